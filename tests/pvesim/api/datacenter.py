@@ -1,0 +1,161 @@
+"""Cluster-wide calls: login, version, listings, ids and options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..call import Call
+from ..errors import ApiError, bad_parameters
+from ..guest import Guest
+from ..router import route
+from ..schema import formats
+from ..schema.fields import BOOL, TEXT, Field, each, integer, needed, one_of, parse, split_list
+from ..schema.formats import GIB
+
+OPTIONS = {
+    "tag-style": Field(
+        options={"case-sensitive": BOOL, "ordering": one_of("config alphabetical"), **each("color-map shape", TEXT)}
+    ),
+    "next-id": Field(options=each("lower upper", integer(100, 1000000000))),
+    "user-tag-access": Field(options={"user-allow": one_of("none list existing free"), "user-allow-list": TEXT}),
+    "registered-tags": formats.TAGS,
+    "mac_prefix": TEXT,
+}
+LOGIN = {**each("username password", needed(TEXT)), **each("realm otp tfa-challenge", TEXT), "new-format": BOOL}
+
+
+@route("POST", "/access/ticket", LOGIN)
+def login(call: Call) -> Any:
+    return call.cluster.access.login(call.params)
+
+
+@route("GET", "/access/permissions", {"path": TEXT})
+def permissions(call: Call) -> Any:
+    """Each privilege maps to whether it propagates; one that comes from a pool does not."""
+    acl = call.identity.acl
+    members = [f"/vms/{guest.vmid}" for guest in call.cluster.guests.values() if f"/pool/{guest.pool}" in acl]
+    paths = ["/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms", *acl, *members]
+    answer = {}
+    for path in [call.params["path"]] if "path" in call.params else paths:
+        inherited = call.identity.privileges(f"{path.rstrip('/')}/*")
+        privileges = {name: int(name in inherited) for name in sorted(call.cluster.privileges(call.identity, path))}
+        if privileges or "path" in call.params:
+            answer[path] = privileges
+    return answer
+
+
+@route("GET", "/version")
+@route("GET", "/nodes/{node}/version")
+def version(call: Call) -> Any:
+    return {"release": call.cluster.release, "version": call.cluster.version, "repoid": "0123456789abcdef"}
+
+
+@route("GET", "/nodes")
+def nodes(call: Call) -> list[dict[str, Any]]:
+    rows = []
+    for node in call.cluster.nodes.values():
+        row: dict[str, Any] = {"id": f"node/{node.name}", "type": "node", "node": node.name}
+        row["status"] = "online" if node.listed_online else "offline"
+        if node.listed_online and call.may(f"/nodes/{node.name}", "Sys.Audit"):
+            row.update(cpu=0, maxcpu=8, mem=GIB, maxmem=64 * GIB, disk=GIB, maxdisk=100 * GIB, uptime=86400)
+        rows.append(row)
+    return rows
+
+
+@route("GET", "/cluster/status", guard=lambda call: call.require("/", "Sys.Audit"))
+def status(call: Call) -> Any:
+    members = call.cluster.nodes.values()
+    rows = [{"id": "cluster", "type": "cluster", "name": "lab", "nodes": len(members), "quorate": 1, "version": 2}]
+    for number, node in enumerate(members, 1):
+        row = {"id": f"node/{node.name}", "type": "node", "name": node.name, "nodeid": number, "level": ""}
+        rows.append({**row, "ip": f"192.0.2.{number}", "local": int(number == 1), "online": int(node.listed_online)})
+    return rows
+
+
+@route("GET", "/cluster/resources", {"type": one_of("vm storage node sdn")})
+def resources(call: Call) -> Any:
+    cluster, wanted = call.cluster, call.params.get("type")
+    rows = []
+    if wanted in (None, "vm"):
+        if not cluster.switches.listing_seconds:
+            cluster.refresh_listing()
+        guests = (guest for _, guest in sorted(cluster.guests.items()))
+        rows += [resource_row(call, guest) for guest in guests if call.may(f"/vms/{guest.vmid}", "VM.Audit")]
+    if wanted in (None, "node"):
+        rows += nodes(call)
+    if wanted in (None, "storage"):
+        rows += [
+            {
+                "id": f"storage/{node.name}/{storage.name}",
+                "type": "storage",
+                "node": node.name,
+                "storage": storage.name,
+                "plugintype": storage.type,
+                "content": ",".join(storage.content),
+                "shared": int(storage.shared),
+                "status": "available" if node.listed_online else "unknown",
+            }
+            for storage in cluster.storages.by_name.values()
+            for node in cluster.nodes.values()
+            if storage.enabled and storage.is_on(node.name) and call.may(f"/storage/{storage.name}", "Datastore.Audit")
+        ]
+    return rows
+
+
+def resource_row(call: Call, guest: Guest) -> dict[str, Any]:
+    row = {"id": f"{guest.kind}/{guest.vmid}", "vmid": guest.vmid, "node": guest.node, "type": guest.kind}
+    row.update(call.cluster.listing.row(guest, call.cluster.nodes[guest.node].reachable))
+    row.update({key: guest.config.values[key] for key in ("lock", "tags") if key in guest.config.values})
+    if guest.pool and call.may(f"/pool/{guest.pool}", "Pool.Audit"):
+        row["pool"] = guest.pool
+    if guest.ha_state:
+        row["hastate"] = guest.ha_state
+    return row
+
+
+@route("GET", "/cluster/nextid", {"vmid": formats.VMID})
+def next_id(call: Call) -> str:
+    if "vmid" in call.params:
+        if int(call.params["vmid"]) in call.cluster.guests:
+            raise bad_parameters({"vmid": f"VM {call.params['vmid']} already exists"})
+        return call.params["vmid"]
+    limits = call.cluster.options.get("next-id", {})
+    lower, upper = int(limits.get("lower", 100)), int(limits.get("upper", 1000000))
+    for vmid in range(lower, upper):
+        if vmid not in call.cluster.guests:
+            return str(vmid)
+    raise ApiError(f"unable to get any free VMID in range [{lower}, {upper}]")
+
+
+@route("GET", "/cluster/options")
+def options(call: Call) -> Any:
+    everything = call.may("/", "Sys.Audit")
+    return {key: value for key, value in call.cluster.options.items() if everything or key == "tag-style"}
+
+
+@route("PUT", "/cluster/options", {**OPTIONS, "delete": TEXT}, lambda call: call.require("/", "Sys.Modify"))
+def set_options(call: Call) -> None:
+    stored = call.cluster.options
+    for key in split_list(call.params.pop("delete", "")):
+        stored.pop(key, None)
+    for key, text in call.params.items():
+        if OPTIONS[key].options:
+            stored[key] = {name: int(v) if v.isdecimal() else v for name, v in parse(OPTIONS[key], text).items()}
+        else:
+            stored[key] = split_list(text) if OPTIONS[key].is_list else text
+
+
+@route("GET", "/nodes/{node}/network", {"type": TEXT})
+def network(call: Call) -> Any:
+    """Bridges that the caller has no SDN right on are silently left out."""
+    if call.params.get("type", "bridge") not in ("bridge", "any_bridge", "any_local_bridge"):
+        return []
+    return [
+        {"iface": name, "type": "bridge", "active": 1, "autostart": 1, **({"mtu": str(mtu)} if mtu != 1500 else {})}
+        for name, mtu in call.cluster.nodes[call.node].bridges.items()
+        if any(
+            call.may(path, "SDN.Audit", "SDN.Use", "SDN.Allocate")
+            for bridge in [f"/sdn/zones/localnetwork/{name}"]
+            for path in (bridge, *(tagged for tagged in call.identity.acl if tagged.startswith(f"{bridge}/")))
+        )
+    ]

@@ -1,0 +1,79 @@
+"""Reading VMs and containers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..call import Call
+from ..errors import ApiError
+from ..guest import Guest
+from ..listing import measure
+from ..router import GUEST, on_guest, route
+from ..schema import formats
+from ..schema.fields import BOOL
+
+HIDDEN_PASSWORD = "*" * 10
+
+
+def _shown(call: Call, guest: Guest, section: dict[str, str]) -> dict[str, Any]:
+    shown = {key: guest.typed(key, value) for key, value in section.items()}
+    if "cipassword" in shown:
+        shown["cipassword"] = HIDDEN_PASSWORD
+    if "env" in shown and not call.may(f"/vms/{guest.vmid}", "VM.Config.Options"):
+        del shown["env"]
+    return shown
+
+
+def _summary(guest: Guest) -> dict[str, Any]:
+    row = {**measure(guest), "vmid": guest.vmid}
+    row["cpus"] = row.pop("maxcpu")
+    if not row["template"]:
+        del row["template"]
+    if guest.kind == "lxc":
+        row["type"] = "lxc"
+    return {**row, **{key: guest.config.values[key] for key in ("lock", "tags") if key in guest.config.values}}
+
+
+@route("GET", "/nodes/{node}/{kind}", {"full": BOOL})
+def index(call: Call) -> Any:
+    guests = (call.cluster.find(call.node, call.kind, vmid) for vmid in call.cluster.guests)
+    return [_summary(guest) for guest in guests if guest and call.may(f"/vms/{guest.vmid}", "VM.Audit")]
+
+
+@route("GET", f"{GUEST}/config", {"current": BOOL, "snapshot": formats.SNAPSHOT}, on_guest("VM.Audit"))
+def config(call: Call) -> Any:
+    guest = call.guest()
+    stored, values = guest.config, guest.config.values
+    if name := call.params.get("snapshot"):
+        if name not in stored.snapshots:
+            raise ApiError(f"snapshot '{name}' does not exist")
+        values = stored.snapshots[name]
+    elif not call.flag("current"):
+        # The pending deletion of a 0 does not show in the merged view.
+        values = {**{k: v for k, v in values.items() if k not in stored.deletes or v == "0"}, **stored.pending}
+    raw = {"lxc": [list(line) for line in stored.raw_lxc]} if stored.raw_lxc else {}
+    return {**_shown(call, guest, values), **raw, "digest": stored.digest}
+
+
+@route("GET", f"{GUEST}/pending", guard=on_guest("VM.Audit"))
+def pending(call: Call) -> Any:
+    guest = call.guest()
+    stored = guest.config
+    rows = {key: {"key": key, "value": value} for key, value in _shown(call, guest, stored.values).items()}
+    for key, value in _shown(call, guest, stored.pending).items():
+        rows.setdefault(key, {"key": key})["pending"] = f"{value} " if key == "cipassword" else value
+    for key, force in stored.deletes.items():
+        rows.setdefault(key, {"key": key})["delete"] = 2 if force else 1
+    return [*rows.values(), {"key": "digest", "value": stored.digest}]
+
+
+@route("GET", f"{GUEST}/status/current", guard=on_guest("VM.Audit"))
+def status(call: Call) -> Any:
+    guest = call.guest()
+    row = _summary(guest)
+    row["ha"] = {"managed": 1, "state": guest.ha_state} if guest.is_ha_managed else {"managed": 0}
+    if guest.kind == "qemu":
+        row["qmpstatus"] = "paused" if guest.paused else guest.status
+        if guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
+            row["agent"] = 1
+    return row

@@ -1,0 +1,149 @@
+"""Moving a guest to another node, with its local volumes."""
+
+from __future__ import annotations
+
+from ..call import Call
+from ..errors import ApiError, bad_parameters
+from ..guest import Guest, family, is_volume_key, volume_of
+from ..router import CT, VM, on_guest, route
+from ..schema import formats
+from ..schema.fields import BOOL, TEXT, each, integer, needed, number, one_of, since_9, split_list
+from ..storage import Storage, Volume, is_volume_id
+from ..tasks import Task
+from . import ha, power
+
+COMMON = {"target": needed(formats.NODE), "online": BOOL, "bwlimit": number(0)}
+FOR_VM = {
+    **COMMON,
+    **each("force with-local-disks", BOOL),
+    **each("targetstorage migration_network", TEXT),
+    "migration_type": one_of("secure insecure"),
+    "with-conntrack-state": since_9(BOOL),
+}
+FOR_CT = {**COMMON, "restart": BOOL, "target-storage": TEXT, "timeout": integer()}
+
+
+@route("POST", f"{VM}/migrate", FOR_VM, on_guest("VM.Migrate"))
+@route("POST", f"{CT}/migrate", FOR_CT, on_guest("VM.Migrate"))
+def migrate(call: Call) -> str:
+    if call.params["target"] == call.node:
+        raise bad_parameters({"target": "target is local node."})
+    call.cluster.check_node(call.params["target"])
+    call.root_only("force", "migration_type", "migration_network")
+    migration = Migration(call)
+    if migration.guest.is_ha_managed:
+        return ha.request(call, "migrate", lambda manager: Migration(manager).start())
+    return migration.start()
+
+
+class Migration:
+    def __init__(self, call: Call) -> None:
+        self.call, self.target = call, call.params["target"]
+        self.guest = call.unlocked_guest() if call.kind == "qemu" else call.guest()
+        self.is_live = self.guest.running and call.kind == "qemu"
+        if self.is_live and not call.flag("online"):
+            raise ApiError("can't migrate running VM without --online")
+        if self.guest.running and call.kind == "lxc" and not (call.flag("online") or call.flag("restart")):
+            raise ApiError("can't migrate running container without --online or --restart")
+        pairs = split_list(call.params.get("targetstorage") or call.params.get("target-storage", ""))
+        # The source of a lone storage name is "", which stands for all others.
+        self.mapping = {pair.rpartition(":")[0]: pair.rpartition(":")[2] for pair in pairs if pair != "1"}
+        for name in self.mapping.values():
+            call.require_on_guest("VM.Config.Disk")
+            call.require_space(name)
+            self._usable(name)
+        if call.kind == "qemu" and not self.mapping:
+            for volid in filter(is_volume_id, self.guest.config.volume_ids()):
+                call.storages.usable(volid.partition(":")[0], self.target)
+
+    def start(self) -> str:
+        return self.call.start_task("qmigrate" if self.call.kind == "qemu" else "vzmigrate", self._run)
+
+    def _usable(self, name: str) -> Storage:
+        storage, is_vm = self.call.storages.usable(name, self.target), self.call.kind == "qemu"
+        if ("images" if is_vm else "rootdir") not in storage.content:
+            raise ApiError(f"storage '{name}' does not support {'vm images' if is_vm else 'CT rootdirs'}")
+        return storage
+
+    def _run(self, task: Task) -> None:
+        call = self.call
+        with call.guest_lock():
+            guest = call.unlocked_guest()
+            guest.set("lock", "migrate")
+        task.log.append(f"starting migration of {guest.noun} {guest.vmid} to node '{self.target}'")
+        restarts = guest.running and guest.kind == "lxc"
+        copies: list[tuple[Volume, Volume]] = []
+        try:
+            volumes = self._local_volumes(guest)
+            guest.running &= not restarts
+            task.take_time()
+            for volume in volumes:
+                copies.append((volume, self._copy(volume)))
+        except ApiError as error:
+            for _, copy in copies:
+                call.storages.free(self.target, copy.volid)
+            guest.set("lock", None)
+            guest.running |= restarts
+            task.log.append(f"ERROR: migration aborted: {error}")
+            raise ApiError("migration aborted") from error
+        self._hand_over(guest, copies)
+        if restarts:
+            power.boot(Call(call.cluster, call.identity, {**call.where, "node": self.target}, {}), guest, task)
+        task.log.append("migration finished successfully")
+
+    def _local_volumes(self, guest: Guest) -> list[Volume]:
+        call = self.call
+        if not call.cluster.nodes[self.target].reachable:
+            raise ApiError("Can't connect to destination address using public key")
+        if guest.running and guest.kind == "lxc" and not call.flag("restart"):
+            raise ApiError("lxc live migration is currently not implemented")
+        for key, value in guest.config.values.items():
+            if is_volume_key(key) and volume_of(value).startswith(("/", "cdrom")) and "shared=1" not in value:
+                reason = (
+                    "local file/device" if guest.kind == "qemu" else f"cannot migrate local bind mount point '{key}'"
+                )
+                raise ApiError(f"can't migrate local disk '{volume_of(value)}': {reason}")
+            is_raw_device = family(key) in ("usb", "hostpci") and "mapping=" not in value and "spice" not in value
+            if is_raw_device and not call.flag("force"):
+                raise ApiError(f"can't migrate VM which uses local devices: {key}")
+        found = (call.storages.find(call.node, volid) for volid in guest.config.volume_ids())
+        volumes = [volume for volume in found if volume and volume.node]
+        for volume in volumes:
+            if volume.kind == "iso":
+                raise ApiError(f"can't migrate local disk '{volume.volid}': local cdrom image")
+            if volume.parent:
+                raise ApiError(f"can't migrate '{volume.volid}' as it's a clone of '{volume.parent}'")
+            if self.is_live and not call.flag("with-local-disks") and "cloudinit" not in volume.leaf:
+                raise ApiError("can't live migrate attached local disks without with-local-disks option")
+        return volumes
+
+    def _copy(self, volume: Volume) -> Volume:
+        """Only a live migration converts; offline, both storages must speak the same stream format."""
+        storages, source = self.call.storages, self.call.storages.get(volume.storage)
+        storage = self._usable(self.mapping.get(source.name) or self.mapping.get("", source.name))
+        volume_format = storage.usable_format(volume.format)
+        fits = volume_format == volume.format and (source.type == "zfspool") == (storage.type == "zfspool")
+        if not fits and not self.is_live:
+            raise ApiError(f"cannot migrate from storage type '{source.type}' to '{storage.type}'")
+        stem = volume.leaf.removesuffix(f".{volume.format}")
+        wanted = f"{storage.name}:{storage.new_name(self.target, self.guest.vmid, volume_format, stem)}"
+        keeps_name = not storages.find(self.target, wanted) and (not self.is_live or "cloudinit" in stem)
+        copy = storages.allocate(
+            self.target, storage.name, self.guest.vmid, volume_format, volume.size, stem if keeps_name else None
+        )
+        copy.content, copy.origin = volume.content, volume.origin
+        return copy
+
+    def _hand_over(self, guest: Guest, copies: list[tuple[Volume, Volume]]) -> None:
+        config, names = guest.config.copy(), {old.volid: new.volid for old, new in copies}
+        config.snapshots = {name: dict(values) for name, values in config.snapshots.items()}
+        for section in (config.values, config.pending, *config.snapshots.values()):
+            for key, value in section.items():
+                if (is_volume_key(key) or family(key) == "unused") and (volid := volume_of(value)) in names:
+                    section[key] = value.replace(volid, names[volid], 1)
+        del config.values["lock"]
+        guest.save(config)
+        for old, _ in copies:
+            if not self.call.storages.has_linked_clones(old):
+                self.call.storages.free(self.call.node, old.volid)
+        self.call.cluster.move(guest, self.target)

@@ -1,0 +1,101 @@
+"""Finds a call's handler and checks, in Proxmox's order: rights, the way to the node, parameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Callable, TypeVar, Union
+
+from .call import Call
+from .errors import ApiError, bad_parameters
+from .schema import formats
+from .schema.fields import Field, for_release, validate
+
+Handler = TypeVar("Handler", bound=Callable[[Call], Any])
+Parameters = Union[Mapping[str, Field], Callable[[int], Mapping[str, Field]]]
+Guard = Callable[[Call], None]
+
+GUEST = "/nodes/{node}/{kind}/{vmid}"
+VM = "/nodes/{node}/{qemu}/{vmid}"
+CT = "/nodes/{node}/{lxc}/{vmid}"
+SEGMENTS = {
+    "kind": "(?P<kind>qemu|lxc)",
+    "qemu": "(?P<kind>qemu)",
+    "lxc": "(?P<kind>lxc)",
+    "volume": "(?P<volume>.+)",
+}
+PATH_FIELDS = {"node": formats.NODE, "vmid": formats.VMID, "storage": formats.STORAGE}
+
+
+@dataclass
+class Route:
+    pattern: re.Pattern[str]
+    handler: Callable[[Call], Any]
+    parameters: Parameters
+    guard: Guard | None
+    _by_release: dict[int, dict[str, Field]] = field(default_factory=dict)
+
+    def fields(self, major: int) -> dict[str, Field]:
+        if major not in self._by_release:
+            own = self.parameters(major) if callable(self.parameters) else self.parameters
+            in_path = {name: PATH_FIELDS[name] for name in self.pattern.groupindex if name in PATH_FIELDS}
+            self._by_release[major] = {**for_release(own, major), **in_path}
+        return self._by_release[major]
+
+    def run(self, call: Call) -> Any:
+        in_path = {name: value for name, value in call.where.items() if name in PATH_FIELDS}
+        for name, value in in_path.items():
+            if call.params.pop(name, value) != value:
+                raise bad_parameters({name: "duplicate parameter (already defined in URI) with conflicting values!"})
+        if self.guard:
+            self.guard(call)
+        if "node" in call.where:
+            _reach(call)
+        fields = self.fields(call.cluster.major)
+        sent: dict[str, Any] = call.params
+        for name, repeated in sent.items():
+            if isinstance(repeated, list) and name in fields and fields[name].is_list:
+                sent[name] = ",".join(repeated)
+        if errors := validate(fields, {**sent, **in_path}, call.cluster.major):
+            raise bad_parameters(errors)
+        return self.handler(call)
+
+
+ROUTES: dict[str, list[Route]] = {}
+
+
+def route(
+    method: str, path: str, parameters: Parameters | None = None, guard: Guard | None = None
+) -> Callable[[Handler], Handler]:
+    pattern = re.compile(re.sub(r"\{(\w+)\}", lambda name: SEGMENTS.get(name[1], f"(?P<{name[1]}>[^/]+)"), path))
+
+    def register(handler: Handler) -> Handler:
+        ROUTES.setdefault(method, []).append(Route(pattern, handler, parameters or {}, guard))
+        return handler
+
+    return register
+
+
+def on_guest(*alternatives: str) -> Guard:
+    return lambda call: call.require(f"/vms/{call.where['vmid']}", *alternatives)
+
+
+def resolve(method: str, path: str) -> tuple[Route, dict[str, str]]:
+    tidy = "/" + "/".join(filter(None, path.split("/")))
+    for candidate in ROUTES.get(method, []):
+        if found := candidate.pattern.fullmatch(tidy):
+            return candidate, found.groupdict()
+    raise ApiError(f"Method '{method} {path}' not implemented", 501)
+
+
+def _reach(call: Call) -> None:
+    if call.node == "localhost":
+        call.where["node"] = "pve1"
+    node = call.cluster.nodes.get(call.node)
+    if node is None:
+        cause = f"failed to get address info for: {call.node}: Name or service not known"
+        raise ApiError(f"hostname lookup '{call.node}' failed - {cause}")
+    if not node.reachable:
+        call.cluster.scheduler.dawdle(call.cluster.switches.unreachable_seconds)
+        raise ApiError("Connection timed out" if node.listed_online else "No route to host", 595)

@@ -1,0 +1,1 @@
+"""What each release accepts as parameters, and how it words a refusal."""

@@ -1,0 +1,22 @@
+"""The knobs that set the simulated cluster's pace."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Switches:
+    """All `*_seconds` are real seconds. Only Proxmox's own time-outs follow `time_scale`."""
+
+    time_scale: float = 1.0
+    task_seconds: float = 0.05
+    listing_seconds: float = 10.0
+    volume_seconds: float = 0.0
+    claim_seconds: float = 0.0
+    unauthorized_seconds: float = 0.01
+    unreachable_seconds: float = 0.0
+    ha_seconds: float = 0.3
+    agent_seconds: float = 0.0
+    ticket_seconds: float = 7200.0
+    seed: int = 0
