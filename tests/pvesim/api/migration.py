@@ -15,6 +15,7 @@ from . import ha, power
 COMMON = {"target": needed(formats.NODE), "online": BOOL, "bwlimit": number(0)}
 FOR_VM = {
     **COMMON,
+    "bwlimit": integer(0),
     **each("force with-local-disks", BOOL),
     **each("targetstorage migration_network", TEXT),
     "migration_type": one_of("secure insecure"),

@@ -173,7 +173,12 @@ def _complaint(field: Field, value: Any, path: str, major: int) -> str:
 
 def _check_format(field: Field, value: str, path: str, major: int) -> None:
     if field.options:
-        errors = validate(field.options, parse(field, value), major, f"{path}.")
+        options = parse(field, value)
+        if major < 9:
+            # There `agent=on` is refused, though `agent=enabled=on` passes.
+            bare = [part for part in value.split(",") if part.lower() in BOOLEAN_WORDS]
+            options.update((key, word) for word in bare for key, option in field.options.items() if option.default_key)
+        errors = validate(field.options, options, major, f"{path}.")
         if errors:
             raise ValueError("\n".join(["format error", *(f"{key}: {text.strip()}" for key, text in errors.items())]))
     if field.check:
