@@ -1,0 +1,84 @@
+"""What a slot holds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .disk_keys import VOLUME
+from .records import Parts
+from .sizes import label_size, show_size
+from .values import NEW
+
+DISK, CDROM, CLOUDINIT, DEVICE = "disk", "CD-ROM", "cloud-init drive", "host path"
+FIRMWARE_SLOTS = ("efidisk0", "tpmstate0")
+_NOT_OPTIONS = (VOLUME, "size", "format", "media", "import-from")
+_PREDICTED = re.compile(r"\(new:\w+\)")
+
+
+def predicted_volume(storage: str, label: str, image_format: str | None, cloudinit: bool = False) -> str:
+    """A stand-in for a name that the server will choose; `label` tells a guest's stand-ins apart."""
+    suffix = f".{image_format}" if image_format and image_format != "raw" else ""
+    return f"{storage}:(new:{label}){'-cloudinit' if cloudinit else ''}{suffix}"
+
+
+@dataclass(frozen=True)
+class Drive:
+    slot: str
+    parts: Parts
+
+    @property
+    def volume(self) -> str:
+        return self.parts.get(VOLUME, "")
+
+    @property
+    def kind(self) -> str:
+        if re.search(r"(?:[:/]|-\d+-|\)-)cloudinit(\.\w+)?$", self.volume) and self.storage:
+            return CLOUDINIT
+        if self.parts.get("media") == "cdrom" or self.volume in ("none", "cdrom"):
+            return CDROM
+        return DISK if self.storage else DEVICE
+
+    @property
+    def storage(self) -> str | None:
+        return self.volume.partition(":")[0] if ":" in self.volume and not self.volume.startswith("/") else None
+
+    @property
+    def format(self) -> str:
+        match = re.search(r"\.(qcow2|vmdk)$", self.volume)
+        return match[1] if match else "raw"
+
+    @property
+    def size(self) -> int | None:
+        """The label, which may be stale. Only a data disk has a size that matters."""
+        return label_size(self.parts.get("size")) if self.kind == DISK and self.slot not in FIRMWARE_SLOTS else None
+
+    @property
+    def options(self) -> Parts:
+        return {name: value for name, value in self.parts.items() if name not in _NOT_OPTIONS}
+
+    @property
+    def unused(self) -> bool:
+        return self.slot.startswith("unused")
+
+    @property
+    def predicted(self) -> bool:
+        return bool(_PREDICTED.search(self.volume))
+
+    @property
+    def linked(self) -> bool:
+        """Whether the name shows a base image, which ties the volume to its storage."""
+        return bool(re.search(r"base(vol)?-\d+-[^/]+/", self.volume))
+
+    def owned_by(self, vmid: int | None) -> bool:
+        if self.kind not in (DISK, CLOUDINIT):
+            return False
+        owner = re.search(r"[:/](\d+)/[^/]+$", self.volume) or re.search(r"[:/][a-z]+-(\d+)-[^/]+$", self.volume)
+        return self.predicted or (owner is not None and int(owner[1]) == vmid)
+
+    def __str__(self) -> str:
+        if self.predicted:
+            name = f"{self.storage}:{NEW}" + (", cloud-init" if self.kind == CLOUDINIT else "")
+        else:
+            name = self.volume
+        return f"{name}, {show_size(self.size)}" if self.size else name

@@ -1,0 +1,121 @@
+"""A guest as it is, or as a plan will leave it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .drives import CDROM, CLOUDINIT, Drive
+from .guest_types import GuestType, family, natural
+from .records import Parts
+from .special_values import BOOT, HOTPLUG
+from .values import truth
+
+
+def windows_version(ostype: str | None) -> int:
+    old = {"wxp": 5, "w2k": 5, "w2k3": 5, "w2k8": 6, "wvista": 6}
+    match = re.fullmatch(r"win(\d+)", ostype or "")
+    return int(match[1]) if match else old.get(ostype or "", 0)
+
+
+@dataclass(frozen=True)
+class Power:
+    running: bool = False
+    paused: bool = False
+    ha: bool = False
+
+
+@dataclass(frozen=True)
+class Guest:
+    type: GuestType
+    vmid: int | None  # None until the server has one for it
+    node: str
+    config: Mapping[str, str]  # in force
+    pending: Mapping[str, str] = field(default_factory=dict)
+    deletes: Mapping[str, bool] = field(default_factory=dict)  # pending too; True destroys the volume
+    digest: str = ""
+    power: Power | None = None  # read only when it matters
+    pool: str | None = None  # likewise; empty for none
+    stale: tuple[str, ...] = ()  # cloud-init keys edited since the start, which Proxmox does not list as pending
+    exists: bool = True
+    source: tuple[str, int] | None = None  # node and id to ask instead, while this is a predicted clone or migration
+
+    @cached_property
+    def values(self) -> Mapping[str, str]:
+        """The config as it will be after a restart."""
+        merged = {**self.config, **self.pending}
+        return {key: text for key, text in merged.items() if text and key not in self.deletes}
+
+    @property
+    def name(self) -> str | None:
+        return self.values.get(self.type.name_key)
+
+    @property
+    def path(self) -> str:
+        return f"nodes/{self.node}/{self.type.api}/{self.vmid}"
+
+    @property
+    def waiting(self) -> list[str]:
+        """The keys that wait for a restart."""
+        return sorted({*self.pending, *self.deletes, *self.stale}, key=natural)
+
+    @property
+    def lock(self) -> str | None:
+        return self.config.get("lock")
+
+    @property
+    def template(self) -> bool:
+        return bool(truth(self.config.get("template")))
+
+    @property
+    def protected(self) -> bool:
+        return bool(truth(self.config.get("protection")))
+
+    @property
+    def hotplug(self) -> list[str]:
+        return HOTPLUG.split(self.config.get("hotplug", "1"))
+
+    def parts(self, key: str, in_force: bool = False) -> Parts:
+        return self.type.record(key).parse((self.config if in_force else self.values).get(key))
+
+    def drive(self, slot: str, in_force: bool = False) -> Drive | None:
+        parts = self.parts(slot, in_force)
+        return Drive(slot, parts) if parts else None
+
+    def drives(self, in_force: bool = False) -> list[Drive]:
+        """Everything in a slot, unused volumes included."""
+        slots = sorted(filter(self.type.is_slot, self.config if in_force else self.values), key=natural)
+        return [Drive(slot, self.parts(slot, in_force)) for slot in slots]
+
+    def all_drives(self) -> list[Drive]:
+        """Those of both views, since a pending change can hide a volume that is still there."""
+        drives = self.drives()
+        seen = {(drive.slot, drive.volume) for drive in drives}
+        return drives + [drive for drive in self.drives(in_force=True) if (drive.slot, drive.volume) not in seen]
+
+    def cloudinit(self, in_force: bool = False) -> Drive | None:
+        return next((drive for drive in self.drives(in_force) if drive.kind == CLOUDINIT), None)
+
+    def listed_boot(self, in_force: bool = False) -> list[str]:
+        """The devices of an `order=`; none for the old syntax."""
+        text = (self.config if in_force else self.values).get("boot", "")
+        return BOOT.split(text) if "order=" in text else []
+
+    def boot_devices(self, in_force: bool = False) -> list[str]:
+        """The devices that it boots from, in either syntax."""
+        values = self.config if in_force else self.values
+        letters = BOOT.letters(values.get("boot") or "cdn")
+        if not letters:
+            return self.listed_boot(in_force)
+        devices = {
+            "c": [values["bootdisk"]] if values.get("bootdisk") in values else [],
+            "d": [drive.slot for drive in self.drives(in_force) if drive.kind == CDROM],
+            "n": sorted((key for key in values if family(key) == "net"), key=natural),
+        }
+        return [device for letter in dict.fromkeys(letters) for device in devices.get(letter, [])]
+
+    def __str__(self) -> str:
+        number = f"({self.vmid})" if self.name and self.vmid else self.vmid
+        return " ".join(str(word) for word in (self.type.name, self.name, number) if word)

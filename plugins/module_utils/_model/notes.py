@@ -1,0 +1,29 @@
+"""A last line in the description that tells a later run what an interrupted one had begun.
+
+Proxmox has no other place that can be written in the same request as the work itself.
+"""
+
+from __future__ import annotations
+
+import re
+
+UNFINISHED_CLONE = "unfinished clone"
+_NOTE = re.compile(r"\s*\[steady\.proxmox: ([^\]\n]+)\]\s*\Z")
+
+
+def destroying(slot: str, volume: str) -> str:
+    return f"destroying {slot} {volume}"
+
+
+def with_note(description: str | None, note: str) -> str:
+    text = without_note(description)
+    return (f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]"
+
+
+def note_in(description: str | None) -> str | None:
+    match = _NOTE.search(description or "")
+    return match[1] if match else None
+
+
+def without_note(description: str | None) -> str:
+    return _NOTE.sub("", description or "").rstrip()

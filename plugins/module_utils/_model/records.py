@@ -1,0 +1,187 @@
+"""Fields, and the property strings (`virtio=MAC,bridge=vmbr0`) that are made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Callable, Optional
+
+from .errors import Refusal, about, listed, suggestion
+from .values import ABSENT, Joined, Kind, excerpt, is_blank
+
+Parts = dict[str, str]
+Patch = dict[str, Optional[str]]  # None removes the sub-option
+
+_SYNONYMS = {
+    "vlan": "tag",
+    "vlanid": "tag",
+    "vlantag": "tag",
+    "gateway": "gw",
+    "address": "ip",
+    "mountpoint": "mp",
+    "readonly": "ro",
+    "type": "cputype",
+    "hwaddr": "macaddr",
+    "macaddr": "hwaddr",
+    "importfrom": "import_from",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One row of a key table: a key of a guest, or a sub-option of one."""
+
+    kind: Kind
+    default: str | None = None
+    count: int = 0  # net0 to net31 is one row with a count of 32
+    required: bool = False
+    generated: bool = False  # chosen by the server, and kept when a whole value leaves it out
+    fixed: bool = False  # set when the guest or volume is made
+    root_only: bool = False
+    since: int = 0  # the first major release that has it
+    until: int = 0  # the last one
+
+    def meaning(self, text: str | None) -> Hashable:
+        """None for a value that is unset or at its default."""
+        if not text:
+            return None
+        meaning = self.kind.meaning(text)
+        return None if self.default is not None and meaning == self.kind.meaning(self.default) else meaning
+
+    def same(self, one: str | None, other: str | None) -> bool:
+        return self.meaning(one) == self.meaning(other)
+
+
+UNKNOWN = Field(Kind())
+
+
+class Record(Kind):
+    """A property string. Sub-options that the table does not know are carried along as text."""
+
+    description = "a mapping of sub-options"
+
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        bare: str | None = None,
+        printed_bare: bool = True,
+        device: bool = False,
+        aliases: Mapping[str, str] | None = None,
+        rule: Callable[[Parts], None] | None = None,
+    ) -> None:
+        self.fields = fields
+        self.bare = bare  # the sub-option whose name may be left out
+        self.printed_bare = printed_bare
+        self.device = device  # a device exists even when all its sub-options are at their defaults
+        self.aliases = aliases or {}
+        self.rule = rule
+
+    def field(self, name: str) -> Field:
+        return self.fields.get(name, UNKNOWN)
+
+    def part_key(self, key: str, name: str) -> str:
+        """`net0.tag`; but plain `memory` for the sub-option that is the setting itself."""
+        return key if name == self.bare and self.printed_bare and not self.device else f"{key}.{name}"
+
+    def named(self, name: str, value: object) -> dict[str, object]:
+        """The sub-options that one `name=value` stands for."""
+        return {self.aliases.get(name, name): value}
+
+    def _pairs(self, text: str) -> list[tuple[str, str]]:
+        pieces = [piece.partition("=") for piece in text.split(",") if piece.strip()]
+        return [
+            (name.strip(), value.strip()) if equals else (self.bare or name.strip(), name.strip() if self.bare else "")
+            for name, equals, value in pieces
+        ]
+
+    def parse(self, text: str | None) -> Parts:
+        return {
+            name: str(value) for pair in self._pairs(text or "") for name, value in self.named(*pair).items() if value
+        }
+
+    def print(self, parts: Parts) -> str:
+        """In the server's own order: the bare value, the required sub-options, the rest by name."""
+        order = sorted(parts, key=lambda name: (name != self.bare, not self.field(name).required, name))
+        return ",".join(
+            parts[name]
+            if name == self.bare and self.printed_bare and "=" not in parts[name]
+            else f"{name}={parts[name]}"
+            for name in order
+        )
+
+    def read_patch(self, given: object, lenient: bool = False) -> Patch:
+        """The sub-options in a mapping, or in a value written as `qm set` takes it."""
+        patch: Patch = {}
+        for spelled, spelled_value in self._given_pairs(given):
+            for name, value in self.named(self._known_spelling(spelled), spelled_value).items():
+                if is_blank(value):
+                    continue
+                if name in patch:
+                    raise Refusal(f"{name} is given twice. Keep one.")
+                if name not in self.fields and not lenient:
+                    raise Refusal(self.unknown(name))
+                with about(name):
+                    patch[name] = self._read_part(UNKNOWN if lenient else self.field(name), value)
+        return patch
+
+    def _given_pairs(self, given: object) -> list[tuple[str, object]]:
+        if isinstance(given, Mapping):
+            return [(str(name).strip(), value) for name, value in given.items()]
+        if isinstance(given, (list, tuple)):
+            given = ",".join(str(entry) for entry in given)
+        if self.bare and not isinstance(given, str):
+            return [(self.bare, given)]
+        pairs = self._pairs(Kind().read(given))
+        for name, value in pairs:
+            if not value:
+                raise Refusal(f"{name!r} has no value. Write name=value, or a mapping of {listed(self.fields)}.")
+        return list(pairs)
+
+    def _known_spelling(self, name: str) -> str:
+        """Proxmox mixes hyphens and underscores, so either is taken."""
+        spellings = (name, name.replace("_", "-"), name.replace("-", "_"))
+        return next((each for each in spellings if each in self.fields or each in self.aliases), name)
+
+    def unknown(self, name: str, also: tuple[str, ...] = ()) -> str:
+        names = [*also, *self.fields]
+        synonyms = {**_SYNONYMS, "mac": "macaddr" if "macaddr" in names else "hwaddr"}
+        return f"there is no sub-option {name!r}.{suggestion(name, names, synonyms) or f' It takes {listed(names)}.'}"
+
+    @staticmethod
+    def _read_part(field: Field, value: object) -> str | None:
+        if value == ABSENT:
+            return None
+        if isinstance(value, str) and "," in value and not isinstance(field.kind, Joined):
+            raise Refusal(f"{excerpt(value)} holds a comma, which would start another sub-option. Leave it out.")
+        return field.kind.read(value) or None
+
+    def patched(self, found: Parts, patch: Patch) -> Parts:
+        """`found` with the patch applied. What keeps its meaning keeps its spelling, which Proxmox compares."""
+        parts = dict(found)
+        for name, text in patch.items():
+            if not self.field(name).same(text, found.get(name)):
+                parts.pop(name, None)
+                parts.update({name: text} if text else {})
+        return parts
+
+    def completed(self, parts: Parts) -> Parts:
+        """Fill in what the server insists on, and refuse what it would refuse."""
+        complete = dict(parts)
+        for name, field in self.fields.items():
+            if field.required and name not in complete:
+                if field.default is None:
+                    raise Refusal(f"needs {name} ({field.kind.description}).")
+                complete[name] = field.default
+        if self.rule:
+            self.rule(complete)
+        return complete
+
+    def meaning(self, text: str) -> Hashable:
+        meanings = ((name, self.field(name).meaning(value)) for name, value in self.parse(text).items())
+        significant = frozenset(pair for pair in meanings if pair[1] is not None)
+        return significant if significant or self.device else None
+
+    def plain(self, text: str) -> object:
+        parts = self.parse(text)
+        known = {name: self.fields[name].kind.plain(value) for name, value in parts.items() if name in self.fields}
+        return known[self.bare] if self.bare and self.printed_bare and list(parts) == [self.bare] else known

@@ -1,0 +1,172 @@
+"""Kinds of value that belong to one key each."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import re
+from collections.abc import Hashable, Mapping
+from urllib.parse import quote, unquote
+
+from .errors import Refusal, suggestion
+from .values import HIDDEN, Caseless, Choice, Joined, Kind, Text, excerpt, is_blank, truth
+
+UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
+
+
+class Description(Kind):
+    LONGEST = 8192
+    description = f"text of up to {LONGEST} characters, on any number of lines"
+
+    def read(self, given: object) -> str:
+        text = given.rstrip() if isinstance(given, str) else Text().read(given)
+        if len(text) > self.LONGEST:
+            raise Refusal(f"is {len(text)} characters long, and Proxmox takes {self.LONGEST}. Shorten it.")
+        if text == "0":
+            raise Refusal("Proxmox takes a lone 0 for no description. Write more, or absent.")
+        return text
+
+    def meaning(self, text: str) -> Hashable:
+        return text.rstrip()
+
+
+class Boot(Joined):
+    """`order=scsi0;net0`, or the letters of the old syntax."""
+
+    LETTERS = re.compile(r"(?:legacy=)?([acdn]{1,4})")
+
+    def __init__(self) -> None:
+        device = Text("a disk slot, netN, usbN or hostpciN", r"(ide|sata|scsi|virtio|net|usb|hostpci)\d+")
+        super().__init__(device, ";", ordered=True)
+
+    def letters(self, text: str) -> str | None:
+        match = self.LETTERS.fullmatch(text.strip())
+        return match[1] if match else None
+
+    def split(self, text: str) -> list[str]:
+        return super().split(text.rpartition("order=")[2])
+
+    def read(self, given: object) -> str:
+        if isinstance(given, Mapping) and set(given) in ({"order"}, {"legacy"}):
+            (given,) = given.values()
+        letters = self.letters(given) if isinstance(given, str) else None
+        return letters or self.order(self.split(super().read(given)))
+
+    def order(self, devices: list[str]) -> str:
+        return f"order={';'.join(devices)}" if devices else ""
+
+    def meaning(self, text: str) -> Hashable:
+        return self.letters(text) or super().meaning(text)
+
+    def plain(self, text: str) -> object:
+        return self.letters(text) or self.split(text)
+
+
+class Hotplug(Joined):
+    def __init__(self) -> None:
+        super().__init__(Choice("network disk usb cpu memory cloudinit"), ",")
+
+    def split(self, text: str) -> list[str]:
+        return super().split({"1": "network,disk,usb", "0": ""}.get(text, text))
+
+    def read(self, given: object) -> str:
+        switch = truth(given)
+        return (super().read(given) or "0") if switch is None else str(int(switch))
+
+    def show(self, text: str) -> str:
+        return super().show(text) or "none"
+
+
+class SshKeys(Joined):
+    """Public keys, a line each; the server wants them percent-encoded."""
+
+    _KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z0-9+/]+=*)(?:\s+(.*))?$")
+
+    def __init__(self) -> None:
+        super().__init__(Kind(), "\n")
+        self.description = "public keys as plain text or a list"
+
+    def split(self, text: str) -> list[str]:
+        return [line.strip() for line in unquote(text).split("\n") if line.strip()]
+
+    def lines(self, given: object) -> list[str]:
+        entries = given if isinstance(given, (list, tuple)) else [given]
+        texts = [str(entry).lstrip("\ufeff") for entry in entries if not is_blank(entry)]
+        texts = [text if " " in text else unquote(text) for text in texts]  # as `qm config` prints them
+        lines = [line.strip() for text in texts for line in text.splitlines()]
+        keys = list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+        for number, key in enumerate(keys, 1):
+            if not self._is_key(key):  # never quote it: it may be a private key
+                raise Refusal(f"key {number} is not an OpenSSH public key. Give the whole line of a .pub file.")
+        return keys
+
+    def read(self, given: object) -> str:
+        return quote("".join(f"{key}\n" for key in self.lines(given)), safe="")
+
+    def _is_key(self, line: str) -> bool:
+        match = self._KEY.search(line)
+        if not match:
+            return False
+        try:
+            return base64.b64decode(match[2])[4:].startswith(match[1].encode())
+        except binascii.Error:
+            return False
+
+    def show(self, text: str) -> str:
+        return "\n".join(re.sub(r"AAAA\S{20,}(\S{12})", r"...\1", key) for key in sorted(self.split(text)))
+
+
+class Environment(Joined):
+    """A container's variables. Their values are often secrets, so they are never shown."""
+
+    def __init__(self) -> None:
+        super().__init__(Kind(), "\0")
+        self.description = "a mapping, or a list of NAME=value"
+
+    def split(self, text: str) -> list[str]:
+        return [part for part in text.split("\0") if part]
+
+    def read(self, given: object) -> str:
+        if isinstance(given, Mapping):
+            given = [f"{name}={'' if value is None else value}" for name, value in sorted(given.items())]
+        entries = [str(entry) for entry in given] if isinstance(given, (list, tuple)) else self.split(str(given))
+        for number, entry in enumerate(entries, 1):
+            if not re.fullmatch(r"\w+=[^\x00-\x08\x0a-\x1f\x7f]*", entry, re.ASCII):
+                raise Refusal(f"entry {number} is not NAME=value on one line.")
+        return self.separator.join(entry.rstrip() for entry in entries)
+
+    def show(self, text: str) -> str:
+        return ", ".join(f"{entry.partition('=')[0]}={HIDDEN}" for entry in sorted(self.split(text)))
+
+
+class GenerationId(Caseless):
+    def __init__(self) -> None:
+        super().__init__("a UUID, true for any, or false", UUID)
+
+    def read(self, given: object) -> str:
+        switch = truth(given)
+        return super().read(given) if switch is None else str(int(switch))
+
+
+class CpuType(Choice):
+    def __init__(self, choices: str) -> None:
+        super().__init__(choices)
+        self.description = "a CPU model such as host, x86-64-v2-AES or custom-NAME"
+
+    def read(self, given: object) -> str:
+        if isinstance(given, str) and re.fullmatch(r"custom-[\w.-]+", given.strip()):
+            return given.strip()
+        try:
+            return super().read(given)
+        except Refusal:
+            hint = suggestion(str(given), self.choices)
+            raise Refusal(
+                f"{excerpt(given)} is not {self.description}.{hint} A newer model can be set in extra_config."
+            ) from None
+
+
+BOOT = Boot()
+HOTPLUG = Hotplug()
+SSH_KEYS = SshKeys()
+DESCRIPTION = Description()
+TAGS = Joined(Text("a tag (letters, digits and _; after the first character also - + .)", r"\w[\w+.-]*"), ";")

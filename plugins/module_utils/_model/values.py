@@ -1,0 +1,276 @@
+"""The kinds of plain value: how each is read from a user, compared, shown and exported."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Hashable, Mapping
+from decimal import Decimal
+from urllib.parse import quote, unquote
+
+from .errors import Refusal, listed, suggestion
+from .sizes import MIB, read_size, round_up
+
+ABSENT = "absent"
+NEW = "(new)"
+HIDDEN = "(hidden)"
+
+_TRUTH = {
+    **dict.fromkeys(("1", "true", "yes", "on", "y"), True),
+    **dict.fromkeys(("0", "false", "no", "off", "n"), False),
+}
+_NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
+
+
+def is_blank(given: object) -> bool:
+    """Null and empty text mean 'not given', which is how a blank survey answer arrives."""
+    return given is None or (isinstance(given, str) and not given.strip())
+
+
+def truth(given: object) -> bool | None:
+    return _TRUTH.get(str(given).strip().lower())
+
+
+def excerpt(given: object) -> str:
+    text = repr(given)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _scalar(given: object) -> str:
+    if isinstance(given, (Mapping, list, tuple)):
+        raise Refusal(f"takes a single value, not {excerpt(given)}.")
+    return str(given).strip()
+
+
+class Kind:
+    """Text that is passed on as it is. `meaning`, `show` and `plain` accept whatever a server holds."""
+
+    description = "text"
+
+    def read(self, given: object) -> str:
+        """The text to send for what a user wrote."""
+        text = str(int(given)) if isinstance(given, bool) else _scalar(given)
+        if _CONTROL.search(text):
+            raise Refusal(f"{excerpt(given)} holds a line break or control character. Write it on one line.")
+        return text
+
+    def meaning(self, text: str) -> Hashable:
+        """Equal for two texts that mean the same."""
+        return text
+
+    def show(self, text: str) -> str:
+        """The text for a diff."""
+        return text
+
+    def plain(self, text: str) -> object:
+        """The value as a user would write it in YAML."""
+        return f"{text} " if text == ABSENT else text  # the space keeps it from reading as a removal
+
+
+class Flag(Kind):
+    description = "boolean"
+
+    def read(self, given: object) -> str:
+        value = truth(given)
+        if value is None:
+            raise Refusal(f"{excerpt(given)} is not a boolean. Write true or false.")
+        return str(int(value))
+
+    def meaning(self, text: str) -> Hashable:
+        return bool(truth(text))
+
+    def show(self, text: str) -> str:
+        return str(self.meaning(text)).lower()
+
+    def plain(self, text: str) -> object:
+        return self.meaning(text)
+
+
+class Number(Kind):
+    noun = "number"
+
+    def __init__(self, least: int | None = None, most: int | None = None) -> None:
+        self.least, self.most = least, most
+        span = f" from {least} to {most}" if most is not None else f" of {least} or more" if least is not None else ""
+        self.description = self.noun + span
+
+    def read(self, given: object) -> str:
+        text = _scalar(given)
+        if not _NUMBER.fullmatch(text) or not self._fits(Decimal(text)):
+            raise Refusal(f"{excerpt(given)} is not a {self.description}.")
+        return format(Decimal(text).normalize(), "f")
+
+    def _fits(self, number: Decimal) -> bool:
+        return (self.least is None or number >= self.least) and (self.most is None or number <= self.most)
+
+    def meaning(self, text: str) -> Hashable:
+        return Decimal(text) if _NUMBER.fullmatch(text) else text
+
+    def plain(self, text: str) -> object:
+        number = self.meaning(text)
+        if not isinstance(number, Decimal):
+            return text
+        return int(number) if number == int(number) else float(number)
+
+
+class Whole(Number):
+    noun = "whole number"
+
+    def _fits(self, number: Decimal) -> bool:
+        return number == int(number) and super()._fits(number)
+
+
+class Mebibytes(Whole):
+    noun = "size in MiB (or with a unit)"
+
+    def read(self, given: object) -> str:
+        size = read_size(_scalar(given), MIB)
+        if _NUMBER.fullmatch(_scalar(given)) or not self._fits(Decimal(round_up(size, MIB) // MIB)):
+            return super().read(given)
+        return str(round_up(size, MIB) // MIB)
+
+
+class CpuWeight(Whole):
+    """Proxmox caps the weight without a word."""
+
+    CAP = 10000
+
+    def meaning(self, text: str) -> Hashable:
+        return min(int(text), self.CAP) if text.isdecimal() else text
+
+    def show(self, text: str) -> str:
+        return str(self.meaning(text))
+
+
+class Choice(Kind):
+    def __init__(self, choices: str) -> None:
+        self.choices = choices.split()
+        self.description = f"one of {listed(self.choices)}"
+
+    def read(self, given: object) -> str:
+        text = _scalar(given).lower()
+        # YAML turns on, off and no (a keyboard layout) into booleans, and v2.0 is often written 2.0.
+        as_word = {True: ("on",), False: ("off", "no", "ignore"), None: ()}[truth(given)]
+        for spelling in (text, f"v{text}", *as_word):
+            for choice in self.choices:
+                if choice.lower() == spelling:
+                    return choice
+        raise Refusal(f"{excerpt(given)} is not {self.description}.{suggestion(text, self.choices)}")
+
+    def meaning(self, text: str) -> Hashable:
+        return text.lower()
+
+
+class Text(Kind):
+    def __init__(self, description: str = "text", pattern: str = ".*", longest: int = 8192) -> None:
+        self.description, self.pattern, self.longest = description, pattern, longest
+
+    def read(self, given: object) -> str:
+        if isinstance(given, (bool, float)):
+            raise Refusal(f"{given!r} is not text. {_QUOTE_IT}")
+        text = super().read(given)
+        if len(text) > self.longest:
+            raise Refusal(f"is {len(text)} characters long, and the limit is {self.longest}. Shorten it.")
+        if not re.fullmatch(self.pattern, text, re.ASCII):
+            advice = "" if isinstance(given, str) else f" {_QUOTE_IT}"
+            raise Refusal(f"{excerpt(given)} is not {self.description}.{advice}")
+        return text
+
+    def meaning(self, text: str) -> Hashable:
+        return re.sub(r'^"(.*)"$', r"\1", text)  # the server drops enclosing quotes
+
+
+class Caseless(Text):
+    def meaning(self, text: str) -> Hashable:
+        return text.lower()
+
+
+class Mac(Caseless):
+    def __init__(self) -> None:
+        super().__init__("a unicast MAC address such as BC:24:11:00:00:01", r"(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}")
+
+    def read(self, given: object) -> str:
+        return super().read(given.replace("-", ":") if isinstance(given, str) else given)
+
+
+class Encoded(Text):
+    """Text that Proxmox keeps percent-encoded; either form is accepted."""
+
+    def read(self, given: object) -> str:
+        return super().read(quote(unquote(super().read(given)), safe=""))
+
+    def meaning(self, text: str) -> Hashable:
+        return unquote(text)
+
+
+class Address(Kind):
+    def __init__(self, version: int | None = None, prefix: bool = False, words: str = "") -> None:
+        self.version, self.prefix, self.words = version, prefix, words.split()
+        example = "2001:db8::1" if version == 6 else "192.0.2.1"
+        shape = f" with a prefix length, such as {example}/{64 if version == 6 else 24}" if prefix else ""
+        family = f"IPv{version}" if version else "IP"
+        self.description = f"an {family} address{shape}" + "".join(f", or {word}" for word in self.words)
+
+    def read(self, given: object) -> str:
+        text = super().read(given)
+        if text.lower() in self.words:
+            return text.lower()
+        address = self._parsed(text)
+        if address is None or ("/" in text) != self.prefix or self.version not in (None, address.version):
+            raise Refusal(f"{excerpt(given)} is not {self.description}.")
+        return str(address) if self.prefix else text  # a netmask becomes a length
+
+    def meaning(self, text: str) -> Hashable:
+        return self._parsed(text) or text
+
+    @staticmethod
+    def _parsed(text: str) -> ipaddress.IPv4Interface | ipaddress.IPv6Interface | None:
+        try:
+            return ipaddress.ip_interface(text)
+        except ValueError:
+            return None
+
+
+class Joined(Kind):
+    """Several items in one text. A user gives a list, or text with any of Proxmox's separators."""
+
+    def __init__(self, item: Kind, separator: str, ordered: bool = False) -> None:
+        self.item, self.separator, self.ordered = item, separator, ordered
+        self.description = f"a list, each {item.description}"
+
+    def split(self, text: str) -> list[str]:
+        return [part for part in re.split(r"[\s,;]+", text) if part]
+
+    def read(self, given: object) -> str:
+        entries = given if isinstance(given, (list, tuple)) else [given]
+        parts: list[object] = []
+        for entry in entries:
+            if not is_blank(entry):
+                parts += self.split(entry) if isinstance(entry, str) else [entry]
+        return self.separator.join(dict.fromkeys(self.item.read(part) for part in parts))
+
+    def meaning(self, text: str) -> Hashable:
+        items = [self.item.meaning(part) for part in self.split(text)]
+        return tuple(dict.fromkeys(items)) if self.ordered else frozenset(items)
+
+    def show(self, text: str) -> str:
+        return ", ".join(self.split(text) if self.ordered else sorted(self.split(text)))
+
+    def plain(self, text: str) -> object:
+        return self.split(text)
+
+
+FLAG = Flag()
+DNS_NAME = Text(
+    "a DNS name (letters, digits, hyphens and dots; no underscore)",
+    r"([a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?\.)*[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?",
+    255,
+)
+STORAGE_ID = Text("a storage name", r"[a-zA-Z][\w.-]*[a-zA-Z0-9]")
+VOLUME_ID = Text("a volume such as local:iso/install.iso", r"[a-zA-Z][\w.-]*[a-zA-Z0-9]:[^,]+")
+CONFIG_ID = Text("a name of letters, digits, hyphens and underscores", r"[a-zA-Z][\w-]+")
+PATH = Text("an absolute path without . or .. parts", r"(?!.*/\.\.?(/|$))/[^,]*")
+RANGE = Text("a number or a range such as 2-5", r"\d+(-\d+)?")
+VMID = Whole(100, 999_999_999)
