@@ -1,0 +1,84 @@
+"""Plans `volume`: a guest's own volume goes to an empty slot, from another slot or from unusedN."""
+
+from __future__ import annotations
+
+from .._model.disk_entries import DiskEntry
+from .._model.disk_keys import VOLUME
+from .._model.drives import DISK, FIRMWARE_SLOTS, Drive
+from .._model.errors import Refusal, about, listed
+from .._model.guest_types import CT
+from .disk_guards import (
+    STOP_FIRST,
+    checked_options,
+    refuse_boot_disk_unplug,
+    refuse_if_protected,
+    refuse_protected_container,
+)
+from .draft import Draft
+from .hotplug import plugs_drive
+from .prediction import Write
+
+
+def attach_volumes(draft: Draft, entries: list[DiskEntry]) -> None:
+    waiting = [entry for entry in entries if not _holds(_occupant(draft, entry.slot), entry)]
+    while waiting:
+        # One volume may free the slot that the next is waiting for.
+        entry = next((entry for entry in waiting if not _occupant(draft, entry.slot)), waiting[0])
+        waiting.remove(entry)
+        with about(entry.slot):
+            _attach(draft, entry)
+
+
+def _occupant(draft: Draft, slot: str) -> Drive | None:
+    return draft.guest.drive(slot) or draft.guest.drive(slot, in_force=True)
+
+
+def _holds(drive: Drive | None, entry: DiskEntry) -> bool:
+    """Becoming a template renames vm-120-disk-0 to base-120-disk-0."""
+    return drive is not None and entry.volume in (drive.volume, drive.volume.replace("base-", "vm-"))
+
+
+def _attach(draft: Draft, entry: DiskEntry) -> None:
+    guest, slot = draft.guest, entry.slot
+    occupant = _occupant(draft, slot)
+    if occupant:
+        raise Refusal(
+            f"holds {occupant}, not {entry.volume}. Empty it first with state: detached, or use another slot."
+        )
+    disks = [drive for drive in guest.all_drives() if drive.kind == DISK]
+    source = next((drive for drive in disks if drive.volume == entry.volume), None)
+    if source is None:
+        raise Refusal(f"{entry.volume} is not a volume of this guest, which has: {listed(d.volume for d in disks)}.")
+    if source.slot in (*FIRMWARE_SLOTS, "rootfs"):
+        raise Refusal(f"{entry.volume} is the guest's {source.slot}, and stays there.")
+    refuse_protected_container(draft)
+    record = guest.type.record(slot)
+    carried = {name: text for name, text in source.options.items() if name in record.fields}
+    parts = {**record.patched(carried, entry.options), VOLUME: source.volume}
+    size = source.parts.get("size") or _size_of_unused(draft, source)
+    text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
+    if source.unused:
+        draft.write(Write({slot: text}), f"attach {source.volume} as {slot}")
+    else:
+        _change_slot(draft, source.slot, slot, text)
+
+
+def _size_of_unused(draft: Draft, drive: Drive) -> str | None:
+    size = draft.facts.volume_size(draft.guest.node, drive.volume)
+    return str(size) if size else None
+
+
+def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:
+    guest = draft.guest
+    refuse_if_protected(draft, f"take the volume out of {old}")
+    refuse_boot_disk_unplug(draft, old)
+    says = f"move the volume of {old} to {new}"
+    if draft.running and (guest.type is CT or (plugs_drive(guest, new) and not plugs_drive(guest, old))):
+        raise Refusal(f"{old} cannot be unplugged while the {guest.type.noun} is running. {STOP_FIRST}")
+    if draft.running and plugs_drive(guest, old):
+        # Two requests, so that a refused unplug cannot leave the volume plugged in twice.
+        draft.write(Write(deletes=(old,)), says)
+        draft.write(Write({new: text}), says, follows=(old,))
+    else:
+        bootdisk = {"bootdisk": new} if guest.values.get("bootdisk") == old else {}
+        draft.write(Write({new: text, **bootdisk}, deletes=(old,)), says, renamed={old: new})

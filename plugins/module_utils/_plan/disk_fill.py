@@ -1,0 +1,78 @@
+"""Plans what goes into an empty slot. Nothing else ever sends `STORAGE:SIZE`, which replaces what a slot holds."""
+
+from __future__ import annotations
+
+from .._model.disk_entries import DiskEntry
+from .._model.disk_keys import VOLUME
+from .._model.drives import FIRMWARE_SLOTS, Drive, predicted_volume
+from .._model.errors import Refusal, listed
+from .._model.records import Parts
+from .._model.sizes import MIB, in_gibibytes, round_up, show_size
+from .cluster_checks import require_storage, volume_content
+from .disk_guards import checked_options, refuse_protected_container
+from .disk_size import grow
+from .draft import Draft
+from .files import provide_file
+from .prediction import Write
+
+
+def fill_slot(draft: Draft, entry: DiskEntry) -> None:
+    record = draft.guest.type.record(entry.slot)
+    options = record.patched({}, entry.options)
+    if entry.iso or entry.path:
+        parts = checked_options(draft, entry.slot, {}, {**options, **medium(draft, entry)})
+        refuse_protected_container(draft)
+        draft.write(Write({entry.slot: record.print(parts)}), f"add {entry.slot}")
+        return
+    storage = _storage_of(draft, entry)
+    options = checked_options(draft, entry.slot, {}, options)
+    refuse_protected_container(draft)
+    known = require_storage(draft.facts, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
+    if entry.format and entry.slot == "tpmstate0" and draft.facts.release() < 9 and entry.format != "raw":
+        raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
+    image_format = entry.format or (known.default_format if known and entry.slot != "tpmstate0" else None)
+    sent, size = _request(draft, entry, storage)
+    if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
+        sent["format"] = entry.format
+    made = {VOLUME: predicted_volume(storage, f"{entry.slot}made", image_format)}
+    made.update({"size": show_size(size)} if size else {})
+    write = Write(
+        {entry.slot: record.print({**options, **sent})}, stored={entry.slot: record.print({**options, **made})}
+    )
+    draft.write(write, f"{'import' if entry.import_from else 'allocate'} {entry.slot} on {storage}")
+    if entry.import_from:
+        grow(draft, entry, Drive(entry.slot, made))
+
+
+def medium(draft: Draft, entry: DiskEntry) -> Parts:
+    """The sub-options that name a CD-ROM's medium or a host path."""
+    if not entry.iso:
+        return {VOLUME: entry.path or ""}
+    if ":" in entry.iso:
+        provide_file(draft, entry.iso, "iso", entry.download)
+    return {VOLUME: entry.iso, "media": "cdrom"}
+
+
+def _storage_of(draft: Draft, entry: DiskEntry) -> str:
+    needs_size = not (entry.size or entry.import_from or entry.slot in FIRMWARE_SLOTS)
+    if entry.storage and not needs_size:
+        return entry.storage
+    missing = " and ".join(word for word, lacks in (("size", needs_size), ("storage", not entry.storage)) if lacks)
+    occupied = [f"{drive.slot} ({drive})" for drive in draft.guest.drives() if not drive.unused]
+    raise Refusal(
+        f"is empty, and a new disk needs {missing}. If you meant an existing one, "
+        f"the occupied slots are: {listed(occupied)}."
+    )
+
+
+def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int | None]:
+    """The sub-options that make the volume, and the size that it will have."""
+    source = entry.import_from
+    if source:
+        if source.partition(":")[2].startswith(("import/", "iso/")) or entry.download:
+            provide_file(draft, source, "import", entry.download)
+        size = None if source.startswith("/") else draft.facts.volume_size(draft.guest.node, source)
+        return {VOLUME: f"{storage}:0", "import-from": source}, size
+    if entry.slot in FIRMWARE_SLOTS or not entry.size:
+        return {VOLUME: f"{storage}:1"}, None  # Proxmox chooses their size
+    return {VOLUME: f"{storage}:{in_gibibytes(entry.size)}"}, round_up(entry.size, MIB)

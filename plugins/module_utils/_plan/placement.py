@@ -1,0 +1,82 @@
+"""Plans pool and node."""
+
+from __future__ import annotations
+
+from .._model.drives import CDROM, DEVICE, Drive
+from .._model.errors import Refusal, about
+from .._model.guest_types import CT, VM
+from .._model.values import ABSENT, truth
+from .cluster_checks import require_node, require_pool, require_storage, volume_content
+from .draft import Draft
+from .plan import Goal, Step
+from .root_only import passes_host_device
+from .state import shutdown_seconds
+
+
+def plan_pool(draft: Draft, pool: str) -> None:
+    guest = draft.guest
+    wanted = "" if pool == ABSENT else pool
+    found = draft.facts.pool(guest, likely=wanted) if guest.pool is None else guest.pool
+    if found != wanted:
+        params: dict[str, str | int] = {"poolid": wanted or found, "vms": guest.vmid or ""}
+        if wanted:
+            require_pool(draft.facts, wanted)
+        if found:
+            params["allow-move" if wanted else "delete"] = 1
+        draft.add(
+            Step(f"move it to the pool {wanted}" if wanted else f"take it out of {found}", "PUT", "pools", params)
+        )
+        draft.announce("pool", found or None, wanted or None)
+    draft.become(pool=wanted)
+
+
+def plan_node(draft: Draft, node: str) -> None:
+    before = draft.guest.node
+    if node != before:
+        migrate(draft, node)
+        draft.announce("node", before, node)
+
+
+def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
+    guest, state = draft.guest, draft.wish.state
+    require_node(draft.facts, node)
+    for key, text in guest.config.items():
+        if passes_host_device(key, text, guest):
+            raise Refusal(f"{key}: a device of {guest.node} cannot go to {node}. Remove it, or use a resource mapping.")
+    for drive in guest.all_drives():
+        with about(drive.slot):
+            _require_movable(draft, drive, node, storage)
+    params: dict[str, str | int] = {"target": node}
+    if storage:
+        params["targetstorage" if guest.type is VM else "target-storage"] = storage
+    restarts = draft.running and guest.type is CT
+    if restarts and not state.restart:
+        raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
+    if restarts:
+        params.update({"restart": 1, "timeout": shutdown_seconds(draft, state)})
+    elif draft.running:
+        params.update({"online": 1, "with-local-disks": 1})
+    goal = Goal(node=node, running=True if draft.running else None)
+    draft.add(Step(f"migrate it to {node}", "POST", f"{guest.path}/migrate", params, goal=goal))
+    draft.become(node=node, source=guest.source or (guest.node, guest.vmid))
+    if restarts:
+        draft.apply_pending(f"migrate it to {node}")
+        draft.announce("power", "running", "restarted")
+
+
+def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
+    here = draft.facts.storages(draft.guest.node).get(drive.storage or "")
+    if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
+        return
+    if here and here.shared:
+        require_storage(
+            draft.facts, node, here.name, "iso" if drive.kind == CDROM else volume_content(draft.guest.type)
+        )
+    elif drive.kind in (CDROM, DEVICE) or not here:
+        raise Refusal(
+            f"{drive.volume} is only on {draft.guest.node}, so the guest cannot go to {node}. Remove it first."
+        )
+    elif drive.linked:
+        raise Refusal(f"is a linked clone on local storage, which cannot go to {node}. Move the disk first.")
+    else:
+        require_storage(draft.facts, node, storage or here.name, volume_content(draft.guest.type))
