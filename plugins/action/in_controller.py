@@ -1,0 +1,89 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Runs a module's code inside the controller when the task allows it, which saves a Python start for each call."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ansible import constants
+from ansible.module_utils.common.parameters import remove_values
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+# Imported here, once, before Ansible forks its workers.
+from ..module_utils._api.libraries import MISSING
+from ..module_utils._model.errors import Refusal
+from ..module_utils._run.arguments import plain, secrets_in, validated, without_blanks
+from ..module_utils._run.execute import Context, execute
+from ..module_utils._run.jobs import JOBS
+
+_ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task_vars = task_vars or {}
+        result = super().run(tmp, task_vars)
+        name = self._task.action.rpartition(".")[2]
+        job = JOBS[name]
+        arguments = without_blanks(plain(self._task.args), job.spec)
+        try:
+            options = validated(name, job, arguments)
+        except Refusal as refusal:
+            message = remove_values(str(refusal), secrets_in(arguments, job.spec))
+            return {**result, "failed": True, "changed": False, "msg": message}
+        if self._can_run_here(task_vars):
+            result.update(self._run_here(name, options, task_vars))
+        else:
+            result.update(self._run_as_module(arguments, task_vars))
+        if task_vars.get("ansible_diff_mode") and not self._task.diff:
+            result.pop("diff", None)  # Ansible would print it despite `diff: false`
+        return result
+
+    def _can_run_here(self, task_vars: Mapping[str, Any]) -> bool:
+        if MISSING or self._task.async_val or self._connection.become or self._connection.transport != "local":
+            return False
+        delegated = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to)
+        interpreter = self._templar.template((delegated or task_vars).get("ansible_python_interpreter"))
+        interpreter = interpreter or constants.config.get_config_value("INTERPRETER_PYTHON")
+        return interpreter in (*_ANY_INTERPRETER, sys.executable)
+
+    def _run_here(self, name: str, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        # Each task and each batch of `serial` starts afresh, as what came before may have made or renamed guests.
+        batch = next(iter(task_vars.get("ansible_play_batch") or [""]))
+        folder = os.path.join(constants.DEFAULT_LOCAL_TMP, f"steady-proxmox-{self._task._uuid}-{hash(batch)}")
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        progress = None if self._task.no_log else Display().display
+        with _environment(plain(environment)):
+            return execute(name, options, Context(bool(self._task.check_mode), os.environ, progress, folder))
+
+    def _run_as_module(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
+        result = self._execute_module(module_args=arguments, task_vars=task_vars, wrap_async=wrap_async)
+        if not wrap_async:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return dict(result)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+    """In the real environment, because requests reads its proxies there. The items of a loop share this process."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update({name: "" if value is None else str(value) for name, value in variables.items()})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

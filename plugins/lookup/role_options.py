@@ -1,0 +1,114 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: role_options
+short_description: The options that the role guest passes to a module
+author: steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Private to the role C(steady.proxmox.guest). It may change in any release.
+  - Reads the role's variables, merges the labelled ones, and leaves out what is not given.
+options:
+  _terms:
+    description: The name of a module of this collection.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = """
+- name: Show what the role would pass to vm_config
+  ansible.builtin.debug:
+    msg: "{{ lookup('steady.proxmox.role_options', 'vm_config').config }}"
+"""
+
+RETURN = """
+_raw:
+  description: The module's options.
+  type: list
+  elements: dict
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._model.disk_entries import by_slot
+from ..module_utils._model.errors import Refusal, about
+from ..module_utils._model.values import is_blank
+from ..module_utils._run.arguments import plain
+from ..module_utils._run.jobs import JOBS
+
+_PREFIX = "guest_"
+_MERGED = ("config", "extra_config", "disks")
+_WHICH_GUEST = ("vmid", "name", "guest")  # after the plan, its result says which guest
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
+        try:
+            return [self._for_module(module, variables) for module in terms]
+        except Refusal as refusal:
+            raise AnsibleError(str(refusal)) from None
+
+    def _for_module(self, module: str, variables: Mapping[str, Any]) -> dict[str, Any]:
+        job = JOBS[module]
+        names = {name for name in job.spec if name not in _WHICH_GUEST or (job.whole and name != "guest")}
+        if job.way:
+            names = (names & set(JOBS["guest_plan"].spec)) | {job.way}
+        if job.migrates:
+            names.add("migrate")
+        given = self._read({*names, "state"}, variables)
+        options = {name: value for name, value in given.items() if name in names}
+        if given.get("state") == "template":
+            options["allow_template"] = True
+        if job.whole:
+            options.setdefault("name", plain(variables["inventory_hostname"]))
+        if job.way:
+            options.update({name: value for name, value in options.pop(job.way, {}).items() if not is_blank(value)})
+        if job.migrates and not boolean(options.pop("migrate", False), strict=False):
+            options.pop("node", None)
+        return options
+
+    def _read(self, names: set[str], variables: Mapping[str, Any]) -> dict[str, Any]:
+        starts = tuple(f"{_PREFIX}{name}__" for name in _MERGED if name in names)
+        labelled = sorted(name for name in variables if name.startswith(starts)) if starts else []
+        wanted = [*labelled, *(_PREFIX + name for name in names if _PREFIX + name in variables)]
+        # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
+        values = _without(
+            plain(self._templar.template({name: variables[name] for name in wanted})), variables.get("omit")
+        )
+        given: dict[str, Any] = {}
+        for variable in wanted:
+            name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
+            if is_blank(value):
+                continue
+            if name in _MERGED:
+                with about(variable):
+                    value = _merged(given.get(name, {}), by_slot(value) if name == "disks" else _mapping(value))
+            given[name] = value
+        return given
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Refusal("must be a mapping of keys to values.")
+    return value
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if is_blank(over):
+        return under
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+
+
+def _without(value: Any, omit: object) -> Any:
+    if isinstance(value, dict) and isinstance(omit, str):
+        return {key: _without(item, omit) for key, item in value.items() if item != omit}
+    return [_without(item, omit) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,66 @@
+"""What went wrong with a request. Proxmox answers nearly everything with 500, so the text decides, also for tasks."""
+
+from __future__ import annotations
+
+import re
+
+from .._model.errors import Failure
+
+
+class ApiError(Failure):
+    """The server refused a request, or its task failed."""
+
+    def __init__(self, text: str, status: int = 0, log: str = "") -> None:
+        super().__init__(text)
+        self.status = status
+        self.log = log
+
+
+class Busy(ApiError):
+    """A lock is held. The same request can succeed later."""
+
+
+class Stale(ApiError):
+    """The guest is no longer as it was read."""
+
+
+class Missing(Stale):
+    """There is no such guest on that node."""
+
+
+class Taken(ApiError):
+    """The id of a new guest is in use."""
+
+
+class Forbidden(ApiError):
+    """The login lacks a privilege."""
+
+
+class Unsure(ApiError):
+    """No answer came. The request may have been carried out, or may still be."""
+
+
+class NodeDown(Unsure):
+    """The node that was asked cannot reach the node that the request is for."""
+
+
+_BY_TEXT = (
+    (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),
+    (Missing, r"Configuration file '.*' does not exist|unable to find configuration file"),
+    (
+        Stale,
+        r"file changed? by other user|\d+ (already|not) running|already at specified size|(already|not) a pool member",
+    ),
+    (Stale, r"convert a template to a template|refusing to override existing file"),
+    (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
+)
+_NO_ANSWER = (502, 503, 504, 596, 597, 598, 599)
+
+
+def classified(text: str, status: int = 0, log: str = "") -> ApiError:
+    if status == 595 or status in _NO_ANSWER:
+        return (NodeDown if status == 595 else Unsure)(f"{status} {text}", status)
+    if status == 403 or "Permission check failed" in text:
+        return Forbidden(text, status, log)
+    kind = next((kind for kind, pattern in _BY_TEXT if re.search(pattern, text)), ApiError)
+    return kind(text, status, log)

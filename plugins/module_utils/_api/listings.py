@@ -1,0 +1,86 @@
+"""The cluster's lists of guests."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .client import Client
+from .errors import ApiError, NodeDown, Unsure
+from .shared import Shared
+
+
+class Row(NamedTuple):
+    vmid: int
+    type: str
+    node: str
+    pool: str
+    tags: str
+    lock: str
+    name: str  # these last ones lag, unless `live`
+    template: bool
+    running: bool
+    live: bool = False
+
+    @property
+    def nameless_stub(self) -> bool:
+        """A guest being made, whose name is not written yet."""
+        return self.lock in ("clone", "create") and self.name in ("", f"VM {self.vmid}", f"CT{self.vmid}")
+
+
+class Listings:
+    """`since` asks for a list that is no older than that moment; else one of the last half minute will do."""
+
+    def __init__(self, client: Client, shared: Shared) -> None:
+        self._client = client
+        self._shared = shared
+
+    def resources(self, since: float | None = None) -> list[Row]:
+        return [Row(*row) for row in self._shared.get("resources", self._load_resources, since)]
+
+    def live(self, since: float | None = None) -> list[Row]:
+        """With the true names: the cluster's own list can show an old name, none, or that of a destroyed guest."""
+        return [Row(*row) for row in self._shared.get("live", self._load_live, since)]
+
+    def pool_members(self, pool: str) -> list[int]:
+        def load() -> list[int]:
+            pools = self._client.get_if_visible("pools", poolid=pool) or [{}]
+            return [int(member["vmid"]) for member in pools[0].get("members", ()) if "vmid" in member]
+
+        return list(self._shared.get(f"pool {pool}", load))
+
+    def is_free(self, vmid: int) -> bool:
+        """True to the whole cluster, whatever the login may see."""
+        try:
+            self._client.get("cluster/nextid", vmid=vmid)
+        except ApiError as error:
+            if "already exists" in str(error):
+                return False
+            raise
+        return True
+
+    def _load_resources(self) -> list[Row]:
+        return [_row(entry) for entry in self._client.get("cluster/resources", type="vm")]
+
+    def _load_live(self) -> list[Row]:
+        rows = {row.vmid: row for row in self._load_resources()}
+        online = self._client.nodes()
+        for node, api in sorted({(row.node, row.type) for row in rows.values() if online.get(row.node)}):
+            for entry in self._node_list(f"nodes/{node}/{api}"):
+                known = rows.get(int(entry["vmid"]))
+                row = _row({**entry, "node": node, "type": api, "pool": known.pool if known else ""})
+                rows[row.vmid] = row._replace(live=True)
+        return sorted(rows.values())
+
+    def _node_list(self, path: str) -> Any:
+        try:
+            return self._client.send("GET", path, {})
+        except NodeDown:  # must not hold up guests on the other nodes
+            return ()
+        except Unsure:
+            return self._client.get(path)
+
+
+def _row(entry: dict[str, Any]) -> Row:
+    texts = [str(entry.get(key) or "") for key in ("type", "node", "pool", "tags", "lock", "name")]
+    template, running = str(entry.get("template")) == "1", entry.get("status") == "running"
+    return Row._make([int(entry["vmid"]), *texts, template, running, False])

@@ -1,0 +1,124 @@
+"""The HTTPS session under proxmoxer.
+
+proxmoxer's own session is not used: it logs in around the session, so before a pinned certificate is checked.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import ssl
+from typing import Any
+
+from .._model.errors import Failure
+from .connection import Connection
+from .libraries import HTTPAdapter, Session, requests, urllib3
+
+
+class _PinnedAdapter(HTTPAdapter):
+    def __init__(self, fingerprint: str) -> None:
+        self._fingerprint = fingerprint
+        super().__init__()
+
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        super().init_poolmanager(*args, assert_fingerprint=self._fingerprint, **kwargs)
+
+    def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
+        return super().proxy_manager_for(proxy, assert_fingerprint=self._fingerprint, **kwargs)
+
+
+class ProxmoxSession(Session):
+    def __init__(self, connection: Connection, adapter: Any = None) -> None:
+        super().__init__()
+        self._connection = connection
+        self.auth = lambda request: request  # else requests would put a login from ~/.netrc over ours
+        if adapter or connection.fingerprint:
+            self.mount("https://", adapter or _PinnedAdapter(connection.fingerprint or ""))
+        self._verify = False if connection.fingerprint else connection.verify
+        if self._verify is False:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+
+    def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
+        connection = self._connection
+        reply = super().request(
+            method, url, verify=self._verify, timeout=connection.timeout, allow_redirects=False, **kwargs
+        )
+        if reply.is_redirect or (
+            reply.status_code in (404, 405) and "json" not in reply.headers.get("Content-Type", "")
+        ):
+            raise not_proxmox(connection, f"{reply.status_code} {reply.reason}")
+        return reply
+
+
+class Replies:
+    """Reads reply bodies for proxmoxer, which would pass on a web page as data."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def loads(self, reply: Any) -> Any:
+        try:
+            return reply.json()["data"]
+        except (ValueError, KeyError, TypeError):
+            content = reply.headers.get("Content-Type", "no type")
+            raise not_proxmox(self._connection, f"an HTML page or other text ({content})") from None
+
+    def loads_errors(self, reply: Any) -> str:
+        """The whole complaint on one line. The reason phrase has only its start, and HTTP/2 has none."""
+        try:
+            body = dict(reply.json())
+        except (ValueError, TypeError):
+            body = {}
+        details = [f"{key}: {text}" for key, text in sorted((body.get("errors") or {}).items())]
+        return " ".join(" ".join([body.get("message") or reply.reason or "", *details]).split())
+
+
+def not_proxmox(connection: Connection, answer: str) -> Failure:
+    return Failure(
+        f"{connection.address} answered with {answer}, not as Proxmox's API does. "
+        "Check api_host and api_port (usually 8006), and any proxy in between."
+    )
+
+
+def never_connected(error: Exception) -> bool:
+    """Whether the request certainly did not leave."""
+    cause = getattr(error.args[0], "reason", None) if error.args else None
+    refused = (urllib3.exceptions.ConnectTimeoutError, urllib3.exceptions.ProxyError)
+    return isinstance(cause, refused) or isinstance(error, requests.exceptions.InvalidURL)
+
+
+def root_cause(error: BaseException) -> str:
+    while error.__cause__ or error.__context__:
+        error = error.__cause__ or error.__context__ or error
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def tls_failure(connection: Connection, error: Exception) -> Failure | None:
+    """None for a connection that merely broke."""
+    text, address = str(error), connection.address
+    if re.search(r"WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|UNKNOWN_PROTOCOL|PACKET_LENGTH", text):
+        return Failure(f"{address} does not speak HTTPS. Check api_port; Proxmox listens on 8006.")
+    if "NO_CERTIFICATE" in text or "PEM" in text:
+        return Failure(f"ca_path: {connection.verify} holds no certificate. Copy /etc/pve/pve-root-ca.pem from a node.")
+    if "Fingerprints did not match" in text:
+        problem = "does not match api_fingerprint"
+    elif "key usage" in text:
+        problem = (
+            "comes from a cluster CA without a key usage extension, which Python 3.13 and later refuse. "
+            "Use api_fingerprint instead of ca_path"
+        )
+    elif re.search(r"CERTIFICATE_VERIFY_FAILED|CertificateError|doesn't match", text):
+        reason = re.sub(r".*verify failed: | \(_ssl.*", "", root_cause(error))
+        problem = f"is not trusted ({reason}). Set ca_path to the cluster's CA, or api_fingerprint"
+    else:
+        return None
+    return Failure(f"the certificate of {address} {problem}. No credential was sent.{_fingerprint_hint(connection)}")
+
+
+def _fingerprint_hint(connection: Connection) -> str:
+    try:
+        certificate = ssl.get_server_certificate((connection.host, connection.port))
+    except OSError:
+        return ""
+    fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest().hex(":").upper()
+    return f" Its fingerprint is {fingerprint}; compare that with pvenode cert info on the node before you trust it."

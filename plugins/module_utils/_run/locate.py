@@ -1,0 +1,103 @@
+"""Which guest a task means."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._api.guests import BEING_MADE, Invisible, same_name
+from .._api.tasks import running_clones
+from .._model.errors import Failure, Refusal
+from .._model.guest import Guest
+from .._model.guest_types import TYPES, GuestType
+from .._model.values import VMID, Text
+from .._model.wish import NODE, Clone, Wish, optional
+from .cluster import Cluster
+from .handle import Handle, read_handle
+
+
+@dataclass(frozen=True)
+class Target:
+    type: GuestType | None
+    vmid: int | None
+    name: str | None
+    node: str | None  # where to look first
+    handle: Handle
+
+    def __str__(self) -> str:
+        return f"{self.type.name if self.type else 'guest'} {self.name or self.vmid}"
+
+
+def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Target:
+    handle = read_handle(options.get("guest"))
+    vmid, name = int(optional(options, "vmid", VMID) or 0) or None, optional(options, "name", Text())
+    if (vmid and handle.vmid and vmid != handle.vmid) or (name and handle.name and not same_name(name, handle.name)):
+        raise Refusal("guest, vmid and name do not mean the same guest. With guest, leave the other two out.")
+    vmid, name = handle.vmid or vmid, handle.name or name
+    if not (vmid or name):
+        raise Refusal("no guest is named. Give vmid, name, or the guest of an earlier result.")
+    guest_type = guest_type or (TYPES[handle.type] if handle.type else None)
+    return Target(guest_type, vmid, name, handle.node or optional(options, "node", NODE), handle)
+
+
+def locate(cluster: Cluster, target: Target, wish: Wish, check_mode: bool, writes: bool) -> Guest | None:
+    """In check mode this can be a guest that an earlier task predicted, or one that is still being made."""
+    handle, guests = target.handle, cluster.guests
+    if check_mode and (handle.predicted or handle.predicted_gone):
+        guest = handle.predicted
+    elif target.vmid:
+        find = guests.by_vmid if check_mode else guests.made
+        guest = find(target.vmid, target.type, target.node)
+    else:
+        guest = guests.by_name(target.name or "", certain=writes)
+        if guest is None and writes and wish.origin and wish.origin.pool and _waited_for_hidden_clones(cluster):
+            guest = guests.by_name(target.name or "", certain=writes)
+        if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
+            made = guests.made(guest.vmid, guest.type, guest.node)
+            is_same = made and same_name(made.name or "", target.name or "")
+            guest = made if is_same else locate(cluster, target, wish, check_mode, writes)
+    _refuse_renaming_by_name(target, wish)
+    if guest is None:
+        return None
+    _confirm(guest, target, wish)
+    return replace(guest, stale=handle.stale) if handle.stale else guest
+
+
+def _waited_for_hidden_clones(cluster: Cluster) -> bool:
+    """A login limited to a pool sees a clone only once it is finished, and an interrupted run may have begun one."""
+    if cluster.sees_all_guests():
+        return False
+    wait = cluster.client.patience.wait()
+    earlier = running_clones(cluster.client)
+    while earlier:
+        if not wait.pause("waiting for clones that this login cannot see yet"):
+            raise Invisible(f"a clone that may be this guest is still running: {min(earlier)}. Run again later.")
+        earlier &= running_clones(cluster.client)
+    return True
+
+
+def _refuse_renaming_by_name(target: Target, wish: Wish) -> None:
+    renaming = wish.setting(target.type.name_key) if target.type else None
+    by_name_alone = not target.vmid and not target.handle.type
+    if renaming and by_name_alone and not same_name(renaming.text or "", target.name or ""):
+        raise Refusal(f"{renaming.key}: a renamed guest could not be found by its old name again. Give its vmid.")
+
+
+def _confirm(guest: Guest, target: Target, wish: Wish) -> None:
+    if target.type and guest.type is not target.type:
+        raise Refusal(
+            f"{guest} is a {guest.type.noun}. Use the {guest.type.name}_ modules (guest_type: {guest.type.name}), "
+            f"or give another {'vmid' if target.vmid else 'name or a vmid'}."
+        )
+    renaming = wish.setting(guest.type.name_key)
+    names = [name for name in (target.name, renaming and renaming.text) if name]
+    if target.name and guest.name and not any(same_name(guest.name, name) for name in names):
+        raise Failure(
+            f"vmid {guest.vmid} is named {guest.name}, not {target.name}, so it was left alone. Correct vmid or name; "
+            f"to rename it, keep its old name and set {guest.type.name_key} in config."
+        )
+    way = wish.origin.way if wish.origin else None
+    is_source = isinstance(way, Clone) and (way.source == str(guest.vmid) or same_name(way.source, guest.name or ""))
+    if is_source and guest.template and not wish.allow_template:
+        raise Refusal(f"{guest} is the source itself. vmid and name mean the clone; give it its own.")

@@ -1,0 +1,21 @@
+"""A job as an ordinary Ansible module."""
+
+from __future__ import annotations
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from .._api.libraries import MISSING
+from .execute import Context, execute
+from .jobs import JOBS
+
+
+def run_module(name: str) -> None:
+    module = AnsibleModule(argument_spec=JOBS[name].spec, supports_check_mode=True)
+    if MISSING:
+        module.fail_json(msg=missing_required_lib(MISSING))
+    result = execute(name, module.params, Context(module.check_mode))
+    for warning in result.pop("warnings", ()):
+        module.warn(warning)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
