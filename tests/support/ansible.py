@@ -1,0 +1,100 @@
+"""Real ansible-playbook runs against a simulator."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from tests.support.logins import login
+
+ROOT = Path(__file__).resolve().parents[2]
+COLLECTIONS = ROOT / ".cache" / "collections"
+BIN = Path(sys.executable).parent
+
+
+def environment(folder, **extra):
+    """This process's environment without anything that would steer Ansible or the collection."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PROXMOX_"))}
+    return {
+        **inherited,
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
+        "ANSIBLE_HOME": str(folder / "ansible-home"),
+        "ANSIBLE_REMOTE_TMP": str(folder / "remote"),
+        "ANSIBLE_NOCOLOR": "1",
+        **extra,
+    }
+
+
+class Run:
+    def __init__(self, process, events):
+        self.code, self.output = process.returncode, process.stdout
+        self.events = [event for event in events if event["status"] != "recap"]
+        self.recap = next((event["recap"] for event in events if event["status"] == "recap"), {})
+
+    @property
+    def changed(self):
+        return sum(host["changed"] for host in self.recap.values())
+
+    @property
+    def diff(self):
+        """The removed and added lines that Ansible printed."""
+        return [line for line in self.output.splitlines() if line[:1] in ("+", "-") and line[:3] not in ("+++", "---")]
+
+    @property
+    def errors(self):
+        return {event["host"]: event["result"].get("msg") for event in self.events if event["status"] == "failed"}
+
+    def result(self, task, host=None):
+        """The last result of the task with that name."""
+        return [e["result"] for e in self.events if e["task"] == task and host in (None, e["host"])][-1]
+
+
+class Ansible:
+    def __init__(self, sim, folder):
+        self.sim, self.folder = sim, folder
+
+    def play(self, playbook, hosts=None, who="admin", check=False, ok=True, args=(), env=None):
+        """`playbook` is a name, a path or a list of plays; `hosts` an inventory's path, or variables by host name."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        if isinstance(playbook, list):
+            playbook = _dump(folder / "playbook.yml", playbook)
+        if isinstance(hosts, dict):
+            hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
+        command = [BIN / "ansible-playbook", playbook, "--diff", *args]
+        command += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
+        log = folder / "events"
+        log.touch()
+        variables = {
+            "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks"),
+            "RECORDER_FILE": str(log),
+            **(login(who, self.sim.url, self.sim.ca_path) if who else {}),
+            **(env or {}),
+        }
+        process = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=environment(self.folder, **variables),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+        assert (process.returncode == 0) == ok, process.stdout
+        return Run(process, [json.loads(line) for line in log.read_text().splitlines()])
+
+    def apply(self, hosts, **options):
+        return self.play("steady.proxmox.apply", hosts, **options)
+
+    def tasks(self, tasks, **options):
+        return self.play([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}], **options)
+
+
+def _dump(path, data):
+    path.write_text(yaml.safe_dump(data, sort_keys=False))
+    return path
