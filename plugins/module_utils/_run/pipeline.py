@@ -8,7 +8,7 @@ from typing import Any
 
 from .._api.guests import BEING_MADE
 from .._api.vmids import free_vmid
-from .._model.errors import Refusal
+from .._model.errors import Absent, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import VM, GuestType
 from .._model.values import ABSENT
@@ -77,9 +77,9 @@ class Pipeline:
         elif wish.state.name == ABSENT:
             return Plan(None)
         elif self._whole:
-            raise Refusal("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
+            raise Absent("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
         elif not self._check_mode:
-            raise Refusal("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
+            raise Absent("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
         else:
             warning = (
                 f"{self.target} does not exist yet, so these are the requested values, not a plan. For the real plan, "
