@@ -14,7 +14,7 @@ from .._api.client import Client
 from .._api.connection import read_connection
 from .._api.errors import ApiError
 from .._api.patience import Patience
-from .._model.errors import Failure, Refusal
+from .._model.errors import Absent, Failure, Refusal
 from .advice import explained
 from .arguments import secrets_in
 from .cluster import Cluster
@@ -55,6 +55,8 @@ def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str
             result = pipeline.run(cluster, secrets) if pipeline else read_info(cluster, options, secrets)
     except Failure as error:
         result = _failed(error, pipeline, options["wait_timeout"])
+        if isinstance(error, Absent):
+            result["missing"] = True
     return dict(remove_values({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 
