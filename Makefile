@@ -1,0 +1,76 @@
+# Needs only Python, make and git. Everything is installed into .venv and .cache.
+
+PYTHON ?= python3
+# The interpreters of `make matrix`.
+PYTHON_OLDEST ?= python3.9
+PYTHON_NEWEST ?= python3.13
+MATRIX_TESTS ?= -n 2 tests/integration tests/behaviour
+
+# Ansible finds a collection only under this path, so the checkout is linked there.
+LINK := .cache/collections/ansible_collections/steady/proxmox
+MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner hypothesis pytest pytest-xdist trustme
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+
+# ansible-core 2.19 imports DSA from cryptography, which warns at every start.
+ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
+	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
+
+.PHONY: help venv demo test lint pytest molecule properties bench docs matrix matrix-oldest matrix-newest
+.NOTPARALLEL:
+
+help:  ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+venv: .venv/.installed $(LINK)/galaxy.yml  ## Install the pinned development tools into .venv
+
+.venv/.installed: requirements-dev.txt
+	@test -x .venv/bin/python || $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+		"The development tools need Python 3.11 or later. Name one, as in: make PYTHON=python3.11 $(MAKECMDGOALS)")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP_INSTALL) -r requirements-dev.txt
+	@touch $@
+
+$(LINK)/galaxy.yml:
+	@mkdir -p $(dir $(LINK))
+	ln -sfn ../../../.. $(LINK)
+
+demo: venv  ## Plan, apply and apply again, on a simulated cluster
+	@.venv/bin/python -m tools.demo
+
+test: lint pytest molecule  ## Run all three below
+
+lint: venv  ## Run ruff, mypy and ansible-lint
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy -p ansible_collections.steady.proxmox.plugins -p tools -p tests.pvesim
+	@$(ANSIBLE) ansible-lint --offline </dev/null
+
+pytest: venv  ## Run the tests
+	.venv/bin/pytest -n 2
+
+molecule: venv  ## Run the role's molecule scenario
+	@$(ANSIBLE) molecule test </dev/null
+
+properties: venv  ## Run the property tests with 20,000 examples
+	PROPERTY_EXAMPLES=20000 .venv/bin/pytest -n 2 tests/properties
+
+bench: venv  ## Measure against community.proxmox
+	.venv/bin/python -m tests.benchmark
+
+docs: venv  ## Write docs/reference again from the source
+	.venv/bin/python -m tools.reference
+
+matrix: $(LINK)/galaxy.yml  ## Test on ansible-core 2.15 with Python 3.9, and on the newest core
+	@$(MAKE) --no-print-directory --keep-going matrix-oldest matrix-newest
+
+matrix-oldest: INTERPRETER = $(PYTHON_OLDEST)
+matrix-oldest: CORE = ansible-core~=2.15.0
+matrix-newest: INTERPRETER = $(PYTHON_NEWEST)
+matrix-newest: CORE = ansible-core
+matrix-oldest matrix-newest: $(LINK)/galaxy.yml
+	@test -x .cache/$@/bin/pip || $(INTERPRETER) -m venv .cache/$@ || { \
+		echo "$(INTERPRETER) does not run. Name the interpreters: make matrix PYTHON_OLDEST=... PYTHON_NEWEST=..."; exit 1; }
+	.cache/$@/bin/python $(PIP_INSTALL) --upgrade '$(CORE)' $(MATRIX_PACKAGES)
+	@.cache/$@/bin/python -c 'import platform, ansible.release as core; \
+		print("ansible-core", core.__version__, "on Python", platform.python_version())'
+	.cache/$@/bin/pytest $(MATRIX_TESTS)
