@@ -3,6 +3,64 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: ct_clone
+short_description: Clone a container from a template, unless it exists
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Makes sure that a container exists, by cloning a template, a stopped container or a snapshot. The clone is not
+    started.
+  - A container that exists is left as it is, whatever it was made from. Only a clone that an interrupted run left on
+    the way to its node is finished.
+  - It takes no settings. Pass RV(guest) on to M(steady.proxmox.ct_disks) and M(steady.proxmox.ct_config).
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.new
+  - steady.proxmox.guest.clone
+seealso:
+  - module: steady.proxmox.ct_create
+  - module: steady.proxmox.vm_clone
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Make a full clone
+  steady.proxmox.ct_clone:
+    source: debian-12-ct
+    name: dns2
+    vmid: 202
+    full: true
+    storage: local-lvm
+  register: step
+
+- name: Start it
+  steady.proxmox.guest_state:
+    guest: "{{ step.guest }}"
+    state: started
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: node, before: null, after: pve1, effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+"""
+
 from ..module_utils._run.module import run_module
 
 

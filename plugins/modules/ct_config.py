@@ -3,6 +3,64 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: ct_config
+short_description: Change the settings of a container
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Sends the named settings that differ, then reads the container again and fails unless each is applied or pending.
+  - It never restarts the container. What a running one cannot take is listed in RV(pending), and declaring the value
+    in force takes a pending change back.
+  - Volumes are the job of M(steady.proxmox.ct_disks). The keys are listed in C(docs/reference/ct-keys.md).
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.found
+  - steady.proxmox.guest.config
+seealso:
+  - module: steady.proxmox.guest_state
+  - module: steady.proxmox.vm_config
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Set size and address, and keep the NIC's MAC address and bridge
+  steady.proxmox.ct_config:
+    name: dns1
+    config:
+      onboot: true
+      memory: 1G
+      net0: {ip: 192.0.2.53/24, gw: 192.0.2.1}
+      features: {nesting: true}
+
+- name: Rename a container, which needs its id
+  steady.proxmox.ct_config:
+    vmid: 201
+    config:
+      hostname: resolver1
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: memory, before: "512", after: "1024", effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+"""
+
 from ..module_utils._run.module import run_module
 
 

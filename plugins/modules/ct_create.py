@@ -3,6 +3,89 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: ct_create
+short_description: Create a container from an OS template, unless it exists
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Makes sure that a container exists, by unpacking an OS template onto a new root volume. It has no NIC and is not
+    started.
+  - A container that exists is left as it is, including its password and keys.
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.new
+  - steady.proxmox.guest.create
+options:
+  ostemplate:
+    description: The OS template, such as V(local:vztmpl/debian-12.tar.zst). Needed for a new container.
+    type: str
+  url:
+    description: Where Proxmox downloads O(ostemplate) from if the storage lacks it. Needs O(checksum).
+    type: str
+  checksum:
+    description: The checksum of O(url), as C(sha256:HEX). MD5, SHA-1, SHA-224, SHA-384 and SHA-512 work too.
+    type: str
+  storage:
+    description: The storage for the root volume. Needed for a new container.
+    type: str
+  size:
+    description: The size of the root volume; by default 4G. A bare number is GiB.
+    type: str
+  unprivileged:
+    description: Whether the container is unprivileged, which it is by default. It cannot be changed later.
+    type: bool
+  password:
+    description: The password of the container's root, of at least 5 characters.
+    type: str
+  ssh_public_keys:
+    description: Public keys for the container's root, as text or a list.
+    type: raw
+seealso:
+  - module: steady.proxmox.ct_clone
+  - module: steady.proxmox.vm_create
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Create a container
+  steady.proxmox.ct_create:
+    name: proxy1
+    vmid: 210
+    node: pve1
+    ostemplate: local:vztmpl/debian-12.tar.gz
+    storage: local-lvm
+    size: 8G
+  register: step
+
+- name: Give it a NIC
+  steady.proxmox.ct_config:
+    guest: "{{ step.guest }}"
+    config:
+      net0: {bridge: vmbr0, ip: dhcp}
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: node, before: null, after: pve1, effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+"""
+
 from ..module_utils._run.module import run_module
 
 

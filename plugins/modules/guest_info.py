@@ -3,6 +3,129 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: guest_info
+short_description: Read one guest or many
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Returns VMs and containers in the form that the other modules take as C(config) and C(disks). Applying that
+    changes nothing.
+  - With O(vmid), O(name) or O(guest) it reads that guest, and otherwise all that the login can see and that match
+    every filter.
+  - Values that wait for a restart are returned as if in force. C(cipassword) and a container's C(env) are left out.
+extends_documentation_fragment:
+  - steady.proxmox.connection
+options:
+  vmid:
+    description: The id of the one guest to read.
+    type: int
+  name:
+    description: The name of the one guest to read. Two matches are an error.
+    type: str
+  guest:
+    description: The C(guest) of an earlier task's result, passed whole, in place of O(vmid) and O(name).
+    type: dict
+  node:
+    description: Only the guests on this node. For one guest, it only says where to look first.
+    type: str
+  type:
+    description: Only VMs, or only containers.
+    type: str
+    choices: [vm, ct]
+  pool:
+    description: Only the guests in this pool.
+    type: str
+  tags:
+    description: Only the guests that have all of these tags, in any case.
+    type: list
+    elements: str
+attributes:
+  diff_mode:
+    description: Shows each value that changes, down to the sub-option.
+    support: N/A
+    details: It changes nothing.
+seealso:
+  - module: steady.proxmox.guest_plan
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Read one guest
+  steady.proxmox.guest_info:
+    name: web1
+  register: web
+
+- name: Show its system disk
+  ansible.builtin.debug:
+    var: web.guests[0].disks.scsi0
+
+- name: Read the containers on a node that have a tag
+  steady.proxmox.guest_info:
+    type: ct
+    node: pve1
+    tags: [dns]
+"""
+
+RETURN = r"""
+guests:
+  description: The guests that match. It is empty when there is none.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    vmid:
+      description: The id.
+      type: int
+    name:
+      description: The name or hostname, if it has one.
+      type: str
+    type:
+      description: V(vm) or V(ct).
+      type: str
+    node:
+      description: The node that it is on.
+      type: str
+    pool:
+      description: Its pool, or null.
+      type: str
+    state:
+      description: V(started), V(stopped) or V(template).
+      type: str
+    config:
+      description: Its settings.
+      type: dict
+    extra_config:
+      description: The settings whose key or value this collection does not know, as text.
+      type: dict
+    disks:
+      description: Its disks by slot, without the unused ones.
+      type: dict
+    volumes:
+      description: The id of each volume that it owns, by slot, with the unused ones.
+      type: dict
+    pending:
+      description: The keys that wait for a restart.
+      type: list
+      elements: str
+    lock:
+      description: Proxmox's lock on it, if there is one.
+      type: str
+unreadable:
+  description:
+    - The guests that match but could not be read, such as those on an offline node.
+    - Each has C(vmid), C(name), C(type), C(node) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+guest:
+  description: The guest, to pass whole as C(guest) to another module.
+  returned: when one guest is asked for and found
+  type: dict
+  sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
+"""
+
 from ..module_utils._run.module import run_module
 
 

@@ -3,6 +3,65 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: guest_placement
+short_description: Move a VM or container to a pool or node
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Puts a guest in a pool, and migrates it to a node.
+  - A running VM migrates live, with its local disks. A running container has to be restarted for it, so it needs
+    O(restart=if_pending). With that option, a guest with pending changes is restarted as well.
+  - A guest that is tied to its node, by a host device, a local ISO image or a linked clone on local storage, is
+    refused.
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.restart
+options:
+  node:
+    description: The node that the guest must be on. Without it, the guest stays where it is.
+    type: str
+  pool:
+    description: The pool that the guest must be in. V(absent) takes it out of its pool.
+    type: str
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Put a VM in a pool, and migrate it
+  steady.proxmox.guest_placement:
+    name: web1
+    pool: team
+    node: pve2
+
+- name: Migrate a container, even if it is running
+  steady.proxmox.guest_placement:
+    name: dns1
+    node: pve2
+    restart: if_pending
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: node, before: pve2, after: pve1, effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+"""
+
 from ..module_utils._run.module import run_module
 
 

@@ -3,6 +3,77 @@
 
 from __future__ import annotations
 
+DOCUMENTATION = r"""
+module: guest_state
+short_description: Start, stop, restart or destroy a VM or container
+version_added: 0.1.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Brings a guest to a power state, makes it a template or destroys it, and waits until that has really happened,
+    also under HA.
+  - A guest that does not exist is an error, except with O(state=absent).
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.found
+  - steady.proxmox.guest.restart
+  - steady.proxmox.guest.state
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Have a VM running with nothing pending, and get its address
+  steady.proxmox.guest_state:
+    name: web1
+    state: started
+    restart: if_pending
+    wait_for_ip: true
+  register: web
+
+- name: Show the address
+  ansible.builtin.debug:
+    var: web.addresses
+
+- name: Shut a container down, by force after a minute
+  steady.proxmox.guest_state:
+    name: dns1
+    state: stopped
+    shutdown_timeout: 60
+    force_stop: true
+
+- name: Destroy a guest with its volumes
+  steady.proxmox.guest_state:
+    vmid: 199
+    name: scratch
+    state: absent
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: power, before: stopped, after: running, effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+addresses:
+  description: The guest's addresses. Those of its own NICs come first, and IPv4 before IPv6.
+  returned: with O(wait_for_ip), when the guest exists
+  type: list
+  elements: str
+  sample: [198.51.100.50]
+"""
+
 from ..module_utils._run.module import run_module
 
 

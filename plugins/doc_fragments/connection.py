@@ -1,0 +1,74 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What every module's documentation shares."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  api_host:
+    description:
+      - A node of the cluster, as a name, C(name:port), an IPv6 address or an C(https://) URL.
+      - Needed, here or in E(PROXMOX_HOST).
+    type: str
+  api_port:
+    description: The port, unless O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
+    type: int
+  api_user:
+    description:
+      - The user with its realm, such as V(ansible@pve). Falls back to E(PROXMOX_USER).
+      - Not needed when O(api_token_id) holds the user.
+    type: str
+  api_password:
+    description:
+      - The user's password. Falls back to E(PROXMOX_PASSWORD).
+      - Proxmox takes a few changes, such as host devices, only from C(root@pam) with its password.
+    type: str
+  api_token_id:
+    description: The name of an API token, alone or as C(user@realm!name). Falls back to E(PROXMOX_TOKEN_ID).
+    type: str
+  api_token_secret:
+    description: The token's secret. Falls back to E(PROXMOX_TOKEN_SECRET).
+    type: str
+  validate_certs:
+    description: Whether the server's certificate is checked. Falls back to E(PROXMOX_VALIDATE_CERTS), then to V(true).
+    type: bool
+  ca_path:
+    description:
+      - The CA to trust, such as a copy of a node's C(/etc/pve/pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
+    type: path
+  api_fingerprint:
+    description:
+      - The SHA-256 fingerprint of the server's certificate, as C(pvenode cert info) prints it.
+        Falls back to E(PROXMOX_FINGERPRINT).
+      - That certificate alone is then trusted, whatever O(validate_certs) and O(ca_path) say.
+    type: str
+  api_timeout:
+    description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60.
+    type: int
+  wait_timeout:
+    description: The longest wait for a task, a lock or an address, in seconds.
+    type: int
+    default: 1800
+attributes:
+  check_mode:
+    description: Can tell what a real run would do, sending only reads.
+    support: full
+  action_group:
+    description: Takes its connection from C(module_defaults) under C(group/steady.proxmox.all).
+    support: full
+    membership: [steady.proxmox.all]
+  async:
+    description: Can run with the C(async) keyword.
+    support: full
+requirements:
+  - Proxmox VE 8 or 9
+  - proxmoxer
+  - requests
+notes:
+  - Null and empty text mean that an option is not given.
+  - A login in options beats one in the environment. On the same level, a token beats a password.
+  - The module talks only to the API. Run it on the controller, with C(delegate_to) set to C(localhost) in a play whose
+    hosts are guests.
+"""

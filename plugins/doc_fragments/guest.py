@@ -1,0 +1,180 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Options that several modules share."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  vmid:
+    description:
+      - The id of the managed guest, never that of a clone's source. Give this, O(name) or both, or else O(guest).
+      - If the guest with this id has another name than O(name), the task fails.
+    type: int
+  name:
+    description:
+      - The name of the managed guest, which for a container is its hostname.
+      - Without O(vmid), it is looked for among the guests that the login can see. Two matches are an error.
+    type: str
+  guest:
+    description:
+      - The C(guest) of an earlier task's result, passed whole, in place of O(vmid) and O(name).
+      - It saves the look-up. In check mode it carries the predicted guest, so that this task can plan for one that
+        does not exist yet.
+    type: dict
+  allow_template:
+    description: Whether the guest may be a template. Otherwise a change to a template is refused.
+    type: bool
+    default: false
+attributes:
+  diff_mode:
+    description: Shows each value that changes, down to the sub-option.
+    support: full
+"""
+
+    FOUND = r"""
+options:
+  node:
+    description: Where to look first. The right node with O(vmid) saves a cluster listing. The guest is not moved.
+    type: str
+"""
+
+    NEW = r"""
+options:
+  pool:
+    description: The pool that a new guest is put in. M(steady.proxmox.guest_placement) changes it later.
+    type: str
+  vmid_range:
+    description:
+      - The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the first and last.
+      - By default it gets the cluster's next free id.
+    type: raw
+"""
+
+    CLONE = r"""
+options:
+  source:
+    description:
+      - The name or id of the template or guest to clone.
+      - Of several with that name, a template comes before a guest, and then the one on O(node).
+    type: str
+    required: true
+  node:
+    description:
+      - The node for the clone; by default that of the source.
+      - Where Proxmox cannot clone across nodes, the clone is made beside its source and then migrated.
+    type: str
+  full:
+    description:
+      - V(true) copies the volumes. V(false) makes a linked clone, or fails where that is not possible.
+      - By default a template gets a linked clone where possible, unless a storage or a format is given.
+    type: bool
+  storage:
+    description: The storage for a full clone's volumes. By default each stays on that of the source.
+    type: str
+  snapshot:
+    description: The snapshot of the source to clone, in place of its present state.
+    type: str
+"""
+
+    CREATE = r"""
+options:
+  node:
+    description: The node for a new guest. Needed unless the cluster has only one.
+    type: str
+"""
+
+    CONFIG = r"""
+options:
+  config:
+    description:
+      - Settings by Proxmox's own keys, as C(qm config) and C(pct config) print them. A key that is not named is left
+        alone, and V(absent) removes one.
+      - A mapping changes only the sub-options in it. Text such as V(virtio,bridge=vmbr1) is the whole value, but for
+        a generated MAC address or UUID, which is kept.
+      - Values compare by meaning. Lists stand for joined values such as C(tags), and C(memory) takes MiB or a unit.
+      - An unknown key is an error. Renaming a guest needs O(vmid).
+    type: dict
+  extra_config:
+    description: As O(config), for keys and values that are newer than this collection. Those are compared as text.
+    type: dict
+"""
+
+    CIPASSWORD = r"""
+options:
+  cipassword:
+    description:
+      - The password of a VM's cloud-init user, plain or as a crypt hash such as C($6$...).
+      - It is sent only when it differs, as a new one makes the VM a new cloud-init instance. Comparing a plain password
+        needs the Python package passlib.
+      - Where Proxmox hides its hash from the login, a password that is set is left alone, with a warning.
+    type: str
+"""
+
+    DISKS = r"""
+options:
+  disks:
+    description:
+      - Volumes, as a mapping by slot or a list of entries with C(slot). A slot that is not named is left alone.
+      - C(size) and C(storage) allocate an empty slot, and grow or move a full one. A bare size is GiB. Nothing is
+        shrunk.
+      - Proxmox's own options, such as C(backup), C(discard) or C(mp), are merged into those that the slot has.
+      - C(volume) attaches a volume that the guest already has. C(path) is a host device, or a container's bind mount.
+      - C(state) is V(present), V(detached), which keeps the volume as C(unusedN), or V(absent), which destroys it.
+      - For a VM, C(format) chooses or converts the image format, C(import_from) fills an empty slot from an image, and
+        C(iso) makes it a CD-ROM. With C(url) and C(checksum), Proxmox downloads a file that is missing.
+      - A VM's entry C(cloudinit) stands for its cloud-init drive wherever that is, and takes C(storage), C(slot) and
+        C(state).
+    type: raw
+  exclusive:
+    description:
+      - Whether disks that O(disks) does not name are detached. None is destroyed.
+      - Boot devices, C(rootfs), the cloud-init drive, EFI and TPM state, CD-ROMs, host devices and bind mounts stay.
+    type: bool
+    default: false
+"""
+
+    RESTART = r"""
+options:
+  restart:
+    description:
+      - V(if_pending) allows a running guest to be shut down and started where a change needs that, which is for
+        pending changes and for a container's migration.
+    type: str
+    choices: [never, if_pending]
+    default: never
+  shutdown_timeout:
+    description:
+      - Seconds that the guest gets to shut down.
+      - By default 180, or C(down) of its C(startup) setting if that is more, but no more than O(wait_timeout).
+    type: int
+"""
+
+    STATE = r"""
+options:
+  state:
+    description:
+      - V(present) leaves the power alone. V(started) also resumes a paused VM.
+      - V(template) shuts the guest down and makes it a template, which cannot be undone.
+      - V(absent) shuts it down and destroys it with its volumes. A protected guest is refused before it is stopped.
+    type: str
+    choices: [present, started, stopped, template, absent]
+    default: present
+  force_stop:
+    description: Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
+    type: bool
+    default: false
+  purge:
+    description:
+      - With O(state=absent), whether the guest is also taken out of HA, replication and backup jobs.
+      - Without it, a guest that is in HA or is replicated is refused.
+    type: bool
+    default: false
+  wait_for_ip:
+    description:
+      - Whether to wait until the running guest reports an address, and return RV(addresses).
+      - A VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
+    type: bool
+    default: false
+"""

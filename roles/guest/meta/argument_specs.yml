@@ -1,0 +1,117 @@
+---
+# Blank text means "not given", and Ansible's own check would refuse it for a number, a boolean, a mapping or a choice,
+# and quote a secret that it cannot convert. So those are raw here, and guest_plan checks them.
+argument_specs:
+  main:
+    short_description: Bring a VM or container to its declared state
+    author: steady.proxmox maintainers (!UNKNOWN)
+    description:
+      - Each inventory host is one guest. The role runs on the controller and never connects to the guest.
+      - It plans the whole declaration with M(steady.proxmox.guest_plan), whose options these variables are, and then runs the modules that have work.
+      - Null and empty text mean that a variable is not given. The role leaves C(guest_result), shaped like the result of that module.
+    options:
+      guest_type:
+        type: str
+        description: V(vm), the default, or V(ct) for a container.
+      guest_name:
+        type: str
+        description: The guest's name or hostname; by default the inventory host's name.
+      guest_vmid:
+        type: raw
+        description: The guest's id. Without it, the guest is found by name, and a new one gets a free id.
+      guest_vmid_range:
+        type: raw
+        description: The ids that a new guest takes a free one from, such as V(200-299).
+      guest_node:
+        type: str
+        description: The node for a new guest. An existing one moves only with O(guest_migrate).
+      guest_migrate:
+        type: raw
+        description: Whether a guest that is not on O(guest_node) is migrated there; by default V(false).
+      guest_pool:
+        type: str
+        description: The pool that the guest must be in, or V(absent) for none.
+      guest_clone:
+        type: raw
+        description: How a missing guest is cloned; a mapping of C(source), and optionally C(full), C(storage), C(format) and C(snapshot).
+      guest_create:
+        type: raw
+        description: How a missing guest is created; an empty mapping for a VM, and the options of M(steady.proxmox.ct_create) for a container.
+      guest_config:
+        type: raw
+        description: A mapping of settings by Proxmox's own keys. A key that is not named is left alone.
+      guest_config__LABEL:
+        type: raw
+        description: More settings, with any word for C(LABEL). They are deep-merged in name order, with O(guest_config) on top; lists replace.
+      guest_extra_config:
+        type: raw
+        description: A mapping of settings that are newer than this collection.
+      guest_extra_config__LABEL:
+        type: raw
+        description: More of those, merged likewise under O(guest_extra_config).
+      guest_cipassword:
+        type: raw
+        description: The password of a VM's cloud-init user, plain or as a crypt hash.
+      guest_disks:
+        type: raw
+        description: Volumes, as a mapping by slot or a list of entries with C(slot). A slot that is not named is left alone.
+      guest_disks__LABEL:
+        type: raw
+        description: More volumes, merged likewise by slot under O(guest_disks).
+      guest_exclusive:
+        type: raw
+        description: Whether disks that are not declared are detached; by default V(false).
+      guest_state:
+        type: str
+        description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(template) or V(absent).
+      guest_restart:
+        type: str
+        description: V(never), the default, or V(if_pending) to restart a guest when a change needs that.
+      guest_shutdown_timeout:
+        type: raw
+        description: Seconds that the guest gets to shut down; by default 180, or more if its C(startup) says so.
+      guest_force_stop:
+        type: raw
+        description: Whether a guest that has not shut down in time is powered off; by default V(false).
+      guest_purge:
+        type: raw
+        description: Whether a destroyed guest is also taken out of HA, replication and backup jobs; by default V(false).
+      guest_wait_for_ip:
+        type: raw
+        description: Whether to wait for the guest's addresses, and leave them in C(guest_result.addresses); by default V(false).
+      guest_allow_template:
+        type: raw
+        description: Whether a template may be changed; by default only with O(guest_state=template).
+      guest_api_host:
+        type: str
+        description: A node of the cluster, as a name, C(name:port), an IPv6 address or a URL; or E(PROXMOX_HOST).
+      guest_api_port:
+        type: raw
+        description: The port; or E(PROXMOX_PORT), or 8006.
+      guest_api_user:
+        type: str
+        description: The user with its realm; or E(PROXMOX_USER).
+      guest_api_password:
+        type: raw
+        description: The user's password; or E(PROXMOX_PASSWORD).
+      guest_api_token_id:
+        type: str
+        description: An API token's name, alone or as C(user@realm!name); or E(PROXMOX_TOKEN_ID).
+      guest_api_token_secret:
+        type: raw
+        description: The token's secret; or E(PROXMOX_TOKEN_SECRET).
+      guest_validate_certs:
+        type: raw
+        description: Whether the server's certificate is checked; or E(PROXMOX_VALIDATE_CERTS), or V(true).
+      guest_ca_path:
+        type: str
+        description: The file of the CA to trust; or E(PROXMOX_CA_PATH).
+      guest_api_fingerprint:
+        type: str
+        description: The SHA-256 fingerprint of the one certificate to trust; or E(PROXMOX_FINGERPRINT).
+      guest_api_timeout:
+        type: raw
+        description: Seconds to wait for one answer; or E(PROXMOX_API_TIMEOUT), or 60.
+      guest_wait_timeout:
+        type: raw
+        description: The longest wait for a task, a lock or an address, in seconds; by default 1800.
