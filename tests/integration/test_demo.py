@@ -1,0 +1,68 @@
+"""What `make demo` runs."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.ansible import ROOT
+from tools import demo
+
+
+def start_demo(folder):
+    # A user's own login must not reach the demo.
+    environment = {**os.environ, "TMPDIR": str(folder), "PROXMOX_HOST": "127.0.0.1:1", "PROXMOX_FINGERPRINT": "mine"}
+    return subprocess.Popen(
+        [sys.executable, "-m", "tools.demo"],
+        cwd=ROOT,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def assert_nothing_is_left(output, folder):
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(re.search(r"https://127\.0\.0\.1:(\d+)", output)[1])))
+    assert list(folder.iterdir()) == []
+
+
+def test_the_demo_plans_applies_and_then_changes_nothing(tmp_path):
+    with start_demo(tmp_path) as process:
+        output = process.communicate(timeout=600)[0]
+    assert process.returncode == 0, output
+
+    _, plan, apply, again = re.split(r"\d of 3: ", output)
+    for run in (plan, apply):
+        assert {"+boot: scsi0", "+ipconfig0.ip: 192.0.2.20/24", "+rootfs.size: 8G"} <= set(run.splitlines())
+    assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, True, False]
+    assert re.findall(r"changed=(\d+)", again) == ["0", "0", "0"]
+    assert "export PROXMOX_HOST=" in again
+    assert "warning" not in output.lower()
+    assert_nothing_is_left(output, tmp_path)
+
+
+def test_ctrl_c_ends_the_demo_cleanly(tmp_path):
+    with start_demo(tmp_path) as process:
+        output = ""
+        for line in process.stdout:
+            output += line
+            if "Plan the guest" in line:
+                break
+        process.send_signal(signal.SIGINT)
+        output += process.stdout.read()
+
+    assert (process.returncode, "Traceback" in output) == (130, False), output
+    assert_nothing_is_left(output, tmp_path)
+
+
+def test_the_demo_fails_if_the_third_run_changes_anything(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "_run", lambda command, environment: "web1 : ok=2 changed=1")
+    with pytest.raises(SystemExit, match="the third run changed something"):
+        demo.show(server, tmp_path)

@@ -1,0 +1,117 @@
+"""Runs the example inventory against a simulated cluster: the plan, the apply, and a run that changes nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tests.pvesim import SECRET, Simulator
+from tools import COLLECTIONS, ROOT
+from tools.lab import add_templates
+
+COMMAND = ["ansible-playbook", "steady.proxmox.apply", "-i", "examples/inventory", "--diff"]
+REAL_CLUSTER = """\
+The simulator is gone again. To run the same playbook on your cluster, from this folder:
+
+    . .venv/bin/activate                  # or: pip install ansible-core -r requirements.txt
+    ansible-galaxy collection install .
+    cp -r examples/inventory ~/guests     # then put in your own templates, node, storage and addresses
+    export PROXMOX_HOST=pve1.example.com PROXMOX_TOKEN_ID='ansible@pve!manage' PROXMOX_TOKEN_SECRET=...
+    export PROXMOX_CA_PATH=pve-root-ca.pem    # a copy of /etc/pve/pve-root-ca.pem from a node
+    ansible-playbook steady.proxmox.apply -i ~/guests --diff --check
+
+Leave out --check to apply the plan. docs/permissions.md shows how to make the token."""
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        with Simulator() as sim, tempfile.TemporaryDirectory() as folder:
+            add_templates(sim)
+            show(sim, Path(folder))
+    except KeyboardInterrupt:
+        print("\nInterrupted. The simulator is stopped.", file=sys.stderr)
+        sys.exit(130)
+    _announce("Your own cluster")
+    print(REAL_CLUSTER)
+
+
+def show(sim: Simulator, folder: Path) -> None:
+    print(f"A simulated Proxmox VE cluster runs at {sim.url}, with the templates debian-12 and debian-12-ct.")
+    _play(sim, folder, "1 of 3: the plan, with a read-only token. No guest exists yet.", "auditor", "--check")
+    _play(sim, folder, "2 of 3: apply it.", "operator")
+    changed = _play(sim, folder, "3 of 3: apply it again. Nothing is left to do.", "operator")
+    if changed or sim.writes:
+        sys.exit("The demo failed: the third run changed something.")
+
+
+def _play(sim: Simulator, folder: Path, title: str, token: str, *flags: str) -> bool:
+    """Returns whether Ansible reported a change."""
+    _announce(title)
+    print("$", *COMMAND, *flags, flush=True)
+    sim.clear_requests()
+    output = _run([*COMMAND, *flags], _environment(sim, folder, token))
+    print(f"The cluster received {len(sim.requests)} requests, of which {len(sim.writes)} were writes.")
+    return bool(re.search(r"changed=[1-9]", output))
+
+
+def _run(command: list[str], environment: dict[str, str]) -> str:
+    # In a process group of its own, so that Ansible and its workers are ended together, and only from here.
+    with subprocess.Popen(
+        command,
+        cwd=ROOT,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        lines = []
+        try:
+            for line in process.stdout or ():
+                print(line, end="", flush=True)
+                lines.append(line)
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            process.communicate()
+            raise
+    if process.returncode:
+        sys.exit(f"The demo failed: ansible-playbook ended with {process.returncode}.")
+    return "".join(lines)
+
+
+def _environment(sim: Simulator, folder: Path, token: str) -> dict[str, str]:
+    """None of the user's own settings: they could name a real cluster."""
+    (folder / "ansible.cfg").write_text("[defaults]\ndisplay_skipped_hosts = false\n")
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PROXMOX_"))},
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 imports it from cryptography
+        "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+        "ANSIBLE_HOME": str(folder),
+        "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
+        "ANSIBLE_FORCE_COLOR": str(sys.stdout.isatty() and not os.environ.get("NO_COLOR")),
+        "ANSIBLE_NOCOWS": "1",
+        "no_proxy": "127.0.0.1",
+        "PROXMOX_HOST": sim.url,
+        "PROXMOX_CA_PATH": str(sim.ca_path),
+        "PROXMOX_TOKEN_ID": f"ansible@pve!{token}",
+        "PROXMOX_TOKEN_SECRET": SECRET,
+    }
+
+
+def _announce(title: str) -> None:
+    print(f"\n{'=' * 80}\n{title}\n{'=' * 80}")
+
+
+if __name__ == "__main__":
+    main()

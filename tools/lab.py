@@ -1,0 +1,32 @@
+"""The simulated cluster that the demo and the examples run on."""
+
+from __future__ import annotations
+
+from tests.pvesim import Simulator
+
+
+def add_templates(sim: Simulator) -> None:
+    """The VM template debian-12, which boots from the network first, and the container template debian-12-ct."""
+    vm = {
+        "name": "debian-12",
+        "ostype": "l26",
+        "memory": 2048,
+        "agent": 1,
+        "scsihw": "virtio-scsi-single",
+        "scsi0": "local-lvm:8",
+        "ide2": "local-lvm:cloudinit",
+        "net0": "virtio,bridge=vmbr0",
+        "boot": "order=net0;scsi0",
+    }
+    container = {
+        "hostname": "debian-12-ct",
+        "ostemplate": "local:vztmpl/debian-12.tar.gz",
+        "rootfs": "local-lvm:4",
+        "net0": "name=eth0,bridge=vmbr0,ip=dhcp",
+        "unprivileged": 1,
+    }
+    for kind, vmid, config in (("qemu", 9000, vm), ("lxc", 9100, container)):
+        sim.call("root", "POST", f"/nodes/pve1/{kind}", vmid=vmid, **config)
+        sim.call("root", "POST", f"/nodes/pve1/{kind}/{vmid}/template")
+    sim.settle()
+    sim.refresh_listing()
