@@ -163,7 +163,9 @@ pending:
   type: list
   elements: str
 work:
-  description: For each stage, in the order in which the role runs them, whether it has work.
+  description:
+    - For each stage, in the order in which the role runs them, whether it has work.
+    - Any other key is private to the role.
   returned: success
   type: dict
   sample: {make: true, stop: false, unprotect: false, placement: false, disks: true, config: true, state: true}

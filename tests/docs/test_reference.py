@@ -1,0 +1,84 @@
+"""The documentation says what the code takes, and docs/reference says what the documentation does."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import JOBS
+from tests.support.ansible import BIN, ROOT, environment
+from tools.reference import FOLDER, pages
+from tools.reference.sources import module_doc, module_names, module_source, role_doc
+
+LABELLED = {"guest_config__LABEL", "guest_extra_config__LABEL", "guest_disks__LABEL"}
+RUNNING = {"state": "started", "wait_for_ip": True}
+
+
+def shape(options):
+    """What an argument spec and its documentation have in common."""
+    return {
+        name: {
+            **{key: option[key] for key in ("type", "elements", "required", "default", "choices") if key in option},
+            "nested": shape(option.get("options") or option.get("suboptions") or {}),
+        }
+        for name, option in options.items()
+    }
+
+
+def ansible_doc(folder, *args):
+    done = subprocess.run(
+        [BIN / "ansible-doc", *args], env=environment(folder), stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "[WARNING]" not in done.stderr
+    return done.stdout
+
+
+def test_ansible_documents_the_options_that_each_module_takes(tmp_path):
+    assert module_names() == sorted(JOBS)
+    docs = json.loads(ansible_doc(tmp_path, "--json", *(f"steady.proxmox.{name}" for name in JOBS)))
+    for name, job in JOBS.items():
+        doc = docs[f"steady.proxmox.{name}"]["doc"]
+        assert shape(doc["options"]) == shape(job.spec), name
+        assert {"check_mode", "diff_mode"} <= set(doc["attributes"]), name
+        assert shape(module_doc(name)["options"]) == shape(job.spec), name
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("module", list(JOBS)),
+        ("role", ["guest"]),
+        ("lookup", [path.stem for path in (ROOT / "plugins" / "lookup").glob("[a-z]*.py")]),
+    ],
+)
+def test_ansible_doc_renders(kind, names, tmp_path):
+    text = ansible_doc(tmp_path, "--type", kind, *(f"steady.proxmox.{name}" for name in names))
+    headings = [line.lower() for line in text.splitlines() if line.startswith("> ")]
+    assert names
+    assert [name for name in names if not any(f"steady.proxmox.{name}" in line for line in headings)] == []
+
+
+def test_the_role_documents_the_options_of_guest_plan():
+    variables = {f"guest_{name}" for name in JOBS["guest_plan"].spec if name != "guest"}
+    assert set(role_doc()["options"]) == variables | LABELLED
+
+
+def test_results_have_the_documented_keys(run):
+    made = run("vm_create", name="new", node="pve1")
+    run("vm_config", name="new", config={"agent": True})
+    started = run("guest_state", name="new", **RUNNING)
+    from_plan = run("guest_plan", name="new", **RUNNING)
+    info = run("guest_info", name="new")
+    missing = run.attempt("guest_plan", name="other")
+
+    results = {"guest_plan": {**from_plan, **missing}, "vm_create": made, "guest_state": started, "guest_info": info}
+    documented = {name: yaml.safe_load(module_source(name).RETURN) for name in results}
+    for name, result in results.items():
+        assert set(result) - {"changed", "diff", "warnings", "failed", "msg"} == set(documented[name]), name
+    assert set(info["guests"][0]) == set(documented["guest_info"]["guests"]["contains"])
+
+
+def test_the_reference_is_current():
+    assert {path.name: path.read_text() for path in FOLDER.glob("*.md")} == pages(), "Run make docs."

@@ -1,0 +1,48 @@
+"""The role's validation of its variables, and the example of its README."""
+
+import re
+
+import yaml
+
+from tests.pvesim import SECRET
+from tests.support.ansible import ROOT
+from tests.support.guests import add_vm
+from tools.lab import add_templates
+from tools.reference.sources import role_doc
+
+SECRETS = ("guest_api_password", "guest_api_token_secret", "guest_cipassword")
+
+
+def test_every_variable_may_be_blank(ansible, server):
+    blanks = {"empty": "", "space": " ", "none": None, "omitted": "{{ omit }}"}
+    for vmid, name in enumerate(blanks, 101):
+        add_vm(server, vmid, name)
+    server.refresh_listing()
+    run = ansible.apply({name: dict.fromkeys(role_doc()["options"], blank) for name, blank in blanks.items()})
+
+    assert [run.result("Plan the guest", name)["guest"]["vmid"] for name in blanks] == [101, 102, 103, 104]
+    assert (run.changed, server.writes) == (0, [])
+
+
+def test_text_stands_for_numbers_and_booleans_and_no_secret_is_printed(ansible, server):
+    add_vm(server, 101, "web")
+    secrets = {**dict.fromkeys(SECRETS, "kept-from-the-log"), "guest_api_token_secret": SECRET}
+    survey = {"guest_vmid": "101", "guest_wait_for_ip": "False", "guest_state": "started", **secrets}
+    wrong = {"guest_state": "runing", "guest_create": {"password": "kept-from-the-log"}, **secrets}
+    run = ansible.apply({"web": survey, "typo": wrong}, ok=False, args=["-vvv"])
+
+    assert list(run.errors) == ["typo"]
+    assert "present, started, stopped" in run.errors["typo"]
+    assert (list(server.guests()), server.guest(101).running) == ([101], True)
+    assert "kept-from-the-log" not in run.output
+    assert SECRET not in run.output
+
+
+def test_the_example_of_the_readme(ansible, server):
+    add_templates(server)
+    plays = re.search(r"```yaml\n(.*?)```", (ROOT / "roles" / "guest" / "README.md").read_text(), re.DOTALL)[1]
+    ansible.play(yaml.safe_load(plays), {"files1": {}})
+
+    guest = server.guest(100)
+    assert (guest.name, guest.running, guest.started_with["boot"]) == ("files1", True, "order=scsi0")
+    assert server.volume(100, "scsi0").size == 32 * 2**30

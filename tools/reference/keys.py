@@ -1,0 +1,122 @@
+"""The page of a guest type's settings and disk options, from the key tables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import VM, GuestType, spans
+from ansible_collections.steady.proxmox.plugins.module_utils._model.records import Field, Record
+from ansible_collections.steady.proxmox.plugins.module_utils._model.settings import REFUSED
+from tools.reference.markdown import code, codes, table
+
+_LEGEND = """\
+- **Default** is what holds while a key is unset. Declaring it there changes nothing.
+- **root only** means the password login of `root@pam`; no token will do.
+- **fixed** values are set when the guest or volume is made.
+- **generated** values are chosen by the server, and kept when a whole value leaves them out."""
+
+# These depend on the value, so no row of a table has them.
+_ALSO_ROOT_ONLY = {
+    "vm": "a `usbN` or `hostpciN` with a `host` device or a `romfile`, a `serialN` other than `socket`, "
+    "and a disk with `path` or an `import_from` that is a path",
+    "ct": "`features` other than `nesting`, all `features` of a privileged container, and a mount point with `path`",
+}
+
+
+def keys_page(guest_type: GuestType) -> list[str]:
+    settings = dict(sorted(guest_type.settings.items()))
+    return [
+        f"# The keys of a {guest_type.noun}",
+        "What `config` and `disks` take. Their rules are in [the declaration](../declaration.md) and "
+        "[disks](../disks.md).",
+        _LEGEND,
+        f"Also root only: {_ALSO_ROOT_ONLY[guest_type.name]}.",
+        "## Settings",
+        table(
+            ("Key", "Value", "Default", "Notes"),
+            [
+                (_span(span), _value(key, settings[key]), _default(settings[key]), _notes(settings[key]))
+                for key, span in spans(settings).items()
+            ],
+        ),
+        "## Sub-options",
+        *(block for key, field in settings.items() for block in _sub_options(key, field)),
+        "## Disk options",
+        *_disk_options(guest_type),
+        "## Refused keys",
+        "`config` does not take these, nor a disk slot.",
+        _refused(),
+    ]
+
+
+def _span(span: str) -> str:
+    return " to ".join(map(code, span.split(" to ")))
+
+
+def _heading(key: str) -> str:
+    return key.replace("[n]", "N")
+
+
+def _value(key: str, field: Field) -> str:
+    record = field.kind
+    if not isinstance(record, Record):
+        return record.description
+    alone = f"{record.field(record.bare).kind.description}; or " if record.bare and not record.device else ""
+    return f"{alone}[sub-options](#{_heading(key).lower()})"
+
+
+def _default(field: Field) -> str:
+    return "" if field.default is None else code(field.kind.show(field.default))
+
+
+def _notes(field: Field, record: Record | None = None, name: str = "") -> str:
+    aliases = [alias for alias, meant in record.aliases.items() if meant == name] if record else []
+    notes = {
+        "may be given alone": record and record.bare == name,
+        ("required" if record else "cannot be removed"): field.required and not (record and field.default),
+        "generated": field.generated,
+        "fixed": field.fixed,
+        "root only": field.root_only,
+        f"release {field.since} and later": field.since,
+        f"up to release {field.until}": field.until,
+        f"also spelled {codes(aliases)}": aliases,
+    }
+    return "; ".join(note for note, applies in notes.items() if applies)
+
+
+def _sub_options(key: str, field: Field) -> list[str]:
+    record = field.kind
+    if not isinstance(record, Record):
+        return []
+    rows = [
+        (code(name), part.kind.description, _default(part), _notes(part, record, name))
+        for name, part in record.fields.items()
+    ]
+    return [f"### {_heading(key)}", table(("Sub-option", "Value", "Default", "Notes"), rows)]
+
+
+def _disk_options(guest_type: GuestType) -> list[str]:
+    holders: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for slot, field in guest_type.slots.items():
+        record = field.kind
+        for name, option in record.fields.items() if isinstance(record, Record) else ():
+            notes = _notes(option, guest_type.record(slot.replace("[n]", "0")), name)
+            holders[code(name), option.kind.description, _default(option), notes].append(_heading(slot))
+    rows = [(name, codes(slots), *rest) for (name, *rest), slots in sorted(holders.items(), key=_name)]
+    cloudinit = " The entry `cloudinit` stands for the cloud-init drive." if guest_type is VM else ""
+    return [
+        f"The slots are {', '.join(map(_span, spans(guest_type.slots).values()))}.{cloudinit}",
+        "Beside [the collection's own words](../disks.md), such as `size`, `storage` and `state`, an entry takes:",
+        table(("Option", "Slots", "Value", "Default", "Notes"), rows),
+    ]
+
+
+def _name(row: tuple[tuple[str, ...], list[str]]) -> str:
+    return row[0][0].strip("`")
+
+
+def _refused() -> str:
+    keys = defaultdict(list)
+    for key, reason in REFUSED.items():
+        keys[reason].append(key)
+    return table(("Key", "Why"), [(codes(names), reason.replace("*", "\\*")) for reason, names in keys.items()])
