@@ -11,7 +11,7 @@ LINK := .cache/collections/ansible_collections/steady/proxmox
 MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner hypothesis pytest pytest-xdist trustme
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-# ansible-core 2.19 imports DSA from cryptography, which warns at every start.
+# The warning is from ansible-core 2.19, which imports DSA from cryptography.
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
@@ -49,7 +49,7 @@ pytest: venv  ## Run the tests
 	.venv/bin/pytest -n 2
 
 molecule: venv  ## Run the role's molecule scenario
-	@$(ANSIBLE) molecule test </dev/null
+	@trap '$(ANSIBLE) molecule destroy' INT TERM; $(ANSIBLE) molecule test </dev/null
 
 properties: venv  ## Run the property tests with 20,000 examples
 	PROPERTY_EXAMPLES=20000 .venv/bin/pytest -n 2 tests/properties

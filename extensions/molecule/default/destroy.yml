@@ -1,0 +1,10 @@
+---
+- name: Stop the simulated cluster
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Stop the simulator
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, tools.background_lab, stop, "{{ molecule_ephemeral_directory }}"]
+        chdir: "{{ playbook_dir }}/../../.."
+      changed_when: true
