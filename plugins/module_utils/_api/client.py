@@ -8,12 +8,12 @@ from urllib.parse import quote, urlencode
 
 from .._model.errors import Failure
 from .connection import Connection
-from .errors import ApiError, Busy, NodeDown, Unsure, classified
+from .errors import GATEWAY_ERRORS, ApiError, Busy, NodeDown, Unsure, classified
 from .libraries import ProxmoxResource, ResourceException, requests
 from .patience import RETRY, Patience
 from .transport import ProxmoxSession, Replies, never_connected, root_cause, tls_failure
 
-_GATEWAY_PATIENCE = 10  # a proxy that has never passed an answer on is more likely wrong than busy
+_FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
 _LARGEST_BODY = 512 * 1024
 
 
@@ -47,7 +47,7 @@ class Client:
 
     def get(self, path: str, /, **params: str | int) -> Any:
         wait = self.patience.wait(RETRY)
-        gateway = self.patience.wait(RETRY, min(self.patience.seconds, _GATEWAY_PATIENCE))
+        first_contact = self.patience.wait(RETRY, min(self.patience.seconds, _FIRST_CONTACT))
         while True:
             try:
                 return self.send("GET", path, params)
@@ -55,11 +55,11 @@ class Client:
                 node = path.split("/")[1] if path.startswith("nodes/") else ""
                 if isinstance(error, NodeDown) and node and self.nodes().get(node) is False:
                     raise Offline(node) from None
-                current = gateway if 500 < error.status < 595 and not self._has_answered else wait
+                current = wait if self._has_answered else first_contact
                 if not current.pause(f"no answer from {self.connection.address}, trying again"):
                     raise Failure(
                         f"{self.connection.address} gave no answer to GET /{path} in {current.seconds:g} s: {error}. "
-                        "Check the cluster and any proxy before it, and run again."
+                        "Check the cluster, any proxy before it and api_port (usually 8006), and run again."
                     ) from None
 
     def get_if_visible(self, path: str, /, **params: str | int) -> Any:
@@ -75,7 +75,7 @@ class Client:
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
         """One attempt, but for a ticket that has run out."""
         if len(urlencode(params)) > _LARGEST_BODY:
-            raise ApiError("the request is larger than the 512 KiB that Proxmox takes. Declare fewer or shorter values")
+            raise Failure("the request is larger than the 512 KiB that Proxmox takes. Declare fewer or shorter values.")
         renewable = self._logged_in and self.connection.token is None
         if not self._logged_in:
             self._log_in()
@@ -114,6 +114,7 @@ class Client:
         try:
             data = getattr(self._api(path), method.lower())(**params)
         except ResourceException as error:
+            self._has_answered |= error.status_code not in GATEWAY_ERRORS
             raise classified(error.errors, error.status_code) from None
         except (requests.RequestException, OSError) as error:
             raise self._broken(error) from None

@@ -44,17 +44,17 @@ class NodeDown(Unsure):
     """The node that was asked cannot reach the node that the request is for."""
 
 
+PASSING = (Busy, Stale, Unsure)
 _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),
     (Missing, r"Configuration file '.*' does not exist|unable to find configuration file"),
-    (
-        Stale,
-        r"file changed? by other user|\d+ (already|not) running|already at specified size|(already|not) a pool member",
-    ),
+    (Stale, r"file changed? by other user|\d+ (already|not) running|already at specified size"),
+    (Stale, r"(already|not) a pool member|belongs already to pool"),
     (Stale, r"convert a template to a template|refusing to override existing file"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
-_NO_ANSWER = (502, 503, 504, 596, 597, 598, 599)
+GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy
+_NO_ANSWER = (*GATEWAY_ERRORS, 596, 597, 598, 599)
 
 
 def classified(text: str, status: int = 0, log: str = "") -> ApiError:

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .client import Client
-from .errors import ApiError, Unsure, classified
+from .errors import ApiError, Busy, classified
 
 _LOG_TAIL = 8
+_MOST_TASKS = 1000
 # Proxmox ends such a task with OK, although the container cannot use the space.
 _HIDDEN_FAILURE = "Failed to update the container's filesystem"
 
@@ -29,15 +30,25 @@ def carry_out(
     log = _log(client, task)
     failed = next((line for line in log if _HIDDEN_FAILURE in line), None)
     if failed or not re.fullmatch(r"OK|WARNINGS: \d+", exit_status):
-        raise classified(_without_url_secrets(failed or exit_status).strip(), log=" | ".join(log[-_LOG_TAIL:]))
+        raise _failure(_without_url_secrets(failed or exit_status).strip(), log)
     warnings = [line[len("WARN:") :].strip() for line in log if line.startswith("WARN:")]
     return warnings or ([] if exit_status == "OK" else [f"task {upid} ended with {exit_status}"])
 
 
-def running_clones(client: Client) -> set[str]:
-    """The clones that this login has under way. A token limited to a pool cannot see such a guest yet."""
+def await_running_clones(client: Client) -> None:
+    """Those that this login has under way now. A token limited to a pool sees such a guest only once it is made."""
+    wait = client.patience.wait()
+    earlier = _running_clones(client)
+    while earlier:
+        if not wait.pause("waiting for clones that this login cannot see yet"):
+            raise Failure(f"a clone that may be this guest is still running: {min(earlier)}. Run again later.")
+        earlier &= _running_clones(client)
+
+
+def _running_clones(client: Client) -> set[str]:
     online = [node for node, is_online in client.nodes().items() if is_online]
-    tasks = [task for node in online for task in client.get_if_visible(f"nodes/{node}/tasks", source="active") or ()]
+    lists = [client.get_if_visible(f"nodes/{node}/tasks", source="active", limit=_MOST_TASKS) for node in online]
+    tasks = [task for each in lists for task in each or ()]
     return {task["upid"] for task in tasks if task.get("type") in ("qmclone", "vzclone", "qmcreate", "vzcreate")}
 
 
@@ -48,13 +59,20 @@ def _await(client: Client, task: str, upid: str, activity: str, grace: int) -> s
             status = client.send("GET", f"{task}/status", {})
             if status["status"] == "stopped":
                 return str(status.get("exitstatus"))
-        except Unsure:  # the task goes on while its node is out of reach
-            pass
+        except ApiError as error:  # this is no word on the task, which goes on while its node is out of reach
+            if 0 < error.status < 500:
+                raise Failure(f"its task {upid} has begun, but cannot be followed: {error}. Run again.") from None
         if not wait.pause(f"waiting for Proxmox to {activity}"):
             raise Failure(
                 f"the task {upid} has not been seen to end in {wait.seconds:g} s, and may still be running. "
                 "Run again, which waits for it, or raise wait_timeout."
             )
+
+
+def _failure(text: str, log: list[str]) -> ApiError:
+    if text == "migration aborted":  # its cause is only in the log
+        text = next((f"{text}: {line}" for line in log if isinstance(classified(line), Busy)), text)
+    return classified(text, log=" | ".join(log[-_LOG_TAIL:]))
 
 
 def _log(client: Client, task: str) -> list[str]:

@@ -7,12 +7,16 @@ from __future__ import annotations
 
 import hashlib
 import re
+import socket
 import ssl
 from typing import Any
 
 from .._model.errors import Failure
 from .connection import Connection
+from .errors import GATEWAY_ERRORS
 from .libraries import HTTPAdapter, Session, requests, urllib3
+
+_HINT_SECONDS = 10
 
 
 class _PinnedAdapter(HTTPAdapter):
@@ -31,22 +35,22 @@ class ProxmoxSession(Session):
     def __init__(self, connection: Connection, adapter: Any = None) -> None:
         super().__init__()
         self._connection = connection
-        self.auth = lambda request: request  # else requests would put a login from ~/.netrc over ours
         if adapter or connection.fingerprint:
             self.mount("https://", adapter or _PinnedAdapter(connection.fingerprint or ""))
-        self._verify = False if connection.fingerprint else connection.verify
-        if self._verify is False:
+        verify = False if connection.fingerprint else connection.verify
+        if verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        # Proxies and CA bundle are read once; trusting the environment would also put ~/.netrc over our login.
+        inherited = self.merge_environment_settings(connection.url, {}, None, verify, None)
+        self.proxies, self.verify, self.trust_env = dict(inherited["proxies"]), inherited["verify"], False
 
     def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
-        connection = self._connection
-        reply = super().request(
-            method, url, verify=self._verify, timeout=connection.timeout, allow_redirects=False, **kwargs
-        )
-        if reply.is_redirect or (
-            reply.status_code in (404, 405) and "json" not in reply.headers.get("Content-Type", "")
-        ):
-            raise not_proxmox(connection, f"{reply.status_code} {reply.reason}")
+        reply = super().request(method, url, timeout=self._connection.timeout, allow_redirects=False, **kwargs)
+        status = f"{reply.status_code} {reply.reason}"
+        if "html" in reply.headers.get("Content-Type", "") and reply.status_code not in GATEWAY_ERRORS:
+            raise not_proxmox(self._connection, f"an HTML page ({status})")
+        if 300 <= reply.status_code < 400 or reply.status_code in (404, 405):
+            raise not_proxmox(self._connection, status)
         return reply
 
 
@@ -61,7 +65,7 @@ class Replies:
             return reply.json()["data"]
         except (ValueError, KeyError, TypeError):
             content = reply.headers.get("Content-Type", "no type")
-            raise not_proxmox(self._connection, f"an HTML page or other text ({content})") from None
+            raise not_proxmox(self._connection, f"other data ({content})") from None
 
     def loads_errors(self, reply: Any) -> str:
         """The whole complaint on one line. The reason phrase has only its start, and HTTP/2 has none."""
@@ -69,8 +73,9 @@ class Replies:
             body = dict(reply.json())
         except (ValueError, TypeError):
             body = {}
-        details = [f"{key}: {text}" for key, text in sorted((body.get("errors") or {}).items())]
-        return " ".join(" ".join([body.get("message") or reply.reason or "", *details]).split())
+        errors = body.get("errors")
+        details = [f"{key}: {text}" for key, text in sorted(errors.items())] if isinstance(errors, dict) else []
+        return " ".join(" ".join([str(body.get("message") or reply.reason or ""), *details]).split())
 
 
 def not_proxmox(connection: Connection, answer: str) -> Failure:
@@ -116,9 +121,14 @@ def tls_failure(connection: Connection, error: Exception) -> Failure | None:
 
 
 def _fingerprint_hint(connection: Connection) -> str:
+    """A handshake of its own, over which nothing is sent."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
-        certificate = ssl.get_server_certificate((connection.host, connection.port))
+        plain = socket.create_connection((connection.host, connection.port), _HINT_SECONDS)
+        with plain, context.wrap_socket(plain, server_hostname=connection.host) as secured:
+            certificate = secured.getpeercert(binary_form=True) or b""
     except OSError:
         return ""
-    fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest().hex(":").upper()
+    fingerprint = hashlib.sha256(certificate).digest().hex(":").upper()
     return f" Its fingerprint is {fingerprint}; compare that with pvenode cert info on the node before you trust it."

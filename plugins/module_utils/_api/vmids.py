@@ -16,13 +16,16 @@ def free_vmid(client: Client, listings: Listings, span: tuple[int, int] | None, 
     if span is None and not races_lost:
         return int(client.get("cluster/nextid"))
     first, last = span or _datacenter_span(client)
-    used = {row.vmid for row in listings.resources(time.monotonic() if races_lost else None)}
-    candidates = (vmid for vmid in range(first, last + 1) if vmid not in used)
-    while batch := list(islice(candidates, min(4**races_lost, 64))):
-        random.SystemRandom().shuffle(batch)
-        free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests
-        if free:
-            return free
+    since, tried = time.monotonic() if races_lost else None, None
+    # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
+    while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
+        candidates = (vmid for vmid in range(first, last + 1) if vmid not in used)
+        while batch := list(islice(candidates, min(4**races_lost, 64))):
+            random.SystemRandom().shuffle(batch)
+            free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests
+            if free:
+                return free
+        since, tried = time.monotonic(), used
     raise Refusal(f"vmid_range: every id from {first} to {last} is in use. Widen the range.")
 
 

@@ -15,7 +15,7 @@ from .._model.wish import Clone, Origin
 from .cluster_checks import require_node, require_storage, volume_content
 from .disk_change import move
 from .draft import Draft
-from .placement import migrate
+from .placement import migrate, travels
 from .plan import Step
 from .prediction import Write
 from .root_only import passes_host_device
@@ -34,6 +34,8 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
         with about("storage"):
             require_storage(facts, node, clone.storage, volume_content(new.type), clone.format)
     direct = node == source.node or _lands_on_shared_storage(draft, source, clone.storage)
+    if direct and node != source.node:  # Proxmox checks neither that it answers, nor that it has the storage
+        _require_storages(draft, source, node, clone.storage)
     reachable = direct or _is_usable(draft, source.node, clone.storage)
     storage = clone.storage if reachable else None
     config = _inherited(draft, source, full, storage, clone.format if reachable else None)
@@ -77,8 +79,8 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     before = draft.guest.node
     volumes = [drive for drive in draft.guest.drives() if drive.owned_by(draft.guest.vmid)]
     if origin.node not in (None, before):
-        elsewhere = any(drive.storage != clone.storage for drive in volumes)
-        migrate(draft, origin.node or before, clone.storage if elsewhere else None)
+        node = origin.node or before
+        migrate(draft, node, _storage_on_arrival(draft, volumes, node, clone.storage))
         if draft.guest.exists:
             draft.announce("node", before, origin.node)
     for drive in volumes:
@@ -86,6 +88,19 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
             move(draft, drive, clone.storage, clone.format if drive.size else None)
     text = notes.without_note(description)
     draft.write(Write({"description": text}) if text else Write(deletes=("description",)), "mark the clone as finished")
+
+
+def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
+    """None keeps each volume on its storage, from where a move on the new node can convert it."""
+    if not storage or all(drive.storage == storage for drive in volumes):
+        return None
+    stuck = [drive for drive in volumes if not travels(draft, drive, node, storage)]
+    if stuck and not all(_is_usable(draft, node, drive.storage) for drive in volumes):
+        raise Refusal(
+            f"storage: Proxmox cannot migrate {stuck[0].slot} from {stuck[0].storage} to {storage}, and {node} lacks "
+            f"the source's storage. Keep the source on shared storage, or a copy of it on {node}."
+        )
+    return None if stuck else storage
 
 
 def _source(draft: Draft, origin: Origin, clone: Clone) -> Guest:
@@ -138,6 +153,13 @@ def _lands_on_shared_storage(draft: Draft, source: Guest, storage: str | None) -
     names = own if not storage else [storage] if source.type is CT else [storage, *own]
     storages = draft.facts.storages(source.node)
     return all(name in storages and storages[name].shared for name in names if name is not None) and None not in names
+
+
+def _require_storages(draft: Draft, source: Guest, node: str, storage: str | None) -> None:
+    for drive in _volumes(source):
+        if drive.kind != CDROM:
+            with about(drive.slot):
+                require_storage(draft.facts, node, storage or drive.storage or "", volume_content(source.type))
 
 
 def _is_usable(draft: Draft, node: str, name: str | None) -> bool:

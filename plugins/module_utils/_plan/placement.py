@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from .._model.drives import CDROM, DEVICE, Drive
 from .._model.errors import Refusal, about
-from .._model.guest_types import CT, VM
+from .._model.guest_types import CT, VM, family
 from .._model.values import ABSENT, truth
-from .cluster_checks import require_node, require_pool, require_storage, volume_content
+from .cluster_checks import require_bridge, require_node, require_pool, require_storage, volume_content
 from .draft import Draft
 from .plan import Goal, Step
 from .root_only import passes_host_device
@@ -56,12 +56,33 @@ def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
         params.update({"restart": 1, "timeout": shutdown_seconds(draft, state)})
     elif draft.running:
         params.update({"online": 1, "with-local-disks": 1})
+    if draft.running:
+        _require_bridges(draft, node)
     goal = Goal(node=node, running=True if draft.running else None)
     draft.add(Step(f"migrate it to {node}", "POST", f"{guest.path}/migrate", params, goal=goal))
     draft.become(node=node, source=guest.source or (guest.node, guest.vmid))
     if restarts:
         draft.apply_pending(f"migrate it to {node}")
         draft.announce("power", "running", "restarted")
+
+
+def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
+    """Whether a stopped guest's migration can copy a volume there. It never converts, and ZFS speaks only to ZFS."""
+    here = draft.facts.storages(draft.guest.node).get(drive.storage or "")
+    there = draft.facts.storages(node).get(storage)
+    if not here or not there or here.shared:
+        return True
+    keeps_format = draft.guest.type is CT or drive.format in there.formats
+    return keeps_format and (here.type == "zfspool") == (there.type == "zfspool")
+
+
+def _require_bridges(draft: Draft, node: str) -> None:
+    """Without them the guest does not start there, and a container would be left stopped."""
+    for key in draft.guest.config:
+        bridge = draft.guest.parts(key, in_force=True).get("bridge") if family(key) == "net" else None
+        if bridge:
+            with about(key):
+                require_bridge(draft.facts, node, bridge)
 
 
 def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:

@@ -23,6 +23,9 @@ _BY_TEXT = (
         "The running guest did not take the change. Apply it with the guest stopped.",
     ),
     (r"unexpected status", "Its worker was killed. Look at the node's log, clear any lock it left, and run again."),
+    (r"data too large", "Before release 8.4 a request may have 64 KiB. Declare fewer or shorter values."),
+    (r"no such file '.*/api2/", "Leave the path out of api_host, unless a proxy serves Proxmox under it."),
+    (r"already a pool member", "To see that, this login needs Pool.Audit on the pool."),
     (r"in use by linked clone", "Destroy its linked clones first, or move their disks."),
     (
         r"container's filesystem",
@@ -33,8 +36,8 @@ _BY_TEXT = (
 
 def explained(error: ApiError, step: Step | None, waited: float) -> str:
     said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, Unsure) else f"{error}."
-    log = f" End of the task's log: {error.log}" if error.log else ""
-    return f"{said} {_advice(error, step, waited)}{log}"
+    log = f" End of the task's log: {error.log.rstrip('.')}." if error.log else ""
+    return f"{said}{log} {_advice(error, step, waited)}"
 
 
 def _advice(error: ApiError, step: Step | None, waited: float) -> str:
@@ -47,7 +50,7 @@ def _advice(error: ApiError, step: Step | None, waited: float) -> str:
     lock = re.search(r"is locked \((.*?)\)", text)
     locked = re.search(r"/(qemu|lxc)/(\d+)", step.path) if step else None
     if lock and locked:
-        return str(stuck_lock(TYPES[locked[1]], int(locked[2]), lock[1], waited))
+        return f"The {stuck_lock(TYPES[locked[1]], int(locked[2]), lock[1], waited)}"
     if isinstance(error, Busy):
         return f"That was still so after {waited:g} s. Run again when the cluster is less busy, or raise wait_timeout."
     if isinstance(error, Unsure):

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from .._api.client import Client
 from .._api.guests import Guests
 from .._api.listings import Listings
+from .._api.names import Names
 from .._api.shared import Shared
 from .._model.guest import Guest, Power
 from .._model.guest_types import GuestType
@@ -26,6 +27,7 @@ class Cluster:
         self.client = client
         self.listings = Listings(client, Shared(shared_folder, f"{connection.url} {connection.identity}"))
         self.guests = Guests(client, self.listings)
+        self.names = Names(client, self.listings, self.guests)
         self.has_written = False
         self._known: dict[str, Any] = {}
 
@@ -110,7 +112,7 @@ class Cluster:
         return any(str(job.get("guest")) == str(guest.vmid) for job in jobs or ())
 
     def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
-        return self.guests.source(guest_type, name_or_id, node)
+        return self.names.source(guest_type, name_or_id, node)
 
     def can_link(self, source: Guest, snapshot: str | None) -> bool:
         snapname = {"snapname": snapshot} if snapshot else {}

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._api.guests import BEING_MADE, Invisible, same_name
-from .._api.tasks import running_clones
+from .._api.guests import BEING_MADE, same_name
+from .._api.tasks import await_running_clones
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
@@ -50,9 +50,9 @@ def locate(cluster: Cluster, target: Target, wish: Wish, check_mode: bool, write
         find = guests.by_vmid if check_mode else guests.made
         guest = find(target.vmid, target.type, target.node)
     else:
-        guest = guests.by_name(target.name or "", certain=writes)
+        guest = cluster.names.find(target.name or "", certain=writes)
         if guest is None and writes and wish.origin and wish.origin.pool and _waited_for_hidden_clones(cluster):
-            guest = guests.by_name(target.name or "", certain=writes)
+            guest = cluster.names.find(target.name or "", certain=writes)
         if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
             made = guests.made(guest.vmid, guest.type, guest.node)
             is_same = made and same_name(made.name or "", target.name or "")
@@ -68,12 +68,7 @@ def _waited_for_hidden_clones(cluster: Cluster) -> bool:
     """A login limited to a pool sees a clone only once it is finished, and an interrupted run may have begun one."""
     if cluster.sees_all_guests():
         return False
-    wait = cluster.client.patience.wait()
-    earlier = running_clones(cluster.client)
-    while earlier:
-        if not wait.pause("waiting for clones that this login cannot see yet"):
-            raise Invisible(f"a clone that may be this guest is still running: {min(earlier)}. Run again later.")
-        earlier &= running_clones(cluster.client)
+    await_running_clones(cluster.client)
     return True
 
 

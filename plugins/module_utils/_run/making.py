@@ -27,8 +27,8 @@ def make_guest(cluster: Cluster, step: Step, unborn: Guest, span: tuple[int, int
             error: ApiError = caught
         else:
             guest = cluster.guests.made(vmid, unborn.type, node)
-            if guest is None:
-                raise Failure(f"its task succeeded, but there is no guest {vmid}. Run again.")
+            if guest is None or not _is_the_one(guest, unborn):
+                raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
             return guest
         may_be_ours = may_be_ours or isinstance(error, Unsure)
         lost = isinstance(error, Taken) and not unborn.vmid

@@ -5,36 +5,44 @@ from __future__ import annotations
 from typing import Callable
 
 from .._api.client import Client
+from .._api.errors import PASSING
+from .._api.patience import RETRY
 from .._api.tasks import carry_out
+from .._model.drives import Drive
 from .._model.guest import Guest
 from .._plan.plan import Step
 
 _SIDE_EFFECTS = ("boot", "bootdisk", "machine")
-_ROUNDS = 3  # taking back a CD-ROM edits the boot order again
+_ROUNDS = 4  # taking back a CD-ROM edits the boot order again, and a new disk is left unused
 
 
 def take_back(client: Client, step: Step, before: Guest, reread: Callable[[], Guest]) -> None:
-    def write(guest: Guest, params: dict[str, str]) -> Guest:
-        sent = {**{name: text for name, text in params.items() if text}, "digest": guest.digest}
-        carry_out(client, step.method, step.path, sent, "take back a failed change")
-        return reread()
-
     guest = reread()
     made = guest.drive(step.allocates) if step.allocates and step.allocates in guest.pending else None
-    for _ in range(_ROUNDS):
-        left = [
-            key for key in sorted({*step.keys, *_SIDE_EFFECTS}) if _entry(guest, key) not in (None, _entry(before, key))
-        ]
-        if not left:
-            break
-        earlier = {key: before.pending[key] for key in left if before.pending.get(key)}
-        deletes = [key for key in left if key in before.deletes]
-        reverts = [key for key in left if key not in (*earlier, *deletes)]
-        guest = write(guest, {**earlier, "delete": ",".join(deletes), "revert": ",".join(reverts)})
-    # The volume that this very request made, and that no guest has ever seen.
+    wait, rounds = client.patience.wait(RETRY), 0
+    while rounds < _ROUNDS and (params := _restoring(guest, before, step.keys) or _freeing(guest, made)):
+        try:
+            carry_out(client, step.method, step.path, {**params, "digest": guest.digest}, "take back a failed change")
+            rounds += 1
+        except PASSING as error:
+            if not wait.pause(f"waiting to take back a failed change: {error}"):
+                raise
+        guest = reread()
+
+
+def _restoring(guest: Guest, before: Guest, keys: tuple[str, ...]) -> dict[str, str]:
+    left = [key for key in sorted({*keys, *_SIDE_EFFECTS}) if _entry(guest, key) not in (None, _entry(before, key))]
+    earlier = {key: before.pending[key] for key in left if before.pending.get(key)}
+    deletes = [key for key in left if key in before.deletes]
+    reverts = [key for key in left if key not in (*earlier, *deletes)]
+    params = {**earlier, "delete": ",".join(deletes), "revert": ",".join(reverts)}
+    return {name: text for name, text in params.items() if text}
+
+
+def _freeing(guest: Guest, made: Drive | None) -> dict[str, str]:
+    """The volume that this very request made, and that no guest has ever seen."""
     orphans = [drive.slot for drive in guest.drives() if made and drive.unused and drive.volume == made.volume]
-    if orphans:
-        write(guest, {"delete": ",".join(orphans)})
+    return {"delete": ",".join(orphans)} if orphans else {}
 
 
 def _entry(guest: Guest, key: str) -> str | bool | None:

@@ -1,0 +1,138 @@
+"""Finds guests by name. Proxmox has no index of names, and does not keep them unique."""
+
+from __future__ import annotations
+
+import time
+
+from .._model.errors import Failure, Refusal, listed
+from .._model.guest import Guest
+from .._model.guest_types import TYPES, GuestType
+from .client import Client, Offline
+from .guests import BEING_MADE, Guests, Invisible, same_name, stuck_lock
+from .listings import Listings, Row
+from .patience import RETRY
+
+
+class Names:
+    def __init__(self, client: Client, listings: Listings, guests: Guests) -> None:
+        self._client = client
+        self._listings = listings
+        self._guests = guests
+
+    def find(self, name: str, certain: bool) -> Guest | None:
+        """With `certain`, a 'no' rests on a fresh list, and on the names of the clones under way."""
+        began = time.monotonic()
+        rows = self._listings.live()
+        hits = _named(rows, name)
+        if len(hits) == 1 and hits[0].live:
+            guest = self._guests.if_there(TYPES[hits[0].type], hits[0].vmid, hits[0].node)
+            if _is_named(guest, name):
+                return guest
+        if not hits and not certain and all(row.live for row in rows):
+            return None
+        return self._find_afresh(name, began, certain)
+
+    def _find_afresh(self, name: str, since: float, certain: bool) -> Guest | None:
+        wait = self._client.patience.wait(RETRY)
+        while True:
+            rows = self._listings.live(since)
+            hits = _named(rows, name)
+            if len(hits) > 1:  # the cluster's own list may have lent one of them an old name
+                hits = [row for row in hits if row.live or self._may_be_named(row, name)]
+            if len(hits) > 1:
+                found = listed(f"{TYPES[row.type].name} {row.vmid} on {row.node}" for row in hits)
+                raise Refusal(f"{len(hits)} guests are named {name}: {found}. Say which with vmid.")
+            if not hits:
+                unlisted = self._among_unread([row for row in rows if not row.live], name)
+                return unlisted or self._among_stubs([row for row in rows if certain and row.nameless_stub], name)
+            guest = self._read(hits[0])
+            if _is_named(guest, name):
+                return guest
+            if not wait.pause("the list of guests is changing"):
+                raise Failure(f"the list of guests shows {name}, but its config does not. Run again.")
+            since = time.monotonic()
+
+    def _read(self, row: Row) -> Guest | None:
+        """Whichever guest has that id by now, if the login sees it."""
+        try:
+            return self._guests.by_vmid(row.vmid, TYPES[row.type], row.node)
+        except Invisible:
+            return None
+
+    def _may_be_named(self, row: Row, name: str) -> bool:
+        try:
+            return _is_named(self._read(row), name)
+        except Offline:
+            return True
+
+    def _among_unread(self, rows: list[Row], name: str) -> Guest | None:
+        for row in rows:
+            try:
+                guest = self._read(row)
+            except Offline:
+                raise Failure(
+                    f"node {row.node} is offline, and one of its guests may be named {name}. "
+                    "Bring the node back, or give the guest's vmid."
+                ) from None
+            if _is_named(guest, name):
+                return guest
+        return None
+
+    def _among_stubs(self, stubs: list[Row], name: str) -> Guest | None:
+        """Only the stubs seen at first are waited for; under load there would always be newer ones."""
+        wait = self._client.patience.wait()
+        for row in stubs:
+            guest = self._read(row)
+            while guest and guest.lock in BEING_MADE and not guest.name:
+                if not wait.pause(f"waiting for the name of the clone {row.vmid}"):
+                    lock = stuck_lock(guest.type, row.vmid, guest.lock or "", wait.seconds)
+                    raise Failure(f"a half-made guest has no name yet, and may be {name}: {lock}")
+                guest = self._read(row)
+            if _is_named(guest, name):
+                return guest
+        return None
+
+    def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
+        """What to clone: a template before a guest of the same name, and of several the one on `node`."""
+        if name_or_id.isdecimal():
+            is_vmid = len(name_or_id) in range(3, 10) and not name_or_id.startswith("0")
+            source = self._guests.by_vmid(int(name_or_id), guest_type, node) if is_vmid else None
+        else:
+            source = self._source_by_name(guest_type, name_or_id, node)
+        if source is None:
+            names = {row.name for row in self._listings.live() if row.template and TYPES[row.type] is guest_type}
+            raise Refusal(
+                f"there is no {guest_type.noun} {name_or_id} that this login can see. "
+                f"Its templates: {listed(sorted(names)[:20])}."
+            )
+        if source.type is not guest_type:
+            raise Refusal(
+                f"{source} is a {source.type.noun}. Use {source.type.name}_clone (guest_type: {source.type.name})."
+            )
+        return source
+
+    def _source_by_name(self, guest_type: GuestType, name: str, node: str | None) -> Guest | None:
+        began = time.monotonic()
+        for since in (None, began):
+            rows = _named(self._listings.live(since), name)
+            for prefers in (
+                lambda row: TYPES[row.type] is guest_type,
+                lambda row: row.template,
+                lambda row: row.node == node,
+            ):
+                rows = list(filter(prefers, rows)) or rows
+            if len(rows) > 1 and since:
+                found = listed(f"{row.vmid} on {row.node}" for row in rows)
+                raise Refusal(f"{len(rows)} guests are named {name}: {found}. Give the vmid of one as source.")
+            source = self._read(rows[0]) if len(rows) == 1 else None
+            if _is_named(source, name):
+                return source
+        return self._among_unread([row for row in self._listings.live(began) if not row.live], name)
+
+
+def _named(rows: list[Row], name: str) -> list[Row]:
+    return [row for row in rows if same_name(row.name, name)]
+
+
+def _is_named(guest: Guest | None, name: str) -> bool:
+    return guest is not None and same_name(guest.name or "", name)
