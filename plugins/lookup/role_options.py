@@ -34,6 +34,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
@@ -69,9 +70,10 @@ class LookupModule(LookupBase):
         if job.whole:
             options.setdefault("name", plain(variables["inventory_hostname"]))
         if job.way:
-            options.update({name: value for name, value in options.pop(job.way, {}).items() if not is_blank(value)})
+            own = _mapping(options.pop(job.way, {}))
+            options.update({name: value for name, value in own.items() if not is_blank(value)})
         if job.migrates and not boolean(options.pop("migrate", False), strict=False):
-            options.pop("node", None)
+            options["node"] = None  # not left out, or a node in the play's module_defaults would move the guest
         return options
 
     def _read(self, names: set[str], variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,9 +97,11 @@ class LookupModule(LookupBase):
 
 
 def _mapping(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise Refusal("must be a mapping of keys to values.")
-    return value
+    """Takes JSON text too, as a module's option does: a survey or `-e key=value` can only give text."""
+    try:
+        return dict(check_type_dict(value))
+    except TypeError:
+        raise Refusal("must be a mapping of keys to values.") from None
 
 
 def _merged(under: Any, over: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 name: role_rivals
-short_description: The hosts of a play that name the same guest
+short_description: The other hosts of a play that name this host's guest
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Private to the role C(steady.proxmox.guest). It may change in any release.
@@ -12,28 +12,31 @@ description:
 """
 
 EXAMPLES = """
-- name: Show the hosts that clash
+- name: Show the hosts that clash with this one
   ansible.builtin.debug:
     msg: "{{ lookup('steady.proxmox.role_rivals') }}"
 """
 
 RETURN = """
 _raw:
-  description: For each host that shares its guest, the other hosts that name it.
+  description: The first few of those hosts.
   type: list
-  elements: dict
+  elements: list
 """
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._api.shared import Shared
 from ..module_utils._run.handle import read_handle
 
 _NAMED_AT_MOST = 5
+_DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
 
 
 class _Claim(NamedTuple):
@@ -46,41 +49,48 @@ class _Claim(NamedTuple):
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, list[str]]]:
+    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[list[str]]:
+        result = variables["guest_result"]
+        if "guest" not in result:  # its plan failed, and errors are ignored
+            return [[]]
+        own = _found(variables["inventory_hostname"], result, self._text(variables, "guest_api_host"))
+        # Reading every host's variables is slow, so the first host that asks after the plans does it for all.
+        claims = Shared(constants.DEFAULT_LOCAL_TMP, "steady.proxmox").get(
+            "claims", lambda: list(self._claims(variables)), since=result["work"]["planned_at"]
+        )
+        return [[other.host for other in map(_Claim._make, claims) if _clash(own, other)][:_NAMED_AT_MOST]]
+
+    def _claims(self, variables: Mapping[str, Any]) -> Iterator[_Claim]:
         batch, hostvars = set(variables["ansible_play_batch"]), variables["hostvars"]
-        groups = defaultdict(list)
+        own = hostvars[variables["inventory_hostname"]]
+        # What the play or the role sets is not in hostvars, but will hold for the hosts of later batches too.
+        common = {name: variables[name] for name in _DECLARING if self._text(variables, name) != self._text(own, name)}
         for host in variables["ansible_play_hosts_all"]:
-            claim = _claim(host, hostvars[host], host in batch)
-            if claim:
-                groups["vmid", claim.vmid].append(claim)
-                groups["name", claim.name].append(claim)
-        rivals: dict[str, list[str]] = {}
-        for (kind, value), claims in groups.items():
-            for claim in claims if value and len(claims) > 1 else ():
-                others = [other.host for other in claims if _clash(claim, other, kind)][:_NAMED_AT_MOST]
-                if others:
-                    rivals.setdefault(claim.host, others)
-        return [rivals]
+            theirs = hostvars[host]
+            result = theirs.get("guest_result") or {}
+            if "guest" in result:
+                yield _found(host, result, self._text(theirs, "guest_api_host", common))
+            elif host not in batch and not result.get("skipped"):
+                vmid, name, api_host = (self._text(theirs, name, common) for name in _DECLARING)
+                yield _Claim(host, vmid, (name or host).lower(), not vmid, "", api_host)
+
+    def _text(self, variables: Mapping[str, Any], name: str, over: Mapping[str, Any] | None = None) -> str:
+        try:
+            value = over[name] if over and name in over else variables.get(name)
+            if isinstance(value, str) and "{" in value:
+                value = self._templar.copy_with_new_env(available_variables=ChainMap({}, variables)).template(value)
+            return str(value or "").strip()
+        except AnsibleError:  # it rests on variables that exist only in the host's own tasks
+            return ""
 
 
-def _claim(host: str, variables: Mapping[str, Any], in_batch: bool) -> _Claim | None:
-    result = variables.get("guest_result") or {}
-    if "guest" not in result and (in_batch or result.get("skipped")):
-        return None  # the role was not applied to it
-    vmid, name, api_host = (_text(variables, name) for name in ("guest_vmid", "guest_name", "guest_api_host"))
-    if "guest" not in result:
-        return _Claim(host, vmid, (name or host).lower(), not vmid, "", api_host)
+def _found(host: str, result: Mapping[str, Any], api_host: str) -> _Claim:
     found = read_handle(result["guest"])
     return _Claim(host, str(found.vmid or ""), (found.name or "").lower(), found.by_name, found.cluster, api_host)
 
 
-def _text(variables: Mapping[str, Any], name: str) -> str:
-    try:
-        return str(variables.get(name) or "").strip()
-    except AnsibleError:  # it rests on variables that exist only in the host's own tasks
-        return ""
-
-
-def _clash(one: _Claim, other: _Claim, kind: str) -> bool:
+def _clash(one: _Claim, other: _Claim) -> bool:
     same_cluster = one.cluster == other.cluster if one.cluster and other.cluster else one.api_host == other.api_host
-    return one.host != other.host and same_cluster and (kind == "vmid" or one.by_name or other.by_name)
+    same_vmid = one.vmid and one.vmid == other.vmid
+    same_name = one.name and one.name == other.name and (one.by_name or other.by_name)
+    return bool(one.host != other.host and same_cluster and (same_vmid or same_name))

@@ -2,6 +2,6 @@
 - name: Refuse hosts that name the same guest
   ansible.builtin.fail:
     msg: >-
-      {{ inventory_hostname }} and {{ guest_clashes[inventory_hostname] | join(', ') }} name the same guest, so nothing
-      was changed. Give each host its own guest_name and guest_vmid. An extra var or a group var sets them for every
-      host; with one, use --limit.
+      {{ inventory_hostname }} and {{ lookup('steady.proxmox.role_rivals') | join(', ') }} name the same guest, so
+      nothing was changed. Give each host its own guest_name and guest_vmid. An extra var or a group var sets them for
+      every host; with one, use --limit.

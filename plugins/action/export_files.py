@@ -1,0 +1,78 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the playbook export: writes guest_info's result as an inventory, all of it or nothing."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._model.errors import Refusal
+from ..module_utils._run.arguments import plain
+from ..plugin_utils.inventory_files import inventory_files, masked_parts
+
+_NAMED_AT_MOST = 5
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        try:
+            return {**result, **self._export(**plain(self._task.args))}
+        except (Refusal, OSError) as error:
+            return {**result, "failed": True, "msg": str(error)}
+
+    def _export(
+        self, guests: list[dict[str, Any]], unreadable: list[dict[str, Any]], dest: str, overwrite: bool
+    ) -> dict[str, Any]:
+        left_out = [f"{each['type']} {each['vmid']}, which cannot be read: {each['reason']}" for each in unreadable]
+        left_out += [
+            f"{part}, because it contains the secret of the login, which Ansible masks. Export with a token instead."
+            for part in masked_parts(guests)
+        ]
+        for part in left_out:
+            Display().warning(f"Not exported: {part}")
+        folder = Path(str(dest).strip()).expanduser().absolute()
+        files = {folder / name: text.encode() for name, text in inventory_files(guests).items()}
+        count = len(files) - 1
+        if not count:
+            raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
+        due = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
+        _refuse_obstacles(folder, list(due), boolean(overwrite))
+        if not self._task.check_mode:
+            (folder / "host_vars").mkdir(parents=True, exist_ok=True)
+            # hosts.yml last: after an interruption, no host is listed without its variables.
+            for path in reversed(due):
+                _write(path, due[path])
+        verb = "would be written to" if self._task.check_mode else "are in"
+        Display().display(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
+        return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out}
+
+
+def _refuse_obstacles(folder: Path, paths: list[Path], overwrite: bool) -> None:
+    for parent in (folder / "host_vars", folder, *folder.parents):
+        if os.path.lexists(parent) and not parent.is_dir():
+            raise Refusal(f"Nothing was written: {parent} is not a folder. Choose another guest_export_dir.")
+    for path in paths:
+        if path.is_dir():
+            raise Refusal(f"Nothing was written: {path} is a folder. Choose another guest_export_dir.")
+    existing = [str(path.relative_to(folder)) for path in paths if os.path.lexists(path)]
+    if existing and not overwrite:
+        more = f" and {len(existing) - _NAMED_AT_MOST} more" if len(existing) > _NAMED_AT_MOST else ""
+        raise Refusal(
+            f"Nothing was written: {folder} already has {', '.join(existing[:_NAMED_AT_MOST])}{more}, with other "
+            "content. Choose another guest_export_dir, or set guest_export_overwrite=true."
+        )
+
+
+def _write(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)
