@@ -2,5 +2,13 @@
 - name: Bring guests to their declared state
   hosts: "{{ guest_hosts | default('proxmox_guests', true) }}"
   gather_facts: false
+  serial: "{{ guest_serial | default(0, true) }}"
+  max_fail_percentage: "{{ 0 if guest_rolling | bool else 100 }}"
+  vars:
+    guest_rolling: "{{ guest_serial | default(0, true) | string != '0' }}"
+  pre_tasks:
+    - name: Prepare a rolling change
+      ansible.builtin.include_tasks: tasks/rolling.yml
+      when: guest_rolling | bool and guest_wait_for_ip | default(none) in [none, '']
   roles:
     - steady.proxmox.guest

@@ -1,0 +1,87 @@
+---
+# The answers are extra vars, which nothing overrides. So they have names of their own, not the role's.
+- name: Declare a guest from a survey's answers
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    new_name: "{{ new_guest_name | default('', true) | trim }}"
+    new_type: "{{ new_guest_type | default('vm', true) }}"
+    new_nic:
+      bridge: "{{ new_guest_bridge | default('') }}"
+      tag: "{{ new_guest_vlan | default('') }}"
+    new_address:
+      ip: "{{ new_guest_ip | default('') }}"
+      gw: "{{ new_guest_gateway | default('') }}"
+    new_disk: "{{ new_guest_disk | default('scsi0' if new_type == 'vm' else 'rootfs', true) }}"
+    new_config:
+      cores: "{{ new_guest_cores | default('') }}"
+      memory: "{{ new_guest_memory | default('') }}"
+      net0: "{{ new_nic | combine(new_address if new_type == 'ct' else {}) }}"
+      ipconfig0: "{{ new_address if new_type == 'vm' else '' }}"
+      sshkeys: "{{ new_guest_ssh_keys | default('') }}"
+  tasks:
+    - name: Require a name and a template
+      ansible.builtin.fail:
+        msg: Give new_guest_name and new_guest_template.
+      when: new_name == '' or new_guest_template | default('', true) | trim == ''
+
+    - name: Refuse a name that the inventory has
+      ansible.builtin.fail:
+        msg: The inventory already has {{ new_name }}. Choose another name, or run the playbook apply for it.
+      when: new_name | lower in (groups.all + groups | list + ['localhost']) | map('lower')
+
+    # In proxmox_guests, so that it gets that group's connection and defaults.
+    - name: Add the host
+      ansible.builtin.add_host:
+        name: "{{ new_name }}"
+        groups: [proxmox_guests, proxmox_new_guest]
+        guest_type: "{{ new_type }}"
+        guest_clone:
+          source: "{{ new_guest_template }}"
+          node: "{{ new_guest_node | default('') }}"
+          storage: "{{ new_guest_storage | default('') }}"
+          full: true
+        guest_create:
+        guest_pool: "{{ new_guest_pool | default(omit, true) }}"
+        guest_disks: "{{ {new_disk: {'size': new_guest_disk_size}} if new_guest_disk_size | default('', true) else {} }}"
+        guest_config: "{{ new_config | dict2items | rejectattr('value', 'in', ['', none]) | items2dict }}"
+        guest_state: "{{ new_guest_state | default('started', true) }}"
+      changed_when: false
+
+- name: Make the guest
+  hosts: proxmox_new_guest
+  gather_facts: false
+  pre_tasks:
+    - name: Look for a guest of that name
+      steady.proxmox.guest_plan:
+      module_defaults:
+        group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
+      delegate_to: localhost
+      diff: false
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_preview
+      changed_when: false
+
+    - name: Refuse to change a guest that exists
+      ansible.builtin.fail:
+        msg: >-
+          {{ inventory_hostname }} exists already (vmid {{ guest_preview.guest.vmid }}) and was left alone. Choose
+          another name. To finish a guest that an earlier run began, set new_guest_existing to update.
+      when:
+        - not guest_preview.work.make and guest_preview.changes | length > 0
+        - new_guest_existing | default('') != 'update'
+  roles:
+    - steady.proxmox.guest
+  post_tasks:
+    - name: Pass the guest on to a workflow
+      ansible.builtin.set_stats:
+        data:
+          guest_new:
+            name: "{{ inventory_hostname }}"
+            vmid: "{{ guest_result.guest.vmid }}"
+            node: "{{ guest_result.guest.node }}"
+            addresses: "{{ guest_result.addresses | default([]) }}"
+        aggregate: false

@@ -1,0 +1,31 @@
+---
+# A guest is waited for even if it needs no change, so that a second run cannot roll past the one that stopped the
+# first. A VM without an agent cannot be waited for: asking for it anyway makes the role refuse before the restart.
+- name: Plan without writing
+  delegate_to: localhost
+  check_mode: true
+  diff: false
+  vars:
+    ansible_connection: local
+    ansible_become: false
+  module_defaults:
+    group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
+  block:
+    - name: See whether the guest can report an address
+      steady.proxmox.guest_plan:
+        wait_for_ip: true
+      register: guest_waitable
+      changed_when: false
+      failed_when: false
+
+    - name: See whether the guest would be restarted
+      steady.proxmox.guest_plan:
+      register: guest_preview
+      changed_when: false
+      when: guest_waitable.guest is not defined
+
+- name: Decide whether to wait for its address
+  ansible.builtin.set_fact:
+    guest_wait_for_ip: >-
+      {{ guest_waitable.guest is defined
+         or 'restarted' in guest_preview.changes | selectattr('key', 'eq', 'power') | map(attribute='after') }}

@@ -1,0 +1,45 @@
+"""What the playbook drift knows about its hosts, read from their variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._run.arguments import plain
+from .drift import Data, Host
+
+
+def read_host(host: str, variables: Data, in_play: bool) -> Host:
+    census = plain(variables.get("guest_census")) if in_play else None
+    return Host(
+        host,
+        _text(variables, "guest_name") or host,
+        _text(variables, "guest_vmid"),
+        _text(variables, "guest_type") or "vm",
+        _address(variables),
+        plain(variables.get("guest_result") or {"msg": "Its variables could not be read."}) if in_play else None,
+        census if census and not census.get("skipped") else None,
+    )
+
+
+def one_host_a_cluster(hosts: Iterable[str], hostvars: Mapping[str, Data]) -> list[str]:
+    """For each address, a host whose login has worked, if there is one."""
+    chosen: dict[str, tuple[bool, str]] = {}
+    for host in hosts:
+        variables = hostvars[host]
+        address, failed = _address(variables), "guest" not in (variables.get("guest_result") or {})
+        chosen[address] = min(chosen.get(address, (failed, host)), (failed, host))
+    return [host for _, host in chosen.values()]
+
+
+def _address(variables: Data) -> str:
+    return ":".join(filter(None, (_text(variables, "guest_api_host"), _text(variables, "guest_api_port"))))
+
+
+def _text(variables: Mapping[str, Any], name: str) -> str:
+    try:
+        return plain(str(variables.get(name) or "")).strip()
+    except AnsibleError:  # the host's own plan reports it
+        return ""
