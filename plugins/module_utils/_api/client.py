@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from .._model.errors import Failure
 from .connection import Connection
@@ -14,7 +14,6 @@ from .patience import RETRY, Patience
 from .transport import ProxmoxSession, Replies, never_connected, root_cause, tls_failure
 
 _FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
-_LARGEST_BODY = 512 * 1024
 
 
 class Offline(Failure):
@@ -74,8 +73,6 @@ class Client:
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
         """One attempt, but for a ticket that has run out."""
-        if len(urlencode(params)) > _LARGEST_BODY:
-            raise Failure("the request is larger than the 512 KiB that Proxmox takes. Declare fewer or shorter values.")
         renewable = self._logged_in and self.connection.token is None
         if not self._logged_in:
             self._log_in()

@@ -59,6 +59,8 @@ def read_connection(options: Mapping[str, Any], environ: Mapping[str, str]) -> C
     if "api_host" not in values:
         raise Refusal(f"no cluster is named. Set {_both('api_host')}.")
     host, port, prefix = _read_host(values["api_host"].strip())
+    if "api_port" in given and "api_host" not in given:
+        port = None
     with about(_both("api_port")):
         port = port or int(Whole(1, 65535).read(values["api_port"]))
     with about(_both("api_timeout")):

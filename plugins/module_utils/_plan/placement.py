@@ -16,7 +16,7 @@ from .state import shutdown_seconds
 def plan_pool(draft: Draft, pool: str) -> None:
     guest = draft.guest
     wanted = "" if pool == ABSENT else pool
-    found = draft.facts.pool(guest, likely=wanted) if guest.pool is None else guest.pool
+    found = draft.facts.pool(guest, likely=pool) if guest.pool is None else guest.pool
     if found != wanted:
         params: dict[str, str | int] = {"poolid": wanted or found, "vms": guest.vmid or ""}
         if wanted:

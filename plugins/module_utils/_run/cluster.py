@@ -13,10 +13,11 @@ from .._api.guests import Guests
 from .._api.listings import Listings
 from .._api.names import Names
 from .._api.shared import Shared
+from .._model.errors import Refusal
 from .._model.guest import Guest, Power
 from .._model.guest_types import GuestType
 from .._model.storages import Storage
-from .._model.values import truth
+from .._model.values import ABSENT, truth
 
 T = TypeVar("T")
 
@@ -82,21 +83,27 @@ class Cluster:
         return Power(status["status"] == "running", paused, bool(truth((status.get("ha") or {}).get("managed"))))
 
     def pool(self, guest: Guest, likely: str) -> str:
-        if likely and not self.has_written and guest.vmid in self.listings.pool_members(likely):
+        """`likely` is the declared pool, if any."""
+        named = likely not in ("", ABSENT)
+        if named and not self.has_written and guest.vmid in self.listings.pool_members(likely):
             return likely
         rows = self.listings.resources(time.monotonic() if self.has_written else None)
-        return next((row.pool for row in rows if row.vmid == guest.vmid), "")
+        found = next((row.pool for row in rows if row.vmid == guest.vmid), "")
+        if likely == ABSENT and not (found or self.pools() or self._has("/pool", "Pool.Audit")):
+            raise Refusal("pool: this login cannot see which pool the guest is in. Grant it Pool.Audit on /pool.")
+        return found
 
     def may(self, guest: Guest, privilege: str) -> bool:
         if not (guest.exists or guest.source):
             return True
-        path = f"/vms/{guest.source[1] if guest.source else guest.vmid}"
-        granted = self._once(path, lambda: self.client.get_if_visible("access/permissions", path=path))
-        return granted is None or privilege in granted.get(path, {})
+        return self._has(f"/vms/{guest.source[1] if guest.source else guest.vmid}", privilege)
 
     def sees_all_guests(self) -> bool:
-        granted = self.client.get_if_visible("access/permissions", path="/vms")
-        return granted is None or "VM.Audit" in granted.get("/vms", {})
+        return self._has("/vms", "VM.Audit")
+
+    def _has(self, path: str, privilege: str) -> bool:
+        granted = self._once(path, lambda: self.client.get_if_visible("access/permissions", path=path))
+        return granted is None or privilege in granted.get(path, {})
 
     def stored_password(self, guest: Guest) -> str | None:
         dump = self.client.get_if_visible(f"{_real_path(guest)}/cloudinit/dump", type="user")

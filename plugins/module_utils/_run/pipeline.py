@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from typing import Any
+from urllib.parse import urlencode
 
 from .._api.guests import BEING_MADE
 from .._api.vmids import free_vmid
@@ -23,6 +24,8 @@ from .cluster import Cluster
 from .diff import diff_of
 from .handle import Handle, publish
 from .locate import locate, read_target
+
+_LARGEST_BODY = 512 * 1024 - 64  # less the digest
 
 
 class Pipeline:
@@ -50,6 +53,7 @@ class Pipeline:
             return plan_guest(guest, wish, cluster, self.target.handle.intent)
 
         plan = self._heed_root_only(planner(guest), cluster.client.is_root)
+        _refuse_oversized(plan)
         now = plan.guest if self._check_mode else found
         if self._writes and plan.steps:
             plan, now = self._apply(Applier(cluster, wish, guest, planner), plan)
@@ -141,3 +145,14 @@ class Pipeline:
         # What is really pending, and the addresses, are known only at the end.
         work["state"] = work["state"] or (bool(plan.steps) and (wish.state.restart or wish.state.wait_for_ip))
         return {"work": work} if self._whole else {}
+
+
+def _refuse_oversized(plan: Plan) -> None:
+    for step in plan.steps:
+        size = len(urlencode(step.params))
+        if size > _LARGEST_BODY:
+            longest = max(step.params, key=lambda name: len(str(step.params[name])))
+            raise Refusal(
+                f"one request would have {size // 1024} KiB, and Proxmox takes 512 KiB. "
+                f"Declare fewer or shorter values; the longest is {longest}."
+            )
