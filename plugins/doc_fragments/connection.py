@@ -13,7 +13,7 @@ options:
       - Needed, here or in E(PROXMOX_HOST).
     type: str
   api_port:
-    description: The port, unless O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
+    description: The port, unless the option O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
     type: int
   api_user:
     description:
