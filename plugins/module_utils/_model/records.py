@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Callable, Optional
 
 from .errors import Refusal, about, listed, suggestion
-from .values import ABSENT, Joined, Kind, excerpt, is_blank
+from .values import ABSENT, Joined, Kind, Mac, excerpt, is_blank
 
 Parts = dict[str, str]
 Patch = dict[str, Optional[str]]  # None removes the sub-option
@@ -149,6 +149,10 @@ class Record(Kind):
 
     @staticmethod
     def _read_part(field: Field, value: object) -> str | None:
+        if value == ABSENT and isinstance(field.kind, Mac):
+            raise Refusal(
+                "a NIC always has one, and Proxmox would make a new one on every run. Give one, or leave it out."
+            )
         if value == ABSENT:
             return None
         if isinstance(value, str) and "," in value and not isinstance(field.kind, Joined):

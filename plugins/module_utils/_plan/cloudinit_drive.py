@@ -24,8 +24,6 @@ def plan_existing_cloudinit(draft: Draft, entry: CloudinitEntry) -> None:
         if drive.slot not in guest.deletes:
             _remove(draft, drive)
     elif entry.slot in (None, drive.slot):
-        if guest.cloudinit() is None:
-            draft.write(Write(reverts=(drive.slot,)), "take back the pending removal of the cloud-init drive")
         move(draft, drive, entry.storage, None)
     else:
         if drive.slot in guest.config and not plugs_drive(guest, drive.slot) and draft.running:

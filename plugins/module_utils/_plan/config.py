@@ -46,9 +46,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
     for setting in settings:
         key = setting.key
         with about(key):
-            wanted = setting.applied_to(guest.values.get(key) or guest.config.get(key))
-            if key in guest.deletes and setting.patch and not any(setting.patch.values()):
-                continue
+            wanted = setting.applied_to(guest.values.get(key))
             if _satisfies(draft, setting, wanted, guest.values.get(key), ostype):
                 continue
             if key in guest.waiting and _satisfies(draft, setting, wanted, guest.config.get(key), ostype):

@@ -18,6 +18,7 @@ from .draft import Draft
 from .facts import Facts
 from .placement import plan_node, plan_pool
 from .plan import Intent, Plan
+from .rescue import contradicted_removals, plan_rescue
 from .state import plan_absent, plan_state, plan_stop
 
 STAGES = ("make", "stop", "unprotect", "placement", "disks", "config", "state")
@@ -41,6 +42,7 @@ def plan_guest(guest: Guest, wish: Wish, facts: Facts, intent: Intent) -> Plan:
     if wish.origin:
         _plan_origin(draft, wish.origin)
     draft.intent = _intent(draft, wish, intent)
+    plan_rescue(draft)
     if wish.whole:
         draft.stage = "stop"
         plan_stop(draft, wish.state)
@@ -86,7 +88,11 @@ def _plan_origin(draft: Draft, origin: Origin) -> None:
 def _intent(draft: Draft, wish: Wish, earlier: Intent) -> Intent:
     boot = wish.setting("boot")
     declared = tuple(BOOT.split(boot.text)) if boot and boot.text and not BOOT.letters(boot.text) else None
-    return Intent(earlier.destroys | slots_given_up(draft, wish.disks), declared or earlier.boot)
+    return Intent(
+        earlier.destroys | slots_given_up(draft, wish.disks),
+        declared or earlier.boot,
+        earlier.rescues | contradicted_removals(draft.guest, wish),
+    )
 
 
 def _warn_if_unbootable(draft: Draft) -> None:

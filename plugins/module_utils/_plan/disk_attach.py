@@ -7,6 +7,7 @@ from .._model.disk_keys import VOLUME
 from .._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from .._model.errors import Refusal, about, listed
 from .._model.guest_types import CT
+from .._model.sizes import MIB, round_up
 from .disk_guards import (
     STOP_FIRST,
     checked_options,
@@ -14,6 +15,7 @@ from .disk_guards import (
     refuse_if_protected,
     refuse_protected_container,
 )
+from .disk_size import fits
 from .draft import Draft
 from .hotplug import plugs_drive
 from .prediction import Write
@@ -55,7 +57,7 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
     record = guest.type.record(slot)
     carried = {name: text for name, text in source.options.items() if name in record.fields}
     parts = {**record.patched(carried, entry.options), VOLUME: source.volume}
-    size = source.parts.get("size") or _size_of_unused(draft, source)
+    size = source.parts.get("size") or _size_of_unused(draft, source, entry.size)
     text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
     if source.unused:
         draft.write(Write({slot: text}), f"attach {source.volume} as {slot}")
@@ -63,9 +65,10 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
         _change_slot(draft, source.slot, slot, text)
 
 
-def _size_of_unused(draft: Draft, drive: Drive) -> str | None:
-    size = draft.facts.volume_size(draft.guest.node, drive.volume)
-    return str(size) if size else None
+def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | None:
+    """It has no label, and a read-only login cannot ask the storage, so every plan shows the size declared."""
+    size = draft.facts.volume_size(draft.guest.node, drive.volume) if wanted else None
+    return str(round_up(wanted, MIB) if fits(size, wanted) else size) if size and wanted else None
 
 
 def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:

@@ -73,11 +73,13 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
 def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     guest, slot = draft.guest, entry.slot
     in_force = guest.drive(slot, in_force=True)
-    if not in_force or slot not in guest.waiting:
+    if slot in guest.deletes:
+        raise Refusal("its volume goes to another slot at the next restart. Restart the guest first.")
+    if not in_force or slot not in guest.pending:
         return
     record = guest.type.record(slot)
     wanted = _wanted(record, entry, drive)
-    if slot in guest.deletes or (_same(record, wanted, in_force) and not _same(record, wanted, drive)):
+    if _same(record, wanted, in_force) and not _same(record, wanted, drive):
         draft.write(Write(reverts=(slot,)), f"take back the pending change of {slot}")
 
 

@@ -30,7 +30,10 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     known = require_storage(draft.facts, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
     if entry.format and entry.slot == "tpmstate0" and draft.facts.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
-    image_format = entry.format or (known.default_format if known and entry.slot != "tpmstate0" else None)
+    # An image keeps its format where the storage has it.
+    source = entry.import_from or ""
+    source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source else None
+    image_format = entry.format or (known.format_for(source_format) if known and entry.slot != "tpmstate0" else None)
     sent, size = _request(draft, entry, storage)
     if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
         sent["format"] = entry.format

@@ -18,7 +18,7 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
     held = [drive for drive in guest.all_drives() if drive.slot == entry.slot and not drive.unused]
     drive = next((drive for drive in held if entry.volume in (None, drive.volume)), None)
     if drive and drive.kind == CLOUDINIT:
-        _require_cloudinit_to_leave(draft, drive)
+        _require_cloudinit_placed(draft)
     elif drive:
         if len(held) > 1 and any(each.owned_by(guest.vmid) for each in held):
             raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
@@ -32,7 +32,7 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
 def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     guest, slot = draft.guest, drive.slot
     destroy = destroy and drive.owned_by(guest.vmid)
-    if guest.deletes.get(slot) == destroy:
+    if slot in guest.deletes:
         return
     refuse_if_protected(draft, "remove a drive")
     if destroy:
@@ -48,9 +48,10 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
         draft.write(Write(deletes=(slot,), force=destroy), says)
 
 
-def _require_cloudinit_to_leave(draft: Draft, drive: Drive) -> None:
+def _require_cloudinit_placed(draft: Draft) -> None:
+    """Fine if the drive leaves the slot, or is the very thing that the slot was emptied for."""
     entry = draft.wish.disks.cloudinit
-    if not entry or (entry.present and entry.slot in (None, drive.slot)):
+    if not entry or (entry.present and entry.slot is None):
         raise Refusal(f"holds the {CLOUDINIT}. To remove that, write cloudinit: {{state: absent}}.")
 
 

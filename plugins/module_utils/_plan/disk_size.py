@@ -18,10 +18,10 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
         return
     in_force = draft.guest.drive(drive.slot, in_force=True)
     label = in_force.size if in_force and in_force.volume == drive.volume else drive.size
-    if label and _fits(label, wanted):
+    if label and fits(label, wanted):
         return
     size = (None if drive.predicted else draft.facts.volume_size(draft.guest.node, drive.volume)) or label
-    if size and (_fits(size, wanted) or _rounded_up_to(draft, drive, size, wanted)):
+    if size and (fits(size, wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
         raise Refusal(
@@ -37,7 +37,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     says = f"grow {drive.slot} to {show_size(target)}"
     draft.add(Step(says, "PUT", f"{draft.guest.path}/resize", params, guarded=True, goal=goal))
     draft.put(Drive(drive.slot, {**resized.parts, "size": show_size(target)}))
-    if size and label and size != label:
+    if size and label and not fits(size, label):  # the label was wrong, by more than rounding
         draft.announce(f"{drive.slot}.size", show_size(size), show_size(target))
 
 
@@ -55,7 +55,7 @@ def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> 
     return draft.guest.drive(slot, in_force=True) or drive
 
 
-def _fits(size: int, wanted: int) -> bool:
+def fits(size: int, wanted: int) -> bool:
     """A disk keeps the rounding of every storage that it has been on."""
     return wanted <= size <= round_up(wanted, COARSEST_ROUNDING)
 

@@ -56,6 +56,7 @@ class Intent:
 
     destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
     boot: tuple[str, ...] | None = None
+    rescues: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
         **shown,
         "cluster": handle.cluster,
         "stale": handle.stale,
-        "intent": [sorted(handle.intent.destroys), handle.intent.boot],
+        "intent": [sorted(handle.intent.destroys), handle.intent.boot, sorted(handle.intent.rescues)],
         "predicted": guest and {**{each.name: getattr(guest, each.name) for each in fields(guest)}, **_flat(guest)},
         "predicted_gone": handle.predicted_gone,
         "by_name": handle.by_name,
@@ -72,11 +72,11 @@ def read_handle(given: Mapping[str, Any] | None) -> Handle:
 def _decoded(opaque: str) -> Handle:
     encoded = opaque[32:].translate(str.maketrans(opaque[:32], _BASE32))
     content = json.loads(zlib.decompress(base64.b32decode(encoded + "=" * (-len(encoded) % 8))))
-    destroys, boot = content["intent"]
+    destroys, boot, rescues = content["intent"]
     guest = content["predicted"]
     if guest:
         power, source = guest["power"] and Power(**guest["power"]), guest["source"] and tuple(guest["source"])
         typed = {"type": TYPES[guest["type"]], "power": power, "source": source, "stale": tuple(guest["stale"])}
         guest = Guest(**{**guest, **typed})
-    intent = Intent(frozenset(destroys), tuple(boot) if boot else None)
+    intent = Intent(frozenset(destroys), tuple(boot) if boot else None, frozenset(map(tuple, rescues)))
     return Handle(**{**content, "stale": tuple(content["stale"]), "intent": intent, "predicted": guest})
