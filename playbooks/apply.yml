@@ -7,8 +7,9 @@
   vars:
     guest_rolling: "{{ guest_serial | default(0, true) | string != '0' }}"
   pre_tasks:
+    # Chosen while the play is read, as even a skipped task costs a process for each host.
     - name: Prepare a rolling change
-      ansible.builtin.include_tasks: tasks/rolling.yml
-      when: guest_rolling | bool and guest_wait_for_ip | default(none) in [none, '']
+      ansible.builtin.import_tasks: "tasks/{{ 'rolling' if guest_rolling | bool else 'nothing' }}.yml"
+      when: guest_wait_for_ip | default(none) in [none, '']
   roles:
     - steady.proxmox.guest

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils._plan.declaration import STAGES
 from ..module_utils._run.handle import read_handle
 from .masking import could_be, is_masked
 
@@ -83,9 +85,10 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
     if plan.get("missing") or plan.get("work", {}).get("make"):
         return {"status": "missing", **declared}
     if "guest" not in plan:
-        return {"status": "refused" if is_readable else "unreadable", **declared, "reason": str(plan.get("msg"))}
+        reason = re.sub(r"^(vm|ct) \S+: ", "", str(plan.get("msg")))  # the report names the guest already
+        return {"status": "refused" if is_readable else "unreadable", **declared, "reason": reason}
     found = {key: plan["guest"][key] for key in declared}
-    if plan["changed"] and not any(plan["work"].values()):  # a plan without steps: the guest is half made
+    if plan["changed"] and not any(plan["work"].get(stage) for stage in STAGES):
         return {"status": "unreadable", **found, "reason": "It is still being made."}
     if plan["changed"]:
         rows = [{"key": each["key"], "declared": each["after"], "found": each["before"]} for each in plan["changes"]]

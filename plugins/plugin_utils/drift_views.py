@@ -14,6 +14,7 @@ from .drift import TITLES, Data, by_status
 
 NOT_SET = "(not set)"
 _COMMONEST = 8
+_NAMED_IN_SYNC = 30  # more would push what matters off the screen
 
 
 def as_text(report: Data) -> str:
@@ -22,6 +23,8 @@ def as_text(report: Data) -> str:
         lines.append(f"{TITLES[status]} ({len(entries)})")
         if status in ("in_sync", "missing", "undeclared"):
             names = [_without_breaks(name, entry) for name, entry in entries.items()]
+            if status == "in_sync" and len(names) > _NAMED_IN_SYNC:
+                names[_NAMED_IN_SYNC:] = ["..."]
             wrapped = textwrap.wrap(", ".join(names), 116, break_on_hyphens=False, break_long_words=False)
             lines += ["  " + line.replace("\0", " ") for line in wrapped]
         else:
