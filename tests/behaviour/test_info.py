@@ -1,0 +1,54 @@
+import pytest
+
+from tests.support.guests import add_ct, add_vm, edit
+
+
+@pytest.fixture
+def fleet(sim):
+    add_vm(sim, 101, "web", running=True, tags="prod;web", pool="team", cipassword="hunter22")
+    add_vm(sim, 102, "db", node="pve2", tags="prod")
+    add_ct(sim, 201, "dns", pool="team")
+    add_vm(sim, 9000, "tpl", template=True)
+    sim.refresh_listing()
+
+
+@pytest.mark.parametrize(
+    ("filters", "vmids"),
+    [
+        ({}, [101, 102, 201, 9000]),
+        ({"type": "ct"}, [201]),
+        ({"pool": "team"}, [101, 201]),
+        ({"node": "pve2"}, [102]),
+        ({"tags": "PROD,web"}, [101]),
+        ({"tags": ["prod"], "pool": "", "type": None}, [101, 102]),
+        ({"name": "db"}, [102]),
+        ({"vmid": 201, "pool": "other"}, []),
+        ({"name": "nobody"}, []),
+    ],
+)
+def test_filters(run, sim, fleet, filters, vmids):
+    assert [guest["vmid"] for guest in run("guest_info", who="auditor", **filters)["guests"]] == vmids
+    assert sim.writes == []
+
+
+def test_what_it_returns_applies_without_a_write(run, sim, fleet):
+    edit(sim, 101, cores=4)
+    guests = run("guest_info")["guests"]
+    assert [guest["state"] for guest in guests] == ["started", "stopped", "stopped", "template"]
+    assert (guests[0]["config"]["cores"], guests[0]["pending"]) == (4, ["cores"])
+    assert "cipassword" not in str(guests)
+    for guest in guests:
+        options = {key: value for key, value in guest.items() if key not in ("volumes", "pending", "lock")}
+        assert not run.role(**options)["changed"]
+    assert sim.writes == []
+
+
+def test_guests_of_a_dead_node_are_unreadable(run, sim, fleet):
+    sim.set_offline("pve2")
+    result = run("guest_info")
+    assert [guest["vmid"] for guest in result["guests"]] == [101, 201, 9000]
+    assert [(guest["vmid"], guest["node"]) for guest in result["unreadable"]] == [(102, "pve2")]
+
+
+def test_an_unknown_node_is_an_error(run, fleet):
+    assert "no node 'pve9'" in run.error("guest_info", node="pve9")

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.guests import add_ct, add_vm
+
+HOSTS = {
+    "web": {"guest_state": "started", "guest_config": {"cores": 4}},
+    "box": {"guest_type": "ct"},
+    "kept": {},
+}
+
+
+@pytest.fixture(autouse=True)
+def guests(server):
+    add_vm(server, running=True, scsi1="local-lvm:20")
+    add_ct(server)
+    add_vm(server, 102, "kept")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "destroy has no default"),
+        (["-e", "guest_hosts=", "--limit", "web"], "destroy has no default"),
+        (["-e", "guest_hosts=web,box guest_state=started"], "contradicts this playbook"),
+    ],
+)
+def test_refusals_send_nothing(ansible, server, args, message):
+    assert message in ansible.play("steady.proxmox.destroy", HOSTS, args=args, ok=False).output
+    assert server.requests == []
+
+
+def test_the_named_guests_go_with_the_volumes_that_check_mode_showed(ansible, server):
+    args = ["-e", "guest_hosts=web,box"]
+    volumes = [volume.volid for vmid in (101, 201) for volume in server.volumes(vmid)]
+    plan = ansible.play("steady.proxmox.destroy", HOSTS, args=args, check=True, who="auditor")
+    assert [any(volid in line for line in plan.diff) for volid in volumes] == [True] * 3
+    assert server.writes == []
+
+    ansible.play("steady.proxmox.destroy", HOSTS, args=args)
+    assert (len(server.guests()), server.guest(102).name) == (1, "kept")
+    assert (server.volumes(101), server.volumes(201)) == ([], [])

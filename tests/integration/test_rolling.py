@@ -1,0 +1,52 @@
+from tests.support.guests import add_vm
+
+VMIDS = (101, 102, 103)
+ROLLING = ["-e", "guest_serial=1 guest_restart=if_pending guest_wait_timeout=2"]
+
+
+def fleet(sim, **config):
+    for vmid in VMIDS:
+        add_vm(sim, vmid, f"web{vmid}", running=True, **config)
+    return {f"web{vmid}": {"guest_config": {"cores": 2}} for vmid in VMIDS}
+
+
+def starts(sim):
+    return [sim.guest(vmid).starts for vmid in VMIDS]
+
+
+def test_each_guest_has_an_address_before_the_next_goes_down(ansible, server):
+    hosts = fleet(server, agent=1)
+    ansible.apply(hosts, args=ROLLING)
+    steps = [request.path.split("/qemu/")[-1] for request in server.requests if request.status == 200]
+    for this, following in zip(VMIDS, VMIDS[1:]):
+        between = steps[steps.index(f"{this}/status/start") : steps.index(f"{following}/status/shutdown")]
+        assert f"{this}/agent/network-get-interfaces" in between
+    assert (starts(server), [server.pending(vmid) for vmid in VMIDS]) == ([2, 2, 2], [{}, {}, {}])
+
+
+def test_a_guest_that_does_not_come_back_stops_this_run_and_the_next(ansible, server):
+    hosts = fleet(server, agent=1)
+    server.set_addresses(101)
+    # In a batch of two, Ansible by itself would go on as long as one host is left.
+    for _ in range(2):
+        run = ansible.apply(hosts, args=[*ROLLING, "-e", "guest_serial=2"], ok=False)
+        assert "reported no address" in run.errors["web101"]
+        assert starts(server) == [2, 2, 1]
+    assert [write for write in server.writes if "/103/" in write.path] == []
+
+
+def test_a_vm_without_an_agent_is_restarted_only_when_told_not_to_wait(ansible, server):
+    hosts = fleet(server)
+    assert "guest agent" in ansible.apply(hosts, args=ROLLING, ok=False).errors["web101"]
+    assert server.writes == []
+    hosts["web101"]["guest_wait_for_ip"] = False
+    hosts["web102"] = hosts["web103"] = {}
+    ansible.apply(hosts, args=ROLLING)
+    assert starts(server) == [2, 1, 1]
+
+
+def test_without_serial_a_failure_stops_no_other_host(ansible, server):
+    hosts = fleet(server)
+    hosts["web101"] = hosts["web102"] = {"guest_config": {"corse": 2}}
+    assert sorted(ansible.apply(hosts, args=["-e", "guest_serial="], ok=False).errors) == ["web101", "web102"]
+    assert server.pending(103) == {"cores": 2}
