@@ -1,0 +1,5 @@
+"""Property tests."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.properties.promises")

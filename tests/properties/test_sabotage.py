@@ -1,0 +1,116 @@
+"""Each property fails when the code that it guards is broken."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from hypothesis import Phase, example, given, seed, settings
+
+from ansible_collections.steady.proxmox.plugins.module_utils._model import export, records, values
+from ansible_collections.steady.proxmox.plugins.module_utils._model import settings as reading
+from ansible_collections.steady.proxmox.plugins.module_utils._plan import disk_remove, disks, draft, prediction
+from ansible_collections.steady.proxmox.plugins.module_utils._run import pipeline
+from tests.properties import promises
+from tests.properties.scenarios import Scenario, scenarios
+from tests.properties.test_promises import SEEDED
+from tests.properties.trial import Trial
+
+# Generation takes hundreds of tries to put a CD-ROM beside an undeclared boot order.
+_ADD_CD = {"config": {}, "disks": {"ide2": {"iso": "none"}}}
+RARE = Scenario("9.2", "vm", {"scsi0": "local:1"}, None, False, [], False, False, _ADD_CD, _ADD_CD)
+
+
+class Caught(BaseException):
+    """Ends the search at once, as Hypothesis lets it through."""
+
+
+def check_mode_hides_changes(patch):
+    plan = pipeline.plan_guest
+
+    def hiding(guest, wish, facts, intent):
+        made = plan(guest, wish, facts, intent)
+        return made if facts.client.is_root else replace(made, changes=made.changes[1:])
+
+    patch(pipeline, "plan_guest", hiding)
+
+
+def everything_is_thought_live(patch):
+    patch(prediction, "vm_takes_live", lambda *_: True)
+
+
+def sizes_are_ignored(patch):
+    change = disks.change_drive
+    patch(disks, "change_drive", lambda plan, entry, drive: change(plan, replace(entry, size=None), drive))
+
+
+def a_patch_replaces_the_whole_value(patch):
+    apply = reading.Setting.applied_to
+    patch(reading.Setting, "applied_to", lambda setting, found: apply(replace(setting, whole=True), found))
+
+
+def boot_is_not_put_back(patch):
+    patch(draft.Draft, "_keep_boot", lambda *_: None)
+
+
+def detaching_destroys(patch):
+    empty = disk_remove.empty_slot
+    for module in (disk_remove, disks):
+        patch(module, "empty_slot", lambda plan, drive, destroy: empty(plan, drive, True))
+
+
+def a_converged_guest_is_written_to(patch):
+    plan = pipeline.plan_guest
+
+    def restless(guest, wish, facts, intent):
+        made = plan(guest, wish, facts, intent)
+        idle = not made.steps and wish.whole
+        return replace(made, steps=(draft.Step("rewrite", "PUT", "", stage="config"),)) if idle else made
+
+    patch(pipeline, "plan_guest", restless)
+
+
+def lists_compare_as_text(patch):
+    patch(values.Joined, "meaning", values.Kind.meaning)
+    patch(records.Record, "meaning", values.Kind.meaning)
+
+
+def export_rounds_sizes(patch):
+    patch(export, "show_size", lambda size: f"{round(size / 2**30)}G")
+
+
+@pytest.mark.parametrize(
+    ("promise", "sabotage"),
+    [
+        (promises.check_mode_is_the_real_plan, check_mode_hides_changes),
+        (promises.prediction_is_true, everything_is_thought_live),
+        (promises.named_sizes_and_storages_are_real, sizes_are_ignored),
+        (promises.unnamed_is_untouched, a_patch_replaces_the_whole_value),
+        (promises.unnamed_is_untouched, boot_is_not_put_back),
+        (promises.data_goes_only_when_named, detaching_destroys),
+        (promises.second_run_sends_no_write, a_converged_guest_is_written_to),
+        (promises.spelling_and_order_do_not_matter, lists_compare_as_text),
+        (promises.export_changes_nothing, export_rounds_sizes),
+    ],
+    ids=lambda function: function.__name__,
+)
+def test_a_broken_collection_is_caught(monkeypatch, promise, sabotage):
+
+    def judge(scenario):
+        with closing(Trial(scenario)) as trial:
+            promise(trial)
+
+    @seed(1)
+    @settings(SEEDED, max_examples=2000, phases=[Phase.explicit, Phase.generate])
+    @example(RARE)
+    @given(scenarios())
+    def search(scenario):
+        try:
+            judge(scenario)
+        except AssertionError:
+            raise Caught(scenario) from None
+
+    sabotage(monkeypatch.setattr)
+    with pytest.raises(Caught) as caught:
+        search()
+    monkeypatch.undo()
+    judge(caught.value.args[0])  # the sound collection passes the very same scenario
