@@ -19,3 +19,31 @@ action_groups:
   role:
     - metadata:
         extend_group: [all]
+
+# Without these, ansible-core 2.15 applies no module_defaults to a task whose action is templated, as the role's are.
+plugin_routing:
+  modules:
+    vm_clone:
+      action_plugin: steady.proxmox.vm_clone
+    ct_clone:
+      action_plugin: steady.proxmox.ct_clone
+    vm_create:
+      action_plugin: steady.proxmox.vm_create
+    ct_create:
+      action_plugin: steady.proxmox.ct_create
+    vm_config:
+      action_plugin: steady.proxmox.vm_config
+    ct_config:
+      action_plugin: steady.proxmox.ct_config
+    vm_disks:
+      action_plugin: steady.proxmox.vm_disks
+    ct_disks:
+      action_plugin: steady.proxmox.ct_disks
+    guest_placement:
+      action_plugin: steady.proxmox.guest_placement
+    guest_state:
+      action_plugin: steady.proxmox.guest_state
+    guest_plan:
+      action_plugin: steady.proxmox.guest_plan
+    guest_info:
+      action_plugin: steady.proxmox.guest_info

@@ -80,10 +80,9 @@ class LookupModule(LookupBase):
         starts = tuple(f"{_PREFIX}{name}__" for name in _MERGED if name in names)
         labelled = sorted(name for name in variables if name.startswith(starts)) if starts else []
         wanted = [*labelled, *(_PREFIX + name for name in names if _PREFIX + name in variables)]
+        values = plain(self._guests_templar(variables).template({name: variables[name] for name in wanted}))
         # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
-        values = _without(
-            plain(self._templar.template({name: variables[name] for name in wanted})), variables.get("omit")
-        )
+        values = _without(values, variables.get("omit"))
         given: dict[str, Any] = {}
         for variable in wanted:
             name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
@@ -94,6 +93,13 @@ class LookupModule(LookupBase):
                     value = _merged(given.get(name, {}), by_slot(value) if name == "disks" else _mapping(value))
             given[name] = value
         return given
+
+    def _guests_templar(self, variables: Mapping[str, Any]) -> Any:
+        """A host without an ansible_host is lent that of localhost while its task is delegated."""
+        if "guest_own_address" not in variables or variables.get("ansible_host") not in ("localhost", "127.0.0.1"):
+            return self._templar
+        own = {**variables, "ansible_host": variables["guest_own_address"]}
+        return self._templar.copy_with_new_env(available_variables=own)
 
 
 def _mapping(value: Any) -> dict[str, Any]:

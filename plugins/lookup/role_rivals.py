@@ -24,7 +24,7 @@ _raw:
   elements: list
 """
 
-from collections import ChainMap
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -50,6 +50,7 @@ class _Claim(NamedTuple):
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[list[str]]:
+        self._own = variables
         result = variables["guest_result"]
         if "guest" not in result:  # its plan failed, and errors are ignored
             return [[]]
@@ -78,10 +79,17 @@ class LookupModule(LookupBase):
         try:
             value = over[name] if over and name in over else variables.get(name)
             if isinstance(value, str) and "{" in value:
-                value = self._templar.copy_with_new_env(available_variables=ChainMap({}, variables)).template(value)
+                value = self._templar_of(variables, value).template(value)
             return str(value or "").strip()
         except AnsibleError:  # it rests on variables that exist only in the host's own tasks
             return ""
+
+    def _templar_of(self, variables: Mapping[str, Any], text: str) -> Any:
+        if variables is self._own:
+            return self._templar
+        # Ansible takes only a real dict, and reading all of a host's variables could fail on one that is not needed.
+        named = {word: variables[word] for word in re.findall(r"\w+", text) if word in variables}
+        return self._templar.copy_with_new_env(available_variables=named)
 
 
 def _found(host: str, result: Mapping[str, Any], api_host: str) -> _Claim:

@@ -10,6 +10,7 @@
   vars:
     ansible_connection: local
     ansible_become: false
+    guest_own_address: "{{ hostvars[inventory_hostname].ansible_host | default(inventory_hostname) }}"
   register: guest_result
 
 - name: Carry out the plan

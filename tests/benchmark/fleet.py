@@ -1,0 +1,63 @@
+"""The guests that every contender has to produce, and the judge of whether it did."""
+
+import re
+import sys
+
+from tests.support.guests import add_vm
+
+_TEMPLATE = {"net0": "virtio,bridge=vmbr0,firewall=1", "scsi0": "local-lvm:1"}
+_SETTINGS = {"cores": 2, "memory": 256, "onboot": 1, "boot": "order=scsi0;net0"}
+_OWN_TO_A_GUEST = ("meta", "smbios1", "vmgenid", "digest")
+
+
+def hosts(count):
+    return {f"vm{n:03}": {"vmid": 1000 + n, "ip": f"10.0.{10 + n // 200}.{10 + n % 200}"} for n in range(count)}
+
+
+def inventory(count, by_name=False, baseline=False):
+    fleet = hosts(count)
+    for host in () if baseline else fleet.values():
+        vmid = host.pop("vmid")
+        host.update({} if by_name else {"guest_vmid": vmid, "guest_node": "pve1"})
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "ansible_pipelining": True}
+    return {"fleet": {"hosts": fleet, "vars": local if baseline else {}}}
+
+
+def add_template(sim):
+    add_vm(sim, 9000, "tpl", template=True, **_TEMPLATE)
+    sim.refresh_listing()
+
+
+def add_converged(sim, count):
+    for name, host in hosts(count).items():
+        nic, address = f"{_TEMPLATE['net0']},tag=10", f"gw=10.0.10.1,ip={host['ip']}/24"
+        disks = {"scsi0": "local-lvm:2", "scsi1": "local-lvm:1"}
+        add_vm(sim, host["vmid"], name, net0=nic, ipconfig0=address, **disks, **_SETTINGS)
+    sim.refresh_listing()
+
+
+def faults(sim, count):
+    """How the cluster differs from the wanted one, apart from generated values and the order of sub-options."""
+    guests = {guest.name: vmid for vmid, guest in sim.guests().items() if vmid != 9000}
+    if sorted(guests) != sorted(hosts(count)) or len(sim.guests()) != count + 1:
+        return [f"{len(sim.guests()) - 1} guests instead of {count}"]
+    found = []
+    for name, host in hosts(count).items():
+        wanted = {
+            **_SETTINGS,
+            "name": name,
+            "ostype": "l26",
+            "scsihw": "virtio-scsi-single",
+            "net0": f"{_TEMPLATE['net0']},tag=10",
+            "ipconfig0": f"gw=10.0.10.1,ip={host['ip']}/24",
+            "scsi0": "local-lvm,size=2G",
+            "scsi1": "local-lvm,size=1G",
+        }
+        config = sim.config(guests[name])
+        keys = sorted({*wanted, *config} - {*_OWN_TO_A_GUEST})
+        found += [f"{name}: {k} is {config.get(k)}" for k in keys if _parts(config.get(k)) != _parts(wanted.get(k))]
+    return found
+
+
+def _parts(value):
+    return sorted(re.sub(r"^(virtio)=[^,]*|^(local-lvm):[^,]*", r"\1\2", str(value)).split(","))
