@@ -12,7 +12,7 @@ author:
 description:
   - Puts a guest in a pool, and migrates it to a node.
   - A running VM migrates live, with its local disks. A running container has to be restarted for it, so it needs
-    O(restart=if_pending). With that option, a guest with pending changes is restarted as well.
+    O(restart=if_pending).
   - A guest that is tied to its node, by a host device, a local ISO image or a linked clone on local storage, is
     refused.
 extends_documentation_fragment:

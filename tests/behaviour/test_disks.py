@@ -59,6 +59,13 @@ def test_growth_goes_through_the_resize_call(run, sim):
     assert sim.volume(201, "rootfs").size == 10 * GIB
 
 
+def test_a_root_volume_is_grown_although_its_label_says_it_has_been(run, sim):
+    add_ct(sim)
+    edit(sim, 201, rootfs="local-lvm:vm-201-disk-0,size=10G")
+    result = converges(run, "ct_disks", checker="admin", vmid=201, disks={"rootfs": {"size": 10}})
+    assert (changes(result), sim.volume(201, "rootfs").size) == ({"rootfs.size": ("4G", "10G")}, 10 * GIB)
+
+
 def test_a_label_that_differs_is_checked_against_the_volume(run, sim):
     add_ct(sim)
     edit(sim, 201, rootfs="local-lvm:vm-201-disk-0,size=20G")

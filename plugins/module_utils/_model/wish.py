@@ -59,7 +59,8 @@ class Origin:
 @dataclass(frozen=True)
 class State:
     name: str = "present"
-    restart: bool = False
+    restart: bool = False  # may be restarted, as a container must be to migrate
+    applies_pending: bool = False  # is restarted when anything is pending
     force_stop: bool = False
     purge: bool = False
     wait_for_ip: bool = False
@@ -114,6 +115,7 @@ def _read_state(options: Mapping[str, Any]) -> State:
     state = State(
         name=options.get("state") or "present",
         restart=options.get("restart") == "if_pending",
+        applies_pending=options.get("restart") == "if_pending" and "state" in options,  # not for guest_placement
         force_stop=bool(options.get("force_stop")),
         purge=bool(options.get("purge")),
         wait_for_ip=bool(options.get("wait_for_ip")) and options.get("state") in (None, "present", "started"),

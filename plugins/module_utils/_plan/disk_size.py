@@ -18,10 +18,11 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
         return
     in_force = draft.guest.drive(drive.slot, in_force=True)
     label = in_force.size if in_force and in_force.volume == drive.volume else drive.size
-    if label and fits(label, wanted):
+    labelled_so = label is not None and fits(label, wanted)
+    if labelled_so and drive.slot != "rootfs":  # the one label that Proxmox stores as sent, true or not
         return
     size = (None if drive.predicted else draft.facts.volume_size(draft.guest.node, drive.volume)) or label
-    if size and (fits(size, wanted) or _rounded_up_to(draft, drive, size, wanted)):
+    if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
         raise Refusal(

@@ -144,5 +144,6 @@ class Draft:
         derived = changes_between(self._baseline, self.guest, self._destroyed, self.waited) if survives else []
         announced = {change.key for change in self._announced}
         changes = [*self._announced, *(change for change in derived if change.key not in announced)]
+        changes.sort(key=lambda change: change.key in ("power", "template"))  # they read best as the outcome
         warnings = tuple(dict.fromkeys(self.warnings))
         return Plan(self.guest if survives else None, tuple(self.steps), tuple(changes), warnings, self.intent)

@@ -37,7 +37,7 @@ def plan_state(draft: Draft, state: State) -> None:
         draft.add(Step("resume it", "POST", f"{guest.path}/status/resume"))
         draft.become(power=replace(draft.power, paused=False))
         draft.announce("power", "paused", "running")
-    if state.restart and draft.guest.waiting and draft.running:
+    if state.applies_pending and draft.guest.waiting and draft.running:
         # Not Proxmox's reboot: that hides a VM's failed start, and kills a container that is slow to stop.
         _shut_down(draft, state)
         _start(draft, after_shutdown=True)
