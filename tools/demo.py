@@ -96,6 +96,7 @@ def _environment(sim: Simulator, folder: Path, token: str) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PROXMOX_"))},
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
         "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 imports it from cryptography
+        "TMPDIR": str(folder),  # an interrupted Ansible leaves files there
         "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
         "ANSIBLE_HOME": str(folder),
         "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),

@@ -6,11 +6,20 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from tests.support.ansible import ROOT
 from tools import demo
+
+
+@pytest.fixture
+def folder():
+    """Not tmp_path, which is too long for the Unix socket that Ansible puts there."""
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name)
 
 
 def start_demo(folder):
@@ -33,8 +42,8 @@ def assert_nothing_is_left(output, folder):
     assert list(folder.iterdir()) == []
 
 
-def test_the_demo_plans_applies_and_then_changes_nothing(tmp_path):
-    with start_demo(tmp_path) as process:
+def test_the_demo_plans_applies_and_then_changes_nothing(folder):
+    with start_demo(folder) as process:
         output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output
 
@@ -45,11 +54,11 @@ def test_the_demo_plans_applies_and_then_changes_nothing(tmp_path):
     assert re.findall(r"changed=(\d+)", again) == ["0", "0", "0"]
     assert "export PROXMOX_HOST=" in again
     assert "warning" not in output.lower()
-    assert_nothing_is_left(output, tmp_path)
+    assert_nothing_is_left(output, folder)
 
 
-def test_ctrl_c_ends_the_demo_cleanly(tmp_path):
-    with start_demo(tmp_path) as process:
+def test_ctrl_c_ends_the_demo_cleanly(folder):
+    with start_demo(folder) as process:
         output = ""
         for line in process.stdout:
             output += line
@@ -59,10 +68,10 @@ def test_ctrl_c_ends_the_demo_cleanly(tmp_path):
         output += process.stdout.read()
 
     assert (process.returncode, "Traceback" in output) == (130, False), output
-    assert_nothing_is_left(output, tmp_path)
+    assert_nothing_is_left(output, folder)
 
 
-def test_the_demo_fails_if_the_third_run_changes_anything(server, tmp_path, monkeypatch):
+def test_the_demo_fails_if_the_third_run_changes_anything(server, folder, monkeypatch):
     monkeypatch.setattr(demo, "_run", lambda command, environment: "web1 : ok=2 changed=1")
     with pytest.raises(SystemExit, match="the third run changed something"):
-        demo.show(server, tmp_path)
+        demo.show(server, folder)
