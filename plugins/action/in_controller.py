@@ -16,14 +16,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from ansible import constants
-from ansible.module_utils.common.parameters import remove_values
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 # Imported here, once, before Ansible forks its workers.
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Refusal
-from ..module_utils._run.arguments import plain, secrets_in, validated, without_blanks
+from ..module_utils._run.arguments import masked, plain, secrets_in, validated, without_blanks
 from ..module_utils._run.execute import Context, execute
 from ..module_utils._run.jobs import JOBS
 
@@ -32,18 +31,17 @@ _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_sil
 
 class InController(ActionBase):
     module: str
-    _supports_check_mode = True
-    _supports_async = True
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task_vars = task_vars or {}
+        self._supports_async = True  # not on the class, where ansible-core 2.15 would override it
         result = super().run(tmp, task_vars)
         job = JOBS[self.module]
         arguments = without_blanks(plain(self._task.args), job.spec)
         try:
             options = validated(self.module, job, arguments)
         except Refusal as refusal:
-            message = remove_values(str(refusal), secrets_in(arguments, job.spec))
+            message = masked(str(refusal), secrets_in(arguments, job.spec))
             return {**result, "failed": True, "changed": False, "msg": message}
         if self._can_run_here(task_vars):
             result.update(self._run_here(arguments, task_vars))

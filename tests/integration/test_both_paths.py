@@ -162,7 +162,8 @@ def test_a_task_that_asks_for_more_runs_as_a_module(ansible, server, tmp_path):
         task("interpreter", "vm_config", read, vars=other_python(tmp_path)),
     ]
     env = {"ANSIBLE_CONNECTION_PLUGINS": str(tmp_path / "plugins"), "ANSIBLE_BECOME_PLUGINS": str(tmp_path / "become")}
-    run = ansible.tasks(tasks, hosts=hosts, args=["-vvv"], env={**env, "ANSIBLE_ASYNC_DIR": str(tmp_path / "async")})
+    env.update(ANSIBLE_ASYNC_DIR=str(tmp_path / "async"), ANSIBLE_BECOME_ALLOW_SAME_USER="1")
+    run = ansible.tasks(tasks, hosts=hosts, args=["-vvv"], env=env)
 
     assert ran_as_modules(run) == ["delegate_to", "become", "async", "interpreter"]
     logins = [request.identity for request in server.requests]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -11,6 +11,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from .._model.errors import Refusal
 from .._model.values import is_blank
 from .jobs import Job, Spec
+
+_ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
 def plain(value: Any) -> Any:
@@ -49,6 +51,23 @@ def secrets_in(arguments: Mapping[str, Any], spec: Spec) -> set[str]:
         elif isinstance(value, Mapping) and "options" in option:
             secrets |= secrets_in(value, option["options"])
     return secrets
+
+
+def masked(value: Any, secrets: Collection[str]) -> Any:
+    """As Ansible masks a module's result. Its own function for that is deprecated."""
+    if isinstance(value, Mapping):
+        return {key: masked(item, secrets) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [masked(item, secrets) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    text = str(value)
+    found = sorted((secret for secret in secrets if secret and secret in text), key=len, reverse=True)
+    if found and (text in found or not isinstance(value, str)):
+        return _ALL_SECRET
+    for secret in found:
+        value = value.replace(secret, "*" * 8)
+    return value
 
 
 def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,15 +8,13 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from ansible.module_utils.common.parameters import remove_values
-
 from .._api.client import Client
 from .._api.connection import read_connection
 from .._api.errors import ApiError
 from .._api.patience import Patience
 from .._model.errors import Absent, Failure, Refusal
 from .advice import explained
-from .arguments import secrets_in
+from .arguments import masked, secrets_in
 from .cluster import Cluster
 from .info import read_info
 from .jobs import JOBS
@@ -40,7 +38,7 @@ def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str
 
     def progress(line: str) -> None:
         if context.progress:
-            context.progress(remove_values(line, secrets))
+            context.progress(masked(line, secrets))
 
     try:
         if not job.reads_only:
@@ -57,7 +55,7 @@ def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str
         result = _failed(error, pipeline, options["wait_timeout"])
         if isinstance(error, Absent):
             result["missing"] = True
-    return dict(remove_values({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
+    return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 
 def _failed(error: Failure, pipeline: Pipeline | None, waited: int) -> dict[str, Any]:
