@@ -10,6 +10,5 @@
     # Chosen while the play is read, as even a skipped task costs a process for each host.
     - name: Prepare a rolling change
       ansible.builtin.import_tasks: "tasks/{{ 'rolling' if guest_rolling | bool else 'nothing' }}.yml"
-      when: guest_wait_for_ip | default(none) in [none, '']
   roles:
     - steady.proxmox.guest

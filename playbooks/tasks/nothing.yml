@@ -1,2 +1,4 @@
 ---
-[]
+# Ansible warns of a file without tasks.
+- name: Nothing to prepare
+  ansible.builtin.meta: noop

@@ -2,6 +2,7 @@
 # A guest is waited for even if it needs no change, so that a second run cannot roll past the one that stopped the
 # first. A VM without an agent cannot be waited for: asking for it anyway makes the role refuse before the restart.
 - name: Plan without writing
+  when: guest_wait_for_ip | default(none) in [none, '']
   delegate_to: localhost
   check_mode: true
   diff: false
@@ -29,3 +30,4 @@
     guest_wait_for_ip: >-
       {{ guest_waitable.guest is defined
          or 'restarted' in guest_preview.changes | selectattr('key', 'eq', 'power') | map(attribute='after') }}
+  when: guest_wait_for_ip | default(none) in [none, '']

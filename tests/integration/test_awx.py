@@ -70,8 +70,7 @@ def launch(server, tmp_path):
         output = "\n".join(event["stdout"] for event in events if event.get("stdout"))
         assert (runner.rc == 0) == ok, output
         assert SECRET not in json.dumps(events)
-        diffs = [event["stdout"] for event in events if event["event"] == "playbook_on_file_diff" and event["stdout"]]
-        diffs += [event["stdout"] for event in events if event["event"] == "runner_on_file_diff" and event["stdout"]]
+        diffs = [event["stdout"] for event in events if event["event"] == "runner_on_file_diff"]
         (stats,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
         return {"output": output, "diff": "\n".join(diffs), "artifacts": stats["artifact_data"]}
 

@@ -65,7 +65,7 @@ def test_nothing_is_overwritten_unasked(ansible, server, tmp_path):
 
     export(ansible, "guest_export_overwrite=true")
     assert "guest_vmid: 101" in contents(tmp_path / "out")["host_vars/web.yml"]
-    assert export(ansible).changed == 0
+    assert export(ansible).changed == 0  # the same content is no overwrite
 
 
 def test_filters_and_a_connection_in_variables(ansible, server, tmp_path):

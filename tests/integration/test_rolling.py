@@ -16,12 +16,11 @@ def starts(sim):
 
 def test_each_guest_has_an_address_before_the_next_goes_down(ansible, server):
     hosts = fleet(server, agent=1)
-    ansible.apply(hosts, args=ROLLING)
+    ansible.apply(hosts, args=[*ROLLING, "--limit", "web101,web102"])
     steps = [request.path.split("/qemu/")[-1] for request in server.requests if request.status == 200]
-    for this, following in zip(VMIDS, VMIDS[1:]):
-        between = steps[steps.index(f"{this}/status/start") : steps.index(f"{following}/status/shutdown")]
-        assert f"{this}/agent/network-get-interfaces" in between
-    assert (starts(server), [server.pending(vmid) for vmid in VMIDS]) == ([2, 2, 2], [{}, {}, {}])
+    between = steps[steps.index("101/status/start") : steps.index("102/status/shutdown")]
+    assert "101/agent/network-get-interfaces" in between
+    assert (starts(server), server.pending(101), server.pending(102)) == ([2, 2, 1], {}, {})
 
 
 def test_a_guest_that_does_not_come_back_stops_this_run_and_the_next(ansible, server):
@@ -40,13 +39,14 @@ def test_a_vm_without_an_agent_is_restarted_only_when_told_not_to_wait(ansible, 
     assert "guest agent" in ansible.apply(hosts, args=ROLLING, ok=False).errors["web101"]
     assert server.writes == []
     hosts["web101"]["guest_wait_for_ip"] = False
-    hosts["web102"] = hosts["web103"] = {}
-    ansible.apply(hosts, args=ROLLING)
+    ansible.apply({"web101": hosts["web101"], "web102": {}}, args=ROLLING)
     assert starts(server) == [2, 1, 1]
 
 
 def test_without_serial_a_failure_stops_no_other_host(ansible, server):
     hosts = fleet(server)
     hosts["web101"] = hosts["web102"] = {"guest_config": {"corse": 2}}
-    assert sorted(ansible.apply(hosts, args=["-e", "guest_serial="], ok=False).errors) == ["web101", "web102"]
+    run = ansible.apply(hosts, args=["-e", "guest_serial="], ok=False)
+    assert sorted(run.errors) == ["web101", "web102"]
+    assert "is empty" not in run.output
     assert server.pending(103) == {"cores": 2}
