@@ -144,3 +144,13 @@ def test_a_stop_does_not_apply_a_removal_that_the_declaration_contradicts(run, s
     disks = {"scsi1": {"size": 1, "storage": "local-lvm"}, "scsi2": "absent"}
     converges(run, "role", vmid=101, state="stopped", disks=disks, config={"net0": {"bridge": "vmbr0"}})
     assert (sim.config(101)["net0"], sim.volume(101, "scsi1").content, len(sim.volumes(101))) == (net0, data, 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "detached"), [({}, False), ({"state": "stopped"}, True), ({"restart": "if_pending"}, True)]
+)
+def test_exclusive_goes_by_the_boot_order_that_the_run_leaves_in_force(run, sim, options, detached):
+    add_vm(sim, running=True, sata0="local-lvm:1", boot="order=sata0")
+    edit(sim, 101, boot="order=scsi0")
+    converges(run, "role", vmid=101, exclusive=True, config={"onboot": True}, **options)
+    assert ("sata0" not in sim.config(101), len(sim.volumes(101))) == (detached, 2)

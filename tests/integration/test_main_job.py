@@ -16,7 +16,8 @@ def converge(ansible, hosts, who="admin"):
     assert plan.changed == len(hosts)
     assert sim.writes == []
 
-    assert ansible.apply(hosts, who=who).diff == plan.diff
+    real = ansible.apply(hosts, who=who).diff
+    assert real == plan.diff or (len(hosts) > 1 and sorted(real) == sorted(plan.diff))  # hosts finish in any order
     assert sim.writes
 
     sim.clear_requests()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._model.drives import DISK
 from .._model.errors import about
 from .._model.guest import Guest, Power
 from .._model.guest_types import VM, GuestType
-from .._model.special_values import BOOT
 from .._model.values import ABSENT, DNS_NAME, NEW
 from .._model.wish import Clone, Origin, Wish
 from .cloning import finish_clone, plan_clone
@@ -86,11 +87,14 @@ def _plan_origin(draft: Draft, origin: Origin) -> None:
 
 
 def _intent(draft: Draft, wish: Wish, earlier: Intent) -> Intent:
-    boot = wish.setting("boot")
-    declared = tuple(BOOT.split(boot.text)) if boot and boot.text and not BOOT.letters(boot.text) else None
+    guest, boot = draft.guest, wish.setting("boot")
+    if boot:
+        deletes = {key: force for key, force in guest.deletes.items() if key != "boot"}
+        guest = replace(guest, pending={**guest.pending, "boot": boot.text or ""}, deletes=deletes)
+    takes_effect = boot or (wish.state.applies_pending and "boot" in guest.waiting)
     return Intent(
         earlier.destroys | slots_given_up(draft, wish.disks),
-        declared or earlier.boot,
+        tuple(guest.boot_devices()) if takes_effect else earlier.boot,
         earlier.rescues | contradicted_removals(draft.guest, wish),
     )
 

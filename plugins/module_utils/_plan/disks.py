@@ -79,7 +79,10 @@ def _plan_slot(draft: Draft, entry: DiskEntry) -> None:
 
 def _detach_unnamed(draft: Draft, named: set[str]) -> None:
     guest = draft.guest
-    boot = draft.intent.boot or (*guest.boot_devices(), *guest.boot_devices(in_force=True))
+    boot = draft.intent.boot
+    if boot is None:  # on a stopped VM the first write puts a pending order in force
+        still_boots_from = guest.boot_devices(in_force=True) if "boot" in guest.waiting and draft.running else ()
+        boot = (*guest.boot_devices(), *still_boots_from)
     kept = {*named, *boot, *FIRMWARE_SLOTS, "rootfs"}
     for drive in guest.drives():
         if drive.kind == DISK and not drive.unused and drive.slot not in kept:

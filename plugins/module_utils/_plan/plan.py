@@ -55,7 +55,7 @@ class Intent:
     """What one part of a declaration has to know about the others."""
 
     destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
-    boot: tuple[str, ...] | None = None
+    boot: tuple[str, ...] | None = None  # the devices that it will boot from, if the run changes that
     rescues: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
 
 

@@ -78,5 +78,5 @@ def _decoded(opaque: str) -> Handle:
         power, source = guest["power"] and Power(**guest["power"]), guest["source"] and tuple(guest["source"])
         typed = {"type": TYPES[guest["type"]], "power": power, "source": source, "stale": tuple(guest["stale"])}
         guest = Guest(**{**guest, **typed})
-    intent = Intent(frozenset(destroys), tuple(boot) if boot else None, frozenset(map(tuple, rescues)))
+    intent = Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, rescues)))
     return Handle(**{**content, "stale": tuple(content["stale"]), "intent": intent, "predicted": guest})
