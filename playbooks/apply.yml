@@ -10,5 +10,8 @@
     # Chosen while the play is read, as even a skipped task costs a process for each host.
     - name: Prepare a rolling change
       ansible.builtin.import_tasks: "tasks/{{ 'rolling' if guest_rolling | bool else 'nothing' }}.yml"
-  roles:
-    - steady.proxmox.guest
+  tasks:
+    - name: Apply the declaration
+      ansible.builtin.import_role:
+        name: steady.proxmox.guest
+        rolespec_validate: false  # a task for each host, and guest_plan checks all the same

@@ -22,9 +22,10 @@ from ansible.utils.display import Display
 # Imported here, once, before Ansible forks its workers.
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Refusal
+from ..module_utils._plan.declaration import STAGES
 from ..module_utils._run.arguments import masked, plain, secrets_in, validated, without_blanks
 from ..module_utils._run.execute import Context, execute
-from ..module_utils._run.jobs import JOBS
+from ..module_utils._run.jobs import JOBS, module_for
 
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
@@ -48,19 +49,17 @@ class InController(ActionBase):
         else:
             result.update(self._run_as_module(arguments, task_vars))
         if "work" in result:
-            result["work"].update(self._for_the_role(options, result["changed"]))
+            result["work"].update(self._for_the_role(options, result["work"]))
         if task_vars.get("ansible_diff_mode") and not self._task.diff:
             result.pop("diff", None)  # Ansible would print it despite `diff: false`
         return result
 
-    def _for_the_role(self, options: Mapping[str, Any], changed: bool) -> dict[str, Any]:
+    def _for_the_role(self, options: Mapping[str, Any], work: Mapping[str, bool]) -> dict[str, Any]:
         """Added after the masking of secrets, which could spoil a module's name."""
-        return {
-            "due": changed and not self._task.check_mode,  # ansible_check_mode knows nothing of the keyword
-            "type": options["type"],
-            "way": "clone" if options["create"] is None else "create",
-            "planned_at": time.monotonic(),
-        }
+        # Decided here, as the role's ansible_check_mode knows nothing of the keyword check_mode.
+        stages = [] if self._task.check_mode else [stage for stage in STAGES if work[stage]]
+        chain = [{"stage": each, "module": module_for(each, options), "first": each == stages[0]} for each in stages]
+        return {"chain": chain, "planned_at": time.monotonic()}
 
     def _can_run_here(self, task_vars: Mapping[str, Any]) -> bool:
         if MISSING or self._task.async_val or self._connection.become or self._connection.transport != "local":

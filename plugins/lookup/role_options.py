@@ -11,9 +11,9 @@ description:
   - Reads the role's variables, merges the labelled ones, and leaves out what is not given.
 options:
   _terms:
-    description: The name of a module of this collection.
+    description: The name of a module of this collection, or a link of the chain that the plan gives the role.
     type: list
-    elements: str
+    elements: raw
     required: true
 """
 
@@ -42,7 +42,7 @@ from ..module_utils._model.disk_entries import by_slot
 from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.values import is_blank
 from ..module_utils._run.arguments import plain
-from ..module_utils._run.jobs import JOBS
+from ..module_utils._run.jobs import EARLY_PARTS, JOBS
 
 _PREFIX = "guest_"
 _MERGED = ("config", "extra_config", "disks")
@@ -50,11 +50,16 @@ _WHICH_GUEST = ("vmid", "name", "guest")  # after the plan, its result says whic
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
+    def run(self, terms: list[Any], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
         try:
-            return [self._for_module(module, variables) for module in terms]
+            return [(self._for_module if isinstance(term, str) else self._for_link)(term, variables) for term in terms]
         except Refusal as refusal:
             raise AnsibleError(str(refusal)) from None
+
+    def _for_link(self, link: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        before = variables["guest_result" if link["first"] else "guest_step"]
+        options = self._for_module(link["module"], variables)
+        return {**options, **EARLY_PARTS.get(link["stage"], {}), "guest": plain(before["guest"])}
 
     def _for_module(self, module: str, variables: Mapping[str, Any]) -> dict[str, Any]:
         job = JOBS[module]
@@ -90,7 +95,8 @@ class LookupModule(LookupBase):
                 continue
             if name in _MERGED:
                 with about(variable):
-                    value = _merged(given.get(name, {}), by_slot(value) if name == "disks" else _mapping(value))
+                    under = given.get(name, {})
+                    value = _merged_disks(under, by_slot(value)) if name == "disks" else _merged(under, _mapping(value))
             given[name] = value
         return given
 
@@ -116,6 +122,17 @@ def _merged(under: Any, over: Any) -> Any:
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+
+
+def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """An entry that describes a disk replaces one that removes it, or the disk would inherit `state: absent`."""
+
+    def is_overruled(slot: str) -> bool:
+        lower, upper = under[slot], over.get(slot)
+        removes = isinstance(lower, dict) and str(lower.get("state") or "present").strip().lower() != "present"
+        return removes and isinstance(upper, dict) and not is_blank(list(upper.values()))
+
+    return _merged({slot: entry for slot, entry in under.items() if not is_overruled(slot)}, over)
 
 
 def _without(value: Any, omit: object) -> Any:

@@ -248,7 +248,7 @@ def test_a_later_failure_leaves_the_guest_unstarted_and_the_next_run_resumes(ans
     hosts = {"web": {**CLONE, "guest_vmid": 101, "guest_disks": {"scsi0": {"size": 9}}, "guest_state": "started"}}
     server.fail_task("resize", "no space left")
     run = ansible.play([play(ignore_errors=ignore_errors)], hosts, ok=ignore_errors)
-    assert "no space left" in run.errors["web"]
+    assert "no space left" in (run.output if ignore_errors else run.errors["web"])
     assert server.guest(101).starts == 0
 
     server.clear_requests()

@@ -1,9 +1,10 @@
 """Calls the modules' code in this process, without Ansible's executor: milliseconds instead of seconds."""
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
+from ansible_collections.steady.proxmox.plugins.module_utils._plan.declaration import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._run.arguments import plain, validated, without_blanks
 from ansible_collections.steady.proxmox.plugins.module_utils._run.execute import Context, execute
-from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import EARLY_PARTS, JOBS, module_for
 from tests.support.logins import login
 
 WHICH = ("vmid", "name")
@@ -58,23 +59,16 @@ class Modules:
 
 
 def _stages(declaration):
-    kind = declaration.get("type", "vm")
-    way = "create" if declaration.get("create") is not None else "clone"
     given = {"allow_template": declaration.get("state") == "template", **declaration}
-
-    def call(stage, module, **own):
+    own = {
+        "make": declaration.get("create") or declaration.get("clone") or {},
+        "placement": {"node": given.get("node") if given.get("migrate") else None},
+        **EARLY_PARTS,
+    }
+    for stage in STAGES:
+        module = module_for(stage, declaration)
         shared = {name: value for name, value in given.items() if name in JOBS[module].spec and name not in WHICH}
-        return stage, module, {**shared, **own}
-
-    return [
-        call("make", f"{kind}_{way}", **(declaration.get(way) or {})),
-        call("stop", "guest_state", state="stopped"),
-        call("unprotect", f"{kind}_config", config={"protection": False}, extra_config=None, cipassword=None),
-        call("placement", "guest_placement", node=given.get("node") if given.get("migrate") else None),
-        call("disks", f"{kind}_disks"),
-        call("config", f"{kind}_config"),
-        call("state", "guest_state"),
-    ]
+        yield stage, module, {**shared, **own.get(stage, {})}
 
 
 def changes(result):

@@ -116,3 +116,18 @@ JOBS = {
         reads_only=True,
     ),
 }
+
+# The stages that do one part of a module's work ahead of the disks.
+EARLY_PARTS: dict[str, dict[str, Any]] = {
+    "stop": {"state": "stopped"},
+    "unprotect": {"config": {"protection": False}, "extra_config": None, "cipassword": None},
+}
+
+
+def module_for(stage: str, declaration: Mapping[str, Any]) -> str:
+    """The module that carries out a stage of guest_plan's plan."""
+    way = "clone" if declaration.get("create") is None else "create"
+    own = {"make": way, "unprotect": "config", "disks": "disks", "config": "config"}.get(stage)
+    if own:
+        return f"{declaration.get('type', 'vm')}_{own}"
+    return "guest_placement" if stage == "placement" else "guest_state"

@@ -15,4 +15,4 @@
 
 - name: Carry out the plan
   ansible.builtin.include_tasks: "{{ 'refuse.yml' if lookup('steady.proxmox.role_rivals') else 'converge.yml' }}"
-  when: guest_result.work.due | default(false) or lookup('steady.proxmox.role_rivals') | length > 0
+  when: guest_result.work.chain | default([]) | length > 0 or lookup('steady.proxmox.role_rivals') | length > 0

@@ -15,5 +15,8 @@
       boot: [scsi0, net0]
       net0: {bridge: vmbr0, firewall: true, tag: 10}
       ipconfig0: {ip: "{{ ip }}/24", gw: 10.0.10.1}
-  roles:
-    - steady.proxmox.guest
+  tasks:
+    - name: Apply the declaration, as the playbook apply does
+      ansible.builtin.import_role:
+        name: steady.proxmox.guest
+        rolespec_validate: false
