@@ -155,3 +155,31 @@ def test_extra_config_is_no_way_around_the_guards(run, sim, key):
 def test_a_misplaced_secret_is_not_repeated(run, sim, config):
     add_vm(sim)
     assert "hunter22" not in refusal(run, "vm_config", vmid=101, config=config)
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments", "message"),
+    [
+        ("vm_config", {"extra_config": {"memory": "4GiBs"}}, "is not a size"),
+        ("vm_config", {"extra_config": {"balloon": "auto"}}, "is not a size"),
+        ("vm_config", {"extra_config": {"cpuunits": "high"}}, "is not a whole number"),
+        ("vm_config", {"config": {"description": "a\udcff"}}, "not valid Unicode"),
+        ("vm_config", {"config": {"ciuser": "a\udcff"}}, "control character"),
+        ("vm_config", {"wait_timeout": 10**400}, "wait_timeout:"),
+        ("ct_config", {"config": {"env": {"DEBUG": True}}}, "the value of DEBUG is not text"),
+        ("ct_config", {"extra_config": {"env": {"DB-PASS": "hunter22"}}}, "entry 1 is not NAME=value"),
+        ("vm_disks", {"disks": [{"url": "https://u:hunter22@example.com/a"}]}, "entry 1 has none"),
+    ],
+)
+def test_odd_input_gives_a_message_without_its_secret(run, sim, module, arguments, message):
+    vmid = add_vm(sim) if module.startswith("vm") else add_ct(sim)
+    found = refusal(run, module, vmid=vmid, **arguments)
+    assert (message in found, "hunter22" in found) == (True, False)
+
+
+@pytest.mark.parametrize("entry", [{"iso": "local:iso/Win 11.iso"}, {"import_from": "local:import/noble.img"}])
+def test_a_download_needs_a_name_that_proxmox_keeps(run, sim, entry):
+    add_vm(sim)
+    place = {"storage": "local"} if "import_from" in entry else {}
+    disks = {"ide2": {**entry, **place, "url": "https://example.com/a", "checksum": "0" * 64}}
+    assert "would not store a download as" in refusal(run, "vm_disks", vmid=101, disks=disks)

@@ -59,10 +59,11 @@ def test_growth_goes_through_the_resize_call(run, sim):
     assert sim.volume(201, "rootfs").size == 10 * GIB
 
 
-def test_a_root_volume_is_grown_although_its_label_says_it_has_been(run, sim):
-    add_ct(sim)
-    edit(sim, 201, rootfs="local-lvm:vm-201-disk-0,size=10G")
-    result = converges(run, "ct_disks", checker="admin", vmid=201, disks={"rootfs": {"size": 10}})
+@pytest.mark.parametrize("state", ["present", "started"])
+def test_a_root_volume_is_grown_although_its_label_says_it_has_been(run, sim, state):
+    add_ct(sim, running=True)
+    sim.edit_config(201, rootfs="local-lvm:vm-201-disk-0,size=10G")
+    result = converges(run, "role", checker="admin", type="ct", vmid=201, disks={"rootfs": {"size": 10}}, state=state)
     assert (changes(result), sim.volume(201, "rootfs").size) == ({"rootfs.size": ("4G", "10G")}, 10 * GIB)
 
 
@@ -225,3 +226,11 @@ def test_destroying_a_container_volume_keeps_the_description(run, sim):
     add_ct(sim, mp0="local-lvm:1,mp=/a", description="ours")
     result = converges(run, "ct_disks", vmid=201, disks={"mp0": "absent"})
     assert (list(changes(result)), sim.config(201)["description"], len(sim.volumes(201))) == (["mp0"], "ours\n", 1)
+
+
+def test_an_image_inside_an_ova_is_looked_for_by_the_ova(run, sim):
+    add_vm(sim)
+    disks = {"scsi1": {"import_from": "local:import/app.ova/disk.vmdk", "storage": "local-lvm"}}
+    assert "is not on pve1" in refusal(run, "vm_disks", vmid=101, disks=disks)
+    sim.add_volume("local:import/app.ova", GIB, "pve1")
+    assert list(changes(run("vm_disks", vmid=101, disks=disks, check=True))) == ["scsi1"]

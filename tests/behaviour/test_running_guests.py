@@ -154,3 +154,9 @@ def test_exclusive_goes_by_the_boot_order_that_the_run_leaves_in_force(run, sim,
     edit(sim, 101, boot="order=scsi0")
     converges(run, "role", vmid=101, exclusive=True, config={"onboot": True}, **options)
     assert ("sata0" not in sim.config(101), len(sim.volumes(101))) == (detached, 2)
+
+
+def test_the_options_of_an_agent_that_is_off_change_at_once(run, sim):
+    add_vm(sim, running=True, agent="enabled=0,type=isa")
+    result = converges(run, "vm_config", vmid=101, config={"agent": {"type": "virtio"}})
+    assert (effects(result), sim.pending(101)) == ({"agent.type": "now"}, {})

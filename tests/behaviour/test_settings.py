@@ -253,3 +253,32 @@ def test_memory_and_balloon_are_lowered_in_one_request(run, sim):
     )
     result = converges(run, "vm_config", vmid=101, config={"memory": "1G", "balloon": "0.5G"})
     assert result["sent"] == [("config", {"balloon": "512", "memory": "1024"})]
+
+
+@pytest.mark.parametrize(
+    ("has", "config", "stored"),
+    [
+        ({"vga": "serial0"}, {"tablet": True}, {"tablet": 1}),
+        ({}, {"vga": "qxl", "tablet": True}, {"tablet": 1}),
+        ({"ostype": "win11"}, {"tdf": False}, {"tdf": 0}),
+        ({"ostype": "win11"}, {"citype": "nocloud"}, {"citype": "nocloud"}),
+    ],
+)
+def test_a_default_that_does_not_hold_for_this_vm_is_written(run, sim, has, config, stored):
+    add_vm(sim, **has)
+    result = converges(run, "vm_config", vmid=101, config=config)
+    assert (stored.items() <= sim.config(101).items(), set(changes(result))) == (True, set(config))
+
+
+def test_a_container_without_swap_has_none(run, sim):
+    add_ct(sim)
+    converges(run, "ct_config", vmid=201, config={"swap": "absent"})
+    assert is_settled(run, "ct_config", vmid=201, config={"swap": 0})
+    converges(run, "ct_config", vmid=201, config={"swap": 512})
+    assert sim.config(201)["swap"] == 512
+
+
+def test_an_empty_mapping_asks_for_the_device(run, sim):
+    add_vm(sim)
+    converges(run, "vm_config", vmid=101, config={"net0": {}, "net1": {}})
+    assert sim.config(101)["net1"].startswith("virtio=")

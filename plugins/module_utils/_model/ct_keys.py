@@ -68,7 +68,7 @@ CT_KEYS = {
     "net[n]": Field(_NET, count=32),
     "ostype": Field(Choice(_OS_TYPES), required=True),
     "searchdomain": Field(Joined(DNS_NAME, " ", ordered=True)),
-    "swap": Field(Mebibytes(0), "512"),
+    "swap": Field(Mebibytes(0), "0"),  # 512 is only what a new container is given
     "timezone": Field(Text("host, or a zone such as Europe/Berlin", r"[A-Za-z][\w+-]*(/[\w+-]+)*")),
     "tty": Field(Whole(0, 6), "2"),
     "unprivileged": Field(FLAG, "0", fixed=True),

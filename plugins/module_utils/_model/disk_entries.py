@@ -79,6 +79,7 @@ class Disks:
     entries: tuple[DiskEntry, ...] = ()
     cloudinit: CloudinitEntry | None = None
     exclusive: bool = False
+    named: frozenset[str] = frozenset()  # every slot that is written, even with a blank entry
 
 
 def by_slot(given: object) -> dict[str, Any]:
@@ -90,9 +91,9 @@ def by_slot(given: object) -> dict[str, Any]:
     if not isinstance(given, (list, tuple)):
         raise Refusal(f"disks must be a mapping by slot or a list of entries with slot, not {excerpt(given)}.")
     entries: dict[str, Any] = {}
-    for entry in given:
+    for number, entry in enumerate(given, 1):
         if not isinstance(entry, Mapping) or is_blank(entry.get("slot")):
-            raise Refusal(f"each entry in a list of disks needs a slot, and {excerpt(entry)} has none.")
+            raise Refusal(f"each entry in a list of disks needs a slot, and entry {number} has none.")
         slot = str(entry["slot"]).strip()
         if slot in entries:
             raise Refusal(f"{slot}: is given twice. Keep one.")
@@ -112,7 +113,7 @@ def read_disks(guest_type: GuestType, given: object, exclusive: bool = False) ->
             elif words or not entry:  # an entry of nothing but blanks is not given
                 entries.append(_read_entry(guest_type, slot, words))
     _refuse_double_claims(entries, cloudinit)
-    return Disks(tuple(entries), cloudinit, exclusive)
+    return Disks(tuple(entries), cloudinit, exclusive, frozenset(by_slot(given)))
 
 
 def _words(entry: object) -> dict[str, object]:

@@ -13,6 +13,8 @@ from .values import NEW
 DISK, CDROM, CLOUDINIT, DEVICE = "disk", "CD-ROM", "cloud-init drive", "host path"
 FIRMWARE_SLOTS = ("efidisk0", "tpmstate0")
 _NOT_OPTIONS = (VOLUME, "size", "format", "media", "import-from")
+_CLOUDINIT = re.compile(r"(?:[:/]|-\d+-|\)-)cloudinit(\.\w+)?$")
+_EXTENSION = re.compile(r"\.(qcow2|vmdk)$")
 _PREDICTED = re.compile(r"\(new:\w+\)")
 
 
@@ -33,7 +35,7 @@ class Drive:
 
     @property
     def kind(self) -> str:
-        if re.search(r"(?:[:/]|-\d+-|\)-)cloudinit(\.\w+)?$", self.volume) and self.storage:
+        if _CLOUDINIT.search(self.volume) and self.storage:
             return CLOUDINIT
         if self.parts.get("media") == "cdrom" or self.volume in ("none", "cdrom"):
             return CDROM
@@ -45,7 +47,7 @@ class Drive:
 
     @property
     def format(self) -> str:
-        match = re.search(r"\.(qcow2|vmdk)$", self.volume)
+        match = _EXTENSION.search(self.volume)
         return match[1] if match else "raw"
 
     @property
@@ -70,11 +72,13 @@ class Drive:
         """Whether the name shows a base image, which ties the volume to its storage."""
         return bool(re.search(r"base(vol)?-\d+-[^/]+/", self.volume))
 
+    @property
+    def owner(self) -> int | None:
+        match = re.search(r"[:/](\d+)/[^/]+$", self.volume) or re.search(r"[:/][a-z]+-(\d+)-[^/]+$", self.volume)
+        return int(match[1]) if match else None
+
     def owned_by(self, vmid: int | None) -> bool:
-        if self.kind not in (DISK, CLOUDINIT):
-            return False
-        owner = re.search(r"[:/](\d+)/[^/]+$", self.volume) or re.search(r"[:/][a-z]+-(\d+)-[^/]+$", self.volume)
-        return self.predicted or (owner is not None and int(owner[1]) == vmid)
+        return self.kind in (DISK, CLOUDINIT) and (self.predicted or (vmid is not None and self.owner == vmid))
 
     def __str__(self) -> str:
         if self.predicted:

@@ -25,6 +25,7 @@ class Power:
     running: bool = False
     paused: bool = False
     ha: bool = False
+    root_space: int | None = None  # the size of a running container's root file system
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .errors import Refusal, about, suggestion
 from .guest_types import CT, VM, GuestType, family, natural, row, spans
 from .records import UNKNOWN, Field, Patch, Record
-from .values import ABSENT, Flag, is_blank, truth
+from .values import ABSENT, Flag, Number, is_blank, truth
 
 _SYNONYMS = {
     "bootorder": "boot",
@@ -65,7 +65,7 @@ class Setting:
         record = self.field.kind
         if self.patch is None or not isinstance(record, Record):
             return self.text
-        if not found and not any(self.patch.values()):
+        if not found and self.patch and not any(self.patch.values()):
             return None
         parts = record.parse(found)
         dropped: Patch = {name: None for name in parts if self.whole and not record.field(name).generated}
@@ -109,7 +109,8 @@ def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool)
     try:
         return _read_value(key, field, value, lenient=False)
     except Refusal:
-        if not lenient:
+        # Only words can be newer than we are; numbers are reckoned with, and these two may hold secrets.
+        if not lenient or isinstance(field.kind, Number) or key in ("memory", "env", "sshkeys"):
             raise
     return _read_value(key, field, value, lenient=True)
 
@@ -120,6 +121,8 @@ def _read_value(key: str, field: Field, value: object, lenient: bool) -> Setting
         text = (UNKNOWN.kind if lenient else kind).read(value)
         # Proxmox prints 0 as the default of vcpus, but takes it only as a removal.
         return Setting(key, field, None if (key, text) == ("vcpus", "0") else text or None)
+    if value == {} and kind.device:
+        return Setting(key, field, patch={})
     if value == []:
         return Setting(key, field)
     patch = kind.read_patch(value, lenient)

@@ -22,6 +22,8 @@ class Description(Kind):
         text = given.rstrip() if isinstance(given, str) else Text().read(given)
         if len(text) > self.LONGEST:
             raise Refusal(f"is {len(text)} characters long, and Proxmox takes {self.LONGEST}. Shorten it.")
+        if re.search(r"[\ud800-\udfff]", text):
+            raise Refusal("is not valid Unicode. Save the file as UTF-8.")
         if text == "0":
             raise Refusal("Proxmox takes a lone 0 for no description. Write more, or absent.")
         return text
@@ -128,6 +130,9 @@ class Environment(Joined):
 
     def read(self, given: object) -> str:
         if isinstance(given, Mapping):
+            for name, value in given.items():
+                if isinstance(value, (bool, float, list, Mapping)):
+                    raise Refusal(f"the value of {name} is not text. Put it in quotes.")
             given = [f"{name}={'' if value is None else value}" for name, value in sorted(given.items())]
         entries = [str(entry) for entry in given] if isinstance(given, (list, tuple)) else self.split(str(given))
         for number, entry in enumerate(entries, 1):

@@ -20,12 +20,14 @@ _TRUTH = {
     **dict.fromkeys(("0", "false", "no", "off", "n"), False),
 }
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
 
 
 def is_blank(given: object) -> bool:
     """Null and empty text mean 'not given', which is how a blank survey answer arrives."""
+    if isinstance(given, list):  # an empty one says 'none', but ["{{ answer }}"] can be blank
+        return bool(given) and all(map(is_blank, given))
     return given is None or (isinstance(given, str) and not given.strip())
 
 
@@ -166,6 +168,7 @@ class Choice(Kind):
 class Text(Kind):
     def __init__(self, description: str = "text", pattern: str = ".*", longest: int = 8192) -> None:
         self.description, self.pattern, self.longest = description, pattern, longest
+        self._compiled = re.compile(pattern, re.ASCII)  # on import, so once and not in each of Ansible's workers
 
     def read(self, given: object) -> str:
         if isinstance(given, (bool, float)):
@@ -173,7 +176,7 @@ class Text(Kind):
         text = super().read(given)
         if len(text) > self.longest:
             raise Refusal(f"is {len(text)} characters long, and the limit is {self.longest}. Shorten it.")
-        if not re.fullmatch(self.pattern, text, re.ASCII):
+        if not self._compiled.fullmatch(text):
             advice = "" if isinstance(given, str) else f" {_QUOTE_IT}"
             raise Refusal(f"{excerpt(given)} is not {self.description}.{advice}")
         return text

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from .._model.defaults import field_among
 from .._model.drives import CDROM, CLOUDINIT, DEVICE, Drive
 from .._model.guest import Guest
-from .._model.guest_types import GuestType, natural
+from .._model.guest_types import natural
 from .._model.records import Field, Parts, Record
 from .._model.sizes import show_size
 from .._model.values import HIDDEN, NEW
@@ -30,15 +31,14 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
                 found = list(_slot_changes(before, after, key, in_force, destroyed, effect))
             else:
                 old, new = ((guest.config if in_force else guest.values).get(key) for guest in (before, after))
-                found = list(setting_changes(before.type, key, old, new, effect))
+                found = list(_setting_changes(field_among(after.type, key, after.values), key, old, new, effect))
             if found:
                 changes += found
                 break
     return changes
 
 
-def setting_changes(guest_type: GuestType, key: str, old: str | None, new: str | None, effect: str) -> Iterator[Change]:
-    field = guest_type.field(key)
+def _setting_changes(field: Field, key: str, old: str | None, new: str | None, effect: str) -> Iterator[Change]:
     record = field.kind
     if old == new or (field.same(old, new) and not (key == "boot" and old and not new)):
         return

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from .._model.defaults import field_among
 from .._model.errors import Refusal, about, listed
 from .._model.guest import Guest, windows_version
 from .._model.guest_types import CT, VM, family
@@ -41,7 +42,13 @@ def plan_config(draft: Draft, settings: Iterable[Setting], cipassword: str | Non
 
 def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
     guest = draft.guest
-    ostype = next((setting.text for setting in settings if setting.key == "ostype"), guest.values.get("ostype"))
+    context = {**guest.values}
+    for setting in settings:
+        if setting.key in ("ostype", "vga"):
+            with about(setting.key):
+                context[setting.key] = setting.applied_to(guest.values.get(setting.key)) or ""
+    ostype = context.get("ostype")
+    settings = [replace(setting, field=field_among(guest.type, setting.key, context)) for setting in settings]
     sets, deletes, reverts = {}, [], []
     for setting in settings:
         key = setting.key
@@ -74,8 +81,6 @@ def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | 
         return field.same(wanted.lower(), found.lower()) and not draft.facts.tags_keep_case()
     if key == "vmgenid":
         return wanted == "1" and field.meaning(found) is not None
-    if key == "citype":
-        return replace(field, default="configdrive2" if windows_version(ostype) else "nocloud").same(wanted, found)
     if key == "machine" and found and windows_version(ostype):  # Proxmox pins the version for Windows
         unpinned = re.sub(r"pc-q35-[^,]+", "q35", re.sub(r"pc-i440fx-[^,]+", "pc", found))
         return setting.patch is not None and field.same(setting.applied_to(unpinned), unpinned)

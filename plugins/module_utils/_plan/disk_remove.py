@@ -3,14 +3,39 @@
 from __future__ import annotations
 
 from .._model import notes
-from .._model.disk_entries import DiskEntry
+from .._model.disk_entries import PRESENT, DiskEntry, Disks
 from .._model.drives import CLOUDINIT, Drive
 from .._model.errors import Refusal
 from .._model.guest_types import CT
 from .._model.values import ABSENT
+from .disk_change import needs_move
 from .disk_guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared
 from .draft import Draft
 from .prediction import Write
+
+
+def refuse_reused_names(draft: Draft, disks: Disks) -> None:
+    """Proxmox gives a destroyed volume's name to the next new one, which an old entry would then destroy too."""
+    drives = [drive for drive in draft.guest.all_drives() if not drive.unused]
+    held = {drive.slot: drive for drive in drives}
+    for entry in disks.entries:
+        if entry.state != ABSENT or not entry.volume:
+            continue
+        for drive in drives:
+            if drive.volume == entry.volume and drive.slot != entry.slot:
+                raise Refusal(
+                    f"{entry.slot}: {entry.volume} is in use as {drive.slot}. If the volume that you meant is gone, "
+                    "its name has been used again: remove this entry."
+                )
+        storage = entry.volume.partition(":")[0]
+        for other in (other for other in disks.entries if other.state == PRESENT and not other.volume):
+            there = held.get(other.slot)
+            makes_one = there is None or needs_move(there, other.storage, other.format)
+            if makes_one and (other.storage or (there and there.storage)) == storage:
+                raise Refusal(
+                    f"{other.slot}: its new volume could get the name {entry.volume}, which {entry.slot} declares "
+                    "absent. Apply that entry in a run of its own, and then remove it."
+                )
 
 
 def remove_entry(draft: Draft, entry: DiskEntry) -> None:
@@ -20,11 +45,15 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
     if drive and drive.kind == CLOUDINIT:
         _require_cloudinit_placed(draft)
     elif drive:
+        if entry.kind not in (None, drive.kind):
+            raise Refusal(
+                f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
+            )
         if len(held) > 1 and any(each.owned_by(guest.vmid) for each in held):
             raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
         empty_slot(draft, drive, destroy)
     elif destroy and entry.volume:
-        _destroy_named(draft, entry.volume)
+        _destroy_unused(draft, entry.volume)
     if destroy and guest.type is CT:
         _finish_container_destroy(draft, entry.slot)
 
@@ -53,13 +82,6 @@ def _require_cloudinit_placed(draft: Draft) -> None:
     entry = draft.wish.disks.cloudinit
     if not entry or (entry.present and entry.slot is None):
         raise Refusal(f"holds the {CLOUDINIT}. To remove that, write cloudinit: {{state: absent}}.")
-
-
-def _destroy_named(draft: Draft, volume: str) -> None:
-    holder = next((drive for drive in draft.guest.all_drives() if drive.volume == volume), None)
-    if holder and not holder.unused:
-        raise Refusal(f"{volume} is in use as {holder.slot}. To destroy it, declare that slot as absent.")
-    _destroy_unused(draft, volume)
 
 
 def _destroy_unused(draft: Draft, volume: str, follows: tuple[str, ...] | None = None) -> None:

@@ -11,6 +11,8 @@ from .draft import Draft
 from .plan import Goal, Step
 from .prediction import Write
 
+_LEFT_BY_A_FILE_SYSTEM = 0.9
+
 
 def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     wanted = entry.size
@@ -19,7 +21,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     in_force = draft.guest.drive(drive.slot, in_force=True)
     label = in_force.size if in_force and in_force.volume == drive.volume else drive.size
     labelled_so = label is not None and fits(label, wanted)
-    if labelled_so and drive.slot != "rootfs":  # the one label that Proxmox stores as sent, true or not
+    if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
     size = (None if drive.predicted else draft.facts.volume_size(draft.guest.node, drive.volume)) or label
     if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
@@ -29,6 +31,8 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
             f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
             f"Declare {show_size(size)} or more, or leave size out."
         )
+    if drive.owner not in (None, draft.guest.vmid):
+        raise Refusal(f"{drive.volume} belongs to the guest {drive.owner}. Grow it there.")
     if drive.format == "vmdk":
         raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
     resized = put_in_force(draft, drive, "grown")
@@ -40,6 +44,17 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     draft.put(Drive(drive.slot, {**resized.parts, "size": show_size(target)}))
     if size and label and not fits(size, label):  # the label was wrong, by more than rounding
         draft.announce(f"{drive.slot}.size", show_size(size), show_size(target))
+
+
+def _doubts_root_label(draft: Draft, wanted: int) -> bool:
+    """It is the one label that Proxmox stores as sent, true or not.
+
+    Where the power state is read anyway, that answer stands in for a third request: it has the file system's size.
+    """
+    if draft.wish.state.name == "present":
+        return True
+    space = draft.power.root_space
+    return draft.wish.state.name == "started" if space is None else space < wanted * _LEFT_BY_A_FILE_SYSTEM
 
 
 def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> Drive:

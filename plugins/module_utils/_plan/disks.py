@@ -10,13 +10,14 @@ from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
 from .disk_attach import attach_volumes
 from .disk_change import change_drive
 from .disk_fill import fill_slot
-from .disk_remove import empty_slot, remove_entry
+from .disk_remove import empty_slot, refuse_reused_names, remove_entry
 from .draft import Draft
 
 
 def plan_disks(draft: Draft, disks: Disks) -> None:
     present = [entry for entry in disks.entries if entry.state == PRESENT]
     _refuse_unknowable_volumes(draft, disks)
+    refuse_reused_names(draft, disks)
     # Volumes leave their old slots first, so that emptying such a slot cannot destroy them.
     attach_volumes(draft, [entry for entry in present if entry.volume])
     for entry in disks.entries:
@@ -24,7 +25,7 @@ def plan_disks(draft: Draft, disks: Disks) -> None:
             with about(entry.slot):
                 remove_entry(draft, entry)
     if disks.exclusive:
-        _detach_unnamed(draft, {entry.slot for entry in disks.entries})
+        _detach_unnamed(draft, disks.named)
     if disks.cloudinit:
         with about("cloudinit"):
             plan_existing_cloudinit(draft, disks.cloudinit)
@@ -77,7 +78,7 @@ def _plan_slot(draft: Draft, entry: DiskEntry) -> None:
         change_drive(draft, entry, drive)
 
 
-def _detach_unnamed(draft: Draft, named: set[str]) -> None:
+def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
     guest = draft.guest
     boot = draft.intent.boot
     if boot is None:  # on a stopped VM the first write puts a pending order in force

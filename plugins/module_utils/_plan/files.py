@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from urllib.parse import urlsplit
 
 from .._model.downloads import Download
-from .._model.errors import Refusal
+from .._model.errors import Refusal, listed
 from .cluster_checks import require_storage
 from .draft import Draft
 from .plan import Step
+
+_ENDINGS = {
+    "iso": (".iso", ".img"),
+    "import": (".qcow2", ".raw", ".vmdk", ".ova"),
+    "vztmpl": (".tar.zst", ".tar.xz", ".tar.gz", ".tar.bz2", ".tar"),
+}
 
 
 def provide_file(draft: Draft, volume: str, content: str, download: Download | None) -> None:
@@ -18,10 +25,18 @@ def provide_file(draft: Draft, volume: str, content: str, download: Download | N
     if folder != content or not filename:
         raise Refusal(f"{volume} is not a volume of the content {content}. Write it as {storage}:{content}/FILE.")
     require_storage(draft.facts, node, storage, content)
-    if draft.facts.has_file(node, volume) is not False:
+    # The storage lists an OVA, not the images in it.
+    stored_as = re.sub(r"(?<=\.ova)/.*", "", volume)
+    if draft.facts.has_file(node, stored_as) is not False:
         return
+    filename = stored_as.partition("/")[2]
     if download is None:
         raise Refusal(f"{volume} is not on {node}. Upload it, or give its url and checksum.")
+    if not re.fullmatch(r"[\w.-]+", filename, re.ASCII) or not filename.lower().endswith(_ENDINGS[content]):
+        raise Refusal(
+            f"Proxmox would not store a download as {filename!r}. Choose a name of letters, digits, dots, hyphens and "
+            f"underscores that ends in one of {listed(_ENDINGS[content])}. A cloud image's .img is usually .qcow2."
+        )
     params = {
         "content": content,
         "filename": filename,

@@ -7,6 +7,7 @@ import re
 from .._model.drives import FIRMWARE_SLOTS, Drive
 from .._model.guest import Guest, windows_version
 from .._model.guest_types import family
+from .._model.values import truth
 
 CLOUDINIT_KEYS = {
     "cicustom",
@@ -43,7 +44,8 @@ def vm_takes_live(guest: Guest, key: str, text: str | None) -> bool:
     old, new = guest.parts(key, in_force=True), guest.type.record(key).parse(text)
     differing = {name for name in {*old, *new} if old.get(name) != new.get(name)}
     if key == "agent":
-        return found not in (None, "", "0") and text is not None and differing <= {"fstrim_cloned_disks"}
+        both_off = not truth(old.get("enabled")) and not truth(new.get("enabled"))
+        return found not in (None, "", "0") and text is not None and (both_off or differing <= {"fstrim_cloned_disks"})
     if family(key) == "net":
         rewired = "bridge" in old and "bridge" in new and not differing.intersection(_REPLUGGED_NIC_OPTIONS)
         return rewired or "network" in guest.hotplug

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._model.drives import CDROM, DEVICE, Drive
+from .._model.drives import CDROM, DEVICE, DISK, Drive
 from .._model.errors import Refusal, about
 from .._model.guest_types import CT, VM, family
 from .._model.values import ABSENT, truth
@@ -46,6 +46,7 @@ def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
     for drive in guest.all_drives():
         with about(drive.slot):
             _require_movable(draft, drive, node, storage)
+    _require_movable_snapshots(draft)
     params: dict[str, str | int] = {"target": node}
     if storage:
         params["targetstorage" if guest.type is VM else "target-storage"] = storage
@@ -83,6 +84,23 @@ def _require_bridges(draft: Draft, node: str) -> None:
         if bridge:
             with about(key):
                 require_bridge(draft.facts, node, bridge)
+
+
+def _require_movable_snapshots(draft: Draft) -> None:
+    """Proxmox finds this out only after it has stopped a container."""
+    guest = draft.guest
+    snapshots = draft.facts.snapshots(guest) if "parent" in guest.config else {}
+    for name, snapshot in snapshots.items():
+        for drive in snapshot.drives():
+            here = draft.facts.storages(guest.node).get(drive.storage or "")
+            if drive.kind != DISK or not here or here.shared:
+                continue
+            if here.type not in ("zfspool", "btrfs") and drive.format != "qcow2":
+                raise Refusal(f"node: the snapshot {name} cannot leave the storage {here.name}. Delete it first.")
+            if guest.type is VM and draft.running and not draft.facts.replicated(guest):
+                raise Refusal(
+                    f"node: a running VM cannot take its local snapshot {name} along. Stop it, or delete that."
+                )
 
 
 def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:

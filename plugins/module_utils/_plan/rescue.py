@@ -33,7 +33,7 @@ def _is_contradicted(guest: Guest, wish: Wish, key: str) -> bool:
         drive = guest.drive(key, in_force=True)
         return drive is not None and _wants_another_fate(guest, wish, drive)
     setting = wish.setting(key)
-    return bool(setting and setting.patch and any(setting.patch.values()))
+    return bool(setting and setting.patch is not None and (not setting.patch or any(setting.patch.values())))
 
 
 def _wants_another_fate(guest: Guest, wish: Wish, drive: Drive) -> bool:

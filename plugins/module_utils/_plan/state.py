@@ -102,6 +102,13 @@ def _make_template(draft: Draft) -> None:
     guest = draft.guest
     if "parent" in guest.config:
         raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
+    for drive in guest.drives() if guest.type is not VM else ():
+        storage = draft.facts.storages(guest.node).get(drive.storage or "")
+        if not drive.unused and (not drive.storage or (storage and storage.type == "lvm")):
+            raise Refusal(
+                f"{drive.slot}: a container template can have no host path and no volume on thick LVM. "
+                "Remove it, or move it to another storage."
+            )
     if guest.waiting:
         raise Refusal(f"has pending changes of {', '.join(guest.waiting)}, which a template would keep. Start it once.")
     draft.add(Step("make it a template", "POST", f"{guest.path}/template", goal=Goal(template=True)))

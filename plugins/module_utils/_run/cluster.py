@@ -80,7 +80,8 @@ class Cluster:
         path = f"{_real_path(guest)}/status/current"
         status = self._once(path, lambda: self.client.get(path))
         paused = status.get("qmpstatus") in ("paused", "suspended")
-        return Power(status["status"] == "running", paused, bool(truth((status.get("ha") or {}).get("managed"))))
+        running, ha = status["status"] == "running", bool(truth((status.get("ha") or {}).get("managed")))
+        return Power(running, paused, ha, int(status.get("maxdisk") or 0) if running else None)
 
     def pool(self, guest: Guest, likely: str) -> str:
         """`likely` is the declared pool, if any."""

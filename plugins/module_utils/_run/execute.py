@@ -20,6 +20,8 @@ from .info import read_info
 from .jobs import JOBS
 from .pipeline import Pipeline
 
+_LONGEST_WAIT = 30 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class Context:
@@ -43,8 +45,10 @@ def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str
     try:
         if not job.reads_only:
             pipeline = Pipeline(job.guest_type(options), job.declaration(options), job.whole, context.check_mode)
-        if options["wait_timeout"] < 1:
-            raise Refusal(f"wait_timeout: {options['wait_timeout']} is not a number of seconds of 1 or more.")
+        if not 1 <= options["wait_timeout"] <= _LONGEST_WAIT:
+            raise Refusal(
+                f"wait_timeout: {options['wait_timeout']} is not a number of seconds from 1 to {_LONGEST_WAIT}."
+            )
         connection = read_connection(options, context.environ)
         secrets.add(connection.secret)
         patience = Patience(options["wait_timeout"], str(pipeline.target) if pipeline else name, progress)

@@ -11,7 +11,7 @@ from .._api.tasks import await_running_clones
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
-from .._model.values import VMID, Text
+from .._model.values import ABSENT, VMID, Text
 from .._model.wish import NODE, Clone, Wish, optional
 from .cluster import Cluster
 from .handle import Handle, read_handle
@@ -91,6 +91,14 @@ def _confirm(guest: Guest, target: Target, wish: Wish) -> None:
         raise Failure(
             f"vmid {guest.vmid} is named {guest.name}, not {target.name}, so it was left alone. Correct vmid or name; "
             f"to rename it, keep its old name and set {guest.type.name_key} in config."
+        )
+    # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
+    nameless = target.name and not guest.name and guest.lock not in BEING_MADE and not renaming
+    is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
+    if nameless and not is_exported and (wish.origin or wish.state.name == ABSENT):
+        raise Failure(
+            f"vmid {guest.vmid} has no name, so it may not be {target.name}, and was left alone. Correct vmid; "
+            f"or, if it is the right guest, give the name {guest.type.name}-{guest.vmid}."
         )
     way = wish.origin.way if wish.origin else None
     is_source = isinstance(way, Clone) and (way.source == str(guest.vmid) or same_name(way.source, guest.name or ""))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..call import Call
 from ..errors import ApiError
-from ..guest import Guest
+from ..guest import Guest, volume_of
 from ..listing import measure
 from ..router import GUEST, on_guest, route
 from ..schema import formats
@@ -76,4 +76,7 @@ def status(call: Call) -> Any:
         row["qmpstatus"] = "paused" if guest.paused else guest.status
         if guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
             row["agent"] = 1
+    elif guest.running:  # measured in the mounted file system, whatever the label says
+        root = call.storages.find(guest.node, volume_of(guest.config.values["rootfs"]))
+        row["maxdisk"] = root.size if root else row["maxdisk"]
     return row

@@ -150,7 +150,7 @@ def download(call: Call) -> str:
         raise ApiError(f"can't upload to storage type '{storage.type}', not a file based storage!")
     if kind not in storage.content:
         raise ApiError(f"storage '{storage.name}' is not configured for content-type '{kind}'")
-    filename = re.sub(r"[^a-zA-Z0-9.+=_\-]", "_", re.split(r"[/\\]", call.params["filename"])[-1])
+    filename = re.sub(r"[^a-zA-Z0-9_.-]", "_", re.split(r"[/\\]", call.params["filename"])[-1])
     if not FILE_NAMES[kind].fullmatch(f"{kind}/{filename}"):
         complaint = "invalid filename or wrong extension" if kind == "import" else "wrong file extension"
         raise bad_parameters({"filename": complaint})

@@ -1,0 +1,24 @@
+"""The defaults that depend on a VM's other settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from .guest import windows_version
+from .guest_types import VM, GuestType
+from .records import Field
+
+
+def field_among(guest_type: GuestType, key: str, values: Mapping[str, str]) -> Field:
+    field = guest_type.field(key)
+    if guest_type is not VM:
+        return field
+    windows = windows_version(values.get("ostype"))
+    if key == "citype":
+        return replace(field, default="configdrive2" if windows else "nocloud")
+    if key == "tdf" and windows:
+        return replace(field, default="1")
+    if key == "tablet" and VM.record("vga").parse(values.get("vga")).get("type", "").startswith(("qxl", "serial")):
+        return replace(field, default="0")
+    return field

@@ -1,0 +1,67 @@
+"""Declarations that read as harmless, and would cost data if they were taken word for word."""
+
+import pytest
+
+from ansible_collections.steady.proxmox.plugins.lookup.role_options import _merged_disks
+from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
+from tests.support.outcomes import converges, is_settled, refusal
+
+OLD = {"state": "absent", "volume": "local-lvm:vm-101-disk-1"}
+
+
+@pytest.mark.parametrize("entry", [{"scsi2": {"size": 1, "storage": "local-lvm"}}, {"scsi3": {"storage": "local-lvm"}}])
+def test_no_volume_is_made_where_it_could_get_a_name_that_is_declared_absent(run, sim, entry):
+    add_vm(sim, scsi3="shared:1")
+    assert "could get the name local-lvm:vm-101-disk-1" in refusal(
+        run, "vm_disks", vmid=101, disks={"unused0": OLD, **entry}
+    )
+
+
+@pytest.mark.parametrize("rest", [{"disks": {"unused0": OLD, "scsi2": "detached"}}, {"exclusive": True}])
+def test_a_forgotten_absent_entry_does_not_destroy_a_disk_that_is_being_detached(run, sim, rest):
+    add_vm(sim, scsi2="local-lvm:1")
+    assert "its name has been used again" in refusal(run, "vm_disks", vmid=101, **{"disks": {"unused0": OLD}, **rest})
+
+
+@pytest.mark.parametrize("described", [{"iso": "local:iso/install.iso"}, {"path": "/dev/sdb"}])
+def test_removing_a_cd_rom_or_device_does_not_destroy_a_disk_in_that_slot(run, sim, described):
+    add_vm(sim, ide2="local-lvm:1")
+    assert "holds a disk" in refusal(run, "vm_disks", vmid=101, disks={"ide2": {**described, "state": "absent"}})
+
+
+@pytest.mark.parametrize("lower", ["absent", {"state": "absent"}, {"state": "detached"}])
+def test_a_hosts_disk_overrules_its_groups_removal(run, sim, lower):
+    add_vm(sim, scsi1="local-lvm:1")
+    assert is_settled(run, "vm_disks", vmid=101, disks=_merged_disks({"scsi1": lower}, {"scsi1": {"size": 1}}))
+    assert _merged_disks({"scsi1": {"state": "absent"}}, {"scsi1": {"size": ""}})["scsi1"]["state"] == "absent"
+
+
+def test_a_guest_without_a_name_is_not_taken_for_ours(run, sim):
+    add_vm(sim, name=None)
+    for declared in ({"state": "absent"}, {"clone": {"source": 9000}, "config": {"cores": 2}}):
+        assert "has no name, so it may not be files1" in refusal(run, "role", vmid=101, name="files1", **declared)
+    converges(run, "role", vmid=101, name="vm-101", state="absent")
+    assert sim.guests() == {}
+
+
+def test_a_list_of_blank_answers_removes_nothing(run, sim):
+    add_vm(sim, tags="a", nameserver="192.0.2.1", scsi1="local-lvm:1", net0="virtio,bridge=vmbr0,trunks=5")
+    run("vm_config", vmid=101, config={"sshkeys": SSH_KEY})
+    blanks = {"sshkeys": [""], "tags": [None], "nameserver": ["", " "], "boot": [""], "net0": {"trunks": [""]}}
+    assert is_settled(run, "vm_config", vmid=101, config=blanks)
+    assert is_settled(run, "vm_disks", vmid=101, disks={"scsi1": {"size": ""}}, exclusive=True)
+
+
+def test_another_guests_volume_is_not_grown(run, sim):
+    add_vm(sim), add_vm(sim, 102, "other")
+    edit(sim, 101, scsi1="local-lvm:vm-102-disk-0")
+    assert "belongs to the guest 102" in refusal(run, "vm_disks", vmid=101, disks={"scsi1": {"size": 9}})
+
+
+def test_a_container_is_not_stopped_for_what_proxmox_will_refuse(run, sim):
+    add_ct(sim, running=True)
+    sim.call("root", "POST", "/nodes/pve1/lxc/201/snapshot", snapname="before")
+    message = refusal(run, "guest_placement", vmid=201, node="pve2", restart="if_pending")
+    assert "the snapshot before cannot leave the storage local-lvm" in message
+    add_ct(sim, 202, "bound", running=True, mp0="/srv/share,mp=/share")
+    assert "mp0: a container template can have no host path" in refusal(run, "guest_state", vmid=202, state="template")
