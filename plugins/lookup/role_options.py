@@ -70,7 +70,7 @@ class LookupModule(LookupBase):
             names.add("migrate")
         given = self._read({*names, "state"}, variables)
         options = {name: value for name, value in given.items() if name in names}
-        if given.get("state") == "template":
+        if str(given.get("state")).strip().lower() == "template":
             options["allow_template"] = True
         if job.whole:
             options.setdefault("name", plain(variables["inventory_hostname"]))

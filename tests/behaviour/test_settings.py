@@ -282,3 +282,11 @@ def test_an_empty_mapping_asks_for_the_device(run, sim):
     add_vm(sim)
     converges(run, "vm_config", vmid=101, config={"net0": {}, "net1": {}})
     assert sim.config(101)["net1"].startswith("virtio=")
+
+
+def test_the_diff_shows_text_as_text_and_escapes_only_what_a_terminal_would_obey(run, sim):
+    add_vm(sim)
+    text = "Größe\u00a0👩\u200d🔬\n\x1b[2Jcores: 9"
+    result = converges(run, "vm_config", vmid=101, config={"description": text})
+    assert result["diff"]["after"] == "description: Größe\u00a0👩\u200d🔬\ndescription: \\x1b[2Jcores: 9\n"
+    assert sim.config(101)["description"] == text

@@ -97,3 +97,9 @@ def test_a_template_is_made_once_and_destroyed_only_on_request(run, sim, add):
     assert "allow_template: true" in refusal(run, "guest_state", vmid=vmid, state="absent")
     converges(run, "guest_state", vmid=vmid, state="absent", allow_template=True)
     assert sim.guests() == {}
+
+
+def test_a_choice_may_be_typed_in_any_case(run, sim):
+    add_ct(sim)
+    converges(run, "guest_state", vmid=201, state=" Started ")
+    assert is_settled(run, "guest_plan", vmid=201, type="CT", state="STARTED")

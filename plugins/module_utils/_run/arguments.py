@@ -32,10 +32,15 @@ def plain(value: Any) -> Any:
 
 
 def without_blanks(arguments: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
-    """Blank options are not given, so they must go before Ansible tries to make a number of them."""
+    """Blank options are not given, so they must go before Ansible tries to make a number of them.
+
+    A choice is also freed of the case and the spaces that it was typed with.
+    """
     given = {name: value for name, value in arguments.items() if not is_blank(value)}
     for name, value in list(given.items()):
-        if isinstance(value, Mapping) and "options" in spec.get(name, {}):
+        if isinstance(value, str) and "choices" in spec.get(name, {}):
+            given[name] = value.strip().lower()
+        elif isinstance(value, Mapping) and "options" in spec.get(name, {}):
             given[name] = without_blanks(value, spec[name]["options"])
             if not given[name] and name == "clone":
                 del given[name]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from .._plan.plan import RESTART, Change
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # a terminal would obey them
 
 
 def diff_of(subject: str, changes: Iterable[Change]) -> dict[str, str]:
@@ -29,4 +32,8 @@ def diff_of(subject: str, changes: Iterable[Change]) -> dict[str, str]:
 def _lines(key: str, text: str | None) -> list[str]:
     """Every line carries its key, so that a description cannot pass for another setting."""
     lines = text.splitlines() if text else []
-    return [f"{key}: {line if line.isprintable() else ascii(line)}".rstrip() for line in lines]
+    return [f"{key}: {_CONTROL.sub(_escaped, line)}".rstrip() for line in lines]
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
