@@ -31,3 +31,6 @@
       {{ guest_waitable.guest is defined
          or 'restarted' in guest_preview.changes | selectattr('key', 'eq', 'power') | map(attribute='after') }}
   when: guest_wait_for_ip | default(none) in [none, '']
+
+- name: Change the guest
+  ansible.builtin.import_tasks: role.yml

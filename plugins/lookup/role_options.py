@@ -11,10 +11,16 @@ description:
   - Reads the role's variables, merges the labelled ones, and leaves out what is not given.
 options:
   _terms:
-    description: The name of a module of this collection, or a link of the chain that the plan gives the role.
+    description: The name of a module of this collection.
     type: list
-    elements: raw
+    elements: str
     required: true
+  stage:
+    description: The stage of the plan that the module is to carry out.
+    type: str
+  guest:
+    description: With O(stage), the guest of the result before it.
+    type: dict
 """
 
 EXAMPLES = """
@@ -50,16 +56,13 @@ _WHICH_GUEST = ("vmid", "name", "guest")  # after the plan, its result says whic
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[Any], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
+    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[dict[str, Any]]:
+        stage = kwargs.get("stage")
+        own = {**EARLY_PARTS.get(stage, {}), "guest": plain(kwargs["guest"])} if stage else {}
         try:
-            return [(self._for_module if isinstance(term, str) else self._for_link)(term, variables) for term in terms]
+            return [{**self._for_module(module, variables), **own} for module in terms]
         except Refusal as refusal:
             raise AnsibleError(str(refusal)) from None
-
-    def _for_link(self, link: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        before = variables["guest_result" if link["first"] else "guest_step"]
-        options = self._for_module(link["module"], variables)
-        return {**options, **EARLY_PARTS.get(link["stage"], {}), "guest": plain(before["guest"])}
 
     def _for_module(self, module: str, variables: Mapping[str, Any]) -> dict[str, Any]:
         job = JOBS[module]

@@ -6,7 +6,9 @@
     - name: Apply the plan  # noqa: fqcn[action]
       action: steady.proxmox.{{ guest_stage.module | default('guest_state') }}  # Ansible reads it once outside the loop
       module_defaults:
-        group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', guest_stage) }}"
+        group/steady.proxmox.role: >-
+          {{ lookup('steady.proxmox.role_options', guest_stage.module, stage=guest_stage.stage,
+                    guest=guest_result.guest if guest_stage.first else guest_step.guest) }}
       loop: "{{ guest_result.work.chain }}"
       loop_control:
         loop_var: guest_stage
