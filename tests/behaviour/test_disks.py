@@ -91,6 +91,7 @@ def test_a_size_within_the_storages_rounding_is_settled(run, sim):
     add_vm(sim, scsi0="local-lvm:2.5009765625")
     for size in ("2561M", "2562M", "2564M"):
         assert is_settled(run, "vm_disks", vmid=101, disks={"scsi0": {"size": size}}, who="auditor")
+    assert "smaller than the disk's 2561M" in refusal(run, "vm_disks", vmid=101, disks={"scsi0": {"size": "2560M"}})
 
 
 def test_a_disk_is_converted_in_place(run, sim):
@@ -234,3 +235,13 @@ def test_an_image_inside_an_ova_is_looked_for_by_the_ova(run, sim):
     assert "is not on pve1" in refusal(run, "vm_disks", vmid=101, disks=disks)
     sim.add_volume("local:import/app.ova", GIB, "pve1")
     assert list(changes(run("vm_disks", vmid=101, disks=disks, check=True))) == ["scsi1"]
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_an_unused_volume_is_attached_with_the_same_plan_for_a_read_only_login(run, sim, size):
+    add_vm(sim, scsi1="local-lvm:1")
+    edit(sim, 101, delete="scsi1")
+    disks = {"sata0": {"volume": "local-lvm:vm-101-disk-1", "size": size}}
+    assert "occupied slots are: sata0" in refusal(run, "vm_disks", vmid=101, disks={**disks, "scsi2": {"size": 1}})
+    converges(run, "vm_disks", vmid=101, disks=disks)
+    assert sim.volume(101, "sata0").size == size * GIB

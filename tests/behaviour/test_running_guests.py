@@ -160,3 +160,24 @@ def test_the_options_of_an_agent_that_is_off_change_at_once(run, sim):
     add_vm(sim, running=True, agent="enabled=0,type=isa")
     result = converges(run, "vm_config", vmid=101, config={"agent": {"type": "virtio"}})
     assert (effects(result), sim.pending(101)) == ({"agent.type": "now"}, {})
+
+
+def test_a_stop_does_not_make_exclusive_forget_the_declared_boot_order(run, sim):
+    add_vm(sim, running=True, scsi1="local-lvm:1")
+    edit(sim, 101, boot="order=net0")
+    declared = {"config": {"boot": ["scsi0"]}, "exclusive": True, "restart": "if_pending", "state": "stopped"}
+    converges(run, "role", vmid=101, **declared)
+    assert ("scsi0" in sim.config(101), "scsi1" in sim.config(101)) == (True, False)
+
+
+def test_a_boot_order_that_lists_a_missing_device_is_put_back_without_it(run, sim):
+    add_vm(sim)
+    sim.edit_config(101, boot="order=scsi0;net5")
+    result = converges(run, "vm_disks", vmid=101, disks={"ide2": {"iso": "none"}})
+    assert (changes(result)["boot"], sim.config(101)["boot"]) == (("scsi0, net5", "scsi0"), "order=scsi0")
+
+
+def test_exclusive_does_not_guess_between_two_volumes_of_one_slot(run, sim):
+    add_ct(sim, running=True, mp0="local-lvm:1,mp=/a")
+    edit(sim, 201, mp0="local-lvm:2,mp=/a")
+    assert "mp0: a pending change swaps" in refusal(run, "ct_disks", vmid=201, exclusive=True)

@@ -91,7 +91,7 @@ def _intent(draft: Draft, wish: Wish, earlier: Intent) -> Intent:
     if boot:
         deletes = {key: force for key, force in guest.deletes.items() if key != "boot"}
         guest = replace(guest, pending={**guest.pending, "boot": boot.text or ""}, deletes=deletes)
-    takes_effect = boot or (wish.state.applies_pending and "boot" in guest.waiting)
+    takes_effect = boot or (earlier.boot is None and wish.state.applies_pending and "boot" in guest.waiting)
     return Intent(
         earlier.destroys | slots_given_up(draft, wish.disks),
         tuple(guest.boot_devices()) if takes_effect else earlier.boot,

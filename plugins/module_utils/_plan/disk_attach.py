@@ -68,7 +68,7 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
 def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | None:
     """It has no label, and a read-only login cannot ask the storage, so every plan shows the size declared."""
     size = draft.facts.volume_size(draft.guest.node, drive.volume) if wanted else None
-    return str(round_up(wanted, MIB) if fits(size, wanted) else size) if size and wanted else None
+    return str(round_up(wanted, MIB)) if size and wanted and fits(size, wanted) else None
 
 
 def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:

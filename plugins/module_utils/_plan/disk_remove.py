@@ -49,8 +49,6 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             raise Refusal(
                 f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
             )
-        if len(held) > 1 and any(each.owned_by(guest.vmid) for each in held):
-            raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
         empty_slot(draft, drive, destroy)
     elif destroy and entry.volume:
         _destroy_unused(draft, entry.volume)
@@ -63,6 +61,9 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     destroy = destroy and drive.owned_by(guest.vmid)
     if slot in guest.deletes:
         return
+    held = [each for each in guest.all_drives() if each.slot == slot]
+    if len(held) > 1 and any(each.owned_by(guest.vmid) for each in held):
+        raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
     refuse_if_protected(draft, "remove a drive")
     if destroy:
         refuse_if_shared(draft, drive)

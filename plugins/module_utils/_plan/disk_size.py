@@ -27,6 +27,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
+        size = label if label and fits(size, label) else size  # as a read-only login would say it
         raise Refusal(
             f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
             f"Declare {show_size(size)} or more, or leave size out."

@@ -118,6 +118,10 @@ class Draft:
             meant = BOOT.order([device for device in devices if device not in gone])
         if VM.field("boot").same(meant, self.guest.values.get("boot")):
             return
+        if order and meant:  # an order can outlive a device, but is not written with one missing
+            meant = BOOT.order([device for device in BOOT.split(meant) if device in self.guest.values])
+            if VM.field("boot").same(meant, self.guest.values.get("boot")):
+                return
         if meant == self.guest.config.get("boot"):
             put_back = Write(reverts=("boot",))
         else:
