@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.pvesim import SECRET
-from tests.support.ansible import environment
+from tests.support.ansible import PYTHON, environment
 from tests.support.guests import add_ct, add_vm
 
 CIPASSWORD = "correct-horse-battery"
@@ -73,7 +73,7 @@ def task(name, module, arguments, **keywords):
 
 def other_python(tmp_path):
     wrapper = tmp_path / "other-python"
-    wrapper.write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\nexec {PYTHON} "$@"\n')
     wrapper.chmod(0o755)
     return {"ansible_python_interpreter": str(wrapper)}
 
@@ -147,7 +147,7 @@ def test_a_task_that_asks_for_more_runs_as_a_module(ansible, server, tmp_path):
     (tmp_path / "become").mkdir()
     (tmp_path / "become" / "pretend.py").write_text(BECOME)
     hosts = {
-        "jump": {"ansible_connection": "elsewhere", "ansible_python_interpreter": sys.executable},
+        "jump": {"ansible_connection": "elsewhere", "ansible_python_interpreter": PYTHON},
         "near": {"ansible_connection": "local"},
         "own": {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"},
     }

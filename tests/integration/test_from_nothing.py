@@ -1,9 +1,8 @@
 """The examples that need no template, and the one that goes on to the guests themselves."""
 
 import hashlib
-import sys
 
-from tests.support.ansible import ROOT
+from tests.support.ansible import PYTHON, ROOT
 from tests.support.guests import add_vm
 
 URL = "https://images.example.com/file"
@@ -45,7 +44,7 @@ def test_the_second_play_gets_the_reported_address(ansible, server):
     add_vm(server, agent=1)
     server.set_addresses(101, "192.0.2.77")
     example = ROOT / "examples/provision_and_configure.yml"
-    local = ["-e", f"ansible_connection=local ansible_python_interpreter={sys.executable}"]
+    local = ["-e", f"ansible_connection=local ansible_python_interpreter={PYTHON}"]
     assert "Reached" not in ansible.play(example, {"web": {}}, args=local, check=True).output
     assert server.writes == []
     assert "Reached web at 192.0.2.77" in ansible.play(example, {"web": {}}, args=local).output

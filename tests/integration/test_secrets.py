@@ -18,7 +18,7 @@ both_paths = pytest.mark.parametrize("as_module", [False, True], ids=["in the co
 
 def interpreter(folder, as_module):
     if not as_module:
-        return sys.executable
+        return "{{ ansible_playbook_python }}"
     wrapper = folder / "other-python"
     wrapper.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     wrapper.chmod(0o755)

@@ -15,6 +15,11 @@ ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / ".cache" / "collections"
 BIN = Path(sys.executable).parent
 
+# Ansible cannot run a module with an interpreter that has a space in its path, and the checkout's name may have one.
+_LINKS = tempfile.TemporaryDirectory(prefix="steady-")
+Path(_LINKS.name, "venv").symlink_to(sys.prefix)
+PYTHON = str(Path(_LINKS.name, "venv", "bin", Path(sys.executable).name))
+
 
 def environment(folder, **extra):
     """This process's environment without anything that would steer Ansible or the collection."""
@@ -65,7 +70,7 @@ class Ansible:
             playbook = _dump(folder / "playbook.yml", playbook)
         if isinstance(hosts, dict):
             hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
-        command = [BIN / "ansible-playbook", playbook, "--diff", *args]
+        command = [PYTHON, BIN / "ansible-playbook", playbook, "--diff", *args]
         command += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
         log = folder / "events"
         log.touch()
