@@ -74,6 +74,14 @@ class Simulator(SetupControls, FaultControls):
             if scheduler.crashes:
                 raise AssertionError("the simulator itself failed") from scheduler.crashes[0]
 
+    def finish_tasks(self) -> None:
+        """Let the running tasks end now, however long they were to take."""
+        with self._monitor:
+            for task in self.cluster.tasks.running():
+                task.hurried = True
+            self._monitor.notify_all()
+        self.settle()
+
     @property
     def requests(self) -> list[LoggedRequest]:
         return list(self._gateway.requests)

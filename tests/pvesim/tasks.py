@@ -43,6 +43,7 @@ class Task:
     log: list[str] = field(default_factory=list)
     warnings: int = 0
     planted_error: str | None = None
+    hurried: bool = False
 
     @property
     def upid(self) -> str:
@@ -61,7 +62,7 @@ class Task:
         """The slow part of the work, where a planted fault strikes. Only the first call counts."""
         seconds, fault = self.seconds, self.fault
         self.seconds, self.fault = 0.0, None
-        self.scheduler.sleep(seconds + (fault.seconds if fault else 0))
+        self.scheduler.wait(lambda: self.hurried, seconds + (fault.seconds if fault else 0))
         if fault is None:
             return
         self.log.extend(fault.log)

@@ -1,5 +1,8 @@
 """A run is cut, or loses a reply, at every one of its requests."""
 
+import math
+from itertools import count
+
 import pytest
 
 from tests.resilience.scenarios import MAIN, SCENARIOS
@@ -39,25 +42,44 @@ def test_one_more_run_finishes_a_run_that_was_cut_anywhere(sim, run, clock, scen
         assert end_state(sim) == expected, f"cut {drop} request {nth}: {request}"
 
 
+def cut_with_a_task_at_work(sim, run, clock, scenario, nth_write):
+    sim.reset()
+    declaration = scenario(sim)
+
+    def last_request(request):
+        sim.set(task_seconds=math.inf)
+        sim.intercept(times=None, drop="before")
+
+    cut = sim.intercept(where=is_write, nth=nth_write, before=last_request, drop="after")
+    with clock.hurried():
+        assert run.attempt_role(**declaration, wait_timeout=1)["failed"]
+    assert cut.hits == 1
+    sim.heal()
+    sim.set(task_seconds=0, time_scale=0.005)
+    return declaration
+
+
 @every_scenario
-def test_the_next_run_may_begin_while_the_last_write_is_still_at_work(sim, run, clock, scenario):
+def test_the_last_write_of_a_cut_run_may_end_before_any_request_of_the_next(sim, run, clock, scenario):
     requests, expected = undisturbed(sim, run, scenario)
-    for nth, request in enumerate(filter(is_write, requests), 1):
-        sim.reset()
-        declaration = scenario(sim)
+    for nth_write, write in enumerate(filter(is_write, requests), 1):
+        for nth in count(1):
+            declaration = cut_with_a_task_at_work(sim, run, clock, scenario, nth_write)
+            if all(task.exitstatus for task in sim.tasks()):
+                break
+            clock.pauses.clear()
+            pauses_before = []
 
-        def last_request(request):
-            sim.set(task_seconds=0.15)
-            sim.intercept(times=None, drop="before")
+            def finish(request, pauses_before=pauses_before):
+                pauses_before.extend(clock.pauses)
+                sim.finish_tasks()
 
-        cut = sim.intercept(where=is_write, nth=nth, before=last_request, drop="after")
-        with clock.hurried():
-            assert run.attempt_role(**declaration, wait_timeout=1)["failed"]
-        assert cut.hits == 1
-        sim.heal()
-        sim.set(task_seconds=0)
-        run.role(**declaration)
-        assert end_state(sim) == expected, f"cut after write {nth}: {request}"
+            ending = sim.intercept(nth=nth, before=finish)
+            failure = run.attempt_role(**declaration).get("msg")
+            sim.finish_tasks()
+            assert (failure, end_state(sim)) == (None, expected), f"{write} ended before request {nth}"
+            if len(pauses_before) > 1 or not ending.hits:  # from here on it only waits
+                break
 
 
 @main_scenarios

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .connection import Connection
-from .errors import GATEWAY_ERRORS, ApiError, Busy, NodeDown, Unsure, classified
+from .errors import GATEWAY_ERRORS, ApiError, Busy, Missing, NodeDown, Unsure, classified
 from .libraries import ProxmoxResource, ResourceException, requests
 from .patience import RETRY, Patience
 from .transport import ProxmoxSession, Replies, never_connected, root_cause, tls_failure
@@ -65,6 +65,8 @@ class Client:
         """None for what this login may not read, or this server does not have."""
         try:
             return self.get(path, **params)
+        except Missing:
+            raise
         except ApiError:
             return None
 

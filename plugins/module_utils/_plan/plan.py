@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._model.guest import Guest
 
@@ -40,6 +40,10 @@ class Step:
     # It is sent if the guest then has these values.
     follows: Mapping[str, str | None] | None = None
     stage: str = ""
+
+    def on(self, node: str) -> Step:
+        """The same request to a guest, wherever that is by now."""
+        return replace(self, path=f"nodes/{node}/{self.path.split('/', 2)[2]}")
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,14 @@ from .._api.errors import ApiError, Forbidden
 from .._model.errors import Failure
 from .._model.guest import Guest
 from .._model.guest_types import VM, family
+from .cluster import Cluster
+from .tracking import Tracker
 
 _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-|podman|lxcbr|lxdbr")
 
 
-def await_addresses(client: Client, guest: Guest) -> list[str]:
+def await_addresses(cluster: Cluster, guest: Guest) -> list[str]:
+    client, tracker = cluster.client, Tracker(cluster, guest, None)
     wait = client.patience.wait()
     while True:
         try:
@@ -29,12 +32,13 @@ def await_addresses(client: Client, guest: Guest) -> list[str]:
         if not wait.pause("waiting for an address"):
             agent = ", and that the QEMU guest agent runs in it" if guest.type is VM else ""
             raise Failure(f"reported no address in {wait.seconds:g} s ({reason}). Check its network{agent}.")
+        guest = tracker.reread()  # it may have gone to another node
 
 
-def known_addresses(client: Client, guest: Guest) -> list[str]:
+def known_addresses(cluster: Cluster, guest: Guest) -> list[str]:
     """For check mode, which does not wait."""
     try:
-        return _addresses(client, guest) if guest.exists else []
+        return _addresses(cluster.client, guest) if guest.exists else []
     except ApiError:
         return []
 

@@ -25,6 +25,7 @@ _BY_TEXT = (
     (r"unexpected status", "Its worker was killed. Look at the node's log, clear any lock it left, and run again."),
     (r"data too large", "Before release 8.4 a request may have 64 KiB. Declare fewer or shorter values."),
     (r"no such file '.*/api2/", "Leave the path out of api_host, unless a proxy serves Proxmox under it."),
+    (r"Configuration file .* does not exist", "The guest has left that node meanwhile, or is gone. Run again."),
     (r"already a pool member", "To see that, this login needs Pool.Audit on the pool."),
     (r"in use by linked clone", "Destroy its linked clones first, or move their disks."),
     (

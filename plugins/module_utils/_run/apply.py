@@ -49,14 +49,15 @@ class Applier:
             step, *followers = plan.next_steps()
             outcome = self._attempt(step)
             for follower in followers if outcome is not False else ():
-                while self._is_due(follower) and not self._attempt(follower):
+                while self._is_due(follower) and not self._attempt(follower.on(self._tracker.guest.node)):
                     pass
-            if self.guest is None:
-                return
-            plan = self._planner(self.guest)
+            plan = self._cluster.following(self._plan_again, self._tracker.reread)
             self.later_changes += () if outcome else plan.changes
             if plan.steps and plan.steps[0] in self.done:
-                raise Failure(_unsettled(plan, self.guest))
+                raise Failure(_unsettled(plan, self._tracker.guest))
+
+    def _plan_again(self) -> Plan:
+        return self._planner(self.guest) if self.guest else Plan(None)
 
     def _is_due(self, follower: Step) -> bool:
         guest, expected = self.guest, (follower.follows or {}).items()
@@ -65,12 +66,7 @@ class Applier:
     def _attempt(self, step: Step) -> bool | None:
         """Whether the step was carried out; None if it may have been, but no longer can be. Reads the guest anew."""
         with self._failing(f"could not {step.says}", step):
-            if step.makes_guest:
-                self._cluster.has_written = True
-                self._tracker.guest = make_guest(self._cluster, step, self._tracker.guest, self._span, self.warnings)
-                outcome: bool | None = True
-            else:
-                outcome = self._write(step)
+            outcome = self._make(step) if step.makes_guest else self._write(step)
             if not outcome:
                 self._cluster.forget()
                 self._tracker.reread()
@@ -80,6 +76,16 @@ class Applier:
             with self._failing(f"could not verify the request to {step.says}", step):
                 self._tracker.await_goal(step.goal)
         self._wait = self._client.patience.wait(RETRY)
+        return True
+
+    def _make(self, step: Step) -> bool:
+        self._cluster.has_written = True
+        try:
+            self._tracker.guest = make_guest(self._cluster, step, self._tracker.guest, self._span, self.warnings)
+        except Missing as error:  # the source has left its node
+            if not self._may_try_again(step, error, ""):
+                raise
+            return False
         return True
 
     def _write(self, step: Step) -> bool | None:
@@ -92,9 +98,7 @@ class Applier:
         try:
             return self._send(step)
         except PASSING as error:
-            situation = (step.says, guest.digest)
-            self._stale_answers[situation] += isinstance(error, Stale)
-            if self._stale_answers[situation] > _FRUITLESS_TRIES or not self._pause(step, error):
+            if not self._may_try_again(step, error, guest.digest):
                 raise
             return False
         except ApiError:
@@ -123,6 +127,10 @@ class Applier:
                     raise
             if power and self._tracker.reached(power):
                 return True
+
+    def _may_try_again(self, step: Step, error: ApiError, digest: str) -> bool:
+        self._stale_answers[step.says, digest] += isinstance(error, Stale)
+        return self._stale_answers[step.says, digest] <= _FRUITLESS_TRIES and self._pause(step, error)
 
     def _pause(self, step: Step, error: ApiError) -> bool:
         return self._wait.pause(f"waiting to {step.says}: {error}")

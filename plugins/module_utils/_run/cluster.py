@@ -9,6 +9,7 @@ from typing import Any, Callable, TypeVar
 from urllib.parse import quote
 
 from .._api.client import Client
+from .._api.errors import Missing
 from .._api.guests import Guests
 from .._api.listings import Listings
 from .._api.names import Names
@@ -20,6 +21,7 @@ from .._model.storages import Storage
 from .._model.values import ABSENT, truth
 
 T = TypeVar("T")
+_MOST_MOVES = 3
 
 
 class Cluster:
@@ -40,6 +42,16 @@ class Cluster:
     def forget(self) -> None:
         """After a wait or a change of power, nothing learned before can be relied on."""
         self._known.clear()
+
+    def following(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
+        """Begins `read` again if a guest leaves its node, or is destroyed, between two of its requests."""
+        for _ in range(_MOST_MOVES):
+            try:
+                return read()
+            except Missing:
+                self.forget()
+                find_again()
+        return read()
 
     def release(self) -> int:
         return self._once("release", lambda: int(str(self.client.get("version")["release"]).partition(".")[0]))

@@ -23,7 +23,7 @@ from .locate import locate, read_target
 
 def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
     if any(options.get(name) for name in ("vmid", "name", "guest")):
-        return _one(cluster, options, secrets)
+        return cluster.following(lambda: _one(cluster, options, secrets))
     node = optional(options, "node", Text())
     if node and node not in cluster.nodes():
         raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(cluster.nodes()))}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._api.errors import ApiError, Busy, Taken, Unsure
+from .._api.errors import ApiError, Busy, Missing, Taken, Unsure
 from .._api.guests import Invisible, same_name
 from .._api.patience import RETRY
 from .._api.tasks import carry_out
@@ -25,6 +25,10 @@ def make_guest(cluster: Cluster, step: Step, unborn: Guest, span: tuple[int, int
             warnings += carry_out(client, step.method, step.path, {**step.params, id_name: vmid}, step.says)
         except (Busy, Taken, Unsure) as caught:
             error: ApiError = caught
+        except Missing as caught:
+            if may_be_ours:  # a new plan would pick a new id, and the lost request may have taken this one
+                raise Unsure(f"a reply was lost, and then the source left its node ({caught})") from None
+            raise
         else:
             guest = cluster.guests.made(vmid, unborn.type, node)
             if guest is None or not _is_the_one(guest, unborn):

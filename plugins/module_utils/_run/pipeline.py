@@ -43,16 +43,20 @@ class Pipeline:
 
     def run(self, cluster: Cluster, secrets: Collection[str]) -> dict[str, Any]:
         wish = read_wish(self.target.type, self._declaration, self._whole)
-        found = locate(cluster, self.target, wish, self._check_mode, self._writes)
-        guest = found or self._to_be_made(cluster, wish)
-        if guest is None or guest.lock in BEING_MADE:
-            plan = self._plan_without_guest(guest, wish)
-            return {**self._report(cluster, plan, None, None, secrets), **self._work(plan, wish)}
 
         def planner(guest: Guest) -> Plan:
             return plan_guest(guest, wish, cluster, self.target.handle.intent)
 
-        plan = self._heed_root_only(planner(guest), cluster.client.is_root)
+        def find_and_plan() -> tuple[Guest | None, Guest | None, Plan]:
+            found = locate(cluster, self.target, wish, self._check_mode, self._writes)
+            guest = found or self._to_be_made(cluster, wish)
+            if guest is None or guest.lock in BEING_MADE:
+                return None, None, self._plan_without_guest(guest, wish)
+            return found, guest, self._heed_root_only(planner(guest), cluster.client.is_root)
+
+        found, guest, plan = cluster.following(find_and_plan)
+        if guest is None:
+            return {**self._report(cluster, plan, None, None, secrets), **self._work(plan, wish)}
         _refuse_oversized(plan)
         now = plan.guest if self._check_mode else found
         if self._writes and plan.steps:
@@ -60,7 +64,7 @@ class Pipeline:
         result = {**self._report(cluster, plan, found or plan.guest, now, secrets), **self._work(plan, wish)}
         if wish.state.wait_for_ip and now:
             settled = not self._check_mode and (self._writes or not plan.steps)
-            result["addresses"] = (await_addresses if settled else known_addresses)(cluster.client, now)
+            result["addresses"] = (await_addresses if settled else known_addresses)(cluster, now)
         return result
 
     def progress_made(self) -> tuple[list[str], list[str]]:

@@ -61,8 +61,8 @@ def agent_interfaces(call: Call) -> Any:
 
 @route("GET", f"{CT}/interfaces", guard=on_guest("VM.Audit"))
 def container_interfaces(call: Call) -> Any:
-    guest = call.guest()
-    if not guest.running:
+    guest = call.cluster.find(call.node, call.kind, call.vmid)  # Proxmox looks only for its process
+    if not (guest and guest.running):
         return None
     found = [("lo", NO_MAC, LOOPBACK)]
     for key, value in sorted(guest.config.values.items()):
