@@ -12,7 +12,7 @@ from .errors import Refusal, about, listed, suggestion
 from .guest_types import VM, GuestType, family, natural, spans
 from .records import Patch
 from .sizes import GIB, TIB, read_size
-from .values import ABSENT, PATH, STORAGE_ID, VOLUME_ID, Choice, Kind, Text, excerpt, is_blank
+from .values import ABSENT, PATH, STORAGE_ID, VOLUME_ID, Choice, Kind, Text, excerpt, is_blank, spellings
 
 PRESENT, DETACHED = "present", "detached"
 CLOUDINIT_ENTRY = "cloudinit"
@@ -158,7 +158,7 @@ def _read_entry(guest_type: GuestType, slot: str, words: dict[str, object]) -> D
     for word in words:
         if word in _INSTEAD:
             raise Refusal(f"{word} is not taken. {_INSTEAD[word]}")
-        if not {word, word.replace("_", "-"), word.replace("-", "_")} & {*record.fields, *record.aliases}:
+        if {*record.fields, *record.aliases}.isdisjoint(spellings(word)):
             raise Refusal(_unknown_word(guest_type, slot, word, ("size", *kinds)))
     entry = DiskEntry(slot, options=record.read_patch(words), **own)
     _refuse_contradictions(entry)

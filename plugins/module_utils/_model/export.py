@@ -58,8 +58,7 @@ def _words(guest: Guest, drive: Drive) -> dict[str, object]:
     if drive.kind in (CDROM, DEVICE):
         words["iso" if drive.kind == CDROM else "path"] = drive.volume
     else:
-        in_force = guest.drive(drive.slot, in_force=True)
-        size = in_force.size if in_force and in_force.volume == drive.volume else drive.size
+        size = guest.size_label(drive)
         # A stale label in a pending value would be mended by declaring the size, and that is a change.
         words.update({"size": show_size(size)} if size and size == drive.size else {})
         words["storage"] = drive.storage

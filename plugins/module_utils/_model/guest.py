@@ -85,6 +85,19 @@ class Guest:
         parts = self.parts(slot, in_force)
         return Drive(slot, parts) if parts else None
 
+    def occupant(self, slot: str) -> Drive | None:
+        """What keeps a slot from being empty, also while its removal is pending."""
+        return self.drive(slot) or self.drive(slot, in_force=True)
+
+    def as_in_force(self, drive: Drive) -> Drive | None:
+        """The drive without its pending options; None if the volume itself is still pending."""
+        in_force = self.drive(drive.slot, in_force=True)
+        return in_force if in_force and in_force.volume == drive.volume else None
+
+    def size_label(self, drive: Drive) -> int | None:
+        """Growing updates the label in force alone."""
+        return (self.as_in_force(drive) or drive).size
+
     def drives(self, in_force: bool = False) -> list[Drive]:
         """Everything in a slot, unused volumes included."""
         slots = sorted(filter(self.type.is_slot, self.config if in_force else self.values), key=natural)

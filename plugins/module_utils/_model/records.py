@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Callable, Optional
 
 from .errors import Refusal, about, listed, suggestion
-from .values import ABSENT, Joined, Kind, Mac, excerpt, is_blank
+from .values import ABSENT, Joined, Kind, Mac, excerpt, is_blank, spellings
 
 Parts = dict[str, str]
 Patch = dict[str, Optional[str]]  # None removes the sub-option
@@ -138,9 +138,7 @@ class Record(Kind):
         return list(pairs)
 
     def _known_spelling(self, name: str) -> str:
-        """Proxmox mixes hyphens and underscores, so either is taken."""
-        spellings = (name, name.replace("_", "-"), name.replace("-", "_"))
-        return next((each for each in spellings if each in self.fields or each in self.aliases), name)
+        return next((each for each in spellings(name) if each in self.fields or each in self.aliases), name)
 
     def unknown(self, name: str, also: tuple[str, ...] = ()) -> str:
         names = [*also, *self.fields]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .errors import Refusal, about, suggestion
 from .guest_types import CT, VM, GuestType, family, natural, row, spans
 from .records import UNKNOWN, Field, Patch, Record
-from .values import ABSENT, Flag, Number, is_blank, truth
+from .values import ABSENT, Flag, Number, is_blank, spellings, truth
 
 _SYNONYMS = {
     "bootorder": "boot",
@@ -94,8 +94,7 @@ def read_settings(guest_type: GuestType, config: object, extra: object = None) -
 
 
 def _known_spelling(guest_type: GuestType, key: str) -> str:
-    spellings = (key, key.replace("_", "-"), key.replace("-", "_"))
-    return next((each for each in spellings if row(guest_type.settings, each) or each in REFUSED), key)
+    return next((each for each in spellings(key) if row(guest_type.settings, each) or each in REFUSED), key)
 
 
 def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool) -> Setting | None:

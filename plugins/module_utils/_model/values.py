@@ -24,6 +24,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
 
 
+def spellings(name: str) -> tuple[str, ...]:
+    """Proxmox mixes hyphens and underscores, so either is taken."""
+    return name, name.replace("_", "-"), name.replace("-", "_")
+
+
 def is_blank(given: object) -> bool:
     """Null and empty text mean 'not given', which is how a blank survey answer arrives."""
     if isinstance(given, list):  # an empty one says 'none', but ["{{ answer }}"] can be blank

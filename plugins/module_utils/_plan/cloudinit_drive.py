@@ -56,7 +56,7 @@ def _remove(draft: Draft, drive: Drive) -> None:
 
 
 def _add(draft: Draft, slot: str, storage: str, follows: tuple[str, ...] | None = None) -> None:
-    occupant = draft.guest.drive(slot) or draft.guest.drive(slot, in_force=True)
+    occupant = draft.guest.occupant(slot)
     if occupant:
         raise Refusal(f"{slot} holds a {occupant.kind} ({occupant}), which is never overwritten. Use another slot.")
     known = require_storage(draft.facts, draft.guest.node, storage, "images")

@@ -22,17 +22,13 @@ from .prediction import Write
 
 
 def attach_volumes(draft: Draft, entries: list[DiskEntry]) -> None:
-    waiting = [entry for entry in entries if not _holds(_occupant(draft, entry.slot), entry)]
+    waiting = [entry for entry in entries if not _holds(draft.guest.occupant(entry.slot), entry)]
     while waiting:
         # One volume may free the slot that the next is waiting for.
-        entry = next((entry for entry in waiting if not _occupant(draft, entry.slot)), waiting[0])
+        entry = next((entry for entry in waiting if not draft.guest.occupant(entry.slot)), waiting[0])
         waiting.remove(entry)
         with about(entry.slot):
             _attach(draft, entry)
-
-
-def _occupant(draft: Draft, slot: str) -> Drive | None:
-    return draft.guest.drive(slot) or draft.guest.drive(slot, in_force=True)
 
 
 def _holds(drive: Drive | None, entry: DiskEntry) -> bool:
@@ -42,7 +38,7 @@ def _holds(drive: Drive | None, entry: DiskEntry) -> bool:
 
 def _attach(draft: Draft, entry: DiskEntry) -> None:
     guest, slot = draft.guest, entry.slot
-    occupant = _occupant(draft, slot)
+    occupant = guest.occupant(slot)
     if occupant:
         raise Refusal(
             f"holds {occupant}, not {entry.volume}. Empty it first with state: detached, or use another slot."

@@ -87,9 +87,8 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     guest, slot = draft.guest, entry.slot
     record = guest.type.record(slot)
     wanted = _wanted(record, entry, drive)
-    in_force = guest.drive(slot, in_force=True)
     # Growing leaves the old label in a pending value, and the restart would bring it back.
-    grown = in_force.size if entry.size and in_force and in_force.volume == drive.volume else None
+    grown = guest.size_label(drive) if entry.size else None
     stale_label = grown is not None and drive.size is not None and grown > drive.size
     if _same(record, wanted, drive) and not stale_label:
         return
@@ -98,7 +97,7 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     parts = {**wanted.parts, **({"size": show_size(grown)} if grown and stale_label else {})}
     if wanted.volume != drive.volume:
         parts = {**wanted.options, **medium(draft, entry)}
-        if guest.type is VM and drive.kind == DEVICE and in_force:
+        if guest.type is VM and drive.kind == DEVICE and slot in guest.config:
             _refuse_live_swap(draft, slot)
     draft.write(Write({slot: record.print(checked_options(draft, slot, drive.parts, parts))}))
 

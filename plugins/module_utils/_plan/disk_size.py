@@ -18,8 +18,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     wanted = entry.size
     if not wanted or drive.kind != DISK or drive.slot in FIRMWARE_SLOTS:
         return
-    in_force = draft.guest.drive(drive.slot, in_force=True)
-    label = in_force.size if in_force and in_force.volume == drive.volume else drive.size
+    label = draft.guest.size_label(drive)
     labelled_so = label is not None and fits(label, wanted)
     if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
@@ -32,6 +31,12 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
             f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
             f"Declare {show_size(size)} or more, or leave size out."
         )
+    _resize(draft, drive, wanted)
+    if size and label and not fits(size, label):  # the label was wrong, by more than rounding
+        draft.announce(f"{drive.slot}.size", show_size(size), show_size(round_up(wanted, MIB)))
+
+
+def _resize(draft: Draft, drive: Drive, wanted: int) -> None:
     if drive.owner not in (None, draft.guest.vmid):
         raise Refusal(f"{drive.volume} belongs to the guest {drive.owner}. Grow it there.")
     if drive.format == "vmdk":
@@ -43,8 +48,6 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     says = f"grow {drive.slot} to {show_size(target)}"
     draft.add(Step(says, "PUT", f"{draft.guest.path}/resize", params, guarded=True, goal=goal))
     draft.put(Drive(drive.slot, {**resized.parts, "size": show_size(target)}))
-    if size and label and not fits(size, label):  # the label was wrong, by more than rounding
-        draft.announce(f"{drive.slot}.size", show_size(size), show_size(target))
 
 
 def _doubts_root_label(draft: Draft, wanted: int) -> bool:
@@ -61,8 +64,8 @@ def _doubts_root_label(draft: Draft, wanted: int) -> bool:
 def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> Drive:
     """Resizing and moving act on the slot in force; `whole` also wants no pending options, which name the volume."""
     guest, slot = draft.guest, drive.slot
-    in_force = guest.drive(slot, in_force=True)
-    if in_force and in_force.volume == drive.volume and not (whole and slot in guest.pending):
+    in_force = guest.as_in_force(drive)
+    if in_force and not (whole and slot in guest.pending):
         return in_force
     if draft.running:
         raise Refusal(

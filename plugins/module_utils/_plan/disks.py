@@ -61,7 +61,7 @@ def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
 
 
 def _plan_slot(draft: Draft, entry: DiskEntry) -> None:
-    drive = draft.guest.drive(entry.slot) or draft.guest.drive(entry.slot, in_force=True)
+    drive = draft.guest.occupant(entry.slot)
     if drive is None:
         fill_slot(draft, entry)
     elif drive.kind == CLOUDINIT:

@@ -108,20 +108,10 @@ class Draft:
         self.waited.update(set(self.guest.waiting) - (set(guest.waiting) - set(write.keys)))
 
     def _keep_boot(self, before: Guest, renamed: Mapping[str, str]) -> None:
-        meant = before.values.get("boot")
-        order, in_force = before.listed_boot(), before.listed_boot(in_force=True)
-        if in_force and order == [device for device in in_force if device not in before.deletes]:
-            order = in_force  # a device whose pending removal is taken back regains its place
-        if order:
-            devices = [renamed.get(device, device) for device in order]
-            gone = {*before.config, *before.pending} - set(self.guest.values)
-            meant = BOOT.order([device for device in devices if device not in gone])
-        if VM.field("boot").same(meant, self.guest.values.get("boot")):
+        acceptable = _boot_kept(before, self.guest, renamed)
+        if any(VM.field("boot").same(each, self.guest.values.get("boot")) for each in acceptable):
             return
-        if order and meant:  # an order can outlive a device, but is not written with one missing
-            meant = BOOT.order([device for device in BOOT.split(meant) if device in self.guest.values])
-            if VM.field("boot").same(meant, self.guest.values.get("boot")):
-                return
+        meant = acceptable[-1]
         if meant == self.guest.config.get("boot"):
             put_back = Write(reverts=("boot",))
         else:
@@ -151,3 +141,16 @@ class Draft:
         changes.sort(key=lambda change: change.key in ("power", "template"))  # they read best as the outcome
         warnings = tuple(dict.fromkeys(self.warnings))
         return Plan(self.guest if survives else None, tuple(self.steps), tuple(changes), warnings, self.intent)
+
+
+def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:
+    """The values of `boot` that leave it untouched by a write. The last is the one that can be written."""
+    order, in_force = before.listed_boot(), before.listed_boot(in_force=True)
+    if in_force and order == [device for device in in_force if device not in before.deletes]:
+        order = in_force  # a device whose pending removal is taken back regains its place
+    if not order:
+        return [before.values.get("boot")]
+    gone = {*before.config, *before.pending} - set(after.values)
+    devices = [device for device in (renamed.get(each, each) for each in order) if device not in gone]
+    # An order can outlive a device, but is not written with one missing.
+    return [BOOT.order(devices), BOOT.order([device for device in devices if device in after.values])]
