@@ -100,7 +100,7 @@ def test_killed_workers_leave_locks_and_volumes(sim: Simulator, client: Client) 
 
 def test_file_lock_time_out_is_in_the_reply_or_the_task(sim: Simulator, client: Client) -> None:
     path, text = make_vm(sim), "can't lock file '/var/lock/qemu-server/lock-100.conf' - got timeout"
-    sim.set(time_scale=0.02)
+    sim.set(time_scale=0.1)
     with sim.locked(100):
         assert client.outcome("PUT", f"{path}/config", cores=2) == f"500 {text}"
         assert client.outcome("POST", f"{path}/config", cores=2) == text

@@ -166,3 +166,30 @@ def test_download(sim: Simulator) -> None:
     sim.call("admin", "POST", path, checksum=hashlib.sha256(b"image").hexdigest(), **request)
     make_vm(sim, scsi0="local-lvm:0,import-from=local:import/a.qcow2")
     assert sim.volume(100, "scsi0").size == 8 * MIB
+
+
+@pytest.mark.parametrize(
+    ("disk", "running", "complaint"),
+    [
+        ("local-lvm:1", False, "non-migratable snapshot exists"),
+        ("local:1,format=qcow2", True, "online storage migration not possible"),
+        ("local:1,format=qcow2", False, None),
+        ("shared:1,format=qcow2", True, None),
+    ],
+)
+def test_migration_with_a_snapshot(sim: Simulator, disk: str, running: bool, complaint: str | None) -> None:
+    path = make_vm(sim, scsi0=disk, start=running)
+    sim.settle()
+    sim.call("root", "POST", f"{path}/snapshot", snapname="before")
+    outcome = Client(sim).outcome("POST", f"{path}/migrate", target="pve2", online=1, **{"with-local-disks": 1})
+    assert (outcome, sim.guest(100).node) == (("migration aborted", "pve1") if complaint else ("OK", "pve2"))
+    assert (complaint or "finished successfully") in " ".join(sim.tasks()[-1].log)
+
+
+@pytest.mark.parametrize("volume", ["/srv/share", "thick:1"])
+def test_container_with_a_host_path_or_thick_lvm_stays_no_template(sim: Simulator, volume: str) -> None:
+    sim.add_storage("thick", "lvm")
+    path = make_ct(sim, mp0=f"{volume},mp=/data")
+    assert Client(sim).send("POST", f"{path}/template").ok
+    assert "Template feature is not available" in str(sim.tasks()[-1].exitstatus)
+    assert ("template" in sim.config(200), sim.volume(200, "rootfs").is_base) == (False, False)

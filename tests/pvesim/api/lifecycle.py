@@ -43,7 +43,11 @@ def template(call: Call) -> str | None:
 
     def work(task: Task) -> None:
         guest = check()
-        for key, volume in _disks(call, guest).items():
+        disks = _disks(call, guest)
+        for key, volume in disks.items():
+            if guest.kind == "lxc" and not (volume and call.storages.get(volume.storage).traits.linked_from):
+                raise ApiError(f"Template feature is not available for '{volume_of(guest.config.values[key])}'")
+        for key, volume in disks.items():
             if volume:
                 text = guest.config.values[key]
                 guest.set(key, text.replace(volume_of(text), call.storages.make_base(volume).volid, 1))

@@ -112,11 +112,20 @@ class Migration:
         for volume in volumes:
             if volume.kind == "iso":
                 raise ApiError(f"can't migrate local disk '{volume.volid}': local cdrom image")
+            if any(volume.volid in map(volume_of, values.values()) for values in guest.config.snapshots.values()):
+                self._check_snapshots(volume)
             if volume.parent:
                 raise ApiError(f"can't migrate '{volume.volid}' as it's a clone of '{volume.parent}'")
             if self.is_live and not call.flag("with-local-disks") and "cloudinit" not in volume.leaf:
                 raise ApiError("can't live migrate attached local disks without with-local-disks option")
         return volumes
+
+    def _check_snapshots(self, volume: Volume) -> None:
+        lead = f"can't migrate local {'disk' if self.call.kind == 'qemu' else 'volume'} '{volume.volid}'"
+        if self.is_live:
+            raise ApiError(f"{lead}: online storage migration not possible if non-replicated snapshot exists")
+        if self.call.storages.get(volume.storage).type != "zfspool" and volume.format != "qcow2":
+            raise ApiError(f"{lead}: non-migratable snapshot exists")
 
     def _copy(self, volume: Volume) -> Volume:
         """Only a live migration converts; offline, both storages must speak the same stream format."""
