@@ -22,7 +22,8 @@ def test_an_update_moves_every_named_key(run, sim):
 def test_a_write_that_the_server_swallows_fails_with_key_wanted_and_found(run, sim):
     add_vm(sim, cores=2)
     sim.intercept("POST", "*/config", status=200, body='{"data": null}')
-    assert "cores is 2, wanted 4" in run.error("vm_config", vmid=101, config={"cores": 4})
+    message = run.error("vm_config", vmid=101, config={"cores": 4, "boot": ["net0"]})
+    assert "shows: cores is 2, wanted 4. " in message  # boot has not been attempted
     assert (len(sim.writes), sim.config(101)["cores"]) == (1, 2)
 
 

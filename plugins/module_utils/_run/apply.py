@@ -153,11 +153,14 @@ class Applier:
 
 
 def _unsettled(plan: Plan, guest: Guest) -> str:
-    left = [f"{change.key} is {change.before or 'unset'}, wanted {change.after or 'unset'}" for change in plan.changes]
+    step = plan.steps[0]
+    keys = {*step.keys, step.params.get("disk"), step.params.get("volume")}
+    own = [change for change in plan.changes if change.key.partition(".")[0] in keys] or plan.changes
+    left = [f"{change.key} is {change.before or 'unset'}, wanted {change.after or 'unset'}" for change in own]
     left = left or [f"{key} is still pending" for key in guest.waiting]
-    if any(change.after == "restarted" for change in plan.changes):
+    if any(change.after == "restarted" for change in own):
         left = [f"{key} is still pending after a restart" for key in guest.waiting]
     return (
-        f"Proxmox accepted the request to {plan.steps[0].says}, but reading the guest back shows: {'; '.join(left)}. "
+        f"Proxmox accepted the request to {step.says}, but reading the guest back shows: {'; '.join(left)}. "
         "Look for something else that edits the guest, or declare the value as Proxmox keeps it."
     )
