@@ -25,6 +25,17 @@
       register: guest_result
       ignore_errors: true
 
+    # With its own guest_restart from the start, a guest that only waits for a restart would count as drifted.
+    - name: Plan a running container that is on the wrong node
+      steady.proxmox.guest_plan:
+        wait_for_ip: false
+      module_defaults:
+        group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
+      delegate_to: localhost
+      register: guest_replanned
+      ignore_errors: true
+      when: guest_result is failed and 'if_pending' in guest_result.msg
+
     - name: Judge each guest, then report on all
       block:
         - name: Fail the guests that are not as declared

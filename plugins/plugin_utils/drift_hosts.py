@@ -12,15 +12,15 @@ from .drift import Data, Host
 
 
 def read_host(host: str, variables: Data, in_play: bool) -> Host:
-    census = plain(variables.get("guest_census")) if in_play else None
+    plan = _registered(variables, "guest_replanned") or _registered(variables, "guest_result") if in_play else None
     return Host(
         host,
         _text(variables, "guest_name") or host,
         _text(variables, "guest_vmid"),
         _text(variables, "guest_type") or "vm",
         _address(variables),
-        plain(variables.get("guest_result") or {"msg": "Its variables could not be read."}) if in_play else None,
-        census if census and not census.get("skipped") else None,
+        (plan or {"msg": "Its variables could not be read."}) if in_play else None,
+        _registered(variables, "guest_census") if in_play else None,
     )
 
 
@@ -32,6 +32,11 @@ def one_host_a_cluster(hosts: Iterable[str], hostvars: Mapping[str, Data]) -> li
         address, failed = _address(variables), "guest" not in (variables.get("guest_result") or {})
         chosen[address] = min(chosen.get(address, (failed, host)), (failed, host))
     return [host for _, host in chosen.values()]
+
+
+def _registered(variables: Data, name: str) -> Data | None:
+    result = plain(variables.get(name))
+    return result if result and not result.get("skipped") else None
 
 
 def _address(variables: Data) -> str:

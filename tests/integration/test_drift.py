@@ -70,3 +70,12 @@ def test_the_summary_comes_when_every_host_fails(ansible, server):
     assert statuses(report) == {"typo": "unreadable", "web": "unreadable"}
     assert "nowhere" in report["guests"]["typo"]["reason"]
     assert report["errors"][0].startswith("Could not look for undeclared guests")
+
+
+def test_a_running_container_on_the_wrong_node_is_judged_as_apply_would(ansible, server):
+    add_ct(server, 201, "may", running=True)
+    add_ct(server, 202, "may-not", running=True)
+    moved = {"guest_type": "ct", "guest_node": "pve2", "guest_migrate": True}
+    _, report = drift(ansible, {"may": {**moved, "guest_restart": "if_pending"}, "may-not": moved}, ok=False)
+    assert statuses(report) == {"may": "drifted", "may-not": "refused"}
+    assert {"key": "node", "declared": "pve2", "found": "pve1"} in report["guests"]["may"]["differences"]
