@@ -25,12 +25,16 @@
       changed_when: false
       when: guest_waitable.guest is not defined
 
-- name: Decide whether to wait for its address
-  ansible.builtin.set_fact:
-    guest_wait_for_ip: >-
-      {{ guest_waitable.guest is defined
-         or 'restarted' in guest_preview.changes | selectattr('key', 'eq', 'power') | map(attribute='after') }}
-  when: guest_wait_for_ip | default(none) in [none, '']
-
+# Not by setting guest_wait_for_ip: a blank survey answer is an extra var, and would win.
 - name: Change the guest
   ansible.builtin.import_tasks: role.yml
+  module_defaults:
+    steady.proxmox.guest_plan:
+      wait_for_ip: "{{ guest_waits }}"
+    steady.proxmox.guest_state:
+      wait_for_ip: "{{ guest_waits }}"
+  vars:
+    guest_waits: >-
+      {{ guest_wait_for_ip if guest_wait_for_ip | default(none) not in [none, '']
+         else guest_waitable.guest is defined
+         or 'restarted' in guest_preview.changes | selectattr('key', 'eq', 'power') | map(attribute='after') }}

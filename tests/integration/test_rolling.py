@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.guests import add_vm
 
 VMIDS = (101, 102, 103)
@@ -5,6 +7,7 @@ ROLLING = ["-e", "guest_serial=1 guest_restart=if_pending guest_wait_timeout=2"]
 
 
 def fleet(sim, **config):
+    sim.set(task_seconds=0)  # the short wait_timeout is for the address alone
     for vmid in VMIDS:
         add_vm(sim, vmid, f"web{vmid}", running=True, **config)
     return {f"web{vmid}": {"guest_config": {"cores": 2}} for vmid in VMIDS}
@@ -14,9 +17,10 @@ def starts(sim):
     return [sim.guest(vmid).starts for vmid in VMIDS]
 
 
-def test_each_guest_has_an_address_before_the_next_goes_down(ansible, server):
+@pytest.mark.parametrize("survey", [[], ["-e", "guest_wait_for_ip="]], ids=["unasked", "left blank"])
+def test_each_guest_has_an_address_before_the_next_goes_down(ansible, server, survey):
     hosts = fleet(server, agent=1)
-    ansible.apply(hosts, args=[*ROLLING, "--limit", "web101,web102"])
+    ansible.apply(hosts, args=[*ROLLING, *survey, "--limit", "web101,web102"])
     steps = [request.path.split("/qemu/")[-1] for request in server.requests if request.status == 200]
     between = steps[steps.index("101/status/start") : steps.index("102/status/shutdown")]
     assert "101/agent/network-get-interfaces" in between
