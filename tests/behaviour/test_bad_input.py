@@ -49,6 +49,10 @@ NEW_DISK = {"size": 1, "storage": "local-lvm"}
         ({"net0": "virtio,tag=1,tag=2"}, "tag is given twice"),
         ({"ipconfig0": {"ip": "192.0.2.5"}}, "with a prefix length, such as 192.0.2.1/24"),
         ({"ipconfig0": {"ip": "dhcp", "gw": "192.0.2.1"}}, "write gw: absent"),
+        ({"ipconfig0": {"ip": "192.0.2.5/4"}}, "prefix length below 8"),
+        ({"ipconfig0": {"ip6": "fe80::5%eth0/64"}}, "names an interface"),
+        ({"nameserver": "192.0.2.1:53"}, "is not an address or host name, without a port"),
+        ({"nameserver": "ns.example."}, "is not an address or host name"),
         ({"hostpci0": {"pcie": True}}, "takes either host or mapping"),
         ({"machine": {"viommu": "intel"}}, "needs a q35 type"),
         ({"boot": ["virtio0"]}, "boot: virtio0 will not exist. Declare it, or choose from: net0, scsi0"),
@@ -72,6 +76,7 @@ def test_vm_settings(run, sim, config, message):
         ({"lxc.apparmor.profile": "unconfined"}, "cannot be written through Proxmox's API"),
         ({"dev0": {"path": "/dev/null", "mode": 0o660}}, "put it in quotes"),
         ({"net0": {"mac": "02:00:00:00:00:01"}}, "Did you mean hwaddr?"),
+        ({"net1": {"name": "eth0", "bridge": "vmbr1"}}, "net1: net0 is named eth0 too"),
         ({"rootfs": "local-lvm:8"}, "Use ct_disks"),
     ],
 )
@@ -94,6 +99,9 @@ def test_container_settings(run, sim, config, message):
         ({"scsi0": {"format": "qcow2"}}, "cannot hold the format qcow2"),
         ({"ide2": {"iso": "local:iso/missing.iso"}}, "local:iso/missing.iso is not on pve1"),
         ({"ide2": {"iso": "local:install.iso"}}, "Write it as local:iso/FILE"),
+        ({"scsi1": {"import_from": "local:cloud.qcow2", "storage": "local"}}, "Write it as local:import/FILE"),
+        ({"efidisk0": {"import_from": "local:import/cloud.qcow2", "storage": "local"}}, "efitype, pre-enrolled-keys"),
+        ({"efidisk0": {"storage": "local", "pre-enrolled-keys": True, "ms-cert": 2011}}, "Proxmox chooses it"),
         ({"virtio1": {"iso": "none"}}, "cannot hold a CD-ROM"),
         ({"virtio1": {**NEW_DISK, "ssd": True}}, "ssd is not an option of this slot, only of ideN, sataN, scsiN"),
         ({"scsi0": {"discrad": True}}, "Did you mean discard?"),
@@ -165,6 +173,7 @@ def test_a_misplaced_secret_is_not_repeated(run, sim, config):
         ("vm_config", {"extra_config": {"cpuunits": "high"}}, "is not a whole number"),
         ("vm_config", {"config": {"description": "a\udcff"}}, "not valid Unicode"),
         ("vm_config", {"config": {"ciuser": "a\udcff"}}, "control character"),
+        ("vm_config", {"cipassword": "hunter22", "config": {"cipassword": "absent"}}, "Keep one"),
         ("vm_config", {"wait_timeout": 10**400}, "wait_timeout:"),
         ("ct_config", {"config": {"env": {"DEBUG": True}}}, "the value of DEBUG is not text"),
         ("ct_config", {"extra_config": {"env": {"DB-PASS": "hunter22"}}}, "entry 1 is not NAME=value"),
@@ -183,3 +192,14 @@ def test_a_download_needs_a_name_that_proxmox_keeps(run, sim, entry):
     place = {"storage": "local"} if "import_from" in entry else {}
     disks = {"ide2": {**entry, **place, "url": "https://example.com/a", "checksum": "0" * 64}}
     assert "would not store a download as" in refusal(run, "vm_disks", vmid=101, disks=disks)
+
+
+def test_an_efi_disk_is_not_made_for_the_wrong_architecture(run, sim):
+    add_vm(sim)
+    declared = {"config": {"arch": "aarch64"}, "disks": {"efidisk0": {"storage": "local-lvm"}}}
+    assert "Apply arch in a run without this entry" in refusal(run, "role", vmid=101, who="root", **declared)
+
+
+def test_a_description_without_room_for_the_note(run, sim):
+    add_ct(sim, mp0="local-lvm:1,mp=/data", description="x" * 8180)
+    assert "Shorten it by" in refusal(run, "ct_disks", vmid=201, disks={"mp0": "absent"})

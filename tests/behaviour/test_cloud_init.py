@@ -100,3 +100,12 @@ def test_the_drive_may_take_a_slot_that_is_emptied_for_it(run, sim):
     add_vm(sim, ide2="none,media=cdrom")
     converges(run, "vm_disks", vmid=101, disks={"ide2": "absent", "cloudinit": {"slot": "ide2"}})
     assert sim.config(101)["ide2"] == "local-lvm:vm-101-cloudinit,media=cdrom"
+
+
+@pytest.mark.parametrize("iso", ["local:iso/cloudinit.iso", "local:iso/web-01-cloudinit.iso"])
+def test_an_iso_is_not_the_drive_whatever_its_name(run, sim, iso):
+    add_vm(sim)
+    sim.add_volume(iso, 2**20, "pve1")
+    converges(run, "vm_disks", vmid=101, disks={"ide2": {"iso": iso}})
+    converges(run, "vm_disks", vmid=101, disks={"cloudinit": {}})
+    assert [sim.config(101)[slot].split(",")[0] for slot in ("ide0", "ide2")] == ["local-lvm:vm-101-cloudinit", iso]

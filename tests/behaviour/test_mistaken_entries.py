@@ -65,3 +65,41 @@ def test_a_container_is_not_stopped_for_what_proxmox_will_refuse(run, sim):
     assert "the snapshot before cannot leave the storage local-lvm" in message
     add_ct(sim, 202, "bound", running=True, mp0="/srv/share,mp=/share")
     assert "mp0: a container template can have no host path" in refusal(run, "guest_state", vmid=202, state="template")
+
+
+@pytest.mark.parametrize("entry", [{"virtio1": {"volume": OLD["volume"]}, "scsi2": "absent"}, {"scsi2": OLD}])
+def test_a_local_volume_is_not_named_across_a_migration(run, sim, entry):
+    add_vm(sim, scsi2="local-lvm:1", running=True, boot="order=scsi0")
+    assert "names local volumes anew" in refusal(run, "role", vmid=101, node="pve2", migrate=True, disks=entry)
+
+
+def test_a_shared_volume_keeps_its_name_across_a_migration(run, sim):
+    add_vm(sim, scsi2="shared:1", running=True, boot="order=scsi0")
+    disk = sim.volume(101, "scsi2")
+    converges(run, "role", vmid=101, node="pve2", migrate=True, disks={"virtio1": {"volume": disk.volid}})
+    assert (sim.guest(101).node, sim.volume(101, "virtio1").content) == ("pve2", disk.content)
+
+
+def test_a_guest_written_by_hand_is_held_to_its_name(run, sim):
+    add_vm(sim, name="prod-db")
+    guest = {"vmid": 101, "type": "vm", "name": "scratch"}
+    assert "is named prod-db, not scratch" in refusal(run, "guest_state", guest=guest, state="absent")
+    converges(run, "guest_state", guest={**guest, "name": "prod-db"}, state="absent")
+    assert sim.guests() == {}
+
+
+def test_exclusive_keeps_a_declared_bootdisk(run, sim):
+    add_vm(sim, scsi1="local-lvm:1", boot="order=scsi1")
+    converges(run, "role", vmid=101, exclusive=True, config={"boot": "c", "bootdisk": "scsi0"})
+    assert ("scsi0" in sim.config(101), "scsi1" in sim.config(101)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("module", "add", "slot", "disk"),
+    [("vm_disks", add_vm, "scsi1", "local-lvm:1"), ("ct_disks", add_ct, "mp0", "local-lvm:1,mp=/data")],
+)
+def test_a_snapshot_counts_although_the_config_has_no_parent(run, sim, module, add, slot, disk):
+    add(sim, 101, **{slot: disk})
+    sim.call("root", "POST", f"{sim.path(101)}/snapshot", snapname="before")
+    sim.edit_config(101, parent=None)
+    assert "part of the snapshot before" in refusal(run, module, vmid=101, disks={slot: "absent"})

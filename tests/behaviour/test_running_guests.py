@@ -181,3 +181,32 @@ def test_exclusive_does_not_guess_between_two_volumes_of_one_slot(run, sim):
     add_ct(sim, running=True, mp0="local-lvm:1,mp=/a")
     edit(sim, 201, mp0="local-lvm:2,mp=/a")
     assert "mp0: a pending change swaps" in refusal(run, "ct_disks", vmid=201, exclusive=True)
+
+
+def test_an_older_pending_edit_of_a_declared_key_stands_in_the_diff(run, sim):
+    add_vm(sim, running=True, hotplug="0", net0="virtio=BC:24:11:00:00:01,bridge=vmbr0")
+    edit(sim, 101, net0="e1000=BC:24:11:00:00:01,bridge=vmbr2")
+    result = converges(run, "role", vmid=101, config={"net0": {"tag": 5}}, restart="if_pending")
+    assert list(changes(result)) == ["net0.tag", "net0.model", "net0.bridge", "power"]
+    assert sim.config(101)["net0"] == "e1000=BC:24:11:00:00:01,bridge=vmbr2,tag=5"
+
+
+@pytest.mark.parametrize(
+    ("kind", "add", "slot", "disk"),
+    [("vm", add_vm, "sata0", "local-lvm:1"), ("ct", add_ct, "mp0", "local-lvm:1,mp=/a")],
+)
+def test_an_older_pending_swap_of_a_declared_disk_stands_in_the_diff(run, sim, kind, add, slot, disk):
+    add(sim, 101, running=True, **{slot: disk}, **({"hotplug": "0"} if kind == "vm" else {}))
+    old = sim.volume(101, slot).volid
+    edit(sim, 101, **{slot: disk})
+    result = converges(run, "role", type=kind, vmid=101, disks={slot: {"replicate": False}}, restart="if_pending")
+    assert changes(result)[slot][0] == f"{old}, 1G (detached)"
+    assert sim.config(101)["unused0"] == old
+
+
+def test_a_volume_whose_destruction_is_pending_can_be_attached_elsewhere(run, sim):
+    add_vm(sim, running=True, hotplug="0", sata1="local-lvm:1")
+    disk = sim.volume(101, "sata1")
+    edit(sim, 101, delete="sata1", force=1)
+    converges(run, "role", vmid=101, disks={"sata1": "absent", "scsi2": {"volume": disk.volid}}, state="stopped")
+    assert sim.volume(101, "scsi2").content == disk.content

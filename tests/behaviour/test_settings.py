@@ -291,3 +291,9 @@ def test_the_diff_shows_text_as_text_and_escapes_only_what_a_terminal_would_obey
     result = converges(run, "vm_config", vmid=101, config={"description": text})
     assert result["diff"]["after"] == "description: Größe\u00a0👩\u200d🔬\ndescription: \\x1b[2Jcores: 9\n"
     assert sim.config(101)["description"] == text
+
+
+def test_a_cpu_weight_of_zero_is_stored_as_one(run, sim):
+    add_ct(sim)
+    converges(run, "ct_config", vmid=201, config={"cpuunits": 0})
+    assert sim.config(201)["cpuunits"] == 1

@@ -104,6 +104,8 @@ def unnamed_is_untouched(trial):
             continue
         old, new = (parts_of(key, side[key]) if key in side else {} for side in (before, after))
         free = {*entry, *_LABELS, *_chosen_anew(key, entry, bool(reborn))}
+        if re.search(r":[\d.]+$", old.get("volume", "")):  # a container's pending volume has no name yet
+            free.add("volume")
         assert {n: v for n, v in old.items() if n not in free} == {n: v for n, v in new.items() if n not in free}, key
     _assert_macs_kept(trial)
     _assert_boot_gains_nothing(trial)
@@ -169,6 +171,18 @@ def data_goes_only_when_named(trial):
     assert [volume for volume in after.volumes if volume not in referenced] == []
 
 
+def the_diff_names_each_volume_that_leaves_its_slot(trial):
+    if trial.after is None or trial.refused or "clone" in trial.declaration:
+        return
+    before, after = trial.before, trial.after
+    for slot in filter(VOLUME_KEY.fullmatch, before.in_force):
+        volume = before.volume(slot, in_force=True)
+        old, new = before.volumes.get(volume), after.volumes.get(after.volume(slot, in_force=True))
+        if old and (not new or old[0] != new[0]) and "cloudinit" not in volume:
+            shown = [change["before"] or "" for change in trial.check["changes"] if change["key"] == slot]
+            assert any(text.startswith(volume) for text in shown), slot
+
+
 class _InventoryLoader(yaml.SafeLoader):
     pass
 
@@ -192,6 +206,7 @@ ALL = (
     named_sizes_and_storages_are_real,
     unnamed_is_untouched,
     data_goes_only_when_named,
+    the_diff_names_each_volume_that_leaves_its_slot,
     second_run_sends_no_write,
     spelling_and_order_do_not_matter,
     export_changes_nothing,

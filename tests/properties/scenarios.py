@@ -68,8 +68,8 @@ def _as_proxmox_takes_it(draw, kind, key):
     return _joined([f"name={key.replace('net', 'eth')}"] if kind == "ct" and bus(key) == "net" else [], parts)
 
 
-def _new_disk(draw, slot):
-    storage = _pick(draw, words.STORAGES)
+def _new_disk(draw, slot, storages=words.STORAGES):
+    storage = _pick(draw, storages)
     head = [f"{storage}:{_pick(draw, words.DISK_SIZES[:4]) / 1024}"]
     if storage in words.FILE_STORAGES and bus(slot) not in ("mp", "rootfs") and _chance(draw, 2):
         head.append("format=qcow2")
@@ -80,6 +80,8 @@ def _guest(draw, kind, clonable):
     keys = _some(draw, words.SETTINGS[kind], 8)
     params = {key: _as_proxmox_takes_it(draw, kind, key) for key in [*keys, "net0"]}
     holds = {}
+    # Proxmox makes no template of a container on thick LVM.
+    storages = [name for name in words.STORAGES if not (name == "thick" and clonable and kind == "ct")]
     for slot in _some(draw, words.SLOTS[kind], 4):
         held = _pick(draw, ["disk"] * 4 + ["path", "cdrom", "cloudinit", "cloudinit"])
         if held == "path" and not clonable:
@@ -89,10 +91,10 @@ def _guest(draw, kind, clonable):
         elif held == "cloudinit" and bus(slot) in ("ide", "sata", "scsi") and held not in holds.values():
             params[slot] = f"{_pick(draw, words.STORAGES)}:cloudinit"
         else:
-            held, params[slot] = "disk", _new_disk(draw, slot)
+            held, params[slot] = "disk", _new_disk(draw, slot, storages)
         holds[slot] = held
     if kind == "ct":
-        holds["rootfs"], params["rootfs"] = "disk", _new_disk(draw, "rootfs")
+        holds["rootfs"], params["rootfs"] = "disk", _new_disk(draw, "rootfs", storages)
         params["unprivileged"] = draw(st.integers(0, 1))
     elif _chance(draw, 2):
         legacy = [{"boot": "cdn", "bootdisk": slot} for slot, held in holds.items() if held == "disk"][:1]
@@ -113,6 +115,7 @@ def _edit(draw, kind, params, holds):
         edits.append({slot: _new_disk(draw, slot)})
     else:
         edits.append({"delete": slot, **({"force": 1} if kind == "vm" and _chance(draw, 2) else {})})
+        edits.append({slot: _new_disk(draw, slot)})
         edits.append({slot: "$held," + ("ro=1,mp=/other" if kind == "ct" else "aio=threads")})
     if kind == "vm":
         edits.append({"boot": "order=" + ";".join(_some(draw, [*holds, "net0"], 2) or ["net0"])})

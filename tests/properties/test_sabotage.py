@@ -8,7 +8,7 @@ from hypothesis import Phase, example, given, seed, settings
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model import export, records, values
 from ansible_collections.steady.proxmox.plugins.module_utils._model import settings as reading
-from ansible_collections.steady.proxmox.plugins.module_utils._plan import disk_remove, disks, draft, prediction
+from ansible_collections.steady.proxmox.plugins.module_utils._plan import changes, disk_remove, disks, draft, prediction
 from ansible_collections.steady.proxmox.plugins.module_utils._run import pipeline
 from tests.properties import promises
 from tests.properties.scenarios import Scenario, scenarios
@@ -58,6 +58,10 @@ def detaching_destroys(patch):
         patch(module, "empty_slot", lambda plan, drive, destroy: empty(plan, drive, True))
 
 
+def the_diff_leaves_out_disks(patch):
+    patch(changes, "_slot_changes", lambda *_: iter(()))
+
+
 def a_converged_guest_is_written_to(patch):
     plan = pipeline.plan_guest
 
@@ -87,6 +91,7 @@ def export_rounds_sizes(patch):
         (promises.unnamed_is_untouched, a_patch_replaces_the_whole_value),
         (promises.unnamed_is_untouched, boot_is_not_put_back),
         (promises.data_goes_only_when_named, detaching_destroys),
+        (promises.the_diff_names_each_volume_that_leaves_its_slot, the_diff_leaves_out_disks),
         (promises.second_run_sends_no_write, a_converged_guest_is_written_to),
         (promises.spelling_and_order_do_not_matter, lists_compare_as_text),
         (promises.export_changes_nothing, export_rounds_sizes),

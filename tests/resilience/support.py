@@ -40,6 +40,12 @@ def begin(sim, method, path, who="admin", **params):
         session.request(method, f"https://127.0.0.1/api2/json{path}", data=params).raise_for_status()
 
 
+def migrate(sim):
+    """Someone else takes the guest 101 to pve2."""
+    how = {"online": 1, "with-local-disks": 1} if sim.guest(101).kind == "qemu" else {"restart": 1}
+    sim.call("root", "POST", f"{sim.path(101)}/migrate", target="pve2", **how)
+
+
 def end_state(sim):
     """Everything that the server holds, but for what it draws at random."""
     sim.settle()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.resilience.support import end_state, names
+from tests.resilience.support import end_state, migrate, names
 from tests.support.guests import add_ct, add_vm
 
 
@@ -35,11 +35,6 @@ def stopped_container(sim):
 def clone_of_it(sim):
     add_vm(sim, template=True, scsi0="shared:8")
     return {"name": "copy", "node": "pve1", "clone": {"source": "web"}, "config": {"cores": 2}}
-
-
-def migrate(sim):
-    how = {"online": 1} if sim.guest(101).kind == "qemu" else {"restart": 1}
-    sim.call("root", "POST", f"{sim.path(101)}/migrate", target="pve2", **how)
 
 
 def destroy(sim):

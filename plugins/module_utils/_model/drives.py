@@ -13,7 +13,7 @@ from .values import NEW
 DISK, CDROM, CLOUDINIT, DEVICE = "disk", "CD-ROM", "cloud-init drive", "host path"
 FIRMWARE_SLOTS = ("efidisk0", "tpmstate0")
 _NOT_OPTIONS = (VOLUME, "size", "format", "media", "import-from")
-_CLOUDINIT = re.compile(r"(?:[:/]|-\d+-|\)-)cloudinit(\.\w+)?$")
+_CLOUDINIT = re.compile(r"(?:[:/](?:vm-\d+-)?|\)-)cloudinit(\.(raw|qcow2?|qed|vmdk|cloop))?$")
 _EXTENSION = re.compile(r"\.(qcow2|vmdk)$")
 _PREDICTED = re.compile(r"\(new:\w+\)")
 

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import re
 
+from .errors import Refusal
+
 UNFINISHED_CLONE = "unfinished clone"
-_NOTE = re.compile(r"\s*\[steady\.proxmox: ([^\]\n]+)\]\s*\Z")
+_LONGEST = 8192
+_NOTE = re.compile(r"\s*^\[steady\.proxmox: ([^\]\n]+)\][ \t\r]*$", re.MULTILINE)  # someone may write below it
 
 
 def destroying(slot: str, volume: str) -> str:
@@ -17,7 +20,11 @@ def destroying(slot: str, volume: str) -> str:
 
 def with_note(description: str | None, note: str) -> str:
     text = without_note(description)
-    return (f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]"
+    noted = (f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]"
+    if len(noted) > _LONGEST:
+        excess = len(noted) - _LONGEST
+        raise Refusal(f"the description has no room for a line that marks the work. Shorten it by {excess} characters.")
+    return noted
 
 
 def note_in(description: str | None) -> str | None:

@@ -140,12 +140,10 @@ class Mebibytes(Whole):
 
 
 class CpuWeight(Whole):
-    """Proxmox caps the weight without a word."""
-
-    CAP = 10000
+    """Proxmox brings the weight within the kernel's range without a word."""
 
     def meaning(self, text: str) -> Hashable:
-        return min(int(text), self.CAP) if text.isdecimal() else text
+        return max(1, min(int(text), 10000)) if text.isdecimal() else text
 
     def show(self, text: str) -> str:
         return str(self.meaning(text))
@@ -228,6 +226,10 @@ class Address(Kind):
         address = self._parsed(text)
         if address is None or ("/" in text) != self.prefix or self.version not in (None, address.version):
             raise Refusal(f"{excerpt(given)} is not {self.description}.")
+        if self.prefix and address.network.prefixlen < 8:
+            raise Refusal(f"{excerpt(given)} has a prefix length below 8, which Proxmox does not take.")
+        if "%" in text and (self.version or not address.is_link_local):  # only a name server may be on one link
+            raise Refusal(f"{excerpt(given)} names an interface, which Proxmox does not take here. Cut it at the %.")
         return str(address) if self.prefix else text  # a netmask becomes a length
 
     def meaning(self, text: str) -> Hashable:
@@ -239,6 +241,17 @@ class Address(Kind):
             return ipaddress.ip_interface(text)
         except ValueError:
             return None
+
+
+class Host(Kind):
+    description = "an address or host name, without a port"
+
+    def read(self, given: object) -> str:
+        text = Text().read(given)
+        try:
+            return (Address(6) if ":" in text else DNS_NAME).read(text)
+        except Refusal:
+            raise Refusal(f"{excerpt(given)} is not {self.description}.") from None
 
 
 class Joined(Kind):

@@ -98,7 +98,7 @@ def read_wish(guest_type: GuestType | None, options: Mapping[str, Any], whole: b
     node = optional(options, "node", NODE)
     if options.get("cipassword") and guest_type is CT:
         raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")
-    return Wish(
+    wish = Wish(
         origin=_read_origin(guest_type or VM, options),
         pool=optional(options, "pool", _POOL),
         node=node if options.get("migrate") else None,
@@ -109,6 +109,9 @@ def read_wish(guest_type: GuestType | None, options: Mapping[str, Any], whole: b
         allow_template=allow_template,
         whole=whole,
     )
+    if wish.cipassword and wish.setting("cipassword"):
+        raise Refusal("cipassword is given, and config has it as absent. Keep one.")
+    return wish
 
 
 def _read_state(options: Mapping[str, Any]) -> State:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from .._model.defaults import field_among
-from .._model.drives import CDROM, CLOUDINIT, DEVICE, Drive
+from .._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive
 from .._model.guest import Guest
 from .._model.guest_types import natural
 from .._model.records import Field, Parts, Record
@@ -25,17 +25,27 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
         if key in _NOT_SETTINGS:
             continue
         effect = RESTART if key in waited else NOW
-        # If what is declared stays, what is in force may still move: an older pending entry is applied.
-        for in_force in (False, True):
-            if before.type.is_slot(key):
-                found = list(_slot_changes(before, after, key, in_force, destroyed, effect))
-            else:
-                old, new = ((guest.config if in_force else guest.values).get(key) for guest in (before, after))
-                found = list(_setting_changes(field_among(after.type, key, after.values), key, old, new, effect))
-            if found:
-                changes += found
-                break
+        declared = list(_key_changes(before, after, key, False, destroyed, effect))
+        changes += declared
+        if key in before.waiting or not declared:  # what is in force moves further if an older pending entry is applied
+            shown = {change.key for change in declared} - ({key} if _swaps_volume(before, key) else set())
+            applied = _key_changes(before, after, key, True, destroyed, effect)
+            changes += [change for change in applied if change.key not in shown and change not in declared]
     return changes
+
+
+def _key_changes(
+    before: Guest, after: Guest, key: str, in_force: bool, destroyed: Collection[str], effect: str
+) -> Iterator[Change]:
+    if before.type.is_slot(key):
+        return _slot_changes(before, after, key, in_force, destroyed, effect)
+    old, new = ((guest.config if in_force else guest.values).get(key) for guest in (before, after))
+    return _setting_changes(field_among(after.type, key, after.values), key, old, new, effect)
+
+
+def _swaps_volume(guest: Guest, key: str) -> bool:
+    drive = guest.drive(key) if guest.type.is_slot(key) else None
+    return drive is not None and drive.kind == DISK and guest.as_in_force(drive) is None
 
 
 def _setting_changes(field: Field, key: str, old: str | None, new: str | None, effect: str) -> Iterator[Change]:

@@ -12,7 +12,7 @@ from .._model.guest import Guest, windows_version
 from .._model.guest_types import CT, VM, family
 from .._model.settings import Setting
 from .._model.special_values import BOOT
-from .._model.values import NEW, CpuWeight
+from .._model.values import NEW
 from .cluster_checks import require_bridge, require_release
 from .draft import Draft
 from .hotplug import CLOUDINIT_KEYS
@@ -71,6 +71,8 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
         draft.write(Write(sets, tuple(deletes), tuple(reverts), stored=stored))
         if guest.type is VM:
             _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
+        else:
+            _check_interface_names(draft.guest, sets)
 
 
 def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | None, ostype: str | None) -> bool:
@@ -129,6 +131,15 @@ def _check_together(before: Guest, after: Guest, written: set[str]) -> None:
         raise Refusal(f"vcpus: the VM runs with {cpus} (sockets times cores), so no more can be plugged in. Stop it.")
 
 
+def _check_interface_names(container: Guest, written: Iterable[str]) -> None:
+    """Proxmox takes two interfaces of one name, and the container then does not start."""
+    names = {key: container.parts(key).get("name") for key in sorted(container.values) if family(key) == "net"}
+    for key in (key for key in written if key in names):
+        twins = [other for other, name in names.items() if name == names[key] and other != key]
+        if twins:
+            raise Refusal(f"{key}: {twins[0]} is named {names[key]} too. Give one of them another name.")
+
+
 def _stored(draft: Draft, key: str, text: str) -> str:
     guest_type = draft.guest.type
     if family(key) == "net":
@@ -137,7 +148,7 @@ def _stored(draft: Draft, key: str, text: str) -> str:
     if key == "tags" and text != text.lower() and not draft.facts.tags_keep_case():
         return ";".join(dict.fromkeys(text.lower().split(";")))
     if key == "cpuunits":
-        return str(min(int(text), CpuWeight.CAP))
+        return guest_type.field(key).kind.show(text)
     return NEW if (key, text) == ("vmgenid", "1") else text
 
 

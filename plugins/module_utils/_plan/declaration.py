@@ -87,15 +87,18 @@ def _plan_origin(draft: Draft, origin: Origin) -> None:
 
 
 def _intent(draft: Draft, wish: Wish, earlier: Intent) -> Intent:
-    guest, boot = draft.guest, wish.setting("boot")
+    guest = draft.guest
+    boot = {setting.key: setting.text or "" for setting in wish.settings if setting.key in ("boot", "bootdisk")}
     if boot:
-        deletes = {key: force for key, force in guest.deletes.items() if key != "boot"}
-        guest = replace(guest, pending={**guest.pending, "boot": boot.text or ""}, deletes=deletes)
+        deletes = {key: force for key, force in guest.deletes.items() if key not in boot}
+        guest = replace(guest, pending={**guest.pending, **boot}, deletes=deletes)
     takes_effect = boot or (earlier.boot is None and wish.state.applies_pending and "boot" in guest.waiting)
     return Intent(
         earlier.destroys | slots_given_up(draft, wish.disks),
         tuple(guest.boot_devices()) if takes_effect else earlier.boot,
         earlier.rescues | contradicted_removals(draft.guest, wish),
+        earlier.whole or wish.whole,
+        earlier.volumes_on or (guest.node if any(entry.volume for entry in wish.disks.entries) else None),
     )
 
 

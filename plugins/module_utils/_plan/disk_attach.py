@@ -71,13 +71,14 @@ def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:
     guest = draft.guest
     refuse_if_protected(draft, f"take the volume out of {old}")
     refuse_boot_disk_unplug(draft, old)
-    says = f"move the volume of {old} to {new}"
     if draft.running and (guest.type is CT or (plugs_drive(guest, new) and not plugs_drive(guest, old))):
         raise Refusal(f"{old} cannot be unplugged while the {guest.type.noun} is running. {STOP_FIRST}")
     if draft.running and plugs_drive(guest, old):
         # Two requests, so that a refused unplug cannot leave the volume plugged in twice.
-        draft.write(Write(deletes=(old,)), says)
-        draft.write(Write({new: text}), says, follows=(old,))
+        draft.write(Write(deletes=(old,)), f"detach {old} to give its volume the slot {new}")
+        # An unused volume has no options, so an error here is the last place that has them.
+        draft.write(Write({new: text}), f"attach {new} as {text}", follows=(old,))
     else:
         bootdisk = {"bootdisk": new} if guest.values.get("bootdisk") == old else {}
-        draft.write(Write({new: text, **bootdisk}, deletes=(old,)), says, renamed={old: new})
+        write = Write({new: text, **bootdisk}, deletes=(old,))
+        draft.write(write, f"move the volume of {old} to {new}", renamed={old: new})

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import re
+
 from .._model.disk_entries import DiskEntry
 from .._model.disk_keys import VOLUME
 from .._model.drives import FIRMWARE_SLOTS, Drive, predicted_volume
 from .._model.errors import Refusal, listed
 from .._model.records import Parts
 from .._model.sizes import MIB, in_gibibytes, round_up, show_size
+from .._model.values import truth
 from .cluster_checks import require_storage, volume_content
 from .disk_guards import checked_options, refuse_protected_container
 from .disk_size import grow
 from .draft import Draft
 from .files import provide_file
 from .prediction import Write
+
+_FILE = re.compile(r"(import|iso)/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
+_STATED_ON_IMPORT = {"efidisk0": ("efitype", "pre-enrolled-keys"), "tpmstate0": ("version",)}
 
 
 def fill_slot(draft: Draft, entry: DiskEntry) -> None:
@@ -27,6 +33,7 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     storage = _storage_of(draft, entry)
     options = checked_options(draft, entry.slot, {}, options)
     refuse_protected_container(draft)
+    _check_firmware(draft, entry, options)
     known = require_storage(draft.facts, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
     if entry.format and entry.slot == "tpmstate0" and draft.facts.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
@@ -56,6 +63,19 @@ def medium(draft: Draft, entry: DiskEntry) -> Parts:
     return {VOLUME: entry.iso, "media": "cdrom"}
 
 
+def _check_firmware(draft: Draft, entry: DiskEntry, options: Parts) -> None:
+    if entry.import_from:
+        lacking = [name for name in _STATED_ON_IMPORT.get(entry.slot, ()) if name not in options]
+        if lacking:
+            raise Refusal(f"Proxmox cannot tell {listed(lacking)} from an image. Give that beside import_from.")
+    elif entry.slot == "efidisk0":
+        if truth(options.get("pre-enrolled-keys")) and entry.options.get("ms-cert") not in (None, "2023k"):
+            raise Refusal("ms-cert: Proxmox chooses it for a new volume with pre-enrolled-keys. Leave it out.")
+        arch = draft.wish.setting("arch")
+        if arch and not arch.field.same(arch.text, draft.guest.values.get("arch")) and arch.text != "x86_64":
+            raise Refusal("would be made for the VM's present arch. Apply arch in a run without this entry first.")
+
+
 def _storage_of(draft: Draft, entry: DiskEntry) -> str:
     needs_size = not (entry.size or entry.import_from or entry.slot in FIRMWARE_SLOTS)
     if entry.storage and not needs_size:
@@ -72,7 +92,7 @@ def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int |
     """The sub-options that make the volume, and the size that it will have."""
     source = entry.import_from
     if source:
-        if source.partition(":")[2].startswith(("import/", "iso/")) or entry.download:
+        if _FILE.fullmatch(source.partition(":")[2]) or entry.download:
             provide_file(draft, source, "import", entry.download)
         size = None if source.startswith("/") else draft.facts.volume_size(draft.guest.node, source)
         return {VOLUME: f"{storage}:0", "import-from": source}, size

@@ -35,10 +35,7 @@ def refuse_if_shared(draft: Draft, drive: Drive) -> None:
     others = [other.slot for other in guest.all_drives() if other.volume == drive.volume and other.slot != drive.slot]
     if others:
         raise Refusal(f"{drive.volume} is also in {listed(others)}. Detach it there first.")
-    snapshots = draft.facts.snapshots(guest) if "parent" in guest.config else {}
-    using = [
-        name for name, snapshot in snapshots.items() if drive.volume in (each.volume for each in snapshot.drives())
-    ]
+    using = [name for name, then in draft.snapshots.items() if drive.volume in (each.volume for each in then.drives())]
     if using:
         raise Refusal(f"{drive.volume} is part of the snapshot {listed(using)}. Delete the snapshot first.")
 

@@ -52,12 +52,23 @@ def slots_given_up(draft: Draft, disks: Disks) -> frozenset[str]:
 
 
 def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
-    for entry in disks.entries:
-        if entry.volume and not draft.guest.exists:
+    guest = draft.guest
+    for slot, volume in ((entry.slot, entry.volume) for entry in disks.entries if entry.volume):
+        if not guest.exists:
             raise Refusal(
-                f"{entry.slot}: volume names an existing volume of the guest, and the guest does not exist yet. "
+                f"{slot}: volume names an existing volume of the guest, and the guest does not exist yet. "
                 "Make it without this entry first."
             )
+        if guest.node != draft.intent.volumes_on and not _is_shared(draft, volume):
+            raise Refusal(
+                f"{slot}: a migration to {guest.node} names local volumes anew, so {volume} may be another disk there. "
+                "Apply the entry and the migration in separate runs, and remove volume once it is applied."
+            )
+
+
+def _is_shared(draft: Draft, volume: str) -> bool:
+    storage = draft.facts.storages(draft.guest.node).get(volume.partition(":")[0])
+    return storage is not None and storage.shared
 
 
 def _plan_slot(draft: Draft, entry: DiskEntry) -> None:

@@ -43,6 +43,11 @@ class Draft:
     def running(self) -> bool:
         return self.power.running
 
+    @property
+    def snapshots(self) -> Mapping[str, Guest]:
+        """Always asked for: a config has no `parent` once the snapshot that it came from is deleted."""
+        return self.facts.snapshots(self.guest) if self.guest.exists else {}
+
     def become(self, **fields: Any) -> None:
         self.guest = replace(self.guest, **fields)
 
@@ -140,7 +145,8 @@ class Draft:
         changes = [*self._announced, *(change for change in derived if change.key not in announced)]
         changes.sort(key=lambda change: change.key in ("power", "template"))  # they read best as the outcome
         warnings = tuple(dict.fromkeys(self.warnings))
-        return Plan(self.guest if survives else None, tuple(self.steps), tuple(changes), warnings, self.intent)
+        guest = self.guest if survives else None
+        return Plan(guest, tuple(self.steps), tuple(changes), warnings, self.intent, frozenset(self._destroyed))
 
 
 def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:

@@ -89,8 +89,7 @@ def _require_bridges(draft: Draft, node: str) -> None:
 def _require_movable_snapshots(draft: Draft) -> None:
     """Proxmox finds this out only after it has stopped a container."""
     guest = draft.guest
-    snapshots = draft.facts.snapshots(guest) if "parent" in guest.config else {}
-    for name, snapshot in snapshots.items():
+    for name, snapshot in draft.snapshots.items():
         for drive in snapshot.drives():
             here = draft.facts.storages(guest.node).get(drive.storage or "")
             if drive.kind != DISK or not here or here.shared:

@@ -61,6 +61,8 @@ class Intent:
     destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
     boot: tuple[str, ...] | None = None  # the devices that it will boot from, if the run changes that
     rescues: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
+    whole: bool = False  # it began with the guest's entire declaration, which could name any volume
+    volumes_on: str | None = None  # the node on which it names volumes
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Plan:
     changes: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()
     intent: Intent = field(default_factory=Intent)
+    destroyed: frozenset[str] = frozenset()  # volumes
 
     def next_steps(self) -> list[Step]:
         """The first step and those that cannot be parted from it."""

@@ -42,8 +42,10 @@ def _wants_another_fate(guest: Guest, wish: Wish, drive: Drive) -> bool:
     if drive.storage and any(other.volume == drive.volume for other in guest.drives()):
         return False  # it is on its way to another slot
     entry = next((entry for entry in wish.disks.entries if entry.slot == drive.slot), None)
+    if any(each.volume == drive.volume for each in wish.disks.entries if each is not entry):
+        return True
     if entry is None or entry.volume not in (None, drive.volume):
-        return any(each.volume == drive.volume for each in wish.disks.entries)
+        return False
     if entry.state == PRESENT:
         return True
     return drive.owned_by(guest.vmid) and guest.deletes[drive.slot] != (entry.state == ABSENT)

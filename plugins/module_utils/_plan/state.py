@@ -83,7 +83,7 @@ def _shut_down(draft: Draft, state: State) -> None:
     draft.become(power=replace(draft.power, running=False, paused=False), stale=())
     if draft.guest.type is VM:
         # On its own, guest_state cannot name a volume, and a removal that waits for a restart is why it is called.
-        draft.apply_pending("shut it down", guard=draft.wish.whole)
+        draft.apply_pending("shut it down", guard=draft.intent.whole)
 
 
 def _start(draft: Draft, after_shutdown: bool = False) -> None:
@@ -100,7 +100,7 @@ def _start(draft: Draft, after_shutdown: bool = False) -> None:
 
 def _make_template(draft: Draft) -> None:
     guest = draft.guest
-    if "parent" in guest.config:
+    if draft.snapshots:
         raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
     for drive in guest.drives() if guest.type is not VM else ():
         storage = draft.facts.storages(guest.node).get(drive.storage or "")

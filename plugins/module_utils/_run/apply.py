@@ -45,6 +45,7 @@ class Applier:
 
     def converge(self, plan: Plan) -> None:
         self._tracker.may_go = plan.guest is None
+        destroyed = plan.destroyed
         while plan.steps:
             step, *followers = plan.next_steps()
             outcome = self._attempt(step)
@@ -55,6 +56,12 @@ class Applier:
             self.later_changes += () if outcome else plan.changes
             if plan.steps and plan.steps[0] in self.done:
                 raise Failure(_unsettled(plan, self._tracker.guest))
+        for drive in self.guest.drives() if self.guest else ():
+            if drive.unused and drive.volume in destroyed:  # its slot is empty, so no new plan would notice
+                raise Failure(
+                    f"{drive.volume} was to be destroyed, but is still there as {drive.slot}. "
+                    f"To destroy it, declare {drive.slot}: {{state: absent, volume: {drive.volume}}}."
+                )
 
     def _plan_again(self) -> Plan:
         return self._planner(self.guest) if self.guest else Plan(None)

@@ -34,13 +34,13 @@ class Handle:
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
-    guest = handle.predicted
+    guest, intent = handle.predicted, handle.intent
     shown = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
     content = {
         **shown,
         "cluster": handle.cluster,
         "stale": handle.stale,
-        "intent": [sorted(handle.intent.destroys), handle.intent.boot, sorted(handle.intent.rescues)],
+        "intent": {**asdict(intent), "destroys": sorted(intent.destroys), "rescues": sorted(intent.rescues)},
         "predicted": guest and {**{each.name: getattr(guest, each.name) for each in fields(guest)}, **_flat(guest)},
         "predicted_gone": handle.predicted_gone,
         "by_name": handle.by_name,
@@ -64,7 +64,8 @@ def read_handle(given: Mapping[str, Any] | None) -> Handle:
     try:
         if OPAQUE in given:
             return _decoded(given[OPAQUE])
-        return Handle(TYPES[given["type"]].name, int(given["vmid"]), None, given.get("node"))
+        name, node = (str(given.get(key) or "").strip() or None for key in ("name", "node"))
+        return Handle(TYPES[given["type"]].name, int(given["vmid"]), name, node)
     except (KeyError, TypeError, ValueError, zlib.error):
         raise Refusal('guest: is not the guest of an earlier result. Pass it whole, as "{{ step.guest }}".') from None
 
@@ -72,11 +73,14 @@ def read_handle(given: Mapping[str, Any] | None) -> Handle:
 def _decoded(opaque: str) -> Handle:
     encoded = opaque[32:].translate(str.maketrans(opaque[:32], _BASE32))
     content = json.loads(zlib.decompress(base64.b32decode(encoded + "=" * (-len(encoded) % 8))))
-    destroys, boot, rescues = content["intent"]
     guest = content["predicted"]
     if guest:
         power, source = guest["power"] and Power(**guest["power"]), guest["source"] and tuple(guest["source"])
         typed = {"type": TYPES[guest["type"]], "power": power, "source": source, "stale": tuple(guest["stale"])}
         guest = Guest(**{**guest, **typed})
-    intent = Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, rescues)))
+    intent = _intent(**content["intent"])
     return Handle(**{**content, "stale": tuple(content["stale"]), "intent": intent, "predicted": guest})
+
+
+def _intent(destroys: list[str], boot: list[str] | None, rescues: list[Any], **plain: Any) -> Intent:
+    return Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, rescues)), **plain)

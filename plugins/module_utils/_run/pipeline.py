@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -44,15 +45,13 @@ class Pipeline:
     def run(self, cluster: Cluster, secrets: Collection[str]) -> dict[str, Any]:
         wish = read_wish(self.target.type, self._declaration, self._whole)
 
-        def planner(guest: Guest) -> Plan:
-            return plan_guest(guest, wish, cluster, self.target.handle.intent)
-
         def find_and_plan() -> tuple[Guest | None, Guest | None, Plan]:
             found = locate(cluster, self.target, wish, self._check_mode, self._writes)
             guest = found or self._to_be_made(cluster, wish)
             if guest is None or guest.lock in BEING_MADE:
                 return None, None, self._plan_without_guest(guest, wish)
-            return found, guest, self._heed_root_only(planner(guest), cluster.client.is_root)
+            plan = plan_guest(guest, wish, cluster, self.target.handle.intent)
+            return found, guest, self._heed_root_only(plan, cluster.client.is_root)
 
         found, guest, plan = cluster.following(find_and_plan)
         if guest is None:
@@ -60,6 +59,8 @@ class Pipeline:
         _refuse_oversized(plan)
         now = plan.guest if self._check_mode else found
         if self._writes and plan.steps:
+            intent = replace(self.target.handle.intent, volumes_on=plan.intent.volumes_on)
+            planner = partial(plan_guest, wish=wish, facts=cluster, intent=intent)
             plan, now = self._apply(Applier(cluster, wish, guest, planner), plan)
         result = {**self._report(cluster, plan, found or plan.guest, now, secrets), **self._work(plan, wish)}
         if wish.state.wait_for_ip and now:
@@ -146,8 +147,9 @@ class Pipeline:
     def _work(self, plan: Plan, wish: Wish) -> dict[str, dict[str, bool]]:
         """guest_plan's word to the role: booleans under fixed keys, which no masking of secrets can touch."""
         work = {stage: any(step.stage == stage for step in plan.steps) for stage in STAGES}
-        # What is really pending, and the addresses, are known only at the end.
-        work["state"] = work["state"] or (bool(plan.steps) and (wish.state.restart or wish.state.wait_for_ip))
+        # The power, what is really pending, and the addresses are known only at the end.
+        watched = wish.state.name in ("started", "stopped") or wish.state.restart or wish.state.wait_for_ip
+        work["state"] = work["state"] or (bool(plan.steps) and watched)
         return {"work": work} if self._whole else {}
 
 

@@ -107,7 +107,7 @@ class Migration:
             is_raw_device = family(key) in ("usb", "hostpci") and "mapping=" not in value and "spice" not in value
             if is_raw_device and not call.flag("force"):
                 raise ApiError(f"can't migrate VM which uses local devices: {key}")
-        found = (call.storages.find(call.node, volid) for volid in guest.config.volume_ids())
+        found = (call.storages.find(call.node, volid) for volid in self._in_order(guest))
         volumes = [volume for volume in found if volume and volume.node]
         for volume in volumes:
             if volume.kind == "iso":
@@ -119,6 +119,11 @@ class Migration:
             if self.is_live and not call.flag("with-local-disks") and "cloudinit" not in volume.leaf:
                 raise ApiError("can't live migrate attached local disks without with-local-disks option")
         return volumes
+
+    def _in_order(self, guest: Guest) -> list[str]:
+        """A live migration allocates by slot, so that is how the new names are numbered."""
+        attached = [volume_of(text) for key, text in sorted(guest.config.values.items()) if is_volume_key(key)]
+        return list(dict.fromkeys([*(attached if self.is_live else ()), *guest.config.volume_ids()]))
 
     def _check_snapshots(self, volume: Volume) -> None:
         lead = f"can't migrate local {'disk' if self.call.kind == 'qemu' else 'volume'} '{volume.volid}'"

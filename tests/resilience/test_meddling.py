@@ -1,0 +1,70 @@
+"""Someone else works on the guest after its plan was made."""
+
+import pytest
+
+from tests.resilience.support import migrate
+from tests.support.guests import add_ct, add_vm, edit
+
+
+def after_the_plan(sim, run, meddle, **declaration):
+    run.role(check=True, **declaration)
+    sim.intercept(nth=len(sim.requests) + 1, before=lambda _: meddle())
+    return run.attempt_role(**declaration)
+
+
+@pytest.mark.parametrize("declared", [{"state": "stopped"}, {"config": {"cores": 2}, "restart": "if_pending"}])
+def test_the_roles_shutdown_destroys_no_volume_that_is_not_declared(sim, run, declared):
+    add_vm(sim, running=True, hotplug="0", sata0="local-lvm:1")
+    result = after_the_plan(sim, run, lambda: edit(sim, 101, delete="sata0", force=1), vmid=101, **declared)
+    assert "sata0: someone left its removal pending" in result["msg"]
+    assert (len(sim.volumes(101)), sim.guest(101).running) == (2, True)
+
+
+@pytest.mark.parametrize(("state", "call"), [("stopped", "start"), ("started", "stop")])
+def test_the_declared_power_is_read_back_last(sim, run, state, call):
+    add_vm(sim, running=state == "started")
+    sim.intercept("POST", "*/config", before=lambda _: sim.call("root", "POST", f"{sim.path(101)}/status/{call}"))
+    run.role(vmid=101, state=state, config={"onboot": True})
+    assert sim.guest(101).running == (state == "started")
+
+
+@pytest.mark.parametrize("moment", ["after the plan", "before the write"])
+def test_a_volume_is_not_taken_by_a_name_that_a_migration_has_passed_on(sim, run, moment):
+    add_vm(sim, running=True, scsi2="local-lvm:2", boot="order=scsi0")
+    edit(sim, 101, scsi1="local-lvm:1")  # the migration swaps the names of these two
+    declaration = {"vmid": 101, "disks": {"virtio1": {"volume": sim.volume(101, "scsi1").volid}, "scsi1": "absent"}}
+    if moment == "after the plan":
+        result = after_the_plan(sim, run, lambda: migrate(sim), **declaration)
+    else:
+        sim.intercept("POST", "*/config", before=lambda _: migrate(sim))
+        result = run.attempt_role(**declaration)
+    assert "names local volumes anew" in result["msg"]
+    assert [sim.volume(101, slot).size for slot in ("scsi1", "scsi2")] == [2**30, 2**31]
+
+
+def test_a_container_volume_is_destroyed_although_someone_adds_to_the_notes(sim, run):
+    add_ct(sim, mp0="local-lvm:1,mp=/a", description="database")
+
+    def add_a_line(_):
+        edit(sim, 201, description=sim.config(201)["description"] + "owner: ops")
+
+    sim.intercept("PUT", "*/config", nth=2, before=add_a_line)
+    run("ct_disks", vmid=201, disks={"mp0": "absent"})
+    assert (len(sim.volumes(201)), sim.config(201)["description"]) == (1, "database\nowner: ops\n")
+
+
+def test_a_container_volume_that_outlives_its_note_fails_the_task(sim, run):
+    add_ct(sim, mp0="local-lvm:1,mp=/a")
+    sim.intercept("PUT", "*/config", nth=2, before=lambda _: edit(sim, 201, description="mine"))
+    message = run.error("ct_disks", vmid=201, disks={"mp0": "absent"})
+    assert "declare unused0: {state: absent, volume: local-lvm:vm-201-disk-1}" in message
+    assert (len(sim.volumes(201)), sim.config(201)["description"]) == (2, "mine\n")
+
+
+def test_a_cut_change_of_slot_tells_the_options_that_the_volume_had(sim, run, clock):
+    add_vm(sim, running=True, scsi1="local-lvm:1,ro=1,serial=abc", boot="order=scsi0")
+    disks = {"virtio1": {"volume": sim.volume(101, "scsi1").volid}}
+    sim.intercept("POST", "*/config", nth=2, times=None, drop="before")
+    with clock.hurried():
+        assert "ro=1,serial=abc" in run.error("vm_disks", vmid=101, disks=disks)
+    assert sim.config(101)["unused0"] == disks["virtio1"]["volume"]
