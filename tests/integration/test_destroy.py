@@ -21,11 +21,20 @@ def guests(server):
     [
         ([], "destroy has no default"),
         (["-e", "guest_hosts=", "--limit", "web"], "destroy has no default"),
+        (["-e", "guest_hosts=,"], "destroy has no default"),
+        (["-e", "guest_hosts=,!proxmox_guests[0:1]"], "destroy has no default"),
+        (["-e", "guest_hosts=wbe"], "selects no host"),
         (["-e", "guest_hosts=web,box guest_state=started"], "contradicts this playbook"),
     ],
 )
 def test_refusals_send_nothing(ansible, server, args, message):
     assert message in ansible.play("steady.proxmox.destroy", HOSTS, args=args, ok=False).output
+    assert server.requests == []
+
+
+def test_guest_hosts_in_the_inventory_is_refused(ansible, server):
+    hosts = {"web": {"guest_hosts": "web"}}
+    assert "give it as an extra var" in ansible.play("steady.proxmox.destroy", hosts, ok=False).output
     assert server.requests == []
 
 
@@ -36,6 +45,6 @@ def test_the_named_guests_go_with_the_volumes_that_check_mode_showed(ansible, se
     assert [any(volid in line for line in plan.diff) for volid in volumes] == [True] * 3
     assert server.writes == []
 
-    ansible.play("steady.proxmox.destroy", HOSTS, args=args)
+    ansible.play("steady.proxmox.destroy", HOSTS, args=["-e", "guest_hosts=proxmox_guests,!kept"])
     assert (len(server.guests()), server.guest(102).name) == (1, "kept")
     assert (server.volumes(101), server.volumes(201)) == ([], [])
