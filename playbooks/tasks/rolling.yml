@@ -9,6 +9,7 @@
   vars:
     ansible_connection: local
     ansible_become: false
+    guest_own_address: "{{ hostvars[inventory_hostname].ansible_host | default(inventory_hostname) }}"
   module_defaults:
     group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
   block:

@@ -50,7 +50,14 @@ def test_a_vm_without_an_agent_is_restarted_only_when_told_not_to_wait(ansible, 
 def test_without_serial_a_failure_stops_no_other_host(ansible, server):
     hosts = fleet(server)
     hosts["web101"] = hosts["web102"] = {"guest_config": {"corse": 2}}
-    run = ansible.apply(hosts, args=["-e", "guest_serial="], ok=False)
+    run = ansible.apply(hosts, args=["-e", '{"guest_serial": " "}'], ok=False)
     assert sorted(run.errors) == ["web101", "web102"]
     assert "is empty" not in run.output
     assert server.pending(103) == {"cores": 2}
+
+
+@pytest.mark.parametrize(("variables", "args"), [({"guest_serial": 1}, []), ({}, ["-e", "guest_serial=two"])])
+def test_a_serial_that_forms_no_batches_restarts_nothing(ansible, server, variables, args):
+    hosts = {name: {**own, **variables, "guest_restart": "if_pending"} for name, own in fleet(server).items()}
+    assert "must be a number or a percentage, and an extra var" in ansible.apply(hosts, args=args, ok=False).output
+    assert server.requests == []
