@@ -40,7 +40,7 @@ class ActionModule(ActionBase):
         for part in left_out:
             Display().warning(f"Not exported: {part}")
         folder = Path(str(dest).strip()).expanduser().absolute()
-        files = {folder / name: text.encode() for name, text in inventory_files(guests).items()}
+        files = {_place(folder, name): text.encode() for name, text in inventory_files(guests).items()}
         count = len(files) - 1
         if not count:
             raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
@@ -54,6 +54,22 @@ class ActionModule(ActionBase):
         verb = "would be written to" if self._task.check_mode else "are in"
         Display().display(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
         return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out}
+
+
+def _place(folder: Path, name: str) -> Path:
+    """Of NAME, NAME.yml, NAME.yaml and NAME.json in host_vars, Ansible reads only the first that exists."""
+    path = folder / name
+    if path.parent == folder:
+        return path
+    if path.with_suffix("").is_dir():
+        return path.with_suffix("") / "guest.yml"
+    for other in map(path.with_suffix, ("", ".yaml", ".json")):
+        if other.exists():
+            raise Refusal(
+                f"Nothing was written: Ansible would read only one of {other} and {path.name}. "
+                f"Move that file into a folder {path.stem} beside it, or choose another guest_export_dir."
+            )
+    return path
 
 
 def _refuse_obstacles(folder: Path, paths: list[Path], overwrite: bool) -> None:

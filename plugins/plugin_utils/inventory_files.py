@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from ..module_utils._model.values import ABSENT
 from .masking import is_masked
 
 GROUP = "proxmox_guests"
@@ -79,6 +80,8 @@ def _host_vars(host: str, guest: Info) -> str:
 def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
     """The role's variables, and the names of what was masked."""
     found = {key: guest[key] for key in ("type", "vmid", "name", "node", "pool") if guest[key]}
+    if guest["pool"] == ABSENT:  # a pool of that name cannot be declared
+        del found["pool"]
     if guest["state"] == "template":
         found["state"] = "template"
     masked = [key for key, value in found.items() if is_masked(value)]

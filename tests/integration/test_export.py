@@ -68,6 +68,22 @@ def test_nothing_is_overwritten_unasked(ansible, server, tmp_path):
     assert export(ansible).changed == 0  # the same content is no overwrite
 
 
+def test_the_export_neither_hides_a_hosts_variables_nor_is_hidden(ansible, server, tmp_path):
+    add_vm(server, cores=2)
+    (tmp_path / "out/host_vars/web").mkdir(parents=True)
+    mine = tmp_path / "out/host_vars/web/vars.yml"
+    mine.write_text("ansible_user: ops")
+    export(ansible)
+    edit(server, 101, cores=8)
+    assert ansible.apply(tmp_path / "out/hosts.yml", check=True).diff == ["-cores: 8", "+cores: 2"]
+
+    add_vm(server, 102, "db")
+    (tmp_path / "out/host_vars/db.yaml").write_text("ansible_host: 192.0.2.5")
+    before = contents(tmp_path / "out")
+    assert "would read only one of" in export(ansible, "guest_export_overwrite=true", ok=False).errors["localhost"]
+    assert (contents(tmp_path / "out"), mine.read_text()) == (before, "ansible_user: ops")
+
+
 def test_filters_and_a_connection_in_variables(ansible, server, tmp_path):
     wanted = {"pool": "team", "tags": "a;b", "node": "pve2"}
     for vmid, other in enumerate([{}, {"pool": None}, {"tags": "a"}, {"node": "pve1"}], 101):

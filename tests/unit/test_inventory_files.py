@@ -63,3 +63,7 @@ def test_masked_text_is_left_out_and_named():
     guests = [guest(node="********1", config=config), guest(102, "********-backup")]
     assert hosts(*guests) == {"web": {"guest_type": "vm", "guest_vmid": 101, "guest_config": {"cores": 2}}}
     assert list(masked_parts(guests)) == ["node of vm 101", "tags of vm 101", "memory of vm 101", "vm 102"]
+
+
+def test_a_pool_named_absent_is_not_declared_as_none():
+    assert "guest_pool" not in hosts(guest(pool="absent"))["web"]
