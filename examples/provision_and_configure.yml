@@ -5,7 +5,7 @@
   roles:
     - role: steady.proxmox.guest
       vars:
-        guest_state: started
+        guest_state: "{{ hostvars[inventory_hostname].guest_state | default('started', true) }}"
         guest_wait_for_ip: true
 
 - name: Configure them over SSH

@@ -10,7 +10,7 @@ controller_workflows:
       name: Restarts
       description: Both the plan and the apply job get these answers.
       spec:
-        - variable: guest_restart
+        - variable: workflow_restart
           question_name: Restart
           question_description: Whether to restart guests whose changes need it. Blank leaves it to the inventory.
           type: multiplechoice

@@ -99,6 +99,15 @@ def test_plan_approve_apply_and_drift(launch, server):
     assert [write for write in server.writes if "access/ticket" not in write.path] == []
 
 
+def test_a_blank_answer_leaves_the_restart_to_the_inventory(launch, server):
+    add_vm(server, running=True)
+    hosts = {"web": {"guest_config": {"cores": 2}, "guest_restart": "if_pending"}}
+    launch("Proxmox apply", hosts, answered(WORKFLOW, workflow_restart="never"))
+    assert (server.guest(101).starts, server.pending(101)) == (1, {"cores": 2})
+    launch("Proxmox apply", hosts, answered(WORKFLOW))
+    assert (server.guest(101).starts, server.pending(101)) == (2, {})
+
+
 def test_a_credential_checks_the_certificate_unless_told(launch, server):
     token = {"token_id": TOKENS["Proxmox read"], "token_secret": SECRET}
     assert "certificate" in launch("Proxmox plan", {"web": {}}, inputs=token, ok=False)["output"]
@@ -125,11 +134,29 @@ def test_a_survey_of_blanks_keeps_the_template_and_spares_existing_guests(launch
 
     server.clear_requests()
     again = survey(name="app1", template="tpl", cores=8)
-    assert "exists already (vmid 100)" in launch("Proxmox new guest", answers=again, ok=False)["output"]
+    same = survey(name="app1", template="tpl")
+    assert "exists already (vmid 100)" in launch("Proxmox new guest", answers=same, ok=False)["output"]
     assert "inventory already has" in launch("Proxmox new guest", {"App1": {}}, again, ok=False)["output"]
     assert server.writes == []
     launch("Proxmox new guest", answers={**again, "new_guest_existing": "update"})
     assert server.pending(100) == {"cores": 8}
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "would overrule the answers"),
+        (["-e", "new_guest_name=web:22"], "letters, digits, hyphens and dots"),
+        (["--limit", "web"], "takes no --limit"),
+    ],
+)
+def test_a_new_guest_is_not_made_otherwise_than_asked(ansible, server, tmp_path, args, message):
+    (tmp_path / "hosts").write_text("web")
+    (tmp_path / "host_vars").mkdir()
+    (tmp_path / "host_vars/gone.yml").write_text("guest_config: {cores: 1}")
+    answers = ["-e", "new_guest_name=gone new_guest_template=tpl new_guest_cores=8"]
+    run = ansible.play("steady.proxmox.new_guest", tmp_path / "hosts", args=[*answers, *args], ok=False)
+    assert (message in run.output, server.requests) == (True, [])
 
 
 @pytest.mark.parametrize("kind", ["vm", "ct"])
