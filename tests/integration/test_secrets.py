@@ -40,12 +40,13 @@ def test_no_secret_is_in_the_output_or_in_ansible_runners_events(server, tmp_pat
         {**task("vm_config", vmid=101, cipassword="{{ cloud }}"), "check_mode": True},
         task("vm_config", vmid=101, cipassword="{{ cloud }}", api_user="root@pam", api_password="{{ login }}"),
         task("ct_create", name="box", password="{{ root }}", **container),
+        task("ct_config", name="box", config={"env": ["TOKEN={{ variable }}"]}),
         task("guest_plan", name="new", type="ct", create={**container, "password": "{{ root }}"}),
         task("guest_info", fails=True, api_token_secret="{{ wrong }}"),
         task("vm_config", fails=True, vmid="{{ cloud }}", cipassword="{{ cloud }}"),
     ]
     (tmp_path / "project").mkdir()
-    secrets = {"cloud": CIPASSWORD, "root": ROOT_PASSWORD, "wrong": WRONG, "login": PASSWORD}
+    secrets = {"cloud": CIPASSWORD, "root": ROOT_PASSWORD, "wrong": WRONG, "login": PASSWORD, "variable": "Wm2-env"}
     (tmp_path / "project" / "secrets.yml").write_text(yaml.safe_dump(secrets))
     variables = {"ansible_python_interpreter": interpreter(tmp_path, as_module)}
     play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "vars_files": "secrets.yml", "tasks": tasks}
@@ -69,11 +70,8 @@ def test_no_secret_is_in_the_output_or_in_ansible_runners_events(server, tmp_pat
     for secret in (*secrets.values(), SECRET, stored, *server.cluster.access.tickets):
         assert secret not in output
         assert secret not in json.dumps(events)
-    assert [write.params.get("cipassword") or write.params["password"] for write in server.writes] == [
-        CIPASSWORD,
-        CIPASSWORD,
-        ROOT_PASSWORD,
-    ]
+    sent = [write.params[key] for write in server.writes for key in {"cipassword", "password", "env"} & {*write.params}]
+    assert sent == [CIPASSWORD, CIPASSWORD, ROOT_PASSWORD, "TOKEN=Wm2-env"]
 
 
 @both_paths

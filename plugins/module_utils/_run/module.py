@@ -14,6 +14,7 @@ def run_module(name: str) -> None:
     if MISSING:
         module.fail_json(msg=missing_required_lib(MISSING))
     result = execute(name, module.params, Context(module.check_mode))
+    result["invocation"] = {}  # else Ansible adds the options, and a container's env may hold secrets
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if result.pop("failed", False):
