@@ -1,13 +1,23 @@
 ---
 - name: Compare guests with their declarations
-  hosts: "{{ guest_hosts | default('proxmox_guests', true) }}"
+  # If the pattern matches nothing, any host will do to say so: an audit of no guest must not pass.
+  hosts: "{{ guest_pattern if guest_matches else 'all:localhost' }}"
   gather_facts: false
   check_mode: true
   vars:
     ansible_connection: local
     ansible_become: false
+    guest_own_address: "{{ hostvars[inventory_hostname].ansible_host | default(inventory_hostname) }}"
+    guest_pattern: "{{ guest_hosts | default('proxmox_guests', true) }}"
+    guest_matches: "{{ query('ansible.builtin.inventory_hostnames', guest_pattern) }}"
     guest_drift_mode: "{{ guest_drift_undeclared | default('report', true) }}"
   tasks:
+    - name: Require hosts  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: The inventory has no host in {{ guest_pattern }}, so nothing was audited. Check it, and guest_hosts.
+      run_once: true
+      when: guest_matches | length == 0
+
     - name: Check the options  # noqa: run-once[task]
       ansible.builtin.fail:
         msg: guest_drift_undeclared must be report, fail or ignore.
@@ -66,9 +76,7 @@
         - name: Summary  # noqa: run-once[task]
           steady.proxmox.drift_report:
             # These are declared, whatever --limit says.
-            hosts: >-
-              {{ groups.proxmox_guests | default([])
-                 + query('ansible.builtin.inventory_hostnames', guest_hosts | default('proxmox_guests', true)) }}
+            hosts: "{{ groups.proxmox_guests | default([]) + guest_matches }}"
             undeclared: "{{ guest_drift_mode }}"
             html: "{{ guest_drift_html | default('', true) | trim }}"
           run_once: true

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._run.arguments import plain
-from ..plugin_utils.drift import drift_report
+from ..plugin_utils.drift import drift_report, rivals
 from ..plugin_utils.drift_hosts import read_host
 from ..plugin_utils.drift_views import as_html, as_text
 
@@ -28,6 +28,8 @@ class ActionModule(ActionBase):
         report = drift_report(hosts, with_undeclared=arguments["undeclared"] != "ignore")
         Display().display(as_text(report))
         problems = list(report["errors"])
+        if rivals(hosts):
+            problems.append("Several hosts name one guest.")
         if report["undeclared"] and arguments["undeclared"] == "fail":
             problems.append(f"{len(report['undeclared'])} guest(s) are not declared.")
         if arguments["html"]:

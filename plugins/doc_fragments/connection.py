@@ -37,6 +37,7 @@ options:
   ca_path:
     description:
       - The CA to trust, such as a copy of a node's C(/etc/pve/pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
+      - Give an absolute path, as the working directory depends on where the task runs.
     type: path
   api_fingerprint:
     description:

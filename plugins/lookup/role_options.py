@@ -46,12 +46,15 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._model.disk_entries import by_slot
 from ..module_utils._model.errors import Refusal, about
-from ..module_utils._model.values import is_blank
+from ..module_utils._model.guest_types import TYPES, VM, GuestType
+from ..module_utils._model.records import Record
+from ..module_utils._model.values import ABSENT, is_blank
 from ..module_utils._run.arguments import plain
 from ..module_utils._run.jobs import EARLY_PARTS, JOBS
 
 _PREFIX = "guest_"
 _MERGED = ("config", "extra_config", "disks")
+_WAYS = ("clone", "create")
 _WHICH_GUEST = ("vmid", "name", "guest")  # after the plan, its result says which guest
 
 
@@ -71,14 +74,14 @@ class LookupModule(LookupBase):
             names = (names & set(JOBS["guest_plan"].spec)) | {job.way}
         if job.migrates:
             names.add("migrate")
-        given = self._read({*names, "state"}, variables)
+        given = self._read({*names, "state", "type"}, variables)
         options = {name: value for name, value in given.items() if name in names}
         if str(given.get("state")).strip().lower() == "template":
             options["allow_template"] = True
         if job.whole:
             options.setdefault("name", plain(variables["inventory_hostname"]))
         if job.way:
-            own = _mapping(options.pop(job.way, {}))
+            own = options.pop(job.way, {})
             options.update({name: value for name, value in own.items() if not is_blank(value)})
         if job.migrates and not boolean(options.pop("migrate", False), strict=False):
             options["node"] = None  # not left out, or a node in the play's module_defaults would move the guest
@@ -91,15 +94,19 @@ class LookupModule(LookupBase):
         values = plain(self._guests_templar(variables).template({name: variables[name] for name in wanted}))
         # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
         values = _without(values, variables.get("omit"))
+        guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
         given: dict[str, Any] = {}
         for variable in wanted:
             name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
             if is_blank(value):
                 continue
-            if name in _MERGED:
-                with about(variable):
-                    under = given.get(name, {})
-                    value = _merged_disks(under, by_slot(value)) if name == "disks" else _merged(under, _mapping(value))
+            with about(variable):
+                if name == "disks":
+                    value = _merged_disks(given.get(name, {}), by_slot(value))
+                elif name in _MERGED:
+                    value = _merged_settings(guest_type, given.get(name, {}), _mapping(value))
+                elif name in _WAYS:
+                    value = _mapping(value)
             given[name] = value
         return given
 
@@ -125,6 +132,18 @@ def _merged(under: Any, over: Any) -> Any:
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
     return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+
+
+def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """Below a mapping, a short form such as `cpu: host` counts as the sub-options that it stands for."""
+    spelled_out = {}
+    for key, lower in under.items():
+        record = guest_type.field(key).kind
+        is_short = not (isinstance(lower, dict) or is_blank(lower) or lower == ABSENT)
+        if is_short and isinstance(over.get(key), dict) and isinstance(record, Record):
+            with about(key):
+                spelled_out[key] = record.read_patch(lower)
+    return _merged({**under, **spelled_out}, over)
 
 
 def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:

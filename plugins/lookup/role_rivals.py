@@ -42,10 +42,11 @@ _DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
 class _Claim(NamedTuple):
     host: str
     vmid: str
-    name: str
+    names: list[str]  # also the one that it is about to get
     by_name: bool  # nothing but the name tells it from another guest
     cluster: str  # empty if the host has not been planned
     api_host: str
+    landmark: str = ""
 
 
 class LookupModule(LookupBase):
@@ -73,7 +74,7 @@ class LookupModule(LookupBase):
                 yield _found(host, result, self._text(theirs, "guest_api_host", common))
             elif host not in batch and not result.get("skipped"):
                 vmid, name, api_host = (self._text(theirs, name, common) for name in _DECLARING)
-                yield _Claim(host, vmid, (name or host).lower(), not vmid, "", api_host)
+                yield _Claim(host, vmid, [(name or host).lower()], not vmid, "", api_host)
 
     def _text(self, variables: Mapping[str, Any], name: str, over: Mapping[str, Any] | None = None) -> str:
         try:
@@ -94,11 +95,13 @@ class LookupModule(LookupBase):
 
 def _found(host: str, result: Mapping[str, Any], api_host: str) -> _Claim:
     found = read_handle(result["guest"])
-    return _Claim(host, str(found.vmid or ""), (found.name or "").lower(), found.by_name, found.cluster, api_host)
+    names = [name.lower() for name in (found.name, found.planned_name) if name]
+    return _Claim(host, str(found.vmid or ""), names, found.by_name, found.cluster, api_host, found.landmark)
 
 
 def _clash(one: _Claim, other: _Claim) -> bool:
-    same_cluster = one.cluster == other.cluster if one.cluster and other.cluster else one.api_host == other.api_host
+    same_address = one.cluster == other.cluster if one.cluster and other.cluster else one.api_host == other.api_host
+    same_cluster = same_address or (one.landmark and one.landmark == other.landmark)
     same_vmid = one.vmid and one.vmid == other.vmid
-    same_name = one.name and one.name == other.name and (one.by_name or other.by_name)
+    same_name = any(name in other.names for name in one.names) and (one.by_name or other.by_name)
     return bool(one.host != other.host and same_cluster and (same_vmid or same_name))

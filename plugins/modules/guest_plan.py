@@ -170,7 +170,7 @@ work:
   type: dict
   sample: {make: true, stop: false, unprotect: false, placement: false, disks: true, config: true, state: true}
 missing:
-  description: Set when the task fails because the guest does not exist and neither O(clone) nor O(create) is given.
+  description: Set when the task fails for a guest that does not exist, as without O(clone) or O(create).
   returned: on that failure
   type: bool
 addresses:

@@ -62,6 +62,9 @@ def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[st
         for host in sorted(hosts, key=lambda host: host.host)
         if host.plan is not None
     }
+    for host, twins in rivals(hosts).items():
+        facts = {key: guests[host][key] for key in ("type", "vmid", "node")}
+        guests[host] = {"status": "refused", **facts, "reason": f"It names the same guest as {', '.join(twins)}."}
     undeclared = dict(_undeclared(hosts, clusters)) if with_undeclared else {}
     statuses = [entry["status"] for entry in (*guests.values(), *undeclared.values())]
     unlisted = [host.census.get("msg") for host in hosts if host.census and "guests" not in host.census]
@@ -71,6 +74,17 @@ def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[st
         "undeclared": undeclared,
         "errors": [f"Could not look for undeclared guests: {reason}" for reason in unlisted if with_undeclared],
     }
+
+
+def rivals(hosts: Iterable[Host]) -> dict[str, list[str]]:
+    """For each host whose plan found the same guest as others did, those others."""
+    by_guest: dict[tuple[int, str], list[str]] = {}
+    for host in hosts:
+        found = read_handle(host.plan.get("guest") if host.plan else None)
+        if found.vmid:
+            by_guest.setdefault((found.vmid, found.landmark or host.address), []).append(host.host)
+    groups = [group for group in by_guest.values() if len(group) > 1]
+    return {host: [other for other in group if other != host] for group in groups for host in group}
 
 
 def by_status(report: Data) -> dict[str, dict[str, Data]]:

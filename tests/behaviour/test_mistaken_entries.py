@@ -103,3 +103,12 @@ def test_a_snapshot_counts_although_the_config_has_no_parent(run, sim, module, a
     sim.call("root", "POST", f"{sim.path(101)}/snapshot", snapname="before")
     sim.edit_config(101, parent=None)
     assert "part of the snapshot before" in refusal(run, module, vmid=101, disks={slot: "absent"})
+
+
+def test_a_renamed_guest_is_destroyed_by_the_declaration_that_renamed_it(run, sim):
+    add_vm(sim, name="www")
+    add_vm(sim, 102, name=None)
+    declared = {"name": "web", "config": {"name": "www", "cores": 2}, "state": "absent"}
+    assert "has no name" in refusal(run, "role", vmid=102, **declared)
+    converges(run, "role", vmid=101, **declared)
+    assert list(sim.guests()) == [102]

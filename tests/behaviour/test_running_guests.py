@@ -210,3 +210,10 @@ def test_a_volume_whose_destruction_is_pending_can_be_attached_elsewhere(run, si
     edit(sim, 101, delete="sata1", force=1)
     converges(run, "role", vmid=101, disks={"sata1": "absent", "scsi2": {"volume": disk.volid}}, state="stopped")
     assert sim.volume(101, "scsi2").content == disk.content
+
+
+def test_the_options_of_a_boot_disk_wait_for_its_pending_swap(run, sim):
+    add_vm(sim, running=True, boot="order=scsi0")
+    with pytest.raises(ApiError, match="can't unplug bootdisk"):
+        edit(sim, 101, scsi0="local-lvm:1")
+    assert "cannot unplug it" in refusal(run, "vm_disks", vmid=101, disks={"scsi0": {"discard": True}})

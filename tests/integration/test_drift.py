@@ -28,6 +28,7 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "far": {"guest_vmid": 110},
         "gone": {"guest_vmid": 120},
         "unborn": {"guest_vmid": 121, "guest_clone": {"source": 9000}},
+        "orphan": {"guest_vmid": 123, "guest_clone": {"source": 9999}},
         "retired": {"guest_vmid": 122, "guest_state": "absent"},
     }
     run, report = drift(ansible, hosts, "-e", "guest_drift_html=report/drift.html", who="admin", ok=False)
@@ -41,6 +42,7 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "far": "unreadable",
         "gone": "missing",
         "unborn": "missing",
+        "orphan": "missing",
     }
     assert {host for host, counts in run.recap.items() if not counts["failures"]} == {"good", "retired"}
     assert list(report["undeclared"]) == ["stray (105)", "tpl (9000)"]
@@ -79,3 +81,16 @@ def test_a_running_container_on_the_wrong_node_is_judged_as_apply_would(ansible,
     _, report = drift(ansible, {"may": {**moved, "guest_restart": "if_pending"}, "may-not": moved}, ok=False)
     assert statuses(report) == {"may": "drifted", "may-not": "refused"}
     assert {"key": "node", "declared": "pve2", "found": "pve1"} in report["guests"]["may"]["differences"]
+
+
+def test_an_audit_of_no_host_fails(ansible, server):
+    run = ansible.play("steady.proxmox.drift", {"web": {}}, args=["-e", "guest_hosts=wbe"], ok=False)
+    assert ("nothing was audited" in run.output, server.requests) == (True, [])
+
+
+def test_drift_sees_hosts_as_apply_does(ansible, server):
+    add_vm(server, description="web")
+    add_vm(server, 102, "db")
+    hosts = {"web": {"guest_config": {"description": "{{ ansible_host }}"}}, "db": {}, "alias": {"guest_name": "db"}}
+    _, report = drift(ansible, hosts, ok=False)
+    assert statuses(report) == {"web": "in_sync", "db": "refused", "alias": "refused"}

@@ -48,6 +48,8 @@ def test_variables_are_merged_and_keep_their_meaning(ansible, server, tmp_path):
             ansible_become: true
             ansible_python_interpreter: /nowhere/python
             guest_clone: {source: tpl}
+            guest_config__0: {agent: true, cpu: host}
+            guest_config__1: {agent: {fstrim_cloned_disks: true}, cpu: {flags: [+aes]}}
             guest_config__b: {cores: 3, tags: [b], net0: {tag: 20}, sockets: 2}
             guest_config__a: {cores: 2, tags: [a, aa], net0: {tag: 10, mtu: 1400}, memory: 1024, onboot: true}
             guest_config__blank: ""
@@ -88,6 +90,7 @@ def test_variables_are_merged_and_keep_their_meaning(ansible, server, tmp_path):
 
     config = server.config(101)
     assert [config[key] for key in ("cores", "sockets", "memory", "onboot", "tags")] == [3, 4, "1024", 1, "b"]
+    assert (config["agent"], config["cpu"]) == ("1,fstrim_cloned_disks=1", "host,flags=+aes")
     assert {"mtu=1400", "tag=20"} <= set(config["net0"].split(","))
     assert {"backup=0", "discard=on", "size=2G"} <= set(config["scsi1"].split(","))
     assert config["scsi0"].endswith("size=9G")
@@ -123,7 +126,13 @@ def test_blank_and_text_variables(ansible, server):
             "guest_wait_timeout": "60",
             "guest_state": "started",
         },
-        "json": {"guest_vmid": 104, "guest_create": '{"node": "pve2"}', "guest_config": '{"cores": 4}'},
+        "json": {
+            "guest_vmid": 104,
+            "guest_create": '{"node": "pve2"}',
+            "guest_config": '{"cores": 4}',
+            "guest_disks": '{"scsi0": {"size": 1, "storage": "local-lvm", "discard": true}}',
+        },
+        "word": {"guest_clone": "tpl"},
         "stays": {"guest_clone": {"source": ""}, "guest_node": "pve2", "guest_migrate": "False", "guest_pool": "team"},
         "made": {"guest_vmid": 106, "guest_create": {}, "guest_clone": "", "guest_node": "pve1"},
         "nobody": {**blank, "guest_clone": ""},
@@ -131,7 +140,9 @@ def test_blank_and_text_variables(ansible, server):
     }
     run = ansible.apply(hosts, ok=False)
 
-    assert sorted(run.errors) == ["nobody", "wrong"]
+    assert sorted(run.errors) == ["nobody", "word", "wrong"]
+    assert "guest_clone: must be a mapping" in run.errors["word"]
+    assert "discard=on" in server.config(104)["scsi0"]
     assert "declare guest_clone or guest_create" in run.errors["nobody"]
     assert "guest_config__a: must be a mapping" in run.errors["wrong"]
     guests = server.guests()
@@ -207,6 +218,25 @@ def test_one_value_for_all_hosts_is_caught(ansible, server, keywords, variables,
     run = ansible.play([play(**keywords)], {name: {**CLONE, **variables} for name in "ab"}, args=args, ok=False)
     assert "a and b name the same guest" in run.errors["a"]
     assert server.writes == []
+
+
+def test_a_name_that_a_guest_is_about_to_get_is_not_cloned_too(ansible, server):
+    add_vm(server)
+    hosts = {"web": {"guest_vmid": 101, "guest_config": {"name": "www"}}, "www": CLONE}
+    assert (sorted(ansible.apply(hosts, ok=False).errors), server.writes) == (["web", "www"], [])
+
+
+def test_two_addresses_of_one_cluster_hide_no_rival(ansible, server):
+    add_vm(server)
+    addresses = [server.url, server.url.replace("127.0.0.1", "localhost")]
+    edit = {**CLONE, "guest_config": {"cores": 4}, "guest_api_fingerprint": server.fingerprint}
+    hosts = {
+        f"{name}{number}": {**edit, "guest_name": name, "guest_api_host": address}
+        for name in ("web", "new")
+        for number, address in enumerate(addresses)
+    }
+    run = ansible.apply(hosts, env={"PROXMOX_CA_PATH": ""}, ok=False)
+    assert (["name the same guest" in error for error in run.errors.values()], server.writes) == ([True] * 4, [])
 
 
 def test_serial_passes_hosts_with_guests_of_their_own(ansible, server):

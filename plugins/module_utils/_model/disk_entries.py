@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -86,6 +88,9 @@ def by_slot(given: object) -> dict[str, Any]:
     """The mapping form of `disks`, which may be a list of entries with `slot`."""
     if is_blank(given):
         return {}
+    if isinstance(given, str):  # a survey or `-e key=value` can only give text
+        with suppress(ValueError):
+            given = json.loads(given)
     if isinstance(given, Mapping):
         return {str(slot).strip(): entry for slot, entry in given.items()}
     if not isinstance(given, (list, tuple)):

@@ -15,10 +15,6 @@ class Refusal(Failure):
     """A declaration that cannot be carried out, found before it is written."""
 
 
-class Absent(Refusal):
-    """The guest does not exist, and the task cannot make it."""
-
-
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Put the name of the key in front of a refusal."""

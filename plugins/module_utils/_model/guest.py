@@ -78,6 +78,14 @@ class Guest:
     def hotplug(self) -> list[str]:
         return HOTPLUG.split(self.config.get("hotplug", "1"))
 
+    @property
+    def marks(self) -> set[str]:
+        """What Proxmox makes anew for every guest, a clone too."""
+        if "smbios1" in self.config:
+            return {self.parts("smbios1", in_force=True).get("uuid", "")} - {""}
+        nics = [self.parts(key, in_force=True) for key in self.config if family(key) == "net"]
+        return {nic[self.type.mac_option] for nic in nics if self.type.mac_option in nic}
+
     def parts(self, key: str, in_force: bool = False) -> Parts:
         return self.type.record(key).parse((self.config if in_force else self.values).get(key))
 

@@ -94,7 +94,10 @@ def read_wish(guest_type: GuestType | None, options: Mapping[str, Any], whole: b
     state = _read_state(options)
     allow_template = bool(options.get("allow_template")) or state.name == "template"
     if state.name == ABSENT:
-        return Wish(state=state, allow_template=allow_template, whole=whole)
+        name_key = (guest_type or VM).name_key
+        new_name = {key: value for key, value in (options.get("config") or {}).items() if key == name_key}
+        settings = read_settings(guest_type or VM, new_name)  # the guest may have it by now
+        return Wish(settings=settings, state=state, allow_template=allow_template, whole=whole)
     node = optional(options, "node", NODE)
     if options.get("cipassword") and guest_type is CT:
         raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")

@@ -16,7 +16,7 @@ from .cluster_checks import require_node, require_storage, volume_content
 from .disk_change import move
 from .draft import Draft
 from .placement import migrate, travels
-from .plan import Step
+from .plan import Step, landmark
 from .prediction import Write
 from .root_only import passes_host_device
 
@@ -64,6 +64,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     )
     draft.add(step)
     draft.become(node=node if direct else source.node, config=config, source=(source.node, source.vmid))
+    draft.landmark = landmark(source)
     snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
     draft.announce("guest", None, f"{'full' if full else 'linked'} clone of {source}{snapshot}")
     if clone.storage:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._model.disk_entries import DiskEntry
 from .._model.disk_keys import VOLUME
-from .._model.drives import CLOUDINIT, DEVICE, Drive, predicted_volume
+from .._model.drives import CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
 from .._model.errors import Refusal
 from .._model.guest_types import CT, VM, family
 from .._model.records import Parts, Record
@@ -97,8 +97,9 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     parts = {**wanted.parts, **({"size": show_size(grown)} if grown and stale_label else {})}
     if wanted.volume != drive.volume:
         parts = {**wanted.options, **medium(draft, entry)}
-        if guest.type is VM and drive.kind == DEVICE and slot in guest.config:
-            _refuse_live_swap(draft, slot)
+    in_force = guest.drive(slot, in_force=True)
+    if guest.type is VM and in_force and in_force.kind in (DISK, DEVICE) and in_force.volume != wanted.volume:
+        _refuse_live_swap(draft, slot)  # also one that is pending: every write of the slot tries it again
     draft.write(Write({slot: record.print(checked_options(draft, slot, drive.parts, parts))}))
 
 

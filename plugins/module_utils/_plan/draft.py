@@ -14,7 +14,7 @@ from .._model.special_values import BOOT
 from .._model.wish import Wish
 from .changes import changes_between
 from .facts import Facts
-from .plan import Change, Intent, Plan, Step
+from .plan import Change, Intent, Plan, Step, landmark
 from .prediction import Prediction, Write
 from .root_only import root_only_reason
 
@@ -29,6 +29,7 @@ class Draft:
         self.steps: list[Step] = []
         self.warnings: list[str] = []
         self.waited: set[str] = set()  # keys whose change needs a restart
+        self.landmark = landmark(guest)
         self._baseline = guest
         self._announced: list[Change] = []
         self._destroyed: set[str] = set()
@@ -145,8 +146,8 @@ class Draft:
         changes = [*self._announced, *(change for change in derived if change.key not in announced)]
         changes.sort(key=lambda change: change.key in ("power", "template"))  # they read best as the outcome
         warnings = tuple(dict.fromkeys(self.warnings))
-        guest = self.guest if survives else None
-        return Plan(guest, tuple(self.steps), tuple(changes), warnings, self.intent, frozenset(self._destroyed))
+        guest, destroyed = self.guest if survives else None, frozenset(self._destroyed)
+        return Plan(guest, tuple(self.steps), tuple(changes), warnings, self.intent, destroyed, self.landmark)
 
 
 def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:

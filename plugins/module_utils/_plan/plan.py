@@ -73,8 +73,15 @@ class Plan:
     warnings: tuple[str, ...] = ()
     intent: Intent = field(default_factory=Intent)
     destroyed: frozenset[str] = frozenset()  # volumes
+    landmark: str = ""  # of the guest, or of the source of its clone
 
     def next_steps(self) -> list[Step]:
         """The first step and those that cannot be parted from it."""
         end = next((index for index, step in enumerate(self.steps) if index and step.follows is None), None)
         return list(self.steps[:end])
+
+
+def landmark(guest: Guest) -> str:
+    """Two addresses at which the same one is seen lead to one cluster. Empty if the guest has nothing unique."""
+    marks = guest.marks
+    return " ".join([guest.node, str(guest.vmid), guest.config.get("vmgenid", ""), *sorted(marks)]) if marks else ""

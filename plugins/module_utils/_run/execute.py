@@ -12,7 +12,7 @@ from .._api.client import Client
 from .._api.connection import read_connection
 from .._api.errors import ApiError
 from .._api.patience import Patience
-from .._model.errors import Absent, Failure, Refusal
+from .._model.errors import Failure, Refusal
 from .advice import explained
 from .arguments import masked, secrets_in
 from .cluster import Cluster
@@ -57,7 +57,7 @@ def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str
             result = pipeline.run(cluster, secrets) if pipeline else read_info(cluster, options, secrets)
     except Failure as error:
         result = _failed(error, pipeline, options["wait_timeout"])
-        if isinstance(error, Absent):
+        if pipeline and pipeline.is_missing:
             result["missing"] = True
     return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 

@@ -31,6 +31,8 @@ class Handle:
     predicted: Guest | None = None  # check mode only
     predicted_gone: bool = False
     by_name: bool = False  # the chain began without a vmid
+    planned_name: str | None = None
+    landmark: str = ""
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
@@ -44,6 +46,8 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
         "predicted": guest and {**{each.name: getattr(guest, each.name) for each in fields(guest)}, **_flat(guest)},
         "predicted_gone": handle.predicted_gone,
         "by_name": handle.by_name,
+        "planned_name": handle.planned_name,
+        "landmark": handle.landmark,
     }
     # Ansible masks every secret in a result, so the text is made of letters that no secret starts with.
     first_letters = {secret[:1] for secret in secrets}

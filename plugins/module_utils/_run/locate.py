@@ -93,9 +93,9 @@ def _confirm(guest: Guest, target: Target, wish: Wish) -> None:
             f"to rename it, keep its old name and set {guest.type.name_key} in config."
         )
     # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
-    nameless = target.name and not guest.name and guest.lock not in BEING_MADE and not renaming
+    nameless = target.name and not guest.name and guest.lock not in BEING_MADE
     is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
-    if nameless and not is_exported and (wish.origin or wish.state.name == ABSENT):
+    if nameless and not is_exported and ((wish.origin and not renaming) or wish.state.name == ABSENT):
         raise Failure(
             f"vmid {guest.vmid} has no name, so it may not be {target.name}, and was left alone. Correct vmid; "
             f"or, if it is the right guest, give the name {guest.type.name}-{guest.vmid}."

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from .._api.guests import BEING_MADE
 from .._api.vmids import free_vmid
-from .._model.errors import Absent, Refusal
+from .._model.errors import Refusal
 from .._model.guest import Guest
 from .._model.guest_types import VM, GuestType
 from .._model.values import ABSENT
@@ -41,12 +41,14 @@ class Pipeline:
         self._check_mode = check_mode
         self._writes = not (check_mode or whole)
         self._applier: Applier | None = None
+        self._absent = False
 
     def run(self, cluster: Cluster, secrets: Collection[str]) -> dict[str, Any]:
         wish = read_wish(self.target.type, self._declaration, self._whole)
 
         def find_and_plan() -> tuple[Guest | None, Guest | None, Plan]:
             found = locate(cluster, self.target, wish, self._check_mode, self._writes)
+            self._absent = found is None
             guest = found or self._to_be_made(cluster, wish)
             if guest is None or guest.lock in BEING_MADE:
                 return None, None, self._plan_without_guest(guest, wish)
@@ -68,6 +70,11 @@ class Pipeline:
             result["addresses"] = (await_addresses if settled else known_addresses)(cluster, now)
         return result
 
+    @property
+    def is_missing(self) -> bool:
+        """Whether the guest was seen not to exist, and no work on it has begun."""
+        return self._absent and self._applier is None
+
     def progress_made(self) -> tuple[list[str], list[str]]:
         """The steps done so far, and their warnings."""
         return ([step.says for step in self._applier.done], self._applier.warnings) if self._applier else ([], [])
@@ -86,9 +93,9 @@ class Pipeline:
         elif wish.state.name == ABSENT:
             return Plan(None)
         elif self._whole:
-            raise Absent("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
+            raise Refusal("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
         elif not self._check_mode:
-            raise Absent("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
+            raise Refusal("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
         else:
             warning = (
                 f"{self.target} does not exist yet, so these are the requested values, not a plan. For the real plan, "
@@ -132,6 +139,8 @@ class Pipeline:
             now if predicts else None,
             predicted_gone=predicts and now is None,
             by_name=target.handle.by_name or not target.vmid,
+            planned_name=plan.guest.name if plan.guest else None,
+            landmark=plan.landmark,
         )
         subject = f"{handle.type or 'guest'} {target.name or (was and was.name) or target.vmid}"
         after = plan.guest if self._whole else now

@@ -49,7 +49,7 @@ class Tracker:
         old = self.guest
         if new.type is not old.type or new.lock in (*BEING_MADE, "destroyed"):
             return True
-        return bool(_marks(old)) and not _marks(old) & _marks(new)
+        return bool(old.marks) and not old.marks & new.marks
 
     def await_goal(self, goal: Goal | None) -> None:
         """The end of a task proves little: HA has only taken a request, and some calls return before they act."""
@@ -103,11 +103,3 @@ class Tracker:
                 f"Proxmox reported success, but {volume} has {show_size(found)}, not {show_size(wanted)}. "
                 "Look at the storage."
             )
-
-
-def _marks(guest: Guest) -> set[str]:
-    """What Proxmox makes anew for every guest, a clone too."""
-    if "smbios1" in guest.config:
-        return {guest.parts("smbios1", in_force=True).get("uuid", "")} - {""}
-    nics = [guest.parts(key, in_force=True) for key in guest.config if key.startswith("net")]
-    return {nic[guest.type.mac_option] for nic in nics if guest.type.mac_option in nic}

@@ -3,5 +3,5 @@
   ansible.builtin.fail:
     msg: >-
       {{ inventory_hostname }} and {{ lookup('steady.proxmox.role_rivals') | join(', ') }} name the same guest, so
-      nothing was changed. Give each host its own guest_name and guest_vmid. An extra var or a group var sets them for
-      every host; with one, use --limit.
+      this host changed nothing. Give each host its own guest_name and guest_vmid. An extra var or a group var sets
+      them for every host; with one, use --limit.
