@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.pvesim import ApiError
 from tests.support.guests import add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
@@ -109,3 +110,11 @@ def test_an_iso_is_not_the_drive_whatever_its_name(run, sim, iso):
     converges(run, "vm_disks", vmid=101, disks={"ide2": {"iso": iso}})
     converges(run, "vm_disks", vmid=101, disks={"cloudinit": {}})
     assert [sim.config(101)[slot].split(",")[0] for slot in ("ide0", "ide2")] == ["local-lvm:vm-101-cloudinit", iso]
+
+
+def test_a_drive_that_a_pending_disk_replaces_is_neither_doubled_nor_taken_with_that_disk(run, sim):
+    add_vm(sim, running=True, hotplug="0", ide0="local-lvm:cloudinit")
+    with pytest.raises(ApiError, match="unable to change media type"):  # and it stays pending
+        edit(sim, 101, ide0="local-lvm:1")
+    assert "qm set 101 --revert ide0" in refusal(run, "vm_disks", vmid=101, disks={"cloudinit": {}})
+    assert is_settled(run, "vm_disks", vmid=101, disks={"cloudinit": "absent"})

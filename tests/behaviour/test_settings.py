@@ -297,3 +297,10 @@ def test_a_cpu_weight_of_zero_is_stored_as_one(run, sim):
     add_ct(sim)
     converges(run, "ct_config", vmid=201, config={"cpuunits": 0})
     assert sim.config(201)["cpuunits"] == 1
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_machine_declared_absent_is_not_left_pinned_for_windows(run, sim, running):
+    add_vm(sim, running=running)
+    result = converges(run, "vm_config", vmid=101, config={"ostype": "win11", "machine": "absent"})
+    assert (list(changes(result)), "machine" in {**sim.config(101), **sim.pending(101)}) == (["ostype"], False)

@@ -167,8 +167,12 @@ def data_goes_only_when_named(trial):
         old, new = before.volumes.get(before.volume(slot)), after.volumes.get(after.volume(slot))
         if old and new and not slot.startswith("unused") and "cloudinit" not in before.volume(slot):
             assert old[0] == new[0], slot
-    referenced = " ".join([*after.in_force.values(), *after.values.values()])
-    assert [volume for volume in after.volumes if volume not in referenced] == []
+    assert _orphans(after) <= _orphans(before)
+
+
+def _orphans(state):
+    referenced = " ".join([*state.in_force.values(), *state.values.values()])
+    return {volume for volume in state.volumes if volume not in referenced}
 
 
 def the_diff_names_each_volume_that_leaves_its_slot(trial):

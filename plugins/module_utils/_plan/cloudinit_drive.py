@@ -20,9 +20,15 @@ def plan_existing_cloudinit(draft: Draft, entry: CloudinitEntry) -> None:
     drive = guest.cloudinit() or guest.cloudinit(in_force=True)
     if drive is None:
         return
+    successor = guest.drive(drive.slot) if not guest.cloudinit() else None
     if not entry.present:
-        if drive.slot not in guest.deletes:
+        if drive.slot not in guest.deletes and not successor:
             _remove(draft, drive)
+    elif successor:
+        raise Refusal(
+            f"a pending change replaces it with {successor}. Let that take effect with a restart, "
+            f"or take it back with: qm set {guest.vmid} --revert {drive.slot}"
+        )
     elif entry.slot in (None, drive.slot):
         move(draft, drive, entry.storage, None)
     else:

@@ -27,6 +27,8 @@ def plan_config(draft: Draft, settings: Iterable[Setting], cipassword: str | Non
     settings = list(settings)
     first_step = len(draft.steps)
     _plan_settings(draft, [setting for setting in settings if setting.key != "boot"])
+    if any("ostype" in step.keys for step in draft.steps[first_step:]):  # the server may have pinned the machine
+        _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
     if cipassword:  # in a request of its own, since how it is stored depends on the ostype in force
         plan_password(draft, cipassword)
     edited = [key for step in draft.steps[first_step:] for key in step.keys if family(key) in CLOUDINIT_KEYS]
