@@ -217,3 +217,13 @@ def test_the_options_of_a_boot_disk_wait_for_its_pending_swap(run, sim):
     with pytest.raises(ApiError, match="can't unplug bootdisk"):
         edit(sim, 101, scsi0="local-lvm:1")
     assert "cannot unplug it" in refusal(run, "vm_disks", vmid=101, disks={"scsi0": {"discard": True}})
+
+
+def test_a_disk_whose_pending_removal_frees_a_slot_stands_in_the_diff(run, sim):
+    add_vm(sim, running=True, hotplug="0", ide0="local-lvm:1", scsi1="local-lvm:cloudinit")
+    old = sim.volume(101, "ide0").volid
+    edit(sim, 101, delete="ide0")
+    sim.guest(101).running = False
+    result = converges(run, "vm_disks", vmid=101, disks={"cloudinit": {"slot": "ide0"}})
+    assert [change["before"] for change in result["changes"] if change["key"] == "ide0"] == [f"{old}, 1G (detached)"]
+    assert sim.config(101)["unused0"] == old

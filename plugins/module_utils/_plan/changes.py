@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from .._model.defaults import field_among
-from .._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive
+from .._model.drives import CDROM, CLOUDINIT, DEVICE, Drive
 from .._model.guest import Guest
 from .._model.guest_types import natural
 from .._model.records import Field, Parts, Record
@@ -26,12 +26,24 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
             continue
         effect = RESTART if key in waited else NOW
         declared = list(_key_changes(before, after, key, False, destroyed, effect))
-        changes += declared
         if key in before.waiting or not declared:  # what is in force moves further if an older pending entry is applied
-            shown = {change.key for change in declared} - ({key} if _swaps_volume(before, key) else set())
-            applied = _key_changes(before, after, key, True, destroyed, effect)
-            changes += [change for change in applied if change.key not in shown and change not in declared]
+            declared = _joined(declared, list(_key_changes(before, after, key, True, destroyed, effect)), before, key)
+        changes += declared
     return changes
+
+
+def _joined(declared: list[Change], applied: list[Change], before: Guest, key: str) -> list[Change]:
+    """One change for each key, but a slot whose volume was about to leave has one for each volume."""
+    leaving = before.drive(key, in_force=True) if before.type.is_slot(key) else None
+    staying = before.drive(key) if leaving else None
+    own = [change for change in applied if change.key == key]
+    if own and leaving and not (staying and staying.volume == leaving.volume):
+        others = [
+            each for each in declared if each not in own and (each.before or each.key not in (key, f"{key}.size"))
+        ]
+        declared = [*own, *others]
+    shown = {change.key for change in declared}
+    return [*declared, *(change for change in applied if change.key not in shown)]
 
 
 def _key_changes(
@@ -41,11 +53,6 @@ def _key_changes(
         return _slot_changes(before, after, key, in_force, destroyed, effect)
     old, new = ((guest.config if in_force else guest.values).get(key) for guest in (before, after))
     return _setting_changes(field_among(after.type, key, after.values), key, old, new, effect)
-
-
-def _swaps_volume(guest: Guest, key: str) -> bool:
-    drive = guest.drive(key) if guest.type.is_slot(key) else None
-    return drive is not None and drive.kind == DISK and guest.as_in_force(drive) is None
 
 
 def _setting_changes(field: Field, key: str, old: str | None, new: str | None, effect: str) -> Iterator[Change]:
