@@ -117,4 +117,4 @@ def test_a_renamed_guest_is_destroyed_by_the_declaration_that_renamed_it(run, si
 def test_exclusive_leaves_a_bind_mount_that_a_pending_volume_hides(run, sim):
     add_ct(sim, running=True, mp0="/srv/share,mp=/share")
     edit(sim, 201, mp0="local-lvm:1,mp=/share")
-    assert is_settled(run, "ct_disks", vmid=201, disks={}, exclusive=True)
+    assert "a pending change swaps /srv/share" in refusal(run, "ct_disks", vmid=201, disks={}, exclusive=True)

@@ -62,7 +62,7 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     if slot in guest.deletes:
         return
     held = [each for each in guest.all_drives() if each.slot == slot]
-    if len(held) > 1 and any(each.owned_by(guest.vmid) for each in held):
+    if len(held) > 1 and any(each.owned_by(guest.vmid) or each.kind != drive.kind for each in held):
         raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
     refuse_if_protected(draft, "remove a drive")
     if destroy:

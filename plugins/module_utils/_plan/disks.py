@@ -95,9 +95,8 @@ def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
     if boot is None:  # on a stopped VM the first write puts a pending order in force
         still_boots_from = guest.boot_devices(in_force=True) if "boot" in guest.waiting and draft.running else ()
         boot = (*guest.boot_devices(), *still_boots_from)
-    no_disks = [drive.slot for drive in guest.all_drives() if drive.kind != DISK]  # also behind a pending disk
-    kept = {*named, *boot, *no_disks, *FIRMWARE_SLOTS, "rootfs"}
+    kept = {*named, *boot, *FIRMWARE_SLOTS, "rootfs"}
     for drive in guest.drives():
-        if not drive.unused and drive.slot not in kept:
+        if drive.kind == DISK and not drive.unused and drive.slot not in kept:
             with about(drive.slot):
                 empty_slot(draft, drive, destroy=False)
