@@ -116,7 +116,7 @@ def test_a_clone_under_way_is_waited_for_although_it_has_no_name_or_cannot_be_se
 def test_an_offline_node_blocks_new_names_but_not_other_guests(sim, run):
     add_vm(sim)
     add_vm(sim, 102, "far", node="pve2")
-    sim.set(time_scale=0.000001)
+    sim.set(time_scale=1e-15)  # the listing has expired by the next line, on any machine
     sim.set_offline("pve2")
     sim.refresh_listing()
     assert listed_name(sim, 102) is None

@@ -35,7 +35,7 @@ def test_offline_node(sim: Simulator, client: Client) -> None:
     assert [node["status"] for node in client.data("GET", "/nodes")] == ["online", "offline"]
     assert client.listed(100)["name"] == "vm100"
     assert client.outcome("POST", f"{template}/clone", newid=101, target="pve2") == "OK"
-    sim.set(time_scale=1e-9)
+    sim.set(time_scale=1e-15)
     assert client.listed(100)["status"] == client.listed(101)["status"] == "unknown"
     sim.set_online("pve2", caught_up=False)
     assert client.send("GET", f"{sim.path(101)}/config").reason.endswith("does not exist")
