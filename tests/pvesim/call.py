@@ -67,7 +67,7 @@ class Call:
         )
         return self.task.upid
 
-    def start_locked_task(self, task_type: str, work: Callable[[Task], None]) -> str:
+    def start_locked_task(self, task_type: str, work: Callable[[Task], object]) -> str:
         """The usual task: it takes the guest's lock and its time, and only then acts."""
 
         def locked(task: Task) -> None:

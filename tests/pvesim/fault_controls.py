@@ -5,26 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Union
 
 from .controls import Controls
 from .interception import Interception
 from .scheduler import Job
 from .tasks import TaskFault
 
+Fault = Union[Interception, TaskFault]
+
 
 class FaultControls(Controls):
+    _planted: list[Fault]  # outlives `heal` and `reset`
+
     def intercept(self, method: str | None = None, path: str = "*", **how: Any) -> Interception:
         """`how` takes the fields of `Interception`; the result's `hits` tells whether it struck."""
         rule = Interception(method, path, **how)
         with self._monitor:
             self._gateway.interceptions.append(rule)
+            self._planted.append(rule)
         return rule
 
-    def cut(self, nth: int, drop: str = "before") -> Interception:
+    def cut(self, nth: int, drop: str = "before", optional: bool = False) -> Interception:
         """Drop the nth request from now, before or after acting on it. Later ones never arrive."""
-        self.intercept(nth=nth + 1, times=None, drop="before")
-        return self.intercept(nth=nth, drop=drop)
+        self.intercept(nth=nth + 1, times=None, drop="before", optional=True)
+        return self.intercept(nth=nth, drop=drop, optional=optional)
 
     def late_write(self, method: str, path: str, seconds: float, **how: Any) -> Interception:
         """Answer 596 at once, while the write holds the guest's file lock and lands after `seconds`."""
@@ -36,23 +41,34 @@ class FaultControls(Controls):
             self._gateway.interceptions.clear()
             self.cluster.tasks.faults.clear()
 
-    def _plant(self, task_type: str, **fields: Any) -> None:
+    def unfired_faults(self, forget: bool = False) -> list[Fault]:
+        """What was planted and never fired. With `forget`, later calls leave out all that was planted so far."""
         with self._monitor:
-            self.cluster.tasks.faults.append(TaskFault(task_type, **fields))
+            unfired = [fault for fault in self._planted if not fault.hits and not fault.optional]
+            if forget:
+                self._planted.clear()
+            return unfired
 
-    def fail_task(self, task_type: str, error: str, log: Sequence[str] = (), **which: Any) -> None:
-        """`which` takes `vmid` (for a clone, the source's) and `times`, here and below."""
-        self._plant(task_type, error=error, log=log, **which)
+    def _plant(self, task_type: str, **fields: Any) -> TaskFault:
+        fault = TaskFault(task_type, **fields)
+        with self._monitor:
+            self.cluster.tasks.faults.append(fault)
+            self._planted.append(fault)
+        return fault
 
-    def warn_task(self, task_type: str, *warnings: str, **which: Any) -> None:
-        self._plant(task_type, warnings=warnings, **which)
+    def fail_task(self, task_type: str, error: str, log: Sequence[str] = (), **which: Any) -> TaskFault:
+        """`which` takes `vmid` (for a clone, the source's), `times` and `optional`, here and below."""
+        return self._plant(task_type, error=error, log=log, **which)
 
-    def slow_task(self, task_type: str, seconds: float, **which: Any) -> None:
-        self._plant(task_type, seconds=seconds, **which)
+    def warn_task(self, task_type: str, *warnings: str, **which: Any) -> TaskFault:
+        return self._plant(task_type, warnings=warnings, **which)
 
-    def kill_task(self, task_type: str, **which: Any) -> None:
+    def slow_task(self, task_type: str, seconds: float, **which: Any) -> TaskFault:
+        return self._plant(task_type, seconds=seconds, **which)
+
+    def kill_task(self, task_type: str, **which: Any) -> TaskFault:
         """The worker dies halfway, and leaves its locks and volumes behind."""
-        self._plant(task_type, kill=True, **which)
+        return self._plant(task_type, kill=True, **which)
 
     def slow_storage(self, name: str, seconds: float | None) -> None:
         """Each new volume takes this long, under the storage's lock."""

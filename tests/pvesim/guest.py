@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +24,10 @@ def family(key: str) -> str:
 
 def is_volume_key(key: str) -> bool:
     return VOLUME_KEY.fullmatch(key) is not None
+
+
+def names_volume(key: str) -> bool:
+    return is_volume_key(key) or family(key) == "unused" or key == "vmstate"
 
 
 def volume_of(value: str) -> str:
@@ -84,7 +89,7 @@ class Config:
     def volume_ids(self) -> list[str]:
         """Everything referred to: attached, unused, pending or in a snapshot."""
         items = [item for section in (self.values, self.pending, *self.snapshots.values()) for item in section.items()]
-        found = [volume_of(value) for key, value in items if is_volume_key(key) or family(key) == "unused"]
+        found = [volume_of(value) for key, value in items if names_volume(key)]
         return list(dict.fromkeys(found))
 
     def uses(self, volid: str, besides: str) -> bool:
@@ -104,7 +109,9 @@ class Guest:
     pool: str | None = None
     ha_state: str | None = None
     running: bool = False
-    paused: bool = False
+    halted: str | None = None  # why a running VM's CPUs stand still: paused, prelaunch or io-error
+    asleep: bool = False
+    storage_fails: bool = False
     starts: int = 0
     started_at: float = 0.0
     started_with: dict[str, Any] | None = None
@@ -132,12 +139,35 @@ class Guest:
         return "running" if self.running else "stopped"
 
     @property
+    def qmpstatus(self) -> str:
+        if not self.running:
+            return "stopped"
+        return self.halted or ("suspended" if self.asleep else "running")
+
+    @property
+    def paused(self) -> bool:
+        """Not in `io-error` (QemuServer.pm: vm_is_paused)."""
+        return self.qmpstatus in ("paused", "prelaunch", "suspended")
+
+    @property
     def is_template(self) -> bool:
         return self.config.is_on("template")
 
     @property
     def is_ha_managed(self) -> bool:
         return self.ha_state not in (None, "ignored")
+
+    def run(self) -> None:
+        """Let the CPUs run, which for a VM lasts only if its storage works."""
+        self.halted = "io-error" if self.storage_fails else None
+
+    def power_on(self) -> None:
+        self.running, self.started_at, self.started_with = True, time.monotonic(), self.typed_values()
+        self.starts += 1
+        self.run()
+
+    def power_off(self) -> None:
+        self.running, self.halted, self.asleep = False, None, False
 
     def parse(self, key: str, text: str) -> dict[str, str]:
         return parse(self.schema[key], text)

@@ -41,6 +41,7 @@ class Interception:
     body: str | None = None
     act: bool = False  # carry the request out although `status` is the answer
     lands_after: float | None = None
+    optional: bool = False  # need not fire
     seen: int = 0
     hits: int = 0
 

@@ -43,8 +43,11 @@ class Listing:
         return 0 < self._switches.listing_seconds <= time.monotonic() - self._refreshed
 
     def refresh(self, guests: Iterable[Guest]) -> None:
+        """Here a VM's status is its `qmpstatus` (vm-power.txt)."""
         self._refreshed = time.monotonic()
-        self._rows.update((guest.vmid, (self._refreshed, measure(guest))) for guest in guests)
+        self._rows.update(
+            (guest.vmid, (self._refreshed, {**measure(guest), "status": guest.qmpstatus})) for guest in guests
+        )
 
     def row(self, guest: Guest, node_is_up: bool) -> dict[str, Any]:
         measured, row = self._rows.get(guest.vmid, (0.0, {}))

@@ -14,6 +14,7 @@ from .fault_controls import FaultControls
 from .gateway import Gateway
 from .guest import Guest, volume_of
 from .interception import LoggedRequest
+from .power_controls import PowerControls
 from .server import Server
 from .setup_controls import SetupControls
 from .storage import Volume
@@ -22,11 +23,12 @@ from .tasks import Task
 from .wire import Reply, Request
 
 
-class Simulator(SetupControls, FaultControls):
+class Simulator(SetupControls, FaultControls, PowerControls):
     """Usable in process at once; `with` also serves it over HTTPS. Keyword arguments are `Switches`."""
 
     def __init__(self, release: str = "9.2", *, port: int = 0, ca_key_usage: bool = True, **switches: Any) -> None:
         self.release = release
+        self._planted = []
         self._wanted_port = port
         self._ca_key_usage = ca_key_usage
         self._initial_switches = Switches(**switches)

@@ -24,6 +24,8 @@ class TaskFault:
     warnings: Sequence[str] = ()
     kill: bool = False
     seconds: float = 0.0
+    optional: bool = False  # need not fire
+    hits: int = 0
 
 
 @dataclass(eq=False)
@@ -62,6 +64,8 @@ class Task:
         """The slow part of the work, where a planted fault strikes. Only the first call counts."""
         seconds, fault = self.seconds, self.fault
         self.seconds, self.fault = 0.0, None
+        if fault:
+            fault.hits += 1
         self.scheduler.wait(lambda: self.hurried, seconds + (fault.seconds if fault else 0))
         if fault is None:
             return

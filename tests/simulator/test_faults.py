@@ -131,3 +131,16 @@ def test_cut_lasts_until_healed(sim: Simulator, client: Client, drop: str, cores
             client.send("PUT", path, cores=lost)
     sim.heal()
     assert client.data("GET", path)["cores"] == cores
+
+
+def test_faults_that_never_fired_are_remembered(sim, client):
+    vm = make_vm(sim)
+    fired, missed = sim.fail_task("qmstart", "no"), sim.kill_task("qmclone")
+    sim.slow_task("qmstop", 1, optional=True)
+    assert client.outcome("POST", f"{vm}/status/start") == "no"
+    sim.heal()
+    cut = sim.cut(5)
+    sim.reset()
+    assert fired.hits == 1
+    assert sim.unfired_faults(forget=True) == [missed, cut]
+    assert sim.unfired_faults() == []

@@ -17,17 +17,20 @@ RECORDINGS = ROOT / "tests/pvesim/recordings"
 def test_every_recorded_answer_matches(release: str, tmp_path: Path) -> None:
     ca_file = tmp_path / "ca.pem"
     command = [sys.executable, "-m", "tests.pvesim", "--port", "0", "--release", release, "--ca-file", str(ca_file)]
+    command += ["--time-scale", "0.2", "--task-seconds", "0.01", "--listing-seconds", "1"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             url = server.stdout.readline().strip()
             assert "BEGIN CERTIFICATE" in ca_file.read_text()
-            transcripts = [str(path) for path in sorted((RECORDINGS / release).glob("*.txt"))]
-            replay = [sys.executable, str(RECORDINGS / "replay.py"), url, *transcripts]
+            transcripts = sorted((RECORDINGS / release).glob("*.txt"))
+            replay = [sys.executable, str(RECORDINGS / "replay.py"), url, *map(str, transcripts)]
             # Or the replay loads the system's CA bundle for each of its connections.
             environment = {**os.environ, "SSL_CERT_FILE": str(ca_file)}
             result = subprocess.run(replay, env=environment, capture_output=True, text=True, timeout=600)
         finally:
             server.terminate()
-    assert result.stdout == "509 of 509 answers match\n", result.stdout + result.stderr
+    count = sum(line.startswith("<") for path in transcripts for line in path.read_text().splitlines())
+    assert count > 500
+    assert result.stdout == f"{count} of {count} answers match\n", result.stdout + result.stderr
     assert server.returncode == 0

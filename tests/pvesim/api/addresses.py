@@ -50,7 +50,7 @@ def agent_interfaces(call: Call) -> Any:
         raise ApiError("No QEMU guest agent configured")
     if not guest.running:
         raise ApiError(f"VM {guest.vmid} is not running")
-    if not _has_booted(call, guest):
+    if guest.qmpstatus != "running" or not _has_booted(call, guest):
         call.cluster.scheduler.dawdle(3 * call.cluster.switches.time_scale)
         raise ApiError("QEMU guest agent is not running")
     nics = [guest.parse(key, values[key]) for key in sorted(values) if family(key) == "net"]

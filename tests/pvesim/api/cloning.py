@@ -8,6 +8,7 @@ from ..guest import Guest, family
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, needed, number
 from ..tasks import Task
+from . import vm_state
 
 PARAMETERS = {
     "newid": needed(formats.VMID),
@@ -19,7 +20,7 @@ PARAMETERS = {
     "storage": formats.STORAGE,
     "target": formats.NODE,
 }
-NOT_INHERITED = ("template", "parent", "snaptime", "vmstate", "lock")
+NOT_INHERITED = ("template", "parent", "snaptime", "snapstate", "lock", *vm_state.KEYS)
 
 
 def may_clone(call: Call) -> None:

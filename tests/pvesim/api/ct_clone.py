@@ -77,7 +77,7 @@ class Clone:
         task.log.append(f"creating a clone of container {call.vmid} with ID {clone.vmid}")
         made: list[str] = []
         try:
-            for key, original in self.volumes.items():
+            for key, original in self._in_order():
                 task.log.append(
                     f"create {'full' if self.full else 'linked'} clone of mountpoint {key} ({original.volid})"
                 )
@@ -93,6 +93,11 @@ class Clone:
             raise cloning.abandon(call, clone, made, error) from error
         self.source.set("lock", None)
         cloning.finish(call, clone, self.target)
+
+    def _in_order(self) -> list[tuple[str, Volume]]:
+        """Proxmox walks a Perl hash, so which volume becomes disk-0 is chance (API2/LXC.pm: clone_vm)."""
+        cluster, pairs = self.call.cluster, list(self.volumes.items())
+        return cluster.random.sample(pairs, len(pairs)) if cluster.switches.seed else pairs
 
     def _duplicate(self, original: Volume) -> Volume:
         call, newid = self.call, self.clone.vmid

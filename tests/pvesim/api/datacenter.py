@@ -11,6 +11,7 @@ from ..router import route
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, Field, each, integer, needed, one_of, parse, split_list
 from ..schema.formats import GIB
+from . import updates
 
 OPTIONS = {
     "tag-style": Field(
@@ -129,8 +130,10 @@ def next_id(call: Call) -> str:
 
 @route("GET", "/cluster/options")
 def options(call: Call) -> Any:
-    everything = call.may("/", "Sys.Audit")
-    return {key: value for key, value in call.cluster.options.items() if everything or key == "tag-style"}
+    """Without Sys.Audit the rest is silently missing (vm-power.txt)."""
+    stored = {"description": "", "mac_prefix": "BC:24:11", **call.cluster.options}
+    shown = {key: value for key, value in stored.items() if key == "tag-style" or call.may("/", "Sys.Audit")}
+    return {**shown, "allowed-tags": updates.allowed_tags(call)}
 
 
 @route("PUT", "/cluster/options", {**OPTIONS, "delete": TEXT}, lambda call: call.require("/", "Sys.Modify"))
@@ -140,7 +143,8 @@ def set_options(call: Call) -> None:
         stored.pop(key, None)
     for key, text in call.params.items():
         if OPTIONS[key].options:
-            stored[key] = {name: int(v) if v.isdecimal() else v for name, v in parse(OPTIONS[key], text).items()}
+            parts = parse(OPTIONS[key], text).items()
+            stored[key] = {name: int(value) if name == "case-sensitive" else value for name, value in parts}
         else:
             stored[key] = split_list(text) if OPTIONS[key].is_list else text
 

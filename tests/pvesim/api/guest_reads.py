@@ -24,20 +24,25 @@ def _shown(call: Call, guest: Guest, section: dict[str, str]) -> dict[str, Any]:
     return shown
 
 
-def _summary(guest: Guest) -> dict[str, Any]:
+def _summary(guest: Guest, full: bool) -> dict[str, Any]:
     row = {**measure(guest), "vmid": guest.vmid}
     row["cpus"] = row.pop("maxcpu")
     if not row["template"]:
         del row["template"]
     if guest.kind == "lxc":
         row["type"] = "lxc"
+    elif full:
+        row["qmpstatus"] = guest.qmpstatus
     return {**row, **{key: guest.config.values[key] for key in ("lock", "tags") if key in guest.config.values}}
 
 
-@route("GET", "/nodes/{node}/{kind}", {"full": BOOL})
+@route("GET", "/nodes/{node}/{qemu}", {"full": BOOL})
+@route("GET", "/nodes/{node}/{lxc}")
 def index(call: Call) -> Any:
     guests = (call.cluster.find(call.node, call.kind, vmid) for vmid in call.cluster.guests)
-    return [_summary(guest) for guest in guests if guest and call.may(f"/vms/{guest.vmid}", "VM.Audit")]
+    return [
+        _summary(guest, call.flag("full")) for guest in guests if guest and call.may(f"/vms/{guest.vmid}", "VM.Audit")
+    ]
 
 
 @route("GET", f"{GUEST}/config", {"current": BOOL, "snapshot": formats.SNAPSHOT}, on_guest("VM.Audit"))
@@ -70,10 +75,9 @@ def pending(call: Call) -> Any:
 @route("GET", f"{GUEST}/status/current", guard=on_guest("VM.Audit"))
 def status(call: Call) -> Any:
     guest = call.guest()
-    row = _summary(guest)
+    row = _summary(guest, full=True)
     row["ha"] = {"managed": 1, "state": guest.ha_state} if guest.is_ha_managed else {"managed": 0}
     if guest.kind == "qemu":
-        row["qmpstatus"] = "paused" if guest.paused else guest.status
         if guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
             row["agent"] = 1
     elif guest.running:  # measured in the mounted file system, whatever the label says

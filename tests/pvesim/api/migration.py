@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..call import Call
 from ..errors import ApiError, bad_parameters
-from ..guest import Guest, family, is_volume_key, volume_of
+from ..guest import Guest, family, is_volume_key, names_volume, volume_of
 from ..router import CT, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, each, integer, needed, number, one_of, since_9, split_list
@@ -68,31 +71,53 @@ class Migration:
 
     def _run(self, task: Task) -> None:
         call = self.call
+        restarts = self.guest.running and call.kind == "lxc"
         with call.guest_lock():
             guest = call.unlocked_guest()
+            with self._aborting(task):
+                self._prepare(guest)
+                if restarts:
+                    self._shut_down(guest, task)
             guest.set("lock", "migrate")
         task.log.append(f"starting migration of {guest.noun} {guest.vmid} to node '{self.target}'")
-        restarts = guest.running and guest.kind == "lxc"
         copies: list[tuple[Volume, Volume]] = []
         try:
-            volumes = self._local_volumes(guest)
-            guest.running &= not restarts
-            task.take_time()
-            for volume in volumes:
-                copies.append((volume, self._copy(volume)))
-        except ApiError as error:
+            with self._aborting(task):
+                volumes = self._local_volumes(guest)
+                task.take_time()
+                for volume in volumes:
+                    copies.append((volume, self._copy(volume)))
+        except ApiError:
             for _, copy in copies:
                 call.storages.free(self.target, copy.volid)
             guest.set("lock", None)
-            guest.running |= restarts
-            task.log.append(f"ERROR: migration aborted: {error}")
-            raise ApiError("migration aborted") from error
+            if restarts:
+                power.boot(call, guest, task)
+            raise
         self._hand_over(guest, copies)
         if restarts:
             power.boot(Call(call.cluster, call.identity, {**call.where, "node": self.target}, {}), guest, task)
         task.log.append("migration finished successfully")
 
-    def _local_volumes(self, guest: Guest) -> list[Volume]:
+    @contextmanager
+    def _aborting(self, task: Task) -> Iterator[None]:
+        """The reason is only in the log."""
+        try:
+            yield
+        except ApiError as error:
+            task.log.append(f"ERROR: migration aborted: {error}")
+            raise ApiError("migration aborted") from error
+
+    def _shut_down(self, guest: Guest, task: Task) -> None:
+        """The stop applies what is pending, but LXC/Migrate.pm's phase1 writes back the config as read before.
+
+        So the start applies it all again, and a volume that the stop allocated is left on the old node.
+        """
+        before = guest.config.copy()
+        power.shut_down(self.call, guest, task, force=False, patience=180)
+        guest.save(before)
+
+    def _prepare(self, guest: Guest) -> None:
         call = self.call
         if not call.cluster.nodes[self.target].reachable:
             raise ApiError("Can't connect to destination address using public key")
@@ -107,6 +132,9 @@ class Migration:
             is_raw_device = family(key) in ("usb", "hostpci") and "mapping=" not in value and "spice" not in value
             if is_raw_device and not call.flag("force"):
                 raise ApiError(f"can't migrate VM which uses local devices: {key}")
+
+    def _local_volumes(self, guest: Guest) -> list[Volume]:
+        call = self.call
         found = (call.storages.find(call.node, volid) for volid in self._in_order(guest))
         volumes = [volume for volume in found if volume and volume.node]
         for volume in volumes:
@@ -154,7 +182,7 @@ class Migration:
         config.snapshots = {name: dict(values) for name, values in config.snapshots.items()}
         for section in (config.values, config.pending, *config.snapshots.values()):
             for key, value in section.items():
-                if (is_volume_key(key) or family(key) == "unused") and (volid := volume_of(value)) in names:
+                if names_volume(key) and (volid := volume_of(value)) in names:
                     section[key] = value.replace(volid, names[volid], 1)
         del config.values["lock"]
         guest.save(config)

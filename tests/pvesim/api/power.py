@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-import time
 
 from ..call import Call
-from ..errors import ApiError
+from ..errors import ApiError, bad_parameters
 from ..guest import Guest, family
 from ..router import CT, GUEST, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, each, integer
 from ..tasks import Task
-from . import cloudinit, ct_pending, ha, vm_drives, vm_pending, vm_values
+from . import cloudinit, ct_pending, ha, vm_drives, vm_pending, vm_state, vm_values
 
 MAY_SWITCH = on_guest("VM.PowerMgmt")
 TIMEOUT = {"timeout": integer(0)}
@@ -52,40 +51,61 @@ def _prepare_vm(call: Call, guest: Guest, task: Task) -> None:
 
 
 def boot(call: Call, guest: Guest, task: Task) -> None:
+    """QemuServer.pm: vm_start and vm_start_nolock; LXC.pm: vm_start."""
     if guest.is_template:
         raise ApiError(f"you can't start a {'vm' if guest.kind == 'qemu' else 'CT'} if it's a template")
-    resumes = guest.config.values.get("lock") == "suspended"
-    if not resumes and not call.flag("skiplock"):
+    lock = guest.config.values.get("lock")
+    if lock == "backup" and guest.running and guest.kind == "qemu":
+        return wake(call, guest)
+    if lock != "suspended" and not call.flag("skiplock"):
         guest.check_unlocked()
     if guest.running:
         raise ApiError(f"{guest.noun} {guest.vmid} already running")
-    if resumes:
-        guest.set("lock", None)
-    else:
+    resumes = lock == "suspended" or "vmstate" in guest.config.values
+    if not resumes:
         _apply_pending(call, guest, task)
     if guest.kind == "qemu":
         _prepare_vm(call, guest, task)
-    guest.running, guest.started_at, guest.started_with = True, time.monotonic(), guest.typed_values()
-    guest.starts += 1
+    if resumes:
+        vm_state.discard(call, guest)
+        guest.set("lock", None)
+    return guest.power_on()
 
 
-def _halt(call: Call, guest: Guest, task: Task) -> None:
-    """A container's pending changes wait for the start."""
-    guest.running = guest.paused = False
-    if guest.kind == "qemu":
-        _apply_pending(call, guest, task)
+def wake(call: Call, guest: Guest) -> None:
+    """QemuServer/RunState.pm: vm_resume."""
+    if not guest.running:
+        raise ApiError(f"VM {guest.vmid} not running")
+    if guest.is_template:
+        raise ApiError(f"VM {guest.vmid} is a template and cannot be resumed!")
+    if guest.qmpstatus == "running":
+        return
+    if guest.config.values.get("lock") != "backup":
+        call.unlocked_guest()
+    if guest.halted == "prelaunch":
+        guest.power_on()
+    elif guest.halted:
+        guest.run()
+    else:
+        guest.asleep = False
 
 
-def _shut_down(call: Call, guest: Guest, task: Task, force: bool) -> None:
-    if guest.ignores_shutdown:
+def halt(call: Call, guest: Guest, task: Task) -> None:
+    """Stopping applies what is pending (vm-running.txt, ct-running.txt)."""
+    guest.power_off()
+    _apply_pending(call, guest, task)
+
+
+def shut_down(call: Call, guest: Guest, task: Task, force: bool, patience: int = 60) -> None:
+    if guest.ignores_shutdown or guest.halted:
         down = re.search(r"down=(\d+)", guest.config.values.get("startup", "")) if guest.kind == "qemu" else None
-        seconds = int(call.params.get("timeout", down[1] if down else 60))
+        seconds = int(call.params.get("timeout", down[1] if down else patience))
         call.cluster.scheduler.sleep(seconds * call.cluster.switches.time_scale)
         if not force:
             raise ApiError(
                 "VM quit/powerdown failed - got timeout" if guest.kind == "qemu" else "container did not stop"
             )
-    _halt(call, guest, task)
+    halt(call, guest, task)
 
 
 def _check_container_runs(call: Call) -> None:
@@ -109,12 +129,12 @@ def start(call: Call) -> str:
     return start_now(call)
 
 
-def _stop_now(call: Call) -> str:
+def _stop_now(call: Call, action: str = "stop") -> str:
     def work(task: Task) -> None:
         if call.guest().running:
-            _halt(call, call.unlocked_guest(), task)
+            halt(call, call.unlocked_guest(), task)
 
-    return call.start_locked_task(_task_type(call, "stop"), work)
+    return call.start_locked_task(_task_type(call, action), work)
 
 
 @route("POST", f"{VM}/status/stop", {**STOP, **TIMEOUT, "keepActive": BOOL, "migratedfrom": formats.NODE}, MAY_SWITCH)
@@ -124,7 +144,7 @@ def stop(call: Call) -> str:
     _check_container_runs(call)
     if call.guest().is_ha_managed:
         if call.flag("overrule-shutdown"):
-            raise ApiError("Not implemented for HA resources", 400)
+            raise bad_parameters({"overrule-shutdown": "Not applicable for HA resources."})
         return ha.request(call, "stop", _stop_now, "stopped")
     if call.flag("overrule-shutdown"):
         for task in call.cluster.tasks.running():
@@ -136,7 +156,7 @@ def stop(call: Call) -> str:
 def _shutdown_now(call: Call, force: bool) -> str:
     def work(task: Task) -> None:
         if call.guest().running:
-            _shut_down(call, call.unlocked_guest(), task, force)
+            shut_down(call, call.unlocked_guest(), task, force)
 
     return call.start_locked_task(_task_type(call, "shutdown"), work)
 
@@ -151,7 +171,7 @@ def shutdown(call: Call) -> str:
         raise ApiError("VM is paused - cannot shutdown")
     if guest.is_ha_managed:
         return ha.request(call, "stop", lambda manager: _shutdown_now(manager, force=True), "stopped")
-    return _stop_now(call) if guest.paused else _shutdown_now(call, call.flag("forceStop"))
+    return _stop_now(call, "shutdown") if guest.paused else _shutdown_now(call, call.flag("forceStop"))
 
 
 @route("POST", f"{GUEST}/status/reboot", TIMEOUT, MAY_SWITCH)
@@ -164,46 +184,10 @@ def reboot(call: Call) -> str:
 
     def work(task: Task) -> None:
         guest = call.unlocked_guest()
-        _shut_down(call, guest, task, force=guest.kind == "lxc")
+        shut_down(call, guest, task, force=guest.kind == "lxc")
         if guest.kind == "lxc":
             boot(call, guest, task)
         else:
             start_now(Call(call.cluster, call.cluster.access.identities["root"], call.where, {}))
 
     return call.start_locked_task(_task_type(call, "reboot"), work)
-
-
-def _running_vm(call: Call) -> Guest:
-    if not call.guest().running:
-        raise ApiError(f"VM {call.vmid} not running")
-    return call.guest()
-
-
-@route("POST", f"{VM}/status/reset", {"skiplock": BOOL}, MAY_SWITCH)
-def reset(call: Call) -> str:
-    """The process stays, so nothing pending is applied."""
-    _running_vm(call)
-    return call.start_locked_task("qmreset", lambda task: None)
-
-
-@route("POST", f"{VM}/status/suspend", {"todisk": BOOL}, MAY_SWITCH)
-def suspend(call: Call) -> str:
-    guest = _running_vm(call)
-
-    def work(task: Task) -> None:
-        guest.check_unlocked()
-        guest.running = guest.paused = not call.flag("todisk")
-        if call.flag("todisk"):
-            guest.set("lock", "suspended")
-
-    return call.start_locked_task("qmsuspend" if call.flag("todisk") else "qmpause", work)
-
-
-@route("POST", f"{VM}/status/resume", guard=MAY_SWITCH)
-def resume(call: Call) -> str:
-    guest = _running_vm(call)
-
-    def work(task: Task) -> None:
-        guest.paused = False
-
-    return call.start_locked_task("qmresume", work)

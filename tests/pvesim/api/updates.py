@@ -49,6 +49,18 @@ def require_tags(call: Call, old: str, new: str) -> None:
             call.require("/", "Sys.Modify")
 
 
+def allowed_tags(call: Call) -> list[str]:
+    """GuestHelpers.pm: get_allowed_tags."""
+    options, is_privileged = call.cluster.options, call.may("/", "Sys.Modify")
+    access, registered = options.get("user-tag-access", {}), set(options.get("registered-tags", []))
+    mode = access.get("user-allow", "free")
+    tags = set(split_list(access.get("user-allow-list", ""))) if is_privileged or mode != "none" else set()
+    if is_privileged or mode in ("free", "existing"):
+        visible = (guest for guest in call.cluster.guests.values() if call.may(f"/vms/{guest.vmid}", "VM.Audit"))
+        tags.update(tag for guest in visible for tag in _tags(guest))
+    return sorted(tags | registered if is_privileged else tags - registered)
+
+
 def _tags(guest: Guest) -> list[str]:
     return split_list(guest.config.values.get("tags", ""))
 
