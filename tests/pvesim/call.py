@@ -52,6 +52,10 @@ class Call:
             raise ApiError(f"Configuration file '{config_path(self.node, self.kind, self.vmid)}' does not exist")
         return guest
 
+    def about(self, vmid: int, params: dict[str, str] | None = None) -> Call:
+        """The same caller, turning to a guest of this kind with other parameters."""
+        return Call(self.cluster, self.identity, {**self.where, "vmid": str(vmid)}, params or {})
+
     def unlocked_guest(self) -> Guest:
         guest = self.guest()
         if not self.flag("skiplock"):
@@ -113,18 +117,26 @@ class Call:
             for tag in range(int(first), min(int(last or first), 4094) + 1):
                 self.require(f"{path}/{tag}", "SDN.Use")
 
-    def require_volume(self, volid: str, on_behalf_of: int | None) -> None:
+    def require_volume(self, volid: str, on_behalf_of: int | None, kind: str | None = None) -> None:
+        """Storage.pm: check_volume_access."""
         if not is_volume_id(volid):
             if not self.identity.is_root:
                 raise ApiError("Only root can pass arbitrary filesystem paths.")
             return
         name, path = self.storages.parse(volid), f"/storage/{volid.partition(':')[0]}"
+        if kind not in (None, name.kind):
+            raise ApiError(f"unable to use volume {volid} - content type needs to be '{kind}'")
         if self.may(path, "Datastore.Allocate"):
             return
         if name.kind in ("iso", "vztmpl", "import"):
             self.require(path, "Datastore.AllocateSpace", "Datastore.Audit")
         elif name.owner is None:
             raise ApiError(f"missing privileges to access {volid}")
-        elif name.owner != on_behalf_of:
+        elif name.owner == on_behalf_of:
+            return
+        elif name.kind == "backup":
+            self.require(path, "Datastore.AllocateSpace")
+            self.require(f"/vms/{name.owner}", "VM.Backup")
+        else:
             self.require(path, "Datastore.Audit")
             self.require(f"/vms/{name.owner}", "VM.Config.Disk")

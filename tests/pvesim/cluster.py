@@ -11,13 +11,15 @@ from typing import Any
 
 from .access import PASSWORD, ROOT, SECRET, Access, Identity
 from .errors import ApiError
+from .faults import PlantedError
 from .guest import Config, Guest, config_path
 from .listing import Listing
 from .scheduler import Scheduler
 from .schema.formats import GIB, MIB
-from .storage import Storage, Storages
+from .storage import Storages
 from .switches import Switches
 from .tasks import Tasks
+from .volumes import Storage
 
 VERSIONS = {"9.2": "9.2.11", "8.4": "8.4.21"}
 HOST_DISKS = {"/dev/disk/by-id/ata-DISK1": 2 * GIB, "/dev/disk/by-id/ata-DISK2": 2 * GIB}
@@ -47,6 +49,9 @@ class Node:
 class Download:
     size: int
     checksums: dict[str, str]
+    compression: str | None
+    unpacked_size: int
+    members: dict[str, int]
 
 
 class Cluster:
@@ -66,6 +71,8 @@ class Cluster:
         self.pools = {"other", "team"}
         self.options: dict[str, Any] = {}
         self.downloads: dict[str, Download] = {}
+        self.cpu_models: set[str] = set()
+        self.agent_faults: list[PlantedError] = []
         self._furnish()
 
     def _furnish(self) -> None:

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from typing import Any, Union
 
 from .controls import Controls
+from .faults import PlantedError
 from .interception import Interception
 from .scheduler import Job
 from .tasks import TaskFault
 
-Fault = Union[Interception, TaskFault]
+Fault = Union[Interception, TaskFault, PlantedError]
 
 
 class FaultControls(Controls):
@@ -36,10 +37,12 @@ class FaultControls(Controls):
         return self.intercept(method, path, lands_after=seconds, **how)
 
     def heal(self) -> None:
-        """Forget all interceptions and planted task faults."""
+        """Forget all interceptions and planted faults."""
         with self._monitor:
             self._gateway.interceptions.clear()
             self.cluster.tasks.faults.clear()
+            self.cluster.storages.free_faults.clear()
+            self.cluster.agent_faults.clear()
 
     def unfired_faults(self, forget: bool = False) -> list[Fault]:
         """What was planted and never fired. With `forget`, later calls leave out all that was planted so far."""
@@ -69,6 +72,20 @@ class FaultControls(Controls):
     def kill_task(self, task_type: str, **which: Any) -> TaskFault:
         """The worker dies halfway, and leaves its locks and volumes behind."""
         return self._plant(task_type, kill=True, **which)
+
+    def _plant_error(self, where: list[PlantedError], fault: PlantedError) -> PlantedError:
+        with self._monitor:
+            where.append(fault)
+            self._planted.append(fault)
+        return fault
+
+    def fail_free(self, volid: str = "*", error: str = "volume is busy", **which: Any) -> PlantedError:
+        """Freeing a volume fails. `volid` is a shell pattern; `which` takes `times` and `optional`, here and below."""
+        return self._plant_error(self.cluster.storages.free_faults, PlantedError(volid, error, **which))
+
+    def fail_agent(self, vmid: int, error: str = "Command has been disabled", **which: Any) -> PlantedError:
+        """The agent itself refuses, which the API passes on inside a 200."""
+        return self._plant_error(self.cluster.agent_faults, PlantedError(str(vmid), error, **which))
 
     def slow_storage(self, name: str, seconds: float | None) -> None:
         """Each new volume takes this long, under the storage's lock."""

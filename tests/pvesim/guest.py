@@ -13,6 +13,7 @@ from .schema import ct, vm
 from .schema.fields import TEXT, Field, parse, reprint
 
 VOLUME_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|mp)\d+|rootfs")
+SLOT_ORDER = (*vm.DRIVE_SLOTS, "rootfs", *(f"mp{index}" for index in range(256)))
 NOUNS = {"qemu": "VM", "lxc": "CT"}
 
 
@@ -37,6 +38,16 @@ def volume_of(value: str) -> str:
         if not equals or key in ("file", "volume"):
             return rest or part
     return ""
+
+
+def slots_in(values: dict[str, str]) -> dict[str, str]:
+    """What each drive or mount point refers to, in the order in which Proxmox walks them."""
+    return {key: volume_of(values[key]) for key in SLOT_ORDER if key in values}
+
+
+def disks_in(values: dict[str, str]) -> dict[str, str]:
+    """The same without CD-ROMs, which the cloud-init drive counts as."""
+    return {key: volid for key, volid in slots_in(values).items() if "media=cdrom" not in values[key]}
 
 
 def config_path(node: str, kind: str, vmid: int) -> str:
@@ -92,6 +103,9 @@ class Config:
         found = [volume_of(value) for key, value in items if names_volume(key)]
         return list(dict.fromkeys(found))
 
+    def in_snapshot(self, volid: str) -> bool:
+        return any(volid in slots_in(values).values() for values in self.snapshots.values())
+
     def uses(self, volid: str, besides: str) -> bool:
         """Whether a snapshot, or a slot other than the given one, has the volume."""
         others = {key: value for key, value in self.values.items() if key != besides}
@@ -118,6 +132,7 @@ class Guest:
     cloudinit_builds: int = 0
     ignores_shutdown: bool = False
     refuses_unplug: bool = False
+    ipv4_seconds: float = 0.0
     addresses: tuple[str, ...] = ("198.51.100.50",)
 
     @property
@@ -177,7 +192,8 @@ class Guest:
 
     def typed(self, key: str, value: str) -> Any:
         """A value as JSON shows it: `cpulimit` and a VM's `memory` stay text."""
-        return int(value) if self.schema.get(key, TEXT).type in ("boolean", "integer") else value
+        is_number = key == "snaptime" or self.schema.get(key, TEXT).type in ("boolean", "integer")
+        return int(value) if is_number else value
 
     def typed_values(self) -> dict[str, Any]:
         return {key: self.typed(key, value) for key, value in self.config.values.items()}
@@ -208,7 +224,7 @@ class Guest:
         for section in (saved.values, saved.pending):
             for key, value in section.items():
                 if self.config.values.get(key) != value:
-                    section[key] = self._as_read_back(key, value)
+                    section[key] = self.as_read_back(key, value)
         if saved.values.get("description") == "":
             del saved.values["description"]
         if smp := saved.values.pop("smp", None):
@@ -221,7 +237,7 @@ class Guest:
             saved.values = {k: v for k, v in saved.values.items() if family(k) != "unused" or v not in attached}
         self.config = saved
 
-    def _as_read_back(self, key: str, value: str) -> str:
+    def as_read_back(self, key: str, value: str) -> str:
         if key == "description":
             if value == "0":
                 return ""

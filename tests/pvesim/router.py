@@ -25,7 +25,7 @@ SEGMENTS = {
     "lxc": "(?P<kind>lxc)",
     "volume": "(?P<volume>.+)",
 }
-PATH_FIELDS = {"node": formats.NODE, "vmid": formats.VMID, "storage": formats.STORAGE}
+PATH_FIELDS = {"node": formats.NODE, "vmid": formats.VMID, "storage": formats.STORAGE, "snapname": formats.SNAPSHOT}
 
 
 @dataclass

@@ -9,7 +9,8 @@ from typing import Any
 from .access import PASSWORD, SECRET
 from .cluster import Download, Node
 from .controls import Controls
-from .storage import TYPES, Storage
+from .guest import volume_of
+from .volumes import TYPES, Storage
 from .wire import as_text
 
 ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
@@ -27,21 +28,64 @@ class SetupControls(Controls):
         nodes: Iterable[str] | None = None,
         enabled: bool = True,
         format: str = "raw",
+        opaque: bool = False,
+        volume_chain: bool = False,
     ) -> None:
+        """With `opaque`, `type` is a third party's, and volume names do not show their owner."""
+        if opaque == (type in TYPES):
+            raise ValueError(f"use one of {', '.join(TYPES)}, or another type with opaque=True")
+        if volume_chain and (self.cluster.major < 9 or type not in ("dir", "nfs")):
+            raise ValueError("volume chains are modelled for dir and nfs on 9")
         where = None if nodes is None else tuple(nodes)
-        storage = Storage(name, type, tuple(content), shared or TYPES[type].shared, where, enabled, format)
+        kinds = tuple(kind for kind in content if type != "iscsi" or kind == "images")
+        storage = Storage(name, type, kinds, shared, where, enabled, format, volume_chain)
+        storage.shared |= storage.traits.shared
         with self._monitor:
             self.cluster.storages.by_name[name] = storage
 
-    def add_volume(self, volid: str, size: int = 1024**2, node: str = "pve1") -> None:
-        """An ISO, an image, a snippet, or a disk that no config names."""
+    def add_volume(self, volid: str, size: int = 1024**2, node: str = "pve1", *, owner: int | None = None) -> None:
+        """An ISO, an image, a snippet, a LUN, or a disk that no config names. `owner` is for an opaque storage."""
         with self._monitor:
+            if owner:
+                self.cluster.storages.holding(volid).owners[volid.partition(":")[2]] = owner
             self.cluster.storages.put(node, volid, size)
 
-    def add_download(self, url: str, data: bytes = b"", *, size: int | None = None, **checksums: str) -> None:
-        """Make a URL known to `download-url`. `size` and checksums such as `sha256=` overrule the data's."""
+    def add_ova(self, volid: str, disks: Mapping[str, int], node: str = "pve1") -> None:
+        """`disks` maps the names of the files inside to their sizes."""
+        with self._monitor:
+            self.cluster.storages.put(node, volid, sum(disks.values())).members = dict(disks)
+
+    def write_volume(self, vmid: int, slot: str) -> str:
+        """The guest writes to a disk. Returns the volume's new `content`."""
+        with self._monitor:
+            guest, storages = self.guest(vmid), self.cluster.storages
+            volume = storages.volume(guest.node, volume_of(guest.config.values[slot]))
+            volume.content = storages.new_content()
+            return volume.content
+
+    def add_download(
+        self,
+        url: str,
+        data: bytes = b"",
+        *,
+        size: int | None = None,
+        unpacked_size: int | None = None,
+        disks: Mapping[str, int] | None = None,
+        **checksums: str,
+    ) -> None:
+        """Make a URL known to `download-url`. Its ending tells how it is compressed; `disks` makes it an OVA.
+
+        `size` and checksums such as `sha256=` overrule the data's.
+        """
         digests = {algorithm: hashlib.new(algorithm, data).hexdigest() for algorithm in ALGORITHMS}
-        self.cluster.downloads[url] = Download(len(data) if size is None else size, {**digests, **checksums})
+        size, ending = len(data) if size is None else size, url.partition("?")[0].rpartition(".")[2]
+        compression = ending if ending in ("gz", "lzo", "zst", "bz2", "xz") else None
+        download = Download(size, {**digests, **checksums}, compression, unpacked_size or size, dict(disks or {}))
+        self.cluster.downloads[url] = download
+
+    def add_cpu_model(self, name: str) -> None:
+        """For `cpu: custom-NAME`."""
+        self.cluster.cpu_models.add(name)
 
     def add_token(self, name: str, acl: Acl, *, propagate: bool = True) -> str:
         """`acl` maps paths to privileges or roles. Returns the token's id; its secret is the usual one."""
@@ -74,9 +118,10 @@ class SetupControls(Controls):
         """Only registers the guest (None: forgets it); its power state stays as it is."""
         self.guest(vmid).ha_state = state
 
-    def set_addresses(self, vmid: int, *addresses: str) -> None:
-        """What the agent reports, or what DHCP gives a container."""
-        self.guest(vmid).addresses = addresses
+    def set_addresses(self, vmid: int, *addresses: str, ipv4_seconds: float = 0) -> None:
+        """What the agent reports, or what a container leases. IPv4 comes `ipv4_seconds` after the rest."""
+        with self._monitor:
+            self.guest(vmid).addresses, self.guest(vmid).ipv4_seconds = addresses, ipv4_seconds
 
     def edit_config(self, vmid: int, /, **values: Any) -> None:
         """Edit the file by hand: no checks, no locks, no hot-plug. None removes a key; `lxc` takes pairs."""

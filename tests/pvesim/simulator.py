@@ -17,9 +17,9 @@ from .interception import LoggedRequest
 from .power_controls import PowerControls
 from .server import Server
 from .setup_controls import SetupControls
-from .storage import Volume
 from .switches import Switches
 from .tasks import Task
+from .volumes import Volume
 from .wire import Reply, Request
 
 
@@ -114,7 +114,7 @@ class Simulator(SetupControls, FaultControls, PowerControls):
     def volumes(self, vmid: int | None = None) -> list[Volume]:
         """Copies of the disk volumes of one guest or of all, referenced or not."""
         with self._monitor:
-            found = [v for v in self.cluster.storages.all_volumes() if v.owner and vmid in (None, v.owner)]
+            found = [v for v in self.cluster.storages.all_volumes() if v.kind == "images" and vmid in (None, v.owner)]
             return [dataclasses.replace(volume) for volume in sorted(found, key=lambda volume: volume.volid)]
 
     def volume(self, vmid: int, slot: str) -> Volume:
@@ -122,6 +122,13 @@ class Simulator(SetupControls, FaultControls, PowerControls):
         with self._monitor:
             guest = self.guest(vmid)
             return dataclasses.replace(self.cluster.storages.volume(guest.node, volume_of(guest.config.values[slot])))
+
+    def snapshots(self, vmid: int) -> dict[str, dict[str, Any]]:
+        """Each snapshot's config by its name, oldest first."""
+        with self._monitor:
+            guest = self.guest(vmid)
+            saved = guest.config.snapshots.items()
+            return {name: {key: guest.typed(key, value) for key, value in values.items()} for name, values in saved}
 
     def tasks(self) -> list[Task]:
         with self._monitor:

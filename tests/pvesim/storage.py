@@ -1,136 +1,17 @@
-"""Storages and their volumes: naming, rounding, formats and the storage lock."""
+"""The cluster's storages: allocating, renaming and freeing volumes, under the storage lock."""
 
 from __future__ import annotations
 
 import itertools
 import re
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
 
 from .errors import ApiError
+from .faults import PlantedError, strike
 from .scheduler import Scheduler
-from .schema.formats import MIB, VOLUME_PATTERN
+from .schema.formats import VOLUME_PATTERN
 from .switches import Switches
-
-
-@dataclass(frozen=True)
-class StorageType:
-    noun: str  # what its errors call a volume
-    formats: tuple[str, ...]
-    granule: int
-    linked_from: tuple[str, ...]  # which of "base" and "snapshot" a linked clone can have as parent
-    names_parent: bool = False
-    files: bool = False
-    shared: bool = False
-
-
-_DIRECTORY = StorageType(
-    "directory", ("qcow2", "raw", "subvol", "vmdk"), 1024, ("base",), names_parent=True, files=True
-)
-TYPES = {
-    "dir": _DIRECTORY,
-    "nfs": replace(_DIRECTORY, formats=("qcow2", "raw", "vmdk"), shared=True),
-    "lvm": StorageType("lvm", ("raw",), 4 * MIB, ()),
-    "lvmthin": StorageType("lvm", ("raw",), 4 * MIB, ("base", "snapshot")),
-    "zfspool": StorageType("zfs", ("raw", "subvol"), MIB, ("base",), names_parent=True),
-    "rbd": StorageType("rbd", ("raw",), MIB, ("base", "snapshot"), names_parent=True, shared=True),
-}
-FILE_NAMES = {
-    "iso": re.compile(r"iso/[^/]+\.(?i:iso|img)"),
-    "vztmpl": re.compile(r"vztmpl/[^/]+\.tar(\.(gz|xz|zst|bz2))?"),
-    "import": re.compile(r"import/[\w.+=\-]+\.(ova|ovf|qcow2|raw|vmdk)"),
-    "snippets": re.compile(r"snippets/[^/]+"),
-}
-IMAGE_FILE = re.compile(r"(?:\d+/base-[^/]+/)?(\d+)/[^/\s]+\.(raw|qcow2|vmdk|subvol)")
-IMAGE_DEVICE = re.compile(r"(?:base(?:vol)?-[^/]+/)?(vm|base|subvol|basevol)-(\d+)-[^/\s]+")
-
-
-@dataclass(frozen=True)
-class VolumeName:
-    """What a volume's name alone tells."""
-
-    kind: str
-    format: str
-    owner: int | None = None
-
-
-@dataclass
-class Volume:
-    volid: str
-    node: str | None  # None on shared storage
-    kind: str  # images, iso, vztmpl, import or snippets
-    format: str
-    size: int
-    owner: int | None
-    content: str  # the identity of the data
-    origin: str | None = None  # the `content` that it was cloned or imported from
-    parent: str | None = None  # the base volume, where the storage records it
-    checksums: dict[str, str] = field(default_factory=dict, repr=False)  # of a download
-
-    @property
-    def storage(self) -> str:
-        return self.volid.partition(":")[0]
-
-    @property
-    def leaf(self) -> str:
-        return re.split("[:/]", self.volid)[-1]
-
-    @property
-    def is_base(self) -> bool:
-        return self.leaf.startswith("base")
-
-
-@dataclass
-class Storage:
-    name: str
-    type: str
-    content: tuple[str, ...]
-    shared: bool = False
-    nodes: tuple[str, ...] | None = None
-    enabled: bool = True
-    format: str = "raw"
-    volume_seconds: float | None = None
-    places: dict[str | None, dict[str, Volume]] = field(default_factory=dict, repr=False)
-
-    @property
-    def traits(self) -> StorageType:
-        return TYPES[self.type]
-
-    def volumes(self, node: str | None) -> dict[str, Volume]:
-        return self.places.setdefault(None if self.shared else node, {})
-
-    def is_on(self, node: str) -> bool:
-        return self.nodes is None or node in self.nodes
-
-    def rounded(self, size: int, volume_format: str) -> int:
-        granule = 1024 if volume_format == "subvol" else self.traits.granule
-        return -(-size // granule) * granule
-
-    def usable_format(self, wanted: str) -> str:
-        return wanted if wanted in self.traits.formats else self.format
-
-    def parse(self, name: str) -> VolumeName:
-        if self.traits.files:
-            if image := IMAGE_FILE.fullmatch(name):
-                return VolumeName("images", image[2], int(image[1]))
-            for kind, pattern in FILE_NAMES.items():
-                if pattern.fullmatch(name):
-                    extension = name.rpartition(".")[2]
-                    packed = "tar" if extension == "tar" else f"t{extension}"
-                    return VolumeName(
-                        kind, {"iso": "iso", "vztmpl": packed, "snippets": "snippet"}.get(kind, extension)
-                    )
-        elif image := IMAGE_DEVICE.fullmatch(name):
-            return VolumeName("images", "subvol" if image[1].endswith("vol") else "raw", int(image[2]))
-        raise ApiError(f"unable to parse {self.traits.noun} volume name '{name}'")
-
-    def new_name(self, node: str, vmid: int, volume_format: str, stem: str | None) -> str:
-        if stem is None:
-            leaves = " ".join(volume.leaf for volume in self.volumes(node).values() if volume.owner == vmid)
-            taken = {int(number) for number in re.findall(r"-disk-(\d+)", leaves)}
-            number = next(number for number in itertools.count() if number not in taken)
-            stem = f"{'subvol' if volume_format == 'subvol' else 'vm'}-{vmid}-disk-{number}"
-        return f"{vmid}/{stem}.{volume_format}" if self.traits.files else stem
+from .volumes import Storage, Volume, VolumeName
 
 
 def is_volume_id(text: str) -> bool:
@@ -146,6 +27,7 @@ def split_volume_id(volid: str) -> tuple[str, str]:
 class Storages:
     def __init__(self, scheduler: Scheduler, switches: Switches) -> None:
         self.by_name: dict[str, Storage] = {}
+        self.free_faults: list[PlantedError] = []
         self._scheduler = scheduler
         self._switches = switches
         self._serials = itertools.count(1)
@@ -186,11 +68,21 @@ class Storages:
         places = [place for storage in self.by_name.values() for place in storage.places.values()]
         return [volume for place in places for volume in place.values()]
 
+    def activate(self, node: str, volid: str) -> None:
+        """What a start finds (foreign-volumes.txt)."""
+        storage, name = split_volume_id(volid)
+        if self.usable(storage, node).type == "lvmthin" and not self.find(node, volid):
+            raise ApiError(f"no such logical volume pve/{name}")
+        self.volume(node, volid)
+
+    def new_content(self) -> str:
+        return f"content-{next(self._serials)}"
+
     def put(self, node: str, volid: str, size: int) -> Volume:
         """Make a volume appear, with new content."""
         storage, name = self.holding(volid), self.parse(volid)
         home = None if storage.shared else node
-        volume = Volume(volid, home, name.kind, name.format, size, name.owner, f"content-{next(self._serials)}")
+        volume = Volume(volid, home, name.kind, name.format, size, name.owner, self.new_content())
         storage.volumes(node)[volid] = volume
         return volume
 
@@ -206,9 +98,11 @@ class Storages:
         self, node: str, name: str, vmid: int, volume_format: str, size: int, stem: str | None = None, parent: str = ""
     ) -> Volume:
         storage = self.usable(name, node)
+        if storage.type == "iscsi":
+            raise ApiError("can't allocate space in iscsi storage")
         if storage.type == "rbd":
             volume_format = "raw"
-        if volume_format not in storage.traits.formats:
+        if volume_format not in storage.traits.formats and not storage.traits.files:
             raise ApiError(f"unsupported format '{volume_format}'")
         with self.lock(storage, node):
             own_pace = storage.volume_seconds
@@ -230,37 +124,75 @@ class Storages:
         return volume
 
     def has_feature(self, volume: Volume, feature: str, snapshot: bool = False, container: bool = False) -> bool:
-        storage = self.get(volume.storage)
-        if feature == "clone":
-            parent = "snapshot" if snapshot else "base" if volume.is_base else "current"
-            return parent in storage.traits.linked_from and not (container and storage.traits.files)
-        can_snapshot = volume.format == "qcow2" if storage.traits.files else storage.type != "lvm"
-        if feature == "snapshot":
-            return can_snapshot
-        return not snapshot or (can_snapshot and storage.type != "zfspool")
+        traits = self.get(volume.storage).traits
+        if traits.files:
+            needs_qcow2 = snapshot or feature == "snapshot"
+            if (needs_qcow2 and volume.format != "qcow2") or (container and feature == "clone"):
+                return False
+            if volume.format == "subvol" and feature != "template":
+                return False
+        return traits.has(feature, "snap" if snapshot else "base" if volume.is_base else "current")
+
+    def _rekey(self, volume: Volume, volid: str) -> None:
+        place = self.get(volume.storage).volumes(volume.node)
+        place[volid] = place.pop(volume.volid)
+        volume.volid = volid
 
     def make_base(self, volume: Volume) -> Volume:
-        """Rename a volume for a template. Thick LVM has no base volumes."""
+        """Rename a volume for a template, where the storage has base volumes."""
         storage = self.get(volume.storage)
-        if storage.traits.linked_from and not volume.is_base:
-            place = storage.volumes(volume.node)
-            del place[volume.volid]
-            leaf = re.sub("^vm-", "base-", re.sub("^subvol-", "basevol-", volume.leaf))
-            volume.volid = f"{storage.name}:{volume.owner}/{leaf}" if storage.traits.files else f"{storage.name}:{leaf}"
-            place[volume.volid] = volume
+        if self.has_feature(volume, "template"):
+            if storage.traits.files:
+                name = f"{volume.owner}/{re.sub('^(vm|subvol)-', 'base-', volume.leaf)}"
+            else:
+                name = re.sub("^vm-", "base-", re.sub("^subvol-", "basevol-", volume.leaf))
+            self._rekey(volume, f"{storage.name}:{name}")
         return volume
+
+    def rename(self, node: str, volume: Volume, vmid: int) -> None:
+        """Give a volume to another guest. A linked clone stays linked (rebuild.txt)."""
+        storage = self.get(volume.storage)
+        with self.lock(storage, node):
+            if storage.volume_chain and volume.snapshots:
+                raise ApiError("we can't rename volume if a snapshot backed by a volume-chain exists")
+            if storage.type != "drbd":
+                name = storage.new_name(node, vmid, volume.format, None)
+            elif volume.leaf.startswith("pm-"):
+                name = f"{volume.leaf.rpartition('_')[0]}_{vmid}"
+            else:
+                raise ApiError("rename_volume only possible for uuid disk names")
+            self._rekey(volume, f"{volume.parent}/{name}" if volume.parent else f"{storage.name}:{name}")
+            volume.owner = vmid
 
     def has_linked_clones(self, volume: Volume) -> bool:
         siblings = self.get(volume.storage).volumes(volume.node).values()
         return volume.is_base and any(other.parent == volume.volid for other in siblings)
 
     def resize(self, volume: Volume, size: int) -> None:
-        if volume.format == "vmdk":
+        storage = self.get(volume.storage)
+        if storage.type == "iscsi":
+            raise ApiError("volume resize is not possible on iscsi device")
+        if storage.traits.files and volume.format not in ("raw", "qcow2"):
             raise ApiError("can't resize this image format")
-        volume.size = self.get(volume.storage).rounded(size, volume.format)
+        volume.size = storage.rounded(size, volume.format)
 
     def free(self, node: str, volid: str) -> None:
-        if volume := self.find(node, volid):
-            if self.has_linked_clones(volume):
-                raise ApiError(f"base volume '{volid}' is still in use by linked clones")
-            del self.get(volume.storage).volumes(node)[volid]
+        """A volume that is missing is no error (foreign-volumes.txt)."""
+        if not (volume := self.find(node, volid)):
+            return
+        storage = self.get(volume.storage)
+        if self.has_linked_clones(volume):
+            raise ApiError(f"base volume '{split_volume_id(volid)[1]}' is still in use by linked clones")
+        if storage.type == "iscsi":
+            raise ApiError("can't free space in iscsi storage")
+        if not self._scheduler.job.direct and (text := strike(self.free_faults, volid)):
+            raise ApiError(text)
+        del storage.volumes(node)[volid]
+
+    def try_free(self, node: str, volid: str) -> str | None:
+        """For the many places where Proxmox only warns. Returns the error."""
+        try:
+            self.free(node, volid)
+        except ApiError as error:
+            return str(error)
+        return None

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..call import Call
 from ..errors import ApiError
+from ..faults import strike
 from ..guest import Guest, family
 from ..router import CT, VM, on_guest, route
 
@@ -19,8 +20,10 @@ def _has_booted(call: Call, guest: Guest) -> bool:
     return time.monotonic() - guest.started_at >= call.cluster.switches.agent_seconds
 
 
-def _leased(guest: Guest) -> list[str]:
-    return [text if "/" in text else f"{text}/{64 if ':' in text else 24}" for text in guest.addresses]
+def _leased(call: Call, guest: Guest, ipv4: bool = True) -> list[str]:
+    ipv4 &= time.monotonic() - guest.started_at >= call.cluster.switches.agent_seconds + guest.ipv4_seconds
+    addresses = (text for text in guest.addresses if ipv4 or ":" in text)
+    return [text if "/" in text else f"{text}/{64 if ':' in text else 24}" for text in addresses]
 
 
 def _link_local(mac: str) -> str:
@@ -53,9 +56,11 @@ def agent_interfaces(call: Call) -> Any:
     if guest.qmpstatus != "running" or not _has_booted(call, guest):
         call.cluster.scheduler.dawdle(3 * call.cluster.switches.time_scale)
         raise ApiError("QEMU guest agent is not running")
+    if not call.cluster.scheduler.job.direct and (text := strike(call.cluster.agent_faults, str(guest.vmid))):
+        return {"result": {"error": {"class": "GenericError", "desc": text}}}  # API2/Qemu/Agent.pm: register_command
     nics = [guest.parse(key, values[key]) for key in sorted(values) if family(key) == "net"]
     mac = nics[0].get("macaddr", NO_MAC) if nics else NO_MAC
-    found = [("lo", NO_MAC, LOOPBACK), ("eth0", mac, [*_leased(guest), _link_local(mac)])]
+    found = [("lo", NO_MAC, LOOPBACK), ("eth0", mac, [*_leased(call, guest), _link_local(mac)])]
     return {"result": [_interface(*interface, ("ipv4", "ipv6")) for interface in found]}
 
 
@@ -69,7 +74,8 @@ def container_interfaces(call: Call) -> Any:
         if family(key) == "net":
             nic = guest.parse(key, value)
             cidrs = [nic[name] for name in ("ip", "ip6") if "/" in nic.get(name, "")]
-            cidrs += _leased(guest) if nic.get("ip") == "dhcp" else []
+            if nic.get("ip") == "dhcp" or nic.get("ip6") in ("auto", "dhcp"):
+                cidrs += _leased(call, guest, nic.get("ip") == "dhcp")
             mac = nic.get("hwaddr", NO_MAC)
             found.append((nic["name"], mac, [*(cidrs if _has_booted(call, guest) else []), _link_local(mac)]))
     return [

@@ -70,7 +70,7 @@ def copy_data(call: Call, task: Task, volid: str) -> None:
 def abandon(call: Call, clone: Guest, volids: list[str], error: ApiError) -> ApiError:
     """A node that is cut off can free its volumes, but not remove the config."""
     for volid in volids:
-        call.storages.free(call.node, volid)
+        call.storages.try_free(call.node, volid)
     if call.cluster.nodes[call.node].reachable:
         call.cluster.guests.pop(clone.vmid, None)
     return ApiError(f"clone failed: {error}")

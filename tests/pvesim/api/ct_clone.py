@@ -7,8 +7,8 @@ from ..errors import ApiError
 from ..guest import Guest, family, volume_of
 from ..router import CT, route
 from ..schema import formats
-from ..storage import Volume
 from ..tasks import Task
+from ..volumes import Volume
 from . import cloning, ct_volumes
 
 RUNNING_SOURCE = {
@@ -70,7 +70,7 @@ class Clone:
         call.require_space(call.params.get("storage", volume.storage))
         if not self.full and not call.storages.has_feature(volume, "clone", "snapname" in call.params, container=True):
             raise ApiError(f"Linked clone feature for '{volid}' is not available")
-        return volume
+        return volume.at(call.params.get("snapname"))
 
     def run(self, task: Task) -> None:
         call, clone = self.call, self.clone

@@ -8,8 +8,8 @@ from ..guest import Config, Guest, family, volume_of
 from ..router import route
 from ..schema import ct, formats
 from ..schema.fields import BOOL, TEXT, Field, number
-from ..storage import Volume
 from ..tasks import Task
+from ..volumes import Volume
 from . import ct_config, ct_pending, ct_rights, ct_volumes, updates, vm_values
 from .vm_create import CREATION, finish_creation
 
@@ -53,7 +53,7 @@ def create(call: Call) -> str:
             guest.save(Config({**values, **({"unprivileged": "1"} if unprivileged else {})}))
         except ApiError as error:
             for volid in made:
-                call.storages.free(call.node, volid)
+                call.storages.try_free(call.node, volid)
             call.cluster.guests.pop(guest.vmid, None)
             raise ApiError(f"unable to create CT {guest.vmid} - {error}") from error
         finish_creation(call, guest)

@@ -5,20 +5,25 @@ from __future__ import annotations
 from decimal import Decimal
 
 from ..call import Call
-from ..errors import ApiError, bad_parameters
+from ..errors import ApiError
 from ..guest import Guest, family
 from ..router import CT, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, Field, number
 from ..schema.formats import MIB, NEW_VOLUME, format_size
-from ..storage import Storage, Volume, split_volume_id
+from ..storage import split_volume_id
 from ..tasks import Task
+from ..volumes import Storage, Volume
 from .vm_disks import NEW_SIZE, wanted_size
 
 MOUNT_KEYS = ("rootfs", *(f"mp{index}" for index in range(256)))
 RESIZE = {"disk": Field(enum=MOUNT_KEYS, required=True), "size": NEW_SIZE, "digest": formats.DIGEST}
+MOVABLE = (*MOUNT_KEYS, *(f"unused{index}" for index in range(256)))
 MOVE = {
-    "volume": Field(enum=(*MOUNT_KEYS, *(f"unused{index}" for index in range(256))), required=True),
+    "volume": Field(enum=MOVABLE, required=True),
+    "target-vmid": formats.VMID,
+    "target-volume": Field(enum=MOVABLE),
+    "target-digest": formats.DIGEST,
     "storage": formats.STORAGE,
     "delete": BOOL,
     "digest": formats.DIGEST,
@@ -46,8 +51,11 @@ def rootdir_storage(call: Call, name: str) -> Storage:
 
 
 def allocate(call: Call, name: str, vmid: int, size: int) -> Volume:
+    """Size 0 means no limit, which a block device cannot give (LXC.pm: alloc_disk)."""
     storage = rootdir_storage(call, name)
     is_directory = storage.type == "zfspool" or (storage.traits.files and not size)
+    if not is_directory and not storage.rounded(size, "raw"):
+        raise ApiError(f"unable to create an empty volume on storage '{name}'")
     return call.storages.allocate(call.node, name, vmid, "subvol" if is_directory else "raw", size)
 
 
@@ -100,19 +108,18 @@ def resize(call: Call) -> str:
     return call.start_locked_task("resize", work)
 
 
-@route("POST", f"{CT}/move_volume", MOVE, on_guest("VM.Config.Disk"))
 def move(call: Call) -> str:
     """Unlike the call for VMs, it copies to the same storage too."""
-    if "storage" not in call.params:
-        raise bad_parameters({"storage": "either set 'storage' or 'target-vmid'"})
     key, storage = call.params["volume"], call.params["storage"]
     call.require_space(storage)
     with call.guest_lock():
         guest = call.unlocked_guest()
         if guest.running:
             raise ApiError("cannot move volumes of a running container")
+        if family(key) == "unused":
+            raise ApiError(f"cannot move volume '{key}', only configured volumes can be moved to another storage")
         source = _volume_at(call, guest, key)
-        if call.flag("delete") and guest.config.uses(source.volid, besides=key):
+        if call.flag("delete") and guest.config.in_snapshot(source.volid):
             raise ApiError("you can't move a volume with snapshots and delete the source")
         guest.check_digest(call.params.get("digest"))
         guest.set("lock", "disk")
@@ -130,10 +137,8 @@ def move(call: Call) -> str:
         config = guest.config.copy()
         config.values[key] = pointing_at(guest, key, config.values[key], volume.volid, source.size)
         del config.values["lock"]
-        if call.flag("delete") and not call.storages.has_linked_clones(source):
-            call.storages.free(call.node, source.volid)
-        else:
-            config.add_unused(source.volid)
+        if not call.flag("delete") or call.storages.try_free(call.node, source.volid):
+            config.add_unused(source.volid)  # also after a failed free (API2/LXC.pm: move_volume)
         guest.save(config)
 
     return call.start_task("move_volume", work)

@@ -1,31 +1,20 @@
-"""Templates, snapshots, the features that volumes allow, and destroying."""
+"""Templates, the features that volumes allow, and destroying."""
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from ..call import Call
 from ..errors import ApiError
-from ..guest import Guest, family, is_volume_key, volume_of
+from ..guest import Guest, disks_in, family, names_volume, volume_of
 from ..router import CT, GUEST, VM, on_guest, route
 from ..schema import formats
-from ..schema.fields import BOOL, TEXT, each, needed, one_of
-from ..storage import Volume
+from ..schema.fields import BOOL, each, needed, one_of
 from ..tasks import Task
+from . import ct_volumes
 
 DESTROY = each("purge destroy-unreferenced-disks", BOOL)
 FEATURE = {"feature": needed(one_of("snapshot clone copy")), "snapname": formats.SNAPSHOT}
-SNAPSHOT = {"snapname": needed(formats.SNAPSHOT), "description": TEXT, "vmstate": BOOL}
-
-
-def _disks(call: Call, guest: Guest) -> dict[str, Volume | None]:
-    """By slot, without CD-ROMs. Host devices and bind mounts have no volume."""
-    return {
-        key: call.storages.find(guest.node, volume_of(value))
-        for key, value in guest.config.values.items()
-        if is_volume_key(key) and "media=cdrom" not in value
-    }
 
 
 @route("POST", f"{GUEST}/template", guard=on_guest("VM.Allocate"))
@@ -43,9 +32,9 @@ def template(call: Call) -> str | None:
 
     def work(task: Task) -> None:
         guest = check()
-        disks = _disks(call, guest)
+        disks = {key: call.storages.find(guest.node, volid) for key, volid in disks_in(guest.config.values).items()}
         for key, volume in disks.items():
-            if guest.kind == "lxc" and not (volume and call.storages.get(volume.storage).traits.linked_from):
+            if guest.kind == "lxc" and not (volume and call.storages.has_feature(volume, "template")):
                 raise ApiError(f"Template feature is not available for '{volume_of(guest.config.values[key])}'")
         for key, volume in disks.items():
             if volume:
@@ -58,48 +47,23 @@ def template(call: Call) -> str | None:
     return upid if call.kind == "qemu" else None  # a container's task runs unannounced
 
 
-def _has_feature(call: Call, guest: Guest, feature: str, snapshot: bool = False) -> bool:
-    volumes = _disks(call, guest).values()
-    return all(v and call.storages.has_feature(v, feature, snapshot, guest.kind == "lxc") for v in volumes)
+def has_feature(call: Call, guest: Guest, feature: str, snapshot: str | None = None) -> bool:
+    if snapshot and snapshot not in guest.config.snapshots:
+        raise ApiError(f"snapshot '{snapshot}' does not exist")
+    values = guest.config.snapshots[snapshot] if snapshot else guest.config.values
+    volumes = [call.storages.find(guest.node, volid) for volid in disks_in(values).values()]
+    return all(v and call.storages.has_feature(v, feature, bool(snapshot), guest.kind == "lxc") for v in volumes)
 
 
 @route("GET", f"{GUEST}/feature", FEATURE, on_guest("VM.Audit"))
 def feature(call: Call) -> Any:
     guest = call.guest()
-    answer = {"hasFeature": int(_has_feature(call, guest, call.params["feature"], "snapname" in call.params))}
+    answer = {"hasFeature": int(has_feature(call, guest, call.params["feature"], call.params.get("snapname")))}
     if guest.kind == "lxc":
         return answer
     volumes = [call.storages.find(guest.node, volid) for volid in guest.config.volume_ids()]
     is_bound = any(volume and volume.node for volume in volumes)
     return {**answer, "nodes": [guest.node] if is_bound else list(call.cluster.nodes)}
-
-
-@route("POST", f"{GUEST}/snapshot", SNAPSHOT, on_guest("VM.Snapshot"))
-def snapshot(call: Call) -> str:
-    name = call.params["snapname"]
-
-    def work(task: Task) -> None:
-        guest = call.unlocked_guest()
-        if guest.is_template:
-            raise ApiError("you can't take a snapshot if it's a template")
-        if name in guest.config.snapshots:
-            raise ApiError(f"snapshot name '{name}' already used")
-        if not _has_feature(call, guest, "snapshot"):
-            raise ApiError("snapshot feature is not available")
-        config = guest.config.copy()
-        kept = {key: value for key, value in config.values.items() if key != "description" and family(key) != "unused"}
-        config.snapshots[name] = {**kept, "snaptime": str(int(time.time()))}
-        config.values["parent"] = name
-        guest.save(config)
-
-    return call.start_locked_task("qmsnapshot" if call.kind == "qemu" else "vzsnapshot", work)
-
-
-@route("GET", f"{GUEST}/snapshot", guard=on_guest("VM.Audit"))
-def snapshots(call: Call) -> Any:
-    saved = call.guest().config.snapshots
-    rows = [{"name": name, "snaptime": int(values["snaptime"]), "description": ""} for name, values in saved.items()]
-    return [*rows, {"name": "current", "description": "You are here!"}]
 
 
 @route("DELETE", VM, {**DESTROY, "skiplock": BOOL}, on_guest("VM.Allocate"))
@@ -123,7 +87,8 @@ def destroy(call: Call) -> str:
         guest = check()
         if guest.config.values.get("lock") != "suspended":
             call.unlocked_guest()
-        _free_volumes(call, guest)
+        guest.power_off()
+        (_free_vm_volumes if guest.kind == "qemu" else _free_container_volumes)(call, guest, task)
         del call.cluster.guests[guest.vmid]
         for identity in call.cluster.access.identities.values():
             identity.acl.pop(f"/vms/{guest.vmid}", None)
@@ -132,18 +97,36 @@ def destroy(call: Call) -> str:
     return call.start_locked_task("qmdestroy" if call.kind == "qemu" else "vzdestroy", work)
 
 
-def _free_volumes(call: Call, guest: Guest) -> None:
-    referenced = guest.config.volume_ids()
-    doomed = [
-        volume
-        for volume in call.storages.all_volumes()
-        if volume.owner == guest.vmid
-        and volume.node in (None, guest.node)
-        and (volume.volid in referenced or call.flag("destroy-unreferenced-disks"))
-    ]
-    for volume in filter(call.storages.has_linked_clones, doomed):
-        raise ApiError(
-            f"base volume '{volume.volid}' is still in use by linked {'cloned' if guest.kind == 'qemu' else 'clones'}"
-        )
-    for volume in doomed:
-        call.storages.free(guest.node, volume.volid)
+def _free_vm_volumes(call: Call, guest: Guest, task: Task) -> None:
+    """QemuServer.pm: destroy_vm. It passes over CD-ROMs and disks that only a snapshot names."""
+    config = guest.config
+    items = [item for section in (config.values, config.pending) for item in section.items()]
+    items += [("vmstate", values["vmstate"]) for values in config.snapshots.values() if "vmstate" in values]
+    named = [text for key, text in items if names_volume(key) and ("media=cdrom" not in text or "cloudinit" in text)]
+    volumes = [volume for text in named if (volume := call.storages.find(guest.node, volume_of(text)))]
+    for volume in filter(call.storages.has_linked_clones, volumes if guest.is_template else ()):
+        raise ApiError(f"base volume '{volume.volid}' is still in use by linked cloned")
+    owned = [volume.volid for volume in volumes if volume.owner == guest.vmid]
+    for volid in dict.fromkeys([*owned, *_unreferenced(call, guest, "images")]):
+        if complaint := call.storages.try_free(guest.node, volid):
+            report = task.warn if guest.major >= 9 else task.log.append
+            report(f"Could not remove disk '{volid}', check manually: {complaint}")
+
+
+def _free_container_volumes(call: Call, guest: Guest, task: Task) -> None:
+    """LXC.pm: destroy_lxc_container. The first failure ends it, and the container stays."""
+    for values in (guest.config.values, guest.config.pending):
+        for key in [*ct_volumes.mount_keys(values), *(key for key in values if family(key) == "unused")]:
+            if call.storages.owner(volid := volume_of(values[key])) == guest.vmid:
+                call.storages.free(guest.node, volid)
+    for volid in _unreferenced(call, guest, "rootdir"):
+        if complaint := call.storages.try_free(guest.node, volid):
+            task.log.append(complaint)
+
+
+def _unreferenced(call: Call, guest: Guest, content: str) -> list[str]:
+    if not call.flag("destroy-unreferenced-disks"):
+        return []
+    storages = [s for s in call.storages.by_name.values() if s.enabled and s.is_on(guest.node) and content in s.content]
+    volumes = [volume for storage in storages for volume in storage.volumes(guest.node).values()]
+    return [volume.volid for volume in volumes if (volume.kind, volume.owner) == ("images", guest.vmid)]

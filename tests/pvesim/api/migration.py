@@ -7,13 +7,14 @@ from contextlib import contextmanager
 
 from ..call import Call
 from ..errors import ApiError, bad_parameters
-from ..guest import Guest, family, is_volume_key, names_volume, volume_of
+from ..guest import Guest, disks_in, names_volume, slots_in, volume_of
 from ..router import CT, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, each, integer, needed, number, one_of, since_9, split_list
-from ..storage import Storage, Volume, is_volume_id
+from ..storage import is_volume_id
 from ..tasks import Task
-from . import ha, power
+from ..volumes import Storage, Volume
+from . import ct_volumes, ha, migration_checks, power, vm_drives
 
 COMMON = {"target": needed(formats.NODE), "online": BOOL, "bwlimit": number(0)}
 FOR_VM = {
@@ -49,9 +50,12 @@ class Migration:
             raise ApiError("can't migrate running VM without --online")
         if self.guest.running and call.kind == "lxc" and not (call.flag("online") or call.flag("restart")):
             raise ApiError("can't migrate running container without --online or --restart")
-        pairs = split_list(call.params.get("targetstorage") or call.params.get("target-storage", ""))
+        parameter = "targetstorage" if call.kind == "qemu" else "target-storage"
+        pairs = split_list(call.params.get(parameter, ""))
         # The source of a lone storage name is "", which stands for all others.
         self.mapping = {pair.rpartition(":")[0]: pair.rpartition(":")[2] for pair in pairs if pair != "1"}
+        if len(self.mapping) < len([pair for pair in pairs if pair != "1"]):
+            raise bad_parameters({parameter: "failed to parse storage map: duplicate mapping"})
         for name in self.mapping.values():
             call.require_on_guest("VM.Config.Disk")
             call.require_space(name)
@@ -89,7 +93,7 @@ class Migration:
                     copies.append((volume, self._copy(volume)))
         except ApiError:
             for _, copy in copies:
-                call.storages.free(self.target, copy.volid)
+                call.storages.try_free(self.target, copy.volid)
             guest.set("lock", None)
             if restarts:
                 power.boot(call, guest, task)
@@ -123,58 +127,78 @@ class Migration:
             raise ApiError("Can't connect to destination address using public key")
         if guest.running and guest.kind == "lxc" and not call.flag("restart"):
             raise ApiError("lxc live migration is currently not implemented")
-        for key, value in guest.config.values.items():
-            if is_volume_key(key) and volume_of(value).startswith(("/", "cdrom")) and "shared=1" not in value:
-                reason = (
-                    "local file/device" if guest.kind == "qemu" else f"cannot migrate local bind mount point '{key}'"
-                )
-                raise ApiError(f"can't migrate local disk '{volume_of(value)}': {reason}")
-            is_raw_device = family(key) in ("usb", "hostpci") and "mapping=" not in value and "spice" not in value
-            if is_raw_device and not call.flag("force"):
-                raise ApiError(f"can't migrate VM which uses local devices: {key}")
+        if guest.kind == "qemu":
+            migration_checks.check_devices(guest, call.flag("force"))
+        else:
+            for key, volid in slots_in(guest.config.values).items():
+                if not is_volume_id(volid) and "shared=1" not in guest.config.values[key]:
+                    raise ApiError(f"cannot migrate local {ct_volumes.mount_type(volid)} mount point '{key}'")
+        for volid in filter(is_volume_id, disks_in(guest.config.values).values()):
+            storage = call.storages.holding(volid)
+            self._usable(storage.name if storage.shared else self._destination(storage))
+
+    def _destination(self, source: Storage) -> str:
+        return self.mapping.get(source.name) or self.mapping.get("", source.name)
 
     def _local_volumes(self, guest: Guest) -> list[Volume]:
-        call = self.call
-        found = (call.storages.find(call.node, volid) for volid in self._in_order(guest))
-        volumes = [volume for volume in found if volume and volume.node]
+        """QemuMigrate.pm: scan_local_volumes; LXC/Migrate.pm: phase1."""
+        call, attached = self.call, slots_in(guest.config.values)
+        for key, volid in attached.items():
+            if volid.startswith(("/", "cdrom")) and "shared=1" not in guest.config.values[key]:
+                raise ApiError(f"can't migrate local disk '{volid}': local file/device")
+        # A live migration allocates by slot, so that is how the new names are numbered.
+        by_slot = [volid for _, volid in sorted(attached.items())] if self.is_live else []
+        volids = dict.fromkeys([*by_slot, *sorted(guest.config.volume_ids())])
+        volumes = [volume for volid in volids if (volume := call.storages.find(call.node, volid)) and volume.node]
         for volume in volumes:
-            if volume.kind == "iso":
-                raise ApiError(f"can't migrate local disk '{volume.volid}': local cdrom image")
-            if any(volume.volid in map(volume_of, values.values()) for values in guest.config.snapshots.values()):
-                self._check_snapshots(volume)
-            if volume.parent:
-                raise ApiError(f"can't migrate '{volume.volid}' as it's a clone of '{volume.parent}'")
-            if self.is_live and not call.flag("with-local-disks") and "cloudinit" not in volume.leaf:
-                raise ApiError("can't live migrate attached local disks without with-local-disks option")
+            if reason := self._obstacle(guest, volume):
+                noun = "disk" if call.kind == "qemu" else "volume"
+                raise ApiError(f"can't migrate local {noun} '{volume.volid}': {reason}")
         return volumes
 
-    def _in_order(self, guest: Guest) -> list[str]:
-        """A live migration allocates by slot, so that is how the new names are numbered."""
-        attached = [volume_of(text) for key, text in sorted(guest.config.values.items()) if is_volume_key(key)]
-        return list(dict.fromkeys([*(attached if self.is_live else ()), *guest.config.volume_ids()]))
+    def _obstacle(self, guest: Guest, volume: Volume) -> str | None:
+        storage, is_vm = self.call.storages.get(volume.storage), guest.kind == "qemu"
+        if volume.kind == "iso":
+            return "local cdrom image"
+        if "cloudinit" in volume.leaf:
+            return None
+        if volume.owner != guest.vmid:
+            return f"owned by other {'VM (owner = VM' if is_vm else 'guest (owner ='} {volume.owner})"
+        if guest.config.in_snapshot(volume.volid):
+            if self.is_live:
+                return "online storage migration not possible if non-replicated snapshot exists"
+            if storage.type != "zfspool" and (volume.format != "qcow2" or storage.volume_chain):
+                return "non-migratable snapshot exists"
+        if is_vm and self.call.storages.has_linked_clones(volume):
+            return "referenced by linked clone(s)"
+        if storage.type not in ("dir", "zfspool", "lvmthin", "lvm"):
+            return f"storage type '{storage.type}' not supported"
+        if volume.parent:
+            return f"it's a clone of '{volume.parent}'"
+        if self._is_mirrored(volume) and not self.call.flag("with-local-disks"):
+            return "can't live migrate attached local disks without with-local-disks option"
+        return None
 
-    def _check_snapshots(self, volume: Volume) -> None:
-        lead = f"can't migrate local {'disk' if self.call.kind == 'qemu' else 'volume'} '{volume.volid}'"
-        if self.is_live:
-            raise ApiError(f"{lead}: online storage migration not possible if non-replicated snapshot exists")
-        if self.call.storages.get(volume.storage).type != "zfspool" and volume.format != "qcow2":
-            raise ApiError(f"{lead}: non-migratable snapshot exists")
+    def _is_mirrored(self, volume: Volume) -> bool:
+        """All other volumes are copied offline, even while the VM runs."""
+        disks = disks_in(self.guest.config.values)
+        return self.is_live and any(volid == volume.volid and key != "tpmstate0" for key, volid in disks.items())
 
     def _copy(self, volume: Volume) -> Volume:
         """Only a live migration converts; offline, both storages must speak the same stream format."""
         storages, source = self.call.storages, self.call.storages.get(volume.storage)
-        storage = self._usable(self.mapping.get(source.name) or self.mapping.get("", source.name))
+        storage = self._usable(self._destination(source))
         volume_format = storage.usable_format(volume.format)
         fits = volume_format == volume.format and (source.type == "zfspool") == (storage.type == "zfspool")
-        if not fits and not self.is_live:
+        if not fits and not self._is_mirrored(volume):
             raise ApiError(f"cannot migrate from storage type '{source.type}' to '{storage.type}'")
         stem = volume.leaf.removesuffix(f".{volume.format}")
         wanted = f"{storage.name}:{storage.new_name(self.target, self.guest.vmid, volume_format, stem)}"
-        keeps_name = not storages.find(self.target, wanted) and (not self.is_live or "cloudinit" in stem)
+        keeps_name = not storages.find(self.target, wanted) and not self._is_mirrored(volume)
         copy = storages.allocate(
             self.target, storage.name, self.guest.vmid, volume_format, volume.size, stem if keeps_name else None
         )
-        copy.content, copy.origin = volume.content, volume.origin
+        copy.content, copy.origin, copy.snapshots = volume.content, volume.origin, volume.snapshots
         return copy
 
     def _hand_over(self, guest: Guest, copies: list[tuple[Volume, Volume]]) -> None:
@@ -184,9 +208,17 @@ class Migration:
             for key, value in section.items():
                 if names_volume(key) and (volid := volume_of(value)) in names:
                     section[key] = value.replace(volid, names[volid], 1)
+        if guest.kind == "qemu":
+            _update_labels(config.values, {new.volid: old.size for old, new in copies})
         del config.values["lock"]
         guest.save(config)
         for old, _ in copies:
-            if not self.call.storages.has_linked_clones(old):
-                self.call.storages.free(self.call.node, old.volid)
+            self.call.storages.try_free(self.call.node, old.volid)
         self.call.cluster.move(guest, self.target)
+
+
+def _update_labels(values: dict[str, str], sizes: dict[str, int]) -> None:
+    """QemuMigrate.pm: config_update_local_disksizes; migrate-storage.txt."""
+    for slot, drive in vm_drives.drives_in(values).items():
+        if size := vm_drives.fixed_size(slot, drive) if slot in ("efidisk0", "tpmstate0") else sizes.get(drive["file"]):
+            values[slot] = vm_drives.write(slot, {**drive, "size": str(size)})

@@ -1,31 +1,28 @@
-"""Storages as a node sees them, their content, and downloads."""
+"""Storages as a node sees them, and their content."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
-from urllib.parse import quote
 
 from ..call import Call
-from ..errors import ApiError, bad_parameters, forbidden
+from ..errors import ApiError, bad_parameters
 from ..router import route
 from ..schema import formats
-from ..schema.fields import BOOL, TEXT, Field, matching, needed, one_of, split_list
-from ..storage import FILE_NAMES, Storage, Volume, is_volume_id
+from ..schema.fields import BOOL, TEXT, matching, needed, one_of, split_list
+from ..storage import is_volume_id
 from ..tasks import Task
+from ..volumes import Storage, Volume
 
 STORAGE = "/nodes/{node}/storage/{storage}"
 READING = ("Datastore.Audit", "Datastore.AllocateSpace")
 CAPACITY = 100 * formats.UNITS["T"]
 INDEX = {"content": TEXT, "storage": formats.STORAGE, "enabled": BOOL, "format": BOOL, "target": formats.NODE}
-DOWNLOAD = {
-    "checksum": Field(requires="checksum-algorithm"),
-    "checksum-algorithm": one_of("md5 sha1 sha224 sha256 sha384 sha512", requires="checksum"),
-    "compression": TEXT,
-    "content": needed(one_of("iso vztmpl import")),
-    "filename": Field(max_length=255, required=True),
-    "url": needed(matching("https?://.*")),
-    "verify-certificates": BOOL,
+ALLOCATION = {
+    "vmid": needed(formats.VMID),
+    "filename": needed(TEXT),
+    "size": needed(matching(r"\d+[MG]?")),
+    "format": one_of("raw qcow2 subvol vmdk"),
 }
 
 
@@ -60,7 +57,11 @@ def _formats(call: Call, storage: Storage) -> dict[str, Any]:
 @route("GET", "/storage", {"type": TEXT})
 def definitions(call: Call) -> Any:
     return [
-        {**_definition(storage), **({"nodes": ",".join(storage.nodes)} if storage.nodes else {})}
+        {
+            **_definition(storage),
+            **({"nodes": ",".join(storage.nodes)} if storage.nodes else {}),
+            **({"snapshot-as-volume-chain": 1} if storage.volume_chain else {}),
+        }
         for storage in _visible(call)
         if call.params.get("type", storage.type) == storage.type
     ]
@@ -86,13 +87,16 @@ def status(call: Call) -> Any:
 
 def _content_row(call: Call, volume: Volume) -> dict[str, Any]:
     owner = call.cluster.guests.get(volume.owner or 0)
-    content = "rootdir" if owner and owner.kind == "lxc" else volume.kind
+    content = "rootdir" if owner and owner.kind == "lxc" and volume.kind == "images" else volume.kind
     row = {"volid": volume.volid, "content": content, "format": volume.format, "size": volume.size}
+    if call.storages.get(volume.storage).type == "iscsi":
+        return {**row, "vmid": 0}  # Storage/ISCSIPlugin.pm: iscsi_device_list
     return {**row, **({"vmid": volume.owner} if volume.owner else {})}
 
 
 @route("GET", f"{STORAGE}/content", {"content": TEXT, "vmid": formats.VMID}, _may_read)
 def content(call: Call) -> Any:
+    """It hides what the caller could not attach, so a read-only token sees no disk (foreign-volumes.txt)."""
     storage, rows = call.storages.usable(call.where["storage"], call.node), []
     for volid, volume in sorted(storage.volumes(call.node).items()):
         try:
@@ -103,6 +107,57 @@ def content(call: Call) -> Any:
         if call.params.get("content", row["content"]) == row["content"] and call.params.get("vmid", owner) == owner:
             rows.append(row)
     return rows
+
+
+@route("POST", f"{STORAGE}/content", ALLOCATION, lambda call: call.require_space(call.where["storage"]))
+def allocate(call: Call) -> str:
+    """API2/Storage/Content.pm: create; `alloc_image` of each plugin."""
+    storage, vmid = call.storages.usable(call.where["storage"], call.node), int(call.params["vmid"])
+    name, size, wanted = call.params["filename"], call.params["size"], call.params.get("format")
+    stem, _, ending = name.rpartition(".")
+    if ending in ("raw", "qcow2", "vmdk"):
+        if wanted not in (None, ending):
+            raise bad_parameters({"format": f"different storage formats ({wanted} != {ending})"})
+        wanted = ending
+    volume_format = wanted or storage.format
+    if name and storage.traits.files:
+        if not re.fullmatch(r"[^/\s]+\.(raw|qcow2|vmdk|subvol)", name):
+            raise ApiError(f"unable to parse volume filename '{name}'")
+        if ending != volume_format:
+            raise ApiError(f"illegal name '{name}' - wrong extension for format ('{ending} != '{volume_format}')")
+        name = stem
+    elif name and volume_format in storage.traits.formats and storage.type not in ("iscsi", "drbd"):
+        prefix = f"{'subvol' if volume_format == 'subvol' else 'vm'}-{vmid}-"
+        if not name.startswith(prefix):
+            raise ApiError(f"illegal name '{name}' - should be '{prefix}*'")
+    size_in_bytes = formats.parse_size(size if size[-1] in "MG" else f"{size}K")
+    return call.storages.allocate(call.node, storage.name, vmid, volume_format, size_in_bytes, name or None).volid
+
+
+@route("GET", f"{STORAGE}/import-metadata", {"volume": needed(TEXT)})
+def import_metadata(call: Call) -> Any:
+    """Storage/DirPlugin.pm: get_import_metadata."""
+    name = call.params["volume"]
+    volid = f"{call.where['storage']}:{name}"
+    call.require_volume(volid, None)
+    parsed = call.storages.parse(volid)
+    if not call.storages.holding(volid).traits.files:
+        raise ApiError("storage does not support the importer API")
+    if parsed.kind != "import":
+        raise ApiError(f"invalid content type '{parsed.kind}'")
+    if parsed.format not in ("ova", "ovf"):
+        raise ApiError("invalid format")
+    members = enumerate(call.storages.volume(call.node, volid).members.items())
+    disks = {f"scsi{index}": {"volid": f"{volid}/{file}", "size": size} for index, (file, size) in members}
+    settings = {"cores": "1", "memory": "1024", "ostype": "l26", "boot": f"order={';'.join(disks)}"}
+    return {
+        "type": "vm",
+        "source": name,
+        "create-args": {"name": re.sub(r"[^a-zA-Z0-9.-]", "", name[len("import/") : -len(".ova")]), **settings},
+        "disks": disks,
+        "net": {},
+        "warnings": [{"type": "ova-needs-extracting"}],
+    }
 
 
 def _named_volume(call: Call) -> str:
@@ -125,7 +180,11 @@ def volume_info(call: Call) -> Any:
 @route("DELETE", STORAGE + "/content/{volume}", {"delay": TEXT})
 def delete_volume(call: Call) -> str:
     volid = _named_volume(call)
-    call.require(f"/storage/{call.where['storage']}", "Datastore.Allocate")
+    if (name := call.storages.parse(volid)).kind == "backup":
+        call.require_space(call.where["storage"])
+        call.require(f"/vms/{name.owner}", "VM.Backup")
+    else:
+        call.require(f"/storage/{call.where['storage']}", "Datastore.Allocate")
 
     def work(task: Task) -> None:
         task.take_time()
@@ -133,45 +192,3 @@ def delete_volume(call: Call) -> str:
 
     owner = call.storages.owner(volid)
     return call.start_task("imgdel", work, f"{owner}@{call.where['storage']}" if owner else call.where["storage"])
-
-
-def _may_download(call: Call) -> None:
-    call.require(f"/storage/{call.where['storage']}", "Datastore.AllocateTemplate")
-    may_modify = call.may("/", "Sys.Audit") and call.may("/", "Sys.Modify")
-    if not may_modify and not call.may(f"/nodes/{call.node}", "Sys.AccessNetwork"):
-        raise forbidden()
-
-
-@route("POST", f"{STORAGE}/download-url", DOWNLOAD, _may_download)
-def download(call: Call) -> str:
-    """Only what a test has registered can be fetched; the network is never touched."""
-    storage, kind = call.storages.usable(call.where["storage"], call.node), call.params["content"]
-    if not storage.traits.files:
-        raise ApiError(f"can't upload to storage type '{storage.type}', not a file based storage!")
-    if kind not in storage.content:
-        raise ApiError(f"storage '{storage.name}' is not configured for content-type '{kind}'")
-    filename = re.sub(r"[^a-zA-Z0-9_.-]", "_", re.split(r"[/\\]", call.params["filename"])[-1])
-    if not FILE_NAMES[kind].fullmatch(f"{kind}/{filename}"):
-        complaint = "invalid filename or wrong extension" if kind == "import" else "wrong file extension"
-        raise bad_parameters({"filename": complaint})
-    volid = f"{storage.name}:{kind}/{filename}"
-
-    def work(task: Task) -> None:
-        task.log.append(f"downloading {call.params['url']} to {volid}")
-        task.take_time()
-        if "compression" in call.params and kind != "iso":
-            raise ApiError(f"decompression not supported for {kind}")
-        source, expected = call.cluster.downloads.get(call.params["url"]), call.params.get("checksum", "").lower()
-        present = call.storages.find(call.node, volid)
-        if present and not expected:
-            raise ApiError(f"refusing to override existing file '{volid}'")
-        known = present or source
-        if not known:
-            raise ApiError("download failed: exit code 8")
-        actual = known.checksums.get(call.params.get("checksum-algorithm", ""), "unknown")
-        if expected and actual != expected:
-            raise ApiError(f"checksum mismatch: got '{actual}' != expect '{expected}'")
-        if not present:
-            call.storages.put(call.node, volid, known.size).checksums = known.checksums
-
-    return call.start_task("download", work, quote(filename))

@@ -6,10 +6,11 @@ import re
 
 from ..call import Call
 from ..errors import ApiError, bad_parameters
-from ..guest import Guest, family
+from ..guest import Guest, family, slots_in
 from ..router import CT, GUEST, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, each, integer
+from ..storage import is_volume_id
 from ..tasks import Task
 from . import cloudinit, ct_pending, ha, vm_drives, vm_pending, vm_state, vm_values
 
@@ -45,7 +46,7 @@ def _prepare_vm(call: Call, guest: Guest, task: Task) -> None:
         task.warn("no efidisk configured! Using temporary efivars disk.")
     for slot, drive in vm_drives.drives_in(values).items():
         if ":" in drive["file"] and not drive["file"].startswith("/"):
-            call.storages.volume(guest.node, drive["file"])
+            call.storages.activate(guest.node, drive["file"])
         if family(slot) == "scsi" and drive.get("iothread") == "1" and values.get("scsihw") != "virtio-scsi-single":
             task.warn("iothread is only valid with virtio disk or virtio-scsi-single controller, ignoring")
 
@@ -66,6 +67,9 @@ def boot(call: Call, guest: Guest, task: Task) -> None:
         _apply_pending(call, guest, task)
     if guest.kind == "qemu":
         _prepare_vm(call, guest, task)
+    else:
+        for volid in filter(is_volume_id, slots_in(guest.config.values).values()):
+            call.storages.activate(guest.node, volid)
     if resumes:
         vm_state.discard(call, guest)
         guest.set("lock", None)

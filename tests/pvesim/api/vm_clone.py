@@ -75,6 +75,8 @@ class Clone:
                     raise ApiError(f"only root can set '{key}' config for non-mapped devices")
                 vm_rights.require_mapping(call, key, device)
         vm_rights.require_bridges(call, self.values)
+        if call.cluster.major >= 9:
+            vm_rights.require_cpu_model(call, self.values.get("cpu"))
         if self.target and not all_shared:
             raise ApiError(f"can't clone VM to node '{self.target}' (VM uses local storage)")
 
@@ -125,7 +127,8 @@ class Clone:
         if copied:
             volume = vm_drives.copy(call, slot, drive, clone.vmid, self.storage, call.params.get("format"))
         else:
-            volume = call.storages.link(call.node, call.storages.volume(call.node, drive["file"]), clone.vmid)
+            original = call.storages.volume(call.node, drive["file"])
+            volume = call.storages.link(call.node, original.at(call.params.get("snapname")), clone.vmid)
         made.append(volume.volid)
         cloning.copy_data(call, task, drive["file"])
         return vm_drives.pointing_at(slot, drive, volume)

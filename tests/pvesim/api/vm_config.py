@@ -9,6 +9,7 @@ from ..guest import Config, Guest, family, volume_of
 from ..router import VM, on_guest, route
 from ..schema import formats, vm
 from ..schema.fields import BOOL, Field, integer, needed, split_list
+from ..tasks import Task
 from . import cloudinit, updates, vm_drives, vm_pending, vm_rights, vm_values
 
 STALE_DIGEST = "checksum mismatch (file change by other user?)"
@@ -36,7 +37,13 @@ def post(call: Call) -> str | None:
         # It locks before it forks, so the reply carries a lock time-out.
         with call.guest_lock():
             update.check()
-    upid = call.start_locked_task("qmconfig", lambda task: update.run())
+
+    def work(task: Task) -> None:
+        sent = {key: "<hidden>" if key == "cipassword" else value for key, value in sorted(call.params.items())}
+        task.log.append(f"update VM {call.vmid}: {' '.join(f'-{key} {value}' for key, value in sent.items())}")
+        update.run()
+
+    upid = call.start_locked_task("qmconfig", work)
     task, patience = call.cluster.tasks.by_upid[upid], int(call.params.get("background_delay", 0))
     if not patience or not call.cluster.scheduler.wait(lambda: task.job.done, patience):
         return upid
@@ -73,6 +80,7 @@ class Update:
         self.call.guest().check_digest(self.call.params.get("digest"), STALE_DIGEST)
         guest = self.call.unlocked_guest()
         values = guest.config.values
+        vm_rights.require_cpu_model(self.call, self.settings.get("cpu"), values.get("cpu"))
         sent = {**{key: values[key] for key in self.reverts if key in values}, **self.settings}
         if "memory" in sent or "balloon" in sent:
             merged = {**values, **guest.config.pending, **sent}

@@ -37,6 +37,7 @@ def create(call: Call) -> str:
     settings = vm_values.requested_settings(call)
     vm_rights.require_resources(call, settings)
     vm_rights.require_keys(call, settings)
+    vm_rights.require_cpu_model(call, settings.get("cpu"))
     for key, value in settings.items():
         vm_rights.require_device(call, key, value)
     prefix = f"unable to create VM {call.vmid} - "
@@ -51,7 +52,7 @@ def create(call: Call) -> str:
                 guest.save(_build(call, guest, settings, made))
         except ApiError as error:
             for volid in made:
-                call.storages.free(call.node, volid)
+                call.storages.try_free(call.node, volid)
             call.cluster.guests.pop(guest.vmid, None)
             raise ApiError(f"{prefix}{error}") from error
         finish_creation(call, guest)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..call import Call
-from ..errors import ApiError, bad_parameters
+from ..errors import ApiError
 from ..guest import Guest
 from ..router import VM, on_guest, route
 from ..schema import formats, vm
@@ -20,13 +20,17 @@ RESIZE = {
     "digest": formats.DIGEST,
     "skiplock": BOOL,
 }
+MOVABLE = (*vm.DRIVE_SLOTS, *(f"unused{index}" for index in range(256)))
 MOVE = {
-    "disk": Field(enum=(*vm.DRIVE_SLOTS, *(f"unused{index}" for index in range(256))), required=True),
+    "disk": Field(enum=MOVABLE, required=True),
     "storage": formats.STORAGE,
     "format": one_of("raw qcow2 vmdk"),
     "delete": BOOL,
     "digest": formats.DIGEST,
     "bwlimit": integer(0),
+    "target-vmid": formats.VMID,
+    "target-disk": Field(enum=MOVABLE),
+    "target-digest": formats.DIGEST,
 }
 
 
@@ -64,10 +68,7 @@ def resize(call: Call) -> str:
     return call.start_locked_task("resize", work)
 
 
-@route("POST", f"{VM}/move_disk", MOVE, on_guest("VM.Config.Disk"))
 def move(call: Call) -> str:
-    if "storage" not in call.params:
-        raise bad_parameters({"storage": "either set 'storage' or 'target-vmid'"})
     slot, storage, wanted = call.params["disk"], call.params["storage"], call.params.get("format")
     call.require_space(storage)
 
@@ -93,17 +94,16 @@ def move(call: Call) -> str:
             volume = vm_drives.copy(call, slot, drive, guest.vmid, storage, wanted)
         except ApiError as error:
             raise ApiError(f"storage migration failed: {error}") from error
-        volume.content, volume.origin = source.content, source.origin
+        if not vm_drives.is_cloudinit(drive):  # which is made anew and empty (QemuServer.pm: clone_disk)
+            volume.content, volume.origin = source.content, source.origin
         if guest.is_template and not vm_drives.is_cloudinit(drive):
             call.storages.make_base(volume)
         config = guest.config.copy()
         config.values[slot] = vm_drives.pointing_at(slot, drive, volume)
         if not call.flag("delete"):
             config.add_unused(source.volid)
-        elif call.storages.has_linked_clones(source):
-            task.log.append(f"base volume '{source.volid}' is still in use by linked clones")
-        else:
-            call.storages.free(call.node, source.volid)
+        elif complaint := call.storages.try_free(call.node, source.volid):
+            task.log.append(complaint)  # and no config names it (API2/Qemu.pm: move_vm_disk)
         guest.save(config)
 
     check()

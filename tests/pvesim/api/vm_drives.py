@@ -12,7 +12,9 @@ from ..guest import Config, Guest, family, volume_of
 from ..schema import vm
 from ..schema.fields import parse, reprint
 from ..schema.formats import MIB, NEW_VOLUME, format_size, parse_size
-from ..storage import Storage, Volume, is_volume_id, split_volume_id
+from ..storage import is_volume_id, split_volume_id
+from ..volumes import Storage, Volume
+from . import vm_imports
 
 Drive = dict[str, str]
 
@@ -143,7 +145,7 @@ def _real_size(call: Call, file: str) -> int:
     return size
 
 
-def _fixed_size(slot: str, drive: Drive) -> int | None:
+def fixed_size(slot: str, drive: Drive) -> int | None:
     if slot == "efidisk0":
         return (528 if drive.get("efitype") == "4m" else 128) * 1024
     return TPM_SIZE if slot == "tpmstate0" else CLOUDINIT_SIZE if is_cloudinit(drive) else None
@@ -153,16 +155,9 @@ def _allocate(call: Call, guest: Guest, slot: str, drive: Drive, storage: Storag
     """Return the volume and its label, which is the requested size even where the storage rounds up."""
     wanted = drive.pop("format", None)
     if source := drive.pop("import-from", None):
-        try:
-            size = _real_size(call, source)
-        except ApiError as error:
-            raise ApiError(f"cannot import from '{source}' - {error}") from error
-        original = call.storages.find(call.node, source)
-        volume_format = _target_format(call, slot, storage, wanted or (original.format if original else "raw"))
-        volume = call.storages.allocate(call.node, storage.name, guest.vmid, volume_format, size)
-        volume.origin = original.content if original else source
+        volume = _import(call, guest, slot, source, storage, wanted, fixed_size(slot, drive))
         return volume, volume.size
-    size = _fixed_size(slot, drive) or math.ceil(gib * MIB) * 1024
+    size = fixed_size(slot, drive) or math.ceil(gib * MIB) * 1024
     volume_format = "raw" if slot == "tpmstate0" and call.cluster.major < 9 else wanted or storage.format
     volume = call.storages.allocate(call.node, storage.name, guest.vmid, volume_format, size)
     if (
@@ -175,17 +170,40 @@ def _allocate(call: Call, guest: Guest, slot: str, drive: Drive, storage: Storag
     return volume, volume.size if slot == "efidisk0" else size
 
 
+def _import(
+    call: Call, guest: Guest, slot: str, source: str, storage: Storage, wanted: str | None, fixed: int | None
+) -> Volume:
+    """API2/Qemu.pm: create_disks."""
+    is_packed = is_volume_id(source) and call.storages.parse(source).format.startswith("ova+")
+    if is_packed:
+        source = vm_imports.extract(call, source).volid
+    try:
+        original = vm_imports.checked_source(call, slot, source)
+        size = fixed if original and fixed else _real_size(call, source)
+        volume_format = _target_format(call, slot, storage, wanted or (original.format if original else "raw"))
+        volume = call.storages.allocate(call.node, storage.name, guest.vmid, volume_format, size)
+        if original:
+            vm_imports.copy_data(call, slot, original, volume, size)
+        volume.origin = source if not original else original.origin if is_packed else original.content
+    except ApiError as error:
+        raise ApiError(f"cannot import from '{source}' - {error}") from error
+    finally:
+        if is_packed:
+            call.storages.try_free(call.node, source)
+    return volume
+
+
 def _target_format(call: Call, slot: str, storage: Storage, wanted: str) -> str:
     return "raw" if slot == "tpmstate0" and call.cluster.major < 9 else storage.usable_format(wanted)
 
 
 def copy(call: Call, slot: str, drive: Drive, vmid: int, storage: str | None, wanted: str | None) -> Volume:
     """A full copy. A format that the target lacks is replaced without a word."""
-    source = call.storages.volume(call.node, drive["file"])
+    source = call.storages.volume(call.node, drive["file"]).at(call.params.get("snapname"))
     target = call.storages.get(storage or source.storage)
     volume_format = _target_format(call, slot, target, wanted or source.format)
     stem = f"vm-{vmid}-cloudinit" if is_cloudinit(drive) else None
-    size = _fixed_size(slot, drive) or source.size
+    size = fixed_size(slot, drive) or source.size
     volume = call.storages.allocate(call.node, target.name, vmid, volume_format, size, stem)
     volume.origin = source.content
     return volume
@@ -202,7 +220,7 @@ def detach(call: Call, config: Config, slot: str, text: str) -> None:
     """An own disk becomes unused, a cloud-init drive is destroyed, anything else is forgotten."""
     drive = read(slot, text)
     if is_cloudinit(drive):
-        call.storages.free(call.node, drive["file"])
+        call.storages.try_free(call.node, drive["file"])  # QemuServer.pm: vmconfig_register_unused_drive
         config.in_cloudinit_image.clear()
     elif not is_cdrom(drive) and call.storages.owner(drive["file"]) == call.vmid:
         config.add_unused(drive["file"])

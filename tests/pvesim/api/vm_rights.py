@@ -11,7 +11,7 @@ from ..schema import vm
 from ..schema.fields import parse
 from ..schema.formats import NEW_VOLUME
 from ..storage import is_volume_id
-from . import vm_drives
+from . import vm_drives, vm_imports
 
 CLASSES = {
     "VM.Config.CPU": "cores cpu cpulimit cpuunits numa numaN smp sockets vcpus",
@@ -48,10 +48,22 @@ def require_resources(call: Call, settings: dict[str, str]) -> None:
         _require_drive_source(call, slot, drive)
     for key, value in settings.items():
         if family(key) == "unused":
-            call.require_volume(vm_drives.read(key, value)["file"], call.vmid)
+            call.require_volume(vm_drives.read(key, value)["file"], call.vmid, "images")
         elif key == "vmstatestorage":
             call.require_space(value)
     require_bridges(call, settings)
+
+
+def require_cpu_model(call: Call, new: str | None, old: str | None = None) -> None:
+    """API2/Qemu.pm: check_cpu_model_access."""
+    field = vm.settings(call.cluster.major)["cpu"]
+    model, former = (parse(field, text or "").get("cputype", "") for text in (new, old))
+    if model == former or not model.startswith("custom-"):
+        return
+    if call.cluster.major >= 9:
+        call.require(f"/mapping/cpu/{model.removeprefix('custom-')}", "Mapping.Use")
+    else:
+        call.require("/nodes", "Sys.Audit")
 
 
 def require_bridges(call: Call, values: dict[str, str]) -> None:
@@ -72,12 +84,7 @@ def _require_drive_source(call: Call, slot: str, drive: vm_drives.Drive) -> None
         if is_volume_id(file) and call.storages.parse(file).kind not in ("images", "iso"):
             raise bad_parameters({slot: "content type needs to be 'images' or 'iso'"})
     if source := drive.get("import-from"):
-        if is_volume_id(source) and (kind := call.storages.parse(source).kind) not in ("images", "import"):
-            raise bad_parameters({slot: f"{source} has wrong type '{kind}' - needs to be 'images' or 'import'"})
-        if owner := call.storages.owner(source):
-            call.require(f"/vms/{owner}", "VM.Clone")
-        else:
-            call.require_volume(source, call.vmid)
+        vm_imports.require_source(call, slot, source)
 
 
 def require_drive(call: Call, slot: str, value: str) -> None:

@@ -13,11 +13,15 @@ KEYS = ("vmstate", "runningmachine", "runningcpu", "running-nets-host-mtu")
 DEFAULT_CPU = "kvm64,enforce,+kvm_pv_eoi,+kvm_pv_unhalt,+lahf_lm,+sep"
 
 
-def check_savable(values: dict[str, str]) -> None:
+def blockers(values: dict[str, str]) -> list[str]:
     """QemuMigrate/Helpers.pm: check_non_migratable_resources."""
     kinds = {family(key) or key for key in values}
-    if blockers := [name for name in ("amd-sev", "intel-tdx", "virtiofs") if name in kinds]:
-        raise ApiError(f"Cannot live-migrate, snapshot (with RAM), or hibernate a VM with: {', '.join(blockers)}")
+    return [name for name in ("amd-sev", "intel-tdx", "virtiofs") if name in kinds]
+
+
+def check_savable(values: dict[str, str]) -> None:
+    if found := blockers(values):
+        raise ApiError(f"Cannot live-migrate, snapshot (with RAM), or hibernate a VM with: {', '.join(found)}")
 
 
 def default_storage(call: Call, values: dict[str, str]) -> str:

@@ -29,6 +29,10 @@ def requested_settings(call: Call) -> dict[str, str]:
             settings[key] = vm_drives.normalise(call, key, value)
         elif family(key) == "net":
             settings[key] = print_nic({"macaddr": call.cluster.new_mac(), **parse(vm.SETTINGS[key], value)})
+        elif key == "cpu":
+            model = parse(vm.settings(call.cluster.major)[key], value)["cputype"]
+            if (name := model.removeprefix("custom-")) != model and name not in call.cluster.cpu_models:
+                raise bad_parameters({key: f"invalid format - Custom cputype '{name}' not found\n"})
         elif key == "vmgenid" and value == "1":
             settings[key] = call.cluster.new_uuid()
         elif key == "hookscript" and (problem := updates.hookscript_problem(call, value)):

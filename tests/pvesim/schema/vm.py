@@ -277,7 +277,7 @@ def _cpu(major: int) -> Field:
         if model is None:
             raise ValueError("CPU is missing cputype")
         if model.startswith("custom-"):
-            raise ValueError(f"Custom cputype '{model[len('custom-') :]}' not found")
+            return  # whether it exists depends on the cluster
         if model not in models and model not in CPU_LEVELS:
             raise ValueError(f"Built-in cputype '{model}' is not defined (missing 'custom-' prefix?)")
 
