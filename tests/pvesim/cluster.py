@@ -12,6 +12,7 @@ from typing import Any
 from .access import PASSWORD, ROOT, SECRET, Access, Identity
 from .errors import ApiError
 from .faults import PlantedError
+from .firewall import Firewall
 from .guest import Config, Guest, config_path
 from .listing import Listing
 from .scheduler import Scheduler
@@ -73,6 +74,8 @@ class Cluster:
         self.downloads: dict[str, Download] = {}
         self.cpu_models: set[str] = set()
         self.agent_faults: list[PlantedError] = []
+        self.firewall = Firewall()
+        self.firewalls: dict[int, Firewall] = {}  # by id, whether or not a guest has it
         self._furnish()
 
     def _furnish(self) -> None:

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .digests import STALE
 from .errors import ApiError
 from .schema import ct, vm
 from .schema.fields import TEXT, Field, parse, reprint
@@ -208,7 +209,7 @@ class Guest:
 
     def check_digest(self, digest: str | None, text: str = "") -> None:
         if digest and digest != self.config.digest:
-            raise ApiError(text or "detected modified configuration - file changed by other user? Try again.")
+            raise ApiError(text or STALE)
 
     def set(self, key: str, value: str | None) -> None:
         config = self.config.copy()

@@ -24,6 +24,7 @@ SEGMENTS = {
     "qemu": "(?P<kind>qemu)",
     "lxc": "(?P<kind>lxc)",
     "volume": "(?P<volume>.+)",
+    "cidr": "(?P<cidr>.+)",
 }
 PATH_FIELDS = {"node": formats.NODE, "vmid": formats.VMID, "storage": formats.STORAGE, "snapname": formats.SNAPSHOT}
 
@@ -34,6 +35,7 @@ class Route:
     handler: Callable[[Call], Any]
     parameters: Parameters
     guard: Guard | None
+    proxied: bool
     _by_release: dict[int, dict[str, Field]] = field(default_factory=dict)
 
     def fields(self, major: int) -> dict[str, Field]:
@@ -44,15 +46,15 @@ class Route:
         return self._by_release[major]
 
     def run(self, call: Call) -> Any:
-        in_path = {name: value for name, value in call.where.items() if name in PATH_FIELDS}
+        fields = self.fields(call.cluster.major)
+        in_path = {name: value for name, value in call.where.items() if name in fields}
         for name, value in in_path.items():
             if call.params.pop(name, value) != value:
                 raise bad_parameters({name: "duplicate parameter (already defined in URI) with conflicting values!"})
         if self.guard:
             self.guard(call)
-        if "node" in call.where:
+        if "node" in call.where and self.proxied:
             _reach(call)
-        fields = self.fields(call.cluster.major)
         sent: dict[str, Any] = call.params
         for name, repeated in sent.items():
             if isinstance(repeated, list) and name in fields and fields[name].is_list:
@@ -66,12 +68,12 @@ ROUTES: dict[str, list[Route]] = {}
 
 
 def route(
-    method: str, path: str, parameters: Parameters | None = None, guard: Guard | None = None
+    method: str, path: str, parameters: Parameters | None = None, guard: Guard | None = None, proxied: bool = True
 ) -> Callable[[Handler], Handler]:
     pattern = re.compile(re.sub(r"\{(\w+)\}", lambda name: SEGMENTS.get(name[1], f"(?P<{name[1]}>[^/]+)"), path))
 
     def register(handler: Handler) -> Handler:
-        ROUTES.setdefault(method, []).append(Route(pattern, handler, parameters or {}, guard))
+        ROUTES.setdefault(method, []).append(Route(pattern, handler, parameters or {}, guard, proxied))
         return handler
 
     return register
@@ -79,6 +81,10 @@ def route(
 
 def on_guest(*alternatives: str) -> Guard:
     return lambda call: call.require(f"/vms/{call.where['vmid']}", *alternatives)
+
+
+def on_cluster(*alternatives: str) -> Guard:
+    return lambda call: call.require("/", *alternatives)
 
 
 def resolve(method: str, path: str) -> tuple[Route, dict[str, str]]:

@@ -11,6 +11,7 @@ from . import certificates
 from .adapter import Adapter
 from .cluster import Cluster
 from .fault_controls import FaultControls
+from .firewall_controls import FirewallControls
 from .gateway import Gateway
 from .guest import Guest, volume_of
 from .interception import LoggedRequest
@@ -23,7 +24,7 @@ from .volumes import Volume
 from .wire import Reply, Request
 
 
-class Simulator(SetupControls, FaultControls, PowerControls):
+class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls):
     """Usable in process at once; `with` also serves it over HTTPS. Keyword arguments are `Switches`."""
 
     def __init__(self, release: str = "9.2", *, port: int = 0, ca_key_usage: bool = True, **switches: Any) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
+
 from ..call import Call
 from ..errors import ApiError
+from ..firewall import Firewall
 from ..guest import Guest, family
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, needed, number
@@ -55,6 +58,11 @@ def inherited_values(call: Call, source: Guest) -> dict[str, str]:
     return {**kept, **({"description": call.params["description"]} if call.params.get("description") else {})}
 
 
+def copy_firewall(call: Call, newid: int) -> None:
+    """Verbatim, with the source's addresses in `ipfilter-netN` (firewall-sets.txt)."""
+    call.cluster.firewalls[newid] = deepcopy(call.cluster.firewalls.get(call.vmid, Firewall()))
+
+
 def copy_data(call: Call, task: Task, volid: str) -> None:
     """The moment at which a clone can be caught with a volume that no config names yet."""
     try:
@@ -73,6 +81,7 @@ def abandon(call: Call, clone: Guest, volids: list[str], error: ApiError) -> Api
         call.storages.try_free(call.node, volid)
     if call.cluster.nodes[call.node].reachable:
         call.cluster.guests.pop(clone.vmid, None)
+        call.cluster.firewalls.pop(clone.vmid, None)
     return ApiError(f"clone failed: {error}")
 
 

@@ -60,6 +60,7 @@ class Clone:
             values["hostname"] = hostname
         cluster.scheduler.dawdle(cluster.switches.claim_seconds)
         self.clone = cluster.claim(call.node, "lxc", newid, {**values, "lock": "create"})
+        cloning.copy_firewall(call, newid)
         self.clone.config.raw_lxc = source.config.raw_lxc
 
     def _checked_volume(self, key: str, volid: str) -> Volume:

@@ -90,6 +90,7 @@ def destroy(call: Call) -> str:
         guest.power_off()
         (_free_vm_volumes if guest.kind == "qemu" else _free_container_volumes)(call, guest, task)
         del call.cluster.guests[guest.vmid]
+        call.cluster.firewalls.pop(guest.vmid, None)
         for identity in call.cluster.access.identities.values():
             identity.acl.pop(f"/vms/{guest.vmid}", None)
 

@@ -110,6 +110,7 @@ class Clone:
         if call.cluster.major >= 9:
             task.log.append(f"creating a clone of VM {call.vmid} with ID {self.newid}")
         clone = call.cluster.claim(call.node, "qemu", self.newid, STUB)
+        cloning.copy_firewall(call, self.newid)
         made: list[str] = []
         try:
             for slot in self.drives:
