@@ -22,6 +22,7 @@ class Call:
     params: dict[str, str]
     extras: dict[str, object] = field(default_factory=dict)  # go beside `data` in the reply
     task: Task | None = None
+    by_ha: bool = False  # the HA manager's own calls are carried out, not filed as requests
 
     @property
     def node(self) -> str:
@@ -55,6 +56,9 @@ class Call:
     def about(self, vmid: int, params: dict[str, str] | None = None) -> Call:
         """The same caller, turning to a guest of this kind with other parameters."""
         return Call(self.cluster, self.identity, {**self.where, "vmid": str(vmid)}, params or {})
+
+    def is_for_ha(self) -> bool:
+        return self.guest().is_ha_managed and not self.by_ha
 
     def unlocked_guest(self) -> Guest:
         guest = self.guest()

@@ -76,6 +76,8 @@ class Cluster:
         self.agent_faults: list[PlantedError] = []
         self.firewall = Firewall()
         self.firewalls: dict[int, Firewall] = {}  # by id, whether or not a guest has it
+        self.ha_rules: dict[str, dict[str, Any]] = {}
+        self.ha_groups: dict[str, dict[str, Any]] = {}
         self._furnish()
 
     def _furnish(self) -> None:
@@ -121,6 +123,11 @@ class Cluster:
         guest = self.guests.get(vmid)
         is_here = guest and (guest.node, guest.kind) == (node, kind) and vmid not in self.nodes[node].missed
         return guest if is_here else None
+
+    def ha_guest(self, sid: str) -> Guest | None:
+        number = sid.partition(":")[2]
+        guest = self.guests.get(int(number)) if number.isdecimal() else None
+        return guest if guest and guest.ha and guest.ha.sid == sid else None
 
     def check_id_unused(self, vmid: int, prefix: str = "") -> None:
         if guest := self.guests.get(vmid):

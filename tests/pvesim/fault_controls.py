@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Union
 
+from . import ha_manager
 from .controls import Controls
 from .faults import PlantedError
 from .interception import Interception
@@ -128,6 +129,7 @@ class FaultControls(Controls):
             node.reachable, node.listed_online = True, caught_up
             if caught_up:
                 node.missed.clear()
+                ha_manager.notify(self.cluster)
 
     def ignore_shutdown(self, vmid: int, ignores: bool = True) -> None:
         self.guest(vmid).ignores_shutdown = ignores

@@ -57,7 +57,7 @@ class Gateway:
     def call(self, identity: str, method: str, path: str, params: dict[str, Any]) -> Any:
         """A test's own call, which passes by the log and the faults."""
         with self._monitor:
-            route, where = api.resolve(method, unquote(path))
+            route, where = api.resolve(method, unquote(path), self.cluster.major)
             call = Call(self.cluster, self.cluster.access.identities[identity], where, wire.as_text(params))
             self._let_listing_catch_up()
             job = self.cluster.scheduler.spawn(lambda: route.run(call), Job(direct=True))
@@ -105,7 +105,7 @@ class Gateway:
         try:
             with self._monitor:
                 self._let_listing_catch_up()
-                route, where = api.resolve(entry.method, entry.path)
+                route, where = api.resolve(entry.method, entry.path, self.cluster.major)
                 call = Call(self.cluster, identity, where, dict(entry.params))
                 data = self._write(route, call, stall) if entry.is_write else route.run(call)
                 return wire.success(data, **call.extras)

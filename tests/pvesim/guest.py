@@ -10,6 +10,7 @@ from typing import Any
 
 from .digests import STALE
 from .errors import ApiError
+from .ha_resource import Resource
 from .schema import ct, vm
 from .schema.fields import TEXT, Field, parse, reprint
 
@@ -122,7 +123,7 @@ class Guest:
     major: int
     config: Config = field(default_factory=Config)
     pool: str | None = None
-    ha_state: str | None = None
+    ha: Resource | None = None
     running: bool = False
     halted: str | None = None  # why a running VM's CPUs stand still: paused, prelaunch or io-error
     asleep: bool = False
@@ -171,7 +172,16 @@ class Guest:
 
     @property
     def is_ha_managed(self) -> bool:
-        return self.ha_state not in (None, "ignored")
+        return self.ha is not None and self.ha.wanted != "ignored"
+
+    @property
+    def sid(self) -> str:
+        return f"{self.noun.lower()}:{self.vmid}"
+
+    @property
+    def ha_state(self) -> str | None:
+        """The state that HA is asked for."""
+        return self.ha.wanted if self.ha else None
 
     def run(self) -> None:
         """Let the CPUs run, which for a VM lasts only if its storage works."""

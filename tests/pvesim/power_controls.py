@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from . import ha_manager
 from .controls import Controls
 from .guest import Guest
 
@@ -22,6 +23,12 @@ class PowerControls(Controls):
     def repair_storage(self, vmid: int) -> None:
         """The VM stays halted until it is resumed."""
         self.guest(vmid).storage_fails = False
+
+    def guest_poweroff(self, vmid: int) -> None:
+        """A shutdown from inside, which HA undoes."""
+        with self._monitor:
+            self.guest(vmid).power_off()
+            ha_manager.notify(self.cluster, self.guest(vmid))
 
     def guest_sleep(self, vmid: int) -> None:
         with self._monitor:

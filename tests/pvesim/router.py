@@ -36,6 +36,7 @@ class Route:
     parameters: Parameters
     guard: Guard | None
     proxied: bool
+    only: int | None
     _by_release: dict[int, dict[str, Field]] = field(default_factory=dict)
 
     def fields(self, major: int) -> dict[str, Field]:
@@ -68,12 +69,19 @@ ROUTES: dict[str, list[Route]] = {}
 
 
 def route(
-    method: str, path: str, parameters: Parameters | None = None, guard: Guard | None = None, proxied: bool = True
+    method: str,
+    path: str,
+    parameters: Parameters | None = None,
+    guard: Guard | None = None,
+    *,
+    proxied: bool = True,
+    only: int | None = None,
 ) -> Callable[[Handler], Handler]:
+    """`proxied` says whether the path's node must be reached; `only` names the one major release that has the call."""
     pattern = re.compile(re.sub(r"\{(\w+)\}", lambda name: SEGMENTS.get(name[1], f"(?P<{name[1]}>[^/]+)"), path))
 
     def register(handler: Handler) -> Handler:
-        ROUTES.setdefault(method, []).append(Route(pattern, handler, parameters or {}, guard, proxied))
+        ROUTES.setdefault(method, []).append(Route(pattern, handler, parameters or {}, guard, proxied, only))
         return handler
 
     return register
@@ -87,10 +95,10 @@ def on_cluster(*alternatives: str) -> Guard:
     return lambda call: call.require("/", *alternatives)
 
 
-def resolve(method: str, path: str) -> tuple[Route, dict[str, str]]:
+def resolve(method: str, path: str, major: int) -> tuple[Route, dict[str, str]]:
     tidy = "/" + "/".join(filter(None, path.split("/")))
     for candidate in ROUTES.get(method, []):
-        if found := candidate.pattern.fullmatch(tidy):
+        if candidate.only in (None, major) and (found := candidate.pattern.fullmatch(tidy)):
             return candidate, found.groupdict()
     raise ApiError(f"Method '{method} {path}' not implemented", 501)
 

@@ -114,10 +114,6 @@ class SetupControls(Controls):
         style = f"case-sensitive={int(case_sensitive)},ordering={ordering}"
         self.call("root", "PUT", "/cluster/options", **{"tag-style": style})
 
-    def set_ha(self, vmid: int, state: str | None = "started") -> None:
-        """Only registers the guest (None: forgets it); its power state stays as it is."""
-        self.guest(vmid).ha_state = state
-
     def set_addresses(self, vmid: int, *addresses: str, ipv4_seconds: float = 0) -> None:
         """What the agent reports, or what a container leases. IPv4 comes `ipv4_seconds` after the rest."""
         with self._monitor:

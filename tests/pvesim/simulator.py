@@ -14,6 +14,7 @@ from .fault_controls import FaultControls
 from .firewall_controls import FirewallControls
 from .gateway import Gateway
 from .guest import Guest, volume_of
+from .ha_controls import HaControls
 from .interception import LoggedRequest
 from .power_controls import PowerControls
 from .server import Server
@@ -24,7 +25,7 @@ from .volumes import Volume
 from .wire import Reply, Request
 
 
-class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls):
+class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, HaControls):
     """Usable in process at once; `with` also serves it over HTTPS. Keyword arguments are `Switches`."""
 
     def __init__(self, release: str = "9.2", *, port: int = 0, ca_key_usage: bool = True, **switches: Any) -> None:
@@ -67,6 +68,7 @@ class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls):
     def set(self, **switches: Any) -> None:
         with self._monitor:
             vars(self.cluster.switches).update(vars(dataclasses.replace(self.cluster.switches, **switches)))
+            self._monitor.notify_all()
 
     def settle(self, timeout: float = 60) -> None:
         """Wait until no task, late write or HA request is under way."""

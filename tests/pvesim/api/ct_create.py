@@ -11,7 +11,7 @@ from ..schema.fields import BOOL, TEXT, Field, number
 from ..tasks import Task
 from ..volumes import Volume
 from . import ct_config, ct_pending, ct_rights, ct_volumes, updates, vm_values
-from .vm_create import CREATION, finish_creation
+from .vm_create import CREATION, finish_creation, require_extras
 
 OWN = {
     "ostemplate": Field(max_length=255, required=True),
@@ -31,6 +31,7 @@ def create(call: Call) -> str:
     unprivileged = settings.pop("unprivileged", "1" if call.cluster.major >= 9 else "0") == "1"
     call.cluster.check_id_unused(call.vmid)
     call.check_pool()
+    require_extras(call)
     call.require_new_id(call.params["vmid"])
     if not unprivileged and call.cluster.major >= 9:
         call.require("/", "Sys.Modify")

@@ -109,8 +109,8 @@ def resource_row(call: Call, guest: Guest) -> dict[str, Any]:
     row.update({key: guest.config.values[key] for key in ("lock", "tags") if key in guest.config.values})
     if guest.pool and call.may(f"/pool/{guest.pool}", "Pool.Audit"):
         row["pool"] = guest.pool
-    if guest.ha_state:
-        row["hastate"] = guest.ha_state
+    if guest.ha:
+        row["hastate"] = guest.ha.state or guest.ha.settings.get("state")
     return row
 
 

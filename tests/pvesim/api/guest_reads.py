@@ -76,7 +76,10 @@ def pending(call: Call) -> Any:
 def status(call: Call) -> Any:
     guest = call.guest()
     row = _summary(guest, full=True)
-    row["ha"] = {"managed": 1, "state": guest.ha_state} if guest.is_ha_managed else {"managed": 0}
+    row["ha"] = {"managed": 0}
+    if guest.ha and guest.is_ha_managed:  # the manager's state, not the wanted one (HA/Config.pm: get_service_status)
+        group = {"group": guest.ha.settings.get("group")} if guest.major < 9 else {}
+        row["ha"] = {"managed": 1, "state": guest.ha.state, **group}
     if guest.kind == "qemu":
         if guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
             row["agent"] = 1

@@ -11,7 +11,7 @@ from ..router import CT, GUEST, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, each, needed, one_of
 from ..tasks import Task
-from . import ct_volumes
+from . import ct_volumes, ha
 
 DESTROY = each("purge destroy-unreferenced-disks", BOOL)
 FEATURE = {"feature": needed(one_of("snapshot clone copy")), "snapname": formats.SNAPSHOT}
@@ -75,7 +75,7 @@ def destroy(call: Call) -> str:
         guest = call.unlocked_guest() if call.kind == "lxc" else call.guest()
         label = f"{guest.noun} {guest.vmid}"
         guest.check_unprotected(f"can't remove {label}")
-        if guest.ha_state and not call.flag("purge"):
+        if guest.ha and not call.flag("purge"):
             raise ApiError(f"unable to remove {label} - used in HA resources and purge parameter not set.")
         if guest.running and guest.kind == "qemu":
             raise ApiError(f"{label} is running - destroy failed")
@@ -89,6 +89,8 @@ def destroy(call: Call) -> str:
             call.unlocked_guest()
         guest.power_off()
         (_free_vm_volumes if guest.kind == "qemu" else _free_container_volumes)(call, guest, task)
+        if guest.ha:
+            ha.remove(call, guest)
         del call.cluster.guests[guest.vmid]
         call.cluster.firewalls.pop(guest.vmid, None)
         for identity in call.cluster.access.identities.values():

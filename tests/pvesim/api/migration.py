@@ -36,9 +36,7 @@ def migrate(call: Call) -> str:
     call.cluster.check_node(call.params["target"])
     call.root_only("force", "migration_type", "migration_network")
     migration = Migration(call)
-    if migration.guest.is_ha_managed:
-        return ha.request(call, "migrate", lambda manager: Migration(manager).start())
-    return migration.start()
+    return ha.request_migration(call, migration.target) if call.is_for_ha() else migration.start()
 
 
 class Migration:

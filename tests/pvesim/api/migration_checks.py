@@ -8,7 +8,8 @@ from typing import Any
 from ..call import Call
 from ..errors import ApiError
 from ..guest import Guest, family, names_volume, slots_in, volume_of
-from ..router import GUEST, on_guest, route
+from ..ha_placement import Placement
+from ..router import CT, VM, on_guest, route
 from ..schema import formats
 from ..storage import is_volume_id
 from . import vm_drives, vm_state
@@ -83,14 +84,18 @@ def _local_disks(call: Call, guest: Guest) -> list[dict[str, Any]]:
     return list(rows.values())
 
 
-@route("GET", f"{GUEST}/migrate", {"target": formats.NODE}, on_guest("VM.Migrate"))
+@route("GET", f"{VM}/migrate", {"target": formats.NODE}, on_guest("VM.Migrate"))
+@route("GET", f"{CT}/migrate", {"target": formats.NODE}, on_guest("VM.Migrate"), only=9)
 def precondition(call: Call) -> Any:
-    """It looks at storages only: not at offline nodes, snapshots, ISOs or devices."""
-    if call.kind == "lxc" and call.cluster.major < 9:
-        raise ApiError(f"Method 'GET /nodes/{call.node}/lxc/{call.vmid}/migrate' not implemented", 501)
+    """It looks at storages and HA only: not at offline nodes, snapshots, ISOs or devices."""
     guest = call.unlocked_guest()
     obstacles: dict[str, dict[str, Any]] = {node: {} for node in call.cluster.nodes if node != call.node}
     answer: dict[str, Any] = {"running": int(guest.running)}
+    if guest.is_ha_managed and guest.major >= 9:
+        placement = Placement(call.cluster, guest)
+        answer["dependent-ha-resources"] = [other.sid for other in placement.together]
+        for node in filter(placement.blockers, obstacles):
+            obstacles[node]["blocking-ha-resources"] = placement.blockers(node)
     if guest.kind == "lxc":
         refused = {node: found for node, found in obstacles.items() if found}
         return {**answer, "allowed-nodes": [n for n in obstacles if n not in refused], "not-allowed-nodes": refused}

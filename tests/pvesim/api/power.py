@@ -128,9 +128,7 @@ def start(call: Call) -> str:
     guest = call.guest()
     if guest.running and guest.kind == "lxc":
         raise ApiError(f"CT {call.vmid} already running")
-    if guest.is_ha_managed:
-        return ha.request(call, "start", lambda manager: guest.running or start_now(manager), "started")
-    return start_now(call)
+    return ha.request_start(call) if call.is_for_ha() else start_now(call)
 
 
 def _stop_now(call: Call, action: str = "stop") -> str:
@@ -146,10 +144,10 @@ def _stop_now(call: Call, action: str = "stop") -> str:
 def stop(call: Call) -> str:
     call.root_only("skiplock", "keepActive", "migratedfrom")
     _check_container_runs(call)
-    if call.guest().is_ha_managed:
+    if call.is_for_ha():
         if call.flag("overrule-shutdown"):
             raise bad_parameters({"overrule-shutdown": "Not applicable for HA resources."})
-        return ha.request(call, "stop", _stop_now, "stopped")
+        return ha.request_stop(call, "0")
     if call.flag("overrule-shutdown"):
         for task in call.cluster.tasks.running():
             if (task.type, task.id) == (_task_type(call, "shutdown"), str(call.vmid)):
@@ -173,8 +171,8 @@ def shutdown(call: Call) -> str:
     guest = call.guest()
     if guest.paused and not call.flag("forceStop"):
         raise ApiError("VM is paused - cannot shutdown")
-    if guest.is_ha_managed:
-        return ha.request(call, "stop", lambda manager: _shutdown_now(manager, force=True), "stopped")
+    if call.is_for_ha():
+        return ha.request_stop(call, call.params.get("timeout", "60"))
     return _stop_now(call, "shutdown") if guest.paused else _shutdown_now(call, call.flag("forceStop"))
 
 

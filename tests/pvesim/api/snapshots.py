@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from .. import ha_manager
 from ..call import Call
 from ..errors import ApiError
 from ..guest import Config, Guest, disks_in, family, slots_in
@@ -163,6 +164,7 @@ def rollback(call: Call) -> str:
             before = guest.config.copy()
             if guest.running:
                 power.halt(call, guest, task)
+                ha_manager.notify(call.cluster, guest)  # which finds it stopped, and starts it again
             guest.save(before)  # as it was read before the stop
             guest.set("lock", "rollback")
         task.take_time()

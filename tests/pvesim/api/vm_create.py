@@ -11,7 +11,7 @@ from ..router import route
 from ..schema import formats, vm
 from ..schema.fields import BOOL, Field, each, integer, needed, since_9
 from ..tasks import Task
-from . import power, updates, vm_drives, vm_rights, vm_values
+from . import ha, power, updates, vm_drives, vm_rights, vm_values
 
 CREATION = {"vmid": needed(formats.VMID), "pool": formats.POOL, "start": BOOL, "ha-managed": since_9(BOOL)}
 
@@ -21,18 +21,27 @@ def _parameters(major: int) -> dict[str, Field]:
     return {**vm.settings(major), **CREATION, **own}
 
 
-def finish_creation(call: Call, guest: Guest) -> None:
-    guest.pool = call.params.get("pool")
+def require_extras(call: Call) -> None:
+    """API2/Qemu.pm and API2/LXC.pm: create_vm."""
     if call.flag("ha-managed"):
-        guest.ha_state = "started" if call.flag("start") else "stopped"
+        call.require("/", "Sys.Console")
+    if call.flag("start") and call.kind == "qemu" and call.cluster.major >= 9:
+        call.require_on_guest("VM.PowerMgmt")
+
+
+def finish_creation(call: Call, guest: Guest) -> None:
+    guest.pool = call.params.get("pool", guest.pool)
+    if call.flag("ha-managed") and not guest.ha:
+        ha.enrol(call, guest, {"state": "started" if call.flag("start") else "stopped"})
     if call.flag("start"):
-        power.start_now(Call(call.cluster, call.identity, call.where, {}))
+        power.start(call.about(guest.vmid))
 
 
 @route("POST", "/nodes/{node}/{qemu}", _parameters)
 def create(call: Call) -> str:
     call.where["vmid"] = call.params["vmid"]
     call.check_pool()
+    require_extras(call)
     call.require_new_id(call.params["vmid"])
     settings = vm_values.requested_settings(call)
     vm_rights.require_resources(call, settings)
