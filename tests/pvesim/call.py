@@ -71,7 +71,7 @@ class Call:
 
     def start_task(self, task_type: str, work: Callable[[Task], None], task_id: str | None = None) -> str:
         self.task = self.cluster.tasks.start(
-            self.node, task_type, task_id or str(self.vmid), self.identity.userid, work
+            self.node, task_type, str(self.vmid) if task_id is None else task_id, self.identity.userid, work
         )
         return self.task.upid
 

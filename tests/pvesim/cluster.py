@@ -15,6 +15,7 @@ from .faults import PlantedError
 from .firewall import Firewall
 from .guest import Config, Guest, config_path
 from .listing import Listing
+from .replication_job import ReplicationJob
 from .scheduler import Scheduler
 from .schema.formats import GIB, MIB
 from .storage import Storages
@@ -78,6 +79,8 @@ class Cluster:
         self.firewalls: dict[int, Firewall] = {}  # by id, whether or not a guest has it
         self.ha_rules: dict[str, dict[str, Any]] = {}
         self.ha_groups: dict[str, dict[str, Any]] = {}
+        self.backup_jobs: dict[str, dict[str, Any]] = {}
+        self.replication: dict[str, ReplicationJob] = {}
         self._furnish()
 
     def _furnish(self) -> None:
@@ -142,7 +145,14 @@ class Cluster:
         self.guests[vmid] = guest
         return guest
 
+    def replication_of(self, vmid: int) -> dict[str, ReplicationJob]:
+        """By target."""
+        return {job.target: job for job in self.replication.values() if job.vmid == vmid}
+
     def move(self, guest: Guest, node: str) -> None:
+        """A job to the new node turns round (ReplicationConfig.pm: switch_replication_job_target_nolock)."""
+        for job in self.replication_of(guest.vmid).values():
+            job.target, job.settings["source"] = guest.node if job.target == node else job.target, node
         guest.node = node
         if not self.nodes[node].reachable:
             self.nodes[node].missed.add(guest.vmid)

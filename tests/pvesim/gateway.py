@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import unquote
@@ -26,12 +29,35 @@ class Gateway:
         self.cluster = cluster
         self.requests: list[LoggedRequest] = []
         self.interceptions: list[Interception] = []
+        self.connections = 0
+        self._busy = 0
+        self._free_worker = threading.Condition()
         self._monitor = cluster.scheduler.monitor
 
     def handle(self, request: Request) -> Reply | None:
         """Answer a request. None means that the connection drops."""
         if request.path == "/_sim/requests":
             return self._serve_log(request.method)
+        with self._worker():
+            return self._serve(request)
+
+    @contextmanager
+    def _worker(self) -> Iterator[None]:
+        """A request keeps its worker for as long as it takes, also while it waits for a lock."""
+        switches = self.cluster.switches
+        with self._free_worker:
+            self._free_worker.wait_for(lambda: not 0 < switches.workers <= self._busy)
+            self._busy += 1
+        try:
+            if switches.answer_seconds:
+                time.sleep(switches.answer_seconds)
+            yield
+        finally:
+            with self._free_worker:
+                self._busy -= 1
+                self._free_worker.notify()
+
+    def _serve(self, request: Request) -> Reply | None:
         entry = LoggedRequest(None, request.method, request.path.removeprefix(PREFIX), {}, time.time())
         with self._monitor:
             admitted = self._admit(request, entry)
@@ -72,7 +98,8 @@ class Gateway:
         with self._monitor:
             if method == "DELETE":
                 self.requests.clear()
-            return wire.success([asdict(entry) for entry in self.requests])
+                self.connections = 0
+            return wire.success([asdict(entry) for entry in self.requests], connections=self.connections)
 
     def _let_listing_catch_up(self) -> None:
         if self.cluster.listing.is_due():

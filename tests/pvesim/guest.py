@@ -195,6 +195,19 @@ class Guest:
     def power_off(self) -> None:
         self.running, self.halted, self.asleep = False, None, False
 
+    def begin_backup(self) -> None:
+        """A stopped VM gets a QEMU process whose CPUs never ran."""
+        self.check_unlocked()
+        self.set("lock", "backup")
+        if self.kind == "qemu" and not self.running:
+            self.running, self.halted = True, "prelaunch"
+
+    def end_backup(self) -> None:
+        """A VM that was started meanwhile stays up (VZDump/QemuServer.pm: restore_vm_power_state)."""
+        self.set("lock", None)
+        if self.halted == "prelaunch":
+            self.power_off()
+
     def parse(self, key: str, text: str) -> dict[str, str]:
         return parse(self.schema[key], text)
 

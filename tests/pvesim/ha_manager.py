@@ -6,7 +6,6 @@ concerns it until it is at rest, so that `settle` can wait for it.
 
 from __future__ import annotations
 
-import time
 from contextlib import suppress
 
 from .call import Call
@@ -56,10 +55,7 @@ class Service:
 
     def _pause(self) -> bool:
         """Returns whether the resource is still there, on a node that can act."""
-        began, switches = time.monotonic(), self.cluster.switches
-        self.cluster.scheduler.wait(
-            lambda: time.monotonic() - began >= switches.ha_seconds / 2, switches.ha_seconds / 2
-        )
+        self.cluster.scheduler.pause(lambda: self.cluster.switches.ha_seconds / 2)
         return self.guest.ha is self.resource and self.cluster.nodes[self.guest.node].reachable
 
     def _enter(self, state: str | None, argument: str | None = None) -> None:

@@ -35,20 +35,11 @@ class PowerControls(Controls):
             self._running_vm(vmid).asleep = True
 
     def begin_backup(self, vmid: int) -> None:
-        """A stopped VM gets a QEMU process whose CPUs never ran."""
         with self._monitor:
-            guest = self.guest(vmid)
-            guest.check_unlocked()
-            guest.set("lock", "backup")
-            if guest.kind == "qemu" and not guest.running:
-                guest.running, guest.halted = True, "prelaunch"
+            self.guest(vmid).begin_backup()
 
     def end_backup(self, vmid: int) -> None:
-        """A VM that was started meanwhile stays up (VZDump/QemuServer.pm: restore_vm_power_state)."""
         with self._monitor:
-            guest = self.guest(vmid)
-            if guest.config.values.get("lock") != "backup":
+            if self.guest(vmid).config.values.get("lock") != "backup":
                 raise ValueError(f"{vmid} is not being backed up")
-            guest.set("lock", None)
-            if guest.halted == "prelaunch":
-                guest.power_off()
+            self.guest(vmid).end_backup()

@@ -88,6 +88,11 @@ class Scheduler:
     def sleep(self, seconds: float) -> None:
         self.wait(lambda: False, seconds)
 
+    def pause(self, seconds: Callable[[], float]) -> None:
+        """A sleep that a test can cut short by lowering a switch."""
+        began = time.monotonic()
+        self.wait(lambda: time.monotonic() - began >= seconds(), seconds())
+
     def dawdle(self, seconds: float) -> None:
         """A delay that the test's own calls are spared."""
         self.sleep(0 if self.job.direct else seconds)

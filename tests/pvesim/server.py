@@ -18,8 +18,23 @@ IDLE_SECONDS = 5
 REQUESTS_PER_CONNECTION = 100
 
 
+class _CountingServer(web.Server):
+    on_connect: Callable[[], None]
+
+    def __call__(self) -> web.RequestHandler:
+        self.on_connect()
+        return super().__call__()
+
+
 class Server:
-    def __init__(self, handle: Callable[[Request], Reply | None], context: ssl.SSLContext, port: int) -> None:
+    def __init__(
+        self,
+        handle: Callable[[Request], Reply | None],
+        on_connect: Callable[[], None],
+        context: ssl.SSLContext,
+        port: int,
+    ) -> None:
+        self._on_connect = on_connect
         self._handle = handle
         self._served: WeakKeyDictionary[asyncio.Task[None], int] = WeakKeyDictionary()
         self._workers = ThreadPoolExecutor(256, "pvesim")  # a request that waits for a lock keeps its thread
@@ -40,7 +55,8 @@ class Server:
         self._workers.shutdown(wait=False)
 
     async def _listen(self, context: ssl.SSLContext, port: int) -> int:
-        self._server = web.Server(self._serve, access_log=None, keepalive_timeout=IDLE_SECONDS)
+        self._server = _CountingServer(self._serve, access_log=None, keepalive_timeout=IDLE_SECONDS)
+        self._server.on_connect = self._on_connect
         self._runner = web.ServerRunner(self._server, shutdown_timeout=1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", port, ssl_context=context, backlog=512).start()

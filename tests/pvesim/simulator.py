@@ -16,6 +16,7 @@ from .gateway import Gateway
 from .guest import Guest, volume_of
 from .ha_controls import HaControls
 from .interception import LoggedRequest
+from .job_controls import JobControls
 from .power_controls import PowerControls
 from .server import Server
 from .setup_controls import SetupControls
@@ -25,7 +26,7 @@ from .volumes import Volume
 from .wire import Reply, Request
 
 
-class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, HaControls):
+class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, HaControls, JobControls):
     """Usable in process at once; `with` also serves it over HTTPS. Keyword arguments are `Switches`."""
 
     def __init__(self, release: str = "9.2", *, port: int = 0, ca_key_usage: bool = True, **switches: Any) -> None:
@@ -38,7 +39,7 @@ class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, H
 
     def __enter__(self) -> Simulator:
         issued = certificates.issue(self._ca_key_usage)
-        self._server = Server(self._handle, issued.context, self._wanted_port)
+        self._server = Server(self._handle, self._count_connection, issued.context, self._wanted_port)
         self._directory = tempfile.TemporaryDirectory(prefix="pvesim-")
         self.port = self._server.port
         self.url = f"https://127.0.0.1:{self.port}"
@@ -54,6 +55,9 @@ class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, H
 
     def _handle(self, request: Request) -> Reply | None:
         return self._gateway.handle(request)
+
+    def _count_connection(self) -> None:
+        self._gateway.connections += 1
 
     def adapter(self) -> Adapter:
         """Mount it on a `requests.Session`; the host in the URL does not matter. It outlives `reset`."""
@@ -95,8 +99,14 @@ class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, H
     def writes(self) -> list[LoggedRequest]:
         return [request for request in self.requests if request.is_write]
 
+    @property
+    def connections(self) -> int:
+        """How many TCP connections were opened since the log was last cleared."""
+        return self._gateway.connections
+
     def clear_requests(self) -> None:
         self._gateway.requests.clear()
+        self._gateway.connections = 0
 
     def guests(self) -> dict[int, Guest]:
         with self._monitor:

@@ -183,6 +183,8 @@ class Storages:
         storage = self.get(volume.storage)
         if self.has_linked_clones(volume):
             raise ApiError(f"base volume '{split_volume_id(volid)[1]}' is still in use by linked clones")
+        if volume.archive and volume.archive.protected:
+            raise ApiError(f"cannot remove protected volume '{split_volume_id(volid)[1]}' on '{storage.name}'")
         if storage.type == "iscsi":
             raise ApiError("can't free space in iscsi storage")
         if not self._scheduler.job.direct and (text := strike(self.free_faults, volid)):

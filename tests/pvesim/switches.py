@@ -19,4 +19,7 @@ class Switches:
     ha_seconds: float = 0.3
     agent_seconds: float = 0.0
     ticket_seconds: float = 7200.0
+    replication_seconds: float = 0.3
+    answer_seconds: float = 0.0
+    workers: int = 0
     seed: int = 0

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from .archive import Archive
 from .errors import ApiError
 from .schema.formats import MIB
 
@@ -102,6 +103,7 @@ class Volume:
     checksums: dict[str, str] = field(default_factory=dict, repr=False)  # of a download
     members: Mapping[str, int] = field(default_factory=dict, repr=False)  # the sizes of the disks in an OVA
     snapshots: Mapping[str, tuple[str, int]] = field(default_factory=dict, repr=False)  # content and size, oldest first
+    archive: Archive | None = field(default=None, repr=False)  # of a backup
 
     @property
     def storage(self) -> str:
@@ -131,6 +133,7 @@ class Storage:
     enabled: bool = True
     format: str = "raw"
     volume_chain: bool = False  # snapshot-as-volume-chain
+    prune_backups: str = ""
     volume_seconds: float | None = None
     owners: dict[str, int] = field(default_factory=dict, repr=False)  # where the names do not tell
     _serials: itertools.count[int] = field(default_factory=itertools.count, repr=False)

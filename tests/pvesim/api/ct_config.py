@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .. import replication
 from ..call import Call
 from ..errors import ApiError, bad_parameters
 from ..guest import Config, Guest, family, volume_of
@@ -27,6 +28,8 @@ def put(call: Call) -> None:
         updates.check_key_lists(schema, settings, deletes, reverts)
         for key in [*deletes, *reverts, *settings]:
             ct_rights.require_change(call, key, config.values.get(key), settings.get(key), config.is_on("unprivileged"))
+        for key in ct_volumes.mount_keys(settings):
+            replication.check_addition(call.cluster, guest, settings[key])
         for key in reverts:
             config.pending.pop(key, None)
             config.deletes.pop(key, None)
@@ -70,6 +73,18 @@ def checked_value(call: Call, guest: Guest, key: str, value: str) -> str:
     elif family(key) == "dev" and "path" not in guest.parse(key, value):
         raise ApiError(f"Path is not defined for passthrough device {key}")
     return value
+
+
+def realised(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) -> dict[str, str]:
+    """A new container's settings as stored. New volumes are noted in `made`, for the clean-up after a failure."""
+    values = {key: checked_value(call, guest, key, value) for key, value in settings.items()}
+    for key in (key for key in values if family(key) == "net"):
+        values[key] = ct_pending.print_nic(call, guest, key, values[key])
+    for key in ct_volumes.mount_keys(settings):
+        values[key] = ct_volumes.realise(call, guest, key, settings[key])
+        if volume_of(values[key]) != volume_of(settings[key]):
+            made.append(volume_of(values[key]))
+    return values
 
 
 def _check_nic(call: Call, key: str, nic: dict[str, str]) -> None:

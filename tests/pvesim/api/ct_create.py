@@ -1,17 +1,18 @@
-"""Creating a container from an OS template."""
+"""Creating a container from an OS template or a backup."""
 
 from __future__ import annotations
 
+import re
+
 from ..call import Call
 from ..errors import ApiError, bad_parameters
-from ..guest import Config, Guest, family, volume_of
+from ..guest import Config, Guest, family, slots_in, volume_of
 from ..router import route
 from ..schema import ct, formats
 from ..schema.fields import BOOL, TEXT, Field, number
 from ..tasks import Task
-from ..volumes import Volume
-from . import ct_config, ct_pending, ct_rights, ct_volumes, updates, vm_values
-from .vm_create import CREATION, finish_creation, require_extras
+from . import ct_config, ct_restore, ct_rights, ct_volumes, updates, vm_values
+from .vm_create import CREATION, claim, finish_creation, require_extras, require_id
 
 OWN = {
     "ostemplate": Field(max_length=255, required=True),
@@ -20,59 +21,86 @@ OWN = {
     "storage": formats.STORAGE,
     "ignore-unpack-errors": BOOL,
     "force": BOOL,
+    "restore": BOOL,
+    "unique": Field("boolean", requires="restore"),
     "bwlimit": number(0),
 }
 
 
 @route("POST", "/nodes/{node}/{lxc}", lambda major: {**ct.settings(major), **CREATION, **OWN})
 def create(call: Call) -> str:
+    """API2/LXC.pm: create_vm."""
     call.where["vmid"] = call.params["vmid"]
-    settings = updates.settings_in(call, ct.settings(call.cluster.major))
-    unprivileged = settings.pop("unprivileged", "1" if call.cluster.major >= 9 else "0") == "1"
-    call.cluster.check_id_unused(call.vmid)
-    call.check_pool()
-    require_extras(call)
-    call.require_new_id(call.params["vmid"])
-    if not unprivileged and call.cluster.major >= 9:
+    restores, on_9 = call.flag("restore"), call.cluster.major >= 9
+    settings = {
+        k: v for k, v in updates.settings_in(call, ct.settings(call.cluster.major)).items() if family(k) != "unused"
+    }
+    unprivileged = settings.pop("unprivileged", "1" if on_9 and not restores else "0") == "1"
+    if not unprivileged and on_9 and not restores:
         call.require("/", "Sys.Modify")
+    require_extras(call)
+    former = call.cluster.find(call.node, "lxc", call.vmid) if restores and call.flag("force") else None
+    if not former:
+        call.cluster.check_id_unused(call.vmid)
+    elif former.running:
+        raise ApiError("can't overwrite running container")
+    else:
+        former.check_unprotected(f"unable to restore CT {call.vmid}")
     vm_values.check_ssh_keys(call.params.get("ssh-public-keys", ""))
-    settings.setdefault("rootfs", f"{call.params.get('storage', 'local')}:4")
-    call.require_volume(call.params["ostemplate"], call.vmid)
-    for key, value in settings.items():
-        ct_rights.require_change(call, key, None, value, unprivileged)
-        if ct_volumes.is_mount(key) and ct_volumes.mount_type(volume_of(value)) == "volume":
-            storage = call.storages.usable(volume_of(value).partition(":")[0], call.node)
-            if "rootdir" not in storage.content:
-                raise bad_parameters({"storage": f"storage '{storage.name}' does not support container directories"})
-    guest = call.cluster.claim(call.node, "lxc", call.vmid, {"lock": "create"})
+    call.check_pool()
+    require_id(call, former is not None)
+    _check_settings(call, settings, unprivileged)
+    prefix = f"unable to {'restore' if restores else 'create'} CT {call.vmid} - "
+    guest = claim(call, prefix, former is not None)
 
     def work(task: Task) -> None:
         made: list[str] = []
         try:
             task.take_time()
-            values = _build(call, guest, call.storages.volume(call.node, call.params["ostemplate"]), settings, made)
-            guest.save(Config({**values, **({"unprivileged": "1"} if unprivileged else {})}))
+            if restores:
+                config = ct_restore.restore(call, task, guest, settings, made)
+            else:
+                config = Config(_build(call, guest, settings, made))
+                config.values.update({"unprivileged": "1"} if unprivileged else {})
+            guest.save(config)
         except ApiError as error:
             for volid in made:
                 call.storages.try_free(call.node, volid)
-            call.cluster.guests.pop(guest.vmid, None)
-            raise ApiError(f"unable to create CT {guest.vmid} - {error}") from error
+            if former and not made:
+                guest.set("lock", None)
+            else:
+                call.cluster.guests.pop(guest.vmid, None)
+            raise ApiError(f"{prefix}{error}") from error
         finish_creation(call, guest)
 
-    return call.start_task("vzcreate", work)
+    return call.start_task("vzrestore" if restores else "vzcreate", work)
 
 
-def _build(call: Call, guest: Guest, archive: Volume, settings: dict[str, str], made: list[str]) -> dict[str, str]:
-    ostype = next((name for name in guest.schema["ostype"].enum if name in archive.leaf), "debian")
-    values = {"arch": "amd64", "ostype": ostype, "hostname": f"CT{guest.vmid}", "memory": "512", "swap": "512"}
-    for key, value in settings.items():
-        values[key] = ct_config.checked_value(call, guest, key, value)
-        if family(key) == "net":
-            values[key] = ct_pending.print_nic(call, guest, key, value)
+def _check_settings(call: Call, settings: dict[str, str], unprivileged: bool) -> None:
+    default = call.params.get("storage", "local")
     for key in ct_volumes.mount_keys(settings):
-        values[key] = ct_volumes.realise(call, guest, key, settings[key])
-        if volume_of(values[key]) != volume_of(settings[key]):
-            made.append(volume_of(values[key]))
+        if re.fullmatch(r"\d+(\.\d+)?", settings[key]):
+            settings[key] = f"{default}:{settings[key]}"
+    for key, value in settings.items():
+        ct_rights.require_change(call, key, None, value, unprivileged)
+    call.require_volume(call.params["ostemplate"], call.vmid, "backup" if call.flag("restore") else "vztmpl")
+    volumes = list(slots_in(settings).values())
+    if volumes and "rootfs" not in settings:
+        raise ApiError("mount points configured, but 'rootfs' not set - aborting")
+    for name in (
+        [volume.partition(":")[0] for volume in volumes if not volume.startswith("/")] if volumes else [default]
+    ):
+        if "rootdir" not in call.storages.usable(name, call.node).content:
+            raise bad_parameters({"storage": f"storage '{name}' does not support container directories"})
+        call.require_space(name)
+
+
+def _build(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) -> dict[str, str]:
+    archive = call.storages.volume(call.node, call.params["ostemplate"])
+    ostype = next((name for name in guest.schema["ostype"].enum if name in archive.leaf), "debian")
+    settings = {"rootfs": f"{call.params.get('storage', 'local')}:4", **settings}
+    values = {"arch": "amd64", "ostype": ostype, "hostname": f"CT{guest.vmid}", "memory": "512", "swap": "512"}
+    values.update(ct_config.realised(call, guest, settings, made))
     if root := call.storages.find(call.node, volume_of(values["rootfs"])):
         root.origin = archive.content
     return values

@@ -11,7 +11,7 @@ from ..router import CT, GUEST, VM, on_guest, route
 from ..schema import formats
 from ..schema.fields import BOOL, each, needed, one_of
 from ..tasks import Task
-from . import ct_volumes, ha
+from . import backup_jobs, ct_volumes, ha
 
 DESTROY = each("purge destroy-unreferenced-disks", BOOL)
 FEATURE = {"feature": needed(one_of("snapshot clone copy")), "snapname": formats.SNAPSHOT}
@@ -77,6 +77,10 @@ def destroy(call: Call) -> str:
         guest.check_unprotected(f"can't remove {label}")
         if guest.ha and not call.flag("purge"):
             raise ApiError(f"unable to remove {label} - used in HA resources and purge parameter not set.")
+        for job in () if call.flag("purge") else call.cluster.replication_of(guest.vmid).values():
+            raise ApiError(
+                f"There is a replication job '{job.id}' for guest '{guest.vmid}' - Please remove that first."
+            )
         if guest.running and guest.kind == "qemu":
             raise ApiError(f"{label} is running - destroy failed")
         if guest.running and not call.flag("force"):
@@ -89,6 +93,10 @@ def destroy(call: Call) -> str:
             call.unlocked_guest()
         guest.power_off()
         (_free_vm_volumes if guest.kind == "qemu" else _free_container_volumes)(call, guest, task)
+        if call.flag("purge"):
+            backup_jobs.purge(call, guest.vmid)
+            for job in call.cluster.replication_of(guest.vmid).values():
+                del call.cluster.replication[job.id]  # its replicas stay
         if guest.ha:
             ha.remove(call, guest)
         del call.cluster.guests[guest.vmid]

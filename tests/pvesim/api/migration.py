@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .. import replication
 from ..call import Call
 from ..errors import ApiError, bad_parameters
 from ..guest import Guest, disks_in, names_volume, slots_in, volume_of
@@ -46,6 +47,13 @@ class Migration:
         self.is_live = self.guest.running and call.kind == "qemu"
         if self.is_live and not call.flag("online"):
             raise ApiError("can't migrate running VM without --online")
+        jobs = call.cluster.replication_of(call.vmid)
+        self.job = jobs.get(self.target)
+        if self.is_live and jobs and not self.job and not call.flag("force"):
+            raise ApiError(
+                f"Cannot live-migrate replicated VM to node '{self.target}' - not a replication target."
+                " Use 'force' to override."
+            )
         if self.guest.running and call.kind == "lxc" and not (call.flag("online") or call.flag("restart")):
             raise ApiError("can't migrate running container without --online or --restart")
         parameter = "targetstorage" if call.kind == "qemu" else "target-storage"
@@ -87,7 +95,8 @@ class Migration:
             with self._aborting(task):
                 volumes = self._local_volumes(guest)
                 task.take_time()
-                for volume in volumes:
+                replicas = replication.sync(call.cluster, guest, self.job) if self.job else []
+                for volume in (volume for volume in volumes if volume not in replicas):
                     copies.append((volume, self._copy(volume)))
         except ApiError:
             for _, copy in copies:
@@ -126,6 +135,8 @@ class Migration:
         if guest.running and guest.kind == "lxc" and not call.flag("restart"):
             raise ApiError("lxc live migration is currently not implemented")
         if guest.kind == "qemu":
+            if self.job and "remove_job" in self.job.settings:
+                raise ApiError("refusing to migrate replicated VM whose replication job is marked for removal")
             migration_checks.check_devices(guest, call.flag("force"))
         else:
             for key, volid in slots_in(guest.config.values).items():
@@ -163,7 +174,7 @@ class Migration:
         if volume.owner != guest.vmid:
             return f"owned by other {'VM (owner = VM' if is_vm else 'guest (owner ='} {volume.owner})"
         if guest.config.in_snapshot(volume.volid):
-            if self.is_live:
+            if self.is_live and not (self.job and volume in replication.volumes(self.call.cluster, guest, False)):
                 return "online storage migration not possible if non-replicated snapshot exists"
             if storage.type != "zfspool" and (volume.format != "qcow2" or storage.volume_chain):
                 return "non-migratable snapshot exists"

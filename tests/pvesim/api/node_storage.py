@@ -10,6 +10,7 @@ from ..errors import ApiError, bad_parameters
 from ..router import route
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, matching, needed, one_of, split_list
+from ..schema.jobs import RETENTION
 from ..storage import is_volume_id
 from ..tasks import Task
 from ..volumes import Storage, Volume
@@ -18,6 +19,7 @@ STORAGE = "/nodes/{node}/storage/{storage}"
 READING = ("Datastore.Audit", "Datastore.AllocateSpace")
 CAPACITY = 100 * formats.UNITS["T"]
 INDEX = {"content": TEXT, "storage": formats.STORAGE, "enabled": BOOL, "format": BOOL, "target": formats.NODE}
+DEFINITION = {"content": TEXT, "nodes": TEXT, "disable": BOOL, "prune-backups": RETENTION, "delete": formats.KEY_LIST}
 ALLOCATION = {
     "vmid": needed(formats.VMID),
     "filename": needed(TEXT),
@@ -67,6 +69,19 @@ def definitions(call: Call) -> Any:
     ]
 
 
+@route("PUT", "/storage/{storage}", DEFINITION, lambda call: call.require("/storage", "Datastore.Allocate"))
+def redefine(call: Call) -> Any:
+    storage = call.storages.get(call.where["storage"])
+    sent = {**dict.fromkeys(split_list(call.params.get("delete", "")), ""), **call.params}
+    storage.content = tuple(split_list(sent.get("content", ""))) or storage.content
+    storage.prune_backups = sent.get("prune-backups", storage.prune_backups)
+    if "nodes" in sent:
+        storage.nodes = tuple(split_list(sent["nodes"])) or None
+    if "disable" in sent:
+        storage.enabled = sent["disable"] != "1"
+    return {"storage": storage.name, "type": storage.type}
+
+
 @route("GET", "/nodes/{node}/storage", INDEX)
 def index(call: Call) -> Any:
     contents, target = split_list(call.params.get("content", "")), call.params.get("target", call.node)
@@ -89,6 +104,9 @@ def _content_row(call: Call, volume: Volume) -> dict[str, Any]:
     owner = call.cluster.guests.get(volume.owner or 0)
     content = "rootdir" if owner and owner.kind == "lxc" and volume.kind == "images" else volume.kind
     row = {"volid": volume.volid, "content": content, "format": volume.format, "size": volume.size}
+    if archive := volume.archive:
+        extras = {"notes": archive.notes, "protected": int(archive.protected)}
+        row.update({key: value for key, value in extras.items() if value}, subtype=archive.kind, ctime=archive.ctime)
     if call.storages.get(volume.storage).type == "iscsi":
         return {**row, "vmid": 0}  # Storage/ISCSIPlugin.pm: iscsi_device_list
     return {**row, **({"vmid": volume.owner} if volume.owner else {})}
@@ -104,7 +122,8 @@ def content(call: Call) -> Any:
         except ApiError:
             continue
         row, owner = _content_row(call, volume), str(volume.owner)
-        if call.params.get("content", row["content"]) == row["content"] and call.params.get("vmid", owner) == owner:
+        is_wanted = call.params.get("content", row["content"]) == row["content"] and row["content"] in storage.content
+        if is_wanted and call.params.get("vmid", owner) == owner:
             rows.append(row)
     return rows
 

@@ -93,6 +93,15 @@ class Reassignment:
         volume = self.call.storages.volume(self.call.node, volid) if is_volume_id(volid) else None
         if not volume or not self.call.storages.has_feature(volume, "rename"):
             raise ApiError(complaint)
+        if self.call.cluster.replication_of(self.target.vmid) and not self.call.storages.has_feature(
+            volume, "replicate"
+        ):
+            raise ApiError(
+                "Cannot move disk to a replicated VM. Storage does not support replication!"
+                if self.call.kind == "qemu"
+                else f"Cannot move volume on storage '{volume.storage}' to a replicated container"
+                " - missing replication support"
+            )
         return volume
 
 

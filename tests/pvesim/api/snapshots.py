@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from .. import ha_manager
+from .. import ha_manager, replication
 from ..call import Call
 from ..errors import ApiError
 from ..guest import Config, Guest, disks_in, family, slots_in
@@ -120,7 +120,7 @@ def delete(call: Call) -> str:
     def work(task: Task) -> None:
         with call.guest_lock():
             guest = call.guest()
-            _existing(guest, name)
+            _check_not_needed(call, guest, name, _existing(guest, name))
             guest.check_unlocked()
             guest.set("lock", "snapshot-delete")
             _edit(guest, name, snapstate="delete")
@@ -128,6 +128,14 @@ def delete(call: Call) -> str:
         _remove(call, guest, name, call.flag("force"))
 
     return call.start_task("qmdelsnapshot" if call.kind == "qemu" else "vzdelsnapshot", work)
+
+
+def _check_not_needed(call: Call, guest: Guest, name: str, saved: dict[str, str]) -> None:
+    """AbstractConfig.pm: snapshot_delete_assert_not_needed_by_replication."""
+    replicated = {volume.volid for volume in replication.volumes(call.cluster, guest, strict=False)}
+    for job in () if call.flag("force") else call.cluster.replication_of(guest.vmid).values():
+        if replicated.intersection(disks_in(saved).values()) - job.replicas:
+            raise ApiError(f"snapshot '{name}' needed by replication job '{job.id}' - run replication first")
 
 
 def _remove(call: Call, guest: Guest, name: str, force: bool) -> None:

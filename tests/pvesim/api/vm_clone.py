@@ -68,13 +68,7 @@ class Clone:
                 all_shared &= call.storages.holding(drive["file"]).shared
                 if not vm_drives.is_cdrom(drive):
                     call.require_space(self.storage or split_volume_id(drive["file"])[0])
-        for key, value in self.values.items():
-            if family(key) in ("usb", "hostpci", "rng", "virtiofs") and not call.identity.is_root:
-                device = self.source.parse(key, value)
-                if device.get("host", "spice").lower() != "spice":
-                    raise ApiError(f"only root can set '{key}' config for non-mapped devices")
-                vm_rights.require_mapping(call, key, device)
-        vm_rights.require_bridges(call, self.values)
+        vm_rights.require_inherited(call, self.source, self.values)
         if call.cluster.major >= 9:
             vm_rights.require_cpu_model(call, self.values.get("cpu"))
         if self.target and not all_shared:

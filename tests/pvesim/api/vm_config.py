@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .. import replication
 from ..access import VM_CONFIG
 from ..call import Call
 from ..errors import ApiError, bad_parameters
@@ -72,6 +73,8 @@ class Update:
         if not (self.settings or self.deletes or self.reverts):
             raise ApiError("no options specified")
         updates.check_key_lists(vm.settings(call.cluster.major), self.settings, self.deletes, self.reverts)
+        for slot in sorted(vm_drives.SLOTS & set(self.settings)):
+            replication.check_addition(call.cluster, call.guest(), self.settings[slot])
         vm_rights.require_keys(call, [*self.deletes, *self.settings])
         vm_rights.require_resources(call, self.settings)
         self.check()

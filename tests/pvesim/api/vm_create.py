@@ -1,24 +1,25 @@
-"""Creating a VM."""
+"""Creating a VM, and what creating a container shares with that."""
 
 from __future__ import annotations
 
 import time
 
 from ..call import Call
-from ..errors import ApiError
+from ..errors import ApiError, bad_parameters
 from ..guest import Config, Guest, volume_of
 from ..router import route
 from ..schema import formats, vm
 from ..schema.fields import BOOL, Field, each, integer, needed, since_9
 from ..tasks import Task
-from . import ha, power, updates, vm_drives, vm_rights, vm_values
+from . import ha, power, updates, vm_drives, vm_restore, vm_rights, vm_values
 
 CREATION = {"vmid": needed(formats.VMID), "pool": formats.POOL, "start": BOOL, "ha-managed": since_9(BOOL)}
 
 
 def _parameters(major: int) -> dict[str, Field]:
     own = {**each("storage import-working-storage", formats.STORAGE), "bwlimit": integer(0)}
-    return {**vm.settings(major), **CREATION, **own}
+    restoring = {"archive": Field(max_length=255), **each("force unique", Field("boolean", requires="archive"))}
+    return {**vm.settings(major), **CREATION, **own, **restoring}
 
 
 def require_extras(call: Call) -> None:
@@ -27,6 +28,23 @@ def require_extras(call: Call) -> None:
         call.require("/", "Sys.Console")
     if call.flag("start") and call.kind == "qemu" and call.cluster.major >= 9:
         call.require_on_guest("VM.PowerMgmt")
+
+
+def claim(call: Call, prefix: str, overwrites: bool) -> Guest:
+    """AbstractConfig.pm: create_and_lock_config."""
+    if overwrites and (guest := call.cluster.find(call.node, call.kind, call.vmid)):
+        if lock := guest.config.values.get("lock"):
+            raise ApiError(f"{prefix}{guest.noun} is locked ({lock})")
+        guest.set("lock", "create")
+        return guest
+    call.cluster.check_id_unused(call.vmid, prefix)
+    return call.cluster.claim(call.node, call.kind, call.vmid, {"lock": "create"})
+
+
+def require_id(call: Call, overwrites: bool) -> None:
+    exists = call.cluster.find(call.node, call.kind, call.vmid)
+    if not (overwrites and exists and call.may(f"/vms/{call.vmid}", "VM.Backup")):
+        call.require_new_id(call.params["vmid"])
 
 
 def finish_creation(call: Call, guest: Guest) -> None:
@@ -42,16 +60,31 @@ def create(call: Call) -> str:
     call.where["vmid"] = call.params["vmid"]
     call.check_pool()
     require_extras(call)
-    call.require_new_id(call.params["vmid"])
+    if "storage" in call.params:
+        call.require_space(call.params["storage"])
+    require_id(call, call.flag("force"))
+    if archive := call.params.get("archive"):
+        for slot in sorted(vm_drives.SLOTS & set(call.params)):
+            raise bad_parameters({slot: "option conflicts with option 'archive'"})
+        call.require_volume(archive, call.vmid, "backup")
+        call.storages.volume(call.node, archive)
     settings = vm_values.requested_settings(call)
     vm_rights.require_resources(call, settings)
     vm_rights.require_keys(call, settings)
     vm_rights.require_cpu_model(call, settings.get("cpu"))
     for key, value in settings.items():
         vm_rights.require_device(call, key, value)
-    prefix = f"unable to create VM {call.vmid} - "
-    call.cluster.check_id_unused(call.vmid, prefix)
-    guest = call.cluster.claim(call.node, "qemu", call.vmid, {"lock": "create"})
+    prefix = f"unable to {'restore' if archive else 'create'} VM {call.vmid} - "
+    guest = claim(call, prefix, call.flag("force"))
+
+    def restore(task: Task) -> None:
+        try:
+            with call.guest_lock():
+                vm_restore.restore(call, task, guest, settings)
+        except ApiError:
+            guest.set("lock", None)
+            raise
+        finish_creation(call, guest)
 
     def work(task: Task) -> None:
         made: list[str] = []
@@ -66,7 +99,7 @@ def create(call: Call) -> str:
             raise ApiError(f"{prefix}{error}") from error
         finish_creation(call, guest)
 
-    return call.start_task("qmcreate", work)
+    return call.start_task("qmrestore", restore) if archive else call.start_task("qmcreate", work)
 
 
 def _build(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) -> Config:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ..call import Call
 from ..errors import ApiError, bad_parameters
-from ..guest import family
+from ..guest import Guest, family
 from ..schema import vm
 from ..schema.fields import parse
 from ..schema.formats import NEW_VOLUME
@@ -70,6 +70,18 @@ def require_bridges(call: Call, values: dict[str, str]) -> None:
     for key, value in values.items():
         if family(key) == "net":
             call.require_bridge(parse(vm.SETTINGS[key], value))
+
+
+def require_inherited(call: Call, guest: Guest, values: dict[str, str]) -> None:
+    """What a clone or a restore takes over (QemuServer.pm: check_mapping_access, check_bridge_access)."""
+    for key, value in values.items():
+        if family(key) in ("usb", "hostpci", "rng", "virtiofs") and not call.identity.is_root:
+            device = guest.parse(key, value)
+            if device.get("host", "spice").lower() != "spice":
+                noun = "real" if family(key) == "usb" else "non-mapped"
+                raise ApiError(f"only root can set '{key}' config for {noun} devices")
+            require_mapping(call, key, device)
+    require_bridges(call, values)
 
 
 def _require_drive_source(call: Call, slot: str, drive: vm_drives.Drive) -> None:

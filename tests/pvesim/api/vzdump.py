@@ -1,0 +1,181 @@
+"""Making a backup, and reading the config in one (backup-jobs.txt, restore.txt; API2/VZDump.pm)."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+from urllib.parse import quote
+
+from .. import sections
+from ..archive import Archive, SavedDisk
+from ..call import Call
+from ..cluster import Cluster
+from ..errors import ApiError, bad_parameters
+from ..guest import Guest, disks_in, family
+from ..router import route
+from ..schema import jobs
+from ..schema.fields import TEXT, needed, parse, split_list
+from ..storage import is_volume_id
+from ..tasks import Task
+from ..volumes import Storage, Volume
+
+ENDINGS = {"1": ".lzo", "lzo": ".lzo", "gzip": ".gz", "zstd": ".zst"}
+UNESCAPED = "".join(chr(code) for code in range(0x20, 0x7F) if chr(code) not in "%:")
+
+
+def require_options(call: Call, keys: Mapping[str, Any]) -> None:
+    """API2/Backup.pm: assert_param_permission_common."""
+    for key in ("tmpdir", "dumpdir", "script"):
+        if key in keys and not call.identity.is_root:
+            raise bad_parameters({key: "Only root may set this option."})
+    if {"bwlimit", "ionice", "performance"} & set(keys):
+        call.require("/", "Sys.Modify")
+
+
+def checked_selection(job: Mapping[str, Any], complete: bool = True) -> dict[str, Any]:
+    """`exclude` implies `all` (VZDump.pm: verify_vzdump_parameters)."""
+    for key in ("all", "exclude", "pool"):
+        if job.get(key) and job.get("vmid"):
+            raise bad_parameters({key: "option conflicts with option 'vmid'"})
+    job = {**job, "all": 1} if "exclude" in job and not job.get("pool") else dict(job)
+    if complete and not any(job.get(key) for key in ("all", "stop", "pool", "vmid")):
+        raise bad_parameters({"vmid": "property is missing"})
+    return job
+
+
+def selected(cluster: Cluster, job: Mapping[str, Any]) -> list[int]:
+    """Ids without a guest stay in (VZDump.pm: get_included_guests)."""
+    if job.get("pool"):
+        vmids = {guest.vmid for guest in cluster.guests.values() if guest.pool == job["pool"]}
+    elif job.get("vmid"):
+        vmids = set(map(int, split_list(job["vmid"])))
+    else:
+        vmids = set(cluster.guests) - set(map(int, split_list(job.get("exclude", ""))))
+    elsewhere = {guest.vmid for guest in cluster.guests.values() if job.get("node", guest.node) != guest.node}
+    return sorted(vmids - elsewhere)
+
+
+def verdicts(guest: Guest) -> dict[str, tuple[bool, str]]:
+    """Whether each slot is backed up, and why (QemuConfig.pm and LXC/Config.pm: get_backup_volumes)."""
+    found, values = {}, guest.config.values
+    for key, volid in disks_in(values).items():
+        flag = guest.parse(key, values[key]).get("backup")
+        if key == "efidisk0" and values.get("bios") != "ovmf":
+            found[key] = False, "efidisk but no OVMF BIOS"
+        elif guest.kind == "qemu":
+            found[key] = flag != "0", "backup=yes" if flag is None else "backup=no"  # even for backup=1
+        elif key == "rootfs":
+            found[key] = True, "rootfs"
+        elif not is_volume_id(volid):
+            found[key] = False, "not a volume"
+        else:
+            found[key] = flag == "1", "enabled" if flag == "1" else "disabled"
+    return found
+
+
+def backup_storage(cluster: Cluster, name: str, node: str) -> Storage:
+    try:
+        storage = cluster.storages.usable(name, node)
+        if "backup" not in storage.content:
+            raise ApiError(f"can't use storage '{name}' for backups - wrong content type")
+    except ApiError as error:
+        raise ApiError(f"could not get storage information for '{name}': {error}") from error
+    return storage
+
+
+def save(cluster: Cluster, guest: Guest, storage: Storage, ending: str, ctime: int, **more: Any) -> Volume:
+    """Snapshots, pending changes and unused disks are left out."""
+    values, disks = guest.config.values, {}
+    for key in (key for key, (is_included, _) in verdicts(guest).items() if is_included):
+        if is_volume_id(volid := disks_in(values)[key]):
+            volume = cluster.storages.volume(guest.node, volid)
+            disks[key] = SavedDisk(volume.storage, volume.format, volume.size, volume.content)
+        else:
+            disks[key] = SavedDisk("", "raw", cluster.nodes[guest.node].disks.get(volid, 0), volid)
+    while True:  # real backups never share a second
+        stamp = time.strftime("%Y_%m_%d-%H_%M_%S", time.gmtime(ctime))
+        stem = f"{storage.name}:backup/vzdump-{guest.kind}-{guest.vmid}-{stamp}"
+        if not any(volid.startswith(stem) for volid in storage.volumes(guest.node)):
+            break
+        ctime += 1
+    kept = {key: value for key, value in values.items() if key not in ("lock", "parent") and family(key) != "unused"}
+    backup = cluster.storages.put(guest.node, f"{stem}.{'vma' if guest.kind == 'qemu' else 'tar'}{ending}", 1024**2)
+    firewall = deepcopy(cluster.firewalls.get(guest.vmid))
+    backup.archive = Archive(guest.kind, ctime, kept, guest.config.raw_lxc, disks, firewall, **more)
+    return backup
+
+
+@route("POST", "/nodes/{node}/vzdump", jobs.BACKUP)
+def vzdump(call: Call) -> str:
+    name = call.params.get("storage", "local")
+    require_options(call, call.params)
+    if "prune-backups" in call.params:
+        call.require(f"/storage/{name}", "Datastore.Allocate")
+    job = checked_selection({**sections.typed(call.params, jobs.BACKUP), "node": call.node})
+    vmids = selected(call.cluster, job)
+    if not vmids and not job.get("all"):
+        return "OK"
+    call.require_space(name)
+
+    def work(task: Task) -> None:
+        storage, errors = backup_storage(call.cluster, name, call.node), 0
+        guests = {vmid: call.cluster.guests.get(vmid) for vmid in vmids}
+        for vmid in (vmid for vmid, guest in guests.items() if guest and not job.get("all")):
+            call.require(f"/vms/{vmid}", "VM.Backup")
+        for vmid, guest in guests.items():
+            try:
+                if not guest:
+                    raise ApiError(f"unable to find VM '{vmid}'")
+                if call.may(f"/vms/{vmid}", "VM.Backup"):
+                    _back_up(call, task, guest, storage)
+            except ApiError as error:
+                errors += 1
+                task.log.append(f"ERROR: Backup of VM {vmid} failed - {error}")
+        if errors:
+            raise ApiError("job errors")
+
+    return call.start_task("vzdump", work, str(vmids[0]) if len(vmids) == 1 else "")
+
+
+def _back_up(call: Call, task: Task, guest: Guest, storage: Storage) -> None:
+    facts = {"cluster": "lab", "guestname": guest.name, "node": guest.node, "vmid": str(guest.vmid)}
+    notes = re.sub(r"\{\{(\w+)\}\}", lambda name: facts.get(name[1], name[0]), call.params.get("notes-template", ""))
+    ending = ENDINGS.get(call.params.get("compress", ""), "")
+    guest.begin_backup()
+    try:
+        task.take_time()
+        save(call.cluster, guest, storage, ending, int(time.time()), notes=notes, protected=call.flag("protected"))
+    except ApiError:
+        guest.end_backup()
+        raise
+    guest.end_backup()
+    retention = parse(jobs.RETENTION, call.params.get("prune-backups", storage.prune_backups))
+    if call.params.get("remove") != "0" and set(retention) == {"keep-last"} and (count := int(retention["keep-last"])):
+        own = [v for v in storage.volumes(guest.node).values() if v.owner == guest.vmid and v.archive]
+        for volid in sorted(v.volid for v in own if v.archive and not v.archive.protected)[:-count]:
+            call.storages.free(guest.node, volid)
+
+
+def archive_in(call: Call, volid: str, kind: str | None = None) -> Archive:
+    archive = call.storages.volume(call.node, volid).archive
+    if not archive or kind not in (None, archive.kind):
+        raise ApiError(f"unable to read the configuration in '{volid}'")
+    return archive
+
+
+@route("GET", "/nodes/{node}/vzdump/extractconfig", {"volume": needed(TEXT)})
+def extract_config(call: Call) -> str:
+    volid = call.params["volume"]
+    call.require_volume(volid, None, "backup")
+    call.require(f"/vms/{call.storages.owner(volid)}", "VM.Backup")
+    archive = archive_in(call, volid)
+    lines = [f"#{quote(line, UNESCAPED)}" for line in archive.values.get("description", "").splitlines()]
+    lines += [f"{key}: {value}" for key, value in sorted(archive.values.items()) if key != "description"]
+    lines += [f"{key}: {value}" for key, value in archive.raw_lxc]
+    for slot, disk in archive.disks.items() if archive.kind == "qemu" else ():
+        device = f"drive-{slot}-backup" if slot == "tpmstate0" else f"drive-{slot}"
+        lines.append(f"#qmdump#map:{slot}:{device}:{disk.storage}:{disk.format}:")
+    return "".join(f"{line}\n" for line in lines)
