@@ -53,12 +53,21 @@ class Call:
             raise ApiError(f"Configuration file '{config_path(self.node, self.kind, self.vmid)}' does not exist")
         return guest
 
+    def guest_process(self) -> Guest | None:
+        """The guest if it runs. A missing container just does not run (QemuServer.pm and LXC.pm: check_running)."""
+        guest = self.cluster.find(self.node, self.kind, self.vmid)
+        if not guest and self.kind == "qemu":
+            raise ApiError(f"unable to find configuration file for VM {self.vmid} on node '{self.node}'")
+        return guest if guest and guest.running else None
+
     def about(self, vmid: int, params: dict[str, str] | None = None) -> Call:
         """The same caller, turning to a guest of this kind with other parameters."""
         return Call(self.cluster, self.identity, {**self.where, "vmid": str(vmid)}, params or {})
 
     def is_for_ha(self) -> bool:
-        return self.guest().is_ha_managed and not self.by_ha
+        """HA is asked by id, on whichever node."""
+        guest = self.cluster.guests.get(self.vmid)
+        return guest is not None and guest.is_ha_managed and not self.by_ha
 
     def unlocked_guest(self) -> Guest:
         guest = self.guest()

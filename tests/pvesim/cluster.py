@@ -71,6 +71,7 @@ class Cluster:
         self.nodes = {name: Node(name) for name in ("pve1", "pve2")}
         self.guests: dict[int, Guest] = {}
         self.pools = {"other", "team"}
+        self.pooled_ids: dict[int, str | None] = {}  # members without a guest, until one takes the id
         self.options: dict[str, Any] = {}
         self.downloads: dict[str, Download] = {}
         self.cpu_models: set[str] = set()
@@ -107,7 +108,9 @@ class Cluster:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
     def refresh_listing(self) -> None:
-        self.listing.refresh(guest for guest in self.guests.values() if self.nodes[guest.node].reachable)
+        self.listing.refresh(
+            (guest for guest in self.guests.values() if self.nodes[guest.node].reachable), self.storages
+        )
 
     def privileges(self, identity: Identity, path: str) -> frozenset[str]:
         """A guest also gets what is granted on its pool."""
@@ -137,10 +140,10 @@ class Cluster:
             raise ApiError(f"{prefix}{guest.noun} {vmid} already exists on node '{guest.node}'")
 
     def claim(self, node: str, kind: str, vmid: int, values: dict[str, str]) -> Guest:
-        """Create a guest's file: the one atomic step that decides a race for an id."""
+        """Create a guest's file: the one atomic step that decides a race for an id (vm-clone-nodes.txt)."""
         if vmid in self.guests:
             raise ApiError(f"close (rename) atomic file '/etc/pve/{config_path(node, kind, vmid)}' failed: File exists")
-        guest = Guest(vmid, kind, node, self.major)
+        guest = Guest(vmid, kind, node, self.major, pool=self.pooled_ids.pop(vmid, None))
         guest.save(Config(values))
         self.guests[vmid] = guest
         return guest
@@ -159,7 +162,7 @@ class Cluster:
 
     @contextmanager
     def guest_lock(self, node: str, kind: str, vmid: int, seconds: float = 10, shared: bool = False) -> Iterator[None]:
-        """The file lock that a writer holds. It does not show in the config."""
+        """The file lock that a writer holds. It does not show in the config (AbstractConfig.pm: lock_config)."""
         path = f"/var/lock/qemu-server/lock-{vmid}.conf" if kind == "qemu" else f"/run/lock/lxc/pve-config-{vmid}.lock"
         text = f"can't lock file '{path}' - got timeout"
         with self.scheduler.lock(f"{node}:{path}", seconds * self.switches.time_scale, text, shared):

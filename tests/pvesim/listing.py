@@ -6,26 +6,42 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from .guest import Guest, is_volume_key
-from .schema.formats import MIB, parse_size
+from .guest import Guest, is_volume_key, volume_of
+from .schema.fields import split_list
+from .schema.formats import GIB, MIB, parse_size
+from .storage import CAPACITY, Storages
 from .switches import Switches
 
 EXPIRY_SECONDS = 300
+NODE_CPUS = 8
+LEFT_BY_EXT4 = 0.95  # about; the file system's size is reported, and its overhead varies
 
 
-def measure(guest: Guest) -> dict[str, Any]:
-    """What the status daemon reports about a guest."""
+def _disk_space(guest: Guest, storages: Storages) -> int:
+    """A label, except for a running container (Drive.pm: bootdisk_size; LXC.pm: vmstatus)."""
+    values = guest.config.values
+    if guest.kind == "qemu":
+        order = split_list(guest.parse("boot", values.get("boot", "")).get("order", values.get("bootdisk", "")))
+        disks = (slot for slot in order if slot in values and is_volume_key(slot))
+        slot = next((slot for slot in disks if "media=cdrom" not in values[slot]), "")
+        return parse_size(guest.parse(slot, values[slot]).get("size", "0")) if slot else 0
+    if guest.running and (root := storages.find(guest.node, volume_of(values.get("rootfs", "")))):
+        return int(root.size * LEFT_BY_EXT4) if root.format == "raw" else root.size or CAPACITY
+    return parse_size(guest.parse("rootfs", values.get("rootfs", "")).get("size", "0")) or 4 * GIB
+
+
+def measure(guest: Guest, storages: Storages) -> dict[str, Any]:
+    """What the status daemon reports about a guest (QemuServer.pm and LXC.pm: vmstatus)."""
     values = guest.config.values
     memory = int(values.get("memory", "512").rpartition("=")[2])
-    disks = (values[key] for key in sorted(values, reverse=True) if is_volume_key(key))
-    label = next((disk.partition("size=")[2].partition(",")[0] for disk in disks if "media=cdrom" not in disk), "")
+    cores = int(values.get("cores", 1 if guest.kind == "qemu" else NODE_CPUS)) * int(values.get("sockets", 1))
     return {
         "name": guest.name,
         "status": guest.status,
         "template": int(guest.is_template),
-        "maxcpu": int(values.get("cores", 1)) * int(values.get("sockets", 1)),
+        "maxcpu": int(values.get("vcpus", min(cores, NODE_CPUS) if guest.kind == "qemu" else cores)),
         "maxmem": memory * MIB,
-        "maxdisk": parse_size(label) if label else 0,
+        "maxdisk": _disk_space(guest, storages),
         "uptime": int(time.monotonic() - guest.started_at) if guest.running else 0,
         **dict.fromkeys(("cpu", "mem", "disk", "diskread", "diskwrite", "netin", "netout"), 0),
     }
@@ -42,11 +58,11 @@ class Listing:
     def is_due(self) -> bool:
         return 0 < self._switches.listing_seconds <= time.monotonic() - self._refreshed
 
-    def refresh(self, guests: Iterable[Guest]) -> None:
+    def refresh(self, guests: Iterable[Guest], storages: Storages) -> None:
         """Here a VM's status is its `qmpstatus` (vm-power.txt)."""
         self._refreshed = time.monotonic()
         self._rows.update(
-            (guest.vmid, (self._refreshed, {**measure(guest), "status": guest.qmpstatus})) for guest in guests
+            (guest.vmid, (self._refreshed, {**measure(guest, storages), "status": guest.qmpstatus})) for guest in guests
         )
 
     def row(self, guest: Guest, node_is_up: bool) -> dict[str, Any]:

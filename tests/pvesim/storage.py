@@ -9,9 +9,11 @@ from contextlib import AbstractContextManager
 from .errors import ApiError
 from .faults import PlantedError, strike
 from .scheduler import Scheduler
-from .schema.formats import VOLUME_PATTERN
+from .schema.formats import UNITS, VOLUME_PATTERN
 from .switches import Switches
 from .volumes import Storage, Volume, VolumeName
+
+CAPACITY = 100 * UNITS["T"]
 
 
 def is_volume_id(text: str) -> bool:

@@ -97,3 +97,21 @@ def test_the_seed_decides_how_a_container_clone_numbers_its_volumes(sim):
         sim.call("root", "POST", f"{make_ct(sim, mp0='local-lvm:2,mp=/data')}/clone", newid=201)
         roots.add(sim.volume(201, "rootfs").leaf)
     assert roots == {"vm-201-disk-0", "vm-201-disk-1"}
+
+
+def test_maxdisk_is_a_label_except_in_a_running_container(sim):
+    vm, ct = make_vm(sim, scsi1="local-lvm:2", boot="order=scsi1;scsi0"), make_ct(sim, rootfs="local-lvm:3")
+    sim.edit_config(200, rootfs="local-lvm:vm-200-disk-0")
+
+    def gib(path):
+        return sim.call("auditor", "GET", f"{path}/status/current")["maxdisk"] / 1024**3
+
+    assert (gib(vm), gib(ct)) == (2, 4)
+    switch(sim, "start", 200)
+    assert 2.7 < gib(ct) < 3
+
+
+def test_a_missing_guest_s_power_calls_fail_in_different_places(client):
+    assert client.outcome("POST", "/nodes/pve1/lxc/200/status/shutdown") == "500 CT 200 not running"
+    assert client.outcome("POST", "/nodes/pve1/qemu/100/status/shutdown").startswith("unable to find configuration")
+    assert client.outcome("POST", "/nodes/pve1/qemu/100/status/start").startswith("Configuration file")

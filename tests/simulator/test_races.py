@@ -115,3 +115,19 @@ def test_one_writer_wins_a_digest(sim: Simulator, client: Client) -> None:
     outcomes = in_parallel(lambda cores: client.outcome("POST", path, cores=cores, digest=digest), range(1, 7))
     assert outcomes.count("OK") == 1
     assert sum("checksum mismatch" in outcome for outcome in outcomes) == 5
+
+
+def test_a_migration_holds_the_file_lock_and_hides_a_lock_time_out_in_its_log(sim: Simulator, client: Client) -> None:
+    path = make_ct(sim)
+    sim.set(time_scale=0.001, task_seconds=math.inf)
+    with sim.locked(200):
+        assert client.outcome("POST", f"{path}/migrate", target="pve2") == "migration aborted"
+    assert "can't lock file" in sim.tasks()[-1].log[-2]
+    client.data("POST", f"{path}/migrate", target="pve2")
+    assert "can't lock file" in client.outcome("PUT", f"{path}/config", cores=2)
+
+
+def test_an_id_can_join_a_pool_before_it_has_a_guest(sim: Simulator) -> None:
+    sim.call("operator", "PUT", "/pools", poolid="team", vms=100)
+    make_vm(sim)
+    assert sim.guest(100).pool == "team"

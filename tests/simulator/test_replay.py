@@ -17,7 +17,7 @@ RECORDINGS = ROOT / "tests/pvesim/recordings"
 def test_every_recorded_answer_matches(release: str, tmp_path: Path) -> None:
     ca_file = tmp_path / "ca.pem"
     command = [sys.executable, "-m", "tests.pvesim", "--port", "0", "--release", release, "--ca-file", str(ca_file)]
-    command += ["--time-scale", "0.2", "--task-seconds", "0.01", "--listing-seconds", "1"]
+    command += ["--time-scale", "0.2", "--task-seconds", "0", "--listing-seconds", "0.3", "--ha-seconds", "0.01"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

@@ -49,11 +49,12 @@ def _may_ask_agent(call: Call) -> None:
 def agent_interfaces(call: Call) -> Any:
     guest = call.guest()
     values = guest.config.values
-    if guest.parse("agent", values.get("agent", "")).get("enabled") != "1":
+    if "agent" not in values:  # not if it is off (QemuServer/Agent.pm: assert_agent_available)
         raise ApiError("No QEMU guest agent configured")
     if not guest.running:
         raise ApiError(f"VM {guest.vmid} is not running")
-    if guest.qmpstatus != "running" or not _has_booted(call, guest):
+    has_channel = guest.parse("agent", values["agent"]).get("enabled") == "1"
+    if not has_channel or guest.qmpstatus != "running" or not _has_booted(call, guest):
         call.cluster.scheduler.dawdle(3 * call.cluster.switches.time_scale)
         raise ApiError("QEMU guest agent is not running")
     if not call.cluster.scheduler.job.direct and (text := strike(call.cluster.agent_faults, str(guest.vmid))):
@@ -66,6 +67,7 @@ def agent_interfaces(call: Call) -> Any:
 
 @route("GET", f"{CT}/interfaces", guard=on_guest("VM.Audit"))
 def container_interfaces(call: Call) -> Any:
+    """ct-running.txt; LXC.pm: get_interfaces."""
     guest = call.cluster.find(call.node, call.kind, call.vmid)  # Proxmox looks only for its process
     if not (guest and guest.running):
         return None

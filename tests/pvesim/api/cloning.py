@@ -89,4 +89,4 @@ def finish(call: Call, clone: Guest, target: str | None) -> None:
     clone.set("lock", None)
     if target:
         call.cluster.move(clone, target)
-    clone.pool = call.params.get("pool")
+    clone.pool = call.params.get("pool", clone.pool)

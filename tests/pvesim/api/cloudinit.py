@@ -70,6 +70,7 @@ def against_image(call: Call) -> Any:
 
 @route("GET", f"{VM}/cloudinit/dump", {"type": needed(one_of("user network meta"))}, on_guest("VM.Audit"))
 def dump(call: Call) -> str:
+    """Both releases mask the password (vm-cloud-init.txt; API2/Qemu.pm: cloudinit_generated_config_dump)."""
     guest = call.guest()
     if call.params["type"] == "user":
         return _user_data(guest, masked=not call.may(f"/vms/{guest.vmid}", "VM.Config.Cloudinit"))

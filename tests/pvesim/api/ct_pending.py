@@ -23,6 +23,7 @@ def print_nic(call: Call, guest: Guest, key: str, text: str) -> str:
 
 
 def _is_live(guest: Guest, config: Config, key: str) -> bool:
+    """ct-running.txt; LXC/Config.pm: vmconfig_hotplug_pending, which on 8 plugs no devices."""
     if key in config.deletes:
         return key in LIVE or family(key) == "unused" or re.fullmatch(r"net\d", key) is not None
     if family(key) == "mp" or (family(key) == "dev" and guest.major >= 9):

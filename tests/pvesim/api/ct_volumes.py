@@ -84,6 +84,7 @@ def _volume_at(call: Call, guest: Guest, key: str) -> Volume:
 
 @route("PUT", f"{CT}/resize", RESIZE, on_guest("VM.Config.Disk"))
 def resize(call: Call) -> str:
+    """ct-disks.txt; API2/LXC.pm: resize_vm, where a file system that fails to grow is only a line in the log."""
     key = call.params["disk"]
 
     def check() -> tuple[Guest, Volume, int]:

@@ -32,7 +32,7 @@ def login(call: Call) -> Any:
 
 @route("GET", "/access/permissions", {"path": TEXT})
 def permissions(call: Call) -> Any:
-    """Each privilege maps to whether it propagates; one that comes from a pool does not."""
+    """Each privilege maps to whether it propagates; a pool's do not (RPCEnvironment.pm: permissions)."""
     acl = call.identity.acl
     members = [f"/vms/{guest.vmid}" for guest in call.cluster.guests.values() if f"/pool/{guest.pool}" in acl]
     paths = ["/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms", *acl, *members]
@@ -116,6 +116,7 @@ def resource_row(call: Call, guest: Guest) -> dict[str, Any]:
 
 @route("GET", "/cluster/nextid", {"vmid": formats.VMID})
 def next_id(call: Call) -> str:
+    """cluster.txt, vm-power.txt."""
     if "vmid" in call.params:
         if int(call.params["vmid"]) in call.cluster.guests:
             raise bad_parameters({"vmid": f"VM {call.params['vmid']} already exists"})
@@ -151,7 +152,7 @@ def set_options(call: Call) -> None:
 
 @route("GET", "/nodes/{node}/network", {"type": TEXT})
 def network(call: Call) -> Any:
-    """Bridges that the caller has no SDN right on are silently left out."""
+    """Bridges that the caller has no SDN right on are silently left out (cluster.txt)."""
     if call.params.get("type", "bridge") not in ("bridge", "any_bridge", "any_local_bridge"):
         return []
     return [

@@ -60,7 +60,7 @@ def download(call: Call) -> str:
             raise ApiError("download failed: exit code 8")
         actual = known.checksums.get(call.params.get("checksum-algorithm", ""), "unknown")
         if expected and actual != expected:
-            raise ApiError(f"checksum mismatch: got '{actual}' != expect '{expected}'")
+            raise ApiError(f"checksum mismatch: got '{actual}' != expect '{expected}'{', aborting' if present else ''}")
         if source and not present:
             _store(call, volid, source)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..call import Call
 from ..errors import ApiError
-from ..guest import Guest, volume_of
+from ..guest import Guest
 from ..listing import measure
 from ..router import GUEST, on_guest, route
 from ..schema import formats
@@ -24,8 +24,8 @@ def _shown(call: Call, guest: Guest, section: dict[str, str]) -> dict[str, Any]:
     return shown
 
 
-def _summary(guest: Guest, full: bool) -> dict[str, Any]:
-    row = {**measure(guest), "vmid": guest.vmid}
+def _summary(call: Call, guest: Guest, full: bool) -> dict[str, Any]:
+    row = {**measure(guest, call.storages), "vmid": guest.vmid}
     row["cpus"] = row.pop("maxcpu")
     if not row["template"]:
         del row["template"]
@@ -41,7 +41,9 @@ def _summary(guest: Guest, full: bool) -> dict[str, Any]:
 def index(call: Call) -> Any:
     guests = (call.cluster.find(call.node, call.kind, vmid) for vmid in call.cluster.guests)
     return [
-        _summary(guest, call.flag("full")) for guest in guests if guest and call.may(f"/vms/{guest.vmid}", "VM.Audit")
+        _summary(call, guest, call.flag("full"))
+        for guest in guests
+        if guest and call.may(f"/vms/{guest.vmid}", "VM.Audit")
     ]
 
 
@@ -62,6 +64,7 @@ def config(call: Call) -> Any:
 
 @route("GET", f"{GUEST}/pending", guard=on_guest("VM.Audit"))
 def pending(call: Call) -> Any:
+    """vm-running.txt, ct-running.txt; GuestHelpers.pm: config_with_pending_array."""
     guest = call.guest()
     stored = guest.config
     rows = {key: {"key": key, "value": value} for key, value in _shown(call, guest, stored.values).items()}
@@ -75,15 +78,11 @@ def pending(call: Call) -> Any:
 @route("GET", f"{GUEST}/status/current", guard=on_guest("VM.Audit"))
 def status(call: Call) -> Any:
     guest = call.guest()
-    row = _summary(guest, full=True)
+    row = _summary(call, guest, full=True)
     row["ha"] = {"managed": 0}
     if guest.ha and guest.is_ha_managed:  # the manager's state, not the wanted one (HA/Config.pm: get_service_status)
         group = {"group": guest.ha.settings.get("group")} if guest.major < 9 else {}
         row["ha"] = {"managed": 1, "state": guest.ha.state, **group}
-    if guest.kind == "qemu":
-        if guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
-            row["agent"] = 1
-    elif guest.running:  # measured in the mounted file system, whatever the label says
-        root = call.storages.find(guest.node, volume_of(guest.config.values["rootfs"]))
-        row["maxdisk"] = root.size if root else row["maxdisk"]
+    if guest.kind == "qemu" and guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
+        row["agent"] = 1
     return row

@@ -171,7 +171,7 @@ def status(call: Call) -> Any:
 
 def _request(call: Call, action: str, command: str, file: Callable[[Guest, Resource], None]) -> str:
     """The task only runs `ha-manager`, so a refusal is in its log."""
-    guest = call.guest()
+    guest = call.cluster.guests[call.vmid]
 
     def work(task: Task) -> None:
         task.take_time()

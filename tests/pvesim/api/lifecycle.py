@@ -19,6 +19,8 @@ FEATURE = {"feature": needed(one_of("snapshot clone copy")), "snapname": formats
 
 @route("POST", f"{GUEST}/template", guard=on_guest("VM.Allocate"))
 def template(call: Call) -> str | None:
+    """vm-clone.txt, ct-clone.txt; API2/Qemu.pm and API2/LXC.pm: template."""
+
     def check() -> Guest:
         guest = call.unlocked_guest()
         if guest.config.snapshots:
@@ -57,6 +59,7 @@ def has_feature(call: Call, guest: Guest, feature: str, snapshot: str | None = N
 
 @route("GET", f"{GUEST}/feature", FEATURE, on_guest("VM.Audit"))
 def feature(call: Call) -> Any:
+    """vm-clone.txt, ct-clone.txt, snapshots.txt; API2/Qemu.pm: vm_feature."""
     guest = call.guest()
     answer = {"hasFeature": int(has_feature(call, guest, call.params["feature"], call.params.get("snapname")))}
     if guest.kind == "lxc":

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from .. import replication
 from ..call import Call
 from ..errors import ApiError, bad_parameters
@@ -44,6 +41,7 @@ class Migration:
     def __init__(self, call: Call) -> None:
         self.call, self.target = call, call.params["target"]
         self.guest = call.unlocked_guest() if call.kind == "qemu" else call.guest()
+        self.has_problems = False  # after the guest has moved
         self.is_live = self.guest.running and call.kind == "qemu"
         if self.is_live and not call.flag("online"):
             raise ApiError("can't migrate running VM without --online")
@@ -80,26 +78,33 @@ class Migration:
         return storage
 
     def _run(self, task: Task) -> None:
+        """The file lock is held throughout, and every reason is only in the log (AbstractMigrate.pm: migrate)."""
         call = self.call
-        restarts = self.guest.running and call.kind == "lxc"
-        with call.guest_lock():
-            guest = call.unlocked_guest()
-            with self._aborting(task):
-                self._prepare(guest)
-                if restarts:
-                    self._shut_down(guest, task)
-            guest.set("lock", "migrate")
+        try:
+            with call.guest_lock():
+                self._migrate(call.unlocked_guest(), task)
+        except ApiError as error:
+            task.log.append(f"ERROR: migration aborted: {error}")
+            raise ApiError("migration aborted") from error
+        if self.has_problems:
+            raise ApiError("migration problems")
+
+    def _migrate(self, guest: Guest, task: Task) -> None:
+        call, restarts = self.call, guest.running and guest.kind == "lxc"
+        self._prepare(guest)
+        if restarts:
+            self._shut_down(guest, task)
+        guest.set("lock", "migrate")
         task.log.append(f"starting migration of {guest.noun} {guest.vmid} to node '{self.target}'")
         copies: list[tuple[Volume, Volume]] = []
         try:
-            with self._aborting(task):
-                volumes = self._local_volumes(guest)
-                task.take_time()
-                replicas = replication.sync(call.cluster, guest, self.job) if self.job else []
-                for volume in (volume for volume in volumes if volume not in replicas):
-                    copies.append((volume, self._copy(volume)))
+            volumes = self._local_volumes(guest)
+            task.take_time()
+            replicas = replication.sync(call.cluster, guest, self.job) if self.job else []
+            for volume in (volume for volume in volumes if volume not in replicas):
+                copies.append((volume, self._copy(volume)))
         except ApiError:
-            for _, copy in copies:
+            for _, copy in copies if guest.kind == "qemu" else ():  # a container's stay (phase1_cleanup)
                 call.storages.try_free(self.target, copy.volid)
             guest.set("lock", None)
             if restarts:
@@ -107,17 +112,16 @@ class Migration:
             raise
         self._hand_over(guest, copies)
         if restarts:
-            power.boot(Call(call.cluster, call.identity, {**call.where, "node": self.target}, {}), guest, task)
-        task.log.append("migration finished successfully")
+            self._start_there(guest, task)
+        task.log.append(f"migration finished {'with problems' if self.has_problems else 'successfully'}")
 
-    @contextmanager
-    def _aborting(self, task: Task) -> Iterator[None]:
-        """The reason is only in the log."""
+    def _start_there(self, guest: Guest, task: Task) -> None:
+        call = self.call
         try:
-            yield
+            power.boot(Call(call.cluster, call.identity, {**call.where, "node": self.target}, {}), guest, task)
         except ApiError as error:
-            task.log.append(f"ERROR: migration aborted: {error}")
-            raise ApiError("migration aborted") from error
+            task.log.append(f"ERROR: {error}")
+            self.has_problems = True
 
     def _shut_down(self, guest: Guest, task: Task) -> None:
         """The stop applies what is pending, but LXC/Migrate.pm's phase1 writes back the config as read before.

@@ -11,13 +11,12 @@ from ..router import route
 from ..schema import formats
 from ..schema.fields import BOOL, TEXT, matching, needed, one_of, split_list
 from ..schema.jobs import RETENTION
-from ..storage import is_volume_id
+from ..storage import CAPACITY, is_volume_id
 from ..tasks import Task
 from ..volumes import Storage, Volume
 
 STORAGE = "/nodes/{node}/storage/{storage}"
 READING = ("Datastore.Audit", "Datastore.AllocateSpace")
-CAPACITY = 100 * formats.UNITS["T"]
 INDEX = {"content": TEXT, "storage": formats.STORAGE, "enabled": BOOL, "format": BOOL, "target": formats.NODE}
 DEFINITION = {"content": TEXT, "nodes": TEXT, "disable": BOOL, "prune-backups": RETENTION, "delete": formats.KEY_LIST}
 ALLOCATION = {
@@ -49,6 +48,7 @@ def _status(call: Call, storage: Storage) -> dict[str, Any]:
 
 
 def _formats(call: Call, storage: Storage) -> dict[str, Any]:
+    """cluster.txt of each release."""
     supported = storage.traits.formats
     if call.cluster.major >= 9:
         table = [dict.fromkeys(supported, 1), storage.format]
@@ -188,6 +188,7 @@ def _named_volume(call: Call) -> str:
 
 @route("GET", STORAGE + "/content/{volume}")
 def volume_info(call: Call) -> Any:
+    """The real size, whatever a config's label says (vm-resize-move.txt)."""
     volid = _named_volume(call)
     call.require_volume(volid, None)
     if not (volume := call.storages.find(call.node, volid)):

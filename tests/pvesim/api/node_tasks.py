@@ -74,6 +74,7 @@ def status(call: Call) -> Any:
 
 @route("GET", "/nodes/{node}/tasks/{upid}/log", PAGE)
 def log(call: Call) -> Any:
+    """`limit=0` gives all lines (Tools.pm: dump_logfile_by_filehandle)."""
     lines = _find(call, "Sys.Audit").log or ["no content"]
     return _page(call, [{"n": number, "t": text} for number, text in enumerate(lines, 1)])
 
@@ -85,6 +86,7 @@ def stop(call: Call) -> None:
 
 @route("GET", "/nodes/{node}/tasks", FILTERS)
 def node_index(call: Call) -> Any:
+    """API2/Tasks.pm: node_tasks. Unlike for a log, `limit=0` gives nothing."""
     params, sees_all = call.params, call.may(f"/nodes/{call.node}", "Sys.Audit")
     tasks = [
         task
@@ -98,7 +100,7 @@ def node_index(call: Call) -> Any:
         and int(params.get("since", 0)) <= task.starttime <= int(params.get("until", task.starttime))
         and (task.failed or not call.flag("errors"))
     ]
-    return _page(call, [_list_row(task) for task in tasks])
+    return [] if params.get("limit") == "0" else _page(call, [_list_row(task) for task in tasks])
 
 
 @route("GET", "/cluster/tasks")

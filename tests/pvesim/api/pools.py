@@ -62,20 +62,24 @@ def update(call: Call) -> None:
             raise
         raise ApiError(f"update pools failed: {error}") from error
     for vmid in vmids:
-        call.cluster.guests[vmid].pool = None if call.flag("delete") else pool
+        new = None if call.flag("delete") else pool
+        if guest := call.cluster.guests.get(vmid):
+            guest.pool = new
+        else:
+            call.cluster.pooled_ids[vmid] = new
 
 
 def _check_member(call: Call, pool: str, vmid: int) -> None:
+    """The id need not have a guest (permissions.txt; API2/Pool.pm: update_pool)."""
     call.require(f"/vms/{vmid}", "Permissions.Modify", "VM.Allocate")
     guest = call.cluster.guests.get(vmid)
+    present = guest.pool if guest else call.cluster.pooled_ids.get(vmid)
     if call.flag("delete"):
-        if not guest or guest.pool != pool:
+        if present != pool:
             raise ApiError(f"VM {vmid} is not a pool member")
-    elif not guest:
-        raise ApiError(f"no such VMID '{vmid}'")
-    elif guest.pool == pool:
+    elif present == pool:
         raise ApiError(f"VM {vmid} is already a pool member")
-    elif guest.pool:
+    elif present:
         if not call.flag("allow-move"):
-            raise ApiError(f"VM {vmid} belongs already to pool '{guest.pool}' and 'allow-move' is not set")
-        call.require(f"/pool/{guest.pool}", "Pool.Allocate")
+            raise ApiError(f"VM {vmid} belongs already to pool '{present}' and 'allow-move' is not set")
+        call.require(f"/pool/{present}", "Pool.Allocate")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from ..call import Call
 from ..errors import ApiError, bad_parameters
@@ -51,6 +52,15 @@ def _prepare_vm(call: Call, guest: Guest, task: Task) -> None:
             task.warn("iothread is only valid with virtio disk or virtio-scsi-single controller, ignoring")
 
 
+def _prepare_container(call: Call, guest: Guest) -> None:
+    """API2/LXC/Status.pm: vm_start."""
+    for key, volid in slots_in(guest.config.values).items():
+        if guest.config.is_on("unprivileged") and guest.parse(key, guest.config.values[key]).get("quota") == "1":
+            raise ApiError("Quotas are not supported by unprivileged containers.")
+        if is_volume_id(volid):
+            call.storages.activate(guest.node, volid)
+
+
 def boot(call: Call, guest: Guest, task: Task) -> None:
     """QemuServer.pm: vm_start and vm_start_nolock; LXC.pm: vm_start."""
     if guest.is_template:
@@ -58,7 +68,7 @@ def boot(call: Call, guest: Guest, task: Task) -> None:
     lock = guest.config.values.get("lock")
     if lock == "backup" and guest.running and guest.kind == "qemu":
         return wake(call, guest)
-    if lock != "suspended" and not call.flag("skiplock"):
+    if lock not in ("suspended", "mounted") and not call.flag("skiplock"):
         guest.check_unlocked()
     if guest.running:
         raise ApiError(f"{guest.noun} {guest.vmid} already running")
@@ -68,8 +78,7 @@ def boot(call: Call, guest: Guest, task: Task) -> None:
     if guest.kind == "qemu":
         _prepare_vm(call, guest, task)
     else:
-        for volid in filter(is_volume_id, slots_in(guest.config.values).values()):
-            call.storages.activate(guest.node, volid)
+        _prepare_container(call, guest)
     if resumes:
         vm_state.discard(call, guest)
         guest.set("lock", None)
@@ -101,6 +110,7 @@ def halt(call: Call, guest: Guest, task: Task) -> None:
 
 
 def shut_down(call: Call, guest: Guest, task: Task, force: bool, patience: int = 60) -> None:
+    """QemuServer.pm: _do_vm_stop; LXC.pm: vm_stop."""
     if guest.ignores_shutdown or guest.halted:
         down = re.search(r"down=(\d+)", guest.config.values.get("startup", "")) if guest.kind == "qemu" else None
         seconds = int(call.params.get("timeout", down[1] if down else patience))
@@ -113,7 +123,7 @@ def shut_down(call: Call, guest: Guest, task: Task, force: bool, patience: int =
 
 
 def _check_container_runs(call: Call) -> None:
-    if not call.guest().running and call.kind == "lxc":
+    if call.kind == "lxc" and not call.guest_process():
         raise ApiError(f"CT {call.vmid} not running")
 
 
@@ -125,15 +135,14 @@ def start_now(call: Call) -> str:
 @route("POST", f"{CT}/status/start", each("skiplock debug", BOOL), MAY_SWITCH)
 def start(call: Call) -> str:
     call.root_only("skiplock")
-    guest = call.guest()
-    if guest.running and guest.kind == "lxc":
+    if call.kind == "lxc" and call.guest_process():
         raise ApiError(f"CT {call.vmid} already running")
     return ha.request_start(call) if call.is_for_ha() else start_now(call)
 
 
 def _stop_now(call: Call, action: str = "stop") -> str:
     def work(task: Task) -> None:
-        if call.guest().running:
+        if call.guest_process():
             halt(call, call.unlocked_guest(), task)
 
     return call.start_locked_task(_task_type(call, action), work)
@@ -157,7 +166,7 @@ def stop(call: Call) -> str:
 
 def _shutdown_now(call: Call, force: bool) -> str:
     def work(task: Task) -> None:
-        if call.guest().running:
+        if call.guest_process():
             shut_down(call, call.unlocked_guest(), task, force)
 
     return call.start_locked_task(_task_type(call, "shutdown"), work)
@@ -168,27 +177,27 @@ def _shutdown_now(call: Call, force: bool) -> str:
 def shutdown(call: Call) -> str:
     call.root_only("skiplock", "keepActive")
     _check_container_runs(call)
-    guest = call.guest()
-    if guest.paused and not call.flag("forceStop"):
+    is_paused = (guest := call.cluster.find(call.node, call.kind, call.vmid)) is not None and guest.paused
+    if is_paused and not call.flag("forceStop"):
         raise ApiError("VM is paused - cannot shutdown")
     if call.is_for_ha():
         return ha.request_stop(call, call.params.get("timeout", "60"))
-    return _stop_now(call, "shutdown") if guest.paused else _shutdown_now(call, call.flag("forceStop"))
+    return _stop_now(call, "shutdown") if is_paused else _shutdown_now(call, call.flag("forceStop"))
 
 
 @route("POST", f"{GUEST}/status/reboot", TIMEOUT, MAY_SWITCH)
 def reboot(call: Call) -> str:
     """A VM's task ends after the shutdown; a task of root's then starts it."""
-    if call.guest().paused:
-        raise ApiError("VM is paused - cannot shutdown")
-    if not call.guest().running:
+    if not (running := call.guest_process()):
         raise ApiError(f"VM {call.vmid} not running")
+    if running.paused:
+        raise ApiError("VM is paused - cannot shutdown")
 
     def work(task: Task) -> None:
-        guest = call.unlocked_guest()
+        guest = call.unlocked_guest() if call.kind == "qemu" else call.guest()  # LXC.pm: vm_reboot asks no lock
         shut_down(call, guest, task, force=guest.kind == "lxc")
         if guest.kind == "lxc":
-            boot(call, guest, task)
+            boot(replace(call, params={"skiplock": "1"}), guest, task)
         else:
             start_now(Call(call.cluster, call.cluster.access.identities["root"], call.where, {}))
 

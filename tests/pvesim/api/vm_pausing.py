@@ -18,10 +18,7 @@ SUSPEND = {**each("skiplock todisk", BOOL), "statestorage": replace(formats.STOR
 
 
 def _running_vm(call: Call) -> Guest:
-    guest = call.cluster.find(call.node, "qemu", call.vmid)
-    if not guest:
-        raise ApiError(f"unable to find configuration file for VM {call.vmid} on node '{call.node}'")
-    if not guest.running:
+    if not (guest := call.guest_process()):
         raise ApiError(f"VM {call.vmid} not running")
     return guest
 

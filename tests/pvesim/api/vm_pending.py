@@ -50,7 +50,10 @@ def apply_all(call: Call, guest: Guest) -> dict[str, str]:
 
 
 class Hotplug:
-    """Each `_try_*` says whether the change is now live; saying no is silent, raising is an error."""
+    """Each `_try_*` says whether the change is now live; saying no is silent, raising is an error.
+
+    vm-running.txt; QemuServer.pm: vmconfig_hotplug_pending and the `vmconfig_update_*` subs.
+    """
 
     def __init__(self, call: Call, guest: Guest) -> None:
         self.call = call
