@@ -85,7 +85,7 @@ class FaultControls(Controls):
         return self._plant_error(self.cluster.storages.free_faults, PlantedError(volid, error, **which))
 
     def fail_agent(self, vmid: int, error: str = "Command has been disabled", **which: Any) -> PlantedError:
-        """The agent itself refuses, which the API passes on inside a 200."""
+        """The agent itself refuses, which a plain command passes on inside a 200."""
         return self._plant_error(self.cluster.agent_faults, PlantedError(str(vmid), error, **which))
 
     def slow_storage(self, name: str, seconds: float | None) -> None:

@@ -134,6 +134,9 @@ class Guest:
     cloudinit_builds: int = 0
     ignores_shutdown: bool = False
     refuses_unplug: bool = False
+    files: dict[str, str] = field(default_factory=dict)  # what the agent can read
+    programs: dict[str, tuple[int | None, str]] = field(default_factory=dict)  # their exit code and output
+    executed: list[str] = field(default_factory=list)
     ipv4_seconds: float = 0.0
     addresses: tuple[str, ...] = ("198.51.100.50",)
 

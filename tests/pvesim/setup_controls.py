@@ -119,6 +119,14 @@ class SetupControls(Controls):
         with self._monitor:
             self.guest(vmid).addresses, self.guest(vmid).ipv4_seconds = addresses, ipv4_seconds
 
+    def set_guest_file(self, vmid: int, path: str, content: str) -> None:
+        """What the agent's `file-read` finds."""
+        self.guest(vmid).files[path] = content
+
+    def set_guest_program(self, vmid: int, program: str, exitcode: int | None = 0, output: str = "") -> None:
+        """What the agent's `exec` of it comes to, whatever its arguments. With None it is still running."""
+        self.guest(vmid).programs[program] = (exitcode, output)
+
     def edit_config(self, vmid: int, /, **values: Any) -> None:
         """Edit the file by hand: no checks, no locks, no hot-plug. None removes a key; `lxc` takes pairs."""
         with self._monitor:

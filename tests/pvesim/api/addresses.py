@@ -7,17 +7,12 @@ import time
 from typing import Any
 
 from ..call import Call
-from ..errors import ApiError
-from ..faults import strike
 from ..guest import Guest, family
 from ..router import CT, VM, on_guest, route
+from . import agent
 
 NO_MAC = "00:00:00:00:00:00"
 LOOPBACK = ["127.0.0.1/8", "::1/128"]
-
-
-def _has_booted(call: Call, guest: Guest) -> bool:
-    return time.monotonic() - guest.started_at >= call.cluster.switches.agent_seconds
 
 
 def _leased(call: Call, guest: Guest, ipv4: bool = True) -> list[str]:
@@ -40,29 +35,14 @@ def _interface(name: str, mac: str, cidrs: list[str], words: tuple[str, str]) ->
     return {"name": name, "hardware-address": mac.lower(), "ip-addresses": addresses}
 
 
-def _may_ask_agent(call: Call) -> None:
-    privileges = ("VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted") if call.cluster.major >= 9 else ("VM.Monitor",)
-    call.require(f"/vms/{call.where['vmid']}", *privileges)
-
-
-@route("GET", f"{VM}/agent/network-get-interfaces", guard=_may_ask_agent)
+@route("GET", f"{VM}/agent/network-get-interfaces", guard=agent.may_ask("Audit"))
 def agent_interfaces(call: Call) -> Any:
-    guest = call.guest()
+    error, guest = agent.own_error(call), call.guest()
     values = guest.config.values
-    if "agent" not in values:  # not if it is off (QemuServer/Agent.pm: assert_agent_available)
-        raise ApiError("No QEMU guest agent configured")
-    if not guest.running:
-        raise ApiError(f"VM {guest.vmid} is not running")
-    has_channel = guest.parse("agent", values["agent"]).get("enabled") == "1"
-    if not has_channel or guest.qmpstatus != "running" or not _has_booted(call, guest):
-        call.cluster.scheduler.dawdle(3 * call.cluster.switches.time_scale)
-        raise ApiError("QEMU guest agent is not running")
-    if not call.cluster.scheduler.job.direct and (text := strike(call.cluster.agent_faults, str(guest.vmid))):
-        return {"result": {"error": {"class": "GenericError", "desc": text}}}  # API2/Qemu/Agent.pm: register_command
     nics = [guest.parse(key, values[key]) for key in sorted(values) if family(key) == "net"]
     mac = nics[0].get("macaddr", NO_MAC) if nics else NO_MAC
     found = [("lo", NO_MAC, LOOPBACK), ("eth0", mac, [*_leased(call, guest), _link_local(mac)])]
-    return {"result": [_interface(*interface, ("ipv4", "ipv6")) for interface in found]}
+    return agent.plain_answer(error, [_interface(*interface, ("ipv4", "ipv6")) for interface in found])
 
 
 @route("GET", f"{CT}/interfaces", guard=on_guest("VM.Audit"))
@@ -79,7 +59,7 @@ def container_interfaces(call: Call) -> Any:
             if nic.get("ip") == "dhcp" or nic.get("ip6") in ("auto", "dhcp"):
                 cidrs += _leased(call, guest, nic.get("ip") == "dhcp")
             mac = nic.get("hwaddr", NO_MAC)
-            found.append((nic["name"], mac, [*(cidrs if _has_booted(call, guest) else []), _link_local(mac)]))
+            found.append((nic["name"], mac, [*(cidrs if agent.has_booted(call, guest) else []), _link_local(mac)]))
     return [
         {
             **_interface(name, mac, cidrs, ("inet", "inet6")),
