@@ -10,7 +10,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._run.arguments import plain
+from ..module_utils._ansible.arguments import plain
 from ..plugin_utils.drift import drift_report, rivals
 from ..plugin_utils.drift_hosts import read_host
 from ..plugin_utils.drift_views import as_html, as_text

@@ -11,8 +11,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.errors import Refusal
-from ..module_utils._run.arguments import plain
 from ..plugin_utils.inventory_files import inventory_files, masked_parts
 
 _NAMED_AT_MOST = 5

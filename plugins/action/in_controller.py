@@ -19,13 +19,14 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._ansible.arguments import masked, plain, secrets_in, validated, without_blanks
+from ..module_utils._ansible.execute import Context, execute
+from ..module_utils._ansible.jobs import JOBS, module_for
+
 # Imported here, once, before Ansible forks its workers.
 from ..module_utils._api.libraries import MISSING
+from ..module_utils._engine.planner import STAGES
 from ..module_utils._model.errors import Refusal
-from ..module_utils._plan.declaration import STAGES
-from ..module_utils._run.arguments import masked, plain, secrets_in, validated, without_blanks
-from ..module_utils._run.execute import Context, execute
-from ..module_utils._run.jobs import JOBS, module_for
 
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 

@@ -44,13 +44,13 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._model.disk_entries import by_slot
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._ansible.jobs import EARLY_PARTS, JOBS
+from ..module_utils._aspects.disks.wish import by_slot
 from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.guest_types import TYPES, VM, GuestType
 from ..module_utils._model.records import Record
 from ..module_utils._model.values import ABSENT, is_blank
-from ..module_utils._run.arguments import plain
-from ..module_utils._run.jobs import EARLY_PARTS, JOBS
 
 _PREFIX = "guest_"
 _MERGED = ("config", "extra_config", "disks")

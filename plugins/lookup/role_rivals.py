@@ -33,7 +33,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._api.shared import Shared
-from ..module_utils._run.handle import read_handle
+from ..module_utils._engine.handle import read_handle
 
 _NAMED_AT_MOST = 5
 _DECLARING = ("guest_vmid", "guest_name", "guest_api_host")

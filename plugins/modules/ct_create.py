@@ -86,7 +86,7 @@ pending:
   elements: str
 """
 
-from ..module_utils._run.module import run_module
+from ..module_utils._ansible.module import run_module
 
 
 def main() -> None:

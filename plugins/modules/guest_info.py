@@ -126,7 +126,7 @@ guest:
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 """
 
-from ..module_utils._run.module import run_module
+from ..module_utils._ansible.module import run_module
 
 
 def main() -> None:

@@ -74,7 +74,7 @@ addresses:
   sample: [198.51.100.50]
 """
 
-from ..module_utils._run.module import run_module
+from ..module_utils._ansible.module import run_module
 
 
 def main() -> None:

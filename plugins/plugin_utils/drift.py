@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils._plan.declaration import STAGES
-from ..module_utils._run.handle import read_handle
+from ..module_utils._engine.handle import read_handle
+from ..module_utils._engine.planner import STAGES
 from .masking import could_be, is_masked
 
 # In the order of the report: what needs attention comes first.

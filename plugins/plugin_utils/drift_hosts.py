@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._run.arguments import plain
+from ..module_utils._ansible.arguments import plain
 from .drift import Data, Host
 
 

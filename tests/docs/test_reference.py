@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from tests.support.ansible import BIN, ROOT, environment
 from tools.reference import FOLDER, pages
 from tools.reference.sources import module_doc, module_names, module_source, role_doc

@@ -4,8 +4,8 @@ import re
 
 import yaml
 
+from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
-from ansible_collections.steady.proxmox.plugins.module_utils._run.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files
 from tests.properties.trial import VMID, VOLUME_KEY, parts_of
 

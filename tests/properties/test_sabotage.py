@@ -6,10 +6,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import Phase, example, given, seed, settings
 
-from ansible_collections.steady.proxmox.plugins.module_utils._model import export, records, values
-from ansible_collections.steady.proxmox.plugins.module_utils._model import settings as reading
-from ansible_collections.steady.proxmox.plugins.module_utils._plan import changes, disk_remove, disks, draft, prediction
-from ansible_collections.steady.proxmox.plugins.module_utils._run import pipeline
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.config import export
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.config import settings as reading
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.disks import planner as disks
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.disks import remove as disk_remove
+from ansible_collections.steady.proxmox.plugins.module_utils._engine import draft
+from ansible_collections.steady.proxmox.plugins.module_utils._engine import run as pipeline
+from ansible_collections.steady.proxmox.plugins.module_utils._model import changes, prediction, records, values
 from tests.properties import promises
 from tests.properties.scenarios import Scenario, scenarios
 from tests.properties.test_promises import SEEDED

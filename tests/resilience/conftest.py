@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._api import patience
+from ansible_collections.steady.proxmox.plugins.module_utils._api import waiting
 from tests.support.modules import Modules
 
 
@@ -37,7 +37,7 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(patience, "time", clock)
+    monkeypatch.setattr(waiting, "time", clock)
     return clock
 
 

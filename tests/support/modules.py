@@ -1,10 +1,10 @@
 """Calls the modules' code in this process, without Ansible's executor: milliseconds instead of seconds."""
 
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain, validated, without_blanks
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import EARLY_PARTS, JOBS, module_for
+from ansible_collections.steady.proxmox.plugins.module_utils._engine.planner import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
-from ansible_collections.steady.proxmox.plugins.module_utils._plan.declaration import STAGES
-from ansible_collections.steady.proxmox.plugins.module_utils._run.arguments import plain, validated, without_blanks
-from ansible_collections.steady.proxmox.plugins.module_utils._run.execute import Context, execute
-from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import EARLY_PARTS, JOBS, module_for
 from tests.support.logins import login
 
 WHICH = ("vmid", "name")

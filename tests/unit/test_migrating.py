@@ -2,8 +2,8 @@
 
 import re
 
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import CT, VM, row
-from ansible_collections.steady.proxmox.plugins.module_utils._run.jobs import JOBS
 from tests.support.ansible import ROOT
 
 ROWS = [line.split("|")[1:-1] for line in (ROOT / "docs/migrating.md").read_text().splitlines() if line[:2] == "| "]

@@ -10,8 +10,8 @@ from .._model.errors import Failure
 from .connection import Connection
 from .errors import GATEWAY_ERRORS, ApiError, Busy, Missing, NodeDown, Unsure, classified
 from .libraries import ProxmoxResource, ResourceException, requests
-from .patience import RETRY, Patience
 from .transport import ProxmoxSession, Replies, never_connected, root_cause, tls_failure
+from .waiting import RETRY, Waiter
 
 _FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
 
@@ -24,9 +24,9 @@ class Offline(Failure):
 
 
 class Client:
-    def __init__(self, connection: Connection, patience: Patience, adapter: Any = None) -> None:
+    def __init__(self, connection: Connection, waiter: Waiter, adapter: Any = None) -> None:
         self.connection = connection
-        self.patience = patience
+        self.waiter = waiter
         self._session = ProxmoxSession(connection, adapter)
         self._api = ProxmoxResource(base_url=connection.url, session=self._session, serializer=Replies(connection))
         self._has_answered = False
@@ -45,8 +45,8 @@ class Client:
         self._session.close()
 
     def get(self, path: str, /, **params: str | int) -> Any:
-        wait = self.patience.wait(RETRY)
-        first_contact = self.patience.wait(RETRY, min(self.patience.seconds, _FIRST_CONTACT))
+        wait = self.waiter.wait(RETRY)
+        first_contact = self.waiter.wait(RETRY, min(self.waiter.seconds, _FIRST_CONTACT))
         while True:
             try:
                 return self.send("GET", path, params)

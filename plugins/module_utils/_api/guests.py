@@ -12,8 +12,8 @@ from .._model.guest_types import CT, TYPES, VM, GuestType
 from .client import Client, Offline
 from .errors import ApiError, Forbidden, Missing, NodeDown, Unsure
 from .listings import Listings, Row
-from .patience import RETRY
 from .tasks import await_running_clones
+from .waiting import RETRY
 
 BEING_MADE = ("clone", "create")
 
@@ -76,7 +76,7 @@ class Guests:
             guest = self.if_there(guessed_type, vmid, guessed_node)
             if guest:
                 return guest
-        wait = self._client.patience.wait(RETRY)
+        wait = self._client.waiter.wait(RETRY)
         while row := self._row(vmid, since):
             try:
                 return self.read(TYPES[row.type], vmid, row.node)
@@ -108,7 +108,7 @@ class Guests:
             return self._unlocked(vmid, guest_type, node)
 
     def _unlocked(self, vmid: int, guest_type: GuestType | None, node: str | None) -> Guest | None:
-        wait = self._client.patience.wait()
+        wait = self._client.waiter.wait()
         guest = self.by_vmid(vmid, guest_type, node)
         while guest and guest.lock in BEING_MADE:
             if not wait.pause(f"waiting for {vmid} to be made"):

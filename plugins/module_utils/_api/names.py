@@ -10,7 +10,7 @@ from .._model.guest_types import TYPES, GuestType
 from .client import Client, Offline
 from .guests import BEING_MADE, Guests, Invisible, same_name, stuck_lock
 from .listings import Listings, Row
-from .patience import RETRY
+from .waiting import RETRY
 
 
 class Names:
@@ -33,7 +33,7 @@ class Names:
         return self._find_afresh(name, began, certain)
 
     def _find_afresh(self, name: str, since: float, certain: bool) -> Guest | None:
-        wait = self._client.patience.wait(RETRY)
+        wait = self._client.waiter.wait(RETRY)
         while True:
             rows = self._listings.live(since)
             hits = _named(rows, name)
@@ -80,7 +80,7 @@ class Names:
 
     def _among_stubs(self, stubs: list[Row], name: str) -> Guest | None:
         """Only the stubs seen at first are waited for; under load there would always be newer ones."""
-        wait = self._client.patience.wait()
+        wait = self._client.waiter.wait()
         for row in stubs:
             guest = self._read(row)
             while guest and guest.lock in BEING_MADE and not guest.name:

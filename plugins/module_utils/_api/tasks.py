@@ -37,7 +37,7 @@ def carry_out(
 
 def await_running_clones(client: Client) -> None:
     """Those that this login has under way now. A token limited to a pool sees such a guest only once it is made."""
-    wait = client.patience.wait()
+    wait = client.waiter.wait()
     earlier = _running_clones(client)
     while earlier:
         if not wait.pause("waiting for clones that this login cannot see yet"):
@@ -53,7 +53,7 @@ def _running_clones(client: Client) -> set[str]:
 
 
 def _await(client: Client, task: str, upid: str, activity: str, grace: int) -> str:
-    wait = client.patience.wait(seconds=max(client.patience.seconds, grace))
+    wait = client.waiter.wait(seconds=max(client.waiter.seconds, grace))
     while True:
         try:
             status = client.send("GET", f"{task}/status", {})

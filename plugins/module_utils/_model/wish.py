@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .disk_entries import FORMATS, Disks, read_disk_size, read_disks
+from .._aspects.config.settings import Setting, read_settings
+from .._aspects.disks.wish import FORMATS, Disks, read_disk_size, read_disks
 from .downloads import Download, read_download
 from .errors import Refusal, about
 from .guest_types import CT, VM, GuestType
-from .settings import Setting, read_settings
 from .special_values import SSH_KEYS
 from .values import ABSENT, CONFIG_ID, STORAGE_ID, VMID, VOLUME_ID, Kind, Text, is_blank
 

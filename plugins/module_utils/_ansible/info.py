@@ -1,0 +1,95 @@
+"""guest_info: reads one guest or many."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .._api.client import Offline
+from .._api.errors import ApiError
+from .._api.guests import BEING_MADE, Invisible
+from .._api.listings import Row
+from .._aspects.config.export import export_disks, export_settings
+from .._engine.cluster import Cluster
+from .._engine.handle import Handle, publish
+from .._engine.locate import locate, read_target
+from .._model.errors import Refusal, listed
+from .._model.guest import Guest
+from .._model.guest_types import TYPES
+from .._model.special_values import TAGS
+from .._model.values import Text
+from .._model.wish import Wish, optional
+
+
+def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    if any(options.get(name) for name in ("vmid", "name", "guest")):
+        return cluster.following(lambda: _one(cluster, options, secrets))
+    node = optional(options, "node", Text())
+    if node and node not in cluster.nodes():
+        raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(cluster.nodes()))}.")
+    guests, unreadable = [], []
+    for row in cluster.listings.live():
+        if not _matches(options, row.type, row.tags, row.pool) or node not in (None, row.node):
+            continue
+        try:
+            if not row.live and not cluster.nodes().get(row.node):
+                raise Offline(row.node)
+            guest = cluster.guests.by_vmid(row.vmid, TYPES[row.type], row.node)
+        except (ApiError, Invisible, Offline) as error:
+            unreadable.append(_unreadable(row, str(error)))
+            continue
+        if guest and guest.lock in BEING_MADE:
+            unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
+        elif guest:
+            guests.append(_described(guest, row.running, row.pool))
+    return {"changed": False, "guests": guests, "unreadable": unreadable}
+
+
+def _one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    target = read_target(None, options)
+    guest = locate(cluster, target, Wish(), check_mode=True, writes=False)
+    if guest:
+        pool = cluster.pool(guest, "") if guest.pool is None else guest.pool
+        if _matches(options, guest.type.api, guest.values.get("tags", ""), pool):
+            handle = Handle(guest.type.name, guest.vmid, guest.name, guest.node, cluster.client.connection.address)
+            described = _described(guest, (guest.power or cluster.power(guest)).running, pool)
+            shown = publish(target.handle if target.handle.predicted else handle, secrets)
+            return {"changed": False, "guest": shown, "guests": [described], "unreadable": []}
+    return {"changed": False, "guests": [], "unreadable": []}
+
+
+def _matches(options: Mapping[str, Any], api_type: str, tags: str, pool: str) -> bool:
+    wanted_tags = set(TAGS.split(" ".join(options.get("tags") or ()).lower()))
+    return (
+        options.get("type") in (None, TYPES[api_type].name)
+        and optional(options, "pool", Text()) in (None, pool)
+        and wanted_tags <= set(TAGS.split(tags.lower()))
+    )
+
+
+def _described(guest: Guest, running: bool, pool: str) -> dict[str, Any]:
+    config, extra_config = export_settings(guest)
+    return {
+        "vmid": guest.vmid,
+        "name": guest.name,
+        "type": guest.type.name,
+        "node": guest.node,
+        "pool": pool or None,
+        "state": "template" if guest.template else "started" if running else "stopped",
+        "config": config,
+        "extra_config": extra_config,
+        "disks": export_disks(guest),
+        "volumes": {drive.slot: drive.volume for drive in guest.drives() if drive.owned_by(guest.vmid)},
+        "pending": guest.waiting,
+        "lock": guest.lock,
+    }
+
+
+def _unreadable(row: Row, reason: str) -> dict[str, Any]:
+    return {
+        "vmid": row.vmid,
+        "name": row.name or None,
+        "type": TYPES[row.type].name,
+        "node": row.node,
+        "reason": reason,
+    }

@@ -1,0 +1,63 @@
+"""Refusals that depend on what the cluster has. Each is skipped when the login cannot see that."""
+
+from __future__ import annotations
+
+from ..._engine.facts import Facts
+from ..._model.errors import Refusal, listed, suggestion
+from ..._model.guest_types import VM, GuestType
+from ..._model.records import Field
+from ..._model.storages import Storage
+
+
+def require_storage(
+    facts: Facts, node: str, name: str, content: str, image_format: str | None = None
+) -> Storage | None:
+    storages = facts.storages(node)
+    if not storages:
+        return None
+    storage = storages.get(name)
+    fitting = listed(sorted(each.name for each in storages.values() if each.usable and content in each.content))
+    if storage is None:
+        raise Refusal(f"{node} has no storage {name!r} that this login can see. Those for {content}: {fitting}.")
+    if not storage.usable:
+        raise Refusal(f"storage {name!r} is disabled or not active on {node}. Those for {content}: {fitting}.")
+    if content not in storage.content:
+        raise Refusal(f"storage {name!r} does not hold the content {content}. Those that do: {fitting}.")
+    if image_format and image_format not in storage.formats:
+        formats = listed(each for each in storage.formats if each != "subvol")
+        raise Refusal(f"storage {name!r} ({storage.type}) cannot hold the format {image_format}, only {formats}.")
+    return storage
+
+
+def volume_content(guest_type: GuestType) -> str:
+    return "images" if guest_type is VM else "rootdir"
+
+
+def require_node(facts: Facts, node: str) -> None:
+    nodes = facts.nodes()
+    if node not in nodes:
+        raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(nodes))}.")
+    if not nodes[node]:
+        raise Refusal(f"node: {node} is offline. Bring it back, or name another node.")
+
+
+def require_pool(facts: Facts, pool: str) -> None:
+    pools = facts.pools()
+    if pools and pool not in pools:
+        raise Refusal(f"pool: there is no pool {pool!r} that this login can see, only {listed(sorted(pools))}.")
+
+
+def require_bridge(facts: Facts, node: str, bridge: str) -> None:
+    bridges = facts.bridges(node)
+    if bridges and bridge not in bridges:
+        raise Refusal(
+            f"{node} has no bridge {bridge!r} that this login can see, only {listed(sorted(bridges))}."
+            f"{suggestion(bridge, bridges)}"
+        )
+
+
+def require_release(facts: Facts, name: str, field: Field) -> None:
+    if field.since and facts.release() < field.since:
+        raise Refusal(f"{name} needs Proxmox VE {field.since}, and this server's release is {facts.release()}.")
+    if field.until and facts.release() > field.until:
+        raise Refusal(f"{name} ended with Proxmox VE {field.until}, and this server's release is {facts.release()}.")

@@ -1,0 +1,190 @@
+"""Plans settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..._engine.draft import Draft
+from ..._engine.plan import Step
+from ..._model.defaults import field_among
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest import Guest, windows_version
+from ..._model.guest_types import CT, VM, family
+from ..._model.hotplug import CLOUDINIT_KEYS
+from ..._model.prediction import Write
+from ..._model.special_values import BOOT
+from ..._model.values import NEW
+from ..common.cluster_checks import require_bridge, require_release
+from .password import plan_password
+from .settings import Setting
+
+_SMALLEST_HOTPLUG_MEMORY = 1024
+
+
+def plan_config(draft: Draft, settings: Iterable[Setting], cipassword: str | None = None) -> None:
+    settings = list(settings)
+    first_step = len(draft.steps)
+    _plan_settings(draft, [setting for setting in settings if setting.key != "boot"])
+    if any("ostype" in step.keys for step in draft.steps[first_step:]):  # the server may have pinned the machine
+        _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
+    if cipassword:  # in a request of its own, since how it is stored depends on the ostype in force
+        plan_password(draft, cipassword)
+    edited = [key for step in draft.steps[first_step:] for key in step.keys if family(key) in CLOUDINIT_KEYS]
+    if edited and draft.guest.type is VM:
+        _regenerate_cloudinit(draft, edited)
+    for setting in settings:
+        if setting.key == "boot":
+            with about("boot"):
+                _plan_boot(
+                    draft, setting, bootdisk_named=any(each.key == "bootdisk" and each.text for each in settings)
+                )
+
+
+def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
+    guest = draft.guest
+    context = {**guest.values}
+    for setting in settings:
+        if setting.key in ("ostype", "vga"):
+            with about(setting.key):
+                context[setting.key] = setting.applied_to(guest.values.get(setting.key)) or ""
+    ostype = context.get("ostype")
+    settings = [replace(setting, field=field_among(guest.type, setting.key, context)) for setting in settings]
+    sets, deletes, reverts = {}, [], []
+    for setting in settings:
+        key = setting.key
+        with about(key):
+            wanted = setting.applied_to(guest.values.get(key))
+            if _satisfies(draft, setting, wanted, guest.values.get(key), ostype):
+                continue
+            if key in guest.waiting and _satisfies(draft, setting, wanted, guest.config.get(key), ostype):
+                reverts.append(key)
+                continue
+            _check(draft, setting, wanted)
+        if wanted is None:
+            deletes.append(key)
+        else:
+            sets[key] = wanted
+    if sets or deletes or reverts:
+        if "ostype" in (*sets, *reverts) and "machine" in guest.deletes and "machine" not in (*sets, *reverts):
+            deletes.append("machine")  # else the server would bring it back while looking for one to pin
+        stored = {key: _stored(draft, key, text) for key, text in sets.items()}
+        draft.write(Write(sets, tuple(deletes), tuple(reverts), stored=stored))
+        if guest.type is VM:
+            _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
+        else:
+            _check_interface_names(draft.guest, sets)
+
+
+def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | None, ostype: str | None) -> bool:
+    key, field = setting.key, setting.field
+    if field.same(wanted, found):
+        return True
+    if key == "tags" and wanted and found:
+        return field.same(wanted.lower(), found.lower()) and not draft.facts.tags_keep_case()
+    if key == "vmgenid":
+        return wanted == "1" and field.meaning(found) is not None
+    if key == "machine" and found and windows_version(ostype):  # Proxmox pins the version for Windows
+        unpinned = re.sub(r"pc-q35-[^,]+", "q35", re.sub(r"pc-i440fx-[^,]+", "pc", found))
+        return setting.patch is not None and field.same(setting.applied_to(unpinned), unpinned)
+    if key == "env" and not found and not draft.facts.may(draft.guest, "VM.Config.Options"):
+        draft.warnings.append("env was not compared: Proxmox hides it from a login without VM.Config.Options.")
+        return True
+    return False
+
+
+def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
+    guest, key, field = draft.guest, setting.key, setting.field
+    if field.fixed:
+        found = field.kind.show(guest.values.get(key) or field.default or "")
+        raise Refusal(f"is {found}, and cannot be changed once a container is made. Use another template or create it.")
+    if wanted is None:
+        if field.required:
+            raise Refusal(f"a {guest.type.noun} cannot be without it. Give a value, or leave the key out.")
+        return
+    require_release(draft.facts, "it", field)
+    record, found_parts = guest.type.record(key), guest.parts(key)
+    for name, text in record.parse(wanted).items() if setting.patch else ():
+        if text != found_parts.get(name):
+            require_release(draft.facts, name, record.field(name))
+            if name == "bridge":
+                require_bridge(draft.facts, guest.node, text)
+    if key == "smbios1" and len(wanted) > 512:
+        raise Refusal(f"is {len(wanted)} characters long, and Proxmox takes 512. Shorten it.")
+
+
+def _check_together(before: Guest, after: Guest, written: set[str]) -> None:
+    memory = int(after.parts("memory").get("current", "512"))
+    balloon = int(after.values.get("balloon", "0"))
+    if written & {"memory", "balloon"} and balloon > memory:
+        raise Refusal(
+            f"balloon: {balloon} MiB is more than the memory of {memory} MiB. Lower balloon, or raise memory."
+        )
+    live = written - set(after.waiting) if after.power and after.power.running else set()
+    if (
+        "memory" in live
+        and before.config.get("memory") != after.config.get("memory")
+        and memory < _SMALLEST_HOTPLUG_MEMORY
+    ):
+        raise Refusal(f"memory: a running VM with memory hotplug cannot go below {_SMALLEST_HOTPLUG_MEMORY} MiB.")
+    cpus = int(before.config.get("sockets", "1")) * int(before.config.get("cores", "1"))
+    if "vcpus" in live and int(after.values.get("vcpus", "0")) > cpus:
+        raise Refusal(f"vcpus: the VM runs with {cpus} (sockets times cores), so no more can be plugged in. Stop it.")
+
+
+def _check_interface_names(container: Guest, written: Iterable[str]) -> None:
+    """Proxmox takes two interfaces of one name, and the container then does not start."""
+    names = {key: container.parts(key).get("name") for key in sorted(container.values) if family(key) == "net"}
+    for key in (key for key in written if key in names):
+        twins = [other for other, name in names.items() if name == names[key] and other != key]
+        if twins:
+            raise Refusal(f"{key}: {twins[0]} is named {names[key]} too. Give one of them another name.")
+
+
+def _stored(draft: Draft, key: str, text: str) -> str:
+    guest_type = draft.guest.type
+    if family(key) == "net":
+        made = {guest_type.mac_option: NEW, **({"type": "veth"} if guest_type is CT else {})}
+        return guest_type.record(key).print({**made, **guest_type.record(key).parse(text)})
+    if key == "tags" and text != text.lower() and not draft.facts.tags_keep_case():
+        return ";".join(dict.fromkeys(text.lower().split(";")))
+    if key == "cpuunits":
+        return guest_type.field(key).kind.show(text)
+    return NEW if (key, text) == ("vmgenid", "1") else text
+
+
+def _regenerate_cloudinit(draft: Draft, edited: list[str]) -> None:
+    guest = draft.guest
+    if draft.running and guest.cloudinit(in_force=True):
+        draft.add(Step("regenerate the cloud-init drive", "PUT", f"{guest.path}/cloudinit", follows={}))
+        draft.become(stale=tuple(sorted({*guest.stale, *edited})))
+        draft.waited.update(edited)
+    elif draft.wish.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
+        draft.warnings.append(
+            f"{listed(edited)} will not reach {guest}, which has no cloud-init drive. Add cloudinit: {{}} to its disks."
+        )
+
+
+def _plan_boot(draft: Draft, setting: Setting, bootdisk_named: bool) -> None:
+    guest, wanted = draft.guest, setting.text
+    if _boots_as(guest, wanted, in_force=False):
+        return
+    listed_devices = BOOT.split(wanted) if wanted and "order=" in wanted else []
+    for device in listed_devices:
+        if device not in guest.values:
+            present = [key for key in guest.values if re.fullmatch(r"(ide|sata|scsi|virtio|net|usb|hostpci)\d+", key)]
+            raise Refusal(f"{device} will not exist. Declare it, or choose from: {listed(sorted(present))}.")
+    if "boot" in guest.waiting and _boots_as(guest, wanted, in_force=True):
+        draft.write(Write(reverts=("boot", "bootdisk") if "bootdisk" in guest.deletes else ("boot",)))
+    elif listed_devices and bootdisk_named:
+        raise Refusal("a list of devices replaces bootdisk, which is declared too. Leave bootdisk out.")
+    else:
+        draft.write(Write({"boot": wanted}) if wanted else Write(deletes=("boot",)))
+
+
+def _boots_as(guest: Guest, wanted: str | None, in_force: bool) -> bool:
+    found = (guest.config if in_force else guest.values).get("boot")
+    if found and wanted and BOOT.letters(found) and not BOOT.letters(wanted):
+        return guest.boot_devices(in_force) == BOOT.split(wanted)
+    return VM.field("boot").same(wanted, found)

@@ -1,0 +1,153 @@
+"""Reads `config` and `extra_config` into what is wanted of each key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..._model.errors import Refusal, about, suggestion
+from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
+from ..._model.records import UNKNOWN, Field, Patch, Record
+from ..._model.values import ABSENT, Flag, Number, is_blank, spellings, truth
+
+_SYNONYMS = {
+    "bootorder": "boot",
+    "startonboot": "onboot",
+    "startatnodeboot": "onboot",
+    "onboot": "onboot",
+    "notes": "description",
+    "ram": "memory",
+    "cpus": "cores",
+    "cputype": "cpu",
+    "nameservers": "nameserver",
+    "dns": "nameserver",
+    "searchdomains": "searchdomain",
+    "sshkey": "sshkeys",
+    "net": "net0",
+    "netif": "net0",
+    "network": "net0",
+    "ipconfig": "ipconfig0",
+    "name": "hostname",
+    "hostname": "name",
+}
+_DISKS = "Declare it in disks (guest_disks in the role)"
+_REQUEST = "is a parameter of the request, not a setting. To remove a key, write it as absent."
+_CREATE_ONLY = "can only be given when a container is created, to ct_create (guest_create in the role)."
+REFUSED = {
+    "lock": "is Proxmox's own. Clear a stuck lock with qm unlock or pct unlock.",
+    "template": "is not set directly. Use state: template of guest_state.",
+    "smp": "is an old name that can drop cores. Use sockets and cores.",
+    "cdrom": f"is a disk. {_DISKS}, as ide2: {{iso: ...}}.",
+    "cloudinit": f"is a disk. {_DISKS}.",
+    "cipassword": "is a secret, so it is a VM's own option: cipassword (guest_cipassword in the role).",
+    "pool": "is not a setting. Use guest_placement (guest_pool in the role).",
+    "node": "is not a setting. Use guest_placement (guest_node in the role).",
+    "vmid": "is not a setting. Give it as the option vmid (guest_vmid in the role).",
+    "lxc": "raw lxc.* lines cannot be written through Proxmox's API. Put them into the template.",
+    **dict.fromkeys(("password", "ssh-public-keys", "ostemplate"), _CREATE_ONLY),
+    **dict.fromkeys(("delete", "revert", "force", "digest", "skiplock", "background_delay"), _REQUEST),
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is wanted of one key: a text, some sub-options, or (with neither) its removal."""
+
+    key: str
+    field: Field
+    text: str | None = None
+    patch: Patch | None = None
+    whole: bool = False  # the patch stands for the whole value
+
+    def applied_to(self, found: str | None) -> str | None:
+        """The text that the key should have, given the one it has."""
+        record = self.field.kind
+        if self.patch is None or not isinstance(record, Record):
+            return self.text
+        if not found and self.patch and not any(self.patch.values()):
+            return None
+        parts = record.parse(found)
+        dropped: Patch = {name: None for name in parts if self.whole and not record.field(name).generated}
+        patched = record.patched(parts, {**dropped, **self.patch})
+        if found and patched == parts:
+            return found
+        if not patched and not record.device:
+            return None
+        if record is CT.record("net0"):
+            patched.setdefault("name", self.key.replace("net", "eth"))
+        return record.print(record.completed(patched))
+
+
+def read_settings(guest_type: GuestType, config: object, extra: object = None) -> tuple[Setting, ...]:
+    settings: dict[str, Setting] = {}
+    for option, given, lenient in (("config", config, False), ("extra_config", extra, True)):
+        if not is_blank(given) and not isinstance(given, Mapping):
+            raise Refusal(f"{option} must be a mapping of keys to values.")
+        for spelled, value in given.items() if isinstance(given, Mapping) else ():
+            key = _known_spelling(guest_type, str(spelled).strip())
+            with about(key):
+                setting = _read_setting(guest_type, key, value, lenient)
+                if setting and settings.setdefault(key, setting) is not setting:
+                    raise Refusal("is given twice. Keep one.")
+    return tuple(settings[key] for key in sorted(settings, key=natural))
+
+
+def _known_spelling(guest_type: GuestType, key: str) -> str:
+    return next((each for each in spellings(key) if row(guest_type.settings, each) or each in REFUSED), key)
+
+
+def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool) -> Setting | None:
+    if is_blank(value):
+        return None
+    if key == "cipassword" and value == ABSENT and guest_type is VM:
+        return Setting(key, UNKNOWN)
+    field = _field(guest_type, key, lenient)
+    if value == ABSENT:
+        return Setting(key, field)
+    try:
+        return _read_value(key, field, value, lenient=False)
+    except Refusal:
+        # Only words can be newer than we are; numbers are reckoned with, and these two may hold secrets.
+        if not lenient or isinstance(field.kind, Number) or key in ("memory", "env", "sshkeys"):
+            raise
+    return _read_value(key, field, value, lenient=True)
+
+
+def _read_value(key: str, field: Field, value: object, lenient: bool) -> Setting | None:
+    kind = field.kind
+    if not isinstance(kind, Record):
+        text = (UNKNOWN.kind if lenient else kind).read(value)
+        # Proxmox prints 0 as the default of vcpus, but takes it only as a removal.
+        return Setting(key, field, None if (key, text) == ("vcpus", "0") else text or None)
+    if value == {} and kind.device:
+        return Setting(key, field, patch={})
+    if value == []:
+        return Setting(key, field)
+    patch = kind.read_patch(value, lenient)
+    lone_switch = isinstance(kind.field(kind.bare or "").kind, Flag) and truth(value) is not None
+    whole = not isinstance(value, Mapping) and not lone_switch
+    return Setting(key, field, patch=patch, whole=whole) if patch else None
+
+
+def _field(guest_type: GuestType, key: str, lenient: bool) -> Field:
+    field = row(guest_type.settings, key)
+    if field:
+        return field
+    if key.partition(".")[0] in REFUSED:
+        raise Refusal(REFUSED[key.partition(".")[0]])
+    if guest_type.is_slot(key) or f"{family(key)}[n]" in guest_type.slots:
+        raise Refusal(f"is a disk slot. Use {guest_type.name}_disks (guest_disks in the role).")
+    if lenient and re.fullmatch(r"[a-z][a-z0-9_-]*", key):
+        return UNKNOWN
+    span = spans(guest_type.settings).get(f"{family(key)}[n]")
+    if span and key != family(key):
+        raise Refusal(f"a {guest_type.noun} has {span}.")
+    other = CT if guest_type is VM else VM
+    names = [name.replace("[n]", "0") for name in guest_type.settings]
+    hint = suggestion(key, names, _SYNONYMS)
+    if row(other.settings, key) and key not in ("name", "hostname"):
+        hint = f" Only a {other.noun} has it."
+    raise Refusal(
+        f"is not a setting of a {guest_type.noun}.{hint} A key newer than this collection goes in extra_config."
+    )

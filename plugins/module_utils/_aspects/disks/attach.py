@@ -1,0 +1,84 @@
+"""Plans `volume`: a guest's own volume goes to an empty slot, from another slot or from unusedN."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._model.disk_keys import VOLUME
+from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest_types import CT
+from ..._model.hotplug import plugs_drive
+from ..._model.prediction import Write
+from ..._model.sizes import MIB, round_up
+from .guards import (
+    STOP_FIRST,
+    checked_options,
+    refuse_boot_disk_unplug,
+    refuse_if_protected,
+    refuse_protected_container,
+)
+from .size import fits
+from .wish import DiskEntry
+
+
+def attach_volumes(draft: Draft, entries: list[DiskEntry]) -> None:
+    waiting = [entry for entry in entries if not _holds(draft.guest.occupant(entry.slot), entry)]
+    while waiting:
+        # One volume may free the slot that the next is waiting for.
+        entry = next((entry for entry in waiting if not draft.guest.occupant(entry.slot)), waiting[0])
+        waiting.remove(entry)
+        with about(entry.slot):
+            _attach(draft, entry)
+
+
+def _holds(drive: Drive | None, entry: DiskEntry) -> bool:
+    """Becoming a template renames vm-120-disk-0 to base-120-disk-0."""
+    return drive is not None and entry.volume in (drive.volume, drive.volume.replace("base-", "vm-"))
+
+
+def _attach(draft: Draft, entry: DiskEntry) -> None:
+    guest, slot = draft.guest, entry.slot
+    occupant = guest.occupant(slot)
+    if occupant:
+        raise Refusal(
+            f"holds {occupant}, not {entry.volume}. Empty it first with state: detached, or use another slot."
+        )
+    disks = [drive for drive in guest.all_drives() if drive.kind == DISK]
+    source = next((drive for drive in disks if drive.volume == entry.volume), None)
+    if source is None:
+        raise Refusal(f"{entry.volume} is not a volume of this guest, which has: {listed(d.volume for d in disks)}.")
+    if source.slot in (*FIRMWARE_SLOTS, "rootfs"):
+        raise Refusal(f"{entry.volume} is the guest's {source.slot}, and stays there.")
+    refuse_protected_container(draft)
+    record = guest.type.record(slot)
+    carried = {name: text for name, text in source.options.items() if name in record.fields}
+    parts = {**record.patched(carried, entry.options), VOLUME: source.volume}
+    size = source.parts.get("size") or _size_of_unused(draft, source, entry.size)
+    text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
+    if source.unused:
+        draft.write(Write({slot: text}), f"attach {source.volume} as {slot}")
+    else:
+        _change_slot(draft, source.slot, slot, text)
+
+
+def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | None:
+    """It has no label, and a read-only login cannot ask the storage, so every plan shows the size declared."""
+    size = draft.facts.volume_size(draft.guest.node, drive.volume) if wanted else None
+    return str(round_up(wanted, MIB)) if size and wanted and fits(size, wanted) else None
+
+
+def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:
+    guest = draft.guest
+    refuse_if_protected(draft, f"take the volume out of {old}")
+    refuse_boot_disk_unplug(draft, old)
+    if draft.running and (guest.type is CT or (plugs_drive(guest, new) and not plugs_drive(guest, old))):
+        raise Refusal(f"{old} cannot be unplugged while the {guest.type.noun} is running. {STOP_FIRST}")
+    if draft.running and plugs_drive(guest, old):
+        # Two requests, so that a refused unplug cannot leave the volume plugged in twice.
+        draft.write(Write(deletes=(old,)), f"detach {old} to give its volume the slot {new}")
+        # An unused volume has no options, so an error here is the last place that has them.
+        draft.write(Write({new: text}), f"attach {new} as {text}", follows=(old,))
+    else:
+        bootdisk = {"bootdisk": new} if guest.values.get("bootdisk") == old else {}
+        write = Write({new: text, **bootdisk}, deletes=(old,))
+        draft.write(write, f"move the volume of {old} to {new}", renamed={old: new})

@@ -1,0 +1,132 @@
+"""Plans changes to what a slot already holds."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._engine.plan import Step
+from ..._model.disk_keys import VOLUME
+from ..._model.drives import CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
+from ..._model.errors import Refusal
+from ..._model.guest_types import CT, VM, family
+from ..._model.prediction import Write
+from ..._model.records import Parts, Record
+from ..._model.sizes import show_size
+from ..._model.values import truth
+from ..common.cluster_checks import require_storage, volume_content
+from .fill import medium
+from .guards import (
+    STOP_FIRST,
+    checked_options,
+    refuse_boot_disk_unplug,
+    refuse_if_shared,
+    refuse_protected_container,
+)
+from .size import grow, put_in_force
+from .wish import DiskEntry
+
+
+def change_drive(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    slot = entry.slot
+    _take_back_pending(draft, entry, drive)
+
+    def held() -> Drive:
+        return draft.guest.drive(slot) or drive
+
+    # Growing comes after the move, as the old storage may lack the room; but a vmdk cannot grow.
+    if entry.format == "vmdk":
+        grow(draft, entry, held())
+    if entry.storage or entry.format:
+        if entry.volume and needs_move(held(), entry.storage, entry.format):
+            raise Refusal("a move renames the volume. Attach it first; then replace volume with storage or format.")
+        move(draft, held(), entry.storage, entry.format)
+    grow(draft, entry, held())
+    _change_options(draft, entry, held())
+
+
+def needs_move(drive: Drive, storage: str | None, image_format: str | None) -> bool:
+    return storage not in (None, drive.storage) or image_format not in (None, drive.format)
+
+
+def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | None) -> None:
+    if not needs_move(drive, storage, image_format):
+        return
+    guest, slot = draft.guest, drive.slot
+    target = storage or drive.storage or ""
+    known = require_storage(draft.facts, guest.node, target, volume_content(guest.type), image_format)
+    if (guest.type is CT or slot == "tpmstate0") and draft.running:
+        raise Refusal(f"cannot be moved while the {guest.type.noun} is running. {STOP_FIRST}")
+    if not drive.owned_by(guest.vmid):
+        raise Refusal(f"{drive.volume} belongs to another guest, and a move would remove it there. Leave storage out.")
+    refuse_if_shared(draft, drive)
+    drive = put_in_force(draft, drive, "moved", whole=True)
+    call, slot_name = ("move_disk", "disk") if guest.type is VM else ("move_volume", "volume")
+    params: dict[str, str | int] = {slot_name: slot, "storage": target, "delete": 1}
+    params.update({"format": image_format} if image_format else {})
+    draft.add(Step(f"move {slot} to {target}", "POST", f"{guest.path}/{call}", params, guarded=True))
+    made_format = known.format_for(image_format or drive.format) if known else image_format
+    moved = {name: text for name, text in drive.parts.items() if name != "format"}
+    draft.put(
+        Drive(slot, {**moved, VOLUME: predicted_volume(target, f"{slot}moved", made_format, drive.kind == CLOUDINIT)})
+    )
+
+
+def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    guest, slot = draft.guest, entry.slot
+    in_force = guest.drive(slot, in_force=True)
+    if slot in guest.deletes:
+        raise Refusal("its volume goes to another slot at the next restart. Restart the guest first.")
+    if not in_force or slot not in guest.pending:
+        return
+    record = guest.type.record(slot)
+    wanted = _wanted(record, entry, drive)
+    if _same(record, wanted, in_force) and not _same(record, wanted, drive):
+        draft.write(Write(reverts=(slot,)), f"take back the pending change of {slot}")
+
+
+def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    guest, slot = draft.guest, entry.slot
+    record = guest.type.record(slot)
+    wanted = _wanted(record, entry, drive)
+    # Growing leaves the old label in a pending value, and the restart would bring it back.
+    grown = guest.size_label(drive) if entry.size else None
+    stale_label = grown is not None and drive.size is not None and grown > drive.size
+    if _same(record, wanted, drive) and not stale_label:
+        return
+    _refuse_fixed_options(record, drive.parts, wanted.parts)
+    refuse_protected_container(draft)
+    parts = {**wanted.parts, **({"size": show_size(grown)} if grown and stale_label else {})}
+    if wanted.volume != drive.volume:
+        parts = {**wanted.options, **medium(draft, entry)}
+    in_force = guest.drive(slot, in_force=True)
+    if guest.type is VM and in_force and in_force.kind in (DISK, DEVICE) and in_force.volume != wanted.volume:
+        _refuse_live_swap(draft, slot)  # also one that is pending: every write of the slot tries it again
+    draft.write(Write({slot: record.print(checked_options(draft, slot, drive.parts, parts))}))
+
+
+def _wanted(record: Record, entry: DiskEntry, drive: Drive) -> Drive:
+    parts = record.patched(drive.parts, entry.options)
+    return Drive(entry.slot, {**parts, VOLUME: entry.iso or entry.path or drive.volume})
+
+
+def _same(record: Record, one: Drive, other: Drive) -> bool:
+    names = {*one.options, *other.options}
+    return one.volume == other.volume and all(
+        record.field(name).same(one.options.get(name), other.options.get(name)) for name in names
+    )
+
+
+def _refuse_fixed_options(record: Record, found: Parts, wanted: Parts) -> None:
+    for name, field in record.fields.items():
+        # Proxmox enrolls the 2023 certificates in place, but only all of them and only next to enrolled keys.
+        enrolls = wanted.get(name) == "2023k" and truth(found.get("pre-enrolled-keys"))
+        if (field.fixed or (name == "ms-cert" and not enrolls)) and not field.same(found.get(name), wanted.get(name)):
+            raise Refusal(
+                f"{name} is {field.kind.show(found.get(name) or field.default or '')}, and was fixed when the volume "
+                "was made. It is never replaced to change an option; to start anew, apply state: absent first."
+            )
+
+
+def _refuse_live_swap(draft: Draft, slot: str) -> None:
+    refuse_boot_disk_unplug(draft, slot)
+    if family(slot) in ("ide", "sata") and "disk" in draft.guest.hotplug and draft.running:
+        raise Refusal(f"Proxmox cannot swap the device of an ide or sata slot while the VM is running. {STOP_FIRST}")

@@ -1,0 +1,101 @@
+"""Plans what goes into an empty slot. Nothing else ever sends `STORAGE:SIZE`, which replaces what a slot holds."""
+
+from __future__ import annotations
+
+import re
+
+from ..._engine.draft import Draft
+from ..._model.disk_keys import VOLUME
+from ..._model.drives import FIRMWARE_SLOTS, Drive, predicted_volume
+from ..._model.errors import Refusal, listed
+from ..._model.prediction import Write
+from ..._model.records import Parts
+from ..._model.sizes import MIB, in_gibibytes, round_up, show_size
+from ..._model.values import truth
+from ..common.cluster_checks import require_storage, volume_content
+from ..common.files import provide_file
+from .guards import checked_options, refuse_protected_container
+from .size import grow
+from .wish import DiskEntry
+
+_FILE = re.compile(r"(import|iso)/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
+_STATED_ON_IMPORT = {"efidisk0": ("efitype", "pre-enrolled-keys"), "tpmstate0": ("version",)}
+
+
+def fill_slot(draft: Draft, entry: DiskEntry) -> None:
+    record = draft.guest.type.record(entry.slot)
+    options = record.patched({}, entry.options)
+    if entry.iso or entry.path:
+        parts = checked_options(draft, entry.slot, {}, {**options, **medium(draft, entry)})
+        refuse_protected_container(draft)
+        draft.write(Write({entry.slot: record.print(parts)}), f"add {entry.slot}")
+        return
+    storage = _storage_of(draft, entry)
+    options = checked_options(draft, entry.slot, {}, options)
+    refuse_protected_container(draft)
+    _check_firmware(draft, entry, options)
+    known = require_storage(draft.facts, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
+    if entry.format and entry.slot == "tpmstate0" and draft.facts.release() < 9 and entry.format != "raw":
+        raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
+    # An image keeps its format where the storage has it.
+    source = entry.import_from or ""
+    source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source else None
+    image_format = entry.format or (known.format_for(source_format) if known and entry.slot != "tpmstate0" else None)
+    sent, size = _request(draft, entry, storage)
+    if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
+        sent["format"] = entry.format
+    made = {VOLUME: predicted_volume(storage, f"{entry.slot}made", image_format)}
+    made.update({"size": show_size(size)} if size else {})
+    write = Write(
+        {entry.slot: record.print({**options, **sent})}, stored={entry.slot: record.print({**options, **made})}
+    )
+    draft.write(write, f"{'import' if entry.import_from else 'allocate'} {entry.slot} on {storage}")
+    if entry.import_from:
+        grow(draft, entry, Drive(entry.slot, made))
+
+
+def medium(draft: Draft, entry: DiskEntry) -> Parts:
+    """The sub-options that name a CD-ROM's medium or a host path."""
+    if not entry.iso:
+        return {VOLUME: entry.path or ""}
+    if ":" in entry.iso:
+        provide_file(draft, entry.iso, "iso", entry.download)
+    return {VOLUME: entry.iso, "media": "cdrom"}
+
+
+def _check_firmware(draft: Draft, entry: DiskEntry, options: Parts) -> None:
+    if entry.import_from:
+        lacking = [name for name in _STATED_ON_IMPORT.get(entry.slot, ()) if name not in options]
+        if lacking:
+            raise Refusal(f"Proxmox cannot tell {listed(lacking)} from an image. Give that beside import_from.")
+    elif entry.slot == "efidisk0":
+        if truth(options.get("pre-enrolled-keys")) and entry.options.get("ms-cert") not in (None, "2023k"):
+            raise Refusal("ms-cert: Proxmox chooses it for a new volume with pre-enrolled-keys. Leave it out.")
+        arch = draft.wish.setting("arch")
+        if arch and not arch.field.same(arch.text, draft.guest.values.get("arch")) and arch.text != "x86_64":
+            raise Refusal("would be made for the VM's present arch. Apply arch in a run without this entry first.")
+
+
+def _storage_of(draft: Draft, entry: DiskEntry) -> str:
+    needs_size = not (entry.size or entry.import_from or entry.slot in FIRMWARE_SLOTS)
+    if entry.storage and not needs_size:
+        return entry.storage
+    missing = " and ".join(word for word, lacks in (("size", needs_size), ("storage", not entry.storage)) if lacks)
+    occupied = [f"{drive.slot} ({drive})" for drive in draft.guest.drives() if not drive.unused]
+    raise Refusal(
+        f"is empty, and a new disk needs {missing}. If you meant an existing one, "
+        f"the occupied slots are: {listed(occupied)}."
+    )
+
+
+def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int | None]:
+    """The sub-options that make the volume, and the size that it will have."""
+    source = entry.import_from
+    if source:
+        if _FILE.fullmatch(source.partition(":")[2]) or entry.download:
+            provide_file(draft, source, "import", entry.download)
+        size = None if source.startswith("/") else draft.facts.volume_size(draft.guest.node, source)
+        return {VOLUME: f"{storage}:0", "import-from": source}, size
+    if entry.slot in FIRMWARE_SLOTS or not entry.size:
+        return {VOLUME: f"{storage}:1"}, None  # Proxmox chooses their size
+    return {VOLUME: f"{storage}:{in_gibibytes(entry.size)}"}, round_up(entry.size, MIB)

@@ -1,0 +1,48 @@
+"""Refusals that several kinds of disk work share."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._model.drives import Drive
+from ..._model.errors import Refusal, listed
+from ..._model.guest_types import CT
+from ..._model.hotplug import plugs_drive
+from ..._model.records import Parts
+from ..common.cluster_checks import require_release
+
+STOP_FIRST = "Stop it first (guest_state: stopped)."
+
+
+def refuse_if_protected(draft: Draft, work: str) -> None:
+    if draft.guest.protected:
+        raise Refusal(f"the {draft.guest.type.noun} is protected, so Proxmox will not {work}. Set protection: false.")
+
+
+def refuse_protected_container(draft: Draft) -> None:
+    if draft.guest.type is CT:
+        refuse_if_protected(draft, "add or change a volume")
+
+
+def refuse_boot_disk_unplug(draft: Draft, slot: str) -> None:
+    guest = draft.guest
+    if slot in guest.boot_devices(in_force=True) and plugs_drive(guest, slot) and draft.running:
+        raise Refusal(f"the VM is running and has it in its boot order, so Proxmox cannot unplug it. {STOP_FIRST}")
+
+
+def refuse_if_shared(draft: Draft, drive: Drive) -> None:
+    """For work that ends with the volume being destroyed."""
+    guest = draft.guest
+    others = [other.slot for other in guest.all_drives() if other.volume == drive.volume and other.slot != drive.slot]
+    if others:
+        raise Refusal(f"{drive.volume} is also in {listed(others)}. Detach it there first.")
+    using = [name for name, then in draft.snapshots.items() if drive.volume in (each.volume for each in then.drives())]
+    if using:
+        raise Refusal(f"{drive.volume} is part of the snapshot {listed(using)}. Delete the snapshot first.")
+
+
+def checked_options(draft: Draft, slot: str, found: Parts, wanted: Parts) -> Parts:
+    record = draft.guest.type.record(slot)
+    for name, text in wanted.items():
+        if text != found.get(name):
+            require_release(draft.facts, name, record.field(name))
+    return record.completed(wanted)

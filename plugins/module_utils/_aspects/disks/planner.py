@@ -1,0 +1,102 @@
+"""Plans `disks`: which slots are emptied, filled or changed, and in what order."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS
+from ..._model.errors import Refusal, about
+from ..._model.values import ABSENT
+from .attach import attach_volumes
+from .change import change_drive
+from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
+from .fill import fill_slot
+from .remove import empty_slot, refuse_reused_names, remove_entry
+from .wish import PRESENT, DiskEntry, Disks
+
+
+def plan_disks(draft: Draft, disks: Disks) -> None:
+    present = [entry for entry in disks.entries if entry.state == PRESENT]
+    _refuse_unknowable_volumes(draft, disks)
+    refuse_reused_names(draft, disks)
+    # Volumes leave their old slots first, so that emptying such a slot cannot destroy them.
+    attach_volumes(draft, [entry for entry in present if entry.volume])
+    for entry in disks.entries:
+        if entry.state != PRESENT:
+            with about(entry.slot):
+                remove_entry(draft, entry)
+    if disks.exclusive:
+        _detach_unnamed(draft, disks.named)
+    if disks.cloudinit:
+        with about("cloudinit"):
+            plan_existing_cloudinit(draft, disks.cloudinit)
+    for entry in present:
+        with about(entry.slot):
+            _plan_slot(draft, entry)
+    if disks.cloudinit and disks.cloudinit.present:
+        with about("cloudinit"):
+            plan_missing_cloudinit(draft, disks.cloudinit, {entry.slot for entry in disks.entries})
+
+
+def slots_given_up(draft: Draft, disks: Disks) -> frozenset[str]:
+    """The slots whose volume the declaration lets go."""
+    named = {entry.slot: entry.volume for entry in disks.entries if entry.state == ABSENT}
+    if not named and not disks.cloudinit:
+        return frozenset()
+    return frozenset(
+        drive.slot
+        for drive in draft.guest.all_drives()
+        if (drive.slot in named and named[drive.slot] in (None, drive.volume))
+        or drive.volume in named.values()
+        or (drive.kind == CLOUDINIT and disks.cloudinit)
+    )
+
+
+def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
+    guest = draft.guest
+    for slot, volume in ((entry.slot, entry.volume) for entry in disks.entries if entry.volume):
+        if not guest.exists:
+            raise Refusal(
+                f"{slot}: volume names an existing volume of the guest, and the guest does not exist yet. "
+                "Make it without this entry first."
+            )
+        if guest.node != draft.intent.volumes_on and not _is_shared(draft, volume):
+            raise Refusal(
+                f"{slot}: a migration to {guest.node} names local volumes anew, so {volume} may be another disk there. "
+                "Apply the entry and the migration in separate runs, and remove volume once it is applied."
+            )
+
+
+def _is_shared(draft: Draft, volume: str) -> bool:
+    storage = draft.facts.storages(draft.guest.node).get(volume.partition(":")[0])
+    return storage is not None and storage.shared
+
+
+def _plan_slot(draft: Draft, entry: DiskEntry) -> None:
+    drive = draft.guest.occupant(entry.slot)
+    if drive is None:
+        fill_slot(draft, entry)
+    elif drive.kind == CLOUDINIT:
+        raise Refusal(
+            f"holds the {CLOUDINIT}, which would be destroyed. Use another slot, "
+            "or move the drive with cloudinit: {slot: ...}."
+        )
+    elif entry.kind not in (None, drive.kind):
+        raise Refusal(
+            f"holds a {drive.kind} ({drive}), which is never overwritten by a {entry.kind}. "
+            "Use another slot, or empty this one first with state: detached."
+        )
+    else:
+        change_drive(draft, entry, drive)
+
+
+def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
+    guest = draft.guest
+    boot = draft.intent.boot
+    if boot is None:  # on a stopped VM the first write puts a pending order in force
+        still_boots_from = guest.boot_devices(in_force=True) if "boot" in guest.waiting and draft.running else ()
+        boot = (*guest.boot_devices(), *still_boots_from)
+    kept = {*named, *boot, *FIRMWARE_SLOTS, "rootfs"}
+    for drive in guest.drives():
+        if drive.kind == DISK and not drive.unused and drive.slot not in kept:
+            with about(drive.slot):
+                empty_slot(draft, drive, destroy=False)

@@ -1,0 +1,114 @@
+"""Plans `state: detached` and `state: absent`."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._model import notes
+from ..._model.drives import CLOUDINIT, Drive
+from ..._model.errors import Refusal
+from ..._model.guest_types import CT
+from ..._model.prediction import Write
+from ..._model.values import ABSENT
+from .change import needs_move
+from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared
+from .wish import PRESENT, DiskEntry, Disks
+
+
+def refuse_reused_names(draft: Draft, disks: Disks) -> None:
+    """Proxmox gives a destroyed volume's name to the next new one, which an old entry would then destroy too."""
+    drives = [drive for drive in draft.guest.all_drives() if not drive.unused]
+    held = {drive.slot: drive for drive in drives}
+    for entry in disks.entries:
+        if entry.state != ABSENT or not entry.volume:
+            continue
+        for drive in drives:
+            if drive.volume == entry.volume and drive.slot != entry.slot:
+                raise Refusal(
+                    f"{entry.slot}: {entry.volume} is in use as {drive.slot}. If the volume that you meant is gone, "
+                    "its name has been used again: remove this entry."
+                )
+        storage = entry.volume.partition(":")[0]
+        for other in (other for other in disks.entries if other.state == PRESENT and not other.volume):
+            there = held.get(other.slot)
+            makes_one = there is None or needs_move(there, other.storage, other.format)
+            if makes_one and (other.storage or (there and there.storage)) == storage:
+                raise Refusal(
+                    f"{other.slot}: its new volume could get the name {entry.volume}, which {entry.slot} declares "
+                    "absent. Apply that entry in a run of its own, and then remove it."
+                )
+
+
+def remove_entry(draft: Draft, entry: DiskEntry) -> None:
+    guest, destroy = draft.guest, entry.state == ABSENT
+    held = [drive for drive in guest.all_drives() if drive.slot == entry.slot and not drive.unused]
+    drive = next((drive for drive in held if entry.volume in (None, drive.volume)), None)
+    if drive and drive.kind == CLOUDINIT:
+        _require_cloudinit_placed(draft)
+    elif drive:
+        if entry.kind not in (None, drive.kind):
+            raise Refusal(
+                f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
+            )
+        empty_slot(draft, drive, destroy)
+    elif destroy and entry.volume:
+        _destroy_unused(draft, entry.volume)
+    if destroy and guest.type is CT:
+        _finish_container_destroy(draft, entry.slot)
+
+
+def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
+    guest, slot = draft.guest, drive.slot
+    destroy = destroy and drive.owned_by(guest.vmid)
+    if slot in guest.deletes:
+        return
+    held = [each for each in guest.all_drives() if each.slot == slot]
+    if len(held) > 1 and any(each.owned_by(guest.vmid) or each.kind != drive.kind for each in held):
+        raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
+    refuse_if_protected(draft, "remove a drive")
+    if destroy:
+        refuse_if_shared(draft, drive)
+    says = f"{'destroy' if destroy else 'detach'} {slot}"
+    if destroy and guest.type is CT:
+        _detach_to_destroy(draft, drive)
+    elif destroy and slot not in guest.config:  # only pending, so the server makes it unused whatever we ask
+        draft.write(Write(deletes=(slot,)), says)
+        _destroy_unused(draft, drive.volume, follows=())
+    else:
+        refuse_boot_disk_unplug(draft, slot)
+        draft.write(Write(deletes=(slot,), force=destroy), says)
+
+
+def _require_cloudinit_placed(draft: Draft) -> None:
+    """Fine if the drive leaves the slot, or is the very thing that the slot was emptied for."""
+    entry = draft.wish.disks.cloudinit
+    if not entry or (entry.present and entry.slot is None):
+        raise Refusal(f"holds the {CLOUDINIT}. To remove that, write cloudinit: {{state: absent}}.")
+
+
+def _destroy_unused(draft: Draft, volume: str, follows: tuple[str, ...] | None = None) -> None:
+    for drive in draft.guest.drives():
+        if drive.unused and drive.volume == volume:
+            refuse_if_protected(draft, "destroy a volume")
+            refuse_if_shared(draft, drive)
+            draft.write(Write(deletes=(drive.slot,)), f"destroy {volume}", follows)
+
+
+def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
+    """A container's volume can only be destroyed once it is unused. The note lets a later run finish that."""
+    if draft.running:
+        raise Refusal(f"cannot be destroyed while the container is running. {STOP_FIRST} Or use state: detached.")
+    description = notes.with_note(draft.guest.values.get("description"), notes.destroying(drive.slot, drive.volume))
+    draft.write(Write({"description": description}, deletes=(drive.slot,)), f"detach {drive.slot} to destroy it")
+
+
+def _finish_container_destroy(draft: Draft, slot: str) -> None:
+    guest = draft.guest
+    description = guest.values.get("description")
+    note, start = notes.note_in(description) or "", notes.destroying(slot, "")
+    if not note.startswith(start):
+        return
+    volume = note[len(start) :]
+    unused = tuple(drive.slot for drive in guest.drives() if drive.unused and drive.volume == volume)
+    text = notes.without_note(description)
+    write = Write({"description": text}, deletes=unused) if text else Write(deletes=(*unused, "description"))
+    draft.write(write, f"destroy {volume}")

@@ -1,0 +1,203 @@
+"""Plans a clone, and predicts the guest that it makes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._engine.draft import Draft
+from ..._engine.plan import Step, landmark
+from ..._model import notes
+from ..._model.disk_keys import VOLUME
+from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest import Guest
+from ..._model.guest_types import CT, VM, family
+from ..._model.prediction import Write
+from ..._model.root_only import passes_host_device
+from ..._model.values import NEW
+from ..._model.wish import Clone, Origin
+from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..disks.change import move
+from ..placement.planner import migrate, travels
+
+_NOT_INHERITED = ("template", "parent", "lock", "snaptime", "snapstate", "vmstate", "runningmachine", "runningcpu")
+
+
+def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
+    """`draft.guest` is the bare identity of the guest to make."""
+    facts, new = draft.facts, draft.guest
+    source = _source(draft, origin, clone)
+    node = origin.node or source.node
+    require_node(facts, node)
+    full = _is_full(draft, source, clone, node)
+    if clone.storage:
+        with about("storage"):
+            require_storage(facts, node, clone.storage, volume_content(new.type), clone.format)
+    direct = node == source.node or _lands_on_shared_storage(draft, source, clone.storage)
+    if direct and node != source.node:  # Proxmox checks neither that it answers, nor that it has the storage
+        _require_storages(draft, source, node, clone.storage)
+    reachable = direct or _is_usable(draft, source.node, clone.storage)
+    storage = clone.storage if reachable else None
+    config = _inherited(draft, source, full, storage, clone.format if reachable else None)
+
+    params: dict[str, str | int | None] = {
+        new.type.name_key: new.name,
+        "full": int(full),
+        "storage": storage,
+        "format": clone.format if reachable else None,
+        "pool": origin.pool,
+        "snapname": clone.snapshot,
+        "target": node if direct and node != source.node else None,
+    }
+    if not direct:
+        params["description"] = config["description"] = notes.with_note(
+            config.get("description"), notes.UNFINISHED_CLONE
+        )
+    devices = [key for key, text in source.config.items() if passes_host_device(key, text, source)]
+    step = Step(
+        f"clone {source}",
+        "POST",
+        f"{source.path}/clone",
+        {name: value for name, value in params.items() if value is not None},
+        makes_guest=True,
+        root_only=f"a clone of {source}, which has the host device {listed(devices)}" if devices else None,
+    )
+    draft.add(step)
+    draft.become(node=node if direct else source.node, config=config, source=(source.node, source.vmid))
+    draft.landmark = landmark(source)
+    snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
+    draft.announce("guest", None, f"{'full' if full else 'linked'} clone of {source}{snapshot}")
+    if clone.storage:
+        draft.announce("storage", None, clone.storage)
+    finish_clone(draft, replace(origin, node=node), clone)
+
+
+def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
+    """Bring a clone that had to be made beside its source to its own node, also in a later run."""
+    description = draft.guest.values.get("description")
+    if notes.note_in(description) != notes.UNFINISHED_CLONE:
+        return
+    before = draft.guest.node
+    volumes = [drive for drive in draft.guest.drives() if drive.owned_by(draft.guest.vmid)]
+    if origin.node not in (None, before):
+        node = origin.node or before
+        migrate(draft, node, _storage_on_arrival(draft, volumes, node, clone.storage))
+        if draft.guest.exists:
+            draft.announce("node", before, origin.node)
+    for drive in volumes:
+        with about(drive.slot):
+            move(draft, drive, clone.storage, clone.format if drive.size else None)
+    text = notes.without_note(description)
+    draft.write(Write({"description": text}) if text else Write(deletes=("description",)), "mark the clone as finished")
+
+
+def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
+    """None keeps each volume on its storage, from where a move on the new node can convert it."""
+    if not storage or all(drive.storage == storage for drive in volumes):
+        return None
+    stuck = [drive for drive in volumes if not travels(draft, drive, node, storage)]
+    if stuck and not all(_is_usable(draft, node, drive.storage) for drive in volumes):
+        raise Refusal(
+            f"storage: Proxmox cannot migrate {stuck[0].slot} from {stuck[0].storage} to {storage}, and {node} lacks "
+            f"the source's storage. Keep the source on shared storage, or a copy of it on {node}."
+        )
+    return None if stuck else storage
+
+
+def _source(draft: Draft, origin: Origin, clone: Clone) -> Guest:
+    with about("source"):
+        source = draft.facts.source(draft.guest.type, clone.source, origin.node)
+        if notes.note_in(source.values.get("description")):
+            raise Refusal(f"an interrupted run left {source} unfinished. Apply its declaration first.")
+        if clone.snapshot:
+            snapshots = draft.facts.snapshots(source)
+            if clone.snapshot not in snapshots:
+                raise Refusal(f"{source} has no snapshot {clone.snapshot!r}, only {listed(sorted(snapshots))}.")
+            described = {key: text for key, text in snapshots[clone.snapshot].config.items() if key != "template"}
+            source = replace(source, config={**described, **({"template": "1"} if source.template else {})})
+        for drive in source.drives(in_force=True):
+            if drive.kind == DEVICE:
+                raise Refusal(
+                    f"{source} has the host path {drive.volume} in {drive.slot}, and Proxmox cannot clone that. "
+                    "Remove it there, and declare it in the clone's disks."
+                )
+        needs_rest = source.type is CT or "tpmstate0" in source.config
+        if needs_rest and not (source.template or clone.snapshot) and draft.facts.power(source).running:
+            raise Refusal(f"{source} cannot be cloned while it is running. Stop it, or name a snapshot.")
+    return source
+
+
+def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
+    placed = "storage" if clone.storage else "format" if clone.format else None
+    if clone.full or (clone.full is None and (placed or not source.template)):
+        return True
+    if placed:
+        raise Refusal(f"{placed}: a linked clone stays with its template. Set full: true, or leave {placed} out.")
+    storages = draft.facts.storages(source.node)
+    homes = [storages.get(drive.storage or "") for drive in _volumes(source) if drive.kind == DISK]
+    tied = node != source.node and any(home and not home.shared and home.type != "lvmthin" for home in homes)
+    if not tied and draft.facts.can_link(source, clone.snapshot):
+        return False
+    if clone.full is None:
+        return True
+    reason = f"is on storage that {node} cannot reach" if tied else "is no template, or on storage that cannot link"
+    raise Refusal(f"full: a linked clone is not possible, as {source} {reason}. Set full: true.")
+
+
+def _volumes(source: Guest) -> list[Drive]:
+    return [drive for drive in source.drives(in_force=True) if not drive.unused and drive.volume != "none"]
+
+
+def _lands_on_shared_storage(draft: Draft, source: Guest, storage: str | None) -> bool:
+    """Whether Proxmox can put the clone on another node by itself."""
+    own = [drive.storage for drive in _volumes(source)]
+    names = own if not storage else [storage] if source.type is CT else [storage, *own]
+    storages = draft.facts.storages(source.node)
+    return all(name in storages and storages[name].shared for name in names if name is not None) and None not in names
+
+
+def _require_storages(draft: Draft, source: Guest, node: str, storage: str | None) -> None:
+    for drive in _volumes(source):
+        if drive.kind != CDROM:
+            with about(drive.slot):
+                require_storage(draft.facts, node, storage or drive.storage or "", volume_content(source.type))
+
+
+def _is_usable(draft: Draft, node: str, name: str | None) -> bool:
+    storages = draft.facts.storages(node)
+    return not name or not storages or (name in storages and storages[name].usable)
+
+
+def _inherited(
+    draft: Draft, source: Guest, full: bool, storage: str | None, image_format: str | None
+) -> dict[str, str]:
+    guest_type = source.type
+    config = {key: text for key, text in source.config.items() if key not in _NOT_INHERITED and family(key) != "unused"}
+    for key in config:
+        if family(key) == "net":
+            config[key] = guest_type.record(key).print({**source.parts(key, in_force=True), guest_type.mac_option: NEW})
+    for drive in _volumes(source):
+        if drive.kind != CDROM:
+            with about(drive.slot):
+                config[drive.slot] = _copied(draft, source, drive, full, storage, image_format)
+    if guest_type is VM:
+        config["name"] = f"Copy-of-VM-{source.name or source.vmid}"
+        config["smbios1"] = VM.record("smbios1").print({**source.parts("smbios1", in_force=True), "uuid": NEW})
+        config.update({"vmgenid": NEW} if config.get("vmgenid", "0") != "0" else {})
+    return {**config, **draft.guest.config}
+
+
+def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str | None, wanted: str | None) -> str:
+    home = storage or drive.storage or ""
+    known = draft.facts.storages(source.node).get(home)
+    if wanted and known and drive.size:
+        require_storage(draft.facts, source.node, home, "images", wanted)
+    if source.type is CT or drive.slot == "tpmstate0" or not known:
+        image_format = None
+    elif full or drive.kind == CLOUDINIT:
+        image_format = known.format_for(wanted or drive.format)
+    else:
+        image_format = "qcow2" if known.holds_files else None
+    parts = {name: text for name, text in drive.parts.items() if name != "format"}
+    parts[VOLUME] = predicted_volume(home, drive.slot, image_format, drive.kind == CLOUDINIT)
+    return source.type.record(drive.slot).print(parts)

@@ -1,0 +1,68 @@
+"""Plans a guest that is made without a source."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._engine.plan import Step
+from ..._model.drives import predicted_volume
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest_types import VM
+from ..._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size
+from ..._model.values import NEW
+from ..._model.wish import Create, Origin
+from ..common.cluster_checks import require_node, require_storage
+from ..common.files import provide_file
+
+_PROXMOX_ROOT_SIZE = 4 * GIB
+
+
+def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
+    """`draft.guest` is the bare identity of the guest to make."""
+    nodes = sorted(draft.facts.nodes())
+    if origin.node is None and len(nodes) > 1:
+        raise Refusal(f"node: a new guest needs one. Choose from {listed(nodes)}.")
+    node = origin.node or nodes[0]
+    require_node(draft.facts, node)
+    draft.become(node=node)
+    guest = draft.guest
+    if guest.type is VM:
+        params: dict[str, str] = {}
+        born = {"boot": "", "smbios1": f"uuid={NEW}", "vmgenid": NEW, "meta": NEW}
+    else:
+        params, born = _container(draft, create)
+    params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
+    draft.add(Step("create it", "POST", f"nodes/{node}/{guest.type.api}", params, makes_guest=True))
+    draft.become(config={**born, **guest.config})
+    draft.announce(
+        "guest", None, f"new {guest.type.noun}" + (f" from {create.ostemplate}" if create.ostemplate else "")
+    )
+    if guest.type is not VM:
+        draft.announce("rootfs", None, str(draft.guest.drive("rootfs")))
+
+
+def _container(draft: Draft, create: Create) -> tuple[dict[str, str], dict[str, str]]:
+    """The parameters of the call, and the config that it leaves."""
+    if not create.ostemplate or not create.storage:
+        raise Refusal("a new container needs ostemplate, and storage for its root volume.")
+    with about("storage"):
+        require_storage(draft.facts, draft.guest.node, create.storage, "rootdir")
+    with about("ostemplate"):
+        provide_file(draft, create.ostemplate, "vztmpl", create.download)
+    size = round_up(create.size or _PROXMOX_ROOT_SIZE, MIB)
+    params = {
+        "ostemplate": create.ostemplate,
+        "rootfs": f"{create.storage}:{in_gibibytes(size)}",
+        "unprivileged": str(int(create.unprivileged)),  # always sent, as the default differs between releases
+        "password": create.password or "",
+        "ssh-public-keys": create.ssh_public_keys or "",
+    }
+    born = {
+        "arch": "amd64",
+        "hostname": NEW,
+        "memory": "512",
+        "ostype": NEW,
+        "rootfs": f"{predicted_volume(create.storage, 'rootfs', None)},size={show_size(size)}",
+        "swap": "512",
+        **({"unprivileged": "1"} if create.unprivileged else {}),
+    }
+    return {name: text for name, text in params.items() if text}, born

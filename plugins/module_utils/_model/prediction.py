@@ -1,0 +1,154 @@
+"""What Proxmox makes of a config write, side effects included."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from .disk_keys import VOLUME
+from .drives import CDROM, CLOUDINIT, DISK, Drive, predicted_volume
+from .guest import Guest, windows_version
+from .guest_types import VM, family
+from .hotplug import ct_takes_live, vm_takes_live
+from .sizes import GIB, read_size, show_size
+from .special_values import BOOT
+from .values import NEW
+
+
+@dataclass(frozen=True)
+class Write:
+    sets: Mapping[str, str] = field(default_factory=dict)
+    deletes: tuple[str, ...] = ()
+    reverts: tuple[str, ...] = ()
+    force: bool = False  # destroy what is deleted
+    # What the server keeps, where that is not what is sent: an allocated volume, a generated MAC.
+    stored: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.sets, *self.deletes, *self.reverts)
+
+
+class Prediction:
+    """A guest's config file, edited the way the server edits it."""
+
+    def __init__(self, guest: Guest) -> None:
+        self._start = guest
+        self._config, self._pending, self._deletes = dict(guest.config), dict(guest.pending), dict(guest.deletes)
+        self.destroyed: list[Drive] = []
+
+    @property
+    def guest(self) -> Guest:
+        drives = [self._drive(key, text) for key, text in (*self._config.items(), *self._pending.items())]
+        attached = {drive.volume for drive in drives if drive and not drive.unused}
+        config = {key: text for key, text in self._config.items() if family(key) != "unused" or text not in attached}
+        return replace(self._start, config=config, pending=dict(self._pending), deletes=dict(self._deletes))
+
+    def write_vm(self, write: Write, running: bool) -> None:
+        sets = {
+            **write.sets,
+            **write.stored,
+            **{key: self._config[key] for key in write.reverts if key in self._config},
+        }
+        deletes = [*write.deletes, *(key for key in write.reverts if key not in self._config)]
+        boot = self._start.listed_boot(in_force=True)
+        for key in deletes:
+            self._delete_vm_key(key, write.force)
+        for key, text in sets.items():
+            self._set_vm_key(key, text, machine_named="machine" in write.keys)
+        touched = set(write.keys) | ({"boot"} if self._edit_boot(boot, sets, deletes) else set())
+        self._drop_what_is_in_force()
+        if running:
+            self.apply(key for key in touched if vm_takes_live(self._start, key, self._pending.get(key)))
+        else:
+            self.apply_all()
+
+    def write_ct(self, write: Write, running: bool, plugs_devices: bool) -> None:
+        for key in write.reverts:
+            self._pending.pop(key, None)
+            self._deletes.pop(key, None)
+        for key in write.deletes:
+            self._pending.pop(key, None)
+            self._deletes[key] = False
+        for key, text in {**write.sets, **write.stored}.items():
+            self._pending[key] = text
+            self._deletes.pop(key, None)
+        self._drop_what_is_in_force()
+        self.apply(
+            key
+            for key in write.keys
+            if not running or ct_takes_live(self._start, key, self._pending.get(key), plugs_devices)
+        )
+
+    def apply_all(self) -> None:
+        self.apply([*self._deletes, *self._pending])
+
+    def apply(self, keys: Iterable[str]) -> None:
+        for key in sorted(set(keys), key=lambda key: (key not in self._deletes, key)):
+            if key in self._deletes:
+                self._retire(key, self._config.pop(key), destroy=self._deletes.pop(key) or family(key) == "unused")
+            elif key in self._pending:
+                old, self._config[key] = self._config.get(key), self._allocated(key, self._pending.pop(key))
+                self._retire(key, old, successor=self._config[key])
+
+    def _delete_vm_key(self, key: str, force: bool) -> None:
+        self._retire(key, self._pending.pop(key, None), successor=self._config.get(key))
+        if family(key) == "unused":
+            self._retire(key, self._config.pop(key), destroy=True)
+        else:
+            self._deletes[key] = force
+
+    def _set_vm_key(self, key: str, text: str, machine_named: bool) -> None:
+        self._retire(key, self._pending.get(key), successor=text)
+        self._pending[key] = text
+        self._deletes.pop(key, None)
+        if key == "boot" and "order=" in text and "bootdisk" in self._config:
+            self._deletes["bootdisk"] = False
+        if key == "ostype" and not machine_named and "machine" not in self._pending:
+            self._pin_machine(text)
+
+    def _pin_machine(self, ostype: str) -> None:
+        machine = self._start.parts("machine", in_force=True)
+        unversioned = {"pc": "pc-i440fx", "q35": "pc-q35", "virt": "virt"}.get(machine.get("type", "pc"))
+        if unversioned and windows_version(ostype):
+            machine["type"] = f"{unversioned}-{NEW}"
+        if machine:
+            self._pending["machine"] = VM.record("machine").print(machine)
+
+    def _edit_boot(self, order: list[str], sets: Mapping[str, str], deletes: list[str]) -> bool:
+        """The server drops deleted devices from the order in force, and appends every CD-ROM that is written."""
+        edited = [device for device in order if device not in deletes]
+        drives = [self._drive(key, text) for key, text in sets.items() if edited and key not in edited]
+        edited += [drive.slot for drive in drives if drive and drive.kind == CDROM]
+        if edited != order and "boot" not in sets:
+            self._pending["boot"] = BOOT.order(edited)
+        return edited != order
+
+    def _drop_what_is_in_force(self) -> None:
+        self._pending = {key: text for key, text in self._pending.items() if text != self._config.get(key)}
+        self._deletes = {key: force for key, force in self._deletes.items() if key in self._config}
+
+    def _retire(self, key: str, text: str | None, successor: str | None = None, destroy: bool = False) -> None:
+        """A volume that leaves its slot becomes unused, or is destroyed."""
+        drive, next_drive = self._drive(key, text), self._drive(key, successor)
+        if not drive or not drive.owned_by(self._start.vmid) or (next_drive and next_drive.volume == drive.volume):
+            return
+        if destroy or drive.kind == CLOUDINIT:
+            self.destroyed.append(drive)
+        elif drive.volume not in self._config.values():
+            free = next(slot for slot in (f"unused{number}" for number in count()) if slot not in self._config)
+            self._config[free] = drive.volume
+
+    def _allocated(self, key: str, text: str) -> str:
+        """A container's pending `STORAGE:SIZE` is allocated only when it is applied."""
+        drive = self._drive(key, text)
+        request = re.fullmatch(r"([^:]+):([\d.]+)", drive.volume) if drive and drive.kind == DISK else None
+        if not drive or not request:
+            return text
+        made = {VOLUME: predicted_volume(request[1], key, None), "size": show_size(read_size(request[2], GIB))}
+        return self._start.type.record(key).print({**drive.parts, **made})
+
+    def _drive(self, key: str, text: str | None) -> Drive | None:
+        return Drive(key, self._start.type.record(key).parse(text)) if text and self._start.type.is_slot(key) else None
