@@ -13,14 +13,11 @@ action_groups:
     - ct_disks
     - guest_placement
     - guest_state
+    - guest
     - guest_plan
     - guest_info
-  # Private: the role passes its options under this group, so that defaults for `all` stay in force.
-  role:
-    - metadata:
-        extend_group: [all]
 
-# Without these, ansible-core 2.15 applies no module_defaults to a task whose action is templated, as the role's are.
+# Without these, ansible-core 2.15 applies no module_defaults to a task whose action is templated.
 plugin_routing:
   modules:
     vm_clone:
@@ -43,6 +40,8 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_placement
     guest_state:
       action_plugin: steady.proxmox.guest_state
+    guest:
+      action_plugin: steady.proxmox.guest
     guest_plan:
       action_plugin: steady.proxmox.guest_plan
     guest_info:

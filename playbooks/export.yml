@@ -16,8 +16,7 @@
         pool: "{{ guest_export_pool | default('') }}"
         tags: "{{ guest_export_tags | default('') }}"
         type: "{{ guest_export_type | default('') }}"
-      module_defaults:
-        group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_info') }}"
+      vars: {guest_step: list}
       register: guest_census
 
     - name: Write the inventory

@@ -75,14 +75,12 @@
 
     - name: Look for a guest of that name
       steady.proxmox.guest_plan:
-      module_defaults:
-        group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
       delegate_to: localhost
       diff: false
       vars:
         ansible_connection: local
         ansible_become: false
-        guest_own_address: "{{ hostvars[inventory_hostname].ansible_host | default(inventory_hostname) }}"
+        guest_step: plan
       register: guest_preview
       changed_when: false
 

@@ -35,3 +35,4 @@ def _finish(simulator):
     crashes = list(simulator.cluster.scheduler.crashes)
     simulator.reset()
     assert not crashes
+    assert not simulator.unfired_faults(), "a planted fault never fired, so the test has not shown what it claims"

@@ -9,19 +9,18 @@
   vars:
     ansible_connection: local
     ansible_become: false
-    guest_own_address: "{{ hostvars[inventory_hostname].ansible_host | default(inventory_hostname) }}"
-  module_defaults:
-    group/steady.proxmox.role: "{{ lookup('steady.proxmox.role_options', 'guest_plan') }}"
   block:
     - name: See whether the guest can report an address
       steady.proxmox.guest_plan:
         wait_for_ip: true
+      vars: {guest_step: plan}
       register: guest_waitable
       changed_when: false
       failed_when: false
 
     - name: See whether the guest would be restarted
       steady.proxmox.guest_plan:
+      vars: {guest_step: plan}
       register: guest_preview
       changed_when: false
       when: guest_waitable.guest is not defined

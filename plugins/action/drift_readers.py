@@ -5,15 +5,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
+from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.drift_hosts import one_host_a_cluster
 
 
-class ActionModule(ActionBase):
-    _supports_check_mode = True
-    _requires_connection = False
-
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        hosts = one_host_a_cluster(task_vars["ansible_play_hosts_all"], task_vars["hostvars"])
-        return {**super().run(tmp, task_vars), "changed": False, "hosts": hosts}
+class ActionModule(PlaybookAction):
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "changed": False,
+            "hosts": one_host_a_cluster(variables["ansible_play_hosts_all"], variables["hostvars"]),
+        }

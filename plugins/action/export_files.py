@@ -8,26 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.errors import Refusal
+from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.inventory_files import inventory_files, masked_parts
 
 _NAMED_AT_MOST = 5
 
 
-class ActionModule(ActionBase):
-    _supports_check_mode = True
-    _requires_connection = False
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result = super().run(tmp, task_vars)
+class ActionModule(PlaybookAction):
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         try:
-            return {**result, **self._export(**plain(self._task.args))}
+            return self._export(**self.arguments)
         except (Refusal, OSError) as error:
-            return {**result, "failed": True, "msg": str(error)}
+            return {"failed": True, "msg": str(error)}
 
     def _export(
         self, guests: list[dict[str, Any]], unreadable: list[dict[str, Any]], dest: str, overwrite: bool
@@ -46,12 +41,12 @@ class ActionModule(ActionBase):
             raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
         due = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
         _refuse_obstacles(folder, list(due), boolean(overwrite))
-        if not self._task.check_mode:
+        if not self.check_mode:
             (folder / "host_vars").mkdir(parents=True, exist_ok=True)
             # hosts.yml last: after an interruption, no host is listed without its variables.
             for path in reversed(due):
                 _write(path, due[path])
-        verb = "would be written to" if self._task.check_mode else "are in"
+        verb = "would be written to" if self.check_mode else "are in"
         Display().display(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
         return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out}
 

@@ -3,16 +3,15 @@
 from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
 from jinja2 import Environment
 
-from .in_controller import InController
+from ..plugin_utils.module_action import ModuleAction
 
 # Ansible imports this file before it forks a worker for each host. What the role's tasks need is loaded here once,
 # or each worker would load it again, which takes longer than planning a guest.
 Environment(trim_blocks=True).parse("")  # compiles the patterns of the lexer
 filter_loader.get("default")
 test_loader.get("defined")
-for _name in ("role_options", "role_result", "role_rivals"):
-    lookup_loader.get(f"steady.proxmox.{_name}", class_only=True)
+lookup_loader.get("steady.proxmox.same_guest", class_only=True)
 
 
-class ActionModule(InController):
+class ActionModule(ModuleAction):
     module = "guest_plan"

@@ -141,8 +141,10 @@ options:
     description:
       - V(if_pending) allows a running guest to be shut down and started where a change needs that, which is for
         pending changes and for a container's migration.
+      - V(always) also restarts a running guest that has nothing pending, on every run. Use it for one run after a
+        cloud-init edit, which Proxmox does not list as pending. A guest that the run has started is not restarted.
     type: str
-    choices: [never, if_pending]
+    choices: [never, if_pending, always]
     default: never
   shutdown_timeout:
     description:
@@ -155,11 +157,15 @@ options:
 options:
   state:
     description:
-      - V(present) leaves the power alone. V(started) also resumes a paused VM.
+      - V(present) leaves the power alone. V(started) also resumes a VM that is paused, hibernated, asleep or halted
+        by its storage.
+      - V(paused) halts a VM's CPUs, and V(hibernated) saves its memory to disk and ends it. A stopped VM is started
+        for either.
+      - V(stopped) shuts the guest down. A hibernated VM is woken for that.
       - V(template) shuts the guest down and makes it a template, which cannot be undone.
       - V(absent) shuts it down and destroys it with its volumes. A protected guest is refused before it is stopped.
     type: str
-    choices: [present, started, stopped, template, absent]
+    choices: [present, started, stopped, paused, hibernated, template, absent]
     default: present
   force_stop:
     description: Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
@@ -177,4 +183,98 @@ options:
       - A VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
     type: bool
     default: false
+"""
+
+    WHOLE = r"""
+options:
+  type:
+    description: Whether the guest is a VM or a container.
+    type: str
+    choices: [vm, ct]
+    default: vm
+  node:
+    description: The node for a new guest, and where to look first. An existing guest moves only with O(migrate).
+    type: str
+  migrate:
+    description: Whether a guest that is not on O(node) is migrated there.
+    type: bool
+    default: false
+  pool:
+    description: The pool that the guest must be in. V(absent) takes it out of its pool.
+    type: str
+  vmid_range:
+    description: The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the two.
+    type: raw
+  clone:
+    description:
+      - How the guest is cloned while it does not exist, as by M(steady.proxmox.vm_clone) or M(steady.proxmox.ct_clone).
+      - Excludes O(create).
+    type: dict
+    suboptions:
+      source:
+        description: The name or id of the template or guest to clone.
+        type: str
+        required: true
+      full:
+        description: Whether the volumes are copied. By default a template gets a linked clone where possible.
+        type: bool
+      storage:
+        description: The storage for a full clone's volumes.
+        type: str
+      format:
+        description: The image format of a fully cloned VM's disks.
+        type: str
+        choices: [raw, qcow2, vmdk]
+      snapshot:
+        description: The snapshot of the source to clone.
+        type: str
+      node:
+        description: The node for the clone, in place of O(node).
+        type: str
+      pool:
+        description: The pool that the clone starts in, in place of O(pool).
+        type: str
+      vmid_range:
+        description: In place of O(vmid_range).
+        type: raw
+  create:
+    description:
+      - How the guest is created while it does not exist, as by M(steady.proxmox.vm_create) or
+        M(steady.proxmox.ct_create).
+      - A VM takes only C(node), C(pool) and C(vmid_range), so an empty mapping will do. Excludes O(clone).
+    type: dict
+    suboptions:
+      ostemplate:
+        description: A container's OS template, such as V(local:vztmpl/debian-12.tar.zst).
+        type: str
+      url:
+        description: Where Proxmox downloads the OS template from if the storage lacks it.
+        type: str
+      checksum:
+        description: The checksum of that download, as C(sha256:HEX).
+        type: str
+      storage:
+        description: The storage for a container's root volume.
+        type: str
+      size:
+        description: The size of that volume; by default 4G.
+        type: str
+      unprivileged:
+        description: Whether the container is unprivileged, which it is by default.
+        type: bool
+      password:
+        description: The password of the container's root.
+        type: str
+      ssh_public_keys:
+        description: Public keys for the container's root, as text or a list.
+        type: raw
+      node:
+        description: The node for the new guest, in place of O(node).
+        type: str
+      pool:
+        description: The pool that the new guest starts in, in place of O(pool).
+        type: str
+      vmid_range:
+        description: In place of O(vmid_range).
+        type: raw
 """

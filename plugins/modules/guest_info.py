@@ -91,7 +91,12 @@ guests:
       description: Its pool, or null.
       type: str
     state:
-      description: V(started), V(stopped) or V(template).
+      description: V(started), V(stopped), V(paused), V(hibernated) or V(template).
+      type: str
+    power:
+      description:
+        - V(running), V(stopped), V(paused) or V(hibernated).
+        - For a VM that QEMU has halted, V(io-error), V(internal-error) or V(guest-panicked). Its state is V(paused).
       type: str
     config:
       description: Its settings.

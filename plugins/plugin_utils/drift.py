@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils._engine.claims import Claim, hosts_sharing_a_guest
 from ..module_utils._engine.handle import read_handle
-from ..module_utils._engine.planner import STAGES
 from .masking import could_be, is_masked
 
 # In the order of the report: what needs attention comes first.
@@ -36,6 +36,7 @@ class Host:
     address: str = ""  # of its cluster, as far as its variables say
     plan: Data | None = None  # None outside the limit
     census: Data | None = None  # guest_info's result, on one host for each address
+    may_wait: bool = False  # for a restart, without failing the audit
 
     @property
     def claim(self) -> str | int:
@@ -62,7 +63,8 @@ def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[st
         for host in sorted(hosts, key=lambda host: host.host)
         if host.plan is not None
     }
-    for host, twins in rivals(hosts).items():
+    planned = [(host, read_handle(host.plan["guest"])) for host in hosts if host.plan and "guest" in host.plan]
+    for host, twins in hosts_sharing_a_guest(Claim.planned(h.host, found, h.address) for h, found in planned).items():
         facts = {key: guests[host][key] for key in ("type", "vmid", "node")}
         guests[host] = {"status": "refused", **facts, "reason": f"It names the same guest as {', '.join(twins)}."}
     undeclared = dict(_undeclared(hosts, clusters)) if with_undeclared else {}
@@ -76,15 +78,9 @@ def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[st
     }
 
 
-def rivals(hosts: Iterable[Host]) -> dict[str, list[str]]:
-    """For each host whose plan found the same guest as others did, those others."""
-    by_guest: dict[tuple[int, str], list[str]] = {}
-    for host in hosts:
-        found = read_handle(host.plan.get("guest") if host.plan else None)
-        if found.vmid:
-            by_guest.setdefault((found.vmid, found.landmark or host.address), []).append(host.host)
-    groups = [group for group in by_guest.values() if len(group) > 1]
-    return {host: [other for other in group if other != host] for group in groups for host in group}
+def failing_hosts(report: Data, hosts: Iterable[Host]) -> list[str]:
+    passing = {host.host: ("in_sync", "waiting") if host.may_wait else ("in_sync",) for host in hosts}
+    return [host for host, entry in report["guests"].items() if entry["status"] not in passing[host]]
 
 
 def by_status(report: Data) -> dict[str, dict[str, Data]]:
@@ -102,7 +98,7 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
         reason = re.sub(r"^(vm|ct) \S+: ", "", str(plan.get("msg")))  # the report names the guest already
         return {"status": "refused" if is_readable else "unreadable", **declared, "reason": reason}
     found = {key: plan["guest"][key] for key in declared}
-    if plan["changed"] and not any(plan["work"].get(stage) for stage in STAGES):
+    if plan["changed"] and not any(plan["work"]["steps"].values()):
         return {"status": "unreadable", **found, "reason": "It is still being made."}
     if plan["changed"]:
         rows = [{"key": each["key"], "declared": each["after"], "found": each["before"]} for each in plan["changes"]]

@@ -8,11 +8,12 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils._ansible.arguments import plain
+from ..module_utils._model.values import truth
 from .drift import Data, Host
 
 
 def read_host(host: str, variables: Data, in_play: bool) -> Host:
-    plan = _registered(variables, "guest_replanned") or _registered(variables, "guest_result") if in_play else None
+    plan = _registered(variables, "guest_result") if in_play else None
     return Host(
         host,
         _text(variables, "guest_name") or host,
@@ -21,6 +22,7 @@ def read_host(host: str, variables: Data, in_play: bool) -> Host:
         _address(variables),
         (plan or {"msg": "Its variables could not be read."}) if in_play else None,
         _registered(variables, "guest_census") if in_play else None,
+        bool(truth(_text(variables, "guest_drift_allow_pending"))),
     )
 
 

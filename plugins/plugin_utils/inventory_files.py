@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._model.values import ABSENT
 from .masking import is_masked
 
@@ -20,6 +21,9 @@ _RESERVED = ("all", "ungrouped", GROUP, "localhost", "127.0.0.1")
 _FILE_ENDINGS = (".yml", ".yaml", ".json")
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 _NOT_TEXT_TO_OTHER_PARSERS = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?|0o[0-7]+|[yYnN]")
+
+_FIRST = ("disks", "config", "extra_config")
+_OPTIONS = JOBS["guest"].spec
 
 Info = Mapping[str, Any]
 
@@ -86,11 +90,15 @@ def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
         found["state"] = "template"
     masked = [key for key, value in found.items() if is_masked(value)]
     found = {key: value for key, value in found.items() if key not in masked}
-    for section in ("disks", "config", "extra_config"):
+    for section in sorted((key for key in guest if key in _OPTIONS and isinstance(guest[key], Mapping)), key=_place):
         entries = _without_identity(guest[section])
         masked += [key for key, value in entries.items() if is_masked(value)]
         found[section] = {key: value for key, value in entries.items() if not is_masked(value)}
     return {f"guest_{key}": value for key, value in found.items() if value}, masked
+
+
+def _place(section: str) -> int:
+    return _FIRST.index(section) if section in _FIRST else len(_FIRST)
 
 
 def _without_identity(entries: Info) -> dict[str, Any]:

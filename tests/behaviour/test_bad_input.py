@@ -150,7 +150,7 @@ def test_container_disks(run, sim, disks, message):
 )
 def test_what_the_release_lacks(run, sim, declared, message):
     add_vm(sim)
-    assert message in refusal(run, "role", vmid=101, **declared)
+    assert message in refusal(run, "guest", vmid=101, **declared)
 
 
 @pytest.mark.parametrize("key", ["delete", "scsi0", "skiplock", "a=b&c"])
@@ -197,7 +197,7 @@ def test_a_download_needs_a_name_that_proxmox_keeps(run, sim, entry):
 def test_an_efi_disk_is_not_made_for_the_wrong_architecture(run, sim):
     add_vm(sim)
     declared = {"config": {"arch": "aarch64"}, "disks": {"efidisk0": {"storage": "local-lvm"}}}
-    assert "Apply arch in a run without this entry" in refusal(run, "role", vmid=101, who="root", **declared)
+    assert "Apply arch in a run without this entry" in refusal(run, "guest", vmid=101, who="root", **declared)
 
 
 def test_a_description_without_room_for_the_note(run, sim):

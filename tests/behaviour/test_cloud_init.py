@@ -56,7 +56,7 @@ def test_an_edit_on_a_running_vm_rebuilds_the_image_and_is_pending_once(run, sim
 
 def test_an_edit_restarts_the_vm_only_on_request(run, sim):
     add_vm(sim, running=True, ide2="local-lvm:cloudinit")
-    result = converges(run, "role", vmid=101, config={"ciuser": "ops"}, restart="if_pending")
+    result = converges(run, "guest", vmid=101, config={"ciuser": "ops"}, restart="if_pending")
     assert (result["pending"], sim.guest(101).starts, sim.guest(101).started_with["ciuser"]) == ([], 2, "ops")
 
 

@@ -52,7 +52,7 @@ def test_a_container_is_unprivileged_and_its_password_unseen(run, sim):
 def test_an_os_template_is_downloaded_first(run, sim):
     create = {**CONTAINER, "ostemplate": "local:vztmpl/new.tar.zst", **DOWNLOAD}
     options = {"type": "ct", "name": "box", "create": create, "disks": {"rootfs": {"size": 8}}, "state": "started"}
-    writes = converge(sim, lambda **mode: run.role(**options, **mode))
+    writes = converge(sim, lambda **mode: run("guest", **options, **mode))
     assert [(each["content"], each["filename"]) for each in downloads(writes[:1])] == [("vztmpl", "new.tar.zst")]
     assert (sim.guest(100).running, sim.volume(100, "rootfs").size) == (True, 8 * 2**30)
 
@@ -60,7 +60,7 @@ def test_an_os_template_is_downloaded_first(run, sim):
 def test_one_declaration_turns_an_image_into_a_template(run, sim):
     disks = {"scsi0": IMAGE, "cloudinit": {}}
     options = {"name": "tpl", "node": "pve1", "create": {}, "disks": disks, "config": {"boot": ["scsi0"]}}
-    writes = converge(sim, lambda **mode: run.role(**options, state="template", **mode))
+    writes = converge(sim, lambda **mode: run("guest", **options, state="template", **mode))
     assert len(downloads(writes)) == 1
     assert (sim.config(100)["template"], sim.config(100)["boot"]) == (1, "order=scsi0")
     assert sim.volume(100, "scsi0").size == 8 * 2**30
@@ -78,10 +78,10 @@ def test_an_iso_is_downloaded_once_for_two_slots_and_two_guests(run, sim):
 
 def test_a_wrong_checksum_imports_nothing_and_the_next_run_resumes(run, sim):
     options = {"name": "tpl", "node": "pve1", "create": {}, "state": "template"}
-    failed = run.attempt_role(**options, disks={"scsi0": {**IMAGE, "checksum": "0" * 64}})
+    failed = run.attempt("guest", **options, disks={"scsi0": {**IMAGE, "checksum": "0" * 64}})
     assert "checksum mismatch" in failed["msg"]
     assert (sim.volumes(100), "template" in sim.config(100)) == ([], False)
-    run.role(**options, disks={"scsi0": IMAGE})
+    run("guest", **options, disks={"scsi0": IMAGE})
     assert (len(sim.guests()), sim.config(100)["template"]) == (1, 1)
 
 
@@ -98,5 +98,5 @@ def test_a_wrong_checksum_imports_nothing_and_the_next_run_resumes(run, sim):
 )
 def test_refusals_come_before_any_write(run, sim, options, message):
     for check in (True, False):
-        assert message in run.attempt_role(check, name="new", **options)["msg"]
+        assert message in run.attempt("guest", check, name="new", **options)["msg"]
     assert sim.writes == []

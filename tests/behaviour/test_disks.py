@@ -63,7 +63,7 @@ def test_growth_goes_through_the_resize_call(run, sim):
 def test_a_root_volume_is_grown_although_its_label_says_it_has_been(run, sim, state):
     add_ct(sim, running=True)
     sim.edit_config(201, rootfs="local-lvm:vm-201-disk-0,size=10G")
-    result = converges(run, "role", checker="admin", type="ct", vmid=201, disks={"rootfs": {"size": 10}}, state=state)
+    result = converges(run, "guest", checker="admin", type="ct", vmid=201, disks={"rootfs": {"size": 10}}, state=state)
     assert (changes(result), sim.volume(201, "rootfs").size) == ({"rootfs.size": ("4G", "10G")}, 10 * GIB)
 
 
@@ -166,7 +166,7 @@ def test_exclusive_leaves_a_containers_root_and_bind_mounts(run, sim):
 
 def test_exclusive_goes_by_the_declared_boot_order(run, sim):
     add_vm(sim, scsi1="local-lvm:1", boot="order=scsi0")
-    converges(run, "role", vmid=101, exclusive=True, config={"boot": ["scsi1"]})
+    converges(run, "guest", vmid=101, exclusive=True, config={"boot": ["scsi1"]})
     assert (sim.config(101)["unused0"], sim.config(101)["boot"]) == ("local-lvm:vm-101-disk-0", "order=scsi1")
 
 
@@ -234,7 +234,7 @@ def test_an_image_inside_an_ova_is_looked_for_by_the_ova(run, sim):
     disks = {"scsi1": {"import_from": "local:import/app.ova/disk.vmdk", "storage": "local-lvm"}}
     assert "is not on pve1" in refusal(run, "vm_disks", vmid=101, disks=disks)
     sim.add_volume("local:import/app.ova", GIB, "pve1")
-    assert list(changes(run("vm_disks", vmid=101, disks=disks, check=True))) == ["scsi1"]
+    assert list(changes(run("vm_disks", vmid=101, disks=disks, check=True))) == ["scsi1", "scsi1.import_from"]
 
 
 @pytest.mark.parametrize("size", [1, 4])

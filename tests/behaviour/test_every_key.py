@@ -96,7 +96,7 @@ def test_it_is_applied(run, sim, kind, key, field, request):
         {"disks": {key: {**wanted, "storage": "local-lvm", "size": 4}}} if is_volume else {"config": {key: wanted}}
     )
     run.who = "root"
-    run.role(type=kind, vmid=vmid, **declared)
+    run("guest", type=kind, vmid=vmid, **declared)
 
     assert is_settled(run, "guest_plan", type=kind, vmid=vmid, **declared)
     stored = str(sim.config(vmid)[key]).strip()

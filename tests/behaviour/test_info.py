@@ -38,8 +38,8 @@ def test_what_it_returns_applies_without_a_write(run, sim, fleet):
     assert (guests[0]["config"]["cores"], guests[0]["pending"]) == (4, ["cores"])
     assert "cipassword" not in str(guests)
     for guest in guests:
-        options = {key: value for key, value in guest.items() if key not in ("volumes", "pending", "lock")}
-        assert not run.role(**options)["changed"]
+        options = {key: value for key, value in guest.items() if key not in ("volumes", "power", "pending", "lock")}
+        assert not run("guest", **options)["changed"]
     assert sim.writes == []
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.lookup.role_options import _merged_disks
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import _merged_disks
 from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
 from tests.support.outcomes import converges, is_settled, refusal
 
@@ -39,8 +39,8 @@ def test_a_hosts_disk_overrules_its_groups_removal(run, sim, lower):
 def test_a_guest_without_a_name_is_not_taken_for_ours(run, sim):
     add_vm(sim, name=None)
     for declared in ({"state": "absent"}, {"clone": {"source": 9000}, "config": {"cores": 2}}):
-        assert "has no name, so it may not be files1" in refusal(run, "role", vmid=101, name="files1", **declared)
-    converges(run, "role", vmid=101, name="vm-101", state="absent")
+        assert "has no name, so it may not be files1" in refusal(run, "guest", vmid=101, name="files1", **declared)
+    converges(run, "guest", vmid=101, name="vm-101", state="absent")
     assert sim.guests() == {}
 
 
@@ -70,13 +70,13 @@ def test_a_container_is_not_stopped_for_what_proxmox_will_refuse(run, sim):
 @pytest.mark.parametrize("entry", [{"virtio1": {"volume": OLD["volume"]}, "scsi2": "absent"}, {"scsi2": OLD}])
 def test_a_local_volume_is_not_named_across_a_migration(run, sim, entry):
     add_vm(sim, scsi2="local-lvm:1", running=True, boot="order=scsi0")
-    assert "names local volumes anew" in refusal(run, "role", vmid=101, node="pve2", migrate=True, disks=entry)
+    assert "names local volumes anew" in refusal(run, "guest", vmid=101, node="pve2", migrate=True, disks=entry)
 
 
 def test_a_shared_volume_keeps_its_name_across_a_migration(run, sim):
     add_vm(sim, scsi2="shared:1", running=True, boot="order=scsi0")
     disk = sim.volume(101, "scsi2")
-    converges(run, "role", vmid=101, node="pve2", migrate=True, disks={"virtio1": {"volume": disk.volid}})
+    converges(run, "guest", vmid=101, node="pve2", migrate=True, disks={"virtio1": {"volume": disk.volid}})
     assert (sim.guest(101).node, sim.volume(101, "virtio1").content) == ("pve2", disk.content)
 
 
@@ -90,7 +90,7 @@ def test_a_guest_written_by_hand_is_held_to_its_name(run, sim):
 
 def test_exclusive_keeps_a_declared_bootdisk(run, sim):
     add_vm(sim, scsi1="local-lvm:1", boot="order=scsi1")
-    converges(run, "role", vmid=101, exclusive=True, config={"boot": "c", "bootdisk": "scsi0"})
+    converges(run, "guest", vmid=101, exclusive=True, config={"boot": "c", "bootdisk": "scsi0"})
     assert ("scsi0" in sim.config(101), "scsi1" in sim.config(101)) == (True, False)
 
 
@@ -109,8 +109,8 @@ def test_a_renamed_guest_is_destroyed_by_the_declaration_that_renamed_it(run, si
     add_vm(sim, name="www")
     add_vm(sim, 102, name=None)
     declared = {"name": "web", "config": {"name": "www", "cores": 2}, "state": "absent"}
-    assert "has no name" in refusal(run, "role", vmid=102, **declared)
-    converges(run, "role", vmid=101, **declared)
+    assert "has no name" in refusal(run, "guest", vmid=102, **declared)
+    converges(run, "guest", vmid=101, **declared)
     assert list(sim.guests()) == [102]
 
 

@@ -23,11 +23,11 @@ def test_roots_own_token_is_not_root(run, sim, kind, config, disks, named):
     vmid = add_vm(sim) if kind == "vm" else add_ct(sim)
     grown = {"scsi0" if kind == "vm" else "rootfs": {"size": 20}}
     declaration = {"type": kind, "vmid": vmid, "config": {**config, "cores": 2}, "disks": {**disks, **grown}}
-    checked, real = run.role(check=True, **declaration), run.attempt_role(**declaration)
+    checked, real = run("guest", check=True, **declaration), run.attempt("guest", **declaration)
     assert (checked["changed"], named in checked["warnings"][0]) == (True, True)
     assert (named in real["msg"], "a token never counts as root" in real["msg"], sim.writes) == (True, True, [])
 
-    converges(run, "role", who="root", **declaration)
+    converges(run, "guest", who="root", **declaration)
     assert is_settled(run, "guest_plan", **declaration)
 
 

@@ -34,7 +34,7 @@ def test_pending_keys_are_reported_on_every_run_and_nothing_restarts(run, sim):
 def test_a_running_container_takes_memory_and_a_new_mount_at_once(run, sim):
     add_ct(sim, running=True)
     disks = {"mp0": {"size": 1, "storage": "local-lvm", "mp": "/data"}}
-    result = converges(run, "role", type="ct", vmid=201, config={"memory": "1G", "tty": 1}, disks=disks)
+    result = converges(run, "guest", type="ct", vmid=201, config={"memory": "1G", "tty": 1}, disks=disks)
     assert (sim.config(201)["memory"], "mp0" in sim.config(201)) == (1024, True)
     assert result["pending"] == list(sim.pending(201)) == ["tty"]
 
@@ -42,7 +42,7 @@ def test_a_running_container_takes_memory_and_a_new_mount_at_once(run, sim):
 @pytest.mark.parametrize(("add", "kind", "config"), [(add_vm, "vm", {"cores": 2}), (add_ct, "ct", {"tty": 1})])
 def test_if_pending_restarts_once(run, sim, add, kind, config):
     vmid = add(sim, running=True)
-    result = converges(run, "role", type=kind, vmid=vmid, config=config, restart="if_pending")
+    result = converges(run, "guest", type=kind, vmid=vmid, config=config, restart="if_pending")
     guest = sim.guest(vmid)
     assert (result["pending"], sim.pending(vmid), guest.starts, guest.running) == ([], {}, 2, True)
     assert config.items() <= sim.config(vmid).items()
@@ -50,7 +50,7 @@ def test_if_pending_restarts_once(run, sim, add, kind, config):
 
 def test_hot_plugged_memory_needs_no_restart(run, sim):
     add_vm(sim, running=True, memory=2048, numa=1, hotplug="memory,disk")
-    result = converges(run, "role", vmid=101, config={"memory": "4G"}, restart="if_pending")
+    result = converges(run, "guest", vmid=101, config={"memory": "4G"}, restart="if_pending")
     assert (effects(result), sim.config(101)["memory"], sim.guest(101).starts) == ({"memory": "now"}, "4096", 1)
     assert "cannot go below 1024" in refusal(run, "vm_config", vmid=101, config={"memory": 512})
 
@@ -61,7 +61,7 @@ def test_declaring_the_value_in_force_takes_a_pending_change_back(run, sim):
     before = sim.config(101)
     config = {"cores": 1, "cpu": {"cputype": "host"}, "scsihw": "virtio-scsi-single"}
     disks = {"scsi0": {"ssd": False}, "sata0": {"size": 1, "storage": "local-lvm"}}
-    converges(run, "role", vmid=101, config=config, disks=disks)
+    converges(run, "guest", vmid=101, config=config, disks=disks)
     assert (sim.pending(101), len(sim.volumes(101))) == ({}, 2)
     assert {**sim.config(101), "digest": ""} == {**before, "digest": ""}
 
@@ -95,7 +95,7 @@ def test_work_that_a_running_guest_cannot_take_is_refused_and_done_once_stopped(
     assert "Stop it first" in refusal(run, "vm_disks", vmid=101, disks={"scsi0": "detached"})
     for disks in ({"mp0": "absent"}, {"rootfs": {"storage": "shared"}}):
         assert "Stop it first" in refusal(run, "ct_disks", vmid=201, disks=disks)
-    result = converges(run, "role", type="ct", vmid=201, state="stopped", disks={"rootfs": {"storage": "shared"}})
+    result = converges(run, "guest", type="ct", vmid=201, state="stopped", disks={"rootfs": {"storage": "shared"}})
     assert [call for call, _ in result["sent"]] == ["shutdown", "move_volume"]
 
 
@@ -116,7 +116,7 @@ def test_an_older_pending_entry_may_not_destroy_an_unnamed_volume(run, sim):
     leave_pending(sim, delete="scsi1", force=1)
     for module, arguments in (("vm_config", {"config": {"cores": 2}}), ("guest_state", {"state": "started"})):
         assert "would destroy local-lvm:vm-101-disk-1" in refusal(run, module, vmid=101, **arguments)
-    converges(run, "role", vmid=101, config={"cores": 2}, disks={"scsi1": "absent"})
+    converges(run, "guest", vmid=101, config={"cores": 2}, disks={"scsi1": "absent"})
     assert len(sim.volumes(101)) == 1
 
 
@@ -124,7 +124,7 @@ def test_an_older_pending_entry_may_not_destroy_an_unnamed_volume(run, sim):
 def test_naming_the_slot_saves_its_volume_from_a_pending_destroy(run, sim, entry):
     add_vm(sim, scsi1="local-lvm:1", scsi2="local-lvm:1", scsi3="local-lvm:1")
     leave_pending(sim, delete="scsi2,scsi3", force=1)
-    converges(run, "role", vmid=101, disks={"scsi1": "detached", "scsi2": entry, "scsi3": entry}, state="started")
+    converges(run, "guest", vmid=101, disks={"scsi1": "detached", "scsi2": entry, "scsi3": entry}, state="started")
     assert (len(sim.volumes(101)), sim.pending(101), "scsi2" in sim.config(101)) == (4, {}, entry == {})
 
 
@@ -142,7 +142,7 @@ def test_a_stop_does_not_apply_a_removal_that_the_declaration_contradicts(run, s
     edit(sim, 101, delete="net0,scsi1,scsi2")
     net0, data = sim.config(101)["net0"], sim.volume(101, "scsi1").content
     disks = {"scsi1": {"size": 1, "storage": "local-lvm"}, "scsi2": "absent"}
-    converges(run, "role", vmid=101, state="stopped", disks=disks, config={"net0": {"bridge": "vmbr0"}})
+    converges(run, "guest", vmid=101, state="stopped", disks=disks, config={"net0": {"bridge": "vmbr0"}})
     assert (sim.config(101)["net0"], sim.volume(101, "scsi1").content, len(sim.volumes(101))) == (net0, data, 2)
 
 
@@ -152,7 +152,7 @@ def test_a_stop_does_not_apply_a_removal_that_the_declaration_contradicts(run, s
 def test_exclusive_goes_by_the_boot_order_that_the_run_leaves_in_force(run, sim, options, detached):
     add_vm(sim, running=True, sata0="local-lvm:1", boot="order=sata0")
     edit(sim, 101, boot="order=scsi0")
-    converges(run, "role", vmid=101, exclusive=True, config={"onboot": True}, **options)
+    converges(run, "guest", vmid=101, exclusive=True, config={"onboot": True}, **options)
     assert ("sata0" not in sim.config(101), len(sim.volumes(101))) == (detached, 2)
 
 
@@ -166,7 +166,7 @@ def test_a_stop_does_not_make_exclusive_forget_the_declared_boot_order(run, sim)
     add_vm(sim, running=True, scsi1="local-lvm:1")
     edit(sim, 101, boot="order=net0")
     declared = {"config": {"boot": ["scsi0"]}, "exclusive": True, "restart": "if_pending", "state": "stopped"}
-    converges(run, "role", vmid=101, **declared)
+    converges(run, "guest", vmid=101, **declared)
     assert ("scsi0" in sim.config(101), "scsi1" in sim.config(101)) == (True, False)
 
 
@@ -186,7 +186,7 @@ def test_exclusive_does_not_guess_between_two_volumes_of_one_slot(run, sim):
 def test_an_older_pending_edit_of_a_declared_key_stands_in_the_diff(run, sim):
     add_vm(sim, running=True, hotplug="0", net0="virtio=BC:24:11:00:00:01,bridge=vmbr0")
     edit(sim, 101, net0="e1000=BC:24:11:00:00:01,bridge=vmbr2")
-    result = converges(run, "role", vmid=101, config={"net0": {"tag": 5}}, restart="if_pending")
+    result = converges(run, "guest", vmid=101, config={"net0": {"tag": 5}}, restart="if_pending")
     assert list(changes(result)) == ["net0.tag", "net0.model", "net0.bridge", "power"]
     assert sim.config(101)["net0"] == "e1000=BC:24:11:00:00:01,bridge=vmbr2,tag=5"
 
@@ -199,7 +199,7 @@ def test_an_older_pending_swap_of_a_declared_disk_stands_in_the_diff(run, sim, k
     add(sim, 101, running=True, **{slot: disk}, **({"hotplug": "0"} if kind == "vm" else {}))
     old = sim.volume(101, slot).volid
     edit(sim, 101, **{slot: disk})
-    result = converges(run, "role", type=kind, vmid=101, disks={slot: {"replicate": False}}, restart="if_pending")
+    result = converges(run, "guest", type=kind, vmid=101, disks={slot: {"replicate": False}}, restart="if_pending")
     assert changes(result)[slot][0] == f"{old}, 1G (detached)"
     assert sim.config(101)["unused0"] == old
 
@@ -208,7 +208,7 @@ def test_a_volume_whose_destruction_is_pending_can_be_attached_elsewhere(run, si
     add_vm(sim, running=True, hotplug="0", sata1="local-lvm:1")
     disk = sim.volume(101, "sata1")
     edit(sim, 101, delete="sata1", force=1)
-    converges(run, "role", vmid=101, disks={"sata1": "absent", "scsi2": {"volume": disk.volid}}, state="stopped")
+    converges(run, "guest", vmid=101, disks={"sata1": "absent", "scsi2": {"volume": disk.volid}}, state="stopped")
     assert sim.volume(101, "scsi2").content == disk.content
 
 

@@ -14,7 +14,7 @@ OTHER_KEY = SSH_KEY.replace("ops@example.com", "dev: a/b+c")
 def test_an_update_moves_every_named_key(run, sim):
     add_vm(sim)
     config = {"description": "db", "memory": 2048, "cores": 2}
-    converges(run, "role", vmid=101, config=config, disks={"scsi0": {"size": 9}})
+    converges(run, "guest", vmid=101, config=config, disks={"scsi0": {"size": 9}})
     assert {key: sim.config(101)[key] for key in config} == {**config, "memory": "2048"}
     assert sim.volume(101, "scsi0").size == 9 * 2**30
 

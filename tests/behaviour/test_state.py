@@ -37,7 +37,7 @@ def test_addresses_are_waited_for(run, sim, add, config):
     result = converges(run, "guest_state", vmid=vmid, state="started", wait_for_ip=True)
     assert result["addresses"] == ["198.51.100.50"]
     kind = "vm" if add is add_vm else "ct"
-    assert run.role(type=kind, vmid=vmid, state="started", wait_for_ip=True)["addresses"] == ["198.51.100.50"]
+    assert run("guest", type=kind, vmid=vmid, state="started", wait_for_ip=True)["addresses"] == ["198.51.100.50"]
 
 
 def test_waiting_for_an_address_that_cannot_come_is_refused(run, sim):
@@ -74,7 +74,7 @@ def test_protection_and_ha_are_checked_before_anything_stops(run, sim, add):
 
 def test_absent_runs_alone(run, sim):
     add_vm(sim, protection=1)
-    assert "is protected" in refusal(run, "role", vmid=101, state="absent", config={"protection": False})
+    assert "is protected" in refusal(run, "guest", vmid=101, state="absent", config={"protection": False})
 
 
 @BOTH

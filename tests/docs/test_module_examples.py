@@ -33,6 +33,14 @@ def test_every_module_has_its_test_here():
     assert [name for name in module_names() if f"test_{name}" not in globals()] == []
 
 
+def test_guest(example, server):
+    example()
+    assert (server.guest(100).started_with["boot"], server.volume(100, "scsi1").size) == ("order=scsi0", 500 * GIB)
+    assert [server.guest(vmid).started_with["cores"] for vmid in (121, 122)] == [2, 4]
+    assert has(server, 122, name="web2", ipconfig0="gw=192.0.2.1,ip=192.0.2.22/24")
+    assert (example().changed, server.writes) == (0, [])
+
+
 def test_vm_clone(example, server):
     example()
     linked, full = server.guest(100), server.guest(300)

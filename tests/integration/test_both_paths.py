@@ -60,7 +60,7 @@ def functions():
     return {(id(o), k): v for o in owners for k, v in vars(o).items() if inspect.isfunction(v) or inspect.isclass(v)}
 
 before = functions()
-for name in ("action.guest_plan", "lookup.role_options", "lookup.role_result", "lookup.role_rivals"):
+for name in ("action.guest_plan", "lookup.same_guest"):
     importlib.import_module("ansible_collections.steady.proxmox.plugins." + name)
 after = functions()
 print(len(before), [key[1] for key in before if before[key] is not after.get(key)])
@@ -86,7 +86,7 @@ def ran_as_modules(run):
 
 def comparable(result):
     kept = {key: result.get(key) for key in ("changed", "msg", "missing", "guest", "changes", "diff", "pending")}
-    return {**kept, "guests": result.get("guests"), "work": {**result.get("work", {}), "planned_at": None}}
+    return {**kept, "guests": result.get("guests"), "work": result.get("work")}
 
 
 def test_both_paths_give_the_same_results(ansible, server, tmp_path):
@@ -221,7 +221,7 @@ def test_long_waits_print_progress_with_the_name(ansible, server):
     hosts = {
         "newborn": {"module": "vm_clone", "options": {"source": "tpl", "vmid": 101}},
         "mover": {"module": "vm_disks", "options": move},
-        "held": {"module": "vm_config", "options": {"config": {"cores": 2}, "wait_timeout": 6}},
+        "held": {"module": "vm_config", "options": {"config": {"cores": 2}, "wait_timeout": 9}},
         "quiet": {"module": "vm_disks", "options": move},
     }
     work = {

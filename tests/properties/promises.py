@@ -10,6 +10,7 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files imp
 from tests.properties.trial import VMID, VOLUME_KEY, parts_of
 
 _LABELS = ("size", "format")  # re-read or dropped by the server whenever it touches a drive
+_OFF = dict.fromkeys(("iothread", "quota", "ro", "shared", "ssd"), "0")
 
 
 def check_mode_is_the_real_plan(trial):
@@ -18,8 +19,17 @@ def check_mode_is_the_real_plan(trial):
     if trial.refused:
         assert trial.real_writes == []
         return
-    assert (trial.real["diff"], trial.real["pending"]) == (trial.check["diff"], trial.check["pending"])
+    planned = [each for each in trial.check["changes"] if each in trial.real["changes"] or not _is_rounding(each)]
+    assert (trial.real["changes"], trial.real["pending"]) == (planned, trial.check["pending"])
+    assert trial.real["diff"] == trial.check["diff"] or planned != trial.check["changes"]
+    assert "did not show" not in str(trial.real.get("warnings"))
     assert trial.real["changed"] == trial.check["changed"] == bool(trial.real_writes) == bool(trial.check["changes"])
+
+
+def _is_rounding(change):
+    """A move can round a volume up by as much as it was to grow afterwards."""
+    sizes = [change["before"], change["after"]] if change["key"].endswith(".size") else [None]
+    return all(sizes) and read_size(sizes[1], 1) - read_size(sizes[0], 1) < 4 * MIB
 
 
 def prediction_is_true(trial):
@@ -102,13 +112,21 @@ def unnamed_is_untouched(trial):
         entry = named.get(key, {})
         if "state" in entry or (key in named and key not in before):
             continue
-        old, new = (parts_of(key, side[key]) if key in side else {} for side in (before, after))
+        old, new = (_without_defaults(key, parts_of(key, side[key])) if key in side else {} for side in (before, after))
         free = {*entry, *_LABELS, *_chosen_anew(key, entry, bool(reborn))}
         if re.search(r":[\d.]+$", old.get("volume", "")):  # a container's pending volume has no name yet
             free.add("volume")
         assert {n: v for n, v in old.items() if n not in free} == {n: v for n, v in new.items() if n not in free}, key
     _assert_macs_kept(trial)
     _assert_boot_gains_nothing(trial)
+
+
+def _without_defaults(key, parts):
+    """Taking back a pending value brings back the spelling in force, which may write a default out."""
+    defaults = (
+        {**_OFF, "backup": "0" if key.startswith("mp") else "1", "replicate": "1"} if VOLUME_KEY.fullmatch(key) else {}
+    )
+    return {name: text for name, text in parts.items() if defaults.get(name) != text}
 
 
 def _chosen_anew(key, entry, cloned):

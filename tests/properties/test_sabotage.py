@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import Phase, example, given, seed, settings
 
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.config import export
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.common import writing
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.config import planner as config
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.config import settings as reading
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.disks import export
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.disks import planner as disks
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.disks import remove as disk_remove
-from ansible_collections.steady.proxmox.plugins.module_utils._engine import draft
-from ansible_collections.steady.proxmox.plugins.module_utils._engine import run as pipeline
+from ansible_collections.steady.proxmox.plugins.module_utils._engine import run
 from ansible_collections.steady.proxmox.plugins.module_utils._model import changes, prediction, records, values
 from tests.properties import promises
 from tests.properties.scenarios import Scenario, scenarios
@@ -28,13 +29,13 @@ class Caught(BaseException):
 
 
 def check_mode_hides_changes(patch):
-    plan = pipeline.plan_guest
+    plan = run.plan_guest
 
-    def hiding(guest, wish, facts, intent):
-        made = plan(guest, wish, facts, intent)
-        return made if facts.client.is_root else replace(made, changes=made.changes[1:])
+    def hiding(guest, declaration, cluster, intent):
+        made = plan(guest, declaration, cluster, intent)
+        return made if cluster.client.is_root else replace(made, changes=made.changes[1:])
 
-    patch(pipeline, "plan_guest", hiding)
+    patch(run, "plan_guest", hiding)
 
 
 def everything_is_thought_live(patch):
@@ -52,7 +53,7 @@ def a_patch_replaces_the_whole_value(patch):
 
 
 def boot_is_not_put_back(patch):
-    patch(draft.Draft, "_keep_boot", lambda *_: None)
+    patch(writing, "_keep_boot", lambda *_: None)
 
 
 def detaching_destroys(patch):
@@ -66,14 +67,11 @@ def the_diff_leaves_out_disks(patch):
 
 
 def a_converged_guest_is_written_to(patch):
-    plan = pipeline.plan_guest
-
-    def restless(guest, wish, facts, intent):
-        made = plan(guest, wish, facts, intent)
-        idle = not made.steps and wish.whole
-        return replace(made, steps=(draft.Step("rewrite", "PUT", "", stage="config"),)) if idle else made
-
-    patch(pipeline, "plan_guest", restless)
+    patch(
+        config,
+        "_satisfies",
+        lambda plan, setting, wanted, found, ostype: not plan.guest.exists or plan.cluster.has_written,
+    )
 
 
 def lists_compare_as_text(patch):

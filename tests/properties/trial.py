@@ -62,7 +62,7 @@ class Trial:
         self.sim.clear_requests()
         # The read-only token must see the same plan, but for the password, whose hash Proxmox hides from it.
         who = "auditor" if check and "cipassword" not in declaration else "root"
-        result = self.run.attempt_role(check, who, **declaration)
+        result = self.run.attempt("guest", check, who, **declaration)
         return result, list(self.sim.writes)
 
     def close(self):

@@ -92,7 +92,7 @@ def test_a_missing_guest_is_a_plain_message(sim, run):
 @pytest.mark.parametrize("which", [{"name": "web"}, {"vmid": 101}])
 def test_a_guest_that_was_moved_by_hand_is_followed_and_left_there(sim, run, which):
     add_vm(sim, node="pve2")
-    run.role(**which, node="pve1", clone={"source": "tpl"}, config={"cores": 2})
+    run("guest", **which, node="pve1", clone={"source": "tpl"}, config={"cores": 2})
     assert [request.path for request in sim.writes] == ["/nodes/pve2/qemu/101/config"]
 
 
@@ -109,7 +109,7 @@ def test_a_guest_that_moves_during_a_task_is_followed(sim, run):
 def test_a_clone_under_way_is_waited_for_although_it_has_no_name_or_cannot_be_seen(sim, pooled, who, which):
     sim.slow_task("qmclone", 0.2)
     begin(sim, "POST", "/nodes/pve1/qemu/9000/clone", who, newid=300, name="web", pool="team")
-    pooled.role(**which, name="web", pool="team", clone={"source": "tpl"}, config={"cores": 2}, who=who)
+    pooled("guest", **which, name="web", pool="team", clone={"source": "tpl"}, config={"cores": 2}, who=who)
     assert (names(sim), sim.config(300)["cores"], len(sent(sim, "POST", "*/clone"))) == ({300: "web"}, 2, 1)
 
 
@@ -159,10 +159,10 @@ def test_a_pool_scoped_token_manages_a_whole_life(sim, pooled):
         "state": "started",
     }
     sim.intercept("POST", "*/clone", drop="after")
-    pooled.role(**declaration, vmid_range="100-101")
+    pooled("guest", **declaration, vmid_range="100-101")
     assert (sim.guest(101).pool, sim.guest(101).running) == ("team", True)
-    assert not pooled.role(**declaration)["changed"]
-    assert [pooled.role(vmid=101, state="absent")["changed"] for _ in range(2)] == [True, False]
+    assert not pooled("guest", **declaration)["changed"]
+    assert [pooled("guest", vmid=101, state="absent")["changed"] for _ in range(2)] == [True, False]
     assert names(sim) == {100: "foreign"}
 
 

@@ -15,7 +15,7 @@ every_scenario = pytest.mark.parametrize("scenario", SCENARIOS)
 
 def undisturbed(sim, run, scenario):
     """The requests of a run, and the state that it leaves."""
-    assert run.role(**scenario(sim))["changed"]
+    assert run("guest", **scenario(sim))["changed"]
     state = end_state(sim)
     assert "steady.proxmox" not in str(state)
     assert all(not guest["pending"] and "lock" not in guest["config"] for guest in state["guests"].values())
@@ -35,10 +35,10 @@ def test_one_more_run_finishes_a_run_that_was_cut_anywhere(sim, run, clock, scen
         declaration = scenario(sim)
         cut = sim.cut(nth, drop)
         with clock.hurried():
-            assert run.attempt_role(**declaration, wait_timeout=1)["failed"]
+            assert run.attempt("guest", **declaration, wait_timeout=1)["failed"]
         assert cut.hits == 1
         sim.heal()
-        run.role(**declaration)
+        run("guest", **declaration)
         assert end_state(sim) == expected, f"cut {drop} request {nth}: {request}"
 
 
@@ -52,7 +52,7 @@ def cut_with_a_task_at_work(sim, run, clock, scenario, nth_write):
 
     cut = sim.intercept(where=is_write, nth=nth_write, before=last_request, drop="after")
     with clock.hurried():
-        assert run.attempt_role(**declaration, wait_timeout=1)["failed"]
+        assert run.attempt("guest", **declaration, wait_timeout=1)["failed"]
     assert cut.hits == 1
     sim.heal()
     sim.set(task_seconds=0, time_scale=0.005)
@@ -75,7 +75,7 @@ def test_the_last_write_of_a_cut_run_may_end_before_any_request_of_the_next(sim,
                 sim.finish_tasks()
 
             ending = sim.intercept(nth=nth, before=finish)
-            failure = run.attempt_role(**declaration).get("msg")
+            failure = run.attempt("guest", **declaration).get("msg")
             sim.finish_tasks()
             assert (failure, end_state(sim)) == (None, expected), f"{write} ended before request {nth}"
             if len(pauses_before) > 1 or not ending.hits:  # from here on it only waits
@@ -89,7 +89,7 @@ def test_a_run_carries_on_after_any_lost_reply(sim, run, scenario):
         sim.reset()
         declaration = scenario(sim)
         loss = sim.intercept(nth=nth, drop="after")
-        assert run.role(**declaration)["changed"]
+        assert run("guest", **declaration)["changed"]
         assert (loss.hits, end_state(sim)) == (1, expected), f"lost the reply to request {nth}: {request}"
 
 
@@ -101,7 +101,7 @@ def test_a_run_carries_on_after_any_write_whose_outcome_is_unknown(sim, run, sce
         sim.reset()
         declaration = scenario(sim)
         loss = sim.intercept(where=is_write, nth=nth, **fault)
-        assert run.role(**declaration)["changed"]
+        assert run("guest", **declaration)["changed"]
         assert (loss.hits, end_state(sim)) == (1, expected), f"write {nth}: {request}"
 
 
@@ -118,10 +118,10 @@ def test_a_declared_boot_order_is_put_right_after_a_cut_that_follows_a_new_cdrom
     declaration = {"vmid": 101, "disks": {"ide2": {"iso": "local:iso/install.iso"}}, "config": {"boot": ["scsi0"]}}
     sim.intercept("POST", "*/config", nth=2, times=None, drop="before")
     with clock.hurried():
-        assert run.attempt_role(**declaration)["failed"]
+        assert run.attempt("guest", **declaration)["failed"]
     assert sim.config(101)["boot"] == "order=scsi0;ide2"
     sim.heal()
-    run.role(**declaration)
+    run("guest", **declaration)
     assert sim.config(101)["boot"] == "order=scsi0"
 
 

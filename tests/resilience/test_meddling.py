@@ -2,14 +2,15 @@
 
 import pytest
 
-from tests.resilience.support import migrate
+from tests.resilience.support import migrate, sent
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.modules import changes
 
 
 def after_the_plan(sim, run, meddle, **declaration):
-    run.role(check=True, **declaration)
+    run("guest", check=True, **declaration)
     sim.intercept(nth=len(sim.requests) + 1, before=lambda _: meddle())
-    return run.attempt_role(**declaration)
+    return run.attempt("guest", **declaration)
 
 
 @pytest.mark.parametrize("declared", [{"state": "stopped"}, {"config": {"cores": 2}, "restart": "if_pending"}])
@@ -20,12 +21,21 @@ def test_the_roles_shutdown_destroys_no_volume_that_is_not_declared(sim, run, de
     assert (len(sim.volumes(101)), sim.guest(101).running) == (2, True)
 
 
-@pytest.mark.parametrize(("state", "call"), [("stopped", "start"), ("started", "stop")])
-def test_the_declared_power_is_read_back_last(sim, run, state, call):
-    add_vm(sim, running=state == "started")
-    sim.intercept("POST", "*/config", before=lambda _: sim.call("root", "POST", f"{sim.path(101)}/status/{call}"))
-    run.role(vmid=101, state=state, config={"onboot": True})
-    assert sim.guest(101).running == (state == "started")
+def test_a_guest_that_someone_stops_meanwhile_is_started_with_a_warning(sim, run):
+    add_vm(sim, running=True)
+    sim.intercept("POST", "*/config", before=lambda _: sim.call("root", "POST", f"{sim.path(101)}/status/stop"))
+    result = run("guest", vmid=101, state="started", config={"onboot": True})
+    assert sim.guest(101).running
+    assert changes(result) == {"onboot": (None, "true"), "power": ("stopped", "running")}
+    assert "did not show: power from stopped to running" in result["warnings"][0]
+
+
+def test_a_guest_that_someone_starts_meanwhile_is_not_stopped_unseen(sim, run):
+    add_vm(sim)
+    sim.intercept("POST", "*/config", before=lambda _: sim.call("root", "POST", f"{sim.path(101)}/status/start"))
+    message = run.error("guest", vmid=101, state="stopped", config={"onboot": True})
+    assert "would now stop the guest, which the plan did not show" in message
+    assert (sim.guest(101).running, sent(sim, "POST", "*/shutdown")) == (True, [])
 
 
 @pytest.mark.parametrize("moment", ["after the plan", "before the write"])
@@ -37,7 +47,7 @@ def test_a_volume_is_not_taken_by_a_name_that_a_migration_has_passed_on(sim, run
         result = after_the_plan(sim, run, lambda: migrate(sim), **declaration)
     else:
         sim.intercept("POST", "*/config", before=lambda _: migrate(sim))
-        result = run.attempt_role(**declaration)
+        result = run.attempt("guest", **declaration)
     assert "names local volumes anew" in result["msg"]
     assert [sim.volume(101, slot).size for slot in ("scsi1", "scsi2")] == [2**30, 2**31]
 

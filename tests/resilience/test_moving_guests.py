@@ -59,21 +59,22 @@ def disturbed_runs(sim, scenario, attempt, event):
 
 @pytest.mark.parametrize("scenario", [running_vm, stopped_container, clone_of_it])
 def test_a_run_follows_a_guest_to_its_new_node(sim, run, scenario):
-    undisturbed = run.role(**scenario(sim))
+    undisturbed = run("guest", **scenario(sim))
     migrate(sim)
     expected = end_state(sim)
     sim.reset()
-    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt_role(**declaration), migrate):
+    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt("guest", **declaration), migrate):
         assert (result.get("msg"), end_state(sim)) == (None, expected)
         assert (result["diff"], result.get("addresses")) == (undisturbed["diff"], undisturbed.get("addresses"))
 
 
 @pytest.mark.parametrize("scenario", [running_vm, stopped_container, clone_of_it])
 def test_check_mode_follows_it_too(sim, run, scenario):
-    diff = run.role(check=True, **scenario(sim))["diff"]
+    diff = run("guest", check=True, **scenario(sim))["diff"]
     sim.reset()
-    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt_role(True, **declaration), migrate):
-        assert (result.get("msg"), result.get("warnings"), result.get("diff"), sim.writes) == (None, None, diff, [])
+    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt("guest", True, **declaration), migrate):
+        assert (result.get("msg"), result.get("diff"), sim.writes) == (None, diff, [])
+        assert [warning for warning in result.get("warnings", ()) if "is on pve2, not on pve1" not in warning] == []
 
 
 def test_guest_info_follows_it_too(sim, run):
@@ -82,13 +83,13 @@ def test_guest_info_follows_it_too(sim, run):
 
 
 def test_a_guest_that_someone_else_destroys_is_absent_all_the_same(sim, run):
-    for result in disturbed_runs(sim, running_vm, lambda _: run.attempt_role(name="web", state="absent"), destroy):
+    for result in disturbed_runs(sim, running_vm, lambda _: run.attempt("guest", name="web", state="absent"), destroy):
         assert (result.get("msg"), sim.guests()) == (None, {})
 
 
 @pytest.mark.parametrize("scenario", [running_vm, stopped_container])
 def test_a_guest_that_is_destroyed_during_an_update_fails_the_task_at_once(sim, run, clock, scenario):
-    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt_role(**declaration), destroy):
+    for result in disturbed_runs(sim, scenario, lambda declaration: run.attempt("guest", **declaration), destroy):
         assert "does not exist" in result["msg"] or "someone has destroyed the guest" in result["msg"]
         assert (sim.guests(), sim.volumes()) == ({}, [])
         assert len(clock.pauses) < 3
@@ -98,7 +99,7 @@ def test_a_guest_that_is_destroyed_during_an_update_fails_the_task_at_once(sim, 
 def test_a_clone_whose_reply_is_lost_is_not_sent_to_the_source_on_its_new_node(sim, run):
     declaration = clone_of_it(sim)
     sim.intercept("POST", "*/clone", drop="before", before=lambda request: migrate(sim))
-    assert "may still be carried out. Run again" in run.attempt_role(**declaration)["msg"]
+    assert "may still be carried out. Run again" in run.attempt("guest", **declaration)["msg"]
     assert {write.path for write in sim.writes} == {"/nodes/pve1/qemu/101/clone"}
-    run.role(**declaration)
+    run("guest", **declaration)
     assert list(names(sim).values()) == ["copy"]

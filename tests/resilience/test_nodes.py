@@ -98,12 +98,12 @@ def test_a_clone_whose_migration_failed_is_finished_by_the_next_run(sim, run, ki
     template(sim, kind, "local-lvm")
     sim.fail_task("qmigrate" if kind == "vm" else "vzmigrate", "migration aborted", log=["ERROR: ssh died"])
     declaration = {"type": kind, "name": "web", "node": "pve2", "clone": {"source": "tpl"}, "state": "started"}
-    message = run.attempt_role(**declaration)["msg"]
+    message = run.attempt("guest", **declaration)["msg"]
     assert "ssh died" in message
     assert f"Already done: clone {kind} tpl" in message
     assert (sim.guest(100).node, sim.guest(100).running) == ("pve1", False)
-    assert "node: pve2" in run.role(**declaration, check=True)["diff"]["after"]
-    run.role(**declaration)
+    assert "node: pve2" in run("guest", **declaration, check=True)["diff"]["after"]
+    run("guest", **declaration)
     assert (names(sim), sim.guest(100).node, "description" in sim.config(100)) == ({100: "web"}, "pve2", False)
 
 
@@ -195,7 +195,7 @@ def test_a_container_takes_its_pending_changes_when_it_migrates(sim, run):
 def test_placing_a_vm_does_not_restart_it_for_a_pending_change_that_the_declaration_takes_back(sim, run):
     add_vm(sim, running=True, cores=2)
     edit(sim, 101, cores=8)
-    result = run.role(vmid=101, pool="team", config={"cores": 2}, restart="if_pending")
+    result = run("guest", vmid=101, pool="team", config={"cores": 2}, restart="if_pending")
     assert "restarted" not in result["diff"]["after"]
     assert (sim.guest(101).starts, sim.config(101)["cores"], sim.pending(101)) == (1, 2, {})
 

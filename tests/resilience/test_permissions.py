@@ -65,11 +65,11 @@ def test_the_documented_roles_carry_a_vm_and_a_container_through_life(sim, run, 
     sim.add_token("manage", dict.fromkeys(paths, privileges("SteadyManage", sim.release)))
     sim.add_token("read", {"/": privileges("SteadyRead", sim.release)})
     for declaration in life(sim):
-        plan = run.role(**declaration, who="read", check=True)
-        result = run.role(**declaration, who="manage")
+        plan = run("guest", **declaration, who="read", check=True)
+        result = run("guest", **declaration, who="manage")
         assert (plan["changed"], plan["diff"]) == (True, result["diff"])
-        assert not run.role(**declaration, who="read", check=True)["changed"]
-        assert not run.role(**declaration, who="manage")["changed"]
+        assert not run("guest", **declaration, who="read", check=True)["changed"]
+        assert not run("guest", **declaration, who="manage")["changed"]
         assert run("guest_info", who="read")["guests"]
     assert (list(sim.guests()), {volume.owner for volume in sim.volumes()}) == ([9000, 9001], {9000, 9001})
     assert {(request.identity, request.status) for request in sim.writes} == {("manage", 200)}
@@ -80,7 +80,7 @@ def test_the_managing_token_changes_pools_and_compares_the_password(sim, run):
     sim.add_token("manage", {"/": privileges("SteadyManage", sim.release)})
     add_vm(sim, pool="team", ide2="local-lvm:cloudinit", cipassword="old-word")
     old = sim.config(101)["cipassword"]
-    run.role(vmid=101, pool="other", cipassword="new-word", who="manage")
+    run("guest", vmid=101, pool="other", cipassword="new-word", who="manage")
     assert sim.guest(101).pool == "other"
     assert sim.config(101)["cipassword"] != old
 
@@ -98,7 +98,7 @@ def test_the_managing_token_changes_pools_and_compares_the_password(sim, run):
 )
 def test_a_403_names_the_path_and_the_privilege_and_is_not_retried(sim, run, missing, path):
     sim.add_token("manage", {"/": set(privileges("SteadyManage", sim.release)) - {missing}})
-    message = run.attempt_role(**life(sim)[0], who="manage")["msg"]
+    message = run.attempt("guest", **life(sim)[0], who="manage")["msg"]
     assert re.search(rf"Grant {missing}( or \S+)? on {path} to this login", message)
     assert len([request for request in sim.requests if request.status == 403]) == 1
 

@@ -40,7 +40,7 @@ def test_parallel_clones_each_get_their_own_guest_and_fill_a_range_exactly(sim, 
 @pytest.mark.parametrize("node", ["pve1", "pve2"])
 def test_the_winner_of_an_id_is_neither_adopted_nor_changed(sim, run, kind, add, node):
     taken_first(sim, add, name="winner", node=node)
-    result = run.role(type=kind, name="mine", clone={"source": f"{kind}-tpl"}, config={"cores": 3})
+    result = run("guest", type=kind, name="mine", clone={"source": f"{kind}-tpl"}, config={"cores": 3})
     mine = result["guest"]["vmid"]
     assert names(sim) == {100: "winner", mine: "mine"}
     assert (sim.config(mine)["cores"], sim.config(100).get("cores")) == (3, None)
@@ -61,7 +61,7 @@ def test_simultaneous_runs_for_one_vmid_make_one_guest(sim, run, kind):
     slot = {"scsi1": {}} if kind == "vm" else {"mp0": {"mp": "/data"}}
     disks = {name: {"size": "1G", "storage": "local-lvm", **options} for name, options in slot.items()}
     declaration = {"type": kind, "vmid": 120, "name": "one", "clone": {"source": f"{kind}-tpl"}, "disks": disks}
-    at_once(*[partial(run.role, **declaration, state="started")] * 4)
+    at_once(*[partial(run, "guest", **declaration, state="started")] * 4)
     assert (names(sim), len(sim.volumes(120)), sim.guest(120).starts) == ({120: "one"}, 2, 1)
 
 
@@ -110,7 +110,7 @@ def test_a_clone_that_lost_its_id_to_another_guest_afterwards_is_not_reported_as
         add_vm(sim, 100, "successor")
 
     sim.intercept("GET", "*/tasks/*/status", before=replace_it)
-    result = run.attempt_role(name="mine", clone={"source": "vm-tpl"}, config={"cores": 3})
+    result = run.attempt("guest", name="mine", clone={"source": "vm-tpl"}, config={"cores": 3})
     assert "vmid 100 is now vm successor (100)" in result["msg"]
     assert "cores" not in sim.config(100)
 

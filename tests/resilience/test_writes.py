@@ -33,7 +33,7 @@ def test_every_write_carries_the_digest_of_the_latest_read(sim, run, kind):
         sim, times=None, before=lambda _: digests.append(sim.call("root", "GET", f"{sim.path(101)}/config")["digest"])
     )
     disks = {**NEW_DISK[kind], root_slot(kind): {"size": "20G", "storage": "local"}}
-    run.role(type=kind, vmid=101, disks=disks, config={"cores": 2})
+    run("guest", type=kind, vmid=101, disks=disks, config={"cores": 2})
     assert [request.params["digest"] for request in sim.writes] == digests
     assert len(set(digests)) == 4
 

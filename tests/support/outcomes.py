@@ -10,17 +10,16 @@ def sent(sim):
 
 
 def converges(run, module, checker="auditor", **arguments):
-    """Check, apply, apply again; `module` may be "role". Returns the real run's result, with its writes as `sent`."""
+    """Check, apply, apply again. Returns the real run's result, with its writes as `sent`."""
     sim = run.sim
-    call = run.role if module == "role" else lambda **options: run(module, **options)
     sim.clear_requests()
-    plan = call(**{**arguments, "check": True, "who": checker})
+    plan = run(module, **{**arguments, "check": True, "who": checker})
     assert (plan["changed"], sim.writes) == (True, [])
-    result = call(**arguments)
+    result = run(module, **arguments)
     assert (result["changed"], result["diff"], result["pending"]) == (True, plan["diff"], plan["pending"])
     writes = sent(sim)
     sim.clear_requests()
-    assert (call(**arguments)["changed"], sim.writes) == (False, [])
+    assert (run(module, **arguments)["changed"], sim.writes) == (False, [])
     return {**result, "sent": writes}
 
 
@@ -32,9 +31,11 @@ def is_settled(run, module, **arguments):
 
 def refusal(run, module, **arguments):
     """The message of a refusal that check mode and the real run both give before any write."""
-    attempt = run.attempt_role if module == "role" else lambda **options: run.attempt(module, **options)
     run.sim.clear_requests()
-    checked, real = attempt(**{**arguments, "check": True, "who": "auditor"}), attempt(**arguments)
+    checked, real = (
+        run.attempt(module, **{**arguments, "check": True, "who": "auditor"}),
+        run.attempt(module, **arguments),
+    )
     assert (checked.get("failed"), real.get("failed"), run.sim.writes) == (True, True, []), real
     assert checked["msg"] == real["msg"]
     return real["msg"]

@@ -8,7 +8,13 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.drift_views import 
 def plan(vmid, **changes):
     rows = [{"key": key, "before": found, "after": declared} for key, (declared, found) in changes.items()]
     guest = {"vmid": vmid, "type": "vm", "node": "pve1"}
-    return {"changed": bool(rows), "guest": guest, "changes": rows, "pending": [], "work": {"config": bool(rows)}}
+    return {
+        "changed": bool(rows),
+        "guest": guest,
+        "changes": rows,
+        "pending": [],
+        "work": {"steps": {"config": bool(rows)}},
+    }
 
 
 def census(**guests):
@@ -45,7 +51,7 @@ def test_a_masked_name_outside_the_limit_is_declared():
 
 
 def test_a_half_made_guest_is_unreadable():
-    half_made = {**plan(101, cores=("2", None)), "work": {"config": False, "type": "vm"}}
+    half_made = {**plan(101, cores=("2", None)), "work": {"steps": {"config": False}}}
     assert drift_report([Host("a", "a", plan=half_made)])["guests"]["a"]["status"] == "unreadable"
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from .._engine.options import Spec
 from .._model.errors import Refusal
 from .._model.values import is_blank
-from .jobs import Job, Spec
+from .jobs import Job
 
 _ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 

@@ -12,14 +12,21 @@ from .._api.client import Client
 from .._api.connection import read_connection
 from .._api.errors import ApiError
 from .._api.waiting import Waiter
+from .._aspects.order import STAGES
 from .._engine.advice import explained
 from .._engine.cluster import Cluster
-from .._engine.run import Pipeline
+from .._engine.declaration import read_declaration
+from .._engine.handle import STEP
+from .._engine.locate import Target, read_target
+from .._engine.options import Options
+from .._engine.run import Mode, Run
 from .._model.errors import Failure, Refusal
 from .arguments import masked, secrets_in
 from .info import read_info
-from .jobs import JOBS
+from .jobs import JOBS, Job
+from .results import failure_of, result_of
 
+AUDIT = "audit"  # a step that is no stage: the plan of the playbook drift
 _LONGEST_WAIT = 30 * 24 * 3600
 
 
@@ -32,41 +39,45 @@ class Context:
     adapter: Any = None  # a transport for requests, in place of the network
 
 
-def execute(name: str, options: Mapping[str, Any], context: Context) -> dict[str, Any]:
+def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
     """`options` are validated. The result has `failed` and `msg` if the task failed."""
     job = JOBS[name]
     secrets = secrets_in(options, job.spec)
-    pipeline: Pipeline | None = None
+    target: Target | None = None
+    run: Run | None = None
 
     def progress(line: str) -> None:
         if context.progress:
             context.progress(masked(line, secrets))
 
     try:
-        if not job.reads_only:
-            pipeline = Pipeline(job.guest_type(options), job.declaration(options), job.whole, context.check_mode)
+        if job.module or job.whole:
+            target = read_target(job.guest_type(options), options)
+            run = _prepare(job, target, options, context.check_mode)
         if not 1 <= options["wait_timeout"] <= _LONGEST_WAIT:
             raise Refusal(
                 f"wait_timeout: {options['wait_timeout']} is not a number of seconds from 1 to {_LONGEST_WAIT}."
             )
         connection = read_connection(options, context.environ)
         secrets.add(connection.secret)
-        waiter = Waiter(options["wait_timeout"], str(pipeline.target) if pipeline else name, progress)
+        waiter = Waiter(options["wait_timeout"], str(target or name), progress)
         with closing(Client(connection, waiter, context.adapter)) as client:
             cluster = Cluster(client, context.shared_folder)
-            result = pipeline.run(cluster, secrets) if pipeline else read_info(cluster, options, secrets)
+            result = (
+                result_of(run.go(cluster), run.declaration, secrets) if run else read_info(cluster, options, secrets)
+            )
     except Failure as error:
-        result = _failed(error, pipeline, options["wait_timeout"])
-        if pipeline and pipeline.is_missing:
-            result["missing"] = True
+        waited = options["wait_timeout"]
+        text = f"could not read it. {explained(error, waited)}" if isinstance(error, ApiError) else str(error)
+        lead = f"{target}: " if target else ""
+        result = failure_of(run, text) if run else {"failed": True, "changed": False, "msg": lead + text}
     return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 
-def _failed(error: Failure, pipeline: Pipeline | None, waited: int) -> dict[str, Any]:
-    text = f"could not read it. {explained(error, None, waited)}" if isinstance(error, ApiError) else str(error)
-    if pipeline is None:
-        return {"failed": True, "changed": False, "msg": text}
-    # Ansible shows no diff for a failed task, so the message says how far it came.
-    done, warnings = pipeline.progress_made()
-    so_far = f" Already done: {'; '.join(done)}." if done else ""
-    return {"failed": True, "changed": bool(done), "msg": f"{pipeline.target}: {text}{so_far}", "warnings": warnings}
+def _prepare(job: Job, target: Target, options: Options, check_mode: bool) -> Run:
+    step = (options.get("guest") or {}).get(STEP)
+    only = None if job.whole else step
+    declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, only, audit=step == AUDIT)
+    finishes = job.writes and (job.whole or declaration.absent)
+    bound = bool(only) or (job.whole and job.writes)
+    return Run(target, declaration, Mode(check_mode, not job.writes, bound, last=bound and finishes))

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._api.client import Offline
 from .._api.errors import ApiError
 from .._api.guests import BEING_MADE, Invisible
 from .._api.listings import Row
-from .._aspects.config.export import export_disks, export_settings
+from .._aspects.order import STAGES
 from .._engine.cluster import Cluster
+from .._engine.declaration import aspects_of, read_declaration
 from .._engine.handle import Handle, publish
 from .._engine.locate import locate, read_target
+from .._engine.options import optional
 from .._model.errors import Refusal, listed
 from .._model.guest import Guest
-from .._model.guest_types import TYPES
+from .._model.guest_types import TYPES, VM
+from .._model.power import RUNNING, STOPPED, Power, read_power
 from .._model.special_values import TAGS
 from .._model.values import Text
-from .._model.wish import Wish, optional
 
 
 def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    if any(options.get(name) for name in ("vmid", "name", "guest")):
+    if options.get("vmid") is not None or options.get("name") or options.get("guest"):
         return cluster.following(lambda: _one(cluster, options, secrets))
     node = optional(options, "node", Text())
     if node and node not in cluster.nodes():
@@ -35,25 +38,24 @@ def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[
             if not row.live and not cluster.nodes().get(row.node):
                 raise Offline(row.node)
             guest = cluster.guests.by_vmid(row.vmid, TYPES[row.type], row.node)
+            if guest and guest.lock in BEING_MADE:
+                unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
+            elif guest:
+                guests.append(_described(cluster, replace(guest, pool=row.pool, power=_listed_power(row, guest))))
         except (ApiError, Invisible, Offline) as error:
             unreadable.append(_unreadable(row, str(error)))
-            continue
-        if guest and guest.lock in BEING_MADE:
-            unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
-        elif guest:
-            guests.append(_described(guest, row.running, row.pool))
     return {"changed": False, "guests": guests, "unreadable": unreadable}
 
 
 def _one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
     target = read_target(None, options)
-    guest = locate(cluster, target, Wish(), check_mode=True, writes=False)
+    guest = locate(cluster, target, read_declaration((), target.type, {}, whole=False), check_mode=True, writes=False)
     if guest:
         pool = cluster.pool(guest, "") if guest.pool is None else guest.pool
         if _matches(options, guest.type.api, guest.values.get("tags", ""), pool):
             handle = Handle(guest.type.name, guest.vmid, guest.name, guest.node, cluster.client.connection.address)
-            described = _described(guest, (guest.power or cluster.power(guest)).running, pool)
-            shown = publish(target.handle if target.handle.predicted else handle, secrets)
+            described = _described(cluster, replace(guest, pool=pool))
+            shown = publish(replace(target.handle, shown=None) if target.handle.predicted else handle, secrets)
             return {"changed": False, "guest": shown, "guests": [described], "unreadable": []}
     return {"changed": False, "guests": [], "unreadable": []}
 
@@ -67,22 +69,23 @@ def _matches(options: Mapping[str, Any], api_type: str, tags: str, pool: str) ->
     )
 
 
-def _described(guest: Guest, running: bool, pool: str) -> dict[str, Any]:
-    config, extra_config = export_settings(guest)
+def _described(cluster: Cluster, guest: Guest) -> dict[str, Any]:
+    parts = [aspect.describe(cluster, guest) for aspect in aspects_of(STAGES)]
     return {
         "vmid": guest.vmid,
         "name": guest.name,
         "type": guest.type.name,
-        "node": guest.node,
-        "pool": pool or None,
-        "state": "template" if guest.template else "started" if running else "stopped",
-        "config": config,
-        "extra_config": extra_config,
-        "disks": export_disks(guest),
-        "volumes": {drive.slot: drive.volume for drive in guest.drives() if drive.owned_by(guest.vmid)},
+        **{key: value for part in parts for key, value in part.items()},
         "pending": guest.waiting,
         "lock": guest.lock,
     }
+
+
+def _listed_power(row: Row, guest: Guest) -> Power | None:
+    """None for a VM that has a process: only its own status tells whether that runs."""
+    if row.running and guest.type is VM:
+        return None
+    return read_power({"status": RUNNING if row.running else STOPPED, "lock": guest.lock})
 
 
 def _unreadable(row: Row, reason: str) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from .._model.errors import Failure
 from .connection import Connection
 from .errors import GATEWAY_ERRORS, ApiError, Busy, Missing, NodeDown, Unsure, classified
-from .libraries import ProxmoxResource, ResourceException, requests
-from .transport import ProxmoxSession, Replies, never_connected, root_cause, tls_failure
+from .libraries import ResourceException, requests
+from .transport import ProxmoxSession, api_through, never_connected, root_cause, tls_failure
 from .waiting import RETRY, Waiter
 
 _FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
@@ -28,7 +28,7 @@ class Client:
         self.connection = connection
         self.waiter = waiter
         self._session = ProxmoxSession(connection, adapter)
-        self._api = ProxmoxResource(base_url=connection.url, session=self._session, serializer=Replies(connection))
+        self._api = api_through(self._session, connection)
         self._has_answered = False
         self._logged_in = connection.token is not None
         if connection.token:

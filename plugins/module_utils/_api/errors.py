@@ -44,6 +44,10 @@ class NodeDown(Unsure):
     """The node that was asked cannot reach the node that the request is for."""
 
 
+class Unfinished(Failure):
+    """A task has begun, and was not seen to end."""
+
+
 PASSING = (Busy, Stale, Unsure)
 _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),

@@ -48,8 +48,7 @@ class Guests:
         digest = config.pop("digest", "")
         return Guest(guest_type, vmid, node, config, pending, deletes, digest)
 
-    def snapshots(self, guest: Guest, path: str) -> Mapping[str, Guest]:
-        names = [row["name"] for row in self._client.get(f"{path}/snapshot") if row["name"] != "current"]
+    def snapshots(self, guest: Guest, path: str, names: Iterable[str]) -> Mapping[str, Guest]:
         configs = {name: _texts(self._client.get(f"{path}/config", snapshot=name).items()) for name in names}
         return {name: Guest(guest.type, guest.vmid, guest.node, config) for name, config in configs.items()}
 

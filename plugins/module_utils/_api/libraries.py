@@ -5,7 +5,7 @@ from __future__ import annotations
 try:
     import requests  # first, as proxmoxer exits the process when it is missing
     import urllib3
-    from proxmoxer.core import ProxmoxResource, ResourceException
+    from proxmoxer import ProxmoxResource, ResourceException
     from requests import Session
     from requests.adapters import HTTPAdapter
 except ImportError as error:

@@ -4,31 +4,40 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from .._model.errors import Failure
 from .client import Client
-from .errors import ApiError, Busy, classified
+from .errors import ApiError, Busy, Unfinished, classified
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
-# Proxmox ends such a task with OK, although the container cannot use the space.
-_HIDDEN_FAILURE = "Failed to update the container's filesystem"
 
 
-def carry_out(
-    client: Client, method: str, path: str, params: Mapping[str, str | int], activity: str, grace: int = 0
-) -> list[str]:
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    params: Mapping[str, str | int] = field(default_factory=dict, repr=False)
+    grace: int = 0  # how long its task may rightly take, on top of wait_timeout
+    hidden_failure: str | None = None  # a line in the log of a task that has failed although it ends with OK
+
+    def with_params(self, **params: str | int) -> Request:
+        return replace(self, params={**self.params, **params})
+
+
+def carry_out(client: Client, request: Request, activity: str) -> list[str]:
     """Send a write once, wait for its task, and return that task's warnings."""
-    upid = client.send(method, path, params)
+    upid = client.send(request.method, request.path, request.params)
     if not (isinstance(upid, str) and upid.startswith("UPID:")):
         return []
     task = f"nodes/{upid.split(':')[1]}/tasks/{quote(upid, safe='')}"
-    exit_status = _await(client, task, upid, activity, grace)
-    if exit_status == "OK" and not re.search(r"/lxc/\d+/resize$", path):
+    exit_status = _await(client, task, upid, activity, request.grace)
+    if exit_status == "OK" and not request.hidden_failure:
         return []
     log = _log(client, task)
-    failed = next((line for line in log if _HIDDEN_FAILURE in line), None)
+    failed = next((line for line in log if request.hidden_failure and request.hidden_failure in line), None)
     if failed or not re.fullmatch(r"OK|WARNINGS: \d+", exit_status):
         raise _failure(_without_url_secrets(failed or exit_status).strip(), log)
     warnings = [line[len("WARN:") :].strip() for line in log if line.startswith("WARN:")]
@@ -61,9 +70,9 @@ def _await(client: Client, task: str, upid: str, activity: str, grace: int) -> s
                 return str(status.get("exitstatus"))
         except ApiError as error:  # this is no word on the task, which goes on while its node is out of reach
             if 0 < error.status < 500:
-                raise Failure(f"its task {upid} has begun, but cannot be followed: {error}. Run again.") from None
+                raise Unfinished(f"its task {upid} has begun, but cannot be followed: {error}. Run again.") from None
         if not wait.pause(f"waiting for Proxmox to {activity}"):
-            raise Failure(
+            raise Unfinished(
                 f"the task {upid} has not been seen to end in {wait.seconds:g} s, and may still be running. "
                 "Run again, which waits for it, or raise wait_timeout."
             )

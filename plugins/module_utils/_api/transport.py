@@ -1,6 +1,7 @@
 """The HTTPS session under proxmoxer.
 
-proxmoxer's own session is not used: it logs in around the session, so before a pinned certificate is checked.
+proxmoxer's requests, resources and errors are used, but not the session that `ProxmoxAPI` makes for itself. That one
+cannot be given a pinned certificate, logs in before our checks, follows redirects, and takes a web page for data.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any
 from .._model.errors import Failure
 from .connection import Connection
 from .errors import GATEWAY_ERRORS
-from .libraries import HTTPAdapter, Session, requests, urllib3
+from .libraries import HTTPAdapter, ProxmoxResource, Session, requests, urllib3
 
 _HINT_SECONDS = 10
 
@@ -76,6 +77,10 @@ class Replies:
         errors = body.get("errors")
         details = [f"{key}: {text}" for key, text in sorted(errors.items())] if isinstance(errors, dict) else []
         return " ".join(" ".join([str(body.get("message") or reply.reason or ""), *details]).split())
+
+
+def api_through(session: ProxmoxSession, connection: Connection) -> Any:
+    return ProxmoxResource(base_url=connection.url, session=session, serializer=Replies(connection))
 
 
 def not_proxmox(connection: Connection, answer: str) -> Failure:

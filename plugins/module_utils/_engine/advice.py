@@ -6,8 +6,7 @@ import re
 
 from .._api.errors import ApiError, Busy, Forbidden, Unsure
 from .._api.guests import stuck_lock
-from .._model.guest_types import TYPES
-from .plan import Step
+from .._model.guest import Guest
 
 ROOT_LOGIN = "Log in with api_user: root@pam and api_password; a token never counts as root, not even root's own."
 
@@ -35,23 +34,22 @@ _BY_TEXT = (
 )
 
 
-def explained(error: ApiError, step: Step | None, waited: float) -> str:
+def explained(error: ApiError, waited: float, guest: Guest | None = None, making: bool = False) -> str:
     said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, Unsure) else f"{error}."
     log = f" End of the task's log: {error.log.rstrip('.')}." if error.log else ""
-    return f"{said}{log} {_advice(error, step, waited)}"
+    return f"{said}{log} {_advice(error, waited, guest, making)}"
 
 
-def _advice(error: ApiError, step: Step | None, waited: float) -> str:
+def _advice(error: ApiError, waited: float, guest: Guest | None, making: bool) -> str:
     text = str(error)
     by_text = next((advice for pattern, advice in _BY_TEXT if re.search(pattern, text)), None)
     if by_text:
         return by_text
     if isinstance(error, Forbidden):
-        return _privilege_advice(text, step)
+        return _privilege_advice(text, making)
     lock = re.search(r"is locked \((.*?)\)", text)
-    locked = re.search(r"/(qemu|lxc)/(\d+)", step.path) if step else None
-    if lock and locked:
-        return f"The {stuck_lock(TYPES[locked[1]], int(locked[2]), lock[1], waited)}"
+    if lock and guest:
+        return f"The {stuck_lock(guest.type, guest.vmid, lock[1], waited)}"
     if isinstance(error, Busy):
         return f"That was still so after {waited:g} s. Run again when the cluster is less busy, or raise wait_timeout."
     if isinstance(error, Unsure):
@@ -59,11 +57,11 @@ def _advice(error: ApiError, step: Step | None, waited: float) -> str:
     return "Mend the cause, and run again."
 
 
-def _privilege_advice(text: str, step: Step | None) -> str:
+def _privilege_advice(text: str, making: bool) -> str:
     needed = re.search(r"\((/[^,]*), ([\w.|]+)\)", text)
     if needed:
         return f"Grant {needed[2].replace('|', ' or ')} on {needed[1]} to this login."
-    if step and step.makes_guest:
+    if making:
         return (
             "A new guest needs VM.Allocate on /vms, or on /pool/NAME together with the option pool (guest_pool). "
             "If this login's rights come from a pool, name that pool."

@@ -15,8 +15,9 @@ from .._api.listings import Listings
 from .._api.names import Names
 from .._api.shared import Shared
 from .._model.errors import Refusal
-from .._model.guest import Guest, Power
+from .._model.guest import Guest
 from .._model.guest_types import GuestType
+from .._model.power import Power, read_power
 from .._model.storages import Storage
 from .._model.values import ABSENT, truth
 
@@ -25,6 +26,11 @@ _MOST_MOVES = 3
 
 
 class Cluster:
+    """Planners ask only once they have found work, which keeps a converged guest cheap.
+
+    An empty collection or None means that the login cannot see it, never that it is not there.
+    """
+
     def __init__(self, client: Client, shared_folder: str | None) -> None:
         connection = client.connection
         self.client = client
@@ -32,16 +38,28 @@ class Cluster:
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
-        self._known: dict[str, Any] = {}
+        self._known: dict[str, Any] = {}  # about guests
+        self._lasting: dict[str, Any] = {}  # about the cluster, which no operation changes
 
-    def _once(self, question: str, ask: Callable[[], T]) -> T:
-        if question not in self._known:
-            self._known[question] = ask()
-        return self._known[question]
+    def _once(self, question: str, ask: Callable[[], T], lasting: bool = False) -> T:
+        answers = self._lasting if lasting else self._known
+        if question not in answers:
+            answers[question] = ask()
+        return answers[question]
 
-    def forget(self) -> None:
-        """After a wait or a change of power, nothing learned before can be relied on."""
+    def read(self, path: str) -> Any:
+        """The answer to a GET, asked for once until an operation may have changed it."""
+        return self._once(path, lambda: self.client.get(path))
+
+    def read_lasting(self, path: str, /, **params: str | int) -> Any:
+        """For what the cluster has and no operation changes. None if this login may not read it."""
+        return self._once(f"{path} {params}", lambda: self.client.get_if_visible(path, **params), lasting=True)
+
+    def forget(self, everything: bool = False) -> None:
+        """`everything` is for a surprise, after which nothing learned before can be relied on."""
         self._known.clear()
+        if everything:
+            self._lasting.clear()
 
     def following(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
         """Begins `read` again if a guest leaves its node, or is destroyed, between two of its requests."""
@@ -49,36 +67,35 @@ class Cluster:
             try:
                 return read()
             except Missing:
-                self.forget()
+                self.forget(everything=True)
                 find_again()
         return read()
 
     def release(self) -> int:
-        return self._once("release", lambda: int(str(self.client.get("version")["release"]).partition(".")[0]))
+        """The major release of Proxmox VE."""
+        version = self._once("version", lambda: self.client.get("version"), lasting=True)
+        return int(str(version["release"]).partition(".")[0])
 
     def nodes(self) -> Mapping[str, bool]:
-        return self._once("nodes", self.client.nodes)
+        """Whether each node is online."""
+        return self._once("nodes", self.client.nodes, lasting=True)
 
     def storages(self, node: str) -> Mapping[str, Storage]:
-        rows = self._once(f"storages {node}", lambda: self.client.get_if_visible(f"nodes/{node}/storage", format=1))
-        return {row["storage"]: _storage(row) for row in rows or ()}
+        return {row["storage"]: _storage(row) for row in self.read_lasting(f"nodes/{node}/storage", format=1) or ()}
 
     def bridges(self, node: str) -> frozenset[str]:
-        path = f"nodes/{node}/network"
-        rows = self._once(path, lambda: self.client.get_if_visible(path, type="any_bridge"))
-        return frozenset(row["iface"] for row in rows or ())
+        return frozenset(row["iface"] for row in self.read_lasting(f"nodes/{node}/network", type="any_bridge") or ())
 
     def pools(self) -> frozenset[str]:
-        return frozenset(
-            row["poolid"] for row in self._once("pools", lambda: self.client.get_if_visible("pools")) or ()
-        )
+        return frozenset(row["poolid"] for row in self.read_lasting("pools") or ())
 
     def tags_keep_case(self) -> bool:
-        options = self._once("options", lambda: self.client.get_if_visible("cluster/options")) or {}
+        options = self.read_lasting("cluster/options") or {}
         style = options.get("tag-style") or {}
         return bool(truth(style.get("case-sensitive")) if isinstance(style, Mapping) else "case-sensitive=1" in style)
 
     def has_file(self, node: str, volume: str) -> bool | None:
+        """Whether an ISO, OS template or image to import is on its storage."""
         storage, _, name = volume.partition(":")
         rows = self.client.get_if_visible(f"nodes/{node}/storage/{storage}/content", content=name.partition("/")[0])
         return None if rows is None else any(row["volid"] == volume for row in rows)
@@ -89,14 +106,19 @@ class Cluster:
         return int(size) if size else None
 
     def power(self, guest: Guest) -> Power:
-        path = f"{_real_path(guest)}/status/current"
-        status = self._once(path, lambda: self.client.get(path))
-        paused = status.get("qmpstatus") in ("paused", "suspended")
-        running, ha = status["status"] == "running", bool(truth((status.get("ha") or {}).get("managed")))
-        return Power(running, paused, ha, int(status.get("maxdisk") or 0) if running else None)
+        return read_power(self.read(_status_path(guest)))
+
+    def knows_power(self, guest: Guest) -> bool:
+        return _status_path(guest) in self._known
+
+    def forget_power(self, guest: Guest) -> None:
+        self._known.pop(_status_path(guest), None)
 
     def pool(self, guest: Guest, likely: str) -> str:
         """`likely` is the declared pool, if any."""
+        return self._once(f"pool of {guest.vmid}", lambda: self._pool(guest, likely))
+
+    def _pool(self, guest: Guest, likely: str) -> str:
         named = likely not in ("", ABSENT)
         if named and not self.has_written and guest.vmid in self.listings.pool_members(likely):
             return likely
@@ -115,17 +137,22 @@ class Cluster:
         return self._has("/vms", "VM.Audit")
 
     def _has(self, path: str, privilege: str) -> bool:
-        granted = self._once(path, lambda: self.client.get_if_visible("access/permissions", path=path))
+        granted = self.read_lasting("access/permissions", path=path)
         return granted is None or privilege in granted.get(path, {})
 
     def stored_password(self, guest: Guest) -> str | None:
-        dump = self.client.get_if_visible(f"{_real_path(guest)}/cloudinit/dump", type="user")
+        dump = self.client.get_if_visible(f"{real_path(guest)}/cloudinit/dump", type="user")
         match = re.search(r"^password: (.*)$", dump or "", re.MULTILINE)
         return match[1] if match and match[1] != "*" * 10 else None
 
     def snapshots(self, guest: Guest) -> Mapping[str, Guest]:
-        path = _real_path(guest)
-        return self._once(f"{path}/snapshot", lambda: self.guests.snapshots(guest, path))
+        path = real_path(guest)
+        return self._once(
+            f"snapshots of {path}", lambda: self.guests.snapshots(guest, path, self.snapshot_names(guest))
+        )
+
+    def snapshot_names(self, guest: Guest) -> list[str]:
+        return sorted(row["name"] for row in self.read(f"{real_path(guest)}/snapshot") if row["name"] != "current")
 
     def replicated(self, guest: Guest) -> bool:
         jobs = self.client.get_if_visible("cluster/replication") if guest.exists else None
@@ -139,9 +166,14 @@ class Cluster:
         return bool(truth(self.client.get(f"{source.path}/feature", feature="clone", **snapname).get("hasFeature")))
 
 
-def _real_path(guest: Guest) -> str:
+def real_path(guest: Guest) -> str:
+    """Where to ask about a guest that is predicted to be cloned or migrated: at its source."""
     node, vmid = guest.source or (guest.node, guest.vmid)
     return f"nodes/{node}/{guest.type.api}/{vmid}"
+
+
+def _status_path(guest: Guest) -> str:
+    return f"{real_path(guest)}/status/current"
 
 
 def _storage(row: Mapping[str, Any]) -> Storage:

@@ -7,15 +7,21 @@ import json
 import string
 import zlib
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
+from .._model.changes import Change
 from .._model.errors import Refusal
-from .._model.guest import Guest, Power
-from .._model.guest_types import TYPES
+from .._model.guest import Guest
+from .._model.guest_types import TYPES, GuestType
+from .._model.harm import Damage, Harm
+from .._model.power import Power
+from .comparing import Shown
+from .journal import Entry
 from .plan import Intent
 
 OPAQUE = "handle"
+STEP = "step"  # a key that the role adds, to say which part of the plan a task is for
 _BASE32 = string.ascii_uppercase + "234567"
 
 
@@ -27,43 +33,33 @@ class Handle:
     node: str | None = None
     cluster: str = ""
     stale: tuple[str, ...] = ()
+    started: bool = False
     intent: Intent = field(default_factory=Intent)
     predicted: Guest | None = None  # check mode only
     predicted_gone: bool = False
     by_name: bool = False  # the chain began without a vmid
     planned_name: str | None = None
-    landmark: str = ""
+    fingerprint: str = ""
+    shown: Shown | None = None  # guest_plan's plan, for the tasks that carry it out
+    journal: tuple[Entry, ...] = ()  # what those have done so far
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
-    guest, intent = handle.predicted, handle.intent
-    shown = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
-    content = {
-        **shown,
-        "cluster": handle.cluster,
-        "stale": handle.stale,
-        "intent": {**asdict(intent), "destroys": sorted(intent.destroys), "rescues": sorted(intent.rescues)},
-        "predicted": guest and {**{each.name: getattr(guest, each.name) for each in fields(guest)}, **_flat(guest)},
-        "predicted_gone": handle.predicted_gone,
-        "by_name": handle.by_name,
-        "planned_name": handle.planned_name,
-        "landmark": handle.landmark,
-    }
+    if handle.predicted:  # a container's variables may be secrets, and the handle is encoded, not encrypted
+        views = {name: dict(getattr(handle.predicted, name)) for name in ("config", "pending")}
+        for view in views.values():
+            view.pop("env", None)
+        handle = replace(handle, predicted=replace(handle.predicted, config=views["config"], pending=views["pending"]))
     # Ansible masks every secret in a result, so the text is made of letters that no secret starts with.
     first_letters = {secret[:1] for secret in secrets}
     alphabet = "".join(letter for letter in string.ascii_letters if letter not in first_letters)[:32]
-    encoded = base64.b32encode(zlib.compress(json.dumps(content).encode())).decode().rstrip("=")
+    encoded = base64.b32encode(zlib.compress(json.dumps(handle, default=_as_data).encode())).decode().rstrip("=")
+    shown = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
     return {**shown, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
 
 
-def _flat(guest: Guest) -> dict[str, Any]:
-    # A container's variables may be secrets, and the handle is encoded, not encrypted.
-    hidden = {name: {k: v for k, v in getattr(guest, name).items() if k != "env"} for name in ("config", "pending")}
-    return {"type": guest.type.name, "power": guest.power and asdict(guest.power), **hidden}
-
-
 def read_handle(given: Mapping[str, Any] | None) -> Handle:
-    if not given:
+    if not given or set(given) == {STEP}:
         return Handle()
     try:
         if OPAQUE in given:
@@ -74,17 +70,39 @@ def read_handle(given: Mapping[str, Any] | None) -> Handle:
         raise Refusal('guest: is not the guest of an earlier result. Pass it whole, as "{{ step.guest }}".') from None
 
 
+def _as_data(value: Any) -> Any:
+    if isinstance(value, GuestType):
+        return value.name
+    return {each.name: getattr(value, each.name) for each in fields(value)} if is_dataclass(value) else sorted(value)
+
+
 def _decoded(opaque: str) -> Handle:
     encoded = opaque[32:].translate(str.maketrans(opaque[:32], _BASE32))
-    content = json.loads(zlib.decompress(base64.b32decode(encoded + "=" * (-len(encoded) % 8))))
-    guest = content["predicted"]
-    if guest:
-        power, source = guest["power"] and Power(**guest["power"]), guest["source"] and tuple(guest["source"])
-        typed = {"type": TYPES[guest["type"]], "power": power, "source": source, "stale": tuple(guest["stale"])}
-        guest = Guest(**{**guest, **typed})
-    intent = _intent(**content["intent"])
-    return Handle(**{**content, "stale": tuple(content["stale"]), "intent": intent, "predicted": guest})
+    data = json.loads(zlib.decompress(base64.b32decode(encoded + "=" * (-len(encoded) % 8))))
+    typed = {
+        "stale": tuple(data["stale"]),
+        "intent": _intent(**data["intent"]),
+        "predicted": data["predicted"] and _guest(**data["predicted"]),
+        "shown": data["shown"] and _shown(**data["shown"]),
+        "journal": tuple(Entry(each["says"], _changes(each["changes"]), each["answered"]) for each in data["journal"]),
+    }
+    return Handle(**{**data, **typed})
 
 
-def _intent(destroys: list[str], boot: list[str] | None, rescues: list[Any], **plain: Any) -> Intent:
-    return Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, rescues)), **plain)
+def _intent(destroys: list[str], boot: list[str] | None, keeps: list[Any], **plain: Any) -> Intent:
+    return Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, keeps)), **plain)
+
+
+def _guest(type: str, power: Any, source: Any, stale: list[str], **plain: Any) -> Guest:
+    return Guest(
+        TYPES[type], power=power and Power(**power), source=source and tuple(source), stale=tuple(stale), **plain
+    )
+
+
+def _shown(changes: list[Any], effects: list[Any], harms: list[Any], marks: list[str], **plain: Any) -> Shown:
+    typed = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
+    return Shown(_changes(changes), _changes(effects), typed, tuple(marks), **plain)
+
+
+def _changes(changes: list[Any]) -> tuple[Change, ...]:
+    return tuple(Change(**change) for change in changes)

@@ -11,10 +11,11 @@ from .._api.tasks import await_running_clones
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
-from .._model.values import ABSENT, VMID, Text
-from .._model.wish import NODE, Clone, Wish, optional
+from .._model.values import NODE, VMID, Text
 from .cluster import Cluster
+from .declaration import Declaration
 from .handle import Handle, read_handle
+from .options import optional
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Tar
     return Target(guest_type, vmid, name, handle.node or optional(options, "node", NODE), handle)
 
 
-def locate(cluster: Cluster, target: Target, wish: Wish, check_mode: bool, writes: bool) -> Guest | None:
+def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mode: bool, writes: bool) -> Guest | None:
     """In check mode this can be a guest that an earlier task predicted, or one that is still being made."""
     handle, guests = target.handle, cluster.guests
     if check_mode and (handle.predicted or handle.predicted_gone):
@@ -51,17 +52,17 @@ def locate(cluster: Cluster, target: Target, wish: Wish, check_mode: bool, write
         guest = find(target.vmid, target.type, target.node)
     else:
         guest = cluster.names.find(target.name or "", certain=writes)
-        if guest is None and writes and wish.origin and wish.origin.pool and _waited_for_hidden_clones(cluster):
+        if guest is None and writes and declaration.made_in_pool and _waited_for_hidden_clones(cluster):
             guest = cluster.names.find(target.name or "", certain=writes)
         if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
             made = guests.made(guest.vmid, guest.type, guest.node)
             is_same = made and same_name(made.name or "", target.name or "")
-            guest = made if is_same else locate(cluster, target, wish, check_mode, writes)
-    _refuse_renaming_by_name(target, wish)
+            guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
+    _refuse_renaming_by_name(target, declaration)
     if guest is None:
         return None
-    _confirm(guest, target, wish)
-    return replace(guest, stale=handle.stale) if handle.stale else guest
+    _confirm(guest, target, declaration)
+    return replace(guest, stale=handle.stale, started=handle.started) if handle.stale or handle.started else guest
 
 
 def _waited_for_hidden_clones(cluster: Cluster) -> bool:
@@ -72,21 +73,23 @@ def _waited_for_hidden_clones(cluster: Cluster) -> bool:
     return True
 
 
-def _refuse_renaming_by_name(target: Target, wish: Wish) -> None:
-    renaming = wish.setting(target.type.name_key) if target.type else None
+def _refuse_renaming_by_name(target: Target, declaration: Declaration) -> None:
     by_name_alone = not target.vmid and not target.handle.type
-    if renaming and by_name_alone and not same_name(renaming.text or "", target.name or ""):
-        raise Refusal(f"{renaming.key}: a renamed guest could not be found by its old name again. Give its vmid.")
+    new_name = declaration.new_name
+    if target.type and new_name is not None and by_name_alone and not same_name(new_name, target.name or ""):
+        raise Refusal(
+            f"{target.type.name_key}: a renamed guest could not be found by its old name again. Give its vmid."
+        )
 
 
-def _confirm(guest: Guest, target: Target, wish: Wish) -> None:
+def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
     if target.type and guest.type is not target.type:
         raise Refusal(
             f"{guest} is a {guest.type.noun}. Use the {guest.type.name}_ modules (guest_type: {guest.type.name}), "
             f"or give another {'vmid' if target.vmid else 'name or a vmid'}."
         )
-    renaming = wish.setting(guest.type.name_key)
-    names = [name for name in (target.name, renaming and renaming.text) if name]
+    renames = declaration.new_name is not None
+    names = [name for name in (target.name, declaration.new_name) if name]
     if target.name and guest.name and not any(same_name(guest.name, name) for name in names):
         raise Failure(
             f"vmid {guest.vmid} is named {guest.name}, not {target.name}, so it was left alone. Correct vmid or name; "
@@ -95,12 +98,12 @@ def _confirm(guest: Guest, target: Target, wish: Wish) -> None:
     # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
     nameless = target.name and not guest.name and guest.lock not in BEING_MADE
     is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
-    if nameless and not is_exported and ((wish.origin and not renaming) or wish.state.name == ABSENT):
+    if nameless and not is_exported and ((declaration.may_make and not renames) or declaration.absent):
         raise Failure(
             f"vmid {guest.vmid} has no name, so it may not be {target.name}, and was left alone. Correct vmid; "
             f"or, if it is the right guest, give the name {guest.type.name}-{guest.vmid}."
         )
-    way = wish.origin.way if wish.origin else None
-    is_source = isinstance(way, Clone) and (way.source == str(guest.vmid) or same_name(way.source, guest.name or ""))
-    if is_source and guest.template and not wish.allow_template:
+    source = declaration.source
+    is_source = source and (source == str(guest.vmid) or same_name(source, guest.name or ""))
+    if is_source and guest.template and not declaration.allow_template:
         raise Refusal(f"{guest} is the source itself. vmid and name mean the clone; give it its own.")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .._api.errors import ApiError, Busy, Missing, Taken, Unsure
+from typing import Callable
+
+from .._api.errors import ApiError, Busy, Missing, Taken, Unfinished, Unsure
 from .._api.guests import Invisible, same_name
 from .._api.tasks import carry_out
 from .._api.vmids import free_vmid
@@ -10,51 +12,57 @@ from .._api.waiting import RETRY
 from .._model.errors import Failure
 from .._model.guest import Guest
 from .cluster import Cluster
-from .plan import Step
+from .operation import MakeGuest
 
 
-def make_guest(cluster: Cluster, step: Step, unborn: Guest, span: tuple[int, int] | None, warnings: list[str]) -> Guest:
+def make_guest(
+    cluster: Cluster, operation: MakeGuest, new: Guest, warnings: list[str], unanswered: Callable[[], None]
+) -> Guest:
     """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
-    client = cluster.client
-    node = str(step.params.get("target") or step.path.split("/")[1])
-    id_name = "newid" if step.path.endswith("/clone") else "vmid"
-    vmid = unborn.vmid or free_vmid(client, cluster.listings, span)
+    client, node, span, request = cluster.client, operation.node, operation.vmid_range, operation.request(new)
+    vmid = new.vmid or free_vmid(client, cluster.listings, span)
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:
         try:
-            warnings += carry_out(client, step.method, step.path, {**step.params, id_name: vmid}, step.says)
+            warnings += carry_out(client, request.with_params(**{operation.id_parameter: vmid}), operation.says)
         except (Busy, Taken, Unsure) as caught:
             error: ApiError = caught
         except Missing as caught:
             if may_be_ours:  # a new plan would pick a new id, and the lost request may have taken this one
                 raise Unsure(f"a reply was lost, and then the source left its node ({caught})") from None
             raise
+        except Unfinished:
+            unanswered()
+            raise
         else:
-            guest = cluster.guests.made(vmid, unborn.type, node)
-            if guest is None or not _is_the_one(guest, unborn):
+            unanswered()  # until the guest is seen
+            guest = cluster.guests.made(vmid, new.type, node)
+            if guest is None or not _is_the_one(guest, new):
                 raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
             return guest
         may_be_ours = may_be_ours or isinstance(error, Unsure)
-        lost = isinstance(error, Taken) and not unborn.vmid
-        if may_be_ours or (isinstance(error, Taken) and unborn.vmid):
+        if may_be_ours:
+            unanswered()
+        lost = isinstance(error, Taken) and not new.vmid
+        if may_be_ours or (isinstance(error, Taken) and new.vmid):
             try:
-                holder = cluster.guests.made(vmid, unborn.type, node)
+                holder = cluster.guests.made(vmid, new.type, node)
             except Invisible:
-                if unborn.vmid:
+                if new.vmid:
                     raise
                 lost = True
             else:
-                if holder and _is_the_one(holder, unborn):
+                if holder and _is_the_one(holder, new):
                     return holder
-                if holder and unborn.vmid:
+                if holder and new.vmid:
                     raise Failure(f"vmid {vmid} has just been taken by {holder}, which was left alone. Choose another.")
                 lost = holder is not None
-        if not wait.pause(f"waiting to {step.says}: {error}"):
+        if not wait.pause(f"waiting to {operation.says}: {error}"):
             raise error
         if lost:
             races_lost, may_be_ours = races_lost + 1, False
             vmid = free_vmid(client, cluster.listings, span, races_lost)
 
 
-def _is_the_one(guest: Guest, unborn: Guest) -> bool:
-    return guest.type is unborn.type and (not unborn.name or same_name(guest.name or "", unborn.name))
+def _is_the_one(guest: Guest, new: Guest) -> bool:
+    return guest.type is new.type and (not new.name or same_name(guest.name or "", new.name))

@@ -1,57 +1,37 @@
-"""A plan: the requests to send, the guest that they will produce, and how that differs from now."""
+"""A plan: operations, the guest that they will produce, and how that differs from now."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from .._model.changes import Change, changes_between, merged
 from .._model.guest import Guest
+from .._model.guest_types import natural
+from .._model.harm import Damage, Harm
+from .aspect import Aspect
+from .operation import Effect, Operation
 
-NOW, RESTART = "now", "restart"
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What has to be seen after a request, where the end of its task does not prove it."""
-
-    running: bool | None = None
-    node: str | None = None
-    template: bool = False
-    gone: bool = False
-    volume_size: tuple[str, int] | None = None
+_OUTCOMES = ("power", "template")  # they read best at the end
 
 
 @dataclass(frozen=True)
 class Step:
-    """One request."""
+    """An operation at its place in a plan."""
 
-    says: str  # completes "Could not ..."
-    method: str
-    path: str
-    params: Mapping[str, str | int] = field(default_factory=dict, repr=False)
-    guarded: bool = False  # carries the digest of the read that it was planned on
-    keys: tuple[str, ...] = ()  # the config keys that it writes
-    allocates: str | None = None  # the slot that it fills with a new volume
-    goal: Goal | None = None
-    grace: int = 0  # how long its task may rightly take, on top of wait_timeout
-    makes_guest: bool = False
-    root_only: str | None = None
-    # A step that completes the one before it, and that a new plan could not work out again.
-    # It is sent if the guest then has these values.
-    follows: Mapping[str, str | None] | None = None
+    operation: Operation
+    before: Guest
+    effect: Effect
     stage: str = ""
+    # Set if it completes the step before, and a new plan could not work it out again: it is then sent right after
+    # that one, provided that the guest has these values.
+    completes: Mapping[str, str | None] | None = None
+    aspects: Sequence[Aspect] = ()
 
-    def on(self, node: str) -> Step:
-        """The same request to a guest, wherever that is by now."""
-        return replace(self, path=f"nodes/{node}/{self.path.split('/', 2)[2]}")
-
-
-@dataclass(frozen=True)
-class Change:
-    key: str
-    before: str | None
-    after: str | None
-    effect: str = NOW
+    @cached_property
+    def changes(self) -> list[Change]:
+        return changes_of([self], self.before, self.aspects)
 
 
 @dataclass(frozen=True)
@@ -60,28 +40,62 @@ class Intent:
 
     destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
     boot: tuple[str, ...] | None = None  # the devices that it will boot from, if the run changes that
-    rescues: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
+    keeps: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
     whole: bool = False  # it began with the guest's entire declaration, which could name any volume
     volumes_on: str | None = None  # the node on which it names volumes
+    restarts_early: bool = False  # a migration will restart the guest before its disks and settings have their turn
 
 
 @dataclass(frozen=True)
 class Plan:
-    guest: Guest | None
+    before: Guest | None = None
+    guest: Guest | None = None
     steps: tuple[Step, ...] = ()
     changes: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()
     intent: Intent = field(default_factory=Intent)
-    destroyed: frozenset[str] = frozenset()  # volumes
-    landmark: str = ""  # of the guest, or of the source of its clone
+    fingerprint: str = ""  # of the guest, or of the source of its clone
+
+    @property
+    def harms(self) -> tuple[Harm, ...]:
+        """Each once, though it may take two steps, or be left pending by one and applied by another."""
+        harms: list[Harm] = []
+        for harm in (harm for step in self.steps for harm in step.effect.harms):
+            earlier = next((each for each in harms if each.covers(harm)), None)
+            if earlier is None:
+                harms.append(harm)
+            elif earlier.later and not harm.later:
+                harms[harms.index(earlier)] = replace(earlier, later=False)
+        return tuple(harms)
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [step.operation for step in self.steps]
 
     def next_steps(self) -> list[Step]:
         """The first step and those that cannot be parted from it."""
-        end = next((index for index, step in enumerate(self.steps) if index and step.follows is None), None)
+        end = next((index for index, step in enumerate(self.steps) if index and step.completes is None), None)
         return list(self.steps[:end])
 
 
-def landmark(guest: Guest) -> str:
-    """Two addresses at which the same one is seen lead to one cluster. Empty if the guest has nothing unique."""
-    marks = guest.marks
-    return " ".join([guest.node, str(guest.vmid), guest.config.get("vmgenid", ""), *sorted(marks)]) if marks else ""
+def destroyed_by(steps: Iterable[Step]) -> set[str]:
+    harms = (harm for step in steps for harm in step.effect.harms)
+    return {harm.subject for harm in harms if harm.damage is Damage.DESTROY_VOLUME and not harm.later}
+
+
+def changes_of(steps: Sequence[Step], baseline: Guest, aspects: Iterable[Aspect]) -> list[Change]:
+    """What the steps announce, and how the guest then differs from `baseline`: no side effect can be missed."""
+    announced = merged(step.effect.announced for step in steps)
+    if not steps or steps[-1].effect.gone or not baseline.node:  # it has no node before it is made
+        return announced
+    after = steps[-1].effect.guest
+    waited = {key for step in steps for key in step.effect.waits}
+    named = {change.key for change in announced}
+    derived = [each for each in changes_between(baseline, after, destroyed_by(steps), waited) if each.key not in named]
+    details = [change for change in announced if after.type.is_slot(change.root) and change.root != change.key]
+    return [
+        *(change for change in announced if change not in details and change.key not in _OUTCOMES),
+        *sorted([*derived, *details], key=lambda change: natural(change.root)),
+        *(change for aspect in aspects for change in aspect.changes(baseline, after)),
+        *(change for change in announced if change.key in _OUTCOMES),
+    ]

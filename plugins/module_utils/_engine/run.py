@@ -1,172 +1,220 @@
-"""Find, read, plan, (check mode stops here), apply, verify, report: every module but guest_info."""
+"""One task's work on one guest: find, read, plan, (check mode stops here), apply, verify."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
-from .._ansible.diff import diff_of
 from .._api.guests import BEING_MADE
-from .._api.vmids import free_vmid
-from .._aspects.power.addresses import await_addresses, known_addresses
-from .._model.errors import Refusal
+from .._model.changes import Change
+from .._model.errors import Refusal, listed
 from .._model.guest import Guest
-from .._model.guest_types import VM, GuestType
-from .._model.values import ABSENT
-from .._model.wish import Wish, read_wish
 from .advice import ROOT_LOGIN
 from .apply import Applier
 from .cluster import Cluster
-from .handle import Handle, publish
-from .locate import locate, read_target
+from .comparing import Shown, lacking
+from .declaration import Declaration
+from .handle import Handle
+from .journal import Journal
+from .locate import Target, locate
 from .plan import Plan
-from .planner import STAGES, plan_guest, unborn
-from .requested import requested_changes
+from .planner import guest_to_make, plan_guest
+from .tracking import Tracker
 
 _LARGEST_BODY = 512 * 1024 - 64  # less the digest
 
 
-class Pipeline:
-    """`declaration` has the shape of guest_plan's options, and `whole` is true for that module alone."""
+@dataclass(frozen=True)
+class Mode:
+    check: bool = False
+    plans_only: bool = False  # guest_plan, which never writes, and whose plan later tasks carry out
+    bound: bool = False  # carries out the plan in its handle, or a part of it, and is held to that
+    last: bool = False  # and reports for all the tasks that did
 
-    def __init__(
-        self, guest_type: GuestType | None, declaration: Mapping[str, Any], whole: bool, check_mode: bool
-    ) -> None:
-        self.target = read_target(guest_type, declaration)
-        self._declaration = declaration
-        self._whole = whole
-        self._check_mode = check_mode
-        self._writes = not (check_mode or whole)
+    @property
+    def writes(self) -> bool:
+        return not (self.check or self.plans_only)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    subject: str
+    handle: Handle
+    changed: bool
+    changes: list[Change]
+    pending: list[str]
+    warnings: list[str]
+    results: Mapping[str, Any] = field(default_factory=dict)  # the aspects' own
+
+
+class Run:
+    def __init__(self, target: Target, declaration: Declaration, mode: Mode) -> None:
+        self.target, self.declaration = target, declaration
+        self._mode = mode if target.handle.shown else replace(mode, bound=False)
+        self._earlier = target.handle.journal if self._mode.bound else ()
+        self._journal = Journal()
+        self._shown = target.handle.shown if self._mode.bound else None
+        self._warnings: list[str] = []
         self._applier: Applier | None = None
         self._absent = False
-
-    def run(self, cluster: Cluster, secrets: Collection[str]) -> dict[str, Any]:
-        wish = read_wish(self.target.type, self._declaration, self._whole)
-
-        def find_and_plan() -> tuple[Guest | None, Guest | None, Plan]:
-            found = locate(cluster, self.target, wish, self._check_mode, self._writes)
-            self._absent = found is None
-            guest = found or self._to_be_made(cluster, wish)
-            if guest is None or guest.lock in BEING_MADE:
-                return None, None, self._plan_without_guest(guest, wish)
-            plan = plan_guest(guest, wish, cluster, self.target.handle.intent)
-            return found, guest, self._heed_root_only(plan, cluster.client.is_root)
-
-        found, guest, plan = cluster.following(find_and_plan)
-        if guest is None:
-            return {**self._report(cluster, plan, None, None, secrets), **self._work(plan, wish)}
-        _refuse_oversized(plan)
-        now = plan.guest if self._check_mode else found
-        if self._writes and plan.steps:
-            intent = replace(self.target.handle.intent, volumes_on=plan.intent.volumes_on)
-            planner = partial(plan_guest, wish=wish, facts=cluster, intent=intent)
-            plan, now = self._apply(Applier(cluster, wish, guest, planner), plan)
-        result = {**self._report(cluster, plan, found or plan.guest, now, secrets), **self._work(plan, wish)}
-        if wish.state.wait_for_ip and now:
-            settled = not self._check_mode and (self._writes or not plan.steps)
-            result["addresses"] = (await_addresses if settled else known_addresses)(cluster, now)
-        return result
 
     @property
     def is_missing(self) -> bool:
         """Whether the guest was seen not to exist, and no work on it has begun."""
         return self._absent and self._applier is None
 
-    def progress_made(self) -> tuple[list[str], list[str]]:
-        """The steps done so far, and their warnings."""
-        return ([step.says for step in self._applier.done], self._applier.warnings) if self._applier else ([], [])
+    @property
+    def journal(self) -> Journal:
+        """With what earlier tasks did for the same plan."""
+        return Journal([*self._earlier, *self._journal.entries])
 
-    def _to_be_made(self, cluster: Cluster, wish: Wish) -> Guest | None:
-        target = self.target
-        if not wish.origin or not target.type:
-            return None
-        if wish.origin.vmid_range and not target.vmid and not self._writes:
-            free_vmid(cluster.client, cluster.listings, wish.origin.vmid_range)  # a full range is refused now
-        return unborn(target.type, target.vmid, target.name)
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._warnings, *(self._applier.warnings if self._applier else ())]
 
-    def _plan_without_guest(self, half_made: Guest | None, wish: Wish) -> Plan:
+    @property
+    def changes_made(self) -> list[Change]:
+        return self.journal.changes(self._shown or Shown())
+
+    @property
+    def has_written(self) -> bool:
+        return bool(self._journal.entries)
+
+    def go(self, cluster: Cluster) -> Outcome:
+        found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
+        self._warnings += plan.warnings
+        mode, now, changes = self._mode, plan.guest if self._mode.check else found, list(plan.changes)
+        if guest and mode.writes and plan.steps:
+            now = self._apply(cluster, guest, plan)
+            changes = self._journal.changes(Shown.of(plan) if self.declaration.only else self._shown or Shown())
+        if mode.writes and mode.last:
+            changes = self.changes_made
+        if mode.writes and self._shown and (mode.last or not mode.bound):
+            self._warn_of_unplanned(self._shown, changes)
+        after = plan.guest if mode.plans_only else now
+        results = self._results(cluster, now, settled=not mode.check and (mode.writes or not plan.steps))
+        if after and after.waiting and (mode.last or not mode.bound):
+            self._warnings.append(
+                f"{after}: {listed(after.waiting)} will take effect only after a restart. "
+                "To have that done, set restart: if_pending (guest_restart in the role)."
+            )
+        was = found or plan.guest
+        handle = self._handle(cluster, plan, was, now)
+        subject = f"{handle.type or 'guest'} {self.target.name or (was and was.name) or self.target.vmid}"
+        changed = self.has_written if mode.writes else bool(plan.steps or (guest is None and plan.warnings))
+        return Outcome(plan, subject, handle, changed, changes, after.waiting if after else [], self.warnings, results)
+
+    def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
+        """The guest that was found, the one that was planned for, and the plan."""
+        target, declaration = self.target, self.declaration
+        found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
+        self._absent = found is None
+        # A later task of a plan that finds the guest gone must not make it anew.
+        may_make = declaration.may_make and not (self._shown and self._shown.exists)
+        guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
+        if guest is None or guest.lock in BEING_MADE:
+            return None, None, self._plan_without_guest(guest)
+        plan = plan_guest(guest, declaration, cluster, target.handle.intent)
+        _refuse_oversized(plan)
+        return found, guest, self._heed_root_only(plan, cluster.client.is_root)
+
+    def _plan_without_guest(self, half_made: Guest | None) -> Plan:
+        declaration = self.declaration
         if half_made:
             warning = f"{half_made} is still being made, so these are the requested values, not a plan."
-        elif wish.state.name == ABSENT:
-            return Plan(None)
-        elif self._whole:
+        elif declaration.absent:
+            return Plan()
+        elif self._mode.bound and self._mode.writes:
+            raise Refusal("does not exist: someone has destroyed the guest since the plan was made. Run again.")
+        elif declaration.whole:
             raise Refusal("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
-        elif not self._check_mode:
+        elif not self._mode.check:
             raise Refusal("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
         else:
             warning = (
                 f"{self.target} does not exist yet, so these are the requested values, not a plan. For the real plan, "
                 "register the task that makes it, and pass its result's guest to this task as guest."
             )
-        return Plan(None, changes=requested_changes(self.target.type or VM, wish), warnings=(warning,))
+        wanted = [pair for aspect in declaration.aspects for pair in aspect.requested(declaration).items()]
+        wanted.sort(key=lambda pair: pair[0] == "state")
+        return Plan(changes=tuple(Change(key, None, text) for key, text in wanted if text), warnings=(warning,))
 
     def _heed_root_only(self, plan: Plan, is_root: bool) -> Plan:
-        reasons = "; ".join(dict.fromkeys(step.root_only for step in plan.steps if step.root_only))
-        if is_root or not reasons:
+        reasons = (
+            ""
+            if is_root
+            else "; ".join(filter(None, dict.fromkeys(s.operation.root_only(s.before) for s in plan.steps)))
+        )
+        if not reasons:
             return plan
         message = f"Proxmox lets only root@pam with its password set {reasons}. {ROOT_LOGIN}"
-        if not self._check_mode:
+        if not self._mode.check:
             raise Refusal(f"{message} Nothing was changed.")
         return replace(plan, warnings=(*plan.warnings, f"{self.target}: a real run needs another login. {message}"))
 
-    def _apply(self, applier: Applier, plan: Plan) -> tuple[Plan, Guest | None]:
-        self._applier = applier
-        applier.converge(plan)
-        planned = {change.key for change in plan.changes}
-        added = {change.key: change for change in applier.later_changes if change.key not in planned}
-        plan = replace(plan, changes=(*plan.changes, *added.values()), warnings=(*plan.warnings, *applier.warnings))
-        now = applier.guest
-        return plan, replace(now, stale=plan.guest.stale) if now and plan.guest else now
+    def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
+        intent = replace(self.target.handle.intent, volumes_on=plan.intent.volumes_on)
+        self._applier = applier = Applier(
+            Tracker(cluster, guest, self.declaration.new_name),
+            lambda found: plan_guest(found, self.declaration, cluster, intent),
+            self._shown or Shown.of(plan),
+            self._journal,
+        )
+        try:
+            applier.converge(plan)
+        finally:
+            self._shown = applier.shown
+        return applier.guest
 
-    def _report(
-        self, cluster: Cluster, plan: Plan, was: Guest | None, now: Guest | None, secrets: Collection[str]
-    ) -> dict[str, Any]:
+    def _warn_of_unplanned(self, shown: Shown, changes: list[Change]) -> None:
+        unplanned = lacking((*shown.changes, *shown.effects), changes)
+        if unplanned:
+            self._warnings.append(
+                f"{self.target} changed after the plan was made, so the run also did what the plan did not show: "
+                f"{'; '.join(map(str, unplanned))}."
+            )
+
+    def _results(self, cluster: Cluster, guest: Guest | None, settled: bool) -> dict[str, Any]:
+        declaration = self.declaration
+        parts = (
+            [aspect.results(declaration, cluster, guest, settled) for aspect in declaration.aspects] if guest else []
+        )
+        return {key: value for part in parts for key, value in part.items()}
+
+    def _handle(self, cluster: Cluster, plan: Plan, was: Guest | None, now: Guest | None) -> Handle:
         """`now` is the guest as the next task will meet it, and `was` names one that is gone or not made yet."""
-        target, known = self.target, now or was
-        predicts = self._check_mode and bool(plan.steps or target.handle.predicted or target.handle.predicted_gone)
+        target, mode, known = self.target, self._mode, now or was
+        predicts = mode.check and bool(plan.steps or target.handle.predicted or target.handle.predicted_gone)
         guest_type = known.type if known else target.type
-        handle = Handle(
+        goes_on = mode.bound and not mode.last
+        return Handle(
             guest_type.name if guest_type else None,
             known.vmid if known else target.vmid,
             known.name if now and known else target.name or (known.name if known else None),
             known.node if known else target.node,
             cluster.client.connection.address,
             now.stale if now else (),
+            bool(now and now.started and goes_on),
             plan.intent,
-            now if predicts else None,
+            replace(now, started=False) if now and predicts else None,
             predicted_gone=predicts and now is None,
             by_name=target.handle.by_name or not target.vmid,
             planned_name=plan.guest.name if plan.guest else None,
-            landmark=plan.landmark,
+            fingerprint=plan.fingerprint,
+            shown=Shown.of(plan) if mode.plans_only else self._shown if goes_on else None,
+            journal=tuple(self.journal.entries) if goes_on else (),
         )
-        subject = f"{handle.type or 'guest'} {target.name or (was and was.name) or target.vmid}"
-        after = plan.guest if self._whole else now
-        return {
-            "changed": bool(plan.steps or (known is None and plan.warnings)),
-            "guest": publish(handle, secrets),
-            "changes": [asdict(change) for change in plan.changes],
-            "diff": diff_of(subject, plan.changes),
-            "pending": after.waiting if after else [],
-            "warnings": list(plan.warnings),
-        }
-
-    def _work(self, plan: Plan, wish: Wish) -> dict[str, dict[str, bool]]:
-        """guest_plan's word to the role: booleans under fixed keys, which no masking of secrets can touch."""
-        work = {stage: any(step.stage == stage for step in plan.steps) for stage in STAGES}
-        # The power, what is really pending, and the addresses are known only at the end.
-        watched = wish.state.name in ("started", "stopped") or wish.state.restart or wish.state.wait_for_ip
-        work["state"] = work["state"] or (bool(plan.steps) and watched)
-        return {"work": work} if self._whole else {}
 
 
 def _refuse_oversized(plan: Plan) -> None:
     for step in plan.steps:
-        size = len(urlencode(step.params))
+        params = step.operation.request(step.before).params
+        size = len(urlencode(params))
         if size > _LARGEST_BODY:
-            longest = max(step.params, key=lambda name: len(str(step.params[name])))
+            longest = max(params, key=lambda name: len(str(params[name])))
             raise Refusal(
                 f"one request would have {size // 1024} KiB, and Proxmox takes 512 KiB. "
                 f"Declare fewer or shorter values; the longest is {longest}."

@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from .._api.errors import Missing
 from .._api.guests import BEING_MADE, Invisible, stuck_lock
-from .._aspects.config.settings import Setting
+from .._api.waiting import Wait
 from .._model.errors import Failure
 from .._model.guest import Guest
-from .._model.sizes import show_size
+from .._model.power import HIBERNATION_LOCK, IO_ERROR
 from .cluster import Cluster
-from .plan import Goal
+from .operation import AwaitedOperation
 
 _SETTLE_SECONDS = 15  # for a state that the end of a task should have brought already
 
 
 class Tracker:
-    def __init__(self, cluster: Cluster, guest: Guest, renaming: Setting | None) -> None:
-        self._cluster = cluster
-        self._new_names = {(renaming.text or "").lower()} if renaming else set()
+    def __init__(self, cluster: Cluster, guest: Guest, new_name: str | None = None) -> None:
+        self.cluster = cluster
+        self._new_names = set() if new_name is None else {new_name.lower()}
         self.guest = guest  # as last read
         self.may_go = False  # the plan destroys it
         self.gone = False
@@ -29,13 +29,13 @@ class Tracker:
         if not old.exists or old.vmid is None:
             return old
         try:
-            new = self._cluster.guests.by_vmid(old.vmid, old.type, old.node)
+            new = self.cluster.guests.by_vmid(old.vmid, old.type, old.node)
         except Invisible:
             if not self.may_go:
                 raise
             new = None
         if new and new.type is old.type and (new.name or "").lower() in {(old.name or "").lower(), *self._new_names}:
-            self.guest = replace(new, stale=old.stale)
+            self.guest = replace(new, stale=old.stale, started=old.started)
         elif self.may_go and (new is None or self._is_successor(new)):
             self.gone = True
         elif new:
@@ -51,55 +51,38 @@ class Tracker:
             return True
         return bool(old.marks) and not old.marks & new.marks
 
-    def await_goal(self, goal: Goal | None) -> None:
-        """The end of a task proves little: HA has only taken a request, and some calls return before they act."""
-        if goal is None or goal.volume_size:
-            self.reread()
-            if goal and goal.volume_size:
-                self._verify_size(*goal.volume_size)
-            return
-        waiter = self._cluster.client.waiter
-        slow = goal.template or goal.gone or self._is_ha()
-        wait = waiter.wait(seconds=None if slow else min(waiter.seconds, _SETTLE_SECONDS))
-        while not self.reached(goal):
+    def remember(self, predicted: Guest) -> None:
+        """What Proxmox cannot be asked is taken from the prediction."""
+        self.guest = replace(self.guest, stale=predicted.stale, started=predicted.started)
+
+    def wait_for(self, operation: AwaitedOperation) -> None:
+        waiter = self.cluster.client.waiter
+        wait: Wait | None = None
+        while not self.has_reached(operation):
+            if wait is None:
+                slow = operation.slow or self._is_ha()
+                wait = waiter.wait(seconds=None if slow else min(waiter.seconds, _SETTLE_SECONDS))
             if not wait.pause("waiting for the guest to get there"):
                 guest = self.guest
-                if guest.lock:
+                if guest.lock and guest.lock != HIBERNATION_LOCK:
                     raise stuck_lock(guest.type, guest.vmid, guest.lock, wait.seconds)
-                power = "running" if self._cluster.power(guest).running else "stopped"
+                state = self.cluster.power(guest).state
+                where = "its storage, which may be full" if state == IO_ERROR else "its task history and HA state"
                 raise Failure(
-                    f"Proxmox took the request, but after {wait.seconds:g} s the guest is {power} on {guest.node}. "
-                    "Look at its task history and HA state, and run again."
+                    f"Proxmox took the request, but after {wait.seconds:g} s the guest is {state} on {guest.node}. "
+                    f"Look at {where}, and run again."
                 )
 
-    def reached(self, goal: Goal) -> bool:
-        self._cluster.forget()
-        guest = self.reread()
-        if self.gone or goal.gone:
-            return self.gone
-        if goal.node not in (None, guest.node) or (goal.node and guest.lock == "migrate"):
-            return False
-        if goal.running is None:
-            return guest.template or not goal.template
+    def has_reached(self, operation: AwaitedOperation) -> bool:
+        self.cluster.forget()
+        self.reread()
         try:
-            if self._cluster.power(guest).running != goal.running:
-                return False
-        except Missing:
+            return operation.is_reached(self)
+        except Missing:  # it has just left this node
             return False
-        self.guest = replace(guest, stale=guest.stale if goal.node else ())
-        self.reread()  # pending entries were applied at some moment since the read above
-        return True
 
     def _is_ha(self) -> bool:
         try:
-            return self._cluster.power(self.guest).ha
-        except Missing:  # it has just left this node
+            return self.cluster.power(self.guest).ha
+        except Missing:
             return True
-
-    def _verify_size(self, volume: str, wanted: int) -> None:
-        found = self._cluster.volume_size(self.guest.node, volume)
-        if found is not None and found < wanted:
-            raise Failure(
-                f"Proxmox reported success, but {volume} has {show_size(found)}, not {show_size(wanted)}. "
-                "Look at the storage."
-            )

@@ -2,19 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 
-from .._engine.plan import NOW, RESTART, Change
 from .defaults import field_among
 from .drives import CDROM, CLOUDINIT, DEVICE, Drive
 from .guest import Guest
 from .guest_types import natural
-from .records import Field, Parts, Record
+from .records import Field, Parts, Patch, Record
 from .sizes import show_size
 from .values import HIDDEN, NEW
 
 DESTROYED, DETACHED, REMOVED = "(destroyed)", "(detached)", "(removed)"
-_NOT_SETTINGS = ("lock", "template")
+NOW, RESTART = "now", "restart"
+HIBERNATION_KEYS = ("lock", "vmstate", "runningmachine", "runningcpu", "running-nets-host-mtu")
+_NOT_SETTINGS = ("template", *HIBERNATION_KEYS)
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    before: str | None
+    after: str | None
+    effect: str = NOW
+
+    @property
+    def root(self) -> str:
+        """`net0` for `net0.tag`."""
+        return self.key.partition(".")[0]
+
+    def __str__(self) -> str:
+        before, after = ((text or "unset").partition("\n")[0] for text in (self.before, self.after))
+        return f"{self.key} from {before} to {after}"
+
+
+def same_text(one: str | None, other: str | None) -> bool:
+    """Proxmox ends a container's description with a line break."""
+    return (one or "").rstrip() == (other or "").rstrip()
+
+
+def merged(groups: Iterable[Iterable[Change]]) -> list[Change]:
+    """The net changes of several steps: one that goes on where an earlier one ended joins it."""
+    changes: list[Change] = []
+    for group in groups:
+        earlier = list(changes)
+        for change in group:
+            own = [each for each in earlier if each.key == change.key]
+            if own and (own[-1].before, own[-1].after) == (change.before, change.after):  # was pending, now applied
+                continue
+            if not own or not same_text(own[-1].after, change.before):
+                changes.append(change)
+                continue
+            earlier.remove(own[-1])
+            joined = Change(change.key, own[-1].before, change.after, change.effect)
+            index = changes.index(own[-1])
+            changes[index : index + 1] = [joined] if not same_text(joined.before, joined.after) else []
+    return changes
+
+
+def patch_as_lines(key: str, record: Record, patch: Patch) -> dict[str, str]:
+    return {
+        record.part_key(key, name): record.field(name).kind.show(text) if text else REMOVED
+        for name, text in patch.items()
+    }
 
 
 def changes_between(before: Guest, after: Guest, destroyed: Collection[str], waited: Collection[str]) -> list[Change]:
@@ -22,7 +72,7 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
     if before is after:
         return changes
     for key in sorted({*before.config, *before.pending, *after.config, *after.pending}, key=natural):
-        if key in _NOT_SETTINGS:
+        if key in _NOT_SETTINGS or _entries(before, key) == _entries(after, key):
             continue
         effect = RESTART if key in waited else NOW
         declared = list(_key_changes(before, after, key, False, destroyed, effect))
@@ -30,6 +80,10 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
             declared = _joined(declared, list(_key_changes(before, after, key, True, destroyed, effect)), before, key)
         changes += declared
     return changes
+
+
+def _entries(guest: Guest, key: str) -> tuple[str | None, str | None, bool | None]:
+    return guest.config.get(key), guest.pending.get(key), guest.deletes.get(key)
 
 
 def _joined(declared: list[Change], applied: list[Change], before: Guest, key: str) -> list[Change]:

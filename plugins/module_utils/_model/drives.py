@@ -80,9 +80,11 @@ class Drive:
     def owned_by(self, vmid: int | None) -> bool:
         return self.kind in (DISK, CLOUDINIT) and (self.predicted or (vmid is not None and self.owner == vmid))
 
+    @staticmethod
+    def named(volume: str) -> str:
+        """As people are shown it."""
+        return f"{volume.partition(':')[0]}:{NEW}" if _PREDICTED.search(volume) else volume
+
     def __str__(self) -> str:
-        if self.predicted:
-            name = f"{self.storage}:{NEW}" + (", cloud-init" if self.kind == CLOUDINIT else "")
-        else:
-            name = self.volume
+        name = self.named(self.volume) + (", cloud-init" if self.predicted and self.kind == CLOUDINIT else "")
         return f"{name}, {show_size(self.size)}" if self.size else name

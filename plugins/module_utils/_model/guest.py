@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from .drives import CDROM, CLOUDINIT, Drive
 from .guest_types import GuestType, family, natural
+from .power import Power
 from .records import Parts
 from .special_values import BOOT, HOTPLUG
 from .values import truth
@@ -18,14 +20,6 @@ def windows_version(ostype: str | None) -> int:
     old = {"wxp": 5, "w2k": 5, "w2k3": 5, "w2k8": 6, "wvista": 6}
     match = re.fullmatch(r"win(\d+)", ostype or "")
     return int(match[1]) if match else old.get(ostype or "", 0)
-
-
-@dataclass(frozen=True)
-class Power:
-    running: bool = False
-    paused: bool = False
-    ha: bool = False
-    root_space: int | None = None  # the size of a running container's root file system
 
 
 @dataclass(frozen=True)
@@ -40,8 +34,10 @@ class Guest:
     power: Power | None = None  # read only when it matters
     pool: str | None = None  # likewise; empty for none
     stale: tuple[str, ...] = ()  # cloud-init keys edited since the start, which Proxmox does not list as pending
+    started: bool = False  # by this run
     exists: bool = True
     source: tuple[str, int] | None = None  # node and id to ask instead, while this is a predicted clone or migration
+    around: Mapping[str, Any] = field(default_factory=dict)  # what it has outside its config, as plain data by aspect
 
     @cached_property
     def values(self) -> Mapping[str, str]:
@@ -85,6 +81,24 @@ class Guest:
             return {self.parts("smbios1", in_force=True).get("uuid", "")} - {""}
         nics = [self.parts(key, in_force=True) for key in self.config if family(key) == "net"]
         return {nic[self.type.mac_option] for nic in nics if self.type.mac_option in nic}
+
+    @property
+    def fingerprint(self) -> str:
+        """Two addresses at which the same one is seen lead to one cluster. Empty if the guest has nothing unique."""
+        marks = self.marks
+        return " ".join([self.node, str(self.vmid), self.config.get("vmgenid", ""), *sorted(marks)]) if marks else ""
+
+    def with_around(self, name: str, value: Any) -> Guest:
+        return replace(self, around={**self.around, name: value})
+
+    def with_drive(self, drive: Drive) -> Guest:
+        """For a call that changes a slot directly, never by way of a pending entry."""
+        return replace(self, config={**self.config, drive.slot: self.type.record(drive.slot).print(drive.parts)})
+
+    def renamed_volumes(self, later: Guest) -> dict[str, str]:
+        """The new name by the old one, given that each slot still holds the same data."""
+        pairs = [(drive, later.drive(drive.slot, view)) for view in (False, True) for drive in self.drives(view)]
+        return {old.volume: new.volume for old, new in pairs if new and old.volume != new.volume}
 
     def parts(self, key: str, in_force: bool = False) -> Parts:
         return self.type.record(key).parse((self.config if in_force else self.values).get(key))

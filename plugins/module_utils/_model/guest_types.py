@@ -5,21 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .ct_keys import CT_KEYS
 from .disk_keys import CT_SLOTS, VM_SLOTS
 from .records import UNKNOWN, Field, Record
 from .vm_keys import VM_KEYS
 
+_NO_RECORD = Record({})
 _NUMBERED = re.compile(r"([a-z]+)(0|[1-9][0-9]{0,8})")
 
 
+@lru_cache(maxsize=4096)
 def family(key: str) -> str:
     """`net` for `net3`; a key without a number is its own family."""
     match = _NUMBERED.fullmatch(key)
     return match[1] if match else key
 
 
+@lru_cache(maxsize=4096)
 def natural(key: str) -> tuple[str, int, str]:
     """A sort key that puts scsi2 before scsi10."""
     return family(key), len(key), key
@@ -52,14 +56,20 @@ class GuestType:
     slots: Mapping[str, Field]
 
     def is_slot(self, key: str) -> bool:
-        return row(self.slots, key) is not None
+        return _rows(self, key)[1] is not None
 
     def field(self, key: str) -> Field:
-        return row(self.settings, key) or row(self.slots, key) or UNKNOWN
+        setting, slot = _rows(self, key)
+        return setting or slot or UNKNOWN
 
     def record(self, key: str) -> Record:
         kind = self.field(key).kind
-        return kind if isinstance(kind, Record) else Record({})
+        return kind if isinstance(kind, Record) else _NO_RECORD
+
+
+@lru_cache(maxsize=4096)
+def _rows(guest_type: GuestType, key: str) -> tuple[Field | None, Field | None]:
+    return row(guest_type.settings, key), row(guest_type.slots, key)
 
 
 VM = GuestType("vm", "qemu", "VM", "qm", "name", "macaddr", VM_KEYS, VM_SLOTS)

@@ -11,6 +11,7 @@ from .disk_keys import VOLUME
 from .drives import CDROM, CLOUDINIT, DISK, Drive, predicted_volume
 from .guest import Guest, windows_version
 from .guest_types import VM, family
+from .harm import Damage, Harm
 from .hotplug import ct_takes_live, vm_takes_live
 from .sizes import GIB, read_size, show_size
 from .special_values import BOOT
@@ -19,7 +20,7 @@ from .values import NEW
 
 @dataclass(frozen=True)
 class Write:
-    sets: Mapping[str, str] = field(default_factory=dict)
+    sets: Mapping[str, str] = field(default_factory=dict, repr=False)
     deletes: tuple[str, ...] = ()
     reverts: tuple[str, ...] = ()
     force: bool = False  # destroy what is deleted
@@ -45,6 +46,27 @@ class Prediction:
         attached = {drive.volume for drive in drives if drive and not drive.unused}
         config = {key: text for key, text in self._config.items() if family(key) != "unused" or text not in attached}
         return replace(self._start, config=config, pending=dict(self._pending), deletes=dict(self._deletes))
+
+    @property
+    def harms(self) -> list[Harm]:
+        """To each volume that has left its slot, or is now due to at the next stop or start."""
+        start, end = self._start, self.guest
+        harms = [Harm.to_volume(Damage.DESTROY_VOLUME, drive, start) for drive in self.destroyed]
+        destroyed = {drive.volume for drive in self.destroyed}
+        in_force, wanted, was_wanted = (
+            {drive.volume for drive in drives if not drive.unused}
+            for drives in (end.drives(in_force=True), end.drives(), start.drives())
+        )
+        for drive in start.drives(in_force=True):
+            if drive.unused or drive.kind == CDROM or drive.volume in destroyed | wanted:
+                continue
+            doomed = drive.owned_by(start.vmid) and bool(end.deletes.get(drive.slot) or drive.kind == CLOUDINIT)
+            if drive.volume not in in_force:
+                harms.append(Harm.to_volume(Damage.DETACH_VOLUME, drive, start))
+            elif drive.volume in was_wanted or end.deletes.get(drive.slot) != start.deletes.get(drive.slot):
+                damage = Damage.DESTROY_VOLUME if doomed else Damage.DETACH_VOLUME
+                harms.append(Harm.to_volume(damage, drive, start, later=True))
+        return harms
 
     def write_vm(self, write: Write, running: bool) -> None:
         sets = {

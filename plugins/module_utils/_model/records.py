@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Callable, Optional
 
 from .errors import Refusal, about, listed, suggestion
-from .values import ABSENT, Joined, Kind, Mac, excerpt, is_blank, spellings
+from .values import ABSENT, Joined, Kind, Mac, Number, excerpt, is_blank, spellings
 
 Parts = dict[str, str]
 Patch = dict[str, Optional[str]]  # None removes the sub-option
@@ -87,7 +88,7 @@ class Record(Kind):
         """The sub-options that one `name=value` stands for."""
         return {self.aliases.get(name, name): value}
 
-    def _pairs(self, text: str) -> list[tuple[str, str]]:
+    def pairs(self, text: str) -> list[tuple[str, str]]:
         pieces = [piece.partition("=") for piece in text.split(",") if piece.strip()]
         return [
             (name.strip(), value.strip()) if equals else (self.bare or name.strip(), name.strip() if self.bare else "")
@@ -95,9 +96,7 @@ class Record(Kind):
         ]
 
     def parse(self, text: str | None) -> Parts:
-        return {
-            name: str(value) for pair in self._pairs(text or "") for name, value in self.named(*pair).items() if value
-        }
+        return dict(_parsed(self, text)) if text else {}
 
     def print(self, parts: Parts) -> str:
         """In the server's own order: the bare value, the required sub-options, the rest by name."""
@@ -121,7 +120,9 @@ class Record(Kind):
                 if name not in self.fields and not lenient:
                     raise Refusal(self.unknown(name))
                 with about(name):
-                    patch[name] = self._read_part(UNKNOWN if lenient else self.field(name), value)
+                    # Only words can be newer than we are; numbers are reckoned with.
+                    as_text = lenient and not isinstance(self.field(name).kind, Number)
+                    patch[name] = self._read_part(UNKNOWN if as_text else self.field(name), value)
         return patch
 
     def _given_pairs(self, given: object) -> list[tuple[str, object]]:
@@ -131,7 +132,7 @@ class Record(Kind):
             given = ",".join(str(entry) for entry in given)
         if self.bare and not isinstance(given, str):
             return [(self.bare, given)]
-        pairs = self._pairs(Kind().read(given))
+        pairs = self.pairs(Kind().read(given))
         for name, value in pairs:
             if not value:
                 raise Refusal(f"{name!r} has no value. Write name=value, or a mapping of {listed(self.fields)}.")
@@ -187,3 +188,9 @@ class Record(Kind):
         parts = self.parse(text)
         known = {name: self.fields[name].kind.plain(value) for name, value in parts.items() if name in self.fields}
         return known[self.bare] if self.bare and self.printed_bare and list(parts) == [self.bare] else known
+
+
+@lru_cache(maxsize=1024)
+def _parsed(record: Record, text: str) -> Parts:
+    """Planning reads the same few values over and over."""
+    return {name: str(value) for pair in record.pairs(text) for name, value in record.named(*pair).items() if value}

@@ -170,6 +170,13 @@ class CpuType(Choice):
             ) from None
 
 
+def read_password(name: str, given: str | None, shortest: int) -> str | None:
+    password = (given or "").rstrip("\r\n")  # as a file or a YAML block leaves it
+    if password and (len(password) < shortest or len(password) > 1024 or re.search(r"[\r\n\0]", password)):
+        raise Refusal(f"{name}: must be one line of {shortest} to 1024 characters.")
+    return password or None
+
+
 BOOT = Boot()
 HOTPLUG = Hotplug()
 SSH_KEYS = SshKeys()

@@ -294,4 +294,6 @@ VOLUME_ID = Text("a volume such as local:iso/install.iso", r"[a-zA-Z][\w.-]*[a-z
 CONFIG_ID = Text("a name of letters, digits, hyphens and underscores", r"[a-zA-Z][\w-]+")
 PATH = Text("an absolute path without . or .. parts", r"(?!.*/\.\.?(/|$))/[^,]*")
 RANGE = Text("a number or a range such as 2-5", r"\d+(-\d+)?")
+NODE = Text("a node name", r"[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?")
+POOL = Text("a pool name", r"[\w.-]+(/[\w.-]+){0,2}")
 VMID = Whole(100, 999_999_999)

@@ -63,10 +63,10 @@ argument_specs:
         description: Whether disks that are not declared are detached; by default V(false).
       guest_state:
         type: str
-        description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(template) or V(absent).
+        description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(paused), V(hibernated), V(template) or V(absent).
       guest_restart:
         type: str
-        description: V(never), the default, or V(if_pending) to restart a guest when a change needs that.
+        description: V(never), the default, V(if_pending) to restart a guest when a change needs that, or V(always).
       guest_shutdown_timeout:
         type: raw
         description: Seconds that the guest gets to shut down; by default 180, or more if its C(startup) says so.

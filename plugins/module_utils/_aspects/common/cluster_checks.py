@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._engine.facts import Facts
+from ..._engine.cluster import Cluster
 from ..._model.errors import Refusal, listed, suggestion
 from ..._model.guest_types import VM, GuestType
 from ..._model.records import Field
@@ -10,9 +10,9 @@ from ..._model.storages import Storage
 
 
 def require_storage(
-    facts: Facts, node: str, name: str, content: str, image_format: str | None = None
+    cluster: Cluster, node: str, name: str, content: str, image_format: str | None = None
 ) -> Storage | None:
-    storages = facts.storages(node)
+    storages = cluster.storages(node)
     if not storages:
         return None
     storage = storages.get(name)
@@ -33,22 +33,22 @@ def volume_content(guest_type: GuestType) -> str:
     return "images" if guest_type is VM else "rootdir"
 
 
-def require_node(facts: Facts, node: str) -> None:
-    nodes = facts.nodes()
+def require_node(cluster: Cluster, node: str) -> None:
+    nodes = cluster.nodes()
     if node not in nodes:
         raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(nodes))}.")
     if not nodes[node]:
         raise Refusal(f"node: {node} is offline. Bring it back, or name another node.")
 
 
-def require_pool(facts: Facts, pool: str) -> None:
-    pools = facts.pools()
+def require_pool(cluster: Cluster, pool: str) -> None:
+    pools = cluster.pools()
     if pools and pool not in pools:
         raise Refusal(f"pool: there is no pool {pool!r} that this login can see, only {listed(sorted(pools))}.")
 
 
-def require_bridge(facts: Facts, node: str, bridge: str) -> None:
-    bridges = facts.bridges(node)
+def require_bridge(cluster: Cluster, node: str, bridge: str) -> None:
+    bridges = cluster.bridges(node)
     if bridges and bridge not in bridges:
         raise Refusal(
             f"{node} has no bridge {bridge!r} that this login can see, only {listed(sorted(bridges))}."
@@ -56,8 +56,8 @@ def require_bridge(facts: Facts, node: str, bridge: str) -> None:
         )
 
 
-def require_release(facts: Facts, name: str, field: Field) -> None:
-    if field.since and facts.release() < field.since:
-        raise Refusal(f"{name} needs Proxmox VE {field.since}, and this server's release is {facts.release()}.")
-    if field.until and facts.release() > field.until:
-        raise Refusal(f"{name} ended with Proxmox VE {field.until}, and this server's release is {facts.release()}.")
+def require_release(cluster: Cluster, name: str, field: Field) -> None:
+    if field.since and cluster.release() < field.since:
+        raise Refusal(f"{name} needs Proxmox VE {field.since}, and this server's release is {cluster.release()}.")
+    if field.until and cluster.release() > field.until:
+        raise Refusal(f"{name} ended with Proxmox VE {field.until}, and this server's release is {cluster.release()}.")

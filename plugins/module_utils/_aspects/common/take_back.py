@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from dataclasses import replace
 
-from ..._api.client import Client
-from ..._api.errors import PASSING
-from ..._api.tasks import carry_out
+from ..._api.errors import PASSING, Unsure
+from ..._api.tasks import Request, carry_out
 from ..._api.waiting import RETRY
-from ..._engine.plan import Step
+from ..._engine.journal import Journal
+from ..._engine.tracking import Tracker
 from ..._model.drives import Drive
 from ..._model.guest import Guest
+from ..._model.prediction import Write
 
+_SAYS = "take back what the failed write left pending"
 _SIDE_EFFECTS = ("boot", "bootdisk", "machine")
 _ROUNDS = 4  # taking back a CD-ROM edits the boot order again, and a new disk is left unused
 
 
-def take_back(client: Client, step: Step, before: Guest, reread: Callable[[], Guest]) -> None:
-    guest = reread()
-    made = guest.drive(step.allocates) if step.allocates and step.allocates in guest.pending else None
+def take_back(tracker: Tracker, failed: Request, write: Write, before: Guest, journal: Journal) -> None:
+    client, guest = tracker.cluster.client, tracker.reread()
+    made = next((guest.drive(key) for key in write.stored if guest.type.is_slot(key) and key in guest.pending), None)
     wait, rounds = client.waiter.wait(RETRY), 0
-    while rounds < _ROUNDS and (params := _restoring(guest, before, step.keys) or _freeing(guest, made)):
+    while rounds < _ROUNDS and (params := _restoring(guest, before, write.keys) or _freeing(guest, made)):
         try:
-            carry_out(client, step.method, step.path, {**params, "digest": guest.digest}, "take back a failed change")
+            carry_out(client, replace(failed, params={**params, "digest": guest.digest}), _SAYS)
+            if not rounds:
+                journal.record(_SAYS)
             rounds += 1
         except PASSING as error:
-            if not wait.pause(f"waiting to take back a failed change: {error}"):
+            if isinstance(error, Unsure) and not rounds:
+                journal.record(_SAYS, answered=False)
+            if not wait.pause(f"waiting to {_SAYS}: {error}"):
                 raise
-        guest = reread()
+        guest = tracker.reread()
 
 
 def _restoring(guest: Guest, before: Guest, keys: tuple[str, ...]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Plans the cloud-init password, which is never sent twice: that would make the VM a new cloud-init instance."""
+"""Compares the cloud-init password, which is never sent twice: that would make the VM a new cloud-init instance."""
 
 from __future__ import annotations
 
@@ -6,26 +6,23 @@ import re
 
 from ..._engine.draft import Draft
 from ..._model.errors import Refusal
-from ..._model.prediction import Write
 from ..._model.values import NEW
 
 _KEPT_AS_HASH = re.compile(r"\$([156]|2[ay])(\$.+){2}")
 _HASHED_AGAIN = re.compile(r"\$(y|gy|7|2b|argon2\w*)(\$.+){2}")
 
 
-def plan_password(draft: Draft, password: str) -> None:
+def is_password_due(draft: Draft, password: str) -> bool:
     if _HASHED_AGAIN.match(password):
         raise Refusal(
             "cipassword: Proxmox does not know this kind of hash and would hash it again. "
             "Give the plain password, or a SHA-512 hash ($6$)."
         )
-    if "cipassword" in draft.guest.values and _is_set(draft, password):
-        return
-    draft.write(Write({"cipassword": password}, stored={"cipassword": NEW}))
+    return "cipassword" not in draft.guest.values or not _is_set(draft, password)
 
 
 def _is_set(draft: Draft, password: str) -> bool:
-    stored = draft.facts.stored_password(draft.guest) if draft.guest.values["cipassword"] != NEW else None
+    stored = draft.cluster.stored_password(draft.guest) if draft.guest.values["cipassword"] != NEW else None
     if stored is None:
         draft.warnings.append(
             f"cipassword of {draft.guest} was left as it is: Proxmox does not show its hash to this login. "

@@ -7,39 +7,71 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Step
 from ..._model.defaults import field_among
+from ..._model.drives import DISK
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest, windows_version
 from ..._model.guest_types import CT, VM, family
-from ..._model.hotplug import CLOUDINIT_KEYS
+from ..._model.hotplug import ct_takes_live
 from ..._model.prediction import Write
 from ..._model.special_values import BOOT
 from ..._model.values import NEW
 from ..common.cluster_checks import require_bridge, require_release
-from .password import plan_password
+from ..common.writing import add_write, plugs_devices
+from .operations import ChangeSettings, RegenerateCloudInit
+from .password import is_password_due
 from .settings import Setting
+from .wish import Config
 
 _SMALLEST_HOTPLUG_MEMORY = 1024
 
 
-def plan_config(draft: Draft, settings: Iterable[Setting], cipassword: str | None = None) -> None:
-    settings = list(settings)
-    first_step = len(draft.steps)
+def plan_unprotect(draft: Draft) -> None:
+    protection = draft.wish(Config).setting("protection")
+    if protection and protection.text != "1":
+        _plan_settings(draft, [protection])
+
+
+def plan_settings_before_restart(draft: Draft) -> None:
+    """Those that would wait for a second restart if they were written after the migration's."""
+    if draft.intent.restarts_early and draft.running:
+        guest, settings = draft.guest, draft.wish(Config).settings
+        plugs = plugs_devices(draft, [setting.key for setting in settings])
+        waiting = []
+        for setting in settings:
+            with about(setting.key):
+                if not ct_takes_live(guest, setting.key, setting.applied_to(guest.values.get(setting.key)), plugs):
+                    waiting.append(setting)
+        _plan_settings(draft, waiting)
+
+
+def plan_config(draft: Draft) -> None:
+    config, first_step = draft.wish(Config), len(draft.steps)
+    settings = config.settings
     _plan_settings(draft, [setting for setting in settings if setting.key != "boot"])
-    if any("ostype" in step.keys for step in draft.steps[first_step:]):  # the server may have pinned the machine
+    if any("ostype" in step.operation.keys for step in draft.steps[first_step:]):  # it may have pinned the machine
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
-    if cipassword:  # in a request of its own, since how it is stored depends on the ostype in force
-        plan_password(draft, cipassword)
-    edited = [key for step in draft.steps[first_step:] for key in step.keys if family(key) in CLOUDINIT_KEYS]
-    if edited and draft.guest.type is VM:
-        _regenerate_cloudinit(draft, edited)
-    for setting in settings:
-        if setting.key == "boot":
-            with about("boot"):
-                _plan_boot(
-                    draft, setting, bootdisk_named=any(each.key == "bootdisk" and each.text for each in settings)
-                )
+    if config.cipassword and is_password_due(draft, config.cipassword):
+        # In a request of its own, since how it is stored depends on the ostype in force.
+        _write(draft, Write({"cipassword": config.cipassword}, stored={"cipassword": NEW}))
+    boot, bootdisk = config.setting("boot"), config.setting("bootdisk")
+    if boot:
+        with about("boot"):
+            _plan_boot(draft, boot, bootdisk_named=bool(bootdisk and bootdisk.text))
+    if draft.declaration.whole and draft.steps:
+        _warn_if_unbootable(draft)
+
+
+def _write(draft: Draft, write: Write) -> None:
+    operation = ChangeSettings(write)
+    add_write(draft, operation)
+    guest, edited = draft.guest, operation.cloudinit_keys(draft.guest)
+    if edited and draft.running and guest.cloudinit(in_force=True):
+        draft.add(RegenerateCloudInit(), completes=())
+    elif draft.declaration.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
+        draft.warnings.append(
+            f"{listed(edited)} will not reach {guest}, which has no cloud-init drive. Add cloudinit: {{}} to its disks."
+        )
 
 
 def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
@@ -70,7 +102,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
         if "ostype" in (*sets, *reverts) and "machine" in guest.deletes and "machine" not in (*sets, *reverts):
             deletes.append("machine")  # else the server would bring it back while looking for one to pin
         stored = {key: _stored(draft, key, text) for key, text in sets.items()}
-        draft.write(Write(sets, tuple(deletes), tuple(reverts), stored=stored))
+        _write(draft, Write(sets, tuple(deletes), tuple(reverts), stored=stored))
         if guest.type is VM:
             _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
         else:
@@ -82,13 +114,13 @@ def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | 
     if field.same(wanted, found):
         return True
     if key == "tags" and wanted and found:
-        return field.same(wanted.lower(), found.lower()) and not draft.facts.tags_keep_case()
+        return field.same(wanted.lower(), found.lower()) and not draft.cluster.tags_keep_case()
     if key == "vmgenid":
         return wanted == "1" and field.meaning(found) is not None
     if key == "machine" and found and windows_version(ostype):  # Proxmox pins the version for Windows
         unpinned = re.sub(r"pc-q35-[^,]+", "q35", re.sub(r"pc-i440fx-[^,]+", "pc", found))
         return setting.patch is not None and field.same(setting.applied_to(unpinned), unpinned)
-    if key == "env" and not found and not draft.facts.may(draft.guest, "VM.Config.Options"):
+    if key == "env" and not found and not draft.cluster.may(draft.guest, "VM.Config.Options"):
         draft.warnings.append("env was not compared: Proxmox hides it from a login without VM.Config.Options.")
         return True
     return False
@@ -103,13 +135,13 @@ def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
         if field.required:
             raise Refusal(f"a {guest.type.noun} cannot be without it. Give a value, or leave the key out.")
         return
-    require_release(draft.facts, "it", field)
+    require_release(draft.cluster, "it", field)
     record, found_parts = guest.type.record(key), guest.parts(key)
     for name, text in record.parse(wanted).items() if setting.patch else ():
         if text != found_parts.get(name):
-            require_release(draft.facts, name, record.field(name))
+            require_release(draft.cluster, name, record.field(name))
             if name == "bridge":
-                require_bridge(draft.facts, guest.node, text)
+                require_bridge(draft.cluster, guest.node, text)
     if key == "smbios1" and len(wanted) > 512:
         raise Refusal(f"is {len(wanted)} characters long, and Proxmox takes 512. Shorten it.")
 
@@ -147,23 +179,19 @@ def _stored(draft: Draft, key: str, text: str) -> str:
     if family(key) == "net":
         made = {guest_type.mac_option: NEW, **({"type": "veth"} if guest_type is CT else {})}
         return guest_type.record(key).print({**made, **guest_type.record(key).parse(text)})
-    if key == "tags" and text != text.lower() and not draft.facts.tags_keep_case():
+    if key == "tags" and text != text.lower() and not draft.cluster.tags_keep_case():
         return ";".join(dict.fromkeys(text.lower().split(";")))
     if key == "cpuunits":
         return guest_type.field(key).kind.show(text)
     return NEW if (key, text) == ("vmgenid", "1") else text
 
 
-def _regenerate_cloudinit(draft: Draft, edited: list[str]) -> None:
+def _warn_if_unbootable(draft: Draft) -> None:
     guest = draft.guest
-    if draft.running and guest.cloudinit(in_force=True):
-        draft.add(Step("regenerate the cloud-init drive", "PUT", f"{guest.path}/cloudinit", follows={}))
-        draft.become(stale=tuple(sorted({*guest.stale, *edited})))
-        draft.waited.update(edited)
-    elif draft.wish.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
-        draft.warnings.append(
-            f"{listed(edited)} will not reach {guest}, which has no cloud-init drive. Add cloudinit: {{}} to its disks."
-        )
+    if guest.type is VM and guest.config.get("boot") == "" and "boot" not in guest.values:
+        disks = [drive.slot for drive in guest.drives() if drive.kind == DISK and drive.size and not drive.unused]
+        if disks:
+            draft.warnings.append(f"{guest} has no boot order. Declare one in its config, such as boot: [{disks[0]}].")
 
 
 def _plan_boot(draft: Draft, setting: Setting, bootdisk_named: bool) -> None:
@@ -176,11 +204,11 @@ def _plan_boot(draft: Draft, setting: Setting, bootdisk_named: bool) -> None:
             present = [key for key in guest.values if re.fullmatch(r"(ide|sata|scsi|virtio|net|usb|hostpci)\d+", key)]
             raise Refusal(f"{device} will not exist. Declare it, or choose from: {listed(sorted(present))}.")
     if "boot" in guest.waiting and _boots_as(guest, wanted, in_force=True):
-        draft.write(Write(reverts=("boot", "bootdisk") if "bootdisk" in guest.deletes else ("boot",)))
+        _write(draft, Write(reverts=("boot", "bootdisk") if "bootdisk" in guest.deletes else ("boot",)))
     elif listed_devices and bootdisk_named:
         raise Refusal("a list of devices replaces bootdisk, which is declared too. Leave bootdisk out.")
     else:
-        draft.write(Write({"boot": wanted}) if wanted else Write(deletes=("boot",)))
+        _write(draft, Write({"boot": wanted}) if wanted else Write(deletes=("boot",)))
 
 
 def _boots_as(guest: Guest, wanted: str | None, in_force: bool) -> bool:

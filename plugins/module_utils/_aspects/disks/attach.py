@@ -10,6 +10,7 @@ from ..._model.guest_types import CT
 from ..._model.hotplug import plugs_drive
 from ..._model.prediction import Write
 from ..._model.sizes import MIB, round_up
+from ..common.writing import add_write
 from .guards import (
     STOP_FIRST,
     checked_options,
@@ -17,6 +18,7 @@ from .guards import (
     refuse_if_protected,
     refuse_protected_container,
 )
+from .operations import AttachVolume, ChangeSlot, UnplugToChangeSlot
 from .size import fits
 from .wish import DiskEntry
 
@@ -56,14 +58,14 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
     size = source.parts.get("size") or _size_of_unused(draft, source, entry.size)
     text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
     if source.unused:
-        draft.write(Write({slot: text}), f"attach {source.volume} as {slot}")
+        add_write(draft, AttachVolume(Write({slot: text}), slot, source.volume))
     else:
         _change_slot(draft, source.slot, slot, text)
 
 
 def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | None:
     """It has no label, and a read-only login cannot ask the storage, so every plan shows the size declared."""
-    size = draft.facts.volume_size(draft.guest.node, drive.volume) if wanted else None
+    size = draft.cluster.volume_size(draft.guest.node, drive.volume) if wanted else None
     return str(round_up(wanted, MIB)) if size and wanted and fits(size, wanted) else None
 
 
@@ -75,10 +77,10 @@ def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:
         raise Refusal(f"{old} cannot be unplugged while the {guest.type.noun} is running. {STOP_FIRST}")
     if draft.running and plugs_drive(guest, old):
         # Two requests, so that a refused unplug cannot leave the volume plugged in twice.
-        draft.write(Write(deletes=(old,)), f"detach {old} to give its volume the slot {new}")
+        add_write(draft, UnplugToChangeSlot(Write(deletes=(old,)), old, new))
         # An unused volume has no options, so an error here is the last place that has them.
-        draft.write(Write({new: text}), f"attach {new} as {text}", follows=(old,))
+        add_write(draft, AttachVolume(Write({new: text}), new, text), completes=(old,))
     else:
         bootdisk = {"bootdisk": new} if guest.values.get("bootdisk") == old else {}
         write = Write({new: text, **bootdisk}, deletes=(old,))
-        draft.write(write, f"move the volume of {old} to {new}", renamed={old: new})
+        add_write(draft, ChangeSlot(write, old, new), renamed={old: new})

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Step
 from ..._model.disk_keys import VOLUME
-from ..._model.drives import CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
+from ..._model.drives import DEVICE, DISK, Drive
 from ..._model.errors import Refusal
 from ..._model.guest_types import CT, VM, family
 from ..._model.prediction import Write
@@ -13,6 +12,7 @@ from ..._model.records import Parts, Record
 from ..._model.sizes import show_size
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
+from ..common.writing import add_write
 from .fill import medium
 from .guards import (
     STOP_FIRST,
@@ -21,6 +21,7 @@ from .guards import (
     refuse_if_shared,
     refuse_protected_container,
 )
+from .operations import ChangeDrive, MoveVolume, RevertPendingDrive
 from .size import grow, put_in_force
 from .wish import DiskEntry
 
@@ -52,22 +53,15 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
         return
     guest, slot = draft.guest, drive.slot
     target = storage or drive.storage or ""
-    known = require_storage(draft.facts, guest.node, target, volume_content(guest.type), image_format)
+    known = require_storage(draft.cluster, guest.node, target, volume_content(guest.type), image_format)
     if (guest.type is CT or slot == "tpmstate0") and draft.running:
         raise Refusal(f"cannot be moved while the {guest.type.noun} is running. {STOP_FIRST}")
     if not drive.owned_by(guest.vmid):
         raise Refusal(f"{drive.volume} belongs to another guest, and a move would remove it there. Leave storage out.")
     refuse_if_shared(draft, drive)
     drive = put_in_force(draft, drive, "moved", whole=True)
-    call, slot_name = ("move_disk", "disk") if guest.type is VM else ("move_volume", "volume")
-    params: dict[str, str | int] = {slot_name: slot, "storage": target, "delete": 1}
-    params.update({"format": image_format} if image_format else {})
-    draft.add(Step(f"move {slot} to {target}", "POST", f"{guest.path}/{call}", params, guarded=True))
     made_format = known.format_for(image_format or drive.format) if known else image_format
-    moved = {name: text for name, text in drive.parts.items() if name != "format"}
-    draft.put(
-        Drive(slot, {**moved, VOLUME: predicted_volume(target, f"{slot}moved", made_format, drive.kind == CLOUDINIT)})
-    )
+    draft.add(MoveVolume(drive, slot, target, image_format, made_format))
 
 
 def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
@@ -80,7 +74,7 @@ def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     record = guest.type.record(slot)
     wanted = _wanted(record, entry, drive)
     if _same(record, wanted, in_force) and not _same(record, wanted, drive):
-        draft.write(Write(reverts=(slot,)), f"take back the pending change of {slot}")
+        add_write(draft, RevertPendingDrive(Write(reverts=(slot,)), slot))
 
 
 def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
@@ -100,7 +94,8 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     in_force = guest.drive(slot, in_force=True)
     if guest.type is VM and in_force and in_force.kind in (DISK, DEVICE) and in_force.volume != wanted.volume:
         _refuse_live_swap(draft, slot)  # also one that is pending: every write of the slot tries it again
-    draft.write(Write({slot: record.print(checked_options(draft, slot, drive.parts, parts))}))
+    text = record.print(checked_options(draft, slot, drive.parts, parts))
+    add_write(draft, ChangeDrive(Write({slot: text}), slot))
 
 
 def _wanted(record: Record, entry: DiskEntry, drive: Drive) -> Drive:

@@ -8,8 +8,10 @@ from ..._model.errors import Refusal
 from ..._model.hotplug import plugs_drive
 from ..._model.prediction import Write
 from ..common.cluster_checks import require_storage
+from ..common.writing import add_write
 from .change import move
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected
+from .operations import AddCloudInitDrive, RemoveCloudInitDrive
 from .wish import CloudinitEntry
 
 _IDE_BY_PREFERENCE = ("ide2", "ide0", "ide1", "ide3")  # a q35 machine is happiest with the first two
@@ -35,7 +37,7 @@ def plan_existing_cloudinit(draft: Draft, entry: CloudinitEntry) -> None:
         if drive.slot in guest.config and not plugs_drive(guest, drive.slot) and draft.running:
             raise Refusal(f"cannot leave {drive.slot} while the VM is running. {STOP_FIRST}")
         _remove(draft, drive)  # a VM may have only one, so there is no moving it in one request
-        _add(draft, entry.slot or "", entry.storage or drive.storage or "", follows=(drive.slot,))
+        _add(draft, entry.slot or "", entry.storage or drive.storage or "", completes=(drive.slot,))
 
 
 def plan_missing_cloudinit(draft: Draft, entry: CloudinitEntry, declared: set[str]) -> None:
@@ -58,14 +60,14 @@ def plan_missing_cloudinit(draft: Draft, entry: CloudinitEntry, declared: set[st
 def _remove(draft: Draft, drive: Drive) -> None:
     refuse_if_protected(draft, "remove a drive")
     refuse_boot_disk_unplug(draft, drive.slot)
-    draft.write(Write(deletes=(drive.slot,)), f"remove the cloud-init drive from {drive.slot}")
+    add_write(draft, RemoveCloudInitDrive(Write(deletes=(drive.slot,)), drive.slot))
 
 
-def _add(draft: Draft, slot: str, storage: str, follows: tuple[str, ...] | None = None) -> None:
+def _add(draft: Draft, slot: str, storage: str, completes: tuple[str, ...] | None = None) -> None:
     occupant = draft.guest.occupant(slot)
     if occupant:
         raise Refusal(f"{slot} holds a {occupant.kind} ({occupant}), which is never overwritten. Use another slot.")
-    known = require_storage(draft.facts, draft.guest.node, storage, "images")
+    known = require_storage(draft.cluster, draft.guest.node, storage, "images")
     made = predicted_volume(storage, slot, "qcow2" if known and known.holds_files else None, cloudinit=True)
     write = Write({slot: f"{storage}:cloudinit"}, stored={slot: f"{made},media=cdrom"})
-    draft.write(write, f"add the cloud-init drive as {slot}", follows)
+    add_write(draft, AddCloudInitDrive(write, slot), completes)

@@ -14,7 +14,10 @@ from ..._model.sizes import MIB, in_gibibytes, round_up, show_size
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
 from ..common.files import provide_file
+from ..common.writing import add_write
+from ..config.wish import Config
 from .guards import checked_options, refuse_protected_container
+from .operations import AddDrive, AllocateVolume, ImportVolume
 from .size import grow
 from .wish import DiskEntry
 
@@ -28,14 +31,14 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     if entry.iso or entry.path:
         parts = checked_options(draft, entry.slot, {}, {**options, **medium(draft, entry)})
         refuse_protected_container(draft)
-        draft.write(Write({entry.slot: record.print(parts)}), f"add {entry.slot}")
+        add_write(draft, AddDrive(Write({entry.slot: record.print(parts)}), entry.slot))
         return
     storage = _storage_of(draft, entry)
     options = checked_options(draft, entry.slot, {}, options)
     refuse_protected_container(draft)
     _check_firmware(draft, entry, options)
-    known = require_storage(draft.facts, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
-    if entry.format and entry.slot == "tpmstate0" and draft.facts.release() < 9 and entry.format != "raw":
+    known = require_storage(draft.cluster, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
+    if entry.format and entry.slot == "tpmstate0" and draft.cluster.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
     # An image keeps its format where the storage has it.
     source = entry.import_from or ""
@@ -49,9 +52,11 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     write = Write(
         {entry.slot: record.print({**options, **sent})}, stored={entry.slot: record.print({**options, **made})}
     )
-    draft.write(write, f"{'import' if entry.import_from else 'allocate'} {entry.slot} on {storage}")
     if entry.import_from:
+        add_write(draft, ImportVolume(write, entry.slot, storage, entry.import_from))
         grow(draft, entry, Drive(entry.slot, made))
+    else:
+        add_write(draft, AllocateVolume(write, entry.slot, storage))
 
 
 def medium(draft: Draft, entry: DiskEntry) -> Parts:
@@ -59,7 +64,7 @@ def medium(draft: Draft, entry: DiskEntry) -> Parts:
     if not entry.iso:
         return {VOLUME: entry.path or ""}
     if ":" in entry.iso:
-        provide_file(draft, entry.iso, "iso", entry.download)
+        provide_file(draft, draft.guest.node, entry.iso, "iso", entry.download)
     return {VOLUME: entry.iso, "media": "cdrom"}
 
 
@@ -71,7 +76,7 @@ def _check_firmware(draft: Draft, entry: DiskEntry, options: Parts) -> None:
     elif entry.slot == "efidisk0":
         if truth(options.get("pre-enrolled-keys")) and entry.options.get("ms-cert") not in (None, "2023k"):
             raise Refusal("ms-cert: Proxmox chooses it for a new volume with pre-enrolled-keys. Leave it out.")
-        arch = draft.wish.setting("arch")
+        arch = draft.wish(Config).setting("arch")
         if arch and not arch.field.same(arch.text, draft.guest.values.get("arch")) and arch.text != "x86_64":
             raise Refusal("would be made for the VM's present arch. Apply arch in a run without this entry first.")
 
@@ -93,8 +98,8 @@ def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int |
     source = entry.import_from
     if source:
         if _FILE.fullmatch(source.partition(":")[2]) or entry.download:
-            provide_file(draft, source, "import", entry.download)
-        size = None if source.startswith("/") else draft.facts.volume_size(draft.guest.node, source)
+            provide_file(draft, draft.guest.node, source, "import", entry.download)
+        size = None if source.startswith("/") else draft.cluster.volume_size(draft.guest.node, source)
         return {VOLUME: f"{storage}:0", "import-from": source}, size
     if entry.slot in FIRMWARE_SLOTS or not entry.size:
         return {VOLUME: f"{storage}:1"}, None  # Proxmox chooses their size

@@ -44,5 +44,5 @@ def checked_options(draft: Draft, slot: str, found: Parts, wanted: Parts) -> Par
     record = draft.guest.type.record(slot)
     for name, text in wanted.items():
         if text != found.get(name):
-            require_release(draft.facts, name, record.field(name))
+            require_release(draft.cluster, name, record.field(name))
     return record.completed(wanted)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._engine.draft import Draft
 from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS
 from ..._model.errors import Refusal, about
@@ -14,7 +16,22 @@ from .remove import empty_slot, refuse_reused_names, remove_entry
 from .wish import PRESENT, DiskEntry, Disks
 
 
-def plan_disks(draft: Draft, disks: Disks) -> None:
+def plan_disks_before_restart(draft: Draft) -> None:
+    """The work that would wait for a second restart if it came after the migration's: on mounted volumes."""
+    disks, guest = draft.wish(Disks), draft.guest
+    if not (draft.intent.restarts_early and draft.running):
+        return
+    mounted = [entry for entry in disks.entries if entry.slot in guest.config and not entry.volume]
+    # Growing and moving have their turn afterwards, when the new node's storages are there.
+    entries = [replace(entry, size=None, storage=None) for entry in mounted if entry.state != ABSENT]
+    _plan(draft, replace(disks, entries=tuple(entries)))
+
+
+def plan_disks(draft: Draft) -> None:
+    _plan(draft, draft.wish(Disks))
+
+
+def _plan(draft: Draft, disks: Disks) -> None:
     present = [entry for entry in disks.entries if entry.state == PRESENT]
     _refuse_unknowable_volumes(draft, disks)
     refuse_reused_names(draft, disks)
@@ -37,20 +54,6 @@ def plan_disks(draft: Draft, disks: Disks) -> None:
             plan_missing_cloudinit(draft, disks.cloudinit, {entry.slot for entry in disks.entries})
 
 
-def slots_given_up(draft: Draft, disks: Disks) -> frozenset[str]:
-    """The slots whose volume the declaration lets go."""
-    named = {entry.slot: entry.volume for entry in disks.entries if entry.state == ABSENT}
-    if not named and not disks.cloudinit:
-        return frozenset()
-    return frozenset(
-        drive.slot
-        for drive in draft.guest.all_drives()
-        if (drive.slot in named and named[drive.slot] in (None, drive.volume))
-        or drive.volume in named.values()
-        or (drive.kind == CLOUDINIT and disks.cloudinit)
-    )
-
-
 def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
     guest = draft.guest
     for slot, volume in ((entry.slot, entry.volume) for entry in disks.entries if entry.volume):
@@ -67,7 +70,7 @@ def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
 
 
 def _is_shared(draft: Draft, volume: str) -> bool:
-    storage = draft.facts.storages(draft.guest.node).get(volume.partition(":")[0])
+    storage = draft.cluster.storages(draft.guest.node).get(volume.partition(":")[0])
     return storage is not None and storage.shared
 
 

@@ -9,8 +9,10 @@ from ..._model.errors import Refusal
 from ..._model.guest_types import CT
 from ..._model.prediction import Write
 from ..._model.values import ABSENT
+from ..common.writing import add_write
 from .change import needs_move
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared
+from .operations import DestroyUnusedVolume, DestroyVolume, DetachToDestroy, DetachVolume
 from .wish import PRESENT, DiskEntry, Disks
 
 
@@ -67,30 +69,29 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     refuse_if_protected(draft, "remove a drive")
     if destroy:
         refuse_if_shared(draft, drive)
-    says = f"{'destroy' if destroy else 'detach'} {slot}"
     if destroy and guest.type is CT:
         _detach_to_destroy(draft, drive)
     elif destroy and slot not in guest.config:  # only pending, so the server makes it unused whatever we ask
-        draft.write(Write(deletes=(slot,)), says)
-        _destroy_unused(draft, drive.volume, follows=())
+        add_write(draft, DetachToDestroy(Write(deletes=(slot,)), slot))
+        _destroy_unused(draft, drive.volume, completes=())
     else:
         refuse_boot_disk_unplug(draft, slot)
-        draft.write(Write(deletes=(slot,), force=destroy), says)
+        add_write(draft, (DestroyVolume if destroy else DetachVolume)(Write(deletes=(slot,), force=destroy), slot))
 
 
 def _require_cloudinit_placed(draft: Draft) -> None:
     """Fine if the drive leaves the slot, or is the very thing that the slot was emptied for."""
-    entry = draft.wish.disks.cloudinit
+    entry = draft.wish(Disks).cloudinit
     if not entry or (entry.present and entry.slot is None):
         raise Refusal(f"holds the {CLOUDINIT}. To remove that, write cloudinit: {{state: absent}}.")
 
 
-def _destroy_unused(draft: Draft, volume: str, follows: tuple[str, ...] | None = None) -> None:
+def _destroy_unused(draft: Draft, volume: str, completes: tuple[str, ...] | None = None) -> None:
     for drive in draft.guest.drives():
         if drive.unused and drive.volume == volume:
             refuse_if_protected(draft, "destroy a volume")
             refuse_if_shared(draft, drive)
-            draft.write(Write(deletes=(drive.slot,)), f"destroy {volume}", follows)
+            add_write(draft, DestroyUnusedVolume(Write(deletes=(drive.slot,)), volume), completes)
 
 
 def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
@@ -98,7 +99,7 @@ def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
     if draft.running:
         raise Refusal(f"cannot be destroyed while the container is running. {STOP_FIRST} Or use state: detached.")
     description = notes.with_note(draft.guest.values.get("description"), notes.destroying(drive.slot, drive.volume))
-    draft.write(Write({"description": description}, deletes=(drive.slot,)), f"detach {drive.slot} to destroy it")
+    add_write(draft, DetachToDestroy(Write({"description": description}, deletes=(drive.slot,)), drive.slot))
 
 
 def _finish_container_destroy(draft: Draft, slot: str) -> None:
@@ -111,4 +112,4 @@ def _finish_container_destroy(draft: Draft, slot: str) -> None:
     unused = tuple(drive.slot for drive in guest.drives() if drive.unused and drive.volume == volume)
     text = notes.without_note(description)
     write = Write({"description": text}, deletes=unused) if text else Write(deletes=(*unused, "description"))
-    draft.write(write, f"destroy {volume}")
+    add_write(draft, DestroyUnusedVolume(write, volume))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Goal, Step
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ..._model.errors import Refusal
 from ..._model.prediction import Write
-from ..._model.sizes import MIB, round_up, show_size
+from ..._model.sizes import round_up, show_size
 from ..._model.storages import COARSEST_ROUNDING
+from ..common.writing import add_write
+from ..power.wish import State
+from .operations import ApplyPendingDrive, GrowDisk
 from .wish import DiskEntry
 
 _LEFT_BY_A_FILE_SYSTEM = 0.9
@@ -22,7 +24,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     labelled_so = label is not None and fits(label, wanted)
     if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
-    size = (None if drive.predicted else draft.facts.volume_size(draft.guest.node, drive.volume)) or label
+    size = (None if drive.predicted else draft.cluster.volume_size(draft.guest.node, drive.volume)) or label
     if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
@@ -31,23 +33,16 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
             f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
             f"Declare {show_size(size)} or more, or leave size out."
         )
-    _resize(draft, drive, wanted)
-    if size and label and not fits(size, label):  # the label was wrong, by more than rounding
-        draft.announce(f"{drive.slot}.size", show_size(size), show_size(round_up(wanted, MIB)))
+    mislabelled = size and label and not fits(size, label)  # by more than rounding
+    _resize(draft, drive, wanted, size if mislabelled else None)
 
 
-def _resize(draft: Draft, drive: Drive, wanted: int) -> None:
+def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> None:
     if drive.owner not in (None, draft.guest.vmid):
         raise Refusal(f"{drive.volume} belongs to the guest {drive.owner}. Grow it there.")
     if drive.format == "vmdk":
         raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
-    resized = put_in_force(draft, drive, "grown")
-    target = round_up(wanted, MIB)
-    goal = Goal(volume_size=(drive.volume, wanted))
-    params = {"disk": drive.slot, "size": show_size(target)}
-    says = f"grow {drive.slot} to {show_size(target)}"
-    draft.add(Step(says, "PUT", f"{draft.guest.path}/resize", params, guarded=True, goal=goal))
-    draft.put(Drive(drive.slot, {**resized.parts, "size": show_size(target)}))
+    draft.add(GrowDisk(put_in_force(draft, drive, "grown"), drive.slot, wanted, real_size))
 
 
 def _doubts_root_label(draft: Draft, wanted: int) -> bool:
@@ -55,10 +50,10 @@ def _doubts_root_label(draft: Draft, wanted: int) -> bool:
 
     Where the power state is read anyway, that answer stands in for a third request: it has the file system's size.
     """
-    if draft.wish.state.name == "present":
+    if draft.wish(State).name == "present":
         return True
     space = draft.power.root_space
-    return draft.wish.state.name == "started" if space is None else space < wanted * _LEFT_BY_A_FILE_SYSTEM
+    return draft.wish(State).name == "started" if space is None else space < wanted * _LEFT_BY_A_FILE_SYSTEM
 
 
 def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> Drive:
@@ -71,7 +66,7 @@ def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> 
         raise Refusal(
             f"waits for a restart, and cannot be {work} before that. Restart or stop the {guest.type.noun} first."
         )
-    draft.write(Write({slot: guest.pending[slot]}), f"apply the pending change of {slot}")
+    add_write(draft, ApplyPendingDrive(Write({slot: guest.pending[slot]}), slot))
     return draft.guest.drive(slot, in_force=True) or drive
 
 
@@ -84,5 +79,5 @@ def _rounded_up_to(draft: Draft, drive: Drive, size: int, wanted: int) -> bool:
     """Whether the storage has already made the volume that large, whatever its label says."""
     if not size < wanted <= round_up(size, COARSEST_ROUNDING):
         return False
-    storage = draft.facts.storages(draft.guest.node).get(drive.storage or "")
+    storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     return storage is not None and storage.rounding == COARSEST_ROUNDING

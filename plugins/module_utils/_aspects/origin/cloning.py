@@ -5,34 +5,35 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Step, landmark
 from ..._model import notes
+from ..._model.changes import Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family
 from ..._model.prediction import Write
-from ..._model.root_only import passes_host_device
 from ..._model.values import NEW
-from ..._model.wish import Clone, Origin
 from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..common.writing import add_write
 from ..disks.change import move
 from ..placement.planner import migrate, travels
+from .operations import CloneGuest, MarkCloneFinished
+from .wish import Clone, Origin
 
 _NOT_INHERITED = ("template", "parent", "lock", "snaptime", "snapstate", "vmstate", "runningmachine", "runningcpu")
 
 
 def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
-    facts, new = draft.facts, draft.guest
+    cluster, new = draft.cluster, draft.guest
     source = _source(draft, origin, clone)
     node = origin.node or source.node
-    require_node(facts, node)
+    require_node(cluster, node)
     full = _is_full(draft, source, clone, node)
     if clone.storage:
         with about("storage"):
-            require_storage(facts, node, clone.storage, volume_content(new.type), clone.format)
+            require_storage(cluster, node, clone.storage, volume_content(new.type), clone.format)
     direct = node == source.node or _lands_on_shared_storage(draft, source, clone.storage)
     if direct and node != source.node:  # Proxmox checks neither that it answers, nor that it has the storage
         _require_storages(draft, source, node, clone.storage)
@@ -53,22 +54,13 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
         params["description"] = config["description"] = notes.with_note(
             config.get("description"), notes.UNFINISHED_CLONE
         )
-    devices = [key for key, text in source.config.items() if passes_host_device(key, text, source)]
-    step = Step(
-        f"clone {source}",
-        "POST",
-        f"{source.path}/clone",
-        {name: value for name, value in params.items() if value is not None},
-        makes_guest=True,
-        root_only=f"a clone of {source}, which has the host device {listed(devices)}" if devices else None,
-    )
-    draft.add(step)
-    draft.become(node=node if direct else source.node, config=config, source=(source.node, source.vmid))
-    draft.landmark = landmark(source)
     snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
-    draft.announce("guest", None, f"{'full' if full else 'linked'} clone of {source}{snapshot}")
-    if clone.storage:
-        draft.announce("storage", None, clone.storage)
+    announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {source}{snapshot}")]
+    announced += [Change("storage", None, clone.storage)] if clone.storage else []
+    given = {name: value for name, value in params.items() if value is not None}
+    made_on = node if direct else source.node
+    draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
+    draft.fingerprint = source.fingerprint
     finish_clone(draft, replace(origin, node=node), clone)
 
 
@@ -82,13 +74,11 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     if origin.node not in (None, before):
         node = origin.node or before
         migrate(draft, node, _storage_on_arrival(draft, volumes, node, clone.storage))
-        if draft.guest.exists:
-            draft.announce("node", before, origin.node)
     for drive in volumes:
         with about(drive.slot):
             move(draft, drive, clone.storage, clone.format if drive.size else None)
     text = notes.without_note(description)
-    draft.write(Write({"description": text}) if text else Write(deletes=("description",)), "mark the clone as finished")
+    add_write(draft, MarkCloneFinished(Write({"description": text}) if text else Write(deletes=("description",))))
 
 
 def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
@@ -106,11 +96,11 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
 
 def _source(draft: Draft, origin: Origin, clone: Clone) -> Guest:
     with about("source"):
-        source = draft.facts.source(draft.guest.type, clone.source, origin.node)
+        source = draft.cluster.source(draft.guest.type, clone.source, origin.node)
         if notes.note_in(source.values.get("description")):
             raise Refusal(f"an interrupted run left {source} unfinished. Apply its declaration first.")
         if clone.snapshot:
-            snapshots = draft.facts.snapshots(source)
+            snapshots = draft.cluster.snapshots(source)
             if clone.snapshot not in snapshots:
                 raise Refusal(f"{source} has no snapshot {clone.snapshot!r}, only {listed(sorted(snapshots))}.")
             described = {key: text for key, text in snapshots[clone.snapshot].config.items() if key != "template"}
@@ -122,7 +112,7 @@ def _source(draft: Draft, origin: Origin, clone: Clone) -> Guest:
                     "Remove it there, and declare it in the clone's disks."
                 )
         needs_rest = source.type is CT or "tpmstate0" in source.config
-        if needs_rest and not (source.template or clone.snapshot) and draft.facts.power(source).running:
+        if needs_rest and not (source.template or clone.snapshot) and draft.cluster.power(source).running:
             raise Refusal(f"{source} cannot be cloned while it is running. Stop it, or name a snapshot.")
     return source
 
@@ -133,10 +123,10 @@ def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
         return True
     if placed:
         raise Refusal(f"{placed}: a linked clone stays with its template. Set full: true, or leave {placed} out.")
-    storages = draft.facts.storages(source.node)
+    storages = draft.cluster.storages(source.node)
     homes = [storages.get(drive.storage or "") for drive in _volumes(source) if drive.kind == DISK]
     tied = node != source.node and any(home and not home.shared and home.type != "lvmthin" for home in homes)
-    if not tied and draft.facts.can_link(source, clone.snapshot):
+    if not tied and draft.cluster.can_link(source, clone.snapshot):
         return False
     if clone.full is None:
         return True
@@ -152,7 +142,7 @@ def _lands_on_shared_storage(draft: Draft, source: Guest, storage: str | None) -
     """Whether Proxmox can put the clone on another node by itself."""
     own = [drive.storage for drive in _volumes(source)]
     names = own if not storage else [storage] if source.type is CT else [storage, *own]
-    storages = draft.facts.storages(source.node)
+    storages = draft.cluster.storages(source.node)
     return all(name in storages and storages[name].shared for name in names if name is not None) and None not in names
 
 
@@ -160,11 +150,11 @@ def _require_storages(draft: Draft, source: Guest, node: str, storage: str | Non
     for drive in _volumes(source):
         if drive.kind != CDROM:
             with about(drive.slot):
-                require_storage(draft.facts, node, storage or drive.storage or "", volume_content(source.type))
+                require_storage(draft.cluster, node, storage or drive.storage or "", volume_content(source.type))
 
 
 def _is_usable(draft: Draft, node: str, name: str | None) -> bool:
-    storages = draft.facts.storages(node)
+    storages = draft.cluster.storages(node)
     return not name or not storages or (name in storages and storages[name].usable)
 
 
@@ -189,9 +179,9 @@ def _inherited(
 
 def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str | None, wanted: str | None) -> str:
     home = storage or drive.storage or ""
-    known = draft.facts.storages(source.node).get(home)
+    known = draft.cluster.storages(source.node).get(home)
     if wanted and known and drive.size:
-        require_storage(draft.facts, source.node, home, "images", wanted)
+        require_storage(draft.cluster, source.node, home, "images", wanted)
     if source.type is CT or drive.slot == "tpmstate0" or not known:
         image_format = None
     elif full or drive.kind == CLOUDINIT:

@@ -3,51 +3,50 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Step
-from ..._model.drives import predicted_volume
+from ..._model.changes import Change
+from ..._model.drives import Drive, predicted_volume
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest_types import VM
 from ..._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size
 from ..._model.values import NEW
-from ..._model.wish import Create, Origin
 from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
+from .operations import CreateGuest
+from .wish import Create, Origin
 
 _PROXMOX_ROOT_SIZE = 4 * GIB
 
 
 def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
-    nodes = sorted(draft.facts.nodes())
+    nodes = sorted(draft.cluster.nodes())
     if origin.node is None and len(nodes) > 1:
         raise Refusal(f"node: a new guest needs one. Choose from {listed(nodes)}.")
     node = origin.node or nodes[0]
-    require_node(draft.facts, node)
-    draft.become(node=node)
+    require_node(draft.cluster, node)
     guest = draft.guest
+    made_from = f" from {create.ostemplate}" if create.ostemplate else ""
+    announced = [Change("guest", None, f"new {guest.type.noun}{made_from}")]
     if guest.type is VM:
         params: dict[str, str] = {}
         born = {"boot": "", "smbios1": f"uuid={NEW}", "vmgenid": NEW, "meta": NEW}
     else:
-        params, born = _container(draft, create)
+        params, born = _container(draft, node, create)
+        announced.append(
+            Change("rootfs", None, str(Drive("rootfs", guest.type.record("rootfs").parse(born["rootfs"]))))
+        )
     params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
-    draft.add(Step("create it", "POST", f"nodes/{node}/{guest.type.api}", params, makes_guest=True))
-    draft.become(config={**born, **guest.config})
-    draft.announce(
-        "guest", None, f"new {guest.type.noun}" + (f" from {create.ostemplate}" if create.ostemplate else "")
-    )
-    if guest.type is not VM:
-        draft.announce("rootfs", None, str(draft.guest.drive("rootfs")))
+    draft.add(CreateGuest(node, origin.pool, origin.vmid_range, {**born, **guest.config}, params, tuple(announced)))
 
 
-def _container(draft: Draft, create: Create) -> tuple[dict[str, str], dict[str, str]]:
+def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str], dict[str, str]]:
     """The parameters of the call, and the config that it leaves."""
     if not create.ostemplate or not create.storage:
         raise Refusal("a new container needs ostemplate, and storage for its root volume.")
     with about("storage"):
-        require_storage(draft.facts, draft.guest.node, create.storage, "rootdir")
+        require_storage(draft.cluster, node, create.storage, "rootdir")
     with about("ostemplate"):
-        provide_file(draft, create.ostemplate, "vztmpl", create.download)
+        provide_file(draft, node, create.ostemplate, "vztmpl", create.download)
     size = round_up(create.size or _PROXMOX_ROOT_SIZE, MIB)
     params = {
         "ostemplate": create.ostemplate,

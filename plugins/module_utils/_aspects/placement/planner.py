@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._engine.plan import Goal, Step
 from ..._model.drives import CDROM, DEVICE, DISK, Drive
 from ..._model.errors import Refusal, about
 from ..._model.guest_types import CT, VM, family
@@ -11,35 +10,41 @@ from ..._model.root_only import passes_host_device
 from ..._model.values import ABSENT, truth
 from ..common.cluster_checks import require_bridge, require_node, require_pool, require_storage, volume_content
 from ..power.planner import shutdown_seconds
+from ..power.wish import State
+from .operations import ChangePool, Migrate
+from .wish import Place
 
 
-def plan_pool(draft: Draft, pool: str) -> None:
+def plan_placement(draft: Draft) -> None:
+    place = draft.wish(Place)
+    if place.pool:
+        _plan_pool(draft, place.pool)
+    guest = draft.guest
+    if place.node in (None, guest.node):
+        return
+    if place.migrate:
+        migrate(draft, place.node or guest.node)
+    elif draft.declaration.whole and guest.exists:
+        draft.warnings.append(
+            f"{guest} is on {guest.node}, not on {place.node}. To have it moved, set migrate: true (guest_migrate in "
+            "the role); or declare the node that it is on."
+        )
+
+
+def _plan_pool(draft: Draft, pool: str) -> None:
     guest = draft.guest
     wanted = "" if pool == ABSENT else pool
-    found = draft.facts.pool(guest, likely=pool) if guest.pool is None else guest.pool
+    found = draft.cluster.pool(guest, likely=pool) if guest.pool is None else guest.pool
+    draft.learn(pool=found)
     if found != wanted:
-        params: dict[str, str | int] = {"poolid": wanted or found, "vms": guest.vmid or ""}
         if wanted:
-            require_pool(draft.facts, wanted)
-        if found:
-            params["allow-move" if wanted else "delete"] = 1
-        draft.add(
-            Step(f"move it to the pool {wanted}" if wanted else f"take it out of {found}", "PUT", "pools", params)
-        )
-        draft.announce("pool", found or None, wanted or None)
-    draft.become(pool=wanted)
-
-
-def plan_node(draft: Draft, node: str) -> None:
-    before = draft.guest.node
-    if node != before:
-        migrate(draft, node)
-        draft.announce("node", before, node)
+            require_pool(draft.cluster, wanted)
+        draft.add(ChangePool(found, wanted))
 
 
 def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
-    guest, state = draft.guest, draft.wish.state
-    require_node(draft.facts, node)
+    guest = draft.guest
+    require_node(draft.cluster, node)
     for key, text in guest.config.items():
         if passes_host_device(key, text, guest):
             raise Refusal(f"{key}: a device of {guest.node} cannot go to {node}. Remove it, or use a resource mapping.")
@@ -47,30 +52,18 @@ def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
         with about(drive.slot):
             _require_movable(draft, drive, node, storage)
     _require_movable_snapshots(draft)
-    params: dict[str, str | int] = {"target": node}
-    if storage:
-        params["targetstorage" if guest.type is VM else "target-storage"] = storage
     restarts = draft.running and guest.type is CT
-    if restarts and not state.restart:
+    if restarts and not draft.wish(State).may_restart:
         raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
-    if restarts:
-        params.update({"restart": 1, "timeout": shutdown_seconds(draft, state)})
-    elif draft.running:
-        params.update({"online": 1, "with-local-disks": 1})
     if draft.running:
         _require_bridges(draft, node)
-    goal = Goal(node=node, running=True if draft.running else None)
-    draft.add(Step(f"migrate it to {node}", "POST", f"{guest.path}/migrate", params, goal=goal))
-    draft.become(node=node, source=guest.source or (guest.node, guest.vmid))
-    if restarts:
-        draft.apply_pending(f"migrate it to {node}")
-        draft.announce("power", "running", "restarted")
+    draft.add(Migrate(node, storage, draft.running, shutdown_seconds(draft) if restarts else None))
 
 
 def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
     """Whether a stopped guest's migration can copy a volume there. It never converts, and ZFS speaks only to ZFS."""
-    here = draft.facts.storages(draft.guest.node).get(drive.storage or "")
-    there = draft.facts.storages(node).get(storage)
+    here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
+    there = draft.cluster.storages(node).get(storage)
     if not here or not there or here.shared:
         return True
     keeps_format = draft.guest.type is CT or drive.format in there.formats
@@ -83,7 +76,7 @@ def _require_bridges(draft: Draft, node: str) -> None:
         bridge = draft.guest.parts(key, in_force=True).get("bridge") if family(key) == "net" else None
         if bridge:
             with about(key):
-                require_bridge(draft.facts, node, bridge)
+                require_bridge(draft.cluster, node, bridge)
 
 
 def _require_movable_snapshots(draft: Draft) -> None:
@@ -91,24 +84,24 @@ def _require_movable_snapshots(draft: Draft) -> None:
     guest = draft.guest
     for name, snapshot in draft.snapshots.items():
         for drive in snapshot.drives():
-            here = draft.facts.storages(guest.node).get(drive.storage or "")
+            here = draft.cluster.storages(guest.node).get(drive.storage or "")
             if drive.kind != DISK or not here or here.shared:
                 continue
             if here.type not in ("zfspool", "btrfs") and drive.format != "qcow2":
                 raise Refusal(f"node: the snapshot {name} cannot leave the storage {here.name}. Delete it first.")
-            if guest.type is VM and draft.running and not draft.facts.replicated(guest):
+            if guest.type is VM and draft.running and not draft.cluster.replicated(guest):
                 raise Refusal(
                     f"node: a running VM cannot take its local snapshot {name} along. Stop it, or delete that."
                 )
 
 
 def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
-    here = draft.facts.storages(draft.guest.node).get(drive.storage or "")
+    here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
         return
     if here and here.shared:
         require_storage(
-            draft.facts, node, here.name, "iso" if drive.kind == CDROM else volume_content(draft.guest.type)
+            draft.cluster, node, here.name, "iso" if drive.kind == CDROM else volume_content(draft.guest.type)
         )
     elif drive.kind in (CDROM, DEVICE) or not here:
         raise Refusal(
@@ -117,4 +110,4 @@ def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None)
     elif drive.linked:
         raise Refusal(f"is a linked clone on local storage, which cannot go to {node}. Move the disk first.")
     else:
-        require_storage(draft.facts, node, storage or here.name, volume_content(draft.guest.type))
+        require_storage(draft.cluster, node, storage or here.name, volume_content(draft.guest.type))

@@ -18,7 +18,7 @@ _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-
 
 
 def await_addresses(cluster: Cluster, guest: Guest) -> list[str]:
-    client, tracker = cluster.client, Tracker(cluster, guest, None)
+    client, tracker = cluster.client, Tracker(cluster, guest)
     wait = client.waiter.wait()
     while True:
         try:

@@ -2,100 +2,123 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._engine.draft import Draft
-from ..._engine.plan import Goal, Step
-from ..._model.changes import DESTROYED
 from ..._model.errors import Refusal
-from ..._model.guest_types import VM
+from ..._model.guest_types import VM, family
+from ..._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING
 from ..._model.values import truth
-from ..._model.wish import State
+from .operations import (
+    DestroyGuest,
+    Hibernate,
+    MakeTemplate,
+    Pause,
+    Resume,
+    ShutDown,
+    ShutDownToDestroy,
+    ShutDownToRestart,
+    Start,
+    StartAgain,
+    StartDuringBackup,
+)
+from .wish import State
 
 _USUAL_SHUTDOWN = 180
-_KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the guest
+_UP = ("started", "paused", "hibernated")
+_DOWN = ("stopped", "template")
 
 
-def plan_stop(draft: Draft, state: State) -> None:
-    """The part of a state that comes before any other work."""
-    if state.name in ("stopped", "template") and not draft.guest.template and draft.running:
-        _shut_down(draft, state)
-        draft.announce("power", "running", "stopped")
+def plan_wake(draft: Draft) -> None:
+    """A hibernated VM takes no other call. Even to be stopped it is woken, as its file systems are still mounted."""
+    if draft.guest.lock == HIBERNATION_LOCK and draft.wish(State).name not in ("present", "hibernated"):
+        draft.add(Start())
 
 
-def plan_state(draft: Draft, state: State) -> None:
-    plan_stop(draft, state)
-    guest = draft.guest
-    if state.name == "template" and not guest.template:
+def plan_stop(draft: Draft) -> None:
+    if draft.wish(State).name in _DOWN and not draft.guest.template and draft.running:
+        _shut_down(draft, ShutDown)
+
+
+def plan_state(draft: Draft) -> None:
+    state = draft.wish(State)
+    plan_wake(draft)
+    plan_stop(draft)
+    if state.name == "template" and not draft.guest.template:
         _make_template(draft)
-    elif state.name == "started" and guest.template:
-        raise Refusal("is a template, which cannot be started. Clone it instead.")
-    elif state.name == "started" and not draft.running:
-        _start(draft)
-        draft.announce("power", "stopped", "running")
-    elif state.name == "started" and draft.power.paused:
-        draft.add(Step("resume it", "POST", f"{guest.path}/status/resume"))
-        draft.become(power=replace(draft.power, paused=False))
-        draft.announce("power", "paused", "running")
-    if state.applies_pending and draft.guest.waiting and draft.running:
-        # Not Proxmox's reboot: that hides a VM's failed start, and kills a container that is slow to stop.
-        _shut_down(draft, state)
-        _start(draft, after_shutdown=True)
-        draft.announce("power", "running", "restarted")
+    if state.name in _UP:
+        _bring_up(draft, state)
+    elif _is_restart_due(draft, state):
+        _restart(draft)
     if state.wait_for_ip:
         _require_addresses(draft)
 
 
-def plan_absent(draft: Draft, state: State) -> None:
-    guest = draft.guest
+def plan_destroy(draft: Draft) -> None:
+    guest, state = draft.guest, draft.wish(State)
     if guest.protected:
         raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
     if not state.purge and draft.power.ha:
         raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
-    if not state.purge and draft.facts.replicated(guest):
+    if not state.purge and draft.cluster.replicated(guest):
         raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
-        draft.add(_shutdown_step(draft, state))
-    params = {"purge": 1} if state.purge else {}
-    draft.add(Step("destroy it", "DELETE", guest.path, params, goal=Goal(gone=True)), wakes=True)
-    draft.announce("guest", f"{guest} on {guest.node}", DESTROYED)
-    for drive in guest.all_drives():
-        if drive.owned_by(guest.vmid):
-            draft.announce(drive.slot, str(drive), DESTROYED)
+        _shut_down(draft, ShutDownToDestroy)
+    draft.add(DestroyGuest(state.purge))
 
 
-def shutdown_seconds(draft: Draft, state: State) -> int:
-    own = draft.guest.parts("startup").get("down", "0")
+def shutdown_seconds(draft: Draft) -> int:
+    state, own = draft.wish(State), draft.guest.parts("startup").get("down", "0")
     return state.shutdown_timeout or min(max(_USUAL_SHUTDOWN, int(own)), state.longest_wait)
 
 
-def _shutdown_step(draft: Draft, state: State) -> Step:
-    if draft.power.paused and not state.force_stop:
-        raise Refusal("is paused, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
-    seconds = shutdown_seconds(draft, state)
-    params = {"timeout": seconds, **({"forceStop": 1} if state.force_stop else {})}
-    path = f"{draft.guest.path}/status/shutdown"
-    return Step("shut it down", "POST", path, params, goal=Goal(running=False), grace=seconds + _KILL_TIME)
+def _bring_up(draft: Draft, state: State) -> None:
+    if draft.guest.template:
+        raise Refusal("is a template, which cannot be started. Clone it instead.")
+    if state.name != "started" and draft.guest.type is not VM:
+        raise Refusal(f"state: only a VM can be {state.name}. Use started or stopped.")
+    found = draft.power.state
+    if found in CRASHED:
+        raise Refusal(f"has crashed ({found}), and cannot go on. Apply state: stopped with force_stop: true first.")
+    if (state.name, found) == ("hibernated", HIBERNATED):
+        return
+    if not draft.running:
+        draft.add(StartDuringBackup() if draft.power.only_for_backup else Start())
+    restarts = _is_restart_due(draft, state)
+    if draft.power.halted and (state.name == "started" or restarts or found == IO_ERROR):
+        draft.add(Resume())
+    if restarts:
+        _restart(draft)
+    if state.name == "paused" and draft.power.state != PAUSED:
+        draft.add(Pause())
+    if state.name == "hibernated":
+        _require_saveable(draft)
+        draft.add(Hibernate())
 
 
-def _shut_down(draft: Draft, state: State) -> None:
-    draft.add(_shutdown_step(draft, state))
-    draft.become(power=replace(draft.power, running=False, paused=False), stale=())
-    if draft.guest.type is VM:
-        # On its own, guest_state cannot name a volume, and a removal that waits for a restart is why it is called.
-        draft.apply_pending("shut it down", guard=draft.intent.whole)
-
-
-def _start(draft: Draft, after_shutdown: bool = False) -> None:
+def _is_restart_due(draft: Draft, state: State) -> bool:
     guest = draft.guest
-    follows: dict[str, str | None] | None = {} if after_shutdown else None
-    step = Step("start it", "POST", f"{guest.path}/status/start", goal=Goal(running=True), follows=follows)
-    draft.add(step, wakes=True)
-    draft.become(power=replace(draft.power, running=True), stale=())
-    if guest.lock == "suspended":
-        draft.become(config={key: text for key, text in guest.config.items() if key not in ("lock", "vmstate")})
-    else:
-        draft.apply_pending("start it")
+    due = (state.restart != "never" and guest.waiting) or (state.restart == "always" and not guest.started)
+    return bool(due and not guest.template and draft.running)
+
+
+def _restart(draft: Draft) -> None:
+    _shut_down(draft, ShutDownToRestart)
+    draft.add(StartAgain(), completes=())
+
+
+def _shut_down(draft: Draft, kind: type[ShutDown]) -> None:
+    force = draft.wish(State).force_stop
+    if draft.power.halted and not force:
+        found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
+        raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
+    draft.add(kind(shutdown_seconds(draft), force))
+
+
+def _require_saveable(draft: Draft) -> None:
+    if draft.power.ha:
+        raise Refusal("state: Proxmox does not hibernate a VM under HA. Use stopped, or take it out of HA.")
+    for key in draft.guest.config:
+        if family(key) in ("hostpci", "virtiofs", "amd-sev", "intel-tdx"):
+            raise Refusal(f"state: Proxmox cannot save the state of {key}, so it cannot hibernate. Use stopped.")
 
 
 def _make_template(draft: Draft) -> None:
@@ -103,7 +126,7 @@ def _make_template(draft: Draft) -> None:
     if draft.snapshots:
         raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
     for drive in guest.drives() if guest.type is not VM else ():
-        storage = draft.facts.storages(guest.node).get(drive.storage or "")
+        storage = draft.cluster.storages(guest.node).get(drive.storage or "")
         if not drive.unused and (not drive.storage or (storage and storage.type == "lvm")):
             raise Refusal(
                 f"{drive.slot}: a container template can have no host path and no volume on thick LVM. "
@@ -111,14 +134,12 @@ def _make_template(draft: Draft) -> None:
             )
     if guest.waiting:
         raise Refusal(f"has pending changes of {', '.join(guest.waiting)}, which a template would keep. Start it once.")
-    draft.add(Step("make it a template", "POST", f"{guest.path}/template", goal=Goal(template=True)))
-    draft.become(config={**guest.config, "template": "1"})
-    draft.announce("template", None, "true")
+    draft.add(MakeTemplate())
 
 
 def _require_addresses(draft: Draft) -> None:
-    if not draft.running:
-        raise Refusal("wait_for_ip: the guest is stopped. Set state: started.")
+    if draft.power.state != RUNNING:
+        raise Refusal(f"wait_for_ip: the guest is {draft.power.state}. Set state: started.")
     guest = draft.guest
     if guest.type is VM and not truth(guest.parts("agent", in_force=True).get("enabled")):
         advice = "Set restart: if_pending." if "agent" in guest.pending else "Set agent: true in its config."

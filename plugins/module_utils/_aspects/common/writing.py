@@ -1,0 +1,131 @@
+"""Writes to a guest's config, which several aspects make, and what Proxmox does to the guest besides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..._api.tasks import Request
+from ..._engine.draft import Draft
+from ..._engine.journal import Journal
+from ..._engine.operation import Effect, Operation
+from ..._engine.tracking import Tracker
+from ..._model.changes import changes_between
+from ..._model.errors import Refusal, listed
+from ..._model.guest import Guest
+from ..._model.guest_types import VM, family
+from ..._model.prediction import Prediction, Write
+from ..._model.root_only import root_only_reason
+from ..._model.special_values import BOOT
+from .take_back import take_back
+
+
+@dataclass(frozen=True)
+class WriteConfig(Operation):
+    """Its harm is read off the prediction, so it includes whatever pending entries the write applies."""
+
+    guarded = True
+
+    write: Write
+
+    @property
+    def says(self) -> str:
+        return f"change {listed(self.keys)}"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.write.keys
+
+    def request(self, guest: Guest) -> Request:
+        write = self.write
+        removals = {"delete": ",".join(write.deletes), "revert": ",".join(write.reverts), "force": int(write.force)}
+        params: dict[str, Any] = {**write.sets, **{name: value for name, value in removals.items() if value}}
+        return Request("POST" if guest.type is VM else "PUT", f"{guest.path}/config", params)
+
+    def predict(self, draft: Draft) -> Effect:
+        running, guest = draft.running, draft.guest
+        prediction = Prediction(guest)
+        if guest.type is VM:
+            prediction.write_vm(self.write, running)
+        else:
+            prediction.write_ct(self.write, running, plugs_devices(draft, self.write.sets))
+        _refuse_others_removals(draft, prediction, self.says, self.keys)
+        after = prediction.guest
+        waits = set(after.waiting) - (set(guest.waiting) - set(self.keys))
+        return Effect(after, tuple(prediction.harms), waits=frozenset(waits))
+
+    def root_only(self, guest: Guest) -> str | None:
+        return root_only_reason(guest, self.write)
+
+    def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
+        try:
+            take_back(tracker, self.request(before), self.write, before, journal)
+        finally:  # a write is not atomic
+            applied = [each for each in changes_between(before, tracker.guest, (), ()) if each.root in self.keys]
+            if applied:
+                journal.record(f"change {listed(dict.fromkeys(each.root for each in applied))}", applied)
+
+
+@dataclass(frozen=True)
+class PutBootOrderBack(WriteConfig):
+    says = "put the boot order back"
+
+
+def plugs_devices(draft: Draft, keys: Any) -> bool:
+    return draft.running and "dev" in map(family, keys) and draft.cluster.release() >= 9
+
+
+def add_write(
+    draft: Draft,
+    operation: WriteConfig,
+    completes: tuple[str, ...] | None = None,
+    renamed: Mapping[str, str] | None = None,
+) -> None:
+    """Add a write, and put back what the server does to `boot` on its own. `renamed` has a volume's new slot."""
+    before = draft.guest
+    draft.add(operation, completes)
+    if before.type is VM and "boot" not in operation.keys:
+        _keep_boot(draft, before, renamed or {})
+
+
+def pending_applied(draft: Draft, says: str, named: tuple[str, ...] = ()) -> Effect:
+    """For a start or stop. It may destroy only the volumes in the slots that are named, here or in the declaration."""
+    prediction = Prediction(draft.guest)
+    prediction.apply_all()
+    _refuse_others_removals(draft, prediction, says, named)
+    return Effect(prediction.guest, tuple(prediction.harms))
+
+
+def _refuse_others_removals(draft: Draft, prediction: Prediction, says: str, named: tuple[str, ...]) -> None:
+    for drive in prediction.destroyed:
+        if drive.slot not in named and drive.slot not in draft.intent.destroys:
+            raise Refusal(
+                f"{drive.slot}: someone left its removal pending, so to {says} would destroy {drive.volume}. "
+                f"Declare the slot in disks: as absent to let it go, or as it is to keep it."
+            )
+
+
+def _keep_boot(draft: Draft, before: Guest, renamed: Mapping[str, str]) -> None:
+    acceptable = _boot_kept(before, draft.guest, renamed)
+    if any(VM.field("boot").same(each, draft.guest.values.get("boot")) for each in acceptable):
+        return
+    meant = acceptable[-1]
+    if meant == draft.guest.config.get("boot"):
+        put_back = Write(reverts=("boot",))
+    else:
+        put_back = Write(deletes=("boot",)) if meant is None else Write({"boot": meant})
+    draft.add(PutBootOrderBack(put_back), completes=())
+
+
+def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:
+    """The values of `boot` that leave it untouched by a write. The last is the one that can be written."""
+    order, in_force = before.listed_boot(), before.listed_boot(in_force=True)
+    if in_force and order == [device for device in in_force if device not in before.deletes]:
+        order = in_force  # a device whose pending removal is taken back regains its place
+    if not order:
+        return [before.values.get("boot")]
+    gone = {*before.config, *before.pending} - set(after.values)
+    devices = [device for device in (renamed.get(each, each) for each in order) if device not in gone]
+    # An order can outlive a device, but is not written with one missing.
+    return [BOOT.order(devices), BOOT.order([device for device in devices if device in after.values])]

@@ -1,0 +1,67 @@
+"""The aspect config: a guest's settings, which are all the keys of its config but the disks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import MAPPING, SECRET, Options, Spec
+from ..._model.changes import REMOVED, patch_as_lines
+from ..._model.guest import Guest
+from ..._model.guest_types import CT, VM
+from ..._model.values import HIDDEN
+from ..power.wish import State
+from .export import export_settings
+from .planner import plan_config, plan_settings_before_restart, plan_unprotect
+from .settings import Setting
+from .wish import Config, read_config
+
+_CT: Spec = {"config": MAPPING, "extra_config": MAPPING}
+_VM: Spec = {**_CT, "cipassword": SECRET}
+
+
+class ConfigAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Config:
+        return read_config(declaration, options)
+
+    def intend(self, draft: Draft) -> None:
+        guest, config, earlier = draft.guest, draft.wish(Config), draft.intent
+        kept = {(key, force) for key, force in guest.deletes.items() if _wants_the_device(config.setting(key))}
+        boot = {setting.key: setting.text or "" for setting in config.settings if setting.key in ("boot", "bootdisk")}
+        if boot:
+            deletes = {key: force for key, force in guest.deletes.items() if key not in boot}
+            guest = replace(guest, pending={**guest.pending, **boot}, deletes=deletes)
+        restarts = draft.wish(State).restart != "never"
+        takes_effect = boot or (earlier.boot is None and restarts and "boot" in guest.waiting)
+        draft.intend(boot=tuple(guest.boot_devices()) if takes_effect else earlier.boot, keeps=earlier.keeps | kept)
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        config = declaration.wish(Config)
+        wanted: dict[str, str | None] = {}
+        for setting in config.settings:
+            if setting.patch:
+                wanted.update(patch_as_lines(setting.key, (declaration.type or VM).record(setting.key), setting.patch))
+            else:
+                wanted[setting.key] = setting.field.kind.show(setting.text) if setting.text else REMOVED
+        return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        config, extra_config = export_settings(guest)
+        return {"config": config, "extra_config": extra_config}
+
+
+def _wants_the_device(setting: Setting | None) -> bool:
+    return bool(setting and setting.patch is not None and (not setting.patch or any(setting.patch.values())))
+
+
+SETTINGS = ConfigAspect(_VM, {"vm_config": Module(_VM, VM), "ct_config": Module(_CT, CT)})
+UNPROTECT = Stage("unprotect", SETTINGS, plan_unprotect, ahead=True)
+CONFIG_BEFORE_RESTART = Stage(
+    "config_before_restart", SETTINGS, plan_settings_before_restart, work="config", ahead=True
+)
+CONFIG = Stage("config", SETTINGS, plan_config)

@@ -1,0 +1,38 @@
+"""What is wanted of a guest's settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..._engine.declaration import Declaration
+from ..._engine.options import Options
+from ..._model.errors import Refusal
+from ..._model.guest_types import CT, VM
+from ..._model.special_values import read_password
+from .settings import Setting, read_settings
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: tuple[Setting, ...] = ()
+    cipassword: str | None = field(default=None, repr=False)
+
+    def setting(self, key: str) -> Setting | None:
+        return next((setting for setting in self.settings if setting.key == key), None)
+
+
+def read_config(declaration: Declaration, options: Options) -> Config:
+    guest_type = declaration.type or VM
+    if declaration.absent:  # only a new name counts, which the guest may have by now
+        named = {key: value for key, value in (options.get("config") or {}).items() if key == guest_type.name_key}
+        config = Config(read_settings(guest_type, named))
+    elif options.get("cipassword") and guest_type is CT:
+        raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")
+    else:
+        settings = read_settings(guest_type, options.get("config"), options.get("extra_config"))
+        config = Config(settings, read_password("cipassword", options.get("cipassword"), shortest=1))
+    if config.cipassword and config.setting("cipassword"):
+        raise Refusal("cipassword is given, and config has it as absent. Keep one.")
+    renaming = config.setting(guest_type.name_key)
+    declaration.new_name = (renaming.text or "") if renaming else None
+    return config

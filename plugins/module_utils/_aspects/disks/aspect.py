@@ -1,0 +1,60 @@
+"""The aspect disks: whatever a guest has in its slots."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import FREE, OFF, Options, Spec
+from ..._model.changes import patch_as_lines
+from ..._model.guest import Guest
+from ..._model.guest_types import CT, VM
+from ..._model.sizes import show_size
+from .export import export_disks
+from .keeping import contradicted_removals, slots_given_up
+from .planner import plan_disks, plan_disks_before_restart
+from .wish import Disks, read_disks
+
+_OPTIONS: Spec = {"disks": FREE, "exclusive": OFF}
+_WORDS = ("storage", "format", "import_from", "iso", "path", "volume")
+
+
+class DisksAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Disks | None:
+        if declaration.absent:
+            return None
+        return read_disks(declaration.type or VM, options.get("disks"), bool(options.get("exclusive")))
+
+    def intend(self, draft: Draft) -> None:
+        guest, disks, earlier = draft.guest, draft.wish(Disks), draft.intent
+        draft.intend(
+            destroys=earlier.destroys | slots_given_up(guest, disks),
+            keeps=earlier.keeps | contradicted_removals(guest, disks),
+            volumes_on=earlier.volumes_on or (guest.node if any(entry.volume for entry in disks.entries) else None),
+        )
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        disks = declaration.wish(Disks)
+        wanted: dict[str, str | None] = {}
+        for entry in disks.entries:
+            wanted[f"{entry.slot}.state"] = entry.state
+            wanted[f"{entry.slot}.size"] = show_size(entry.size) if entry.size else None
+            wanted.update({f"{entry.slot}.{word}": getattr(entry, word) for word in _WORDS})
+            wanted.update(patch_as_lines(entry.slot, (declaration.type or VM).record(entry.slot), entry.options))
+        if disks.cloudinit:
+            wanted["cloudinit.state"] = "present" if disks.cloudinit.present else "absent"
+            wanted.update({"cloudinit.storage": disks.cloudinit.storage, "cloudinit.slot": disks.cloudinit.slot})
+        return wanted
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        volumes = {drive.slot: drive.volume for drive in guest.drives() if drive.owned_by(guest.vmid)}
+        return {"disks": export_disks(guest), "volumes": volumes}
+
+
+VOLUMES = DisksAspect(_OPTIONS, {"vm_disks": Module(_OPTIONS, VM), "ct_disks": Module(_OPTIONS, CT)})
+DISKS_BEFORE_RESTART = Stage("disks_before_restart", VOLUMES, plan_disks_before_restart, work="disks", ahead=True)
+DISKS = Stage("disks", VOLUMES, plan_disks)

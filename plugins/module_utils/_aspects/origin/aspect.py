@@ -1,0 +1,72 @@
+"""The aspect origin: how a missing guest is made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..._api.vmids import free_vmid
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import FREE, Options
+from ..._model.guest_types import CT, VM
+from ..common.cluster_checks import require_pool
+from .cloning import finish_clone, plan_clone
+from .creating import plan_create
+from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, VM_CLONE, Clone, Create, Origin, read_origin
+
+
+class OriginAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Origin | None:
+        origin = None if declaration.absent else read_origin(declaration.type or VM, options)
+        if origin:
+            declaration.may_make, declaration.made_in_pool = True, bool(origin.pool)
+            declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
+        return origin
+
+
+@contextmanager
+def _making(draft: Draft, origin: Origin) -> Iterator[None]:
+    cluster = draft.cluster
+    if origin.vmid_range and not draft.guest.vmid:
+        free_vmid(cluster.client, cluster.listings, origin.vmid_range)  # a full range is refused now
+    if origin.pool:
+        require_pool(cluster, origin.pool)
+    yield
+    draft.rebase()
+
+
+def _plan_clone(draft: Draft) -> None:
+    origin = draft.declaration.given(Origin)
+    if not origin or not isinstance(origin.way, Clone):
+        return
+    if draft.guest.node:  # it exists, or an earlier task has predicted it
+        finish_clone(draft, origin, origin.way)
+        return
+    with _making(draft, origin):
+        plan_clone(draft, origin, origin.way)
+
+
+def _plan_create(draft: Draft) -> None:
+    origin = draft.declaration.given(Origin)
+    if origin and isinstance(origin.way, Create) and not draft.guest.node:
+        with _making(draft, origin):
+            plan_create(draft, origin, origin.way)
+
+
+ORIGIN = OriginAspect(
+    {
+        "vmid_range": FREE,
+        "clone": {"type": "dict", "options": VM_CLONE},
+        "create": {"type": "dict", "options": CT_CREATE},
+    },
+    {
+        "vm_clone": Module(VM_CLONE, VM, nested_under="clone"),
+        "ct_clone": Module(CT_CLONE, CT, nested_under="clone"),
+        "vm_create": Module(NEW_GUEST, VM, nested_under="create"),
+        "ct_create": Module(CT_CREATE, CT, nested_under="create"),
+    },
+)
+CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
+CREATE = Stage("create", ORIGIN, _plan_create, work="make")

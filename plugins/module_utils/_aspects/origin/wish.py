@@ -1,0 +1,132 @@
+"""How a guest is to be made when it does not exist."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional
+from ..._model.downloads import Download, read_download
+from ..._model.errors import Refusal, about
+from ..._model.guest_types import CT, VM, GuestType
+from ..._model.special_values import SSH_KEYS, read_password
+from ..._model.values import ABSENT, CONFIG_ID, NODE, POOL, STORAGE_ID, VMID, VOLUME_ID, Text, is_blank
+from ..disks.wish import FORMATS, read_disk_size
+
+NEW_GUEST: Spec = {"node": TEXT, "pool": TEXT, "vmid_range": FREE}
+CT_CLONE: Spec = {
+    **NEW_GUEST,
+    "source": {"type": "str", "required": True},
+    "full": SWITCH,
+    "storage": TEXT,
+    "snapshot": TEXT,
+}
+VM_CLONE: Spec = {**CT_CLONE, "format": {"type": "str", "choices": ["raw", "qcow2", "vmdk"]}}
+CT_CREATE: Spec = {
+    **NEW_GUEST,
+    "ostemplate": TEXT,
+    "url": TEXT,
+    "checksum": TEXT,
+    "storage": TEXT,
+    "size": TEXT,
+    "unprivileged": SWITCH,
+    "password": SECRET,
+    "ssh_public_keys": {"type": "raw", "no_log": False},
+}
+_OS_TEMPLATE = Text(
+    "a volume such as local:vztmpl/debian-12.tar.zst (a download goes in url and checksum beside it)",
+    rf"(?!https?://){VOLUME_ID.pattern}",
+    255,
+)
+
+
+@dataclass(frozen=True)
+class Clone:
+    source: str
+    full: bool | None = None
+    storage: str | None = None
+    format: str | None = None
+    snapshot: str | None = None
+
+
+@dataclass(frozen=True)
+class Create:
+    """All of these are a container's; a VM is created empty."""
+
+    ostemplate: str | None = None
+    download: Download | None = None
+    storage: str | None = None
+    size: int | None = None
+    unprivileged: bool = True
+    password: str | None = field(default=None, repr=False)
+    ssh_public_keys: str | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    way: Clone | Create
+    node: str | None = None
+    pool: str | None = None
+    vmid_range: tuple[int, int] | None = None
+
+
+def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
+    clone, create = options.get("clone"), options.get("create")
+    if clone is not None and create is not None:
+        raise Refusal("clone and create are both given. Keep one, and set the other to null.")
+    if clone is None and create is None:
+        return None
+    own = {name: value for name, value in (clone or create or {}).items() if not is_blank(value)}
+    given = {**options, **own}
+    pool = optional(given, "pool", POOL)
+    return Origin(
+        _read_clone(guest_type, own) if clone is not None else _read_create(guest_type, own),
+        optional(given, "node", NODE),
+        None if pool == ABSENT else pool,
+        _read_range(given.get("vmid_range")),
+    )
+
+
+def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
+    clone = Clone(
+        optional(options, "source", Text()) or "",
+        options.get("full"),
+        optional(options, "storage", STORAGE_ID),
+        optional(options, "format", FORMATS),
+        optional(options, "snapshot", CONFIG_ID),
+    )
+    if clone.format and guest_type is CT:
+        raise Refusal("format: a container's volumes have none to choose. Leave it out.")
+    return clone
+
+
+def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
+    container_only = sorted(set(options) - {"node", "pool", "vmid_range"})
+    if guest_type is VM and container_only:
+        raise Refusal(f"{container_only[0]}: only a container is created with it. A VM gets its volumes from disks.")
+    with about("size"):
+        size = read_disk_size(options["size"]) if "size" in options else None
+    with about("ssh_public_keys"):
+        keys = "\n".join(SSH_KEYS.lines(options.get("ssh_public_keys")))
+    return Create(
+        optional(options, "ostemplate", _OS_TEMPLATE),
+        read_download(options.get("url"), options.get("checksum")),
+        optional(options, "storage", STORAGE_ID),
+        size,
+        options.get("unprivileged", True),
+        read_password("password", options.get("password"), shortest=5),
+        keys or None,
+    )
+
+
+def _read_range(given: object) -> tuple[int, int] | None:
+    if is_blank(given) or given == []:
+        return None
+    with about("vmid_range"):
+        ends = given if isinstance(given, (list, tuple)) else re.split(r"\s*(?:-|\.\.|,)\s*", str(given).strip())
+        bounds = [int(VMID.read(end)) for end in ends]
+        if len(bounds) != 2 or bounds[0] > bounds[1]:
+            raise Refusal(f"{given!r} is not a range. Write the first and the last id, as in 200-299 or [200, 299].")
+    return bounds[0], bounds[1]

@@ -1,0 +1,40 @@
+"""The aspect placement: a guest's pool and node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import OFF, TEXT, Options
+from ..._model.guest import Guest
+from ..._model.guest_types import CT
+from ..power.wish import RESTART_OPTIONS, State
+from .planner import plan_placement
+from .wish import Place, read_place
+
+
+class PlacementAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Place | None:
+        return None if declaration.absent else read_place(options)
+
+    def intend(self, draft: Draft) -> None:
+        guest, state = draft.guest, draft.wish(State)
+        moves = guest.type is CT and draft.wish(Place).required_node not in (None, guest.node)
+        if moves and state.restart != "never" and state.name in ("present", "started") and draft.running:
+            draft.intend(restarts_early=True)
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        place = declaration.wish(Place)
+        return {"pool": place.pool, "node": place.required_node}
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        return {"node": guest.node, "pool": guest.pool or None}
+
+
+_MODULE = Module({**RESTART_OPTIONS, "pool": TEXT}, implies={"migrate": True})
+PLACE = PlacementAspect({"pool": TEXT, "migrate": OFF}, {"guest_placement": _MODULE})
+PLACEMENT = Stage("placement", PLACE, plan_placement)

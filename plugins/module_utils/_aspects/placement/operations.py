@@ -1,0 +1,79 @@
+"""The calls that move a guest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..._api.tasks import Request
+from ..._engine.draft import Draft
+from ..._engine.operation import AwaitedOperation, Effect, Operation
+from ..._engine.tracking import Tracker
+from ..._model.changes import Change
+from ..._model.guest import Guest
+from ..._model.guest_types import VM
+from ..._model.harm import Damage, Harm
+from ..common.writing import pending_applied
+from ..power.operations import RESTARTED
+
+
+@dataclass(frozen=True)
+class ChangePool(Operation):
+    found: str  # empty for none
+    wanted: str
+
+    @property
+    def says(self) -> str:
+        return f"move it to the pool {self.wanted}" if self.wanted else f"take it out of {self.found}"
+
+    def request(self, guest: Guest) -> Request:
+        leaving = {"allow-move" if self.wanted else "delete": 1} if self.found else {}
+        return Request("PUT", "pools", {"poolid": self.wanted or self.found, "vms": guest.vmid or "", **leaving})
+
+    def predict(self, draft: Draft) -> Effect:
+        change = Change("pool", self.found or None, self.wanted or None)
+        return Effect(replace(draft.guest, pool=self.wanted), announced=(change,))
+
+
+@dataclass(frozen=True)
+class Migrate(AwaitedOperation):
+    renames_volumes = True
+
+    node: str
+    storage: str | None = None
+    running: bool = False
+    restart_seconds: int | None = None  # a running container is shut down here and started there
+
+    @property
+    def says(self) -> str:
+        return f"migrate it to {self.node}"
+
+    def request(self, guest: Guest) -> Request:
+        params: dict[str, str | int] = {"target": self.node}
+        if self.storage:
+            params["targetstorage" if guest.type is VM else "target-storage"] = self.storage
+        if self.restart_seconds:
+            params.update({"restart": 1, "timeout": self.restart_seconds})
+        elif self.running:
+            params.update({"online": 1, "with-local-disks": 1})
+        return Request("POST", f"{guest.path}/migrate", params)
+
+    def predict(self, draft: Draft) -> Effect:
+        guest = draft.guest
+        harms, announced = [Harm(Damage.MIGRATE, self.node)], [Change("node", guest.node, self.node)]
+        if self.restart_seconds:
+            applied = pending_applied(draft, self.says)
+            guest = replace(applied.guest, started=True)
+            harms += [Harm(Damage.RESTART), *applied.harms]
+            announced.append(RESTARTED)
+        moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
+        return Effect(moved, tuple(harms), tuple(announced))
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        guest = tracker.guest
+        if guest.node != self.node or guest.lock == "migrate":
+            return False
+        if self.running:
+            if not tracker.cluster.power(guest).running:
+                return False
+            tracker.reread()  # the start has applied pending entries
+        return True

@@ -1,0 +1,46 @@
+"""The aspect power: whether a guest runs, is a template, or exists at all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.options import Options
+from ..._model.guest import Guest
+from ..._model.power import RUNNING
+from .addresses import await_addresses, known_addresses
+from .planner import plan_destroy, plan_state, plan_stop, plan_wake
+from .wish import STATE_OPTIONS, State, read_state
+
+
+class PowerAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> State:
+        return read_state(declaration, options)
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        name = declaration.wish(State).name
+        return {} if name == "present" else {"state": name}
+
+    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+        if not declaration.wish(State).wait_for_ip:
+            return {}
+        return {"addresses": (await_addresses if settled else known_addresses)(cluster, guest)}
+
+    def watches(self, declaration: Declaration) -> bool:
+        state = declaration.wish(State)
+        return state.name not in ("present", "template") or state.may_restart or state.wait_for_ip
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        power = guest.power or cluster.power(guest)
+        state = "started" if power.state == RUNNING else "paused" if power.halted else power.state
+        return {"state": "template" if guest.template else state, "power": power.state}
+
+
+POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module(STATE_OPTIONS)})
+WAKE = Stage("wake", POWER, plan_wake, work="state", ahead=True)
+STOP = Stage("stop", POWER, plan_stop, ahead=True)
+STATE = Stage("state", POWER, plan_state)
+DESTROY = Stage("destroy", POWER, plan_destroy, work="state", absent=True)

@@ -1,0 +1,53 @@
+"""What is wanted of a guest's power."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._engine.declaration import Declaration
+from ..._engine.options import NUMBER, OFF, Options, Spec
+from ..._model.errors import Refusal
+
+STATES = ["present", "started", "stopped", "paused", "hibernated", "template", "absent"]
+RESTART_OPTIONS: Spec = {
+    "restart": {"type": "str", "choices": ["never", "if_pending", "always"], "default": "never"},
+    "shutdown_timeout": NUMBER,
+}
+STATE_OPTIONS: Spec = {
+    **RESTART_OPTIONS,
+    "state": {"type": "str", "choices": STATES, "default": "present"},
+    "force_stop": OFF,
+    "purge": OFF,
+    "wait_for_ip": OFF,
+}
+
+
+@dataclass(frozen=True)
+class State:
+    name: str = "present"
+    may_restart: bool = False  # as a container must, to migrate
+    restart: str = "never"  # when it is restarted for its own sake
+    force_stop: bool = False
+    purge: bool = False
+    wait_for_ip: bool = False
+    shutdown_timeout: int | None = None
+    longest_wait: int = 1800
+
+
+def read_state(declaration: Declaration, options: Options) -> State:
+    name, restart = options.get("state") or "present", options.get("restart") or "never"
+    acts = "state" in options and not declaration.audit  # guest_placement has `restart` only as a permission
+    state = State(
+        name,
+        may_restart=restart != "never",
+        restart=restart if acts else "never",
+        force_stop=bool(options.get("force_stop")),
+        purge=bool(options.get("purge")),
+        wait_for_ip=acts and bool(options.get("wait_for_ip")) and name in ("present", "started"),
+        shutdown_timeout=options.get("shutdown_timeout"),
+        longest_wait=options.get("wait_timeout") or State.longest_wait,
+    )
+    if state.shutdown_timeout is not None and state.shutdown_timeout < 1:
+        raise Refusal(f"shutdown_timeout: {state.shutdown_timeout} is not a number of seconds of 1 or more.")
+    declaration.allow_template |= name == "template"
+    return state

@@ -1,0 +1,75 @@
+"""What the engine asks of an aspect: one thing that a guest has, such as its disks or its power."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Callable
+
+from .._model.changes import Change
+from .._model.guest import Guest
+from .._model.guest_types import GuestType
+from .options import Options, Spec
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
+    from .declaration import Declaration
+    from .draft import Draft
+
+
+@dataclass(frozen=True)
+class Module:
+    """A module that applies one aspect."""
+
+    options: Spec
+    type: GuestType | None = None
+    nested_under: str | None = None  # the option of a whole declaration that holds this module's own
+    implies: Options = field(default_factory=dict)
+
+
+class Aspect:
+    """Only `read` is needed. The other methods do nothing unless an aspect has something to add."""
+
+    def __init__(self, options: Spec, modules: Mapping[str, Module]) -> None:
+        self.options = options  # its part of a whole declaration
+        self.modules = modules
+
+    def read(self, declaration: Declaration, options: Options) -> object | None:
+        """Its wish, which planners get by its type. None if nothing is wished."""
+        raise NotImplementedError
+
+    def intend(self, draft: Draft) -> None:
+        """Add to `draft.intent` what the other aspects must know, before any of them plans."""
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        """How what it keeps in `Guest.around` differs."""
+        return ()
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        """The wish as lines of a diff, for a check run that has no guest to compare with."""
+        return {}
+
+    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+        """More keys for the result. `settled` is false while the plan is still to be carried out."""
+        return {}
+
+    def watches(self, declaration: Declaration) -> bool:
+        """Whether a chain of single tasks should run its module after any other work, which may bring it some."""
+        return False
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        """Its part of guest_info's result. A key that is the name of an option is exported as that option."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One turn in the order of work. The role has a task of the same name."""
+
+    name: str
+    aspect: Aspect | None
+    plan: Callable[[Draft], None]
+    work: str = ""  # its key in guest_plan's `work`, if that is not its name
+    ahead: bool = False  # takes a part of a later stage's work forward, so it is only for a whole declaration
+    always: bool = False  # also runs in a task of the role that is for another stage
+    absent: bool = False  # it runs for a guest that is declared absent, and for no other

@@ -1,0 +1,110 @@
+"""Whether a fresh plan stays within one that was shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .._model.changes import Change, same_text
+from .._model.guest import Guest
+from .._model.harm import Harm
+from .operation import MakeGuest
+from .plan import Plan, Step
+
+_STAND_IN = re.compile(r"\(new(?::\w+)?\)(?:\.qcow2|\.vmdk|, cloud-init)?")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A plan as its reader saw it. A run keeps it up to date with what it does, and never adds to it."""
+
+    changes: tuple[Change, ...] = ()
+    effects: tuple[Change, ...] = ()  # those of each operation, in order
+    harms: tuple[Harm, ...] = ()  # the ones that are still to come
+    marks: tuple[str, ...] = ()  # tell the guest from a later one with its id and name
+    is_new: bool = False  # the plan makes the guest
+    exists: bool = False  # by now
+
+    @classmethod
+    def of(cls, plan: Plan, with_effects: bool = True) -> Shown:
+        effects = tuple(change for step in plan.steps for change in step.changes) if with_effects else ()
+        exists = bool(plan.before and plan.before.exists)
+        return cls(plan.changes, effects, plan.harms, _marks(plan.before), bool(plan.before and not exists), exists)
+
+    def after(self, step: Step, found: Guest | None) -> Shown:
+        """Harm that is done is used up, and what the step has named anew is known by its new name."""
+        done = [harm for harm in step.effect.harms if not harm.later]
+        harms = [harm for harm in self.harms if not any(harm.damage is d.damage and harm.covers(d) for d in done)]
+        predicted = step.effect.guest
+        if found is None:
+            return replace(self, harms=tuple(harms))
+        shown = replace(self, harms=tuple(harms), exists=True)
+        if predicted.marks != step.before.marks:
+            shown = replace(shown, marks=_marks(found))
+        if step.operation.renames_volumes:
+            was = predicted if isinstance(step.operation, MakeGuest) else step.before
+            shown = shown.renamed(was.renamed_volumes(found), found.node)
+        return shown
+
+    def renamed(self, names: Mapping[str, str], node: str) -> Shown:
+        """`names` has each volume's new name by its old one."""
+        harms = [
+            replace(harm, subject=names.get(harm.subject, harm.subject), node=node) if harm.slot else harm
+            for harm in self.harms
+        ]
+
+        def rename(text: str | None) -> str | None:
+            return text and re.sub(r"[^\s,\]]+", lambda word: names.get(word[0], word[0]), text)
+
+        effects = [replace(each, before=rename(each.before), after=rename(each.after)) for each in self.effects]
+        return replace(self, harms=tuple(harms), effects=tuple(effects))
+
+    def seeing(self, guest: Guest | None) -> Shown:
+        """A volume that has left the guest is out of the plan for good: the next one of its name is another."""
+        if guest is None or not guest.exists:
+            return self
+        # A migration, whoever made it, numbers local volumes anew and leaves each in its slot.
+        moved = [(harm, guest.occupant(harm.slot)) for harm in self.harms if harm.node not in ("", guest.node)]
+        shown = (
+            self.renamed({harm.subject: drive.volume for harm, drive in moved if drive}, guest.node) if moved else self
+        )
+        held = {drive.volume for drive in guest.all_drives()}
+        return replace(shown, harms=tuple(harm for harm in shown.harms if not harm.slot or harm.subject in held))
+
+
+@dataclass(frozen=True)
+class Excess:
+    harms: Sequence[Harm]
+    changes: Sequence[Change]
+    other_guest: bool
+
+
+def excess(shown: Shown, fresh: Shown) -> Excess:
+    """What `fresh` holds and `shown` does not. Work that `fresh` lacks is done already, which is no excess."""
+    other_guest = bool(shown.marks and fresh.marks) and set(shown.marks).isdisjoint(fresh.marks)
+    allowed = () if other_guest else shown.harms
+    harms = [harm for harm in fresh.harms if not any(each.covers(harm) for each in allowed)]
+    return Excess(harms, lacking((*shown.changes, *shown.effects), fresh.changes), other_guest)
+
+
+def lacking(shown: Sequence[Change], changes: Iterable[Change]) -> list[Change]:
+    """The changes whose outcome none of `shown` has."""
+    return [
+        change
+        for change in changes
+        if not any(each.key == change.key and came_true(each.after, change.after) for each in shown)
+    ]
+
+
+def came_true(predicted: str | None, found: str | None) -> bool:
+    """A prediction has a stand-in for whatever the server chooses."""
+    if same_text(predicted, found) or not (predicted and found):
+        return same_text(predicted, found)
+    pieces = _STAND_IN.split(predicted.rstrip())
+    size = "" if pieces[-1] else r"(, \w+)?"  # that of an image is not known before its download
+    return bool(re.fullmatch(r"[^\s,]+".join(map(re.escape, pieces)) + size, found.rstrip()))
+
+
+def _marks(guest: Guest | None) -> tuple[str, ...]:
+    return tuple(sorted(guest.marks)) if guest and guest.exists else ()

@@ -1,0 +1,66 @@
+"""Everything that one task asks for."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .._model.guest_types import GuestType
+from .._model.values import ABSENT
+from .aspect import Aspect, Stage
+from .options import Options
+
+W = TypeVar("W")
+
+
+@dataclass
+class Declaration:
+    """Besides their wishes, the aspects fill in the fields that bear on which guest is meant."""
+
+    stages: Sequence[Stage]
+    type: GuestType | None
+    whole: bool  # the guest's entire declaration, not one module's part of it
+    absent: bool
+    allow_template: bool
+    only: str | None = None  # the one stage that a task of the role is for
+    audit: bool = False  # asks how the guest differs, so it plans no restart or wait that would merely follow
+    new_name: str | None = None
+    may_make: bool = False
+    source: str | None = None  # of its clone
+    made_in_pool: bool = False
+    wishes: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def aspects(self) -> list[Aspect]:
+        return aspects_of(self.stages)
+
+    def given(self, kind: builtins.type[W]) -> W | None:
+        return self.wishes.get(kind)
+
+    def wish(self, kind: builtins.type[W]) -> W:
+        """For the wishes that can be empty."""
+        return self.given(kind) or kind()
+
+
+def aspects_of(stages: Sequence[Stage]) -> list[Aspect]:
+    return list(dict.fromkeys(stage.aspect for stage in stages if stage.aspect))
+
+
+def read_declaration(
+    stages: Sequence[Stage],
+    guest_type: GuestType | None,
+    options: Options,
+    whole: bool,
+    only: str | None = None,
+    audit: bool = False,
+) -> Declaration:
+    """`options` have the shape of a whole declaration's; one aspect's module gives a part of them."""
+    absent = options.get("state") == ABSENT
+    declaration = Declaration(stages, guest_type, whole, absent, bool(options.get("allow_template")), only, audit)
+    for aspect in declaration.aspects:
+        wish = aspect.read(declaration, options)
+        if wish is not None:
+            declaration.wishes[type(wish)] = wish
+    return declaration

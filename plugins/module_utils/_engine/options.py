@@ -1,0 +1,25 @@
+"""How a module's options are described and read. The descriptions are plain data, in the form that Ansible takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._model.errors import about
+from .._model.values import Kind, is_blank
+
+Spec = dict[str, dict[str, Any]]
+Options = Mapping[str, Any]
+
+TEXT = {"type": "str"}
+NUMBER = {"type": "int"}
+SWITCH = {"type": "bool"}
+OFF = {"type": "bool", "default": False}
+MAPPING = {"type": "dict"}
+FREE = {"type": "raw"}
+SECRET = {"type": "str", "no_log": True}
+
+
+def optional(options: Options, name: str, kind: Kind) -> str | None:
+    with about(name):
+        return None if is_blank(options.get(name)) else kind.read(options[name])

@@ -1,0 +1,59 @@
+"""Harm: what a run may do only if its plan showed it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from .drives import Drive
+from .guest import Guest
+from .sizes import show_size
+from .storages import COARSEST_ROUNDING
+
+
+class Damage(str, Enum):
+    """The values are stored in saved plans."""
+
+    DESTROY_VOLUME = "destroy volume"
+    DETACH_VOLUME = "detach volume"
+    MOVE_VOLUME = "move volume"
+    DESTROY_GUEST = "destroy guest"
+    DESTROY_SNAPSHOT = "destroy snapshot"
+    STOP = "stop guest"
+    PAUSE = "pause guest"
+    HIBERNATE = "hibernate guest"
+    RESTART = "restart guest"
+    MIGRATE = "migrate guest to"
+
+
+# Who agrees to the first agrees to the second, which is often a step on the way.
+_INCLUDES = {(Damage.DESTROY_VOLUME, Damage.DETACH_VOLUME)}
+
+
+@dataclass(frozen=True)
+class Harm:
+    damage: Damage
+    subject: str = ""  # a volume, a snapshot or a node; empty for the guest itself
+    slot: str = ""  # this and the next two are for a volume
+    size: int | None = None
+    node: str = ""  # on which it has that name; empty while the guest does not exist
+    later: bool = False  # it is left pending, and happens at the next stop or start
+
+    @classmethod
+    def to_volume(cls, damage: Damage, drive: Drive, guest: Guest, later: bool = False) -> Harm:
+        return cls(damage, drive.volume, drive.slot, drive.size, guest.node, later)
+
+    def covers(self, other: Harm) -> bool:
+        """Proxmox knows a volume only by a name, which it uses again, so the size has to agree too."""
+        same_size = not (self.size and other.size) or abs(self.size - other.size) < COARSEST_ROUNDING
+        same_damage = self.damage is other.damage or (self.damage, other.damage) in _INCLUDES
+        return same_damage and self.subject == other.subject and same_size
+
+    def __str__(self) -> str:
+        words = self.damage.value.replace(" ", " the ", 1)
+        size = f", {show_size(self.size)}" if self.size else ""
+        return (
+            f"{words} {Drive.named(self.subject)} ({self.slot}{size})"
+            if self.slot
+            else f"{words} {self.subject}".strip()
+        )

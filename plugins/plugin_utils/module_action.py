@@ -1,0 +1,79 @@
+"""Runs a module's code inside the controller when the task allows it, which saves a Python start for each call.
+
+Each module has an action of its own name on top of this. Redirecting them all to one action would make Ansible
+apply one module's `module_defaults` to the others too.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ansible.utils.display import Display
+
+# Imported here, once, before Ansible forks its workers.
+from ..module_utils._ansible.arguments import masked, secrets_in, validated, without_blanks
+from ..module_utils._ansible.execute import Context, execute
+from ..module_utils._ansible.jobs import JOBS
+from ..module_utils._api.libraries import MISSING
+from ..module_utils._model.errors import Refusal
+from .ansible_internals import Action
+from .role_steps import STEP_VARIABLE, RoleStep
+from .role_variables import module_options, read_variables
+
+
+class ModuleAction(Action):
+    supports_async = True
+    module: str
+
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        name = self.own_variables.get(STEP_VARIABLE)
+        result = (
+            self._as_step(RoleStep(str(name), variables), variables) if name else self._call(self.arguments, variables)
+        )
+        if variables.get("ansible_diff_mode") and not self.shows_diff:
+            result.pop("diff", None)  # Ansible would print it despite `diff: false`
+        return result
+
+    def _as_step(self, step: RoleStep, variables: dict[str, Any]) -> dict[str, Any]:
+        """A task of the role takes its options from the role's variables, and the rest from `module_defaults`."""
+        if step.earlier_failure:
+            return step.given_up()
+        try:
+            given = read_variables(self.module, variables, self.template)
+        except Refusal as refusal:
+            return {"failed": True, "changed": False, "msg": str(refusal)}
+        arguments = step.arguments({**self.arguments, **module_options(self.module, given)})
+        return step.finished(self._call(arguments, variables), arguments, self.check_mode)
+
+    def _call(self, given: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        job = JOBS[self.module]
+        arguments = without_blanks(given, job.spec)
+        try:
+            validated(self.module, job, arguments)
+        except Refusal as refusal:
+            return {"failed": True, "changed": False, "msg": masked(str(refusal), secrets_in(arguments, job.spec))}
+        if MISSING or not self.is_local(variables):
+            return self.run_as_module(arguments, variables)
+        progress = None if self.no_log else Display().display
+        context = Context(self.check_mode, os.environ, progress, self.shared_folder(variables))
+        with _environment(self.environment):
+            # Validated again in here, as a path may hold variables of the task's environment.
+            return execute(self.module, validated(self.module, job, arguments), context)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+    """In the real environment, because requests reads its proxies there. The items of a loop share this process."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update({name: "" if value is None else str(value) for name, value in variables.items()})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

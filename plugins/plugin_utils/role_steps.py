@@ -1,0 +1,78 @@
+"""How the tasks of the role hand the plan on, from `guest_plan` through each step to the last one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._ansible.execute import AUDIT
+from ..module_utils._aspects.order import STAGES
+from ..module_utils._engine.handle import STEP
+
+STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
+PLAN, FINISH = "plan", "finish"
+_ORDER = [*dict.fromkeys(stage.name for stage in STAGES), FINISH]
+_LAST = (FINISH, *(stage.name for stage in STAGES if stage.absent))  # these return the role's result too
+_OF_ONE_TASK = ("invocation", "warnings", "exception", "skipped", "skip_reason")
+
+
+class RoleStep:
+    """Each step registers `guest_step_NAME`. Only those that the plan called for are of this use of the role."""
+
+    def __init__(self, name: str, variables: Mapping[str, Any]) -> None:
+        self._name = name
+        self._results: list[dict[str, Any]] = []
+        if name in _ORDER:
+            plan = plain(variables["guest_result"])
+            due = [each for each in _ORDER[: _ORDER.index(name)] if plan["work"]["steps"].get(each)]
+            self._results = [plan, *(plain(variables.get(f"{STEP_VARIABLE}_{each}", {})) for each in due)]
+
+    @property
+    def earlier_failure(self) -> Mapping[str, Any] | None:
+        """The role only gets past one under `ignore_errors`."""
+        return next((result for result in self._results if result.get("failed")), None)
+
+    def given_up(self) -> dict[str, Any]:
+        failure = self.earlier_failure or {}
+        if self._name not in _LAST:
+            return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
+        return self._with_whole({"failed": True, "changed": False, "msg": failure.get("msg")})
+
+    def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """After the plan, its result says which guest is meant."""
+        handles = [result["guest"] for result in self._results if "guest" in result]
+        if handles:
+            return {**options, "vmid": None, "name": None, "guest": {**handles[-1], STEP: self._name}}
+        return {**options, "guest": {STEP: AUDIT}} if self._name == AUDIT else dict(options)
+
+    def finished(self, result: dict[str, Any], options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+        if self._name in _LAST:
+            return self._with_whole(result)
+        if self._name == PLAN and "work" in result:
+            # Added after the masking of secrets, which could spoil a file's name.
+            result["work"].update(
+                tasks=_tasks(result["work"]["steps"], options, check_mode), planned_at=time.monotonic()
+            )
+        return result
+
+    def _with_whole(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Not registered as it is, because Ansible would print its diff a second time."""
+        plan, *steps = [*self._results, result]
+        whole = {key: value for each in (plan, *steps) for key, value in each.items() if key not in _OF_ONE_TASK}
+        outcome = {"changed": any(step.get("changed") for step in steps), "failed": bool(result.get("failed"))}
+        if outcome["failed"]:  # only what was carried out
+            whole["changes"] = next(
+                (step["changes"] for step in reversed(steps) if step.get("failed") and "changes" in step), []
+            )
+        return {**result, "whole": {**whole, **outcome, "work": plan["work"]}}
+
+
+def _tasks(steps: Mapping[str, bool], options: Mapping[str, Any], check_mode: bool) -> str:
+    """The role's file for the plan, if any. Decided here, as `ansible_check_mode` ignores the keyword check_mode."""
+    if check_mode or not any(steps.values()):
+        return ""
+    if any(steps[stage.name] for stage in STAGES if stage.absent):
+        return "destroy.yml"
+    return "container.yml" if str(options.get("type")).strip().lower() == "ct" else "vm.yml"

@@ -1,0 +1,122 @@
+"""The role's variables, as the options of a module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Callable, Optional
+
+from ansible.module_utils.common.validation import check_type_dict
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._ansible.jobs import CONNECTION, JOBS
+from ..module_utils._aspects.disks.wish import by_slot
+from ..module_utils._model.errors import Refusal, about
+from ..module_utils._model.guest_types import TYPES, VM, GuestType
+from ..module_utils._model.records import Record
+from ..module_utils._model.values import ABSENT, is_blank
+
+Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
+
+_PREFIX = "guest_"
+_WHOLE = JOBS["guest"].spec
+_MERGED = ("config", "extra_config", "disks")
+_NESTED = [name for name, option in _WHOLE.items() if "options" in option]
+
+
+def read_variables(module: str, variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
+    """Those that bear on the module, by option name, with the labelled ones merged and the blank ones left out."""
+    job = JOBS[module]
+    names = {name for name in job.spec if name in _WHOLE and name != "guest"}
+    if job.module:
+        names |= {"state", "type", *job.module.implies, *filter(None, [job.module.nested_under])}
+    elif not job.whole:
+        names &= set(CONNECTION)
+    starts = tuple(f"{_PREFIX}{name}__" for name in _MERGED if name in names)
+    labelled = sorted(name for name in variables if name.startswith(starts)) if starts else []
+    wanted = [*labelled, *(_PREFIX + name for name in sorted(names) if _PREFIX + name in variables)]
+    values = plain(template({name: variables[name] for name in wanted}, _with_own_address(variables)))
+    # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
+    values = _without(values, variables.get("omit"))
+    guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
+    given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])} if job.whole else {}
+    for variable in wanted:
+        name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
+        if is_blank(value):
+            continue
+        with about(variable):
+            if name == "disks":
+                value = _merged_disks(given.get(name, {}), by_slot(value))
+            elif name in _MERGED:
+                value = _merged_settings(guest_type, given.get(name, {}), _mapping(value))
+            elif name in _NESTED:
+                value = _mapping(value)
+        given[name] = value
+    return given
+
+
+def module_options(module: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    job = JOBS[module]
+    options = {name: value for name, value in given.items() if name in job.spec}
+    if job.module is None:
+        return options
+    if str(given.get("state")).strip().lower() == "template":
+        options["allow_template"] = True
+    own = given.get(job.module.nested_under or "", {})
+    options.update({name: value for name, value in own.items() if not is_blank(value)})
+    if "migrate" in job.module.implies and not boolean(given.get("migrate", False), strict=False):
+        options["node"] = None  # not left out, or a node in the play's module_defaults would move the guest
+    return options
+
+
+def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """A host without an ansible_host is lent that of localhost while its task is delegated."""
+    if variables.get("ansible_host") not in ("localhost", "127.0.0.1"):
+        return None
+    host = variables["inventory_hostname"]
+    return {**variables, "ansible_host": variables["hostvars"][host].get("ansible_host", host)}
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    """Takes JSON text too, as a module's option does: a survey or `-e key=value` can only give text."""
+    try:
+        return dict(check_type_dict(value))
+    except TypeError:
+        raise Refusal("must be a mapping of keys to values.") from None
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if is_blank(over):
+        return under
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+
+
+def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """Below a mapping, a short form such as `cpu: host` counts as the sub-options that it stands for."""
+    spelled_out = {}
+    for key, lower in under.items():
+        record = guest_type.field(key).kind
+        is_short = not (isinstance(lower, dict) or is_blank(lower) or lower == ABSENT)
+        if is_short and isinstance(over.get(key), dict) and isinstance(record, Record):
+            with about(key):
+                spelled_out[key] = record.read_patch(lower)
+    return _merged({**under, **spelled_out}, over)
+
+
+def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """An entry that describes a disk replaces one that removes it, or the disk would inherit `state: absent`."""
+
+    def is_overruled(slot: str) -> bool:
+        lower, upper = under[slot], over.get(slot)
+        removes = isinstance(lower, dict) and str(lower.get("state") or "present").strip().lower() != "present"
+        return removes and isinstance(upper, dict) and not is_blank(list(upper.values()))
+
+    return _merged({slot: entry for slot, entry in under.items() if not is_overruled(slot)}, over)
+
+
+def _without(value: Any, omit: object) -> Any:
+    if isinstance(value, dict) and isinstance(omit, str):
+        return {key: _without(item, omit) for key, item in value.items() if item != omit}
+    return [_without(item, omit) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,63 @@
+---
+- name: Clone the container
+  steady.proxmox.ct_clone:
+  vars: {guest_step: clone}
+  register: guest_step_clone
+  when: guest_result.work.steps.clone
+
+- name: Create the container
+  steady.proxmox.ct_create:
+  vars: {guest_step: create}
+  register: guest_step_create
+  when: guest_result.work.steps.create
+
+- name: Shut the container down
+  steady.proxmox.guest_state:
+  vars: {guest_step: stop}
+  register: guest_step_stop
+  when: guest_result.work.steps.stop
+
+- name: Lift the container's protection
+  steady.proxmox.ct_config:
+  vars: {guest_step: unprotect}
+  register: guest_step_unprotect
+  when: guest_result.work.steps.unprotect
+
+- name: Change the mounts that the migration's restart will apply
+  steady.proxmox.ct_disks:
+  vars: {guest_step: disks_before_restart}
+  register: guest_step_disks_before_restart
+  when: guest_result.work.steps.disks_before_restart
+
+- name: Change the settings that the migration's restart will apply
+  steady.proxmox.ct_config:
+  vars: {guest_step: config_before_restart}
+  register: guest_step_config_before_restart
+  when: guest_result.work.steps.config_before_restart
+
+- name: Move the container to its pool and node
+  steady.proxmox.guest_placement:
+  vars: {guest_step: placement}
+  register: guest_step_placement
+  when: guest_result.work.steps.placement
+
+- name: Add, grow, move and remove volumes
+  steady.proxmox.ct_disks:
+  vars: {guest_step: disks}
+  register: guest_step_disks
+  when: guest_result.work.steps.disks
+
+- name: Set the features, onboot and the other settings
+  steady.proxmox.ct_config:
+  vars: {guest_step: config}
+  register: guest_step_config
+  when: guest_result.work.steps.config
+
+- name: Bring the container to its state
+  steady.proxmox.guest_state:
+  vars: {guest_step: state}
+  register: guest_step_state
+  when: guest_result.work.steps.state
+
+- name: Finish
+  ansible.builtin.import_tasks: finish.yml

@@ -1,0 +1,57 @@
+---
+- name: Clone the VM
+  steady.proxmox.vm_clone:
+  vars: {guest_step: clone}
+  register: guest_step_clone
+  when: guest_result.work.steps.clone
+
+- name: Create the VM
+  steady.proxmox.vm_create:
+  vars: {guest_step: create}
+  register: guest_step_create
+  when: guest_result.work.steps.create
+
+- name: Wake the VM from hibernation
+  steady.proxmox.guest_state:
+  vars: {guest_step: wake}
+  register: guest_step_wake
+  when: guest_result.work.steps.wake
+
+- name: Shut the VM down
+  steady.proxmox.guest_state:
+  vars: {guest_step: stop}
+  register: guest_step_stop
+  when: guest_result.work.steps.stop
+
+- name: Lift the VM's protection
+  steady.proxmox.vm_config:
+  vars: {guest_step: unprotect}
+  register: guest_step_unprotect
+  when: guest_result.work.steps.unprotect
+
+- name: Move the VM to its pool and node
+  steady.proxmox.guest_placement:
+  vars: {guest_step: placement}
+  register: guest_step_placement
+  when: guest_result.work.steps.placement
+
+- name: Add, grow, move and remove disks
+  steady.proxmox.vm_disks:
+  vars: {guest_step: disks}
+  register: guest_step_disks
+  when: guest_result.work.steps.disks
+
+- name: Set the boot order, onboot and the other settings
+  steady.proxmox.vm_config:
+  vars: {guest_step: config}
+  register: guest_step_config
+  when: guest_result.work.steps.config
+
+- name: Bring the VM to its state
+  steady.proxmox.guest_state:
+  vars: {guest_step: state}
+  register: guest_step_state
+  when: guest_result.work.steps.state
+
+- name: Finish
+  ansible.builtin.import_tasks: finish.yml

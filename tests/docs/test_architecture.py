@@ -1,0 +1,25 @@
+"""The aspect that docs/architecture.md adds, run as it stands."""
+
+import sys
+import types
+
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible import execute, jobs
+from tests.docs.test_pages import blocks
+from tests.support.guests import add_vm
+from tests.support.modules import changes
+from tests.support.outcomes import converges
+
+
+def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch):
+    (source,) = blocks("docs/architecture.md", "python")
+    example = types.ModuleType("example")
+    example.__package__ = f"{jobs.__package__.rpartition('.')[0]}._aspects.macfilter"
+    monkeypatch.setitem(sys.modules, "example", example)
+    exec(source, vars(example))
+    monkeypatch.setattr(execute, "STAGES", (*execute.STAGES, example.MACFILTER))
+    monkeypatch.setitem(jobs.JOBS["guest"].spec, "macfilter", example.OPTIONS["macfilter"])
+
+    add_vm(sim, 9000, "tpl", template=True)
+    result = converges(run, "guest", name="web", clone={"source": "tpl"}, macfilter=False)
+    assert changes(result)["macfilter"] == ("true", "false")
+    assert str(sim.firewall(100)["options"]["macfilter"]) == "0"

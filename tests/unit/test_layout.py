@@ -1,0 +1,84 @@
+"""The code keeps to docs/architecture.md."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+
+import pytest
+import yaml
+
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
+from tests.support.ansible import ROOT
+
+PLUGINS = ROOT / "plugins"
+LAYERS = ["_model", "_api", "_engine", "_aspects", "_ansible"]
+TASKS = ROOT / "roles/guest/tasks"
+
+
+def imports(path):
+    """Each imported module as a tuple of names; the collection's own start at `plugins`."""
+    package = path.relative_to(ROOT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            yield (*base, *(node.module or "").split("."))
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_below_it(layer):
+    allowed = [("plugins", "module_utils", each) for each in LAYERS[: LAYERS.index(layer) + 1]]
+    found = [(path, name) for path in (PLUGINS / "module_utils" / layer).rglob("*.py") for name in imports(path)]
+    assert any(name[:3] in allowed for _, name in found)
+    assert [(path, name) for path, name in found if name[0] == "plugins" and name[:3] not in allowed] == []
+    assert layer == "_ansible" or [path for path, name in found if name[0] == "ansible"] == []
+
+
+def test_module_utils_has_only_those_layers():
+    assert {
+        path.parts[0]
+        for path in (each.relative_to(PLUGINS / "module_utils") for each in (PLUGINS / "module_utils").rglob("*.py"))
+    } == set(LAYERS)
+
+
+def test_the_aspects_files_import_each_other_without_a_cycle():
+    files = (PLUGINS / "module_utils/_aspects").rglob("*.py")
+    graph = {path.relative_to(ROOT).with_suffix("").parts: set(imports(path)) for path in files}
+    order = ("plugins", "module_utils", "_aspects", "order")
+    assert order in TopologicalSorter(graph).static_order()
+    assert [name for name, imported in graph.items() if order in imported] == []
+
+
+def test_one_file_touches_ansibles_underscored_attributes():
+    private = re.compile(r"\._(task|templar|connection|loader|play_context|execute_module|uuid|supports_\w+)\b")
+    outside = [path for path in PLUGINS.rglob("*.py") if "module_utils" not in path.parts]
+    assert [path.name for path in outside if private.search(path.read_text())] == ["ansible_internals.py"]
+
+
+def tasks_in(name):
+    for task in yaml.safe_load((TASKS / name).read_text()):
+        inner = task.get("ansible.builtin.import_tasks") or task.get("ansible.builtin.include_tasks")
+        yield from tasks_in(inner) if inner else [task]
+
+
+def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name():
+    names = [*dict.fromkeys(stage.name for stage in STAGES if stage.aspect), "finish"]
+    aspects = {stage.name: stage.aspect for stage in STAGES}
+    covered = set()
+    for file in ("vm.yml", "container.yml", "destroy.yml"):
+        steps = [(task["vars"]["guest_step"], task) for task in tasks_in(file) if "vars" in task]
+        assert [step for step, _ in steps] == [name for name in names if name in dict(steps)]
+        for step, task in steps:
+            (module,) = (key.removeprefix("steady.proxmox.") for key in task if key.startswith("steady.proxmox."))
+            assert module in (aspects[step].modules if step in aspects else ["guest"])
+            assert task["register"] == f"guest_step_{step}"
+        covered.update(dict(steps))
+    assert covered == set(names)
+
+
+def test_every_module_has_its_action_and_its_place_in_the_group():
+    runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
+    assert set(runtime["action_groups"]["all"]) == set(runtime["plugin_routing"]["modules"]) == set(JOBS)
+    assert [name for name in JOBS if f'module = "{name}"' not in (PLUGINS / f"action/{name}.py").read_text()] == []
