@@ -34,7 +34,8 @@ class Cluster:
     def __init__(self, client: Client, shared_folder: str | None) -> None:
         connection = client.connection
         self.client = client
-        self.listings = Listings(client, Shared(shared_folder, f"{connection.url} {connection.identity}"))
+        self.shared = Shared(shared_folder, f"{connection.url} {connection.identity}")  # with the task's other hosts
+        self.listings = Listings(client, self.shared)
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
