@@ -27,7 +27,7 @@ _NESTED = [name for name, option in _WHOLE.items() if "options" in option]
 def read_variables(module: str, variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
     """Those that bear on the module, by option name, with the labelled ones merged and the blank ones left out."""
     job = JOBS[module]
-    names = {name for name in job.spec if name in _WHOLE and name != "guest"}
+    names = {name for name in map(job.whole_name, job.spec) if name in _WHOLE and name != "guest"}
     if job.module:
         names |= {"state", "type", *job.module.implies, *filter(None, [job.module.nested_under])}
     elif not job.whole:
@@ -57,7 +57,7 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
 
 def module_options(module: str, given: Mapping[str, Any]) -> dict[str, Any]:
     job = JOBS[module]
-    options = {name: value for name, value in given.items() if name in job.spec}
+    options = {name: given[job.whole_name(name)] for name in job.spec if job.whole_name(name) in given}
     if job.module is None:
         return options
     if str(given.get("state")).strip().lower() == "template":

@@ -46,11 +46,15 @@ class Job:
     def guest_type(self, options: Options) -> GuestType | None:
         return self.module.type if self.module else TYPES[options["type"]]
 
+    def whole_name(self, option: str) -> str:
+        """What a whole declaration, and so the role, calls one of its options."""
+        return self.module.whole_names.get(option, option) if self.module else option
+
     def as_whole(self, options: Options) -> dict[str, Any]:
         """In the shape of a whole declaration's options."""
         if self.module is None:
             return dict(options)
-        shaped = {**options, **self.module.implies}
+        shaped = {**{self.whole_name(name): value for name, value in options.items()}, **self.module.implies}
         if self.module.nested_under:
             shaped[self.module.nested_under] = {name: shaped.pop(name) for name in self.spec if name not in _GUEST}
         return shaped

@@ -25,6 +25,7 @@ class Module:
     type: GuestType | None = None
     nested_under: str | None = None  # the option of a whole declaration that holds this module's own
     implies: Options = field(default_factory=dict)
+    whole_names: Mapping[str, str] = field(default_factory=dict)  # of options that a whole declaration calls otherwise
 
 
 class Aspect:
