@@ -1,10 +1,14 @@
-"""The errors that end a task with a message instead of a traceback."""
+"""The errors that end a task with a message instead of a traceback, and the warnings of reading a declaration."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+LINE = 120
+_DOUBTS: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
 
 
 class Failure(Exception):
@@ -17,11 +21,37 @@ class Refusal(Failure):
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Put the name of the key in front of a refusal."""
+    """Put the name of the key in front of a refusal or a doubt."""
+    doubts = _DOUBTS.get()
+    earlier = len(doubts or ())
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(f"{subject}: {refusal}") from None
+        raise Refusal(f"{one_line(subject)}: {refusal}") from None
+    if doubts:
+        doubts[earlier:] = [f"{one_line(subject)}: {text}" for text in doubts[earlier:]]
+
+
+def doubt(text: str) -> None:
+    """Warn that what is being read may not be what the user typed. Only a task's own options are listened to."""
+    doubts = _DOUBTS.get()
+    if doubts is not None:
+        doubts.append(text)
+
+
+@contextmanager
+def noting_doubts(doubts: list[str]) -> Iterator[None]:
+    token = _DOUBTS.set(doubts)
+    try:
+        yield
+    finally:
+        _DOUBTS.reset(token)
+
+
+def one_line(text: str) -> str:
+    """As much of a user's text as a message quotes."""
+    line = text.strip().partition("\n")[0]
+    return text if len(text) <= LINE and "\n" not in text else f"{line[: LINE - 3]}..."
 
 
 def suggestion(word: str, known: Iterable[str], synonyms: Mapping[str, str] | None = None) -> str:

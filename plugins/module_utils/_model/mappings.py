@@ -1,0 +1,98 @@
+"""Reads the keys of a user's mapping. An unknown key is an error whatever its value.
+
+Inside braces, YAML makes a key with a null value of `cores:4` and of whatever follows a comma, so a reader that
+drops blanks before it looks at their keys would lose what the user wrote.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import itertools
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .errors import Refusal, about, listed, one_line, suggestion
+from .values import excerpt, is_blank, spellings
+
+_SECRET = re.compile(r"passw|secret|^(env|url|user_data)$")
+_PAIR = re.compile(r"([A-Za-z_][\w.-]*)\s*([:=])\s*(.*)", re.DOTALL)
+
+
+def known_entries(given: Mapping[Any, Any], known: Collection[str], noun: str = "key") -> dict[str, Any]:
+    """The entries that are not blank, under their known spelling."""
+    entries: dict[str, Any] = {}
+    for key, value in given.items():
+        name = next((each for each in spellings(str(key).strip()) if each in known), None)
+        if name is None:
+            hint = suggestion(str(key), known) or f" It takes {listed(known)}."
+            raise unknown_key(given, key, f"there is no {noun} {excerpt(key)}.{hint}")
+        if not is_blank(value):
+            if name in entries:
+                raise Refusal(f"{name} is given twice. Keep one.")
+            entries[name] = value
+    return entries
+
+
+def unknown_key(given: object, key: object, complaint: str) -> Refusal:
+    """The complaint, and how to write the value before the key if a comma may have cut the key off it."""
+    cut = cut_value(given, key)
+    if cut and _SECRET.search(cut[0]):  # the key is a piece of the secret
+        return Refusal(f"{cut[0]}: inside braces, a comma ends the value. Put it in quotes.")
+    return Refusal(f"{complaint} {comma_advice(*cut)}" if cut else complaint)
+
+
+def cut_value(given: object, key: object) -> tuple[str, str] | None:
+    """The entry that `key` was a part of, if it was one before YAML cut it at its commas."""
+    if not isinstance(given, Mapping) or given.get(key, "") is not None:
+        return None
+    keys = list(given)
+    start = next((index for index in range(keys.index(key), -1, -1) if given[keys[index]] is not None), None)
+    if start is None or isinstance(given[keys[start]], (Mapping, list)) or is_blank(given[keys[start]]):
+        return None
+    rest = itertools.takewhile(lambda each: given[each] is None, keys[start + 1 :])
+    return str(keys[start]), ",".join(map(str, [given[keys[start]], *rest]))
+
+
+def comma_advice(name: str, value: str) -> str:
+    return f'Inside braces a comma ends a value, so if this is a part of {name}, write {name}: "{one_line(value)}".'
+
+
+def refuse_slips(given: object, secret: bool = False) -> None:
+    """At any depth, the keys that no reader knows, not even one whose keys are names of the user's choice."""
+    if isinstance(given, list):
+        for item in given:
+            refuse_slips(item, secret)
+    elif isinstance(given, Mapping):
+        for key, value in given.items():
+            if value is None:
+                _refuse_pair(given, key, secret)
+            elif isinstance(value, (Mapping, list)):
+                with about(str(key)):
+                    refuse_slips(value, secret or bool(_SECRET.search(str(key))))
+
+
+def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
+    pair = _PAIR.fullmatch(str(key).strip())
+    if not pair or _is_address(pair[0]):
+        return
+    name, sign, value = pair.groups()
+    cut = cut_value(given, key)
+    if secret or (cut and _SECRET.search(cut[0])):
+        raise Refusal(
+            "YAML has read a part of a secret as a key. Write NAME: VALUE, with a space after the colon, "
+            "and put a value with a comma in quotes."
+        )
+    value = "..." if _SECRET.search(name) else one_line(value)
+    complaint = f"YAML has read {name}{sign}{value} as a key without a value."
+    if sign == "=" and cut:
+        raise Refusal(f"{complaint} {comma_advice(*cut)} Otherwise write {name}: {value}")
+    raise Refusal(f"{complaint} Write {name}: {value} with a space after the colon.")
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_interface(text)
+    except ValueError:
+        return False
+    return True
