@@ -46,6 +46,10 @@ class Aspect:
         """How what it keeps in `Guest.around` differs."""
         return ()
 
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        """What destroying the guest does to its part of the cluster, whether that is declared or not."""
+        return ()
+
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         """The wish as lines of a diff, for a check run that has no guest to compare with."""
         return {}

@@ -56,6 +56,11 @@ class Cluster:
         """For what the cluster has and no operation changes. None if this login may not read it."""
         return self._once(f"{path} {params}", lambda: self.client.get_if_visible(path, **params), lasting=True)
 
+    def listing(self, path: str, fresh: bool = False) -> Any:
+        """A cluster-wide list, of which all hosts share one read until they write. None if this login may not."""
+        since = time.monotonic() if fresh or self.has_written else None
+        return self.shared.get(path, lambda: self.client.get_if_visible(path), since)
+
     def forget(self, everything: bool = False) -> None:
         """`everything` is for a surprise, after which nothing learned before can be relied on."""
         self._known.clear()

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
-from .._api.tasks import Request
+from .._api.tasks import Request, carry_out
 from .._model.changes import Change
 from .._model.guest import Guest
 from .._model.harm import Harm
 
 if TYPE_CHECKING:
+    from .cluster import Cluster
     from .draft import Draft
     from .journal import Journal
     from .tracking import Tracker
@@ -47,6 +48,10 @@ class Operation:
     def request(self, guest: Guest) -> Request:
         """For the guest as last read, which may be on another node by then."""
         raise NotImplementedError
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        """One attempt, and its warnings. The place for what must be checked or held while the request is under way."""
+        return carry_out(cluster.client, request, self.says)
 
     def sent_to(self, guest: Guest) -> Guest:
         """The guest whose lock can hold the request up."""

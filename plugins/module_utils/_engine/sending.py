@@ -7,7 +7,6 @@ from enum import Enum
 
 from .._api.errors import PASSING, ApiError, Missing, Stale, Unfinished, Unsure
 from .._api.guests import stuck_lock
-from .._api.tasks import carry_out
 from .._api.waiting import RETRY
 from .._model.errors import Failure
 from .._model.guest import Guest
@@ -98,7 +97,7 @@ class Sender:
         unanswered = False
         while True:
             try:
-                self._warnings += carry_out(self._client, request, operation.says)
+                self._warnings += operation.send(self._cluster, guest, request)
                 return Sent.DONE
             except PASSING as error:
                 if isinstance(error, Unsure):

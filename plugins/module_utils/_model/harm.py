@@ -19,6 +19,7 @@ class Damage(str, Enum):
     MOVE_VOLUME = "move volume"
     DESTROY_GUEST = "destroy guest"
     DESTROY_SNAPSHOT = "destroy snapshot"
+    DESTROY_REPLICA = "destroy replica on"
     STOP = "stop guest"
     PAUSE = "pause guest"
     HIBERNATE = "hibernate guest"

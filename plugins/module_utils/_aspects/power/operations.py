@@ -192,6 +192,7 @@ class DestroyGuest(AwaitedOperation):
             Change("guest", f"{guest} on {guest.node}", DESTROYED),
             *(Change(drive.slot, str(drive), DESTROYED) for drive in drives),
             *(Change(f"snapshots.{name}", "present", DESTROYED) for name in snapshots),
+            *(change for aspect in draft.declaration.aspects for change in aspect.on_destroy(draft, self.purge)),
         )
         return Effect(guest, harms, changes, gone=True)
 
