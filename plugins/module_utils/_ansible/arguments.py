@@ -9,9 +9,11 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .._engine.options import Spec
-from .._model.errors import Refusal
-from .._model.values import is_blank
+from .._model.errors import LINE, Refusal, about, listed, one_line, suggestion
+from .._model.mappings import refuse_slips, unknown_key
+from .._model.values import Retyped, check_text, is_blank
 from .jobs import Job
+from .messages import STARS, shortened
 
 _ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
@@ -35,9 +37,9 @@ def plain(value: Any) -> Any:
 def without_blanks(arguments: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
     """Blank options are not given, so they must go before Ansible tries to make a number of them.
 
-    A choice is also freed of the case and the spaces that it was typed with.
+    An unknown one stays, to be refused. A choice is freed of the case and the spaces that it was typed with.
     """
-    given = {name: value for name, value in arguments.items() if not is_blank(value)}
+    given = {name: value for name, value in arguments.items() if name not in spec or not is_blank(value)}
     for name, value in list(given.items()):
         if isinstance(value, str) and "choices" in spec.get(name, {}):
             given[name] = value.strip().lower()
@@ -59,6 +61,17 @@ def secrets_in(arguments: Mapping[str, Any], spec: Spec) -> set[str]:
     return secrets
 
 
+def check_secrets(options: Mapping[str, Any], spec: Spec) -> None:
+    """No diff shows what has become of a secret that YAML did not read as text."""
+    for name, value in options.items():
+        option = spec.get(name, {})
+        with about(name):
+            if option.get("no_log") and isinstance(value, Retyped):
+                check_text(value, secret=True)
+            elif isinstance(value, Mapping) and "options" in option:
+                check_secrets(value, option["options"])
+
+
 def masked(value: Any, secrets: Collection[str]) -> Any:
     """As Ansible masks a module's result. Its own function for that is deprecated."""
     if isinstance(value, Mapping):
@@ -72,13 +85,43 @@ def masked(value: Any, secrets: Collection[str]) -> Any:
     if found and (text in found or not isinstance(value, str)):
         return _ALL_SECRET
     for secret in found:
-        value = value.replace(secret, "*" * 8)
+        value = value.replace(secret, STARS)
     return value
 
 
 def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    result = ArgumentSpecValidator(job.spec).validate(dict(arguments))
-    if result.error_messages:
-        unknown = ["Unsupported parameters: "] if result.unsupported_parameters else []
-        raise Refusal(f"steady.proxmox.{name}: {''.join(unknown)}{result.error_messages[-1 if unknown else 0]}")
+    with about(f"steady.proxmox.{name}"):
+        refuse_slips(arguments)
+        _refuse_unknown(arguments, job.spec)
+        result = ArgumentSpecValidator(keeping_types(job.spec)).validate(dict(arguments))
+        if result.error_messages:
+            # Masked before it is cut, or the start of a secret would be left.
+            message = shortened(masked(result.error_messages[0], secrets_in(arguments, job.spec)), arguments)
+            lead = "Unsupported parameters: " if result.unsupported_parameters else ""
+            raise Refusal(lead + (message if len(message) < 3 * LINE else f"{message[: 2 * LINE]}..."))
     return dict(result.validated_parameters)
+
+
+def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, path: str = "") -> None:
+    for name, value in arguments.items():
+        if name not in spec:
+            hint = suggestion(name, spec) or f" Supported parameters include: {listed(sorted(spec))}."
+            raise unknown_key(arguments, name, f"Unsupported parameters: {path}{one_line(name)}.{hint}")
+        if isinstance(value, Mapping) and "options" in spec[name]:
+            _refuse_unknown(value, spec[name]["options"], f"{path}{name}.")
+
+
+def keeping_types(spec: Spec) -> Spec:
+    """The spec to validate with. Ansible's own type str would hide that YAML had read a number or a boolean."""
+    kept = {name: {**option, "type": text} if option.get("type") == "str" else option for name, option in spec.items()}
+    return {
+        name: {**option, "options": keeping_types(option["options"])} if "options" in option else option
+        for name, option in kept.items()
+    }
+
+
+def text(given: object) -> str:
+    """Ansible's errors name this function as the type."""
+    if isinstance(given, (Mapping, list)):
+        raise TypeError("it takes a single value. Put text with brackets or braces in quotes.")
+    return given if isinstance(given, str) else Retyped(given)

@@ -12,6 +12,7 @@ from .._api.client import Client
 from .._api.connection import read_connection
 from .._api.errors import ApiError
 from .._api.waiting import Waiter
+from .._aspects.config.wish import Config
 from .._aspects.order import STAGES
 from .._engine.advice import explained
 from .._engine.cluster import Cluster
@@ -20,10 +21,11 @@ from .._engine.handle import STEP
 from .._engine.locate import Target, read_target
 from .._engine.options import Options
 from .._engine.run import Mode, Run
-from .._model.errors import Failure, Refusal
-from .arguments import masked, secrets_in
+from .._model.errors import Failure, Refusal, noting_doubts
+from .arguments import check_secrets, masked, secrets_in
 from .info import read_info
 from .jobs import JOBS, Job
+from .messages import fit_to_show
 from .results import failure_of, result_of
 
 AUDIT = "audit"  # a step that is no stage: the plan of the playbook drift
@@ -45,15 +47,19 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
     secrets = secrets_in(options, job.spec)
     target: Target | None = None
     run: Run | None = None
+    doubts: list[str] = []
+    refused = False
 
     def progress(line: str) -> None:
         if context.progress:
             context.progress(masked(line, secrets))
 
     try:
-        if job.module or job.whole:
-            target = read_target(job.guest_type(options), options)
-            run = _prepare(job, target, options, context.check_mode)
+        with noting_doubts(doubts):
+            check_secrets(options, job.spec)
+            if job.module or job.whole:
+                target = read_target(job.guest_type(options), options)
+                run = _prepare(job, target, options, context.check_mode)
         if not 1 <= options["wait_timeout"] <= _LONGEST_WAIT:
             raise Refusal(
                 f"wait_timeout: {options['wait_timeout']} is not a number of seconds from 1 to {_LONGEST_WAIT}."
@@ -67,10 +73,16 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
                 result_of(run.go(cluster), run.declaration, secrets) if run else read_info(cluster, options, secrets)
             )
     except Failure as error:
-        waited = options["wait_timeout"]
+        waited, refused = options["wait_timeout"], isinstance(error, Refusal)
         text = f"could not read it. {explained(error, waited)}" if isinstance(error, ApiError) else str(error)
         lead = f"{target}: " if target else ""
         result = failure_of(run, text) if run else {"failed": True, "changed": False, "msg": lead + text}
+    lead = f"{target}: " if target else ""
+    variables = run.declaration.wish(Config).variables if run else []
+    warnings = [fit_to_show(text, options, secrets, variables) for text in result.get("warnings", ())]
+    result["warnings"] = [*warnings, *(lead + text for text in dict.fromkeys(doubts))]
+    if "msg" in result:  # a refusal is our own text, and quotes no variable
+        result["msg"] = fit_to_show(result["msg"], options, secrets, [] if refused else variables)
     return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 

@@ -129,6 +129,7 @@ def _shown(field: Field, text: str | None) -> str | None:
 
 
 def _part_changes(key: str, record: Record, old: Parts, new: Parts, effect: str) -> Iterator[Change]:
+    old, new = record.readable(old), record.readable(new)
     for name in sorted({*old, *new}, key=lambda name: (name != record.bare, name)):
         field = record.field(name)
         if not field.same(old.get(name), new.get(name)):

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Callable, Optional
 
 from .errors import Refusal, about, listed, suggestion
-from .values import ABSENT, Joined, Kind, Mac, Number, excerpt, is_blank, spellings
+from .mappings import unknown_key
+from .values import ABSENT, Kind, Mac, Number, Text, excerpt, is_blank, spellings
 
 Parts = dict[str, str]
 Patch = dict[str, Optional[str]]  # None removes the sub-option
@@ -54,6 +55,11 @@ class Field:
 
 
 UNKNOWN = Field(Kind())
+
+
+def may_be_newer(kind: Kind, given: object) -> bool:
+    """Only words can be newer than we are; numbers are reckoned with, and what YAML has made of text is lost."""
+    return not isinstance(kind, Number) and not (isinstance(kind, Text) and isinstance(given, (bool, float)))
 
 
 class Record(Kind):
@@ -113,15 +119,14 @@ class Record(Kind):
         patch: Patch = {}
         for spelled, spelled_value in self._given_pairs(given):
             for name, value in self.named(self._known_spelling(spelled), spelled_value).items():
+                if name not in self.fields and not lenient:
+                    raise unknown_key(given, spelled, self.unknown(name))
                 if is_blank(value):
                     continue
                 if name in patch:
                     raise Refusal(f"{name} is given twice. Keep one.")
-                if name not in self.fields and not lenient:
-                    raise Refusal(self.unknown(name))
                 with about(name):
-                    # Only words can be newer than we are; numbers are reckoned with.
-                    as_text = lenient and not isinstance(self.field(name).kind, Number)
+                    as_text = lenient and may_be_newer(self.field(name).kind, value)
                     patch[name] = self._read_part(UNKNOWN if as_text else self.field(name), value)
         return patch
 
@@ -135,7 +140,7 @@ class Record(Kind):
         pairs = self.pairs(Kind().read(given))
         for name, value in pairs:
             if not value:
-                raise Refusal(f"{name!r} has no value. Write name=value, or a mapping of {listed(self.fields)}.")
+                raise Refusal(f"{excerpt(name)} has no value. Write name=value, or a mapping of {listed(self.fields)}.")
         return list(pairs)
 
     def _known_spelling(self, name: str) -> str:
@@ -144,7 +149,8 @@ class Record(Kind):
     def unknown(self, name: str, also: tuple[str, ...] = ()) -> str:
         names = [*also, *self.fields]
         synonyms = {**_SYNONYMS, "mac": "macaddr" if "macaddr" in names else "hwaddr"}
-        return f"there is no sub-option {name!r}.{suggestion(name, names, synonyms) or f' It takes {listed(names)}.'}"
+        hint = suggestion(name, names, synonyms) or f" It takes {listed(names)}."
+        return f"there is no sub-option {excerpt(name)}.{hint}"
 
     @staticmethod
     def _read_part(field: Field, value: object) -> str | None:
@@ -154,17 +160,22 @@ class Record(Kind):
             )
         if value == ABSENT:
             return None
-        if isinstance(value, str) and "," in value and not isinstance(field.kind, Joined):
+        if isinstance(value, str) and "," in value and not field.kind.takes_commas:
             raise Refusal(f"{excerpt(value)} holds a comma, which would start another sub-option. Leave it out.")
         return field.kind.read(value) or None
 
-    def patched(self, found: Parts, patch: Patch) -> Parts:
+    def patched(self, found: Parts, patch: Patch, whole: bool = False) -> Parts:
         """`found` with the patch applied. What keeps its meaning keeps its spelling, which Proxmox compares."""
         parts = dict(found)
-        for name, text in patch.items():
+        dropped: Patch = {name: None for name in found if whole and not self.field(name).generated}
+        for name, text in {**dropped, **patch}.items():
             if not self.field(name).same(text, found.get(name)):
                 parts.pop(name, None)
                 parts.update({name: text} if text else {})
+        return parts
+
+    def readable(self, parts: Parts) -> Parts:
+        """As a diff compares and shows them."""
         return parts
 
     def completed(self, parts: Parts) -> Parts:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Hashable, Mapping
 from urllib.parse import quote, unquote
 
-from .errors import Refusal, suggestion
-from .values import HIDDEN, Caseless, Choice, Joined, Kind, Text, excerpt, is_blank, truth
+from .errors import Refusal, about, doubt, suggestion
+from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, excerpt, is_blank, truth
 
 UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
 
@@ -83,6 +83,7 @@ class SshKeys(Joined):
     """Public keys, a line each; the server wants them percent-encoded."""
 
     _KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z0-9+/]+=*)(?:\s+(.*))?$")
+    _START = re.compile(r"(?:ssh|ecdsa|sk)-[\w@.-]+\s+AAAA")
 
     def __init__(self) -> None:
         super().__init__(Kind(), "\n")
@@ -100,6 +101,8 @@ class SshKeys(Joined):
         for number, key in enumerate(keys, 1):
             if not self._is_key(key):  # never quote it: it may be a private key
                 raise Refusal(f"key {number} is not an OpenSSH public key. Give the whole line of a .pub file.")
+            if len(self._START.findall(key)) > 1:
+                raise Refusal(f"key {number} is several keys run together. Give each its own line or item of a list.")
         return keys
 
     def read(self, given: object) -> str:
@@ -129,19 +132,38 @@ class Environment(Joined):
         return [part for part in text.split("\0") if part]
 
     def read(self, given: object) -> str:
+        named = isinstance(given, Mapping)
         if isinstance(given, Mapping):
             for name, value in given.items():
                 if isinstance(value, (bool, float, list, Mapping)):
                     raise Refusal(f"the value of {name} is not text. Put it in quotes.")
+                with about(str(name)):
+                    check_text(value, secret=True)
+            if None in given.values():
+                doubt(
+                    "a variable has no value. Write NAME: '' for an empty one, and put a value with a comma in quotes."
+                )
             given = [f"{name}={'' if value is None else value}" for name, value in sorted(given.items())]
         entries = [str(entry) for entry in given] if isinstance(given, (list, tuple)) else self.split(str(given))
         for number, entry in enumerate(entries, 1):
             if not re.fullmatch(r"\w+=[^\x00-\x08\x0a-\x1f\x7f]*", entry, re.ASCII):
                 raise Refusal(f"entry {number} is not NAME=value on one line.")
+            if not named and re.search(r"[\s,]['\"]?[A-Z_][A-Z0-9_]*=[^=]", entry):
+                doubt(f"entry {number} may be several variables run together. Write a mapping of NAME: value.")
         return self.separator.join(entry.rstrip() for entry in entries)
 
     def show(self, text: str) -> str:
         return ", ".join(f"{entry.partition('=')[0]}={HIDDEN}" for entry in sorted(self.split(text)))
+
+
+class Vlans(Joined):
+    def __init__(self) -> None:
+        super().__init__(RANGE, ";")
+
+    def read(self, given: object) -> str:
+        if isinstance(given, int) and given > 4094:
+            raise Refusal(f"{given} is no VLAN. YAML makes one number of 10:20:30; write [10, 20, 30].")
+        return super().read(given)
 
 
 class GenerationId(Caseless):

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping
 from decimal import Decimal
 from urllib.parse import quote, unquote
 
-from .errors import Refusal, listed, suggestion
+from .errors import Refusal, doubt, listed, suggestion
 from .sizes import MIB, read_size, round_up
 
 ABSENT = "absent"
@@ -21,7 +21,25 @@ _TRUTH = {
 }
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_LIST_AS_TEXT = re.compile(r"""^\s*\[.*\]\s*$|["']\s*,|,\s*["']|(^|\s)-\s""", re.DOTALL)
 _QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
+
+
+class Retyped(str):
+    """The text that an option of type str has made of a number or a boolean."""
+
+
+def check_text(given: object, secret: bool = False) -> None:
+    """YAML keeps nothing of how `no`, `1.10` or `012345` was typed. Only a whole number is likely to be the same."""
+    if not isinstance(given, (bool, int, float, Retyped)):
+        return
+    shown = "the value" if secret else str(given)
+    if not str(given).lstrip("-").isdecimal():
+        raise Refusal(f"{shown} is not text. {_QUOTE_IT}")
+    doubt(
+        f"YAML read {shown} as a number, which may not be what was typed: "
+        "leading zeros, 0x, colons and underscores are lost. Put it in quotes."
+    )
 
 
 def spellings(name: str) -> tuple[str, ...]:
@@ -55,6 +73,8 @@ class Kind:
     """Text that is passed on as it is. `meaning`, `show` and `plain` accept whatever a server holds."""
 
     description = "text"
+    takes_commas = False  # as the value of a sub-option
+    numeric = False  # a whole number is one of its ordinary forms
 
     def read(self, given: object) -> str:
         """The text to send for what a user wrote."""
@@ -97,6 +117,7 @@ class Flag(Kind):
 
 class Number(Kind):
     noun = "number"
+    numeric = True
 
     def __init__(self, least: int | None = None, most: int | None = None) -> None:
         self.least, self.most = least, most
@@ -169,13 +190,16 @@ class Choice(Kind):
 
 
 class Text(Kind):
-    def __init__(self, description: str = "text", pattern: str = ".*", longest: int = 8192) -> None:
+    def __init__(
+        self, description: str = "text", pattern: str = ".*", longest: int = 8192, numeric: bool = False
+    ) -> None:
         self.description, self.pattern, self.longest = description, pattern, longest
+        self.numeric = numeric
         self._compiled = re.compile(pattern, re.ASCII)  # on import, so once and not in each of Ansible's workers
 
     def read(self, given: object) -> str:
-        if isinstance(given, (bool, float)):
-            raise Refusal(f"{given!r} is not text. {_QUOTE_IT}")
+        if not (self.numeric and str(given).isdecimal()):
+            check_text(given)
         text = super().read(given)
         if len(text) > self.longest:
             raise Refusal(f"is {len(text)} characters long, and the limit is {self.longest}. Shorten it.")
@@ -257,6 +281,8 @@ class Host(Kind):
 class Joined(Kind):
     """Several items in one text. A user gives a list, or text with any of Proxmox's separators."""
 
+    takes_commas = True
+
     def __init__(self, item: Kind, separator: str, ordered: bool = False) -> None:
         self.item, self.separator, self.ordered = item, separator, ordered
         self.description = f"a list, each {item.description}"
@@ -270,7 +296,16 @@ class Joined(Kind):
         for entry in entries:
             if not is_blank(entry):
                 parts += self.split(entry) if isinstance(entry, str) else [entry]
-        return self.separator.join(dict.fromkeys(self.item.read(part) for part in parts))
+            if isinstance(entry, str) and _LIST_AS_TEXT.search(entry):
+                raise Refusal(
+                    f"{excerpt(entry)} is a list that quotes or an indent have run together. "
+                    "Write [one, two], with any quotes around each item alone."
+                )
+        text = self.separator.join(dict.fromkeys(self.item.read(part) for part in parts))
+        if type(given) is int and given >= 60 and self.item.numeric:
+            first, second = divmod(given, 60)
+            doubt(f"YAML reads {first}:{second:02} as {given} too. Write [{given}], or [{first}, {second}] for both.")
+        return text
 
     def meaning(self, text: str) -> Hashable:
         items = [self.item.meaning(part) for part in self.split(text)]
@@ -293,7 +328,7 @@ STORAGE_ID = Text("a storage name", r"[a-zA-Z][\w.-]*[a-zA-Z0-9]")
 VOLUME_ID = Text("a volume such as local:iso/install.iso", r"[a-zA-Z][\w.-]*[a-zA-Z0-9]:[^,]+")
 CONFIG_ID = Text("a name of letters, digits, hyphens and underscores", r"[a-zA-Z][\w-]+")
 PATH = Text("an absolute path without . or .. parts", r"(?!.*/\.\.?(/|$))/[^,]*")
-RANGE = Text("a number or a range such as 2-5", r"\d+(-\d+)?")
+RANGE = Text("a number or a range such as 2-5", r"\d+(-\d+)?", numeric=True)
 NODE = Text("a node name", r"[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?")
 POOL = Text("a pool name", r"[\w.-]+(/[\w.-]+){0,2}")
 VMID = Whole(100, 999_999_999)

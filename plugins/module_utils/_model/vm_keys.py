@@ -6,7 +6,8 @@ from .common_keys import ADDRESSES, BRIDGE, COMMON_KEYS, OFF, ON, VLAN
 from .cpu_models import PROXMOX_MODELS, QEMU_MODELS
 from .errors import Refusal
 from .records import Field, Parts, Record
-from .special_values import BOOT, HOTPLUG, SSH_KEYS, UUID, CpuType, GenerationId
+from .smbios import SMBIOS
+from .special_values import BOOT, HOTPLUG, SSH_KEYS, CpuType, GenerationId, Vlans
 from .values import (
     CONFIG_ID,
     DNS_NAME,
@@ -110,7 +111,7 @@ _CPU = Record(
         "hidden": OFF,
         "hv-vendor-id": Field(Text("up to 12 letters and digits", r"[a-zA-Z0-9]{1,12}")),
         "level": Field(Whole(0, 2**32 - 1), since=9),
-        "phys-bits": Field(Text("host, or a number from 8 to 64", r"host|[89]|[1-5]\d|6[0-4]")),
+        "phys-bits": Field(Text("host, or a number from 8 to 64", r"host|[89]|[1-5]\d|6[0-4]", numeric=True)),
         "reported-model": Field(CpuType(QEMU_MODELS), "kvm64"),
     },
     bare="cputype",
@@ -177,7 +178,7 @@ _NET = _Nic(
         "queues": Field(Whole(0, 64)),
         "rate": Field(Number(0)),
         "tag": VLAN,
-        "trunks": Field(Joined(RANGE, ";")),
+        "trunks": Field(Vlans()),
     },
     bare="model",
     device=True,
@@ -200,14 +201,6 @@ _RNG = Record(
     bare="source",
     printed_bare=False,
     device=True,
-)
-_BASE64 = Field(Text("base64 text (encode it, and set base64: true)", r"[A-Za-z0-9+/]+={0,2}", 512))
-_SMBIOS = Record(
-    {
-        "uuid": Field(Caseless("a UUID", UUID), generated=True),
-        "base64": OFF,
-        **dict.fromkeys(("family", "manufacturer", "product", "serial", "sku", "version"), _BASE64),
-    }
 )
 _SPICE = Record({"foldersharing": OFF, "videostreaming": Field(Choice("off all filter"), "off")})
 _USB_HOST = Caseless(
@@ -299,7 +292,7 @@ VM_KEYS = {
     "searchdomain": Field(Joined(Text("a domain"), " ", ordered=True)),
     "serial[n]": Field(Text("socket, or a device under /dev", r"socket|/dev/[^,]+"), count=4),
     "shares": Field(Whole(0, 50000), "1000"),
-    "smbios1": Field(_SMBIOS),
+    "smbios1": Field(SMBIOS),
     "sockets": Field(Whole(1), "1"),
     "spice_enhancements": Field(_SPICE, root_only=True),
     "sshkeys": Field(SSH_KEYS),

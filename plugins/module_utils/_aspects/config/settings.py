@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._model.errors import Refusal, about, suggestion
+from ..._model.errors import Refusal, about, doubt, one_line, suggestion
 from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
-from ..._model.records import UNKNOWN, Field, Patch, Record
-from ..._model.values import ABSENT, Flag, Number, is_blank, spellings, truth
+from ..._model.mappings import comma_advice, cut_value, unknown_key
+from ..._model.records import UNKNOWN, Field, Patch, Record, may_be_newer
+from ..._model.values import ABSENT, Flag, Joined, is_blank, spellings, truth
 
 _SYNONYMS = {
     "bootorder": "boot",
@@ -68,8 +69,7 @@ class Setting:
         if not found and self.patch and not any(self.patch.values()):
             return None
         parts = record.parse(found)
-        dropped: Patch = {name: None for name in parts if self.whole and not record.field(name).generated}
-        patched = record.patched(parts, {**dropped, **self.patch})
+        patched = record.patched(parts, self.patch, self.whole)
         if found and patched == parts:
             return found
         if not patched and not record.device:
@@ -86,6 +86,9 @@ def read_settings(guest_type: GuestType, config: object, extra: object = None) -
             raise Refusal(f"{option} must be a mapping of keys to values.")
         for spelled, value in given.items() if isinstance(given, Mapping) else ():
             key = _known_spelling(guest_type, str(spelled).strip())
+            if is_blank(value):
+                _check_blank(guest_type, given, spelled, key, lenient)
+                continue
             with about(key):
                 setting = _read_setting(guest_type, key, value, lenient)
                 if setting and settings.setdefault(key, setting) is not setting:
@@ -97,9 +100,21 @@ def _known_spelling(guest_type: GuestType, key: str) -> str:
     return next((each for each in spellings(key) if row(guest_type.settings, each) or each in REFUSED), key)
 
 
+def _check_blank(guest_type: GuestType, given: object, spelled: str, key: str, lenient: bool) -> None:
+    """It is not given, unless it is a slip."""
+    if key == "cipassword" and guest_type is VM:
+        return
+    try:
+        field = _field(guest_type, key, lenient)
+    except Refusal as refusal:
+        raise unknown_key(given, spelled, f"{one_line(key)}: {refusal}") from None
+    cut = cut_value(given, spelled)
+    # A word after a comma may happen to be a key too, as in {hotplug: disk,memory}.
+    if cut and cut[0] != "env" and (field is UNKNOWN or isinstance(guest_type.field(cut[0]).kind, Joined)):
+        doubt(f"{key} has no value. {comma_advice(*cut)}")
+
+
 def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool) -> Setting | None:
-    if is_blank(value):
-        return None
     if key == "cipassword" and value == ABSENT and guest_type is VM:
         return Setting(key, UNKNOWN)
     field = _field(guest_type, key, lenient)
@@ -108,8 +123,8 @@ def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool)
     try:
         return _read_value(key, field, value, lenient=False)
     except Refusal:
-        # Only words can be newer than we are; numbers are reckoned with, and these two may hold secrets.
-        if not lenient or isinstance(field.kind, Number) or key in ("memory", "env", "sshkeys"):
+        # The memory is reckoned with, and the other two may hold secrets.
+        if not lenient or not may_be_newer(field.kind, value) or key in ("memory", "env", "sshkeys"):
             raise
     return _read_value(key, field, value, lenient=True)
 

@@ -20,6 +20,12 @@ class Config:
     def setting(self, key: str) -> Setting | None:
         return next((setting for setting in self.settings if setting.key == key), None)
 
+    @property
+    def variables(self) -> list[str]:
+        """A container's `env`, as NAME=value."""
+        env = self.setting("env")
+        return env.text.split("\0") if env and env.text else []
+
 
 def read_config(declaration: Declaration, options: Options) -> Config:
     guest_type = declaration.type or VM

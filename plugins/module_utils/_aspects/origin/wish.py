@@ -91,7 +91,7 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
 
 def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
     clone = Clone(
-        optional(options, "source", Text()) or "",
+        optional(options, "source", Text(numeric=True)) or "",
         options.get("full"),
         optional(options, "storage", STORAGE_ID),
         optional(options, "format", FORMATS),

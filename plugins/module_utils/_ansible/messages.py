@@ -1,0 +1,74 @@
+"""What a message may not repeat: a secret in any spelling, and more than a line of a value."""
+
+from __future__ import annotations
+
+import base64
+import html
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from .._model.errors import one_line
+
+STARS = "*" * 8
+_SHORTEST_BARE = 4  # a variable that is 1 or on is no secret, and would blot out half of a message
+
+
+def fit_to_show(message: str, options: Mapping[str, Any], secrets: Collection[str], variables: Collection[str]) -> str:
+    """Masked before it is cut, or the start of a secret would be left."""
+    return shortened(_without_variables(_without_echoes(message, secrets), variables), options)
+
+
+def shortened(message: str, options: Mapping[str, Any]) -> str:
+    """Whoever has quoted a long value, we or Ansible or Proxmox, one line of it is left."""
+    long = {text for given in _texts(options) for text in (given, given.strip()) if one_line(text) != text}
+    for text in sorted(long, key=len, reverse=True):
+        for spelling in (text, repr(text)[1:-1], quote(text, safe="")):
+            message = message.replace(spelling, one_line(text))
+    return message
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (Mapping, list)):
+        for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+def _without_echoes(message: str, secrets: Collection[str]) -> str:
+    """Ansible masks a secret only as it was given, and a server or proxy may echo it as it was sent or stored."""
+    for secret in sorted({secret.strip() for secret in secrets} - {""}, key=len, reverse=True):
+        if len(secret) <= len(message):
+            message = re.sub(_any_spelling(secret), STARS, message)
+    return message
+
+
+def _without_variables(message: str, variables: Collection[str]) -> str:
+    """Of each NAME=value, the value."""
+    pairs = [variable.partition("=") for variable in variables]
+    message = _without_echoes(message, [value for _, _, value in pairs if len(value) >= _SHORTEST_BARE])
+    for name, _, value in pairs:
+        if 0 < len(value) < _SHORTEST_BARE:
+            message = re.sub(rf"({re.escape(name)}(?:=|%3[Dd]))(?:{_any_spelling(value)})", rf"\1{STARS}", message)
+    return message
+
+
+def _any_spelling(secret: str) -> str:
+    """Character by character, since no two encoders agree on which ones need it."""
+    packed = base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
+    spelled = "".join(map(_spellings_of, secret))
+    return f"{spelled}|{re.escape(packed)}=*" if len(secret) >= _SHORTEST_BARE else spelled
+
+
+def _spellings_of(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    data = character.encode(errors="replace")
+    percent = "".join(f"%{byte:02X}" for byte in data)
+    forms = {character, percent, percent.lower(), quote(percent), quote_plus(data), data.decode("latin-1")}
+    forms |= {json.dumps(character)[1:-1], f"\\{character}", html.escape(character), f"&#{ord(character)};"}
+    forms |= {repr(data)[2:-1], f"\\x{{{ord(character):x}}}"}  # as Python and Perl print it
+    return f"(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
