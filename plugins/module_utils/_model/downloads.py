@@ -4,27 +4,42 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from .errors import Refusal
 from .values import is_blank
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
+_PACKED = re.compile(r"\.((tar\.)?(gz|lzo|zst|bz2|xz|lz4|lzma)|zip|7z|rar|tar|tgz|txz|tbz2?)$")
 
 
 @dataclass(frozen=True)
 class Download:
     url: str
-    algorithm: str
-    checksum: str
+    algorithm: str | None = None  # None if the user does without a checksum
+    checksum: str | None = None
+
+    @property
+    def packing(self) -> str | None:
+        """The ending of a compressed file or an archive, such as xz or tar.gz."""
+        match = _PACKED.search(urlsplit(self.url).path.lower())
+        return match[1] if match else None
 
 
 def read_download(url: object, checksum: object) -> Download | None:
     if is_blank(url) and is_blank(checksum):
         return None
-    if not re.fullmatch(r"https?://\S+", str(url).strip()):  # not quoted, as a URL can hold a secret
+    if not re.fullmatch(
+        r"https?://(\[[0-9a-fA-F:.]+\]|[^\s/\[\]]+)([:/?]\S*)?", str(url).strip()
+    ):  # not quoted, as a URL can hold a secret
         raise Refusal("checksum and url go together, and url starts with https:// or http://.")
+    if isinstance(checksum, str) and checksum.strip().lower() == "none":
+        return Download(str(url).strip())
     named, _, digits = str(checksum).strip().lower().rpartition(":")
     algorithm = _ALGORITHMS.get(len(digits))
     if not algorithm or not re.fullmatch(r"[0-9a-f]+", digits) or named not in ("", algorithm):
-        raise Refusal("url needs a checksum, written as sha256:HEX (or md5, sha1, sha224, sha384, sha512).")
+        raise Refusal(
+            "url needs a checksum, written as sha256:HEX (or md5, sha1, sha224, sha384, sha512). "
+            "To take the file unchecked, write checksum: none."
+        )
     return Download(str(url).strip(), algorithm, digits)

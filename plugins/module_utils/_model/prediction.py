@@ -32,6 +32,15 @@ class Write:
         return (*self.sets, *self.deletes, *self.reverts)
 
 
+def pinned_machine(vm: Guest, ostype: str | None) -> str | None:
+    """Its `machine` once it has that ostype: for Windows, Proxmox fixes the version."""
+    machine = vm.parts("machine", in_force=True)
+    unversioned = {"pc": "pc-i440fx", "q35": "pc-q35", "virt": "virt"}.get(machine.get("type", "pc"))
+    if unversioned and windows_version(ostype):
+        machine["type"] = f"{unversioned}-{NEW}"
+    return VM.record("machine").print(machine) if machine else None
+
+
 class Prediction:
     """A guest's config file, edited the way the server edits it."""
 
@@ -128,16 +137,9 @@ class Prediction:
         self._deletes.pop(key, None)
         if key == "boot" and "order=" in text and "bootdisk" in self._config:
             self._deletes["bootdisk"] = False
-        if key == "ostype" and not machine_named and "machine" not in self._pending:
-            self._pin_machine(text)
-
-    def _pin_machine(self, ostype: str) -> None:
-        machine = self._start.parts("machine", in_force=True)
-        unversioned = {"pc": "pc-i440fx", "q35": "pc-q35", "virt": "virt"}.get(machine.get("type", "pc"))
-        if unversioned and windows_version(ostype):
-            machine["type"] = f"{unversioned}-{NEW}"
-        if machine:
-            self._pending["machine"] = VM.record("machine").print(machine)
+        pins = key == "ostype" and not machine_named and "machine" not in self._pending
+        if pins and (machine := pinned_machine(self._start, text)):
+            self._pending["machine"] = machine
 
     def _edit_boot(self, order: list[str], sets: Mapping[str, str], deletes: list[str]) -> bool:
         """The server drops deleted devices from the order in force, and appends every CD-ROM that is written."""

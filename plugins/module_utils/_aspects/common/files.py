@@ -20,6 +20,7 @@ _ENDINGS = {
     "import": (".qcow2", ".raw", ".vmdk", ".ova"),
     "vztmpl": (".tar.zst", ".tar.xz", ".tar.gz", ".tar.bz2", ".tar"),
 }
+_UNPACKED_BY_PROXMOX = ("gz", "lzo", "zst", "bz2")  # and only for an ISO
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,14 @@ class DownloadFile(Operation):
             "url": self.download.url,
             "checksum": self.download.checksum,
             "checksum-algorithm": self.download.algorithm,
+            "compression": self.download.packing if self.content == "iso" else None,
         }
-        return Request("POST", f"nodes/{self.node}/storage/{self.volume.partition(':')[0]}/download-url", params)
+        given = {name: text for name, text in params.items() if text}
+        return Request("POST", f"nodes/{self.node}/storage/{self.volume.partition(':')[0]}/download-url", given)
 
     def predict(self, draft: Draft) -> Effect:
-        change = Change("download", None, f"{self.volume} from {urlsplit(self.download.url).hostname}")
+        unchecked = "" if self.download.checksum else ", without a checksum"
+        change = Change("download", None, f"{self.volume} from {urlsplit(self.download.url).hostname}{unchecked}")
         return Effect(draft.guest, announced=(change,))
 
 
@@ -54,18 +58,26 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
     if folder != content or not filename:
         raise Refusal(f"{volume} is not a volume of the content {content}. Write it as {storage}:{content}/FILE.")
     require_storage(draft.cluster, node, storage, content)
-    # The storage lists an OVA, not the images in it.
-    stored_as = re.sub(r"(?<=\.ova)/.*", "", volume)
-    if draft.cluster.has_file(node, stored_as) is not False:
+    if draft.cluster.has_file(node, volume) is not False:
         return
-    filename = stored_as.partition("/")[2]
     if download is None:
         raise Refusal(f"{volume} is not on {node}. Upload it, or give its url and checksum.")
+    _require_unpackable(volume, content, download.packing)
     if not re.fullmatch(r"[\w.-]+", filename, re.ASCII) or not filename.lower().endswith(_ENDINGS[content]):
         raise Refusal(
             f"Proxmox would not store a download as {filename!r}. Choose a name of letters, digits, dots, hyphens and "
             f"underscores that ends in one of {listed(_ENDINGS[content])}. A cloud image's .img is usually .qcow2."
         )
-    operation = DownloadFile(node, stored_as, content, download)
+    operation = DownloadFile(node, volume, content, download)
     if all(step.operation != operation for step in draft.steps):
         draft.add(operation)
+
+
+def _require_unpackable(volume: str, content: str, packing: str | None) -> None:
+    """Proxmox would store the packed bytes, and a raw image of those passes for a disk. An OS template stays packed."""
+    if packing is None or content == "vztmpl" or (content == "iso" and packing in _UNPACKED_BY_PROXMOX):
+        return
+    raise Refusal(
+        f"url: the file is packed (.{packing}), and Proxmox unpacks only an ISO, from {listed(_UNPACKED_BY_PROXMOX)}. "
+        f"Unpack it yourself and upload it as {volume.removesuffix(f'.{packing}')}, or give the url of an unpacked one."
+    )

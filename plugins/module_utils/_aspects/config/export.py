@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
-from ..._model.guest_types import natural, row
+from ..._model.guest_types import CT, natural, row
 from .settings import REFUSED, read_settings
 
 # The first is a secret, the others are Proxmox's own bookkeeping.
@@ -25,6 +25,8 @@ def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]
             config[key] = plain
         elif _reads_back(guest, key, None, {key: text}):
             extra[key] = text
+    if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged unless it is told
+        config.setdefault("unprivileged", False)
     return config, extra
 
 

@@ -25,8 +25,8 @@ def _is_set(draft: Draft, password: str) -> bool:
     stored = draft.cluster.stored_password(draft.guest) if draft.guest.values["cipassword"] != NEW else None
     if stored is None:
         draft.warnings.append(
-            f"cipassword of {draft.guest} was left as it is: Proxmox does not show its hash to this login. "
-            "Comparing it needs the privilege VM.Config.Cloudinit."
+            f"cipassword of {draft.guest} was left as it is: this login cannot tell whether it differs, as Proxmox "
+            "hides its hash. A login with VM.Config.Cloudinit compares it, so a run with that one may change it."
         )
         return True
     if _KEPT_AS_HASH.match(password) or not _KEPT_AS_HASH.match(stored):  # Windows guests get it in clear

@@ -47,7 +47,10 @@ def plan_settings_before_restart(draft: Draft) -> None:
 
 def plan_config(draft: Draft) -> None:
     config, first_step = draft.wish(Config), len(draft.steps)
-    settings = config.settings
+    settings, ostype = config.settings, config.setting("ostype")
+    if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
+        # A VM that was created empty. Proxmox pins its machine only if the request with the ostype does not name it.
+        _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
     _plan_settings(draft, [setting for setting in settings if setting.key != "boot"])
     if any("ostype" in step.operation.keys for step in draft.steps[first_step:]):  # it may have pinned the machine
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])

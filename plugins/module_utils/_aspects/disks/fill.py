@@ -18,11 +18,13 @@ from ..common.writing import add_write
 from ..config.wish import Config
 from .guards import checked_options, refuse_protected_container
 from .operations import AddDrive, AllocateVolume, ImportVolume
+from .ova import ImportFromOva, archive_of, disk_in_ova, working_storage
 from .size import grow
 from .wish import DiskEntry
 
 _FILE = re.compile(r"(import|iso)/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
 _STATED_ON_IMPORT = {"efidisk0": ("efitype", "pre-enrolled-keys"), "tpmstate0": ("version",)}
+_NEW_TPM = {"version": "v2.0"}  # as the web interface makes it; the API's default is v1.2, which Windows 11 refuses
 
 
 def fill_slot(draft: Draft, entry: DiskEntry) -> None:
@@ -37,14 +39,16 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     options = checked_options(draft, entry.slot, {}, options)
     refuse_protected_container(draft)
     _check_firmware(draft, entry, options)
+    if entry.slot == "tpmstate0" and "version" not in entry.options:
+        options = {**_NEW_TPM, **options}
     known = require_storage(draft.cluster, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
     if entry.format and entry.slot == "tpmstate0" and draft.cluster.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
+    sent, size = _request(draft, entry, storage)
     # An image keeps its format where the storage has it.
-    source = entry.import_from or ""
+    source = sent.get("import-from", "")
     source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source else None
     image_format = entry.format or (known.format_for(source_format) if known and entry.slot != "tpmstate0" else None)
-    sent, size = _request(draft, entry, storage)
     if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
         sent["format"] = entry.format
     made = {VOLUME: predicted_volume(storage, f"{entry.slot}made", image_format)}
@@ -53,7 +57,10 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
         {entry.slot: record.print({**options, **sent})}, stored={entry.slot: record.print({**options, **made})}
     )
     if entry.import_from:
-        add_write(draft, ImportVolume(write, entry.slot, storage, entry.import_from))
+        what, archive = (write, entry.slot, storage, entry.import_from), archive_of(entry.import_from)
+        add_write(
+            draft, ImportFromOva(*what, working_storage(draft, archive, storage)) if archive else ImportVolume(*what)
+        )
         grow(draft, entry, Drive(entry.slot, made))
     else:
         add_write(draft, AllocateVolume(write, entry.slot, storage))
@@ -96,6 +103,9 @@ def _storage_of(draft: Draft, entry: DiskEntry) -> str:
 def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int | None]:
     """The sub-options that make the volume, and the size that it will have."""
     source = entry.import_from
+    if archive := archive_of(source):
+        source, size = disk_in_ova(draft, entry, archive)
+        return {VOLUME: f"{storage}:0", "import-from": source}, size
     if source:
         if _FILE.fullmatch(source.partition(":")[2]) or entry.download:
             provide_file(draft, draft.guest.node, source, "import", entry.download)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from ..._engine.draft import Draft
-from ..._model.changes import Change
+from ..._model.changes import Change, changes_between
 from ..._model.drives import Drive, predicted_volume
 from ..._model.errors import Refusal, about, listed
+from ..._model.guest import Guest
 from ..._model.guest_types import VM
+from ..._model.prediction import pinned_machine
 from ..._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size
 from ..._model.values import NEW
 from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
+from .birth import born_with
 from .operations import CreateGuest
 from .wish import Create, Origin
 
@@ -28,15 +34,37 @@ def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
     made_from = f" from {create.ostemplate}" if create.ostemplate else ""
     announced = [Change("guest", None, f"new {guest.type.noun}{made_from}")]
     if guest.type is VM:
-        params: dict[str, str] = {}
-        born = {"boot": "", "smbios1": f"uuid={NEW}", "vmgenid": NEW, "meta": NEW}
+        params = dict(born_with(draft))
+        settings = _stored(guest, params)
+        born = {"boot": "", "smbios1": f"uuid={NEW}", "vmgenid": NEW, "meta": NEW, **settings}
+        announced += changes_between(guest, replace(guest, config={**guest.config, **settings}), (), ())
     else:
+        declared = born_with(draft)
+        create = _completed(create, declared)
         params, born = _container(draft, node, create)
+        if "ostype" in declared:
+            params["ostype"] = born["ostype"] = declared["ostype"]
+            announced.append(Change("ostype", None, declared["ostype"]))
+        announced += [] if create.unprivileged else [Change("unprivileged", None, "false")]
         announced.append(
             Change("rootfs", None, str(Drive("rootfs", guest.type.record("rootfs").parse(born["rootfs"]))))
         )
     params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
     draft.add(CreateGuest(node, origin.pool, origin.vmid_range, {**born, **guest.config}, params, tuple(announced)))
+
+
+def _stored(guest: Guest, settings: Mapping[str, str]) -> dict[str, str]:
+    machine = pinned_machine(replace(guest, config=settings), settings.get("ostype"))
+    return {**settings, **({"machine": machine} if machine else {})}
+
+
+def _completed(create: Create, declared: Mapping[str, str]) -> Create:
+    """What lasts goes before `create`, or the root volume would be made only to be moved, or refused as too large."""
+    unprivileged = declared["unprivileged"] == "1" if "unprivileged" in declared else create.unprivileged is not False
+    if create.unprivileged not in (None, unprivileged):
+        raise Refusal("unprivileged: create and config disagree, and it cannot be changed later. Keep one.")
+    size = int(declared["size"]) if "size" in declared else create.size
+    return replace(create, storage=declared.get("storage", create.storage), size=size, unprivileged=unprivileged)
 
 
 def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str], dict[str, str]]:
@@ -47,11 +75,11 @@ def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str],
         require_storage(draft.cluster, node, create.storage, "rootdir")
     with about("ostemplate"):
         provide_file(draft, node, create.ostemplate, "vztmpl", create.download)
-    size = round_up(create.size or _PROXMOX_ROOT_SIZE, MIB)
+    size = round_up(_PROXMOX_ROOT_SIZE if create.size is None else create.size, MIB)
     params = {
         "ostemplate": create.ostemplate,
         "rootfs": f"{create.storage}:{in_gibibytes(size)}",
-        "unprivileged": str(int(create.unprivileged)),  # always sent, as the default differs between releases
+        "unprivileged": "1" if create.unprivileged else "0",  # always sent, as the default differs between releases
         "password": create.password or "",
         "ssh-public-keys": create.ssh_public_keys or "",
     }

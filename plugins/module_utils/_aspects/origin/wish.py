@@ -59,7 +59,7 @@ class Create:
     download: Download | None = None
     storage: str | None = None
     size: int | None = None
-    unprivileged: bool = True
+    unprivileged: bool | None = None
     password: str | None = field(default=None, repr=False)
     ssh_public_keys: str | None = None
 
@@ -115,7 +115,7 @@ def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
         read_download(options.get("url"), options.get("checksum")),
         optional(options, "storage", STORAGE_ID),
         size,
-        options.get("unprivileged", True),
+        options.get("unprivileged"),
         read_password("password", options.get("password"), shortest=5),
         keys or None,
     )

@@ -1,0 +1,100 @@
+"""What a disk is made from: OVAs, and downloads that are packed or have no checksum."""
+
+import hashlib
+
+import pytest
+
+from tests.support.guests import add_vm
+from tests.support.modules import changes
+from tests.support.outcomes import converges, is_settled, refusal
+
+GIB = 2**30
+SITE = "https://images.example.com"
+CHECKSUM = hashlib.sha256(b"data").hexdigest()
+OVA = "local:import/app.ova"
+
+
+@pytest.fixture(autouse=True)
+def vm(sim):
+    add_vm(sim)
+
+
+def imported(source, **more):
+    return {"vmid": 101, "disks": {"scsi1": {"import_from": source, "storage": "local-lvm", **more}}}
+
+
+def allow(sim, storage, content):
+    sim.call("root", "PUT", f"/storage/{storage}", content=content)
+
+
+@pytest.mark.parametrize("source", [OVA, f"{OVA}/one.vmdk"])
+@pytest.mark.parametrize(("content", "unpacked_on"), [("import,images", None), ("import", "shared")])
+def test_a_disk_is_imported_from_an_ova(run, sim, source, content, unpacked_on):
+    sim.add_ova(OVA, {"one.vmdk": 2 * GIB})
+    allow(sim, "local", content)
+    result = converges(run, "vm_disks", **imported(source, size=3))
+    assert result["sent"][0][1].get("import-working-storage") == unpacked_on
+    assert (sim.volume(101, "scsi1").size, len(sim.volumes(101))) == (3 * GIB, 2)
+
+
+def test_an_ova_is_downloaded_and_imported_in_one_run(run, sim):
+    sim.add_download(f"{SITE}/app.ova", b"data", disks={"one.vmdk": 2 * GIB})
+    converges(run, "vm_disks", **imported(OVA, url=f"{SITE}/app.ova", checksum=CHECKSUM))
+    assert sim.volume(101, "scsi1").size == 2 * GIB
+
+
+def test_what_proxmox_would_refuse_of_an_ova_is_refused_beforehand(run, sim):
+    sim.add_ova(OVA, {"one.vmdk": 2 * GIB, "two.vmdk": GIB})
+    for source in (OVA, f"{OVA}/three.vmdk"):
+        assert f"Name one of: {OVA}/one.vmdk" in refusal(run, "vm_disks", **imported(source))
+    assert "never shrunk" in refusal(run, "vm_disks", **imported(f"{OVA}/one.vmdk", size=1))
+    allow(sim, "local", "import")
+    allow(sim, "shared", "iso")
+    assert "Allow that content" in refusal(run, "vm_disks", **imported(f"{OVA}/one.vmdk"))
+
+
+@pytest.mark.parametrize("none", ["none", " None "])
+def test_a_download_goes_without_a_checksum_only_on_request(run, sim, none):
+    sim.add_download(f"{SITE}/new.qcow2", b"data", size=GIB)
+    image = {"source": "local:import/new.qcow2", "url": f"{SITE}/new.qcow2"}
+    assert "checksum: none" in refusal(run, "vm_disks", **imported(**image))
+    result = converges(run, "vm_disks", **imported(**image, checksum=none))
+    assert set(result["sent"][0][1]) == {"content", "filename", "url"}
+    assert "without a checksum" in changes(result)["download"][1]
+
+
+@pytest.mark.parametrize("packing", ["gz", "lzo", "zst", "bz2"])
+def test_a_packed_iso_is_unpacked(run, sim, packing):
+    url = f"{SITE}/new.iso.{packing}"
+    sim.add_download(url, b"data", unpacked_size=GIB)
+    disks = {"ide2": {"iso": "local:iso/new.iso", "url": url, "checksum": CHECKSUM}}
+    assert converges(run, "vm_disks", vmid=101, disks=disks)["sent"][0][1]["compression"] == packing
+    assert "size=1G" in sim.config(101)["ide2"]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"import_from": "local:import/new.raw", "storage": "local-lvm", "url": f"{SITE}/new.raw.xz"},
+        {"import_from": "local:import/new.qcow2.gz", "storage": "local-lvm", "url": f"{SITE}/new.qcow2.GZ?key=1"},
+        {"iso": "local:iso/new.iso", "url": f"{SITE}/new.iso.xz"},
+        {"iso": "local:iso/new.iso", "url": f"{SITE}/new.zip"},
+        {"iso": "local:iso/new.iso", "url": f"{SITE}/new.tar.gz"},
+    ],
+)
+def test_a_download_that_proxmox_cannot_unpack_is_refused(run, entry):
+    message = refusal(run, "vm_disks", vmid=101, disks={"sata0": {**entry, "checksum": CHECKSUM}})
+    assert "Unpack it yourself" in message
+
+
+def test_a_file_that_was_unpacked_by_hand_is_used(run, sim):
+    options = imported("local:import/cloud.qcow2", url=f"{SITE}/cloud.qcow2.xz", checksum=CHECKSUM)
+    converges(run, "vm_disks", **options)
+    assert is_settled(run, "vm_disks", **options)
+
+
+def test_an_os_template_stays_packed(run, sim):
+    sim.add_download(f"{SITE}/os.tar.xz", b"data")
+    create = {"ostemplate": "local:vztmpl/os.tar.xz", "url": f"{SITE}/os.tar.xz", "checksum": "none"}
+    result = converges(run, "ct_create", name="box", node="pve1", storage="local-lvm", **create)
+    assert "compression" not in result["sent"][0][1]
