@@ -12,6 +12,8 @@ action_groups:
     - vm_disks
     - ct_disks
     - guest_placement
+    - guest_backup_jobs
+    - guest_replication
     - guest_state
     - guest
     - guest_plan
@@ -38,6 +40,10 @@ plugin_routing:
       action_plugin: steady.proxmox.ct_disks
     guest_placement:
       action_plugin: steady.proxmox.guest_placement
+    guest_backup_jobs:
+      action_plugin: steady.proxmox.guest_backup_jobs
+    guest_replication:
+      action_plugin: steady.proxmox.guest_replication
     guest_state:
       action_plugin: steady.proxmox.guest_state
     guest:

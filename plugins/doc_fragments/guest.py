@@ -205,6 +205,14 @@ options:
   vmid_range:
     description: The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the two.
     type: raw
+  backup_jobs:
+    description: The backup jobs that the guest is in or not, as C(jobs) of M(steady.proxmox.guest_backup_jobs).
+    type: raw
+    version_added: 1.0.0
+  replication:
+    description: The nodes that hold a copy of the guest, as C(nodes) of M(steady.proxmox.guest_replication).
+    type: raw
+    version_added: 1.0.0
   clone:
     description:
       - How the guest is cloned while it does not exist, as by M(steady.proxmox.vm_clone) or M(steady.proxmox.ct_clone).

@@ -110,6 +110,16 @@ guests:
     volumes:
       description: The id of each volume that it owns, by slot, with the unused ones.
       type: dict
+    backup_jobs:
+      description:
+        - V(true) for each backup job that selects it, and V(absent) for each that excludes it.
+        - Null if the login lacks C(Sys.Audit) on C(/).
+      type: dict
+      version_added: 1.0.0
+    replication:
+      description: The nodes that hold a copy of it, with their jobs' settings. Empty if it is not replicated.
+      type: dict
+      version_added: 1.0.0
     pending:
       description: The keys that wait for a restart.
       type: list

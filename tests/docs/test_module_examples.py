@@ -114,6 +114,27 @@ def test_guest_placement(example, server):
     assert (vm.node, vm.pool, vm.running, container.node, container.running) == ("pve2", "team", True, "pve2", True)
 
 
+def test_guest_backup_jobs(example, server):
+    add_vm(server, 120, "web1")
+    add_ct(server, 201, "dns1")
+    server.add_backup_job("weekly", 120, 300)
+    server.add_backup_job("nightly", 300)
+    server.add_backup_job("backup-1a2b", 300, comment="Off-site copy")
+    example()
+    members = {name: job["vmid"] for name, job in server.backup_jobs().items()}
+    assert members == {"weekly": "300", "nightly": "300,120", "backup-1a2b": "300,201"}
+
+
+def test_guest_replication(example, server):
+    server.add_storage("tank", "zfspool")
+    add_vm(server, 130, "db1", scsi0="tank:1")
+    add_ct(server, 201, "dns1", rootfs="tank:1")
+    server.add_replication(201, "pve2")
+    example()
+    server.run_replication()
+    assert (server.replication(130)["pve2"]["schedule"], server.replication(201)) == ("*/5", {})
+
+
 def test_guest_state(example, server):
     add_vm(server, 120, "web1", agent=1)
     add_vm(server, 199, "scratch")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from .backup.aspect import BACKUP_JOBS
 from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .origin.aspect import CLONE, CREATE
 from .placement.aspect import PLACEMENT
 from .power.aspect import DESTROY, STATE, STOP, WAKE
+from .replication.aspect import REPLICATION
 
 STAGES = (
     CLONE,
@@ -21,6 +23,8 @@ STAGES = (
     PLACEMENT,
     DISKS,
     CONFIG,
+    BACKUP_JOBS,
+    REPLICATION,
     STATE,
     DESTROY,
 )

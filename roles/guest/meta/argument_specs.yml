@@ -61,6 +61,14 @@ argument_specs:
       guest_exclusive:
         type: raw
         description: Whether disks that are not declared are detached; by default V(false).
+      guest_backup_jobs:
+        type: raw
+        version_added: 1.0.0
+        description: Backup jobs by id or comment, as a mapping to V(true) or V(absent), or a list of those to join.
+      guest_replication:
+        type: raw
+        version_added: 1.0.0
+        description: The nodes that hold a copy, as a list or a mapping to their jobs' settings. V(absent) destroys one node's copy, or all.
       guest_state:
         type: str
         description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(paused), V(hibernated), V(template) or V(absent).

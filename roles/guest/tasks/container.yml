@@ -53,6 +53,18 @@
   register: guest_step_config
   when: guest_result.work.steps.config
 
+- name: Join and leave backup jobs
+  steady.proxmox.guest_backup_jobs:
+  vars: {guest_step: backup_jobs}
+  register: guest_step_backup_jobs
+  when: guest_result.work.steps.backup_jobs
+
+- name: Replicate the container to its nodes
+  steady.proxmox.guest_replication:
+  vars: {guest_step: replication}
+  register: guest_step_replication
+  when: guest_result.work.steps.replication
+
 - name: Bring the container to its state
   steady.proxmox.guest_state:
   vars: {guest_step: state}

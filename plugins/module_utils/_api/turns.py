@@ -1,0 +1,43 @@
+"""Takes turns with the other processes on this machine, at a write that Proxmox guards with no digest."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._model.errors import Failure
+from .client import Client
+
+_LONGEST_PAUSE = 0.25
+
+
+@contextmanager
+def turn(client: Client, subject: str) -> Iterator[None]:
+    """For all playbook runs of this user. A process that is killed gives its turn up."""
+    # Without the host, as two runs may reach one cluster through different nodes.
+    name = hashlib.sha256(f"{client.connection.port} {subject}".encode()).hexdigest()[:16]
+    path = os.path.join(tempfile.gettempdir(), f"steady-proxmox-{os.getuid()}-{name}.lock")
+    try:
+        lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    except OSError as error:
+        raise Failure(f"cannot open the lock file {path}: {error.strerror}. Remove it, or set TMPDIR.") from None
+    try:
+        wait = client.waiter.wait(_LONGEST_PAUSE)
+        while not _take(lock):
+            if not wait.pause(f"waiting for its turn at {subject}"):
+                raise Failure(f"other tasks kept {subject} busy for {wait.seconds:g} s. Run again later.")
+        yield
+    finally:
+        os.close(lock)
+
+
+def _take(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

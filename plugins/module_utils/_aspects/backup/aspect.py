@@ -1,0 +1,49 @@
+"""The aspect backup jobs: which of the cluster's jobs back a guest up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import FREE, Options
+from ..._model.changes import REMOVED, Change
+from ..._model.errors import about
+from ..._model.guest import Guest
+from ..._model.values import ABSENT
+from .jobs import EXCLUDED, read_jobs
+from .operations import MEMBERSHIPS
+from .planner import MEMBER, fate_of_jobs, plan_backup_jobs
+from .wish import Memberships, read_memberships
+
+
+class BackupAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Memberships | None:
+        with about(MEMBERSHIPS):
+            return read_memberships(options.get(MEMBERSHIPS))
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        old, new = (dict.fromkeys(guest.around.get(MEMBERSHIPS, ()), MEMBER) for guest in (before, after))
+        return [Change(f"{MEMBERSHIPS}.{name}", old.get(name), new.get(name)) for name in sorted({*old} ^ {*new})]
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        return list(fate_of_jobs(draft, purge))
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        wish = declaration.given(Memberships) or Memberships({})
+        return {f"{MEMBERSHIPS}.{name}": MEMBER if member else REMOVED for name, member in wish.jobs.items()}
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        jobs = read_jobs(cluster)
+        if jobs is None:
+            return {MEMBERSHIPS: None}
+        covering = {job.id: True for job in jobs.values() if job.covers(guest.vmid, guest.pool)}
+        others = {job.id: ABSENT for job in jobs.values() if job.selects_by == EXCLUDED and job.id not in covering}
+        return {MEMBERSHIPS: {**covering, **others}}
+
+
+_MODULE = Module({"jobs": FREE}, whole_names={"jobs": MEMBERSHIPS})
+BACKUP_JOBS = Stage(MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs)

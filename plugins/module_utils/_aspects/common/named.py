@@ -1,0 +1,49 @@
+"""Options that are keyed by names of the cluster's, such as those of jobs or nodes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..._model.errors import Refusal
+from ..._model.mappings import unknown_key
+from ..._model.values import ABSENT, Text, excerpt, is_blank, truth
+
+
+def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
+    """Blank entries are kept. Each name of a list, or of text with commas as a survey gives it, is true."""
+    if isinstance(given, str):
+        given = _from_text(given)
+    if isinstance(given, list) and not any(isinstance(item, (Mapping, list)) for item in given):
+        return {kind.read(item): True for item in given if not is_blank(item)}
+    if not isinstance(given, Mapping):
+        raise Refusal(f"{excerpt(given)} is neither a list of names nor a mapping such as {example}.")
+    entries: dict[str, Any] = {}
+    for key, value in given.items():
+        try:
+            name = kind.read(key)
+        except Refusal as refusal:
+            raise unknown_key(given, key, str(refusal)) from None
+        if name in entries:
+            raise Refusal(f"{name} is given twice. Keep one.")
+        entries[name] = value
+    return entries
+
+
+def is_wanted(value: object) -> bool | None:
+    """None if it says neither."""
+    return False if is_absent(value) else truth(value)
+
+
+def is_absent(value: object) -> bool:
+    return isinstance(value, str) and value.strip().lower() == ABSENT
+
+
+def _from_text(text: str) -> object:
+    if text.lstrip()[:1] not in ("{", "["):
+        return text.split(",")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

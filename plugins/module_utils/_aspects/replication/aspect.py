@@ -1,0 +1,78 @@
+"""The aspect replication: the nodes that hold a copy of a guest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import FREE, Options
+from ..._model.changes import DESTROYED, REMOVED, Change
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest import Guest
+from .jobs import REPLICAS, SETTINGS, jobs_of, replicas_of
+from .planner import plan_replication
+from .wish import Replicas, read_replicas
+
+_REPLICA = "replica"
+
+
+class ReplicationAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Replicas | None:
+        with about(REPLICAS):
+            return read_replicas(options.get(REPLICAS))
+
+    def changes(self, before: Guest, after: Guest) -> Iterator[Change]:
+        old, new = (guest.around.get(REPLICAS, {}) for guest in (before, after))
+        for node in sorted({*old, *new}):
+            key = f"{REPLICAS}.{node}"
+            if node not in new:
+                yield Change(key, _REPLICA, DESTROYED)
+                continue
+            if node not in old:
+                yield Change(key, None, _REPLICA)
+            for name, kind in SETTINGS.items():
+                was, now = (text and kind.show(text) for text in (old.get(node, {}).get(name), new[node].get(name)))
+                if was != now:
+                    yield Change(f"{key}.{name}", was, now)
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        nodes = sorted(jobs_of(draft.cluster, draft.guest)) if purge else []
+        if nodes:
+            draft.warnings.append(
+                f"{draft.guest}: the purge drops its replication jobs, but Proxmox leaves the copies on "
+                f"{listed(nodes)}. To have them destroyed, apply replication: absent first, and let the jobs go."
+            )
+        return [Change(f"{REPLICAS}.{node}", _REPLICA, "(left behind)") for node in nodes]
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        lines = {}
+        for node, patch in (declaration.given(Replicas) or Replicas({})).nodes.items():
+            lines[f"{REPLICAS}.{node}"] = REMOVED if patch is None else _REPLICA
+            for name, text in (patch or {}).items():
+                lines[f"{REPLICAS}.{node}.{name}"] = SETTINGS[name].show(text) if text else REMOVED
+        return lines
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        """With its own node, which holds a copy after a migration."""
+        replicas = {node: _declarable(settings) for node, settings in replicas_of(cluster, guest).items()}
+        return {REPLICAS: dict(sorted({guest.node: {}, **replicas}.items())) if replicas else {}}
+
+
+def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
+    """What is left out stays as it is, such as a comment of several lines."""
+    values = {}
+    for name, text in settings.items():
+        kind = SETTINGS[name]
+        with suppress(Refusal):
+            if kind.meaning(kind.read(kind.plain(text))) == kind.meaning(text):
+                values[name] = kind.plain(text)
+    return values
+
+
+_MODULE = Module({"nodes": FREE}, whole_names={"nodes": REPLICAS})
+REPLICATION = Stage(REPLICAS, ReplicationAspect({REPLICAS: FREE}, {"guest_replication": _MODULE}), plan_replication)
