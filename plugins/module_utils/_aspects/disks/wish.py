@@ -12,6 +12,7 @@ from ..._model.downloads import Download, read_download
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, FIRMWARE_SLOTS
 from ..._model.errors import Refusal, about, listed, suggestion
 from ..._model.guest_types import VM, GuestType, family, natural, spans
+from ..._model.mappings import unknown_key
 from ..._model.records import Patch
 from ..._model.sizes import GIB, TIB, read_size
 from ..._model.values import ABSENT, PATH, STORAGE_ID, VOLUME_ID, Choice, Kind, Text, excerpt, is_blank, spellings
@@ -35,6 +36,7 @@ _VM_WORDS: dict[str, Kind] = {
         rf"(?!https?://){VOLUME_ID.pattern}|{PATH.pattern}",
     ),
 }
+_CLOUDINIT_WORDS: dict[str, Kind] = {"state": Choice("present absent"), "storage": STORAGE_ID, "slot": Text()}
 _INSTEAD = {
     "media": "Use iso for a CD-ROM.",
     "file": "Use volume, iso or path.",
@@ -109,9 +111,10 @@ def by_slot(given: object) -> dict[str, Any]:
 def read_disks(guest_type: GuestType, given: object, exclusive: bool = False) -> Disks:
     entries, cloudinit = [], None
     for slot, entry in sorted(by_slot(given).items(), key=lambda pair: natural(pair[0])):
-        if is_blank(entry):
-            continue
         with about(slot):
+            _refuse_unknown(guest_type, slot, entry)
+            if is_blank(entry):
+                continue
             words = _words(entry)
             if slot == CLOUDINIT_ENTRY and guest_type is VM:
                 cloudinit = _read_cloudinit(words)
@@ -121,22 +124,46 @@ def read_disks(guest_type: GuestType, given: object, exclusive: bool = False) ->
     return Disks(tuple(entries), cloudinit, exclusive, frozenset(by_slot(given)))
 
 
+def _refuse_unknown(guest_type: GuestType, slot: str, entry: object) -> None:
+    """Before blanks are dropped, as a slip leaves a key without a value."""
+    is_cloudinit = slot == CLOUDINIT_ENTRY and guest_type is VM
+    if not (is_cloudinit or guest_type.is_slot(slot)):
+        names = [*spans(guest_type.slots).values(), *([CLOUDINIT_ENTRY] if guest_type is VM else [])]
+        raise Refusal(f"is not a slot of a {guest_type.noun}, which has {listed(names)}.{suggestion(slot, names[-1:])}")
+    own = ("size", *_VM_WORDS, "url", "checksum") if guest_type is VM else ("size", *_SHARED_WORDS)
+    record = guest_type.record(slot)
+    for key in entry if isinstance(entry, Mapping) else ():
+        word = str(key).strip()
+        if is_cloudinit:
+            if word not in _CLOUDINIT_WORDS:
+                takes = f"takes {listed(_CLOUDINIT_WORDS)}, not {word}."
+                raise unknown_key(entry, key, f"{takes} The user, keys and addresses go in config.")
+        elif word in _INSTEAD:
+            raise Refusal(f"{word} is not taken. {_INSTEAD[word]}")
+        elif {*own, *record.fields, *record.aliases}.isdisjoint(spellings(word)):
+            raise unknown_key(entry, key, _unknown_word(guest_type, slot, word, own))
+
+
 def _words(entry: object) -> dict[str, object]:
     if isinstance(entry, Mapping):
-        return {str(word).strip(): value for word, value in entry.items() if not is_blank(value)}
+        words = {str(word).strip(): value for word, value in entry.items()}
+        removes = str(words.get("state")).strip().lower() in (ABSENT, DETACHED)
+        if removes and "volume" in words and is_blank(words["volume"]):
+            raise Refusal(
+                "volume is blank, so it would not guard the disk. Write volume: STORAGE:NAME, "
+                "or leave it out to remove whatever is in the slot."
+            )
+        return {word: value for word, value in words.items() if not is_blank(value)}
     if entry in (PRESENT, DETACHED, ABSENT):
         return {"state": entry}
     raise Refusal(f"{excerpt(entry)} is not an entry. Write a mapping such as {{size: 32G, storage: local-lvm}}.")
 
 
 def _read_cloudinit(words: Mapping[str, object]) -> CloudinitEntry:
-    kinds = {"state": Choice("present absent"), "storage": STORAGE_ID, "slot": Text()}
     read = {}
     for word, value in words.items():
-        if word not in kinds:
-            raise Refusal(f"takes {listed(kinds)}, not {word}. The user, keys and addresses go in config.")
         with about(word):
-            read[word] = kinds[word].read(value)
+            read[word] = _CLOUDINIT_WORDS[word].read(value)
     slot = read.get("slot")
     if slot and not (VM.is_slot(slot) and family(slot) in ("ide", "sata", "scsi")):
         raise Refusal(f"slot {slot!r} cannot hold the {CLOUDINIT}. Use an ide, sata or scsi slot.")
@@ -144,9 +171,6 @@ def _read_cloudinit(words: Mapping[str, object]) -> CloudinitEntry:
 
 
 def _read_entry(guest_type: GuestType, slot: str, words: dict[str, object]) -> DiskEntry:
-    if not guest_type.is_slot(slot):
-        names = [*spans(guest_type.slots).values(), *([CLOUDINIT_ENTRY] if guest_type is VM else [])]
-        raise Refusal(f"is not a slot of a {guest_type.noun}, which has {listed(names)}.{suggestion(slot, names[-1:])}")
     if "import-from" in words:
         words["import_from"] = words.pop("import-from")
     kinds = _VM_WORDS if guest_type is VM else _SHARED_WORDS
@@ -159,13 +183,7 @@ def _read_entry(guest_type: GuestType, slot: str, words: dict[str, object]) -> D
             own["size"] = read_disk_size(words.pop("size"))
     if guest_type is VM:
         own["download"] = read_download(words.pop("url", None), words.pop("checksum", None))
-    record = guest_type.record(slot)
-    for word in words:
-        if word in _INSTEAD:
-            raise Refusal(f"{word} is not taken. {_INSTEAD[word]}")
-        if {*record.fields, *record.aliases}.isdisjoint(spellings(word)):
-            raise Refusal(_unknown_word(guest_type, slot, word, ("size", *kinds)))
-    entry = DiskEntry(slot, options=record.read_patch(words), **own)
+    entry = DiskEntry(slot, options=guest_type.record(slot).read_patch(words), **own)
     _refuse_contradictions(entry)
     return entry
 
@@ -184,7 +202,7 @@ def _unknown_word(guest_type: GuestType, slot: str, word: str, own: tuple[str, .
 def read_disk_size(given: object) -> int:
     size = read_size(given, GIB)
     if not 0 < size <= 1024 * TIB:
-        raise Refusal(f"{given!r} is not between 1M and 1024T. A bare number is GiB.")
+        raise Refusal(f"{excerpt(given)} is not between 1M and 1024T. A bare number is GiB.")
     return size
 
 
