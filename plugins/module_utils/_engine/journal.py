@@ -43,13 +43,14 @@ class Journal:
         changes: list[Change] = []
         # What a step starts from counts only if the guest had it. A new volume's exact size is the storage's choice.
         starts = set() if shown.is_new else {(change.key, change.before) for change in shown.changes}
-        done = [change for entry in self.entries for change in entry.changes]
+        entries = [entry for entry in self.entries if entry.answered]
+        done = [change for entry in entries for change in entry.changes]
         for root in dict.fromkeys(change.root for change in (*shown.changes, *done)):
             if _alike(_under(root, shown.effects), _under(root, done), starts):
                 changes += _under(root, shown.changes)
             else:
-                changes += merged(_under(root, entry.changes) for entry in self.entries)
-        return changes if self.entries else []
+                changes += merged(_under(root, entry.changes) for entry in entries)
+        return changes if entries else []
 
 
 def _under(root: str, changes: Iterable[Change]) -> list[Change]:

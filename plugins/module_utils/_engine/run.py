@@ -97,10 +97,7 @@ class Run:
         after = plan.guest if mode.plans_only else now
         results = self._results(cluster, now, settled=not mode.check and (mode.writes or not plan.steps))
         if after and after.waiting and (mode.last or not mode.bound):
-            self._warnings.append(
-                f"{after}: {listed(after.waiting)} will take effect only after a restart. "
-                "To have that done, set restart: if_pending (guest_restart in the role)."
-            )
+            self._warnings.append(_still_waiting(after))
         was = found or plan.guest
         handle = self._handle(cluster, plan, was, now)
         subject = f"{handle.type or 'guest'} {self.target.name or (was and was.name) or self.target.vmid}"
@@ -207,6 +204,15 @@ class Run:
             shown=Shown.of(plan) if mode.plans_only else self._shown if goes_on else None,
             journal=tuple(self.journal.entries) if goes_on else (),
         )
+
+
+def _still_waiting(guest: Guest) -> str:
+    # Proxmox keeps no reliable record of a cloud-init edit, so a later run cannot know of it.
+    how = "restart: if_pending in this run, or restart: always in a later one" if guest.stale else "restart: if_pending"
+    return (
+        f"{guest}: {listed(guest.waiting)} will take effect only after a restart. "
+        f"To have that done, set {how} (guest_restart in the role)."
+    )
 
 
 def _refuse_oversized(plan: Plan) -> None:
