@@ -36,10 +36,10 @@ def disk_in_ova(draft: Draft, entry: DiskEntry, archive: str) -> tuple[str, int 
     provide_file(draft, node, archive, "import", entry.download)
     storage, _, name = archive.partition(":")
     described = draft.cluster.client.get_if_visible(f"nodes/{node}/storage/{storage}/import-metadata", volume=name)
-    if described is None:  # it is yet to be downloaded, and the plan after that looks again
-        return source, None
-    disks = [disk for disk in described.get("disks", {}).values() if isinstance(disk, dict)]
+    disks = [disk for disk in (described or {}).get("disks", {}).values() if isinstance(disk, dict)]
     sizes = {disk["volid"]: int(disk.get("size") or 0) for disk in disks}
+    if not sizes:  # nothing is known of it, as before its download; the plan after that looks again
+        return source, None
     if source == archive and len(sizes) == 1:
         (source,) = sizes
     if source not in sizes:
