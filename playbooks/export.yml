@@ -23,5 +23,10 @@
       steady.proxmox.export_files:
         guests: "{{ guest_census.guests }}"
         unreadable: "{{ guest_census.unreadable }}"
+        filters:
+          - "{{ guest_export_node | default('') }}"
+          - "{{ guest_export_pool | default('') }}"
+          - "{{ guest_export_tags | default('', true) }}"
+          - "{{ guest_export_type | default('') }}"
         dest: "{{ guest_export_dir }}"
         overwrite: "{{ guest_export_overwrite | default(false, true) | bool }}"

@@ -4,14 +4,18 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
-from ..module_utils._model.errors import Refusal
+from ..module_utils._model.errors import Refusal, about, listed
+from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.existing_inventory import vmids_by_host, without_secrets
+from ..plugin_utils.hosts_file import HostsFile
 from ..plugin_utils.inventory_files import inventory_files, masked_parts
 
 _NAMED_AT_MOST = 5
@@ -25,7 +29,12 @@ class ActionModule(PlaybookAction):
             return {"failed": True, "msg": str(error)}
 
     def _export(
-        self, guests: list[dict[str, Any]], unreadable: list[dict[str, Any]], dest: str, overwrite: bool
+        self,
+        guests: list[dict[str, Any]],
+        unreadable: list[dict[str, Any]],
+        filters: list[Any],
+        dest: str,
+        overwrite: bool,
     ) -> dict[str, Any]:
         left_out = [f"{each['type']} {each['vmid']}, which cannot be read: {each['reason']}" for each in unreadable]
         left_out += [
@@ -35,12 +44,14 @@ class ActionModule(PlaybookAction):
         for part in left_out:
             Display().warning(f"Not exported: {part}")
         folder = Path(str(dest).strip()).expanduser().absolute()
-        files = {_place(folder, name): text.encode() for name, text in inventory_files(guests).items()}
+        seen = {guest["vmid"] for guest in (*guests, *unreadable)} if is_blank(filters) else None
+        files = {_place(folder, name): text.encode() for name, text in _merged_files(folder, guests, seen).items()}
         count = len(files) - 1
         if not count:
             raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
         due = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
         _refuse_obstacles(folder, list(due), boolean(overwrite))
+        diff = {"diff": [_diff(path, data) for path, data in due.items()]} if self.shows_diff else {}
         if not self.check_mode:
             (folder / "host_vars").mkdir(parents=True, exist_ok=True)
             # hosts.yml last: after an interruption, no host is listed without its variables.
@@ -48,7 +59,32 @@ class ActionModule(PlaybookAction):
                 _write(path, due[path])
         verb = "would be written to" if self.check_mode else "are in"
         Display().display(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
-        return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out}
+        return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out, **diff}
+
+
+def _merged_files(folder: Path, guests: list[dict[str, Any]], seen: set[int] | None) -> dict[str, str]:
+    """`seen` has the vmids of all guests, unless a filter has left some out."""
+    path = folder / "hosts.yml"
+    if not path.is_file():
+        return inventory_files(guests)
+    with about(f"Nothing was written: hosts.yml in {folder.name}"):
+        try:
+            earlier = HostsFile(path.read_bytes().decode())
+        except UnicodeDecodeError:
+            raise Refusal("is not UTF-8. Save it as that.") from None
+        vmids = vmids_by_host(folder, earlier)
+        gone = [host for host, vmid in vmids.items() if seen is not None and vmid not in seen]
+        # A guest that was made anew under its name takes its host back.
+        files = inventory_files(guests, earlier, {host: vmid for host, vmid in vmids.items() if host not in gone})
+    stale = [host for host in gone if f"host_vars/{host}.yml" not in files]
+    if stale:
+        Display().warning(f"{path} keeps hosts whose guests this login does not see: {listed(stale)}.")
+    return files
+
+
+def _diff(path: Path, data: bytes) -> dict[str, str]:
+    before = without_secrets(path.read_bytes()) if path.is_file() else ""
+    return {"before_header": str(path), "after_header": str(path), "before": before, "after": without_secrets(data)}
 
 
 def _place(folder: Path, name: str) -> Path:
@@ -84,6 +120,9 @@ def _refuse_obstacles(folder: Path, paths: list[Path], overwrite: bool) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
+    path = path.resolve()  # a link stays one
     partial = path.with_name(f".{path.name}.partial")
     partial.write_bytes(data)
+    if path.exists():
+        shutil.copymode(path, partial)
     partial.replace(path)

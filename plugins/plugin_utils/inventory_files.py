@@ -11,6 +11,7 @@ import yaml
 
 from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._model.values import ABSENT
+from .hosts_file import HostsFile
 from .masking import is_masked
 
 GROUP = "proxmox_guests"
@@ -28,12 +29,14 @@ _OPTIONS = JOBS["guest"].spec
 Info = Mapping[str, Any]
 
 
-def inventory_files(guests: list[dict[str, Any]]) -> dict[str, str]:
-    """The text of each file, by its path in the inventory's folder."""
-    hosts = _by_host_name([guest for guest in guests if not _is_unknown(guest)])
-    listing = _dump({GROUP: {"hosts": dict.fromkeys(sorted(hosts, key=str.lower))}})
+def inventory_files(
+    guests: list[dict[str, Any]], earlier: HostsFile | None = None, vmids: Mapping[str, int] | None = None
+) -> dict[str, str]:
+    """The text of each file, by its path in the inventory's folder. `vmids` are those of the `earlier` hosts."""
+    hosts = _by_host_name([guest for guest in guests if not _is_unknown(guest)], vmids or {})
+    listing = f"---\n{_HEADER}{_dump({GROUP: {'hosts': dict.fromkeys(sorted(hosts, key=str.lower))}})}"
     files = {f"host_vars/{host}.yml": _host_vars(host, guest) for host, guest in hosts.items()}
-    return {"hosts.yml": f"---\n{_HEADER}{listing}", **files}
+    return {"hosts.yml": earlier.with_members(GROUP, hosts) if earlier else listing, **files}
 
 
 def masked_parts(guests: list[dict[str, Any]]) -> Iterator[str]:
@@ -50,11 +53,16 @@ def _is_unknown(guest: Info) -> bool:
     return is_masked([guest[key] for key in ("vmid", "name", "type", "state")])
 
 
-def _by_host_name(guests: list[dict[str, Any]]) -> dict[str, Info]:
-    """Names are compared without case, as two files may not differ by it alone on some file systems."""
-    taken = Counter([*_RESERVED, *((guest["name"] or "").lower() for guest in guests)])
-    hosts: dict[str, Info] = {}
-    for guest in sorted(guests, key=lambda guest: guest["vmid"]):
+def _by_host_name(guests: list[dict[str, Any]], vmids: Mapping[str, int]) -> dict[str, Info]:
+    """A guest keeps its host, and never takes another guest's.
+
+    Names are compared without case, as two files may not differ by it alone on some file systems.
+    """
+    known = {vmid: host for host, vmid in vmids.items()}
+    hosts: dict[str, Info] = {known[guest["vmid"]]: guest for guest in guests if guest["vmid"] in known}
+    new = [guest for guest in guests if guest["vmid"] not in known]
+    taken = Counter([*_RESERVED, *map(str.lower, vmids), *((guest["name"] or "").lower() for guest in new)])
+    for guest in sorted(new, key=lambda guest: guest["vmid"]):
         name = guest["name"] or ""
         host = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")[:200]
         if not host or host != name or taken[host.lower()] > 1 or host.endswith(_FILE_ENDINGS):

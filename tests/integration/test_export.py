@@ -68,6 +68,24 @@ def test_nothing_is_overwritten_unasked(ansible, server, tmp_path):
     assert export(ansible).changed == 0  # the same content is no overwrite
 
 
+def test_a_filtered_export_is_merged_into_the_inventory(ansible, server, tmp_path):
+    add_vm(server, 102, "web", pool="team")
+    add_vm(server, 103, "old", pool="team", cores=2)
+    mine = "# ours\nproxmox_guests:\n  hosts:\n    db: {guest_vmid: 103}\n    web:  # 101\nnas:\n  hosts: {nas1: }\n"
+    (tmp_path / "out/host_vars").mkdir(parents=True)
+    (tmp_path / "out/hosts.yml").write_text(mine)
+    (tmp_path / "out/host_vars/web.yml").write_text("guest_vmid: 101\n")
+    (tmp_path / "out/host_vars/db.yml").write_text("guest_cipassword: hunter22\n")
+
+    run = export(ansible, "guest_export_pool=team guest_export_overwrite=true")
+    files = contents(tmp_path / "out")
+    assert files["hosts.yml"] == mine.replace("nas:", "    web-102:\nnas:")
+    assert files["host_vars/web.yml"] == "guest_vmid: 101\n"
+    assert "guest_name: old" in files["host_vars/db.yml"]
+    assert {"+    web-102:", "+  cores: 2", "-guest_cipassword: (hidden)"} <= set(run.diff)
+    assert "hunter22" not in run.output
+
+
 def test_the_export_neither_hides_a_hosts_variables_nor_is_hidden(ansible, server, tmp_path):
     add_vm(server, cores=2)
     (tmp_path / "out/host_vars/web").mkdir(parents=True)
