@@ -16,6 +16,7 @@ from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
 from .comparing import Shown, excess
+from .freeing import as_it_came, left_behind, not_freed
 from .journal import Journal
 from .operation import MakeGuest, Operation
 from .plan import Plan, Step, destroyed_by
@@ -34,6 +35,7 @@ class Applier:
         self._sender = Sender(tracker, journal, self.warnings)
         self._done: list[Operation] = []
         self._unverified: list[Operation] = []  # done, and in every plan since
+        self._not_freed: list[str] = []
 
     @property
     def guest(self) -> Guest | None:
@@ -52,6 +54,9 @@ class Applier:
             plan = self._cluster.following(self._plan_again, self._tracker.reread)
             self._take_stock(plan)
         self._require_destroyed(first)
+        if self._not_freed:  # only now, so that a leftover does not leave the guest half done
+            self.warnings[:] = [text for text in self.warnings if text not in self._not_freed]
+            raise Failure(" ".join(self._not_freed))
 
     def _plan_again(self) -> Plan:
         guest = self.guest
@@ -69,7 +74,7 @@ class Applier:
     def _take_stock(self, plan: Plan) -> None:
         for step in list(self._sender.unanswered):
             if step.operation not in plan.operations:  # so it has landed
-                self._record(step)
+                self._record(step, self._left_behind(step))
         self._unverified = [operation for operation in self._unverified if operation in plan.operations]
         first = plan.steps[0].operation if plan.steps else None
         if first and (first in self._unverified or self._done.count(first) >= _MOST_TIMES):
@@ -103,19 +108,28 @@ class Applier:
                 self._cluster.forget(everything=True)
                 self._tracker.reread()
                 return sent
+        left: list[str] = []
         try:
             if not isinstance(operation, MakeGuest):
                 with self._failing(f"could not verify the request to {operation.says}", operation):
                     operation.confirm(self._tracker)
+                    left = self._left_behind(step)
         finally:
-            self._record(step)
+            self._record(step, left)
         self._unverified.append(operation)
         self._warn_of_losses(step)
         return sent
 
-    def _record(self, step: Step) -> None:
+    def _left_behind(self, step: Step) -> list[str]:
+        left = left_behind(self._cluster, step, self.guest, self.warnings)
+        messages = [not_freed(step, self.guest, volume) for volume in left]
+        self._not_freed += messages
+        self.warnings += messages  # in case the run fails for another reason
+        return left
+
+    def _record(self, step: Step, left: list[str]) -> None:
         self._sender.unanswered = [each for each in self._sender.unanswered if each.operation != step.operation]
-        self._journal.record(step.operation.says, step.changes)
+        self._journal.record(step.operation.says, as_it_came(step.changes, left))
         self._done.append(step.operation)
         self.shown = self.shown.after(step, self.guest)
         self._tracker.remember(step.effect.guest)

@@ -130,19 +130,19 @@ class Cluster:
             return likely
         rows = self.listings.resources(time.monotonic() if self.has_written else None)
         found = next((row.pool for row in rows if row.vmid == guest.vmid), "")
-        if likely == ABSENT and not (found or self.pools() or self._has("/pool", "Pool.Audit")):
+        if likely == ABSENT and not (found or self.pools() or self.has_privilege("/pool", "Pool.Audit")):
             raise Refusal("pool: this login cannot see which pool the guest is in. Grant it Pool.Audit on /pool.")
         return found
 
     def may(self, guest: Guest, privilege: str) -> bool:
         if not (guest.exists or guest.source):
             return True
-        return self._has(f"/vms/{guest.source[1] if guest.source else guest.vmid}", privilege)
+        return self.has_privilege(f"/vms/{guest.source[1] if guest.source else guest.vmid}", privilege)
 
     def sees_all_guests(self) -> bool:
-        return self._has("/vms", "VM.Audit")
+        return self.has_privilege("/vms", "VM.Audit")
 
-    def _has(self, path: str, privilege: str) -> bool:
+    def has_privilege(self, path: str, privilege: str) -> bool:
         granted = self.read_lasting("access/permissions", path=path)
         return granted is None or privilege in granted.get(path, {})
 

@@ -6,13 +6,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Callable, TypeVar
 
+from .._model.drives import DISK, Drive
 from .._model.errors import Refusal
 from .._model.guest import Guest
 from .._model.power import HIBERNATION_LOCK, Power
+from . import freeing
+from .attachments import Attachments
 from .cluster import Cluster
 from .declaration import Declaration
-from .operation import Operation
+from .operation import Effect, Operation
 from .plan import Intent, Plan, Step, changes_of
+from .volumes import owners
 
 W = TypeVar("W")
 
@@ -30,6 +34,7 @@ class Draft:
         self._start = self._baseline = guest
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
+        self._attachments = Attachments(cluster)
 
     def wish(self, kind: type[W]) -> W:
         return self.declaration.wish(kind)
@@ -60,6 +65,39 @@ class Draft:
             self._baseline, self.guest = self._baseline.with_around(name, found), self.guest.with_around(name, found)
         return self.guest.around[name]
 
+    def owned(self, drive: Drive) -> Drive:
+        """The drive with its owner as the storage has it. Only for work on the volume, as this may cost requests."""
+        self._learn_owners(drive)
+        self.warnings += freeing.doubt_about(self.guest, drive.volume)
+        return replace(drive, owners=self.guest.owners)
+
+    def owns(self, drive: Drive) -> bool:
+        return self.owned(drive).owned_by(self.guest.vmid)
+
+    def _learn_owners(self, *others: Drive) -> bool:
+        """Whether the storages tell anything other than the names did."""
+        guest = self.guest
+        drives = [drive for drive in (*guest.all_drives(), *others) if drive.kind == DISK and not drive.predicted]
+        unasked = {drive.volume: drive.owner for drive in drives if drive.volume not in guest.owners}
+        if not unasked:
+            return False
+        told = owners(self.cluster, self._start.node or guest.node, guest.vmid, unasked)
+        self.learn(owners={**guest.owners, **told})
+        self._baseline = replace(self._baseline, owners=self.guest.owners)
+        return told != unasked
+
+    def _predict(self, operation: Operation) -> Effect:
+        effect = operation.predict(self)
+        if not freeing.touches_volumes(self.guest, effect):
+            return effect
+        if self._learn_owners():
+            effect = operation.predict(self)
+        for volume, work in freeing.freed(effect.harms, freeing.travelling(self.cluster, self.guest, effect)).items():
+            self.warnings += freeing.doubt_about(self.guest, volume)
+            if not self.intent.is_new and any(drive.volume == volume for drive in self._start.all_drives()):
+                self.warnings += freeing.refuse_if_attached(self._attachments, self._start, volume, work)
+        return effect
+
     def intend(self, **fields: Any) -> None:
         self.intent = replace(self.intent, **fields)
 
@@ -77,7 +115,7 @@ class Draft:
             raise Refusal(
                 f"is hibernated, and Proxmox will not {operation.says} until it has been started. Start it first."
             )
-        effect = operation.predict(self)
+        effect = self._predict(operation)
         before = self.guest
         # Harm names a volume as the guest has it now, so that one plan can be held against the next.
         harms = tuple(

@@ -19,7 +19,7 @@ from .declaration import Declaration
 from .handle import Handle
 from .journal import Journal
 from .locate import Target, locate
-from .plan import Plan
+from .plan import Intent, Plan
 from .planner import guest_to_make, plan_guest
 from .tracking import Tracker
 
@@ -114,9 +114,12 @@ class Run:
         guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
         if guest is None or guest.lock in BEING_MADE:
             return None, None, self._plan_without_guest(guest)
-        plan = plan_guest(guest, declaration, cluster, target.handle.intent)
+        plan = plan_guest(guest, declaration, cluster, self._intent(guest))
         _refuse_oversized(plan)
         return found, guest, self._heed_root_only(plan, cluster.client.is_root)
+
+    def _intent(self, guest: Guest) -> Intent:
+        return replace(self.target.handle.intent, is_new=not guest.exists or bool(self._shown and self._shown.is_new))
 
     def _plan_without_guest(self, half_made: Guest | None) -> Plan:
         declaration = self.declaration
@@ -153,7 +156,7 @@ class Run:
         return replace(plan, warnings=(*plan.warnings, f"{self.target}: a real run needs another login. {message}"))
 
     def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
-        intent = replace(self.target.handle.intent, volumes_on=plan.intent.volumes_on)
+        intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on)
         self._applier = applier = Applier(
             Tracker(cluster, guest, self.declaration.new_name),
             lambda found: plan_guest(found, self.declaration, cluster, intent),

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from .disk_keys import VOLUME
+from .ownership import UNKNOWN, owner_by_name, without_base
 from .records import Parts
 from .sizes import label_size, show_size
 from .values import NEW
@@ -28,6 +30,7 @@ def predicted_volume(storage: str, label: str, image_format: str | None, cloudin
 class Drive:
     slot: str
     parts: Parts
+    owners: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)  # see Guest.owners
 
     @property
     def volume(self) -> str:
@@ -70,15 +73,17 @@ class Drive:
     @property
     def linked(self) -> bool:
         """Whether the name shows a base image, which ties the volume to its storage."""
-        return bool(re.search(r"base(vol)?-\d+-[^/]+/", self.volume))
+        return without_base(self.volume) != self.volume
 
     @property
     def owner(self) -> int | None:
-        match = re.search(r"[:/](\d+)/[^/]+$", self.volume) or re.search(r"[:/][a-z]+-(\d+)-[^/]+$", self.volume)
-        return int(match[1]) if match else None
+        """None while the name leaves doubt, and the storage has not been asked."""
+        return self.owners.get(self.volume, owner_by_name(self.volume))
 
     def owned_by(self, vmid: int | None) -> bool:
-        return self.kind in (DISK, CLOUDINIT) and (self.predicted or (vmid is not None and self.owner == vmid))
+        """One whose owner is unknown counts, so that a plan shows the worst that can happen."""
+        is_own = self.owner == UNKNOWN or (vmid is not None and self.owner == vmid)
+        return self.kind in (DISK, CLOUDINIT) and (self.predicted or is_own)
 
     @staticmethod
     def named(volume: str) -> str:

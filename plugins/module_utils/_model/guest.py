@@ -38,6 +38,7 @@ class Guest:
     exists: bool = True
     source: tuple[str, int] | None = None  # node and id to ask instead, while this is a predicted clone or migration
     around: Mapping[str, Any] = field(default_factory=dict)  # what it has outside its config, as plain data by aspect
+    owners: Mapping[str, int] = field(default_factory=dict)  # of the volumes whose storage has been asked
 
     @cached_property
     def values(self) -> Mapping[str, str]:
@@ -105,7 +106,7 @@ class Guest:
 
     def drive(self, slot: str, in_force: bool = False) -> Drive | None:
         parts = self.parts(slot, in_force)
-        return Drive(slot, parts) if parts else None
+        return Drive(slot, parts, self.owners) if parts else None
 
     def occupant(self, slot: str) -> Drive | None:
         """What keeps a slot from being empty, also while its removal is pending."""
@@ -123,7 +124,7 @@ class Guest:
     def drives(self, in_force: bool = False) -> list[Drive]:
         """Everything in a slot, unused volumes included."""
         slots = sorted(filter(self.type.is_slot, self.config if in_force else self.values), key=natural)
-        return [Drive(slot, self.parts(slot, in_force)) for slot in slots]
+        return [Drive(slot, self.parts(slot, in_force), self.owners) for slot in slots]
 
     def all_drives(self) -> list[Drive]:
         """Those of both views, since a pending change can hide a volume that is still there."""
@@ -132,7 +133,7 @@ class Guest:
         return drives + [drive for drive in self.drives(in_force=True) if (drive.slot, drive.volume) not in seen]
 
     def cloudinit(self, in_force: bool = False) -> Drive | None:
-        return next((drive for drive in self.drives(in_force) if drive.kind == CLOUDINIT), None)
+        return next((drive for drive in self.drives(in_force) if drive.kind == CLOUDINIT and not drive.unused), None)
 
     def listed_boot(self, in_force: bool = False) -> list[str]:
         """The devices of an `order=`; none for the old syntax."""

@@ -175,4 +175,7 @@ class Prediction:
         return self._start.type.record(key).print({**drive.parts, **made})
 
     def _drive(self, key: str, text: str | None) -> Drive | None:
-        return Drive(key, self._start.type.record(key).parse(text)) if text and self._start.type.is_slot(key) else None
+        start = self._start
+        return (
+            Drive(key, start.type.record(key).parse(text), start.owners) if text and start.type.is_slot(key) else None
+        )

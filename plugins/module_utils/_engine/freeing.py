@@ -1,0 +1,112 @@
+"""Operations that free volumes. Proxmox frees one under any guest that uses it, and keeps quiet when it cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .._model.changes import DESTROYED, Change
+from .._model.drives import DISK, Drive
+from .._model.errors import Refusal, listed
+from .._model.guest import Guest
+from .._model.harm import Damage, Harm
+from .._model.ownership import UNKNOWN, without_base
+from .._model.values import truth
+from .attachments import Attachments
+from .cluster import Cluster
+from .operation import Effect
+from .plan import Step
+from .volumes import listing
+
+_FREES = {Damage.DESTROY_VOLUME: "destroying", Damage.MOVE_VOLUME: "moving"}
+LEFT = "(left on its storage)"
+
+
+def touches_volumes(before: Guest, effect: Effect) -> bool:
+    return effect.gone or _migrates(before, effect) or any(harm.slot for harm in effect.harms)
+
+
+def _migrates(before: Guest, effect: Effect) -> bool:
+    return any(harm.damage is Damage.MIGRATE for harm in effect.harms) and effect.guest.node != before.node
+
+
+def travelling(cluster: Cluster, before: Guest, effect: Effect) -> list[Drive]:
+    """The local disks that a migration copies, and then frees."""
+    if not _migrates(before, effect):
+        return []
+    storages = cluster.storages(before.node)
+    local = {name for name, storage in storages.items() if not storage.shared}
+    drives = [drive for drive in before.all_drives() if drive.kind == DISK and drive.storage in local]
+    for drive in drives:
+        if not drive.owned_by(before.vmid) and not truth(drive.parts.get("shared")):
+            raise Refusal(
+                f"{drive.slot}: {drive.volume} is borrowed, and Proxmox takes only a guest's own volumes to "
+                f"{effect.guest.node}. Empty the slot in an earlier run."
+            )
+    return [drive for drive in drives if drive.owned_by(before.vmid)]
+
+
+def freed(harms: Sequence[Harm], migrated: Sequence[Drive]) -> dict[str, str]:
+    """The work that frees each volume."""
+    works = {drive.volume: "migrating" for drive in migrated}
+    return {**works, **{harm.subject: _FREES[harm.damage] for harm in harms if harm.damage in _FREES}}
+
+
+def refuse_if_attached(attachments: Attachments, guest: Guest, volume: str, work: str) -> Iterator[str]:
+    """Yields what could not be known."""
+    users = attachments.users(volume, guest)
+    if users:
+        raise Refusal(
+            f"{volume} is also attached to {listed(f'{user} as {slot}' for user, slot in users)}, and {work} it "
+            "would take it away there. Detach it there first."
+        )
+    if attachments.unread_nodes:
+        yield (
+            f"{guest}: cannot tell whether a guest on {listed(attachments.unread_nodes)} has one of its volumes "
+            "attached, as no guest there can be read."
+        )
+
+
+def doubt_about(guest: Guest, volume: str) -> Iterator[str]:
+    if guest.owners.get(volume) == UNKNOWN:
+        yield (
+            f"{guest}: this login cannot tell whose {volume} is, as only its storage's listing says so, which needs "
+            "Datastore.Audit and VM.Config.Disk. The plan takes it for the guest's own."
+        )
+
+
+def left_behind(cluster: Cluster, step: Step, found: Guest | None, warnings: Sequence[str]) -> list[str]:
+    """The volumes that a step which has succeeded did not free. `found` is the guest now."""
+    before = step.before
+    named = {drive.volume: drive for drive in found.all_drives()} if found else {}
+    meant = [harm for harm in step.effect.harms if harm.damage in _FREES and not harm.later]
+    kept = set() if step.effect.gone else {drive.volume for drive in step.effect.guest.all_drives()}
+    # One that the guest still has is for the next plan to notice, but for the source of a container's move.
+    stuck = [h.subject for h in meant if h.damage is Damage.MOVE_VOLUME and h.subject in named.keys() - kept]
+    unnamed = list(dict.fromkeys(harm.subject for harm in meant if harm.subject not in named))
+    storages = sorted({volume.partition(":")[0] for volume in unnamed})
+    there = {volume for name in storages for volume in listing(cluster, before.node, name, before.vmid) or ()}
+    left = [volume for volume in unnamed if without_base(volume) in there]
+    if left and not found and not cluster.listings.is_free(before.vmid or 0):  # the id's next guest has made them
+        left = []
+    reported = [volume for volume in unnamed if any(f"remove disk '{volume}'" in text for text in warnings)]
+    return list(dict.fromkeys([*(volume for volume in stuck if named[volume].unused), *left, *reported]))
+
+
+def as_it_came(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
+    return [
+        replace(change, after=LEFT)
+        if change.after == DESTROYED and (change.before or "").partition(",")[0] in left
+        else change
+        for change in changes
+    ]
+
+
+def not_freed(step: Step, found: Guest | None, volume: str) -> str:
+    slot = next((drive.slot for drive in found.drives() if drive.volume == volume), None) if found else None
+    fate = (
+        f"It is still there as {slot}. To destroy it, declare {slot}: {{state: absent, volume: {volume}}}."
+        if slot
+        else f"No config names it now. Look at the storage, and free it on {step.before.node} with: pvesm free {volume}"
+    )
+    return f"Proxmox reported success for the request to {step.operation.says}, but did not free {volume}. {fate}"

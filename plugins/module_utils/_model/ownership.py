@@ -1,0 +1,54 @@
+"""Whose a volume is. Proxmox frees a volume only for its owner, whom each type of storage names its own way."""
+
+from __future__ import annotations
+
+import re
+
+NOBODY = 0  # a LUN or an ISO
+UNKNOWN = -1  # only the storage's listing tells, and the login cannot see that
+
+# From `parse_volname` of each storage plugin. No name fits two of them.
+_FILE = r"(?:\d+/base-[^/]+/)?(\d+)/[^/]+|(?:iso|import|vztmpl)/.+"
+_DEVICE = r"(?:base(?:vol)?-\d+-[^/]+/)?(?:vm|base|subvol|basevol)-(\d+)-[^/]+"
+_LINSTOR = r"pm-[0-9a-f]{8}_(\d+)"
+_NAMING = {
+    **dict.fromkeys(("dir", "nfs", "cifs", "glusterfs", "cephfs", "btrfs"), _FILE),
+    **dict.fromkeys(("lvm", "lvmthin", "zfspool", "zfs", "rbd"), _DEVICE),
+    "drbd": f"{_LINSTOR}|{_DEVICE}",
+    **dict.fromkeys(("iscsi", "iscsidirect"), ".+"),
+}
+_BASE_IMAGE = re.compile(r"(?<=:)(?:\d+/)?base(?:vol)?-\d+-[^/]+/")
+
+
+def owner_by_name(volume: str) -> int | None:
+    """What the name suggests, on a storage of any type. None if it leaves doubt."""
+    return _owner(f"{_FILE}|{_DEVICE}|{_LINSTOR}", volume)
+
+
+def owner_by_type(volume: str, storage_type: str) -> int | None:
+    """None for a third party's type, which may name its volumes as it likes."""
+    return (_owner(_NAMING[storage_type], volume) or NOBODY) if storage_type in _NAMING else None
+
+
+def _owner(pattern: str, volume: str) -> int | None:
+    match = re.fullmatch(pattern, volume.partition(":")[2])
+    return int(next(filter(None, match.groups()), NOBODY)) if match else None
+
+
+def without_base(volume: str) -> str:
+    """A linked clone's volume can be attached with or without the base image in its name."""
+    return _BASE_IMAGE.sub("", volume, count=1)
+
+
+def leaf(volume: str) -> str:
+    return re.split("[:/]", volume)[-1]
+
+
+def names_before_template(volume: str) -> set[str]:
+    """Becoming a template renames vm-120-disk-0 to base-120-disk-0."""
+    return {re.sub(r"(?<=[:/])base(?:vol)?(?=-\d+-[^/]+$)", stem, volume) for stem in ("vm", "subvol")}
+
+
+def is_claim(volume: str) -> bool:
+    """A volume of Kubernetes, whose driver plugs it into whichever guest needs it."""
+    return bool(re.match(r"vm-\d+-pvc-", leaf(volume)))
