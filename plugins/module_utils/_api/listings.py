@@ -18,7 +18,7 @@ class Row(NamedTuple):
     lock: str
     name: str  # these last ones lag, unless `live`
     template: bool
-    running: bool
+    running: bool  # it has a process: a VM's status here may be paused, prelaunch, io-error and the like
     live: bool = False
 
     @property
@@ -40,6 +40,15 @@ class Listings:
     def live(self, since: float | None = None) -> list[Row]:
         """With the true names: the cluster's own list can show an old name, none, or that of a destroyed guest."""
         return [Row(*row) for row in self._shared.get("live", self._load_live, since)]
+
+    def on_node(self, node: str, api: str, since: float) -> list[Row]:
+        """With the true names, and without pools. Empty for a node that is out of reach."""
+
+        def load() -> list[Row]:
+            entries = self._node_list(f"nodes/{node}/{api}")
+            return [_row({**entry, "node": node, "type": api})._replace(live=True) for entry in entries]
+
+        return [Row(*row) for row in self._shared.get(f"{api} on {node}", load, since)]
 
     def pool_members(self, pool: str) -> list[int]:
         def load() -> list[int]:
@@ -82,5 +91,5 @@ class Listings:
 
 def _row(entry: dict[str, Any]) -> Row:
     texts = [str(entry.get(key) or "") for key in ("type", "node", "pool", "tags", "lock", "name")]
-    template, running = str(entry.get("template")) == "1", entry.get("status") == "running"
+    template, running = str(entry.get("template")) == "1", entry.get("status") not in (None, "stopped", "unknown")
     return Row._make([int(entry["vmid"]), *texts, template, running, False])

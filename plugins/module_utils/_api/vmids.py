@@ -8,27 +8,71 @@ from itertools import islice
 
 from .._model.errors import Refusal
 from .client import Client
+from .errors import ApiError
 from .listings import Listings
+from .shared import Shared
+
+_LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is left out
+_RACES_WITHOUT_GUESSING = 3
 
 
-def free_vmid(client: Client, listings: Listings, span: tuple[int, int] | None, races_lost: int = 0) -> int:
-    """The lowest free id; after a lost race one of the lowest few, so that the losers do not meet again."""
-    if span is None and not races_lost:
-        return int(client.get("cluster/nextid"))
-    first, last = span or _datacenter_span(client)
-    since, tried = time.monotonic() if races_lost else None, None
-    # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
-    while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
-        candidates = (vmid for vmid in range(first, last + 1) if vmid not in used)
-        while batch := list(islice(candidates, min(4**races_lost, 64))):
-            random.SystemRandom().shuffle(batch)
-            free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests
-            if free:
-                return free
-        since, tried = time.monotonic(), used
-    raise Refusal(f"vmid_range: every id from {first} to {last} is in use. Widen the range.")
+class Vmids:
+    """`span` is the user's range, which goes before the datacenter's."""
 
+    def __init__(self, client: Client, shared: Shared, listings: Listings, span: tuple[int, int] | None) -> None:
+        self._client, self._shared, self._listings, self._span = client, shared, listings, span
+        self.doubt: str | None = None  # why the last pick may lie outside the datacenter's range
 
-def _datacenter_span(client: Client) -> tuple[int, int]:
-    bounds = (client.get_if_visible("cluster/options") or {}).get("next-id") or {}
-    return int(bounds.get("lower", 100)), int(bounds.get("upper", 1_000_000)) - 1
+    def require_one(self) -> None:
+        if self._span:
+            self.pick()
+        else:
+            self._shared.get("a free id", self._next)
+
+    def pick(self, races_lost: int = 0) -> int:
+        """The lowest free id; after a lost race one of the lowest few, so that the losers do not meet again."""
+        span = self._span or (self._shared.get("next-id", self._datacenter_span) if races_lost else None)
+        if span:
+            return self._within(span[0], span[1], races_lost)
+        lowest = self._next()  # the only id that is sure to be inside
+        if races_lost <= _RACES_WITHOUT_GUESSING:
+            return lowest
+        vmid = self._within(lowest, lowest + _UPPER, races_lost - _RACES_WITHOUT_GUESSING)
+        self.doubt = (
+            f"other runs kept taking the next free id, so vmid {vmid} was picked, which may lie above the datacenter's "
+            "range: this login cannot read that. Grant it Sys.Audit on /, or give vmid_range."
+        )
+        return vmid
+
+    def _next(self) -> int:
+        try:
+            return int(self._client.get("cluster/nextid"))
+        except ApiError as error:
+            if "any free VMID" not in str(error):
+                raise
+            raise Refusal(
+                f"every id of the datacenter's range is in use ({str(error).strip()}). "
+                "Widen its option Next Free VMID Range, or give vmid or vmid_range."
+            ) from None
+
+    def _within(self, first: int, last: int, races_lost: int) -> int:
+        listings = self._listings
+        since, tried = time.monotonic() if races_lost else None, None
+        # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
+        while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
+            candidates = (vmid for vmid in range(first, last + 1) if vmid not in used)
+            while batch := list(islice(candidates, min(4**races_lost, 64))):
+                random.SystemRandom().shuffle(batch)
+                free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests
+                if free:
+                    return free
+            since, tried = time.monotonic(), used
+        whose = "vmid_range" if self._span else "the datacenter's Next Free VMID Range"
+        raise Refusal(f"{whose}: every id from {first} to {last} is in use. Widen the range.")
+
+    def _datacenter_span(self) -> tuple[int, int] | None:
+        """None if this login cannot know it: without Sys.Audit, Proxmox leaves it out as if there were none."""
+        if "Sys.Audit" not in (self._client.get_if_visible("access/permissions", path="/") or {}).get("/", {}):
+            return None
+        bounds = self._client.get("cluster/options").get("next-id") or {}
+        return int(bounds.get("lower", _LOWER)), int(bounds.get("upper", _UPPER)) - 1

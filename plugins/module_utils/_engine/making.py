@@ -7,7 +7,7 @@ from typing import Callable
 from .._api.errors import ApiError, Busy, Missing, Taken, Unfinished, Unsure
 from .._api.guests import Invisible, same_name
 from .._api.tasks import carry_out
-from .._api.vmids import free_vmid
+from .._api.vmids import Vmids
 from .._api.waiting import RETRY
 from .._model.errors import Failure
 from .._model.guest import Guest
@@ -19,8 +19,9 @@ def make_guest(
     cluster: Cluster, operation: MakeGuest, new: Guest, warnings: list[str], unanswered: Callable[[], None]
 ) -> Guest:
     """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
-    client, node, span, request = cluster.client, operation.node, operation.vmid_range, operation.request(new)
-    vmid = new.vmid or free_vmid(client, cluster.listings, span)
+    client, node, request = cluster.client, operation.node, operation.request(new)
+    vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range)
+    vmid = new.vmid or vmids.pick()
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:
         try:
@@ -39,6 +40,7 @@ def make_guest(
             guest = cluster.guests.made(vmid, new.type, node)
             if guest is None or not _is_the_one(guest, new):
                 raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
+            warnings += filter(None, [vmids.doubt])
             return guest
         may_be_ours = may_be_ours or isinstance(error, Unsure)
         if may_be_ours:
@@ -53,6 +55,7 @@ def make_guest(
                 lost = True
             else:
                 if holder and _is_the_one(holder, new):
+                    warnings += filter(None, [vmids.doubt])
                     return holder
                 if holder and new.vmid:
                     raise Failure(f"vmid {vmid} has just been taken by {holder}, which was left alone. Choose another.")
@@ -61,7 +64,7 @@ def make_guest(
             raise error
         if lost:
             races_lost, may_be_ours = races_lost + 1, False
-            vmid = free_vmid(client, cluster.listings, span, races_lost)
+            vmid = vmids.pick(races_lost)
 
 
 def _is_the_one(guest: Guest, new: Guest) -> bool:

@@ -7,6 +7,7 @@ from enum import Enum
 
 from .._api.errors import PASSING, ApiError, Missing, Stale, Unfinished, Unsure
 from .._api.guests import stuck_lock
+from .._api.namesakes import Namesakes
 from .._api.waiting import RETRY
 from .._model.errors import Failure
 from .._model.guest import Guest
@@ -15,6 +16,7 @@ from .making import make_guest
 from .operation import AwaitedOperation, MakeGuest, Operation
 from .plan import Step
 from .tracking import Tracker
+from .yielding import Yielding
 
 _FRUITLESS_TRIES = 5  # of a request that is called stale although the guest reads the same each time
 
@@ -42,16 +44,36 @@ class Sender:
         return sent
 
     def _make(self, step: Step, operation: MakeGuest) -> Sent:
-        self._cluster.has_written = True
+        cluster, new = self._cluster, self._tracker.guest
+        namesakes = None if new.vmid else Namesakes(cluster.listings, cluster.guests, new.name or "")
+        cluster.has_written = True
         try:
-            self._tracker.guest = make_guest(
-                self._cluster, operation, self._tracker.guest, self._warnings, lambda: self._doubt(step)
-            )
+            made = self._tracker.guest = make_guest(cluster, operation, new, self._warnings, lambda: self._doubt(step))
         except Missing as error:  # the source has left its node
             if not self._may_try_again(operation, error, ""):
                 raise
             return Sent.NOT_DONE
-        return Sent.DONE
+        other = namesakes.first_besides(made) if namesakes else None
+        return self._yield_to(other, step, namesakes) if other and namesakes else Sent.DONE
+
+    def _yield_to(self, other: Guest, step: Step, namesakes: Namesakes) -> Sent:
+        """The harm that was shown stays tied to the run's own volumes, so none of it passes to the other guest."""
+        made, said = self._tracker.guest, Journal()
+        try:
+            kept = Yielding(self._cluster, namesakes, said, self._warnings).survivor(made, other)
+        except Failure:
+            self._journal.record(step.operation.says, step.changes)
+            raise
+        else:
+            if kept.vmid != made.vmid:
+                self._journal.record(step.operation.says, step.changes)
+                self.unanswered = [each for each in self.unanswered if each.operation != step.operation]
+        finally:
+            self._journal.entries += said.entries
+        if kept.type is not made.type:
+            raise Failure(f"{kept} is a {kept.type.noun}, and was left alone. Give another name.")
+        self._tracker.guest = kept
+        return Sent.DONE if kept.vmid == made.vmid else Sent.NEEDLESS
 
     def _write(self, step: Step) -> Sent:
         guest, operation = self._tracker.guest, step.operation

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..._api.vmids import free_vmid
+from ..._api.vmids import Vmids
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
@@ -29,8 +29,8 @@ class OriginAspect(Aspect):
 @contextmanager
 def _making(draft: Draft, origin: Origin) -> Iterator[None]:
     cluster = draft.cluster
-    if origin.vmid_range and not draft.guest.vmid:
-        free_vmid(cluster.client, cluster.listings, origin.vmid_range)  # a full range is refused now
+    if not (draft.guest.vmid or draft.declaration.only):  # a task of the role has had this from its plan
+        Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range).require_one()
     if origin.pool:
         require_pool(cluster, origin.pool)
     yield
