@@ -31,7 +31,7 @@ def failure_of(run: Run, text: str) -> dict[str, Any]:
     return {
         "failed": True,
         "changed": run.has_written,
-        "msg": f"{run.target}: {text}{run.journal.account()}",
+        "msg": f"{run.target}: {text}{run.journal.account()} {run.recovery}".rstrip(),
         "warnings": run.warnings,
         **({"changes": [asdict(change) for change in changes]} if changes else {}),
         **({"missing": True} if run.is_missing else {}),

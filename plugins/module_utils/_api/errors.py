@@ -51,10 +51,12 @@ class Unfinished(Failure):
 PASSING = (Busy, Stale, Unsure)
 _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),
+    (Busy, r"Failed to obtain guest migration lock"),
     (Missing, r"Configuration file '.*' does not exist|unable to find configuration file"),
     (Stale, r"file changed? by other user|\d+ (already|not) running|already at specified size"),
     (Stale, r"(already|not) a pool member|belongs already to pool"),
     (Stale, r"convert a template to a template|refusing to override existing file"),
+    (Stale, r"snapshot name '.*' already used|^snapshot '[\w-]+' does not exist"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
 GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy

@@ -30,6 +30,7 @@ class Applier:
     def __init__(self, tracker: Tracker, planner: Callable[[Guest], Plan], shown: Shown, journal: Journal) -> None:
         self.shown = shown
         self.warnings: list[str] = []
+        self.failed: str | None = None  # what the operation says that has ended the run
         self._tracker, self._planner, self._journal = tracker, planner, journal
         self._cluster = tracker.cluster
         self._sender = Sender(tracker, journal, self.warnings)
@@ -41,12 +42,14 @@ class Applier:
     def guest(self) -> Guest | None:
         return None if self._tracker.gone else self._tracker.guest
 
-    def converge(self, plan: Plan) -> None:
+    def converge(self, plan: Plan, conclude: Callable[[], object] = lambda: None) -> None:
         self._tracker.may_go = plan.guest is None
         first = plan
         while plan.steps:
             self._hold_to_shown(plan)
             step, *halves = plan.next_steps()
+            if step.operation.concludes:
+                conclude()
             if self._attempt(step) is not Sent.NOT_DONE:
                 for half in halves:
                     while self._is_due(half) and self._attempt(half) in (Sent.NOT_DONE, Sent.OVERTAKEN):
@@ -102,6 +105,7 @@ class Applier:
     def _attempt(self, step: Step) -> Sent:
         """Leaves the guest freshly read."""
         operation = step.operation
+        self._tracker.expect_name(step.effect.guest.name)
         with self._failing(f"could not {operation.says}", operation):
             sent = self._sender.send(step)
             if sent is not Sent.DONE:
@@ -161,10 +165,12 @@ class Applier:
         try:
             yield
         except ApiError as error:
+            self.failed = operation.says
             guest = operation.sent_to(self._tracker.guest)
             advice = explained(error, self._sender.wait.seconds, guest, isinstance(operation, MakeGuest))
             raise Failure(f"{lead}. {advice}") from None
         except Failure as error:
+            self.failed = operation.says
             raise Failure(f"{lead}: {error}") from None
 
 

@@ -12,6 +12,7 @@ from .._model.guest_types import GuestType
 from .options import Options, Spec
 
 if TYPE_CHECKING:
+    from .aftermath import Aftermath
     from .cluster import Cluster
     from .declaration import Declaration
     from .draft import Draft
@@ -57,6 +58,10 @@ class Aspect:
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
         """More keys for the result. `settled` is false while the plan is still to be carried out."""
         return {}
+
+    def recover(self, aftermath: Aftermath) -> str:
+        """Called when a run that has begun its work fails. What it returns is added to the message."""
+        return ""
 
     def watches(self, declaration: Declaration) -> bool:
         """Whether a chain of single tasks should run its module after any other work, which may bring it some."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable, TypeVar
 
 from .._model.drives import DISK, Drive
@@ -11,22 +12,44 @@ from .._model.errors import Refusal
 from .._model.guest import Guest
 from .._model.power import HIBERNATION_LOCK, Power
 from . import freeing
+from .aspect import Stage
 from .attachments import Attachments
 from .cluster import Cluster
+from .comparing import Shown
 from .declaration import Declaration
+from .journal import Journal
 from .operation import Effect, Operation
 from .plan import Intent, Plan, Step, changes_of
 from .volumes import owners
 
 W = TypeVar("W")
+SNAPSHOTS = "snapshots"  # in `Guest.around`, by name, once a planner has asked for them
+
+
+@dataclass(frozen=True)
+class Past:
+    """What the run has behind it, for work that the guest shows no trace of."""
+
+    shown: Shown = field(default_factory=Shown)  # the plan that it is carrying out
+    done: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, shown: Shown | None, journal: Journal) -> Past:
+        return cls(shown or Shown(), frozenset(entry.says for entry in journal.entries if entry.answered))
+
+    def has(self, operation: Operation) -> bool:
+        return operation.says in self.done
 
 
 class Draft:
-    def __init__(self, guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent) -> None:
+    def __init__(
+        self, guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent, past: Past | None = None
+    ) -> None:
         self.guest = guest
         self.declaration = declaration
         self.cluster = cluster  # for reading only
         self.intent = intent
+        self.past = past or Past()
         self.stage = ""
         self.steps: list[Step] = []
         self.warnings: list[str] = []
@@ -35,6 +58,27 @@ class Draft:
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
         self._attachments = Attachments(cluster)
+        self._to_come: Sequence[Stage] = ()
+        self._foreseen: Draft | None = None
+
+    def take_turns(self, stages: Sequence[Stage]) -> None:
+        for index, stage in enumerate(stages):
+            self.stage, self._to_come, self._foreseen, planned = stage.name, stages[index + 1 :], None, len(self.steps)
+            stage.plan(self)
+            if self._foreseen and len(self.steps) == planned:  # so it comes true, and nothing is read twice
+                vars(self).update(vars(self._foreseen), warnings=[*self.warnings, *self._foreseen.warnings])
+                return
+
+    def foresee(self) -> list[Step]:
+        """The steps of the later stages, if this one were to add none."""
+        if self._foreseen is None:
+            trial = copy(self)
+            vars(trial).update(
+                {name: copy(part) for name, part in vars(self).items() if isinstance(part, (list, dict, set))}
+            )
+            trial.take_turns(self._to_come)
+            self._foreseen = trial
+        return self._foreseen.steps[len(self.steps) :]
 
     def wish(self, kind: type[W]) -> W:
         return self.declaration.wish(kind)
@@ -52,7 +96,8 @@ class Draft:
     @property
     def snapshots(self) -> Mapping[str, Guest]:
         """Always asked for: a config has no `parent` once the snapshot that it came from is deleted."""
-        return self.cluster.snapshots(self.guest) if self.guest.exists else {}
+        found = self.cluster.snapshots(self.guest) if self.guest.exists else {}
+        return {name: saved for name, saved in found.items() if name in self.guest.around.get(SNAPSHOTS, found)}
 
     def learn(self, **fields: Any) -> None:
         """Note what was read about the guest. Only an operation changes it."""

@@ -33,6 +33,7 @@ class Operation:
 
     guarded: ClassVar[bool] = False  # carries the digest of the read that it was planned on
     renames_volumes: ClassVar[bool] = False  # what a slot holds keeps its data under another name
+    concludes: ClassVar[bool] = False  # is sent only once the run has its results, for which it may have to wait
     passes_locks: ClassVar[tuple[str, ...]] = ()
 
     @property

@@ -10,7 +10,7 @@ from .._model.values import DNS_NAME
 from .aspect import Stage
 from .cluster import Cluster
 from .declaration import Declaration
-from .draft import Draft
+from .draft import Draft, Past
 from .plan import Intent, Plan
 
 
@@ -21,13 +21,12 @@ def guest_to_make(guest_type: GuestType, vmid: int | None, name: str | None) -> 
     return Guest(guest_type, vmid, "", config, power=Power(), exists=False)
 
 
-def plan_guest(guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent) -> Plan:
+def plan_guest(
+    guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent, past: Past | None = None
+) -> Plan:
     """`intent` is what an earlier task in the same chain declared."""
-    draft = Draft(guest, declaration, cluster, intent)
-    for stage in declaration.stages:
-        if _has_turn(stage, declaration):
-            draft.stage = stage.name
-            stage.plan(draft)
+    draft = Draft(guest, declaration, cluster, intent, past)
+    draft.take_turns([stage for stage in declaration.stages if _has_turn(stage, declaration)])
     return draft.plan()
 
 

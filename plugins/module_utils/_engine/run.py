@@ -9,13 +9,15 @@ from urllib.parse import urlencode
 
 from .._api.guests import BEING_MADE
 from .._model.changes import Change
-from .._model.errors import Refusal, listed
+from .._model.errors import Failure, Refusal, listed
 from .._model.guest import Guest
 from .advice import ROOT_LOGIN
+from .aftermath import Aftermath
 from .apply import Applier
 from .cluster import Cluster
 from .comparing import Shown, lacking
 from .declaration import Declaration
+from .draft import Past
 from .handle import Handle
 from .journal import Journal
 from .locate import Target, locate
@@ -59,7 +61,10 @@ class Run:
         self._shown = target.handle.shown if self._mode.bound else None
         self._warnings: list[str] = []
         self._applier: Applier | None = None
+        self._tracker: Tracker | None = None
+        self._settled: dict[str, Any] | None = None
         self._absent = False
+        self.recovery = ""  # what the aspects did about a failure
 
     @property
     def is_missing(self) -> bool:
@@ -84,6 +89,26 @@ class Run:
         return bool(self._journal.entries)
 
     def go(self, cluster: Cluster) -> Outcome:
+        try:
+            return self._go(cluster)
+        except Failure:
+            if self._mode.writes and self._shown:
+                self._recover(cluster, self._shown)
+            raise
+
+    def _recover(self, cluster: Cluster, shown: Shown) -> None:
+        target, declaration = self.target, self.declaration
+        if self._tracker is None and target.type:  # a task of a chain, which failed before it had a plan
+            named = Guest(target.type, target.vmid, target.node or "", {target.type.name_key: target.name or ""})
+            self._tracker = Tracker(cluster, named, declaration.new_name)
+        if self._tracker:
+            failed = self._applier.failed if self._applier else None
+            aftermath = Aftermath(self._tracker, declaration, shown, self.journal, failed)
+            self.recovery = " ".join(filter(None, (aspect.recover(aftermath) for aspect in declaration.aspects)))
+            self._journal.entries += aftermath.own.entries
+            self._warnings += aftermath.warnings
+
+    def _go(self, cluster: Cluster) -> Outcome:
         found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
         self._warnings += plan.warnings
         mode, now, changes = self._mode, plan.guest if self._mode.check else found, list(plan.changes)
@@ -95,7 +120,7 @@ class Run:
         if mode.writes and self._shown and (mode.last or not mode.bound):
             self._warn_of_unplanned(self._shown, changes)
         after = plan.guest if mode.plans_only else now
-        results = self._results(cluster, now, settled=not mode.check and (mode.writes or not plan.steps))
+        results = self._settled or self._results(cluster, now, not mode.check and (mode.writes or not plan.steps))
         if after and after.waiting and (mode.last or not mode.bound):
             self._warnings.append(_still_waiting(after))
         was = found or plan.guest
@@ -114,7 +139,7 @@ class Run:
         guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
         if guest is None or guest.lock in BEING_MADE:
             return None, None, self._plan_without_guest(guest)
-        plan = plan_guest(guest, declaration, cluster, self._intent(guest))
+        plan = plan_guest(guest, declaration, cluster, self._intent(guest), Past.of(self._shown, self.journal))
         _refuse_oversized(plan)
         return found, guest, self._heed_root_only(plan, cluster.client.is_root)
 
@@ -157,14 +182,17 @@ class Run:
 
     def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
         intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on)
-        self._applier = applier = Applier(
-            Tracker(cluster, guest, self.declaration.new_name),
-            lambda found: plan_guest(found, self.declaration, cluster, intent),
-            self._shown or Shown.of(plan),
-            self._journal,
-        )
+
+        def planner(found: Guest) -> Plan:
+            return plan_guest(found, self.declaration, cluster, intent, Past.of(applier.shown, self.journal))
+
+        def conclude() -> None:
+            self._settled = self._settled or self._results(cluster, applier.guest, settled=True)
+
+        self._tracker = Tracker(cluster, guest, self.declaration.new_name)
+        self._applier = applier = Applier(self._tracker, planner, self._shown or Shown.of(plan), self._journal)
         try:
-            applier.converge(plan)
+            applier.converge(plan, conclude)
         finally:
             self._shown = applier.shown
         return applier.guest

@@ -24,6 +24,10 @@ class Tracker:
         self.may_go = False  # the plan destroys it
         self.gone = False
 
+    def expect_name(self, name: str | None) -> None:
+        """An operation is about to give the guest this one."""
+        self._new_names.add((name or "").lower())
+
     def reread(self) -> Guest:
         old = self.guest
         if not old.exists or old.vmid is None:

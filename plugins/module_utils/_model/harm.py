@@ -20,6 +20,7 @@ class Damage(str, Enum):
     DESTROY_GUEST = "destroy guest"
     DESTROY_SNAPSHOT = "destroy snapshot"
     DESTROY_REPLICA = "destroy replica on"
+    ROLL_BACK = "roll guest back to"
     STOP = "stop guest"
     PAUSE = "pause guest"
     HIBERNATE = "hibernate guest"
@@ -39,6 +40,7 @@ class Harm:
     size: int | None = None
     node: str = ""  # on which it has that name; empty while the guest does not exist
     later: bool = False  # it is left pending, and happens at the next stop or start
+    if_failed: bool = False  # it happens only if the run fails
 
     @classmethod
     def to_volume(cls, damage: Damage, drive: Drive, guest: Guest, later: bool = False) -> Harm:
@@ -48,7 +50,7 @@ class Harm:
         """Proxmox knows a volume only by a name, which it uses again, so the size has to agree too."""
         same_size = not (self.size and other.size) or abs(self.size - other.size) < COARSEST_ROUNDING
         same_damage = self.damage is other.damage or (self.damage, other.damage) in _INCLUDES
-        return same_damage and self.subject == other.subject and same_size
+        return same_damage and self.subject == other.subject and same_size and self.if_failed <= other.if_failed
 
     def __str__(self) -> str:
         words = self.damage.value.replace(" ", " the ", 1)
@@ -56,5 +58,5 @@ class Harm:
         return (
             f"{words} {Drive.named(self.subject)} ({self.slot}{size})"
             if self.slot
-            else f"{words} {self.subject}".strip()
+            else f"{words} {self.subject}".strip() + (" if the run fails" if self.if_failed else "")
         )
