@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
+from ansible_collections.steady.proxmox.plugins.module_utils._api import turns
+from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations as backup_operations
 from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
 from tests.support.modules import Modules
@@ -11,6 +15,13 @@ def sim(request):
     simulator = Simulator(release=getattr(request, "param", "9.2"), task_seconds=0)
     yield simulator
     _finish(simulator)
+
+
+@pytest.fixture(autouse=True)
+def lone_controller(monkeypatch, tmp_path_factory):
+    """In process, a task neither takes turns with other test workers nor lingers over a backup job."""
+    monkeypatch.setattr(turns, "tempfile", SimpleNamespace(gettempdir=tmp_path_factory.getbasetemp))
+    monkeypatch.setattr(backup_operations, "WATCH_SECONDS", 0)
 
 
 @pytest.fixture

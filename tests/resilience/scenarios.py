@@ -107,10 +107,29 @@ def stopped_container(sim):
     }
 
 
+def jobs_of_a_vm(sim):
+    """Joins one backup job and is excluded from another; one copy is added, one changed and one removed."""
+    sim.set(replication_seconds=0)
+    for node in ("pve3", "pve4"):
+        sim.add_node(node)
+    sim.add_storage("tank", "zfspool")
+    add_vm(sim, scsi0="tank:1")
+    sim.add_backup_job("nightly", 300)
+    sim.add_backup_job("rest", exclude=300)
+    for node in ("pve2", "pve3"):
+        sim.add_replication(101, node)
+    return {
+        "vmid": 101,
+        "node": "pve1",
+        "backup_jobs": {"nightly": True, "rest": "absent"},
+        "replication": {"pve2": {"rate": 5}, "pve3": "absent", "pve4": {"schedule": "hourly"}},
+    }
+
+
 def destroyed_vm(sim):
     add_vm(sim, running=True)
     return {"name": "web", "state": "absent"}
 
 
-MAIN = [new_vm, new_container, running_vm]
+MAIN = [new_vm, new_container, running_vm, jobs_of_a_vm]
 SCENARIOS = [*MAIN, created_vm, running_container, stopped_container, destroyed_vm]

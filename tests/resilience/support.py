@@ -49,15 +49,21 @@ def migrate(sim):
 def end_state(sim):
     """Everything that the server holds, but for what it draws at random."""
     sim.settle()
+    sim.run_replication()
     guests = {
         vmid: {
             "place": (guest.node, guest.pool, guest.running),
             "config": _without_chance(sim.config(vmid)),
             "pending": sim.pending(vmid),
+            "copies": {node: (job.get("schedule"), job.get("rate")) for node, job in sim.replication(vmid).items()},
         }
         for vmid, guest in sim.guests().items()
     }
-    return {"guests": guests, "volumes": [(each.volid, each.node, each.size, each.format) for each in sim.volumes()]}
+    return {
+        "guests": guests,
+        "backup_jobs": sim.backup_jobs(),
+        "volumes": [(each.volid, each.node, each.size, each.format) for each in sim.volumes()],
+    }
 
 
 def _without_chance(config):

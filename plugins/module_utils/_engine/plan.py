@@ -91,6 +91,8 @@ def changes_of(steps: Sequence[Step], baseline: Guest, aspects: Iterable[Aspect]
     if not steps or steps[-1].effect.gone or not baseline.node:  # it has no node before it is made
         return announced
     after = steps[-1].effect.guest
+    if baseline.around:  # what an aspect has read only since the last step is unchanged
+        after = replace(after, around={**baseline.around, **after.around})
     waited = {key for step in steps for key in step.effect.waits}
     named = {change.key for change in announced}
     derived = [each for each in changes_between(baseline, after, destroyed_by(steps), waited) if each.key not in named]
