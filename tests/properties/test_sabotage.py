@@ -31,8 +31,8 @@ class Caught(BaseException):
 def check_mode_hides_changes(patch):
     plan = run.plan_guest
 
-    def hiding(guest, declaration, cluster, intent):
-        made = plan(guest, declaration, cluster, intent)
+    def hiding(guest, declaration, cluster, *rest):
+        made = plan(guest, declaration, cluster, *rest)
         return made if cluster.client.is_root else replace(made, changes=made.changes[1:])
 
     patch(run, "plan_guest", hiding)
