@@ -166,7 +166,8 @@ def _is_another(old: Drive, new: Drive, after: Guest, destroyed: Collection[str]
     if old.volume == new.volume:
         return False
     lives_on = any(drive.volume == old.volume for drive in after.drives())
-    return not new.predicted or old.kind != new.kind or lives_on or old.volume in destroyed
+    is_gone = old.volume in destroyed and not (old.kind == CLOUDINIT and old.storage != new.storage)  # it has no data
+    return not new.predicted or old.kind != new.kind or lives_on or is_gone
 
 
 def _fate(drive: Drive, after: Guest, destroyed: Collection[str]) -> str:

@@ -49,6 +49,11 @@ def names_before_template(volume: str) -> set[str]:
     return {re.sub(r"(?<=[:/])base(?:vol)?(?=-\d+-[^/]+$)", stem, volume) for stem in ("vm", "subvol")}
 
 
+def is_named_by_hand(volume: str) -> bool:
+    """Proxmox would never give a new volume this name."""
+    return not re.search(r"-(disk-\d+|cloudinit)(\.\w+)?$", volume)
+
+
 def is_claim(volume: str) -> bool:
     """A volume of Kubernetes, whose driver plugs it into whichever guest needs it."""
     return bool(re.match(r"vm-\d+-pvc-", leaf(volume)))

@@ -41,6 +41,10 @@ def pinned_machine(vm: Guest, ostype: str | None) -> str | None:
     return VM.record("machine").print(machine) if machine else None
 
 
+def free_unused_slot(config: Mapping[str, str]) -> str:
+    return next(slot for slot in (f"unused{number}" for number in count()) if slot not in config)
+
+
 class Prediction:
     """A guest's config file, edited the way the server edits it."""
 
@@ -157,13 +161,15 @@ class Prediction:
     def _retire(self, key: str, text: str | None, successor: str | None = None, destroy: bool = False) -> None:
         """A volume that leaves its slot becomes unused, or is destroyed."""
         drive, next_drive = self._drive(key, text), self._drive(key, successor)
-        if not drive or not drive.owned_by(self._start.vmid) or (next_drive and next_drive.volume == drive.volume):
+        if not drive or (next_drive and next_drive.volume == drive.volume):
             return
+        is_own = drive.owned_by(self._start.vmid)
+        # A VM forgets a borrowed volume, while a container keeps an entry for it.
+        is_kept = is_own or (self._start.type is not VM and drive.kind == DISK)
         if destroy or drive.kind == CLOUDINIT:
-            self.destroyed.append(drive)
-        elif drive.volume not in self._config.values():
-            free = next(slot for slot in (f"unused{number}" for number in count()) if slot not in self._config)
-            self._config[free] = drive.volume
+            self.destroyed += [drive] if is_own else []
+        elif is_kept and drive.volume not in self._config.values():
+            self._config[free_unused_slot(self._config)] = drive.volume
 
     def _allocated(self, key: str, text: str) -> str:
         """A container's pending `STORAGE:SIZE` is allocated only when it is applied."""

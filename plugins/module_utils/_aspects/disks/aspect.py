@@ -10,17 +10,18 @@ from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.options import FREE, OFF, Options, Spec
+from ..._engine.volumes import with_doubts_settled
 from ..._model.changes import patch_as_lines
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.sizes import show_size
-from .export import export_disks
+from .export import export_disks, volumes_by_owner
 from .keeping import contradicted_removals, slots_given_up
 from .planner import plan_disks, plan_disks_before_restart
 from .wish import Disks, read_disks
 
 _OPTIONS: Spec = {"disks": FREE, "exclusive": OFF}
-_WORDS = ("storage", "format", "import_from", "iso", "path", "volume")
+_WORDS = ("storage", "format", "import_from", "iso", "path", "borrow")
 
 
 class DisksAspect(Aspect):
@@ -34,7 +35,7 @@ class DisksAspect(Aspect):
         draft.intend(
             destroys=earlier.destroys | slots_given_up(guest, disks),
             keeps=earlier.keeps | contradicted_removals(guest, disks),
-            volumes_on=earlier.volumes_on or (guest.node if any(entry.volume for entry in disks.entries) else None),
+            volumes_on=earlier.volumes_on or (guest.node if disks.own_volumes else None),
         )
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
@@ -42,7 +43,8 @@ class DisksAspect(Aspect):
         wanted: dict[str, str | None] = {}
         for entry in disks.entries:
             wanted[f"{entry.slot}.state"] = entry.state
-            wanted[f"{entry.slot}.size"] = show_size(entry.size) if entry.size else None
+            wanted[f"{entry.slot}.size"] = show_size(entry.size) if entry.size else "0" if entry.unlimited else None
+            wanted[f"{entry.slot}.volume"] = None if entry.borrow else entry.volume
             wanted.update({f"{entry.slot}.{word}": getattr(entry, word) for word in _WORDS})
             wanted.update(patch_as_lines(entry.slot, (declaration.type or VM).record(entry.slot), entry.options))
         if disks.cloudinit:
@@ -51,8 +53,8 @@ class DisksAspect(Aspect):
         return wanted
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
-        volumes = {drive.slot: drive.volume for drive in guest.drives() if drive.owned_by(guest.vmid)}
-        return {"disks": export_disks(guest), "volumes": volumes}
+        guest = with_doubts_settled(cluster, guest)
+        return {"disks": export_disks(guest), **volumes_by_owner(guest)}
 
 
 VOLUMES = DisksAspect(_OPTIONS, {"vm_disks": Module(_OPTIONS, VM), "ct_disks": Module(_OPTIONS, CT)})

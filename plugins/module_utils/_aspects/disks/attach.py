@@ -1,24 +1,27 @@
-"""Plans `volume`: a guest's own volume goes to an empty slot, from another slot or from unusedN."""
+"""Plans `volume` and `borrow`: an existing volume goes to an empty slot."""
 
 from __future__ import annotations
 
 from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
-from ..._model.errors import Refusal, about, listed
+from ..._model.errors import Refusal, about
 from ..._model.guest_types import CT
 from ..._model.hotplug import plugs_drive
+from ..._model.ownership import names_before_template, without_base
 from ..._model.prediction import Write
 from ..._model.sizes import MIB, round_up
 from ..common.writing import add_write
+from .existing import borrowed_volume, own_volume
 from .guards import (
     STOP_FIRST,
     checked_options,
     refuse_boot_disk_unplug,
     refuse_if_protected,
+    refuse_iso_as_disk,
     refuse_protected_container,
 )
-from .operations import AttachVolume, ChangeSlot, UnplugToChangeSlot
+from .operations import AttachVolume, BorrowVolume, ChangeSlot, UnplugToChangeSlot
 from .size import fits
 from .wish import DiskEntry
 
@@ -34,8 +37,11 @@ def attach_volumes(draft: Draft, entries: list[DiskEntry]) -> None:
 
 
 def _holds(drive: Drive | None, entry: DiskEntry) -> bool:
-    """Becoming a template renames vm-120-disk-0 to base-120-disk-0."""
-    return drive is not None and entry.volume in (drive.volume, drive.volume.replace("base-", "vm-"))
+    return drive is not None and entry.volume in (
+        drive.volume,
+        without_base(drive.volume),
+        *names_before_template(drive.volume),
+    )
 
 
 def _attach(draft: Draft, entry: DiskEntry) -> None:
@@ -46,19 +52,22 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
             f"holds {occupant}, not {entry.volume}. Empty it first with state: detached, or use another slot."
         )
     disks = [drive for drive in guest.all_drives() if drive.kind == DISK]
-    source = next((drive for drive in disks if drive.volume == entry.volume), None)
+    source = next((drive for drive in disks if _holds(drive, entry)), None)
+    is_loose = source is None or source.unused
     if source is None:
-        raise Refusal(f"{entry.volume} is not a volume of this guest, which has: {listed(d.volume for d in disks)}.")
-    if source.slot in (*FIRMWARE_SLOTS, "rootfs"):
+        source = (borrowed_volume if entry.borrow else own_volume)(draft, slot, entry.volume or "")
+    elif source.slot in (*FIRMWARE_SLOTS, "rootfs"):
         raise Refusal(f"{entry.volume} is the guest's {source.slot}, and stays there.")
+    refuse_iso_as_disk(source)
     refuse_protected_container(draft)
     record = guest.type.record(slot)
     carried = {name: text for name, text in source.options.items() if name in record.fields}
     parts = {**record.patched(carried, entry.options), VOLUME: source.volume}
     size = source.parts.get("size") or _size_of_unused(draft, source, entry.size)
     text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
-    if source.unused:
-        add_write(draft, AttachVolume(Write({slot: text}), slot, source.volume))
+    if is_loose:
+        kind = BorrowVolume if entry.borrow else AttachVolume
+        add_write(draft, kind(Write({slot: text}), slot, source.volume))
     else:
         _change_slot(draft, source.slot, slot, text)
 

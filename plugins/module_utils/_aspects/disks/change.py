@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
-from ..._model.drives import DEVICE, DISK, Drive
+from ..._model.drives import CLOUDINIT, DEVICE, DISK, Drive
 from ..._model.errors import Refusal
 from ..._model.guest_types import CT, VM, family
 from ..._model.prediction import Write
@@ -13,15 +15,20 @@ from ..._model.sizes import show_size
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
 from ..common.writing import add_write
+from ..config.operations import RegenerateCloudInit
 from .fill import medium
 from .guards import (
     STOP_FIRST,
     checked_options,
     refuse_boot_disk_unplug,
+    refuse_if_protected,
     refuse_if_shared,
+    refuse_iso_as_disk,
     refuse_protected_container,
+    require_own,
+    require_room_without_limit,
 )
-from .operations import ChangeDrive, MoveVolume, RevertPendingDrive
+from .operations import ChangeDrive, DestroyUnusedVolume, MoveVolume, RevertPendingDrive
 from .size import grow, put_in_force
 from .wish import DiskEntry
 
@@ -56,12 +63,36 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
     known = require_storage(draft.cluster, guest.node, target, volume_content(guest.type), image_format)
     if (guest.type is CT or slot == "tpmstate0") and draft.running:
         raise Refusal(f"cannot be moved while the {guest.type.noun} is running. {STOP_FIRST}")
-    if not drive.owned_by(guest.vmid):
-        raise Refusal(f"{drive.volume} belongs to another guest, and a move would remove it there. Leave storage out.")
+    require_own(draft, drive, "moved", "belongs to another guest ({owner}), and a move would remove it there.")
+    if guest.type is CT and drive.size == 0:
+        require_room_without_limit(known)
     refuse_if_shared(draft, drive)
     drive = put_in_force(draft, drive, "moved", whole=True)
     made_format = known.format_for(image_format or drive.format) if known else image_format
-    draft.add(MoveVolume(drive, slot, target, image_format, made_format))
+    operation = MoveVolume(drive, slot, target, image_format, made_format)
+    if drive.kind == CLOUDINIT:
+        _move_cloudinit(draft, operation)
+    else:
+        draft.add(operation)
+
+
+def _move_cloudinit(draft: Draft, operation: MoveVolume) -> None:
+    """The new drive is empty, and a running VM keeps the old one open until the new one is filled."""
+    for left in draft.guest.drives():
+        if left.unused and left.kind == CLOUDINIT and left.storage == operation.storage:
+            raise Refusal(
+                f"{left.volume} has the name that the drive would get. "
+                f"Destroy it with {left.slot}: {{state: absent, volume: {left.volume}}}."
+            )
+    if not draft.running:
+        draft.add(operation)
+        return
+    refuse_if_protected(draft, "destroy the old drive of a running VM")
+    volume = operation.drive.volume
+    draft.add(replace(operation, keeps_source=True))
+    draft.add(RegenerateCloudInit(), completes=())
+    unused = tuple(drive.slot for drive in draft.guest.drives() if drive.volume == volume)
+    add_write(draft, DestroyUnusedVolume(Write(deletes=unused), volume), completes=())
 
 
 def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
@@ -87,6 +118,7 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     if _same(record, wanted, drive) and not stale_label:
         return
     _refuse_fixed_options(record, drive.parts, wanted.parts)
+    refuse_iso_as_disk(drive)
     refuse_protected_container(draft)
     parts = {**wanted.parts, **({"size": show_size(grown)} if grown and stale_label else {})}
     if wanted.volume != drive.volume:

@@ -16,7 +16,8 @@ from ..common.cluster_checks import require_storage, volume_content
 from ..common.files import provide_file
 from ..common.writing import add_write
 from ..config.wish import Config
-from .guards import checked_options, refuse_protected_container
+from .existing import size_of_source
+from .guards import checked_options, refuse_protected_container, require_room_without_limit
 from .operations import AddDrive, AllocateVolume, ImportVolume
 from .ova import ImportFromOva, archive_of, disk_in_ova, working_storage
 from .size import grow
@@ -52,7 +53,7 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
         sent["format"] = entry.format
     made = {VOLUME: predicted_volume(storage, f"{entry.slot}made", image_format)}
-    made.update({"size": show_size(size)} if size else {})
+    made.update({"size": show_size(size)} if size is not None else {})
     write = Write(
         {entry.slot: record.print({**options, **sent})}, stored={entry.slot: record.print({**options, **made})}
     )
@@ -89,7 +90,7 @@ def _check_firmware(draft: Draft, entry: DiskEntry, options: Parts) -> None:
 
 
 def _storage_of(draft: Draft, entry: DiskEntry) -> str:
-    needs_size = not (entry.size or entry.import_from or entry.slot in FIRMWARE_SLOTS)
+    needs_size = not (entry.size or entry.unlimited or entry.import_from or entry.slot in FIRMWARE_SLOTS)
     if entry.storage and not needs_size:
         return entry.storage
     missing = " and ".join(word for word, lacks in (("size", needs_size), ("storage", not entry.storage)) if lacks)
@@ -109,8 +110,13 @@ def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int |
     if source:
         if _FILE.fullmatch(source.partition(":")[2]) or entry.download:
             provide_file(draft, draft.guest.node, source, "import", entry.download)
-        size = None if source.startswith("/") else draft.cluster.volume_size(draft.guest.node, source)
+            size = draft.cluster.volume_size(draft.guest.node, source)
+        else:
+            size = None if source.startswith("/") else size_of_source(draft, source)
         return {VOLUME: f"{storage}:0", "import-from": source}, size
+    if entry.unlimited:
+        require_room_without_limit(draft.cluster.storages(draft.guest.node).get(storage))
+        return {VOLUME: f"{storage}:0"}, 0
     if entry.slot in FIRMWARE_SLOTS or not entry.size:
         return {VOLUME: f"{storage}:1"}, None  # Proxmox chooses their size
     return {VOLUME: f"{storage}:{in_gibibytes(entry.size)}"}, round_up(entry.size, MIB)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._model.drives import Drive
+from ..._model.drives import DISK, Drive
 from ..._model.errors import Refusal, listed
 from ..._model.guest_types import CT
 from ..._model.hotplug import plugs_drive
+from ..._model.ownership import UNKNOWN
 from ..._model.records import Parts
+from ..._model.storages import Storage
 from ..common.cluster_checks import require_release
 
 STOP_FIRST = "Stop it first (guest_state: stopped)."
@@ -38,6 +40,34 @@ def refuse_if_shared(draft: Draft, drive: Drive) -> None:
     using = [name for name, then in draft.snapshots.items() if drive.volume in (each.volume for each in then.drives())]
     if using:
         raise Refusal(f"{drive.volume} is part of the snapshot {listed(using)}. Delete the snapshot first.")
+
+
+def require_own(draft: Draft, drive: Drive, work: str, if_anothers: str) -> None:
+    """Proxmox moves and grows a VM's disk whoever owns it."""
+    drive, guest = draft.owned(drive), draft.guest
+    if not drive.owned_by(guest.vmid):
+        whose = if_anothers.format(owner=drive.owner) if drive.owner else "is not the guest's own."
+        raise Refusal(f"{drive.volume} {whose} A borrowed volume is never {work}: declare it with borrow.")
+    if drive.owner == UNKNOWN and draft.cluster.may(guest, "VM.Config.Disk"):
+        raise Refusal(
+            f"this login cannot tell whose {drive.volume} is, and a borrowed volume is never {work}. "
+            f"Grant it Datastore.Audit on /storage/{drive.storage}."
+        )
+
+
+def refuse_iso_as_disk(drive: Drive) -> None:
+    if drive.kind == DISK and drive.volume.partition(":")[2].startswith("iso/"):
+        raise Refusal(
+            f"Proxmox's API writes {drive.volume} only as a CD-ROM, so as a disk it can be kept or removed, but not "
+            "attached or changed. Use iso, or edit the config file on its node."
+        )
+
+
+def require_room_without_limit(storage: Storage | None) -> None:
+    if storage and not (storage.holds_files or storage.type in ("zfspool", "btrfs")):
+        raise Refusal(
+            f"size 0 means no limit, which needs ZFS or a directory, not storage {storage.name!r} ({storage.type})."
+        )
 
 
 def checked_options(draft: Draft, slot: str, found: Parts, wanted: Parts) -> Parts:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..._model.drives import CLOUDINIT, Drive
+from ..._model.drives import CLOUDINIT, DISK, Drive
 from ..._model.guest import Guest
 from ..._model.values import ABSENT
 from .wish import PRESENT, Disks
 
 
 def slots_given_up(guest: Guest, disks: Disks) -> frozenset[str]:
-    named = {entry.slot: entry.volume for entry in disks.entries if entry.state == ABSENT}
+    named = {entry.slot: entry.volume for entry in disks.entries if entry.state == ABSENT and not entry.borrow}
     if not named and not disks.cloudinit:
         return frozenset()
     return frozenset(
@@ -42,4 +42,5 @@ def _wants_another_fate(guest: Guest, disks: Disks, drive: Drive) -> bool:
         return False
     if entry.state == PRESENT:
         return True
-    return drive.owned_by(guest.vmid) and guest.deletes[drive.slot] != (entry.state == ABSENT)
+    may_be_own = drive.owned_by(guest.vmid) or (drive.kind == DISK and drive.owner is None)
+    return may_be_own and not entry.borrow and guest.deletes[drive.slot] != (entry.state == ABSENT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ..._api.tasks import Request
+from ..._engine.attachments import note_attached
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
 from ..._engine.tracking import Tracker
@@ -15,6 +16,7 @@ from ..._model.errors import Failure
 from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.harm import Damage, Harm
+from ..._model.prediction import free_unused_slot
 from ..._model.sizes import MIB, round_up, show_size
 from ..common.writing import WriteConfig
 
@@ -81,6 +83,13 @@ class AttachVolume(SlotWrite):
 
 
 @dataclass(frozen=True)
+class BorrowVolume(AttachVolume):
+    def confirm(self, tracker: Tracker) -> None:
+        note_attached(tracker.cluster)
+        super().confirm(tracker)
+
+
+@dataclass(frozen=True)
 class ChangeSlot(SlotWrite):
     words = "move the volume of {slot} to {new_slot}"
 
@@ -124,6 +133,13 @@ class DestroyUnusedVolume(WriteConfig):
     @property
     def says(self) -> str:
         return f"destroy {self.volume}"
+
+
+@dataclass(frozen=True)
+class ForgetVolume(SlotWrite):
+    """The entry of a borrowed volume, which Proxmox does not free."""
+
+    words = "remove {slot}"
 
 
 @dataclass(frozen=True)
@@ -185,6 +201,7 @@ class MoveVolume(Operation):
     storage: str
     format: str | None  # as asked for
     made_format: str | None
+    keeps_source: bool = False  # as unusedN
 
     @property
     def says(self) -> str:
@@ -196,7 +213,11 @@ class MoveVolume(Operation):
 
     def request(self, guest: Guest) -> Request:
         call, slot_name = ("move_disk", "disk") if guest.type is VM else ("move_volume", "volume")
-        params: dict[str, str | int] = {slot_name: self.slot, "storage": self.storage, "delete": 1}
+        params: dict[str, str | int] = {
+            slot_name: self.slot,
+            "storage": self.storage,
+            "delete": int(not self.keeps_source),
+        }
         return Request("POST", f"{guest.path}/{call}", {**params, **({"format": self.format} if self.format else {})})
 
     def predict(self, draft: Draft) -> Effect:
@@ -204,4 +225,6 @@ class MoveVolume(Operation):
         volume = predicted_volume(self.storage, f"{self.slot}moved", self.made_format, drive.kind == CLOUDINIT)
         parts = {name: text for name, text in drive.parts.items() if name != "format"}
         moved = draft.guest.with_drive(Drive(self.slot, {**parts, VOLUME: volume}))
+        if self.keeps_source:
+            moved = replace(moved, config={**moved.config, free_unused_slot(moved.config): drive.volume})
         return Effect(moved, (Harm.to_volume(Damage.MOVE_VOLUME, drive, draft.guest),))

@@ -7,10 +7,12 @@ from dataclasses import replace
 from ..._engine.draft import Draft
 from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS
 from ..._model.errors import Refusal, about
+from ..._model.ownership import is_named_by_hand, owner_by_name
 from ..._model.values import ABSENT
 from .attach import attach_volumes
 from .change import change_drive
 from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
+from .existing import refuse_borrowing_own
 from .fill import fill_slot
 from .remove import empty_slot, refuse_reused_names, remove_entry
 from .wish import PRESENT, DiskEntry, Disks
@@ -56,8 +58,12 @@ def _plan(draft: Draft, disks: Disks) -> None:
 
 def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
     guest = draft.guest
-    for slot, volume in ((entry.slot, entry.volume) for entry in disks.entries if entry.volume):
-        if not guest.exists:
+    for entry in disks.entries:
+        if entry.borrow:
+            with about(entry.slot):
+                refuse_borrowing_own(draft, entry.borrow, owner_by_name(entry.borrow))
+    for slot, volume in disks.own_volumes.items():
+        if not guest.exists and not (guest.vmid and is_named_by_hand(volume)):
             raise Refusal(
                 f"{slot}: volume names an existing volume of the guest, and the guest does not exist yet. "
                 "Make it without this entry first."

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from ..._engine.draft import Draft
 from ..._model import notes
-from ..._model.drives import CLOUDINIT, Drive
+from ..._model.drives import CLOUDINIT, DISK, Drive
 from ..._model.errors import Refusal
 from ..._model.guest_types import CT
 from ..._model.prediction import Write
 from ..._model.values import ABSENT
 from ..common.writing import add_write
 from .change import needs_move
+from .existing import refuse_borrowing_own
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared
-from .operations import DestroyUnusedVolume, DestroyVolume, DetachToDestroy, DetachVolume
+from .operations import DestroyUnusedVolume, DestroyVolume, DetachToDestroy, DetachVolume, ForgetVolume
 from .wish import PRESENT, DiskEntry, Disks
 
 
@@ -21,7 +22,7 @@ def refuse_reused_names(draft: Draft, disks: Disks) -> None:
     drives = [drive for drive in draft.guest.all_drives() if not drive.unused]
     held = {drive.slot: drive for drive in drives}
     for entry in disks.entries:
-        if entry.state != ABSENT or not entry.volume:
+        if entry.state != ABSENT or not entry.volume or entry.borrow:
             continue
         for drive in drives:
             if drive.volume == entry.volume and drive.slot != entry.slot:
@@ -51,20 +52,37 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             raise Refusal(
                 f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
             )
-        empty_slot(draft, drive, destroy)
+        if entry.borrow:
+            refuse_borrowing_own(draft, entry.borrow, draft.owned(drive).owner)
+        empty_slot(draft, drive, destroy and not entry.borrow)
+        if destroy and guest.type is CT and drive.kind == DISK and not draft.owns(drive):
+            _destroy_unused(draft, drive.volume, completes=())
     elif destroy and entry.volume:
-        _destroy_unused(draft, entry.volume)
+        _remove_by_name(draft, entry, entry.volume)
     if destroy and guest.type is CT:
         _finish_container_destroy(draft, entry.slot)
 
 
+def _remove_by_name(draft: Draft, entry: DiskEntry, volume: str) -> None:
+    unused = next((drive for drive in draft.guest.drives() if drive.unused and drive.volume == volume), None)
+    if unused and entry.borrow and draft.owns(unused):
+        raise Refusal(f"{volume} may be the guest's own, and would be destroyed. Write volume instead of borrow.")
+    if unused:
+        _destroy_unused(draft, volume)
+    elif not entry.borrow:
+        draft.warnings.append(
+            f"{draft.guest}: {entry.slot} declares {volume} absent, and the guest no longer has it. Remove that entry: "
+            "Proxmox uses names again, so it would destroy the next volume that gets this one."
+        )
+
+
 def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     guest, slot = draft.guest, drive.slot
-    destroy = destroy and drive.owned_by(guest.vmid)
     if slot in guest.deletes:
         return
+    destroy = destroy and draft.owns(drive)
     held = [each for each in guest.all_drives() if each.slot == slot]
-    if len(held) > 1 and any(each.owned_by(guest.vmid) or each.kind != drive.kind for each in held):
+    if len(held) > 1 and any(draft.owns(each) or each.kind != drive.kind for each in held):
         raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
     refuse_if_protected(draft, "remove a drive")
     if destroy:
@@ -90,8 +108,12 @@ def _destroy_unused(draft: Draft, volume: str, completes: tuple[str, ...] | None
     for drive in draft.guest.drives():
         if drive.unused and drive.volume == volume:
             refuse_if_protected(draft, "destroy a volume")
-            refuse_if_shared(draft, drive)
-            add_write(draft, DestroyUnusedVolume(Write(deletes=(drive.slot,)), volume), completes)
+            write = Write(deletes=(drive.slot,))
+            if draft.owns(drive):
+                refuse_if_shared(draft, drive)
+                add_write(draft, DestroyUnusedVolume(write, volume), completes)
+            else:
+                add_write(draft, ForgetVolume(write, drive.slot), completes)
 
 
 def _detach_to_destroy(draft: Draft, drive: Drive) -> None:

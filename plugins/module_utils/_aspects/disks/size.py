@@ -5,11 +5,13 @@ from __future__ import annotations
 from ..._engine.draft import Draft
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ..._model.errors import Refusal
+from ..._model.guest_types import CT
 from ..._model.prediction import Write
 from ..._model.sizes import round_up, show_size
 from ..._model.storages import COARSEST_ROUNDING
 from ..common.writing import add_write
 from ..power.wish import State
+from .guards import require_own
 from .operations import ApplyPendingDrive, GrowDisk
 from .wish import DiskEntry
 
@@ -18,9 +20,18 @@ _LEFT_BY_A_FILE_SYSTEM = 0.9
 
 def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     wanted = entry.size
-    if not wanted or drive.kind != DISK or drive.slot in FIRMWARE_SLOTS:
+    if not (wanted or entry.unlimited) or drive.kind != DISK or drive.slot in FIRMWARE_SLOTS:
         return
     label = draft.guest.size_label(drive)
+    if not wanted:
+        if label:
+            raise Refusal(f"has {show_size(label)}, and Proxmox cannot lift a volume's limit. Declare a size, not 0.")
+        return
+    if label == 0 and draft.guest.type is CT:
+        raise Refusal(
+            f"has no limit, so size {show_size(wanted)} would shrink it, and a disk is never shrunk. "
+            "Declare size: 0, or leave size out."
+        )
     labelled_so = label is not None and fits(label, wanted)
     if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
@@ -38,8 +49,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
 
 
 def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> None:
-    if drive.owner not in (None, draft.guest.vmid):
-        raise Refusal(f"{drive.volume} belongs to the guest {drive.owner}. Grow it there.")
+    require_own(draft, drive, "grown", "belongs to the guest {owner}. Grow it there.")
     if drive.format == "vmdk":
         raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
     draft.add(GrowDisk(put_in_force(draft, drive, "grown"), drive.slot, wanted, real_size))

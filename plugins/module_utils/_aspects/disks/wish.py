@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._model.downloads import Download, read_download
@@ -21,11 +21,13 @@ PRESENT, DETACHED = "present", "detached"
 CLOUDINIT_ENTRY = "cloudinit"
 FORMATS = Choice("raw qcow2 vmdk")
 
+_EXISTING = rf"(?![^:]+:[\d.]+$){VOLUME_ID.pattern}"  # STORAGE:SIZE would allocate one
 _SHARED_WORDS: dict[str, Kind] = {
     "state": Choice("present detached absent"),
     "storage": STORAGE_ID,
     "path": PATH,
-    "volume": Text("a volume such as local-lvm:vm-120-disk-1", VOLUME_ID.pattern),
+    "volume": Text("a volume such as local-lvm:vm-120-disk-1", _EXISTING),
+    "borrow": Text("a volume such as san:0.0.1.scsi-3600", _EXISTING),
 }
 _VM_WORDS: dict[str, Kind] = {
     **_SHARED_WORDS,
@@ -44,8 +46,9 @@ _INSTEAD = {
 }
 _EXCLUDES = {
     "iso": ("size", "storage", "format", "import_from", "path", "volume"),
-    "path": ("size", "storage", "format", "import_from", "volume"),
+    "path": ("size", "storage", "format", "import_from", "volume", "unlimited"),
     "volume": ("import_from",),
+    "borrow": ("size", "storage", "format", "import_from", "iso", "path", "volume", "unlimited"),
 }
 
 
@@ -60,6 +63,8 @@ class DiskEntry:
     iso: str | None = None
     path: str | None = None
     volume: str | None = None
+    borrow: str | None = None  # `volume` then names it too
+    unlimited: bool = False  # a container's `size: 0`
     download: Download | None = None
     options: Patch = field(default_factory=dict)
 
@@ -68,7 +73,8 @@ class DiskEntry:
         """None for an entry that only changes options of whatever is there."""
         if self.iso or self.path:
             return CDROM if self.iso else DEVICE
-        return DISK if self.size or self.storage or self.format or self.import_from or self.volume else None
+        said = (self.size, self.unlimited, self.storage, self.format, self.import_from, self.volume)
+        return DISK if any(said) else None
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,11 @@ class Disks:
     cloudinit: CloudinitEntry | None = None
     exclusive: bool = False
     named: frozenset[str] = frozenset()  # every slot that is written, even with a blank entry
+
+    @property
+    def own_volumes(self) -> dict[str, str]:
+        """The volumes of the guest that are named, by slot."""
+        return {entry.slot: entry.volume for entry in self.entries if entry.volume and not entry.borrow}
 
 
 def by_slot(given: object) -> dict[str, Any]:
@@ -180,12 +191,14 @@ def _read_entry(guest_type: GuestType, slot: str, words: dict[str, object]) -> D
             own[word] = kinds[word].read(words.pop(word))
     if "size" in words:
         with about("size"):
-            own["size"] = read_disk_size(words.pop("size"))
+            size = words.pop("size")
+            own["unlimited"] = guest_type is not VM and read_size(size, GIB) == 0
+            own["size"] = None if own["unlimited"] else read_disk_size(size)
     if guest_type is VM:
         own["download"] = read_download(words.pop("url", None), words.pop("checksum", None))
     entry = DiskEntry(slot, options=guest_type.record(slot).read_patch(words), **own)
     _refuse_contradictions(entry)
-    return entry
+    return replace(entry, volume=entry.volume or entry.borrow)
 
 
 def _unknown_word(guest_type: GuestType, slot: str, word: str, own: tuple[str, ...]) -> str:
@@ -210,7 +223,7 @@ def _refuse_contradictions(entry: DiskEntry) -> None:
     for word, excluded in _EXCLUDES.items():
         for other in excluded:
             if getattr(entry, word) and getattr(entry, other):
-                raise Refusal(f"{word} and {other} do not go together. Keep one.")
+                raise Refusal(f"{word} and {other.replace('unlimited', 'size')} do not go together. Keep one.")
     if entry.download and ":" not in (entry.import_from or entry.iso or ""):
         raise Refusal("url needs import_from or iso, to name the volume that the file is stored as.")
     if entry.iso and family(entry.slot) not in ("ide", "sata", "scsi"):
@@ -219,7 +232,7 @@ def _refuse_contradictions(entry: DiskEntry) -> None:
         raise Refusal("takes a volume on a storage, not a path.")
     if entry.slot == "rootfs" and entry.state != PRESENT:
         raise Refusal("a container cannot be without it. To destroy the container, use state: absent of guest_state.")
-    if family(entry.slot) == "unused" and not (entry.state == ABSENT and entry.volume):
+    if family(entry.slot) == "unused" and not (entry.state == ABSENT and (entry.volume or entry.borrow)):
         raise Refusal(
             "unused slots are renumbered, so they only take {state: absent, volume: VOLUME}. "
             "To attach the volume, give it as volume of another slot."

@@ -17,6 +17,7 @@ from ..._model.values import NEW
 from ..common.cluster_checks import require_node, require_storage, volume_content
 from ..common.writing import add_write
 from ..disks.change import move
+from ..disks.guards import require_room_without_limit
 from ..placement.planner import migrate, travels
 from .operations import CloneGuest, MarkCloneFinished
 from .wish import Clone, Origin
@@ -70,7 +71,7 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     if notes.note_in(description) != notes.UNFINISHED_CLONE:
         return
     before = draft.guest.node
-    volumes = [drive for drive in draft.guest.drives() if drive.owned_by(draft.guest.vmid)]
+    volumes = [drive for drive in draft.guest.drives() if draft.owns(drive)]
     if origin.node not in (None, before):
         node = origin.node or before
         migrate(draft, node, _storage_on_arrival(draft, volumes, node, clone.storage))
@@ -182,6 +183,8 @@ def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str 
     known = draft.cluster.storages(source.node).get(home)
     if wanted and known and drive.size:
         require_storage(draft.cluster, source.node, home, "images", wanted)
+    if source.type is CT and drive.size == 0:
+        require_room_without_limit(known)
     if source.type is CT or drive.slot == "tpmstate0" or not known:
         image_format = None
     elif full or drive.kind == CLOUDINIT:
