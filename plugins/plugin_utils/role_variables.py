@@ -13,6 +13,7 @@ from ..module_utils._ansible.jobs import CONNECTION, JOBS
 from ..module_utils._aspects.disks.wish import by_slot
 from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.guest_types import TYPES, VM, GuestType
+from ..module_utils._model.mappings import refuse_slips
 from ..module_utils._model.records import Record
 from ..module_utils._model.values import ABSENT, is_blank
 
@@ -45,6 +46,8 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
         if is_blank(value):
             continue
         with about(variable):
+            if name in _MERGED:  # while the variable can be named, and before another hides the slip
+                refuse_slips(value)
             if name == "disks":
                 value = _merged_disks(given.get(name, {}), by_slot(value))
             elif name in _MERGED:
@@ -90,7 +93,9 @@ def _merged(under: Any, over: Any) -> Any:
         return under
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
-    return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+    # In the order of `over`, which tells what a comma has cut off from what.
+    rest = {key: value for key, value in under.items() if key not in over}
+    return {**rest, **{key: _merged(under.get(key), value) for key, value in over.items()}}
 
 
 def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:

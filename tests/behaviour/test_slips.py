@@ -28,6 +28,9 @@ def declared(text):
     ("text", "said"),
     [
         ("config: {cores:4}", "Write cores: 4 "),
+        ("backup_jobs: {nightly true}", "Write nightly: true "),
+        ("backup_jobs: {no: true}", "a key as the boolean false"),
+        ("config: {description: Hello, big world}", 'write description: "Hello,big world"'),
         ("config: {cores=4}", "Write cores: 4 "),
         ("config: {net0: virtio,bridge=vmbr1,tag=20}", 'write net0: "virtio,bridge=vmbr1,tag=20"'),
         ("config: {tags: web,prod,eu}", 'write tags: "web,prod,eu"'),

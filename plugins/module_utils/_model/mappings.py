@@ -16,7 +16,7 @@ from .errors import Refusal, about, listed, one_line, suggestion
 from .values import excerpt, is_blank, spellings
 
 _SECRET = re.compile(r"passw|secret|^(env|url|user_data)$")
-_PAIR = re.compile(r"([A-Za-z_][\w.-]*)\s*([:=])\s*(.*)", re.DOTALL)
+_PAIRS = [re.compile(pattern, re.DOTALL) for pattern in (r"([^:=]+)([:=])\s*(.*)", r"(\S+)(\s)\s*(.*)")]
 
 
 def known_entries(given: Mapping[Any, Any], known: Collection[str], noun: str = "key") -> dict[str, Any]:
@@ -65,6 +65,8 @@ def refuse_slips(given: object, secret: bool = False) -> None:
             refuse_slips(item, secret)
     elif isinstance(given, Mapping):
         for key, value in given.items():
+            if key in ("True", "False") and not secret:  # a name such as no or on, by the time that it is text again
+                raise Refusal(f"YAML has read a key as the boolean {key.lower()}. Put it in quotes.")
             if value is None:
                 _refuse_pair(given, key, secret)
             elif isinstance(value, (Mapping, list)):
@@ -73,7 +75,7 @@ def refuse_slips(given: object, secret: bool = False) -> None:
 
 
 def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
-    pair = _PAIR.fullmatch(str(key).strip())
+    pair = next(filter(None, (pattern.fullmatch(str(key).strip()) for pattern in _PAIRS)), None)
     if not pair or _is_address(pair[0]):
         return
     name, sign, value = pair.groups()
@@ -83,9 +85,9 @@ def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
             "YAML has read a part of a secret as a key. Write NAME: VALUE, with a space after the colon, "
             "and put a value with a comma in quotes."
         )
-    value = "..." if _SECRET.search(name) else one_line(value)
+    name, value = one_line(name.strip()), "..." if _SECRET.search(name) else one_line(value)
     complaint = f"YAML has read {name}{sign}{value} as a key without a value."
-    if sign == "=" and cut:
+    if sign != ":" and cut:
         raise Refusal(f"{complaint} {comma_advice(*cut)} Otherwise write {name}: {value}")
     raise Refusal(f"{complaint} Write {name}: {value} with a space after the colon.")
 
