@@ -16,7 +16,7 @@ from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.existing_inventory import vmids_by_host, without_secrets
 from ..plugin_utils.hosts_file import HostsFile
-from ..plugin_utils.inventory_files import inventory_files, masked_parts
+from ..plugin_utils.inventory_files import inventory_files, masked_parts, unclaimed_volumes
 
 _NAMED_AT_MOST = 5
 
@@ -40,6 +40,9 @@ class ActionModule(PlaybookAction):
         left_out += [
             f"{part}, because it contains the secret of the login, which Ansible masks. Export with a token instead."
             for part in masked_parts(guests)
+        ]
+        left_out += [
+            f"of {each['type']} {each['vmid']}, {part}." for each in guests for part in unclaimed_volumes(each)
         ]
         for part in left_out:
             Display().warning(f"Not exported: {part}")

@@ -49,6 +49,16 @@ def masked_parts(guests: list[dict[str, Any]]) -> Iterator[str]:
             yield from (f"{name} of {subject}" for name in _variables(guest)[1])
 
 
+def unclaimed_volumes(guest: Info) -> Iterator[str]:
+    """What is not declared, so that `apply` can neither make a blank disk in its place nor attach it again."""
+    for slot, volume in guest.get("borrowed", {}).items():
+        if slot not in guest["disks"] and not slot.startswith("unused"):
+            yield f"{slot} ({volume}), because Kubernetes plugs it in and out"
+    for slot, volume in guest.get("owner_unknown", {}).items():
+        if slot in guest["disks"]:
+            yield f"the size of {slot} ({volume}), because this login cannot tell whether it is the guest's own"
+
+
 def _is_unknown(guest: Info) -> bool:
     return is_masked([guest[key] for key in ("vmid", "name", "type", "state")])
 
@@ -79,6 +89,7 @@ def _host_vars(host: str, guest: Info) -> str:
     if guest["name"] in (None, host):
         variables.pop("guest_name", None)
     notes = [f"Left out, because it contains the secret of the login: {name}" for name in masked]
+    notes += [f"Left out: {part}" for part in unclaimed_volumes(guest)]
     if guest["pending"]:
         notes.append(f"Written as they will be after the next restart: {', '.join(guest['pending'])}")
     # Power is a matter of the moment, and the next apply would enforce it.

@@ -67,3 +67,14 @@ def test_masked_text_is_left_out_and_named():
 
 def test_a_pool_named_absent_is_not_declared_as_none():
     assert "guest_pool" not in hosts(guest(pool="absent"))["web"]
+
+
+def test_a_volume_that_is_not_claimed_is_named_in_a_comment():
+    borrowed = {"scsi1": "tank:vm-9999-pvc-0a1b", "scsi2": "san:0.0.1.scsi-3600"}
+    disks = {"scsi2": {"borrow": borrowed["scsi2"]}, "scsi3": {"storage": "odd"}}
+    found = guest(disks=disks, borrowed=borrowed, owner_unknown={"scsi3": "odd:vol-1"})
+    lines = inventory_files([found])["host_vars/web.yml"].splitlines()
+    assert [line.partition(", because")[0] for line in lines if "Left out" in line] == [
+        "# Left out: scsi1 (tank:vm-9999-pvc-0a1b)",
+        "# Left out: the size of scsi3 (odd:vol-1)",
+    ]
