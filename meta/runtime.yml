@@ -15,6 +15,8 @@ action_groups:
     - guest_backup_jobs
     - guest_replication
     - guest_state
+    - guest_snapshots
+    - guest_rollback
     - guest
     - guest_plan
     - guest_info
@@ -46,6 +48,10 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_replication
     guest_state:
       action_plugin: steady.proxmox.guest_state
+    guest_snapshots:
+      action_plugin: steady.proxmox.guest_snapshots
+    guest_rollback:
+      action_plugin: steady.proxmox.guest_rollback
     guest:
       action_plugin: steady.proxmox.guest
     guest_plan:

@@ -23,6 +23,8 @@ extends_documentation_fragment:
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
   - steady.proxmox.guest.whole
+  - steady.proxmox.snapshots
+  - steady.proxmox.snapshots.safeguard
 seealso:
   - module: steady.proxmox.guest_plan
   - module: steady.proxmox.guest_info

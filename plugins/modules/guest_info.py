@@ -120,6 +120,10 @@ guests:
       description: The nodes that hold a copy of it, with their jobs' settings. Empty if it is not replicated.
       type: dict
       version_added: 1.0.0
+    snapshots:
+      description: Its snapshots by name, each with its C(description). That of the safeguard is left out.
+      type: dict
+      version_added: 1.0.0
     pending:
       description: The keys that wait for a restart.
       type: list

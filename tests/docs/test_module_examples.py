@@ -135,6 +135,21 @@ def test_guest_replication(example, server):
     assert (server.replication(130)["pve2"]["schedule"], server.replication(201)) == ("*/5", {})
 
 
+def test_guest_snapshots(example, server):
+    add_vm(server, 120, "web1")
+    server.call("root", "POST", f"{server.path(120)}/snapshot", snapname="before-12")
+    example()
+    assert list(server.snapshots(120)) == ["before-13"]
+
+
+def test_guest_rollback(example, server):
+    add_vm(server, 120, "web1", running=True)
+    server.call("root", "POST", f"{server.path(120)}/snapshot", snapname="before-13")
+    content, _ = server.volume(120, "scsi0").content, server.write_volume(120, "scsi0")
+    example()
+    assert (server.volume(120, "scsi0").content, server.guest(120).running) == (content, True)
+
+
 def test_guest_state(example, server):
     add_vm(server, 120, "web1", agent=1)
     add_vm(server, 199, "scratch")

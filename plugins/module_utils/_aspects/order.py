@@ -10,14 +10,24 @@ from .origin.aspect import CLONE, CREATE
 from .placement.aspect import PLACEMENT
 from .power.aspect import DESTROY, STATE, STOP, WAKE
 from .replication.aspect import REPLICATION
+from .snapshots.aspect import (
+    CLEAR_SNAPSHOTS,
+    RELEASE_SAFEGUARD,
+    ROLL_BACK,
+    SAFEGUARD,
+    TAKE_SNAPSHOTS,
+    UNGUARDED_DESTROY,
+)
 
 STAGES = (
     CLONE,
     CREATE,
     WAKE,
+    SAFEGUARD,
     KEEP,
     STOP,
     UNPROTECT,
+    CLEAR_SNAPSHOTS,
     DISKS_BEFORE_RESTART,
     CONFIG_BEFORE_RESTART,
     PLACEMENT,
@@ -26,5 +36,9 @@ STAGES = (
     BACKUP_JOBS,
     REPLICATION,
     STATE,
+    TAKE_SNAPSHOTS,
+    ROLL_BACK,
+    RELEASE_SAFEGUARD,
+    UNGUARDED_DESTROY,
     DESTROY,
 )

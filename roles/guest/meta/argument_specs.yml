@@ -61,6 +61,14 @@ argument_specs:
       guest_exclusive:
         type: raw
         description: Whether disks that are not declared are detached; by default V(false).
+      guest_snapshots:
+        type: raw
+        version_added: 1.0.0
+        description: Snapshots by name, each V(true), V(absent) or a mapping with C(description). None is ever retaken.
+      guest_safeguard:
+        type: raw
+        version_added: 1.0.0
+        description: V(true) for a snapshot around the run's changes; V(rollback) also goes back to it after a failure.
       guest_backup_jobs:
         type: raw
         version_added: 1.0.0

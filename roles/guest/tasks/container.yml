@@ -11,6 +11,12 @@
   register: guest_step_create
   when: guest_result.work.steps.create
 
+- name: Take the safeguard's snapshot
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: safeguard}
+  register: guest_step_safeguard
+  when: guest_result.work.steps.safeguard
+
 - name: Shut the container down
   steady.proxmox.guest_state:
   vars: {guest_step: stop}
@@ -22,6 +28,12 @@
   vars: {guest_step: unprotect}
   register: guest_step_unprotect
   when: guest_result.work.steps.unprotect
+
+- name: Delete the snapshots that are in the way
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: clear_snapshots}
+  register: guest_step_clear_snapshots
+  when: guest_result.work.steps.clear_snapshots
 
 - name: Change the mounts that the migration's restart will apply
   steady.proxmox.ct_disks:
@@ -70,6 +82,12 @@
   vars: {guest_step: state}
   register: guest_step_state
   when: guest_result.work.steps.state
+
+- name: Take and delete snapshots
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: snapshots}
+  register: guest_step_snapshots
+  when: guest_result.work.steps.snapshots
 
 - name: Finish
   ansible.builtin.import_tasks: finish.yml

@@ -17,6 +17,12 @@
   register: guest_step_wake
   when: guest_result.work.steps.wake
 
+- name: Take the safeguard's snapshot
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: safeguard}
+  register: guest_step_safeguard
+  when: guest_result.work.steps.safeguard
+
 - name: Shut the VM down
   steady.proxmox.guest_state:
   vars: {guest_step: stop}
@@ -28,6 +34,12 @@
   vars: {guest_step: unprotect}
   register: guest_step_unprotect
   when: guest_result.work.steps.unprotect
+
+- name: Delete the snapshots that are in the way
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: clear_snapshots}
+  register: guest_step_clear_snapshots
+  when: guest_result.work.steps.clear_snapshots
 
 - name: Move the VM to its pool and node
   steady.proxmox.guest_placement:
@@ -64,6 +76,12 @@
   vars: {guest_step: state}
   register: guest_step_state
   when: guest_result.work.steps.state
+
+- name: Take and delete snapshots
+  steady.proxmox.guest_snapshots:
+  vars: {guest_step: snapshots}
+  register: guest_step_snapshots
+  when: guest_result.work.steps.snapshots
 
 - name: Finish
   ansible.builtin.import_tasks: finish.yml

@@ -1,0 +1,73 @@
+"""The aspect snapshots: those that are declared, going back to one, and the safeguard around a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..._engine.aftermath import Aftermath
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import SNAPSHOTS
+from ..._engine.options import Options
+from ..._model.changes import DESTROYED, Change
+from ..._model.guest import Guest
+from ..._model.special_values import DESCRIPTION
+from ..._model.values import ABSENT
+from . import listing, safeguard
+from .planner import plan_clearing, plan_snapshots
+from .recovery import recover
+from .rollback import plan_rollback
+from .wish import ROLLBACK_OPTIONS, SNAPSHOT_OPTIONS, WHOLE_OPTIONS, GoBack, Snapshots, read_snapshots
+
+
+class SnapshotsAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Snapshots | GoBack:
+        return read_snapshots({"safeguard": options.get("safeguard")} if declaration.absent else options)
+
+    def changes(self, before: Guest, after: Guest) -> Iterator[Change]:
+        was, now = before.around.get(SNAPSHOTS, {}), after.around.get(SNAPSHOTS, {})
+        for name in sorted(name for name in {*was, *now} if was.get(name) != now.get(name)):
+            key, old, new = f"{SNAPSHOTS}.{name}", was.get(name), now.get(name)
+            if new is None:
+                yield Change(key, "present", DESTROYED)
+                continue
+            if old is None or old["unfinished"]:
+                yield Change(key, None, "present, with the VM's memory" if new.get("vmstate") else "present")
+            if new["description"] != (old["description"] if old else ""):
+                yield Change(f"{key}.description", (old and old["description"]) or None, new["description"] or None)
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        back = declaration.given(GoBack)
+        wanted: dict[str, str | None] = {"rollback": f"to the snapshot {back.snapshot}" if back else None}
+        for entry in declaration.wish(Snapshots).entries:
+            wanted[f"{SNAPSHOTS}.{entry.name}"] = "present" if entry.present else ABSENT
+            wanted[f"{SNAPSHOTS}.{entry.name}.description"] = entry.description
+        return wanted
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover(aftermath)
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        """Without the passing ones, of a safeguard or a backup, which an inventory would have taken again."""
+        found = guest.around[SNAPSHOTS] if SNAPSHOTS in guest.around else listing.read_listing(cluster, guest)
+        return {
+            SNAPSHOTS: {
+                name: {"description": DESCRIPTION.plain(each["description"])} if each["description"] else {}
+                for name, each in sorted(found.items())
+                if not (name == listing.SAFEGUARD or listing.is_reserved(guest, name) or each["unfinished"])
+            }
+        }
+
+
+_ASPECT = SnapshotsAspect(
+    WHOLE_OPTIONS, {"guest_snapshots": Module(SNAPSHOT_OPTIONS), "guest_rollback": Module(ROLLBACK_OPTIONS)}
+)
+ROLL_BACK = Stage("rollback", None, plan_rollback)
+SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True)
+CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_clearing, work="snapshots", ahead=True)
+TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots)
+# It has no task in the role: the last one, which verifies the whole, carries it out.
+RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_release)
+UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)

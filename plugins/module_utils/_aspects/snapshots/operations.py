@@ -1,0 +1,92 @@
+"""The calls that take, describe and delete a snapshot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from ..._api.tasks import Request
+from ..._engine.draft import SNAPSHOTS, Draft
+from ..._engine.operation import Effect, Operation
+from ..._model.changes import Change
+from ..._model.drives import Drive
+from ..._model.guest import Guest
+from ..._model.harm import Damage, Harm
+from .listing import listing, row
+from .storages import data_drives
+
+LATE_SECONDS = 5  # that a request without an answer gets to arrive, where sending it twice would do damage
+
+
+@dataclass(frozen=True)
+class TakeSnapshot(Operation):
+    concludes = True
+
+    name: str
+    description: str = ""
+    vmstate: bool = False
+
+    @property
+    def says(self) -> str:
+        return f"take the snapshot {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        params: dict[str, str | int] = {
+            "snapname": self.name,
+            "description": self.description,
+            "vmstate": int(self.vmstate),
+        }
+        return Request("POST", f"{guest.path}/snapshot", {name: value for name, value in params.items() if value})
+
+    def predict(self, draft: Draft) -> Effect:
+        snapshots = {**listing(draft), self.name: {**row(self.description), "vmstate": self.vmstate}}
+        return Effect(draft.guest.with_around(SNAPSHOTS, snapshots))
+
+
+@dataclass(frozen=True)
+class DescribeSnapshot(Operation):
+    name: str
+    description: str
+
+    @property
+    def says(self) -> str:
+        return f"change the description of the snapshot {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        return Request("PUT", f"{guest.path}/snapshot/{self.name}/config", {"description": self.description})
+
+    def predict(self, draft: Draft) -> Effect:
+        snapshots = listing(draft)
+        described = {**snapshots[self.name], "description": self.description}
+        return Effect(draft.guest.with_around(SNAPSHOTS, {**snapshots, self.name: described}))
+
+
+@dataclass(frozen=True)
+class DeleteSnapshot(Operation):
+    name: str
+    released: tuple[Drive, ...] = field(default=(), compare=False)
+
+    @property
+    def says(self) -> str:
+        return f"delete the snapshot {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        return Request("DELETE", f"{guest.path}/snapshot/{self.name}")
+
+    def predict(self, draft: Draft) -> Effect:
+        left = {name: each for name, each in listing(draft).items() if name != self.name}
+        guest = with_unused(draft.guest.with_around(SNAPSHOTS, left), [drive.volume for drive in self.released])
+        # No slot is named, as the server chooses the numbers.
+        kept = tuple(Change(f"unused.{self.name}.{drive.slot}", None, str(drive)) for drive in self.released)
+        return Effect(guest, (Harm(Damage.DESTROY_SNAPSHOT, self.name),), kept)
+
+
+def released_by(draft: Draft, name: str) -> tuple[Drive, ...]:
+    """The volumes that the config names only through this snapshot, and that deleting it makes unused."""
+    saved, held = draft.snapshots.get(name), {drive.volume for drive in draft.guest.all_drives()}
+    return tuple(drive for drive in data_drives(saved) if drive.storage and drive.volume not in held) if saved else ()
+
+
+def with_unused(guest: Guest, volumes: list[str]) -> Guest:
+    free = (slot for slot in (f"unused{number}" for number in count()) if slot not in guest.config)
+    return replace(guest, config={**guest.config, **{slot: volume for volume, slot in zip(volumes, free)}})

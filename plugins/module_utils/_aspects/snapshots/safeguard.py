@@ -1,0 +1,173 @@
+"""Plans the safeguard: a snapshot before a run's work, which goes once that has succeeded."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ..._api.tasks import Request
+from ..._engine.draft import Draft
+from ..._engine.operation import AwaitedOperation, Effect
+from ..._engine.plan import Step
+from ..._engine.tracking import Tracker
+from ..._model.changes import Change
+from ..._model.errors import Refusal, about, listed
+from ..._model.guest import Guest
+from ..._model.harm import Damage, Harm
+from ..._model.power import HIBERNATION_LOCK
+from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
+from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot
+from .storages import require_snapshot_storage
+from .wish import Snapshots
+
+STAGE = "safeguard"
+TAKEN = Change("safeguard", None, f"take the snapshot {SAFEGUARD}")
+REMOVED = Change("safeguard_on_success", None, f"delete the snapshot {SAFEGUARD}")
+GOES_BACK = Change("safeguard_on_failure", None, "roll back, which loses what the guest wrote meanwhile")
+MAY_ROLL_BACK = Harm(Damage.ROLL_BACK, SAFEGUARD, if_failed=True)
+
+# A snapshot of the stopped or running guest brings it back from these, and from no other harm.
+_UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.PAUSE, Damage.RESTART)
+_WAY_OUT = "Apply that in a run with safeguard: false (guest_safeguard in the role)."
+
+
+@dataclass(frozen=True)
+class TakeSafeguard(AwaitedOperation):
+    """Not sent again at once after a lost reply: the first request could then arrive after the run has ended."""
+
+    says = f"take the snapshot {SAFEGUARD}"
+    repeatable = True
+
+    mark: Mark = field(compare=False)
+
+    def request(self, guest: Guest) -> Request:
+        return TakeSnapshot(SAFEGUARD, str(self.mark)).request(guest)
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(draft.guest, announced=(TAKEN,))
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        cluster, waiter = tracker.cluster, tracker.cluster.client.waiter
+        to_begin, to_end = waiter.wait(seconds=min(waiter.seconds, LATE_SECONDS)), waiter.wait()
+        while (found := read_listing(cluster, tracker.guest).get(SAFEGUARD)) is None or found["unfinished"]:
+            if not (to_end if found else to_begin).pause(f"waiting for Proxmox to {self.says}"):
+                return False
+            cluster.forget()
+        tracker.reread()
+        return True
+
+
+@dataclass(frozen=True)
+class RemoveSafeguard(DeleteSnapshot):
+    concludes = True
+
+    name: str = SAFEGUARD
+    rolls_back: bool = False
+
+    def predict(self, draft: Draft) -> Effect:
+        """It announces what a failure leads to, since it is in every plan with a safeguard, new or left over."""
+        harms = (Harm(Damage.DESTROY_SNAPSHOT, SAFEGUARD), *([MAY_ROLL_BACK] if self.rolls_back else []))
+        return Effect(draft.guest, harms, (*([GOES_BACK] if self.rolls_back else []), REMOVED))
+
+
+def plan_safeguard(draft: Draft) -> None:
+    if draft.declaration.only:  # the role's task, for which its plan has decided
+        if SAFEGUARD not in listing(draft) and TAKEN in draft.past.shown.changes:
+            _take(draft)
+    elif _is_wanted(draft):
+        with about("safeguard"):
+            _plan_around(draft)
+    elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
+        draft.warnings.append(
+            f"{draft.guest} still has the snapshot {SAFEGUARD} of a run that did not finish. "
+            "A run with safeguard: true (guest_safeguard in the role) removes it."
+        )
+
+
+def plan_release(draft: Draft) -> None:
+    taken = any(isinstance(step.operation, TakeSafeguard) for step in draft.steps)
+    if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
+        draft.stage = STAGE
+        draft.add(RemoveSafeguard(rolls_back=draft.wish(Snapshots).rolls_back and not draft.declaration.audit))
+
+
+def refuse_destroy(draft: Draft) -> None:
+    if _is_wanted(draft) and not draft.declaration.audit:
+        raise Refusal(f"safeguard: no snapshot can undo it if the run were to destroy the guest. {_WAY_OUT}")
+
+
+def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
+    """The changes that going back leaves as they are, such as a pool's or a firewall's."""
+    inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
+    inside |= {"power", "rollback", TAKEN.key, REMOVED.key, GOES_BACK.key}
+    return [change for change in changes if change.root not in inside]
+
+
+def _is_wanted(draft: Draft) -> bool:
+    """A guest that the run makes has nothing to go back to."""
+    return draft.wish(Snapshots).safeguard and not draft.intent.is_new
+
+
+def _is_declared(draft: Draft) -> bool:
+    return any(entry.name == SAFEGUARD for entry in draft.wish(Snapshots).entries)
+
+
+def _plan_around(draft: Draft) -> None:
+    guest, snapshots = draft.guest, listing(draft)
+    is_left_over = Mark.among(snapshots) is not None
+    if is_left_over and not draft.past.done:
+        taken_at = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(snapshots[SAFEGUARD]["time"]))
+        risk = " A failure goes back to that moment." if draft.wish(Snapshots).rolls_back else ""
+        draft.warnings.append(
+            f"{guest} has the snapshot {SAFEGUARD} of {taken_at}, from a run that did not finish. "
+            f"It serves as this run's safeguard, and is removed after success.{risk}"
+        )
+    if draft.declaration.audit:
+        return
+    steps = [step for step in draft.foresee() if not isinstance(step.operation, RemoveSafeguard)]
+    if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) for step in steps):
+        return
+    _refuse_what_stays(steps)
+    if not is_left_over:
+        _take(draft)
+    elif is_broken(draft, SAFEGUARD):
+        raise Refusal(f"a task that failed has left the snapshot {SAFEGUARD} incomplete. Delete it, and run again.")
+    _warn_of_limits(draft, steps)
+
+
+def _take(draft: Draft) -> None:
+    guest = draft.guest
+    if SAFEGUARD in listing(draft):
+        raise Refusal(f"the snapshot {SAFEGUARD} was not taken by the safeguard, which needs that name. Delete it.")
+    if guest.template:
+        raise Refusal(f"a template can have no snapshot, so none can undo this work. {_WAY_OUT}")
+    require_snapshot_storage(draft)
+    if draft.wish(Snapshots).rolls_back and guest.protected and _stays_protected(draft):
+        raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
+    draft.add(TakeSafeguard(Mark(draft.power.state, tuple(sorted({*guest.pending, *guest.deletes})))))
+
+
+def _stays_protected(draft: Draft) -> bool:
+    return all(step.effect.guest.protected for step in draft.foresee())
+
+
+def _refuse_what_stays(steps: Sequence[Step]) -> None:
+    for step in steps:
+        after = step.effect.guest
+        if (after.template and not step.before.template) or after.lock == HIBERNATION_LOCK:
+            raise Refusal(f"its snapshot is in the way if the run is to {step.operation.says}. {_WAY_OUT}")
+    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if harm.damage not in _UNDONE)
+    if lasting:
+        raise Refusal(f"the run would {listed(lasting)}, which a snapshot blocks or cannot undo. {_WAY_OUT}")
+
+
+def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:
+    guest = draft.guest
+    kept = [each.root for step in steps for each in outside_snapshot(step.changes, step.before, step.effect.guest)]
+    kept = [root for root in dict.fromkeys(kept) if root != "snapshots"]
+    if kept:
+        draft.warnings.append(f"{guest}: no snapshot holds {listed(kept)}, so going back does not undo that change.")
+    if draft.wish(Snapshots).rolls_back and (guest.pending or guest.deletes):
+        waiting = listed(sorted({*guest.pending, *guest.deletes}))
+        draft.warnings.append(f"{guest}: going back after a failure loses the pending change of {waiting}.")

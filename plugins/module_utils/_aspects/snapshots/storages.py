@@ -1,0 +1,82 @@
+"""What a guest's storages allow of snapshots. Proxmox says so only in the task, and names no disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._engine.draft import Draft
+from ..._model.drives import CDROM, CLOUDINIT, Drive
+from ..._model.errors import Refusal, listed
+from ..._model.guest import Guest
+from ..._model.guest_types import VM
+from ..._model.storages import Storage
+from ..._model.values import truth
+from .listing import Listing, listing
+
+_ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
+_NEVER = ("iscsi", "iscsidirect")
+_IN_A_ROW = ("zfspool", "zfs")
+
+
+def data_drives(guest: Guest) -> list[Drive]:
+    """Those that a snapshot covers."""
+    return [drive for drive in guest.drives(in_force=True) if not drive.unused and drive.kind not in (CDROM, CLOUDINIT)]
+
+
+def require_snapshot_storage(draft: Draft) -> None:
+    guest, storages = draft.guest, draft.cluster.storages(draft.guest.node)
+    verdicts = [(drive, _can_snapshot(drive, storages.get(drive.storage or ""))) for drive in data_drives(guest)]
+    unfit = [drive for drive, can in verdicts if can is False]
+    unknown = [drive for drive, can in verdicts if can is None]
+    if not unfit and unknown and _has_real_drives(draft):
+        answer = draft.cluster.client.get(f"{guest.path}/feature", feature="snapshot")
+        unfit = [] if truth(answer.get("hasFeature")) else unknown
+    if unfit:
+        fit = "LVM-thin, ZFS, Ceph or btrfs" + (", or in the format qcow2" if guest.type is VM else "")
+        raise Refusal(
+            f"Proxmox cannot take a snapshot of {listed(f'{each.slot} ({Drive.named(each.volume)})' for each in unfit)}"
+            f". Every disk must be a volume on a storage such as {fit}."
+        )
+
+
+def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
+    """None for a third party's storage, or one that the login cannot see."""
+    if storage is None:
+        return None if drive.storage else False
+    if storage.holds_files or storage.type == "lvm":
+        return drive.format == "qcow2"
+    return storage.type in _ALWAYS if storage.type in (*_ALWAYS, *_NEVER) else None
+
+
+def _has_real_drives(draft: Draft) -> bool:
+    guest, found = draft.guest, draft.steps[0].before if draft.steps else draft.guest
+    now, then = ([drive.volume for drive in data_drives(each)] for each in (guest, found))
+    return guest.exists and not guest.source and now == then and not any(each.predicted for each in data_drives(guest))
+
+
+def require_newest(draft: Draft, name: str, saved: Guest) -> None:
+    """ZFS and volume chains go back only to a volume's newest snapshot."""
+    later = {each: draft.snapshots.get(each, draft.guest) for each in _descendants(listing(draft), name)}
+    for drive in data_drives(saved) if later else ():
+        newer = [each for each, then in later.items() if drive.volume in (held.volume for held in data_drives(then))]
+        if newer and _keeps_a_row(draft, drive):
+            raise Refusal(
+                f"{drive.slot}: the storage {drive.storage} goes back only to its newest snapshot. "
+                f"To go back to {name}, first declare {listed(sorted(newer))} absent."
+            )
+
+
+def _descendants(snapshots: Listing, name: str) -> Iterator[str]:
+    for child in (child for child, each in snapshots.items() if each["parent"] == name):
+        yield child
+        yield from _descendants(snapshots, child)
+
+
+def _keeps_a_row(draft: Draft, drive: Drive) -> bool:
+    storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
+    if storage and storage.type in _IN_A_ROW:
+        return True
+    settings = draft.cluster.read_lasting("storage") if drive.format == "qcow2" else None
+    return any(
+        each["storage"] == drive.storage and truth(each.get("snapshot-as-volume-chain")) for each in settings or ()
+    )

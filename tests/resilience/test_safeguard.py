@@ -1,0 +1,229 @@
+"""The safeguard: around a run that succeeds, and after a failure at each write in turn."""
+
+import re
+from contextlib import nullcontext
+
+import pytest
+
+from tests.behaviour.test_snapshots import snap
+from tests.resilience.support import end_state, sent
+from tests.support.guests import add_ct, add_vm, edit
+from tests.support.modules import changes
+from tests.support.outcomes import converges, refusal
+
+NAME = "steady-safeguard"
+REFUSED = {"status": 500, "reason": "planted fault"}
+both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+
+
+def vm(sim, running):
+    add_vm(sim, 101, running=running, scsi1="local-lvm:1", boot="order=scsi0", description="old")
+    return {
+        "vmid": 101,
+        "disks": {
+            "scsi0": {"size": "9G"},
+            "scsi1": {"state": "detached"},
+            "scsi2": {"size": 1, "storage": "local-lvm"},
+        },
+        "config": {"cores": 2, "description": "new", "name": "renamed", "protection": True, "boot": ["scsi0", "net0"]},
+    }
+
+
+def container(sim, running):
+    add_ct(sim, 101, running=running)
+    return {
+        "type": "ct",
+        "vmid": 101,
+        "disks": {"rootfs": {"size": "5G"}, "mp0": {"size": 1, "storage": "local-lvm", "mp": "/data"}},
+        "config": {"description": "new", "nameserver": "192.0.2.53", "memory": 1024},
+    }
+
+
+def as_it_is(sim):
+    """What a rollback promises to put back."""
+    sim.settle()
+    config = {key: value for key, value in sim.config(101).items() if not re.match("unused|vmgenid|digest", key)}
+    disks = {each.volid: (each.size, each.content) for each in sim.volumes(101) if f"{each.volid}," in str(config)}
+    return config, sim.pending(101), disks, sim.guest(101).running
+
+
+@both_releases
+@pytest.mark.parametrize("running", [True, False], ids=["running", "stopped"])
+@pytest.mark.parametrize("furnish", [vm, container])
+def test_a_failure_at_any_write_is_rolled_back(sim, run, furnish, running):
+    more = {"pool": "team", "state": "started", "restart": "if_pending", "safeguard": "rollback"}
+    *writes, last = converges(run, "guest", **furnish(sim, running), **more)["sent"]
+    assert (writes[0][0], last[0], sim.snapshots(101), len(writes) > 5) == ("snapshot", NAME, {}, True)
+    for nth, write in enumerate(writes, 1):
+        sim.reset()
+        declaration = furnish(sim, running)
+        before = as_it_is(sim)
+        sim.intercept(where=lambda request: request.is_write, nth=nth, **REFUSED)
+        message = run.error("guest", **declaration, **more)
+        assert (as_it_is(sim), sim.snapshots(101), "planted fault" in message) == (before, {}, True), write
+        left = message.partition("could not put back:")[2]
+        unused = [value for key, value in sim.config(101).items() if key.startswith("unused")]
+        assert re.findall(r"the volume (\S+),", left) == unused
+        assert len(sim.volumes(101)) == len(before[2]) + len(unused)
+        assert ("pool from unset to team" in left) == (sim.guest(101).pool == "team")
+
+
+def test_the_plan_tells_of_the_rollback_and_its_limits(sim, run):
+    add_vm(sim, running=True)
+    edit(sim, 101, sockets=2)
+    plan = run("guest_plan", vmid=101, pool="team", config={"onboot": True}, safeguard="rollback", who="auditor")
+    assert "loses what the guest wrote" in changes(plan)["safeguard_on_failure"][1]
+    assert re.search("no snapshot holds pool.*loses the pending change of sockets", " ".join(plan["warnings"]))
+    assert "safeguard_on_failure" not in changes(run("guest_plan", vmid=101, pool="team", safeguard=True))
+
+
+def test_a_failure_keeps_the_snapshot_and_the_next_run_finishes_with_it(sim, run):
+    declaration = {**vm(sim, True), "safeguard": True}
+    snap(sim, 101, "theirs")
+    sim.intercept("POST", "*/config", nth=2, **REFUSED)
+    message = run.error("guest", **declaration)
+    assert ("planted fault" in message, message.endswith(f"qm rollback 101 {NAME}")) == (True, True)
+    assert (list(sim.snapshots(101)), sent(sim, "POST", "*/rollback")) == (["theirs", NAME], [])
+    assert NAME in run("guest", vmid=101)["warnings"][0]
+    result = converges(run, "guest", **declaration)
+    assert "from a run that did not finish" in result["warnings"][0]
+    assert ("snapshot" in dict(result["sent"]), list(sim.snapshots(101))) == (False, ["theirs"])
+
+
+def test_a_guest_that_does_not_come_up_is_rolled_back(sim, run, clock):
+    add_vm(sim, running=True, agent=1)
+    before = as_it_is(sim)
+    sim.set(agent_seconds=10_000, time_scale=0.001)
+    broken = {"config": {"cores": 2}, "restart": "if_pending", "wait_for_ip": True, "snapshots": ["golden"]}
+    with clock.hurried():
+        assert "rolled the guest back" in run.error("guest", vmid=101, **broken, safeguard="rollback")
+    assert (as_it_is(sim), sim.snapshots(101)) == (before, {})
+
+
+def test_what_the_guest_wrote_goes_and_a_lost_pending_change_is_named(sim, run):
+    add_vm(sim, running=True)
+    edit(sim, 101, sockets=2)
+    content = sim.volume(101, "scsi0").content
+    sim.intercept("POST", "*/config", before=lambda _: sim.write_volume(101, "scsi0"), **REFUSED)
+    message = run.error("guest", vmid=101, disks={"scsi0": {"size": 9}}, config={"cores": 2}, safeguard="rollback")
+    assert "could not put back: the pending change of sockets" in message
+    assert (sim.volume(101, "scsi0").content, sim.guest(101).running) == (content, True)
+
+
+def test_a_running_guest_that_was_not_touched_is_not_powered_off(sim, run):
+    add_vm(sim, running=True)
+    sim.intercept("POST", "*/config", **REFUSED)
+    assert "still as before" in run.error("guest", vmid=101, config={"cores": 2}, safeguard="rollback")
+    assert (sim.guest(101).starts, sim.guest(101).running, sim.snapshots(101)) == (1, True, {})
+
+
+def test_a_guest_under_ha_goes_back_through_ha(sim, run):
+    sim.set(ha_seconds=0.01)
+    declaration = container(sim, True)
+    sim.set_ha(101, "started")
+    before = as_it_is(sim)
+    sim.intercept("PUT", "*/config", nth=2, **REFUSED)
+    run.error("guest", **declaration, safeguard="rollback")
+    calls = [write.path.rpartition("/")[2] for write in sim.writes]
+    assert [call for call in calls if call in ("shutdown", "rollback", "start")] == ["shutdown", "rollback", "start"]
+    assert (as_it_is(sim), sim.ha(101)["state"]) == (before, "started")
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("*/rollback", r"could not go back.*could not put back: scsi0.size from 8G to 9G\. .*qm rollback"),
+        ("*/start", r"rolled the guest back.*could not put back: .*power from running to stopped.*is kept"),
+    ],
+)
+def test_a_failure_on_the_way_back_is_told(sim, run, path, words):
+    add_vm(sim, running=True)
+    sim.intercept("POST", "*/config", **REFUSED)
+    sim.intercept("POST", path, **REFUSED)
+    message = run.error("guest", vmid=101, disks={"scsi0": {"size": 9}}, config={"cores": 2}, safeguard="rollback")
+    assert (bool(re.search(words, message)), list(sim.snapshots(101))) == (True, [NAME]), message
+
+
+def test_finished_work_is_not_undone_because_the_snapshot_will_not_go(sim, run):
+    add_vm(sim)
+    sim.intercept("DELETE", f"*/{NAME}", **REFUSED)
+    message = run.error("guest", vmid=101, config={"cores": 2}, safeguard="rollback")
+    assert ("could not put back: cores from unset to 2" in message, sim.config(101)["cores"]) == (True, 2)
+    assert converges(run, "guest", vmid=101, config={"cores": 2}, safeguard="rollback")["sent"] == [(NAME, {})]
+
+
+@pytest.mark.parametrize(
+    ("work", "words"),
+    [
+        ({"disks": {"scsi1": {"state": "absent"}}}, "destroy the volume local-lvm:vm-101-disk-1"),
+        ({"disks": {"scsi1": {"storage": "shared"}}}, "move the volume"),
+        ({"node": "pve2", "migrate": True}, "migrate the guest to pve2"),
+        ({"state": "template"}, "make it a template"),
+        ({"state": "hibernated"}, "hibernate it"),
+        ({"state": "absent"}, "destroy the guest"),
+        ({"config": {"cores": 2}, "safeguard": "roll back"}, "is not true, false or rollback"),
+    ],
+)
+def test_work_that_a_snapshot_blocks_or_cannot_undo_is_refused(sim, run, work, words):
+    add_vm(sim, scsi1="local-lvm:1")
+    assert words in refusal(run, "guest", **{"vmid": 101, "safeguard": True, **work})
+
+
+def test_what_rules_the_safeguard_out_matters_only_if_there_is_work(sim, run):
+    add_vm(sim, 101, "raw", scsi1="local:1")
+    add_vm(sim, 102, "protected", protection=1)
+    snap(sim, add_vm(sim, 103, "taken"), NAME)
+    for vmid, words in {101: "snapshot of scsi1", 102: "is protected", 103: "was not taken by the safeguard"}.items():
+        assert not run("guest", vmid=vmid, safeguard="rollback")["changed"]
+        assert words in refusal(run, "guest", vmid=vmid, config={"cores": 2}, safeguard="rollback")
+    snap(sim, 102, "old")
+    assert "destroy the snapshot old" in refusal(run, "guest", vmid=102, snapshots={"old": "absent"}, safeguard=True)
+
+
+def guarded(sim):
+    add_vm(sim, running=True)
+    work = {"disks": {"scsi0": {"size": 9}}, "config": {"cores": 2}, "state": "started", "restart": "if_pending"}
+    return {"vmid": 101, **work, "snapshots": {"golden": {"description": "Fresh"}}, "safeguard": "rollback"}
+
+
+def rotated(sim):
+    for name in ("old", "kept"):
+        snap(sim, 201 if sim.guests() else add_ct(sim), name)
+    return {"type": "ct", "vmid": 201, "snapshots": {"old": "absent", "new": True, "kept": {"description": "Kept"}}}
+
+
+def with_snapshots(sim):
+    state = end_state(sim)
+    saved = {name: each.get("description") for vmid in sim.guests() for name, each in sim.snapshots(vmid).items()}
+    return state, saved
+
+
+@pytest.mark.parametrize("drop", ["before", "after"])
+@pytest.mark.parametrize("scenario", [guarded, rotated])
+def test_a_run_may_be_cut_or_lose_any_request(sim, run, clock, scenario, drop):
+    run("guest", **scenario(sim))
+    requests, expected = sim.requests, with_snapshots(sim)
+    for nth, request in enumerate(requests, 1):
+        for is_cut in (True, False):
+            sim.reset()
+            declaration = scenario(sim)
+            sim.cut(nth, drop) if is_cut else sim.intercept(nth=nth, drop=drop)
+            with clock.hurried():
+                assert run.attempt("guest", **declaration, wait_timeout=8).get("failed", False) == is_cut
+            sim.heal()
+            if is_cut:
+                run("guest", **declaration)
+            assert with_snapshots(sim) == expected, f"{drop} request {nth}: {request}"
+
+
+@pytest.mark.parametrize("fault", [{"drop": "before"}, {"drop": "after"}, {"lands_after": 0.05}], ids=str)
+@pytest.mark.parametrize(("add", "slot"), [(add_vm, "scsi0"), (add_ct, "rootfs")])
+def test_a_rollback_without_an_answer_happens_once(sim, run, clock, add, slot, fault):
+    snap(sim, add(sim, 101), "base")
+    sim.call("admin", "POST", f"{sim.path(101)}/snapshot/base/rollback")  # whose task is not taken for this one's
+    content, _ = sim.volume(101, slot).content, sim.write_volume(101, slot)
+    sim.intercept("POST", "*/rollback", **fault)
+    with clock.hurried() if "drop" in fault else nullcontext():
+        assert run("guest_rollback", vmid=101, snapshot="base")["changed"]
+    sim.settle()
+    assert (sim.volume(101, slot).content, sum("rollback" in task.type for task in sim.tasks())) == (content, 2)
