@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
 from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files
-from tests.properties.trial import VMID, VOLUME_KEY, parts_of
+from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of
 
 _LABELS = ("size", "format")  # re-read or dropped by the server whenever it touches a drive
 _OFF = dict.fromkeys(("iothread", "quota", "ro", "shared", "ssd"), "0")
@@ -91,6 +91,7 @@ def spelling_and_order_do_not_matter(trial):
 def named_sizes_and_storages_are_real(trial):
     for slot, entry in {} if trial.real.get("failed") else trial.declaration["disks"].items():
         volume = trial.after.volume(slot) if slot != "cloudinit" else None
+        assert entry.get("borrow", volume) == volume
         if volume and "storage" in entry:
             assert volume.partition(":")[0] == entry["storage"]
         if volume in trial.after.volumes and "size" in entry:
@@ -138,11 +139,11 @@ def _chosen_anew(key, entry, cloned):
 def _emptied(trial):
     """Slots that the declaration names other than by their key."""
     disks, slots = trial.declaration["disks"], filter(VOLUME_KEY.fullmatch, {*trial.before.values, *trial.after.values})
-    taken = {entry.get("volume") for entry in disks.values()}
+    taken = {entry.get("volume") or entry.get("borrow") for entry in disks.values()}
     for slot in slots:
         volumes = [state.volume(slot) or "" for state in (trial.before, trial.after)]
         is_cloudinit = any("cloudinit" in volume for volume in volumes)
-        detachable = trial.declaration.get("exclusive") and not volumes[1] and "-disk-" in volumes[0]
+        detachable = trial.declaration.get("exclusive") and not volumes[1] and re.match(r"[\w-]+:(?!iso/)", volumes[0])
         if (is_cloudinit and "cloudinit" in disks) or volumes[0] in taken or detachable:
             yield slot
 
@@ -161,7 +162,7 @@ def _assert_boot_gains_nothing(trial):
             set(re.findall(r"[a-z]+\d+", state.values.get("boot", ""))) for state in (trial.before, trial.after)
         )
         assert new - old <= set(trial.before.pending) | {
-            slot for slot, entry in trial.declaration["disks"].items() if "volume" in entry
+            slot for slot, entry in trial.declaration["disks"].items() if {"volume", "borrow"} & set(entry)
         }
 
 
@@ -186,6 +187,10 @@ def data_goes_only_when_named(trial):
         if old and new and not slot.startswith("unused") and "cloudinit" not in before.volume(slot):
             assert old[0] == new[0], slot
     assert _orphans(after) <= _orphans(before)
+
+
+def borrowed_volumes_are_untouched(trial):
+    assert others_volumes(trial.sim) == trial.lent
 
 
 def _orphans(state):
@@ -228,6 +233,7 @@ ALL = (
     named_sizes_and_storages_are_real,
     unnamed_is_untouched,
     data_goes_only_when_named,
+    borrowed_volumes_are_untouched,
     the_diff_names_each_volume_that_leaves_its_slot,
     second_run_sends_no_write,
     spelling_and_order_do_not_matter,

@@ -80,12 +80,13 @@ def _guest(draw, kind, clonable):
     keys = _some(draw, words.SETTINGS[kind], 8)
     params = {key: _as_proxmox_takes_it(draw, kind, key) for key in [*keys, "net0"]}
     holds = {}
-    # Proxmox makes no template of a container on thick LVM.
-    storages = [name for name in words.STORAGES if not (name == "thick" and clonable and kind == "ct")]
+    storages = [name for name in words.STORAGES if not (name in words.NO_CT_TEMPLATES and clonable and kind == "ct")]
     for slot in _some(draw, words.SLOTS[kind], 4):
-        held = _pick(draw, ["disk"] * 4 + ["path", "cdrom", "cloudinit", "cloudinit"])
+        held = _pick(draw, ["disk"] * 4 + ["path", "cdrom", "cloudinit", "cloudinit", "borrow"])
         if held == "path" and not clonable:
             params[slot] = words.HOST_PATHS[kind][0] + (",mp=/share" if kind == "ct" else "")
+        elif held == "borrow" and not clonable and held not in holds.values():
+            params[slot] = _pick(draw, words.BORROWED[kind]) + (",mp=/lent" if kind == "ct" else "")
         elif held == "cdrom" and bus(slot) in ("ide", "sata", "scsi"):
             params[slot] = f"{_pick(draw, ['none', words.ISO])},media=cdrom"
         elif held == "cloudinit" and bus(slot) in ("ide", "sata", "scsi") and held not in holds.values():
@@ -171,12 +172,16 @@ def _entry(draw, kind, slot, holds, exists):
     if slot != "rootfs" and _chance(draw, 5):
         return {"state": _pick(draw, ["absent", "detached"])}
     options = _patch(draw, words.DISK_OPTIONS[bus(slot)], "mp" if bus(slot) == "mp" and not held else None)
-    way = held or _pick(draw, ["new", "new", "new", "import", "cdrom", "path", "volume"])
+    way = held or _pick(draw, ["new", "new", "new", "import", "cdrom", "path", "volume", "borrow"])
     others = [other for other in holds if holds[other] == "disk" and other != "rootfs"]
     if way == "cdrom" and bus(slot) in ("ide", "sata", "scsi"):
         return {"iso": _pick(draw, ["none", words.ISO])}
     if way == "path":
         return {"path": _pick(draw, words.HOST_PATHS[kind]), **options}
+    if way == "borrow":  # a slot that holds one is also asked to grow or move it
+        return {**_pick(draw, [{"borrow": each} for each in words.BORROWED[kind]] + [{}, {"size": 2}]), **options}
+    if way == "new" and kind == "ct" and _chance(draw, 5):
+        return {"size": Spellings((0, "0G")), **_place(draw, kind), **options}
     if way == "volume" and others and exists:
         size = {"size": _size(draw, words.DISK_SIZES[3:])} if _chance(draw, 3) else {}
         return {"volume": f"${_pick(draw, others)}", **size, **options}

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 
-from tests.properties.vocabulary import ADDED_STORAGES
+from tests.properties.vocabulary import ADDED_STORAGES, BORROWED
 from tests.pvesim import ApiError, Simulator
 from tests.support.modules import Modules
 
@@ -25,6 +25,10 @@ def parts_of(key, text):
         if model in parts:
             parts.update(model=model, macaddr=parts.pop(model))
     return parts
+
+
+def others_volumes(sim):
+    return {volume.volid: (volume.content, volume.size) for volume in sim.volumes() if volume.volid in BORROWED["vm"]}
 
 
 class State:
@@ -50,6 +54,7 @@ class Trial:
         self.sim = sim = Simulator(release=scenario.release, task_seconds=0, listing_seconds=0)
         self.run = Modules(sim, who="root", wait_timeout=2)
         self.before = _stage(sim, scenario)
+        self.lent = others_volumes(sim)
         self.declaration = self._completed(scenario.declaration)
         self.respelled = self._completed(scenario.respelled)
         self.check, self.check_writes = self.play(self.declaration, check=True)
@@ -86,7 +91,9 @@ class Trial:
 
 def _stage(sim, scenario):
     for name, storage_type in ADDED_STORAGES.items():
-        sim.add_storage(name, storage_type, shared=storage_type == "rbd")
+        sim.add_storage(name, storage_type, shared=storage_type == "rbd", opaque=storage_type == "opaque")
+    for volume in BORROWED["vm"]:
+        sim.add_volume(volume, 2**30)
     sim.set_tag_style(case_sensitive=scenario.case_sensitive_tags)
     vmid = VMID if scenario.cloned is None else TEMPLATE
     name = "web" if scenario.cloned is None else "tpl"

@@ -138,8 +138,18 @@ DISK_OPTIONS = {
     "rootfs": _MOUNT,
 }
 SLOTS = {"vm": ("scsi0", "scsi1", "virtio0", "sata0", "ide0", "ide2"), "ct": ("mp0", "mp1", "mp2")}
-STORAGES = ("local-lvm", "local", "shared", "thick", "tank", "ceph")
-ADDED_STORAGES = {"thick": "lvm", "tank": "zfspool", "ceph": "rbd"}
+STORAGES = ("local-lvm", "local", "shared", "thick", "tank", "ceph", "linstor", "plugin")
+ADDED_STORAGES = {
+    "thick": "lvm",
+    "tank": "zfspool",
+    "ceph": "rbd",
+    "linstor": "drbd",
+    "plugin": "opaque",
+    "san": "iscsi",
+}
+NO_CT_TEMPLATES = ("thick", "linstor", "plugin")
+_OTHERS = ("local-lvm:vm-9999-data", "shared:9999/vm-101-disk-0.raw", "linstor:pm-0a0a0a01_9999")
+BORROWED = {"vm": ("san:0.0.1.scsi-3600", *_OTHERS), "ct": _OTHERS}
 FILE_STORAGES = ("local", "shared")
 DISK_SIZES = (1024, 1025, 1026, 1536, 2561, 4096)  # MiB; some fall between LVM's extents
 HOST_PATHS = {"vm": ("/dev/disk/by-id/ata-DISK1", "/dev/disk/by-id/ata-DISK2"), "ct": ("/srv/share",)}
