@@ -20,7 +20,8 @@ def sim(request):
 @pytest.fixture(autouse=True)
 def lone_controller(monkeypatch, tmp_path_factory):
     """In process, a task neither takes turns with other test workers nor lingers over a backup job."""
-    monkeypatch.setattr(turns, "tempfile", SimpleNamespace(gettempdir=tmp_path_factory.getbasetemp))
+    folder = tmp_path_factory.getbasetemp()
+    monkeypatch.setattr(turns, "tempfile", SimpleNamespace(gettempdir=lambda: folder))
     monkeypatch.setattr(backup_operations, "WATCH_SECONDS", 0)
 
 

@@ -7,7 +7,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from .._model.errors import Failure
 from .client import Client
@@ -21,23 +21,26 @@ def turn(client: Client, subject: str) -> Iterator[None]:
     # Without the host, as two runs may reach one cluster through different nodes.
     name = hashlib.sha256(f"{client.connection.port} {subject}".encode()).hexdigest()[:16]
     path = os.path.join(tempfile.gettempdir(), f"steady-proxmox-{os.getuid()}-{name}.lock")
+    wait = client.waiter.wait(_LONGEST_PAUSE)
+    while (lock := _take(path)) is None:
+        if not wait.pause(f"waiting for its turn at {subject}"):
+            raise Failure(f"other tasks kept {subject} busy for {wait.seconds:g} s. Run again later.")
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        os.close(lock)
+
+
+def _take(path: str) -> int | None:
     try:
         lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     except OSError as error:
         raise Failure(f"cannot open the lock file {path}: {error.strerror}. Remove it, or set TMPDIR.") from None
-    try:
-        wait = client.waiter.wait(_LONGEST_PAUSE)
-        while not _take(lock):
-            if not wait.pause(f"waiting for its turn at {subject}"):
-                raise Failure(f"other tasks kept {subject} busy for {wait.seconds:g} s. Run again later.")
-        yield
-    finally:
-        os.close(lock)
-
-
-def _take(lock: int) -> bool:
-    try:
+    with suppress(BlockingIOError, FileNotFoundError):
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        if os.path.samestat(os.fstat(lock), os.stat(path)):  # else its holder has removed it since it was opened
+            return lock
+    os.close(lock)
+    return None
