@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.pvesim import SECRET, Simulator
 from tools import COLLECTIONS, ROOT
-from tools.lab import add_templates
+from tools.lab import furnish
 
 COMMAND = ["ansible-playbook", "steady.proxmox.apply", "-i", "examples/inventory", "--diff"]
 REAL_CLUSTER = """\
@@ -21,7 +21,7 @@ The simulator is gone again. To run the same playbook on your cluster, from this
 
     . .venv/bin/activate                  # or: pip install ansible-core -r requirements.txt
     ansible-galaxy collection install .
-    cp -r examples/inventory ~/guests     # then put in your own templates, node, storage and addresses
+    cp -r examples/inventory ~/guests     # then put in your own templates, node, storage, addresses and backup job
     export PROXMOX_HOST=pve1.example.com PROXMOX_TOKEN_ID='ansible@pve!manage' PROXMOX_TOKEN_SECRET=...
     export PROXMOX_CA_PATH=pve-root-ca.pem    # a copy of /etc/pve/pve-root-ca.pem from a node
     ansible-playbook steady.proxmox.apply -i ~/guests --diff --check
@@ -34,7 +34,7 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     try:
         with Simulator() as sim, tempfile.TemporaryDirectory() as folder:
-            add_templates(sim)
+            furnish(sim)
             show(sim, Path(folder))
     except KeyboardInterrupt:
         print("\nInterrupted. The simulator is stopped.", file=sys.stderr)
@@ -46,8 +46,8 @@ def main() -> None:
 def show(sim: Simulator, folder: Path) -> None:
     print(f"A simulated Proxmox VE cluster runs at {sim.url}, with the templates debian-12 and debian-12-ct.")
     _play(sim, folder, "1 of 3: the plan, with a read-only token. No guest exists yet.", "auditor", "--check")
-    _play(sim, folder, "2 of 3: apply it.", "operator")
-    changed = _play(sim, folder, "3 of 3: apply it again. Nothing is left to do.", "operator")
+    _play(sim, folder, "2 of 3: apply it.", "manage")
+    changed = _play(sim, folder, "3 of 3: apply it again. Nothing is left to do.", "manage")
     if changed or sim.writes:
         sys.exit("The demo failed: the third run changed something.")
 

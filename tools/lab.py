@@ -30,3 +30,12 @@ def add_templates(sim: Simulator) -> None:
         sim.call("root", "POST", f"/nodes/pve1/{kind}/{vmid}/template")
     sim.settle()
     sim.refresh_listing()
+
+
+def furnish(sim: Simulator) -> None:
+    """All that the example inventory expects of a cluster, and the token `manage`, which may apply it."""
+    add_templates(sim)
+    sim.add_backup_job("nightly", 9000, 9100)
+    guests = ["PVEVMAdmin", "PVEDatastoreUser", "PVESDNUser", "PVEPoolAdmin"]
+    backup_jobs = ["Sys.Audit", "Sys.Modify", "Datastore.Allocate"]
+    sim.add_token("manage", {"/": [*guests, *backup_jobs]})

@@ -50,6 +50,7 @@ def test_the_demo_plans_applies_and_then_changes_nothing(folder):
     _, plan, apply, again = re.split(r"\d of 3: ", output)
     for run in (plan, apply):
         assert {"+boot: scsi0", "+ipconfig0.ip: 192.0.2.20/24", "+rootfs.size: 8G"} <= set(run.splitlines())
+        assert "+backup_jobs.nightly: true" in run.splitlines()
     assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, True, False]
     assert re.findall(r"changed=(\d+)", again) == ["0", "0", "0"]
     assert "export PROXMOX_HOST=" in again

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from tests.support.ansible import BIN, ROOT, environment
-from tools.lab import add_templates
+from tools.lab import furnish
 
 # All that users get. Anything else belongs in build_ignore of galaxy.yml.
 FILES = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "requirements.txt"}
@@ -58,7 +58,7 @@ def test_the_installed_collection_runs_the_main_job(source, work, ansible, serve
     collection = installed / "ansible_collections" / "steady" / "proxmox"
     assert FOLDERS <= {path.name for path in collection.iterdir()} <= FILES | FOLDERS
 
-    add_templates(server)
+    furnish(server)
     env = {"ANSIBLE_COLLECTIONS_PATH": str(installed), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
     options = {"hosts": collection / "examples" / "inventory", "env": env, "args": ["--limit", "web1,dns1"]}
     run = ansible.apply(**options)

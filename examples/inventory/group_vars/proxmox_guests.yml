@@ -1,6 +1,7 @@
 ---
 guest_node: pve1  # where a new guest is made
 guest_state: started
+guest_backup_jobs: [nightly]  # a job that the cluster has; its other members stay
 
 # Variables named guest_config__LABEL are merged in name order, with a host's guest_config on top.
 # What none of them names stays as the template has it.
