@@ -118,9 +118,10 @@ options:
     description:
       - Volumes, as a mapping by slot or a list of entries with C(slot). A slot that is not named is left alone.
       - C(size) and C(storage) allocate an empty slot, and grow or move a full one. A bare size is GiB. Nothing is
-        shrunk.
+        shrunk. For a container, V(0) means no limit.
       - Proxmox's own options, such as C(backup), C(discard) or C(mp), are merged into those that the slot has.
-      - C(volume) attaches a volume that the guest already has. C(path) is a host device, or a container's bind mount.
+      - C(volume) attaches a volume that the guest owns. C(path) is a host device, or a container's bind mount.
+      - C(borrow) attaches a volume that the guest does not own, such as a LUN. It is never grown, moved or destroyed.
       - C(state) is V(present), V(detached), which keeps the volume as C(unusedN), or V(absent), which destroys it.
       - For a VM, C(format) chooses or converts the image format, C(import_from) fills an empty slot from an image, and
         C(iso) makes it a CD-ROM. With C(url) and C(checksum), Proxmox downloads a file that is missing.

@@ -110,6 +110,16 @@ guests:
     volumes:
       description: The id of each volume that it owns, by slot, with the unused ones.
       type: dict
+    borrowed:
+      description: The same for the volumes that it does not own. A Kubernetes claim is only here, not among the disks.
+      returned: if it has any
+      type: dict
+      version_added: 1.0.0
+    owner_unknown:
+      description: The same for the volumes whose owner only a listing tells, which this login cannot see.
+      returned: if it has any
+      type: dict
+      version_added: 1.0.0
     backup_jobs:
       description:
         - V(true) for each backup job that selects it, and V(absent) for each that excludes it.
