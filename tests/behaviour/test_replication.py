@@ -127,3 +127,26 @@ def test_a_purge_says_that_the_copies_stay(sim, run):
     result = converges(run, "guest_state", vmid=101, state="absent", purge=True)
     assert changes(result)["replication.pve2"] == ("replica", "(left behind)")
     assert ("leaves the copies on pve2" in result["warnings"][0], holders(sim)) == (True, {"pve2"})
+
+
+def test_nodes_that_all_lack_a_value_are_warned_of(sim, run):
+    (warning,) = run(MODULE, vmid=101, nodes={"pve1": None, "pve2": None})["warnings"]
+    assert ("nothing is done for pve1, pve2" in warning, sim.writes) == (True, [])
+
+
+def test_single_tasks_plan_truly_for_a_guest_that_does_not_exist(sim, run):
+    sim.add_backup_job("nightly", 101)
+    tasks = [
+        ("vm_create", {"name": "new", "node": "pve2"}),
+        ("vm_disks", {"disks": {"scsi0": {"size": 1, "storage": "tank"}}}),
+        *[(MODULE, {"nodes": ["pve1", "pve2"]}), ("guest_backup_jobs", {"jobs": "nightly"})] * 2,
+    ]
+
+    def chain(check):
+        results = [{}]
+        for module, options in tasks:
+            results.append(run(module, guest=results[-1].get("guest"), check=check, **options))
+        return [list(changes(result)) for result in results[3:]]
+
+    assert chain(True) == chain(False) == [["replication.pve1"], ["backup_jobs.nightly"], [], []]
+    assert list(sim.replication(100)) == ["pve1"]

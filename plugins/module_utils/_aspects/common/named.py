@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..._model.errors import Refusal
+from ..._model.errors import Refusal, doubt, listed
 from ..._model.mappings import unknown_key
 from ..._model.values import ABSENT, Text, excerpt, is_blank, truth
 
@@ -28,6 +28,8 @@ def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
         if name in entries:
             raise Refusal(f"{name} is given twice. Keep one.")
         entries[name] = value
+    if entries and all(value is None for value in entries.values()):
+        doubt(f"a name without a value is not given, so nothing is done for {listed(entries)}. Write {example}.")
     return entries
 
 
