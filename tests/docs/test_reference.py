@@ -77,7 +77,8 @@ def test_results_have_the_documented_keys(run):
     documented = {name: yaml.safe_load(module_source(name).RETURN) for name in results}
     for name, result in results.items():
         assert set(result) - {"changed", "diff", "warnings", "failed", "msg"} == set(documented[name]), name
-    assert set(info["guests"][0]) == set(documented["guest_info"]["guests"]["contains"])
+    described = documented["guest_info"]["guests"]["contains"]
+    assert set(info["guests"][0]) == {key for key, entry in described.items() if "returned" not in entry}
 
 
 def test_the_reference_is_current():
