@@ -254,3 +254,12 @@ def test_a_mount_without_a_limit(run, sim, storage_type):
     cloned = {"vmid": 202, "name": "copy", "source": 201, "storage": "local-lvm"}
     assert "needs ZFS or a directory" in refusal(run, "ct_clone", **cloned)
     converges(run, "ct_disks", vmid=201, disks={"mp0": {"size": 0, "storage": "shared"}})
+
+
+def test_a_new_container_without_a_limit(run, sim):
+    sim.add_storage("tank", "zfspool")
+    new = {"type": "ct", "vmid": 201, "name": "box", "node": "pve1", "disks": {"rootfs": {"size": 0}}}
+    create = {"ostemplate": "local:vztmpl/debian-12.tar.gz"}
+    assert "needs ZFS or a directory" in refusal(run, "guest", create={**create, "storage": "local-lvm"}, **new)
+    converges(run, "guest", create={**create, "storage": "tank"}, **new)
+    assert sim.volume(201, "rootfs").size == 0

@@ -71,7 +71,7 @@ def _container(config: Config, disks: Disks) -> dict[str, str]:
         if ostype
         else None,  # else Proxmox detects one, and fails on a system that it does not know
         "storage": root.storage if root else None,
-        "size": root.size if root else None,
+        "size": (0 if root.unlimited else root.size) if root else None,
         "unprivileged": (unprivileged.text or "0") if unprivileged else None,
     }
     return {name: str(value) for name, value in wanted.items() if value is not None}

@@ -16,6 +16,7 @@ from ..._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size
 from ..._model.values import NEW
 from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
+from ..disks.guards import require_room_without_limit
 from .birth import born_with
 from .operations import CreateGuest
 from .wish import Create, Origin
@@ -72,7 +73,9 @@ def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str],
     if not create.ostemplate or not create.storage:
         raise Refusal("a new container needs ostemplate, and storage for its root volume.")
     with about("storage"):
-        require_storage(draft.cluster, node, create.storage, "rootdir")
+        storage = require_storage(draft.cluster, node, create.storage, "rootdir")
+        if create.size == 0:
+            require_room_without_limit(storage)
     with about("ostemplate"):
         provide_file(draft, node, create.ostemplate, "vztmpl", create.download)
     size = round_up(_PROXMOX_ROOT_SIZE if create.size is None else create.size, MIB)

@@ -75,7 +75,7 @@ def _replicated_volumes(draft: Draft, drives: list[Drive]) -> list[Drive]:
                 f"{drive.slot}: the host path {drive.volume} cannot be replicated. Set replicate: false on it."
             )
         storage = draft.cluster.storages(guest.node).get(drive.storage or "")
-        if (storage and storage.shared) or not drive.owned_by(guest.vmid):
+        if (storage and storage.shared) or not draft.owns(drive):
             continue
         if storage and storage.type != "zfspool":
             advice = "Destroy it, or attach it with replicate: false." if drive.unused else _EXEMPT

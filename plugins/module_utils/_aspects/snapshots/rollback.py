@@ -161,6 +161,6 @@ def _keep_pending_volumes(draft: Draft) -> None:
     """A rollback would leave a volume that only a pending change names in no config. Taken back, it is unused."""
     guest = draft.guest
     in_force = {drive.volume for drive in guest.drives(in_force=True)}
-    slots = tuple(each.slot for each in guest.drives() if each.owned_by(guest.vmid) and each.volume not in in_force)
+    slots = tuple(each.slot for each in guest.drives() if each.volume not in in_force and draft.owns(each))
     if slots:
         add_write(draft, WriteConfig(Write(reverts=slots)))
