@@ -9,6 +9,7 @@ from .guest import Guest, windows_version
 from .guest_types import family
 from .values import truth
 
+SMALLEST_HOTPLUG_MEMORY = 1024  # MiB
 CLOUDINIT_KEYS = {
     "cicustom",
     "cipassword",

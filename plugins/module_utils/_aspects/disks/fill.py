@@ -8,6 +8,7 @@ from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import FIRMWARE_SLOTS, Drive, predicted_volume
 from ..._model.errors import Refusal, listed
+from ..._model.guest_types import VM
 from ..._model.prediction import Write
 from ..._model.records import Parts
 from ..._model.sizes import MIB, in_gibibytes, round_up, show_size
@@ -18,6 +19,7 @@ from ..common.writing import add_write
 from ..config.wish import Config
 from .existing import size_of_source
 from .guards import checked_options, refuse_protected_container, require_room_without_limit
+from .new_volumes import require_importable, require_replicable
 from .operations import AddDrive, AllocateVolume, ImportVolume
 from .ova import ImportFromOva, archive_of, disk_in_ova, working_storage
 from .size import grow
@@ -34,6 +36,8 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     if entry.iso or entry.path:
         parts = checked_options(draft, entry.slot, {}, {**options, **medium(draft, entry)})
         refuse_protected_container(draft)
+        if entry.path and draft.guest.type is VM:
+            require_replicable(draft, None, options)
         add_write(draft, AddDrive(Write({entry.slot: record.print(parts)}), entry.slot))
         return
     storage = _storage_of(draft, entry)
@@ -43,6 +47,8 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     if entry.slot == "tpmstate0" and "version" not in entry.options:
         options = {**_NEW_TPM, **options}
     known = require_storage(draft.cluster, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
+    if known:
+        require_replicable(draft, known, options)
     if entry.format and entry.slot == "tpmstate0" and draft.cluster.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
     sent, size = _request(draft, entry, storage)
@@ -112,6 +118,7 @@ def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int |
             provide_file(draft, draft.guest.node, source, "import", entry.download)
             size = draft.cluster.volume_size(draft.guest.node, source)
         else:
+            require_importable(draft, source)
             size = None if source.startswith("/") else size_of_source(draft, source)
         return {VOLUME: f"{storage}:0", "import-from": source}, size
     if entry.unlimited:

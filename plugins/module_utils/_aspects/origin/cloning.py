@@ -13,7 +13,7 @@ from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family
 from ..._model.prediction import Write
-from ..._model.values import NEW
+from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
 from ..common.writing import add_write
 from ..disks.change import move
@@ -32,6 +32,8 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     node = origin.node or source.node
     require_node(cluster, node)
     full = _is_full(draft, source, clone, node)
+    if full and clone.snapshot and new.type is VM:
+        _require_copyable(draft, source, clone.snapshot)
     if clone.storage:
         with about("storage"):
             require_storage(cluster, node, clone.storage, volume_content(new.type), clone.format)
@@ -133,6 +135,14 @@ def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
         return True
     reason = f"is on storage that {node} cannot reach" if tied else "is no template, or on storage that cannot link"
     raise Refusal(f"full: a linked clone is not possible, as {source} {reason}. Set full: true.")
+
+
+def _require_copyable(draft: Draft, source: Guest, snapshot: str) -> None:
+    if not truth(draft.cluster.client.get(f"{source.path}/feature", feature="copy", snapname=snapshot)["hasFeature"]):
+        raise Refusal(
+            f"snapshot: Proxmox cannot copy the disks of {source} out of a snapshot on their storage, as on ZFS. "
+            "Leave snapshot out, or make the source a template."
+        )
 
 
 def _volumes(source: Guest) -> list[Drive]:

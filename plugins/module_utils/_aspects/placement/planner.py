@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._model.drives import CDROM, DEVICE, DISK, Drive
+from ..._model.drives import CDROM, DEVICE, Drive
 from ..._model.errors import Refusal, about
-from ..._model.guest_types import CT, VM, family
-from ..._model.root_only import passes_host_device
+from ..._model.guest_types import CT, family
 from ..._model.values import ABSENT, truth
 from ..common.cluster_checks import require_bridge, require_node, require_pool, require_storage, volume_content
 from ..power.planner import shutdown_seconds
 from ..power.wish import State
+from .obstacles import require_no_obstacle
 from .operations import ChangePool, Migrate
 from .wish import Place
 
@@ -45,13 +45,10 @@ def _plan_pool(draft: Draft, pool: str) -> None:
 def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
     guest = draft.guest
     require_node(draft.cluster, node)
-    for key, text in guest.config.items():
-        if passes_host_device(key, text, guest):
-            raise Refusal(f"{key}: a device of {guest.node} cannot go to {node}. Remove it, or use a resource mapping.")
     for drive in guest.all_drives():
         with about(drive.slot):
             _require_movable(draft, drive, node, storage)
-    _require_movable_snapshots(draft)
+    require_no_obstacle(draft, node)
     restarts = draft.running and guest.type is CT
     if restarts and not draft.wish(State).may_restart:
         raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
@@ -77,22 +74,6 @@ def _require_bridges(draft: Draft, node: str) -> None:
         if bridge:
             with about(key):
                 require_bridge(draft.cluster, node, bridge)
-
-
-def _require_movable_snapshots(draft: Draft) -> None:
-    """Proxmox finds this out only after it has stopped a container."""
-    guest = draft.guest
-    for name, snapshot in draft.snapshots.items():
-        for drive in snapshot.drives():
-            here = draft.cluster.storages(guest.node).get(drive.storage or "")
-            if drive.kind != DISK or not here or here.shared:
-                continue
-            if here.type not in ("zfspool", "btrfs") and drive.format != "qcow2":
-                raise Refusal(f"node: the snapshot {name} cannot leave the storage {here.name}. Delete it first.")
-            if guest.type is VM and draft.running and not draft.cluster.replicated(guest):
-                raise Refusal(
-                    f"node: a running VM cannot take its local snapshot {name} along. Stop it, or delete that."
-                )
 
 
 def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:

@@ -20,6 +20,7 @@ from .operations import (
     StartAgain,
     StartDuringBackup,
 )
+from .startable import require_startable
 from .wish import State
 
 _USUAL_SHUTDOWN = 180
@@ -82,6 +83,8 @@ def _bring_up(draft: Draft, state: State) -> None:
         return
     if not draft.running:
         draft.add(StartDuringBackup() if draft.power.only_for_backup else Start())
+        if found != HIBERNATED:
+            require_startable(draft)
     restarts = _is_restart_due(draft, state)
     if draft.power.halted and (state.name == "started" or restarts or found == IO_ERROR):
         draft.add(Resume())
@@ -103,6 +106,7 @@ def _is_restart_due(draft: Draft, state: State) -> bool:
 def _restart(draft: Draft) -> None:
     _shut_down(draft, ShutDownToRestart)
     draft.add(StartAgain(), completes=())
+    require_startable(draft)
 
 
 def _shut_down(draft: Draft, kind: type[ShutDown]) -> None:

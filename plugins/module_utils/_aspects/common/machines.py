@@ -1,0 +1,21 @@
+"""What depends on the version of a VM's machine."""
+
+from __future__ import annotations
+
+import re
+
+from ..._engine.cluster import Cluster
+from ..._model.guest import Guest
+from ..._model.values import truth
+
+
+def pinned_version(vm: Guest) -> tuple[int, int] | None:
+    """None if it gets the newest that its node has."""
+    match = re.search(r"-(\d+)\.(\d+)", vm.parts("machine", in_force=True).get("type", ""))
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def keeps_volume_chains(cluster: Cluster, storage: str | None) -> bool:
+    """Whether a qcow2 disk's snapshots are volumes of their own there, which takes a machine of version 10."""
+    rows = cluster.read_lasting("storage") or ()
+    return any(row["storage"] == storage and truth(row.get("snapshot-as-volume-chain")) for row in rows)
