@@ -7,6 +7,8 @@ import pytest
 
 from tests.behaviour.test_snapshots import snap
 from tests.resilience.support import end_state, sent
+from tests.resilience.test_permissions import privileges
+from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
@@ -227,3 +229,31 @@ def test_a_rollback_without_an_answer_happens_once(sim, run, clock, add, slot, f
         assert run("guest_rollback", vmid=101, snapshot="base")["changed"]
     sim.settle()
     assert (sim.volume(101, slot).content, sum("rollback" in task.type for task in sim.tasks())) == (content, 2)
+
+
+@both_releases
+@pytest.mark.parametrize("furnish", [vm, container])
+def test_the_documented_privileges_are_enough(sim, run, furnish):
+    added, only_back = re.findall(r'--privs "(.*?)"', (ROOT / "docs" / "snapshots.md").read_text())
+    roles = {role.lower(): privileges(f"Steady{role}", sim.release) for role in ("Read", "Manage")}
+    for name, granted in {**roles, "snapshots": [*roles["manage"], *added.split()], "back": only_back.split()}.items():
+        sim.add_token(name, {"/": granted})
+    declaration = {**furnish(sim, True), "snapshots": ["golden"], "safeguard": "rollback"}
+    declaration["config"].pop("protection", None)
+    assert "Grant VM.Snapshot on /vms/101" in run.error("guest", **declaration, who="manage")
+    sim.intercept("POST", "*/snapshot", nth=2, **REFUSED)
+    assert "The snapshot is deleted" in run.error("guest", **declaration, who="snapshots")
+    converges(run, "guest", checker="read", **declaration, who="snapshots")
+    run("guest_rollback", vmid=101, snapshot="golden", force_stop=True, who="back")
+    assert not sim.guest(101).running
+
+
+def test_another_guests_volume_is_not_rolled_back_unasked(sim, run):
+    add_vm(sim, 102, "owner")
+    add_vm(sim, scsi1="local-lvm:vm-102-disk-0")
+    assert "vm-102-disk-0" in refusal(run, "guest", vmid=101, config={"cores": 2}, safeguard="rollback")
+    snap(sim, 101, "base")
+    assert "vm-102-disk-0" in run("guest_rollback", vmid=101, snapshot="base", check=True)["warnings"][0]
+    result = converges(run, "guest", vmid=101, disks={"scsi1": {"state": "detached"}}, safeguard=True)
+    assert changes(result)[f"unused.{NAME}.scsi1"][1].startswith("local-lvm:vm-102-disk-0")
+    assert "local-lvm:vm-102-disk-0" in sim.config(101).values()

@@ -81,9 +81,9 @@ class DeleteSnapshot(Operation):
         return Effect(guest, (Harm(Damage.DESTROY_SNAPSHOT, self.name),), kept)
 
 
-def released_by(draft: Draft, name: str) -> tuple[Drive, ...]:
+def released_by(draft: Draft, saved: Guest | None) -> tuple[Drive, ...]:
     """The volumes that the config names only through this snapshot, and that deleting it makes unused."""
-    saved, held = draft.snapshots.get(name), {drive.volume for drive in draft.guest.all_drives()}
+    held = {drive.volume for drive in draft.guest.all_drives()}
     return tuple(drive for drive in data_drives(saved) if drive.storage and drive.volume not in held) if saved else ()
 
 

@@ -17,7 +17,7 @@ _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")
 def plan_clearing(draft: Draft) -> None:
     """A snapshot is kept for as long as it can be: it goes first only if other work is waiting for that."""
     doomed = _doomed(draft)
-    if doomed and (draft.declaration.only or any(released_by(draft, name) for name in doomed) or _is_blocked(draft)):
+    if doomed and (draft.declaration.only or _releases(draft, doomed) or _is_blocked(draft)):
         _delete(draft)
 
 
@@ -27,6 +27,11 @@ def plan_snapshots(draft: Draft) -> None:
             with about(f"snapshots: {entry.name}"):
                 _plan_present(draft, entry)
     _delete(draft)
+
+
+def _releases(draft: Draft, names: list[str]) -> bool:
+    """A volume that becomes unused may be one that the declaration names."""
+    return any(released_by(draft, draft.snapshots.get(name)) for name in names)
 
 
 def _is_blocked(draft: Draft) -> bool:
@@ -43,7 +48,7 @@ def _doomed(draft: Draft) -> list[str]:
 
 def _delete(draft: Draft) -> None:
     for name in _doomed(draft):
-        draft.add(DeleteSnapshot(name, released_by(draft, name)))
+        draft.add(DeleteSnapshot(name, released_by(draft, draft.snapshots.get(name))))
 
 
 def _plan_present(draft: Draft, entry: Entry) -> None:

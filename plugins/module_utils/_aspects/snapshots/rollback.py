@@ -28,7 +28,7 @@ from ..power.planner import shutdown_seconds
 from ..power.wish import State
 from .listing import is_broken, listing
 from .operations import LATE_SECONDS, with_unused
-from .storages import require_newest
+from .storages import borrowed, require_newest
 from .wish import GoBack
 
 _STAYING = ("description", "parent", "unused")  # `parent` does change, but is no setting
@@ -148,6 +148,8 @@ def add_rollback(draft: Draft, name: str) -> None:
         raise Refusal(f"a task that failed has left the snapshot {name} incomplete, so Proxmox cannot go back to it.")
     saved = draft.snapshots.get(name, draft.guest)  # else an earlier task of a check run is yet to take it
     require_newest(draft, name, saved)
+    for volume in borrowed(draft, saved):
+        draft.warnings.append(f"{draft.guest}: the rollback also overwrites {volume}, which is not its own.")
     _keep_pending_volumes(draft)
     if draft.running and draft.power.ha:  # HA is not told of a rollback, and would start the guest in the middle of it
         draft.add(ShutDown(shutdown_seconds(draft), True))

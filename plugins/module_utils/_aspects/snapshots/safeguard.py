@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..._api.tasks import Request
 from ..._engine.draft import Draft
@@ -17,8 +17,8 @@ from ..._model.guest import Guest
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
-from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot
-from .storages import require_snapshot_storage
+from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
+from .storages import borrowed, require_snapshot_storage
 from .wish import Snapshots
 
 STAGE = "safeguard"
@@ -62,13 +62,14 @@ class TakeSafeguard(AwaitedOperation):
 class RemoveSafeguard(DeleteSnapshot):
     concludes = True
 
-    name: str = SAFEGUARD
     rolls_back: bool = False
 
     def predict(self, draft: Draft) -> Effect:
         """It announces what a failure leads to, since it is in every plan with a safeguard, new or left over."""
-        harms = (Harm(Damage.DESTROY_SNAPSHOT, SAFEGUARD), *([MAY_ROLL_BACK] if self.rolls_back else []))
-        return Effect(draft.guest, harms, (*([GOES_BACK] if self.rolls_back else []), REMOVED))
+        deleted = super().predict(draft)
+        harms = (*deleted.harms, *([MAY_ROLL_BACK] if self.rolls_back else []))
+        announced = (*([GOES_BACK] if self.rolls_back else []), REMOVED, *deleted.announced)
+        return Effect(replace(deleted.guest, around=draft.guest.around), harms, announced)
 
 
 def plan_safeguard(draft: Draft) -> None:
@@ -86,10 +87,13 @@ def plan_safeguard(draft: Draft) -> None:
 
 
 def plan_release(draft: Draft) -> None:
-    taken = any(isinstance(step.operation, TakeSafeguard) for step in draft.steps)
+    taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
         draft.stage = STAGE
-        draft.add(RemoveSafeguard(rolls_back=draft.wish(Snapshots).rolls_back and not draft.declaration.audit))
+        released = released_by(draft, taken or draft.snapshots.get(SAFEGUARD))
+        draft.add(
+            RemoveSafeguard(SAFEGUARD, released, draft.wish(Snapshots).rolls_back and not draft.declaration.audit)
+        )
 
 
 def refuse_destroy(draft: Draft) -> None:
@@ -143,13 +147,19 @@ def _take(draft: Draft) -> None:
     if guest.template:
         raise Refusal(f"a template can have no snapshot, so none can undo this work. {_WAY_OUT}")
     require_snapshot_storage(draft)
-    if draft.wish(Snapshots).rolls_back and guest.protected and _stays_protected(draft):
-        raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
+    if draft.wish(Snapshots).rolls_back:
+        _require_own_and_unprotected(draft)
     draft.add(TakeSafeguard(Mark(draft.power.state, tuple(sorted({*guest.pending, *guest.deletes})))))
 
 
-def _stays_protected(draft: Draft) -> bool:
-    return all(step.effect.guest.protected for step in draft.foresee())
+def _require_own_and_unprotected(draft: Draft) -> None:
+    if draft.guest.protected and all(step.effect.guest.protected for step in draft.foresee()):
+        raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
+    others = borrowed(draft, draft.guest)
+    if others:
+        raise Refusal(
+            f"going back would overwrite {listed(others)}, which is not the guest's own. Set safeguard: true."
+        )
 
 
 def _refuse_what_stays(steps: Sequence[Step]) -> None:

@@ -23,6 +23,11 @@ def data_drives(guest: Guest) -> list[Drive]:
     return [drive for drive in guest.drives(in_force=True) if not drive.unused and drive.kind not in (CDROM, CLOUDINIT)]
 
 
+def borrowed(draft: Draft, guest: Guest) -> list[str]:
+    """Proxmox takes others' volumes into a snapshot too, and rolls them back."""
+    return [drive.volume for drive in data_drives(guest) if not draft.owns(drive)]
+
+
 def require_snapshot_storage(draft: Draft) -> None:
     guest, storages = draft.guest, draft.cluster.storages(draft.guest.node)
     verdicts = [(drive, _can_snapshot(drive, storages.get(drive.storage or ""))) for drive in data_drives(guest)]
