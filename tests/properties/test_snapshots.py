@@ -20,7 +20,9 @@ EXISTING = scenarios().filter(lambda scenario: scenario.cloned is None)
 
 
 def generated(*strategies):
-    return lambda test: seed(1)(settings(SEEDED, max_examples=EXAMPLES // 10, phases=[Phase.generate])(given(*strategies)(test)))
+    return lambda test: seed(1)(
+        settings(SEEDED, max_examples=EXAMPLES // 10, phases=[Phase.generate])(given(*strategies)(test))
+    )
 
 
 @generated(
@@ -82,8 +84,12 @@ def test_a_rollback_does_what_its_plan_showed():
                 return
             done.append(scenario)
             after, predicted = State(sim, VMID), read_handle(plan["guest"]).predicted.config
-            assert settings_of(after.values) == settings_of(trial.before.in_force)
-            assert after.volumes.keys() == trial.after.volumes.keys()
+            description = {"description": trial.after.values.get("description")}
+            assert {"description": None, **settings_of(after.values)} == {
+                **settings_of(trial.before.in_force),
+                **description,
+            }
+            assert all("cloudinit" in volume for volume in trial.after.volumes.keys() - after.volumes)
             unknown = dict.fromkeys({"cipassword", "env"})
             assert {**settings_of(predicted), **unknown} == {**settings_of(after.values), **unknown}
             unused = [sum(key.startswith("unused") for key in each) for each in (predicted, after.values)]

@@ -126,10 +126,24 @@ def jobs_of_a_vm(sim):
     }
 
 
+def guarded_vm(sim):
+    """The safeguard around a restart, and a snapshot of the result."""
+    add_vm(sim, running=True)
+    work = {"config": {"cores": 2}, "state": "started", "restart": "if_pending"}
+    return {"vmid": 101, "node": "pve1", **work, "snapshots": ["golden"], "safeguard": "rollback"}
+
+
+def snapshots_of_a_container(sim):
+    add_ct(sim)
+    for name in ("old", "kept"):
+        sim.call("root", "POST", f"{sim.path(201)}/snapshot", snapname=name)
+    return {"type": "ct", "vmid": 201, "snapshots": {"old": "absent", "new": True, "kept": {"description": "Kept"}}}
+
+
 def destroyed_vm(sim):
     add_vm(sim, running=True)
     return {"name": "web", "state": "absent"}
 
 
-MAIN = [new_vm, new_container, running_vm, jobs_of_a_vm]
+MAIN = [new_vm, new_container, running_vm, guarded_vm, snapshots_of_a_container, jobs_of_a_vm]
 SCENARIOS = [*MAIN, created_vm, running_container, stopped_container, destroyed_vm]

@@ -55,6 +55,7 @@ def end_state(sim):
             "place": (guest.node, guest.pool, guest.running),
             "config": _without_chance(sim.config(vmid)),
             "pending": sim.pending(vmid),
+            "snapshots": {name: saved.get("description") for name, saved in sim.snapshots(vmid).items()},
             "copies": {node: (job.get("schedule"), job.get("rate")) for node, job in sim.replication(vmid).items()},
         }
         for vmid, guest in sim.guests().items()

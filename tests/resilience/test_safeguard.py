@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from tests.behaviour.test_snapshots import snap
-from tests.resilience.support import end_state, sent
+from tests.resilience.support import sent
 from tests.resilience.test_permissions import privileges
 from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm, edit
@@ -180,42 +180,6 @@ def test_what_rules_the_safeguard_out_matters_only_if_there_is_work(sim, run):
         assert words in refusal(run, "guest", vmid=vmid, config={"cores": 2}, safeguard="rollback")
     snap(sim, 102, "old")
     assert "destroy the snapshot old" in refusal(run, "guest", vmid=102, snapshots={"old": "absent"}, safeguard=True)
-
-
-def guarded(sim):
-    add_vm(sim, running=True)
-    work = {"disks": {"scsi0": {"size": 9}}, "config": {"cores": 2}, "state": "started", "restart": "if_pending"}
-    return {"vmid": 101, **work, "snapshots": {"golden": {"description": "Fresh"}}, "safeguard": "rollback"}
-
-
-def rotated(sim):
-    for name in ("old", "kept"):
-        snap(sim, 201 if sim.guests() else add_ct(sim), name)
-    return {"type": "ct", "vmid": 201, "snapshots": {"old": "absent", "new": True, "kept": {"description": "Kept"}}}
-
-
-def with_snapshots(sim):
-    state = end_state(sim)
-    saved = {name: each.get("description") for vmid in sim.guests() for name, each in sim.snapshots(vmid).items()}
-    return state, saved
-
-
-@pytest.mark.parametrize("drop", ["before", "after"])
-@pytest.mark.parametrize("scenario", [guarded, rotated])
-def test_a_run_may_be_cut_or_lose_any_request(sim, run, clock, scenario, drop):
-    run("guest", **scenario(sim))
-    requests, expected = sim.requests, with_snapshots(sim)
-    for nth, request in enumerate(requests, 1):
-        for is_cut in (True, False):
-            sim.reset()
-            declaration = scenario(sim)
-            sim.cut(nth, drop) if is_cut else sim.intercept(nth=nth, drop=drop)
-            with clock.hurried():
-                assert run.attempt("guest", **declaration, wait_timeout=8).get("failed", False) == is_cut
-            sim.heal()
-            if is_cut:
-                run("guest", **declaration)
-            assert with_snapshots(sim) == expected, f"{drop} request {nth}: {request}"
 
 
 @pytest.mark.parametrize("fault", [{"drop": "before"}, {"drop": "after"}, {"lands_after": 0.05}], ids=str)

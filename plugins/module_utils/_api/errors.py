@@ -25,7 +25,7 @@ class Stale(ApiError):
 
 
 class Missing(Stale):
-    """There is no such guest on that node."""
+    """There is no such guest on that node, or no such snapshot of it."""
 
 
 class Taken(ApiError):
@@ -53,10 +53,11 @@ _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),
     (Busy, r"Failed to obtain guest migration lock"),
     (Missing, r"Configuration file '.*' does not exist|unable to find configuration file"),
+    (Missing, r"^snapshot '[\w-]+' does not exist"),
     (Stale, r"file changed? by other user|\d+ (already|not) running|already at specified size"),
     (Stale, r"(already|not) a pool member|belongs already to pool"),
     (Stale, r"convert a template to a template|refusing to override existing file"),
-    (Stale, r"snapshot name '.*' already used|^snapshot '[\w-]+' does not exist"),
+    (Stale, r"snapshot name '.*' already used"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
 GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy
