@@ -14,6 +14,7 @@ action_groups:
     - guest_placement
     - guest_backup_jobs
     - guest_replication
+    - guest_firewall
     - guest_state
     - guest_snapshots
     - guest_rollback
@@ -46,6 +47,8 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_backup_jobs
     guest_replication:
       action_plugin: steady.proxmox.guest_replication
+    guest_firewall:
+      action_plugin: steady.proxmox.guest_firewall
     guest_state:
       action_plugin: steady.proxmox.guest_state
     guest_snapshots:

@@ -120,6 +120,10 @@ guests:
       returned: if it has any
       type: dict
       version_added: 1.0.0
+    firewall:
+      description: Its firewall, as the option of that name takes it. Left out if it has none, or that cannot be read.
+      type: dict
+      version_added: 1.0.0
     backup_jobs:
       description:
         - V(true) for each backup job that selects it, and V(absent) for each that excludes it.

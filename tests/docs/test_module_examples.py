@@ -150,6 +150,18 @@ def test_guest_rollback(example, server):
     assert (server.volume(120, "scsi0").content, server.guest(120).running) == (content, True)
 
 
+def test_guest_firewall(example, server):
+    add_vm(server, 120, "web1")
+    example()
+    firewall = server.firewall(120)
+    assert [rule.get("source") or rule["dport"] for rule in firewall["rules"]] == ["+admins", "80,443"]
+    assert firewall["options"] == {"enable": 1, "policy_in": "DROP"}
+    assert firewall["ipsets"] == {"admins": ["192.0.2.0/28"]}
+        {"enable": 1, "policy_in": "DROP"},
+        {"admins": ["192.0.2.0/28"]},
+    )
+
+
 def test_guest_state(example, server):
     add_vm(server, 120, "web1", agent=1)
     add_vm(server, 199, "scratch")

@@ -58,6 +58,7 @@ _BY_TEXT = (
     (Stale, r"(already|not) a pool member|belongs already to pool"),
     (Stale, r"convert a template to a template|refusing to override existing file"),
     (Stale, r"snapshot name '.*' already used"),
+    (Stale, r"(alias|address|IPSet) '\S+' (does )?already exist|no such IPSet|IPSet '\S+' does not exist"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
 GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy

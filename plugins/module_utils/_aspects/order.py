@@ -6,6 +6,7 @@ from .backup.aspect import BACKUP_JOBS
 from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
+from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .origin.aspect import CLONE, CREATE
 from .placement.aspect import PLACEMENT
 from .power.aspect import DESTROY, STATE, STOP, WAKE
@@ -32,7 +33,9 @@ STAGES = (
     CONFIG_BEFORE_RESTART,
     PLACEMENT,
     DISKS,
+    FIREWALL,
     CONFIG,
+    FIREWALL_SWITCHES,
     BACKUP_JOBS,
     REPLICATION,
     STATE,

@@ -69,6 +69,14 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: V(true) for a snapshot around the run's changes; V(rollback) also goes back to it after a failure.
+      guest_firewall:
+        type: raw
+        version_added: 1.0.0
+        description: The guest's firewall options, C(rules), C(ipsets) and C(aliases), as for M(steady.proxmox.guest_firewall).
+      guest_firewall__LABEL:
+        type: raw
+        version_added: 1.0.0
+        description: More of the firewall, merged in name order under O(guest_firewall). A later list replaces an earlier one.
       guest_backup_jobs:
         type: raw
         version_added: 1.0.0

@@ -59,6 +59,12 @@
   register: guest_step_disks
   when: guest_result.work.steps.disks
 
+- name: Set the container's firewall
+  steady.proxmox.guest_firewall:
+  vars: {guest_step: firewall}
+  register: guest_step_firewall
+  when: guest_result.work.steps.firewall
+
 - name: Set the features, onboot and the other settings
   steady.proxmox.ct_config:
   vars: {guest_step: config}

@@ -53,6 +53,12 @@
   register: guest_step_disks
   when: guest_result.work.steps.disks
 
+- name: Set the VM's firewall
+  steady.proxmox.guest_firewall:
+  vars: {guest_step: firewall}
+  register: guest_step_firewall
+  when: guest_result.work.steps.firewall
+
 - name: Set the boot order, onboot and the other settings
   steady.proxmox.vm_config:
   vars: {guest_step: config}

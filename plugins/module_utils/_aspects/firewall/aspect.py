@@ -1,0 +1,50 @@
+"""The aspect firewall: a guest's own options, rules, IP sets and aliases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..._api.errors import Forbidden
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.options import MAPPING, Options, Spec
+from ..._model.changes import Change
+from ..._model.guest import Guest
+from .export import export_firewall
+from .parts import ALIASES, RULES, SWITCHES, known_lines, lines, set_part
+from .planner import plan_firewall
+from .switches import warn_of_switches
+from .wish import Firewall, read_firewall
+
+_OPTIONS: Spec = {"firewall": MAPPING}
+
+
+class FirewallAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Firewall | None:
+        return None if declaration.absent else read_firewall(options.get("firewall") or {})
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        written = [name for name, held in before.around.items() if after.around.get(name, held) is not held]
+        old, new = known_lines(before, written), known_lines(after, written)
+        return [Change(key, old.get(key), new.get(key)) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        wish = declaration.given(Firewall)
+        if wish is None:
+            return {}
+        sets = {set_part(name): entries for name, entries in wish.ipsets.items()}
+        parts: dict[str, Any] = {SWITCHES: wish.options, RULES: wish.rules, ALIASES: wish.aliases, **sets}
+        return dict(sorted(line for part, items in parts.items() for line in lines(part, items)))
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        try:
+            firewall = export_firewall(cluster, guest)
+        except Forbidden:
+            return {}
+        return {"firewall": firewall} if firewall else {}
+
+
+FIREWALL = Stage("firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall)
+FIREWALL_SWITCHES = Stage("firewall_switches", None, warn_of_switches)  # once the NICs are as declared

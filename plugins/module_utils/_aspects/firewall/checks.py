@@ -1,0 +1,152 @@
+"""What Proxmox would refuse halfway, or accept to no effect, found before the first write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._engine.cluster import real_path
+from ..._model.errors import Refusal, about, listed, suggestion
+from .addresses import ALIAS, Reference, check_addresses, reference
+from .parts import Parts, of_cluster
+from .protocols import ICMP_TYPES, ICMP_VERSIONS, PROTOCOLS, SERVICES, WITH_PORTS
+from .rules import SIDES, Rule, meaning, show_rule
+from .sets import Sets
+from .wish import Firewall, about_rule
+
+_MOST_PORTS = 15
+
+
+class Checks:
+    def __init__(self, parts: Parts, sets: Sets, wish: Firewall) -> None:
+        self._parts, self._sets, self._wish = parts, sets, wish
+        self._cluster = parts.draft.cluster
+
+    def rules(self) -> list[Rule] | None:
+        """The declared rules, as Proxmox will store them. One that it holds already is taken as it is."""
+        if self._wish.rules is None:
+            return None
+        held = {meaning(rule): rule for rule in self._parts.rules}
+        rules = []
+        for index, rule in enumerate(self._wish.rules):
+            with about_rule(index):
+                rules.append(held.get(meaning(rule)) or self._checked(rule))
+        return rules
+
+    def sets(self) -> None:
+        for own in (own for own in self._sets.changing() if own.kind != ALIAS):
+            held = {entry["cidr"].lower() for entry in self._parts.ipset(own.name) or ()}
+            for entry in self._sets.final_set(own.name) or ():
+                named = reference(entry["cidr"])
+                if named and entry["cidr"] not in held:
+                    with about(f"firewall.ipsets.{own.name}"):
+                        self._require(named)
+        for own in self._sets.leaving():
+            user = next(self._users(own), None)
+            if user:
+                raise Refusal(
+                    f"firewall.{'aliases' if own.kind == ALIAS else 'ipsets'}.{own.name}: {user} uses it, and Proxmox "
+                    "would skip that without a word. Keep it, or take it out there too."
+                )
+
+    def _users(self, own: Reference) -> Iterator[str]:
+        def means_it(text: str | None) -> bool:
+            named = reference(text)
+            return named is not None and named.own == own
+
+        for rule in self._parts.rules if self._wish.rules is None else self._wish.rules:
+            if any(means_it(rule.get(side)) for side in SIDES):
+                yield f"the rule '{show_rule(rule)}'"
+        for name in sorted({*self._parts.set_names(), *self._wish.ipsets}) if own.kind == ALIAS else ():
+            if any(means_it(entry["cidr"]) for entry in self._sets.final_set(name) or ()):
+                yield f"the set {name}"
+
+    def _checked(self, rule: Rule) -> Rule:
+        if not re.fullmatch(r"net[0-9]+", rule.get("iface", "net0")):
+            raise Refusal(f"iface: {rule['iface']!r} is not the name of a NIC in the guest's config, such as net0.")
+        if rule["type"] == "group":
+            self._listed("action", "groups", "group", rule["action"])
+            return rule
+        versions = {_check_protocol(rule)}
+        for side in (side for side in SIDES if side in rule):
+            with about(side):
+                versions.add(self._version(rule[side]))
+        if {4, 6} <= versions:
+            raise Refusal("mixes IPv4 and IPv6 in its source, dest and proto. Write a rule for each.")
+        return {**rule, "macro": self._listed("macro", "macros", "macro", rule["macro"])} if "macro" in rule else rule
+
+    def _listed(self, key: str, tail: str, column: str, name: str) -> str:
+        """The cluster's spelling of a macro or security group."""
+        rows = of_cluster(self._cluster, tail)
+        names = {row[column].lower(): str(row[column]) for row in rows or ()}
+        if rows is None or name.lower() in names:
+            return names.get(name.lower(), name)
+        if column == "macro":
+            raise Refusal(f"{key}: Proxmox has no macro {name!r}.{suggestion(name, names)} Or write proto and dport.")
+        raise Refusal(f"{key}: the cluster has no security group {name!r}, only {listed(sorted(names))}.")
+
+    def _version(self, text: str) -> int | None:
+        named = reference(text)
+        if named is None:
+            return check_addresses(text)
+        self._require(named)
+        net = self._sets.final_network(text) if named.kind == ALIAS else None
+        return net.version if net else None
+
+    def _require(self, named: Reference) -> None:
+        if (named.own and self._sets.will_have(named.own)) or (named.scope == "sdn" and named.kind != ALIAS):
+            return
+        guest = self._parts.draft.guest
+        # Any guest's id shows the cluster's names, for which the cluster's own path needs Sys.Audit.
+        path = f"{real_path(guest)}/firewall" if guest.vmid or guest.source else "cluster/firewall"
+        rows = self._cluster.read_lasting(f"{path}/refs")
+        shared = [
+            row["name"].lower() for row in rows or () if row["type"] == named.kind and row.get("scope") != "guest"
+        ]
+        if named.scope == "guest" or (rows is not None and named.name not in shared):
+            noun, key = ("alias", "aliases") if named.kind == ALIAS else ("IP set", "ipsets")
+            hint = " A set is written +NAME, and a host by its address." if named.kind == ALIAS else ""
+            raise Refusal(
+                f"there is no {noun} {named.name!r}. Declare it in {key}, or name one of the cluster's: "
+                f"{listed(sorted(shared))}.{hint}"
+            )
+
+
+def _check_protocol(rule: Rule) -> int | None:
+    """Returns the IP version that it implies."""
+    given = [key for key in ("proto", "sport", "dport", "icmp-type") if key in rule]
+    if not given:
+        return None
+    if "macro" in rule:
+        raise Refusal(f"{given[0]}: the macro {rule['macro']} sets the protocol and ports. Keep one of the two.")
+    if "proto" not in rule:
+        raise Refusal(f"{given[0]} needs proto, such as {'icmp' if given[0] == 'icmp-type' else 'tcp or udp'}.")
+    proto = rule["proto"]
+    number = PROTOCOLS.get(proto, proto)
+    if number not in PROTOCOLS.values():
+        raise Refusal(
+            f"proto: unknown protocol {proto!r}.{suggestion(proto, PROTOCOLS)} A rule takes one, such as tcp."
+        )
+    version = ICMP_VERSIONS.get(number)
+    for key in given[1:]:
+        with about(key):
+            if version and key != "sport" and not {"dport", "icmp-type"} <= set(given):
+                if rule[key] not in ICMP_TYPES[version]:
+                    hint = suggestion(rule[key], ICMP_TYPES[version])
+                    raise Refusal(f"{rule[key]!r} is not a type of {proto}, such as echo-request.{hint}")
+            elif key == "icmp-type" or number not in WITH_PORTS:
+                raise Refusal(f"does not go with proto {proto}. Leave it out.")
+            else:
+                _check_ports(rule[key])
+    return version
+
+
+def _check_ports(text: str) -> None:
+    count = 0
+    for item in (item for item in text.split(",") if item not in SERVICES):
+        ends = [int(end) for end in item.split(":")] if re.fullmatch(r"[0-9]{1,5}(:[0-9]{1,5})?", item) else [0]
+        if not 0 < ends[-1] <= 65535 or ends[0] > ends[-1]:
+            raise Refusal(f"{item!r} is not a port from 1 to 65535, a range such as '8000:8100', or a known service.")
+        count += len(ends)
+    if count > _MOST_PORTS:
+        raise Refusal(f"has {count} numbers, and Proxmox takes {_MOST_PORTS}. Split the rule.")

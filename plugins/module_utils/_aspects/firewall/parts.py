@@ -1,0 +1,127 @@
+"""A firewall's parts, each of which is one read and has its own digest: options, rules, aliases, and every set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ..._api.errors import ApiError, Forbidden
+from ..._engine.cluster import Cluster, real_path
+from ..._engine.draft import Draft
+from ..._model.guest import Guest
+from .addresses import ALIAS, Reference
+from .rules import KEYS, Rule, show_rule, with_comment
+from .wish import OPTIONS, Entry, member
+
+PREFIX = "firewall."  # of a part's name in `Guest.around`, and of its keys in a diff
+SWITCHES, RULES, ALIASES = "options", "rules", "aliases"
+_SET = "ipset/"
+_ENTRY = ("cidr", "nomatch", "comment")
+
+
+def set_part(name: str) -> str:
+    return _SET + name
+
+
+def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
+    """Its `items`, which are None for a set that is not there, and its `digest`."""
+    answer = _ask(cluster, guest, part)
+    if part == SWITCHES:
+        return {"items": _texts(answer or {}, tuple(OPTIONS)), "digest": (answer or {}).get("digest", "")}
+    rows = answer or []
+    items: Any
+    if part == RULES:
+        items = [{"enable": "0", **_texts(row, KEYS)} for row in sorted(rows, key=lambda row: int(row["pos"]))]
+    elif part == ALIASES:
+        items = {row["name"].lower(): _texts(row, ("name", "cidr", "comment")) for row in rows}
+    else:
+        items = None if answer is None else [_texts(row, tuple(key for key in _ENTRY if row.get(key))) for row in rows]
+    return {"items": items, "digest": rows[0].get("digest", "") if rows else ""}
+
+
+def all_parts(cluster: Cluster, guest: Guest) -> list[str]:
+    return [SWITCHES, RULES, ALIASES, *sorted(set_part(row["name"]) for row in _ask(cluster, guest, "ipset") or ())]
+
+
+def _texts(row: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, str]:
+    return {key: str(row[key]) for key in keys if row.get(key) is not None}
+
+
+def _ask(cluster: Cluster, guest: Guest, tail: str) -> Any:
+    """A clone gets its source's firewall, and any other new guest one that was left behind under its id."""
+    if not (guest.vmid or guest.source):
+        return None
+    try:
+        return cluster.read(f"{real_path(guest)}/firewall/{tail}")
+    except ApiError as error:
+        if "no such IPSet" in str(error) or (isinstance(error, Forbidden) and not (guest.exists or guest.source)):
+            return None
+        raise
+
+
+def of_cluster(cluster: Cluster, tail: str) -> Any:
+    """None if this login may not read it. No write of ours changes it, so all hosts share one read throughout."""
+    path = f"cluster/firewall/{tail}"
+    return cluster.shared.get(path, lambda: cluster.client.get_if_visible(path))
+
+
+class Parts:
+    """The firewall as the plan has left it so far. A part is read when it is first looked at."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+
+    def held(self, part: str) -> dict[str, Any]:
+        return dict(self.draft.around(PREFIX + part, lambda guest: read_part(self.draft.cluster, guest, part)))
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        return dict(self.held(SWITCHES)["items"])
+
+    @property
+    def is_enabled(self) -> bool:
+        return self.options.get("enable", "0") != "0"
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        return list(self.held(RULES)["items"])
+
+    @property
+    def aliases(self) -> Mapping[str, Entry]:
+        return dict(self.held(ALIASES)["items"])
+
+    def ipset(self, name: str) -> Sequence[Entry] | None:
+        entries = self.held(set_part(name))["items"]
+        return None if entries is None else list(entries)
+
+    def set_names(self) -> list[str]:
+        guest = self.draft.guest
+        predicted = [name.removeprefix(PREFIX) for name in guest.around if name.startswith(PREFIX)]
+        parts = {*predicted, *all_parts(self.draft.cluster, guest)}
+        names = sorted(part.removeprefix(_SET) for part in parts if part.startswith(_SET))
+        return [name for name in names if self.ipset(name) is not None]
+
+    def has(self, own: Reference) -> bool:
+        return own.name in self.aliases if own.kind == ALIAS else self.ipset(own.name) is not None
+
+
+def lines(part: str, items: Any) -> Iterator[tuple[str, str]]:
+    """A part as a diff shows it, by key."""
+    if part == SWITCHES:
+        yield from ((PREFIX + key, OPTIONS[key].show(text)) for key, text in items.items() if text)
+    elif part == ALIASES:
+        yield from (
+            (f"{PREFIX}aliases.{name}", with_comment(each["cidr"], each)) for name, each in items.items() if each
+        )
+    elif part == RULES and items:
+        yield PREFIX + RULES, "\n".join(map(show_rule, items))
+    elif part != RULES and items is not None:
+        shown = sorted(with_comment("!" * ("nomatch" in each) + member(each["cidr"]), each) for each in items)
+        yield f"{PREFIX}ipsets.{part.removeprefix(_SET)}", "\n".join(shown) or "(empty)"
+
+
+def known_lines(guest: Guest, among: Iterable[str] | None = None) -> dict[str, str]:
+    """Of the parts that have been read."""
+    names = guest.around if among is None else among
+    parts = [(name.removeprefix(PREFIX), guest.around[name]) for name in names if name.startswith(PREFIX)]
+    return {key: text for part, held in parts for key, text in lines(part, held["items"])}

@@ -1,0 +1,89 @@
+"""Plans a firewall's writes, in an order that never lets a packet fare otherwise than before or afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..._engine.draft import Draft
+from .addresses import ALIAS, Reference
+from .checks import Checks
+from .operations import SetOptions
+from .parts import SWITCHES, Parts
+from .rule_list import RuleList
+from .rules import SIDES, Rule, effect, is_live
+from .sets import Sets
+from .stand_ins import spelled_out
+from .wish import OPTIONS, Firewall
+
+_POLICIES = ("policy_in", "policy_out")
+
+
+def plan_firewall(draft: Draft) -> None:
+    wish = draft.declaration.given(Firewall)
+    if wish is None:
+        return
+    _Planner(Parts(draft), wish).plan()
+
+
+class _Planner:
+    def __init__(self, parts: Parts, wish: Firewall) -> None:
+        self._parts, self._wish = parts, wish
+        self._sets = Sets(parts, wish)
+
+    def plan(self) -> None:
+        checks = Checks(self._parts, self._sets, self._wish)
+        rules = checks.rules()
+        checks.sets()
+        if self._wish.options.get("enable", "1") != "1" and self._parts.is_enabled:
+            self._set_options(["enable"])
+        self._write_sets(rules)
+        if rules is not None:
+            self._write_rules(rules)
+        if self._sets.leaving():
+            self._set_options([key for key in OPTIONS if key != "enable"])
+            self._sets.remove()
+        self._set_options(OPTIONS)
+
+    def _write_sets(self, rules: Sequence[Rule] | None) -> None:
+        sets = self._sets
+        changing = sets.changing()
+        if not changing:
+            return
+        used = {side: self._used(side) for side in SIDES}
+        busy = [own for own in changing if any(own in each for each in used.values())]
+        sets.write([own for own in changing if own not in busy and not self._waits(own, busy)], in_use=False)
+        # One set can change under rules that stay: a packet then depends on it for one address only.
+        is_simple = len(busy) == 1 and (busy[0].kind == ALIAS or not all(busy[0] in each for each in used.values()))
+        if busy and rules is not None and not (is_simple and self._acts_as(rules)):
+            stand_ins = spelled_out(rules, sets.changing(), sets)
+            if stand_ins is not None:
+                self._write_rules(stand_ins)
+        sets.write(sets.changing(), in_use=True)
+
+    def _waits(self, own: Reference, busy: Collection[Reference]) -> bool:
+        """A set cannot take an alias that is yet to be made."""
+        needed = self._sets.behind(f"+{own.name}") if own.kind != ALIAS else set()
+        return any(alias in busy and not self._parts.has(alias) for alias in needed)
+
+    def _used(self, side: str) -> set[Reference]:
+        return {own for rule in self._parts.rules if is_live(rule) for own in self._sets.behind(rule.get(side))}
+
+    def _acts_as(self, rules: Sequence[Rule]) -> bool:
+        now, then = ([effect(rule) for rule in each if is_live(rule)] for each in (self._parts.rules, rules))
+        return now == then and not self._due(_POLICIES)
+
+    def _write_rules(self, rules: Sequence[Rule]) -> None:
+        rule_list = RuleList(self._parts, rules)
+        rule_list.add_new(may_replace=not self._due(_POLICIES))
+        if list(self._parts.rules) != list(rules):
+            self._set_options(_POLICIES)
+            rule_list.drop_old()
+
+    def _due(self, keys: Collection[str]) -> dict[str, str | None]:
+        wanted = self._wish.options
+        return {key: text for key, text in wanted.items() if key in keys and self._parts.options.get(key) != text}
+
+    def _set_options(self, keys: Collection[str]) -> None:
+        due = self._due(keys)
+        if due:
+            self._parts.draft.add(SetOptions(self._parts.held(SWITCHES), due))

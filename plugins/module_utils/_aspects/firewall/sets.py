@@ -1,0 +1,130 @@
+"""The guest's IP sets and aliases: what they will hold, and the writes that get them there."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterable, Sequence
+
+from .addresses import ALIAS, IPSET, Reference, network, reference
+from .operations import CreateSet, DeleteSet, RenameSet, WriteAlias, WriteEntry
+from .parts import ALIASES, Parts, set_part
+from .wish import Entry, Firewall, member
+
+_UNFINISHED = "unfinished-"  # before the name of a set that must not be seen half filled
+
+
+def _completed(wanted: Entry, found: Entry | None) -> Entry:
+    """A comment that is not named stays."""
+    return {key: text for key, text in {"comment": (found or {}).get("comment", ""), **wanted}.items() if text}
+
+
+class Sets:
+    def __init__(self, parts: Parts, wish: Firewall) -> None:
+        self._parts, self._wish = parts, wish
+
+    def changing(self) -> list[Reference]:
+        """Those that are to be made or changed; aliases first, as a set may hold them."""
+        aliases = [name for name, alias in self._wish.aliases.items() if alias and self._alias_due(name, alias)]
+        sets = [name for name, entries in self._wish.ipsets.items() if entries is not None and self._set_due(name)]
+        return [
+            *(Reference(ALIAS, name) for name in sorted(aliases)),
+            *(Reference(IPSET, name) for name in sorted(sets)),
+        ]
+
+    def leaving(self) -> list[Reference]:
+        sets = [Reference(IPSET, name) for name, entries in sorted(self._wish.ipsets.items()) if entries is None]
+        aliases = [Reference(ALIAS, name) for name, alias in sorted(self._wish.aliases.items()) if alias is None]
+        return [own for own in (*sets, *aliases) if self._parts.has(own)]
+
+    def final_alias(self, name: str) -> Entry | None:
+        return self._wish.aliases[name] if name in self._wish.aliases else self._parts.aliases.get(name)
+
+    def final_set(self, name: str) -> Sequence[Entry] | None:
+        return self._wish.ipsets[name] if name in self._wish.ipsets else self._parts.ipset(name)
+
+    def will_have(self, own: Reference) -> bool:
+        return (self.final_alias(own.name) if own.kind == ALIAS else self.final_set(own.name)) is not None
+
+    def final_network(self, cidr: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
+        """Of an address or an alias. None if it is an alias of the cluster's."""
+        named = reference(cidr)
+        alias = self.final_alias(named.name) if named and named.own else None
+        return network(alias["cidr"] if alias else cidr)
+
+    def behind(self, text: str | None) -> set[Reference]:
+        """The guest's sets and aliases on which a rule's source or destination depends, now or in the end."""
+        named = reference(text)
+        own = named.own if named else None
+        if own is None or own.kind == ALIAS:
+            return {own} if own else set()
+        entries = [*(self._parts.ipset(own.name) or ()), *(self.final_set(own.name) or ())]
+        return {own}.union(*(self.behind(entry["cidr"]) for entry in entries))
+
+    def write(self, which: Iterable[Reference], in_use: bool) -> None:
+        """Every set gains before any loses, so an address that changes sets is never in neither."""
+        filled = []
+        for own in which:
+            if own.kind == ALIAS:
+                alias = _completed(self._wish.aliases[own.name] or {}, self._parts.aliases.get(own.name))
+                self._parts.draft.add(WriteAlias(self._parts.held(ALIASES), own.name, alias))
+            elif self._parts.has(own):
+                self._gain(own.name, self.final_set(own.name) or ())
+                filled.append(own.name)
+            else:
+                self._create(own.name, in_use or own.name.startswith("ipfilter-net"))
+        for name in filled:
+            self._lose(name, self.final_set(name) or ())
+
+    def remove(self) -> None:
+        for own in self.leaving():
+            if own.kind == ALIAS:
+                self._parts.draft.add(WriteAlias(self._parts.held(ALIASES), own.name, None))
+            else:
+                self._parts.draft.add(DeleteSet(self._parts.held(set_part(own.name)), own.name))
+
+    def _alias_due(self, name: str, wanted: Entry) -> bool:
+        found = self._parts.aliases.get(name)
+        if found is None or _completed(wanted, found).get("comment") != found.get("comment"):
+            return True
+        return ipaddress.ip_interface(wanted["cidr"]) != ipaddress.ip_interface(found["cidr"])
+
+    def _set_due(self, name: str) -> bool:
+        wanted = self.final_set(name) or ()
+        return self._parts.ipset(name) is None or bool(self._gains(name, wanted) or self._losses(name, wanted))
+
+    def _create(self, name: str, acts_at_once: bool) -> None:
+        parts, wanted = self._parts, self.final_set(name) or ()
+        aside = (_UNFINISHED + name)[:64]
+        staged = acts_at_once and (parts.ipset(aside) is not None or bool(wanted and parts.is_enabled))
+        filled = aside if staged else name
+        if parts.ipset(filled) is None:
+            parts.draft.add(CreateSet(parts.held(set_part(filled)), filled))
+        self._gain(filled, wanted)
+        self._lose(filled, wanted)
+        if staged:
+            parts.draft.add(RenameSet(parts.held(set_part(aside)), aside, name))
+
+    def _gains(self, name: str, wanted: Sequence[Entry]) -> list[Entry]:
+        found = {member(entry["cidr"]): entry for entry in self._parts.ipset(name) or ()}
+        pairs = [(entry, found.get(entry["cidr"])) for entry in wanted]
+        written = [({**_completed(new, old), "cidr": (old or new)["cidr"]}, old) for new, old in pairs]
+        return [new for new, old in written if new != old]
+
+    def _losses(self, name: str, wanted: Sequence[Entry]) -> list[Entry]:
+        kept = {entry["cidr"] for entry in wanted}
+        return [entry for entry in self._parts.ipset(name) or () if member(entry["cidr"]) not in kept]
+
+    # The narrowest entry that holds an address decides, so a set is changed like a list of rules in that order.
+    def _gain(self, name: str, wanted: Sequence[Entry]) -> None:
+        for entry in sorted(self._gains(name, wanted), key=self._breadth):
+            self._parts.draft.add(WriteEntry(self._parts.held(set_part(name)), name, entry["cidr"], entry))
+
+    def _lose(self, name: str, wanted: Sequence[Entry]) -> None:
+        for entry in sorted(self._losses(name, wanted), key=self._breadth, reverse=True):
+            self._parts.draft.add(WriteEntry(self._parts.held(set_part(name)), name, entry["cidr"], None))
+
+    def _breadth(self, entry: Entry) -> tuple[int, str]:
+        named = reference(entry["cidr"])
+        alias = self._parts.aliases.get(named.name) if named and named.own else None
+        net = network((alias or entry)["cidr"])
+        return net.num_addresses if net else 1, entry["cidr"]

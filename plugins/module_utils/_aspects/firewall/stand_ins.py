@@ -1,0 +1,76 @@
+"""Rules that spell out a set or an alias, and do its work while it is changed.
+
+Proxmox cannot change a set and the rules in one write. An old rule with the new set, or a new rule with the old set,
+could let a packet through that neither declaration does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+from .addresses import ALIAS, LONGEST_LIST, Reference, check_addresses, reference, show_network
+from .protocols import ICMP_VERSIONS, PROTOCOLS
+from .rules import SIDES, Rule
+from .sets import Sets
+
+_COMMENT = "steady.proxmox: stands in while a set or alias changes"
+_PER_RULE = {4: LONGEST_LIST // 19, 6: LONGEST_LIST // 44}  # networks of the longest spelling
+
+
+class _Unknown(Exception):
+    """An alias of the cluster's is involved, whose address a guest's privileges do not show."""
+
+
+def spelled_out(wanted: Sequence[Rule], changing: Collection[Reference], sets: Sets) -> list[Rule] | None:
+    """A list that acts as `wanted` will, but depends on none of `changing`. None if there is no such list."""
+    try:
+        return [each for rule in wanted for each in _stand_ins(rule, changing, sets)]
+    except _Unknown:
+        return None
+
+
+def _stand_ins(rule: Rule, changing: Collection[Reference], sets: Sets) -> Iterator[Rule]:
+    sides = [side for side in SIDES if not sets.behind(rule.get(side)).isdisjoint(changing)]
+    if not sides:
+        yield rule
+        return
+    proto = rule.get("proto", "")
+    fixed = {_version(rule[side], sets) for side in SIDES if side in rule and side not in sides}
+    fixed |= {ICMP_VERSIONS.get(PROTOCOLS.get(proto, proto))}
+    for version in (version for version in (4, 6) if fixed <= {None, version}):
+        for texts in product(*(_lists(rule[side], version, sets) for side in sides)):
+            yield {**rule, **dict(zip(sides, texts)), "comment": _COMMENT}
+
+
+def _network(cidr: str, sets: Sets) -> Any:
+    net = sets.final_network(cidr)
+    if net is None:
+        raise _Unknown
+    return net
+
+
+def _version(text: str, sets: Sets) -> int | None:
+    named = reference(text)
+    if named is None:
+        return check_addresses(text)
+    return int(_network(text, sets).version) if named.kind == ALIAS else None
+
+
+def _lists(text: str, version: int, sets: Sets) -> list[str]:
+    named = reference(text)
+    entries = [{"cidr": text}] if named is None or named.kind == ALIAS else sets.final_set(named.name)
+    if entries is None:
+        raise _Unknown
+    pairs = [(_network(entry["cidr"], sets), "nomatch" in entry) for entry in entries]
+    held: list[Any] = []
+    for net, nomatch in sorted(
+        (pair for pair in pairs if pair[0].version == version), key=lambda pair: pair[0].prefixlen
+    ):
+        if nomatch:
+            held = [piece for each in held for piece in (each.address_exclude(net) if net.subnet_of(each) else [each])]
+        elif not any(net.subnet_of(each) for each in held):
+            held.append(net)
+    shown, most = [show_network(net) for net in sorted(held)], _PER_RULE[version]
+    return [",".join(shown[start : start + most]) for start in range(0, len(shown), most)]
