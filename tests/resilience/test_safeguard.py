@@ -146,6 +146,23 @@ def test_a_failure_on_the_way_back_is_told(sim, run, path, words):
     assert (bool(re.search(words, message)), list(sim.snapshots(101))) == (True, [NAME]), message
 
 
+def test_a_task_that_leaves_its_lock_is_told_with_the_power_that_it_left(sim, run):
+    add_vm(sim, running=True)
+    sim.intercept("POST", "*/config", **REFUSED)
+    sim.fail_task("qmrollback", "volume is busy")
+    message = run.error("guest", vmid=101, disks={"scsi0": {"size": 9}}, config={"cores": 2}, safeguard="rollback")
+    assert re.search("volume is busy.*power from running to stopped.*qm unlock 101", message)
+    assert (sim.guest(101).running, sim.config(101)["lock"]) == (False, "rollback")
+
+
+def test_a_write_that_never_arrived_is_not_called_a_leftover(sim, run, clock):
+    add_vm(sim)
+    sim.intercept("POST", "*/config", times=None, drop="before")
+    with clock.hurried():
+        message = run.error("guest", vmid=101, config={"cores": 2}, safeguard="rollback")
+    assert "could not put back: vmgenid, which Proxmox renews. The snapshot is deleted." in message
+
+
 def test_finished_work_is_not_undone_because_the_snapshot_will_not_go(sim, run):
     add_vm(sim)
     sim.intercept("DELETE", f"*/{NAME}", **REFUSED)

@@ -66,8 +66,8 @@ class _WayBack:
             lead = "The safeguard rolled the guest back, which lost what it wrote since the snapshot."
             left = list(self._differences())
         else:
-            left = [str(change) for change in self._made]
-            return f"The safeguard could not go back: {trouble}{_not_put_back(left)} {_kept(self._failed)}"
+            left = [*(str(change) for change in self._made if change.key != "power"), *self._power_difference()]
+            return f"The safeguard could not go back: {trouble}{_not_put_back(left)} {_kept(aftermath.last_seen)}"
         end = f"Then: {trouble} The snapshot {SAFEGUARD} is kept." if trouble else "The snapshot is deleted."
         return f"{lead}{_not_put_back(left)} {end}"
 
@@ -120,13 +120,23 @@ class _WayBack:
                 yield f"the volume {drive.volume}, which is kept as {drive.slot}"
         if now.config.get("vmgenid") != before.config.get("vmgenid"):
             yield "vmgenid, which Proxmox renews"
-        if self._mark.power != STOPPED and not self._aftermath.past.has(Start()):
-            yield f"power from {self._mark.power} to {STOPPED}"
+        yield from self._power_difference()
+
+    def _power_difference(self) -> list[str]:
+        try:
+            found = self._aftermath.cluster.power(self._aftermath.guest()).state
+        except Failure:
+            found = "unknown"
+        return [] if found == self._mark.power else [f"power from {self._mark.power} to {found}"]
 
 
 def _kept(guest: Guest) -> str:
+    unlock = f"if no task is at work on the guest, first run {guest.type.command} unlock {guest.vmid}"
+    if guest.lock == "snapshot-delete":
+        return f"The snapshot {SAFEGUARD} is half deleted, and of no use. The next run removes it; {unlock}."
+    locked = f"The guest is locked ({guest.lock}); {unlock}. " if guest.lock else ""
     return (
-        f"The snapshot {SAFEGUARD} is kept, and the next run that succeeds removes it. To go back to it, use the "
+        f"{locked}The snapshot {SAFEGUARD} is kept, and the next run that succeeds removes it. To go back to it, use the "
         f"module steady.proxmox.guest_rollback, or run on {guest.node}: "
         f"{guest.type.command} rollback {guest.vmid} {SAFEGUARD}"
     )

@@ -14,6 +14,7 @@ from ..._engine.tracking import Tracker
 from ..._model.changes import Change
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
+from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
@@ -105,7 +106,8 @@ def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
     """The changes that going back leaves as they are, such as a pool's or a firewall's."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
     inside |= {"power", "rollback", TAKEN.key, REMOVED.key, GOES_BACK.key}
-    return [change for change in changes if change.root not in inside]
+    keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
+    return [each for each in changes if each.root not in inside and not any(row(table, each.root) for table in keys)]
 
 
 def _is_wanted(draft: Draft) -> bool:
