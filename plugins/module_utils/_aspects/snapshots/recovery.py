@@ -136,8 +136,8 @@ def _kept(guest: Guest) -> str:
         return f"The snapshot {SAFEGUARD} is half deleted, and of no use. The next run removes it; {unlock}."
     locked = f"The guest is locked ({guest.lock}); {unlock}. " if guest.lock else ""
     return (
-        f"{locked}The snapshot {SAFEGUARD} is kept, and the next run that succeeds removes it. To go back to it, use the "
-        f"module steady.proxmox.guest_rollback, or run on {guest.node}: "
+        f"{locked}The snapshot {SAFEGUARD} is kept, and the next run that succeeds removes it. To go back to it, "
+        f"use the module steady.proxmox.guest_rollback, or run on {guest.node}: "
         f"{guest.type.command} rollback {guest.vmid} {SAFEGUARD}"
     )
 
