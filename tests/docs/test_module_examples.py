@@ -157,9 +157,6 @@ def test_guest_firewall(example, server):
     assert [rule.get("source") or rule["dport"] for rule in firewall["rules"]] == ["+admins", "80,443"]
     assert firewall["options"] == {"enable": 1, "policy_in": "DROP"}
     assert firewall["ipsets"] == {"admins": ["192.0.2.0/28"]}
-        {"enable": 1, "policy_in": "DROP"},
-        {"admins": ["192.0.2.0/28"]},
-    )
 
 
 def test_guest_state(example, server):
