@@ -26,7 +26,8 @@ options:
     description: Where Proxmox downloads O(ostemplate) from if the storage lacks it. Needs O(checksum).
     type: str
   checksum:
-    description: The checksum of O(url), as C(sha256:HEX). MD5, SHA-1, SHA-224, SHA-384 and SHA-512 work too.
+    description: The checksum of O(url), as C(sha256:HEX). MD5, SHA-1, SHA-224, SHA-384 and SHA-512 work too,
+      and V(none) does without.
     type: str
   storage:
     description: The storage for the root volume. Needed for a new container.

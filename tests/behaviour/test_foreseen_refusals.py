@@ -134,3 +134,16 @@ def test_another_guests_disk_is_imported_only_on_its_node(run, sim):
             run, "vm_disks", vmid=101, disks={"scsi1": {"storage": "local", "import_from": source}}
         )
         server_refuses(sim, "config", scsi1=f"local:0,import-from={source}")
+
+
+@pytest.mark.parametrize("disk", ["local:1,format=qcow2", "tank:1"])
+def test_a_template_stays_while_it_has_linked_clones(run, sim, disk):
+    add_vm(sim, template=True, scsi0=disk)
+    sim.call("root", "POST", f"{sim.path(101)}/clone", newid=102, name="child")
+    destroy = {"vmid": 101, "state": "absent", "allow_template": True}
+    assert "linked clone vm child (102)" in refusal(run, "guest", **destroy)
+    with pytest.raises(ApiError):
+        sim.call("root", "DELETE", sim.path(101))
+    run("guest", vmid=102, state="absent")
+    run("guest", **destroy)
+    assert not sim.guests()

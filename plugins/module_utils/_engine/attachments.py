@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Callable
 
 from .._api.client import Offline
 from .._api.errors import Forbidden, Missing, NodeDown, Unsure
@@ -43,15 +43,23 @@ class Attachments:
 
     def users(self, volume: str, guest: Guest) -> list[tuple[Guest, str]]:
         """Each other guest that has it, with the slot. On another node, a local volume's name means another volume."""
+        return self._holders(volume, guest, lambda held: _is(held, volume))
+
+    def linked_clones(self, base: str, template: Guest) -> list[Guest]:
+        """Those whose volumes show it in their names, which are the ones that Proxmox knows of."""
+        holders = self._holders(base, template, lambda held: held.startswith(f"{base}/"))
+        return list({clone.vmid: clone for clone, _ in holders}.values())
+
+    def _holders(self, volume: str, guest: Guest, means: Callable[[str], bool]) -> list[tuple[Guest, str]]:
         cluster = self._cluster
         nodes = {row.node for row in cluster.listings.resources(self._since) if row.vmid != guest.vmid}
         if nodes - {guest.node}:
             storage = cluster.storages(guest.node).get(volume.partition(":")[0])
             nodes &= {guest.node} if storage and not storage.shared else nodes
-        seen = {vmid for node in sorted(nodes) for vmid, held in self._look(node, guest) or () if _is(held, volume)}
+        seen = {vmid for node in sorted(nodes) for vmid, held in self._look(node, guest) or () if means(held)}
         # The look may be some seconds old, and nothing is refused for what has been mended since.
         found = filter(None, (cluster.guests.by_vmid(vmid) for vmid in sorted(seen - {guest.vmid})))
-        return [(user, drive.slot) for user in found for drive in _attached(user) if _is(drive.volume, volume)]
+        return [(user, drive.slot) for user in found for drive in _attached(user) if means(drive.volume)]
 
     def _look(self, node: str, asker: Guest) -> Any:
         if node not in self._looks:

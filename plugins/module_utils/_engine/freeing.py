@@ -60,6 +60,12 @@ def refuse_if_attached(attachments: Attachments, guest: Guest, volume: str, work
             f"{volume} is also attached to {listed(f'{user} as {slot}' for user, slot in users)}, and {work} it "
             "would take it away there. Detach it there first."
         )
+    clones = attachments.linked_clones(volume, guest) if guest.template else []
+    if clones:
+        raise Refusal(
+            f"{volume} is the base of the linked clone {listed(map(str, clones))}, so Proxmox refuses {work} it. "
+            "Destroy its linked clones first, or move their disks."
+        )
     if attachments.unread_nodes:
         yield (
             f"{guest}: cannot tell whether a guest on {listed(attachments.unread_nodes)} has one of its volumes "
