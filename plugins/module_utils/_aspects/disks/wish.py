@@ -159,9 +159,10 @@ def _words(entry: object) -> dict[str, object]:
     if isinstance(entry, Mapping):
         words = {str(word).strip(): value for word, value in entry.items()}
         removes = str(words.get("state")).strip().lower() in (ABSENT, DETACHED)
-        if removes and "volume" in words and is_blank(words["volume"]):
+        guards = [word for word in ("volume", "borrow") if word in words]
+        if removes and is_blank([words[word] for word in guards]):
             raise Refusal(
-                "volume is blank, so it would not guard the disk. Write volume: STORAGE:NAME, "
+                f"{guards[0]} is blank, so it would not guard the disk. Write {guards[0]}: STORAGE:NAME, "
                 "or leave it out to remove whatever is in the slot."
             )
         return {word: value for word, value in words.items() if not is_blank(value)}
