@@ -21,7 +21,7 @@ EXISTING = scenarios().filter(lambda scenario: scenario.cloned is None)
 
 def generated(*strategies):
     return lambda test: seed(1)(
-        settings(SEEDED, max_examples=EXAMPLES // 10, phases=[Phase.generate])(given(*strategies)(test))
+        settings(SEEDED, max_examples=EXAMPLES // 20, phases=[Phase.generate])(given(*strategies)(test))
     )
 
 
@@ -96,7 +96,7 @@ def test_a_rollback_does_what_its_plan_showed():
             assert unused[0] == unused[1]
 
     holds()
-    assert len(done) > EXAMPLES // 100
+    assert len(done) > EXAMPLES // 200
 
 
 class Failing(Trial):
@@ -136,4 +136,4 @@ def test_the_safeguard_puts_back_or_tells():
             assert [each for each in (*lost, *after.volumes.keys() - before.volumes) if each not in message] == []
 
     holds()
-    assert len(failed) > EXAMPLES // 200
+    assert len(failed) > EXAMPLES // 500

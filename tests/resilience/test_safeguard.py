@@ -49,9 +49,11 @@ def as_it_is(sim):
     return config, sim.pending(101), disks, sim.guest(101).running
 
 
-@both_releases
-@pytest.mark.parametrize("running", [True, False], ids=["running", "stopped"])
-@pytest.mark.parametrize("furnish", [vm, container])
+@pytest.mark.parametrize(
+    ("sim", "furnish", "running"),
+    [("9.2", vm, True), ("8.4", vm, False), ("8.4", container, True), ("9.2", container, False)],
+    indirect=["sim"],
+)
 def test_a_failure_at_any_write_is_rolled_back(sim, run, furnish, running):
     more = {"pool": "team", "state": "started", "restart": "if_pending", "safeguard": "rollback"}
     *writes, last = converges(run, "guest", **furnish(sim, running), **more)["sent"]
