@@ -156,3 +156,10 @@ def test_a_former_cloud_init_drive_that_blocks_the_way_back_is_named(run, sim):
     assert "Destroy it with unused0" in refusal(run, "vm_disks", vmid=101, disks=back)
     converges(run, "vm_disks", vmid=101, disks={"unused0": {"state": "absent", "volume": "local-lvm:vm-101-cloudinit"}})
     converges(run, "vm_disks", vmid=101, disks=back)
+
+
+def test_a_copy_that_a_migration_leaves_on_the_old_node_is_named(run, sim):
+    add_vm(sim, scsi1="local-lvm:1")
+    sim.fail_free(DISK, "in use")
+    message = run.error("guest", vmid=101, node="pve2", migrate=True)
+    assert (f"did not free {DISK}. No config on pve1" in message, sim.guest(101).node) == (True, "pve2")

@@ -263,3 +263,12 @@ def test_a_new_container_without_a_limit(run, sim):
     assert "needs ZFS or a directory" in refusal(run, "guest", create={**create, "storage": "local-lvm"}, **new)
     converges(run, "guest", create={**create, "storage": "tank"}, **new)
     assert sim.volume(201, "rootfs").size == 0
+
+
+def test_a_running_container_cannot_be_rid_of_a_borrowed_volume_by_name(run, sim):
+    volume = stray(sim)
+    add_ct(sim, mp0=f"{volume},mp=/data", running=True)
+    disks = {"mp0": {"borrow": volume, "state": "absent"}}
+    assert "Stop it first" in refusal(run, "ct_disks", vmid=201, disks=disks)
+    converges(run, "guest", type="ct", vmid=201, disks=disks, state="stopped")
+    assert volume not in str(sim.config(201))

@@ -90,13 +90,26 @@ def left_behind(cluster: Cluster, step: Step, found: Guest | None, warnings: Seq
     # One that the guest still has is for the next plan to notice, but for the source of a container's move.
     stuck = [h.subject for h in meant if h.damage is Damage.MOVE_VOLUME and h.subject in named.keys() - kept]
     unnamed = list(dict.fromkeys(harm.subject for harm in meant if harm.subject not in named))
-    storages = sorted({volume.partition(":")[0] for volume in unnamed})
-    there = {volume for name in storages for volume in listing(cluster, before.node, name, before.vmid) or ()}
-    left = [volume for volume in unnamed if without_base(volume) in there]
+    left = _still_listed(cluster, before, unnamed)
     if left and not found and not cluster.listings.is_free(before.vmid or 0):  # the id's next guest has made them
         left = []
     reported = [volume for volume in unnamed if any(f"remove disk '{volume}'" in text for text in warnings)]
+    left += _left_on_former_node(cluster, step, found)
     return list(dict.fromkeys([*(volume for volume in stuck if named[volume].unused), *left, *reported]))
+
+
+def _left_on_former_node(cluster: Cluster, step: Step, found: Guest | None) -> list[str]:
+    """The task of a migration fails over these, but that of a request to HA does not. Replicas are meant to stay."""
+    before = step.before
+    drives = travelling(cluster, before, step.effect) if found and found.node != before.node else []
+    left = _still_listed(cluster, before, [drive.volume for drive in drives])
+    return [] if left and found and cluster.replicated(found) else left
+
+
+def _still_listed(cluster: Cluster, guest: Guest, volumes: Sequence[str]) -> list[str]:
+    storages = sorted({volume.partition(":")[0] for volume in volumes})
+    there = {volume for name in storages for volume in listing(cluster, guest.node, name, guest.vmid) or ()}
+    return [volume for volume in volumes if without_base(volume) in there]
 
 
 def as_it_came(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
@@ -109,10 +122,11 @@ def as_it_came(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
 
 
 def not_freed(step: Step, found: Guest | None, volume: str) -> str:
-    slot = next((drive.slot for drive in found.drives() if drive.volume == volume), None) if found else None
+    drives = found.drives() if found and found.node == step.before.node else []
+    slot = next((drive.slot for drive in drives if drive.volume == volume), None)
     fate = (
         f"It is still there as {slot}. To destroy it, declare {slot}: {{state: absent, volume: {volume}}}."
         if slot
-        else f"No config names it now. Look at the storage, and free it on {step.before.node} with: pvesm free {volume}"
+        else f"No config on {step.before.node} names it now. Free it there with: pvesm free {volume}"
     )
     return f"Proxmox reported success for the request to {step.operation.says}, but did not free {volume}. {fate}"

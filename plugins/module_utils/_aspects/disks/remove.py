@@ -56,6 +56,8 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             refuse_borrowing_own(draft, entry.borrow, draft.owned(drive).owner)
         empty_slot(draft, drive, destroy and not entry.borrow)
         if destroy and guest.type is CT and drive.kind == DISK and not draft.owns(drive):
+            if entry.volume and draft.running:  # the unused entry that it names would appear only with the restart
+                raise Refusal(f"cannot be removed while the container is running. {STOP_FIRST} Or use state: detached.")
             _destroy_unused(draft, drive.volume, completes=())
     elif destroy and entry.volume:
         _remove_by_name(draft, entry, entry.volume)
