@@ -36,6 +36,7 @@ def furnish(sim: Simulator) -> None:
     """All that the example inventory expects of a cluster, and the token `manage`, which may apply it."""
     add_templates(sim)
     sim.add_backup_job("nightly", 9000, 9100)
+    sim.set_firewall(None, enable=1)
     guests = ["PVEVMAdmin", "PVEDatastoreUser", "PVESDNUser", "PVEPoolAdmin"]
     backup_jobs = ["Sys.Audit", "Sys.Modify", "Datastore.Allocate"]
     sim.add_token("manage", {"/": [*guests, *backup_jobs]})
