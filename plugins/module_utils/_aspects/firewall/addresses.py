@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..._model.errors import Refusal
@@ -33,6 +34,7 @@ def reference(text: str | None) -> Reference | None:
     return Reference(IPSET if found[1] else ALIAS, found[3], found[2] or "") if found else None
 
 
+@lru_cache(maxsize=8192)
 def network(text: str) -> Any:
     """None for anything else, such as a name or a range."""
     try:

@@ -36,29 +36,30 @@ class _Planner:
         checks.sets()
         if self._wish.options.get("enable", "1") != "1" and self._parts.is_enabled:
             self._set_options(["enable"])
-        self._write_sets(rules)
-        if rules is not None:
-            self._write_rules(rules)
+        while self._advance(rules):
+            pass
         if self._sets.leaving():
             self._set_options([key for key in OPTIONS if key != "enable"])
             self._sets.remove()
         self._set_options(OPTIONS)
 
-    def _write_sets(self, rules: Sequence[Rule] | None) -> None:
+    def _advance(self, rules: Sequence[Rule] | None) -> bool:
+        """Plans the next piece of work on the sets, aliases and rules. False if there is none."""
         sets = self._sets
         changing = sets.changing()
         if not changing:
-            return
+            return rules is not None and self._write_towards(rules)
         used = {side: self._used(side) for side in SIDES}
         busy = [own for own in changing if any(own in each for each in used.values())]
-        sets.write([own for own in changing if own not in busy and not self._waits(own, busy)], in_use=False)
+        idle = [own for own in changing if own not in busy and not self._waits(own, busy)]
         # One set can change under rules that stay: a packet then depends on it for one address only.
         is_simple = len(busy) == 1 and (busy[0].kind == ALIAS or not all(busy[0] in each for each in used.values()))
-        if busy and rules is not None and not (is_simple and self._acts_as(rules)):
-            stand_ins = spelled_out(rules, sets.changing(), sets)
-            if stand_ins is not None:
-                self._write_rules(stand_ins)
-        sets.write(sets.changing(), in_use=True)
+        if not idle and rules is not None and not (is_simple and self._acts_as(rules)):
+            stand_ins = spelled_out(rules, changing, sets)
+            if stand_ins is not None and self._write_towards(stand_ins):
+                return True
+        sets.write(idle or changing, in_use=not idle)
+        return True
 
     def _waits(self, own: Reference, busy: Collection[Reference]) -> bool:
         """A set cannot take an alias that is yet to be made."""
@@ -72,12 +73,15 @@ class _Planner:
         now, then = ([effect(rule) for rule in each if is_live(rule)] for each in (self._parts.rules, rules))
         return now == then and not self._due(_POLICIES)
 
-    def _write_rules(self, rules: Sequence[Rule]) -> None:
+    def _write_towards(self, rules: Sequence[Rule]) -> bool:
         rule_list = RuleList(self._parts, rules)
-        rule_list.add_new(may_replace=not self._due(_POLICIES))
-        if list(self._parts.rules) != list(rules):
+        addition = rule_list.addition(may_replace=not self._due(_POLICIES))
+        write = addition or rule_list.removal()
+        if write and not addition:
             self._set_options(_POLICIES)
-            rule_list.drop_old()
+        if write:
+            self._parts.draft.add(write)
+        return write is not None
 
     def _due(self, keys: Collection[str]) -> dict[str, str | None]:
         wanted = self._wish.options

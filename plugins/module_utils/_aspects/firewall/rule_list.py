@@ -8,32 +8,39 @@ A rule that changes its place is a new and an old one. A disabled rule can be ad
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from .operations import AddRule, DeleteRule, EditRule, MoveRule, RuleWrite
 from .parts import RULES, Parts
 from .rules import Rule, effect, is_live, meaning
 
+_Traits = tuple[tuple[Hashable, bool, Hashable], ...]
 
-def roles_of(found: Sequence[Rule], wanted: Sequence[Rule]) -> list[int | None]:
-    """For each rule found, the wanted one that it can stay as. The heaviest common subsequence, so writes are few."""
-    olds, news = ([(effect(rule), is_live(rule), meaning(rule)) for rule in rules] for rules in (found, wanted))
+
+def _traits(rules: Sequence[Rule]) -> _Traits:
+    return tuple((effect(rule), is_live(rule), meaning(rule)) for rule in rules)
+
+
+@lru_cache(maxsize=1024)  # a run plans again after each write, and so meets the same lists again
+def _roles(olds: _Traits, news: _Traits) -> Sequence[int | None]:
+    """For each old rule, the new one that it stays as: the heaviest common subsequence, which no write lessens."""
     if olds == news:
-        return list(range(len(found)))
+        return range(len(olds))
 
     def weight(row: int, column: int) -> int:
         old, new = olds[row], news[column]
         return 0 if old[0] != new[0] else 2 + 2 * (old[1] and new[1]) + (old[2] == new[2])
 
-    best = [[0] * (len(wanted) + 1) for _ in range(len(found) + 1)]
-    for row in reversed(range(len(found))):
-        for column in reversed(range(len(wanted))):
+    best = [[0] * (len(news) + 1) for _ in range(len(olds) + 1)]
+    for row in reversed(range(len(olds))):
+        for column in reversed(range(len(news))):
             paired = weight(row, column) + best[row + 1][column + 1]
             best[row][column] = max(paired, best[row + 1][column], best[row][column + 1])
-    roles: list[int | None] = [None] * len(found)
+    roles: list[int | None] = [None] * len(olds)
     row = column = 0
-    while row < len(found) and column < len(wanted):
+    while row < len(olds) and column < len(news):
         if weight(row, column) and best[row][column] == weight(row, column) + best[row + 1][column + 1]:
             roles[row], row, column = column, row + 1, column + 1
         elif best[row][column] == best[row + 1][column]:
@@ -44,87 +51,59 @@ def roles_of(found: Sequence[Rule], wanted: Sequence[Rule]) -> list[int | None]:
 
 
 class RuleList:
+    """Gives only the next write, from the list alone, so a run that is cut goes on just as its plan did."""
+
     def __init__(self, parts: Parts, wanted: Sequence[Rule]) -> None:
-        self._parts, self._wanted = parts, wanted
-        self._roles = roles_of(parts.rules, wanted)
+        self._held, self._found, self._wanted = parts.held(RULES), parts.rules, wanted
+        self._roles = _roles(_traits(self._found), _traits(wanted))
+        self._places = {role: position for position, role in enumerate(self._roles) if role is not None}
+        self._extra = [position for position, role in enumerate(self._roles) if role is None]
 
-    def add_new(self, may_replace: bool) -> None:
+    def addition(self, may_replace: bool) -> RuleWrite | None:
         """`may_replace` lets one write add the last new rule and drop the last old one, if the policies are right."""
-        self._add_leading()
         lacking = [index for index in range(len(self._wanted)) if self._lacks(index)]
-        for index in lacking:
-            if index not in self._roles and not (may_replace and index == lacking[-1] and self._replace(index)):
-                self._place(index)
-            self._complete(index)
+        if not lacking:
+            return None
+        index, rule, gap = lacking[0], self._wanted[lacking[0]], self._gap(lacking[0])
+        if index in self._places:
+            return self._write(EditRule, rule, self._places[index])
+        for position in self._extra:
+            if not is_live(self._found[position]) and effect(self._found[position]) == effect(rule):
+                return self._write(MoveRule, self._found[position], position, gap.start)
+        last = self._last_unsettled()
+        if may_replace and len(lacking) == 1 and last in gap:
+            return self._write(EditRule, rule, last)
+        # A rule that contradicts none above it may act from the top, which saves moving and enabling it.
+        leading = self._wanted[: min(self._places, default=len(self._wanted))]
+        if leading and all(_agree(leading[-1], above) for above in leading):
+            return self._write(AddRule, leading[-1])
+        return self._write(AddRule, {**rule, "enable": "0"} if index else rule)
 
-    def drop_old(self) -> None:
-        for position, role in reversed(list(enumerate(self._roles))):
-            if role is None:
-                self._write(DeleteRule, self._parts.rules[position], position)
-                del self._roles[position]
-            else:
-                self._complete(role)
+    def removal(self) -> RuleWrite | None:
+        """Once there is no addition. It also sets the comments of the rules that stay."""
+        position = self._last_unsettled()
+        if position is None:
+            return None
+        role = self._roles[position]
+        if role is None:
+            return self._write(DeleteRule, self._found[position], position)
+        return self._write(EditRule, self._wanted[role], position)
 
     def _lacks(self, index: int) -> bool:
-        if index not in self._roles:
-            return True
-        return is_live(self._wanted[index]) and not is_live(self._parts.rules[self._roles.index(index)])
-
-    def _add_leading(self) -> None:
-        """Rules at the top that cannot contradict those above them take one write each, from the bottom up."""
-        if any(role is None and not is_live(rule) for role, rule in zip(self._roles, self._parts.rules)):
-            return  # a rule may be on its way to its place
-        count = min((role for role in self._roles if role is not None), default=len(self._wanted))
-        leading = self._wanted[:count]
-        replaces = count == 1 and self._roles[:1] == [None]
-        if not replaces and all(_agree(rule, above) for index, rule in enumerate(leading) for above in leading[:index]):
-            for index in reversed(range(count)):
-                self._write(AddRule, leading[index])
-                self._roles.insert(0, index)
+        position = self._places.get(index)
+        return position is None or (is_live(self._wanted[index]) and not is_live(self._found[position]))
 
     def _gap(self, index: int) -> range:
         """The positions between the wanted rules above and below this one."""
-        start = self._roles.index(index - 1) + 1 if index else 0
-        later = (position for position in range(start, len(self._roles)) if self._roles[position] is not None)
-        return range(start, next(later, len(self._roles)))
+        start = self._places[index - 1] + 1 if index else 0
+        return range(start, min((at for at in self._places.values() if at >= start), default=len(self._found)))
 
-    def _replace(self, index: int) -> bool:
-        pairs = enumerate(zip(self._roles, self._parts.rules))
-        old = [at for at, (role, rule) in pairs if role is None or (is_live(rule) and not is_live(self._wanted[role]))]
-        if not old or old[-1] not in self._gap(index) or self._spare(index) is not None:
-            return False
-        self._roles[old[-1]] = index
-        return True
+    def _last_unsettled(self) -> int | None:
+        edited = [at for role, at in self._places.items() if meaning(self._found[at]) != meaning(self._wanted[role])]
+        return max([*self._extra, *edited], default=None)
 
-    def _spare(self, index: int) -> int | None:
-        wanted = effect(self._wanted[index])
-        pairs = enumerate(zip(self._roles, self._parts.rules))
-        return next(
-            (at for at, (role, rule) in pairs if role is None and not is_live(rule) and effect(rule) == wanted), None
-        )
-
-    def _place(self, index: int) -> None:
-        position = self._spare(index)
-        if position is None:
-            self._write(AddRule, {**self._wanted[index], "enable": "0"} if index else self._wanted[index])
-            self._roles.insert(0, None)
-            position = 0
-        before = self._gap(index).start
-        if position not in self._gap(index):
-            self._write(MoveRule, self._parts.rules[position], position, before)
-            del self._roles[position]
-            position = before - (before > position)
-            self._roles.insert(position, None)
-        self._roles[position] = index
-
-    def _complete(self, index: int) -> None:
-        position = self._roles.index(index)
-        if meaning(self._parts.rules[position]) != meaning(self._wanted[index]):
-            self._write(EditRule, self._wanted[index], position)
-
-    def _write(self, kind: type[RuleWrite], rule: Rule, *where: Any) -> None:
-        twins = [effect(each) for each in self._parts.rules].count(effect(rule))
-        self._parts.draft.add(kind(self._parts.held(RULES), rule, twins, *where))
+    def _write(self, kind: type[RuleWrite], rule: Rule, *where: Any) -> RuleWrite:
+        return kind(self._held, rule, list(map(effect, self._found)).count(effect(rule)), *where)
 
 
 def _agree(one: Rule, other: Rule) -> bool:
