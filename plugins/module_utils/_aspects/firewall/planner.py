@@ -77,9 +77,9 @@ class _Planner:
         rule_list = RuleList(self._parts, rules)
         addition = rule_list.addition(may_replace=not self._due(_POLICIES))
         write = addition or rule_list.removal()
-        if write and not addition:
+        if write and not addition and self._due(_POLICIES):
             self._set_options(_POLICIES)
-        if write:
+        elif write:
             self._parts.draft.add(write)
         return write is not None
 
