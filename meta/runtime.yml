@@ -7,6 +7,7 @@ action_groups:
     - ct_clone
     - vm_create
     - ct_create
+    - guest_restore
     - vm_config
     - ct_config
     - vm_disks
@@ -33,6 +34,8 @@ plugin_routing:
       action_plugin: steady.proxmox.vm_create
     ct_create:
       action_plugin: steady.proxmox.ct_create
+    guest_restore:
+      action_plugin: steady.proxmox.guest_restore
     vm_config:
       action_plugin: steady.proxmox.vm_config
     ct_config:

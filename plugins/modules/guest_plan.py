@@ -25,6 +25,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.state
   - steady.proxmox.guest.whole
   - steady.proxmox.firewall
+  - steady.proxmox.restore
   - steady.proxmox.snapshots
   - steady.proxmox.snapshots.safeguard
 seealso:

@@ -150,6 +150,14 @@ def test_guest_rollback(example, server):
     assert (server.volume(120, "scsi0").content, server.guest(120).running) == (content, True)
 
 
+def test_guest_restore(example, server):
+    add_vm(server, 130, "db1", cores=3)
+    server.add_backup(130)
+    server.call("root", "DELETE", server.path(130))
+    example()
+    assert has(server, 130, name="db1", cores=3, scsi0="shared:130/vm-130-disk-0.raw,size=8G")
+
+
 def test_guest_firewall(example, server):
     add_vm(server, 120, "web1")
     example()

@@ -45,7 +45,7 @@ def without_blanks(arguments: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
             given[name] = value.strip().lower()
         elif isinstance(value, Mapping) and "options" in spec.get(name, {}):
             given[name] = without_blanks(value, spec[name]["options"])
-            if not given[name] and name == "clone":
+            if not given[name] and name in ("clone", "restore"):
                 del given[name]
     return given
 

@@ -9,7 +9,7 @@ from .._aspects.order import STAGES
 from .._aspects.power.wish import State
 from .._engine.aspect import Module
 from .._engine.declaration import aspects_of
-from .._engine.options import MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, Options, Spec
+from .._engine.options import MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, Options, Spec
 from .._model.guest_types import TYPES, GuestType
 
 CONNECTION: Spec = {
@@ -27,13 +27,16 @@ CONNECTION: Spec = {
 }
 _WHICH: Spec = {"vmid": NUMBER, "name": TEXT, "node": TEXT, "guest": MAPPING}
 _GUEST: Spec = {**CONNECTION, **_WHICH, "allow_template": OFF}
-_TYPE = {"type": "str", "choices": ["vm", "ct"]}
 _WHOLE: Spec = {
     **_GUEST,
-    "type": {**_TYPE, "default": "vm"},
+    "type": TYPE,
     **{name: option for aspect in aspects_of(STAGES) for name, option in aspect.options.items()},
 }
-_FILTERS: Spec = {"type": _TYPE, "pool": TEXT, "tags": {"type": "list", "elements": "str"}}
+_FILTERS: Spec = {
+    "type": {"type": "str", "choices": TYPE["choices"]},
+    "pool": TEXT,
+    "tags": {"type": "list", "elements": "str"},
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Job:
     writes: bool = True
 
     def guest_type(self, options: Options) -> GuestType | None:
-        return self.module.type if self.module else TYPES[options["type"]]
+        return TYPES[options["type"]] if "type" in self.spec else self.module.type if self.module else None
 
     def whole_name(self, option: str) -> str:
         """What a whole declaration, and so the role, calls one of its options."""

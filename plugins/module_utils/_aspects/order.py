@@ -7,7 +7,7 @@ from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
-from .origin.aspect import CLONE, CREATE
+from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .power.aspect import DESTROY, STATE, STOP, WAKE
 from .replication.aspect import REPLICATION
@@ -23,6 +23,7 @@ from .snapshots.aspect import (
 STAGES = (
     CLONE,
     CREATE,
+    RESTORE_BACKUP,
     WAKE,
     SAFEGUARD,
     KEEP,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from .._model.changes import Change
 from .._model.guest_types import GuestType
 from .._model.values import ABSENT
 from .aspect import Aspect, Stage
@@ -35,6 +36,11 @@ class Declaration:
     @property
     def aspects(self) -> list[Aspect]:
         return aspects_of(self.stages)
+
+    def requested(self) -> list[Change]:
+        """The wishes as lines of a diff, for when there is no guest to compare them with."""
+        wanted = [pair for aspect in self.aspects for pair in aspect.requested(self).items()]
+        return [Change(key, None, text) for key, text in sorted(wanted, key=lambda pair: pair[0] == "state") if text]
 
     def given(self, kind: builtins.type[W]) -> W | None:
         return self.wishes.get(kind)

@@ -6,7 +6,6 @@ from typing import Callable
 
 from .._api.errors import ApiError, Busy, Missing, Taken, Unfinished, Unsure
 from .._api.guests import Invisible, same_name
-from .._api.tasks import carry_out
 from .._api.vmids import Vmids
 from .._api.waiting import RETRY
 from .._model.errors import Failure
@@ -25,7 +24,7 @@ def make_guest(
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:
         try:
-            warnings += carry_out(client, request.with_params(**{operation.id_parameter: vmid}), operation.says)
+            warnings += operation.send(cluster, new, request.with_params(**{operation.id_parameter: vmid}))
         except (Busy, Taken, Unsure) as caught:
             error: ApiError = caught
         except Missing as caught:

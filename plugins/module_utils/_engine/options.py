@@ -16,6 +16,7 @@ NUMBER = {"type": "int"}
 SWITCH = {"type": "bool"}
 OFF = {"type": "bool", "default": False}
 MAPPING = {"type": "dict"}
+TYPE = {"type": "str", "choices": ["vm", "ct"], "default": "vm"}
 FREE = {"type": "raw"}
 SECRET = {"type": "str", "no_log": True}
 

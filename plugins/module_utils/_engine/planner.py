@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._model.errors import about
 from .._model.guest import Guest
 from .._model.guest_types import GuestType
@@ -12,6 +14,10 @@ from .cluster import Cluster
 from .declaration import Declaration
 from .draft import Draft, Past
 from .plan import Intent, Plan
+
+
+class DeadEnd(Exception):
+    """A stage has planned a guest of which this login can know nothing more, so the later stages have no turn."""
 
 
 def guest_to_make(guest_type: GuestType, vmid: int | None, name: str | None) -> Guest:
@@ -26,7 +32,14 @@ def plan_guest(
 ) -> Plan:
     """`intent` is what an earlier task in the same chain declared."""
     draft = Draft(guest, declaration, cluster, intent, past)
-    draft.take_turns([stage for stage in declaration.stages if _has_turn(stage, declaration)])
+    try:
+        draft.take_turns([stage for stage in declaration.stages if _has_turn(stage, declaration)])
+    except DeadEnd:
+        plan = draft.plan()
+        shown = {change.key for change in plan.changes}
+        return replace(
+            plan, changes=(*plan.changes, *(each for each in declaration.requested() if each.key not in shown))
+        )
     return draft.plan()
 
 

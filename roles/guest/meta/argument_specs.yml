@@ -37,6 +37,10 @@ argument_specs:
       guest_create:
         type: raw
         description: How a missing guest is created; an empty mapping for a VM, and the options of M(steady.proxmox.ct_create) for a container.
+      guest_restore:
+        type: raw
+        version_added: 1.0.0
+        description: How a missing guest is restored; a mapping of C(backup), a volume or V(latest), and optionally C(storage) and C(unique).
       guest_config:
         type: raw
         description: A mapping of settings by Proxmox's own keys. A key that is not named is left alone.

@@ -11,6 +11,12 @@
   register: guest_step_create
   when: guest_result.work.steps.create
 
+- name: Restore the container from its backup
+  steady.proxmox.guest_restore:
+  vars: {guest_step: restore}
+  register: guest_step_restore
+  when: guest_result.work.steps.restore
+
 - name: Take the safeguard's snapshot
   steady.proxmox.guest_snapshots:
   vars: {guest_step: safeguard}

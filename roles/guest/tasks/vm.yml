@@ -11,6 +11,12 @@
   register: guest_step_create
   when: guest_result.work.steps.create
 
+- name: Restore the VM from its backup
+  steady.proxmox.guest_restore:
+  vars: {guest_step: restore}
+  register: guest_step_restore
+  when: guest_result.work.steps.restore
+
 - name: Wake the VM from hibernation
   steady.proxmox.guest_state:
   vars: {guest_step: wake}

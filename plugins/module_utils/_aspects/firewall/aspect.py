@@ -12,6 +12,7 @@ from ..._engine.declaration import Declaration
 from ..._engine.options import MAPPING, Options, Spec
 from ..._model.changes import Change
 from ..._model.guest import Guest
+from ..origin.wish import Origin, Restore
 from .export import export_firewall
 from .parts import ALIASES, RULES, SWITCHES, known_lines, lines, set_part
 from .planner import plan_firewall
@@ -37,6 +38,11 @@ class FirewallAspect(Aspect):
         sets = {set_part(name): entries for name, entries in wish.ipsets.items()}
         parts: dict[str, Any] = {SWITCHES: wish.options, RULES: wish.rules, ALIASES: wish.aliases, **sets}
         return dict(sorted(line for part, items in parts.items() for line in lines(part, items)))
+
+    def watches(self, declaration: Declaration) -> bool:
+        """A backup brings a firewall that no plan can read."""
+        origin = declaration.given(Origin)
+        return bool(declaration.given(Firewall) and origin and isinstance(origin.way, Restore))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         try:

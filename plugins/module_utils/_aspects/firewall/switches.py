@@ -8,6 +8,7 @@ from ..._engine.draft import Draft
 from ..._model.errors import listed
 from ..._model.guest_types import VM, family, natural
 from ..._model.values import truth
+from ..origin.restoring import RestoreGuest
 from .operations import FirewallWrite
 from .parts import Parts, of_cluster
 from .rules import is_live
@@ -24,7 +25,9 @@ def warn_of_switches(draft: Draft) -> None:
 def _warnings(draft: Draft, wish: Firewall) -> Iterator[str]:
     guest, parts = draft.guest, Parts(draft)
     has_work = any(isinstance(step.operation, FirewallWrite) for step in draft.steps)
-    if (has_work or wish.options) and not parts.is_enabled:
+    if any(isinstance(step.operation, RestoreGuest) for step in draft.steps):
+        yield "the firewall in its backup cannot be read beforehand, so the declared one is planned against none."
+    elif (has_work or wish.options) and not parts.is_enabled:
         yield "its firewall is not enabled, so it has no effect. Declare enable: true (or false, if so meant)."
     cluster = of_cluster(draft.cluster, "options")
     if cluster is not None and not int(cluster.get("enable", 0)):

@@ -9,12 +9,13 @@ from ..._api.vmids import Vmids
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
-from ..._engine.options import FREE, Options
+from ..._engine.options import FREE, TYPE, Options
 from ..._model.guest_types import CT, VM
 from ..common.cluster_checks import require_pool
 from .cloning import finish_clone, plan_clone
 from .creating import plan_create
-from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, VM_CLONE, Clone, Create, Origin, read_origin
+from .restoring import plan_restore, refuse_remains
+from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, RESTORE, VM_CLONE, Clone, Create, Origin, Restore, read_origin
 
 
 class OriginAspect(Aspect):
@@ -55,18 +56,32 @@ def _plan_create(draft: Draft) -> None:
             plan_create(draft, origin, origin.way)
 
 
+def _plan_restore(draft: Draft) -> None:
+    origin = draft.declaration.given(Origin)
+    if not origin or not isinstance(origin.way, Restore):
+        return
+    if draft.guest.node:
+        refuse_remains(draft.guest)
+        return
+    with _making(draft, origin):
+        plan_restore(draft, origin, origin.way)
+
+
 ORIGIN = OriginAspect(
     {
         "vmid_range": FREE,
         "clone": {"type": "dict", "options": VM_CLONE},
         "create": {"type": "dict", "options": CT_CREATE},
+        "restore": {"type": "dict", "options": RESTORE},
     },
     {
         "vm_clone": Module(VM_CLONE, VM, nested_under="clone"),
         "ct_clone": Module(CT_CLONE, CT, nested_under="clone"),
         "vm_create": Module(NEW_GUEST, VM, nested_under="create"),
         "ct_create": Module(CT_CREATE, CT, nested_under="create"),
+        "guest_restore": Module({**RESTORE, "type": TYPE}, nested_under="restore"),
     },
 )
 CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
 CREATE = Stage("create", ORIGIN, _plan_create, work="make")
+RESTORE_BACKUP = Stage("restore", ORIGIN, _plan_restore, work="make")

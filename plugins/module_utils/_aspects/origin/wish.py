@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Callable
 
 from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional
 from ..._model.downloads import Download, read_download
@@ -35,6 +35,13 @@ CT_CREATE: Spec = {
     "password": SECRET,
     "ssh_public_keys": {"type": "raw", "no_log": False},
 }
+RESTORE: Spec = {**NEW_GUEST, "backup": {"type": "str", "required": True}, "storage": TEXT, "unique": SWITCH}
+LATEST = "latest"
+_BACKUP = Text(
+    "latest, or a backup such as local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst",
+    rf"{STORAGE_ID.pattern}:backup/\S+",
+    255,
+)
 _OS_TEMPLATE = Text(
     "a volume such as local:vztmpl/debian-12.tar.zst (a download goes in url and checksum beside it)",
     rf"(?!https?://){VOLUME_ID.pattern}",
@@ -65,24 +72,36 @@ class Create:
 
 
 @dataclass(frozen=True)
+class Restore:
+    backup: str
+    storage: str | None = None
+    unique: bool | None = None
+
+
+@dataclass(frozen=True)
 class Origin:
-    way: Clone | Create
+    way: Clone | Create | Restore
     node: str | None = None
     pool: str | None = None
     vmid_range: tuple[int, int] | None = None
 
 
 def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
-    clone, create = options.get("clone"), options.get("create")
-    if clone is not None and create is not None:
-        raise Refusal("clone and create are both given. Keep one, and set the other to null.")
-    if clone is None and create is None:
+    readers: dict[str, Callable[..., Clone | Create | Restore]] = {
+        "clone": _read_clone,
+        "create": _read_create,
+        "restore": _read_restore,
+    }
+    ways = [way for way in readers if options.get(way) is not None]
+    if len(ways) > 1:
+        raise Refusal(f"{ways[0]} and {ways[1]} are both given. Keep one, and set the other to null.")
+    if not ways:
         return None
-    own = {name: value for name, value in (clone or create or {}).items() if not is_blank(value)}
+    own = {name: value for name, value in options[ways[0]].items() if not is_blank(value)}
     given = {**options, **own}
     pool = optional(given, "pool", POOL)
     return Origin(
-        _read_clone(guest_type, own) if clone is not None else _read_create(guest_type, own),
+        readers[ways[0]](guest_type, own),
         optional(given, "node", NODE),
         None if pool == ABSENT else pool,
         _read_range(given.get("vmid_range")),
@@ -119,6 +138,12 @@ def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
         read_password("password", options.get("password"), shortest=5),
         keys or None,
     )
+
+
+def _read_restore(guest_type: GuestType, options: Mapping[str, Any]) -> Restore:
+    is_latest = str(options.get("backup")).strip().lower() == LATEST
+    backup = LATEST if is_latest else optional(options, "backup", _BACKUP) or ""
+    return Restore(backup, optional(options, "storage", STORAGE_ID), options.get("unique"))
 
 
 def _read_range(given: object) -> tuple[int, int] | None:

@@ -1,0 +1,38 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  restore:
+    description:
+      - How the guest is made from a backup while it does not exist, as by M(steady.proxmox.guest_restore).
+      - Excludes O(clone) and O(create).
+    type: dict
+    suboptions:
+      backup:
+        description: The volume id of the backup, or V(latest) for the newest backup of O(vmid) on any node and storage.
+        type: str
+        required: true
+      storage:
+        description:
+          - The storage for all its volumes.
+          - By default a VM's disks go where they were, and a container's volumes where its root volume was.
+        type: str
+      unique:
+        description:
+          - Whether it gets new MAC addresses, and a VM a new SMBIOS UUID.
+          - By default it does if the guest that was backed up still exists.
+        type: bool
+      node:
+        description: The node for the guest. By default, one that can read the backup.
+        type: str
+      pool:
+        description: The pool that the guest starts in, in place of O(pool).
+        type: str
+      vmid_range:
+        description: In place of O(vmid_range).
+        type: raw
+"""

@@ -1,0 +1,83 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: guest_restore
+short_description: Make a missing VM or container from a backup
+version_added: 1.0.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Restores a guest that does not exist. One that exists is never overwritten, and is no change.
+  - The plan names each disk that the backup lacks, since that comes back empty or not at all.
+  - Proxmox shows a backup only to a login with C(VM.Backup) on its guest and C(Datastore.AllocateSpace) on its storage.
+    For any other, check mode says what it cannot know, and a real run is refused.
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.new
+options:
+  type:
+    description: Whether the guest is a VM or a container.
+    type: str
+    choices: [vm, ct]
+    default: vm
+  backup:
+    description: The volume id of the backup, or V(latest) for the newest backup of O(vmid) on any node and storage.
+    type: str
+    required: true
+  storage:
+    description:
+      - The storage for all its volumes.
+      - By default a VM's disks go where they were, and a container's volumes where its root volume was.
+    type: str
+  unique:
+    description:
+      - Whether it gets new MAC addresses, and a VM a new SMBIOS UUID.
+      - By default it does if the guest that was backed up still exists.
+    type: bool
+  node:
+    description: The node for the guest. By default, one that can read the backup.
+    type: str
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Bring a lost VM back from its newest backup
+  steady.proxmox.guest_restore:
+    vmid: 130
+    name: db1
+    backup: latest
+    storage: shared
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: storage, before: null, after: shared, effect: now}]
+pending:
+  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._ansible.module import run_module
+
+
+def main() -> None:
+    run_module("guest_restore")
+
+
+if __name__ == "__main__":
+    main()
