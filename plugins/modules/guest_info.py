@@ -121,7 +121,8 @@ guests:
       type: dict
       version_added: 1.0.0
     firewall:
-      description: Its firewall, as the option of that name takes it. Left out if it has none, or that cannot be read.
+      description: Its firewall, as M(steady.proxmox.guest_firewall) takes it.
+      returned: if it has one, and the login may read it
       type: dict
       version_added: 1.0.0
     backup_jobs:
