@@ -8,45 +8,85 @@ from typing import Any
 
 from ..._api.client import Client
 from ..._api.errors import ApiError, Forbidden
+from ..._api.waiting import Wait
+from ..._engine.advice import explained
 from ..._engine.cluster import Cluster
 from ..._engine.tracking import Tracker
-from ..._model.errors import Failure
+from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
+from ..._model.values import truth
 
 _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-|podman|lxcbr|lxdbr")
+# How long a family that the guest is set to get is waited for, once it reports the other. DHCP retries for about a
+# minute; many networks have no router for IPv6 at all.
+_PATIENCE = {4: 60, 6: 10}
+_BOOTED = 300  # seconds after its start, when nothing more is to come
 
 
-def await_addresses(cluster: Cluster, guest: Guest) -> list[str]:
+def await_addresses(cluster: Cluster, guest: Guest, version: int | None = None) -> list[str]:
+    """`version` is the family that must come. Without one, any will do in the end."""
     client, tracker = cluster.client, Tracker(cluster, guest)
     wait = client.waiter.wait()
+    patience: Wait | None = None
     while True:
         try:
-            found, reason = _addresses(client, guest), "it has none"
-        except Forbidden:
-            raise
+            found = _addresses(client, guest, version)
+            reason = f"it has only {listed(found)}" if found else "it has none"
+        except Forbidden as error:
+            raise Failure(_may_not_ask(error)) from None
         except ApiError as error:  # the agent starts late in the boot
             found, reason = [], str(error)
-        if found:
+        present = {ipaddress.ip_address(each).version for each in found}
+        lacking = min(({version} if version else _due(guest)) - present, default=None)
+        if found and not lacking:
             return found
-        if not wait.pause("waiting for an address"):
+        if found and lacking and not version:
+            seconds = 0 if _has_booted(cluster, guest) else _PATIENCE[lacking]
+            patience = patience or client.waiter.wait(seconds=min(seconds, wait.seconds))
+            if not patience.pause(f"waiting for an IPv{lacking} address"):
+                return found
+        elif not wait.pause("waiting for an address"):
             agent = ", and that the QEMU guest agent runs in it" if guest.type is VM else ""
-            raise Failure(f"reported no address in {wait.seconds:g} s ({reason}). Check its network{agent}.")
+            what = f"IPv{version} address" if version else "address"
+            raise Failure(f"reported no {what} in {wait.seconds:g} s ({reason}). Check its network{agent}.")
         guest = tracker.reread()  # it may have gone to another node
 
 
-def known_addresses(cluster: Cluster, guest: Guest) -> list[str]:
+def known_addresses(cluster: Cluster, guest: Guest, version: int | None = None) -> list[str]:
     """For check mode, which does not wait."""
     try:
-        return _addresses(cluster.client, guest) if guest.exists else []
+        return _addresses(cluster.client, guest, version) if guest.exists else []
     except ApiError:
         return []
 
 
-def _addresses(client: Client, guest: Guest) -> list[str]:
-    """Those of the guest's own NICs first, IPv4 before IPv6."""
+def _has_booted(cluster: Cluster, guest: Guest) -> bool:
+    return not guest.started and int(cluster.read(f"{guest.path}/status/current").get("uptime") or 0) > _BOOTED
+
+
+def _may_not_ask(error: Forbidden) -> str:
+    return f"wait_for_ip: this login may not ask for the guest's addresses. {explained(error, 0)}"
+
+
+def _due(guest: Guest) -> set[int]:
+    """The families that it is set to get. A VM of which Proxmox knows nothing is likely to ask DHCP."""
+    keys = [key for key in guest.config if family(key) == ("ipconfig" if guest.type is VM else "net")]
+    networks = [guest.parts(key, in_force=True) for key in keys]
+    due = {
+        version
+        for version, name in ((4, "ip"), (6, "ip6"))
+        if any(parts.get(name, "manual") != "manual" and not truth(parts.get("link_down")) for parts in networks)
+    }
+    return due or ({4} if guest.type is VM else set())
+
+
+def _addresses(client: Client, guest: Guest, version: int | None) -> list[str]:
+    """Those of that family first; then those of the guest's own NICs, and IPv4 before IPv6."""
     if guest.type is VM:
         interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]
+        if isinstance(interfaces, dict):  # the agent's own error comes with the status 200
+            raise ApiError(f"the guest agent said: {interfaces.get('error', {}).get('desc')}")
     else:
         interfaces = client.get(f"{guest.path}/interfaces") or []
     macs = [
@@ -59,8 +99,8 @@ def _addresses(client: Client, guest: Guest) -> list[str]:
             rank = macs.index(mac) if mac in macs else len(macs)
             for address in map(ipaddress.ip_interface, _texts(interface)):
                 if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
-                    ranked.append((rank, address.version, str(address.ip)))
-    return list(dict.fromkeys(text for *_, text in sorted(ranked, key=lambda entry: entry[:2])))
+                    ranked.append((version not in (None, address.version), rank, address.version, str(address.ip)))
+    return list(dict.fromkeys(text for *_, text in sorted(ranked, key=lambda entry: entry[:3])))
 
 
 def _texts(interface: dict[str, Any]) -> list[str]:

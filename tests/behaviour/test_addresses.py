@@ -1,0 +1,75 @@
+"""wait_for_ip."""
+
+import math
+
+import pytest
+
+from ansible_collections.steady.proxmox.plugins.module_utils._api import waiting
+from tests.resilience.conftest import Clock
+from tests.support.guests import add_ct, add_vm
+
+V4, V6 = "198.51.100.7", "2001:db8::7"
+BOTH = "ip=dhcp,ip6=auto"
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr(waiting, "time", clock)
+    with clock.hurried():
+        yield clock
+
+
+def guest(sim, kind="vm", network=BOTH):
+    """It reports IPv6 at once, and IPv4 never."""
+    if kind == "vm":
+        add_vm(sim, agent=1, ipconfig0=network, running=True)
+    else:
+        add_ct(sim, 101, net0=f"name=eth0,bridge=vmbr0,{network}", running=True)
+    sim.set_addresses(101, V4, V6, ipv4_seconds=math.inf)
+
+
+def later(sim, *addresses):
+    sim.intercept("GET", "*interfaces", nth=4, before=lambda _: sim.set_addresses(101, *addresses))
+
+
+def wait(run, wish=True, **more):
+    return run("guest_state", vmid=101, wait_for_ip=wish, **more)
+
+
+@pytest.mark.parametrize(("kind", "network"), [("vm", BOTH), ("ct", BOTH), ("vm", None)])
+@pytest.mark.parametrize("wish", [True])
+def test_ipv6_alone_does_not_end_the_wait_while_ipv4_is_due(run, sim, kind, network, wish):
+    guest(sim, kind, network)
+    later(sim, V4, V6)
+    assert wait(run, wish)["addresses"] == [V4, V6]
+
+
+@pytest.mark.parametrize("wish", [True])
+def test_ipv6_is_waited_for_too(run, sim, wish):
+    guest(sim)
+    sim.set_addresses(101, V4)
+    later(sim, V4, V6)
+    assert wait(run, wish)["addresses"] == ([V4, V6] if wish is True else [V6, V4])
+
+
+@pytest.mark.parametrize(("network", "wish"), [("ip6=auto", True)])
+def test_a_family_that_is_not_due_is_not_waited_for(run, sim, clock, network, wish):
+    guest(sim, network=network)
+    result = wait(run, wish)
+    assert (result["addresses"], clock.pauses, "warnings" in result) == ([V6], [], False)
+
+
+def test_the_agents_own_error_is_waited_out_or_reported(run, sim):
+    guest(sim, network="ip6=auto")
+    sim.fail_agent(101, times=3)
+    assert wait(run)["addresses"] == [V6]
+    sim.fail_agent(101, times=None)
+    assert wait(run, check=True)["addresses"] == []
+    assert "Command has been disabled" in run.error("guest_state", vmid=101, wait_for_ip=True)
+
+
+def test_a_guest_that_booted_long_ago_is_not_waited_for(run, sim, clock):
+    guest(sim)
+    sim.guest(101).started_at -= 3600
+    assert (wait(run)["addresses"], clock.pauses) == ([V6], [])
