@@ -64,6 +64,7 @@ def _listed(draft: Draft, only: str | None, vmid: int | None, first: str | None)
     """The time, the volume and a node that reaches it. Proxmox leaves out what a login may not read, so ask first."""
     cluster = draft.cluster
     seen: set[str] = set()
+    unread: set[str] = set()  # on some node, which may just be one that the storage is not for
     for node, online in sorted(cluster.nodes().items(), key=lambda pair: (pair[0] != first, pair[0])):
         if not online and not only:
             draft.warnings.append(f"{node} is offline, so a newer backup on its own storages would be missed.")
@@ -75,10 +76,12 @@ def _listed(draft: Draft, only: str | None, vmid: int | None, first: str | None)
             path, of_guest = f"nodes/{node}/storage/{name}/content", {"vmid": vmid} if vmid else {}
             rows = cluster.read_lasting(path, content="backup", **of_guest) if storage.usable else None
             if rows is None:
-                draft.warnings.append(f"storage {name} cannot be read on {node}, so its backups were left out.")
+                unread.add(name)
                 continue
             seen.add(name)
             yield from ((int(row.get("ctime", 0)), row["volid"], node) for row in rows)
+    if unread - seen:
+        draft.warnings.append(f"the backups on {listed(sorted(unread - seen))} cannot be read, and were left out.")
     if not seen and not cluster.has_privilege(f"/storage/{only}" if only else "/storage", "Datastore.Audit"):
         raise Hidden(_needed(only or "NAME", vmid))
 
