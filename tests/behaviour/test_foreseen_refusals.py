@@ -1,9 +1,12 @@
 """What the server would refuse is refused by the plan, with a read-only token too. The server is asked to be sure."""
 
+import json
+
 import pytest
 
 from tests.pvesim import ApiError
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
 
 AWAY = {"vmid": 101, "node": "pve2", "migrate": True}
@@ -147,3 +150,29 @@ def test_a_template_stays_while_it_has_linked_clones(run, sim, disk):
     run("guest", vmid=102, state="absent")
     run("guest", **destroy)
     assert not sim.guests()
+
+
+def test_virtual_devices_and_a_capable_mapping_are_no_obstacle(run, sim):
+    gpu = {"id": "gpu", "live-migration-capable": 1, "map": [f"id=10de:2236,node={node}" for node in ("pve1", "pve2")]}
+    sim.intercept("GET", "/cluster/mapping/pci", times=None, status=200, body=json.dumps({"data": [gpu]}))
+    add_vm(sim, running=True, serial0="socket", usb0="spice", vga="std,clipboard=vnc", hostpci0="mapping=gpu")
+    assert "gpu has nothing on pve3" in refused_migration(run, "pve3")
+    assert changes(run("guest", **AWAY, check=True))["node"] == ("pve1", "pve2")  # the simulator knows no mappings
+
+
+def test_a_containers_nic_must_fit_its_bridge(run, sim):
+    add_ct(sim, 101)
+    assert "the 1500 of vmbr0" in refusal(run, "ct_config", vmid=101, config={"net0": {"mtu": 9000}})
+    server_refuses(sim, "config", "PUT", net0="name=eth0,bridge=vmbr0,mtu=9000")
+    slaac = {"net0": {"host-managed": True, "ip6": "auto"}}
+    assert "host-managed" in refusal(run, "ct_config", vmid=101, config=slaac)
+    sim.add_bridge("vmbr9", mtu=9000)
+    converges(run, "ct_config", vmid=101, config={"net0": {"bridge": "vmbr9", "mtu": 9000}})
+
+
+def test_a_custom_cpu_model_must_exist(run, sim):
+    add_vm(sim)
+    sim.add_cpu_model("fleet")
+    assert "custom-fleet" in refusal(run, "vm_config", vmid=101, config={"cpu": "custom-flete"})
+    sim.add_token("blind", {"/": ["VM.Audit"]})
+    converges(run, "vm_config", checker="blind", vmid=101, config={"cpu": "custom-fleet"})

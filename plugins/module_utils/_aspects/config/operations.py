@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from ..._api.tasks import Request
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
+from ..._model.errors import about
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.hotplug import CLOUDINIT_KEYS
 from ..common.writing import WriteConfig
+from .node_checks import require_node_takes
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class ChangeSettings(WriteConfig):
 
     def predict(self, draft: Draft) -> Effect:
         """Proxmox counts a cloud-init key as applied at once, although a running VM has read it at its start."""
+        for key, text in self.write.sets.items():
+            with about(key):
+                require_node_takes(draft, key, text)
         effect, edited = super().predict(draft), self.cloudinit_keys(draft.guest)
         if not (edited and draft.running and effect.guest.cloudinit(in_force=True)):
             return effect
