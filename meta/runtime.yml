@@ -16,6 +16,7 @@ action_groups:
     - guest_backup_jobs
     - guest_replication
     - guest_firewall
+    - guest_ha
     - guest_state
     - guest_snapshots
     - guest_rollback
@@ -52,6 +53,8 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_replication
     guest_firewall:
       action_plugin: steady.proxmox.guest_firewall
+    guest_ha:
+      action_plugin: steady.proxmox.guest_ha
     guest_state:
       action_plugin: steady.proxmox.guest_state
     guest_snapshots:

@@ -39,4 +39,5 @@ def furnish(sim: Simulator) -> None:
     sim.set_firewall(None, enable=1)
     guests = ["PVEVMAdmin", "PVEDatastoreUser", "PVESDNUser", "PVEPoolAdmin"]
     backup_jobs = ["Sys.Audit", "Sys.Modify", "Datastore.Allocate"]
-    sim.add_token("manage", {"/": [*guests, *backup_jobs]})
+    ha = ["Sys.Console"]
+    sim.add_token("manage", {"/": [*guests, *ha, *backup_jobs]})

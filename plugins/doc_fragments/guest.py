@@ -169,7 +169,9 @@ options:
     choices: [present, started, stopped, paused, hibernated, template, absent]
     default: present
   force_stop:
-    description: Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
+    description:
+      - Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
+      - HA powers a VM off in any case, which the plan then shows.
     type: bool
     default: false
   purge:
@@ -212,6 +214,10 @@ options:
     version_added: 1.0.0
   replication:
     description: The nodes that hold a copy of the guest, as C(nodes) of M(steady.proxmox.guest_replication).
+    type: raw
+    version_added: 1.0.0
+  ha:
+    description: The guest's high availability, as C(ha) of M(steady.proxmox.guest_ha).
     type: raw
     version_added: 1.0.0
   clone:

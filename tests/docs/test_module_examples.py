@@ -114,6 +114,15 @@ def test_guest_placement(example, server):
     assert (vm.node, vm.pool, vm.running, container.node, container.running) == ("pve2", "team", True, "pve2", True)
 
 
+def test_guest_ha(example, server):
+    add_vm(server, 130, "db1", running=True)
+    add_ct(server, 201, "dns1")
+    server.set_ha(201, "stopped")
+    example()
+    assert (server.ha(130), server.ha(201)) == ({"state": "started", "max_restart": 2}, None)
+    assert server.ha_rules()["steady-vm-130"]["nodes"] == "pve1:2,pve2:1"
+
+
 def test_guest_backup_jobs(example, server):
     add_vm(server, 120, "web1")
     add_ct(server, 201, "dns1")

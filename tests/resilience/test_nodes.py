@@ -175,7 +175,7 @@ def test_a_guest_migrates_with_its_data(sim, run, kind, running, ha):
     guest = sim.guest(101)
     assert (guest.node, guest.running, guest.starts) == ("pve2", running, running * (1 if kind == "vm" else 2))
     assert [(volume.node, volume.content) for volume in sim.volumes(101)] == [("pve2", data)]
-    assert not sent(sim, "GET", "/cluster/ha/*")
+    assert bool(sent(sim, "GET", "/cluster/ha/*")) is ha
 
 
 def test_a_vm_keeps_its_pending_changes_when_it_migrates(sim, run):

@@ -59,6 +59,7 @@ _BY_TEXT = (
     (Stale, r"convert a template to a template|refusing to override existing file"),
     (Stale, r"snapshot name '.*' already used"),
     (Stale, r"(alias|address|IPSet) '\S+' (does )?already exist|no such IPSet|IPSet '\S+' does not exist"),
+    (Stale, r"(resource ID|HA rule|ha group ID) '.*' already defined|cannot delete service .* not HA managed"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
 GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy

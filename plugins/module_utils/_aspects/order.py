@@ -7,6 +7,7 @@ from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
+from .ha.aspect import HA, HA_BEFORE_DESTROY, HA_FIRST
 from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .power.aspect import DESTROY, STATE, STOP, WAKE
@@ -27,6 +28,7 @@ STAGES = (
     WAKE,
     SAFEGUARD,
     KEEP,
+    HA_FIRST,
     STOP,
     UNPROTECT,
     CLEAR_SNAPSHOTS,
@@ -40,9 +42,11 @@ STAGES = (
     BACKUP_JOBS,
     REPLICATION,
     STATE,
+    HA,
     TAKE_SNAPSHOTS,
     ROLL_BACK,
     RELEASE_SAFEGUARD,
     UNGUARDED_DESTROY,
+    HA_BEFORE_DESTROY,
     DESTROY,
 )

@@ -18,7 +18,7 @@ from .plan import Step
 from .tracking import Tracker
 from .yielding import Yielding
 
-_FRUITLESS_TRIES = 5  # of a request that is called stale although the guest reads the same each time
+_FRUITLESS_TRIES = 5  # of a request that is called stale although what it guards reads the same each time
 
 
 class Sent(Enum):
@@ -87,7 +87,9 @@ class Sender:
         try:
             return self._repeat(step)
         except PASSING as error:
-            if not self._may_try_again(operation, error, guest.digest):
+            if not self._may_try_again(
+                operation, error, str(operation.request(guest).params.get("digest", guest.digest))
+            ):
                 raise
             return Sent.NOT_DONE
         except ApiError:

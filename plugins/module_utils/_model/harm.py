@@ -25,7 +25,9 @@ class Damage(str, Enum):
     PAUSE = "pause guest"
     HIBERNATE = "hibernate guest"
     RESTART = "restart guest"
+    KILL = "kill guest"  # if it does not shut down in time, although that was not asked for
     MIGRATE = "migrate guest to"
+    MIGRATE_PARTNER = "migrate partner"  # another guest, which HA moves because of this one
 
 
 # Who agrees to the first agrees to the second, which is often a step on the way.

@@ -19,6 +19,14 @@ class Power:
     ha: bool = False
     root_space: int | None = None  # the size of a running container's root file system
     only_for_backup: bool = False  # it is stopped, but QEMU was started to read its disks
+    ha_state: str = ""  # the HA manager's, such as request_stop or error
+
+    @property
+    def heading(self) -> str | None:
+        """What HA is about to make of a guest that is not there yet."""
+        if self.running:
+            return "stopping" if self.ha_state == "request_stop" else None
+        return "starting" if self.ha_state in ("started", "request_start") else None
 
     @property
     def running(self) -> bool:
@@ -34,8 +42,8 @@ def read_power(status: Mapping[str, Any]) -> Power:
     """From the answer of `status/current`."""
     only_for_backup = (status.get("qmpstatus"), status.get("lock")) == ("prelaunch", BACKUP_LOCK)
     state = STOPPED if only_for_backup else _state(status["status"], status.get("qmpstatus"), status.get("lock"))
-    ha = bool(truth((status.get("ha") or {}).get("managed")))
-    return Power(state, ha, int(status.get("maxdisk") or 0) if state == RUNNING else None, only_for_backup)
+    ha, root_space = status.get("ha") or {}, int(status.get("maxdisk") or 0) if state == RUNNING else None
+    return Power(state, bool(truth(ha.get("managed"))), root_space, only_for_backup, ha.get("state") or "")
 
 
 def _state(status: str, qemu: str | None, lock: str | None) -> str:

@@ -89,6 +89,10 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: The nodes that hold a copy, as a list or a mapping to their jobs' settings. V(absent) destroys one node's copy, or all.
+      guest_ha:
+        type: raw
+        version_added: 1.0.0
+        description: V(true), V(absent), or a mapping of the HA resource's options, its C(nodes) and its C(rules).
       guest_state:
         type: str
         description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(paused), V(hibernated), V(template) or V(absent).

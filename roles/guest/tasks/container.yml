@@ -23,6 +23,12 @@
   register: guest_step_safeguard
   when: guest_result.work.steps.safeguard
 
+- name: Leave HA, or ready it for the container's stop, move or start
+  steady.proxmox.guest_ha:
+  vars: {guest_step: ha_first}
+  register: guest_step_ha_first
+  when: guest_result.work.steps.ha_first
+
 - name: Shut the container down
   steady.proxmox.guest_state:
   vars: {guest_step: stop}
@@ -94,6 +100,12 @@
   vars: {guest_step: state}
   register: guest_step_state
   when: guest_result.work.steps.state
+
+- name: Set HA, its nodes and its rules
+  steady.proxmox.guest_ha:
+  vars: {guest_step: ha}
+  register: guest_step_ha
+  when: guest_result.work.steps.ha
 
 - name: Take and delete snapshots
   steady.proxmox.guest_snapshots:

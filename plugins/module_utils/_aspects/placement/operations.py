@@ -13,6 +13,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.harm import Damage, Harm
 from ..common.writing import pending_applied
+from ..ha import managed, watching
 from ..power.operations import RESTARTED
 
 
@@ -66,7 +67,10 @@ class Migrate(AwaitedOperation):
             harms += [Harm(Damage.RESTART), *applied.harms]
             announced.append(RESTARTED)
         moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
-        return Effect(moved, tuple(harms), tuple(announced))
+        return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, self.storage)
+
+    def confirm(self, tracker: Tracker) -> None:
+        watching.await_migration(tracker, self, self.node)
 
     def is_reached(self, tracker: Tracker) -> bool:
         guest = tracker.guest

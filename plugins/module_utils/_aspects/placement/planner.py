@@ -43,18 +43,22 @@ def _plan_pool(draft: Draft, pool: str) -> None:
 
 
 def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
+    require_movable(draft, node, storage)
+    restarts = draft.running and draft.guest.type is CT
+    if restarts and not draft.wish(State).may_restart:
+        raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
+    draft.add(Migrate(node, storage, draft.running, shutdown_seconds(draft) if restarts else None))
+
+
+def require_movable(draft: Draft, node: str, storage: str | None = None) -> None:
     guest = draft.guest
     require_node(draft.cluster, node)
     for drive in guest.all_drives():
         with about(drive.slot):
-            _require_movable(draft, drive, node, storage)
+            _require_movable_drive(draft, drive, node, storage)
     require_no_obstacle(draft, node)
-    restarts = draft.running and guest.type is CT
-    if restarts and not draft.wish(State).may_restart:
-        raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
     if draft.running:
         _require_bridges(draft, node)
-    draft.add(Migrate(node, storage, draft.running, shutdown_seconds(draft) if restarts else None))
 
 
 def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
@@ -76,7 +80,7 @@ def _require_bridges(draft: Draft, node: str) -> None:
                 require_bridge(draft.cluster, node, bridge)
 
 
-def _require_movable(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
+def _require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
     here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
         return

@@ -7,6 +7,7 @@ from ..._model.errors import Refusal
 from ..._model.guest_types import VM, family
 from ..._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING
 from ..._model.values import truth
+from ..ha.switching import heeding_ha
 from .operations import (
     DestroyGuest,
     Hibernate,
@@ -31,11 +32,11 @@ _DOWN = ("stopped", "template")
 def plan_wake(draft: Draft) -> None:
     """A hibernated VM takes no other call. Even to be stopped it is woken, as its file systems are still mounted."""
     if draft.guest.lock == HIBERNATION_LOCK and draft.wish(State).name not in ("present", "hibernated"):
-        draft.add(Start())
+        draft.add(heeding_ha(draft, Start()))
 
 
 def plan_stop(draft: Draft) -> None:
-    if draft.wish(State).name in _DOWN and not draft.guest.template and draft.running:
+    if draft.wish(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.heading):
         _shut_down(draft, ShutDown)
 
 
@@ -57,8 +58,6 @@ def plan_destroy(draft: Draft) -> None:
     guest, state = draft.guest, draft.wish(State)
     if guest.protected:
         raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
-    if not state.purge and draft.power.ha:
-        raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
     if not state.purge and draft.cluster.replicated(guest):
         raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
@@ -81,8 +80,8 @@ def _bring_up(draft: Draft, state: State) -> None:
         raise Refusal(f"has crashed ({found}), and cannot go on. Apply state: stopped with force_stop: true first.")
     if (state.name, found) == ("hibernated", HIBERNATED):
         return
-    if not draft.running:
-        draft.add(StartDuringBackup() if draft.power.only_for_backup else Start())
+    if not draft.running or draft.power.heading:
+        draft.add(heeding_ha(draft, StartDuringBackup() if draft.power.only_for_backup else Start()))
         if found != HIBERNATED:
             require_startable(draft)
     restarts = _is_restart_due(draft, state)
@@ -105,7 +104,7 @@ def _is_restart_due(draft: Draft, state: State) -> bool:
 
 def _restart(draft: Draft) -> None:
     _shut_down(draft, ShutDownToRestart)
-    draft.add(StartAgain(), completes=())
+    draft.add(heeding_ha(draft, StartAgain()), completes=())
     require_startable(draft)
 
 
@@ -114,7 +113,7 @@ def _shut_down(draft: Draft, kind: type[ShutDown]) -> None:
     if draft.power.halted and not force:
         found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
         raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
-    draft.add(kind(shutdown_seconds(draft), force))
+    draft.add(heeding_ha(draft, kind(shutdown_seconds(draft), force)))
 
 
 def _require_saveable(draft: Draft) -> None:

@@ -12,6 +12,7 @@ from ..._model.guest import Guest
 from ..._model.power import HIBERNATED, PAUSED, STOPPED
 from ..._model.prediction import Write
 from ..common.writing import WriteConfig, add_write
+from ..ha.switching import heeding_ha
 from ..power.operations import Pause, Start
 from .listing import SAFEGUARD, Mark, listing, read_listing
 from .operations import DeleteSnapshot
@@ -91,7 +92,7 @@ class _WayBack:
                 add_rollback(draft, SAFEGUARD)
             self._plan_description(draft)
             if self._mark.power != STOPPED and not draft.running:
-                draft.add(Start())
+                draft.add(heeding_ha(draft, Start()))
             if self._mark.power == PAUSED and draft.power.state != PAUSED:
                 draft.add(Pause())
         if SAFEGUARD in listing(draft):

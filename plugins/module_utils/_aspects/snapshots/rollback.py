@@ -23,6 +23,7 @@ from ..._model.prediction import Write
 from ..._model.sizes import show_size
 from ..._model.values import NEW
 from ..common.writing import WriteConfig, add_write
+from ..ha.switching import heeding_ha
 from ..power.operations import ShutDown, StartAgain
 from ..power.planner import shutdown_seconds
 from ..power.wish import State
@@ -152,11 +153,11 @@ def add_rollback(draft: Draft, name: str) -> None:
         draft.warnings.append(f"{draft.guest}: the rollback also overwrites {volume}, which is not its own.")
     _keep_pending_volumes(draft)
     if draft.running and draft.power.ha:  # HA is not told of a rollback, and would start the guest in the middle of it
-        draft.add(ShutDown(shutdown_seconds(draft), True))
+        draft.add(heeding_ha(draft, ShutDown(shutdown_seconds(draft), True)))
     tasks = _rollback_tasks(draft.cluster, draft.guest) if draft.guest.exists else ()
     draft.add(RollBack(name, saved, frozenset(task["upid"] for task in tasks)))
     if draft.running and draft.power.ha:  # saved memory has resumed it, and HA would stop it again
-        draft.add(StartAgain(), completes=())
+        draft.add(heeding_ha(draft, StartAgain()), completes=())
 
 
 def _keep_pending_volumes(draft: Draft) -> None:

@@ -29,7 +29,7 @@ GOES_BACK = Change("safeguard_on_failure", None, "roll back, which loses what th
 MAY_ROLL_BACK = Harm(Damage.ROLL_BACK, SAFEGUARD, if_failed=True)
 
 # A snapshot of the stopped or running guest brings it back from these, and from no other harm.
-_UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.PAUSE, Damage.RESTART)
+_UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)
 _WAY_OUT = "Apply that in a run with safeguard: false (guest_safeguard in the role)."
 
 

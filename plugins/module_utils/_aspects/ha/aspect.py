@@ -1,0 +1,67 @@
+"""The aspect HA: a guest as a resource of the cluster's high availability."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..._engine.aspect import Aspect, Module, Stage
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.options import FREE, Options
+from ..._model.changes import REMOVED, Change
+from ..._model.errors import Refusal
+from ..._model.guest import Guest
+from ..power.wish import RESTART_OPTIONS, State
+from .export import exported, undeclared
+from .layout import nodes_text
+from .leaving import plan_destroying, purged
+from .planner import plan_ha, plan_ha_first
+from .standing import MEMBER, changes
+from .wish import RESOURCE_KEYS, Ha, read_ha
+
+_NEVER_UNDER_HA = {"template": "A template cannot be under HA", "hibernated": "Proxmox hibernates no VM under HA"}
+
+
+class HaAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Ha | None:
+        wish, state = read_ha(options.get("ha")), options.get("state") or ""
+        if wish and not wish.absent and state in _NEVER_UNDER_HA:
+            raise Refusal(f"ha: {_NEVER_UNDER_HA[state]}. With state: {state}, declare ha: absent.")
+        return None if declaration.absent else wish
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        return changes(before, after)
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        return purged(draft) if purge else ()
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        wish = declaration.given(Ha)
+        if not wish or wish.absent:
+            return {}
+        return {
+            "ha": "managed",
+            **{
+                f"ha.{key}": RESOURCE_KEYS[key].kind.show(text) if text else REMOVED
+                for key, text in wish.settings.items()
+            },
+            "ha.nodes": nodes_text(wish.nodes.over({})) if wish.nodes else None,
+            "ha.strict": "true" if wish.strict else None,
+            **{f"ha.rules.{name}": MEMBER for name, joins in wish.rules.items() if joins},
+        }
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        return undeclared(cluster, guest, declaration.given(Ha))
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        options = exported(cluster, guest)
+        return {"ha": options} if options else {}
+
+
+_ASPECT = HaAspect({"ha": FREE}, {"guest_ha": Module({"ha": FREE, "restart": RESTART_OPTIONS["restart"]})})
+HA_FIRST = Stage("ha_first", _ASPECT, plan_ha_first, work="ha", ahead=True)
+HA = Stage("ha", _ASPECT, plan_ha)
+# It has no task of its own, as guest_state alone destroys a guest.
+HA_BEFORE_DESTROY = Stage("destroy", None, lambda draft: plan_destroying(draft, draft.wish(State).purge), absent=True)

@@ -1,0 +1,90 @@
+"""Plans a guest's way out of HA: because that is declared, or because it is destroyed."""
+
+from __future__ import annotations
+
+from ..._engine.draft import Draft
+from ..._model.changes import DESTROYED, Change
+from ..._model.errors import Refusal
+from .layout import NODES, is_own
+from .lists import ERROR, listed_vmids, sid_of
+from .operations import DropOwnRule, HaWrite, LeaveHa
+from .standing import RESOURCE, Standing, lines
+from .writes import add, drop_own_rule
+
+
+def plan_leaving(standing: Standing) -> None:
+    """Its own rule goes first, so that a run that is cut leaves none behind that the next would not look for."""
+    if standing.resource is None:
+        return
+    _, own, _ = standing.read_all()
+    is_stuck = bool(own and own["is_group"]) and standing.draft.power.ha_state == ERROR  # it takes no edit
+    if not is_stuck:
+        drop_own_rule(standing)
+    emptied = _emptied_rules(standing)
+    standing.draft.learn(power=standing.draft.power)
+    add(standing, LeaveHa(emptied))
+    if is_stuck:
+        standing.draft.add(DropOwnRule(standing.own_name, is_group=True), completes=())
+
+
+def _emptied_rules(standing: Standing) -> tuple[Change, ...]:
+    draft, changes = standing.draft, []
+    for name in standing.memberships:
+        rule = standing.lists.rules[name]
+        if len(rule.members) == 1:
+            changes.append(Change(f"ha_rule.{name}", "present", DESTROYED))
+        elif len(rule.members) == 2 and rule.kind != NODES:
+            draft.warnings.append(f"{draft.guest}: without it, the HA rule {name} has one member and no effect.")
+    return tuple(changes)
+
+
+def is_resource(draft: Draft) -> bool:
+    """The guest's own status does not show one that is `ignored`. The cluster's listing does, and to any login."""
+    guest = draft.guest
+    if draft.power.ha or RESOURCE in guest.around:
+        return draft.power.ha or guest.around[RESOURCE] is not None
+    return guest.exists and guest.vmid in listed_vmids(draft.cluster)
+
+
+def plan_destroying(draft: Draft, purge: bool) -> None:
+    """Before anything is stopped. A purge takes the resource, and from 9.1 on also a rule that it leaves empty."""
+    if not is_resource(draft):
+        return
+    if not purge:
+        raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        _warn_of_own_group(draft)
+    elif standing.own and (standing.own["is_group"] or _version(draft) == "9.0"):
+        if draft.power.ha_state == ERROR and not draft.running:
+            plan_leaving(standing)
+        else:
+            drop_own_rule(standing)
+
+
+def _version(draft: Draft) -> str:
+    return str((draft.cluster.read_lasting("version") or {}).get("release"))
+
+
+def _warn_of_own_group(draft: Draft) -> None:
+    status = draft.cluster.read(f"{draft.guest.path}/status/current") if draft.guest.exists else {}
+    group = (status.get("ha") or {}).get("group") or ""
+    if is_own(group, sid_of(draft.guest)):
+        draft.warnings.append(
+            f"{draft.guest}: its HA group {group} stays, as this login lacks Sys.Audit and Sys.Console on /. "
+            f"Remove it with: ha-manager groupremove {group}"
+        )
+
+
+def purged(draft: Draft) -> list[Change]:
+    """What goes with the guest, or just before it: the plan of a destroy has no last state to compare with."""
+    earlier = [step.before.around for step in draft.steps if isinstance(step.operation, HaWrite)]
+    if not (earlier or is_resource(draft)):
+        return []
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        return [Change("ha", "managed" if draft.power.ha else "ignored", None)]
+    standing.read_all()
+    found = lines(earlier[0] if earlier else draft.guest.around)
+    keys = [*(key for key in found if key.startswith(("ha.nodes", "ha.strict", "ha.failback", "ha.rules."))), "ha"]
+    return [*(Change(key, found[key], None) for key in keys if key in found), *_emptied_rules(standing)]

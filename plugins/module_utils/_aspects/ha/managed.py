@@ -1,0 +1,130 @@
+"""What HA adds to starting, stopping and migrating a guest that it manages, whether HA is declared or not.
+
+A login that may not read HA learns what it can from the guest's own calls, and is warned of the rest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._engine.cluster import real_path
+from ..._engine.draft import Draft
+from ..._engine.operation import Effect
+from ..._model.changes import Change
+from ..._model.errors import Refusal, listed
+from ..._model.guest_types import VM
+from ..._model.harm import Damage, Harm
+from .lists import ERROR, STARTED
+from .moves import Moves, moves_between, partner_move, with_partners
+from .standing import RESOURCE, Standing
+from .watching import error_advice
+
+
+def refuse_error(draft: Draft) -> None:
+    if draft.power.ha_state == ERROR:
+        raise Refusal(error_advice(draft.guest))
+
+
+def shutting_down(draft: Draft, effect: Effect, seconds: int, force: bool) -> Effect:
+    if not draft.power.ha:
+        return effect
+    refuse_error(draft)
+    if draft.guest.type is VM and not force:
+        draft.warnings.append(
+            f"{draft.guest}: HA powers a VM off that has not shut down in {seconds} s, although force_stop is false. "
+            "Raise shutdown_timeout, take the guest out of HA for this (ha: absent), or agree with force_stop: true."
+        )
+        forced = Change("shutdown", None, f"forced by HA, which powers it off after {seconds} s")
+        effect = replace(effect, harms=(*effect.harms, Harm(Damage.KILL)), announced=(*effect.announced, forced))
+    return effect
+
+
+def starting(draft: Draft, effect: Effect) -> Effect:
+    if not draft.power.ha:
+        return effect
+    refuse_error(draft)
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        return effect
+    settings, _, _ = standing.read_all()
+    around = {**draft.guest.around, RESOURCE: {**(settings or {}), "state": STARTED}}  # the call writes that
+    started = replace(effect.guest, around=around)
+    return moves_between(standing, draft.guest, started).added_to(replace(effect, guest=started))
+
+
+def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:
+    if not draft.power.ha:
+        return effect
+    refuse_error(draft)
+    if storage:
+        raise Refusal(
+            f"node: HA takes no target storage for a migration, so the volumes would not arrive on {storage}. "
+            "Move them to a storage that both nodes have first, or take the guest out of HA for this (ha: absent)."
+        )
+    standing = Standing(draft)
+    moves = _moves_by_rules(standing, node) if standing.lists.visible else _moves_as_told(draft, node)
+    return moves.added_to(replace(effect, guest=replace(effect.guest, around=draft.guest.around)))
+
+
+def _moves_by_rules(standing: Standing, node: str) -> Moves:
+    standing.read_all()
+    sid, guest = standing.sid, standing.draft.guest
+    if not standing.is_managed or not any(sid in rule.members for rule in standing.rules(guest).values()):
+        return Moves()
+    layout = standing.layout(guest)
+    _refuse_blocked(node, [each for each in layout.apart(sid) if layout.services[each].node == node])
+    flock = [sid, *layout.together(sid)]
+    arrived = layout.placed(flock, node)
+    for each in flock:
+        if nodes := arrived.destinations(each):
+            raise Refusal(
+                f"node: HA would take {'the guest' if each == sid else f'its partner {each}'} from {node} back to "
+                f"{' or '.join(nodes)}, because of {arrived.causes(each)}. Give {node} the highest priority there, "
+                "or turn failback off if the rule is not strict."
+            )
+    origins = {each: layout.services[each].node for each in flock[1:]}
+    freed = arrived.moves(layout.related(sid) - set(flock))
+    due = layout.moves(freed)
+    return with_partners(
+        Moves(),
+        [
+            *(partner_move(each, origin, [node]) for each, origin in origins.items() if origin != node),
+            *(
+                partner_move(each, layout.services[each].node, to, False)
+                for each, to in freed.items()
+                if each not in due
+            ),
+        ],
+    )
+
+
+def _moves_as_told(draft: Draft, node: str) -> Moves:
+    """Proxmox tells a login that may migrate about partners, but about no rule for nodes."""
+    cluster, path = draft.cluster, real_path(draft.guest)
+    has_rules = cluster.release() >= 9
+    told = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}
+    may_return = draft.running and (has_rules or (cluster.read(f"{path}/status/current").get("ha") or {}).get("group"))
+    unknown = [
+        *(["moves it back (failback)"] if may_return else []),
+        *(["takes partners along"] if told is None else []),
+    ]
+    if unknown:
+        draft.warnings.append(
+            f"{draft.guest} is under HA, and this login cannot see whether HA {' or '.join(unknown)} when it goes to "
+            f"{node}. For that, grant it Sys.Audit on /."
+        )
+    told = told or {}
+    obstacles = (told.get("not_allowed_nodes") or told.get("not-allowed-nodes") or {}).get(node) or {}
+    _refuse_blocked(node, [each["sid"] for each in obstacles.get("blocking-ha-resources", ())])
+    partners = sorted(told.get("dependent-ha-resources") or ())
+    places = {str(row.vmid): row.node for row in cluster.listings.resources()} if partners else {}
+    origins = {sid: places.get(sid.partition(":")[2], draft.guest.node) for sid in partners}
+    return with_partners(Moves(), [partner_move(sid, at, [node]) for sid, at in origins.items() if at != node])
+
+
+def _refuse_blocked(node: str, others: list[str]) -> None:
+    if others:
+        raise Refusal(
+            f"node: an HA rule keeps the guest apart from {listed(others)}, which is on {node}. "
+            "Name another node, or move that guest first."
+        )

@@ -1,0 +1,76 @@
+"""The migrations that HA carries out because of a write of ours, as changes and harm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..._engine.operation import Effect
+from ..._model.changes import Change
+from ..._model.errors import Refusal
+from ..._model.guest import Guest
+from ..._model.harm import Damage, Harm
+from ..placement.wish import Place
+from .layout import Layout
+from .standing import Standing
+
+
+@dataclass(frozen=True)
+class Moves:
+    own: Sequence[str] = ()  # the nodes to one of which the guest goes
+    is_sure: bool = False  # else HA has a choice, of the node or of the guest that it moves
+    causes: str = ""
+    changes: tuple[Change, ...] = ()  # these two are the partners'
+    harms: tuple[Harm, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.own or self.harms)
+
+    def added_to(self, effect: Effect) -> Effect:
+        guest = effect.guest
+        harms = (*effect.harms, *(Harm(Damage.MIGRATE, node) for node in self.own), *self.harms)
+        own = [Change("node", guest.node, _whither(self.own, self.is_sure))] if self.own else []
+        if self.is_sure:
+            guest = replace(guest, node=self.own[0], source=guest.source or (guest.node, guest.vmid or 0))
+        return replace(effect, guest=guest, harms=harms, announced=(*effect.announced, *own, *self.changes))
+
+
+def moves_between(standing: Standing, before: Guest, after: Guest) -> Moves:
+    sid = standing.sid
+    if not any(sid in rule.members for guest in (before, after) for rule in standing.rules(guest).values()):
+        return Moves()
+    old, new = standing.layout(before), standing.layout(after)
+    concerned = old.related(sid) | new.related(sid)
+    due = old.moves(concerned)
+    moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
+    sure = {each for each in moves if _is_sure(new, each, moves)}
+    own = moves.pop(sid, [])
+    required = standing.draft.wish(Place).required_node
+    if own and required and (after.node == required or own != [required]):
+        raise Refusal(
+            f"node: HA would take the guest to {' or '.join(own)}, because of {new.causes(sid)}, and it is declared on "
+            f"{required}. Make the two agree, or set migrate: false and leave its node to HA."
+        )
+    partners = [partner_move(each, new.services[each].node, nodes, each in sure) for each, nodes in moves.items()]
+    return with_partners(Moves(own, sid in sure, new.causes(sid)), partners)
+
+
+def partner_move(sid: str, origin: str, nodes: Sequence[str], is_sure: bool = True) -> tuple[Change, list[Harm]]:
+    restart = ", with a restart if it runs" if sid.startswith("ct:") else ""
+    change = Change(f"partner.{sid}.node", origin, _whither(nodes, is_sure) + restart)
+    return change, [Harm(Damage.MIGRATE_PARTNER, f"{sid} to {node}") for node in nodes]
+
+
+def with_partners(moves: Moves, partners: Sequence[tuple[Change, list[Harm]]]) -> Moves:
+    harms = tuple(harm for _, some in partners for harm in some)
+    return replace(moves, changes=tuple(change for change, _ in partners), harms=harms)
+
+
+def _is_sure(layout: Layout, sid: str, moves: Mapping[str, Sequence[str]]) -> bool:
+    """Of two guests that are wrongly together or wrongly apart, HA moves the one that it looks at first."""
+    rivals = [each for each in layout.apart(sid) if layout.services[each].node == layout.services[sid].node]
+    return len(layout.goals(sid)) == 1 and not any(each in moves for each in rivals)
+
+
+def _whither(nodes: Sequence[str], is_sure: bool) -> str:
+    return nodes[0] if is_sure else f"perhaps {' or '.join(nodes)}, as HA chooses"

@@ -1,0 +1,204 @@
+"""The writes to HA's resources, rules and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..._api.tasks import Request
+from ..._engine.draft import Draft
+from ..._engine.operation import AwaitedOperation, Effect
+from ..._engine.tracking import Tracker
+from ..._model.changes import Change
+from ..._model.guest import Guest
+from ..._model.guest_types import CT
+from ..._model.harm import Damage, Harm
+from ..._model.power import HIBERNATION_LOCK
+from ..common.writing import pending_applied
+from ..power.operations import RESTARTED
+from .layout import NODES, nodes_text
+from .lists import GROUPS, IGNORED, RESOURCES, RULES, Lists, sid_of
+from .moves import Moves
+from .standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
+from .watching import is_at_rest, rules_are_met
+
+
+@dataclass(frozen=True)
+class HaWrite(AwaitedOperation):
+    passes_locks = (HIBERNATION_LOCK,)
+    slow = True
+
+    def applied_to(self, guest: Guest) -> Guest:
+        raise NotImplementedError
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(self.applied_to(draft.guest))
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        return True
+
+
+def _with_resource(guest: Guest, settings: Mapping[str, str] | None) -> Guest:
+    managed = settings is not None and settings["state"] != IGNORED
+    power = guest.power and replace(guest.power, ha=managed, ha_state="")
+    return replace(guest.with_around(RESOURCE, settings), power=power)
+
+
+@dataclass(frozen=True)
+class JoinHa(HaWrite):
+    says = "put it under HA"
+
+    settings: Mapping[str, str]
+
+    def request(self, guest: Guest) -> Request:
+        return Request("POST", RESOURCES, {"sid": sid_of(guest), **self.settings})
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return _with_resource(guest, self.settings)
+
+
+@dataclass(frozen=True)
+class EditResource(HaWrite):
+    settings: Mapping[str, str | None]  # None removes one
+    digest: str = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return f"set {', '.join(self.settings)} of its HA resource"
+
+    def request(self, guest: Guest) -> Request:
+        params = {key: text for key, text in self.settings.items() if text is not None}
+        deletes = ",".join(key for key in self.settings if key not in params)
+        extras = {name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text}
+        return Request("PUT", f"{RESOURCES}/{sid_of(guest)}", {**params, **extras})
+
+    def applied_to(self, guest: Guest) -> Guest:
+        merged = {**guest.around[RESOURCE], **self.settings}
+        if "state" in self.settings:
+            guest = guest.with_around(STATE_EDIT, [guest.around[RESOURCE]["state"], self.settings["state"]])
+        return _with_resource(guest, {key: text for key, text in merged.items() if text is not None})
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        """Until the manager has taken a new state up, the guest seems to be on its way to the other one."""
+        if "state" not in self.settings:
+            return True
+        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_at_rest(tracker)
+
+
+@dataclass(frozen=True)
+class LeaveHa(HaWrite):
+    says = "take it out of HA"
+
+    emptied: tuple[Change, ...]  # the rules that go with their last member
+
+    def request(self, guest: Guest) -> Request:
+        return Request("DELETE", f"{RESOURCES}/{sid_of(guest)}")
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return _with_resource(guest, None).with_around(MEMBERSHIPS, [])
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), announced=self.emptied)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        """Until the manager has let go, it would start a guest again that is shut down."""
+        return sid_of(tracker.guest) not in Lists(tracker.cluster).states
+
+
+@dataclass(frozen=True)
+class WriteOwnRule(HaWrite):
+    says = "set its HA nodes"
+
+    name: str
+    own: Mapping[str, Any]
+    digest: str | None = field(compare=False)  # None if it is new
+
+    def request(self, guest: Guest) -> Request:
+        own, is_group = self.own, self.own["is_group"]
+        flags = (
+            {"restricted": own["strict"], "nofailback": own["nofailback"]} if is_group else {"strict": own["strict"]}
+        )
+        params: dict[str, str | int] = {"nodes": nodes_text(own["nodes"]), **{key: 1 for key in flags if flags[key]}}
+        if not is_group:
+            params.update(type=NODES, resources=sid_of(guest))
+        path = GROUPS if is_group else RULES
+        if self.digest is None:
+            comment = f"The nodes of {sid_of(guest)}, kept by steady.proxmox"
+            return Request("POST", path, {"group" if is_group else "rule": self.name, **params, "comment": comment})
+        deletes = ",".join([*(key for key in flags if not flags[key]), *(() if is_group else ["disable"])])
+        params.update({name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text})
+        return Request("PUT", f"{path}/{self.name}", params)
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return guest.with_around(OWN_RULE, self.own)
+
+
+@dataclass(frozen=True)
+class DropOwnRule(HaWrite):
+    says = "remove its HA nodes"
+
+    name: str
+    is_group: bool
+
+    def request(self, guest: Guest) -> Request:
+        return Request("DELETE", f"{GROUPS if self.is_group else RULES}/{self.name}")
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return guest.with_around(OWN_RULE, None)
+
+
+@dataclass(frozen=True)
+class SetMembership(HaWrite):
+    """Proxmox takes the members only as a whole, so the digest keeps another host's edit from being lost."""
+
+    name: str
+    joins: bool
+    type: str = field(compare=False)
+    others: frozenset[str] = field(compare=False)
+    digest: str = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return f"{'add it to' if self.joins else 'take it out of'} the HA rule {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        members = ",".join(sorted({*self.others, *([sid_of(guest)] if self.joins else [])}))
+        return Request("PUT", f"{RULES}/{self.name}", {"type": self.type, "resources": members, "digest": self.digest})
+
+    def applied_to(self, guest: Guest) -> Guest:
+        others = {*guest.around[MEMBERSHIPS]} - {self.name}
+        return guest.with_around(MEMBERSHIPS, sorted({*others, self.name} if self.joins else others))
+
+
+@dataclass(frozen=True)
+class Moving(AwaitedOperation):
+    """A write because of which HA migrates the guest, or its partners."""
+
+    slow = True
+    passes_locks = (HIBERNATION_LOCK,)
+
+    write: HaWrite
+    moves: Moves = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return self.write.says
+
+    def request(self, guest: Guest) -> Request:
+        return self.write.request(guest)
+
+    def predict(self, draft: Draft) -> Effect:
+        effect = self.write.predict(draft)
+        if self.moves.own and draft.guest.type is CT:
+            applied = pending_applied(draft, f"have HA move it to {' or '.join(self.moves.own)}")
+            guest = replace(self.write.applied_to(applied.guest), started=True)
+            effect = Effect(guest, (Harm(Damage.RESTART), *applied.harms), (*effect.announced, RESTARTED))
+        return self.moves.added_to(effect)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        if not (self.write.is_reached(tracker) and rules_are_met(tracker)):
+            return False
+        tracker.cluster.forget()
+        tracker.reread()
+        return is_at_rest(tracker)

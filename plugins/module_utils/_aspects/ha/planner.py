@@ -1,0 +1,227 @@
+"""Plans a guest's HA resource, its own nodes, and its part in the cluster's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..._engine.draft import Draft
+from ..._model.errors import Refusal, about, listed, suggestion
+from ..._model.power import PAUSED, RUNNING
+from ..common.cluster_checks import require_release
+from ..placement.wish import Place
+from ..power.wish import State
+from .layout import NODES, OWN
+from .leaving import plan_leaving
+from .lists import STARTED, STOPPED
+from .operations import JoinHa
+from .standing import Own, Standing, holds
+from .wish import RESOURCE_KEYS, Ha
+from .writes import add, drop_own_rule, edit_resource, set_membership, write_own_rule
+
+_UP, _DOWN = ("started", "paused"), ("stopped",)
+
+
+def plan_ha(draft: Draft) -> None:
+    """After all other work, so that the guest joins where it belongs and with the power that it is to keep."""
+    wish = draft.declaration.given(Ha)
+    if wish:
+        with about("ha"):
+            _plan(_standing(draft), wish)
+
+
+def plan_ha_first(draft: Draft) -> None:
+    """What HA would otherwise hold against the stop, migration or start that follows."""
+    wish = draft.declaration.given(Ha)
+    if not wish:
+        return
+    with about("ha"):
+        standing = _standing(draft)
+        if wish.absent:
+            plan_leaving(standing)
+        elif standing.is_managed:
+            state, node = _aim(draft)
+            _follow_state(standing, state)
+            if node and node != draft.guest.node:
+                _clear_the_way(standing, wish, node)
+            elif state in _UP and not draft.running:
+                _plan(standing, wish)
+
+
+def _aim(draft: Draft) -> tuple[str, str | None]:
+    """The state and node that the run is to end with. A task of the role has them from the plan that it is part of."""
+    if draft.declaration.whole:
+        return draft.wish(State).name, draft.wish(Place).required_node
+    ends = {change.key: change.after for change in draft.past.shown.changes}
+    state = ends.get("ha.state") or ("started" if ends.get("power") in (RUNNING, PAUSED) else "present")
+    return state, ends.get("node") if ends.get("node") in draft.cluster.nodes() else None
+
+
+def _standing(draft: Draft) -> Standing:
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        raise Refusal("this login may not read HA. Grant it Sys.Audit on /, and Sys.Console on / to change HA.")
+    return standing
+
+
+def _plan(standing: Standing, wish: Ha) -> None:
+    """In an order in which no state on the way makes HA move a guest that the last one would leave alone."""
+    if wish.absent:
+        plan_leaving(standing)
+        return
+    _require_known_rules(standing, wish)
+    settings = _settings(standing, wish)
+    if standing.resource is None:
+        _join(standing, settings)
+    elif settings.get("failback") == "0":
+        edit_resource(standing, settings)
+    _leave_rules(standing, wish)
+    _plan_own_rule(standing, wish)
+    for name in (name for name, joins in wish.rules.items() if joins and name not in standing.memberships):
+        with about("rules"):
+            _require_one_node_rule(standing, name)
+            set_membership(standing, name, joins=True)
+    resumed = {"state": _state_as_found(standing.draft)} if not standing.is_managed else {}
+    edit_resource(standing, {**_settings(standing, wish), **resumed})
+    if wish.settings.get("group"):
+        drop_own_rule(standing)
+
+
+def _join(standing: Standing, settings: Mapping[str, str | None]) -> None:
+    if standing.draft.guest.template:
+        raise Refusal("a template cannot be under HA. Leave ha out, or write absent.")
+    given = {key: text for key, text in settings.items() if text is not None}
+    add(standing, JoinHa({"state": _state_as_found(standing.draft), **given}))
+
+
+def _state_as_found(draft: Draft) -> str:
+    """To HA this is an order, so the power must not be one that was read before the run's earlier work."""
+    if draft.cluster.has_written and not draft.steps:
+        draft.cluster.forget_power(draft.guest)
+        draft.learn(power=None)
+    return STARTED if draft.running else STOPPED
+
+
+def _follow_state(standing: Standing, state: str) -> None:
+    """If the power is as declared, no power call will tell HA, which is about to change it."""
+    draft, is_started = standing.draft, (standing.resource or {})["state"] == STARTED
+    if state in _UP and not is_started and draft.running:
+        edit_resource(standing, {"state": STARTED})
+    elif state in _DOWN and is_started and not draft.running:
+        edit_resource(standing, {"state": STOPPED})
+
+
+def _clear_the_way(standing: Standing, wish: Ha, node: str) -> None:
+    """The new rules wait until the guest has arrived: HA would otherwise migrate it first, on terms of its own."""
+    draft = standing.draft
+    _require_known_rules(standing, wish)
+    settings = _settings(standing, wish)
+    edit_resource(standing, {key: text for key, text in settings.items() if (key, text) == ("failback", "0")})
+    if "group" in settings:
+        edit_resource(standing, {"group": None} if "group" in (standing.resource or {}) else {})
+    _leave_rules(standing, wish)
+    (_, found, _), wanted = standing.read_all(), _own_rule(standing, wish)
+    if wanted == found:
+        return
+    if wanted is None or not draft.running:
+        _plan_own_rule(standing, wish)
+    elif found and standing.layout(draft.guest).placed([standing.sid], node).destinations(standing.sid):
+        either = dict.fromkeys(sorted({*found["nodes"], draft.guest.node, node}), 0)
+        write_own_rule(standing, {**found, "nodes": either})
+
+
+def _settings(standing: Standing, wish: Ha) -> dict[str, str | None]:
+    """Those that differ. A new resource gets all that are named."""
+    found, cluster = standing.resource, standing.draft.cluster
+    differing = {}
+    for key, text in wish.settings.items():
+        field, old = RESOURCE_KEYS[key], (found or {}).get(key)
+        if key == "group" and text is None and OWN.fullmatch(old or ""):
+            continue
+        if text == old or (found is not None and text is not None and field.same(text, old)):
+            continue
+        if key == "failback" and standing.lists.has_groups and _own_rule(standing, wish):
+            continue  # on 8 it is a setting of the group
+        if key == "failback" and standing.lists.has_groups:
+            raise Refusal("failback: on Proxmox VE 8 this is a setting of the guest's own group. Declare nodes too.")
+        require_release(cluster, key, field)
+        if key == "group" and text is not None and text not in standing.lists.rules:
+            raise Refusal(f"group: {_unknown('group', text, standing)}")
+        differing[key] = text
+    return differing
+
+
+def _unknown(noun: str, name: str, standing: Standing) -> str:
+    names = sorted(each for each in standing.lists.rules if not OWN.fullmatch(each))
+    return f"the cluster has no HA {noun} {name!r}. It has: {listed(names)}.{suggestion(name, names)}"
+
+
+def _require_known_rules(standing: Standing, wish: Ha) -> None:
+    for name in (name for name, joins in wish.rules.items() if joins):
+        if standing.lists.has_groups:
+            raise Refusal("rules: need Proxmox VE 9, and this cluster has HA groups. Declare nodes or group instead.")
+        if name not in standing.lists.rules:
+            raise Refusal(f"rules: {_unknown('rule', name, standing)}")
+
+
+def _leave_rules(standing: Standing, wish: Ha) -> None:
+    for name in (name for name, joins in wish.rules.items() if not joins and name in standing.memberships):
+        with about("rules"):
+            set_membership(standing, name, joins=False)
+
+
+def _node_rules(standing: Standing) -> list[str]:
+    rules = (standing.lists.rules[name] for name in standing.memberships)
+    return [rule.name for rule in rules if rule.kind == NODES and not rule.disabled]
+
+
+def _require_one_node_rule(standing: Standing, name: str) -> None:
+    rule = standing.lists.rules[name]
+    if rule.kind == NODES and not rule.disabled and holds(standing.own, standing.resource):
+        raise Refusal(f"{name} is a rule for nodes, and the guest has nodes of its own. Declare nodes: absent.")
+
+
+def _own_rule(standing: Standing, wish: Ha) -> Own:
+    found = standing.own
+    old: Mapping[str, Any] = found or {"nodes": {}, "strict": False, "nofailback": False, "dormant": False}
+    nodes = wish.nodes.over(old["nodes"]) if wish.nodes else old["nodes"]
+    if not nodes:
+        if wish.strict:
+            raise Refusal("strict: says that the guest runs only on its nodes. Declare nodes too.")
+        return None
+    is_group = standing.lists.has_groups
+    names_failback = is_group and "failback" in wish.settings
+    return {
+        "nodes": nodes,
+        "strict": old["strict"] if wish.strict is None else wish.strict,
+        "nofailback": wish.settings["failback"] == "0" if names_failback else old["nofailback"],
+        "dormant": old["dormant"] and not wish.nodes,
+        "is_group": is_group,
+    }
+
+
+def _plan_own_rule(standing: Standing, wish: Ha) -> None:
+    in_group = "failback" in wish.settings and "group" in (standing.resource or {})
+    if wish.settings.get("group") or not (wish.nodes or wish.strict is not None or in_group):
+        return
+    wanted = _own_rule(standing, wish)
+    with about("nodes"):
+        if wanted is None:
+            drop_own_rule(standing)
+            return
+        if wanted != standing.own:
+            _require_nodes(standing, wanted["nodes"])
+            write_own_rule(standing, {**wanted, "dormant": False})
+        if wanted["is_group"] and wish.nodes and not holds(wanted, standing.resource):
+            edit_resource(standing, {"group": standing.own_name})
+
+
+def _require_nodes(standing: Standing, nodes: Mapping[str, int]) -> None:
+    known = standing.draft.cluster.nodes()
+    for node in nodes:
+        if node not in known:
+            raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(known))}.")
+    for name in _node_rules(standing):
+        raise Refusal(
+            f"the guest is in the rule {name}, and can have one rule for nodes. Add rules: {{{name}: absent}}."
+        )
