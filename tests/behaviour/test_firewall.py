@@ -45,6 +45,16 @@ def test_the_pages_declaration_is_in_place_before_it_is_enabled_and_the_clone_st
     assert (macros(sim, 9000), "warnings" in result) == (["DNS"], False)
 
 
+def test_what_a_clone_inherits_and_keeps_is_in_its_plan(sim, run):
+    add_vm(sim, 9000, "tpl", template=True)
+    sim.set_firewall(9000, rules=[SSH], ipsets={"ipfilter-net0": ["192.0.2.9"]})
+    found = changes(converges(run, "guest", name="web", clone={"source": "tpl"}, firewall={"enable": True}))
+    assert found["inherited.firewall.rules"] == (None, "in ACCEPT macro=SSH")
+    assert found["inherited.firewall.ipsets.ipfilter-net0"] == (None, "192.0.2.9")
+    kept = converges(run, "guest", name="same", clone={"source": "tpl"}, firewall={"rules": [SSH]})
+    assert changes(kept)["inherited.firewall.rules"] == (None, "in ACCEPT macro=SSH")
+
+
 @pytest.mark.parametrize("which", [{"vmid": 555}, {}])
 def test_a_created_guest_is_planned_with_any_rules_left_under_its_id(sim, run, which):
     sim.call("root", "POST", "/nodes/pve1/qemu/555/firewall/rules", **DNS, enable=1)

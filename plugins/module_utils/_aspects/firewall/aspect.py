@@ -15,7 +15,7 @@ from ..._model.guest import Guest
 from ..origin.wish import Origin, Restore
 from .export import export_firewall
 from .parts import ALIASES, RULES, SWITCHES, known_lines, lines, set_part
-from .planner import plan_firewall
+from .planner import INHERITED, plan_firewall
 from .switches import warn_of_switches
 from .wish import Firewall, read_firewall
 
@@ -29,6 +29,7 @@ class FirewallAspect(Aspect):
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
         written = [name for name, held in before.around.items() if after.around.get(name, held) is not held]
         old, new = known_lines(before, written), known_lines(after, written)
+        new.update({f"{INHERITED}.{key}": text for key, text in before.around.get(INHERITED, {}).items()})
         return [Change(key, old.get(key), new.get(key)) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:

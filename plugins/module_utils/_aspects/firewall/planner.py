@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..._engine.draft import Draft
+from ..._engine.operation import MakeGuest
 from .addresses import ALIAS, Reference
 from .checks import Checks
 from .operations import SetOptions
-from .parts import SWITCHES, Parts
+from .parts import SWITCHES, Parts, all_parts, known_lines
 from .rule_list import RuleList
 from .rules import SIDES, Rule, effect, is_live
 from .sets import Sets
 from .stand_ins import spelled_out
 from .wish import OPTIONS, Firewall
 
+INHERITED = "inherited"  # the lines of its source's firewall that a clone keeps
 _POLICIES = ("policy_in", "policy_out")
 
 
@@ -22,7 +24,16 @@ def plan_firewall(draft: Draft) -> None:
     wish = draft.declaration.given(Firewall)
     if wish is None:
         return
-    _Planner(Parts(draft), wish).plan()
+    parts = Parts(draft)
+    is_cloned = draft.guest.source and any(isinstance(step.operation, MakeGuest) for step in draft.steps)
+    for part in all_parts(draft.cluster, draft.guest) if is_cloned else ():
+        parts.held(part)
+    inherited = known_lines(draft.guest) if is_cloned else {}
+    _Planner(parts, wish).plan()
+    if inherited:
+        final, around = known_lines(draft.guest), draft.guest.around
+        draft.around(INHERITED, lambda _: {key: text for key, text in inherited.items() if final.get(key) == text})
+        draft.learn(around=around)  # only the plan's first state keeps it, so it is in the diff but in no write's
 
 
 class _Planner:
