@@ -1,13 +1,31 @@
 ---
-- name: Bring guests to their declared state
+- name: Compare guests with their declarations
   hosts: "{{ guest_hosts | default('proxmox_guests', true) }}"
   gather_facts: false
-  serial: "{{ guest_batches if guest_rolling | bool else 0 }}"
-  max_fail_percentage: "{{ 0 if guest_rolling | bool else 100 }}"
-  vars:
-    guest_batches: "{{ [guest_serial | default('', true)] | flatten | map('trim') | reject('in', ['', '0']) | list }}"
-    guest_rolling: "{{ guest_batches | length > 0 and guest_batches | reject('match', '[1-9][0-9]*%?$') | list == [] }}"
+  strategy: linear  # no other knows run_once
   tasks:
-    # Chosen while the play is read, as even a skipped task costs a process for each host.
-    - name: Apply the declarations
-      ansible.builtin.import_tasks: "tasks/{{ 'rolling' if guest_rolling | bool else 'at_once' }}.yml"
+    - name: Plan the inventory  # noqa: run-once[task]
+      steady.proxmox.fleet_apply:
+      run_once: true
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
+
+    - name: Leave each guest's plan in guest_result  # noqa: run-once[task]
+      ansible.builtin.include_vars: vars/result.yml
+      run_once: true
+
+- name: Change the guests that differ
+  hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
+  gather_facts: false
+  serial: "{{ lookup('steady.proxmox.fleet', 'serial') }}"
+  max_fail_percentage: "{{ lookup('steady.proxmox.fleet', 'max_fail_percentage') }}"
+  tasks:
+    - name: Carry out each guest's plan
+      ansible.builtin.import_role:
+        name: steady.proxmox.guest
+        rolespec_validate: false  # a task for each host, and the plan has checked all the same
+      vars:
+        guest_from_fleet: true

@@ -1,37 +1,54 @@
 ---
-- name: Check the options
-  # If guest_hosts matches nothing, any host that --limit has left will do to say so.
-  hosts: "{{ guest_hosts if guest_matches else 'all:localhost' }}"
+- name: Find the guests to destroy
+  hosts: all:localhost
   gather_facts: false
+  strategy: linear
+  tasks:
+    - name: See whether a guest is named that has left the inventory  # noqa: run-once[task]
+      steady.proxmox.stray_guest:
+      run_once: true
+      register: guest_stray
+
+    # In proxmox_guests, so that it gets that group's connection.
+    - name: Give it a host for this run
+      ansible.builtin.add_host:
+        name: "{{ item }}"
+        groups: [proxmox_guests, proxmox_strays]
+      loop: "{{ guest_stray.names }}"
+      changed_when: false
+
+- name: Plan the end of guests
+  hosts: "{{ lookup('steady.proxmox.fleet', 'to_destroy') }}"
+  gather_facts: false
+  strategy: linear  # no other knows run_once
   vars:
     guest_state: absent
-    guest_matches: "{{ query('ansible.builtin.inventory_hostnames', guest_hosts | default('!all', true)) }}"
-    guest_terms: "{{ [guest_hosts | default('', true)] | flatten | join(',') | regex_replace('\\[.*?\\]', '') }}"
   tasks:
-    # Ansible takes a pattern that names nothing, such as "," or "!web1", to start from all hosts.
-    - name: Refuse to guess  # noqa: run-once[task]
-      ansible.builtin.fail:
-        msg: destroy has no default. Name the hosts to destroy, as in -e guest_hosts=web1,web2.
+    - name: Plan the inventory  # noqa: run-once[task]
+      steady.proxmox.fleet_destroy:
       run_once: true
-      when: guest_terms is not search('(^|[,:])\\s*[^,:!&\\s]')
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
 
-    - name: Refuse hosts that the inventory lacks  # noqa: run-once[task]
-      ansible.builtin.fail:
-        msg: guest_hosts selects no host, so nothing was destroyed. Check its spelling, and give it as an extra var.
+    - name: Leave each guest's plan in guest_result  # noqa: run-once[task]
+      ansible.builtin.include_vars: vars/result.yml
       run_once: true
-      when: ansible_play_hosts_all | difference(guest_matches) | length > 0
-
-    - name: Refuse another state  # noqa: run-once[task]
-      ansible.builtin.fail:
-        msg: The extra var guest_state contradicts this playbook. Leave it out.
-      run_once: true
-      when: guest_state != 'absent'
 
 - name: Destroy guests and their volumes
-  hosts: "{{ guest_hosts | default('!all', true) }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
   gather_facts: false
+  serial: "{{ lookup('steady.proxmox.fleet', 'serial') }}"
+  max_fail_percentage: "{{ lookup('steady.proxmox.fleet', 'max_fail_percentage') }}"
   diff: true
   vars:
     guest_state: absent
-  roles:
-    - steady.proxmox.guest
+  tasks:
+    - name: Carry out each guest's plan
+      ansible.builtin.import_role:
+        name: steady.proxmox.guest
+        rolespec_validate: false  # a task for each host, and the plan has checked all the same
+      vars:
+        guest_from_fleet: true

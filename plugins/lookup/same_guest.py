@@ -44,7 +44,7 @@ class LookupModule(Lookup):
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[list[str]]:
         self._own = variables
         result = variables["guest_result"]
-        if "guest" not in result:  # its plan failed, and errors are ignored
+        if "planned_at" not in result.get("work", {}):  # a playbook has compared the hosts, or the plan has failed
             return [[]]
         # Reading every host's variables is slow, so the first host that asks after the plans does it for all.
         sharing = Shared(constants.DEFAULT_LOCAL_TMP, "steady.proxmox").get(

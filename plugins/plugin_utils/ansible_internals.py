@@ -5,16 +5,22 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import lookup_loader
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._ansible.arguments import plain
+from ..module_utils._model.values import is_blank
 
 Variables = Mapping[str, Any]
+_OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
@@ -28,7 +34,10 @@ class Templating:
 
 
 class Lookup(Templating, LookupBase):
-    pass
+    def hosts_in(self, pattern: str, variables: Variables) -> list[str]:
+        """Before the first play there is no inventory to ask, only its groups."""
+        plugin = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
+        return list(variables["groups"].get(pattern) or plugin.run([pattern], variables))
 
 
 class Action(Templating, ActionBase):
@@ -71,6 +80,69 @@ class Action(Templating, ActionBase):
         self._compute_environment_string(environment)
         return dict(plain(environment))
 
+    @property
+    def extra_vars(self) -> dict[str, Any]:
+        """This worker's own copy, which all its variables are made from."""
+        return self._task.get_variable_manager().extra_vars
+
+    @cached_property
+    def play_variables(self) -> Variables:
+        """Those that belong to no host: the play's own, and the extra vars."""
+        return self._task.get_variable_manager().get_vars(play=self._task.get_play(), _hosts=[], _hosts_all=[])
+
+    def play_setting(self, name: str) -> Any:
+        return plain(self.template(self.play_variables.get(name), self.play_variables))
+
+    def hosts_in(self, pattern: str) -> list[str]:
+        """Whatever --limit and the batch say."""
+        inventory = self._task.get_variable_manager()._inventory
+        return [host.name for host in inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)]
+
+    def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
+        """What this task would have for that host. The lists of the play's hosts are taken from `like`, as Ansible
+        would copy them for each host.
+        """
+        manager, task = self._task.get_variable_manager(), self._task
+        host = manager._inventory.get_host(name)
+        variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
+        variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
+        return variables
+
+    @contextmanager
+    def without_extra_vars(self, names: Collection[str]) -> Iterator[None]:
+        hidden = {name: self.extra_vars.pop(name) for name in names if name in self.extra_vars}
+        try:
+            yield
+        finally:
+            self.extra_vars.update(hidden)
+
+    def without_blank_extra_vars(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """A blank answer means not given, so it must not hide the inventory's value, as an extra var would."""
+        blank = [name for name in self.extra_vars if name.startswith("guest_") and self._is_blank(name, variables)]
+        if not blank:
+            return variables
+        for name in blank:
+            del self.extra_vars[name]
+        uncovered = self.variables_of(variables["inventory_hostname"], variables)
+        kept = {name: value for name, value in variables.items() if name not in blank}
+        return {**kept, **{name: uncovered[name] for name in blank if name in uncovered}}
+
+    def _is_blank(self, name: str, variables: Variables) -> bool:
+        value = self.extra_vars[name]
+        try:
+            return is_blank(
+                plain(self.template(value, variables)) if isinstance(value, str) and "{" in value else value
+            )
+        except AnsibleError:  # whoever reads it reports that
+            return False
+
+    def defaults_for(self, module: str, variables: Variables) -> dict[str, Any]:
+        """The `module_defaults` that a task of that module would get in this task's place."""
+        levels = self._task._parent.module_defaults or []
+        merged = {key: value for level in levels for key, value in level.items()}
+        parts = [merged.get(key) for key in ("group/steady.proxmox.all", f"steady.proxmox.{module}")]
+        return {name: value for part in parts if part for name, value in plain(self.template(part, variables)).items()}
+
     def is_local(self, variables: Variables) -> bool:
         """Whether the module would run here, as this user and in this Python, and be waited for."""
         if self._task.async_val or self._connection.become or self._connection.transport != "local":
@@ -82,9 +154,9 @@ class Action(Templating, ActionBase):
         interpreter = interpreter or constants.config.get_config_value("INTERPRETER_PYTHON")
         return interpreter in (*_ANY_INTERPRETER, sys.executable)
 
-    def run_as_module(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+    def run_as_module(self, module: str, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
-        result = self._execute_module(module_args=arguments, task_vars=variables, wrap_async=wrap_async)
+        result = self._execute_module(f"steady.proxmox.{module}", arguments, task_vars=variables, wrap_async=wrap_async)
         if not wrap_async:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         return dict(result)

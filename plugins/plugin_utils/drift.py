@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
-from ..module_utils._engine.claims import Claim, hosts_sharing_a_guest
 from ..module_utils._engine.handle import read_handle
 from .masking import could_be, is_masked
 
@@ -25,8 +25,7 @@ TITLES = {
 Data = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(NamedTuple):
     """An inventory host that declares a guest."""
 
     host: str
@@ -35,8 +34,10 @@ class Host:
     type: str = "vm"
     address: str = ""  # of its cluster, as far as its variables say
     plan: Data | None = None  # None outside the limit
-    census: Data | None = None  # guest_info's result, on one host for each address
+    census: Data | None = None  # of its cluster
+    twins: tuple[str, ...] = ()  # the other hosts that mean its guest
     may_wait: bool = False  # for a restart, without failing the audit
+    ignored: tuple[str, ...] = ()  # patterns of keys that a strict audit passes over
 
     @property
     def claim(self) -> str | int:
@@ -49,33 +50,37 @@ class Host:
 class Cluster:
     addresses: list[str]
     guests: list[Data]
+    uncovered: list[int]  # by any backup job
 
 
 def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[str, Any]:
-    clusters = _clusters(hosts)
+    censuses = {host.address: host.census for host in hosts if host.census}
+    clusters = _clusters(censuses)
     readable = {
-        address: {key for guest in cluster.guests if "reason" not in guest for key in _keys(guest)}
+        address: {key for guest in cluster.guests if guest["readable"] for key in _keys(guest)}
         for cluster in clusters
         for address in cluster.addresses
     }
     guests = {
-        host.host: _entry(host, host.plan, host.claim in readable.get(host.address, ()))
+        host.host: _with_warnings(_entry(host, host.plan, host.claim in readable.get(host.address, ())), host.plan)
         for host in sorted(hosts, key=lambda host: host.host)
         if host.plan is not None
     }
-    planned = [(host, read_handle(host.plan["guest"])) for host in hosts if host.plan and "guest" in host.plan]
-    for host, twins in hosts_sharing_a_guest(Claim.planned(h.host, found, h.address) for h, found in planned).items():
-        facts = {key: guests[host][key] for key in ("type", "vmid", "node")}
-        guests[host] = {"status": "refused", **facts, "reason": f"It names the same guest as {', '.join(twins)}."}
     undeclared = dict(_undeclared(hosts, clusters)) if with_undeclared else {}
     statuses = [entry["status"] for entry in (*guests.values(), *undeclared.values())]
-    unlisted = [host.census.get("msg") for host in hosts if host.census and "guests" not in host.census]
+    unlisted = [census.get("msg") for census in censuses.values() if "guests" not in census]
     return {
         "counts": {status: statuses.count(status) for status in TITLES},
         "guests": guests,
         "undeclared": undeclared,
+        "not_backed_up": list(_not_backed_up(clusters)),
         "errors": [f"Could not look for undeclared guests: {reason}" for reason in unlisted if with_undeclared],
     }
+
+
+def read_ignored(given: object) -> tuple[str, ...]:
+    entries = given if isinstance(given, list) else [given]
+    return tuple(word for entry in entries if entry for word in re.split(r"[\s,;]+", str(entry)) if word)
 
 
 def failing_hosts(report: Data, hosts: Iterable[Host]) -> list[str]:
@@ -92,6 +97,8 @@ def by_status(report: Data) -> dict[str, dict[str, Data]]:
 
 def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
     declared = {"type": host.type, "vmid": int(host.vmid) if host.vmid.isdecimal() else None, "node": None}
+    if host.twins:
+        return {"status": "refused", **declared, "reason": f"It names the same guest as {', '.join(host.twins)}."}
     if plan.get("missing") or plan.get("work", {}).get("make"):
         return {"status": "missing", **declared}
     if "guest" not in plan:
@@ -100,23 +107,49 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
     found = {key: plan["guest"][key] for key in declared}
     if plan["changed"] and not any(plan["work"]["steps"].values()):
         return {"status": "unreadable", **found, "reason": "It is still being made."}
-    if plan["changed"]:
-        rows = [{"key": each["key"], "declared": each["after"], "found": each["before"]} for each in plan["changes"]]
+    planned = {each["key"] for each in plan["changes"]}
+    extra = [each for each in plan.get("fleet", {}).get("undeclared", ()) if each["key"] not in planned]
+    changes = [*plan["changes"], *(each for each in extra if not _is_ignored(each["key"], host.ignored))]
+    if plan["changed"] or changes:
+        rows = [{"key": each["key"], "declared": each["after"], "found": each["before"]} for each in changes]
         return {"status": "drifted", **found, "differences": rows}
     if plan["pending"]:
         return {"status": "waiting", **found, "pending": list(plan["pending"])}
     return {"status": "in_sync", **found}
 
 
-def _clusters(hosts: Iterable[Host]) -> list[Cluster]:
-    """Each node of a cluster answers for all of it, so addresses that list the same guests are one cluster."""
-    clusters: dict[frozenset[tuple[Any, ...]], Cluster] = {}
-    for host in hosts:
-        if host.census and "guests" in host.census:
-            guests = [*host.census["guests"], *host.census["unreadable"]]
-            identity = frozenset((guest["vmid"], guest["name"], guest["node"]) for guest in guests)
-            clusters.setdefault(identity, Cluster([], guests)).addresses.append(host.address)
+def _with_warnings(entry: dict[str, Any], plan: Data) -> dict[str, Any]:
+    return {**entry, "warnings": list(plan["warnings"])} if plan.get("warnings") else entry
+
+
+def _is_ignored(key: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(key, pattern) or fnmatchcase(key, f"{pattern}.*") for pattern in patterns)
+
+
+def _clusters(censuses: Mapping[str, Data]) -> list[Cluster]:
+    """Each node of a cluster answers for all of it, so addresses with the same nodes and guests are one cluster."""
+    clusters: dict[object, Cluster] = {}
+    for address, census in censuses.items():
+        if "guests" in census:
+            guests = census["guests"]
+            identity = frozenset(
+                census["certificates"] or ((each["vmid"], each["name"], each["node"]) for each in guests)
+            )
+            clusters.setdefault(identity, Cluster([], guests, census["uncovered"] or [])).addresses.append(address)
     return list(clusters.values())
+
+
+def _label(guest: Data, cluster: Cluster, clusters: Sequence[Cluster]) -> str:
+    where = f" at {cluster.addresses[0]}" if len(clusters) > 1 and cluster.addresses[0] else ""
+    return f"{guest['name'] or guest['type']} ({guest['vmid']}){where}"
+
+
+def _not_backed_up(clusters: Sequence[Cluster]) -> Iterator[str]:
+    for cluster in clusters:
+        uncovered = set(cluster.uncovered)
+        for guest in cluster.guests:
+            if guest["vmid"] in uncovered and guest.get("state") != "template":
+                yield _label(guest, cluster, clusters)
 
 
 def _undeclared(hosts: Sequence[Host], clusters: Sequence[Cluster]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -124,11 +157,10 @@ def _undeclared(hosts: Sequence[Host], clusters: Sequence[Cluster]) -> Iterator[
     for cluster in clusters:
         # An address that nobody asked may be another node of this cluster.
         claims = {host.claim for host in hosts if host.address in cluster.addresses or host.address not in listed}
-        where = f" at {cluster.addresses[0]}" if len(clusters) > 1 and cluster.addresses[0] else ""
         for guest in cluster.guests:
             if not _is_claimed(guest, claims):
                 facts = {key: guest.get(key) for key in ("type", "vmid", "node", "state")}
-                yield f"{guest['name'] or guest['type']} ({guest['vmid']}){where}", {"status": "undeclared", **facts}
+                yield _label(guest, cluster, clusters), {"status": "undeclared", **facts}
 
 
 def _keys(guest: Data) -> tuple[int, str]:

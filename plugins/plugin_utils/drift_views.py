@@ -6,15 +6,12 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
-
-import jinja2
 
 from .drift import TITLES, Data, by_status
+from .pages import NOT_SET, one_line, render
 
-NOT_SET = "(not set)"
 _COMMONEST = 8
-_NAMED_IN_SYNC = 30  # more would push what matters off the screen
+_NAMED_AT_MOST = 30  # more would push what matters off the screen
 
 
 def as_text(report: Data) -> str:
@@ -22,19 +19,27 @@ def as_text(report: Data) -> str:
     for status, entries in by_status(report).items():
         lines.append(f"{TITLES[status]} ({len(entries)})")
         if status in ("in_sync", "missing", "undeclared"):
-            names = [_without_breaks(name, entry) for name, entry in entries.items()]
-            if status == "in_sync" and len(names) > _NAMED_IN_SYNC:
-                names[_NAMED_IN_SYNC:] = ["..."]
-            wrapped = textwrap.wrap(", ".join(names), 116, break_on_hyphens=False, break_long_words=False)
-            lines += ["  " + line.replace("\0", " ") for line in wrapped]
+            names = [
+                name + (" [template]" if entry.get("state") == "template" else "") for name, entry in entries.items()
+            ]
+            lines += _wrapped(names, _NAMED_AT_MOST if status == "in_sync" else len(names))
         else:
-            lines += [f"  {name}: {_one_line(text)}" for name, entry in entries.items() for text in _details(entry)]
+            lines += [f"  {name}: {one_line(text)}" for name, entry in entries.items() for text in _details(entry)]
+    if report["not_backed_up"]:
+        lines += [
+            f"In no backup job ({len(report['not_backed_up'])})",
+            *_wrapped(report["not_backed_up"], len(report["not_backed_up"])),
+        ]
+    if warnings := _warnings(report):
+        lines += [f"Warnings ({len(warnings)})", *(f"  {one_line(text)}" for text in warnings)]
     totals = ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
     return "\n".join([*lines, *report["errors"], f"Total: {totals}"])
 
 
-def _without_breaks(name: str, entry: Data) -> str:
-    return (name + (" [template]" if entry.get("state") == "template" else "")).replace(" ", "\0")
+def _wrapped(names: list[str], most: int) -> list[str]:
+    unbroken = [one_line(name).replace(" ", "\0") for name in (*names[:most], *(["..."] if names[most:] else []))]
+    lines = textwrap.wrap(", ".join(unbroken), 116, break_on_hyphens=False, break_long_words=False)
+    return ["  " + line.replace("\0", " ") for line in lines]
 
 
 def _details(entry: Data) -> Iterator[str]:
@@ -46,20 +51,12 @@ def _details(entry: Data) -> Iterator[str]:
         yield entry["reason"]
 
 
-def _one_line(text: str) -> str:
-    """A description must not pass for another line of the report."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def as_html(report: Data, moment: datetime) -> str:
-    source = Path(__file__).with_name("drift.html.j2").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     keys = Counter(row["key"] for entry in report["guests"].values() for row in entry.get("differences", ()))
-    return template.render(
-        report=report,
-        groups=by_status(report),
-        titles=TITLES,
-        commonest=[(key, count) for key, count in keys.most_common(_COMMONEST) if count > 1],
-        moment=moment,
-        not_set=NOT_SET,
-    )
+    commonest = [(key, count) for key, count in keys.most_common(_COMMONEST) if count > 1]
+    values = {"groups": by_status(report), "titles": TITLES, "commonest": commonest, "warnings": _warnings(report)}
+    return render("drift", report=report, moment=moment, **values)
+
+
+def _warnings(report: Data) -> list[str]:
+    return [text for entry in report["guests"].values() for text in entry.get("warnings", ())]

@@ -20,52 +20,66 @@ from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Refusal
 from .ansible_internals import Action
-from .role_steps import STEP_VARIABLE, RoleStep
+from .role_steps import PLAN, STEP_VARIABLE, RoleStep
 from .role_variables import module_options, read_variables
+from .variable_slips import find_slips, heeding_slips, refuse_guest_host
 
 
-class ModuleAction(Action):
+class CallingAction(Action):
+    def call(
+        self, module: str, given: Mapping[str, Any], variables: dict[str, Any], context: Context | None
+    ) -> dict[str, Any]:
+        """In this process if there is a `context`, and else as a program."""
+        job = JOBS[module]
+        arguments = without_blanks(given, job.spec)
+        try:
+            options = validated(module, job, arguments)
+        except Refusal as refusal:
+            return {"failed": True, "changed": False, "msg": masked(str(refusal), secrets_in(arguments, job.spec))}
+        return execute(module, options, context) if context else self.run_as_module(module, arguments, variables)
+
+
+class ModuleAction(CallingAction):
     supports_async = True
     module: str
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         name = self.own_variables.get(STEP_VARIABLE)
-        result = (
-            self._as_step(RoleStep(str(name), variables), variables) if name else self._call(self.arguments, variables)
-        )
+        result = self._as_step(str(name), variables) if name else self._call(self.arguments, variables)
         if variables.get("ansible_diff_mode") and not self.shows_diff:
             result.pop("diff", None)  # Ansible would print it despite `diff: false`
         return result
 
-    def _as_step(self, step: RoleStep, variables: dict[str, Any]) -> dict[str, Any]:
+    def _as_step(self, name: str, variables: dict[str, Any]) -> dict[str, Any]:
         """A task of the role takes its options from the role's variables, and the rest from `module_defaults`."""
+        step = RoleStep(name, variables)
         if step.earlier_failure:
             return step.given_up()
+        if step.plan_of_fleet:
+            return step.finished(step.plan_of_fleet, self.check_mode)
+        variables = self.without_blank_extra_vars(variables)
         try:
             given = read_variables(self.module, variables, self.template)
+            refuse_guest_host(self.extra_vars)
+            slips = find_slips(variables) if name == PLAN else []
         except Refusal as refusal:
             return {"failed": True, "changed": False, "msg": str(refusal)}
-        arguments = step.arguments({**self.arguments, **module_options(self.module, given)})
-        return step.finished(self._call(arguments, variables), arguments, self.check_mode)
+        result = self._call(
+            step.arguments(self.module, {**self.arguments, **module_options(self.module, given)}), variables
+        )
+        return step.finished(heeding_slips(result, slips, variables["inventory_hostname"]), self.check_mode)
 
     def _call(self, given: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        job = JOBS[self.module]
-        arguments = without_blanks(given, job.spec)
-        try:
-            validated(self.module, job, arguments)
-        except Refusal as refusal:
-            return {"failed": True, "changed": False, "msg": masked(str(refusal), secrets_in(arguments, job.spec))}
         if MISSING or not self.is_local(variables):
-            return self.run_as_module(arguments, variables)
+            return self.call(self.module, given, variables, None)
         progress = None if self.no_log else Display().display
         context = Context(self.check_mode, os.environ, progress, self.shared_folder(variables))
-        with _environment(self.environment):
-            # Validated again in here, as a path may hold variables of the task's environment.
-            return execute(self.module, validated(self.module, job, arguments), context)
+        with in_environment(self.environment):  # also for validating, as a path may hold such a variable
+            return self.call(self.module, given, variables, context)
 
 
 @contextmanager
-def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+def in_environment(variables: Mapping[str, Any]) -> Iterator[None]:
     """In the real environment, because requests reads its proxies there. The items of a loop share this process."""
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update({name: "" if value is None else str(value) for name, value in variables.items()})

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._ansible.arguments import plain
-from ..module_utils._ansible.execute import AUDIT
+from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._aspects.order import STAGES
-from ..module_utils._engine.handle import STEP
+from ..module_utils._engine.handle import STEP, read_handle
+from .fleet_store import stored_result
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
 PLAN, FINISH = "plan", "finish"
@@ -24,6 +25,11 @@ class RoleStep:
     def __init__(self, name: str, variables: Mapping[str, Any]) -> None:
         self._name = name
         self._results: list[dict[str, Any]] = []
+        self.plan_of_fleet: dict[str, Any] = {}  # under a playbook that has planned all hosts in one task
+        if name == PLAN and variables.get("guest_from_fleet"):
+            self.plan_of_fleet = stored_result(
+                str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"])
+            )
         if name in _ORDER:
             plan = plain(variables["guest_result"])
             due = [each for each in _ORDER[: _ORDER.index(name)] if plan["work"]["steps"].get(each)]
@@ -40,21 +46,27 @@ class RoleStep:
             return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
         return self._with_whole({"failed": True, "changed": False, "msg": failure.get("msg")})
 
-    def arguments(self, options: Mapping[str, Any]) -> dict[str, Any]:
+    def arguments(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
         """After the plan, its result says which guest is meant."""
         handles = [result["guest"] for result in self._results if "guest" in result]
-        if handles:
-            return {**options, "vmid": None, "name": None, "guest": {**handles[-1], STEP: self._name}}
-        return {**options, "guest": {STEP: AUDIT}} if self._name == AUDIT else dict(options)
+        if not handles:
+            return dict(options)
+        added = {
+            name: value
+            for name, value in self._results[0]["work"].get("options", {}).items()
+            if name in JOBS[module].spec
+        }
+        return {**options, **added, "vmid": None, "name": None, "guest": {**handles[-1], STEP: self._name}}
 
-    def finished(self, result: dict[str, Any], options: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    def finished(self, result: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         if self._name in _LAST:
             return self._with_whole(result)
         if self._name == PLAN and "work" in result:
-            # Added after the masking of secrets, which could spoil a file's name.
-            result["work"].update(
-                tasks=_tasks(result["work"]["steps"], options, check_mode), planned_at=time.monotonic()
-            )
+            # Added after the masking of secrets, which could spoil a file's name. Check mode is decided here, as
+            # `ansible_check_mode` knows nothing of the keyword check_mode.
+            result["work"]["tasks"] = "" if check_mode else _tasks(result)
+            if not self.plan_of_fleet:  # which has compared the hosts already
+                result["work"]["planned_at"] = time.monotonic()
         return result
 
     def _with_whole(self, result: dict[str, Any]) -> dict[str, Any]:
@@ -69,10 +81,11 @@ class RoleStep:
         return {**result, "whole": {**whole, **outcome, "work": plan["work"]}}
 
 
-def _tasks(steps: Mapping[str, bool], options: Mapping[str, Any], check_mode: bool) -> str:
-    """The role's file for the plan, if any. Decided here, as `ansible_check_mode` ignores the keyword check_mode."""
-    if check_mode or not any(steps.values()):
+def _tasks(plan: Mapping[str, Any]) -> str:
+    """The role's file for the plan, if any."""
+    steps = plan["work"]["steps"]
+    if not any(steps.values()):
         return ""
     if any(steps[stage.name] for stage in STAGES if stage.absent):
         return "destroy.yml"
-    return "container.yml" if str(options.get("type")).strip().lower() == "ct" else "vm.yml"
+    return "container.yml" if read_handle(plan["guest"]).type == "ct" else "vm.yml"

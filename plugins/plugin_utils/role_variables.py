@@ -15,13 +15,20 @@ from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.guest_types import TYPES, VM, GuestType
 from ..module_utils._model.mappings import refuse_slips
 from ..module_utils._model.records import Record
-from ..module_utils._model.values import ABSENT, is_blank
+from ..module_utils._model.special_values import TAGS
+from ..module_utils._model.values import ABSENT, is_blank, truth
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 
 _PREFIX = "guest_"
 _WHOLE = JOBS["guest"].spec
-_MERGED = ("config", "extra_config", "disks")
+_SETTINGS = ("config", "extra_config")
+_SCALARS = ("guest", "node", "vmid_range", "wait_for_ip", "api_host", "api_fingerprint")
+MERGED = [
+    name
+    for name, option in _WHOLE.items()
+    if option["type"] in ("raw", "dict") and "options" not in option and name not in _SCALARS
+]
 _NESTED = [name for name, option in _WHOLE.items() if "options" in option]
 
 
@@ -33,7 +40,7 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
         names |= {"state", "type", *job.module.implies, *filter(None, [job.module.nested_under])}
     elif not job.whole:
         names &= set(CONNECTION)
-    starts = tuple(f"{_PREFIX}{name}__" for name in _MERGED if name in names)
+    starts = tuple(f"{_PREFIX}{name}__" for name in MERGED if name in names)
     labelled = sorted(name for name in variables if name.startswith(starts)) if starts else []
     wanted = [*labelled, *(_PREFIX + name for name in sorted(names) if _PREFIX + name in variables)]
     values = plain(template({name: variables[name] for name in wanted}, _with_own_address(variables)))
@@ -46,12 +53,14 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
         if is_blank(value):
             continue
         with about(variable):
-            if name in _MERGED:  # while the variable can be named, and before another hides the slip
+            if name in MERGED:  # while the variable can be named, and before another hides the slip
                 refuse_slips(value)
             if name == "disks":
                 value = _merged_disks(given.get(name, {}), by_slot(value))
-            elif name in _MERGED:
+            elif name in _SETTINGS:
                 value = _merged_settings(guest_type, given.get(name, {}), _mapping(value))
+            elif name in MERGED and name in given:
+                value = _merged_members(given[name], value)
             elif name in _NESTED:
                 value = _mapping(value)
         given[name] = value
@@ -100,14 +109,27 @@ def _merged(under: Any, over: Any) -> Any:
 
 def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:
     """Below a mapping, a short form such as `cpu: host` counts as the sub-options that it stands for."""
-    spelled_out = {}
+    spelled_out: dict[str, Any] = {}
     for key, lower in under.items():
         record = guest_type.field(key).kind
         is_short = not (isinstance(lower, dict) or is_blank(lower) or lower == ABSENT)
-        if is_short and isinstance(over.get(key), dict) and isinstance(record, Record):
+        if is_short and isinstance(over.get(key), dict) and key == "tags":
+            with about(key):
+                spelled_out[key] = dict.fromkeys(TAGS.split(TAGS.read(lower)), True)
+        elif is_short and isinstance(over.get(key), dict) and isinstance(record, Record):
             with about(key):
                 spelled_out[key] = record.read_patch(lower)
     return _merged({**under, **spelled_out}, over)
+
+
+def _merged_members(under: Any, over: Any) -> Any:
+    """A list of names, and `true`, are short for mappings, so they merge as those."""
+
+    def spelled_out(value: Any) -> Any:
+        is_names = isinstance(value, list) and value and all(isinstance(item, str) for item in value)
+        return dict.fromkeys(value, True) if is_names else {} if truth(value) else value
+
+    return _merged(spelled_out(under), spelled_out(over)) or over
 
 
 def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ def drift(ansible, hosts, *args, who="auditor", **options):
     run = ansible.play("steady.proxmox.drift", hosts, who=who, args=args, **options)
     assert ansible.sim.writes == []
     assert run.output.count("\nTotal: ") == 1
-    return run, run.result("Summary")["report"]
+    return run, run.stats["guest_drift"]
 
 
 def statuses(report):
@@ -44,7 +44,8 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "unborn": "missing",
         "orphan": "missing",
     }
-    assert {host for host, counts in run.recap.items() if not counts["failures"]} == {"good", "retired"}
+    assert {host for host, counts in run.recap.items() if not counts["failures"]} <= {"good", "retired"}
+    assert set(run.errors) == set(hosts) - {"good", "retired"}
     assert list(report["undeclared"]) == ["stray (105)", "tpl (9000)"]
     assert "  edited: cores: declared 2, found 8\n" in run.output
     assert "&lt;b&gt;{{ mine }}&lt;/b&gt;" in (tmp_path / "report/drift.html").read_text()

@@ -31,8 +31,7 @@ def test_a_converged_guest_costs_two_requests_and_no_listing(ansible, server):
 
         assert run.changed == 0
         assert Counter(request.path.split("/")[4] for request in server.requests) == {"101": 2, "201": 2}
-        called = [event["task"] for event in run.events if not event["task"].startswith("Validating arguments")]
-        assert called == ["Plan the guest"] * 2
+        assert [event["host"] for event in run.events] == ["web"] * 2  # the two that run once
 
 
 def test_look_ups_by_name_share_their_listings(ansible, server, tmp_path):
@@ -58,7 +57,9 @@ def test_a_shared_listing_that_went_stale_misleads_nobody(ansible, server):
 
     server.intercept("GET", "*/101/pending", before=swap)
     hosts = {"first": {}, "second": {"guest_config": {"cores": 2}}, "third": {"guest_config": {"cores": 3}}}
-    ansible.apply(hosts, args=["--forks", "1"])
+    ansible.play(
+        [{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}], hosts, args=["--forks", "1"]
+    )
 
     assert (server.config(102)["cores"], server.config(103)["cores"]) == (3, 2)
 

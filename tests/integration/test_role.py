@@ -270,7 +270,7 @@ def test_the_order_of_work(ansible, server):
     assert written(server, 104) == ["clone", "resize", "cores", "template"]
     assert written(server, 201) == ["migrate", "cores"]
     assert run.diff.count("+power: stopped") == 1  # the plan shows it, and the step does not repeat it
-    assert (sorted(server.guests()), run.recap["never"]["changed"]) == ([101, 102, 104, 201, 9000], 0)
+    assert (sorted(server.guests()), "never" in run.recap) == ([101, 102, 104, 201, 9000], False)
 
 
 @pytest.mark.parametrize("ignore_errors", [False, True])

@@ -18,7 +18,9 @@ def test_every_variable_may_be_blank(ansible, server):
     for vmid, name in enumerate(blanks, 101):
         add_vm(server, vmid, name)
     server.refresh_listing()
-    run = ansible.apply({name: dict.fromkeys(role_doc()["options"], blank) for name, blank in blanks.items()})
+    hosts = {name: dict.fromkeys(role_doc()["options"], blank) for name, blank in blanks.items()}
+    role = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    run = ansible.play([{"import_playbook": "steady.proxmox.apply"}, role], hosts)
 
     assert [run.result("Plan the guest", name)["guest"]["vmid"] for name in blanks] == [101, 102, 103, 104]
     assert (run.changed, server.writes) == (0, [])

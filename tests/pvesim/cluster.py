@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import uuid
 from collections.abc import Iterator
@@ -40,6 +41,7 @@ TOKENS = {
 @dataclass
 class Node:
     name: str
+    fingerprint: str = field(default_factory=lambda: os.urandom(32).hex(":").upper())  # not of the served certificate
     reachable: bool = True
     listed_online: bool = True
     missed: set[int] = field(default_factory=set)  # guests that came while it was away

@@ -40,6 +40,7 @@ class Run:
         self.code, self.output = process.returncode, process.stdout
         self.events = [event for event in events if event["status"] != "recap"]
         self.recap = next((event["recap"] for event in events if event["status"] == "recap"), {})
+        self.stats = next((event["stats"] for event in events if event["status"] == "recap"), {})
 
     @property
     def changed(self):

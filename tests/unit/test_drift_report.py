@@ -1,7 +1,6 @@
 from datetime import datetime, timezone
 
 from ansible_collections.steady.proxmox.plugins.plugin_utils.drift import Host, drift_report
-from ansible_collections.steady.proxmox.plugins.plugin_utils.drift_hosts import one_host_a_cluster
 from ansible_collections.steady.proxmox.plugins.plugin_utils.drift_views import as_html, as_text
 
 
@@ -18,8 +17,10 @@ def plan(vmid, **changes):
 
 
 def census(**guests):
-    rows = [{"vmid": vmid, "name": name, "type": "vm", "node": "pve1"} for name, vmid in guests.items()]
-    return {"guests": rows, "unreadable": []}
+    rows = [
+        {"vmid": vmid, "name": name, "type": "vm", "node": "pve1", "readable": True} for name, vmid in guests.items()
+    ]
+    return {"guests": rows, "certificates": [], "uncovered": None}
 
 
 def test_a_vmid_declares_a_guest_in_its_own_cluster_only():
@@ -53,12 +54,6 @@ def test_a_masked_name_outside_the_limit_is_declared():
 def test_a_half_made_guest_is_unreadable():
     half_made = {**plan(101, cores=("2", None)), "work": {"steps": {"config": False}}}
     assert drift_report([Host("a", "a", plan=half_made)])["guests"]["a"]["status"] == "unreadable"
-
-
-def test_a_working_login_lists_each_cluster():
-    good, bad = {"guest_result": plan(101)}, {"guest_result": {"failed": True}}
-    hostvars = {"a": bad, "b": good, "c": good, "d": {**bad, "guest_api_host": "west"}}
-    assert one_host_a_cluster(hostvars, hostvars) == ["b", "d"]
 
 
 def test_values_cannot_pass_for_markup_or_another_line():

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
 from .._api.client import Client
-from .._api.connection import read_connection
+from .._api.connection import Connection, read_connection
 from .._api.errors import ApiError
 from .._api.waiting import Waiter
 from .._aspects.config.wish import Config
@@ -17,18 +17,17 @@ from .._aspects.order import STAGES
 from .._engine.advice import explained
 from .._engine.cluster import Cluster
 from .._engine.declaration import read_declaration
-from .._engine.handle import STEP
 from .._engine.locate import Target, read_target
 from .._engine.options import Options
 from .._engine.run import Mode, Run
 from .._model.errors import Failure, Refusal, noting_doubts
 from .arguments import check_secrets, masked, secrets_in
+from .fleet_job import AUDIT, CENSUS, FLEET, IDENTITY, plan_in_fleet, read_cluster, step_of
 from .info import read_info
 from .jobs import JOBS, Job
 from .messages import fit_to_show
 from .results import failure_of, result_of
 
-AUDIT = "audit"  # a step that is no stage: the plan of the playbook drift
 _LONGEST_WAIT = 30 * 24 * 3600
 
 
@@ -39,6 +38,7 @@ class Context:
     progress: Callable[[str], None] | None = None
     shared_folder: str | None = None  # where the hosts of one task share listings
     adapter: Any = None  # a transport for requests, in place of the network
+    kept: dict[Connection, Cluster] | None = None  # connections that stay open for the next call
 
 
 def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
@@ -67,11 +67,8 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
         connection = read_connection(options, context.environ)
         secrets.add(connection.secret)
         waiter = Waiter(options["wait_timeout"], str(target or name), progress)
-        with closing(Client(connection, waiter, context.adapter)) as client:
-            cluster = Cluster(client, context.shared_folder)
-            result = (
-                result_of(run.go(cluster), run.declaration, secrets) if run else read_info(cluster, options, secrets)
-            )
+        with _connected(connection, waiter, context) as cluster:
+            result = _work(run, cluster, options, secrets)
     except Failure as error:
         waited, refused = options["wait_timeout"], isinstance(error, Refusal)
         text = f"could not read it. {explained(error, waited)}" if isinstance(error, ApiError) else str(error)
@@ -86,10 +83,36 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
     return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 
+@contextmanager
+def _connected(connection: Connection, waiter: Waiter, context: Context) -> Iterator[Cluster]:
+    kept = {} if context.kept is None else context.kept
+    if connection not in kept:
+        kept[connection] = Cluster(Client(connection, waiter, context.adapter), context.shared_folder)
+    kept[connection].begin(waiter)
+    try:
+        yield kept[connection]
+    finally:
+        if context.kept is None:
+            kept[connection].client.close()
+
+
+def _work(run: Run | None, cluster: Cluster, options: Options, secrets: Collection[str]) -> dict[str, Any]:
+    step = step_of(options)
+    if run is None:
+        return (
+            read_cluster(cluster, step) if step and step in (CENSUS, IDENTITY) else read_info(cluster, options, secrets)
+        )
+    if step in (FLEET, AUDIT):
+        return plan_in_fleet(run, cluster, options, secrets)
+    return result_of(run.go(cluster), run.declaration, secrets)
+
+
 def _prepare(job: Job, target: Target, options: Options, check_mode: bool) -> Run:
-    step = (options.get("guest") or {}).get(STEP)
+    step = step_of(options)
     only = None if job.whole else step
     declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, only, audit=step == AUDIT)
     finishes = job.writes and (job.whole or declaration.absent)
     bound = bool(only) or (job.whole and job.writes)
-    return Run(target, declaration, Mode(check_mode, not job.writes, bound, last=bound and finishes))
+    return Run(
+        target, declaration, Mode(check_mode, not job.writes, bound, last=bound and finishes, waits=step != FLEET)
+    )

@@ -30,6 +30,7 @@ class Client:
         self._session = ProxmoxSession(connection, adapter)
         self._api = api_through(self._session, connection)
         self._has_answered = False
+        self._hopeless: Failure | None = None  # so that the other guests of a fleet do not each find out again
         self._logged_in = connection.token is not None
         if connection.token:
             self._session.headers["Authorization"] = (
@@ -56,7 +57,7 @@ class Client:
                     raise Offline(node) from None
                 current = wait if self._has_answered else first_contact
                 if not current.pause(f"no answer from {self.connection.address}, trying again"):
-                    raise Failure(
+                    raise self._given_up(
                         f"{self.connection.address} gave no answer to GET /{path} in {current.seconds:g} s: {error}. "
                         "Check the cluster, any proxy before it and api_port (usually 8006), and run again."
                     ) from None
@@ -75,6 +76,8 @@ class Client:
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
         """One attempt, but for a ticket that has run out."""
+        if self._hopeless:
+            raise self._hopeless
         renewable = self._logged_in and self.connection.token is None
         if not self._logged_in:
             self._log_in()
@@ -105,9 +108,14 @@ class Client:
 
     def _rejected(self) -> Failure:
         what = "api_token_id and api_token_secret" if self.connection.token else "api_user and api_password"
-        return Failure(
+        self._hopeless = Failure(
             f"{self.connection.address} rejected the login of {self.connection.identity} (401). Check {what}."
         )
+        return self._hopeless
+
+    def _given_up(self, text: str) -> Failure:
+        self._hopeless = None if self._has_answered else Failure(text)
+        return Failure(text)
 
     def _call(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
         try:
@@ -124,9 +132,9 @@ class Client:
         address = self.connection.address
         failure = tls_failure(self.connection, error) if isinstance(error, requests.exceptions.SSLError) else None
         if failure:
-            return failure
+            return self._given_up(str(failure))
         if never_connected(error) and not self._has_answered:
-            return Failure(
+            return self._given_up(
                 f"cannot connect to {address}: {root_cause(error)}. Check api_host and api_port (usually 8006)."
             )
         return Unsure(f"the connection to {address} broke ({root_cause(error)})")

@@ -37,6 +37,7 @@ class Guests:
     def __init__(self, client: Client, listings: Listings) -> None:
         self._client = client
         self._listings = listings
+        self.expects_missing = False  # then it is cheaper to ask first whether the id is free
 
     def read(self, guest_type: GuestType, vmid: int, node: str, once: bool = False) -> Guest:
         """One request gives both the values in force and the pending ones."""
@@ -66,11 +67,18 @@ class Guests:
 
     def by_vmid(self, vmid: int, guest_type: GuestType | None = None, node: str | None = None) -> Guest | None:
         """`guest_type` and `node` say where to look first."""
+        if self.expects_missing and self._listings.is_free(vmid):
+            return None
+        guest = self._found(vmid, guest_type, node)
+        self.expects_missing = guest is None
+        return guest
+
+    def _found(self, vmid: int, guest_type: GuestType | None, node: str | None) -> Guest | None:
         since = time.monotonic()
         if node:
             guesses = [(each, node) for each in ([guest_type] if guest_type else [VM, CT])]
         else:
-            guesses = [(TYPES[row.type], row.node) for row in self._listings.resources() if row.vmid == vmid]
+            guesses = [(TYPES[row.type], row.node) for row in self._listings.resources().with_vmid(vmid)]
         for guessed_type, guessed_node in guesses:
             guest = self.if_there(guessed_type, vmid, guessed_node)
             if guest:
@@ -89,7 +97,7 @@ class Guests:
         for _ in range(2):  # the id may be claimed or freed between the two questions
             if self._listings.is_free(vmid):
                 return None
-            row = next((row for row in self._listings.resources(since) if row.vmid == vmid), None)
+            row = next(iter(self._listings.resources(since).with_vmid(vmid)), None)
             if row:
                 return row
             since = time.monotonic()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Callable, NamedTuple
 
 from .client import Client
 from .errors import ApiError, NodeDown, Unsure
@@ -27,19 +28,42 @@ class Row(NamedTuple):
         return self.lock in ("clone", "create") and self.name in ("", f"VM {self.vmid}", f"CT{self.vmid}")
 
 
+class Rows(list[Row]):
+    """Indexed, as each guest of a fleet is looked for in the same list."""
+
+    def with_vmid(self, vmid: int | None) -> list[Row]:
+        return self._index.get(vmid, [])
+
+    def named(self, name: str) -> list[Row]:
+        return self._index.get(name.lower(), [])
+
+    @cached_property
+    def all_live(self) -> bool:
+        return all(row.live for row in self)
+
+    @cached_property
+    def _index(self) -> dict[object, list[Row]]:
+        index: dict[object, list[Row]] = {}
+        for row in self:
+            for key in (row.vmid, row.name.lower()):
+                index.setdefault(key, []).append(row)
+        return index
+
+
 class Listings:
     """`since` asks for a list that is no older than that moment; else one of the last half minute will do."""
 
     def __init__(self, client: Client, shared: Shared) -> None:
         self._client = client
         self._shared = shared
+        self._latest: dict[str, tuple[Any, Rows]] = {}
 
-    def resources(self, since: float | None = None) -> list[Row]:
-        return [Row(*row) for row in self._shared.get("resources", self._load_resources, since)]
+    def resources(self, since: float | None = None) -> Rows:
+        return self._rows("resources", self._load_resources, since)
 
-    def live(self, since: float | None = None) -> list[Row]:
+    def live(self, since: float | None = None) -> Rows:
         """With the true names: the cluster's own list can show an old name, none, or that of a destroyed guest."""
-        return [Row(*row) for row in self._shared.get("live", self._load_live, since)]
+        return self._rows("live", self._load_live, since)
 
     def on_node(self, node: str, api: str, since: float) -> list[Row]:
         """With the true names, and without pools. Empty for a node that is out of reach."""
@@ -66,6 +90,12 @@ class Listings:
                 return False
             raise
         return True
+
+    def _rows(self, name: str, load: Callable[[], list[Row]], since: float | None) -> Rows:
+        answer = self._shared.get(name, load, since)
+        if name not in self._latest or self._latest[name][0] is not answer:
+            self._latest[name] = answer, Rows(map(Row._make, answer))
+        return self._latest[name][1]
 
     def _load_resources(self) -> list[Row]:
         return [_row(entry) for entry in self._client.get("cluster/resources", type="vm")]

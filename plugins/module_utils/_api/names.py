@@ -23,12 +23,12 @@ class Names:
         """With `certain`, a 'no' rests on a fresh list, and on the names of the clones under way."""
         began = time.monotonic()
         rows = self._listings.live()
-        hits = _named(rows, name)
+        hits = rows.named(name)
         if len(hits) == 1 and hits[0].live:
             guest = self._guests.if_there(TYPES[hits[0].type], hits[0].vmid, hits[0].node)
             if _is_named(guest, name):
                 return guest
-        if not hits and not certain and all(row.live for row in rows):
+        if not hits and not certain and rows.all_live:
             return None
         return self._find_afresh(name, began, certain)
 
@@ -36,7 +36,7 @@ class Names:
         wait = self._client.waiter.wait(RETRY)
         while True:
             rows = self._listings.live(since)
-            hits = _named(rows, name)
+            hits = rows.named(name)
             if len(hits) > 1:  # the cluster's own list may have lent one of them an old name
                 hits = [row for row in hits if row.live or self._may_be_named(row, name)]
             if len(hits) > 1:
@@ -114,7 +114,7 @@ class Names:
     def _source_by_name(self, guest_type: GuestType, name: str, node: str | None) -> Guest | None:
         began = time.monotonic()
         for since in (None, began):
-            rows = _named(self._listings.live(since), name)
+            rows = self._listings.live(since).named(name)
             for prefers in (
                 lambda row: TYPES[row.type] is guest_type,
                 lambda row: row.template,
@@ -128,10 +128,6 @@ class Names:
             if _is_named(source, name):
                 return source
         return self._among_unread([row for row in self._listings.live(began) if not row.live], name)
-
-
-def _named(rows: list[Row], name: str) -> list[Row]:
-    return [row for row in rows if same_name(row.name, name)]
 
 
 def _is_named(guest: Guest | None, name: str) -> bool:

@@ -15,7 +15,7 @@ from .._model.errors import Failure, listed
 from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
-from .comparing import Shown, excess
+from .comparing import Shown, excess, lacking
 from .freeing import as_it_came, left_behind, not_freed
 from .journal import Journal
 from .operation import MakeGuest, Operation
@@ -48,6 +48,7 @@ class Applier:
         while plan.steps:
             self._hold_to_shown(plan)
             step, *halves = plan.next_steps()
+            self._hold_to_approved([step, *halves])
             if step.operation.concludes:
                 conclude()
             if self._attempt(step) is not Sent.NOT_DONE:
@@ -96,6 +97,15 @@ class Applier:
             raise Failure(
                 f"stopped, because {cause} since the plan was made. The run would now {listed(harms)}, which the plan "
                 f"did not show.{news} Look at the guest, and run again."
+            )
+
+    def _hold_to_approved(self, steps: list[Step]) -> None:
+        changes = [change for step in steps for change in step.changes] if self.shown.binding else []
+        beyond = lacking(self.shown.foreseen, changes)
+        if beyond:
+            raise Failure(
+                "stopped, because the guest has changed since the plan was approved. The run would now also change "
+                f"{'; '.join(map(str, beyond))}. Run the playbook plan again."
             )
 
     def _is_due(self, half: Step) -> bool:

@@ -32,6 +32,8 @@ class Module:
 class Aspect:
     """Only `read` is needed. The other methods do nothing unless an aspect has something to add."""
 
+    inherited: tuple[str, ...] = ()  # its parts of `Guest.around` that a clone gets from its source
+
     def __init__(self, options: Spec, modules: Mapping[str, Module]) -> None:
         self.options = options  # its part of a whole declaration
         self.modules = modules
@@ -62,6 +64,18 @@ class Aspect:
     def recover(self, aftermath: Aftermath) -> str:
         """Called when a run that has begun its work fails. What it returns is added to the message."""
         return ""
+
+    def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
+        """Whether the `results` of a guest that was not waited for show that a real run would still wait."""
+        return False
+
+    def unique(self, declaration: Declaration) -> Iterable[str]:
+        """What it declares that no other guest should have, such as "MAC address BC:24:11:00:00:01"."""
+        return ()
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        """For a strict audit: what the guest has of it that the declaration does not name."""
+        return ()
 
     def watches(self, declaration: Declaration) -> bool:
         """Whether a chain of single tasks should run its module after any other work, which may bring it some."""

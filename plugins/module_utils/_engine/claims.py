@@ -16,6 +16,7 @@ class Claim(NamedTuple):
     api_host: str  # as the host's variables have it
     cluster: str = ""  # the address that was asked; empty if the host has not been planned
     fingerprint: str = ""
+    certificates: tuple[str, ...] = ()  # of its cluster's nodes, if they were asked for
 
     @classmethod
     def declared(cls, host: str, vmid: str, name: str, api_host: str) -> Claim:
@@ -44,5 +45,7 @@ def hosts_sharing_a_guest(claims: Iterable[Claim]) -> dict[str, list[str]]:
 
 
 def _same_cluster(one: Claim, other: Claim) -> bool:
+    if one.certificates and other.certificates:
+        return not set(one.certificates).isdisjoint(other.certificates)
     same_address = one.cluster == other.cluster if one.cluster and other.cluster else one.api_host == other.api_host
     return same_address or bool(one.fingerprint and one.fingerprint == other.fingerprint)

@@ -14,6 +14,8 @@ from .._api.guests import Guests
 from .._api.listings import Listings
 from .._api.names import Names
 from .._api.shared import Shared
+from .._api.waiting import Waiter
+from .._model.drives import DISK
 from .._model.errors import Refusal
 from .._model.guest import Guest
 from .._model.guest_types import GuestType
@@ -23,6 +25,7 @@ from .._model.values import ABSENT, truth
 
 T = TypeVar("T")
 _MOST_MOVES = 3
+_LINKING = ("dir", "nfs", "cifs", "glusterfs", "btrfs", "lvmthin", "zfspool", "zfs", "rbd")  # have base volumes
 
 
 class Cluster:
@@ -39,14 +42,23 @@ class Cluster:
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
+        self.expected_source: Guest | None = None  # as another host's plan will have left it
         self._known: dict[str, Any] = {}  # about guests
-        self._lasting: dict[str, Any] = {}  # about the cluster, which no operation changes
+        self._lasting_since: float | None = None  # what is known about the cluster itself must be newer than this
 
-    def _once(self, question: str, ask: Callable[[], T], lasting: bool = False) -> T:
-        answers = self._lasting if lasting else self._known
-        if question not in answers:
-            answers[question] = ask()
-        return answers[question]
+    def begin(self, waiter: Waiter) -> None:
+        """For the next guest, over the same connection."""
+        self.client.waiter, self.expected_source = waiter, None
+        self.forget()
+
+    def _once(self, question: str, ask: Callable[[], T]) -> T:
+        if question not in self._known:
+            self._known[question] = ask()
+        return self._known[question]
+
+    def _lasting(self, question: str, ask: Callable[[], T]) -> T:
+        """No operation changes the answer, so all hosts of a task share it."""
+        return self.shared.get(question, ask, self._lasting_since)
 
     def read(self, path: str) -> Any:
         """The answer to a GET, asked for once until an operation may have changed it."""
@@ -54,7 +66,7 @@ class Cluster:
 
     def read_lasting(self, path: str, /, **params: str | int) -> Any:
         """For what the cluster has and no operation changes. None if this login may not read it."""
-        return self._once(f"{path} {params}", lambda: self.client.get_if_visible(path, **params), lasting=True)
+        return self._lasting(f"{path} {params}", lambda: self.client.get_if_visible(path, **params))
 
     def listing(self, path: str, fresh: bool = False) -> Any:
         """A cluster-wide list, of which all hosts share one read until they write. None if this login may not."""
@@ -65,7 +77,7 @@ class Cluster:
         """`everything` is for a surprise, after which nothing learned before can be relied on."""
         self._known.clear()
         if everything:
-            self._lasting.clear()
+            self._lasting_since = time.monotonic()
 
     def following(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
         """Begins `read` again if a guest leaves its node, or is destroyed, between two of its requests."""
@@ -79,12 +91,12 @@ class Cluster:
 
     def release(self) -> int:
         """The major release of Proxmox VE."""
-        version = self._once("version", lambda: self.client.get("version"), lasting=True)
+        version = self._lasting("version", lambda: self.client.get("version"))
         return int(str(version["release"]).partition(".")[0])
 
     def nodes(self) -> Mapping[str, bool]:
         """Whether each node is online."""
-        return self._once("nodes", self.client.nodes, lasting=True)
+        return self._lasting("online nodes", self.client.nodes)
 
     def storages(self, node: str) -> Mapping[str, Storage]:
         return {row["storage"]: _storage(row) for row in self.read_lasting(f"nodes/{node}/storage", format=1) or ()}
@@ -112,7 +124,7 @@ class Cluster:
         return int(size) if size else None
 
     def power(self, guest: Guest) -> Power:
-        return read_power(self.read(_status_path(guest)))
+        return read_power(self.read(_status_path(guest))) if guest.exists else guest.power or Power()
 
     def knows_power(self, guest: Guest) -> bool:
         return _status_path(guest) in self._known
@@ -129,7 +141,7 @@ class Cluster:
         if named and not self.has_written and guest.vmid in self.listings.pool_members(likely):
             return likely
         rows = self.listings.resources(time.monotonic() if self.has_written else None)
-        found = next((row.pool for row in rows if row.vmid == guest.vmid), "")
+        found = next((row.pool for row in rows.with_vmid(guest.vmid)), "")
         if likely == ABSENT and not (found or self.pools() or self.has_privilege("/pool", "Pool.Audit")):
             raise Refusal("pool: this login cannot see which pool the guest is in. Grant it Pool.Audit on /pool.")
         return found
@@ -158,6 +170,8 @@ class Cluster:
         )
 
     def snapshot_names(self, guest: Guest) -> list[str]:
+        if not guest.exists:
+            return []
         return sorted(row["name"] for row in self.read(f"{real_path(guest)}/snapshot") if row["name"] != "current")
 
     def replicated(self, guest: Guest) -> bool:
@@ -165,11 +179,33 @@ class Cluster:
         return any(str(job.get("guest")) == str(guest.vmid) for job in jobs or ())
 
     def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
-        return self.names.source(guest_type, name_or_id, node)
+        """A template does not change, so its clones share one read."""
+        if self.expected_source and self.expected_source.type is guest_type:
+            return self.expected_source
+        found: list[Guest] = []
+
+        def template() -> list[Any] | None:
+            found.append(source := self.names.source(guest_type, name_or_id, node))
+            is_lasting = source.template and not source.waiting and "env" not in source.config  # env may hold secrets
+            return [source.vmid, source.node, source.config] if is_lasting else None
+
+        known = self._lasting(f"source {guest_type.name} {name_or_id} {node}", template)
+        if known:
+            return Guest(guest_type, *known)
+        return found[0] if found else self.names.source(guest_type, name_or_id, node)
 
     def can_link(self, source: Guest, snapshot: str | None) -> bool:
-        snapname = {"snapname": snapshot} if snapshot else {}
-        return bool(truth(self.client.get(f"{source.path}/feature", feature="clone", **snapname).get("hasFeature")))
+        if source is self.expected_source:
+            storages = self.storages(source.node)
+            homes = [
+                storages.get(drive.storage or "")
+                for drive in source.drives()
+                if drive.kind == DISK and not drive.unused
+            ]
+            return source.template and all(home is None or home.type in _LINKING for home in homes)
+        path, snapname = f"{source.path}/feature", {"snapname": snapshot} if snapshot else {}
+        answer = self._lasting(f"{path} {snapshot}", lambda: self.client.get(path, feature="clone", **snapname))
+        return bool(truth(answer.get("hasFeature")))
 
 
 def real_path(guest: Guest) -> str:

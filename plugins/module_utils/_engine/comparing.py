@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .._model.changes import Change, same_text
+from .._model.changes import DESTROYED, DETACHED, Change, same_text
 from .._model.guest import Guest
 from .._model.harm import Harm
+from .._model.sizes import label_size
+from .._model.storages import COARSEST_ROUNDING
 from .operation import MakeGuest
 from .plan import Plan, Step
 
@@ -25,12 +27,21 @@ class Shown:
     marks: tuple[str, ...] = ()  # tell the guest from a later one with its id and name
     is_new: bool = False  # the plan makes the guest
     exists: bool = False  # by now
+    passing: tuple[Change, ...] = ()
+    unknown: tuple[str, ...] = ()
+    binding: bool = False  # it was approved, so even harmless work beyond it stops the run
 
     @classmethod
     def of(cls, plan: Plan, with_effects: bool = True) -> Shown:
         effects = tuple(change for step in plan.steps for change in step.changes) if with_effects else ()
         exists = bool(plan.before and plan.before.exists)
-        return cls(plan.changes, effects, plan.harms, _marks(plan.before), bool(plan.before and not exists), exists)
+        is_new, passing = bool(plan.before and not exists), tuple(c for step in plan.steps for c in step.effect.passing)
+        return cls(plan.changes, effects, plan.harms, _marks(plan.before), is_new, exists, passing, plan.unknown)
+
+    @property
+    def foreseen(self) -> tuple[Change, ...]:
+        """With the states on the way."""
+        return (*self.changes, *self.effects, *self.passing)
 
     def after(self, step: Step, found: Guest | None) -> Shown:
         """Harm that is done is used up, and what the step has named anew is known by its new name."""
@@ -85,7 +96,40 @@ def excess(shown: Shown, fresh: Shown) -> Excess:
     other_guest = bool(shown.marks and fresh.marks) and set(shown.marks).isdisjoint(fresh.marks)
     allowed = () if other_guest else shown.harms
     harms = [harm for harm in fresh.harms if not any(each.covers(harm) for each in allowed)]
-    return Excess(harms, lacking((*shown.changes, *shown.effects), fresh.changes), other_guest)
+    return Excess(harms, lacking(shown.foreseen, fresh.changes), other_guest)
+
+
+def differences(saved: Shown, fresh: Shown) -> list[str]:
+    """As `excess`, for a plan that was approved. A value must also start from where that plan had it, or took it."""
+    # A cut run may have made or migrated the guest, which names its volumes anew.
+    pairs = [(one, other) for one in saved.harms for other in fresh.harms if one.slot and one.slot == other.slot]
+    saved = saved.renamed({one.subject: other.subject for one, other in pairs if one.node != other.node}, "")
+    beyond = excess(saved, fresh)
+    if beyond.other_guest:
+        return ["another guest has taken its id and name"]
+    known = [change for change in fresh.changes if change.root not in saved.unknown]
+    return [
+        *(f"it would {harm}, which was not planned" for harm in beyond.harms),
+        *(f"{change} was not planned" for change in known if change in beyond.changes),
+        *(
+            f"{change} was planned from another value"
+            for change in known
+            if change not in beyond.changes and not _starts_as_foreseen(saved, change)
+        ),
+    ]
+
+
+def _starts_as_foreseen(saved: Shown, change: Change) -> bool:
+    if change.after in (DESTROYED, DETACHED):  # its harm says which volume
+        return True
+    values = [text for each in saved.foreseen if each.key == change.key for text in (each.before, each.after)]
+    return any(starts_alike(change.key, text, change.before) for text in values)
+
+
+def starts_alike(key: str, predicted: str | None, found: str | None) -> bool:
+    """A clone or a move rounds a volume up."""
+    sizes = [label_size(text) or 0 for text in (predicted, found)]
+    return came_true(predicted, found) or (key.endswith(".size") and abs(sizes[0] - sizes[1]) < COARSEST_ROUNDING)
 
 
 def lacking(shown: Sequence[Change], changes: Iterable[Change]) -> list[Change]:

@@ -54,6 +54,7 @@ class Draft:
         self.steps: list[Step] = []
         self.warnings: list[str] = []
         self.fingerprint = guest.fingerprint
+        self._unknown: set[str] = set()
         self._start = self._baseline = guest
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
@@ -143,6 +144,11 @@ class Draft:
                 self.warnings += freeing.refuse_if_attached(self._attachments, self._start, volume, work)
         return effect
 
+    def cannot_know(self, key: str, warning: str) -> None:
+        """For what Proxmox hides from this login. A saved plan then allows a login that sees it to change that key."""
+        self._unknown.add(key)
+        self.warnings.append(warning)
+
     def intend(self, **fields: Any) -> None:
         self.intent = replace(self.intent, **fields)
 
@@ -186,4 +192,5 @@ class Draft:
             tuple(dict.fromkeys(self.warnings)),
             self.intent,
             self.fingerprint,
+            tuple(sorted(self._unknown)),
         )

@@ -59,7 +59,7 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
 
 
 def read_handle(given: Mapping[str, Any] | None) -> Handle:
-    if not given or set(given) == {STEP}:
+    if not given or (STEP in given and OPAQUE not in given):
         return Handle()
     try:
         if OPAQUE in given:
@@ -99,9 +99,10 @@ def _guest(type: str, power: Any, source: Any, stale: list[str], **plain: Any) -
     )
 
 
-def _shown(changes: list[Any], effects: list[Any], harms: list[Any], marks: list[str], **plain: Any) -> Shown:
-    typed = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
-    return Shown(_changes(changes), _changes(effects), typed, tuple(marks), **plain)
+def _shown(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) -> Shown:
+    typed: dict[str, Any] = {name: _changes(data[name]) for name in ("changes", "effects", "passing")}
+    typed["harms"] = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
+    return Shown(**{**data, **typed, "marks": tuple(marks), "unknown": tuple(unknown)})
 
 
 def _changes(changes: list[Any]) -> tuple[Change, ...]:

@@ -6,9 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from .._model.changes import Change, merged
-from .._model.sizes import label_size
-from .._model.storages import COARSEST_ROUNDING
-from .comparing import Shown, came_true
+from .comparing import Shown, came_true, starts_alike
 
 
 @dataclass(frozen=True)
@@ -57,16 +55,10 @@ def _under(root: str, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if change.root == root]
 
 
-def _rounded(one: Change, other: Change) -> bool:
-    """A move rounds a volume up."""
-    sizes = [label_size(each.before) or 0 for each in (one, other)]
-    return one.key.endswith(".size") and abs(sizes[0] - sizes[1]) < COARSEST_ROUNDING
-
-
 def _alike(planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]) -> bool:
     return len(planned) == len(done) and all(
         (one.key, one.effect) == (other.key, other.effect)
         and came_true(one.after, other.after)
-        and ((one.key, one.before) not in starts or came_true(one.before, other.before) or _rounded(one, other))
+        and ((one.key, one.before) not in starts or starts_alike(one.key, one.before, other.before))
         for one, other in zip(planned, done)
     )

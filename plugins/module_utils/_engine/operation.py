@@ -25,6 +25,7 @@ class Effect:
     announced: tuple[Change, ...] = ()  # the changes that comparing two states of the guest does not show
     waits: frozenset[str] = frozenset()  # the keys whose change needs a restart
     gone: bool = False
+    passing: tuple[Change, ...] = ()  # shown nowhere, but what a run that was cut just before it would show
 
 
 @dataclass(frozen=True)

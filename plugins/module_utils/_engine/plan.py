@@ -57,6 +57,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     intent: Intent = field(default_factory=Intent)
     fingerprint: str = ""  # of the guest, or of the source of its clone
+    unknown: tuple[str, ...] = ()  # the keys that this login cannot compare
 
     @property
     def harms(self) -> tuple[Harm, ...]:

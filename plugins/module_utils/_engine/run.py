@@ -34,6 +34,7 @@ class Mode:
     plans_only: bool = False  # guest_plan, which never writes, and whose plan later tasks carry out
     bound: bool = False  # carries out the plan in its handle, or a part of it, and is held to that
     last: bool = False  # and reports for all the tasks that did
+    waits: bool = True  # for what a guest that is as declared has yet to report
 
     @property
     def writes(self) -> bool:
@@ -120,7 +121,8 @@ class Run:
         if mode.writes and self._shown and (mode.last or not mode.bound):
             self._warn_of_unplanned(self._shown, changes)
         after = plan.guest if mode.plans_only else now
-        results = self._settled or self._results(cluster, now, not mode.check and (mode.writes or not plan.steps))
+        settled = mode.waits and not mode.check and (mode.writes or not plan.steps)
+        results = self._settled or self._results(cluster, now, settled)
         if after and after.waiting and (mode.last or not mode.bound):
             self._warnings.append(_still_waiting(after))
         was = found or plan.guest
@@ -132,8 +134,10 @@ class Run:
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""
         target, declaration = self.target, self.declaration
+        cluster.guests.expects_missing |= bool(self._shown and not self._shown.exists)
         found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
         self._absent = found is None
+        cluster.guests.expects_missing &= not self._mode.writes
         # A later task of a plan that finds the guest gone must not make it anew.
         may_make = declaration.may_make and not (self._shown and self._shown.exists)
         guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
@@ -198,7 +202,7 @@ class Run:
         return applier.guest
 
     def _warn_of_unplanned(self, shown: Shown, changes: list[Change]) -> None:
-        unplanned = lacking((*shown.changes, *shown.effects), changes)
+        unplanned = lacking(shown.foreseen, changes)
         if unplanned:
             self._warnings.append(
                 f"{self.target} changed after the plan was made, so the run also did what the plan did not show: "

@@ -67,6 +67,14 @@ def patch_as_lines(key: str, record: Record, patch: Patch) -> dict[str, str]:
     }
 
 
+def undeclared_parts(key: str, record: Record, parts: Parts, named: Collection[str]) -> Iterator[Change]:
+    """Those at their default, and those that Proxmox generates, do not count."""
+    for name, text in sorted(parts.items()):
+        field = record.field(name)
+        if name not in named and not field.generated and field.meaning(text) is not None:
+            yield Change(record.part_key(key, name), field.kind.show(text), None)
+
+
 def changes_between(before: Guest, after: Guest, destroyed: Collection[str], waited: Collection[str]) -> list[Change]:
     changes: list[Change] = []
     if before is after:

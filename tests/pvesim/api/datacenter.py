@@ -57,6 +57,7 @@ def nodes(call: Call) -> list[dict[str, Any]]:
     for node in call.cluster.nodes.values():
         row: dict[str, Any] = {"id": f"node/{node.name}", "type": "node", "node": node.name}
         row["status"] = "online" if node.listed_online else "offline"
+        row["ssl_fingerprint"] = node.fingerprint  # for every login (API2/Nodes.pm: index)
         if node.listed_online and call.may(f"/nodes/{node.name}", "Sys.Audit"):
             row.update(cpu=0, maxcpu=8, mem=GIB, maxmem=64 * GIB, disk=GIB, maxdisk=100 * GIB, uptime=86400)
         rows.append(row)

@@ -27,4 +27,8 @@ class CallbackModule(CallbackBase):
         self._record("failed", result)
 
     def v2_playbook_on_stats(self, stats):
-        self._write(status="recap", recap={host: stats.summarize(host) for host in stats.processed})
+        self._write(
+            status="recap",
+            recap={host: stats.summarize(host) for host in stats.processed},
+            stats=stats.custom.get("_run", {}),
+        )

@@ -6,7 +6,10 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from ..._api.errors import Stale
 from ..._api.tasks import Request
+from ..._api.turns import turn
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
 from ..._model.changes import Change
@@ -45,6 +48,13 @@ class DownloadFile(Operation):
         }
         given = {name: text for name, text in params.items() if text}
         return Request("POST", f"nodes/{self.node}/storage/{self.volume.partition(':')[0]}/download-url", given)
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        """Of the hosts that want one file, the first fetches it, and the others find it there."""
+        with turn(cluster.client, f"the download of {self.volume}"):
+            if cluster.has_file(self.node, self.volume):
+                raise Stale(f"{self.volume} is there by now")
+            return super().send(cluster, guest, request)
 
     def predict(self, draft: Draft) -> Effect:
         unchecked = "" if self.download.checksum else ", without a checksum"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,12 @@ from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.options import MAPPING, SECRET, Options, Spec
-from ..._model.changes import REMOVED, patch_as_lines
+from ..._model.changes import REMOVED, Change, patch_as_lines
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.values import HIDDEN
 from ..power.wish import State
+from .auditing import static_addresses, undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_settings_before_restart, plan_unprotect
 from .settings import Setting
@@ -49,6 +50,12 @@ class ConfigAspect(Aspect):
             else:
                 wanted[setting.key] = setting.field.kind.show(setting.text) if setting.text else REMOVED
         return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
+
+    def unique(self, declaration: Declaration) -> Iterable[str]:
+        return static_addresses(declaration.wish(Config))
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        return undeclared_settings(guest, declaration.wish(Config))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         config, extra_config = export_settings(guest)

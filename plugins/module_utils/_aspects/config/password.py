@@ -24,9 +24,10 @@ def is_password_due(draft: Draft, password: str) -> bool:
 def _is_set(draft: Draft, password: str) -> bool:
     stored = draft.cluster.stored_password(draft.guest) if draft.guest.values["cipassword"] != NEW else None
     if stored is None:
-        draft.warnings.append(
+        draft.cannot_know(
+            "cipassword",
             f"cipassword of {draft.guest} was left as it is: this login cannot tell whether it differs, as Proxmox "
-            "hides its hash. A login with VM.Config.Cloudinit compares it, so a run with that one may change it."
+            "hides its hash. A login with VM.Config.Cloudinit compares it, so a run with that one may change it.",
         )
         return True
     if _KEPT_AS_HASH.match(password) or not _KEPT_AS_HASH.match(stored):  # Windows guests get it in clear

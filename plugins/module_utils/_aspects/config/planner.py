@@ -124,7 +124,7 @@ def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | 
         unpinned = re.sub(r"pc-q35-[^,]+", "q35", re.sub(r"pc-i440fx-[^,]+", "pc", found))
         return setting.patch is not None and field.same(setting.applied_to(unpinned), unpinned)
     if key == "env" and not found and not draft.cluster.may(draft.guest, "VM.Config.Options"):
-        draft.warnings.append("env was not compared: Proxmox hides it from a login without VM.Config.Options.")
+        draft.cannot_know("env", "env was not compared: Proxmox hides it from a login without VM.Config.Options.")
         return True
     return False
 
@@ -140,7 +140,7 @@ def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
         return
     require_release(draft.cluster, "it", field)
     record, found_parts = guest.type.record(key), guest.parts(key)
-    for name, text in record.parse(wanted).items() if setting.patch else ():
+    for name, text in record.parse(wanted).items() if setting.patch and not setting.members else ():
         if text != found_parts.get(name):
             require_release(draft.cluster, name, record.field(name))
             if name == "bridge":

@@ -10,7 +10,8 @@ from ..._model.errors import Refusal, about, doubt, one_line, suggestion
 from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
 from ..._model.mappings import comma_advice, cut_value, unknown_key
 from ..._model.records import UNKNOWN, Field, Patch, Record, may_be_newer
-from ..._model.values import ABSENT, Flag, Joined, is_blank, spellings, truth
+from ..._model.special_values import TAGS
+from ..._model.values import ABSENT, FLAG, Flag, Joined, is_blank, spellings, truth
 
 _SYNONYMS = {
     "bootorder": "boot",
@@ -60,10 +61,13 @@ class Setting:
     text: str | None = None
     patch: Patch | None = None
     whole: bool = False  # the patch stands for the whole value
+    members: bool = False  # the patch names items of a list, such as tags, and leaves the others alone
 
     def applied_to(self, found: str | None) -> str | None:
         """The text that the key should have, given the one it has."""
         record = self.field.kind
+        if self.members and self.patch and isinstance(record, Joined):
+            return _with_members(record, found, self.patch)
         if self.patch is None or not isinstance(record, Record):
             return self.text
         if not found and self.patch and not any(self.patch.values()):
@@ -77,6 +81,14 @@ class Setting:
         if record is CT.record("net0"):
             patched.setdefault("name", self.key.replace("net", "eth"))
         return record.print(record.completed(patched))
+
+
+def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
+    """A tag has a case only if the datacenter says so, so one that the guest has is known in any."""
+    wanted = {name.lower(): text for name, text in patch.items()}
+    kept = [item for item in kind.split(found or "") if wanted.get(item.lower(), item)]
+    added = [text for name, text in wanted.items() if text and name not in map(str.lower, kept)]
+    return kind.separator.join([*kept, *added]) or None
 
 
 def read_settings(guest_type: GuestType, config: object, extra: object = None) -> tuple[Setting, ...]:
@@ -131,6 +143,8 @@ def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool)
 
 def _read_value(key: str, field: Field, value: object, lenient: bool) -> Setting | None:
     kind = field.kind
+    if key == "tags" and isinstance(value, Mapping):
+        return _read_tags(field, value)
     if not isinstance(kind, Record):
         text = (UNKNOWN.kind if lenient else kind).read(value)
         # Proxmox prints 0 as the default of vcpus, but takes it only as a removal.
@@ -143,6 +157,20 @@ def _read_value(key: str, field: Field, value: object, lenient: bool) -> Setting
     lone_switch = isinstance(kind.field(kind.bare or "").kind, Flag) and truth(value) is not None
     whole = not isinstance(value, Mapping) and not lone_switch
     return Setting(key, field, patch=patch, whole=whole) if patch else None
+
+
+def _read_tags(field: Field, given: Mapping[object, object]) -> Setting | None:
+    patch: Patch = {}
+    for name, value in given.items():
+        if value is None:  # as YAML reads {web, prod}, and {web:true}
+            raise Refusal(f"{one_line(str(name))} has no value. Write {{web: true}}, or the whole list as [web, prod].")
+        tag = TAGS.item.read(name)
+        with about(tag):
+            wanted = None if is_blank(value) else value != ABSENT and FLAG.read(value) == "1"
+        if tag.lower() in map(str.lower, patch):
+            raise Refusal(f"{tag} is given twice. Keep one.")
+        patch.update({} if wanted is None else {tag: tag if wanted else None})
+    return Setting("tags", field, patch=patch, members=True) if patch else None
 
 
 def _field(guest_type: GuestType, key: str, lenient: bool) -> Field:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..._engine.aspect import Aspect, Module, Stage
@@ -11,7 +11,8 @@ from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.options import FREE, OFF, Options, Spec
 from ..._engine.volumes import with_doubts_settled
-from ..._model.changes import patch_as_lines
+from ..._model.changes import Change, patch_as_lines, undeclared_parts
+from ..._model.drives import CLOUDINIT
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.sizes import show_size
@@ -51,6 +52,19 @@ class DisksAspect(Aspect):
             wanted["cloudinit.state"] = "present" if disks.cloudinit.present else "absent"
             wanted.update({"cloudinit.storage": disks.cloudinit.storage, "cloudinit.slot": disks.cloudinit.slot})
         return wanted
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        """An unused volume cannot be declared, and a container cannot be without its root."""
+        disks = declaration.wish(Disks)
+        entries = {entry.slot: entry for entry in disks.entries}
+        for drive in (drive for drive in guest.drives() if not drive.unused):
+            if drive.kind == CLOUDINIT:
+                yield from () if disks.cloudinit else [Change("cloudinit", str(drive), None)]
+            elif drive.slot in entries or drive.slot == "rootfs":
+                named = (*entries[drive.slot].options, "ms-cert") if drive.slot in entries else ()
+                yield from undeclared_parts(drive.slot, guest.type.record(drive.slot), drive.options, named)
+            else:
+                yield Change(drive.slot, str(drive), None)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         guest = with_doubts_settled(cluster, guest)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..._engine.aspect import Aspect, Module, Stage
@@ -10,6 +10,7 @@ from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.options import OFF, TEXT, Options
+from ..._model.changes import Change
 from ..._model.guest import Guest
 from ..._model.guest_types import CT
 from ..power.wish import RESTART_OPTIONS, State
@@ -30,6 +31,10 @@ class PlacementAspect(Aspect):
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         place = declaration.wish(Place)
         return {"pool": place.pool, "node": place.required_node}
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        place = declaration.wish(Place)
+        return [] if place.migrate or place.node in (None, guest.node) else [Change("node", guest.node, place.node)]
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         return {"node": guest.node, "pool": guest.pool or None}

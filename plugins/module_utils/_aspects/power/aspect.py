@@ -29,6 +29,9 @@ class PowerAspect(Aspect):
             return {}
         return {"addresses": (await_addresses if settled else known_addresses)(cluster, guest)}
 
+    def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
+        return "addresses" in results and not results["addresses"]
+
     def watches(self, declaration: Declaration) -> bool:
         state = declaration.wish(State)
         return state.name not in ("present", "template") or state.may_restart or state.wait_for_ip

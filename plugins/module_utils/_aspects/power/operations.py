@@ -112,7 +112,8 @@ class Start(PowerOperation):
 @dataclass(frozen=True)
 class StartAgain(Start):
     def predict(self, draft: Draft) -> Effect:
-        return replace(super().predict(draft), announced=())
+        effect = super().predict(draft)
+        return replace(effect, announced=(), passing=effect.announced)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: fleet
+short_description: What the task that planned the inventory has found
+author: steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Private to the collection's playbooks. It may change in any release.
+options:
+  _terms:
+    description:
+      - V(selected) and V(to_destroy) are the pattern of the play that plans, and V(result) is the plan of this host.
+      - V(due), V(serial) and V(max_fail_percentage) are the keywords of the play that follows it.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = """
+- name: Show this host's plan
+  ansible.builtin.debug:
+    msg: "{{ lookup('steady.proxmox.fleet', 'result') }}"
+"""
+
+RETURN = """
+_raw:
+  description: The answer.
+  type: list
+  elements: raw
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..plugin_utils.ansible_internals import Lookup
+from ..plugin_utils.fleet_selection import ANY_HOST, NO_HOST, destroy_pattern, pattern_of
+from ..plugin_utils.fleet_store import stored_order, stored_result
+
+
+class LookupModule(Lookup):
+    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[Any]:
+        (term,) = terms
+        if term == "result":
+            return [stored_result(str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"]))]
+        if term in ("selected", "to_destroy"):
+            return [self._selected(variables, term == "to_destroy")]
+        order = stored_order()
+        answers = {
+            "due": [host for batch in order["batches"] for host in batch] or NO_HOST,
+            "serial": [len(batch) for batch in order["batches"]] or 0,
+            "max_fail_percentage": 0 if order["rolling"] else 100,
+        }
+        return [answers[term]]
+
+    def _selected(self, variables: Mapping[str, Any], destroying: bool) -> str:
+        """If the pattern matches nothing, any host will do to say so."""
+        given = self.template(variables.get("guest_hosts"))
+        pattern = destroy_pattern(given, variables["groups"]) if destroying else pattern_of(given)
+        return pattern if pattern and self.hosts_in(pattern, variables) else ANY_HOST

@@ -1,0 +1,67 @@
+"""What a fleet's reports say about settings, beyond each guest's plan."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator
+
+from ..._model import notes
+from ..._model.changes import HIBERNATION_KEYS, Change, undeclared_parts
+from ..._model.defaults import field_among
+from ..._model.guest import Guest, windows_version
+from ..._model.guest_types import CT, family, natural
+from ..._model.records import Record
+from ..._model.values import HIDDEN
+from .wish import Config
+
+_GENERATED = ("meta", "vmgenid", "template", "parent", "snaptime", *HIBERNATION_KEYS)
+_OF_A_NEW_CONTAINER = ("arch", "ostype", "unprivileged")
+
+
+def static_addresses(config: Config) -> Iterator[str]:
+    for setting in config.settings:
+        for name, text in (setting.patch or {}).items() if family(setting.key) in ("net", "ipconfig") else ():
+            if text and name in ("macaddr", "hwaddr"):
+                yield f"MAC address {text.upper()}"
+            elif text and name in ("ip", "ip6") and "/" in text:
+                yield f"address {_without_prefix(text)}"
+
+
+def _without_prefix(text: str) -> str:
+    try:
+        return str(ipaddress.ip_interface(text).ip)
+    except ValueError:  # extra_config takes any text
+        return text
+
+
+def undeclared_settings(guest: Guest, config: Config) -> Iterator[Change]:
+    """Those at their default, and those that Proxmox generates, do not count."""
+    for key in sorted(guest.values, key=natural):
+        setting, text = config.setting(key), guest.values[key]
+        field = field_among(guest.type, key, guest.values)
+        if key == "description":
+            text = notes.without_note(text)
+        if guest.type.is_slot(key) or field.meaning(text) is None or _is_generated(guest, key):
+            continue
+        if setting and (setting.patch is None or setting.whole or setting.members):  # the plan has compared all of it
+            continue
+        if isinstance(field.kind, Record) and (setting or not field.kind.device):
+            named = {*((setting and setting.patch) or ()), *_generated_parts(guest, key)}
+            yield from undeclared_parts(key, field.kind, guest.parts(key), named)
+        elif key != "cipassword":
+            yield Change(key, field.kind.show(text), None)
+        elif not config.cipassword:
+            yield Change(key, HIDDEN, None)
+
+
+def _is_generated(guest: Guest, key: str) -> bool:
+    if guest.type is CT and (key in _OF_A_NEW_CONTAINER or (key, guest.values[key]) == ("swap", "512")):
+        return True
+    return key in (*_GENERATED, guest.type.name_key)
+
+
+def _generated_parts(guest: Guest, key: str) -> list[str]:
+    if guest.type is CT and guest.parts(key).get("name") == key.replace("net", "eth"):
+        return ["name"]
+    is_pinned = key == "machine" and windows_version(guest.values.get("ostype")) and "i440fx" in guest.values[key]
+    return ["type"] if is_pinned else ["base64"]

@@ -1,0 +1,100 @@
+"""What the tasks that plan a whole inventory share. None of them writes to a cluster."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._ansible.execute import Context
+from ..module_utils._api.libraries import MISSING
+from ..module_utils._model.errors import Refusal
+from ..module_utils._model.values import is_blank
+from .fleet_hosts import Host, read_host, read_identity
+from .fleet_planner import Fleet
+from .fleet_selection import pattern_of
+from .fleet_store import forget_order, store
+from .inventory_files import GROUP
+from .module_action import CallingAction, in_environment
+from .variable_slips import refuse_guest_host
+
+_API_WORKERS = 3  # as many as a node has; more would only queue there
+
+
+class FleetAction(CallingAction):
+    """Subclasses write `work`."""
+
+    host_settings: tuple[str, ...] = ()  # the playbook's variables that each host may have a value of its own for
+
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        forget_order()
+        self.variables = self.without_blank_extra_vars(variables)
+        self._connections = threading.local()
+        try:
+            with in_environment(self.environment):
+                return {"changed": False, **self.work()}
+        except Refusal as refusal:
+            return {"failed": True, "changed": False, "msg": str(refusal)}
+
+    def work(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def setting(self, name: str) -> Any:
+        value = plain(self.template(self.variables.get(name), self.variables))
+        return None if is_blank(value) else value
+
+    def read_selected(self, nothing_done: str) -> Fleet:
+        pattern = pattern_of(self.play_setting("guest_hosts"))
+        return self.read_fleet(
+            pattern, f"The inventory has no host in {pattern}, so {nothing_done}. Check it, and guest_hosts."
+        )
+
+    def read_fleet(self, pattern: str, if_no_host: str) -> Fleet:
+        matches, names = self.hosts_in(pattern), plain(self.variables["ansible_play_hosts"])
+        if not set(matches).issuperset(names):
+            raise Refusal(if_no_host)
+        refuse_guest_host(self.extra_vars)
+        hosts = [read_host(self, name, self.variables, self.host_settings) for name in names]
+        # These are declared too, whatever --limit says. An extra var that names one guest is not meant for them.
+        others = set(plain([*self.variables["groups"].get(GROUP, ()), *matches])) - set(names)
+        with self.without_extra_vars(("guest_vmid", "guest_name")):
+            unselected = [read_identity(self, name, self.variables) for name in sorted(others)]
+        self._folder = self.shared_folder(self.variables)
+        # A module that runs as a program goes through the task's one connection.
+        return Fleet(hosts, unselected, self.call_for_fleet, 1 if MISSING else _API_WORKERS)
+
+    def call_for_fleet(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
+        kept = vars(self._connections).setdefault("clusters", {})
+        context = Context(self.check_mode, os.environ, None, self._folder, kept=kept)
+        return self.call(module, options, self.variables, None if MISSING else context)
+
+    def hand_on(self, fleet: Fleet, batches: list[list[str]], rolling: bool = False) -> dict[str, Any]:
+        """To the play that follows, in which only the hosts in `batches` have tasks."""
+        due = {host for batch in batches for host in batch}
+        warnings = [text for host in fleet.hosts if host.name not in due for text in host.result.pop("warnings", ())]
+        results = {host.name: _for_guest_result(host) for host in fleet.hosts}
+        return {"plans": store(results, batches, rolling), "warnings": [*warnings, *fleet.warnings]}
+
+    def write_file(self, variable: str, text: str) -> None:
+        """Also in check mode: it is the run's output, like what is printed. A reader never meets half of it."""
+        path = Path(str(self.setting(variable)).strip()).expanduser()
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        except OSError as error:
+            raise Refusal(f"{variable}: cannot write {path}: {error.strerror}. Choose another path.") from None
+
+    def say(self, text: str) -> None:
+        if not self.no_log:
+            Display().display(text)
+
+
+def _for_guest_result(host: Host) -> dict[str, Any]:
+    return {"failed": False, **{key: value for key, value in host.result.items() if key not in ("fleet", "invocation")}}

@@ -1,0 +1,68 @@
+"""The task that precedes the role in a playbook that changes guests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._ansible.fleet_job import FLEET
+from ..module_utils._engine.fleet import batches, read_serial, serial_refusal
+from ..module_utils._engine.handle import STEP, read_handle
+from ..module_utils._model.harm import Damage
+from .fleet_action import FleetAction
+from .fleet_hosts import Host
+from .fleet_planner import Fleet
+from .plan_report import plan_report
+from .plan_views import as_text
+from .saved_plan import hold_to, read_approved
+from .variable_slips import heeding_slips
+
+
+class ChangingAction(FleetAction):
+    host_settings = ("guest_serial",)
+
+    def work(self) -> dict[str, Any]:
+        return self.prepare(self.read_selected("nothing was changed"))
+
+    def prepare(self, fleet: Fleet) -> dict[str, Any]:
+        approved = read_approved(self.setting("guest_plan_file"), self.variables)
+        serial = self.plan(fleet)
+        if approved:
+            hold_to(approved, fleet)
+        self.say(as_text(plan_report(fleet), with_diffs=False))
+        due = {host.name for host in fleet.hosts if self.has_work(host)}
+        return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
+
+    def plan(self, fleet: Fleet) -> list[str]:
+        """Returns the sizes of the batches, if the run is a rolling one."""
+        serial = read_serial(self.play_setting("guest_serial"))
+        if any(read_serial(host.settings.get("guest_serial")) != serial for host in fleet.hosts if not host.error):
+            raise serial_refusal()
+        fleet.plan(self._plan_rolling if serial else self.plan_host, self.say)
+        return serial
+
+    def plan_host(self, host: Host, asked: Mapping[str, Any], **added: Any) -> dict[str, Any]:
+        result = self.call_for_fleet("guest_plan", {**host.options, **added, "guest": {STEP: FLEET, **asked}})
+        if "work" in result:
+            result["work"]["options"] = added  # the role's variables do not have them
+        return heeding_slips(result, host.slips, host.name)
+
+    def _plan_rolling(self, host: Host, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """A guest is waited for even if it needs no change, so that a second run cannot roll past the one that stopped
+        the first. One that cannot report an address is refused only if it would be restarted.
+        """
+        if "wait_for_ip" in host.options:
+            return self.plan_host(host, asked)
+        waiting = self.plan_host(host, asked, wait_for_ip=True)
+        if not waiting.get("failed"):
+            return waiting
+        result = self.plan_host(host, asked)
+        shown = read_handle(result.get("guest")).shown
+        return waiting if shown and any(harm.damage is Damage.RESTART for harm in shown.harms) else result
+
+    def has_work(self, host: Host) -> bool:
+        result = host.result
+        if result.get("fleet", {}).get("awaited") and not self.check_mode:
+            result["work"]["steps"]["state"] = True
+            return True
+        return bool(result.get("changed") or result.get("failed") or host.has_result)

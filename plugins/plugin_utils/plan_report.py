@@ -1,0 +1,85 @@
+"""A fleet's plans, sorted for the person who approves them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..module_utils._ansible.arguments import masked
+from ..module_utils._engine.handle import read_handle
+from ..module_utils._model.harm import Damage, Harm
+from ..module_utils._model.sizes import show_size
+from .fleet_hosts import Host
+from .fleet_planner import Fleet
+
+# In the order of the summary line.
+TITLES = {
+    "create": "to create",
+    "change": "to change",
+    "destroy": "to destroy",
+    "none": "as declared",
+    "refused": "refused",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    host: str
+    action: str
+    guest: dict[str, Any] = field(default_factory=dict)  # type, vmid and node
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    diff: dict[str, str] = field(default_factory=dict)
+    harms: tuple[Harm, ...] = ()
+    harm_lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    entries: list[Entry]
+    warnings: list[str]  # about the fleet as a whole
+
+    def having(self, action: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.action == action]
+
+    @property
+    def summary(self) -> str:
+        harms = [harm for entry in self.entries for harm in entry.harms]
+        restarts = sum(harm.damage is Damage.RESTART for harm in harms)
+        sizes = [harm.size or 0 for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
+        counts = ", ".join(f"{len(self.having(action))} {title}" for action, title in TITLES.items())
+        total = f" ({show_size(sum(sizes))})" if any(sizes) else ""
+        return f"Plan: {counts}. {_counted(restarts, 'restart')}; {_counted(len(sizes), 'volume')}{total} destroyed."
+
+
+def plan_report(fleet: Fleet) -> Report:
+    return Report([_entry(host) for host in sorted(fleet.hosts, key=lambda host: host.name)], fleet.warnings)
+
+
+def action_of(result: dict[str, Any]) -> str:
+    if result.get("failed"):
+        return "refused"
+    if not result["changed"]:
+        return "none"
+    shown = read_handle(result["guest"]).shown
+    if shown and any(harm.damage is Damage.DESTROY_GUEST for harm in shown.harms):
+        return "destroy"
+    return "create" if shown and shown.is_new else "change"
+
+
+def _entry(host: Host) -> Entry:
+    result, action = host.result, action_of(host.result)
+    warnings = tuple(result.get("warnings", ()))
+    if action == "refused":
+        return Entry(host.name, action, warnings=warnings, reason=str(result.get("msg")))
+    guest = {key: result["guest"][key] for key in ("type", "vmid", "node")}
+    # A guest that is yet to be made has nothing to lose.
+    shown = None if action in ("none", "create") else read_handle(result["guest"]).shown
+    harms = shown.harms if shown else ()
+    lines = tuple(masked([f"{harm}{', at its next restart' if harm.later else ''}" for harm in harms], host.secrets))
+    return Entry(host.name, action, guest, result["changes"], result["diff"], harms, lines, warnings)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

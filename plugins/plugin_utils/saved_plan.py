@@ -1,0 +1,195 @@
+"""A plan as it is stored in `guest_plan_file` and `guest_approved`, and how a later run is held to it."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._ansible.arguments import masked, plain
+from ..module_utils._ansible.jobs import CONNECTION
+from ..module_utils._engine.comparing import Shown, differences
+from ..module_utils._engine.handle import publish, read_handle
+from ..module_utils._model.changes import Change
+from ..module_utils._model.errors import Refusal, listed
+from ..module_utils._model.harm import Damage, Harm
+from ..module_utils._model.values import NEW, is_blank
+from .fleet_hosts import Host
+from .fleet_planner import Fleet
+from .pages import one_line
+from .plan_report import action_of
+
+FORMAT = 1
+Data = Mapping[str, Any]
+
+_NAMED_AT_MOST = 20
+_AGAIN = "Nothing was changed. Run the playbook plan again."
+
+
+def saved_plan(fleet: Fleet) -> dict[str, Any]:
+    """A host that is as declared, and has no secret, needs no entry."""
+    hosts = [host for host in fleet.hosts if action_of(host.result) != "none" or host.secrets or _shown(host).unknown]
+    planned = {_cluster_name(host): host for host in fleet.hosts if "guest" in host.result}
+    return {
+        "format": FORMAT,
+        "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
+        "guests": {host.name: _entry(fleet, host) for host in hosts},
+    }
+
+
+def as_json(plan: Data) -> str:
+    return json.dumps(plan, indent=1, sort_keys=True) + "\n"
+
+
+def read_approved(path: object, variables: Data) -> Data | None:
+    """The variables are taken as they stand, as a plan may quote text that looks like a template."""
+    if path is not None:  # it is named on purpose, while a workflow passes its artifacts to every later job
+        file = Path(str(path).strip()).expanduser()
+        try:
+            return _checked(f"guest_plan_file: {file}", file.read_bytes())
+        except OSError as error:
+            raise Refusal(f"guest_plan_file: cannot read {file}: {error.strerror}. {_AGAIN}") from None
+    slices = sorted(
+        (name for name in variables if name.startswith("guest_approved__")), key=lambda name: (len(name), name)
+    )
+    given = {name: plain(variables[name]) for name in ("guest_approved", *slices) if name in variables}
+    parts = [_checked(name, value) for name, value in given.items() if not is_blank(value)]
+    merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
+    return merged if parts else None
+
+
+def hold_to(approved: Data, fleet: Fleet) -> None:
+    """Refuses the whole run unless each plan is the saved one, less what is done; and binds the role to each."""
+    for host in {_cluster_name(host): host for host in fleet.hosts if "guest" in host.result}.values():
+        if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
+            raise Refusal(
+                f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
+                f"{_cluster_name(host)} has other nodes. {_AGAIN}"
+            )
+    found = [f"{host.name}: {one_line(text)}" for host in fleet.hosts for text in _differences(approved, fleet, host)]
+    if found:
+        more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
+        raise Refusal(f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}")
+    for host in (host for host in fleet.hosts if "guest" in host.result):
+        handle = read_handle(host.result["guest"])
+        bound = replace(handle, shown=replace(handle.shown or Shown(), binding=True))
+        host.result["guest"] = {**host.result["guest"], "handle": publish(bound, host.secrets)["handle"]}
+
+
+def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
+    saved = approved["guests"].get(host.name, {"action": "none"})
+    if host.result.get("failed") or saved["action"] == "refused":
+        if saved["action"] != "refused":
+            yield f"is now refused ({str(host.result.get('msg')).rstrip('.')})"
+        elif host.result.get("changed"):
+            yield "was refused, and now has work"
+        return
+    then, now = _read_shown(saved), _shown(host)
+    if "cluster" in saved and not _is_cluster(
+        fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
+    ):
+        yield f"was planned on another cluster, {saved['cluster']}"
+        return
+    if saved.get("source") and _source(host) not in (None, saved["source"]):
+        yield "the source of its clone is another guest now, or on another node"
+    digests = _digests(fleet, host)
+    if saved.get("secrets") != digests["secrets"]:
+        yield "a secret has changed"
+    elif saved.get("declaration") not in (None, digests["declaration"]):
+        wanted = {change.key for change in now.changes}  # under the same declaration, what is missing is done
+        yield from (f"{change} is no longer planned" for change in then.changes if change.key not in wanted)
+    yield from differences(then, now)
+
+
+def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
+    action = action_of(host.result)
+    if action == "refused":
+        return {"action": action}
+    shown = _shown(host)
+    return {
+        "action": action,
+        "cluster": _cluster_name(host),
+        "changes": [asdict(change) for change in shown.changes],
+        "on_the_way": [asdict(each) for each in dict.fromkeys(shown.foreseen) if each not in shown.changes],
+        "harms": [{**asdict(harm), "damage": harm.damage.value} for harm in shown.harms],
+        "marks": list(shown.marks),
+        "source": _source(host),
+        "unknown": list(shown.unknown),
+        **_digests(fleet, host),
+    }
+
+
+def _read_shown(entry: Data) -> Shown:
+    changes, effects = (tuple(Change(**each) for each in entry.get(key, ())) for key in ("changes", "on_the_way"))
+    harms = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in entry.get("harms", ()))
+    marks, unknown = tuple(entry.get("marks", ())), tuple(entry.get("unknown", ()))
+    return Shown(changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown)
+
+
+def _shown(host: Host) -> Shown:
+    """With the declaration's secrets masked, wherever its text happens to hold one."""
+    shown = read_handle(host.result.get("guest")).shown or Shown()
+    if not host.secrets:
+        return shown
+
+    def mask(changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        return tuple(
+            replace(each, before=masked(each.before, host.secrets), after=masked(each.after, host.secrets))
+            for each in changes
+        )
+
+    harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in shown.harms)
+    return replace(shown, changes=mask(shown.changes), effects=mask(shown.effects), harms=harms)
+
+
+def _checked(name: str, given: Any) -> Data:
+    try:
+        plan = json.loads(given) if isinstance(given, (str, bytes)) else given
+        if int(plan["format"]) > FORMAT:
+            raise Refusal(
+                f"{name} has the format {plan['format']}, and this release reads format {FORMAT}. Upgrade the "
+                f"collection, or plan with this release. Nothing was changed."
+            )
+        if int(plan["format"]) < 1 or not all(isinstance(nodes, list) for nodes in plan["clusters"].values()):
+            raise ValueError
+        for entry in plan["guests"].values():
+            shown = _read_shown(entry)
+            differences(shown, shown)  # touches every value
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise Refusal(f"{name} is cut short, damaged or no saved plan. {_AGAIN}") from None
+    return dict(plan)
+
+
+def _source(host: Host) -> str | None:
+    """None unless the guest is to be cloned from one that exists."""
+    handle = read_handle(host.result["guest"])
+    is_known = handle.shown and handle.shown.is_new and handle.fingerprint and NEW not in handle.fingerprint
+    return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
+
+
+def _cluster_name(host: Host) -> str:
+    return str(host.result["fleet"]["address"])
+
+
+def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str]) -> bool:
+    found = fleet.certificates_of(host)
+    return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
+
+
+def _digests(fleet: Fleet, host: Host) -> dict[str, str | None]:
+    """Keyed by a node's certificate, which the plan does not hold, and slow to compute even with that."""
+    secrets = json.dumps(sorted(host.secrets))
+    key = _stretched(secrets, "".join(fleet.cluster_of(host).get("certificates", ())[:1]))
+    declared = {name: value for name, value in host.options.items() if name not in CONNECTION}
+    texts = {"secrets": host.name if host.secrets else None, "declaration": json.dumps(declared, sort_keys=True)}
+    return {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
+
+
+@cache
+def _stretched(secrets: str, salt: str) -> bytes:
+    return hashlib.pbkdf2_hmac("sha256", secrets.encode(), salt.encode(), 20_000)
