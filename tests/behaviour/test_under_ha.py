@@ -173,3 +173,9 @@ def test_the_guests_own_rule_or_group_goes_with_it(sim, run, kind, module):
     typed = {"type": kind} if module == "guest" else {}
     result = converges(run, module, vmid=101, **typed, state="absent", purge=True, force_stop=True)
     assert (changes(result)["ha.nodes"], ha_state(sim)) == (("pve1", None), ({}, {}, {}))
+
+
+def test_a_migration_onto_another_storage_is_refused_as_ha_would_drop_that(sim, run):
+    add_guest(sim, running=False, ha=True, scsi0="local-lvm:1", description="[steady.proxmox: unfinished clone]")
+    clone = {"source": "tpl", "storage": "local", "full": True}
+    assert "HA takes no target storage" in refusal(run, "guest", vmid=101, name="guest101", node="pve2", clone=clone)
