@@ -183,8 +183,11 @@ options:
   wait_for_ip:
     description:
       - Whether to wait until the running guest reports an address, and return RV(addresses).
+      - V(true) waits for each family that the guest is set to get. Once it has one, it waits another 60 seconds for
+        IPv4 or 10 for IPv6, and then warns.
+      - V(ipv4) or V(ipv6) waits for an address of that family, which is then listed first, and fails without one.
       - A VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
-    type: bool
+    type: raw
     default: false
 """
 
@@ -266,16 +269,16 @@ options:
         description: Where Proxmox downloads the OS template from if the storage lacks it.
         type: str
       checksum:
-        description: The checksum of that download, as C(sha256:HEX).
+        description: The checksum of that download, as C(sha256:HEX), or V(none) to do without.
         type: str
       storage:
-        description: The storage for a container's root volume.
+        description: The storage for a container's root volume, unless C(rootfs) in O(disks) has one.
         type: str
       size:
-        description: The size of that volume; by default 4G.
+        description: The size of that volume, unless C(rootfs) in O(disks) has one; by default 4G.
         type: str
       unprivileged:
-        description: Whether the container is unprivileged, which it is by default.
+        description: Whether the container is unprivileged, which it is unless this or O(config) says otherwise.
         type: bool
       password:
         description: The password of the container's root.

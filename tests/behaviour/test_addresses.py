@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.steady.proxmox.plugins.module_utils._api import waiting
 from tests.resilience.conftest import Clock
 from tests.support.guests import add_ct, add_vm
+from tests.support.outcomes import refusal
 
 V4, V6 = "198.51.100.7", "2001:db8::7"
 BOTH = "ip=dhcp,ip6=auto"
@@ -38,14 +39,14 @@ def wait(run, wish=True, **more):
 
 
 @pytest.mark.parametrize(("kind", "network"), [("vm", BOTH), ("ct", BOTH), ("vm", None)])
-@pytest.mark.parametrize("wish", [True])
+@pytest.mark.parametrize("wish", [True, "ipv4"])
 def test_ipv6_alone_does_not_end_the_wait_while_ipv4_is_due(run, sim, kind, network, wish):
     guest(sim, kind, network)
     later(sim, V4, V6)
     assert wait(run, wish)["addresses"] == [V4, V6]
 
 
-@pytest.mark.parametrize("wish", [True])
+@pytest.mark.parametrize("wish", [True, " IPv6"])
 def test_ipv6_is_waited_for_too(run, sim, wish):
     guest(sim)
     sim.set_addresses(101, V4)
@@ -53,11 +54,19 @@ def test_ipv6_is_waited_for_too(run, sim, wish):
     assert wait(run, wish)["addresses"] == ([V4, V6] if wish is True else [V6, V4])
 
 
-@pytest.mark.parametrize(("network", "wish"), [("ip6=auto", True)])
+@pytest.mark.parametrize(("network", "wish"), [("ip6=auto", True), (BOTH, "ipv6")])
 def test_a_family_that_is_not_due_is_not_waited_for(run, sim, clock, network, wish):
     guest(sim, network=network)
     result = wait(run, wish)
     assert (result["addresses"], clock.pauses, "warnings" in result) == ([V6], [], False)
+
+
+def test_a_family_that_never_comes_is_a_warning_unless_it_was_asked_for(run, sim, clock):
+    guest(sim)
+    result = wait(run, wait_timeout=1800)
+    assert (result["addresses"], "no IPv4 address" in result["warnings"][0]) == ([V6], True)
+    assert 30 < sum(clock.pauses) < 120
+    assert f"no IPv4 address in 20 s (it has only {V6})" in run.error("guest_state", vmid=101, wait_for_ip="ipv4")
 
 
 def test_the_agents_own_error_is_waited_out_or_reported(run, sim):
@@ -67,6 +76,30 @@ def test_the_agents_own_error_is_waited_out_or_reported(run, sim):
     sim.fail_agent(101, times=None)
     assert wait(run, check=True)["addresses"] == []
     assert "Command has been disabled" in run.error("guest_state", vmid=101, wait_for_ip=True)
+
+
+@pytest.mark.parametrize(
+    ("sim", "privilege"), [("8.4", "VM.Monitor"), ("9.2", "VM.GuestAgent.Audit")], indirect=["sim"]
+)
+def test_a_token_that_may_not_ask_is_told_so_at_once(run, sim, clock, privilege):
+    guest(sim)
+    sim.add_token("mute", {"/": ["VM.Audit"]})
+    failure = run.error("guest_state", vmid=101, wait_for_ip=True, who="mute")
+    (warning,) = wait(run, check=True, who="mute")["warnings"]
+    for text in (failure, warning):
+        assert "wait_for_ip: this login may not ask" in text
+        assert privilege in text
+    assert clock.pauses == []
+
+
+def test_every_spelling_of_a_boolean_is_taken(run, sim):
+    guest(sim, network="ip6=auto")
+    for wish in (True, "yes", "True", "on", "y", "t", 1, "1", 1.0, " true "):
+        assert wait(run, wish)["addresses"] == [V6]
+    for wish in (False, "no", "False", "off", "n", "f", 0, "0", 0.0, "", None):
+        assert "addresses" not in wait(run, wish)
+    for wish in ("ip4", ["ipv4"], 4):
+        assert "true, false, ipv4 or ipv6" in refusal(run, "guest_state", vmid=101, wait_for_ip=wish)
 
 
 def test_a_guest_that_booted_long_ago_is_not_waited_for(run, sim, clock):

@@ -227,3 +227,10 @@ def test_a_disk_whose_pending_removal_frees_a_slot_stands_in_the_diff(run, sim):
     result = converges(run, "vm_disks", vmid=101, disks={"cloudinit": {"slot": "ide0"}})
     assert [change["before"] for change in result["changes"] if change["key"] == "ide0"] == [f"{old}, 1G (detached)"]
     assert sim.config(101)["unused0"] == old
+
+
+def test_a_qcow2_disk_that_waits_for_the_restart_is_reported_once(run, sim):
+    add_vm(sim, running=True)
+    disks = {"ide0": {"size": 1, "storage": "shared", "format": "qcow2"}}
+    result = converges(run, "guest", vmid=101, disks=disks, restart="if_pending")
+    assert [change["key"] for change in result["changes"]] == ["ide0", "ide0.format", "power"]

@@ -58,7 +58,7 @@ class Aspect:
         return {}
 
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
-        """More keys for the result. `settled` is false while the plan is still to be carried out."""
+        """More keys for the result, and `warnings`. `settled` is false while the plan is still to be carried out."""
         return {}
 
     def recover(self, aftermath: Aftermath) -> str:

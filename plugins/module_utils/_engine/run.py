@@ -214,7 +214,8 @@ class Run:
         parts = (
             [aspect.results(declaration, cluster, guest, settled) for aspect in declaration.aspects] if guest else []
         )
-        return {key: value for part in parts for key, value in part.items()}
+        self._warnings += [warning for part in parts for warning in part.get("warnings", ())]
+        return {key: value for part in parts for key, value in part.items() if key != "warnings"}
 
     def _handle(self, cluster: Cluster, plan: Plan, was: Guest | None, now: Guest | None) -> Handle:
         """`now` is the guest as the next task will meet it, and `was` names one that is gone or not made yet."""

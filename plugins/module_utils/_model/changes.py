@@ -154,7 +154,8 @@ def _slot_changes(
     elif new and not new.unused and (not old or _is_another(old, new, after, destroyed)):
         replaced = f"{old} {_fate(old, after, destroyed)}" if old and old.kind not in (CDROM, DEVICE) else None
         yield Change(slot, replaced or (str(old) if old else None), str(new), effect)
-        if new.predicted and new.format != "raw" and new.kind != CLOUDINIT:
+        is_made = new.predicted and all(drive.volume != new.volume for drive in before.drives())  # not merely applied
+        if is_made and new.format != "raw" and new.kind != CLOUDINIT:
             yield Change(f"{slot}.format", None, new.format, effect)
         yield from _part_changes(slot, record, old.options if old else {}, new.options, effect)
     elif old and new:

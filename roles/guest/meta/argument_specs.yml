@@ -110,7 +110,7 @@ argument_specs:
         description: Whether a destroyed guest is also taken out of HA, replication and backup jobs; by default V(false).
       guest_wait_for_ip:
         type: raw
-        description: Whether to wait for the guest's addresses, and leave them in C(guest_result.addresses); by default V(false).
+        description: Whether to wait for the guest's addresses, and leave them in C(guest_result.addresses); by default V(false). V(ipv4) or V(ipv6) waits for that family.
       guest_allow_template:
         type: raw
         description: Whether a template may be changed; by default only with O(guest_state=template).

@@ -12,7 +12,7 @@ from ..._model.drives import DISK
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest, windows_version
 from ..._model.guest_types import CT, VM, family
-from ..._model.hotplug import ct_takes_live
+from ..._model.hotplug import SMALLEST_HOTPLUG_MEMORY, ct_takes_live
 from ..._model.prediction import Write
 from ..._model.special_values import BOOT
 from ..._model.values import NEW
@@ -22,8 +22,6 @@ from .operations import ChangeSettings, RegenerateCloudInit
 from .password import is_password_due
 from .settings import Setting
 from .wish import Config
-
-_SMALLEST_HOTPLUG_MEMORY = 1024
 
 
 def plan_unprotect(draft: Draft) -> None:
@@ -160,9 +158,9 @@ def _check_together(before: Guest, after: Guest, written: set[str]) -> None:
     if (
         "memory" in live
         and before.config.get("memory") != after.config.get("memory")
-        and memory < _SMALLEST_HOTPLUG_MEMORY
+        and memory < SMALLEST_HOTPLUG_MEMORY
     ):
-        raise Refusal(f"memory: a running VM with memory hotplug cannot go below {_SMALLEST_HOTPLUG_MEMORY} MiB.")
+        raise Refusal(f"memory: a running VM with memory hotplug cannot go below {SMALLEST_HOTPLUG_MEMORY} MiB.")
     cpus = int(before.config.get("sockets", "1")) * int(before.config.get("cores", "1"))
     if "vcpus" in live and int(after.values.get("vcpus", "0")) > cpus:
         raise Refusal(f"vcpus: the VM runs with {cpus} (sockets times cores), so no more can be plugged in. Stop it.")

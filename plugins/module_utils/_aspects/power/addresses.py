@@ -24,7 +24,7 @@ _PATIENCE = {4: 60, 6: 10}
 _BOOTED = 300  # seconds after its start, when nothing more is to come
 
 
-def await_addresses(cluster: Cluster, guest: Guest, version: int | None = None) -> list[str]:
+def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
     """`version` is the family that must come. Without one, any will do in the end."""
     client, tracker = cluster.client, Tracker(cluster, guest)
     wait = client.waiter.wait()
@@ -40,12 +40,13 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None = None) 
         present = {ipaddress.ip_address(each).version for each in found}
         lacking = min(({version} if version else _due(guest)) - present, default=None)
         if found and not lacking:
-            return found
+            return {"addresses": found}
         if found and lacking and not version:
             seconds = 0 if _has_booted(cluster, guest) else _PATIENCE[lacking]
             patience = patience or client.waiter.wait(seconds=min(seconds, wait.seconds))
             if not patience.pause(f"waiting for an IPv{lacking} address"):
-                return found
+                warning = f"{guest} reports no IPv{lacking} address. To insist on one, set wait_for_ip: ipv{lacking}."
+                return {"addresses": found, "warnings": [warning]}
         elif not wait.pause("waiting for an address"):
             agent = ", and that the QEMU guest agent runs in it" if guest.type is VM else ""
             what = f"IPv{version} address" if version else "address"
@@ -53,12 +54,18 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None = None) 
         guest = tracker.reread()  # it may have gone to another node
 
 
-def known_addresses(cluster: Cluster, guest: Guest, version: int | None = None) -> list[str]:
+def known_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
     """For check mode, which does not wait."""
     try:
-        return _addresses(cluster.client, guest, version) if guest.exists else []
+        return {"addresses": _addresses(cluster.client, guest, version) if guest.exists else []}
+    except Forbidden as error:
+        return {"addresses": [], "warnings": [f"{guest}: {_may_not_ask(error)}"]}
     except ApiError:
-        return []
+        return {"addresses": []}
+
+
+def is_incomplete(addresses: list[str], version: int | None) -> bool:
+    return not any(version in (None, ipaddress.ip_address(each).version) for each in addresses)
 
 
 def _has_booted(cluster: Cluster, guest: Guest) -> bool:

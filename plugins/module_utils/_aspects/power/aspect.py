@@ -11,7 +11,7 @@ from ..._engine.declaration import Declaration
 from ..._engine.options import Options
 from ..._model.guest import Guest
 from ..._model.power import RUNNING
-from .addresses import await_addresses, known_addresses
+from .addresses import await_addresses, is_incomplete, known_addresses
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .wish import STATE_OPTIONS, State, read_state
 
@@ -25,12 +25,13 @@ class PowerAspect(Aspect):
         return {} if name == "present" else {"state": name}
 
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
-        if not declaration.wish(State).wait_for_ip:
+        state = declaration.wish(State)
+        if not state.wait_for_ip:
             return {}
-        return {"addresses": (await_addresses if settled else known_addresses)(cluster, guest)}
+        return (await_addresses if settled else known_addresses)(cluster, guest, state.ip_version)
 
     def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
-        return "addresses" in results and not results["addresses"]
+        return "addresses" in results and is_incomplete(results["addresses"], declaration.wish(State).ip_version)
 
     def watches(self, declaration: Declaration) -> bool:
         state = declaration.wish(State)

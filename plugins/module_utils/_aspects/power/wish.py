@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._engine.declaration import Declaration
-from ..._engine.options import NUMBER, OFF, Options, Spec
+from ..._engine.options import FREE, NUMBER, OFF, Options, Spec
 from ..._model.errors import Refusal
+from ..._model.values import excerpt, truth
 
 STATES = ["present", "started", "stopped", "paused", "hibernated", "template", "absent"]
 RESTART_OPTIONS: Spec = {
@@ -18,8 +19,10 @@ STATE_OPTIONS: Spec = {
     "state": {"type": "str", "choices": STATES, "default": "present"},
     "force_stop": OFF,
     "purge": OFF,
-    "wait_for_ip": OFF,
+    "wait_for_ip": {**FREE, "default": False},
 }
+_FAMILIES = {"ipv4": 4, "ipv6": 6}
+_ANSIBLES_OWN = {"t": True, "1.0": True, "f": False, "0.0": False}  # its further spellings of a boolean
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class State:
     force_stop: bool = False
     purge: bool = False
     wait_for_ip: bool = False
+    ip_version: int | None = None  # the family that it waits for
     shutdown_timeout: int | None = None
     longest_wait: int = 1800
 
@@ -37,13 +41,15 @@ class State:
 def read_state(declaration: Declaration, options: Options) -> State:
     name, restart = options.get("state") or "present", options.get("restart") or "never"
     acts = "state" in options and not declaration.audit  # guest_placement has `restart` only as a permission
+    waits, ip_version = _read_wait(options.get("wait_for_ip"))
     state = State(
         name,
         may_restart=restart != "never",
         restart=restart if acts else "never",
         force_stop=bool(options.get("force_stop")),
         purge=bool(options.get("purge")),
-        wait_for_ip=acts and bool(options.get("wait_for_ip")) and name in ("present", "started"),
+        wait_for_ip=acts and waits and name in ("present", "started"),
+        ip_version=ip_version,
         shutdown_timeout=options.get("shutdown_timeout"),
         longest_wait=options.get("wait_timeout") or State.longest_wait,
     )
@@ -51,3 +57,11 @@ def read_state(declaration: Declaration, options: Options) -> State:
         raise Refusal(f"shutdown_timeout: {state.shutdown_timeout} is not a number of seconds of 1 or more.")
     declaration.allow_template |= name == "template"
     return state
+
+
+def _read_wait(given: object) -> tuple[bool, int | None]:
+    word = str(False if given is None else given).strip().lower()
+    waits = word in _FAMILIES or _ANSIBLES_OWN.get(word, truth(word))
+    if waits is None:
+        raise Refusal(f"wait_for_ip: {excerpt(given)} is not true, false, ipv4 or ipv6.")
+    return waits, _FAMILIES.get(word)
