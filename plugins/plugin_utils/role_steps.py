@@ -16,6 +16,7 @@ STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
 PLAN, FINISH = "plan", "finish"
 _ORDER = [*dict.fromkeys(stage.name for stage in STAGES), FINISH]
 _LAST = (FINISH, *(stage.name for stage in STAGES if stage.absent))  # these return the role's result too
+_COMMON = ("clone", "disks", "config", "state", FINISH)  # the role includes the steps between these only if needed
 _OF_ONE_TASK = ("invocation", "warnings", "exception", "skipped", "skip_reason")
 
 
@@ -65,6 +66,7 @@ class RoleStep:
             # Added after the masking of secrets, which could spoil a file's name. Check mode is decided here, as
             # `ansible_check_mode` knows nothing of the keyword check_mode.
             result["work"]["tasks"] = "" if check_mode else _tasks(result)
+            result["work"]["before"] = _work_before(result["work"]["steps"])
             if not self.plan_of_fleet:  # which has compared the hosts already
                 result["work"]["planned_at"] = time.monotonic()
         return result
@@ -89,3 +91,11 @@ def _tasks(plan: Mapping[str, Any]) -> str:
     if any(steps[stage.name] for stage in STAGES if stage.absent):
         return "destroy.yml"
     return "container.yml" if read_handle(plan["guest"]).type == "ct" else "vm.yml"
+
+
+def _work_before(steps: Mapping[str, bool]) -> dict[str, bool]:
+    """For each common step, whether any is due between the common step before it and itself."""
+    return {
+        step: any(map(steps.get, _ORDER[_ORDER.index(earlier) + 1 : _ORDER.index(step)]))
+        for earlier, step in zip(_COMMON, _COMMON[1:])
+    }

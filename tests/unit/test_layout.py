@@ -9,6 +9,7 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role_steps import RoleStep
 from tests.support.ansible import ROOT
 
 PLUGINS = ROOT / "plugins"
@@ -76,6 +77,19 @@ def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name():
             assert task["register"] == f"guest_step_{step}"
         covered.update(dict(steps))
     assert covered == set(names)
+
+
+@pytest.mark.parametrize("file", ["vm.yml", "container.yml"])
+def test_the_role_includes_a_file_for_each_step_that_is_in_it(file):
+    includes = [task for task in yaml.safe_load((TASKS / file).read_text()) if "ansible.builtin.include_tasks" in task]
+    assert includes
+    for include in includes:
+        for task in tasks_in(include["ansible.builtin.include_tasks"]):
+            steps = {stage.name: stage.name == task["vars"]["guest_step"] for stage in STAGES}
+            work = RoleStep("plan", {}).finished({"work": {"steps": steps}}, check_mode=True)["work"]
+            assert [f"guest_result.work.before.{step}" for step, due in work["before"].items() if due] == [
+                include["when"]
+            ]
 
 
 def test_every_module_has_its_action_and_its_place_in_the_group():

@@ -1,63 +1,14 @@
 ---
+# A skipped task costs a process too, so the rare ones are in files that only their guests include.
 - name: Clone the VM
   steady.proxmox.vm_clone:
   vars: {guest_step: clone}
   register: guest_step_clone
   when: guest_result.work.steps.clone
 
-- name: Create the VM
-  steady.proxmox.vm_create:
-  vars: {guest_step: create}
-  register: guest_step_create
-  when: guest_result.work.steps.create
-
-- name: Restore the VM from its backup
-  steady.proxmox.guest_restore:
-  vars: {guest_step: restore}
-  register: guest_step_restore
-  when: guest_result.work.steps.restore
-
-- name: Wake the VM from hibernation
-  steady.proxmox.guest_state:
-  vars: {guest_step: wake}
-  register: guest_step_wake
-  when: guest_result.work.steps.wake
-
-- name: Take the safeguard's snapshot
-  steady.proxmox.guest_snapshots:
-  vars: {guest_step: safeguard}
-  register: guest_step_safeguard
-  when: guest_result.work.steps.safeguard
-
-- name: Leave HA, or ready it for the VM's stop, move or start
-  steady.proxmox.guest_ha:
-  vars: {guest_step: ha_first}
-  register: guest_step_ha_first
-  when: guest_result.work.steps.ha_first
-
-- name: Shut the VM down
-  steady.proxmox.guest_state:
-  vars: {guest_step: stop}
-  register: guest_step_stop
-  when: guest_result.work.steps.stop
-
-- name: Lift the VM's protection
-  steady.proxmox.vm_config:
-  vars: {guest_step: unprotect}
-  register: guest_step_unprotect
-  when: guest_result.work.steps.unprotect
-
-- name: Delete the snapshots that are in the way
-  steady.proxmox.guest_snapshots:
-  vars: {guest_step: clear_snapshots}
-  register: guest_step_clear_snapshots
-  when: guest_result.work.steps.clear_snapshots
-
-- name: Move the VM to its pool and node
-  steady.proxmox.guest_placement:
-  vars: {guest_step: placement}
-  register: guest_step_placement
-  when: guest_result.work.steps.placement
+- name: Create, restore, stop or move the VM first
+  ansible.builtin.include_tasks: vm_prepare.yml
+  when: guest_result.work.before.disks
 
 - name: Add, grow, move and remove disks
   steady.proxmox.vm_disks:
@@ -77,17 +28,9 @@
   register: guest_step_config
   when: guest_result.work.steps.config
 
-- name: Join and leave backup jobs
-  steady.proxmox.guest_backup_jobs:
-  vars: {guest_step: backup_jobs}
-  register: guest_step_backup_jobs
-  when: guest_result.work.steps.backup_jobs
-
-- name: Replicate the VM to its nodes
-  steady.proxmox.guest_replication:
-  vars: {guest_step: replication}
-  register: guest_step_replication
-  when: guest_result.work.steps.replication
+- name: Set backup and replication jobs
+  ansible.builtin.include_tasks: jobs.yml
+  when: guest_result.work.before.state
 
 - name: Bring the VM to its state
   steady.proxmox.guest_state:
@@ -95,17 +38,9 @@
   register: guest_step_state
   when: guest_result.work.steps.state
 
-- name: Set HA, its nodes and its rules
-  steady.proxmox.guest_ha:
-  vars: {guest_step: ha}
-  register: guest_step_ha
-  when: guest_result.work.steps.ha
-
-- name: Take and delete snapshots
-  steady.proxmox.guest_snapshots:
-  vars: {guest_step: snapshots}
-  register: guest_step_snapshots
-  when: guest_result.work.steps.snapshots
+- name: Set HA and snapshots
+  ansible.builtin.include_tasks: ha_and_snapshots.yml
+  when: guest_result.work.before.finish
 
 - name: Finish
   ansible.builtin.import_tasks: finish.yml
