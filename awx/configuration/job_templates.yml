@@ -1,12 +1,12 @@
 ---
 controller_templates:
   - name: Proxmox plan
-    description: Shows what apply would change
+    description: Shows what apply would change, and passes that plan on to a workflow
     organization: "{{ steady_organization }}"
     project: Proxmox guests
     inventory: Proxmox guests
     execution_environment: steady.proxmox
-    playbook: playbooks/apply.yml
+    playbook: playbooks/plan.yml
     credentials: [Proxmox read]
     job_type: check
     diff_mode: true

@@ -5,6 +5,8 @@ controller_workflows:
     organization: "{{ steady_organization }}"
     allow_simultaneous: false
     ask_limit_on_launch: true
+    extra_vars:
+      guest_approved_only: true  # apply refuses to run if the plan job has passed no plan on
     survey_enabled: true
     survey_spec:
       name: Restarts
@@ -12,10 +14,10 @@ controller_workflows:
       spec:
         - variable: workflow_restart
           question_name: Restart
-          question_description: Whether to restart guests whose changes need it. Blank leaves it to the inventory.
+          question_description: Never, where a change needs it, or every running guest. Blank leaves it to the inventory.
           type: multiplechoice
           required: false
-          choices: [never, if_pending]
+          choices: [never, if_pending, always]
         - variable: guest_serial
           question_name: Guests at a time
           question_description: A number or a percentage, for a rolling change. Blank for all at once.

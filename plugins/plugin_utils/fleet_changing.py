@@ -8,7 +8,9 @@ from typing import Any
 from ..module_utils._ansible.fleet_job import FLEET
 from ..module_utils._engine.fleet import batches, read_serial, serial_refusal
 from ..module_utils._engine.handle import STEP, read_handle
+from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.harm import Damage
+from ..module_utils._model.values import FLAG
 from .fleet_action import FleetAction
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
@@ -26,12 +28,22 @@ class ChangingAction(FleetAction):
 
     def prepare(self, fleet: Fleet) -> dict[str, Any]:
         approved = read_approved(self.setting("guest_plan_file"), self.variables)
+        if not approved and self._needs_approval():
+            raise Refusal(
+                "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
+                "changed. In a workflow, an earlier job must run the playbook plan."
+            )
         serial = self.plan(fleet)
         if approved:
             hold_to(approved, fleet)
         self.say(as_text(plan_report(fleet), with_diffs=False))
         due = {host.name for host in fleet.hosts if self.has_work(host)}
         return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
+
+    def _needs_approval(self) -> bool:
+        given = self.setting("guest_approved_only")
+        with about("guest_approved_only"):
+            return given is not None and FLAG.read(given) == "1"
 
     def plan(self, fleet: Fleet) -> list[str]:
         """Returns the sizes of the batches, if the run is a rolling one."""

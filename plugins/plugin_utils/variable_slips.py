@@ -22,6 +22,7 @@ _OF_PLAYBOOKS = [
         "plan_file",
         "plan_html",
         "approved",
+        "approved_only",
         "drift",
         "drift_html",
         "drift_undeclared",

@@ -1,5 +1,6 @@
 """Launches the shipped job templates through ansible-runner, with what AWX would give it."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -44,12 +45,21 @@ def answered(template, **answers):
     questions = {str(each["variable"]): each for each in template["survey_spec"]["spec"]}
     assert set(answers) <= set(questions)
     values = {name: answers.get(name, str(each.get("default", ""))) for name, each in questions.items()}
+    assert all(value in questions[name].get("choices", [value]) for name, value in answers.items())
     assert all(values[name] for name, each in questions.items() if each["required"])
     return values
 
 
+def in_workflow(*earlier, **answers):
+    """A job's extra vars. AWX merges the artifacts of earlier jobs by name, and puts the workflow's own on top."""
+    artifacts = {name: value for job in earlier for name, value in job["artifacts"].items()}
+    return json.loads(json.dumps({**artifacts, **WORKFLOW["extra_vars"], **answered(WORKFLOW, **answers)}))
+
+
 @pytest.fixture
 def launch(server, tmp_path):
+    ids = itertools.count(98)  # their length changes on the way
+
     def launch(name, hosts=None, answers=None, job_type=None, inputs=None, ok=True):
         job, folder = JOBS[name], Path(tempfile.mkdtemp(dir=tmp_path))
         shutil.copytree(AWX / "project", folder / "project")
@@ -60,7 +70,7 @@ def launch(server, tmp_path):
             private_data_dir=str(folder),
             playbook=str(job["playbook"]),
             inventory={"proxmox_guests": {"hosts": hosts or {}}},
-            extravars=answers,
+            extravars={**(answers or {}), "awx_job_id": next(ids)},
             cmdline=" ".join(flags),
             envvars=environment(folder, **injected({"host": server.url, **inputs}, folder)),
             settings={"pexpect_timeout": 0.1},
@@ -79,12 +89,17 @@ def launch(server, tmp_path):
 
 def test_plan_approve_apply_and_drift(launch, server):
     add_vm(server, 9000, "tpl", template=True)
-    hosts = {"web": {"guest_clone": {"source": "tpl"}, "guest_config": {"cores": 2}}}
-    plan = launch("Proxmox plan", hosts, answered(WORKFLOW))
-    assert "+cores: 2" in plan["diff"]
+    hosts = {
+        "web": {"guest_clone": {"source": "tpl"}, "guest_config": {"cores": 2}, "guest_cipassword": "correct horse"}
+    }
+    plan = launch("Proxmox plan", hosts, in_workflow())
+    assert "+cores: 2" in plan["output"]
+    assert "correct horse" not in json.dumps(plan)
     assert server.writes == []
 
-    assert launch("Proxmox apply", hosts, answered(WORKFLOW))["diff"] == plan["diff"]
+    applied = launch("Proxmox apply", hosts, in_workflow(plan))
+    assert "+cores: 2" in applied["diff"]
+    assert "guest_approved" not in applied["output"]  # as a misspelled variable
     assert server.config(100)["cores"] == 2
 
     edit(server, 100, cores=3)
@@ -97,6 +112,48 @@ def test_plan_approve_apply_and_drift(launch, server):
     assert (report["counts"]["drifted"], list(report["undeclared"])) == (1, ["tpl (9000)"])
     assert "web: cores: declared 2, found 3" in audit["output"]
     assert [write for write in server.writes if "access/ticket" not in write.path] == []
+
+
+def test_the_slices_of_a_plan_bind_the_apply_job_together(launch, server):
+    add_vm(server, description="{{ no_template }}")
+    add_vm(server, 102, "db", scsi1="local-lvm:8")
+    web, db = {"web": {"guest_config": {"description": "Shop"}}}, {"db": {"guest_disks": {"scsi1": "absent"}}}
+    slices = [launch("Proxmox plan", hosts, in_workflow()) for hosts in (web, db)]
+    assert "  db: destroy the volume local-lvm:vm-102-disk-1 (scsi1, 8G)" in slices[1]["output"]
+
+    launch("Proxmox apply", {**web, **db}, in_workflow(*slices))
+    assert (server.config(101)["description"], "scsi1" in server.config(102)) == ("Shop", False)
+
+
+def test_what_changes_while_the_approval_is_open_stops_the_apply_job(launch, server):
+    add_vm(server)
+    add_vm(server, 102, "db")
+    hosts = {"web": {"guest_config": {"cores": 2}}, "db": {"guest_disks": {"scsi1": "absent"}}}
+    plan = launch("Proxmox plan", hosts, in_workflow())
+
+    pushed = {**hosts, "web": {"guest_config": {"cores": 4}}}
+    assert "stale. web: " in launch("Proxmox apply", pushed, in_workflow(plan), ok=False)["output"]
+    assert server.writes == []
+
+    edit(server, 102, scsi1="local-lvm:50")
+    server.clear_requests()
+    output = launch("Proxmox apply", hosts, in_workflow(plan), ok=False)["output"]
+    assert ("stale. db: " in output, "vm-102-disk-1" in output, server.writes) == (True, True, [])
+
+
+def test_the_workflow_applies_nothing_if_no_plan_is_passed_on(launch, server):
+    add_vm(server)
+    output = launch("Proxmox apply", {"web": {"guest_config": {"cores": 2}}}, in_workflow(), ok=False)["output"]
+    assert ("must run the playbook plan" in output, server.writes) == (True, [])
+
+
+def test_the_answer_always_restarts_a_guest_as_its_plan_showed(launch, server):
+    add_vm(server, running=True, agent=1)
+    answers = {"workflow_restart": "always", "guest_serial": "1"}
+    plan = launch("Proxmox plan", {"web": {}}, in_workflow(**answers))
+    assert "  web: restart the guest" in plan["output"]
+    launch("Proxmox apply", {"web": {}}, in_workflow(plan, **answers))
+    assert server.guest(101).starts == 2
 
 
 def test_a_blank_answer_leaves_the_restart_to_the_inventory(launch, server):
@@ -175,7 +232,7 @@ def test_every_answer_reaches_the_guest(launch, server, kind):
     assert {"bridge=vmbr2", "tag=30", "ip=192.0.2.20/24", "gw=192.0.2.1"} <= network
 
 
-def test_the_workflow_applies_only_what_was_approved():
+def test_only_an_approval_leads_to_the_apply_job():
     nodes = {node["identifier"]: node for node in WORKFLOW["simplified_workflow_nodes"]}
     edges = {(name, kind, to) for name in nodes for kind in nodes[name] if "_nodes" in kind for to in nodes[name][kind]}
     assert {edge for edge in edges if edge[2] in ("approve", "apply")} == {
