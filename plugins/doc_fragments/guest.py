@@ -189,6 +189,13 @@ options:
       - A VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
     type: raw
     default: false
+  wait_for_cloud_init:
+    description:
+      - Whether to wait until cloud-init has finished in the running VM, and to fail with its error if it has one.
+      - The VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
+    type: bool
+    default: false
+    version_added: 1.0.0
 """
 
     WHOLE = r"""

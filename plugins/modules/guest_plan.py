@@ -94,6 +94,11 @@ addresses:
   type: list
   elements: str
   sample: [198.51.100.50]
+cloud_init:
+  description: V(done). A plan does not wait or fail, so it may also say V(error) or V(unknown).
+  returned: with O(wait_for_cloud_init), when the guest exists
+  type: str
+  version_added: 1.0.0
 """
 
 from ..module_utils._ansible.module import run_module

@@ -12,7 +12,7 @@ from tools.reference import FOLDER, pages
 from tools.reference.sources import module_doc, module_names, module_source, role_doc
 
 LABELLED = {"guest_config__LABEL", "guest_extra_config__LABEL", "guest_disks__LABEL", "guest_firewall__LABEL"}
-RUNNING = {"state": "started", "wait_for_ip": True}
+RUNNING = {"state": "started", "wait_for_ip": True, "wait_for_cloud_init": True}
 
 
 def shape(options):
@@ -68,6 +68,7 @@ def test_the_role_documents_the_options_of_guest_plan():
 def test_results_have_the_documented_keys(run):
     made = run("vm_create", name="new", node="pve1")
     run("vm_config", name="new", config={"agent": True})
+    run.sim.set_guest_file(100, "/run/cloud-init/result.json", '{"v1": {"errors": []}}')
     started = run("guest_state", name="new", **RUNNING)
     from_plan = run("guest_plan", name="new", **RUNNING)
     info = run("guest_info", name="new")

@@ -12,6 +12,7 @@ from ..._engine.options import Options
 from ..._model.guest import Guest
 from ..._model.power import RUNNING
 from .addresses import await_addresses, is_incomplete, known_addresses
+from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .wish import STATE_OPTIONS, State, read_state
 
@@ -26,16 +27,22 @@ class PowerAspect(Aspect):
 
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
         state = declaration.wish(State)
-        if not state.wait_for_ip:
-            return {}
-        return (await_addresses if settled else known_addresses)(cluster, guest, state.ip_version)
+        results: dict[str, Any] = {}
+        if state.wait_for_cloud_init:  # first, as it may change the addresses
+            results["cloud_init"] = (await_cloud_init if settled else known_cloud_init)(cluster, guest)
+        if state.wait_for_ip:
+            results.update((await_addresses if settled else known_addresses)(cluster, guest, state.ip_version))
+        return results
 
     def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
+        if results.get("cloud_init", DONE) != DONE:
+            return True
         return "addresses" in results and is_incomplete(results["addresses"], declaration.wish(State).ip_version)
 
     def watches(self, declaration: Declaration) -> bool:
         state = declaration.wish(State)
-        return state.name not in ("present", "template") or state.may_restart or state.wait_for_ip
+        waits = state.wait_for_ip or state.wait_for_cloud_init
+        return state.name not in ("present", "template") or state.may_restart or waits
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         power = guest.power or cluster.power(guest)

@@ -51,7 +51,11 @@ def plan_state(draft: Draft) -> None:
     elif _is_restart_due(draft, state):
         _restart(draft)
     if state.wait_for_ip:
-        _require_addresses(draft)
+        _require_answers(draft, "wait_for_ip", "its addresses")
+    if state.wait_for_cloud_init:
+        if draft.guest.type is not VM:
+            raise Refusal("wait_for_cloud_init: a container has no cloud-init. Set it only for VMs.")
+        _require_answers(draft, "wait_for_cloud_init", "on cloud-init")
 
 
 def plan_destroy(draft: Draft) -> None:
@@ -140,10 +144,10 @@ def _make_template(draft: Draft) -> None:
     draft.add(MakeTemplate())
 
 
-def _require_addresses(draft: Draft) -> None:
+def _require_answers(draft: Draft, option: str, subject: str) -> None:
     if draft.power.state != RUNNING:
-        raise Refusal(f"wait_for_ip: the guest is {draft.power.state}. Set state: started.")
+        raise Refusal(f"{option}: the guest is {draft.power.state}. Set state: started.")
     guest = draft.guest
     if guest.type is VM and not truth(guest.parts("agent", in_force=True).get("enabled")):
         advice = "Set restart: if_pending." if "agent" in guest.pending else "Set agent: true in its config."
-        raise Refusal(f"wait_for_ip: a VM reports its addresses through the guest agent, which is off. {advice}")
+        raise Refusal(f"{option}: a VM reports {subject} through the guest agent, which is off. {advice}")

@@ -20,6 +20,7 @@ STATE_OPTIONS: Spec = {
     "force_stop": OFF,
     "purge": OFF,
     "wait_for_ip": {**FREE, "default": False},
+    "wait_for_cloud_init": OFF,
 }
 _FAMILIES = {"ipv4": 4, "ipv6": 6}
 _ANSIBLES_OWN = {"t": True, "1.0": True, "f": False, "0.0": False}  # its further spellings of a boolean
@@ -34,6 +35,7 @@ class State:
     purge: bool = False
     wait_for_ip: bool = False
     ip_version: int | None = None  # the family that it waits for
+    wait_for_cloud_init: bool = False
     shutdown_timeout: int | None = None
     longest_wait: int = 1800
 
@@ -42,14 +44,16 @@ def read_state(declaration: Declaration, options: Options) -> State:
     name, restart = options.get("state") or "present", options.get("restart") or "never"
     acts = "state" in options and not declaration.audit  # guest_placement has `restart` only as a permission
     waits, ip_version = _read_wait(options.get("wait_for_ip"))
+    may_wait = acts and name in ("present", "started")
     state = State(
         name,
         may_restart=restart != "never",
         restart=restart if acts else "never",
         force_stop=bool(options.get("force_stop")),
         purge=bool(options.get("purge")),
-        wait_for_ip=acts and waits and name in ("present", "started"),
+        wait_for_ip=may_wait and waits,
         ip_version=ip_version,
+        wait_for_cloud_init=may_wait and bool(options.get("wait_for_cloud_init")),
         shutdown_timeout=options.get("shutdown_timeout"),
         longest_wait=options.get("wait_timeout") or State.longest_wait,
     )
