@@ -10,8 +10,9 @@ from ..module_utils._engine.fleet import batches, read_serial, serial_refusal
 from ..module_utils._engine.handle import STEP, read_handle
 from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.harm import Damage
-from ..module_utils._model.values import FLAG
+from ..module_utils._model.values import FLAG, is_blank
 from .fleet_action import FleetAction
+from .fleet_emptying import show_emptied
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
 from .plan_report import plan_report
@@ -21,13 +22,13 @@ from .variable_slips import heeding_slips
 
 
 class ChangingAction(FleetAction):
-    host_settings = ("guest_serial",)
+    host_settings = ("guest_serial", "guest_plan_file")
 
     def work(self) -> dict[str, Any]:
         return self.prepare(self.read_selected("nothing was changed"))
 
     def prepare(self, fleet: Fleet) -> dict[str, Any]:
-        approved = read_approved(self.setting("guest_plan_file"), self.variables)
+        approved = read_approved(self.plan_file(fleet), self.variables, self.setting)
         if not approved and self._needs_approval():
             raise Refusal(
                 "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
@@ -35,10 +36,22 @@ class ChangingAction(FleetAction):
             )
         serial = self.plan(fleet)
         if approved:
-            hold_to(approved, fleet)
+            # Not for guest_approved: the inventory of a job's slice lacks the hosts of the others.
+            hold_to(approved, fleet, self.variables["groups"]["all"] if self.plan_file(fleet) else None)
         self.say(as_text(plan_report(fleet), with_diffs=False))
         due = {host.name for host in fleet.hosts if self.has_work(host)}
         return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
+
+    def plan_file(self, fleet: Fleet) -> object:
+        """A task for all hosts has the variables of the first, which must not leave the others unbound."""
+        path = self.setting("guest_plan_file")
+        given = (host.settings.get("guest_plan_file") for host in fleet.hosts if not host.error)
+        if any(not is_blank(each) and each != path for each in given):
+            raise Refusal(
+                "guest_plan_file differs between hosts, but a plan is for the whole run. Give it as an extra var, "
+                "as in -e guest_plan_file=plan.json. Nothing was changed."
+            )
+        return path
 
     def _needs_approval(self) -> bool:
         given = self.setting("guest_approved_only")
@@ -51,6 +64,7 @@ class ChangingAction(FleetAction):
         if any(read_serial(host.settings.get("guest_serial")) != serial for host in fleet.hosts if not host.error):
             raise serial_refusal()
         fleet.plan(self._plan_rolling if serial else self.plan_host, self.say)
+        show_emptied(fleet)
         return serial
 
     def plan_host(self, host: Host, asked: Mapping[str, Any], **added: Any) -> dict[str, Any]:

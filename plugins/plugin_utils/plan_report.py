@@ -8,9 +8,10 @@ from typing import Any
 from ..module_utils._ansible.arguments import masked
 from ..module_utils._engine.handle import read_handle
 from ..module_utils._model.harm import Damage, Harm
-from ..module_utils._model.sizes import show_size
+from ..module_utils._model.sizes import GIB, show_size
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
+from .fleet_shown import shown_by
 
 # In the order of the summary line.
 TITLES = {
@@ -45,11 +46,11 @@ class Report:
 
     @property
     def summary(self) -> str:
-        harms = [harm for entry in self.entries for harm in entry.harms]
+        harms = [harm for entry in self.entries for harm in entry.harms if not harm.if_failed]
         restarts = sum(harm.damage is Damage.RESTART for harm in harms)
         sizes = [harm.size or 0 for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
         counts = ", ".join(f"{len(self.having(action))} {title}" for action, title in TITLES.items())
-        total = f" ({show_size(sum(sizes))})" if any(sizes) else ""
+        total = f" ({_rounded(sum(sizes))})" if any(sizes) else ""
         return f"Plan: {counts}. {_counted(restarts, 'restart')}; {_counted(len(sizes), 'volume')}{total} destroyed."
 
 
@@ -74,11 +75,16 @@ def _entry(host: Host) -> Entry:
     if action == "refused":
         return Entry(host.name, action, warnings=warnings, reason=str(result.get("msg")))
     guest = {key: result["guest"][key] for key in ("type", "vmid", "node")}
-    # A guest that is yet to be made has nothing to lose.
-    shown = None if action in ("none", "create") else read_handle(result["guest"]).shown
-    harms = shown.harms if shown else ()
+    harms = () if action == "none" else shown_by(host).harms
+    if action == "create":  # a guest that is yet to be made has nothing to lose, but others have
+        harms = tuple(harm for harm in harms if harm.damage is Damage.MIGRATE_PARTNER)
     lines = tuple(masked([f"{harm}{', at its next restart' if harm.later else ''}" for harm in harms], host.secrets))
     return Entry(host.name, action, guest, result["changes"], result["diff"], harms, lines, warnings)
+
+
+def _rounded(size: int) -> str:
+    """An EFI disk among them must not turn gibibytes into a long number of kibibytes."""
+    return show_size(size) if size < GIB or size % GIB == 0 else f"{size / GIB:.1f}".removesuffix(".0") + "G"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -15,10 +15,19 @@ from .plan_report import TITLES, Entry, Report
 def as_text(report: Report, with_diffs: bool) -> str:
     lines = [line for entry in report.entries if with_diffs and entry.changes for line in _diff(entry)]
     refused = [f"  {one_line(entry.host)}: {one_line(entry.reason)}" for entry in report.having("refused")]
-    harm = [f"  {one_line(entry.host)}: {one_line(line)}" for entry in report.entries for line in entry.harm_lines]
-    for title, items in (("Refused", refused if with_diffs else []), ("Harm", harm)):
+    harm = {"Harm": _harm(report, if_failed=False), "Harm only after a failure": _harm(report, if_failed=True)}
+    for title, items in {"Refused": refused if with_diffs else [], **harm}.items():
         lines += [f"{title} ({len(items)})", *items, ""] if items else []
     return "\n".join([*lines, report.summary])
+
+
+def _harm(report: Report, if_failed: bool) -> list[str]:
+    return [
+        f"  {one_line(entry.host)}: {one_line(line)}"
+        for entry in report.entries
+        for harm, line in zip(entry.harms, entry.harm_lines)
+        if harm.if_failed == if_failed
+    ]
 
 
 def _diff(entry: Entry) -> Iterator[str]:

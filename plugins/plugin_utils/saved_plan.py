@@ -5,29 +5,31 @@ from __future__ import annotations
 import hashlib
 import hmac
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from ..module_utils._ansible.arguments import masked, plain
 from ..module_utils._ansible.jobs import CONNECTION
 from ..module_utils._engine.comparing import Shown, differences
-from ..module_utils._engine.handle import publish, read_handle
+from ..module_utils._engine.handle import read_handle
 from ..module_utils._model.changes import Change
 from ..module_utils._model.errors import Refusal, listed
 from ..module_utils._model.harm import Damage, Harm
 from ..module_utils._model.values import NEW, is_blank
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
+from .fleet_shown import reshow, shown_by
 from .pages import one_line
-from .plan_report import action_of
+from .plan_report import TITLES, action_of
 
 FORMAT = 1
 Data = Mapping[str, Any]
 
 _NAMED_AT_MOST = 20
+_KEPT = "inherited"  # the root of what a clone takes over from its source
 _AGAIN = "Nothing was changed. Run the playbook plan again."
 
 
@@ -46,8 +48,8 @@ def as_json(plan: Data) -> str:
     return json.dumps(plan, indent=1, sort_keys=True) + "\n"
 
 
-def read_approved(path: object, variables: Data) -> Data | None:
-    """The variables are taken as they stand, as a plan may quote text that looks like a template."""
+def read_approved(path: object, variables: Data, templated: Callable[[str], Any]) -> Data | None:
+    """A plan in a variable is taken as it stands, as it may quote text that looks like a template."""
     if path is not None:  # it is named on purpose, while a workflow passes its artifacts to every later job
         file = Path(str(path).strip()).expanduser()
         try:
@@ -58,12 +60,17 @@ def read_approved(path: object, variables: Data) -> Data | None:
         (name for name in variables if name.startswith("guest_approved__")), key=lambda name: (len(name), name)
     )
     given = {name: plain(variables[name]) for name in ("guest_approved", *slices) if name in variables}
+    given.update({name: templated(name) for name, value in given.items() if _is_template(value)})
     parts = [_checked(name, value) for name, value in given.items() if not is_blank(value)]
     merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
     return merged if parts else None
 
 
-def hold_to(approved: Data, fleet: Fleet) -> None:
+def _is_template(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("{{", "{%"))
+
+
+def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
     """Refuses the whole run unless each plan is the saved one, less what is done; and binds the role to each."""
     for host in {_cluster_name(host): host for host in fleet.hosts if "guest" in host.result}.values():
         if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
@@ -72,13 +79,14 @@ def hold_to(approved: Data, fleet: Fleet) -> None:
                 f"{_cluster_name(host)} has other nodes. {_AGAIN}"
             )
     found = [f"{host.name}: {one_line(text)}" for host in fleet.hosts for text in _differences(approved, fleet, host)]
+    due = {name for name, saved in approved["guests"].items() if saved["action"] not in ("none", "refused")}
+    gone = set() if inventory is None else due - set(inventory)
+    found += [f"{one_line(name)}: has approved work, but has left the inventory" for name in sorted(gone)]
     if found:
         more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
         raise Refusal(f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}")
     for host in (host for host in fleet.hosts if "guest" in host.result):
-        handle = read_handle(host.result["guest"])
-        bound = replace(handle, shown=replace(handle.shown or Shown(), binding=True))
-        host.result["guest"] = {**host.result["guest"], "handle": publish(bound, host.secrets)["handle"]}
+        reshow(host, replace(shown_by(host), binding=True))
 
 
 def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
@@ -97,12 +105,21 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
         return
     if saved.get("source") and _source(host) not in (None, saved["source"]):
         yield "the source of its clone is another guest now, or on another node"
-    digests = _digests(fleet, host)
-    if saved.get("secrets") != digests["secrets"]:
+    digests = _digests(fleet, host, saved.get("keyed_by"))
+    wanted = {change.key for change in now.changes}
+    missing = [change for change in then.changes if change.key not in wanted]
+    if saved.get("secrets") and host.secrets and saved.get("keyed_by") != digests["keyed_by"]:
+        yield "its secrets cannot be compared, as a node's certificate has been renewed or the node has left"
+    elif saved.get("secrets") != digests["secrets"]:
         yield "a secret has changed"
     elif saved.get("declaration") not in (None, digests["declaration"]):
-        wanted = {change.key for change in now.changes}  # under the same declaration, what is missing is done
-        yield from (f"{change} is no longer planned" for change in then.changes if change.key not in wanted)
+        yield from (f"{change} is no longer planned" for change in missing)
+        if not all(map(then.could_compare, now.changes)):
+            yield "its declaration has changed, and the plan could not show all that follows from it"
+    elif now.is_new:  # else what is missing under the same declaration is done
+        yield from (f"{change} is no longer planned" for change in missing if change.root == _KEPT)
+    if saved["action"] == "none" and host.result["changed"] and not (now.changes or now.harms):
+        yield "was as declared, and now has work"
     yield from differences(then, now)
 
 
@@ -133,7 +150,7 @@ def _read_shown(entry: Data) -> Shown:
 
 def _shown(host: Host) -> Shown:
     """With the declaration's secrets masked, wherever its text happens to hold one."""
-    shown = read_handle(host.result.get("guest")).shown or Shown()
+    shown = shown_by(host)
     if not host.secrets:
         return shown
 
@@ -144,7 +161,9 @@ def _shown(host: Host) -> Shown:
         )
 
     harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in shown.harms)
-    return replace(shown, changes=mask(shown.changes), effects=mask(shown.effects), harms=harms)
+    return replace(
+        shown, changes=mask(shown.changes), effects=mask(shown.effects), passing=mask(shown.passing), harms=harms
+    )
 
 
 def _checked(name: str, given: Any) -> Data:
@@ -160,7 +179,9 @@ def _checked(name: str, given: Any) -> Data:
         for entry in plan["guests"].values():
             shown = _read_shown(entry)
             differences(shown, shown)  # touches every value
-    except (AttributeError, KeyError, TypeError, ValueError):
+            if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
+                raise ValueError
+    except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise Refusal(f"{name} is cut short, damaged or no saved plan. {_AGAIN}") from None
     return dict(plan)
 
@@ -181,13 +202,26 @@ def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str])
     return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
 
 
-def _digests(fleet: Fleet, host: Host) -> dict[str, str | None]:
-    """Keyed by a node's certificate, which the plan does not hold, and slow to compute even with that."""
-    secrets = json.dumps(sorted(host.secrets))
-    key = _stretched(secrets, "".join(fleet.cluster_of(host).get("certificates", ())[:1]))
-    declared = {name: value for name, value in host.options.items() if name not in CONNECTION}
-    texts = {"secrets": host.name if host.secrets else None, "declaration": json.dumps(declared, sort_keys=True)}
-    return {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
+def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
+    """With secrets, they are keyed by a node's certificate, which the plan lacks, and slow to compute even with it."""
+    nodes = list(zip(fleet.certificates_of(host), fleet.cluster_of(host).get("certificates", ())))
+    if host.secrets and not nodes:
+        why = fleet.cluster_of(host).get("msg") or "Proxmox lists none."
+        raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} {_AGAIN}")
+    node, certificate = next((each for each in nodes if each[0] == keyed_by), nodes[0]) if host.secrets else (None, "")
+    key = _stretched(json.dumps(sorted(host.secrets)), certificate)
+    # A switch that is off is as good as not given; the playbook destroy turns the safeguard off.
+    declared = {name: value for name, value in host.options.items() if name not in CONNECTION and value is not False}
+    texts = {"secrets": host.name if host.secrets else None, "declaration": _canonical(declared)}
+    digests = {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
+    return {**digests, "keyed_by": node}
+
+
+def _canonical(value: Any) -> str:
+    """YAML also gives keys that are numbers, and dates."""
+    if isinstance(value, Mapping):
+        return json.dumps({str(key): _canonical(each) for key, each in value.items()}, sort_keys=True)
+    return json.dumps([_canonical(each) for each in value]) if isinstance(value, (list, tuple)) else str(value)
 
 
 @cache

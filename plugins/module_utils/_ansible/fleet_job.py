@@ -34,6 +34,7 @@ def plan_in_fleet(run: Run, cluster: Cluster, options: Options, secrets: Collect
     plan, declaration = outcome.plan, run.declaration
     notes: dict[str, Any] = {"unique": [text for aspect in declaration.aspects for text in aspect.unique(declaration)]}
     notes["address"] = cluster.client.connection.address
+    notes["leaves"] = dict(plan.leaves)
     if plan.guest and not plan.steps:
         notes["awaited"] = any(
             aspect.is_awaited(declaration, plan.guest, outcome.results) for aspect in declaration.aspects

@@ -15,7 +15,7 @@ from .._model.errors import Failure, listed
 from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
-from .comparing import Shown, excess, lacking
+from .comparing import Shown, excess, unapproved
 from .freeing import as_it_came, left_behind, not_freed
 from .journal import Journal
 from .operation import MakeGuest, Operation
@@ -101,7 +101,7 @@ class Applier:
 
     def _hold_to_approved(self, steps: list[Step]) -> None:
         changes = [change for step in steps for change in step.changes] if self.shown.binding else []
-        beyond = lacking(self.shown.foreseen, changes)
+        beyond = unapproved(self.shown, changes)
         if beyond:
             raise Failure(
                 "stopped, because the guest has changed since the plan was approved. The run would now also change "

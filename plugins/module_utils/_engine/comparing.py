@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 
 from .._model.changes import DESTROYED, DETACHED, Change, same_text
 from .._model.guest import Guest
-from .._model.harm import Harm
+from .._model.harm import Damage, Harm
 from .._model.sizes import label_size
 from .._model.storages import COARSEST_ROUNDING
 from .operation import MakeGuest
 from .plan import Plan, Step
 
+EVERY_KEY = "*"  # among the unknown ones, if the login cannot see what a new guest is made from
+
 _STAND_IN = re.compile(r"\(new(?::\w+)?\)(?:\.qcow2|\.vmdk|, cloud-init)?")
+_SOURCE = re.compile(r"(?<=clone of )(\w+ \S+) \(\d+\)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class Shown:
     def foreseen(self) -> tuple[Change, ...]:
         """With the states on the way."""
         return (*self.changes, *self.effects, *self.passing)
+
+    def could_compare(self, change: Change) -> bool:
+        return change.root not in self.unknown and EVERY_KEY not in self.unknown
 
     def after(self, step: Step, found: Guest | None) -> Shown:
         """Harm that is done is used up, and what the step has named anew is known by its new name."""
@@ -107,16 +113,30 @@ def differences(saved: Shown, fresh: Shown) -> list[str]:
     beyond = excess(saved, fresh)
     if beyond.other_guest:
         return ["another guest has taken its id and name"]
-    known = [change for change in fresh.changes if change.root not in saved.unknown]
+    lacked = unapproved(saved, fresh.changes)
     return [
         *(f"it would {harm}, which was not planned" for harm in beyond.harms),
-        *(f"{change} was not planned" for change in known if change in beyond.changes),
+        *(f"{change} was not planned" for change in lacked),
         *(
             f"{change} was planned from another value"
-            for change in known
-            if change not in beyond.changes and not _starts_as_foreseen(saved, change)
+            for change in fresh.changes
+            if saved.could_compare(change) and change not in lacked and not _starts_as_foreseen(saved, change)
         ),
     ]
+
+
+def unapproved(shown: Shown, changes: Iterable[Change]) -> list[Change]:
+    """As `lacking`, but for what the plan could not know, and for a volume that goes by way of another slot."""
+    doomed = {harm.subject for harm in shown.harms if harm.damage is Damage.DESTROY_VOLUME}
+    return [
+        change
+        for change in lacking(shown.foreseen, changes)
+        if shown.could_compare(change) and not (change.after == DESTROYED and _volume_in(change.before) in doomed)
+    ]
+
+
+def _volume_in(text: str | None) -> str:
+    return (text or "").partition(",")[0]
 
 
 def _starts_as_foreseen(saved: Shown, change: Change) -> bool:
@@ -145,6 +165,8 @@ def came_true(predicted: str | None, found: str | None) -> bool:
     """A prediction has a stand-in for whatever the server chooses."""
     if same_text(predicted, found) or not (predicted and found):
         return same_text(predicted, found)
+    if _SOURCE.sub(r"\1", found) == predicted:  # a source that the same run makes has no vmid yet
+        return True
     pieces = _STAND_IN.split(predicted.rstrip())
     size = "" if pieces[-1] else r"(, \w+)?"  # that of an image is not known before its download
     return bool(re.fullmatch(r"[^\s,]+".join(map(re.escape, pieces)) + size, found.rstrip()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable, TypeVar
@@ -55,6 +55,7 @@ class Draft:
         self.warnings: list[str] = []
         self.fingerprint = guest.fingerprint
         self._unknown: set[str] = set()
+        self._leaves: dict[str, list[int]] = {}
         self._start = self._baseline = guest
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
@@ -149,6 +150,10 @@ class Draft:
         self._unknown.add(key)
         self.warnings.append(warning)
 
+    def leaves(self, key: str, members: Iterable[int]) -> None:
+        """For something of the cluster's that goes with its last member. A fleet's plan may take them all."""
+        self._leaves[key] = sorted(members)
+
     def intend(self, **fields: Any) -> None:
         self.intent = replace(self.intent, **fields)
 
@@ -193,4 +198,5 @@ class Draft:
             self.intent,
             self.fingerprint,
             tuple(sorted(self._unknown)),
+            self._leaves,
         )

@@ -58,6 +58,7 @@ class Plan:
     intent: Intent = field(default_factory=Intent)
     fingerprint: str = ""  # of the guest, or of the source of its clone
     unknown: tuple[str, ...] = ()  # the keys that this login cannot compare
+    leaves: Mapping[str, Sequence[int]] = field(default_factory=dict)  # see Draft.leaves
 
     @property
     def harms(self) -> tuple[Harm, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from .defaults import field_among
 from .drives import CDROM, CLOUDINIT, DEVICE, Drive
@@ -32,8 +33,11 @@ class Change:
         return self.key.partition(".")[0]
 
     def __str__(self) -> str:
-        before, after = ((text or "unset").partition("\n")[0] for text in (self.before, self.after))
-        return f"{self.key} from {before} to {after}"
+        """Of several lines, the first that differs."""
+        old, new = ((text or "unset").rstrip("\n").split("\n") for text in (self.before, self.after))
+        pairs = list(zip_longest(old, new, fillvalue="unset"))
+        line = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
+        return f"{self.key}{f' (line {line + 1})' if line else ''} from {pairs[line][0]} to {pairs[line][1]}"
 
 
 def same_text(one: str | None, other: str | None) -> bool:

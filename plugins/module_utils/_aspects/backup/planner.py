@@ -49,6 +49,8 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
         if str(guest.vmid) not in job.ids:
             continue
         key, lists = f"{MEMBERSHIPS}.{job.id}", job.selects_by == LISTED
+        if purge and lists:
+            draft.leaves(key, map(int, job.ids))
         if not purge:
             draft.warnings.append(
                 f"{guest}: its id stays {'in' if lists else 'excluded from'} the backup job {job.id}, which will apply "

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from ..._api.tasks import Request
 from ..._engine.cluster import Cluster
+from ..._engine.comparing import EVERY_KEY
 from ..._engine.draft import Draft
 from ..._engine.planner import DeadEnd
 from ..._model.changes import Change
@@ -19,6 +20,7 @@ from ..._model.guest_types import CT, VM, family
 from ..._model.root_only import passes_host_device
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..firewall.wish import Firewall
 from .backups import Backup, Hidden, find_backup, type_and_id
 from .operations import NewGuest
 from .wish import LATEST, Origin, Restore
@@ -86,6 +88,12 @@ def plan_restore(draft: Draft, origin: Origin, restore: Restore) -> None:
             backup, needed = None, str(hidden)
     if backup:
         draft.add(_restore(draft, origin, restore, backup))
+        if draft.declaration.given(Firewall):
+            draft.cannot_know(
+                "firewall",
+                f"{draft.guest}: no login can read the firewall in a backup, so the declared one is planned as if "
+                "there were none.",
+            )
     else:
         _plan_unseen(draft, origin, restore, needed)
 
@@ -105,7 +113,7 @@ def _plan_unseen(draft: Draft, origin: Origin, restore: Restore, needed: str) ->
         f"holds, or which disks it lacks. That takes {needed}."
     )
     draft.add(UnseenRestore(node, origin.pool, origin.vmid_range, born, {}, announced, restore.backup, why=why))
-    draft.warnings.append(f"{draft.guest}: these are the requested values, not a plan, as {why}")
+    draft.cannot_know(EVERY_KEY, f"{draft.guest}: these are the requested values, not a plan, as {why}")
     raise DeadEnd
 
 
