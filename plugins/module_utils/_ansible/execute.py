@@ -39,6 +39,7 @@ class Context:
     shared_folder: str | None = None  # where the hosts of one task share listings
     adapter: Any = None  # a transport for requests, in place of the network
     kept: dict[Connection, Cluster] | None = None  # connections that stay open for the next call
+    run_folder: str | None = None  # where all tasks of a run share which address of a cluster serves
 
 
 def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
@@ -48,6 +49,7 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
     target: Target | None = None
     run: Run | None = None
     doubts: list[str] = []
+    passed_over: list[str] = []
     refused = False
 
     def progress(line: str) -> None:
@@ -67,7 +69,7 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
         connection = read_connection(options, context.environ)
         secrets.add(connection.secret)
         waiter = Waiter(options["wait_timeout"], str(target or name), progress)
-        with _connected(connection, waiter, context) as cluster:
+        with _connected(connection, waiter, context, passed_over) as cluster:
             result = _work(run, cluster, options, secrets)
     except Failure as error:
         waited, refused = options["wait_timeout"], isinstance(error, Refusal)
@@ -77,21 +79,24 @@ def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
     lead = f"{target}: " if target else ""
     variables = run.declaration.wish(Config).variables if run else []
     warnings = [fit_to_show(text, options, secrets, variables) for text in result.get("warnings", ())]
-    result["warnings"] = [*warnings, *(lead + text for text in dict.fromkeys(doubts))]
+    result["warnings"] = [*warnings, *(lead + text for text in dict.fromkeys(doubts)), *dict.fromkeys(passed_over)]
     if "msg" in result:  # a refusal is our own text, and quotes no variable
         result["msg"] = fit_to_show(result["msg"], options, secrets, [] if refused else variables)
     return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
 
 
 @contextmanager
-def _connected(connection: Connection, waiter: Waiter, context: Context) -> Iterator[Cluster]:
+def _connected(connection: Connection, waiter: Waiter, context: Context, warnings: list[str]) -> Iterator[Cluster]:
     kept = {} if context.kept is None else context.kept
     if connection not in kept:
-        kept[connection] = Cluster(Client(connection, waiter, context.adapter), context.shared_folder)
+        client = Client(connection, waiter, context.adapter, context.run_folder)
+        kept[connection] = Cluster(client, context.shared_folder)
     kept[connection].begin(waiter)
     try:
         yield kept[connection]
     finally:
+        warnings += kept[connection].client.warnings
+        kept[connection].client.warnings.clear()
         if context.kept is None:
             kept[connection].client.close()
 

@@ -9,11 +9,11 @@ from .._aspects.order import STAGES
 from .._aspects.power.wish import State
 from .._engine.aspect import Module
 from .._engine.declaration import aspects_of
-from .._engine.options import MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, Options, Spec
+from .._engine.options import FREE, MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, Options, Spec
 from .._model.guest_types import TYPES, GuestType
 
 CONNECTION: Spec = {
-    "api_host": TEXT,
+    "api_host": FREE,
     "api_port": NUMBER,
     "api_user": TEXT,
     "api_password": SECRET,
@@ -21,7 +21,7 @@ CONNECTION: Spec = {
     "api_token_secret": SECRET,
     "validate_certs": SWITCH,
     "ca_path": {"type": "path"},
-    "api_fingerprint": TEXT,
+    "api_fingerprint": FREE,
     "api_timeout": NUMBER,
     "wait_timeout": {"type": "int", "default": State.longest_wait},
 }

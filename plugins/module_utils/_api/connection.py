@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,28 +25,46 @@ VARIABLES = {
     "api_timeout": "PROXMOX_API_TIMEOUT",
     "api_fingerprint": "PROXMOX_FINGERPRINT",
 }
+_SEVERAL = ("api_host", "api_fingerprint")
 _DEFAULTS = {"api_port": "8006", "validate_certs": "true", "api_timeout": "60"}  # Proxmox's proxy gives up at 30 s
 
 
 @dataclass(frozen=True)
-class Connection:
+class Address:
     host: str
     port: int
     prefix: str  # the path under which a reverse proxy serves Proxmox
-    user: str
-    token: str | None
-    secret: str = field(repr=False)
-    verify: bool | str = True  # or the path of the CA to trust
     fingerprint: str | None = None
-    timeout: float = 60
 
-    @property
-    def address(self) -> str:
+    def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
     def url(self) -> str:
-        return f"https://{self.address}{self.prefix}/api2/json"
+        return f"https://{self}{self.prefix}/api2/json"
+
+
+@dataclass(frozen=True)
+class Connection:
+    addresses: tuple[Address, ...]  # of one cluster, in the order in which they are tried
+    user: str
+    token: str | None
+    secret: str = field(repr=False)
+    verify: bool | str = True  # or the path of the CA to trust
+    timeout: float = 60
+
+    @property
+    def fails_over(self) -> bool:
+        return len(self.addresses) > 1
+
+    @property
+    def address(self) -> str:
+        """Names the cluster, whichever of its addresses answers."""
+        return ", ".join(sorted(map(str, self.addresses)))
+
+    @property
+    def url(self) -> str:
+        return ", ".join(sorted(address.url for address in self.addresses))
 
     @property
     def identity(self) -> str:
@@ -53,20 +72,47 @@ class Connection:
 
 
 def read_connection(options: Mapping[str, Any], environ: Mapping[str, str]) -> Connection:
+    options = {**options, **{name: _joined(name, options.get(name)) for name in _SEVERAL}}
     given = {name: str(options[name]) for name in VARIABLES if not is_blank(options.get(name))}
     inherited = {name: environ[variable] for name, variable in VARIABLES.items() if not is_blank(environ.get(variable))}
     values = {**_DEFAULTS, **inherited, **given}
-    if "api_host" not in values:
-        raise Refusal(f"no cluster is named. Set {_both('api_host')}.")
-    host, port, prefix = _read_host(values["api_host"].strip())
-    if "api_port" in given and "api_host" not in given:
-        port = None
-    with about(_both("api_port")):
-        port = port or int(Whole(1, 65535).read(values["api_port"]))
+    addresses = _read_addresses(values, port_wins="api_port" in given and "api_host" not in given)
     with about(_both("api_timeout")):
         timeout = float(Number(1).read(values["api_timeout"]))
     user, token, secret = _read_login(values, given)
-    return Connection(host, port, prefix, user, token, secret, _read_trust(values), _read_fingerprint(values), timeout)
+    return Connection(addresses, user, token, secret, _read_trust(values), timeout)
+
+
+def entries(given: Any) -> list[str]:
+    """Of a list, of text joined by commas, or of a list that has become text on its way, as with `-e key=value`."""
+    if isinstance(given, (list, tuple)):
+        return [entry for item in given for entry in entries(item)]
+    text = "" if given is None else str(given).strip()
+    if re.fullmatch(r"""\[\s*["'].*\]""", text, re.DOTALL):
+        text = re.sub("[\"']", "", text[1:-1])
+    return [entry.strip() for entry in text.split(",") if entry.strip()]
+
+
+def _joined(name: str, given: Any) -> str:
+    if any(isinstance(item, (Mapping, bool)) for item in (given if isinstance(given, list) else [given])):
+        raise Refusal(f"{name} takes text, or a list of texts. Put an entry with a colon in quotes.")
+    return ",".join(entries(given))
+
+
+def _read_addresses(values: Mapping[str, str], port_wins: bool) -> tuple[Address, ...]:
+    hosts = [_read_host(entry) for entry in entries(values.get("api_host"))]
+    if not hosts:
+        raise Refusal(f"no cluster is named. Set {_both('api_host')}.")
+    pins: list[str | None] = [_read_fingerprint(entry) for entry in entries(values.get("api_fingerprint"))] or [None]
+    if len(pins) not in (1, len(hosts)):
+        raise Refusal(
+            f"{_both('api_fingerprint')} has {len(pins)} entries, and {_both('api_host')} has {len(hosts)}. "
+            "Give one fingerprint for each address, in the same order, or use ca_path."
+        )
+    with about(_both("api_port")):
+        ports = [(not port_wins and port) or int(Whole(1, 65535).read(values["api_port"])) for _, port, _ in hosts]
+    addresses = (Address(host, port, prefix, pin) for (host, _, prefix), port, pin in zip(hosts, ports, cycle(pins)))
+    return tuple(dict.fromkeys(addresses))
 
 
 def _both(name: str) -> str:
@@ -84,7 +130,10 @@ def _read_host(text: str) -> tuple[str, int | None, str]:
         host = None
     # The value is not quoted, as a URL may hold a password.
     if not host or url.username or not re.fullmatch(r"[\w.:%-]+", host):
-        raise Refusal(f"{_both('api_host')} is not a name, name:port, IPv6 address or URL without a login.")
+        raise Refusal(
+            f"{_both('api_host')} is not a name, name:port, IPv6 address or URL without a login. "
+            "Join several by commas."
+        )
     if url.scheme != "https":
         raise Refusal(f"{_both('api_host')}: Proxmox speaks only HTTPS. Start the URL with https://.")
     return host, port, re.sub(r"/api2(/\w+)?$", "", url.path.rstrip("/"))
@@ -127,10 +176,8 @@ def _read_trust(values: Mapping[str, str]) -> bool | str:
     return path
 
 
-def _read_fingerprint(values: Mapping[str, str]) -> str | None:
-    if "api_fingerprint" not in values:
-        return None
-    digits = re.sub(r"[\s:]", "", values["api_fingerprint"].rpartition("=")[2]).lower()
+def _read_fingerprint(text: str) -> str:
+    digits = re.sub(r"[\s:]", "", text.rpartition("=")[2]).lower()
     if not re.fullmatch(r"[0-9a-f]{64}", digits):
         raise Refusal(f"{_both('api_fingerprint')} is not a SHA-256 fingerprint: 32 pairs of hex digits, as AB:CD:...")
     return digits

@@ -40,6 +40,10 @@ class Unsure(ApiError):
     """No answer came. The request may have been carried out, or may still be."""
 
 
+class Unreached(Unsure):
+    """No connection came about, so this one request has not left."""
+
+
 class NodeDown(Unsure):
     """The node that was asked cannot reach the node that the request is for."""
 
@@ -48,9 +52,11 @@ class Unfinished(Failure):
     """A task has begun, and was not seen to end."""
 
 
+NO_QUORUM = "no quorum"
 PASSING = (Busy, Stale, Unsure)
 _BY_TEXT = (
-    (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \(|no quorum"),
+    (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \("),
+    (Busy, NO_QUORUM),
     (Busy, r"Failed to obtain guest migration lock"),
     (Missing, r"Configuration file '.*' does not exist|unable to find configuration file"),
     (Missing, r"^snapshot '[\w-]+' does not exist"),

@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .client import Client
-from .errors import ApiError, Busy, Unfinished, classified
+from .errors import ApiError, Busy, NodeDown, Unfinished, Unreached, Unsure, classified
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
+_CONSOLES = ("vncproxy", "spiceproxy", "termproxy")  # tasks that last as long as someone looks
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,12 @@ class Request:
 
 def carry_out(client: Client, request: Request, activity: str) -> list[str]:
     """Send a write once, wait for its task, and return that task's warnings."""
-    upid = client.send(request.method, request.path, request.params)
+    try:
+        upid = client.send(request.method, request.path, request.params)
+    except Unsure as error:
+        if client.connection.fails_over and not isinstance(error, (NodeDown, Unreached)):
+            _outwait_lost_task(client, request, activity)
+        raise
     if not (isinstance(upid, str) and upid.startswith("UPID:")):
         return []
     task = f"nodes/{upid.split(':')[1]}/tasks/{quote(upid, safe='')}"
@@ -42,6 +48,28 @@ def carry_out(client: Client, request: Request, activity: str) -> list[str]:
         raise _failure(_without_url_secrets(failed or exit_status).strip(), log)
     warnings = [line[len("WARN:") :].strip() for line in log if line.startswith("WARN:")]
     return warnings or ([] if exit_status == "OK" else [f"task {upid} ended with {exit_status}"])
+
+
+def _outwait_lost_task(client: Client, request: Request, activity: str) -> None:
+    """A write whose reply was lost may have begun a task. Only after its end does a read show what it has done."""
+    guest = re.match(r"(nodes/[^/]+)/(?:qemu|lxc)/(\d+)", request.path)
+    if not guest:
+        return
+    node, own = guest[1], f":{guest[2]}:{client.connection.identity}:"
+
+    def running() -> set[str]:
+        tasks = client.get_if_visible(f"{node}/tasks", source="active", limit=_MOST_TASKS) or ()
+        return {task["upid"] for task in tasks if task["upid"].endswith(own) and task.get("type") not in _CONSOLES}
+
+    wait = client.waiter.wait(seconds=max(client.waiter.seconds, request.grace))
+    try:
+        earlier = running()
+        while earlier and wait.pause(f"waiting for Proxmox to {activity}"):
+            earlier &= running()
+    except Failure as error:
+        raise Unfinished(f"its reply was lost, and it may have been carried out. Then: {error}") from None
+    if earlier:
+        raise _overdue(min(earlier), wait.seconds)
 
 
 def await_running_clones(client: Client) -> None:
@@ -71,11 +99,17 @@ def _await(client: Client, task: str, upid: str, activity: str, grace: int) -> s
         except ApiError as error:  # this is no word on the task, which goes on while its node is out of reach
             if 0 < error.status < 500:
                 raise Unfinished(f"its task {upid} has begun, but cannot be followed: {error}. Run again.") from None
+        except Failure as error:
+            raise Unfinished(f"its task {upid} has begun, but cannot be followed: {error}") from None
         if not wait.pause(f"waiting for Proxmox to {activity}"):
-            raise Unfinished(
-                f"the task {upid} has not been seen to end in {wait.seconds:g} s, and may still be running. "
-                "Run again, which waits for it, or raise wait_timeout."
-            )
+            raise _overdue(upid, wait.seconds)
+
+
+def _overdue(upid: str, seconds: float) -> Unfinished:
+    return Unfinished(
+        f"the task {upid} has not been seen to end in {seconds:g} s, and may still be running. "
+        "Run again, which waits for it, or raise wait_timeout."
+    )
 
 
 def _failure(text: str, log: list[str]) -> ApiError:

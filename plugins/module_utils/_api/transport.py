@@ -13,7 +13,7 @@ import ssl
 from typing import Any
 
 from .._model.errors import Failure
-from .connection import Connection
+from .connection import Address, Connection
 from .errors import GATEWAY_ERRORS
 from .libraries import HTTPAdapter, ProxmoxResource, Session, requests, urllib3
 
@@ -33,40 +33,41 @@ class _PinnedAdapter(HTTPAdapter):
 
 
 class ProxmoxSession(Session):
-    def __init__(self, connection: Connection, adapter: Any = None) -> None:
+    def __init__(self, connection: Connection, address: Address, adapter: Any = None) -> None:
         super().__init__()
-        self._connection = connection
-        if adapter or connection.fingerprint:
-            self.mount("https://", adapter or _PinnedAdapter(connection.fingerprint or ""))
-        verify = False if connection.fingerprint else connection.verify
+        self._address = address
+        self.timeout: float | tuple[float, float] = connection.timeout  # or to connect, and for the answer
+        if adapter or address.fingerprint:
+            self.mount("https://", adapter or _PinnedAdapter(address.fingerprint or ""))
+        verify = False if address.fingerprint else connection.verify
         if verify is False:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         # Proxies and CA bundle are read once; trusting the environment would also put ~/.netrc over our login.
-        inherited = self.merge_environment_settings(connection.url, {}, None, verify, None)
+        inherited = self.merge_environment_settings(address.url, {}, None, verify, None)
         self.proxies, self.verify, self.trust_env = dict(inherited["proxies"]), inherited["verify"], False
 
     def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
-        reply = super().request(method, url, timeout=self._connection.timeout, allow_redirects=False, **kwargs)
+        reply = super().request(method, url, timeout=self.timeout, allow_redirects=False, **kwargs)
         status = f"{reply.status_code} {reply.reason}"
         if "html" in reply.headers.get("Content-Type", "") and reply.status_code not in GATEWAY_ERRORS:
-            raise not_proxmox(self._connection, f"an HTML page ({status})")
+            raise not_proxmox(self._address, f"an HTML page ({status})")
         if 300 <= reply.status_code < 400 or reply.status_code in (404, 405):
-            raise not_proxmox(self._connection, status)
+            raise not_proxmox(self._address, status)
         return reply
 
 
 class Replies:
     """Reads reply bodies for proxmoxer, which would pass on a web page as data."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, address: Address) -> None:
+        self._address = address
 
     def loads(self, reply: Any) -> Any:
         try:
             return reply.json()["data"]
         except (ValueError, KeyError, TypeError):
             content = reply.headers.get("Content-Type", "no type")
-            raise not_proxmox(self._connection, f"other data ({content})") from None
+            raise not_proxmox(self._address, f"other data ({content})") from None
 
     def loads_errors(self, reply: Any) -> str:
         """The whole complaint on one line. The reason phrase has only its start, and HTTP/2 has none."""
@@ -79,13 +80,13 @@ class Replies:
         return " ".join(" ".join([str(body.get("message") or reply.reason or ""), *details]).split())
 
 
-def api_through(session: ProxmoxSession, connection: Connection) -> Any:
-    return ProxmoxResource(base_url=connection.url, session=session, serializer=Replies(connection))
+def api_through(session: ProxmoxSession, address: Address) -> Any:
+    return ProxmoxResource(base_url=address.url, session=session, serializer=Replies(address))
 
 
-def not_proxmox(connection: Connection, answer: str) -> Failure:
+def not_proxmox(address: Address, answer: str) -> Failure:
     return Failure(
-        f"{connection.address} answered with {answer}, not as Proxmox's API does. "
+        f"{address} answered with {answer}, not as Proxmox's API does. "
         "Check api_host and api_port (usually 8006), and any proxy in between."
     )
 
@@ -103,15 +104,16 @@ def root_cause(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
-def tls_failure(connection: Connection, error: Exception) -> Failure | None:
+def tls_failure(connection: Connection, address: Address, error: Exception) -> Failure | None:
     """None for a connection that merely broke."""
-    text, address = str(error), connection.address
+    text = str(error)
     if re.search(r"WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|UNKNOWN_PROTOCOL|PACKET_LENGTH", text):
         return Failure(f"{address} does not speak HTTPS. Check api_port; Proxmox listens on 8006.")
     if "NO_CERTIFICATE" in text or "PEM" in text:
         return Failure(f"ca_path: {connection.verify} holds no certificate. Copy /etc/pve/pve-root-ca.pem from a node.")
     if "Fingerprints did not match" in text:
         problem = "does not match api_fingerprint"
+        problem += ", which takes one for each address, in the same order" if connection.fails_over else ""
     elif "key usage" in text:
         problem = (
             "comes from a cluster CA without a key usage extension, which Python 3.13 and later refuse. "
@@ -122,16 +124,16 @@ def tls_failure(connection: Connection, error: Exception) -> Failure | None:
         problem = f"is not trusted ({reason}). Set ca_path to the cluster's CA, or api_fingerprint"
     else:
         return None
-    return Failure(f"the certificate of {address} {problem}. No credential was sent.{_fingerprint_hint(connection)}")
+    return Failure(f"the certificate of {address} {problem}. No credential was sent.{_fingerprint_hint(address)}")
 
 
-def _fingerprint_hint(connection: Connection) -> str:
+def _fingerprint_hint(address: Address) -> str:
     """A handshake of its own, over which nothing is sent."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
-        plain = socket.create_connection((connection.host, connection.port), _HINT_SECONDS)
-        with plain, context.wrap_socket(plain, server_hostname=connection.host) as secured:
+        plain = socket.create_connection((address.host, address.port), _HINT_SECONDS)
+        with plain, context.wrap_socket(plain, server_hostname=address.host) as secured:
             certificate = secured.getpeercert(binary_form=True) or b""
     except OSError:
         return ""

@@ -19,7 +19,7 @@ _LONGEST_PAUSE = 0.25
 def turn(client: Client, subject: str) -> Iterator[None]:
     """For all playbook runs of this user. A process that is killed gives its turn up."""
     # Without the host, as two runs may reach one cluster through different nodes.
-    name = hashlib.sha256(f"{client.connection.port} {subject}".encode()).hexdigest()[:16]
+    name = hashlib.sha256(f"{client.connection.addresses[0].port} {subject}".encode()).hexdigest()[:16]
     path = os.path.join(tempfile.gettempdir(), f"steady-proxmox-{os.getuid()}-{name}.lock")
     wait = client.waiter.wait(_LONGEST_PAUSE)
     while (lock := _take(path)) is None:

@@ -127,7 +127,7 @@ class Sender:
                 if isinstance(error, Unsure):
                     self._doubt(step)
                 unanswered = operation.guarded and (unanswered or isinstance(error, Unsure))
-                if unanswered and isinstance(error, Stale):
+                if unanswered and (isinstance(error, Stale) or self._has_moved_on(guest)):
                     return Sent.OVERTAKEN
                 again = unanswered or (awaited and not isinstance(error, Missing))
                 if not again or not self._pause(operation, error):
@@ -144,6 +144,13 @@ class Sender:
                 and not self._is_doubted(step)
             ):
                 return Sent.NOT_DONE
+
+    def _has_moved_on(self, guest: Guest) -> bool:
+        """With several addresses, another node can tell at once whether a write that got no answer has landed."""
+        if not self._client.connection.fails_over:
+            return False
+        found = self._tracker.reread()
+        return self._tracker.gone or found.digest != guest.digest
 
     def _is_doubted(self, step: Step) -> bool:
         return any(each.operation == step.operation for each in self.unanswered)

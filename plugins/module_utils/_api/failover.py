@@ -1,0 +1,202 @@
+"""Several addresses of one cluster: which one to talk to, and when to leave it.
+
+A node without quorum still answers reads, from stale data, so an address is looked at before it is believed.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._model.errors import Failure
+from .connection import Connection
+from .endpoint import Endpoint
+from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Unreached, Unsure
+from .shared import Shared
+
+_CONNECT_SECONDS = 5  # then another address is the better bet
+_SPARE_SECONDS = 5  # for the answer of an address that is not needed yet
+_BELIEVED_SECONDS = 15  # how long a look at the quorum holds
+_WHOLE_RUN = 0.0  # as `since`: an answer of any age
+
+
+class OtherCluster(Failure):
+    """Two addresses lead to different clusters, and nothing tells which one is meant."""
+
+
+class View(NamedTuple):
+    """The cluster as one node sees it."""
+
+    address: str
+    name: str  # empty without Sys.Audit
+    nodes: list[str]
+    certificates: list[str]
+    online: int
+    quorate: bool | None  # None if the login may not ask, and no majority of the nodes is online
+
+    @property
+    def rank(self) -> tuple[bool, bool, int]:
+        return bool(self.quorate), self.quorate is None, self.online
+
+    def is_of_cluster(self, other: View) -> bool:
+        """One node in common is enough, as nodes join and certificates are renewed."""
+        if self.name and other.name and self.name != other.name:
+            return False
+        if self.certificates and other.certificates:
+            return not set(self.certificates).isdisjoint(other.certificates)
+        return not set(self.nodes).isdisjoint(other.nodes)
+
+
+class Failover:
+    """Stays with one address for as long as it serves. Tasks that share `run_folder` share that choice."""
+
+    def __init__(self, connection: Connection, adapter: Any, run_folder: str | None, warnings: list[str]) -> None:
+        self._connection, self._warnings = connection, warnings
+        self._endpoints = [Endpoint(connection, address, adapter) for address in connection.addresses]
+        self._run = Shared(run_folder, " ".join(address.url for address in connection.addresses))
+        self._current, self._is_surveyed = 0, False
+        self._view: View | None = None
+        self._believed_until = 0.0
+        self._leaving: str | None = None  # why the current address is to be tried last
+
+    @property
+    def has_answered(self) -> bool:
+        return any(endpoint.has_answered for endpoint in self._endpoints)
+
+    def close(self) -> None:
+        for endpoint in self._endpoints:
+            endpoint.close()
+
+    def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
+        """Goes on to another address with a read, and with a write only if that has certainly not left."""
+        tried: set[int] = set()
+        self._settle()
+        while True:
+            tried.add(self._current)
+            try:
+                answer = self._endpoints[self._current].send(method, path, params)
+            except ApiError as error:
+                is_suspect = self._suspect(error)
+                if not (is_suspect and (method == "GET" or isinstance(error, Unreached))):
+                    raise
+                self._settle()
+                if self._current in tried:
+                    raise
+                continue
+            if path == "nodes" and self._view and _online(answer) < self._view.online:  # or this node has left them
+                self._choose()
+            if self._current in tried:
+                return answer
+
+    def _suspect(self, error: ApiError) -> bool:
+        """Whether the address may be at fault. If so, it is looked at before the next request."""
+        if NO_QUORUM in str(error) or (isinstance(error, Unsure) and error.status in (0, *GATEWAY_ERRORS)):
+            self._leaving = self._described(self._current, error)
+        elif not isinstance(error, Unsure):  # a 595 may be the fault of either node
+            return False
+        self._believed_until = 0.0
+        return True
+
+    def _settle(self) -> None:
+        if not self._is_surveyed:
+            self._current = self._run.get("address", self._survey, _WHOLE_RUN)
+            self._is_surveyed = True
+        if time.monotonic() >= self._believed_until:
+            self._choose()
+
+    def _survey(self) -> int:
+        """Once in a run, so that a wrong address comes to light before the day that it is needed."""
+        for spare in self._choose():
+            try:
+                self._look(spare, _SPARE_SECONDS)
+            except OtherCluster:
+                raise
+            except Failure as error:
+                self._warn(self._described(spare, error), "It cannot stand in for the others")
+        return self._current
+
+    def _choose(self) -> list[int]:
+        """Takes the first address that has quorum, or else the likeliest. Returns those that it has not looked at."""
+        count, former = len(self._endpoints), self._current
+        waiting = [(former + bool(self._leaving) + step) % count for step in range(count)]
+        views: dict[int, View] = {}
+        errors: dict[int, Failure] = {}
+        while waiting and not any(view.quorate for view in views.values()):
+            index = waiting.pop(0)
+            try:
+                views[index] = self._look(index, self._connection.timeout)
+            except OtherCluster:
+                raise
+            except Failure as error:
+                errors[index] = error
+        if not views:
+            raise self._none_serves(errors)
+        self._current, self._view = max(views.items(), key=lambda pair: pair[1].rank)
+        reasons = {
+            **({former: self._leaving} if self._leaving else {}),
+            **{index: f"{view.address} has no quorum" for index, view in views.items() if view.rank < self._view.rank},
+            **{index: self._described(index, error) for index, error in errors.items()},
+        }
+        for reason in (reason for index, reason in reasons.items() if index != self._current):
+            self._warn(reason, f"Using {self._view.address}")
+        if self._view.quorate is False:
+            self._warn("no address with quorum answers", f"What {self._view.address} tells may be out of date")
+        self._leaving, self._believed_until = None, time.monotonic() + _BELIEVED_SECONDS
+        if self._current != former and self._is_surveyed:
+            self._run.get("address", lambda: self._current, time.monotonic())
+        return waiting
+
+    def _look(self, index: int, seconds: float) -> View:
+        endpoint, usual = self._endpoints[index], self._connection.timeout
+        endpoint.session.timeout = min(_CONNECT_SECONDS, usual), min(seconds, usual)
+        try:
+            view = _view_of(endpoint)
+        finally:
+            endpoint.session.timeout = min(_CONNECT_SECONDS, usual), usual
+        first = View(*self._run.get("cluster", lambda: view, _WHOLE_RUN))
+        if not view.is_of_cluster(first):
+            raise OtherCluster(
+                f"api_host: {view.address} leads to another cluster than {first.address}, and no write was sent to it. "
+                "List only nodes of the same cluster, and give the guests of another their own api_host."
+            )
+        return view
+
+    def _none_serves(self, errors: Mapping[int, Failure]) -> Failure:
+        reasons = "; ".join(self._described(index, errors[index]) for index in sorted(errors))
+        text = f"no address of api_host serves: {reasons}"
+        if all(isinstance(error, Unreached) for error in errors.values()):
+            return Unreached(text)
+        # Waiting mends neither a certificate nor a login.
+        return Unsure(text) if all(isinstance(error, ApiError) for error in errors.values()) else Failure(f"{text}.")
+
+    def _described(self, index: int, error: Failure) -> str:
+        address, text = str(self._endpoints[index].address), str(error).rstrip(".")
+        return text if address in text else f"{address}: {text}"
+
+    def _warn(self, reason: str, outcome: str) -> None:
+        self._warnings.append(f"api_host: {reason}. {outcome}.")
+
+
+def _view_of(endpoint: Endpoint) -> View:
+    nodes = endpoint.send("GET", "nodes", {})
+    try:
+        status = endpoint.send("GET", "cluster/status", {})
+    except Unsure:
+        raise
+    except ApiError:  # it needs Sys.Audit
+        status = []
+    cluster: Mapping[str, Any] = next((row for row in status if row.get("type") == "cluster"), {})
+    online = _online(nodes)
+    return View(
+        str(endpoint.address),
+        str(cluster.get("name") or ""),
+        [row["node"] for row in nodes],
+        [row["ssl_fingerprint"] for row in nodes if row.get("ssl_fingerprint")],
+        online,
+        str(cluster.get("quorate")) == "1" if cluster else 2 * online > len(nodes) or None,
+    )
+
+
+def _online(nodes: list[dict[str, Any]]) -> int:
+    return sum(row.get("status") == "online" for row in nodes)
