@@ -10,8 +10,10 @@ options:
   api_host:
     description:
       - A node of the cluster, as a name, C(name:port), an IPv6 address or an C(https://) URL.
+      - Or several nodes of one cluster, as a list or joined by commas. When the one in use is lost, or loses its
+        quorum, the task goes on with the next.
       - Needed, here or in E(PROXMOX_HOST).
-    type: str
+    type: raw
   api_port:
     description: The port, unless the option O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
     type: int
@@ -44,7 +46,9 @@ options:
       - The SHA-256 fingerprint of the server's certificate, as C(pvenode cert info) prints it.
         Falls back to E(PROXMOX_FINGERPRINT).
       - That certificate alone is then trusted, whatever O(validate_certs) and O(ca_path) say.
-    type: str
+      - With several addresses in O(api_host), one for each in the same order, as a list or joined by commas. A single
+        one holds for all.
+    type: raw
   api_timeout:
     description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60.
     type: int
