@@ -3,24 +3,41 @@
 import re
 import sys
 
-from tests.support.guests import add_vm
+from tests.support.guests import add_vm, edit
 
 _TEMPLATE = {"net0": "virtio,bridge=vmbr0,firewall=1", "scsi0": "local-lvm:1"}
 _SETTINGS = {"cores": 2, "memory": 256, "onboot": 1, "boot": "order=scsi0;net0"}
 _OWN_TO_A_GUEST = ("meta", "smbios1", "vmgenid", "digest")
+# The same work as ordinary.yml and tuned.yml.
+_DECLARATION = {
+    "guest_clone": {"source": "tpl", "full": False},
+    "guest_disks": {"scsi0": {"size": "2G"}, "scsi1": {"size": "1G", "storage": "local-lvm"}},
+    "guest_config": {
+        "cores": 2,
+        "memory": 256,
+        "onboot": True,
+        "boot": ["scsi0", "net0"],
+        "net0": {"bridge": "vmbr0", "firewall": True, "tag": 10},
+        "ipconfig0": {"ip": "{{ ip }}/24", "gw": "10.0.10.1"},
+    },
+}
 
 
 def hosts(count):
-    return {f"vm{n:03}": {"vmid": 1000 + n, "ip": f"10.0.{10 + n // 200}.{10 + n % 200}"} for n in range(count)}
+    return {f"vm{n:03}": {"vmid": 10000 + n, "ip": f"10.0.{10 + n // 200}.{10 + n % 200}"} for n in range(count)}
 
 
-def inventory(count, by_name=False, baseline=False):
-    fleet = hosts(count)
-    for host in () if baseline else fleet.values():
-        vmid = host.pop("vmid")
-        host.update({} if by_name else {"guest_vmid": vmid, "guest_node": "pve1"})
+def inventory(count, by_name=False):
+    fleet = {
+        name: {"ip": host["ip"], **({} if by_name else {"guest_vmid": host["vmid"], "guest_node": "pve1"})}
+        for name, host in hosts(count).items()
+    }
+    return {"proxmox_guests": {"hosts": fleet, "vars": _DECLARATION}}
+
+
+def baseline_inventory(count):
     local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "ansible_pipelining": True}
-    return {"fleet": {"hosts": fleet, "vars": local if baseline else {}}}
+    return {"fleet": {"hosts": hosts(count), "vars": local}}
 
 
 def add_template(sim):
@@ -34,6 +51,11 @@ def add_converged(sim, count):
         disks = {"scsi0": "local-lvm:2", "scsi1": "local-lvm:1"}
         add_vm(sim, host["vmid"], name, net0=nic, ipconfig0=address, **disks, **_SETTINGS)
     sim.refresh_listing()
+
+
+def drift(sim, count, drifted):
+    for host in list(hosts(count).values())[:: count // drifted]:
+        edit(sim, host["vmid"], cores=3)
 
 
 def faults(sim, count):

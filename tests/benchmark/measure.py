@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from tests.support.guests import add_vm
 from tests.support.modules import Modules
 
 FORKS = 5
+OURS = ("plan", "drift", "apply")
+_SAMPLE_SECONDS = 0.1
 PLAYBOOKS = Path(__file__).parent / "playbooks"
 # Linux charges a new program with the peak memory of the process that started it, so a small one stands between.
 _TIMER = """
@@ -35,33 +38,60 @@ class Figures(NamedTuple):
     requests: int
     listings: int
     writes: int
-    changed: int
+    connections: int
+    changed: int  # hosts
 
 
-def play(sim, contender, inventory, check=False):
+def play(sim, playbook, inventory, check=False):
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         folder = Path(name)
         (folder / "hosts.yml").write_text(yaml.safe_dump(inventory))
-        command = [BIN / "ansible-playbook", "-i", "hosts.yml", "-f", str(FORKS), PLAYBOOKS / f"{contender}.yml"]
+        path = f"steady.proxmox.{playbook}" if playbook in OURS else PLAYBOOKS / f"{playbook}.yml"
+        command = [BIN / "ansible-playbook", "-i", "hosts.yml", "-f", str(FORKS), path]
         sim.clear_requests()
         began = time.monotonic()
-        process = subprocess.run(
-            [BIN / "python", "-c", _TIMER, "used", *command, *(["--check", "--diff"] if check else [])],
-            cwd=folder,
-            env=_environment(sim, folder),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        wall = time.monotonic() - began
+        with (folder / "output").open("w") as log:
+            process = subprocess.Popen(
+                [BIN / "python", "-c", _TIMER, "used", *command, *(["--check", "--diff"] if check else [])],
+                cwd=folder,
+                env=_environment(sim, folder),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        together = _peak_kilobytes(process)
+        wall, output = time.monotonic() - began, (folder / "output").read_text()
         if process.returncode:
-            raise SystemExit(f"{contender}.yml failed:\n{process.stdout[-4000:]}")
-        cpu, kilobytes = map(float, (folder / "used").read_text().split())
-    requests = sim.requests
-    changed = sum(map(int, re.findall(r" changed=(\d+)", process.stdout)))
-    listings = sum(map(is_listing, requests))
-    return Figures(cpu, wall, kilobytes * 1024 / 1e6, len(requests), listings, len(sim.writes), changed)
+            raise SystemExit(f"{playbook} failed:\n{output[-4000:]}")
+        cpu, largest = map(float, (folder / "used").read_text().split())
+    requests, megabytes = sim.requests, max(together, largest) * 1024 / 1e6
+    changed, listings = len(re.findall(r" changed=[1-9]", output)), sum(map(is_listing, requests))
+    return Figures(cpu, wall, megabytes, len(requests), listings, len(sim.writes), sim.connections, changed)
+
+
+def _peak_kilobytes(process):
+    """Waits for its end. Of all its descendants together, with a page that they share counted once."""
+    peak = 0
+    while process.returncode is None:
+        peak = max(peak, _kilobytes_below(process.pid))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_SAMPLE_SECONDS)
+    return peak
+
+
+def _kilobytes_below(pid):
+    total = 0
+    for child in _proc(f"{pid}/task/{pid}/children").split():
+        total += sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", _proc(f"{child}/smaps_rollup"))))
+        total += _kilobytes_below(child)
+    return total
+
+
+def _proc(path):
+    try:
+        return Path("/proc", path).read_text()
+    except (FileNotFoundError, ProcessLookupError):  # it has just ended
+        return ""
 
 
 def task_wait(sim, times=20):

@@ -4,10 +4,8 @@ import json
 from collections import Counter
 
 from tests.benchmark import fleet
-from tests.benchmark.measure import PLAYBOOKS, is_listing
+from tests.benchmark.measure import is_listing
 from tests.support.guests import add_ct, add_vm, edit
-
-STEADY = PLAYBOOKS / "steady.yml"
 
 
 def fleet_file(tmp_path, count, by_name):
@@ -39,7 +37,7 @@ def test_look_ups_by_name_share_their_listings(ansible, server, tmp_path):
     for count in (2, 12):
         server.reset()
         fleet.add_converged(server, count)
-        assert ansible.play(STEADY, fleet_file(tmp_path, count, by_name=True)).changed == 0
+        assert ansible.apply(fleet_file(tmp_path, count, by_name=True)).changed == 0
 
         listings[count] = sum(map(is_listing, server.requests))
         assert len([request for request in server.requests if "/qemu/" in request.path]) == count
@@ -67,7 +65,7 @@ def test_a_shared_listing_that_went_stale_misleads_nobody(ansible, server):
 def test_the_benchmark_judges_the_end_state(ansible, server, tmp_path):
     fleet.add_template(server)
     assert fleet.faults(server, 2) == ["0 guests instead of 2"]
-    ansible.play(STEADY, fleet_file(tmp_path, 2, by_name=False))
+    ansible.apply(fleet_file(tmp_path, 2, by_name=False))
     assert fleet.faults(server, 2) == []
-    edit(server, 1001, cores=3)
+    edit(server, 10001, cores=3)
     assert fleet.faults(server, 2) == ["vm001: cores is 3"]

@@ -1,0 +1,69 @@
+"""The runs that the targets compare. Each is made once, when a target first asks for it."""
+
+import sys
+from typing import NamedTuple
+
+from tests.benchmark import baselines, fleet
+from tests.benchmark.measure import OURS, play
+
+BASELINES = ("ordinary", "tuned")
+DRIFTED_GUESTS, ANSWER_SECONDS, WORKERS = 10, 0.01, 3
+CONVERGED, CHECK, BY_NAME, FIRST = "converged", "converged, `--check`", "converged, by name", "first run"
+DRIFTED, SLOW = f"{DRIFTED_GUESTS} drifted", "converged, slow answers"
+
+
+class Run(NamedTuple):
+    guests: int
+    case: str
+    playbook: str
+
+
+class Runs:
+    def __init__(self, sim):
+        self.sim, self.figures, self.baseline_version = sim, {}, None
+        self._converged = None  # how many converged guests the simulator holds, as thousands are slow to make
+
+    def __call__(self, playbook, guests, case=CONVERGED):
+        run = Run(guests, case, playbook)
+        if run not in self.figures:
+            self._prepare(run)
+            figures = self.figures[run] = play(self.sim, playbook, self._inventory(run), check=case == CHECK)
+            print(f"{playbook}, {guests} guests, {case}: {figures.cpu:.1f} s CPU", file=sys.stderr)
+            self._judge(run, figures)
+        return self.figures[run]
+
+    def reset(self):
+        self.sim.reset()
+        self._converged = None
+
+    def _inventory(self, run):
+        if run.playbook in BASELINES:
+            self.baseline_version = baselines.install()
+            return fleet.baseline_inventory(run.guests)
+        return fleet.inventory(run.guests, by_name=run.case == BY_NAME)
+
+    def _prepare(self, run):
+        if run.case == FIRST or self._converged != run.guests:
+            self.reset()
+            fleet.add_template(self.sim)
+            fleet.add_converged(self.sim, 0 if run.case == FIRST else run.guests)
+        if run.case == DRIFTED:
+            fleet.drift(self.sim, run.guests, DRIFTED_GUESTS)
+        if run.case == SLOW:
+            self.sim.set(answer_seconds=ANSWER_SECONDS, workers=WORKERS)
+
+    def _judge(self, run, figures):
+        """Figures count only for a run that has done its work, and no other."""
+        self.sim.set(answer_seconds=0, workers=0)
+        self.sim.settle()
+        self.sim.refresh_listing()
+        faults = fleet.faults(self.sim, run.guests)
+        if run.playbook in OURS:
+            due = {FIRST: run.guests, DRIFTED: DRIFTED_GUESTS}.get(run.case, 0)
+            if figures.changed != due or bool(figures.writes) != bool(due):
+                faults.append(f"{figures.changed} hosts changed with {figures.writes} writes, and {due} had work")
+            if figures.requests < run.guests:
+                faults.append("it has not read every guest")
+        if faults:
+            sys.exit(f"{run.playbook}, {run.guests} guests, {run.case}: {'; '.join(faults[:5])}")
+        self._converged = run.guests

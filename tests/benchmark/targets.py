@@ -1,0 +1,92 @@
+"""The targets, in rows that can each be measured alone."""
+
+from typing import NamedTuple
+
+from tests.benchmark.measure import OURS, task_wait
+from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CHECK, CONVERGED, DRIFTED, FIRST, SLOW, WORKERS
+
+FEW, FLEET, HUGE = 20, 1000, 10000
+_LINEAR = 1.3
+
+
+class Target(NamedTuple):
+    measure: str
+    bound: str
+    measured: str
+    met: bool
+
+
+def at_most(measure, bound, value, unit=""):
+    return Target(measure, f"at most {bound:g}{unit}", f"{value:.3g}{unit}", value <= bound)
+
+
+def times_less(measure, bound, ours, theirs):
+    ratio = theirs.cpu / ours.cpu
+    return Target(measure, f"{bound:g} times less", f"{ratio:.3g} times less", ratio >= bound)
+
+
+def linear(runs, playbook, few, many, case=CONVERGED):
+    small, large = (runs(playbook, guests, case).cpu / guests for guests in (few, many))
+    return at_most(f"`{playbook}`, {case}: CPU a guest, {many:,} against {few:,}", _LINEAR, large / small, " times")
+
+
+def fleet(runs):
+    for playbook in OURS:
+        share = runs(playbook, FLEET).cpu / runs("debug", FLEET).cpu
+        yield at_most(f"`{playbook}`, {FLEET:,} converged: CPU against *debug*", 0.5, share, " times")
+    peak = max(runs(playbook, FLEET).megabytes for playbook in OURS)
+    yield at_most("The most memory that one of those three takes", 300, peak, " MB")
+
+
+def drifted(runs):
+    share = runs("apply", FLEET, DRIFTED).cpu / runs("debug", FLEET).cpu
+    yield at_most(f"`apply`, {FLEET:,} with {DRIFTED}: CPU against *debug*", 1, share, " times")
+
+
+def latency(runs):
+    slow = runs("plan", FLEET, SLOW)
+    allowed = 2 * slow.requests * ANSWER_SECONDS / WORKERS + slow.cpu
+    yield at_most(f"`plan`, {FLEET:,} with slow answers: wall time", round(allowed, 1), slow.wall, " s")
+
+
+def huge(runs):
+    for playbook in OURS:  # before the simulator has to change its size
+        runs(playbook, FLEET)
+    for playbook in OURS:
+        yield linear(runs, playbook, FLEET, HUGE)
+
+
+def converged(runs):
+    ours = runs("apply", FEW)
+    for other, factor in (("ordinary", 35), ("tuned", 3)):
+        yield times_less(f"`apply`, {FEW} converged: CPU against *{other}*", factor, ours, runs(other, FEW))
+    yield at_most("Requests for a converged guest", 2, ours.requests / FEW)
+    yield at_most("Listings for converged guests with `vmid` and `node`", 0, ours.listings)
+
+
+def check(runs):
+    for other, factor in (("ordinary", 15), ("tuned", 1.25)):
+        measure = f"`apply --check`, {FEW} converged: CPU against *{other}*"
+        yield times_less(measure, factor, runs("apply", FEW, CHECK), runs(other, FEW, CHECK))
+
+
+def first(runs):
+    ours = runs("apply", FEW, FIRST)
+    yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 6, ours, runs("tuned", FEW, FIRST))
+    yield at_most("Requests for a new guest", 20, ours.requests / FEW)
+
+
+def growth(runs):
+    yield linear(runs, "apply", FEW, 10 * FEW, FIRST)
+
+
+def names(runs):
+    yield linear(runs, "apply", 50, 500, BY_NAME)
+
+
+def wait(runs):
+    runs.reset()
+    yield at_most("Wait on a task that ends at once", 0.2, task_wait(runs.sim), " s")
+
+
+ROWS = {row.__name__: row for row in (fleet, drifted, latency, huge, converged, check, first, growth, names, wait)}
