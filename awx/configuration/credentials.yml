@@ -8,7 +8,7 @@ controller_credential_types:
         - id: host
           label: Host
           type: string
-          help_text: A name, name:port or URL.
+          help_text: A name, name:port or URL. Join several nodes by commas, to fail over.
         - id: token_id
           label: Token ID
           type: string
@@ -33,7 +33,7 @@ controller_credential_types:
         - id: fingerprint
           label: Certificate fingerprint
           type: string
-          help_text: SHA-256, instead of a CA certificate.
+          help_text: SHA-256, instead of a CA certificate. One for each host, joined by commas.
         # Worded so that a box nobody has touched is the safe choice.
         - id: insecure
           label: Do not check the certificate

@@ -13,6 +13,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._ansible.arguments import plain, secrets_in
 from ..module_utils._ansible.jobs import CONNECTION, JOBS
+from ..module_utils._api.connection import entries
 from ..module_utils._engine.claims import Claim
 from ..module_utils._model.errors import Refusal
 from ..module_utils._model.values import is_blank
@@ -38,7 +39,8 @@ class Host:
     @property
     def address(self) -> str:
         """Of its cluster, as far as its variables say."""
-        return ":".join(filter(None, (self.text("api_host"), self.text("api_port"))))
+        hosts = entries(self.options.get("api_host")) or [""]
+        return ", ".join(":".join(filter(None, (host, self.text("api_port")))) for host in hosts)
 
     @property
     def connection(self) -> dict[str, Any]:

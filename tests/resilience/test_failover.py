@@ -9,6 +9,7 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
+from ansible_collections.steady.proxmox.plugins.module_utils._engine.claims import Claim, hosts_sharing_a_guest
 from tests.pvesim import Simulator
 from tests.resilience.scenarios import destroyed_vm, jobs_of_a_vm, new_vm, running_vm
 from tests.resilience.support import end_state
@@ -122,6 +123,20 @@ def test_a_guests_dead_node_is_no_reason_to_change_the_address(sim):
     run, _, second = through(sim, sim)
     assert "node pve2 is offline" in run.error("guest", **CORES)
     assert len(second.requests) == 2
+
+
+def test_an_address_that_stops_being_proxmox_is_left(sim):
+    add_vm(sim)
+    run, *_ = through(sim, sim)
+    sim.intercept("GET", "*/pending", status=404, body="<html>No backend</html>")
+    assert run("guest", **CORES)["warnings"][0].endswith("Using 127.0.0.1:2.")
+    assert sim.config(101)["cores"] == 4
+
+
+def test_hosts_with_one_address_in_common_are_on_one_cluster():
+    written = {"a": "['pve1', 'pve2']", "b": "pve3,pve2", "c": "pve8, pve9"}
+    claims = [Claim.declared(host, "101", "", addresses) for host, addresses in written.items()]
+    assert hosts_sharing_a_guest(claims) == {"a": ["b"], "b": ["a"]}
 
 
 def test_when_no_address_answers_each_is_named(sim, clock):

@@ -9,7 +9,7 @@ from .._model.errors import Failure
 from .connection import Connection
 from .endpoint import Endpoint
 from .errors import ApiError, Busy, Missing, NodeDown, Unreached, Unsure
-from .failover import Failover
+from .failover import Failover, OtherCluster
 from .waiting import RETRY, Waiter
 
 _FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
@@ -79,6 +79,9 @@ class Client:
             raise self._hopeless
         try:
             return self._way.send(method, path, params)
+        except OtherCluster as error:
+            self._hopeless = error
+            raise
         except Unreached as error:
             if self._way.has_answered:
                 raise

@@ -76,7 +76,7 @@ class Failover:
             tried.add(self._current)
             try:
                 answer = self._endpoints[self._current].send(method, path, params)
-            except ApiError as error:
+            except Failure as error:
                 is_suspect = self._suspect(error)
                 if not (is_suspect and (method == "GET" or isinstance(error, Unreached))):
                     raise
@@ -89,9 +89,10 @@ class Failover:
             if self._current in tried:
                 return answer
 
-    def _suspect(self, error: ApiError) -> bool:
+    def _suspect(self, error: Failure) -> bool:
         """Whether the address may be at fault. If so, it is looked at before the next request."""
-        if NO_QUORUM in str(error) or (isinstance(error, Unsure) and error.status in (0, *GATEWAY_ERRORS)):
+        is_gone = isinstance(error, Unsure) and error.status in (0, *GATEWAY_ERRORS)
+        if is_gone or NO_QUORUM in str(error) or not isinstance(error, ApiError):  # such as a new certificate
             self._leaving = self._described(self._current, error)
         elif not isinstance(error, Unsure):  # a 595 may be the fault of either node
             return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._api.connection import entries
 from .handle import Handle
 
 
@@ -14,7 +15,7 @@ class Claim(NamedTuple):
     names: tuple[str, ...]  # in lower case; also the one that it is about to get
     by_name: bool  # nothing but the name tells it from another guest
     api_host: str  # as the host's variables have it
-    cluster: str = ""  # the address that was asked; empty if the host has not been planned
+    cluster: str = ""  # the addresses that were asked; empty if the host has not been planned
     fingerprint: str = ""
     certificates: tuple[str, ...] = ()  # of its cluster's nodes, if they were asked for
 
@@ -47,5 +48,6 @@ def hosts_sharing_a_guest(claims: Iterable[Claim]) -> dict[str, list[str]]:
 def _same_cluster(one: Claim, other: Claim) -> bool:
     if one.certificates and other.certificates:
         return not set(one.certificates).isdisjoint(other.certificates)
-    same_address = one.cluster == other.cluster if one.cluster and other.cluster else one.api_host == other.api_host
+    ours, theirs = (one.cluster, other.cluster) if one.cluster and other.cluster else (one.api_host, other.api_host)
+    same_address = ours == theirs or not set(entries(ours)).isdisjoint(entries(theirs))
     return same_address or bool(one.fingerprint and one.fingerprint == other.fingerprint)

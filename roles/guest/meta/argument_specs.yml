@@ -118,8 +118,8 @@ argument_specs:
         type: raw
         description: Whether a template may be changed; by default only with O(guest_state=template).
       guest_api_host:
-        type: str
-        description: A node of the cluster, as a name, C(name:port), an IPv6 address or a URL; or E(PROXMOX_HOST).
+        type: raw
+        description: A node of the cluster, as a name, C(name:port), an IPv6 address or a URL, or a list of them to fail over; or E(PROXMOX_HOST).
       guest_api_port:
         type: raw
         description: The port; or E(PROXMOX_PORT), or 8006.
@@ -142,8 +142,8 @@ argument_specs:
         type: str
         description: The file of the CA to trust; or E(PROXMOX_CA_PATH).
       guest_api_fingerprint:
-        type: str
-        description: The SHA-256 fingerprint of the one certificate to trust; or E(PROXMOX_FINGERPRINT).
+        type: raw
+        description: The SHA-256 fingerprint of the certificate to trust, one for each address; or E(PROXMOX_FINGERPRINT).
       guest_api_timeout:
         type: raw
         description: Seconds to wait for one answer; or E(PROXMOX_API_TIMEOUT), or 60.
