@@ -34,7 +34,7 @@ $(LINK)/galaxy.yml:
 	@mkdir -p $(dir $(LINK))
 	ln -sfn ../../../.. $(LINK)
 
-demo: venv  ## Plan, apply and apply again, on a simulated cluster
+demo: venv  ## Plan, apply, apply again and find drift, on a simulated cluster
 	@.venv/bin/python -m tools.demo
 
 test: lint pytest molecule  ## Run all three below

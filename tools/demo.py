@@ -1,9 +1,11 @@
-"""Runs the example inventory against a simulated cluster: the plan, the apply, and a run that changes nothing."""
+"""Runs the example inventory against a simulated cluster: plan, apply, apply again, and drift."""
 
 from __future__ import annotations
 
 import os
 import re
+import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,18 +17,21 @@ from tests.pvesim import SECRET, Simulator
 from tools import COLLECTIONS, ROOT
 from tools.lab import furnish
 
-COMMAND = ["ansible-playbook", "steady.proxmox.apply", "-i", "examples/inventory", "--diff"]
 REAL_CLUSTER = """\
-The simulator is gone again. To run the same playbook on your cluster, from this folder:
+The simulator is gone again. To run the same playbooks on your cluster, from this folder:
 
     . .venv/bin/activate                  # or: pip install ansible-core -r requirements.txt
     ansible-galaxy collection install .
     cp -r examples/inventory ~/guests     # then put in your own templates, node, storage, addresses and backup job
     export PROXMOX_HOST=pve1.example.com PROXMOX_TOKEN_ID='ansible@pve!manage' PROXMOX_TOKEN_SECRET=...
     export PROXMOX_CA_PATH=pve-root-ca.pem    # a copy of /etc/pve/pve-root-ca.pem from a node
-    ansible-playbook steady.proxmox.apply -i ~/guests --diff --check
+    export ANSIBLE_STDOUT_CALLBACK=steady.proxmox.concise    # if you like output as short as the above
+    ansible-playbook steady.proxmox.plan -i ~/guests -e guest_plan_file=plan.json
+    ansible-playbook steady.proxmox.apply -i ~/guests -e guest_plan_file=plan.json
 
-Leave out --check to apply the plan. docs/permissions.md shows how to make the token."""
+docs/permissions.md shows how to make the token."""
+_LAST_WORKER_SECONDS = 20
+_HOSTS_FAILED = 2  # Ansible's exit status
 
 
 def main() -> None:
@@ -45,24 +50,31 @@ def main() -> None:
 
 def show(sim: Simulator, folder: Path) -> None:
     print(f"A simulated Proxmox VE cluster runs at {sim.url}, with the templates debian-12 and debian-12-ct.")
-    _play(sim, folder, "1 of 3: the plan, with a read-only token. No guest exists yet.", "auditor", "--check")
-    _play(sim, folder, "2 of 3: apply it.", "manage")
-    changed = _play(sim, folder, "3 of 3: apply it again. Nothing is left to do.", "manage")
-    if changed or sim.writes:
+    saved = ("-e", f"guest_plan_file={shlex.quote(str(folder / 'plan.json'))}")
+    _announce("1 of 4: the plan, with a read-only token. No guest exists yet.")
+    _play(sim, folder, "auditor", "plan", *saved)
+    _announce("2 of 4: apply that plan, and nothing else.")
+    _play(sim, folder, "manage", "apply", *saved)
+    _announce("3 of 4: apply again. Nothing is left to do.")
+    if re.search(r"changed=[1-9]", _play(sim, folder, "manage", "apply")) or sim.writes:
         sys.exit("The demo failed: the third run changed something.")
+    _announce("4 of 4: someone turns web1's firewall off by hand. The audit finds it, and fails.")
+    sim.call("root", "PUT", "/nodes/pve1/qemu/120/firewall/options", enable=0)
+    _play(sim, folder, "auditor", "drift", status=_HOSTS_FAILED)
 
 
-def _play(sim: Simulator, folder: Path, title: str, token: str, *flags: str) -> bool:
-    """Returns whether Ansible reported a change."""
-    _announce(title)
-    print("$", *COMMAND, *flags, flush=True)
+def _play(sim: Simulator, folder: Path, token: str, playbook: str, *flags: str, status: int = 0) -> str:
+    command = ["ansible-playbook", f"steady.proxmox.{playbook}", "-i", "examples/inventory", *flags]
+    print("$", shlex.join(command), flush=True)
     sim.clear_requests()
-    output = _run([*COMMAND, *flags], _environment(sim, folder, token))
+    output = _run(command, _environment(sim, folder, token), status)
     print(f"The cluster received {len(sim.requests)} requests, of which {len(sim.writes)} were writes.")
-    return bool(re.search(r"changed=[1-9]", output))
+    return output
 
 
-def _run(command: list[str], environment: dict[str, str]) -> str:
+def _run(command: list[str], environment: dict[str, str], status: int) -> str:
+    # Ansible misses a worker that it is just starting. Each inherits this pipe, which tells when the last has ended.
+    ended, alive = os.pipe()
     # In a process group of its own, so that Ansible and its workers are ended together, and only from here.
     with subprocess.Popen(
         command,
@@ -73,7 +85,9 @@ def _run(command: list[str], environment: dict[str, str]) -> str:
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        pass_fds=[alive],
     ) as process:
+        os.close(alive)
         lines = []
         try:
             for line in process.stdout or ():
@@ -83,15 +97,18 @@ def _run(command: list[str], environment: dict[str, str]) -> str:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
             process.communicate()
+            select.select([ended], [], [], _LAST_WORKER_SECONDS)
             raise
-    if process.returncode:
+        finally:
+            os.close(ended)
+    if process.returncode != status:
         sys.exit(f"The demo failed: ansible-playbook ended with {process.returncode}.")
     return "".join(lines)
 
 
 def _environment(sim: Simulator, folder: Path, token: str) -> dict[str, str]:
     """None of the user's own settings: they could name a real cluster."""
-    (folder / "ansible.cfg").write_text("[defaults]\ndisplay_skipped_hosts = false\n")
+    (folder / "ansible.cfg").write_text("[defaults]\nstdout_callback = steady.proxmox.concise\n")
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "PROXMOX_"))},
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",

@@ -24,6 +24,13 @@ _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_ba
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
+def parts_of(result: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """The host, the task and the values of what a callback is given. They have public names since ansible-core 2.19."""
+    if hasattr(result, "task"):
+        return result.host, result.task, result.result
+    return result._host, result._task, result._result
+
+
 class Templating:
     _templar: Any
 

@@ -42,18 +42,20 @@ def assert_nothing_is_left(output, folder):
     assert list(folder.iterdir()) == []
 
 
-def test_the_demo_plans_applies_and_then_changes_nothing(folder):
+def test_the_demo_plans_applies_changes_nothing_and_finds_drift(folder):
     with start_demo(folder) as process:
         output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output
 
-    _, plan, apply, again = re.split(r"\d of 3: ", output)
-    for run in (plan, apply):
-        assert {"+boot: scsi0", "+ipconfig0.ip: 192.0.2.20/24", "+rootfs.size: 8G"} <= set(run.splitlines())
-        assert "+backup_jobs.nightly: true" in run.splitlines()
-    assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, True, False]
-    assert re.findall(r"changed=(\d+)", again) == ["0", "0", "0"]
-    assert "export PROXMOX_HOST=" in again
+    _, plan, apply, again, drift = re.split(r"\d of 4: ", output)
+    shown = {"+boot: scsi0", "+ipconfig0.ip: 192.0.2.20/24", "+rootfs.size: 8G", "+backup_jobs.nightly: true"}
+    assert {*shown, "+firewall.enable: true", "+ha.nodes: pve1:2,pve2:1"} <= set(plan.splitlines())
+    assert re.search(r"Set HA.*\nchanged: \[dns1", apply)
+    assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, True, False, False]
+    assert "0 to change, 0 to destroy, 3 as declared" in again
+    assert "  web1: firewall.enable: declared true, found false" in drift.splitlines()
+    assert "export PROXMOX_HOST=" in drift
+    assert re.findall(r"included:|skipping:|guest_result|Carry out|Origin:|PLAY .*\n\s*PLAY", output) == []
     assert "warning" not in output.lower()
     assert_nothing_is_left(output, folder)
 
@@ -63,7 +65,7 @@ def test_ctrl_c_ends_the_demo_cleanly(folder):
         output = ""
         for line in process.stdout:
             output += line
-            if "Plan the guest" in line:
+            if "Plan the inventory" in line:
                 break
         process.send_signal(signal.SIGINT)
         output += process.stdout.read()
@@ -73,6 +75,6 @@ def test_ctrl_c_ends_the_demo_cleanly(folder):
 
 
 def test_the_demo_fails_if_the_third_run_changes_anything(server, folder, monkeypatch):
-    monkeypatch.setattr(demo, "_run", lambda command, environment: "web1 : ok=2 changed=1")
+    monkeypatch.setattr(demo, "_run", lambda *_: "web1 : ok=2 changed=1")
     with pytest.raises(SystemExit, match="the third run changed something"):
         demo.show(server, folder)

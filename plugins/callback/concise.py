@@ -1,0 +1,72 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+name: concise
+type: stdout
+short_description: Ansible's usual output, without the lines that tell nothing about a guest
+version_added: 1.0.0
+author: steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Leaves out skipped tasks, plays without hosts, and tasks that only include a file or set a variable.
+  - A guest that the report of C(plan) or C(drift) has named fails in one line.
+extends_documentation_fragment:
+  - ansible.builtin.default_callback
+  - ansible.builtin.result_format_callback
+requirements:
+  - Set C(stdout_callback = steady.proxmox.concise) under C([defaults]) in C(ansible.cfg).
+"""
+
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.callback.default import CallbackModule as Default
+from ansible.utils.display import Display
+
+from ..plugin_utils.ansible_internals import parts_of
+
+_WIRING = {
+    f"{prefix}{name}"
+    for prefix in ("", "ansible.builtin.")
+    for name in ("include_role", "include_tasks", "include_vars", "set_fact")
+}
+
+
+class CallbackModule(Default):
+    CALLBACK_NAME = "steady.proxmox.concise"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting_play: Any = None  # whether it has hosts is told only after its start
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self.waiting_play = play
+
+    def v2_playbook_on_no_hosts_matched(self) -> None:
+        """Ansible has warned already if a pattern was misspelled."""
+
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        if self.waiting_play:
+            super().v2_playbook_on_play_start(self.waiting_play)
+            self.waiting_play = None
+        # With skipped hosts hidden, the banner waits for the task's first result.
+        self.set_option("display_skipped_hosts", not task.when and task.action not in _WIRING)
+        super().v2_playbook_on_task_start(task, is_conditional)
+        self.set_option("display_skipped_hosts", False)
+
+    def v2_playbook_on_include(self, included_file: Any) -> None:
+        pass
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        _, task, _ = parts_of(result)
+        if task.action not in _WIRING:
+            super().v2_runner_on_ok(result)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        host, task, values = parts_of(result)
+        if task.action != "steady.proxmox.planned":
+            super().v2_runner_on_failed(result, ignore_errors)
+            return
+        self._handle_warnings(values)
+        Display().display(f"failed: [{host.name}] {values.get('msg')}", color=constants.COLOR_ERROR)
