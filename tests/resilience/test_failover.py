@@ -108,6 +108,26 @@ def test_the_task_of_a_write_whose_reply_was_lost_is_waited_for(sim, wish):
     assert not run("guest", vmid=101, **wish)["changed"]
 
 
+@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"node": "pve2", "migrate": True}], ids=str)
+def test_a_request_that_ha_has_taken_is_not_sent_again(sim, wish):
+    add_vm(sim, running=True, scsi0="shared:8")
+    sim.set_ha(101, "started")
+    run, first, _ = through(sim, sim)
+    at_write(first, 1, lambda: "after")
+    assert run("guest", vmid=101, **wish)["changed"]
+    assert (first.lost, writes(sim).total()) == (True, 1)
+    assert not run("guest", vmid=101, **wish)["changed"]
+
+
+def test_a_start_that_failed_unseen_is_reported_and_not_sent_again(sim):
+    add_vm(sim)
+    sim.fail_task("qmstart", "no such bridge")
+    run, first, _ = through(sim, sim)
+    at_write(first, 1, lambda: "after")
+    assert "no such bridge" in run.error("guest", vmid=101, state="started")
+    assert (first.lost, writes(sim).total()) == (True, 1)
+
+
 @pytest.mark.parametrize("who", ["admin", "operator"])
 def test_a_node_without_quorum_is_not_believed(sim, who):
     add_vm(sim)

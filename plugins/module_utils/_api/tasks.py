@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import quote
 
 from .._model.errors import Failure
@@ -13,6 +14,7 @@ from .errors import ApiError, Busy, NodeDown, Unfinished, Unreached, Unsure, cla
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
+_THROUGH_HA = r"/status/(start|shutdown|stop)|/migrate"
 _CONSOLES = ("vncproxy", "spiceproxy", "termproxy")  # tasks that last as long as someone looks
 
 
@@ -30,12 +32,11 @@ class Request:
 
 def carry_out(client: Client, request: Request, activity: str) -> list[str]:
     """Send a write once, wait for its task, and return that task's warnings."""
-    try:
+    guest = re.fullmatch(r"nodes/([^/]+)/(?:qemu|lxc)/(\d+)(.*)", request.path)
+    if guest and client.connection.fails_over:
+        upid = _send_minding_tasks(client, request, activity, *guest.groups())
+    else:
         upid = client.send(request.method, request.path, request.params)
-    except Unsure as error:
-        if client.connection.fails_over and not isinstance(error, (NodeDown, Unreached)):
-            _outwait_lost_task(client, request, activity)
-        raise
     if not (isinstance(upid, str) and upid.startswith("UPID:")):
         return []
     task = f"nodes/{upid.split(':')[1]}/tasks/{quote(upid, safe='')}"
@@ -50,26 +51,35 @@ def carry_out(client: Client, request: Request, activity: str) -> list[str]:
     return warnings or ([] if exit_status == "OK" else [f"task {upid} ended with {exit_status}"])
 
 
-def _outwait_lost_task(client: Client, request: Request, activity: str) -> None:
-    """A write whose reply was lost may have begun a task. Only after its end does a read show what it has done."""
-    guest = re.match(r"(nodes/[^/]+)/(?:qemu|lxc)/(\d+)", request.path)
-    if not guest:
-        return
-    node, own = guest[1], f":{guest[2]}:{client.connection.identity}:"
+def _send_minding_tasks(client: Client, request: Request, activity: str, node: str, vmid: str, call: str) -> Any:
+    """A write whose reply was lost may have begun a task. Only after its end does a read show what it has done.
 
-    def running() -> set[str]:
-        tasks = client.get_if_visible(f"{node}/tasks", source="active", limit=_MOST_TASKS) or ()
-        return {task["upid"] for task in tasks if task["upid"].endswith(own) and task.get("type") not in _CONSOLES}
+    Under HA not even then, as the task merely leaves a request. So such a task is looked for, and taken as the reply.
+    """
 
+    def own(source: str) -> set[str]:
+        tasks = client.get_if_visible(f"nodes/{node}/tasks", source=source, vmid=vmid, limit=_MOST_TASKS) or ()
+        ending = f":{client.connection.identity}:"
+        return {task["upid"] for task in tasks if task["upid"].endswith(ending) and task.get("type") not in _CONSOLES}
+
+    before = own("all") if re.fullmatch(_THROUGH_HA, call) else None
+    try:
+        return client.send(request.method, request.path, request.params)
+    except (NodeDown, Unreached):
+        raise
+    except Unsure as error:
+        lost = error
     wait = client.waiter.wait(seconds=max(client.waiter.seconds, request.grace))
     try:
-        earlier = running()
-        while earlier and wait.pause(f"waiting for Proxmox to {activity}"):
-            earlier &= running()
+        begun = set() if before is None else own("all") - before
+        if len(begun) == 1:
+            return begun.pop()
+        running = own("active")
+        while running and wait.pause(f"waiting for Proxmox to {activity}"):
+            running &= own("active")
     except Failure as error:
         raise Unfinished(f"its reply was lost, and it may have been carried out. Then: {error}") from None
-    if earlier:
-        raise _overdue(min(earlier), wait.seconds)
+    raise _overdue(min(running), wait.seconds) if running else lost
 
 
 def await_running_clones(client: Client) -> None:
