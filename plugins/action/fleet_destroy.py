@@ -28,6 +28,10 @@ class ActionModule(ChangingAction):
         )
         return self.prepare(self.read_fleet(pattern or NO_HOST, nothing))
 
+    def keeps_safeguard(self, host: Host) -> bool:
+        """The inventory's is meant for apply. One on this very command line is refused, as it cannot be kept."""
+        return "guest_safeguard" in self.extra_vars
+
     def plan_host(self, host: Host, asked: Mapping[str, Any], **added: Any) -> dict[str, Any]:
         result = super().plan_host(host, asked, **added)
         # With its host, the word on its type has left the inventory. The vmid and name together still have to match.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..module_utils._ansible.fleet_job import FLEET
@@ -23,6 +23,7 @@ from .variable_slips import heeding_slips
 
 class ChangingAction(FleetAction):
     host_settings = ("guest_serial", "guest_plan_file")
+    _approved_as_new: Collection[str] = ()
 
     def work(self) -> dict[str, Any]:
         return self.prepare(self.read_selected("nothing was changed"))
@@ -34,6 +35,8 @@ class ChangingAction(FleetAction):
                 "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
                 "changed. In a workflow, an earlier job must run the playbook plan."
             )
+        entries = approved["guests"] if approved else {}
+        self._approved_as_new = {name for name, entry in entries.items() if entry["action"] == "create"}
         serial = self.plan(fleet)
         if approved:
             # Not for guest_approved: the inventory of a job's slice lacks the hosts of the others.
@@ -68,10 +71,16 @@ class ChangingAction(FleetAction):
         return serial
 
     def plan_host(self, host: Host, asked: Mapping[str, Any], **added: Any) -> dict[str, Any]:
+        if host.options.get("safeguard") and not self.keeps_safeguard(host):
+            added["safeguard"] = False
         result = self.call_for_fleet("guest_plan", {**host.options, **added, "guest": {STEP: FLEET, **asked}})
         if "work" in result:
             result["work"]["options"] = added  # the role's variables do not have them
         return heeding_slips(result, host.slips, host.name)
+
+    def keeps_safeguard(self, host: Host) -> bool:
+        """A guest that a cut run has begun to make is finished as it was approved, and a new guest has none."""
+        return host.name not in self._approved_as_new
 
     def _plan_rolling(self, host: Host, asked: Mapping[str, Any]) -> dict[str, Any]:
         """A guest is waited for even if it needs no change, so that a second run cannot roll past the one that stopped

@@ -210,8 +210,7 @@ def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str
         raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} {_AGAIN}")
     node, certificate = next((each for each in nodes if each[0] == keyed_by), nodes[0]) if host.secrets else (None, "")
     key = _stretched(json.dumps(sorted(host.secrets)), certificate)
-    # A switch that is off is as good as not given; the playbook destroy turns the safeguard off.
-    declared = {name: value for name, value in host.options.items() if name not in CONNECTION and value is not False}
+    declared = {name: value for name, value in host.options.items() if name not in CONNECTION}
     texts = {"secrets": host.name if host.secrets else None, "declaration": _canonical(declared)}
     digests = {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
     return {**digests, "keyed_by": node}

@@ -58,7 +58,7 @@ class Playbooks:
 
     def __init__(self, run, file):
         self.run, self.sim, self.file = run, run.sim, file
-        self.output, self.warnings = "", []
+        self.output, self.fleet = "", None
 
     def plan(self, hosts, who="auditor"):
         """Returns what it has saved."""
@@ -88,19 +88,20 @@ class Playbooks:
 
     def _work(self, action):
         result = action.work()
-        self.output, self.warnings = "\n".join(action.said), action.fleet.warnings
+        self.output, self.fleet = "\n".join(action.said), action.fleet
         return result
 
     def _role(self, host, who):
         result = host.result
         if result.get("failed"):
             return result
+        options = {**host.options, **result["work"]["options"]}
         steps = {**result["work"]["steps"], "finish": not result["work"]["steps"]["destroy"]}
         file = "destroy" if steps["destroy"] else {"vm": "vm", "ct": "container"}[result["guest"]["type"]]
         for step, module in _tasks(f"{file}.yml"):
             if steps[step] and not result.get("failed"):
                 which = {"vmid": None, "name": None, "guest": {**result["guest"], STEP: step}}
-                result = self.run.attempt(module, who=who, **{**module_options(module, host.options), **which})
+                result = self.run.attempt(module, who=who, **{**module_options(module, options), **which})
         return result
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from .._model import notes
 from .._model.changes import DESTROYED, DETACHED, Change, same_text
 from .._model.guest import Guest
 from .._model.harm import Damage, Harm
@@ -108,7 +109,9 @@ def excess(shown: Shown, fresh: Shown) -> Excess:
 def differences(saved: Shown, fresh: Shown) -> list[str]:
     """As `excess`, for a plan that was approved. A value must also start from where that plan had it, or took it."""
     # A cut run may have made or migrated the guest, which names its volumes anew.
-    pairs = [(one, other) for one in saved.harms for other in fresh.harms if one.slot and one.slot == other.slot]
+    pairs = [
+        (one, other) for one in saved.harms for other in fresh.harms if one.slot and _is_from(one.slot, other, fresh)
+    ]
     saved = saved.renamed({one.subject: other.subject for one, other in pairs if one.node != other.node}, "")
     beyond = excess(saved, fresh)
     if beyond.other_guest:
@@ -123,6 +126,12 @@ def differences(saved: Shown, fresh: Shown) -> list[str]:
             if saved.could_compare(change) and change not in lacked and not _starts_as_foreseen(saved, change)
         ),
     ]
+
+
+def _is_from(slot: str, harm: Harm, fresh: Shown) -> bool:
+    """Also if a cut run has taken the volume out of the slot to destroy it."""
+    found = (notes.note_in(change.before) for change in fresh.foreseen if change.key == "description")
+    return harm.slot == slot or notes.destroying(slot, harm.subject) in found
 
 
 def unapproved(shown: Shown, changes: Iterable[Change]) -> list[Change]:
