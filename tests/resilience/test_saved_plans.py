@@ -55,6 +55,14 @@ def template_and_clone(sim):
     return {"web": {"name": "web", "clone": {"source": "tpl"}, "config": {"cores": 2}}, "tpl": template}
 
 
+def shared_download(sim):
+    url = "https://example.com/cloud.qcow2"
+    sim.add_download(url, b"image", size=2**30)
+    image = {"import_from": "local:import/new.qcow2", "url": url, "checksum": "none"}
+    disks = {"scsi0": {**image, "storage": "local-lvm", "size": "4G"}}
+    return {name: {"name": name, "node": "pve1", "create": {}, "disks": disks} for name in "ab"}
+
+
 def secrets(sim):
     add_vm(sim, ide2="local-lvm:cloudinit", cipassword="former")
     add_ct(sim, env="A=former")
@@ -81,6 +89,7 @@ FLEETS = [
     clone_with_everything,
     restored,
     template_and_clone,
+    shared_download,
     secrets,
     all_members_of_a_job,
     all_members_of_a_rule,

@@ -152,6 +152,8 @@ def _starts_as_foreseen(saved: Shown, change: Change) -> bool:
     if change.after in (DESTROYED, DETACHED):  # its harm says which volume
         return True
     values = [text for each in saved.foreseen if each.key == change.key for text in (each.before, each.after)]
+    if change.key.endswith(".size") and None in values:  # that of an image is not known before its download
+        return True
     return any(starts_alike(change.key, text, change.before) for text in values)
 
 
