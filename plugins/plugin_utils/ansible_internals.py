@@ -145,7 +145,8 @@ class Action(Templating, ActionBase):
 
     def defaults_for(self, module: str, variables: Variables) -> dict[str, Any]:
         """The `module_defaults` that a task of that module would get in this task's place."""
-        levels = self._task._parent.module_defaults or []
+        # Not the task's own, which are already templated for one host.
+        levels = [*(self._task.get_play().module_defaults or []), *(self._task._parent.module_defaults or [])]
         merged = {key: value for level in levels for key, value in level.items()}
         parts = [merged.get(key) for key in ("group/steady.proxmox.all", f"steady.proxmox.{module}")]
         return {name: value for part in parts if part for name, value in plain(self.template(part, variables)).items()}

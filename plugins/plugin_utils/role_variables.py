@@ -10,19 +10,21 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._ansible.jobs import CONNECTION, JOBS
+from ..module_utils._aspects.common.named import by_name, is_absent
 from ..module_utils._aspects.disks.wish import by_slot
 from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.guest_types import TYPES, VM, GuestType
 from ..module_utils._model.mappings import refuse_slips
 from ..module_utils._model.records import Record
 from ..module_utils._model.special_values import TAGS
-from ..module_utils._model.values import ABSENT, is_blank, truth
+from ..module_utils._model.values import ABSENT, Text, is_blank, truth
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 
 _PREFIX = "guest_"
 _WHOLE = JOBS["guest"].spec
 _SETTINGS = ("config", "extra_config")
+_BY_NAME = ("backup_jobs", "replication", "snapshots")
 _SCALARS = ("guest", "node", "vmid_range", "wait_for_ip", "api_host", "api_fingerprint")
 MERGED = [
     name
@@ -60,7 +62,7 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
             elif name in _SETTINGS:
                 value = _merged_settings(guest_type, given.get(name, {}), _mapping(value))
             elif name in MERGED and name in given:
-                value = _merged_members(given[name], value)
+                value = _merged_members(name, given[name], value)
             elif name in _NESTED:
                 value = _mapping(value)
         given[name] = value
@@ -122,12 +124,14 @@ def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[st
     return _merged({**under, **spelled_out}, over)
 
 
-def _merged_members(under: Any, over: Any) -> Any:
-    """A list of names, and `true`, are short for mappings, so they merge as those."""
+def _merged_members(name: str, under: Any, over: Any) -> Any:
+    """A list of names, JSON text and `true` are short for mappings, so they merge as those."""
 
     def spelled_out(value: Any) -> Any:
-        is_names = isinstance(value, list) and value and all(isinstance(item, str) for item in value)
-        return dict.fromkeys(value, True) if is_names else {} if truth(value) else value
+        if name in _BY_NAME and not is_absent(value):
+            return by_name(value, Text(), "{name: true}")
+        is_json = isinstance(value, str) and value.lstrip().startswith("{")
+        return _mapping(value) if is_json else {} if truth(value) else value
 
     return _merged(spelled_out(under), spelled_out(over)) or over
 

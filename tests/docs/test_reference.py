@@ -11,7 +11,8 @@ from tests.support.ansible import BIN, ROOT, environment
 from tools.reference import FOLDER, pages
 from tools.reference.sources import module_doc, module_names, module_source, role_doc
 
-LABELLED = {"guest_config__LABEL", "guest_extra_config__LABEL", "guest_disks__LABEL", "guest_firewall__LABEL"}
+MERGED = ("config", "extra_config", "disks", "firewall", "ha", "backup_jobs", "replication", "snapshots")
+LABELLED = {f"guest_{name}__LABEL" for name in MERGED}
 RUNNING = {"state": "started", "wait_for_ip": True, "wait_for_cloud_init": True}
 
 

@@ -32,8 +32,6 @@ class Module:
 class Aspect:
     """Only `read` is needed. The other methods do nothing unless an aspect has something to add."""
 
-    inherited: tuple[str, ...] = ()  # its parts of `Guest.around` that a clone gets from its source
-
     def __init__(self, options: Spec, modules: Mapping[str, Module]) -> None:
         self.options = options  # its part of a whole declaration
         self.modules = modules

@@ -69,6 +69,10 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: Snapshots by name, each V(true), V(absent) or a mapping with C(description). None is ever retaken.
+      guest_snapshots__LABEL:
+        type: raw
+        version_added: 1.0.0
+        description: More snapshots, merged in name order under O(guest_snapshots).
       guest_safeguard:
         type: raw
         version_added: 1.0.0
@@ -85,14 +89,26 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: Backup jobs by id or comment, as a mapping to V(true) or V(absent), or a list of those to join.
+      guest_backup_jobs__LABEL:
+        type: raw
+        version_added: 1.0.0
+        description: More jobs, merged in name order under O(guest_backup_jobs).
       guest_replication:
         type: raw
         version_added: 1.0.0
         description: The nodes that hold a copy, as a list or a mapping to their jobs' settings. V(absent) destroys one node's copy, or all.
+      guest_replication__LABEL:
+        type: raw
+        version_added: 1.0.0
+        description: More nodes, merged in name order under O(guest_replication).
       guest_ha:
         type: raw
         version_added: 1.0.0
         description: V(true), V(absent), or a mapping of the HA resource's options, its C(nodes) and its C(rules).
+      guest_ha__LABEL:
+        type: raw
+        version_added: 1.0.0
+        description: More of HA, merged in name order under O(guest_ha).
       guest_state:
         type: str
         description: V(present), the default, which leaves the power alone, or V(started), V(stopped), V(paused), V(hibernated), V(template) or V(absent).

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..._model import notes
 from ..._model.changes import HIBERNATION_KEYS, Change, undeclared_parts
 from ..._model.defaults import field_among
+from ..._model.drives import CDROM, CLOUDINIT
 from ..._model.guest import Guest, windows_version
 from ..._model.guest_types import CT, family, natural
 from ..._model.records import Record
@@ -57,7 +58,16 @@ def undeclared_settings(guest: Guest, config: Config) -> Iterator[Change]:
 def _is_generated(guest: Guest, key: str) -> bool:
     if guest.type is CT and (key in _OF_A_NEW_CONTAINER or (key, guest.values[key]) == ("swap", "512")):
         return True
-    return key in (*_GENERATED, guest.type.name_key)
+    return _is_first_boot_order(guest) if key == "boot" else key in (*_GENERATED, guest.type.name_key)
+
+
+def _is_first_boot_order(guest: Guest) -> bool:
+    """As a new VM gets it: one disk, the first of its bus, then CD-ROMs, then the first NIC."""
+    cdroms = {drive.slot for drive in guest.drives() if drive.kind in (CDROM, CLOUDINIT)}
+    devices = guest.listed_boot()
+    disk = [each for each in devices[:1] if each not in cdroms and each == f"{family(each)}0" and each != "net0"]
+    nic = [each for each in devices[-1:] if each == "net0"]
+    return bool(devices) and devices == [*disk, *(each for each in devices if each in cdroms), *nic]
 
 
 def _generated_parts(guest: Guest, key: str) -> list[str]:

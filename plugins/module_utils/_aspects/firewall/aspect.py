@@ -13,8 +13,8 @@ from ..._engine.options import MAPPING, Options, Spec
 from ..._model.changes import Change
 from ..._model.guest import Guest
 from ..origin.wish import Origin, Restore
-from .export import export_firewall
-from .parts import ALIASES, RULES, SWITCHES, known_lines, lines, set_part
+from .export import export_firewall, set_lines
+from .parts import ALIASES, PREFIX, RULES, SWITCHES, known_lines, lines, set_part
 from .planner import INHERITED, plan_firewall
 from .switches import warn_of_switches
 from .wish import Firewall, read_firewall
@@ -44,6 +44,11 @@ class FirewallAspect(Aspect):
         """A backup brings a firewall that no plan can read."""
         origin = declaration.given(Origin)
         return bool(declaration.given(Firewall) and origin and isinstance(origin.way, Restore))
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        wish = declaration.given(Firewall)
+        named = {*self.requested(declaration), *([PREFIX + RULES] if wish and wish.rules is not None else [])}
+        return [Change(key, text, None) for key, text in set_lines(cluster, guest).items() if key not in named]
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._engine.cluster import Cluster
 from ..._model.guest import Guest
-from .parts import ALIASES, RULES, SWITCHES, all_parts, read_part
+from .parts import ALIASES, RULES, SWITCHES, all_parts, lines, read_part
 from .rules import KEYS, WORDS, Rule, is_live
 from .wish import OPTIONS, Entry
 
@@ -29,6 +29,12 @@ def export_firewall(cluster: Cluster, guest: Guest) -> dict[str, Any]:
         **{key: OPTIONS[key].plain(text) for key, text in options.items()},
         **{key: value for key, value in lists.items() if value},
     }
+
+
+def set_lines(cluster: Cluster, guest: Guest) -> dict[str, str]:
+    """All of it, as a diff shows it."""
+    parts = all_parts(cluster, guest)
+    return {key: text for part in parts for key, text in lines(part, read_part(cluster, guest, part)["items"])}
 
 
 def _plain(texts: Mapping[str, str], keys: tuple[str, ...]) -> dict[str, Any]:

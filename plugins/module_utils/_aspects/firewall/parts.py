@@ -25,6 +25,9 @@ def set_part(name: str) -> str:
 
 def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
     """Its `items`, which are None for a set that is not there, and its `digest`."""
+    expected = _expected(cluster, guest)
+    if part in expected:
+        return dict(expected[part])
     answer = _ask(cluster, guest, part)
     if part == SWITCHES:
         return {"items": _texts(answer or {}, tuple(OPTIONS)), "digest": (answer or {}).get("digest", "")}
@@ -40,7 +43,15 @@ def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
 
 
 def all_parts(cluster: Cluster, guest: Guest) -> list[str]:
-    return [SWITCHES, RULES, ALIASES, *sorted(set_part(row["name"]) for row in _ask(cluster, guest, "ipset") or ())]
+    sets = {set_part(row["name"]) for row in _ask(cluster, guest, "ipset") or ()}
+    sets |= {part for part in _expected(cluster, guest) if part.startswith(_SET)}
+    return [SWITCHES, RULES, ALIASES, *sorted(sets)]
+
+
+def _expected(cluster: Cluster, guest: Guest) -> dict[str, Any]:
+    """The parts that a clone gets from a source which another host's plan changes first."""
+    around = cluster.expected_source.around if cluster.expected_source and not guest.exists else {}
+    return {name.removeprefix(PREFIX): held for name, held in around.items() if name.startswith(PREFIX)}
 
 
 def _texts(row: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, str]:

@@ -25,7 +25,8 @@ def plan_firewall(draft: Draft) -> None:
     if wish is None:
         return
     parts = Parts(draft)
-    is_cloned = draft.guest.source and any(isinstance(step.operation, MakeGuest) for step in draft.steps)
+    has_source = draft.guest.source or draft.cluster.expected_source
+    is_cloned = has_source and any(isinstance(step.operation, MakeGuest) for step in draft.steps)
     for part in all_parts(draft.cluster, draft.guest) if is_cloned else ():
         parts.held(part)
     inherited = known_lines(draft.guest) if is_cloned else {}

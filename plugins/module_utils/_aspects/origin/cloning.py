@@ -58,7 +58,8 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
             config.get("description"), notes.UNFINISHED_CLONE
         )
     snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
-    announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {source}{snapshot}")]
+    named = source if source.exists else f"{source.type.name} {source.name} {NEW}"
+    announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {named}{snapshot}")]
     announced += [Change("storage", None, clone.storage)] if clone.storage else []
     given = {name: value for name, value in params.items() if value is not None}
     made_on = node if direct else source.node

@@ -55,7 +55,9 @@ class CloneGuest(NewGuest):
 
     def predict(self, draft: Draft) -> Effect:
         effect = super().predict(draft)
-        return replace(effect, guest=replace(effect.guest, source=(self.source.node, self.source.vmid or 0)))
+        source = self.source  # one that another host's plan has yet to make can only be asked about at its own source
+        asked = (source.node, source.vmid or 0) if source.exists and not source.source else source.source
+        return replace(effect, guest=replace(effect.guest, source=asked))
 
     def root_only(self, guest: Guest) -> str | None:
         source = self.source

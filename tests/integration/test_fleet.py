@@ -1,0 +1,141 @@
+"""What only a look at the whole inventory can tell."""
+
+import pytest
+
+from tests.support.guests import add_vm, edit
+
+SSH = {"type": "in", "action": "ACCEPT", "macro": "SSH"}
+WEB = {"type": "in", "action": "ACCEPT", "macro": "HTTPS"}
+BASE = {
+    "guest_vmid": 900,
+    "guest_node": "pve1",
+    "guest_create": {},
+    "guest_state": "template",
+    "guest_config": {"cores": 2, "net0": {"bridge": "vmbr0"}},
+    "guest_disks": {"scsi0": {"size": 4, "storage": "local-lvm"}},
+    "guest_firewall": {"rules": [SSH]},
+}
+
+
+@pytest.mark.parametrize(
+    ("playbook", "args", "env"),
+    [
+        ("apply", [], {"ANSIBLE_STRATEGY": "free"}),
+        ("apply", ["-e", "guest_serial=1", "-e", "guest_wait_for_ip=false"], {}),
+        ("apply", ["--limit", "old"], {}),
+        ("destroy", ["-e", "guest_hosts=old"], {}),
+    ],
+    ids=["free", "serial", "limit", "destroy"],
+)
+def test_two_hosts_for_one_guest_write_nothing(ansible, server, playbook, args, env):
+    add_vm(server)
+    other_address = server.url.replace("127.0.0.1", "localhost")
+    hosts = {
+        "old": {"guest_name": "web", "guest_state": "absent"},
+        "web": {"guest_vmid": 101, "guest_config": {"cores": 4}, "guest_api_host": other_address},
+    }
+    run = ansible.play(f"steady.proxmox.{playbook}", hosts, args=args, env=env, ok=False)
+    assert "old and web name the same guest" in run.errors["old"]
+    assert (server.writes, server.guest(101).name) == ([], "web")
+
+
+def test_a_template_and_its_clones_are_planned_and_made_in_one_run(ansible, server, tmp_path):
+    clone = {"guest_clone": {"source": "base"}, "guest_config": {"cores": 4}, "guest_disks": {"scsi0": {"size": 8}}}
+    hosts = {"a1": {**clone, "guest_firewall": {"rules": [SSH, WEB]}}, "a2": clone, "base": BASE}
+    saved = ["-e", f"guest_plan_file={tmp_path / 'plan.json'}"]
+    plan = ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
+    assert "Plan: 3 to create, 0 to change, 0 to destroy, 0 as declared, 0 refused." in plan.output
+    assert "linked clone of vm base (new)" in plan.output
+    ansible.apply({name: hosts[name] for name in ("a1", "base")}, who="auditor", check=True)
+    assert server.writes == []
+
+    ansible.apply(hosts, args=saved)
+    made = {guest.name: guest for guest in server.guests().values()}
+    for name, rules in (("a1", 2), ("a2", 1)):
+        assert (server.config(made[name].vmid)["cores"], "size=8G" in server.config(made[name].vmid)["scsi0"]) == (
+            4,
+            True,
+        )
+        assert len(server.firewall(made[name].vmid)["rules"]) == rules
+
+
+def test_every_host_has_its_result_and_a_shared_address_is_warned_of(ansible, server):
+    for vmid in (101, 102):
+        add_vm(server, vmid, f"web{vmid}", ipconfig0="ip=192.0.2.7/24", tags="theirs")
+    declared = {"guest_config__all": {"ipconfig0": {"ip": "192.0.2.7/24"}}}
+    hosts = {"web101": declared, "web102": {**declared, "guest_config": {"tags": {"ours": True}}}}
+    show = {
+        "name": "Show",
+        "ansible.builtin.debug": {"msg": "{{ guest_result.guest.vmid }} {{ guest_result.changed }}"},
+    }
+    plays = [{"import_playbook": "steady.proxmox.apply"}, {"hosts": "all", "gather_facts": False, "tasks": [show]}]
+    run = ansible.play(plays, hosts)
+    assert [run.result("Show", host)["msg"] for host in hosts] == ["101 False", "102 True"]
+    assert "web101, web102 declare the same" in " ".join(run.output.split())
+    assert [server.config(vmid)["tags"] for vmid in (101, 102)] == ["theirs", "ours;theirs"]
+    assert [run.recap[host]["changed"] > 0 for host in hosts] == [False, True]
+
+
+def test_strict_drift_sees_what_was_added_by_hand(ansible, server):
+    for vmid, name in ((101, "web"), (102, "plain")):
+        add_vm(server, vmid, name)
+    edit(server, 101, net1="virtio,bridge=vmbr1", scsi1="local-lvm:1", cpulimit=2, description="Ask Ops")
+    edit(server, 101, boot="order=net0;scsi0")
+    server.set_firewall(101, rules=[SSH])
+    server.add_backup_job("nightly", 102)
+    declared = {
+        "guest_config": {"ostype": "l26", "scsihw": "virtio-scsi-single", "net0": {"bridge": "vmbr0"}},
+        "guest_disks": {"scsi0": {"size": 8}},
+    }
+    hosts = {"web": {**declared, "guest_node": "pve2"}, "plain": declared}
+    strict = ["-e", "guest_drift_strict=true", "-e", "guest_drift_ignore=description"]
+    run = ansible.play("steady.proxmox.drift", hosts, who="auditor", args=strict, ok=False)
+    report = run.stats["guest_drift"]
+    assert [report["guests"][host]["status"] for host in hosts] == ["drifted", "in_sync"]
+    keys = str(report["guests"]["web"])
+    assert [word in keys for word in ("net1", "scsi1", "cpulimit", "boot", "node", "firewall.rules")] == [True] * 6
+    assert "description" not in keys
+    assert report["not_backed_up"] == ["web (101)"]
+    assert server.writes == []
+
+
+def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, server):
+    add_vm(server)
+    add_vm(server, 102, "gone")
+    ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=gone"], ok=False)
+    assert server.writes == []
+    ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=102 guest_name=gone"])
+    assert (list(server.guests()), server.volumes(102)) == ([101], [])
+
+
+def test_a_blank_extra_var_hides_nothing(ansible, server):
+    add_vm(server, scsi1="local-lvm:1")
+    disks = {"scsi0": {"size": 8}, "scsi1": {"size": 2}}
+    hosts = {"front": {"guest_vmid": 101, "guest_name": "web", "guest_disks": disks, "guest_exclusive": True}}
+    ansible.apply(hosts, args=["-e", "guest_vmid= guest_name= guest_disks="])
+    config = server.config(101)
+    assert (len(server.guests()), config["name"], "size=2G" in config["scsi1"]) == (1, "web", True)
+
+
+def test_a_misspelt_variable_warns_and_stops_harm(ansible, server):
+    add_vm(server, scsi1="local-lvm:1")
+    add_vm(server, 102, "other")
+    slipped = {"guest_disk": {"scsi1": {"size": 1}}, "guest_disks__root": {"scsi0": {}}, "guest_exclusive": True}
+    hosts = {"web": slipped, "other": {"guest_cores": 4, "guest_owner": "Ops"}}
+    run = ansible.apply(hosts, ok=False)
+    assert list(run.errors) == ["web"]
+    assert "Did you mean guest_disks?" in run.errors["web"]
+    assert "Write it as cores in guest_config" in " ".join(run.output.split())
+    assert "guest_owner" not in run.output
+    assert "Write guest_hosts" in ansible.apply(hosts, args=["-e", "guest_host=other"], ok=False).output
+    assert server.writes == []
+
+
+def test_an_image_that_many_guests_need_is_downloaded_once(ansible, server):
+    url = "https://images.example.com/new.qcow2"
+    server.add_download(url, b"data", size=2**30)
+    disks = {"scsi0": {"import_from": "local:import/new.qcow2", "url": url, "checksum": "none", "storage": "shared"}}
+    hosts = {f"new{n}": {"guest_create": {}, "guest_node": "pve1", "guest_disks": disks} for n in range(4)}
+    ansible.apply(hosts)
+    assert sum("download-url" in str(request) for request in server.writes) == 1
+    assert ["scsi0" in server.config(vmid) for vmid in server.guests()] == [True] * 4
