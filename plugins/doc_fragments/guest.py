@@ -110,6 +110,21 @@ options:
         needs the Python package passlib.
       - Where Proxmox hides its hash from the login, a password that is set is left alone, with a warning.
     type: str
+  user_data:
+    description:
+      - A VM's cloud-init user-data, as a mapping of cloud-config or as text. It is never shown.
+      - It becomes a NoCloud seed on a small disk, which replaces Proxmox's cloud-init drive. The VM's name, user,
+        password, keys and addresses still apply. V(absent) removes the seed, and brings that drive back.
+      - The seed is sent again only when one of those changes, which makes the VM a new cloud-init instance.
+      - Building it needs the Python package pycdlib.
+    type: raw
+    version_added: 1.0.0
+  user_data_storage:
+    description:
+      - The storage that the seed is uploaded to, and deleted from once it is imported. It needs the content C(import).
+      - By default V(local), or else the first that has that content.
+    type: str
+    version_added: 1.0.0
 """
 
     DISKS = r"""

@@ -18,6 +18,7 @@ from ..module_utils._ansible.arguments import masked, secrets_in, validated, wit
 from ..module_utils._ansible.execute import Context, execute
 from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._api.libraries import MISSING
+from ..module_utils._aspects.user_data.wish import without_user_data
 from ..module_utils._model.errors import Refusal
 from .ansible_internals import Action
 from .role_steps import PLAN, STEP_VARIABLE, RoleStep
@@ -67,6 +68,10 @@ class ModuleAction(CallingAction):
         result = self._call(
             step.arguments(self.module, {**self.arguments, **module_options(self.module, given)}), variables
         )
+        if result.get("failed") and given.get("wait_for_cloud_init") and self.module == "guest_state":
+            # That module is not given the user-data, which cloud-init's error may quote.
+            user_data = read_variables("vm_config", variables, self.template).get("user_data")
+            result["msg"] = without_user_data(str(result.get("msg")), user_data)
         return step.finished(heeding_slips(result, slips, variables["inventory_hostname"]), self.check_mode)
 
     def _call(self, given: Mapping[str, Any], variables: dict[str, Any]) -> dict[str, Any]:

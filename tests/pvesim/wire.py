@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from secrets import token_hex
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -40,6 +42,8 @@ class Request:
             return params
         if self.method not in ("POST", "PUT"):
             raise TransportError(f"Unexpected content for method '{self.method}'", 501)
+        if self.headers.get("content-type", "").startswith("multipart/form-data"):
+            return {**params, **decode_upload(self.body, self.headers["content-type"].partition("boundary=")[2])}
         if len(self.body) > BODY_LIMIT:
             raise TransportError("for data too large", 501)
         content_type = self.headers.get("content-type", "").partition(";")[0].strip()
@@ -75,6 +79,27 @@ def decode_form(text: str) -> dict[str, Any]:
         else:
             params[key] = [*params[key], value] if isinstance(params[key], list) else [params[key], value]
     return params
+
+
+class Uploaded(str):
+    """The name of an upload's temporary file. It becomes the volume's `content`, so its data follows every copy."""
+
+    data: bytes
+
+
+def decode_upload(body: bytes, boundary: str) -> dict[str, Any]:
+    """The parts count only in this order, and the file is last (AnyEvent.pm: file_upload_multipart)."""
+    params: dict[str, Any] = {}
+    parts = [part[2:-2].partition(b"\r\n\r\n") for part in body.split(f"--{boundary}".encode())[1:-1]]
+    for name in ("content", "checksum-algorithm", "checksum"):
+        if parts and parts[0][0].endswith(f'; name="{name}"'.encode()):
+            params[name] = parts.pop(0)[2].decode()
+    found = re.search(rb'name="filename"; filename="([^"]+)"\r\n.', parts[0][0]) if len(parts) == 1 else None
+    if not found:
+        raise TransportError("wrong field name for file upload, expected 'filename'", 501)
+    file = Uploaded(f"/var/tmp/pveupload-{token_hex(16)}")
+    file.data = parts[0][2]
+    return {**params, "filename": found[1].decode(), "tmpfilename": file}
 
 
 def as_text(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from .._engine.options import Spec
 from .._model.errors import LINE, Refusal, about, listed, one_line, suggestion
 from .._model.mappings import refuse_slips, unknown_key
-from .._model.values import Retyped, check_text, is_blank
+from .._model.values import ABSENT, Retyped, check_text, is_blank
 from .jobs import Job
 from .messages import STARS, shortened
 
@@ -54,7 +55,12 @@ def secrets_in(arguments: Mapping[str, Any], spec: Spec) -> set[str]:
     secrets = set()
     for name, value in arguments.items():
         option = spec.get(name, {})
-        if option.get("no_log") and not is_blank(value):
+        if (
+            option.get("no_log") and option["type"] == "raw"
+        ):  # its parts are everyday words, so only the whole is masked
+            text = json.dumps(value, sort_keys=True) if isinstance(value, (Mapping, list)) else str(value).strip()
+            secrets |= {text} if value and text.lower() not in ("", ABSENT) else set()
+        elif option.get("no_log") and not is_blank(value):
             secrets |= {str(value), str(value).strip()}
         elif isinstance(value, Mapping) and "options" in option:
             secrets |= secrets_in(value, option["options"])

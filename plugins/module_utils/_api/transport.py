@@ -15,6 +15,7 @@ from typing import Any
 from .._model.errors import Failure
 from .connection import Address, Connection
 from .errors import GATEWAY_ERRORS
+from .files import with_files
 from .libraries import HTTPAdapter, ProxmoxResource, Session, requests, urllib3
 
 _HINT_SECONDS = 10
@@ -47,7 +48,7 @@ class ProxmoxSession(Session):
         self.proxies, self.verify, self.trust_env = dict(inherited["proxies"]), inherited["verify"], False
 
     def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
-        reply = super().request(method, url, timeout=self.timeout, allow_redirects=False, **kwargs)
+        reply = super().request(method, url, timeout=self.timeout, allow_redirects=False, **with_files(kwargs))
         status = f"{reply.status_code} {reply.reason}"
         if "html" in reply.headers.get("Content-Type", "") and reply.status_code not in GATEWAY_ERRORS:
             raise not_proxmox(self._address, f"an HTML page ({status})")

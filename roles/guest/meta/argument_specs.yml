@@ -56,6 +56,12 @@ argument_specs:
       guest_cipassword:
         type: raw
         description: The password of a VM's cloud-init user, plain or as a crypt hash.
+      guest_user_data:
+        type: raw
+        description: A VM's cloud-init user-data, as a mapping of cloud-config or as text; or V(absent).
+      guest_user_data_storage:
+        type: raw
+        description: The storage with the content C(import) that the seed of O(guest_user_data) is uploaded to.
       guest_disks:
         type: raw
         description: Volumes, as a mapping by slot or a list of entries with C(slot). A slot that is not named is left alone.

@@ -16,6 +16,8 @@ from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.values import HIDDEN
 from ..power.wish import State
+from ..user_data.planner import intend_user_data
+from ..user_data.wish import USER_DATA_OPTIONS
 from .auditing import static_addresses, undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_settings_before_restart, plan_unprotect
@@ -23,7 +25,7 @@ from .settings import Setting
 from .wish import Config, read_config
 
 _CT: Spec = {"config": MAPPING, "extra_config": MAPPING}
-_VM: Spec = {**_CT, "cipassword": SECRET}
+_VM: Spec = {**_CT, "cipassword": SECRET, **USER_DATA_OPTIONS}
 
 
 class ConfigAspect(Aspect):
@@ -40,6 +42,8 @@ class ConfigAspect(Aspect):
         restarts = draft.wish(State).restart != "never"
         takes_effect = boot or (earlier.boot is None and restarts and "boot" in guest.waiting)
         draft.intend(boot=tuple(guest.boot_devices()) if takes_effect else earlier.boot, keeps=earlier.keeps | kept)
+        if config.user_data:
+            intend_user_data(draft, config.user_data)
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         config = declaration.wish(Config)
@@ -49,6 +53,8 @@ class ConfigAspect(Aspect):
                 wanted.update(patch_as_lines(setting.key, (declaration.type or VM).record(setting.key), setting.patch))
             else:
                 wanted[setting.key] = setting.field.kind.show(setting.text) if setting.text else REMOVED
+        if config.user_data:
+            wanted["user_data"] = REMOVED if config.user_data.content is None else HIDDEN
         return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
 
     def unique(self, declaration: Declaration) -> Iterable[str]:

@@ -14,10 +14,12 @@ from ..._model.guest import Guest, windows_version
 from ..._model.guest_types import CT, VM, family
 from ..._model.hotplug import SMALLEST_HOTPLUG_MEMORY, ct_takes_live
 from ..._model.prediction import Write
+from ..._model.seeds import seeds_of
 from ..._model.special_values import BOOT
 from ..._model.values import NEW
 from ..common.cluster_checks import require_bridge, require_release
 from ..common.writing import add_write, plugs_devices
+from ..user_data.planner import plan_user_data
 from .operations import ChangeSettings, RegenerateCloudInit
 from .password import is_password_due
 from .settings import Setting
@@ -49,12 +51,17 @@ def plan_config(draft: Draft) -> None:
     if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
         # A VM that was created empty. Proxmox pins its machine only if the request with the ostype does not name it.
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
-    _plan_settings(draft, [setting for setting in settings if setting.key != "boot"])
+    # Proxmox removes no drive of a protected VM, so that waits for the seed, which is made of the other settings.
+    last = [setting for setting in settings if config.user_data and (setting.key, setting.text) == ("protection", "1")]
+    _plan_settings(draft, [setting for setting in settings if setting.key != "boot" and setting not in last])
     if any("ostype" in step.operation.keys for step in draft.steps[first_step:]):  # it may have pinned the machine
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
     if config.cipassword and is_password_due(draft, config.cipassword):
         # In a request of its own, since how it is stored depends on the ostype in force.
         _write(draft, Write({"cipassword": config.cipassword}, stored={"cipassword": NEW}))
+    if config.user_data:
+        plan_user_data(draft, config.user_data)
+        _plan_settings(draft, last)
     boot, bootdisk = config.setting("boot"), config.setting("bootdisk")
     if boot:
         with about("boot"):
@@ -67,7 +74,14 @@ def _write(draft: Draft, write: Write) -> None:
     operation = ChangeSettings(write)
     add_write(draft, operation)
     guest, edited = draft.guest, operation.cloudinit_keys(draft.guest)
-    if edited and draft.running and guest.cloudinit(in_force=True):
+    user_data = draft.wish(Config).user_data
+    if user_data and (user_data.content is not None or seeds_of(guest)):  # a new seed or drive follows
+        return
+    if edited and seeds_of(guest):
+        draft.warnings.append(
+            f"{listed(edited)} will not reach {guest}, which reads a seed of custom user-data. Declare user_data too."
+        )
+    elif edited and draft.running and guest.cloudinit(in_force=True):
         draft.add(RegenerateCloudInit(), completes=())
     elif draft.declaration.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
         draft.warnings.append(

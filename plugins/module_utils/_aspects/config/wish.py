@@ -9,6 +9,7 @@ from ..._engine.options import Options
 from ..._model.errors import Refusal
 from ..._model.guest_types import CT, VM
 from ..._model.special_values import read_password
+from ..user_data.wish import UserData, read_user_data
 from .settings import Setting, read_settings
 
 
@@ -16,6 +17,7 @@ from .settings import Setting, read_settings
 class Config:
     settings: tuple[Setting, ...] = ()
     cipassword: str | None = field(default=None, repr=False)
+    user_data: UserData | None = None
 
     def setting(self, key: str) -> Setting | None:
         return next((setting for setting in self.settings if setting.key == key), None)
@@ -36,7 +38,8 @@ def read_config(declaration: Declaration, options: Options) -> Config:
         raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")
     else:
         settings = read_settings(guest_type, options.get("config"), options.get("extra_config"))
-        config = Config(settings, read_password("cipassword", options.get("cipassword"), shortest=1))
+        password = read_password("cipassword", options.get("cipassword"), shortest=1)
+        config = Config(settings, password, read_user_data(guest_type, options))
     if config.cipassword and config.setting("cipassword"):
         raise Refusal("cipassword is given, and config has it as absent. Keep one.")
     renaming = config.setting(guest_type.name_key)

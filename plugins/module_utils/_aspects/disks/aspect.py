@@ -15,7 +15,9 @@ from ..._model.changes import Change, patch_as_lines, undeclared_parts
 from ..._model.drives import CLOUDINIT
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
+from ..._model.seeds import mark_of
 from ..._model.sizes import show_size
+from ..config.wish import Config
 from .export import export_disks, volumes_by_owner
 from .keeping import contradicted_removals, slots_given_up
 from .planner import plan_disks, plan_disks_before_restart
@@ -60,6 +62,8 @@ class DisksAspect(Aspect):
         for drive in (drive for drive in guest.drives() if not drive.unused):
             if drive.kind == CLOUDINIT:
                 yield from () if disks.cloudinit else [Change("cloudinit", str(drive), None)]
+            elif mark_of(drive):
+                yield from () if declaration.wish(Config).user_data else [Change("user_data", str(drive), None)]
             elif drive.slot in entries or drive.slot == "rootfs":
                 named = (*entries[drive.slot].options, "ms-cert") if drive.slot in entries else ()
                 yield from undeclared_parts(drive.slot, guest.type.record(drive.slot), drive.options, named)

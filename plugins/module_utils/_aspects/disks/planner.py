@@ -8,6 +8,7 @@ from ..._engine.draft import Draft
 from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS
 from ..._model.errors import Refusal, about
 from ..._model.ownership import is_named_by_hand, owner_by_name
+from ..._model.seeds import mark_of
 from ..._model.values import ABSENT
 from .attach import attach_volumes
 from .change import change_drive
@@ -106,6 +107,6 @@ def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
         boot = (*guest.boot_devices(), *still_boots_from)
     kept = {*named, *boot, *FIRMWARE_SLOTS, "rootfs"}
     for drive in guest.drives():
-        if drive.kind == DISK and not drive.unused and drive.slot not in kept:
+        if drive.kind == DISK and not drive.unused and drive.slot not in kept and not mark_of(drive):
             with about(drive.slot):
                 empty_slot(draft, drive, destroy=False)

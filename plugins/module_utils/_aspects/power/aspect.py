@@ -11,6 +11,7 @@ from ..._engine.declaration import Declaration
 from ..._engine.options import Options
 from ..._model.guest import Guest
 from ..._model.power import RUNNING
+from ..config.wish import Config
 from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
@@ -29,7 +30,12 @@ class PowerAspect(Aspect):
         state = declaration.wish(State)
         results: dict[str, Any] = {}
         if state.wait_for_cloud_init:  # first, as it may change the addresses
-            results["cloud_init"] = (await_cloud_init if settled else known_cloud_init)(cluster, guest)
+            user_data = declaration.wish(Config).user_data
+            results["cloud_init"] = (
+                await_cloud_init(cluster, guest, user_data and user_data.content)
+                if settled
+                else known_cloud_init(cluster, guest)
+            )
         if state.wait_for_ip:
             results.update((await_addresses if settled else known_addresses)(cluster, guest, state.ip_version))
         return results

@@ -13,6 +13,7 @@ from ..._engine.cluster import Cluster
 from ..._engine.tracking import Tracker
 from ..._model.errors import Failure
 from ..._model.guest import Guest
+from ..user_data.wish import without_user_data
 
 DONE, FAILED, UNKNOWN = "done", "error", "unknown"
 # It appears when the last stage of this boot has ended. Reading it takes a narrower privilege than running a command.
@@ -20,7 +21,7 @@ _RESULT = "/run/cloud-init/result.json"
 _AGENT_FORBIDS = re.compile(r"Agent error: .*(disabled|not allowed|has not been found)")
 
 
-def await_cloud_init(cluster: Cluster, guest: Guest) -> str:
+def await_cloud_init(cluster: Cluster, guest: Guest, user_data: object) -> str:
     tracker = Tracker(cluster, guest)
     wait = cluster.client.waiter.wait(RETRY)  # a silent agent holds one of the API's few workers
     while True:
@@ -42,7 +43,8 @@ def await_cloud_init(cluster: Cluster, guest: Guest) -> str:
             guest = tracker.reread()  # it may have gone to another node
             continue
         if errors:
-            raise Failure(f"cloud-init failed: {'; '.join(errors)}. See /var/log/cloud-init-output.log in the VM.")
+            said = without_user_data("; ".join(errors), user_data)
+            raise Failure(f"cloud-init failed: {said}. See /var/log/cloud-init-output.log in the VM.")
         return DONE
 
 
