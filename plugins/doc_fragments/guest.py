@@ -37,7 +37,7 @@ attributes:
 options:
   node:
     description: Where to look first. The right node with O(vmid) saves a cluster listing. The guest is not moved.
-    type: str
+    type: raw
 """
 
     NEW = r"""
@@ -64,7 +64,8 @@ options:
     description:
       - The node for the clone; by default that of the source.
       - Where Proxmox cannot clone across nodes, the clone is made beside its source and then migrated.
-    type: str
+      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+    type: raw
   full:
     description:
       - V(true) copies the volumes. V(false) makes a linked clone, or fails where that is not possible.
@@ -81,8 +82,10 @@ options:
     CREATE = r"""
 options:
   node:
-    description: The node for a new guest. Needed unless the cluster has only one.
-    type: str
+    description:
+      - The node for a new guest. Needed unless the cluster has only one.
+      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+    type: raw
 """
 
     CONFIG = r"""
@@ -221,8 +224,10 @@ options:
     choices: [vm, ct]
     default: vm
   node:
-    description: The node for a new guest, and where to look first. An existing guest moves only with O(migrate).
-    type: str
+    description:
+      - The node for a new guest, and where to look first. An existing guest moves only with O(migrate).
+      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+    type: raw
   migrate:
     description: Whether a guest that is not on O(node) is migrated there.
     type: bool
@@ -269,8 +274,10 @@ options:
         description: The snapshot of the source to clone.
         type: str
       node:
-        description: The node for the clone, in place of O(node).
-        type: str
+        description:
+          - The node for the clone, in place of O(node).
+          - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+        type: raw
       pool:
         description: The pool that the clone starts in, in place of O(pool).
         type: str
@@ -309,8 +316,10 @@ options:
         description: Public keys for the container's root, as text or a list.
         type: raw
       node:
-        description: The node for the new guest, in place of O(node).
-        type: str
+        description:
+          - The node for the new guest, in place of O(node).
+          - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+        type: raw
       pool:
         description: The pool that the new guest starts in, in place of O(pool).
         type: str

@@ -21,8 +21,10 @@ extends_documentation_fragment:
   - steady.proxmox.guest.restart
 options:
   node:
-    description: The node that the guest must be on. Without it, the guest stays where it is.
-    type: str
+    description:
+      - The node that the guest must be on. Without it, the guest stays where it is.
+      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+    type: raw
   pool:
     description: The pool that the guest must be in. V(absent) takes it out of its pool.
     type: str

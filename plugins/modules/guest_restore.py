@@ -39,8 +39,10 @@ options:
       - By default it does if the guest that was backed up still exists.
     type: bool
   node:
-    description: The node for the guest. By default, one that can read the backup.
-    type: str
+    description:
+      - The node for the guest. By default, one that can read the backup.
+      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+    type: raw
 """
 
 EXAMPLES = r"""

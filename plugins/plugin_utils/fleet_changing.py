@@ -17,7 +17,7 @@ from .fleet_hosts import Host
 from .fleet_planner import Fleet
 from .plan_report import plan_report
 from .plan_views import as_text
-from .saved_plan import hold_to, read_approved
+from .saved_plan import Data, chosen_nodes, hold_to, read_approved
 from .variable_slips import heeding_slips
 
 
@@ -29,12 +29,7 @@ class ChangingAction(FleetAction):
         return self.prepare(self.read_selected("nothing was changed"))
 
     def prepare(self, fleet: Fleet) -> dict[str, Any]:
-        approved = read_approved(self.plan_file(fleet), self.variables, self.setting)
-        if not approved and self._needs_approval():
-            raise Refusal(
-                "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
-                "changed. In a workflow, an earlier job must run the playbook plan."
-            )
+        approved = self.approved_plan(fleet)
         entries = approved["guests"] if approved else {}
         self._approved_as_new = {name for name, entry in entries.items() if entry["action"] == "create"}
         serial = self.plan(fleet)
@@ -44,6 +39,16 @@ class ChangingAction(FleetAction):
         self.say(as_text(plan_report(fleet), with_diffs=False))
         due = {host.name for host in fleet.hosts if self.has_work(host)}
         return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
+
+    def approved_plan(self, fleet: Fleet) -> Data | None:
+        approved = read_approved(self.plan_file(fleet), self.variables, self.setting)
+        if not approved and self._needs_approval():
+            raise Refusal(
+                "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
+                "changed. In a workflow, an earlier job must run the playbook plan."
+            )
+        fleet.kept_nodes = chosen_nodes(approved)
+        return approved
 
     def plan_file(self, fleet: Fleet) -> object:
         """A task for all hosts has the variables of the first, which must not leave the others unbound."""

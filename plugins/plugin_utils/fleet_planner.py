@@ -14,6 +14,7 @@ from ..module_utils._engine.fleet import depths
 from ..module_utils._engine.handle import STEP, read_handle
 from ..module_utils._model.errors import listed
 from .fleet_hosts import Host
+from .fleet_nodes import arrival_of, spread
 
 Call = Callable[[str, Mapping[str, Any]], dict[str, Any]]
 PlanOne = Callable[[Host, Mapping[str, Any]], dict[str, Any]]
@@ -28,6 +29,7 @@ class Fleet:
         self.hosts, self.others = hosts, others
         self.warnings: list[str] = []
         self.depth: dict[str, int] = {}  # of the clones whose source the run makes or changes first
+        self.kept_nodes: Mapping[str, str | None] = {}  # by host, as an approved plan has chosen them
         self._call, self._workers = call, workers
         self._clusters: dict[tuple[str, str], dict[str, Any]] = {}
 
@@ -36,9 +38,10 @@ class Fleet:
         by_name, needs = {host.name: host for host in self.hosts}, self._sources()
         sources, depth = set(needs.values()), depths(needs)
 
-        def plan_host(host: Host) -> None:
+        def plan_host(host: Host, company: Mapping[str, Any] | None = None) -> None:
             made = by_name[needs[host.name]].result.get("fleet", {}) if depth.get(host.name) else {}
             asked = {"is_source": host.name in sources, "source": made.get("as_source")}
+            asked.update(company or {"node": self.kept_nodes.get(host.name)})
             host.result = {"failed": True, "changed": False, "msg": host.error} if host.error else plan_one(host, asked)
             if asked["source"] and host.result.get("work", {}).get("make"):
                 self.depth[host.name] = depth[host.name]
@@ -46,11 +49,14 @@ class Fleet:
         done, last = 0, time.monotonic()
         with ThreadPoolExecutor(self._workers) as pool:
             for level in range(max(depth.values(), default=0) + 1):
-                for _ in pool.map(plan_host, [host for host in self.hosts if depth.get(host.name, 0) == level]):
+                hosts = [host for host in self.hosts if depth.get(host.name, 0) == level]
+                for _ in pool.map(plan_host, hosts):
                     done += 1
                     if time.monotonic() - last >= _PROGRESS_EVERY:
                         last = time.monotonic()
                         progress(f"Planned {done} of {len(self.hosts)} guests")
+                if choosing := [host for host in hosts if self._is_choosing(host)]:
+                    spread(self.hosts, choosing, lambda host: self.certificates_of(host) or host.address, plan_host)
         self._refuse_twins()
         self.warnings += self._duplicates()
 
@@ -67,6 +73,9 @@ class Fleet:
         """They tell one cluster from another. Hashed, as the real ones key the digests of a saved plan."""
         found = self.cluster_of(host).get("certificates", ())
         return tuple(hashlib.sha256(f"node {each}".encode()).hexdigest()[:16] for each in found)
+
+    def _is_choosing(self, host: Host) -> bool:
+        return arrival_of(host).get("chosen") not in (None, self.kept_nodes.get(host.name))
 
     def _sources(self) -> dict[str, str]:
         """For each host that is cloned from another host's guest, that host."""

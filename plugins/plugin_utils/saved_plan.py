@@ -20,6 +20,7 @@ from ..module_utils._model.errors import Refusal, listed
 from ..module_utils._model.harm import Damage, Harm
 from ..module_utils._model.values import NEW, is_blank
 from .fleet_hosts import Host
+from .fleet_nodes import arrival_of
 from .fleet_planner import Fleet
 from .fleet_shown import reshow, shown_by
 from .pages import one_line
@@ -68,6 +69,12 @@ def read_approved(path: object, variables: Data, templated: Callable[[str], Any]
 
 def _is_template(value: Any) -> bool:
     return isinstance(value, str) and value.lstrip().startswith(("{{", "{%"))
+
+
+def chosen_nodes(approved: Data | None) -> dict[str, str]:
+    """By host. The nodes' free memory will have changed since, which is no reason to choose again."""
+    entries = approved["guests"] if approved else {}
+    return {name: str(entry["chosen_node"]) for name, entry in entries.items() if entry.get("chosen_node")}
 
 
 def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
@@ -136,6 +143,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "harms": [{**asdict(harm), "damage": harm.damage.value} for harm in shown.harms],
         "marks": list(shown.marks),
         "source": _source(host),
+        "chosen_node": arrival_of(host).get("chosen"),
         "unknown": list(shown.unknown),
         **_digests(fleet, host),
     }

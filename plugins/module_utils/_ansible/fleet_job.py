@@ -11,6 +11,8 @@ from typing import Any
 
 from .._api.guests import BEING_MADE
 from .._aspects.backup.jobs import uncovered
+from .._aspects.placement.choice import Company
+from .._aspects.placement.memory import memory_of
 from .._engine.cluster import Cluster
 from .._engine.declaration import Declaration
 from .._engine.handle import STEP, Handle, publish, read_handle
@@ -30,6 +32,7 @@ def step_of(options: Options) -> str | None:
 def plan_in_fleet(run: Run, cluster: Cluster, options: Options, secrets: Collection[str]) -> dict[str, Any]:
     asked = options["guest"]
     cluster.expected_source = read_handle(asked.get("source")).predicted
+    run.declaration.wishes[Company] = Company(asked.get("arriving") or {}, asked.get("node"))
     outcome = run.go(cluster)
     plan, declaration = outcome.plan, run.declaration
     notes: dict[str, Any] = {"unique": [text for aspect in declaration.aspects for text in aspect.unique(declaration)]}
@@ -39,6 +42,8 @@ def plan_in_fleet(run: Run, cluster: Cluster, options: Options, secrets: Collect
         notes["awaited"] = any(
             aspect.is_awaited(declaration, plan.guest, outcome.results) for aspect in declaration.aspects
         )
+    if plan.guest and plan.before and (plan.intent.node or plan.guest.node != plan.before.node):
+        notes["arrival"] = {"node": plan.guest.node, "memory": memory_of(plan.guest), "chosen": plan.intent.node}
     if asked.get("is_source") and plan.steps and plan.guest:
         notes["as_source"] = publish(Handle(predicted=plan.guest), secrets)
     if asked.get("strict"):

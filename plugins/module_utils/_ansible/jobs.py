@@ -25,7 +25,7 @@ CONNECTION: Spec = {
     "api_timeout": NUMBER,
     "wait_timeout": {"type": "int", "default": State.longest_wait},
 }
-_WHICH: Spec = {"vmid": NUMBER, "name": TEXT, "node": TEXT, "guest": MAPPING}
+_WHICH: Spec = {"vmid": NUMBER, "name": TEXT, "node": FREE, "guest": MAPPING}
 _GUEST: Spec = {**CONNECTION, **_WHICH, "allow_template": OFF}
 _WHOLE: Spec = {
     **_GUEST,
@@ -33,6 +33,7 @@ _WHOLE: Spec = {
     **{name: option for aspect in aspects_of(STAGES) for name, option in aspect.options.items()},
 }
 _FILTERS: Spec = {
+    "node": TEXT,
     "type": {"type": "str", "choices": TYPE["choices"]},
     "pool": TEXT,
     "tags": {"type": "list", "elements": "str"},

@@ -21,6 +21,7 @@ class Row(NamedTuple):
     template: bool
     running: bool  # it has a process: a VM's status here may be paused, prelaunch, io-error and the like
     live: bool = False
+    memory: int = 0  # as configured, in bytes
 
     @property
     def nameless_stub(self) -> bool:
@@ -122,4 +123,4 @@ class Listings:
 def _row(entry: dict[str, Any]) -> Row:
     texts = [str(entry.get(key) or "") for key in ("type", "node", "pool", "tags", "lock", "name")]
     template, running = str(entry.get("template")) == "1", entry.get("status") not in (None, "stopped", "unknown")
-    return Row._make([int(entry["vmid"]), *texts, template, running, False])
+    return Row._make([int(entry["vmid"]), *texts, template, running, False, int(entry.get("maxmem") or 0)])

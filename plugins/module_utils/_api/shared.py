@@ -7,6 +7,8 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Callable
 
 MAX_AGE = 30
@@ -27,8 +29,25 @@ class Shared:
             self._own[name] = self._from_folder(name, load, oldest) if self._folder else (time.monotonic(), load())
         return self._own[name][1]
 
+    @contextmanager
+    def ledger(self, name: str) -> Iterator[dict[str, Any]]:
+        """A mapping that the workers edit one at a time."""
+        if not self._folder:
+            yield self._own.setdefault(name, (0, {}))[1]
+            return
+        with open(self._path(name), "a+", encoding="utf-8") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            entries = json.loads(file.read() or "{}")
+            yield entries
+            file.truncate(0)
+            json.dump(entries, file)
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder or "", hashlib.sha256(f"{self._scope} {name}".encode()).hexdigest())
+
     def _from_folder(self, name: str, load: Callable[[], Any], oldest: float) -> tuple[float, Any]:
-        path = os.path.join(self._folder or "", hashlib.sha256(f"{self._scope} {name}".encode()).hexdigest())
+        path = self._path(name)
         with open(f"{path}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if os.path.exists(path):

@@ -10,6 +10,7 @@ from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .ha.aspect import HA, HA_BEFORE_DESTROY, HA_FIRST
 from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
+from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
 from .power.aspect import DESTROY, STATE, STOP, WAKE
 from .replication.aspect import REPLICATION
 from .snapshots.aspect import (
@@ -22,6 +23,7 @@ from .snapshots.aspect import (
 )
 
 STAGES = (
+    CHOOSE_NODE,
     CLONE,
     CREATE,
     RESTORE_BACKUP,
@@ -46,6 +48,7 @@ STAGES = (
     TAKE_SNAPSHOTS,
     ROLL_BACK,
     RELEASE_SAFEGUARD,
+    NOTE_ARRIVAL,
     UNGUARDED_DESTROY,
     HA_BEFORE_DESTROY,
     DESTROY,

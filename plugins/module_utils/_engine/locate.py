@@ -11,7 +11,8 @@ from .._api.tasks import await_running_clones
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
-from .._model.values import NODE, VMID, Text
+from .._model.nodes import only_node
+from .._model.values import VMID, Text
 from .cluster import Cluster
 from .declaration import Declaration
 from .handle import Handle, read_handle
@@ -39,7 +40,7 @@ def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Tar
     if not (vmid or name):
         raise Refusal("no guest is named. Give vmid, name, or the guest of an earlier result.")
     guest_type = guest_type or (TYPES[handle.type] if handle.type else None)
-    return Target(guest_type, vmid, name, handle.node or optional(options, "node", NODE), handle)
+    return Target(guest_type, vmid, name, handle.node or only_node(options.get("node")), handle)
 
 
 def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mode: bool, writes: bool) -> Guest | None:

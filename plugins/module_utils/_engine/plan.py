@@ -43,6 +43,7 @@ class Intent:
     keeps: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
     whole: bool = False  # it began with the guest's entire declaration, which could name any volume
     volumes_on: str | None = None  # the node on which it names volumes
+    node: str | None = None  # the one that was chosen among several
     restarts_early: bool = False  # a migration will restart the guest before its disks and settings have their turn
     is_new: bool = False  # this very run has made the guest, so no other guest can have its volumes
     born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest

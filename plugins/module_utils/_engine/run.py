@@ -185,7 +185,7 @@ class Run:
         return replace(plan, warnings=(*plan.warnings, f"{self.target}: a real run needs another login. {message}"))
 
     def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
-        intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on)
+        intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on, node=plan.intent.node)
 
         def planner(found: Guest) -> Plan:
             return plan_guest(found, self.declaration, cluster, intent, Past.of(applier.shown, self.journal))

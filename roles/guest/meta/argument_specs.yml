@@ -23,8 +23,8 @@ argument_specs:
         type: raw
         description: The ids that a new guest takes a free one from, such as V(200-299).
       guest_node:
-        type: str
-        description: The node for a new guest. An existing one moves only with O(guest_migrate).
+        type: raw
+        description: The node for a new guest, a list to choose from, or V(auto). An existing one moves only with O(guest_migrate).
       guest_migrate:
         type: raw
         description: Whether a guest that is not on O(guest_node) is migrated there; by default V(false).

@@ -45,11 +45,11 @@ def moves_between(standing: Standing, before: Guest, after: Guest) -> Moves:
     moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
     sure = {each for each in moves if _is_sure(new, each, moves)}
     own = moves.pop(sid, [])
-    required = standing.draft.wish(Place).required_node
-    if own and required and (after.node == required or own != [required]):
+    place = standing.draft.wish(Place)
+    if place.migrate and not all(map(place.allows, own)):
         raise Refusal(
             f"node: HA would take the guest to {' or '.join(own)}, because of {new.causes(sid)}, and it is declared on "
-            f"{required}. Make the two agree, or set migrate: false and leave its node to HA."
+            f"{place.nodes}. Make the two agree, or set migrate: false and leave its node to HA."
         )
     partners = [partner_move(each, new.services[each].node, nodes, each in sure) for each, nodes in moves.items()]
     return with_partners(Moves(own, sid in sure, new.causes(sid)), partners)

@@ -11,11 +11,12 @@ from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional
 from ..._model.downloads import Download, read_download
 from ..._model.errors import Refusal, about
 from ..._model.guest_types import CT, VM, GuestType
+from ..._model.nodes import Nodes, read_nodes
 from ..._model.special_values import SSH_KEYS, read_password
-from ..._model.values import ABSENT, CONFIG_ID, NODE, POOL, STORAGE_ID, VMID, VOLUME_ID, Text, is_blank
+from ..._model.values import ABSENT, CONFIG_ID, POOL, STORAGE_ID, VMID, VOLUME_ID, Text, is_blank
 from ..disks.wish import FORMATS, read_disk_size
 
-NEW_GUEST: Spec = {"node": TEXT, "pool": TEXT, "vmid_range": FREE}
+NEW_GUEST: Spec = {"node": FREE, "pool": TEXT, "vmid_range": FREE}
 CT_CLONE: Spec = {
     **NEW_GUEST,
     "source": {"type": "str", "required": True},
@@ -84,6 +85,7 @@ class Origin:
     node: str | None = None
     pool: str | None = None
     vmid_range: tuple[int, int] | None = None
+    nodes: Nodes | None = None  # among which `node` is chosen
 
 
 def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
@@ -99,12 +101,13 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
         return None
     own = {name: value for name, value in options[ways[0]].items() if not is_blank(value)}
     given = {**options, **own}
-    pool = optional(given, "pool", POOL)
+    pool, nodes = optional(given, "pool", POOL), read_nodes(given.get("node"))
     return Origin(
         readers[ways[0]](guest_type, own),
-        optional(given, "node", NODE),
+        nodes.only if nodes else None,
         None if pool == ABSENT else pool,
         _read_range(given.get("vmid_range")),
+        nodes,
     )
 
 

@@ -30,11 +30,11 @@ class PlacementAspect(Aspect):
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         place = declaration.wish(Place)
-        return {"pool": place.pool, "node": place.required_node}
+        return {"pool": place.pool, "node": str(place.nodes) if place.migrate and place.nodes else None}
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         place = declaration.wish(Place)
-        return [] if place.migrate or place.node in (None, guest.node) else [Change("node", guest.node, place.node)]
+        return [] if place.migrate or place.allows(guest.node) else [Change("node", guest.node, str(place.nodes))]
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         return {"node": guest.node, "pool": guest.pool or None}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._model.drives import CDROM, DEVICE, Drive
 from ..._model.errors import Refusal, about
+from ..._model.guest import Guest
 from ..._model.guest_types import CT, family
 from ..._model.values import ABSENT, truth
 from ..common.cluster_checks import require_bridge, require_node, require_pool, require_storage, volume_content
@@ -20,13 +22,13 @@ def plan_placement(draft: Draft) -> None:
     if place.pool:
         _plan_pool(draft, place.pool)
     guest = draft.guest
-    if place.node in (None, guest.node):
+    if place.allows(guest.node):
         return
     if place.migrate:
         migrate(draft, place.node or guest.node)
     elif draft.declaration.whole and guest.exists:
         draft.warnings.append(
-            f"{guest} is on {guest.node}, not on {place.node}. To have it moved, set migrate: true (guest_migrate in "
+            f"{guest} is on {guest.node}, not on {place.nodes}. To have it moved, set migrate: true (guest_migrate in "
             "the role); or declare the node that it is on."
         )
 
@@ -58,7 +60,7 @@ def require_movable(draft: Draft, node: str, storage: str | None = None) -> None
             _require_movable_drive(draft, drive, node, storage)
     require_no_obstacle(draft, node)
     if draft.running:
-        _require_bridges(draft, node)
+        require_bridges(draft.cluster, guest, node)
 
 
 def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
@@ -71,13 +73,13 @@ def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
     return keeps_format and (here.type == "zfspool") == (there.type == "zfspool")
 
 
-def _require_bridges(draft: Draft, node: str) -> None:
+def require_bridges(cluster: Cluster, guest: Guest, node: str) -> None:
     """Without them the guest does not start there, and a container would be left stopped."""
-    for key in draft.guest.config:
-        bridge = draft.guest.parts(key, in_force=True).get("bridge") if family(key) == "net" else None
+    for key in guest.config:
+        bridge = guest.parts(key, in_force=True).get("bridge") if family(key) == "net" else None
         if bridge:
             with about(key):
-                require_bridge(draft.cluster, node, bridge)
+                require_bridge(cluster, node, bridge)
 
 
 def _require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:

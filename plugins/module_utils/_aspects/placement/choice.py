@@ -1,0 +1,139 @@
+"""Chooses among several nodes, so that the later stages meet a declaration that names one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from ..._engine.aspect import Stage
+from ..._engine.declaration import Declaration
+from ..._engine.draft import Draft
+from ..._engine.plan import Plan
+from ..._engine.planner import plan_guest
+from ..._model import notes
+from ..._model.errors import Refusal, listed
+from ..._model.guest import Guest
+from ..._model.nodes import Nodes
+from ..common.cluster_checks import require_node
+from ..origin.wish import Origin
+from .memory import by_free_memory, memory_of, node_rows, sees_memory
+from .planner import require_bridges
+from .wish import Place
+
+_ARRIVALS = "arrivals"
+
+
+@dataclass(frozen=True)
+class Company:
+    """What a planner of many guests knows of the others. Without one, the hosts of a task keep a ledger."""
+
+    arriving: Mapping[str, int] = field(default_factory=dict)  # memory, by node
+    node: str | None = None  # the choice of an earlier plan
+
+
+def _choose_node(draft: Draft) -> None:
+    nodes = _open_choice(draft)
+    if nodes is None:
+        return
+    company = draft.declaration.given(Company)
+    node = draft.intent.node or (company.node if company else None)
+    if not (node and nodes.allow(node)):
+        node = _best(draft, nodes, company.arriving, ())[0] if company else _best_in_turn(draft, nodes)
+    draft.intend(node=node)
+    draft.declaration = _naming(draft, node)
+
+
+def _open_choice(draft: Draft) -> Nodes | None:
+    origin, place = _origin_to_come(draft), draft.wish(Place)
+    if origin and origin.nodes and not origin.node:
+        return origin.nodes
+    lands_on = (origin.node if origin else None) or draft.guest.node
+    return place.nodes if place.migrate and not place.node and not place.allows(lands_on) else None
+
+
+def _origin_to_come(draft: Draft) -> Origin | None:
+    """A clone that waits beside its source has not arrived either."""
+    is_on_its_way = notes.note_in(draft.guest.values.get("description")) == notes.UNFINISHED_CLONE
+    return draft.declaration.given(Origin) if is_on_its_way or not draft.guest.node else None
+
+
+def _naming(draft: Draft, node: str) -> Declaration:
+    wishes, origin, place = dict(draft.declaration.wishes), _origin_to_come(draft), draft.wish(Place)
+    if origin and origin.nodes and not origin.node:
+        wishes[Origin] = replace(origin, node=node)
+        if place.migrate and not place.node and not place.allows(node):
+            raise Refusal(f"node: it must be on {place.nodes}, and would be made on {node}. Give the nodes only once.")
+    else:
+        wishes[Place] = replace(place, nodes=Nodes((node,)))
+    return replace(draft.declaration, wishes=wishes)
+
+
+def _best_in_turn(draft: Draft, nodes: Nodes) -> str:
+    with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
+        arriving: Counter[str] = Counter()
+        for key, (node, memory) in ledger.items():
+            arriving[node] += 0 if key == _key(draft.guest) else memory
+        node, guest = _best(draft, nodes, arriving, {*ledger, _key(draft.guest)})
+        ledger[_key(draft.guest)] = [guest.node, memory_of(guest)]
+    return node
+
+
+def _best(draft: Draft, nodes: Nodes, arriving: Mapping[str, int], counted: Collection[str]) -> tuple[str, Guest]:
+    """Whether a node will do is found by planning for it, so every refusal of every aspect counts."""
+    cluster = draft.cluster
+    reasons = _out_of_service(draft, nodes)
+    candidates = [node for node in nodes.names or cluster.nodes() if node not in reasons]
+    if len(candidates) > 1 and not sees_memory(cluster, candidates):
+        draft.warnings.append(
+            "This login cannot see the nodes' memory, so they count as equally large. Grant it Sys.Audit on /nodes."
+        )
+    passing = []
+    for node in by_free_memory(cluster, candidates, arriving, counted):
+        try:
+            guest = _trial(draft, node).guest or draft.guest
+            require_bridges(cluster, guest, guest.node)
+        except Refusal as refusal:
+            reasons[node] = str(refusal)
+            continue
+        if guest.node == node:
+            return node, guest
+        passing.append((node, guest))  # HA would take it elsewhere
+    if passing:
+        return passing[0]
+    if len(set(reasons.values())) == 1 and candidates:
+        raise Refusal(reasons[candidates[0]])
+    each = " ".join(f"On {node}: {reason.removeprefix('node: ')}" for node, reason in sorted(reasons.items()))
+    raise Refusal(f"node: no node can take the guest. {each}")
+
+
+def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
+    known, rows = draft.cluster.nodes(), node_rows(draft.cluster)
+    for node in (node for node in nodes.names if node not in known):
+        require_node(draft.cluster, node)
+    reasons = {node: "it is offline. Bring it back." for node, online in known.items() if not online}
+    serviced = [node for node, row in rows.items() if row.get("hastate") == "maintenance"]
+    reasons.update(dict.fromkeys(serviced, f"it is in maintenance. End that on {listed(serviced)}."))
+    return {node: reason for node, reason in reasons.items() if nodes.allow(node)}
+
+
+def _trial(draft: Draft, node: str) -> Plan:
+    declaration = _naming(draft, node)
+    declaration.wishes[Company] = Company(node=node)  # keeps it out of the ledger
+    return plan_guest(draft.guest, declaration, draft.cluster, draft.intent, draft.past)
+
+
+def _note_arrival(draft: Draft) -> None:
+    """A new guest that names its node takes memory there too."""
+    guest = draft.guest
+    if guest.node and not guest.exists and draft.declaration.given(Company) is None:
+        with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
+            ledger[_key(guest)] = [guest.node, memory_of(guest)]
+
+
+def _key(guest: Guest) -> str:
+    return (guest.name or str(guest.vmid)).lower()
+
+
+CHOOSE_NODE = Stage("choose_node", None, _choose_node, always=True)
+NOTE_ARRIVAL = Stage("note_arrival", None, _note_arrival)

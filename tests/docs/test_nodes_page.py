@@ -1,0 +1,34 @@
+"""The examples in docs/nodes.md."""
+
+from collections import Counter
+
+import yaml
+
+from tests.docs.test_pages import blocks
+from tests.support.guests import add_vm
+from tools.lab import add_templates
+
+
+def example(index):
+    return yaml.safe_load(blocks("docs/nodes.md", "yaml")[index])
+
+
+def nodes_of(server):
+    return {guest.name: guest.node for guest in server.guests().values() if not guest.is_template}
+
+
+def test_new_guests_spread_and_keep_to_a_saved_plan(ansible, server, tmp_path):
+    add_templates(server)
+    hosts = {"a": example(0), "b": example(0), "c": {**example(0), "guest_node": "pve1"}}
+    saved = ["-e", f"guest_plan_file={tmp_path}/plan.json"]
+    ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
+    add_vm(server, 500, "late", node="pve2", memory=32768)
+    ansible.apply(hosts, args=saved)
+    assert nodes_of(server) == {"a": "pve2", "b": "pve1", "c": "pve1", "late": "pve2"}
+
+
+def test_the_role_alone_spreads_too(ansible, server):
+    add_templates(server)
+    play = [{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}]
+    run = ansible.play(play, dict.fromkeys("abcd", example(0)), check=True)
+    assert Counter(line for line in run.diff if line.startswith("+node")) == {"+node: pve1": 2, "+node: pve2": 2}
