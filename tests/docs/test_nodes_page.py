@@ -6,6 +6,7 @@ import yaml
 
 from tests.docs.test_pages import blocks
 from tests.support.guests import add_vm
+from tests.support.outcomes import converges
 from tools.lab import add_templates
 
 
@@ -32,3 +33,12 @@ def test_the_role_alone_spreads_too(ansible, server):
     play = [{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}]
     run = ansible.play(play, dict.fromkeys("abcd", example(0)), check=True)
     assert Counter(line for line in run.diff if line.startswith("+node")) == {"+node: pve1": 2, "+node: pve2": 2}
+
+
+def test_a_migration_goes_straight_to_the_other_storage(sim, run):
+    for number in "12":
+        sim.add_storage(f"fast{number}", "lvmthin", ["images"], nodes=[f"pve{number}"])
+    add_vm(sim, scsi0="fast1:8", running=True)
+    options = {name.removeprefix("guest_"): value for name, value in example(1).items()}
+    assert [call for call, _ in converges(run, "guest", vmid=101, **options)["sent"]] == ["migrate"]
+    assert sim.volume(101, "scsi0").volid == "fast2:vm-101-disk-0"

@@ -46,6 +46,8 @@ class Intent:
     node: str | None = None  # the one that was chosen among several
     restarts_early: bool = False  # a migration will restart the guest before its disks and settings have their turn
     is_new: bool = False  # this very run has made the guest, so no other guest can have its volumes
+    storages: Mapping[str, str] = field(default_factory=dict)  # declared, by slot, for a migration to go straight to
+    formats: Mapping[str, str] = field(default_factory=dict)  # likewise
     born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
 
 

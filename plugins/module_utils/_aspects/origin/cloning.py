@@ -18,7 +18,8 @@ from ..common.cluster_checks import require_node, require_storage, volume_conten
 from ..common.writing import add_write
 from ..disks.change import move
 from ..disks.guards import require_room_without_limit
-from ..placement.planner import migrate, travels
+from ..placement.planner import migrate
+from ..placement.storage_map import is_usable, travels
 from .operations import CloneGuest, MarkCloneFinished
 from .wish import Clone, Origin
 
@@ -40,7 +41,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     direct = node == source.node or _lands_on_shared_storage(draft, source, clone.storage)
     if direct and node != source.node:  # Proxmox checks neither that it answers, nor that it has the storage
         _require_storages(draft, source, node, clone.storage)
-    reachable = direct or _is_usable(draft, source.node, clone.storage)
+    reachable = direct or is_usable(draft, source.node, clone.storage)
     storage = clone.storage if reachable else None
     config = _inherited(draft, source, full, storage, clone.format if reachable else None)
 
@@ -90,7 +91,7 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
     if not storage or all(drive.storage == storage for drive in volumes):
         return None
     stuck = [drive for drive in volumes if not travels(draft, drive, node, storage)]
-    if stuck and not all(_is_usable(draft, node, drive.storage) for drive in volumes):
+    if stuck and not all(is_usable(draft, node, drive.storage) for drive in volumes):
         raise Refusal(
             f"storage: Proxmox cannot migrate {stuck[0].slot} from {stuck[0].storage} to {storage}, and {node} lacks "
             f"the source's storage. Keep the source on shared storage, or a copy of it on {node}."
@@ -163,11 +164,6 @@ def _require_storages(draft: Draft, source: Guest, node: str, storage: str | Non
         if drive.kind != CDROM:
             with about(drive.slot):
                 require_storage(draft.cluster, node, storage or drive.storage or "", volume_content(source.type))
-
-
-def _is_usable(draft: Draft, node: str, name: str | None) -> bool:
-    storages = draft.cluster.storages(node)
-    return not name or not storages or (name in storages and storages[name].usable)
 
 
 def _inherited(

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from ..._api.tasks import Request
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect, Operation
 from ..._engine.tracking import Tracker
 from ..._model.changes import Change
+from ..._model.disk_keys import VOLUME
+from ..._model.drives import CLOUDINIT, Drive, predicted_volume
 from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.harm import Damage, Harm
 from ..common.writing import pending_applied
 from ..ha import managed, watching
 from ..power.operations import RESTARTED
+from .storage_map import carried, moves_again
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ class Migrate(AwaitedOperation):
     storage: str | None = None
     running: bool = False
     restart_seconds: int | None = None  # a running container is shut down here and started there
+    mapped: Mapping[str, str] = field(default_factory=dict)  # a new storage by the old one, in place of `storage`
+
+    @property
+    def _target_storage(self) -> str | None:
+        return self.storage or ",".join(f"{old}:{new}" for old, new in sorted(self.mapped.items())) or None
 
     @property
     def says(self) -> str:
@@ -50,8 +59,8 @@ class Migrate(AwaitedOperation):
 
     def request(self, guest: Guest) -> Request:
         params: dict[str, str | int] = {"target": self.node}
-        if self.storage:
-            params["targetstorage" if guest.type is VM else "target-storage"] = self.storage
+        if self._target_storage:
+            params["targetstorage" if guest.type is VM else "target-storage"] = self._target_storage
         if self.restart_seconds:
             params.update({"restart": 1, "timeout": self.restart_seconds})
         elif self.running:
@@ -66,8 +75,23 @@ class Migrate(AwaitedOperation):
             guest = replace(applied.guest, started=True)
             harms += [Harm(Damage.RESTART), *applied.harms]
             announced.append(RESTARTED)
+        for drive in carried(guest, self.mapped):
+            arrived = self._arrived(draft, drive)
+            if not moves_again(draft, arrived):  # else that move has the harm, which is used up once it is done
+                harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest))
+            guest = guest.with_drive(arrived)
         moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
-        return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, self.storage)
+        storage = self.storage or next(iter(self.mapped.values()), None)
+        return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, storage)
+
+    def _arrived(self, draft: Draft, drive: Drive) -> Drive:
+        name = self.mapped[drive.storage or ""]
+        storage = draft.cluster.storages(self.node).get(name)
+        image_format = storage.format_for(drive.format) if storage and draft.guest.type is VM else None
+        volume = predicted_volume(name, f"{drive.slot}migrated", image_format, drive.kind == CLOUDINIT)
+        return Drive(
+            drive.slot, {**{key: text for key, text in drive.parts.items() if key != "format"}, VOLUME: volume}
+        )
 
     def confirm(self, tracker: Tracker) -> None:
         watching.await_migration(tracker, self, self.node)

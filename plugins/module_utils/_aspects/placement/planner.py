@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._model.drives import CDROM, DEVICE, Drive
@@ -14,6 +16,7 @@ from ..power.planner import shutdown_seconds
 from ..power.wish import State
 from .obstacles import require_no_obstacle
 from .operations import ChangePool, Migrate
+from .storage_map import intend_storages, storage_map
 from .wish import Place
 
 
@@ -25,7 +28,10 @@ def plan_placement(draft: Draft) -> None:
     if place.allows(guest.node):
         return
     if place.migrate:
-        migrate(draft, place.node or guest.node)
+        node = place.node or guest.node
+        intend_storages(draft)
+        require_node(draft.cluster, node)
+        migrate(draft, node, mapped=storage_map(draft, node))
     elif draft.declaration.whole and guest.exists:
         draft.warnings.append(
             f"{guest} is on {guest.node}, not on {place.nodes}. To have it moved, set migrate: true (guest_migrate in "
@@ -44,33 +50,26 @@ def _plan_pool(draft: Draft, pool: str) -> None:
         draft.add(ChangePool(found, wanted))
 
 
-def migrate(draft: Draft, node: str, storage: str | None = None) -> None:
-    require_movable(draft, node, storage)
+def migrate(draft: Draft, node: str, storage: str | None = None, mapped: Mapping[str, str] | None = None) -> None:
+    """`storage` takes all local volumes, and `mapped` has a new storage by the old one."""
+    require_movable(draft, node, storage, mapped)
     restarts = draft.running and draft.guest.type is CT
     if restarts and not draft.wish(State).may_restart:
         raise Refusal(f"node: a running container is restarted when it goes to {node}. Set restart: if_pending.")
-    draft.add(Migrate(node, storage, draft.running, shutdown_seconds(draft) if restarts else None))
+    draft.add(Migrate(node, storage, draft.running, shutdown_seconds(draft) if restarts else None, mapped or {}))
 
 
-def require_movable(draft: Draft, node: str, storage: str | None = None) -> None:
+def require_movable(
+    draft: Draft, node: str, storage: str | None = None, mapped: Mapping[str, str] | None = None
+) -> None:
     guest = draft.guest
     require_node(draft.cluster, node)
     for drive in guest.all_drives():
         with about(drive.slot):
-            _require_movable_drive(draft, drive, node, storage)
+            _require_movable_drive(draft, drive, node, storage or (mapped or {}).get(drive.storage or ""))
     require_no_obstacle(draft, node)
     if draft.running:
         require_bridges(draft.cluster, guest, node)
-
-
-def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
-    """Whether a stopped guest's migration can copy a volume there. It never converts, and ZFS speaks only to ZFS."""
-    here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
-    there = draft.cluster.storages(node).get(storage)
-    if not here or not there or here.shared:
-        return True
-    keeps_format = draft.guest.type is CT or drive.format in there.formats
-    return keeps_format and (here.type == "zfspool") == (there.type == "zfspool")
 
 
 def require_bridges(cluster: Cluster, guest: Guest, node: str) -> None:
@@ -97,4 +96,8 @@ def _require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str |
     elif drive.linked:
         raise Refusal(f"is a linked clone on local storage, which cannot go to {node}. Move the disk first.")
     else:
-        require_storage(draft.cluster, node, storage or here.name, volume_content(draft.guest.type))
+        try:
+            require_storage(draft.cluster, node, storage or here.name, volume_content(draft.guest.type))
+        except Refusal as refusal:
+            advice = "" if storage else " Declare one as a disk's storage, and the migration takes it there."
+            raise Refusal(f"{refusal}{advice}") from None
