@@ -132,7 +132,7 @@ argument_specs:
         description: Whether a destroyed guest is also taken out of HA, replication and backup jobs; by default V(false).
       guest_wait_for_ip:
         type: raw
-        description: Whether to wait for the guest's addresses, and leave them in C(guest_result.addresses); by default V(false). V(ipv4) or V(ipv6) waits for that family.
+        description: Whether to wait for addresses, and leave them in C(guest_result.addresses); by default V(false). V(ipv4) or V(ipv6) waits for that family.
       guest_wait_for_cloud_init:
         type: raw
         description: Whether to wait until cloud-init has finished in a VM, and to fail with its error; by default V(false).

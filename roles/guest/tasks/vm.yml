@@ -42,5 +42,12 @@
   ansible.builtin.include_tasks: ha_and_snapshots.yml
   when: guest_result.work.before.finish
 
-- name: Finish
-  ansible.builtin.import_tasks: finish.yml
+# Not imported from a file: older cores cannot do that below an include whose file is chosen by host.
+- name: Verify the guest against its whole declaration
+  steady.proxmox.guest:
+  vars: {guest_step: finish}
+  register: guest_step_finish
+
+- name: Leave what was done in guest_result
+  ansible.builtin.set_fact:
+    guest_result: "{{ guest_step_finish.whole }}"
