@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._ansible.arguments import plain
@@ -70,7 +71,9 @@ class FleetAction(CallingAction):
 
     def call_for_fleet(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
         kept = vars(self._connections).setdefault("clusters", {})
-        context = Context(self.check_mode, os.environ, None, self._folder, kept=kept)
+        context = Context(
+            self.check_mode, os.environ, None, self._folder, kept=kept, run_folder=constants.DEFAULT_LOCAL_TMP
+        )
         return self.call(module, options, self.variables, None if MISSING else context)
 
     def hand_on(self, fleet: Fleet, batches: list[list[str]], rolling: bool = False) -> dict[str, Any]:

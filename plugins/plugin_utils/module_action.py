@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ansible import constants
 from ansible.utils.display import Display
 
 # Imported here, once, before Ansible forks its workers.
@@ -78,7 +79,9 @@ class ModuleAction(CallingAction):
         if MISSING or not self.is_local(variables):
             return self.call(self.module, given, variables, None)
         progress = None if self.no_log else Display().display
-        context = Context(self.check_mode, os.environ, progress, self.shared_folder(variables))
+        context = Context(
+            self.check_mode, os.environ, progress, self.shared_folder(variables), run_folder=constants.DEFAULT_LOCAL_TMP
+        )
         with in_environment(self.environment):  # also for validating, as a path may hold such a variable
             return self.call(self.module, given, variables, context)
 
