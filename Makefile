@@ -15,7 +15,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
-.PHONY: help venv demo test lint pytest molecule properties bench docs matrix matrix-oldest matrix-newest
+.PHONY: help venv demo test lint pytest molecule properties bench docs screenshot matrix matrix-oldest matrix-newest
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -59,6 +59,9 @@ bench: venv  ## Measure against community.proxmox
 
 docs: venv  ## Write docs/reference again from the source
 	.venv/bin/python -m tools.reference
+
+screenshot: venv  ## Make docs/images/plan.png anew; needs Chromium
+	.venv/bin/python -m tests.pages.screenshot
 
 matrix: $(LINK)/galaxy.yml  ## Test on ansible-core 2.15 with Python 3.9, and on the newest core
 	@$(MAKE) --no-print-directory --keep-going matrix-oldest matrix-newest

@@ -8,8 +8,20 @@ from datetime import datetime
 from ansible import constants
 from ansible.utils.color import stringc
 
+from ..module_utils._model.harm import Damage
 from .pages import one_line, render
 from .plan_report import TITLES, Entry, Report
+
+# Listed apart, so that one lost volume does not drown in a fleet's restarts.
+_INTERRUPTIONS = {
+    Damage.STOP,
+    Damage.PAUSE,
+    Damage.HIBERNATE,
+    Damage.RESTART,
+    Damage.KILL,
+    Damage.MIGRATE,
+    Damage.MIGRATE_PARTNER,
+}
 
 
 def as_text(report: Report, with_diffs: bool) -> str:
@@ -43,6 +55,14 @@ def _diff(entry: Entry) -> Iterator[str]:
 def as_html(report: Report, moment: datetime) -> str:
     order = ("refused", "destroy", "change", "create", "none")  # what needs attention comes first
     groups = {action: report.having(action) for action in order}
-    harmed = [entry for entry in report.entries if entry.harm_lines]
+    harmed = {"harm": _harmed(report, interrupting=False), "interruption": _harmed(report, interrupting=True)}
     warnings = [*report.warnings, *(text for entry in report.entries for text in entry.warnings)]
     return render("plan", report=report, groups=groups, harmed=harmed, warnings=warnings, titles=TITLES, moment=moment)
+
+
+def _harmed(report: Report, interrupting: bool) -> list[tuple[Entry, list[str]]]:
+    def lines(entry: Entry) -> list[str]:
+        pairs = zip(entry.harms, entry.harm_lines)
+        return [line for harm, line in pairs if (harm.damage in _INTERRUPTIONS) == interrupting]
+
+    return [(entry, own) for entry in report.entries if (own := lines(entry))]
