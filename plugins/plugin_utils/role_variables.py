@@ -56,7 +56,7 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
             continue
         with about(variable):
             if name in MERGED:  # while the variable can be named, and before another hides the slip
-                refuse_slips(value)
+                refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
             if name == "disks":
                 value = _merged_disks(given.get(name, {}), by_slot(value))
             elif name in _SETTINGS:
@@ -133,7 +133,10 @@ def _merged_members(name: str, under: Any, over: Any) -> Any:
         is_json = isinstance(value, str) and value.lstrip().startswith("{")
         return _mapping(value) if is_json else {} if truth(value) else value
 
-    return _merged(spelled_out(under), spelled_out(over)) or over
+    pair = [spelled_out(under), spelled_out(over)]
+    if not any(map(is_absent, pair)) and any(isinstance(each, str) and truth(each) is None for each in pair):
+        raise Refusal(f"cannot be merged with the other {_PREFIX}{name}, as one is text. Write both as mappings.")
+    return _merged(*pair) or over
 
 
 def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
