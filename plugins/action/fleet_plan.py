@@ -1,11 +1,15 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the playbook plan: plans the whole inventory, prints the plan, and saves it."""
+"""Private to the playbook plan: plans the whole inventory or a node's evacuation, prints the plan, and saves it."""
 
 from __future__ import annotations
 
 from datetime import datetime
 from typing import Any
 
+from ..module_utils._model.values import is_blank
+from ..plugin_utils.evacuation_planner import plan_evacuation
+from ..plugin_utils.evacuation_report import foreseen
+from ..plugin_utils.evacuation_source import find_source, read_node
 from ..plugin_utils.fleet_changing import ChangingAction
 from ..plugin_utils.plan_report import plan_report
 from ..plugin_utils.plan_views import as_html, as_text
@@ -15,9 +19,16 @@ from ..plugin_utils.saved_plan import as_json, saved_plan
 class ActionModule(ChangingAction):
     def work(self) -> dict[str, Any]:
         fleet = self.read_selected("nothing was planned")
-        self.plan(fleet)
-        report, saved = plan_report(fleet), saved_plan(fleet)
+        node = self.play_setting("guest_from")
+        source, planned = None if is_blank(node) else find_source(fleet, read_node(node)), fleet
+        if source:
+            planned = plan_evacuation(fleet, source)
+        else:
+            self.plan(fleet)
+        report, saved = plan_report(planned), saved_plan(planned)
         self.say(as_text(report, with_diffs=True))
+        if source:
+            self.say(foreseen(source, planned))
         if self.setting("guest_plan_file"):
             self.write_file("guest_plan_file", as_json(saved))
         if self.setting("guest_plan_html"):

@@ -33,16 +33,19 @@ class ChangingAction(FleetAction):
         entries = approved["guests"] if approved else {}
         self._approved_as_new = {name for name, entry in entries.items() if entry["action"] == "create"}
         serial = self.plan(fleet)
-        if approved:
-            # Not for guest_approved: the inventory of a job's slice lacks the hosts of the others.
-            hold_to(approved, fleet, self.variables["groups"]["all"] if self.plan_file(fleet) else None)
+        self.heed(approved, fleet)
         self.say(as_text(plan_report(fleet), with_diffs=False))
         due = {host.name for host in fleet.hosts if self.has_work(host)}
         return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
 
+    def heed(self, approved: Data | None, fleet: Fleet) -> None:
+        if approved:
+            # Not for guest_approved: the inventory of a job's slice lacks the hosts of the others.
+            hold_to(approved, fleet, self.variables["groups"]["all"] if self.plan_file(fleet) else None)
+
     def approved_plan(self, fleet: Fleet) -> Data | None:
         approved = read_approved(self.plan_file(fleet), self.variables, self.setting)
-        if not approved and self._needs_approval():
+        if not approved and self.is_on("guest_approved_only"):
             raise Refusal(
                 "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
                 "changed. In a workflow, an earlier job must run the playbook plan."
@@ -61,16 +64,21 @@ class ChangingAction(FleetAction):
             )
         return path
 
-    def _needs_approval(self) -> bool:
-        given = self.setting("guest_approved_only")
-        with about("guest_approved_only"):
+    def is_on(self, variable: str) -> bool:
+        given = self.setting(variable)
+        with about(variable):
             return given is not None and FLAG.read(given) == "1"
 
-    def plan(self, fleet: Fleet) -> list[str]:
-        """Returns the sizes of the batches, if the run is a rolling one."""
+    def serial(self, fleet: Fleet) -> list[str]:
+        """The sizes of the batches, if the run is a rolling one."""
         serial = read_serial(self.play_setting("guest_serial"))
         if any(read_serial(host.settings.get("guest_serial")) != serial for host in fleet.hosts if not host.error):
             raise serial_refusal()
+        return serial
+
+    def plan(self, fleet: Fleet) -> list[str]:
+        """Returns the `serial` that it has planned for."""
+        serial = self.serial(fleet)
         fleet.plan(self._plan_rolling if serial else self.plan_host, self.say)
         show_emptied(fleet)
         return serial

@@ -6,6 +6,7 @@ import hashlib
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from typing import Any, Callable
 
 from ..module_utils._ansible.fleet_job import CENSUS, IDENTITY
@@ -30,7 +31,7 @@ class Fleet:
         self.warnings: list[str] = []
         self.depth: dict[str, int] = {}  # of the clones whose source the run makes or changes first
         self.kept_nodes: Mapping[str, str | None] = {}  # by host, as an approved plan has chosen them
-        self._call, self._workers = call, workers
+        self.call, self._workers = call, workers
         self._clusters: dict[tuple[str, str], dict[str, Any]] = {}
 
     def plan(self, plan_one: PlanOne, progress: Callable[[str], None]) -> None:
@@ -57,15 +58,21 @@ class Fleet:
                         progress(f"Planned {done} of {len(self.hosts)} guests")
                 if choosing := [host for host in hosts if self._is_choosing(host)]:
                     spread(self.hosts, choosing, lambda host: self.certificates_of(host) or host.address, plan_host)
-        self._refuse_twins()
+        self.refuse_twins()
         self.warnings += self._duplicates()
+
+    def narrowed(self, hosts: Sequence[Host]) -> Fleet:
+        """Some of its hosts, which share what it has learned and its warnings."""
+        part = copy(self)
+        part.hosts = hosts
+        return part
 
     def cluster_of(self, host: Host, step: str = IDENTITY) -> dict[str, Any]:
         """guest_info's answer for that step, asked once for each address, with a login that has worked if any has."""
         known = self._clusters.get((host.address, CENSUS)) or self._clusters.get((host.address, step))
         if known is None:
             peers = [each for each in self.hosts if each.address == host.address and "guest" in each.result]
-            known = self._call("guest_info", {**(peers or [host])[0].connection, "guest": {STEP: step}})
+            known = self.call("guest_info", {**(peers or [host])[0].connection, "guest": {STEP: step}})
             self._clusters[host.address, step] = known
         return known
 
@@ -97,7 +104,7 @@ class Fleet:
             self.certificates_of(other)
         )
 
-    def _refuse_twins(self) -> None:
+    def refuse_twins(self) -> None:
         claims = {host.name: _claim(host) for host in self.hosts if "guest" in host.result}
         taken = {key for claim in claims.values() for key in (claim.vmid, *claim.names)} - {""}
         # A host whose own plan has failed still declares its guest.

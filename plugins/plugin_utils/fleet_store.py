@@ -22,9 +22,13 @@ def store(results: Mapping[str, Any], batches: list[list[str]], rolling: bool) -
     name = f"steady-proxmox-fleet-{uuid.uuid4().hex}"
     Path(constants.DEFAULT_LOCAL_TMP, name).mkdir(mode=0o700)
     for host, result in results.items():
-        _result_path(name, host).write_text(json.dumps(result))
+        store_result(name, host, result)
     _order_path().write_text(json.dumps({"batches": batches, "rolling": rolling}))
     return name
+
+
+def store_result(name: str, host: str, result: Mapping[str, Any]) -> None:
+    _result_path(name, host).write_text(json.dumps(result))
 
 
 def forget_order() -> None:

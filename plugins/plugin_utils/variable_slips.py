@@ -35,6 +35,8 @@ _OF_PLAYBOOKS = [
         "export_pool",
         "export_tags",
         "export_type",
+        "evacuate_strict",
+        "evacuation",
         "from",
         "new",
         "result",

@@ -22,6 +22,7 @@ from .._engine.options import Options
 from .._engine.run import Mode, Run
 from .._model.errors import Failure, Refusal, noting_doubts
 from .arguments import check_secrets, masked, secrets_in
+from .evacuation_job import EVACUATE, evacuate
 from .fleet_job import AUDIT, CENSUS, FLEET, IDENTITY, plan_in_fleet, read_cluster, step_of
 from .info import read_info
 from .jobs import JOBS, Job
@@ -103,6 +104,8 @@ def _connected(connection: Connection, waiter: Waiter, context: Context, warning
 
 def _work(run: Run | None, cluster: Cluster, options: Options, secrets: Collection[str]) -> dict[str, Any]:
     step = step_of(options)
+    if step == EVACUATE:
+        return evacuate(run, cluster, options, secrets)
     if run is None:
         return (
             read_cluster(cluster, step) if step and step in (CENSUS, IDENTITY) else read_info(cluster, options, secrets)

@@ -58,6 +58,16 @@ def has_started(tracker: Tracker) -> bool:
     return is_at_rest(tracker)
 
 
+def await_arrival(tracker: Tracker) -> None:
+    """Of a guest that HA may be moving already, for a partner or for a run that was cut."""
+    tracker.wait_for(_Arrival())
+
+
+class _Arrival(AwaitedOperation):
+    def is_reached(self, tracker: Tracker) -> bool:
+        return tracker.cluster.power(tracker.guest).ha_state not in _MOVING
+
+
 def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) -> None:
     began = time.monotonic()
     watch = _Migration(migration, node)

@@ -39,7 +39,7 @@ def _choose_node(draft: Draft) -> None:
     company = draft.declaration.given(Company)
     node = draft.intent.node or (company.node if company else None)
     if not (node and nodes.allow(node)):
-        node = _best(draft, nodes, company.arriving, ())[0] if company else _best_in_turn(draft, nodes)
+        node = best_node(draft, nodes, company.arriving, (), {})[0] if company else _best_in_turn(draft, nodes)
     draft.intend(node=node)
     draft.declaration = _naming(draft, node)
 
@@ -74,15 +74,20 @@ def _best_in_turn(draft: Draft, nodes: Nodes) -> str:
         arriving: Counter[str] = Counter()
         for key, (node, memory) in ledger.items():
             arriving[node] += 0 if key == _key(draft.guest) else memory
-        node, guest = _best(draft, nodes, arriving, {*ledger, _key(draft.guest)})
+        node, guest = best_node(draft, nodes, arriving, {*ledger, _key(draft.guest)}, {})
         ledger[_key(draft.guest)] = [guest.node, memory_of(guest)]
     return node
 
 
-def _best(draft: Draft, nodes: Nodes, arriving: Mapping[str, int], counted: Collection[str]) -> tuple[str, Guest]:
-    """Whether a node will do is found by planning for it, so every refusal of every aspect counts."""
+def best_node(
+    draft: Draft, nodes: Nodes, arriving: Mapping[str, int], counted: Collection[str], barred: Mapping[str, str]
+) -> tuple[str, Guest]:
+    """Whether a node will do is found by planning for it, so every refusal of every aspect counts.
+
+    `barred` has the reasons of those that the caller has ruled out.
+    """
     cluster = draft.cluster
-    reasons = _out_of_service(draft, nodes)
+    reasons = {node: why for node, why in {**barred, **_out_of_service(draft, nodes)}.items() if nodes.allow(node)}
     candidates = [node for node in nodes.names or cluster.nodes() if node not in reasons]
     if len(candidates) > 1 and not sees_memory(cluster, candidates):
         draft.warnings.append(
@@ -114,7 +119,7 @@ def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
     reasons = {node: "it is offline. Bring it back." for node, online in known.items() if not online}
     serviced = [node for node, row in rows.items() if row.get("hastate") == "maintenance"]
     reasons.update(dict.fromkeys(serviced, f"it is in maintenance. End that on {listed(serviced)}."))
-    return {node: reason for node, reason in reasons.items() if nodes.allow(node)}
+    return reasons
 
 
 def _trial(draft: Draft, node: str) -> Plan:

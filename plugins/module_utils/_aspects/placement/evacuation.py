@@ -1,0 +1,92 @@
+"""Takes a guest off one node, and does nothing else to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..._engine.aspect import Stage
+from ..._engine.draft import Draft
+from ..._model.errors import Refusal
+from ..._model.guest_types import CT
+from ..._model.nodes import Nodes
+from ..ha.managed import refuse_error
+from ..ha.standing import Standing
+from ..power.aspect import POWER
+from ..power.wish import State
+from .aspect import PLACE
+from .choice import Company, best_node
+from .memory import free_memory, memory_of, sees_memory
+from .planner import migrate
+from .storage_map import carried, intend_storages, is_usable, storage_map
+from .wish import Place
+
+
+@dataclass(frozen=True)
+class Evacuation:
+    """With what the run's other moves mean for this one."""
+
+    node: str
+    to: str | None = None  # where a partner takes it, or an approved plan
+    barred: Mapping[str, str] = field(default_factory=dict)  # the reason, by node
+    placed: Mapping[str, str] = field(default_factory=dict)  # the new node of each guest, by its id in HA
+
+
+def _plan(draft: Draft) -> None:
+    wish, company = draft.declaration.wishes[Evacuation], draft.wish(Company)
+    if draft.guest.node != wish.node:
+        return
+    if draft.guest.type is CT and draft.running and not draft.wish(State).may_restart:
+        raise Refusal("a running container is restarted when it moves. To agree, set guest_restart: if_pending.")
+    node = draft.intent.node or company.node or _choose(draft, wish, company)
+    draft.intend(node=node)
+    migrate(draft, node, mapped=_needed_storages(draft, node))
+
+
+def _choose(draft: Draft, wish: Evacuation, company: Company) -> str:
+    cluster, declared = draft.cluster, draft.wish(Place).nodes or Nodes()
+    names = [node for node in declared.names if node != wish.node] or sorted(set(cluster.nodes()) - {wish.node})
+    if not names:
+        raise Refusal(f"the cluster has no node but {wish.node}. Shut the guest down for the maintenance.")
+    if wish.to and wish.to not in names:
+        raise Refusal(f"it may go only to {Nodes(tuple(names))}. Add {wish.to} to its guest_node.")
+    nodes = Nodes((wish.to,) if wish.to else tuple(names))
+    node, _ = best_node(draft, nodes, company.arriving, (), {**_barred_by_ha(draft, wish, nodes), **wish.barred})
+    is_short = free_memory(cluster, [node], company.arriving, ())[node] < memory_of(draft.guest)
+    if draft.running and is_short and sees_memory(cluster, [node]):
+        draft.warnings.append(f"{draft.guest}: {node} has less memory free than it needs, and will be overcommitted.")
+    return node
+
+
+def _barred_by_ha(draft: Draft, wish: Evacuation, nodes: Nodes) -> dict[str, str]:
+    """A migration's own plan knows HA as it is now, and not as the run's other moves leave it."""
+    refuse_error(draft)
+    standing = Standing(draft)
+    if not (draft.power.ha and standing.lists.visible and standing.is_managed):
+        return {}
+    standing.read_all()
+    sid, layout = standing.sid, standing.layout(draft.guest)
+    flock = [sid, *layout.together(sid)]
+    if all(layout.placed(flock, node).goals(sid) == {wish.node} for node in nodes.names):
+        raise Refusal(
+            f"HA would take it back to {wish.node}, because of {layout.causes(sid)}. Put the node into HA's "
+            f"maintenance mode (on a node: ha-manager crm-command node-maintenance enable {wish.node}). Or apply "
+            "guest_ha with failback: false first, or with other nodes if the rule is strict."
+        )
+    return {
+        wish.placed[rival]: f"an HA rule keeps it apart from {rival}, which goes there. Let it use another node."
+        for rival in layout.apart(sid)
+        if rival in wish.placed
+    }
+
+
+def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
+    """A disk goes to its declared storage only if the new node lacks the one that it is on."""
+    intend_storages(draft)
+    mapped = {old: new for old, new in storage_map(draft, node).items() if not is_usable(draft, node, old)}
+    draft.intend(storages={each.slot: mapped[each.storage or ""] for each in carried(draft.guest, mapped)}, formats={})
+    return mapped
+
+
+# In place of the usual stages. Power plans nothing here, and only waits for a restarted container's address.
+EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, lambda draft: None))

@@ -1,0 +1,54 @@
+"""The playbook evacuate without Ansible's executor: its three actions, in the order of its plays."""
+
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from ansible_collections.steady.proxmox.plugins.action import evacuee, fleet_evacuate, fleet_evacuated
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_action import FleetAction
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_store import stored_order, stored_result
+from tests.support.saved_plans import _InProcess
+
+
+class _Plan(_InProcess, fleet_evacuate.ActionModule):
+    hand_on = FleetAction.hand_on
+
+
+class _Report(_InProcess, fleet_evacuated.ActionModule):
+    hand_on = FleetAction.hand_on
+
+
+class _Move(_InProcess, evacuee.ActionModule):
+    def without_blank_extra_vars(self, variables):
+        return variables
+
+    def _call(self, given, variables):
+        return self.call_for_fleet(self.module, given)
+
+
+def evacuate(run, hosts, check=False, who=None, meanwhile=None, **variables):
+    """`hosts` has the options of guest_plan by host. `meanwhile` comes between the plan and the moves."""
+    who, variables = who or ("auditor" if check else "admin"), {"guest_from": "pve1", **variables}
+    hosts = {name: {"name": name, **options} for name, options in hosts.items()}
+    run.sim.clear_requests()
+    plan = _Plan(run, who, hosts, variables, check)
+    variables["guest_fleet"], batches = plan.work(), stored_order()["batches"]
+    assert run.sim.writes == []
+    if meanwhile:
+        meanwhile()
+    by_name = {host.name: host for host in plan.fleet.hosts}
+    with patch.object(evacuee, "read_host", lambda _, name, *rest: by_name[name]):
+        for name in (name for batch in batches for name in batch):
+            _Move(run, who, hosts, variables, check).act({**variables, "inventory_hostname": name})
+    report = _Report(run, who, hosts, variables, check)
+    end = report.work()
+    results = {name: stored_result(end["plans"], name) for name in hosts}
+    failing = {name: results[name] for batch in stored_order()["batches"] for name in batch}
+    return SimpleNamespace(
+        plan="\n".join(plan.said),
+        report="\n".join(report.said),
+        batches=batches,
+        results=results,
+        warnings=[*(text for host in plan.fleet.hosts for text in host.result.get("warnings", ())), *end["warnings"]],
+        failed={name: " ".join(each.get("complaints") or [each["msg"]]) for name, each in failing.items()},
+        left=[guest["vmid"] for guest in end["ansible_stats"]["data"]["guest_evacuation"]["left"]],
+    )
