@@ -47,7 +47,8 @@ def add_template(sim):
 
 def add_converged(sim, count):
     for name, host in hosts(count).items():
-        nic, address = f"{_TEMPLATE['net0']},tag=10", f"gw=10.0.10.1,ip={host['ip']}/24"
+        # Spelled as tuned.yml does, which compares texts.
+        nic, address = f"{_TEMPLATE['net0']},tag=10", f"ip={host['ip']}/24,gw=10.0.10.1"
         disks = {"scsi0": "local-lvm:2", "scsi1": "local-lvm:1"}
         add_vm(sim, host["vmid"], name, net0=nic, ipconfig0=address, **disks, **_SETTINGS)
     sim.refresh_listing()

@@ -58,7 +58,7 @@ class Runs:
         self.sim.settle()
         self.sim.refresh_listing()
         faults = fleet.faults(self.sim, run.guests)
-        if run.playbook in OURS:
+        if run.playbook in (*OURS, "tuned"):  # ordinary.yml writes on every run
             due = {FIRST: run.guests, DRIFTED: DRIFTED_GUESTS}.get(run.case, 0)
             if figures.changed != due or bool(figures.writes) != bool(due):
                 faults.append(f"{figures.changed} hosts changed with {figures.writes} writes, and {due} had work")
@@ -66,4 +66,4 @@ class Runs:
                 faults.append("it has not read every guest")
         if faults:
             sys.exit(f"{run.playbook}, {run.guests} guests, {run.case}: {'; '.join(faults[:5])}")
-        self._converged = run.guests
+        self._converged = None if run.case == FIRST else run.guests  # each spells values in its own way
