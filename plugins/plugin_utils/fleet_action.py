@@ -31,11 +31,12 @@ class FleetAction(CallingAction):
     """Subclasses write `work`."""
 
     host_settings: tuple[str, ...] = ()  # the playbook's variables that each host may have a value of its own for
+    workers = 1 if MISSING else _API_WORKERS  # a module that runs as a program has the task's one connection
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         forget_order()
         self.variables = self.without_blank_extra_vars(variables)
-        self._connections = threading.local()
+        self._connections, self._folder = threading.local(), self.shared_folder(self.variables)
         try:
             with in_environment(self.environment):
                 return {"changed": False, **self.work()}
@@ -65,9 +66,7 @@ class FleetAction(CallingAction):
         others = set(plain([*self.variables["groups"].get(GROUP, ()), *matches])) - set(names)
         with self.without_extra_vars(("guest_vmid", "guest_name")):
             unselected = [read_identity(self, name, self.variables) for name in sorted(others)]
-        self._folder = self.shared_folder(self.variables)
-        # A module that runs as a program goes through the task's one connection.
-        return Fleet(hosts, unselected, self.call_for_fleet, 1 if MISSING else _API_WORKERS)
+        return Fleet(hosts, unselected, self.call_for_fleet, self.workers)
 
     def call_for_fleet(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
         kept = vars(self._connections).setdefault("clusters", {})

@@ -43,7 +43,7 @@ _OF_PLAYBOOKS = [
     ]
 ]
 _OURS = (*_OPTIONS, *_OF_PLAYBOOKS)
-_PRIVATE = re.compile(r"guest_(step(_\w+)?|fleet|from_fleet|census|preview|answers|stray)")
+_PRIVATE = re.compile(r"guest_(step(_\w+)?|fleet|from_fleet|census|preview|answers|stray|doctor|facts)")
 _SHORTEST = 4  # below that, every word is near another
 
 

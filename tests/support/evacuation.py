@@ -6,18 +6,18 @@ from unittest.mock import patch
 from ansible_collections.steady.proxmox.plugins.action import evacuee, fleet_evacuate, fleet_evacuated
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_action import FleetAction
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_store import stored_order, stored_result
-from tests.support.saved_plans import _InProcess
+from tests.support.saved_plans import InProcess
 
 
-class _Plan(_InProcess, fleet_evacuate.ActionModule):
+class _Plan(InProcess, fleet_evacuate.ActionModule):
     hand_on = FleetAction.hand_on
 
 
-class _Report(_InProcess, fleet_evacuated.ActionModule):
+class _Report(InProcess, fleet_evacuated.ActionModule):
     hand_on = FleetAction.hand_on
 
 
-class _Move(_InProcess, evacuee.ActionModule):
+class _Move(InProcess, evacuee.ActionModule):
     def without_blank_extra_vars(self, variables):
         return variables
 

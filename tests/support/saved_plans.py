@@ -16,7 +16,7 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables impo
 from tests.support.ansible import ROOT
 
 
-class _InProcess:
+class InProcess:
     """In place of what a fleet's action asks of Ansible."""
 
     def __init__(self, run, who, hosts, variables, check):
@@ -45,11 +45,11 @@ class _InProcess:
         return {"due": [name for batch in batches for name in batch]}
 
 
-class _Plan(_InProcess, PlanAction):
+class _Plan(InProcess, PlanAction):
     pass
 
 
-class _Apply(_InProcess, ChangingAction):
+class _Apply(InProcess, ChangingAction):
     pass
 
 

@@ -22,6 +22,7 @@ from .._engine.options import Options
 from .._engine.run import Mode, Run
 from .._model.errors import Failure, Refusal, noting_doubts
 from .arguments import check_secrets, masked, secrets_in
+from .doctor_job import DOCTOR, examine_cluster, examine_guest
 from .evacuation_job import EVACUATE, evacuate
 from .fleet_job import AUDIT, CENSUS, FLEET, IDENTITY, plan_in_fleet, read_cluster, step_of
 from .info import read_info
@@ -106,6 +107,8 @@ def _work(run: Run | None, cluster: Cluster, options: Options, secrets: Collecti
     step = step_of(options)
     if step == EVACUATE:
         return evacuate(run, cluster, options, secrets)
+    if step == DOCTOR:
+        return examine_guest(run, cluster, options) if run else examine_cluster(cluster)
     if run is None:
         return (
             read_cluster(cluster, step) if step and step in (CENSUS, IDENTITY) else read_info(cluster, options, secrets)

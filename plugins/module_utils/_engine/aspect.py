@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .cluster import Cluster
     from .declaration import Declaration
     from .draft import Draft
+    from .needs import Needs
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,9 @@ class Aspect:
     def watches(self, declaration: Declaration) -> bool:
         """Whether a chain of single tasks should run its module after any other work, which may bring it some."""
         return False
+
+    def needs(self, needs: Needs) -> None:
+        """For the playbook doctor: names the privileges that its wish can take."""
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         """Its part of guest_info's result. A key that is the name of an option is exported as that option."""

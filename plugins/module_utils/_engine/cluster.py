@@ -91,8 +91,12 @@ class Cluster:
 
     def release(self) -> int:
         """The major release of Proxmox VE."""
+        return self.version()[0]
+
+    def version(self) -> tuple[int, ...]:
+        """Such as (9, 2)."""
         version = self._lasting("version", lambda: self.client.get("version"))
-        return int(str(version["release"]).partition(".")[0])
+        return tuple(map(int, re.findall(r"\d+", str(version["release"]))))
 
     def nodes(self) -> Mapping[str, bool]:
         """Whether each node is online."""

@@ -30,7 +30,7 @@ class Declaration:
     new_name: str | None = None
     may_make: bool = False
     source: str | None = None  # of its clone
-    made_in_pool: bool = False
+    new_pool: str | None = None  # that it is made in
     wishes: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property

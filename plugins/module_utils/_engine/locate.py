@@ -53,7 +53,7 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
         guest = find(target.vmid, target.type, target.node)
     else:
         guest = cluster.names.find(target.name or "", certain=writes)
-        if guest is None and writes and declaration.made_in_pool and _waited_for_hidden_clones(cluster):
+        if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
             guest = cluster.names.find(target.name or "", certain=writes)
         if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
             made = guests.made(guest.vmid, guest.type, guest.node)

@@ -65,3 +65,9 @@ def suggestion(word: str, known: Iterable[str], synonyms: Mapping[str, str] | No
 
 def listed(items: Iterable[object]) -> str:
     return ", ".join(str(item) for item in items) or "none"
+
+
+def some(items: Iterable[object], at_most: int = 3) -> str:
+    """The first few distinct ones, and how many more there are."""
+    distinct = list(dict.fromkeys(items))
+    return listed(distinct[:at_most]) + (f" and {len(distinct) - at_most} more" if distinct[at_most:] else "")

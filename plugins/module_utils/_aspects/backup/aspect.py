@@ -9,6 +9,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import FREE, Options
 from ..._model.changes import REMOVED, Change
 from ..._model.errors import about
@@ -17,6 +18,7 @@ from ..._model.values import ABSENT
 from .jobs import EXCLUDED, read_jobs
 from .operations import MEMBERSHIPS
 from .planner import MEMBER, fate_of_jobs, plan_backup_jobs
+from .privileges import need_jobs
 from .wish import Memberships, read_memberships
 
 
@@ -35,6 +37,11 @@ class BackupAspect(Aspect):
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         wish = declaration.given(Memberships) or Memberships({})
         return {f"{MEMBERSHIPS}.{name}": MEMBER if member else REMOVED for name, member in wish.jobs.items()}
+
+    def needs(self, needs: Needs) -> None:
+        if wish := needs.declaration.given(Memberships):
+            with needs.of(MEMBERSHIPS):
+                need_jobs(needs, wish)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         jobs = read_jobs(cluster)

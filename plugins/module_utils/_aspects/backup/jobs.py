@@ -25,6 +25,7 @@ class Job:
     node: str
     enabled: bool
     has_dumpdir: bool
+    storage: str
 
     def covers(self, vmid: int | None, pool: str | None = None) -> bool:
         if self.selects_by == POOL:
@@ -91,4 +92,5 @@ def _job(row: Mapping[str, Any]) -> Job:
         str(row.get("node") or ""),
         truth(row.get("enabled")) is not False,
         bool(row.get("dumpdir")),
+        str(row.get("storage") or "local"),
     )

@@ -10,6 +10,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import MAPPING, SECRET, Options, Spec
 from ..._model.changes import REMOVED, Change, patch_as_lines
 from ..._model.guest import Guest
@@ -17,10 +18,12 @@ from ..._model.guest_types import CT, VM
 from ..._model.values import HIDDEN
 from ..power.wish import State
 from ..user_data.planner import intend_user_data
+from ..user_data.privileges import need_user_data
 from ..user_data.wish import USER_DATA_OPTIONS
 from .auditing import static_addresses, undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_settings_before_restart, plan_unprotect
+from .privileges import need_config
 from .settings import Setting
 from .wish import Config, read_config
 
@@ -62,6 +65,12 @@ class ConfigAspect(Aspect):
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared_settings(guest, declaration.wish(Config))
+
+    def needs(self, needs: Needs) -> None:
+        config = needs.declaration.wish(Config)
+        need_config(needs, config)
+        if config.user_data:
+            need_user_data(needs, config.user_data)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         config, extra_config = export_settings(guest)

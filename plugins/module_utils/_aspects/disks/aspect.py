@@ -9,6 +9,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import FREE, OFF, Options, Spec
 from ..._engine.volumes import with_doubts_settled
 from ..._model.changes import Change, patch_as_lines, undeclared_parts
@@ -21,6 +22,7 @@ from ..config.wish import Config
 from .export import export_disks, volumes_by_owner
 from .keeping import contradicted_removals, slots_given_up
 from .planner import plan_disks, plan_disks_before_restart
+from .privileges import need_disks
 from .wish import Disks, read_disks
 
 _OPTIONS: Spec = {"disks": FREE, "exclusive": OFF}
@@ -69,6 +71,9 @@ class DisksAspect(Aspect):
                 yield from undeclared_parts(drive.slot, guest.type.record(drive.slot), drive.options, named)
             else:
                 yield Change(drive.slot, str(drive), None)
+
+    def needs(self, needs: Needs) -> None:
+        need_disks(needs, needs.declaration.wish(Disks))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         guest = with_doubts_settled(cluster, guest)

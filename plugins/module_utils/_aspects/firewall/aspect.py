@@ -9,6 +9,7 @@ from ..._api.errors import Forbidden
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
+from ..._engine.needs import Needs
 from ..._engine.options import MAPPING, Options, Spec
 from ..._model.changes import Change
 from ..._model.guest import Guest
@@ -49,6 +50,12 @@ class FirewallAspect(Aspect):
         wish = declaration.given(Firewall)
         named = {*self.requested(declaration), *([PREFIX + RULES] if wish and wish.rules is not None else [])}
         return [Change(key, text, None) for key, text in set_lines(cluster, guest).items() if key not in named]
+
+    def needs(self, needs: Needs) -> None:
+        if needs.declaration.given(Firewall):
+            with needs.of("firewall"):
+                needs.on_guest("VM.Config.Network")
+                needs.on("/", "Sys.Audit", benefit="a run warns when the datacenter's firewall is off")
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         try:

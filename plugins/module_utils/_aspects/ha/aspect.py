@@ -9,6 +9,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import FREE, Options
 from ..._model.changes import REMOVED, Change
 from ..._model.errors import Refusal
@@ -18,6 +19,7 @@ from .export import exported, undeclared
 from .layout import nodes_text
 from .leaving import plan_destroying, purged
 from .planner import plan_ha, plan_ha_first
+from .privileges import need_ha
 from .standing import MEMBER, changes
 from .wish import RESOURCE_KEYS, Ha, read_ha
 
@@ -54,6 +56,9 @@ class HaAspect(Aspect):
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared(cluster, guest, declaration.given(Ha))
+
+    def needs(self, needs: Needs) -> None:
+        need_ha(needs)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         options = exported(cluster, guest)

@@ -9,11 +9,13 @@ from ..._api.vmids import Vmids
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import FREE, TYPE, Options
 from ..._model.guest_types import CT, VM
 from ..common.cluster_checks import require_pool
 from .cloning import finish_clone, plan_clone
 from .creating import plan_create
+from .privileges import need_origin
 from .restoring import plan_restore, refuse_remains
 from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, RESTORE, VM_CLONE, Clone, Create, Origin, Restore, read_origin
 
@@ -22,9 +24,14 @@ class OriginAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Origin | None:
         origin = None if declaration.absent else read_origin(declaration.type or VM, options)
         if origin:
-            declaration.may_make, declaration.made_in_pool = True, bool(origin.pool)
+            declaration.may_make, declaration.new_pool = True, origin.pool
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
         return origin
+
+    def needs(self, needs: Needs) -> None:
+        origin = needs.declaration.given(Origin)
+        if origin and needs.may_be_new:
+            need_origin(needs, origin)
 
 
 @contextmanager

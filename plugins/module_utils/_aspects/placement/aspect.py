@@ -9,12 +9,14 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import OFF, TEXT, Options
 from ..._model.changes import Change
 from ..._model.guest import Guest
 from ..._model.guest_types import CT
 from ..power.wish import RESTART_OPTIONS, State
 from .planner import plan_placement
+from .privileges import need_place
 from .wish import Place, read_place
 
 
@@ -35,6 +37,9 @@ class PlacementAspect(Aspect):
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         place = declaration.wish(Place)
         return [] if place.migrate or place.allows(guest.node) else [Change("node", guest.node, str(place.nodes))]
+
+    def needs(self, needs: Needs) -> None:
+        need_place(needs, needs.declaration.wish(Place))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         return {"node": guest.node, "pool": guest.pool or None}

@@ -8,6 +8,7 @@ from typing import Any
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
+from ..._engine.needs import Needs
 from ..._engine.options import Options
 from ..._model.guest import Guest
 from ..._model.power import RUNNING
@@ -15,6 +16,7 @@ from ..config.wish import Config
 from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
+from .privileges import need_state
 from .wish import STATE_OPTIONS, State, read_state
 
 
@@ -49,6 +51,9 @@ class PowerAspect(Aspect):
         state = declaration.wish(State)
         waits = state.wait_for_ip or state.wait_for_cloud_init
         return state.name not in ("present", "template") or state.may_restart or waits
+
+    def needs(self, needs: Needs) -> None:
+        need_state(needs, needs.declaration.wish(State))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         power = guest.power or cluster.power(guest)

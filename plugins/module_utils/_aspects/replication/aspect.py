@@ -10,6 +10,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.needs import Needs
 from ..._engine.options import FREE, Options
 from ..._model.changes import DESTROYED, REMOVED, Change
 from ..._model.errors import Refusal, about, listed
@@ -56,6 +57,15 @@ class ReplicationAspect(Aspect):
             for name, text in (patch or {}).items():
                 lines[f"{REPLICAS}.{node}.{name}"] = SETTINGS[name].show(text) if text else REMOVED
         return lines
+
+    def needs(self, needs: Needs) -> None:
+        if needs.declaration.given(Replicas):
+            with needs.of(REPLICAS):
+                needs.on_own_storages()
+                if needs.cluster.release() >= 9:
+                    needs.on_guest("VM.Replicate")
+                else:
+                    needs.on_storage(None, "Datastore.Allocate")
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         """With its own node, which holds a copy after a migration."""

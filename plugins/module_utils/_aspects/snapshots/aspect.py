@@ -10,6 +10,7 @@ from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import SNAPSHOTS
+from ..._engine.needs import Needs
 from ..._engine.options import Options
 from ..._model.changes import DESTROYED, Change
 from ..._model.guest import Guest
@@ -48,6 +49,13 @@ class SnapshotsAspect(Aspect):
 
     def recover(self, aftermath: Aftermath) -> str:
         return recover(aftermath)
+
+    def needs(self, needs: Needs) -> None:
+        wish = needs.declaration.wish(Snapshots)
+        if wish.entries or wish.safeguard:
+            with needs.of(SNAPSHOTS if wish.entries else "safeguard"):
+                needs.on_guest("VM.Snapshot", *(["VM.PowerMgmt"] if wish.rolls_back else ()))
+                needs.on_own_storages()
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         """Without the passing ones, of a safeguard or a backup, which an inventory would have taken again."""

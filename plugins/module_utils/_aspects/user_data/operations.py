@@ -25,7 +25,11 @@ from ..disks.operations import DestroyVolume, SlotWrite
 from .content import Content, image_of, seed_files
 
 KEY = "user_data"
-_PRIVILEGES = ("Datastore.Audit", "Datastore.AllocateTemplate", "Datastore.Allocate")  # to list, upload and delete
+UPLOAD_PRIVILEGES = (
+    "Datastore.Audit",
+    "Datastore.AllocateTemplate",
+    "Datastore.Allocate",
+)  # list, upload, delete
 _NEW_INSTANCE = "new: the first boot's steps run again, and the SSH host keys change"
 
 
@@ -63,7 +67,7 @@ class UploadSeed(OnUpload):
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         """A login that could not delete the file again does not upload it."""
         path = f"/storage/{self.storage}"
-        if lacking := [name for name in _PRIVILEGES if not cluster.has_privilege(path, name)]:
+        if lacking := [name for name in UPLOAD_PRIVILEGES if not cluster.has_privilege(path, name)]:
             raise Failure(
                 f"this login lacks {listed(lacking)} on {path}. Grant that, best on a storage for seeds only."
             )

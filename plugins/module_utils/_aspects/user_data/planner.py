@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS, Drive, predicted_volume
@@ -44,7 +45,7 @@ def intend_user_data(draft: Draft, wish: UserData) -> None:
 
 def plan_user_data(draft: Draft, wish: UserData) -> None:
     with about("user_data"):
-        storage = wish.storage or _usual_storage(draft)
+        storage = wish.storage or usual_storage(draft.cluster, draft.guest.node)
         uploads = _uploads(draft, storage)
         kept = None if wish.content is None else _provide_seed(draft, wish, storage, uploads)
         for volume in sorted(uploads):
@@ -92,8 +93,8 @@ def _require_nocloud(draft: Draft) -> None:
         raise Refusal(f"makes a NoCloud seed, and the VM expects {kind}. If it reads NoCloud, set citype: nocloud.")
 
 
-def _usual_storage(draft: Draft) -> str | None:
-    storages = draft.cluster.storages(draft.guest.node).values()
+def usual_storage(cluster: Cluster, node: str) -> str | None:
+    storages = cluster.storages(node).values()
     names = [each.name for each in storages if each.usable and "import" in each.content]
     return min(names, key=lambda name: (name != "local", name), default=None)
 

@@ -1,0 +1,43 @@
+"""The privileges for a guest's state, and for asking its agent."""
+
+from __future__ import annotations
+
+from ..._engine.needs import Needs
+from ..._model.drives import DISK
+from ..._model.guest_types import VM
+from .wish import State
+
+_BY_STATE = {
+    "present": (),
+    "template": ("VM.PowerMgmt", "VM.Allocate"),
+    "absent": ("VM.PowerMgmt", "VM.Allocate"),
+    "hibernated": ("VM.PowerMgmt", "VM.Config.Disk"),
+}
+
+
+def need_state(needs: Needs, state: State) -> None:
+    with needs.of("state"):
+        needs.on_guest(*_BY_STATE.get(state.name, ["VM.PowerMgmt"]))
+        if state.name == "hibernated":  # its memory is saved
+            needs.on_own_storages("Datastore.AllocateSpace")
+            if "vmstatestorage" in needs.guest.values:
+                needs.on_storage(needs.guest.values["vmstatestorage"], "Datastore.AllocateSpace")
+        elif state.name == "absent":  # to know whose volumes they are
+            needs.on_own_storages()
+            if any(drive.kind == DISK and drive.owner is None for drive in needs.guest.all_drives()):
+                needs.on_guest("VM.Config.Disk")
+    if state.may_restart:
+        with needs.of("restart"):
+            needs.on_guest("VM.PowerMgmt")
+    if state.wait_for_ip:
+        with needs.of("wait_for_ip"):
+            _need_agent(needs, "VM.GuestAgent.Audit")
+    if state.wait_for_cloud_init:
+        with needs.of("wait_for_cloud_init"):
+            _need_agent(needs, "VM.GuestAgent.FileRead")
+
+
+def _need_agent(needs: Needs, privilege: str) -> None:
+    if needs.guest.type is VM:
+        on_9 = needs.cluster.release() >= 9
+        needs.on_guest(privilege if on_9 else "VM.Monitor", unless=["VM.GuestAgent.Unrestricted"])

@@ -1,0 +1,17 @@
+"""The privileges for a seed: its upload, its import beside the system disk, and the drive that it replaces."""
+
+from __future__ import annotations
+
+from ..._engine.needs import Needs
+from ..disks.privileges import need_cloudinit_drive
+from .operations import UPLOAD_PRIVILEGES
+from .planner import usual_storage
+from .wish import UserData
+
+
+def need_user_data(needs: Needs, wish: UserData) -> None:
+    with needs.of("user_data"):
+        need_cloudinit_drive(needs)
+        node = needs.guest.node or min(name for name, online in needs.cluster.nodes().items() if online)
+        if wish.content is not None:
+            needs.on_storage(wish.storage or usual_storage(needs.cluster, node) or "local", *UPLOAD_PRIVILEGES)
