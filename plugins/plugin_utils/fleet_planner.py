@@ -44,7 +44,7 @@ class Fleet:
             asked = {"is_source": host.name in sources, "source": made.get("as_source")}
             asked.update(company or {"node": self.kept_nodes.get(host.name)})
             host.result = {"failed": True, "changed": False, "msg": host.error} if host.error else plan_one(host, asked)
-            if asked["source"] and host.result.get("work", {}).get("make"):
+            if asked["source"] and any(map(host.result.get("work", {}).get, ("make", "rebuild"))):
                 self.depth[host.name] = depth[host.name]
 
         done, last = 0, time.monotonic()

@@ -102,7 +102,7 @@ def _host_vars(host: str, guest: Info) -> str:
 
 def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
     """The role's variables, and the names of what was masked."""
-    found = {key: guest[key] for key in ("type", "vmid", "name", "node", "pool") if guest[key]}
+    found = {key: guest[key] for key in ("type", "vmid", "name", "node", "pool", "build") if guest.get(key)}
     if guest["pool"] == ABSENT:  # a pool of that name cannot be declared
         del found["pool"]
     if guest["state"] == "template":

@@ -44,6 +44,11 @@ class Vmids:
         )
         return vmid
 
+    def pick_from_top(self) -> int:
+        """For a guest that is soon destroyed: out of the way of new ones, whose declared ids are mostly low."""
+        first, last = self._span or self._shared.get("next-id", self._datacenter_span) or (_LOWER, _UPPER - 1)
+        return self._within(first, last, races_lost=2, from_top=True)
+
     def _next(self) -> int:
         try:
             return int(self._client.get("cluster/nextid"))
@@ -55,12 +60,12 @@ class Vmids:
                 "Widen its option Next Free VMID Range, or give vmid or vmid_range."
             ) from None
 
-    def _within(self, first: int, last: int, races_lost: int) -> int:
+    def _within(self, first: int, last: int, races_lost: int, from_top: bool = False) -> int:
         listings = self._listings
         since, tried = time.monotonic() if races_lost else None, None
         # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
         while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
-            candidates = (vmid for vmid in range(first, last + 1) if vmid not in used)
+            candidates = (vmid for vmid in range(first, last + 1)[:: -1 if from_top else 1] if vmid not in used)
             while batch := list(islice(candidates, min(4**races_lost, 64))):
                 random.SystemRandom().shuffle(batch)
                 free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests

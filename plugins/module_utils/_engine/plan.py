@@ -48,6 +48,7 @@ class Intent:
     is_new: bool = False  # this very run has made the guest, so no other guest can have its volumes
     storages: Mapping[str, str] = field(default_factory=dict)  # declared, by slot, for a migration to go straight to
     formats: Mapping[str, str] = field(default_factory=dict)  # likewise
+    build: str | None = None  # the declared label, which a new guest is born with; empty for absent
     born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
 
 

@@ -137,7 +137,7 @@ def _setting_changes(field: Field, key: str, old: str | None, new: str | None, e
 
 
 def _shown(field: Field, text: str | None) -> str | None:
-    return (text if text == NEW else field.kind.show(text)) if text else None
+    return (text if text == NEW else field.kind.show(text) or None) if text else None
 
 
 def _part_changes(key: str, record: Record, old: Parts, new: Parts, effect: str) -> Iterator[Change]:

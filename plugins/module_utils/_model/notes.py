@@ -20,7 +20,10 @@ def destroying(slot: str, volume: str) -> str:
 
 def with_note(description: str | None, note: str) -> str:
     text = without_note(description)
-    noted = (f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]"
+    return fitting((f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]")
+
+
+def fitting(noted: str) -> str:
     if len(noted) > _LONGEST:
         excess = len(noted) - _LONGEST
         raise Refusal(f"the description has no room for a line that marks the work. Shorten it by {excess} characters.")

@@ -8,6 +8,7 @@ import re
 from collections.abc import Hashable, Mapping
 from urllib.parse import quote, unquote
 
+from .builds import own_text
 from .errors import Refusal, about, doubt, suggestion
 from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, excerpt, is_blank, truth
 
@@ -29,7 +30,11 @@ class Description(Kind):
         return text
 
     def meaning(self, text: str) -> Hashable:
-        return text.rstrip()
+        own = own_text(text)
+        return own and own.rstrip()
+
+    def show(self, text: str) -> str:
+        return own_text(text) or ""
 
 
 class Boot(Joined):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._model.builds import own_text
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, natural, row
@@ -19,7 +20,9 @@ def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]
         bookkeeping = key.startswith(_LEFT_OUT) and key not in _KEPT
         if bookkeeping or key in REFUSED or key == guest.type.name_key or guest.type.is_slot(key):
             continue
-        text = guest.values[key]
+        text = own_text(guest.values[key]) if key == "description" else guest.values[key]
+        if not text:
+            continue
         plain = guest.type.field(key).kind.plain(text.rstrip())
         if row(guest.type.settings, key) and _reads_back(guest, key, {key: plain}, None):
             config[key] = plain

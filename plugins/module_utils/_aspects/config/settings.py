@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ..._model.builds import described
 from ..._model.errors import Refusal, about, doubt, one_line, suggestion
 from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
 from ..._model.mappings import comma_advice, cut_value, unknown_key
@@ -66,6 +67,8 @@ class Setting:
     def applied_to(self, found: str | None) -> str | None:
         """The text that the key should have, given the one it has."""
         record = self.field.kind
+        if self.key == "description":
+            return described(found, self.text)
         if self.members and self.patch and isinstance(record, Joined):
             return _with_members(record, found, self.patch)
         if self.patch is None or not isinstance(record, Record):

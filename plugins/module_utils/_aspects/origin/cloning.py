@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..._engine.draft import Draft
 from ..._model import notes
+from ..._model.builds import Builds
 from ..._model.changes import Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
@@ -29,7 +30,7 @@ _NOT_INHERITED = ("template", "parent", "lock", "snaptime", "snapstate", "vmstat
 def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
     cluster, new = draft.cluster, draft.guest
-    source = _source(draft, origin, clone)
+    source = source_of(draft, origin, clone)
     node = origin.node or source.node
     require_node(cluster, node)
     full = _is_full(draft, source, clone, node)
@@ -54,6 +55,9 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
         "snapname": clone.snapshot,
         "target": node if direct and node != source.node else None,
     }
+    if draft.intent.build:
+        labelled = Builds(draft.intent.build).written_into(config.get("description"))
+        params["description"] = config["description"] = labelled or ""
     if not direct:
         params["description"] = config["description"] = notes.with_note(
             config.get("description"), notes.UNFINISHED_CLONE
@@ -62,6 +66,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     named = source if source.exists else f"{source.type.name} {source.name} {NEW}"
     announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {named}{snapshot}")]
     announced += [Change("storage", None, clone.storage)] if clone.storage else []
+    announced += [Change("build", None, draft.intent.build)] if draft.intent.build else []
     given = {name: value for name, value in params.items() if value is not None}
     made_on = node if direct else source.node
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
@@ -99,7 +104,7 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
     return None if stuck else storage
 
 
-def _source(draft: Draft, origin: Origin, clone: Clone) -> Guest:
+def source_of(draft: Draft, origin: Origin, clone: Clone) -> Guest:
     with about("source"):
         source = draft.cluster.source(draft.guest.type, clone.source, origin.node)
         if notes.note_in(source.values.get("description")):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..._engine.draft import Draft
+from ..._model.builds import Builds
 from ..._model.changes import Change, changes_between
 from ..._model.drives import Drive, predicted_volume
 from ..._model.errors import Refusal, about, listed
@@ -50,6 +51,9 @@ def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
         announced.append(
             Change("rootfs", None, str(Drive("rootfs", guest.type.record("rootfs").parse(born["rootfs"]))))
         )
+    if draft.intent.build:
+        params["description"] = born["description"] = Builds(draft.intent.build).written_into(None) or ""
+        announced.append(Change("build", None, draft.intent.build))
     params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
     draft.add(CreateGuest(node, origin.pool, origin.vmid_range, {**born, **guest.config}, params, tuple(announced)))
 

@@ -37,7 +37,7 @@ def plan_wake(draft: Draft) -> None:
 
 def plan_stop(draft: Draft) -> None:
     if draft.wish(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.heading):
-        _shut_down(draft, ShutDown)
+        shut_down(draft, ShutDown)
 
 
 def plan_state(draft: Draft) -> None:
@@ -65,7 +65,7 @@ def plan_destroy(draft: Draft) -> None:
     if not state.purge and draft.cluster.replicated(guest):
         raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
-        _shut_down(draft, ShutDownToDestroy)
+        shut_down(draft, ShutDownToDestroy)
     draft.add(DestroyGuest(state.purge))
 
 
@@ -107,12 +107,12 @@ def _is_restart_due(draft: Draft, state: State) -> bool:
 
 
 def _restart(draft: Draft) -> None:
-    _shut_down(draft, ShutDownToRestart)
+    shut_down(draft, ShutDownToRestart)
     draft.add(heeding_ha(draft, StartAgain()), completes=())
     require_startable(draft)
 
 
-def _shut_down(draft: Draft, kind: type[ShutDown]) -> None:
+def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
     force = draft.wish(State).force_stop
     if draft.power.halted and not force:
         found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..._engine.aftermath import Aftermath
 from ..._engine.draft import Draft
+from ..._model.builds import described, own_text
 from ..._model.changes import Change, merged, same_text
 from ..._model.errors import Failure, Refusal
 from ..._model.guest import Guest
@@ -14,12 +15,13 @@ from ..._model.prediction import Write
 from ..common.writing import WriteConfig, add_write
 from ..ha.switching import heeding_ha
 from ..power.operations import Pause, Start
+from ..rebuild.label import REBUILD_KEYS
 from .listing import SAFEGUARD, Mark, listing, read_listing
 from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
 from .safeguard import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN, TakeSafeguard, outside_snapshot
 
-_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key)
+_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, *REBUILD_KEYS)
 
 
 def recover(aftermath: Aftermath) -> str:
@@ -27,7 +29,7 @@ def recover(aftermath: Aftermath) -> str:
         return ""
     journal = aftermath.journal
     # Also the writes without an answer, which may have landed.
-    made = [change for change in merged(entry.changes for entry in journal.entries) if change.key not in _OWN]
+    made = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
     rolls_back = MAY_ROLL_BACK in aftermath.shown.harms
     try:
         with aftermath.looking():
@@ -102,15 +104,16 @@ class _WayBack:
         """A snapshot has its own description in the place of the guest's."""
         found = draft.guest.values.get("description")
         for change in self._made:
-            if change.key == "description" and same_text(change.after, found):
-                write = Write({"description": change.before}) if change.before else Write(deletes=("description",))
+            if change.key == "description" and same_text(change.after, own_text(found)):
+                text = described(found, change.before)
+                write = Write({"description": text}) if text else Write(deletes=("description",))
                 add_write(draft, WriteConfig(write))
 
     def _differences(self) -> Iterator[str]:
         before, now = self._failed, self._aftermath.last_seen
         yield from map(str, outside_snapshot(self._made, before, now))
         for change in self._made:
-            if change.key == "description" and not same_text(change.before, now.values.get("description")):
+            if change.key == "description" and not same_text(change.before, own_text(now.values.get("description"))):
                 yield str(change)
             if (change.key, change.before) == ("power", HIBERNATED):
                 yield "power, as the VM was woken before the snapshot"

@@ -27,6 +27,7 @@ from ..ha.switching import heeding_ha
 from ..power.operations import ShutDown, StartAgain
 from ..power.planner import shutdown_seconds
 from ..power.wish import State
+from ..rebuild.label import correct_label
 from .listing import is_broken, listing
 from .operations import LATE_SECONDS, with_unused
 from .storages import borrowed, require_newest
@@ -155,9 +156,11 @@ def add_rollback(draft: Draft, name: str) -> None:
     if draft.running and draft.power.ha:  # HA is not told of a rollback, and would start the guest in the middle of it
         draft.add(heeding_ha(draft, ShutDown(shutdown_seconds(draft), True)))
     tasks = _rollback_tasks(draft.cluster, draft.guest) if draft.guest.exists else ()
+    before = draft.guest
     draft.add(RollBack(name, saved, frozenset(task["upid"] for task in tasks)))
     if draft.running and draft.power.ha:  # saved memory has resumed it, and HA would stop it again
         draft.add(heeding_ha(draft, StartAgain()), completes=())
+    correct_label(draft, before)
 
 
 def _keep_pending_volumes(draft: Draft) -> None:

@@ -17,6 +17,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
+from ..rebuild.label import REBUILD_KEYS
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
 from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
 from .storages import borrowed, require_snapshot_storage
@@ -177,7 +178,7 @@ def _refuse_what_stays(steps: Sequence[Step]) -> None:
 def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:
     guest = draft.guest
     kept = [each.root for step in steps for each in outside_snapshot(step.changes, step.before, step.effect.guest)]
-    kept = [root for root in dict.fromkeys(kept) if root != "snapshots"]
+    kept = [root for root in dict.fromkeys(kept) if root not in ("snapshots", *REBUILD_KEYS)]
     if kept:
         draft.warnings.append(f"{guest}: no snapshot holds {listed(kept)}, so going back does not undo that change.")
     if draft.wish(Snapshots).rolls_back and (guest.pending or guest.deletes):
