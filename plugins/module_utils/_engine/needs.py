@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from typing import NamedTuple
 
 from .._api.guests import Invisible
@@ -64,6 +65,12 @@ class Needs:
         pool = self.declaration.new_pool
         places = [GUESTS, *([f"{POOLS}/{pool}"] if pool else ())]
         return found, bool(target.vmid) or any("VM.Audit" in self.held(place) for place in places)
+
+    def for_new_neighbour(self) -> Needs:
+        """For a guest with any id that the run makes in this one's pool. What it lacks is collected here."""
+        other = copy(self)
+        other._home = self.home_of(None, self.pool)
+        return other
 
     @contextmanager
     def of(self, option: str) -> Iterator[None]:

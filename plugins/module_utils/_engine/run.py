@@ -129,7 +129,12 @@ class Run:
         handle = self._handle(cluster, plan, was, now)
         subject = f"{handle.type or 'guest'} {self.target.name or (was and was.name) or self.target.vmid}"
         changed = self.has_written if mode.writes else bool(plan.steps or (guest is None and plan.warnings))
-        return Outcome(plan, subject, handle, changed, changes, after.waiting if after else [], self.warnings, results)
+        pending = self._pending(after) if after else []
+        return Outcome(plan, subject, handle, changed, changes, pending, self.warnings, results)
+
+    def _pending(self, guest: Guest) -> list[str]:
+        declaration = self.declaration
+        return [*guest.waiting, *(key for aspect in declaration.aspects for key in aspect.pending(declaration, guest))]
 
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""
