@@ -72,6 +72,13 @@ def secrets(sim):
     }
 
 
+def user_data(sim):
+    add_vm(sim, 9000, "tpl", template=True, ide2="local-lvm:cloudinit", boot="order=scsi0")
+    add_vm(sim, ide2="local-lvm:cloudinit", boot="order=scsi0")
+    data = {"user_data": {"packages": ["nginx"]}, "config": {"ciuser": "ops"}}
+    return {"web": {"vmid": 101, **data}, "new": {"name": "new", "clone": {"source": "tpl"}, **data}}
+
+
 def all_members_of_a_job(sim):
     sim.add_backup_job("nightly", add_vm(sim, 101, "a"), add_vm(sim, 102, "b"))
     return {name: {"name": name, "state": "absent", "purge": True} for name in "ab"}
@@ -91,6 +98,7 @@ FLEETS = [
     template_and_clone,
     shared_download,
     secrets,
+    user_data,
     all_members_of_a_job,
     all_members_of_a_rule,
 ]

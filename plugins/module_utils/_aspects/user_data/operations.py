@@ -126,10 +126,12 @@ class DestroyLastSeed(DestroyVolume):
 
 def _next_boot(draft: Draft, effect: Effect, change: Change, *details: Change) -> Effect:
     """Cloud-init reads its seed only at a boot, and takes another one for another machine."""
-    guest, changes = effect.guest, [change]
-    if not draft.intent.is_new and (change.after or guest.cloudinit()):
-        changes.append(Change(f"{KEY}.instance", "as it is", _NEW_INSTANCE))
+    guest, changes, passing = effect.guest, [change], list(effect.passing)
+    if change.after or guest.cloudinit():
+        # No news for a new guest, but the run that finishes a cut one finds the guest made, and says it.
+        (passing if draft.intent.is_new else changes).append(Change(f"{KEY}.instance", "as it is", _NEW_INSTANCE))
     if draft.running:
         guest = replace(guest, stale=tuple(sorted({*guest.stale, KEY})))
     when = RESTART if draft.running else NOW
-    return replace(effect, guest=guest, announced=(*(replace(each, effect=when) for each in changes), *details))
+    announced = (*(replace(each, effect=when) for each in changes), *details)
+    return replace(effect, guest=guest, announced=announced, passing=tuple(passing))
