@@ -123,6 +123,13 @@ def test_numbers_that_are_meant_and_blanks_that_are_known_pass_in_silence(run, s
     assert (sorted(result["sent"][0][1]), result.get("warnings")) == (["cores", "cpu", "net0"], None)
 
 
+def test_one_mapping_serves_vms_and_containers_where_the_others_answers_are_blank(run, sim):
+    for vmid, kind, others in ((101, "vm", {"swap": ""}), (201, "ct", {"ciuser": "", "cipassword": ""})):
+        result = converges(run, "guest", vmid=vmid, type=kind, config={"cores": 3, **others})
+        assert ([list(sent) for _, sent in result["sent"]], int(sim.config(vmid)["cores"])) == ([["cores"]], 3)
+    assert "Only a container has it" in refusal(run, "guest", vmid=101, config={"swap": None})
+
+
 @pytest.mark.parametrize("value", ["first\n" + "more\n" * 50, "x" * 5000], ids=["lines", "long"])
 @pytest.mark.parametrize(
     "place",

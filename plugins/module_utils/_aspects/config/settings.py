@@ -115,9 +115,13 @@ def _known_spelling(guest_type: GuestType, key: str) -> str:
     return next((each for each in spellings(key) if row(guest_type.settings, each) or each in REFUSED), key)
 
 
-def _check_blank(guest_type: GuestType, given: object, spelled: str, key: str, lenient: bool) -> None:
+def _check_blank(guest_type: GuestType, given: Mapping, spelled: str, key: str, lenient: bool) -> None:
     """It is not given, unless it is a slip."""
     if key == "cipassword" and guest_type is VM:
+        return
+    # One mapping may serve VMs and containers, with blank answers for the other's keys. YAML makes a slip null instead.
+    other = CT if guest_type is VM else VM
+    if given[spelled] is not None and (row(other.settings, key) or key == "cipassword"):
         return
     try:
         field = _field(guest_type, key, lenient)
