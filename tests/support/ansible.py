@@ -14,6 +14,7 @@ from tests.support.logins import login
 ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / ".cache" / "collections"
 BIN = Path(sys.executable).parent
+QUICK_PLAYBOOK = Path(__file__).parent / "programs" / "quick_playbook.py"
 
 # Ansible cannot run a module with an interpreter that has a space in its path, and the checkout's name may have one.
 _LINKS = tempfile.TemporaryDirectory(prefix="steady-")
@@ -71,7 +72,7 @@ class Ansible:
             playbook = _dump(folder / "playbook.yml", playbook)
         if isinstance(hosts, dict):
             hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
-        command = [PYTHON, BIN / "ansible-playbook", playbook, "--diff", *args]
+        command = [PYTHON, QUICK_PLAYBOOK, playbook, "--diff", *args]
         command += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
         log = folder / "events"
         log.touch()
