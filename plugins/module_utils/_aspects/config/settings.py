@@ -97,9 +97,11 @@ def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
 def read_settings(guest_type: GuestType, config: object, extra: object = None) -> tuple[Setting, ...]:
     settings: dict[str, Setting] = {}
     for option, given, lenient in (("config", config, False), ("extra_config", extra, True)):
-        if not is_blank(given) and not isinstance(given, Mapping):
+        if is_blank(given):
+            continue
+        if not isinstance(given, Mapping):
             raise Refusal(f"{option} must be a mapping of keys to values.")
-        for spelled, value in given.items() if isinstance(given, Mapping) else ():
+        for spelled, value in given.items():
             key = _known_spelling(guest_type, str(spelled).strip())
             if is_blank(value):
                 _check_blank(guest_type, given, spelled, key, lenient)
