@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -80,32 +80,33 @@ class _Planner:
             for partner, planned in partners:
                 self._settle(partner, {**planned, "needs": [host.name]})
             return
-        host.result = result
+        causes = dict.fromkeys(barred.values())
+        host.result = {**result, "msg": " ".join([result["msg"], *causes])} if result.get("failed") else result
 
     def _plan_partners(self, host: Host, sids: Sequence[str], node: str) -> list[tuple[Host, Result]]:
         planned = []
         for sid in sids:
             partner = self._hosts.get(sid)
             if partner:
-                result = self._plan(partner, node, {})
+                result = self._plan(partner, node, ())
                 if result.get("failed"):
-                    raise Refusal(f"HA would take a partner along that cannot go: {result['msg']}")
+                    raise Refusal(f"Its partner {result['msg']}")
                 planned += [(partner, result)] if result["changed"] else []
             elif self._is_restarted(sid) and host.text("restart").lower() in ("", "never"):
                 raise Refusal(
-                    f"HA would take its partner {sid} along, and restart that container, which is no host of this "
-                    "run. To agree, set guest_restart: if_pending for this one."
+                    f"Its partner {sid} is no host of this run, and HA would restart that container. To agree, set "
+                    f"guest_restart: if_pending for {host.name}."
                 )
         return planned
 
     def _is_restarted(self, sid: str) -> bool:
         return sid.startswith("ct:") and self._source.guests.get(sid, {}).get("state") != "stopped"
 
-    def _plan(self, host: Host, to: str | None, barred: Mapping[str, str]) -> Result:
+    def _plan(self, host: Host, to: str | None, barred: Collection[str]) -> Result:
         if host.error or host.text("state").lower() == "absent":
             reason = host.error or "is declared absent, so it is not moved. Run apply, which destroys it."
             return {"failed": True, "changed": False, "msg": f"{host.name}: {reason}"}
-        wish = {"node": self._source.node, "to": to, "barred": dict(barred), "placed": dict(self._placed)}
+        wish = {"node": self._source.node, "to": to, "barred": list(barred), "placed": dict(self._placed)}
         private = {STEP: EVACUATE, EVACUATE: wish, "arriving": dict(self._arriving)}
         result = self._fleet.call("guest_plan", {**move_options(host), "guest": private})
         return heeding_slips(result, host.slips, host.name)

@@ -39,4 +39,4 @@ def _reason(resident: Resident) -> str:
         return "its host is not selected." if resident.is_declared else "not declared. Move it by hand, or export it."
     host, row = resident.hosts[0], resident.row
     message = str(host.result.get("msg") or "it has come to the node during the run. Run again.")
-    return message.removeprefix(f"{row['type']} {row['name']}: ").removeprefix(f"{host.name}: ")
+    return message.removeprefix(f"{row['type']} {row['name']}: ").removeprefix(f"{host.name}: ").removeprefix("node: ")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..._engine.aspect import Stage
@@ -28,7 +28,7 @@ class Evacuation:
 
     node: str
     to: str | None = None  # where a partner takes it, or an approved plan
-    barred: Mapping[str, str] = field(default_factory=dict)  # the reason, by node
+    barred: Collection[str] = ()  # the nodes to which a partner cannot follow
     placed: Mapping[str, str] = field(default_factory=dict)  # the new node of each guest, by its id in HA
 
 
@@ -51,7 +51,8 @@ def _choose(draft: Draft, wish: Evacuation, company: Company) -> str:
     if wish.to and wish.to not in names:
         raise Refusal(f"it may go only to {Nodes(tuple(names))}. Add {wish.to} to its guest_node.")
     nodes = Nodes((wish.to,) if wish.to else tuple(names))
-    node, _ = best_node(draft, nodes, company.arriving, (), {**_barred_by_ha(draft, wish, nodes), **wish.barred})
+    barred = {**_barred_by_ha(draft, wish, nodes), **dict.fromkeys(wish.barred, "an HA partner cannot come along.")}
+    node, _ = best_node(draft, nodes, company.arriving, (), barred)
     is_short = free_memory(cluster, [node], company.arriving, ())[node] < memory_of(draft.guest)
     if draft.running and is_short and sees_memory(cluster, [node]):
         draft.warnings.append(f"{draft.guest}: {node} has less memory free than it needs, and will be overcommitted.")

@@ -1,0 +1,70 @@
+"""An evacuation that was cut is finished by the next, and no guest moves twice."""
+
+import pytest
+
+from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
+from tests.support.evacuation import IN_STEP, evacuate
+from tests.support.guests import add_ct, add_vm
+from tests.support.ha import QUICK, add_guest, places
+
+HOSTS = {"web": {}, "box": {"type": "ct", "restart": "if_pending"}, "guest102": {}, "guest103": {}}
+
+
+def furnish(sim):
+    sim.reset(**QUICK)
+    sim.add_node("pve3")
+    add_vm(sim, running=True)
+    add_ct(sim, running=True)
+    sim.add_ha_rule("pair", *(add_guest(sim, vmid=vmid, ha=True) for vmid in (102, 103)), affinity="positive")
+    sim.settle()
+    sim.set(**IN_STEP)
+
+
+def migrations(sim):
+    return sum(task.type in ("qmigrate", "vzmigrate") for task in sim.tasks())
+
+
+@pytest.mark.parametrize("drop", ["before", "after"])
+@pytest.mark.parametrize("nth", [1, 2, 3])
+def test_a_cut_at_any_write(sim, run, clock, nth, drop):
+    furnish(sim)
+    data = sim.volume(101, "scsi0").content, sim.volume(201, "rootfs").content
+    sim.intercept(
+        where=lambda request: request.is_write,
+        nth=nth,
+        drop=drop,
+        before=lambda _: sim.intercept(times=None, drop="before", optional=True),
+    )
+    with clock.hurried(), pytest.raises(Refusal):  # the last report cannot reach the cluster either
+        evacuate(run, HOSTS)
+    sim.heal()
+    done = evacuate(run, HOSTS)
+    assert (done.failed, done.left, migrations(sim)) == ({}, [], 4)
+    assert {running for _, running in places(sim).values()} == {True}
+    assert (sim.volume(101, "scsi0").content, sim.volume(201, "rootfs").content) == data
+
+
+@pytest.mark.parametrize("host, vmid", [("web", 101), ("box", 201), ("guest102", 102)])
+def test_a_migration_that_is_still_under_way_is_waited_for(sim, run, clock, monkeypatch, host, vmid):
+    furnish(sim)
+    sim.slow_task("vzmigrate" if host == "box" else "qmigrate", 600, vmid=vmid)
+    sim.intercept("POST", "*/migrate", drop="after", before=lambda _: sim.intercept(times=None, drop="before"))
+    with clock.hurried():
+        run.error("guest", name=host, **HOSTS[host], node="pve3", migrate=True)
+    with (monitor := sim.cluster.scheduler.monitor):
+        assert monitor.wait_for(lambda: sim.config(vmid).get("lock") == "migrate", 60)
+    sim.heal()
+    monkeypatch.setattr(clock, "sleep", lambda _: sim.finish_tasks())
+    done = evacuate(run, {host: HOSTS[host]})
+    assert ("migrate the guest to pve2" in done.plan, done.failed) == (True, {})
+    assert (sim.writes, places(sim)[vmid]) == ([], ("pve3", True))
+
+
+@pytest.mark.parametrize("serial, left", [(None, []), (1, [101])])
+def test_a_rolling_run_stops_at_a_container_that_gets_no_address(sim, run, clock, serial, left):
+    add_ct(sim, running=True)
+    add_vm(sim, running=True)
+    sim.set_addresses(201)
+    with clock.hurried():
+        done = evacuate(run, {name: HOSTS[name] for name in ("box", "web")}, guest_serial=serial)
+    assert (done.left, "address" in done.failed.get("box", ""), places(sim)[201]) == (left, bool(left), ("pve2", True))
