@@ -1,4 +1,4 @@
-"""The simulated cluster that the demo and the examples run on."""
+"""The simulated cluster that the demo, `make lab` and the examples run on."""
 
 from __future__ import annotations
 
@@ -25,9 +25,34 @@ def add_templates(sim: Simulator) -> None:
         "net0": "name=eth0,bridge=vmbr0,ip=dhcp",
         "unprivileged": 1,
     }
-    for kind, vmid, config in (("qemu", 9000, vm), ("lxc", 9100, container)):
-        sim.call("root", "POST", f"/nodes/pve1/{kind}", vmid=vmid, **config)
-        sim.call("root", "POST", f"/nodes/pve1/{kind}/{vmid}/template")
+    _add_template(sim, "qemu", 9000, vm)
+    _add_template(sim, "lxc", 9100, container)
+
+
+def add_windows(sim: Simulator) -> None:
+    """The template windows-11, and the two ISOs that an installation needs."""
+    vm = {
+        "name": "windows-11",
+        "ostype": "win11",
+        "machine": "q35",
+        "bios": "ovmf",
+        "memory": 4096,
+        "agent": 1,
+        "scsihw": "virtio-scsi-single",
+        "scsi0": "local-lvm:64",
+        "efidisk0": "local-lvm:1,efitype=4m,pre-enrolled-keys=1",
+        "tpmstate0": "local-lvm:1,version=v2.0",
+        "net0": "virtio,bridge=vmbr0",
+        "boot": "order=scsi0",
+    }
+    for name in ("windows-11", "virtio-win"):
+        sim.add_volume(f"local:iso/{name}.iso", 2**30)
+    _add_template(sim, "qemu", 9001, vm)
+
+
+def _add_template(sim: Simulator, kind: str, vmid: int, config: dict[str, object]) -> None:
+    sim.call("root", "POST", f"/nodes/pve1/{kind}", vmid=vmid, **config)
+    sim.call("root", "POST", f"/nodes/pve1/{kind}/{vmid}/template")
     sim.settle()
     sim.refresh_listing()
 
