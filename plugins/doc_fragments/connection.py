@@ -13,6 +13,12 @@ options:
       - Or several nodes of one cluster, as a list or joined by commas. When the one in use is lost, or loses its
         quorum, the task goes on with the next.
       - Needed, here or in E(PROXMOX_HOST).
+      - Several addresses are compared at the start, or when they first answer, and must lead to one cluster. One whose
+        certificate fails the check gets no credential. One that hangs costs one O(api_timeout), and one that takes no
+        connection 5 s.
+      - Each task then spends two reads on the quorum, every 15 s. Without C(Sys.Audit) on C(/), the node that sees most
+        others online is preferred. If none has quorum, reads may be out of date, and writes wait. A task that runs as a
+        separate program, as with C(async), begins with the first address again.
     type: raw
   api_port:
     description: The port, unless the option O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
@@ -50,10 +56,17 @@ options:
         one holds for all.
     type: raw
   api_timeout:
-    description: Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60.
+    description:
+      - Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60. An address from which Proxmox
+        has not yet answered is tried for 10 s only.
+      - After a dropped connection, a 595, a 596 or a 502 to 504, a read is repeated. A write is repeated with the same
+        digest or id, so it takes effect once. An expired ticket is renewed, and a rejected login is never retried.
     type: int
   wait_timeout:
-    description: The longest wait for a task, a lock or an address, in seconds.
+    description:
+      - The longest wait for a task, a lock or an address, in seconds.
+      - A step that meets a lock, or no quorum, is tried again for this long. A guest that was edited or migrated
+        meanwhile is planned again. A task that ends with warnings has succeeded, and they become Ansible's.
     type: int
     default: 1800
 attributes:
@@ -76,4 +89,8 @@ notes:
   - A login in options beats one in the environment. On the same level, a token beats a password.
   - The module talks only to the API. Run it on the controller, with C(delegate_to) set to C(localhost) in a play whose
     hosts are guests.
+  - Secrets are masked in all output. Ansible masks any text that equals one, so with the password C(ubuntu), the name
+    C(ubuntu-1) is shown as C(********-1).
+  - Do not pass a secret by the keyword C(environment). Ansible prints that at C(-vvv) for a task that runs as a
+    separate program.
 """

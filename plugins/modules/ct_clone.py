@@ -20,6 +20,8 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.new
   - steady.proxmox.guest.clone
+notes:
+  - For a clone to another node, see the notes of M(steady.proxmox.vm_clone).
 seealso:
   - module: steady.proxmox.ct_create
   - module: steady.proxmox.vm_clone

@@ -19,6 +19,8 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.guest.config
+notes:
+  - Values compare as for M(steady.proxmox.vm_config). A new C(netN) is named C(ethN) unless it says otherwise.
 seealso:
   - module: steady.proxmox.guest_state
   - module: steady.proxmox.vm_config

@@ -20,6 +20,18 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.guest.disks
+notes:
+  - Sizes, owners and freeing are as for M(steady.proxmox.vm_disks).
+  - >-
+    C(size: 0) needs ZFS or a directory. A volume neither gains nor loses its limit later.
+  - Proxmox stores the size of C(rootfs) without checking it, so it is compared with the volume even when it matches. In
+    a container that is in its declared power state, that happens only if it runs and its file system is a tenth
+    smaller.
+  - A running container must be stopped to move or destroy a volume, or to change its slot. A protected one takes no
+    change to a volume.
+  - >-
+    Destroying a volume takes two requests. Between them the description has a line C([steady.proxmox: destroying ...]),
+    so that a later run can finish an interrupted one. This needs C(VM.Config.Options).
 seealso:
   - module: steady.proxmox.ct_config
   - module: steady.proxmox.vm_disks

@@ -27,6 +27,31 @@ extends_documentation_fragment:
   - steady.proxmox.restore
   - steady.proxmox.snapshots
   - steady.proxmox.snapshots.safeguard
+notes:
+  - Work is done in this order. Make the guest, stop it, lift the protection, pool and node, disks, firewall, settings
+    with C(boot) last, backup jobs, replication, power, HA, snapshots. O(state=absent) runs alone.
+  - Names match in any case. A guest without a name is never taken for one that is to be made or destroyed under a name,
+    except for the name C(vm-VMID).
+  - A guest that cannot be read is unknown, never absent. So an offline node blocks work on its own guests, and making
+    or destroying a guest by a name that may be on it.
+  - If someone edits the guest during a run, harmless extra work is done, with a warning. A volume is known by its name
+    and size, so one that is made anew with both the same counts as the one that the plan showed.
+  - Of two runs that make one guest with a O(vmid), Proxmox lets one win. By name alone each makes a guest, and the one
+    that then sees the other's renames its own to C(duplicate-VMID), removes it, and lists the change C(duplicate). It
+    goes on with the other guest, but does no harm to that one's volumes. A guest that someone has started or edited
+    meanwhile is never removed, and a run that is cut at that point can leave its own behind.
+  - Without a O(vmid), a run that loses an id to another picks one of the lowest 64 free ones at random, so ids can have
+    gaps. They stay in O(vmid_range), or else in the datacenter's range. A login without C(Sys.Audit) cannot read that
+    one. It takes the id that Proxmox offers, and after four lost races one above that, with a warning.
+  - >-
+    An unknown key is an error at every level, even with a blank value. That catches slips such as C({cores:4}) and
+    C({tags: web,prod}).
+  - Text that YAML has made a boolean or a fraction, such as C(no) or C(1.10), is an error. A whole number in place of
+    text gets a warning, since YAML reads C(012345) as 5349 and C(10:20) as 620. Put such text in quotes.
+  - Unless C(boot) is declared, a created VM boots from its first disk, an imported one before a blank one, then its
+    CD-ROMs and its first NIC. A created Windows 11 without a TPM gets a warning.
+  - The rules for each part are in the notes of its own module, such as M(steady.proxmox.vm_config),
+    M(steady.proxmox.vm_disks) and M(steady.proxmox.guest_state).
 seealso:
   - module: steady.proxmox.guest_plan
   - module: steady.proxmox.guest_info

@@ -25,6 +25,15 @@ options:
       - A mapping from a job's id, or its comment, to V(true) or V(absent). A list of jobs means V(true) for each.
       - A job that is not named is left alone. One that the cluster lacks is an error.
     type: raw
+notes:
+  - A run warns if a job is disabled, or limited to another node than the guest's. A job with a C(dumpdir) takes
+    C(root@pam) with its password.
+  - Proxmox replaces a job's whole list with each write. So all tasks of one user on one machine take turns, also across
+    playbook runs, by a lock file in E(TMPDIR). In its turn a task reads the job, writes it and reads it back. A moment
+    later it looks once more, and writes again if the change was undone.
+  - Another controller, another AWX job and the web interface do not take part in those turns. If one of them read the
+    job before your write and saves it after your last look, your change is lost. Your write can likewise undo theirs,
+    and so can a request that Proxmox carries out long after its reply was lost.
 """
 
 EXAMPLES = r"""

@@ -19,6 +19,19 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.firewall
+notes:
+  - A policy is V(ACCEPT), V(DROP) or V(REJECT), and a log level V(nolog) or a syslog level such as V(info).
+  - A rule's C(type) is V(in), V(out) or V(group), and its C(action) a verdict or the name of one of the cluster's
+    security groups. C(source) and C(dest) take addresses, a range, an alias, or C(+SET). Write a range of ports as
+    C(8000-8100), or in quotes, because YAML reads C(20:21) as a number. An empty list removes every rule.
+  - Proxmox changes one rule at a time. A new rule may first appear disabled at the top, and one that moves is there
+    twice for a moment. If a set or alias changes together with the rules that use it, rules with its new addresses
+    stand in meanwhile. The next run removes whatever a cut one left.
+  - There are no stand-ins if C(rules) is not declared, or where they would need the addresses of one of the cluster's
+    sets or aliases. Sets then gain all their new entries before they lose any.
+  - An C(ipfilter) set changes in a step of its own. A new one is filled under the name C(unfinished-NAME), and then
+    renamed.
+  - Reading takes C(VM.Audit), and writing C(VM.Config.Network). Seeing the cluster's switch takes C(Sys.Audit) on C(/).
 """
 
 EXAMPLES = r"""

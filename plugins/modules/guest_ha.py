@@ -35,6 +35,25 @@ options:
     type: str
     choices: [never, if_pending, always]
     default: never
+notes:
+  - A resource that is C(ignored) is managed again, and one that is C(disabled) stays so until the guest is started. One
+    in C(error) is refused, with the command that clears it, but can still leave HA.
+  - The guest's own rule or group is named like C(steady-vm-130), and goes when the guest leaves HA or is destroyed. A
+    guest that leaves HA also leaves its shared rules, and a rule goes with its last member, which the plan shows.
+  - A guest can be in one rule for nodes, and its own C(nodes) count as that one. One that is kept together with others,
+    or apart from them, cannot have nodes of several priorities. No more guests can be kept apart than they have nodes.
+  - Where HA has a choice of the node, or of the guest that it moves, the diff says C(perhaps). A partner that is a
+    running container is restarted for its move, whatever O(restart) says.
+  - A login without C(Sys.Audit) cannot see the rules. Its plan for a migration warns of failback, and does not show a
+    move that follows a start. No plan foresees the datacenter's load balancing.
+  - The following holds for any guest under HA, whether O(ha) is declared or not.
+  - HA powers a VM off at the shutdown's time-out, also for a restart or a destroy. Without C(force_stop), the plan
+    shows that as harm. With O(ha=absent), the guest leaves HA first and is never powered off.
+  - HA never powers a container off, and puts it into C(error) at the time-out. With C(force_stop), the run then clears
+    the error and powers it off, which needs C(Sys.Console).
+  - A migration is refused if failback would undo it, if a guest that it is kept apart from is on that node, or if its
+    volumes are to change storage on the way. Hibernating is refused, unless the run takes the guest out of HA.
+    Destroying needs C(purge), also for an C(ignored) resource.
 """
 
 EXAMPLES = r"""

@@ -46,6 +46,22 @@ attributes:
     description: Shows each value that changes, down to the sub-option.
     support: N/A
     details: It changes nothing.
+notes:
+  - The playbook C(export) writes these results as an inventory, in which C(guest_vmid) ties each host to its guest. Its
+    files are marked C(format version 1), which later releases will keep reading.
+  - There, guests that share a name, or whose name cannot be a host's, become C(NAME-VMID), and one without a name
+    C(vm-VMID) or C(ct-VMID). Text that looks like Jinja is tagged C(!unsafe).
+  - An export declares a guest's snapshots. When you delete one by hand, remove its line too, or the next run takes a
+    new one of that name.
+  - It leaves out C(vmgenid), the UUID in C(smbios1), unused volumes, the safeguard's snapshot and raw C(lxc.*) lines.
+    With a warning, it leaves out a guest that cannot be read, a Kubernetes claim, and the size of a volume whose owner
+    the login cannot tell.
+  - Ansible masks any value that contains the login's secret, so that is left out too, with a warning. With the password
+    C(proxmox), that is a storage C(proxmox-data), and the whole of a guest named C(proxmox-backup). A token avoids
+    this. A value with eight asterisks in a row looks masked, and counts as such.
+  - An export never deletes a file, and fails if no guest matches. Without C(guest_export_overwrite), a file with other
+    content stops it before it writes anything. Where C(host_vars/NAME) is a folder, the guest goes into it as
+    C(guest.yml). A file C(NAME), C(NAME.yaml) or C(NAME.json) stops it, as Ansible would read only one of the two.
 seealso:
   - module: steady.proxmox.guest_plan
 """

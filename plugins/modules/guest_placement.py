@@ -28,6 +28,19 @@ options:
   pool:
     description: The pool that the guest must be in. V(absent) takes it out of its pool.
     type: str
+notes:
+  - A node's free memory is its memory less what its guests are configured with, running or not, or less what is in use
+    if that is more. The run's other new guests count too. Without C(Sys.Audit) on C(/nodes), all nodes count as equally
+    large. Nodes that are offline or in HA maintenance are passed over.
+  - The playbooks choose nodes in the order of the inventory. In a play of your own the hosts choose as they come, so a
+    check run may pair hosts and nodes otherwise than the real run.
+  - A migration to a declared storage maps whole storages, so the guest's other volumes on the old one come along, and
+    the diff shows them. If the new node has the old storage too, they stay on it, and the named ones are moved
+    afterwards. HA takes no storage map, and a stopped guest's disks are not converted, so both are refused.
+  - A snapshot on local storage blocks a migration, unless it is on ZFS, btrfs or in a qcow2 file. A running VM takes
+    one along only on a disk that is replicated to that very node, and a running replicated VM goes to no other node.
+  - A running VM does not migrate with mapped USB, virtiofs, C(amd-sev) or C(intel-tdx), or a PCI mapping that is not
+    marked as capable.
 """
 
 EXAMPLES = r"""

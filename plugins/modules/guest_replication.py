@@ -28,6 +28,12 @@ options:
       - V(absent) for a node destroys its copy, and for the whole option every copy. The guest's own volumes never go.
       - A node or setting that is not named is left alone.
     type: raw
+notes:
+  - A C(schedule) is C([weekdays] [[year-]month-day] [[hour:]minute]), in quotes, such as C(2:30),
+    C(mon..fri 8..17:0/30) or C(hourly). By default it is C(*/15). A C(rate) is at least 1.
+  - A node's settings are those of the job that copies to it, so give all nodes the same ones unless they are to change
+    with the direction.
+  - The task does wait if it adds a node whose former job is still being removed.
 """
 
 EXAMPLES = r"""

@@ -43,6 +43,14 @@ options:
       - The node for the guest. By default, one that can read the backup.
       - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
     type: raw
+notes:
+  - The guest's firewall comes back with it, and its pool does not. No login can read a backup's firewall beforehand, so
+    a declared one is planned as if there were none.
+  - >-
+    A VM's disk with C(backup: false) does not come back. A container's mount point without C(backup: true) comes back
+    empty.
+  - After a time-out, the next run waits for the same restore. One that fails leaves an empty VM behind, which the next
+    run names and does not touch. Destroy it, and run again.
 """
 
 EXAMPLES = r"""

@@ -34,6 +34,11 @@ extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
   - steady.proxmox.guest.found
+notes:
+  - The name and C(protection) return with the other settings, and C(vmgenid) is new. The diff shows a container's
+    C(env) only to a login that may read it.
+  - ZFS and volume chains go back only to the newest snapshot, so delete the later ones first.
+  - The login needs C(VM.Snapshot) or C(VM.Snapshot.Rollback), and C(VM.PowerMgmt) for a running guest under HA.
 seealso:
   - module: steady.proxmox.guest_snapshots
 """

@@ -17,6 +17,21 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.snapshots
+notes:
+  - A raw file, thick LVM, a LUN, a host disk and a bind mount cannot have snapshots.
+  - In a whole declaration a snapshot is deleted last, unless it blocks other work of the run, such as destroying or
+    moving a disk that it holds, a migration, or making a template.
+  - The C(safeguard) of M(steady.proxmox.guest) is deleted only once C(wait_for_ip) has its address. The playbook
+    C(destroy) passes over one that the inventory sets.
+  - >-
+    With C(safeguard: rollback), the guest also gets its former power back, and its description if the failed run
+    changed it. The message lists what could not be put back. That is what no snapshot holds, such as the pool or the
+    firewall, changes that were pending before, and new volumes, which stay as C(unusedN).
+  - A running guest that the run had not yet changed is not rolled back, and neither is one whose only failure was to
+    delete the snapshot. V(rollback) is refused for a guest that stays protected or has another guest's volume attached.
+  - A run that finds a kept safeguard takes no other. With V(rollback), a failure then goes back to that earlier moment,
+    which the plan's warning gives. If that is too long ago, first declare the snapshot C(steady-safeguard) V(absent),
+    without the safeguard.
 seealso:
   - module: steady.proxmox.guest_rollback
 """

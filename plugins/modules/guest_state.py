@@ -19,6 +19,15 @@ extends_documentation_fragment:
   - steady.proxmox.guest.found
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
+notes:
+  - A start, a shutdown and a write to a stopped VM also apply older pending changes, which stand in the diff. If one
+    would destroy a volume that the declaration does not name, that is an error. A shutdown or restart by this module on
+    its own cannot name volumes, so there it only stands in the diff.
+  - O(wait_for_cloud_init) reads C(/run/cloud-init/result.json) through the guest agent, for up to O(wait_timeout)
+    seconds. The playbook C(drift) does not wait.
+  - O(purge) removes a backup job with its last member, which the plan shows if the login may read the jobs. It removes
+    replication jobs too, but their copies stay on the other nodes.
+  - For a guest under HA, see M(steady.proxmox.guest_ha).
 """
 
 EXAMPLES = r"""

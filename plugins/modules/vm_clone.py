@@ -24,6 +24,11 @@ options:
     description: The image format of a full clone's disks, on a storage that holds files.
     type: str
     choices: [raw, qcow2, vmdk]
+notes:
+  - A clone from local storage to another node needs room on both nodes for a while.
+  - Its migration cannot convert. It goes from ZFS only to ZFS, and a qcow2 disk only to a storage that holds qcow2.
+    Otherwise the clone goes to the source's storage on the new node and is moved from there. If the new node lacks that
+    storage too, the task is refused before the clone.
 seealso:
   - module: steady.proxmox.vm_create
   - module: steady.proxmox.ct_clone

@@ -20,6 +20,36 @@ extends_documentation_fragment:
   - steady.proxmox.guest.found
   - steady.proxmox.guest.config
   - steady.proxmox.guest.cipassword
+notes:
+  - A default equals absence, and a short form equals its long one, as C(host) does C(cputype=host). Booleans may be
+    V(true), V(yes), V(on) or V(1), quoted or not.
+  - C(memory), C(balloon) and a container's C(swap) take MiB or a unit. All units are binary, so C(32G), C(32GB) and
+    C(32 GiB) are the same.
+  - Tags and SSH keys are sets, and an empty list removes them. Tags have a case only if the datacenter's C(tag-style)
+    says so. A MAC never has one.
+  - C(boot) letters such as C(cdn) equal the devices that they stand for. For Windows, Proxmox pins C(q35) to a version,
+    which still equals C(q35).
+  - >-
+    C(cpu: kvm64) and C(vga: std) equal absence also where Proxmox would choose otherwise, which is without KVM, on ARM,
+    or for Windows before Vista. C(cpuunits) above 10000 equals 10000, and 0 equals 1.
+  - >-
+    C(agent: true) leaves the agent's other sub-options. C(hotplug: []) hot-plugs nothing, while V(absent) brings back
+    Proxmox's default. A new NIC is C(virtio) unless it says otherwise.
+  - The texts of C(smbios1) are plain, and are stored in base64 for you. A declaration that gives C(base64) itself has
+    them as they are stored.
+  - >-
+    A cloud-init edit rebuilds the drive at once. Proxmox does not track it, so it is pending only in the run that makes
+    it. C(cipassword: absent) in O(config) removes the password.
+  - In O(user_data), C(users) and C(ssh_authorized_keys) are added to those of the VM's settings, and any other key wins
+    over them. As text it may be cloud-config, a script, or another of cloud-init's formats.
+  - The seed of O(user_data) takes a high slot such as C(scsi30), on the system disk's storage, and has a serial that
+    starts with C(ud-). It migrates, replicates and is destroyed with the VM. The plan shows a new one as
+    C(user_data.instance). The old one cannot be destroyed while the VM is protected or a snapshot holds it, so such a
+    change is refused.
+  - The seed is not encrypted. Root in the VM can read it, as can whoever reads its storage, clones, replicas or
+    backups, and any login that may clone, restore or attach those. The upload is deleted after the import, or by the
+    run after an interrupted one. Until then root on the node can read it, and so can a login with C(Datastore.Audit) or
+    C(Datastore.AllocateSpace) on that storage that can import it into a VM.
 seealso:
   - module: steady.proxmox.guest_state
   - module: steady.proxmox.ct_config

@@ -29,8 +29,8 @@ def connection_page() -> list[str]:
         "# Connection",
         "Every module takes these options. Give them once in `module_defaults`, under `group/steady.proxmox.all`.",
         _options(doc["options"]),
-        "\n".join(f"- {note}" for note in paragraphs(doc["notes"])),
         f"Requirements: {', '.join(doc['requirements'])}.",
+        *_notes(doc),
     ]
 
 
@@ -58,9 +58,14 @@ def module_page(name: str) -> list[str]:
         _options({key: doc["options"][key] for key in sorted(doc["options"]) if key not in shared}),
         "## Examples",
         f"```yaml{source.EXAMPLES}```",
+        *_notes(doc),
         "## Results",
         table(("Key", "Type", "Returned", "Meaning"), results),
     ]
+
+
+def _notes(doc: Doc) -> list[str]:
+    return ["## Notes", "\n".join(f"- {note}" for note in paragraphs(doc["notes"]))] if "notes" in doc else []
 
 
 def _options(options: Doc) -> str:

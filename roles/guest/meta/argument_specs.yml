@@ -9,6 +9,18 @@ argument_specs:
       - Each inventory host is one guest. The role runs on the controller and never connects to the guest.
       - It plans the whole declaration with M(steady.proxmox.guest_plan), whose options these variables are, and then runs the modules that have work.
       - Null and empty text mean that a variable is not given. The role leaves C(guest_result), shaped like the result of that module.
+      - The page of M(steady.proxmox.guest) has the details of each variable. In the playbooks, a blank extra var leaves the inventory's value in
+        force.
+      - A variable that is nearly one of these, such as C(guest_confg), or a setting in the wrong place, such as C(guest_cores), gets a warning, and stops a run
+        that would harm the guest. One that a declaration uses in a template counts as your own.
+      - >-
+        When labelled variables merge, a short form such as C(cpu: host) counts as its sub-options, and a list of jobs, nodes or snapshots as a mapping. A disk
+        replaces an entry below it that removes its slot. Under C(roles), put them in C(vars), since Ansible refuses role parameters that it does not know.
+      - Two hosts that name one guest are refused, also when one of them is about to give it that name. The playbooks tell clusters apart by their certificates,
+        and count a host outside the limit by the id and name that it declares. They warn of the same static address or MAC on two planned hosts.
+      - In a play of your own, the role compares the hosts after their plans, so with the strategies C(free) and C(host_pinned) only the second may fail. Hosts
+        with no address in common count as one cluster if their guest, or its source, has the same node, id and UUID or MAC. That cannot be seen for
+        O(guest_create), nor for a later batch of C(serial).
     options:
       guest_type:
         type: str
@@ -59,6 +71,9 @@ argument_specs:
       guest_user_data:
         type: raw
         description: A VM's cloud-init user-data, as a mapping of cloud-config or as text; or V(absent).
+      guest_user_data__LABEL:
+        type: raw
+        description: More cloud-config, merged in name order under O(guest_user_data). Only mappings merge.
       guest_user_data_storage:
         type: raw
         description: The storage with the content C(import) that the seed of O(guest_user_data) is uploaded to.
