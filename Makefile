@@ -8,6 +8,7 @@ MATRIX_TESTS ?= -n 2 tests/integration tests/behaviour
 
 # Ansible finds a collection only under this path, so the checkout is linked there.
 LINK := .cache/collections/ansible_collections/steady/proxmox
+SITE := .cache/site
 MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner hypothesis pytest pytest-xdist trustme
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
@@ -15,7 +16,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
-.PHONY: help venv demo test lint pytest molecule properties bench docs screenshot matrix matrix-oldest matrix-newest
+.PHONY: help venv demo lab lab-stop test lint site pytest molecule properties bench docs screenshot matrix matrix-oldest matrix-newest
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -37,13 +38,27 @@ $(LINK)/galaxy.yml:
 demo: venv  ## Plan, apply, apply again and find drift, on a simulated cluster
 	@.venv/bin/python -m tools.demo
 
-test: lint pytest molecule  ## Run all three below
+lab: venv  ## Start a simulated cluster for the tutorial, and print its variables
+	@.venv/bin/python -m tools.background_lab start .cache/lab
+	@printf '\n# The lab is running. To set these in your shell: . .cache/lab/env\n# To end it: make lab-stop\n'
+
+lab-stop: venv  ## End that cluster
+	@.venv/bin/python -m tools.background_lab stop .cache/lab
+
+test: lint site pytest molecule  ## Run all four below
 
 lint: venv  ## Run ruff, mypy and ansible-lint
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy -p ansible_collections.steady.proxmox.plugins -p tools -p tests.pvesim
 	@$(ANSIBLE) ansible-lint --offline </dev/null
+
+# In a copy: the README is the home page, and Zensical takes the .cache beside mkdocs.yml for its own.
+site: venv  ## Build the manual into .cache/site/html; a broken link or anchor fails it
+	@rm -rf $(SITE) && mkdir -p $(SITE)/pages
+	@cp -R README.md CHANGELOG.md docs examples $(SITE)/pages && cp mkdocs.yml $(SITE)
+	.venv/bin/zensical build --strict --config-file $(SITE)/mkdocs.yml
+	@echo 'To read it: python3 -m http.server --bind 127.0.0.1 --directory $(SITE)/html'
 
 pytest: venv  ## Run the tests
 	.venv/bin/pytest -n 2

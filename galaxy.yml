@@ -16,6 +16,7 @@ build_ignore:
   - "*__pycache__*"
   - Makefile
   - extensions
+  - mkdocs.yml
   - pyproject.toml
   - requirements-dev.txt
   - tests

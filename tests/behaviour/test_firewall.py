@@ -1,9 +1,6 @@
-import re
-
 import pytest
-import yaml
 
-from tests.support.ansible import ROOT
+from tests.docs.pages import declared, example
 from tests.support.guests import add_ct, add_vm
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
@@ -25,20 +22,18 @@ def macros(sim, vmid):
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_the_pages_declaration_is_in_place_before_it_is_enabled_and_the_clone_starts(sim, run):
-    page = (ROOT / "docs/firewall.md").read_text()
-    declared = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     sim.set_firewall(None, enable=1)
     sim.add_security_group("webservers", WEB)
     add_vm(sim, 9000, "tpl", template=True)
     sim.set_firewall(9000, rules=[DNS])
-    options = {key.removeprefix("guest_"): value for key, value in declared.items()}
+    options = declared("docs/firewall.md", "guest_firewall")
     result = converges(run, "guest", name="web", clone={"source": "tpl"}, state="started", **options)
     assert [(path, params.get("enable")) for path, params in result["sent"]][-3:] == [
         ("options", "1"),
         ("config", None),
         ("start", None),
     ]
-    shown = re.search(r"```diff\n(.*?)```", page, re.DOTALL)[1].splitlines()
+    shown = example("docs/firewall.md", "+firewall").splitlines()
     for sign, side in (("-", "before"), ("+", "after")):
         lines = [line for line in result["diff"][side].splitlines() if line.startswith("firewall")]
         assert lines == [line[1:] for line in shown if line[0] == sign]

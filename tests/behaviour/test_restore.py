@@ -1,10 +1,9 @@
 import re
 
 import pytest
-import yaml
 
+from tests.docs.pages import declared, example
 from tests.resilience.test_permissions import privileges
-from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled
@@ -36,17 +35,15 @@ def refusal(run, **arguments):
 
 @both_releases
 def test_the_pages_vm_comes_back_from_its_newest_backup_and_is_reconciled(sim, run):
-    page = (ROOT / "docs/restoring.md").read_text()
-    declared = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     add_vm(sim, 130, "db1", scsi1="local-lvm:2,backup=0", ide2="local-lvm:cloudinit", cipassword="secret", cores=2)
     sim.add_backup(130, ctime=1_700_000_000)
     sim.call("root", "PUT", f"{sim.path(130)}/config", onboot=1)
     newest, nic = sim.add_backup(130, ctime=1_800_000_000), sim.config(130)["net0"]
     lose(sim, 130)
-    options = {key.removeprefix("guest_"): value for key, value in declared.items()}
+    options = declared("docs/restoring.md", "guest_restore")
     result = converges(run, "guest", checker="operator", name="db1", **options)
     assert result["sent"][0] == ("qemu", {"archive": newest, "name": "db1", "storage": "local-lvm", "vmid": "130"})
-    shown = re.search(r"```diff\n(.*?)```", page, re.DOTALL)[1].splitlines()
+    shown = example("docs/restoring.md", "+backup").splitlines()
     assert {line[1:] for line in shown if line[0] == "+"} <= set(result["diff"]["after"].splitlines())
     config = sim.config(130)
     assert (config["net0"], config["onboot"], config["cores"], sim.guest(130).running) == (nic, 1, 4, True)
@@ -107,7 +104,7 @@ def test_a_read_only_token_says_what_it_cannot_know_and_a_blind_run_writes_nothi
 @both_releases
 def test_the_documented_privileges_are_enough(sim, run):
     lost_vm(sim)
-    added = re.search(r'--privs "(.*?)"', (ROOT / "docs/restoring.md").read_text())[1].split()
+    added = re.search(r'--privs "(.*?)"', example("docs/restoring.md", "pveum"))[1].split()
     sim.add_token("manage", {"/": [*privileges("SteadyManage", sim.release), *added]})
     converges(run, "guest", checker="manage", who="manage", vmid=101, name="web", restore=LATEST, state="started")
     assert sim.guest(101).running

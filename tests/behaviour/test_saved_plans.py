@@ -9,13 +9,14 @@ import pytest
 import yaml
 
 from tests.behaviour.test_restore import lose
+from tests.docs.pages import example
 from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import add_guest
 from tests.support.saved_plans import Playbooks
 
 FORMAT_1 = Path(__file__).with_name("saved") / "format-1.json"  # stored data: never written again
-PAGE = (ROOT / "docs/plans.md").read_text()
+PAGE = (ROOT / "docs/plan-file.md").read_text()
 PASSWORD = "correct horse"
 SSH, WEB, DNS = ({"type": "in", "action": "ACCEPT", "macro": macro} for macro in ("SSH", "Web", "DNS"))
 
@@ -86,7 +87,7 @@ def test_the_file_is_sorted_and_the_same_each_time(playbooks, hosts):
 
 def test_the_pages_output(playbooks, hosts):
     playbooks.plan(hosts)
-    assert playbooks.output.endswith(re.search(r"```text\n(.*?)\n```", PAGE, re.DOTALL)[1])
+    assert playbooks.output.endswith(example("docs/plans.md", "Harm (4)").rstrip())
 
 
 def replace_old(sim, hosts):

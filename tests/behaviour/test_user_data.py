@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._api.client import Client
-from tests.docs.test_pages import blocks
+from tests.docs.pages import example
 from tests.support.cloud_init import as_cloud_init_reads, files_in
 from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
 from tests.support.modules import changes
@@ -226,8 +226,8 @@ def test_a_login_that_cannot_reach_the_seed_is_warned_of(run, sim):
 
 def test_the_example_through_the_role_shows_no_secret(ansible, server):
     add_templates(server)
-    (example,) = (each for each in blocks("docs/cloud-init.md", "yaml") if "guest_user_data" in each)
-    host = {**yaml.safe_load(example), "vault_app_token": SECRET, "guest_wait_for_cloud_init": True}
+    variables = yaml.safe_load(example("docs/cloud-init.md", "guest_user_data"))
+    host = {**variables, "vault_app_token": SECRET, "guest_wait_for_cloud_init": True}
     result = json.dumps({"v1": {"errors": [f"could not write {SECRET}"]}})
     server.intercept(
         "GET", "*/file-read", before=lambda _: server.set_guest_file(100, "/run/cloud-init/result.json", result)

@@ -3,9 +3,8 @@
 import json
 
 import pytest
-import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import declared
 from tests.support.guests import add_ct, add_vm
 from tests.support.outcomes import refusal
 from tools.lab import add_templates
@@ -25,8 +24,7 @@ def reads(sim):
 
 def test_the_example_waits_until_cloud_init_has_finished(run, sim):
     add_templates(sim)
-    (example,) = (each for each in blocks("docs/cloud-init.md", "yaml") if "guest_user_data" not in each)
-    options = {name.removeprefix("guest_"): value for name, value in yaml.safe_load(example).items()}
+    options = declared("docs/cloud-init.md", "guest_wait_for_cloud_init")
     assert run("guest", name="web", check=True, who="auditor", **options)["cloud_init"] == "unknown"
     sim.intercept("GET", "*/agent/file-read", nth=3, before=lambda _: finish(sim, 100))
     assert run("guest", name="web", **options)["cloud_init"] == "done"

@@ -13,7 +13,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order impo
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import read_declaration
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, noting_doubts
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import read_variables
-from tests.docs.test_pages import PAGES, blocks
+from tests.docs.pages import PAGES, blocks
 from tests.support.ansible import ROOT
 from tools.reference.sources import module_names, module_source
 

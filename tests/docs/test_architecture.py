@@ -1,13 +1,22 @@
 """The aspect that docs/architecture.md adds, run as it stands."""
 
+import re
 import sys
 import types
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible import execute, jobs
-from tests.docs.test_pages import blocks
+from tests.docs.pages import blocks
+from tests.support.ansible import ROOT
 from tests.support.guests import add_vm
 from tests.support.modules import changes
 from tests.support.outcomes import converges
+
+
+def test_the_folders_that_it_lists_exist():
+    listed = re.findall(r"(?m)^( *)([\w/]+/) ", blocks("docs/architecture.md", "text")[0])
+    folders = [ROOT / ("plugins/module_utils" if indent else "") / name for indent, name in listed]
+    assert len(folders) > 10
+    assert [folder for folder in folders if not folder.is_dir()] == []
 
 
 def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch):

@@ -4,7 +4,7 @@ import shlex
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import blocks
 from tests.pvesim import Simulator
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import places

@@ -4,14 +4,12 @@ from collections import Counter
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import declared, example
 from tests.support.guests import add_vm
 from tests.support.outcomes import converges
 from tools.lab import add_templates
 
-
-def example(index):
-    return yaml.safe_load(blocks("docs/nodes.md", "yaml")[index])
+ANYWHERE = yaml.safe_load(example("docs/nodes.md", "auto"))
 
 
 def nodes_of(server):
@@ -20,7 +18,7 @@ def nodes_of(server):
 
 def test_new_guests_spread_and_keep_to_a_saved_plan(ansible, server, tmp_path):
     add_templates(server)
-    hosts = {"a": example(0), "b": example(0), "c": {**example(0), "guest_node": "pve1"}}
+    hosts = {"a": ANYWHERE, "b": ANYWHERE, "c": {**ANYWHERE, "guest_node": "pve1"}}
     saved = ["-e", f"guest_plan_file={tmp_path}/plan.json"]
     ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
     add_vm(server, 500, "late", node="pve2", memory=32768)
@@ -31,7 +29,7 @@ def test_new_guests_spread_and_keep_to_a_saved_plan(ansible, server, tmp_path):
 def test_the_role_alone_spreads_too(ansible, server):
     add_templates(server)
     play = [{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}]
-    run = ansible.play(play, dict.fromkeys("abcd", example(0)), check=True)
+    run = ansible.play(play, dict.fromkeys("abcd", ANYWHERE), check=True)
     assert Counter(line for line in run.diff if line.startswith("+node")) == {"+node: pve1": 2, "+node: pve2": 2}
 
 
@@ -39,6 +37,6 @@ def test_a_migration_goes_straight_to_the_other_storage(sim, run):
     for number in "12":
         sim.add_storage(f"fast{number}", "lvmthin", ["images"], nodes=[f"pve{number}"])
     add_vm(sim, scsi0="fast1:8", running=True)
-    options = {name.removeprefix("guest_"): value for name, value in example(1).items()}
+    options = declared("docs/nodes.md", "guest_migrate")
     assert [call for call, _ in converges(run, "guest", vmid=101, **options)["sent"]] == ["migrate"]
     assert sim.volume(101, "scsi0").volid == "fast2:vm-101-disk-0"

@@ -12,7 +12,7 @@ from tools.reference import FOLDER, pages
 from tools.reference.sources import module_doc, module_names, module_source, role_doc
 
 MERGED = ("config", "extra_config", "disks", "firewall", "ha", "backup_jobs", "replication", "snapshots")
-LABELLED = {f"guest_{name}__LABEL" for name in MERGED}
+LABELLED = {f"guest_{name}__LABEL" for name in (*MERGED, "user_data")}
 RUNNING = {"state": "started", "wait_for_ip": True, "wait_for_cloud_init": True}
 
 

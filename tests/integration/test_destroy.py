@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.guests import add_ct, add_vm
+from tests.docs.pages import command
+from tests.support.guests import add_ct, add_vm, edit
 
 HOSTS = {
     "web": {"guest_state": "started", "guest_config": {"cores": 4}},
@@ -39,12 +40,14 @@ def test_guest_hosts_in_the_inventory_is_refused(ansible, server):
 
 
 def test_the_named_guests_go_with_the_volumes_that_check_mode_showed(ansible, server):
-    args = ["-e", "guest_hosts=web,box"]
+    edit(server, 101, name="web1")
+    edit(server, 201, hostname="dns1")
+    hosts = {"web1": HOSTS["web"], "dns1": HOSTS["box"], "kept": {}}
     volumes = [volume.volid for vmid in (101, 201) for volume in server.volumes(vmid)]
-    plan = ansible.play("steady.proxmox.destroy", HOSTS, args=args, check=True, who="auditor")
+    plan = ansible.play(**command("docs/destroying.md", "guest_hosts"), hosts=hosts, who="auditor")
     assert [any(volid in line for line in plan.diff) for volid in volumes] == [True] * 3
     assert server.writes == []
 
-    ansible.play("steady.proxmox.destroy", HOSTS, args=["-e", "guest_hosts=proxmox_guests,!kept"])
+    ansible.play("steady.proxmox.destroy", hosts, args=["-e", "guest_hosts=proxmox_guests,!kept"])
     assert (len(server.guests()), server.guest(102).name) == (1, "kept")
     assert (server.volumes(101), server.volumes(201)) == ([], [])

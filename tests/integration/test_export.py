@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.docs.pages import command
 from tests.pvesim import SECRET
 from tests.support.guests import add_ct, add_vm, edit
 
@@ -36,12 +37,12 @@ def test_applying_an_export_changes_nothing(ansible, server, tmp_path):
 
     assert export(ansible, check=True).changed
     assert not (tmp_path / "out").exists()
-    export(ansible)
-    files = contents(tmp_path / "out")
+    ansible.play(**command("docs/adopting.md", "proxmox.export"), who="auditor")
+    files = contents(tmp_path / "inventory")
     assert all("format version 1" in text for text in files.values())
     assert [word for word in (SECRET, "hunter22", "cipassword", "vmgenid", "uuid") if word in str(files)] == []
 
-    run = ansible.apply(tmp_path / "out/hosts.yml")
+    run = ansible.play(**command("docs/adopting.md", "proxmox.apply"), hosts=tmp_path / "inventory/hosts.yml")
     assert (len(run.recap), run.changed, server.writes) == (9, 0, [])
 
 

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import blocks
 from tests.support.doors import Door
 from tests.support.guests import add_vm
 

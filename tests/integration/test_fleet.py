@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.docs.pages import command
 from tests.support.guests import add_vm, edit
 
 SSH = {"type": "in", "action": "ACCEPT", "macro": "SSH"}
@@ -42,14 +43,14 @@ def test_two_hosts_for_one_guest_write_nothing(ansible, server, playbook, args, 
 def test_a_template_and_its_clones_are_planned_and_made_in_one_run(ansible, server, tmp_path):
     clone = {"guest_clone": {"source": "base"}, "guest_config": {"cores": 4}, "guest_disks": {"scsi0": {"size": 8}}}
     hosts = {"a1": {**clone, "guest_firewall": {"rules": [SSH, WEB]}}, "a2": clone, "base": BASE}
-    saved = ["-e", f"guest_plan_file={tmp_path / 'plan.json'}"]
-    plan = ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
+    plan = ansible.play(**command("docs/plans.md", "proxmox.plan"), hosts=hosts, who="auditor")
+    assert (tmp_path / "plan.json").exists()
     assert "Plan: 3 to create, 0 to change, 0 to destroy, 0 as declared, 0 refused." in plan.output
     assert "linked clone of vm base (new)" in plan.output
     ansible.apply({name: hosts[name] for name in ("a1", "base")}, who="auditor", check=True)
     assert server.writes == []
 
-    ansible.apply(hosts, args=saved)
+    ansible.play(**command("docs/plans.md", "proxmox.apply"), hosts=hosts)
     made = {guest.name: guest for guest in server.guests().values()}
     for name, rules in (("a1", 2), ("a2", 1)):
         assert (server.config(made[name].vmid)["cores"], "size=8G" in server.config(made[name].vmid)["scsi0"]) == (
@@ -101,11 +102,11 @@ def test_strict_drift_sees_what_was_added_by_hand(ansible, server):
 
 def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, server):
     add_vm(server)
-    add_vm(server, 102, "gone")
-    ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=gone"], ok=False)
+    add_vm(server, 120, "files1")
+    ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=files1"], ok=False)
     assert server.writes == []
-    ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=102 guest_name=gone"])
-    assert (list(server.guests()), server.volumes(102)) == ([101], [])
+    ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
+    assert (list(server.guests()), server.volumes(120)) == ([101], [])
 
 
 def test_a_blank_extra_var_hides_nothing(ansible, server):

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import blocks
 from tests.support.ha import QUICK, add_guest, ha_state, node_rules, places
 
 

@@ -1,16 +1,16 @@
-"""The declarations of docs/backups.md, through the role and the module path."""
+"""The declarations of docs/backups.md and docs/replication.md, through the role and the module path."""
 
 from functools import partial
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import example
 from tests.resilience.support import at_once
 from tests.support.guests import add_ct, add_vm
 
 
 def test_two_runs_at_once_fill_one_job_and_then_share_one_read_of_each_list(ansible, server):
-    declared = {key: value for text in blocks("docs/backups.md", "yaml") for key, value in yaml.safe_load(text).items()}
+    declared = yaml.safe_load(example("docs/backups.md", "nightly") + example("docs/replication.md", "schedule"))
     server.add_storage("tank", "zfspool")
     add_vm(server, 101, "web", scsi0="tank:1")
     add_ct(server, 201, "box", rootfs="tank:1")

@@ -1,11 +1,9 @@
 """The role's validation of its variables, and the example of its README."""
 
-import re
-
 import yaml
 
+from tests.docs.pages import example
 from tests.pvesim import SECRET
-from tests.support.ansible import ROOT
 from tests.support.guests import add_vm
 from tools.lab import add_templates
 from tools.reference.sources import role_doc
@@ -42,7 +40,7 @@ def test_text_stands_for_numbers_and_booleans_and_no_secret_is_printed(ansible, 
 
 def test_the_example_of_the_readme(ansible, server):
     add_templates(server)
-    plays = re.search(r"```yaml\n(.*?)```", (ROOT / "roles" / "guest" / "README.md").read_text(), re.DOTALL)[1]
+    plays = example("roles/guest/README.md", "hosts:")
     ansible.play(yaml.safe_load(plays), {"files1": {}})
 
     guest = server.guest(100)

@@ -1,9 +1,10 @@
 import pytest
 
+from tests.docs.pages import command
 from tests.support.guests import add_vm
 
 VMIDS = (101, 102, 103)
-ROLLING = ["-e", "guest_serial=1 guest_restart=if_pending guest_wait_timeout=2"]
+ROLLING = [*command("docs/day-two.md", "guest_serial")["args"], "-e", "guest_wait_timeout=2"]
 
 
 def fleet(sim, **config):

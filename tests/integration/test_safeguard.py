@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.docs.test_pages import blocks
+from tests.docs.pages import example
 from tests.integration.test_role import SHOW, play
 from tests.support.guests import add_ct, add_vm
 
@@ -11,7 +11,7 @@ NAME = "steady-safeguard"
 
 
 def test_the_role_keeps_goes_back_and_finishes_like_the_module(ansible, server):
-    snapshots, _, safeguard = map(yaml.safe_load, blocks("docs/snapshots.md", "yaml"))
+    snapshots, safeguard = yaml.safe_load(example("docs/snapshots.md", "guest_snapshots")), {"guest_safeguard": True}
     add_vm(server, 101, "fine", running=True, scsi1="local-lvm:1")
     add_vm(server, 102, "kept", running=True)
     add_vm(server, 103, "back", running=True)

@@ -1,4 +1,4 @@
-"""Backup jobs and replication against other writers, and with the privileges that docs/backups.md gives."""
+"""Backup jobs and replication against other writers, and with the privileges that their pages give."""
 
 import re
 from functools import partial
@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations
+from tests.docs.pages import blocks
 from tests.resilience.support import at_once, sent
 from tests.resilience.test_permissions import both_releases, privileges
-from tests.support.ansible import ROOT
 from tests.support.guests import add_vm
 
 MODULE, JOB = "guest_backup_jobs", "/cluster/backup/nightly"
@@ -81,7 +81,7 @@ def test_a_write_is_reported_even_if_it_cannot_be_read_back(sim, run, clock, nig
 
 def documented_acls(release):
     """Those of the read-only and of the managing token, after the page's commands for that release."""
-    jobs, on_9, on_8 = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/backups.md").read_text(), re.DOTALL)
+    (jobs,), (on_9, on_8) = blocks("docs/backups.md", "sh"), blocks("docs/replication.md", "sh")
     commands = jobs + (on_8 if release < "9" else on_9)
     roles = {role: privileges(role, release) for role in ("SteadyRead", "SteadyManage")}
     for role, granted in re.findall(r'pveum role \w+ (\w+) .*--privs "(.*)"', commands):

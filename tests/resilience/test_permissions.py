@@ -4,18 +4,25 @@ import re
 
 import pytest
 
+from tests.docs.pages import example
 from tests.resilience.scenarios import PASSWORD_HASH
 from tests.support.ansible import ROOT
 from tests.support.guests import SSH_KEY, add_ct, add_vm
+from tests.support.ha import QUICK, add_guest
+from tests.support.outcomes import converges
 
 PAGE = (ROOT / "docs" / "permissions.md").read_text().replace("\\\n", "")
+READ, MANAGE = example("docs/permissions.md", "add SteadyRead"), example("docs/permissions.md", "add SteadyManage")
+AGENT = {"8": example("docs/permissions.md", "VM.Monitor"), "9": example("docs/permissions.md", "VM.GuestAgent.Audit")}
 both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 
 
 def privileges(role, release):
-    granted = re.search(rf'pveum role add {role} --privs "(.*?)"', PAGE)[1]
-    added = re.search(rf'### On {release[0]}\s+```sh\npveum role modify {role} --append 1 --privs "(.*?)"', PAGE)
-    return [*granted.split(), *(added[1].split() if added else ())]
+    return granted_by(READ + MANAGE + AGENT[release[0]], role)
+
+
+def granted_by(commands, role):
+    return " ".join(re.findall(rf'pveum role \w+ {role} .*?--privs "(.*?)"', commands.replace("\\\n", ""))).split()
 
 
 def life(sim):
@@ -60,8 +67,8 @@ def life(sim):
 @both_releases
 @pytest.mark.parametrize("scope", ["cluster", "pool"])
 def test_the_documented_roles_carry_a_vm_and_a_container_through_life(sim, run, scope):
-    paths = re.findall(r"pveum acl modify (\S+) --users steady@pve", PAGE)
-    paths = paths[:1] if scope == "cluster" else paths[1:]
+    commands = MANAGE if scope == "cluster" else example("docs/permissions.md", "/pool/team")
+    paths = re.findall(r"pveum acl modify (\S+) --users steady@pve", commands)
     sim.add_token("manage", dict.fromkeys(paths, privileges("SteadyManage", sim.release)))
     sim.add_token("read", {"/": privileges("SteadyRead", sim.release)})
     for declaration in life(sim):
@@ -73,6 +80,24 @@ def test_the_documented_roles_carry_a_vm_and_a_container_through_life(sim, run, 
         assert run("guest_info", who="read")["guests"]
     assert (list(sim.guests()), {volume.owner for volume in sim.volumes()}) == ([9000, 9001], {9000, 9001})
     assert {(request.identity, request.status) for request in sim.writes} == {("manage", 200)}
+
+
+@both_releases
+def test_the_privileges_for_ha_are_enough_and_each_is_needed(sim, run):
+    sim.set(**QUICK)
+    add_guest(sim)
+    added = example("docs/permissions.md", "Sys.Console")
+    read, manage = (
+        {*privileges(role, sim.release), *granted_by(added, role)} for role in ("SteadyRead", "SteadyManage")
+    )
+    joining = {"vmid": 101, "ha": {"nodes": ["pve1"]}}
+    for number, missing in enumerate(granted_by(added, "SteadyManage")):
+        sim.add_token(f"less{number}", {"/": manage - {missing}})
+        assert missing in run.error("guest", **joining, who=f"less{number}")
+    sim.add_token("read", {"/": read})
+    sim.add_token("manage", {"/": manage})
+    converges(run, "guest", checker="read", who="manage", **joining)
+    assert sim.ha(101)["state"] == "started"
 
 
 @both_releases

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 import pytest
 
 from tests.behaviour.test_snapshots import snap
+from tests.docs.pages import blocks
 from tests.resilience.support import sent
 from tests.resilience.test_permissions import privileges
-from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
@@ -217,7 +217,7 @@ def test_a_rollback_without_an_answer_happens_once(sim, run, clock, add, slot, f
 @both_releases
 @pytest.mark.parametrize("furnish", [vm, container])
 def test_the_documented_privileges_are_enough(sim, run, furnish):
-    added, only_back = re.findall(r'--privs "(.*?)"', (ROOT / "docs" / "snapshots.md").read_text())
+    added, only_back = re.findall(r'--privs "(.*?)"', "".join(blocks("docs/snapshots.md", "sh")))
     roles = {role.lower(): privileges(f"Steady{role}", sim.release) for role in ("Read", "Manage")}
     for name, granted in {**roles, "snapshots": [*roles["manage"], *added.split()], "back": only_back.split()}.items():
         sim.add_token(name, {"/": granted})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.docs.pages import example
 from tests.resilience.support import GIB, sent
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
@@ -188,10 +189,6 @@ def test_a_failure_says_what_was_already_done_and_the_next_run_does_the_rest(sim
     sim.fail_task("qmconfig", "lvcreate error: no space left")
     result = run.attempt("vm_disks", name="web", disks=disks)
     assert result["changed"]
-    assert result["msg"] == (
-        "vm web: could not allocate scsi1 on local-lvm. Proxmox said: lvcreate error: no space left. "
-        "End of the task's log: TASK ERROR: lvcreate error: no space left. Mend the cause, and run again. "
-        "Already done: grow scsi0 to 20G."
-    )
+    assert result["msg"] == " ".join(example("docs/failures.md", "lvcreate").splitlines())
     run("vm_disks", name="web", disks=disks)
     assert (len(sent(sim, "PUT", "*/resize")), len(sim.volumes(101))) == (1, 2)
