@@ -12,6 +12,7 @@ nav:
       - docs/tutorial.md
       - docs/declaration.md
       - docs/permissions.md
+      - docs/doctor.md
       - docs/sharing.md
   - Make guests:
       - docs/windows.md

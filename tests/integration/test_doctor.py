@@ -1,24 +1,23 @@
 """The playbook doctor, through Ansible."""
 
-import re
-
 import yaml
 
+from tests.docs.pages import command, example
 from tests.pvesim import Simulator
-from tests.support.ansible import ROOT
 from tests.support.doors import Door
 from tools.lab import add_templates
 
 DOCTOR = "steady.proxmox.doctor"
-PAGE = dict(re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/doctor.md").read_text(), re.MULTILINE | re.DOTALL))
+PAGE = "docs/doctor.md"
 
 
 def test_the_pages_example(ansible, server):
     add_templates(server)
     server.add_token("new", {"/": ["VM.Audit"]})
-    run = ansible.play(DOCTOR, {"web1": yaml.safe_load(PAGE["yaml"])}, who="new")
-    assert PAGE["text"] in run.output.replace(f"127.0.0.1:{server.port}", "pve1:8006")
-    assert (server.writes, run.changed, run.stats["guest_doctor"]["problems"]) == ([], 0, PAGE["text"].count("Lacks"))
+    hosts, shown = {"web1": yaml.safe_load(example(PAGE, "guest_clone"))}, example(PAGE, "Doctor:")
+    run = ansible.play(**command(PAGE, "proxmox.doctor"), hosts=hosts, who="new")
+    assert shown in run.output.replace(f"127.0.0.1:{server.port}", "pve1:8006")
+    assert (server.writes, run.changed, run.stats["guest_doctor"]["problems"]) == ([], 0, shown.count("Lacks"))
 
 
 def test_each_address_of_each_cluster_is_tried(ansible, server):
