@@ -33,8 +33,8 @@ notes:
   - Nor can it know what only the node sees, such as whether a host path or hook script exists, a bridge's MTU, or a
     template's linked clones.
   - Proxmox hides the hash of O(cipassword), a container's C(env) and a volume's real size from a read-only token. The
-    first two then count as unchanged, with a warning, and the size in the guest's config is used. C(VM.Config.Cloudinit),
-    C(VM.Config.Options) and C(VM.Config.Disk) show them, but also allow writing.
+    first two then count as unchanged, with a warning, and the size in the guest's config is used.
+    C(VM.Config.Cloudinit), C(VM.Config.Options) and C(VM.Config.Disk) show them, but also allow writing.
   - It does not know what an earlier task would make first, such as the template of a clone. The playbook C(plan) does.
 seealso:
   - module: steady.proxmox.guest

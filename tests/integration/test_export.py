@@ -43,7 +43,7 @@ def test_applying_an_export_changes_nothing(ansible, server, tmp_path):
     assert [word for word in (SECRET, "hunter22", "cipassword", "vmgenid", "uuid") if word in str(files)] == []
 
     run = ansible.play(**command("docs/adopting.md", "proxmox.apply"), hosts=tmp_path / "inventory/hosts.yml")
-    assert (len(run.recap), run.changed, server.writes) == (9, 0, [])
+    assert (len(run.recap), run.changed, server.writes) == (9, 0, []), run.output
 
 
 def test_an_export_in_format_1_still_applies(ansible, server, tmp_path):
