@@ -13,6 +13,7 @@ action_groups:
     - vm_disks
     - ct_disks
     - guest_placement
+    - guest_rebuild
     - guest_backup_jobs
     - guest_replication
     - guest_firewall
@@ -47,6 +48,8 @@ plugin_routing:
       action_plugin: steady.proxmox.ct_disks
     guest_placement:
       action_plugin: steady.proxmox.guest_placement
+    guest_rebuild:
+      action_plugin: steady.proxmox.guest_rebuild
     guest_backup_jobs:
       action_plugin: steady.proxmox.guest_backup_jobs
     guest_replication:

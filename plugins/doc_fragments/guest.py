@@ -250,6 +250,10 @@ options:
     description: The guest's high availability, as C(ha) of M(steady.proxmox.guest_ha).
     type: raw
     version_added: 1.0.0
+"""
+
+    ORIGIN = r"""
+options:
   clone:
     description:
       - How the guest is cloned while it does not exist, as by M(steady.proxmox.vm_clone) or M(steady.proxmox.ct_clone).
@@ -279,7 +283,7 @@ options:
           - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
         type: raw
       pool:
-        description: The pool that the clone starts in, in place of O(pool).
+        description: The pool that the clone starts in, in place of C(pool).
         type: str
       vmid_range:
         description: In place of O(vmid_range).
@@ -307,7 +311,7 @@ options:
         description: The size of that volume, unless C(rootfs) in O(disks) has one; by default 4G.
         type: str
       unprivileged:
-        description: Whether the container is unprivileged, which it is unless this or O(config) says otherwise.
+        description: Whether the container is unprivileged, which it is unless this or C(config) says otherwise.
         type: bool
       password:
         description: The password of the container's root.
@@ -321,7 +325,7 @@ options:
           - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
         type: raw
       pool:
-        description: The pool that the new guest starts in, in place of O(pool).
+        description: The pool that the new guest starts in, in place of C(pool).
         type: str
       vmid_range:
         description: In place of O(vmid_range).

@@ -24,7 +24,9 @@ extends_documentation_fragment:
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
   - steady.proxmox.guest.whole
+  - steady.proxmox.guest.origin
   - steady.proxmox.firewall
+  - steady.proxmox.rebuild
   - steady.proxmox.restore
   - steady.proxmox.snapshots
   - steady.proxmox.snapshots.safeguard

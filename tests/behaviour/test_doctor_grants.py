@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.aspect import Aspect
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import aspects_of
+from tests.support import rebuilds
 from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK
@@ -119,6 +120,8 @@ CASES = {
     "backup job": (with_neighbour, {"backup_jobs": ["nightly"]}),
     "replication": (vm(scsi0="tank:1"), {"replication": ["pve1", "pve2"]}),
     "snapshot": (vm(running=True), {"snapshots": {"golden": {"vmstate": True}}}),
+    "rebuild": (rebuilds.vm_from_another_nodes_disk, {**rebuilds.NEW, "clone": {"source": "9000"}}),
+    "rebuild a container": (ct(running=True), {**CT, **rebuilds.NEW, "vmid": 201, "create": OS}),
     "safeguard": (vm(), {"safeguard": True, "config": {"cores": 2}}),
 }
 # Only a login that sees the template, or the datacenter's options, can know of these. The first round shows it both.

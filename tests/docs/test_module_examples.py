@@ -167,6 +167,15 @@ def test_guest_restore(example, server):
     assert has(server, 130, name="db1", cores=3, scsi0="shared:130/vm-130-disk-0.raw,size=8G")
 
 
+def test_guest_rebuild(example, server):
+    add_vm(server, 120, "web1", scsi1="local-lvm:1")
+    add_ct(server, 201, "dns1")
+    system, data, root = server.volume(120, "scsi0"), server.volume(120, "scsi1"), server.volume(201, "rootfs")
+    example()
+    assert (server.volume(120, "unused0"), server.volume(120, "scsi1")) == (system, data)
+    assert [volume.content == root.content for volume in server.volumes(201)] == [False]
+
+
 def test_guest_firewall(example, server):
     add_vm(server, 120, "web1")
     example()

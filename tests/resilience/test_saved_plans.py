@@ -6,6 +6,7 @@ from tests.behaviour.test_restore import lose
 from tests.resilience import test_firewall, test_ha
 from tests.resilience.scenarios import SCENARIOS
 from tests.resilience.support import end_state
+from tests.support import rebuilds
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import add_guest, ha_state
 from tests.support.saved_plans import Playbooks
@@ -89,12 +90,22 @@ def all_members_of_a_rule(sim):
     return {str(vmid): {"vmid": vmid, "state": "absent", "purge": True} for vmid in (101, 102)}
 
 
+def rebuilt_vm(sim):
+    return {"one": {**rebuilds.uefi_vm(sim), "disks": {"scsi0": {"size": 10}}, "config": {"cores": 2}}}
+
+
+def rebuilt_container(sim):
+    return {"one": {**rebuilds.created_ct(sim), "rebuild_discard": True}}
+
+
 FLEETS = [
     *map(alone, SCENARIOS),
     *map(under_ha, (test_ha.joining, test_ha.moving, test_ha.leaving, test_ha.destroying)),
     firewall,
     clone_with_everything,
     restored,
+    rebuilt_vm,
+    rebuilt_container,
     template_and_clone,
     shared_download,
     secrets,

@@ -12,6 +12,7 @@ from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
 from .power.aspect import DESTROY, STATE, STOP, WAKE
+from .rebuild.aspect import END_REBUILD, INTEND_BUILD, NEW_SYSTEM, SPARE_BEFORE_DESTROY, START_REBUILT
 from .replication.aspect import REPLICATION
 from .snapshots.aspect import (
     CLEAR_SNAPSHOTS,
@@ -23,6 +24,7 @@ from .snapshots.aspect import (
 )
 
 STAGES = (
+    INTEND_BUILD,
     CHOOSE_NODE,
     CLONE,
     CREATE,
@@ -37,19 +39,23 @@ STAGES = (
     DISKS_BEFORE_RESTART,
     CONFIG_BEFORE_RESTART,
     PLACEMENT,
+    NEW_SYSTEM,
     DISKS,
     FIREWALL,
     CONFIG,
     FIREWALL_SWITCHES,
     BACKUP_JOBS,
     REPLICATION,
+    START_REBUILT,
     STATE,
     HA,
     TAKE_SNAPSHOTS,
     ROLL_BACK,
+    END_REBUILD,
     RELEASE_SAFEGUARD,
     NOTE_ARRIVAL,
     UNGUARDED_DESTROY,
+    SPARE_BEFORE_DESTROY,
     HA_BEFORE_DESTROY,
     DESTROY,
 )

@@ -36,6 +36,12 @@ class Progress:
     swapping: bool = False  # from here on it can only be finished
     replaced: Mapping[str, str] = field(default_factory=dict)  # the former volumes, by slot
 
+    def __post_init__(self) -> None:
+        """Anyone may have edited it, and giving a rebuild up destroys what `stops` names."""
+        is_whole = self.stops.keys() == self.drives.keys() >= self.replaced.keys()
+        if not (is_whole and all(slot.startswith("unused") for slot in self.stops.values())):
+            raise ValueError
+
 
 @dataclass(frozen=True)
 class Builds:
@@ -49,7 +55,7 @@ class Builds:
         try:
             former, noted = (_mapping(lines.get(name)) for name in (_FORMER, _REBUILDING))
             progress = Progress(**noted) if noted and noted["vmid"] == guest.vmid else None
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise Refusal(
                 f"a line of its description that starts with [steady.proxmox {_REBUILDING} or [steady.proxmox "
                 f"{_FORMER} has been edited, and cannot be read. Restore or delete it."

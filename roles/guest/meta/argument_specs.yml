@@ -53,6 +53,18 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: How a missing guest is restored; a mapping of C(backup), a volume or V(latest), and optionally C(storage) and C(unique).
+      guest_build:
+        type: raw
+        version_added: 1.0.0
+        description: Any line of text that stands for the guest's system image. A guest that does not carry it is outdated.
+      guest_rebuild:
+        type: raw
+        version_added: 1.0.0
+        description: V(if_outdated) gives an outdated guest the system disks of its source anew, as M(steady.proxmox.guest_rebuild) does; by default V(never).
+      guest_rebuild_discard:
+        type: raw
+        version_added: 1.0.0
+        description: Whether a rebuild destroys the former system disks, which otherwise stay as C(unusedN); by default V(false).
       guest_config:
         type: raw
         description: A mapping of settings by Proxmox's own keys. A key that is not named is left alone.

@@ -58,3 +58,9 @@
   vars: {guest_step: placement}
   register: guest_step_placement
   when: guest_result.work.steps.placement
+
+- name: Give the container new system disks
+  steady.proxmox.guest_rebuild:
+  vars: {guest_step: rebuild}
+  register: guest_step_rebuild
+  when: guest_result.work.steps.rebuild

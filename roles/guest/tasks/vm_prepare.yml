@@ -52,3 +52,9 @@
   vars: {guest_step: placement}
   register: guest_step_placement
   when: guest_result.work.steps.placement
+
+- name: Give the VM new system disks
+  steady.proxmox.guest_rebuild:
+  vars: {guest_step: rebuild}
+  register: guest_step_rebuild
+  when: guest_result.work.steps.rebuild

@@ -1,0 +1,45 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  build:
+    description:
+      - Any line of text that stands for the guest's system image, such as a date. It is recorded as a marked line of
+        the description when the guest is cloned or created, and when its rebuild ends. V(absent) removes it.
+      - A guest with another build, or with none, is outdated. Without O(rebuild=if_outdated), C(build) is then listed
+        in RV(pending).
+      - A restored guest has the build of its backup.
+    type: str
+    version_added: 1.0.0
+  rebuild:
+    description:
+      - V(if_outdated) gives an outdated guest anew each disk of the source in O(clone), with its EFI and TPM state.
+        Without a source, that is each disk that has C(import_from) in O(disks), or the root from C(ostemplate).
+      - The guest keeps all else, and a slot that O(disks) declares with C(volume), C(borrow), C(path), C(iso) or a
+        C(state) other than V(present). A running guest is shut down and started, whatever C(restart) says.
+      - A new disk has the options of its predecessor, and at least its size. It is on the declared storage, or else on
+        that of its predecessor. With C(full) as V(false) it stays linked to its template.
+      - The disks come from a spare guest, C(steady-rebuild-VMID), which is made in the guest's pool and then
+        destroyed. Its id is one of the highest free ones of O(vmid_range), or else of the datacenter's range. A login
+        that may not read that range takes one just below 1000000.
+      - A rebuild that was cut is finished by the next run. If another build or source is declared by then, and no disk
+        has been swapped, it is given up.
+      - Settings are kept too, so declare C(bios), or a container's C(ostype), if the new system needs another.
+      - A protected guest and a template are refused.
+    type: str
+    choices: [never, if_outdated]
+    default: never
+    version_added: 1.0.0
+  rebuild_discard:
+    description:
+      - Whether a rebuild destroys the former system disks, after any wait for the new system. Otherwise they stay as
+        C(unusedN).
+      - It is refused while a snapshot holds one of them. Those of an earlier rebuild are left alone.
+    type: bool
+    default: false
+    version_added: 1.0.0
+"""

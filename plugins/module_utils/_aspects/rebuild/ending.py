@@ -1,0 +1,63 @@
+"""The end of a rebuild, after the guest's other disks and settings: its start, its label, and the former disks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._engine.draft import Draft
+from ..._model.builds import Builds, Progress
+from ..._model.drives import Drive
+from ..._model.errors import about
+from ..disks.guards import refuse_if_protected, refuse_if_shared
+from ..ha.switching import heeding_ha
+from ..power.operations import ShutDown, Start, StartAgain
+from ..power.startable import require_startable
+from ..power.wish import State
+from .label import REBUILD, mark, marking
+from .operations import EndRebuild
+from .wish import Build
+
+_REBUILD_IT = "set rebuild: if_outdated (guest_rebuild in the role)"
+
+
+def plan_start(draft: Draft) -> None:
+    is_named = draft.intent.build is not None if draft.declaration.only else draft.wish(Build).is_named
+    progress = Builds.of(draft.guest).progress if is_named else None
+    if progress and progress.restart and draft.wish(State).name not in ("stopped", "template") and not draft.running:
+        is_restart = ShutDown.says in {*draft.past.done, *(step.operation.says for step in draft.steps)}
+        draft.add(heeding_ha(draft, StartAgain() if is_restart else Start()))
+        require_startable(draft)
+
+
+def plan_end(draft: Draft) -> None:
+    guest, wish = draft.guest, draft.wish(Build)
+    if not wish.is_named:
+        if wish.rebuilds:
+            draft.warnings.append(f"{guest} is never rebuilt, as it has no build declared (guest_build in the role).")
+        return
+    builds, draft.stage = Builds.of(guest), REBUILD
+    ended = Builds() if wish.absent else replace(builds, label=builds.of_disks, progress=None)
+    if builds.progress:
+        with about("rebuild_discard"):
+            slots = tuple(drive.slot for drive in _discarded(draft, builds.progress)) if wish.discards else ()
+        words = "record its build" + (", and destroy its former system disks" if slots else "")
+        draft.add(EndRebuild(marking(guest, ended, deletes=slots), words))
+    else:
+        mark(draft, ended, "remove the label of its build")
+    if wish.label != ended.label:
+        draft.warnings.append(
+            f"{guest} is outdated: its build is {ended.label or 'not recorded'}, not {wish.label}. "
+            f"To give it new system disks, {_REBUILD_IT}."
+        )
+
+
+def _discarded(draft: Draft, progress: Progress) -> list[Drive]:
+    guest = draft.guest
+    if progress.replaced and progress.node != guest.node:
+        draft.warnings.append(f"{guest} keeps its former system disks, as a migration may have named them anew.")
+        return []
+    drives = [drive for drive in guest.drives() if drive.unused and drive.volume in progress.replaced.values()]
+    for drive in drives:
+        refuse_if_protected(draft, "destroy its former system disks")
+        refuse_if_shared(draft, drive)
+    return drives

@@ -1,0 +1,93 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: guest_rebuild
+short_description: Give a VM or container new system disks, and keep its data
+version_added: 1.0.0
+author:
+  - steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Compares the guest's build with O(build), and can replace the disks that its source supplies. The guest itself is
+    never destroyed, so it keeps its id, MAC addresses, settings, firewall, HA, jobs and other volumes.
+  - A guest that does not exist is made from that source, with that build.
+options:
+  type:
+    description: Whether the guest is a VM or a container.
+    type: str
+    choices: [vm, ct]
+    default: vm
+  disks:
+    description:
+      - As for M(steady.proxmox.vm_disks) and M(steady.proxmox.ct_disks), and applied likewise.
+      - It gives the new disks their C(size), C(storage) and C(import_from).
+    type: raw
+  vmid_range:
+    description: The ids that a new or spare guest takes a free one from, as V(200-299) or a list of the two.
+    type: raw
+  force_stop:
+    description: Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
+    type: bool
+    default: false
+  shutdown_timeout:
+    description: Seconds that the guest gets to shut down; by default 180.
+    type: int
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - steady.proxmox.guest
+  - steady.proxmox.guest.found
+  - steady.proxmox.guest.origin
+  - steady.proxmox.rebuild
+seealso:
+  - module: steady.proxmox.guest
+"""
+
+EXAMPLES = r"""
+# The connection comes from the PROXMOX_* variables, or from module_defaults.
+- name: Bring a VM onto this month's template
+  steady.proxmox.guest_rebuild:
+    name: web1
+    clone: {source: debian-12}
+    build: "2026-12"
+    rebuild: if_outdated
+
+- name: Give a container a new root, and destroy the former one
+  steady.proxmox.guest_rebuild:
+    type: ct
+    name: dns1
+    create: {ostemplate: "local:vztmpl/debian-12.tar.gz"}
+    build: "2026-12"
+    rebuild: if_outdated
+    rebuild_discard: true
+"""
+
+RETURN = r"""
+guest:
+  description: The guest. Pass it whole as O(guest) to the next task.
+  returned: success
+  type: dict
+  sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
+changes:
+  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{key: build, before: 2026-11, after: 2026-12, effect: now}]
+pending:
+  description: The keys that wait for a restart, and C(build) if the guest stays outdated.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._ansible.module import run_module
+
+
+def main() -> None:
+    run_module("guest_rebuild")
+
+
+if __name__ == "__main__":
+    main()
