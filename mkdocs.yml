@@ -27,6 +27,7 @@ nav:
       - docs/disks.md
       - docs/volumes.md
       - docs/day-two.md
+      - docs/new-image.md
       - docs/maintenance.md
       - docs/drift.md
       - docs/destroying.md
