@@ -42,6 +42,7 @@ nav:
   - Fit it in:
       - docs/adopting.md
       - docs/migrating.md
+      - docs/inventory.md
       - docs/awx.md
       - docs/failover.md
   - Look up:

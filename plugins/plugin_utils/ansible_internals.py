@@ -12,12 +12,17 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
+from ansible.inventory.helpers import get_group_vars
 from ansible.plugins.action import ActionBase
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.plugins.loader import lookup_loader
 from ansible.plugins.lookup import LookupBase
+from ansible.utils.unsafe_proxy import wrap_var
+from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.values import is_blank
+from .observed_hosts import has_observed_address, is_only_observed, without_observed_address
 
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
@@ -45,6 +50,33 @@ class Lookup(Templating, LookupBase):
         """Before the first play there is no inventory to ask, only its groups."""
         plugin = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
         return list(variables["groups"].get(pattern) or plugin.run([pattern], variables))
+
+
+class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
+    def read_file(self, path: str) -> Variables:
+        """As written. This also sets the plugin's options."""
+        return self._read_config_data(path)
+
+    def set_untemplated(self, host: str, name: str, value: Any) -> None:
+        self.inventory.set_variable(host, name, wrap_var(value))
+
+    def variables_of(self, name: str, sources: list[str]) -> dict[str, Any]:
+        """What the inventory has for that host so far, with the group_vars and host_vars beside the sources."""
+        host = self.inventory.get_host(name)
+        groups = sorted({self.inventory.groups["all"], *host.get_groups()}, key=lambda each: (each.depth, each.name))
+        return {
+            **get_group_vars(groups),
+            **get_vars_from_inventory_sources(self.loader, sources, groups, "all"),
+            **host.get_vars(),
+            **get_vars_from_inventory_sources(self.loader, sources, [host], "all"),
+        }
+
+    def construct(self, name: str) -> None:
+        """Applies the options compose, groups and keyed_groups."""
+        variables, strict = self.inventory.get_host(name).get_vars(), self.get_option("strict")
+        self._set_composite_vars(self.get_option("compose"), variables, name, strict)
+        self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict)
+        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict)
 
 
 class Action(Templating, ActionBase):
@@ -105,13 +137,26 @@ class Action(Templating, ActionBase):
         inventory = self._task.get_variable_manager()._inventory
         return [host.name for host in inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)]
 
+    def only_observed(self) -> set[str]:
+        """The hosts that nothing but the inventory plugin knows of."""
+        hosts = self._task.get_variable_manager()._inventory.hosts
+        return {name for name, host in hosts.items() if is_only_observed(host)}
+
+    def template_as_declared(self, value: Any, variables: Variables | None, like: Variables) -> Any:
+        """A declaration that uses ansible_host must not get the address that the inventory plugin has seen."""
+        name = like["inventory_hostname"]
+        if has_observed_address(self._task.get_variable_manager()._inventory.get_host(name)):
+            variables = {**like, "ansible_host": self.variables_of(name, like).get("ansible_host", name)}
+        return self.template(value, variables)
+
     def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
         """What this task would have for that host. The lists of the play's hosts are taken from `like`, as Ansible
         would copy them for each host.
         """
         manager, task = self._task.get_variable_manager(), self._task
         host = manager._inventory.get_host(name)
-        variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
+        with without_observed_address(host):
+            variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
         variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
         return variables
 

@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._ansible.execute import Context
 from ..module_utils._api.libraries import MISSING
-from ..module_utils._model.errors import Refusal
+from ..module_utils._model.errors import Refusal, some
 from ..module_utils._model.values import is_blank
 from .fleet_hosts import Host, read_host, read_identity
 from .fleet_planner import Fleet
@@ -59,6 +59,13 @@ class FleetAction(CallingAction):
     def read_fleet(self, pattern: str, if_no_host: str) -> Fleet:
         matches, names = self.hosts_in(pattern), plain(self.variables["ansible_play_hosts"])
         if not set(matches).issuperset(names):
+            raise Refusal(if_no_host)
+        undeclared = self.only_observed()
+        passed_over = [name for name in names if name in undeclared]
+        matches, names = ([name for name in each if name not in undeclared] for each in (matches, names))
+        if passed_over:
+            self.say(f"Passed over, as only the inventory plugin has them, and {GROUP} does not: {some(passed_over)}.")
+        if not names:
             raise Refusal(if_no_host)
         refuse_guest_host(self.extra_vars)
         hosts = [read_host(self, name, self.variables, self.host_settings) for name in names]

@@ -13,7 +13,7 @@ from ..module_utils._ansible.fleet_job import CENSUS, IDENTITY
 from ..module_utils._engine.claims import Claim, hosts_sharing_a_guest
 from ..module_utils._engine.fleet import depths
 from ..module_utils._engine.handle import STEP, read_handle
-from ..module_utils._model.errors import listed
+from ..module_utils._model.errors import listed, some
 from .fleet_hosts import Host
 from .fleet_nodes import arrival_of, spread
 
@@ -132,7 +132,7 @@ class Fleet:
                 users.setdefault(text, []).append(host.name)
         for text, hosts in users.items():
             if len(set(hosts)) > 1:
-                yield f"{_some(list(dict.fromkeys(hosts)))} declare the same {text}."
+                yield f"{some(hosts, _NAMED_AT_MOST)} declare the same {text}."
 
 
 def same_guest_message(host: str, twins: Collection[str]) -> str:
@@ -149,8 +149,3 @@ def _claim(host: Host) -> Claim:
 def _preference(source: Host, clone: Host) -> tuple[bool, ...]:
     types = [each.text("type").lower() or "vm" for each in (source, clone)]
     return types[0] != types[1], source.text("state").lower() != "template", source.text("node") != clone.text("node")
-
-
-def _some(hosts: Sequence[str]) -> str:
-    more = len(hosts) - _NAMED_AT_MOST
-    return listed(hosts[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")

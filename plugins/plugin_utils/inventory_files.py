@@ -33,7 +33,7 @@ def inventory_files(
     guests: list[dict[str, Any]], earlier: HostsFile | None = None, vmids: Mapping[str, int] | None = None
 ) -> dict[str, str]:
     """The text of each file, by its path in the inventory's folder. `vmids` are those of the `earlier` hosts."""
-    hosts = _by_host_name([guest for guest in guests if not _is_unknown(guest)], vmids or {})
+    hosts = by_host_name([guest for guest in guests if not _is_unknown(guest)], vmids or {})
     listing = f"---\n{_HEADER}{_dump({GROUP: {'hosts': dict.fromkeys(sorted(hosts, key=str.lower))}})}"
     files = {f"host_vars/{host}.yml": _host_vars(host, guest) for host, guest in hosts.items()}
     return {"hosts.yml": earlier.with_members(GROUP, hosts) if earlier else listing, **files}
@@ -63,7 +63,7 @@ def _is_unknown(guest: Info) -> bool:
     return is_masked([guest[key] for key in ("vmid", "name", "type", "state")])
 
 
-def _by_host_name(guests: list[dict[str, Any]], vmids: Mapping[str, int]) -> dict[str, Info]:
+def by_host_name(guests: list[dict[str, Any]], vmids: Mapping[str, int]) -> dict[str, Info]:
     """A guest keeps its host, and never takes another guest's.
 
     Names are compared without case, as two files may not differ by it alone on some file systems.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ansible import constants
@@ -60,8 +61,9 @@ class ModuleAction(CallingAction):
         if step.plan_of_fleet:
             return step.finished(step.plan_of_fleet, self.check_mode)
         variables = self.without_blank_extra_vars(variables)
+        template = partial(self.template_as_declared, like=variables)
         try:
-            given = read_variables(self.module, variables, self.template)
+            given = read_variables(self.module, variables, template)
             refuse_guest_host(self.extra_vars)
             slips = find_slips(variables) if name == PLAN else []
         except Refusal as refusal:
@@ -71,7 +73,7 @@ class ModuleAction(CallingAction):
         )
         if result.get("failed") and given.get("wait_for_cloud_init") and self.module == "guest_state":
             # That module is not given the user-data, which cloud-init's error may quote.
-            user_data = read_variables("vm_config", variables, self.template).get("user_data")
+            user_data = read_variables("vm_config", variables, template).get("user_data")
             result["msg"] = without_user_data(str(result.get("msg")), user_data)
         return step.finished(heeding_slips(result, slips, variables["inventory_hostname"]), self.check_mode)
 

@@ -51,6 +51,7 @@ def test_ansible_documents_the_options_that_each_module_takes(tmp_path):
     [
         ("module", list(JOBS)),
         ("role", ["guest"]),
+        ("inventory", ["guests"]),
         ("lookup", [path.stem for path in (ROOT / "plugins" / "lookup").glob("[a-z]*.py")]),
     ],
 )

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import yaml
 
+from ansible_collections.steady.proxmox.plugins.inventory import guests
 from tools.reference.markdown import code, codes, paragraphs, prose, table
-from tools.reference.sources import Doc, fragment, module_doc, module_names, module_source, role_doc
+from tools.reference.sources import Doc, fragment, inventory_doc, module_doc, module_names, module_source, role_doc
 
 _CONNECTION = "steady.proxmox.connection"
 
@@ -15,6 +16,7 @@ _CONNECTION = "steady.proxmox.connection"
 def index_page() -> list[str]:
     rows = [
         ("[The role `guest`](role-guest.md)", role_doc()["short_description"]),
+        ("[The inventory plugin `guests`](inventory-guests.md)", inventory_doc()["short_description"]),
         ("[VM keys](vm-keys.md)", "Every setting and disk option of a VM"),
         ("[Container keys](ct-keys.md)", "Every setting and volume option of a container"),
         ("[Connection](connection.md)", "The options that every module takes"),
@@ -38,6 +40,23 @@ def role_page() -> list[str]:
     doc = role_doc()
     rows = [(code(name), prose(option["description"])) for name, option in doc["options"].items()]
     return ["# The role `steady.proxmox.guest`", *paragraphs(doc["description"]), table(("Variable", "Meaning"), rows)]
+
+
+def inventory_page() -> list[str]:
+    doc = inventory_doc()
+    return [
+        "# The inventory plugin `steady.proxmox.guests`",
+        *paragraphs(doc["description"]),
+        "## Options",
+        "Besides those of the [connection](connection.md), it takes Ansible's usual options for constructed groups "
+        "(`compose`, `groups`, `keyed_groups`, `strict`) and for the cache (`cache`, `cache_plugin`, "
+        "`cache_connection`, `cache_timeout`). `ansible-doc -t inventory steady.proxmox.guests` describes those.",
+        _options(doc["options"]),
+        "## Examples",
+        f"```yaml{guests.EXAMPLES}```",
+        "## Notes",
+        "\n".join(f"- {note}" for note in paragraphs(doc["notes"])),
+    ]
 
 
 def module_page(name: str) -> list[str]:

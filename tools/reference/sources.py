@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from ansible_collections.steady.proxmox.plugins.inventory import guests
 from tools import ROOT
 
 Doc = dict[str, Any]
@@ -35,6 +36,11 @@ def module_doc(name: str) -> Doc:
     for section in ("options", "attributes"):
         doc[section] = {key: value for part in parts for key, value in part.get(section, {}).items()}
     return doc
+
+
+def inventory_doc() -> Doc:
+    """Without its fragments."""
+    return yaml.safe_load(guests.DOCUMENTATION)
 
 
 def role_doc() -> Doc:

@@ -100,7 +100,7 @@ def _joined(name: str, given: Any) -> str:
 
 
 def _read_addresses(values: Mapping[str, str], port_wins: bool) -> tuple[Address, ...]:
-    hosts = [_read_host(entry) for entry in entries(values.get("api_host"))]
+    hosts = [read_host(entry) for entry in entries(values.get("api_host"))]
     if not hosts:
         raise Refusal(f"no cluster is named. Set {_both('api_host')}.")
     pins: list[str | None] = [_read_fingerprint(entry) for entry in entries(values.get("api_fingerprint"))] or [None]
@@ -119,7 +119,7 @@ def _both(name: str) -> str:
     return f"{name} (or {VARIABLES[name]})"
 
 
-def _read_host(text: str) -> tuple[str, int | None, str]:
+def read_host(text: str) -> tuple[str, int | None, str]:
     if "://" not in text:
         bare_ipv6 = text.count(":") > 1 and not text.startswith("[")
         text = f"https://[{text}]" if bare_ipv6 else f"https://{text}"

@@ -31,7 +31,7 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict
     patience: Wait | None = None
     while True:
         try:
-            found = _addresses(client, guest, version)
+            found = reported_addresses(client, guest, version)
             reason = f"it has only {listed(found)}" if found else "it has none"
         except Forbidden as error:
             raise Failure(_may_not_ask(error)) from None
@@ -57,7 +57,7 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict
 def known_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
     """For check mode, which does not wait."""
     try:
-        return {"addresses": _addresses(cluster.client, guest, version) if guest.exists else []}
+        return {"addresses": reported_addresses(cluster.client, guest, version) if guest.exists else []}
     except Forbidden as error:
         return {"addresses": [], "warnings": [f"{guest}: {_may_not_ask(error)}"]}
     except ApiError:
@@ -88,7 +88,7 @@ def _due(guest: Guest) -> set[int]:
     return due or ({4} if guest.type is VM else set())
 
 
-def _addresses(client: Client, guest: Guest, version: int | None) -> list[str]:
+def reported_addresses(client: Client, guest: Guest, version: int | None) -> list[str]:
     """Those of that family first; then those of the guest's own NICs, and IPv4 before IPv6."""
     if guest.type is VM:
         interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]

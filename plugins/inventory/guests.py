@@ -1,0 +1,171 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: guests
+short_description: The VMs and containers of a Proxmox VE cluster, as hosts
+author: steady.proxmox maintainers (!UNKNOWN)
+description:
+  - Reads a file whose name ends in C(.steady.yml) or C(.steady.yaml). It sends only reads.
+  - Each guest that the login can see becomes a host. Templates, and guests that are still being made, are left out.
+  - The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In a NAME, whatever
+    is no letter or digit becomes an underscore.
+  - Each host has C(guest_facts), with C(vmid), C(name), C(type), C(node), C(pool), C(tags), C(running) (null if its
+    node does not answer), C(addresses) and the first of them as C(address). C(guest_facts.groups) are the groups that
+    this plugin gave it, and C(guest_facts.discovered) says that no earlier inventory source has the host.
+  - The addresses are those that a running container or a VM's guest agent reports, or else the static ones in the
+    config. C(ansible_host) is the first, unless the inventory gives the host one.
+  - A host of an earlier source stands for the guest of its C(guest_name), or else of its own name, provided that its
+    C(guest_vmid) and C(guest_api_host) fit, if it has them.
+  - Any other host is called as its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
+    added, as in C(web-101) or C(vm-120).
+notes:
+  - The login needs C(VM.Audit), C(Pool.Audit) for the pools, and C(VM.GuestAgent.Audit) for the addresses of VMs
+    (C(VM.Monitor) on Proxmox VE 8).
+  - The options of the connection may be Jinja or vaulted text. A relative O(ca_path) starts at the file's folder.
+  - Text from the cluster is never templated.
+  - A result that lacks a node's answer is not cached.
+extends_documentation_fragment:
+  - steady.proxmox.connection
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [steady.proxmox.guests]
+  read_addresses:
+    description: Whether addresses are read, which takes up to two requests for each guest.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+# inventory/proxmox.steady.yml; the connection is in the PROXMOX_* variables
+plugin: steady.proxmox.guests
+compose:
+  ansible_user: "'root' if guest_facts.type == 'ct' else 'debian'"
+groups:
+  stopped: guest_facts.running == false
+keyed_groups:
+  - key: (guest_facts.vmid // 100) | string
+    prefix: block
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ansible.errors import AnsibleError, AnsibleParserError
+
+from ..module_utils._ansible.arguments import masked, plain
+from ..module_utils._ansible.jobs import CONNECTION
+from ..module_utils._api.connection import Connection, entries, read_connection, read_host
+from ..module_utils._api.libraries import MISSING
+from ..module_utils._model.errors import Failure, Refusal, suggestion
+from ..module_utils._model.values import is_blank
+from ..plugin_utils.ansible_internals import Inventory
+from ..plugin_utils.inventory_files import by_host_name
+from ..plugin_utils.observed import Facts, Observation, Observer
+from ..plugin_utils.observed_hosts import FACTS, set_observed_address
+
+_DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
+_TAKEN = 0  # as the vmid of a name that no guest may have
+
+
+class InventoryModule(Inventory):
+    NAME = "steady.proxmox.guests"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith((".steady.yml", ".steady.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._sources = [*inventory.processed_sources, path]
+        try:
+            connection = self._read_connection(self.read_file(path), os.path.dirname(path))
+        except Refusal as refusal:
+            raise AnsibleParserError(str(refusal)) from None
+        observation = self._observation(connection, self.get_cache_key(path), cache)
+        for warning in observation.warnings:
+            self.display.warning(f"{os.path.basename(path)}: {warning}")
+        guests = observation.guests
+        groups = {name for facts in guests for name in _groups(facts)}
+        taken = {**dict.fromkeys([*inventory.groups, *groups], _TAKEN), **self._declared(guests, connection)}
+        for host, facts in by_host_name(guests, taken).items():
+            self._add(host, facts)
+
+    def _read_connection(self, given: Mapping[str, Any], folder: str) -> Connection:
+        known = list(self.option_definitions)
+        for name in (name for name in map(str, given) if name not in known):
+            raise Refusal(f"{name} is not an option of this plugin.{suggestion(name, known)}")
+        if MISSING:
+            raise Refusal(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
+        options = plain(self.templar.template({name: given[name] for name in CONNECTION if name in given}))
+        if not is_blank(options.get("ca_path")):
+            options["ca_path"] = os.path.join(folder, os.path.expanduser(str(options["ca_path"]).strip()))
+        return read_connection(options, os.environ)
+
+    def _observation(self, connection: Connection, key: str, may_be_cached: bool) -> Observation:
+        uses_cache, with_addresses = self.get_option("cache"), self.get_option("read_addresses")
+        question = f"{connection.url} {connection.identity} {with_addresses}"  # the environment may name another
+        cached = plain(self.cache.get(key)) if uses_cache and may_be_cached else None
+        if cached and cached["question"] == question:
+            return Observation(*cached["answer"])
+        try:
+            with TemporaryDirectory() as folder:
+                observation = Observer(connection, folder).observe(with_addresses)
+        except Failure as error:
+            raise AnsibleParserError(masked(str(error), [connection.secret])) from None
+        if uses_cache:
+            self.cache[key] = {"question": question if observation.is_whole else None, "answer": list(observation)}
+        return observation
+
+    def _declared(self, guests: list[Facts], connection: Connection) -> dict[str, int]:
+        """For each host that the inventory already has, the vmid of its guest."""
+        by_key: dict[str, list[Facts]] = {}
+        for facts in guests:
+            for key in (f"#{facts['vmid']}", (facts["name"] or "").lower()):
+                by_key.setdefault(key, []).append(facts)
+        vmids = dict.fromkeys(self.inventory.hosts, _TAKEN)
+        for host in vmids:
+            variables = self.variables_of(host, self._sources)
+            self.templar.available_variables = variables
+            with suppress(AnsibleError, Refusal):  # such as a value that only a play can work out
+                vmid, name, addresses = (plain(self.templar.template(variables.get(each))) for each in _DECLARING)
+                name, vmid = str(name or host).strip().lower(), str(vmid or "").strip()
+                found = by_key.get(f"#{vmid}" if vmid else name, [])
+                fits = len(found) == 1 and (found[0]["name"] or name).lower() == name
+                if fits and FACTS not in variables and _is_at(connection, addresses):
+                    vmids[host] = found[0]["vmid"]
+        return vmids
+
+    def _add(self, name: str, facts: Mapping[str, Any]) -> None:
+        discovered = name not in self.inventory.hosts
+        self.inventory.add_host(name)
+        host = self.inventory.get_host(name)
+        earlier = {group.name for group in host.get_groups()}
+        for group in _groups(facts):
+            self.inventory.add_child(self.inventory.add_group(group), name)
+        self.set_untemplated(name, FACTS, {**facts, "discovered": discovered})
+        if facts["address"] and "ansible_host" not in self.variables_of(name, self._sources):
+            set_observed_address(host)
+        self.construct(name)
+        host.vars[FACTS]["groups"] = sorted({group.name for group in host.get_groups()} - earlier)
+
+
+def _groups(facts: Mapping[str, Any]) -> Iterator[str]:
+    members = [*((kind, facts[kind]) for kind in ("type", "node", "pool")), *(("tag", tag) for tag in facts["tags"])]
+    yield from (f"{kind}_{re.sub('[^A-Za-z0-9]', '_', name)}" for kind, name in members if name)
+    yield from ["running"] if facts["running"] else []
+
+
+def _is_at(connection: Connection, declared: object) -> bool:
+    """A host that names no cluster may be on any."""
+    hosts = {read_host(entry)[0] for entry in entries(declared)}
+    return not hosts or any(address.host in hosts for address in connection.addresses)

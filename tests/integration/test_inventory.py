@@ -1,0 +1,156 @@
+"""The inventory plugin, through Ansible."""
+
+import json
+import shlex
+import shutil
+import socket
+import subprocess
+
+import pytest
+import yaml
+
+from ansible_collections.steady.proxmox.plugins.inventory.guests import EXAMPLES
+from tests.docs.pages import example
+from tests.pvesim import SECRET
+from tests.support.ansible import BIN, PYTHON, environment
+from tests.support.guests import add_ct, add_vm
+from tests.support.logins import login
+
+PAGE = "docs/inventory.md"
+JINJA = "{{ 6 * 7 }}"
+
+
+@pytest.fixture
+def folder(server, tmp_path):
+    add_vm(server, running=True, agent=1, pool="team", tags="a-b.c;web", cipassword="top-secret", description="hidden")
+    add_ct(server, node="pve2", tags="web")
+    server.set_addresses(101, "192.0.2.1/24")
+    (tmp_path / "inventory/group_vars").mkdir(parents=True)
+    (tmp_path / "inventory/proxmox.steady.yml").write_text(example(PAGE, "plugin:"))
+    return tmp_path / "inventory"
+
+
+@pytest.fixture
+def closed():
+    """An address that refuses connections."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"
+
+
+def shell(server, folder, line, **variables):
+    program, *args = shlex.split(line)
+    return subprocess.run(
+        [PYTHON, BIN / program, *args],
+        cwd=folder.parent,
+        env=environment(folder.parent, **{**login("auditor", server.url, server.ca_path), **variables}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+
+def listing(server, folder, **variables):
+    """The groups, the hosts' variables and the warnings."""
+    done = shell(server, folder, "ansible-inventory -i inventory --list", **variables)
+    groups = json.loads(done.stdout, object_hook=lambda each: each.get("__ansible_unsafe", each))
+    hosts = groups.pop("_meta")["hostvars"]
+    return {name: set(each["hosts"]) for name, each in groups.items() if "hosts" in each}, hosts, done.stderr
+
+
+def test_the_pages_commands(server, folder):
+    graph, show = (shell(server, folder, line).stdout for line in example(PAGE, "--graph").splitlines())
+    assert "  |--@node_pve2:\n  |  |--box\n" in graph
+    assert show.split() == ["web", "|", "SUCCESS", "=>", "{", '"ansible_host":', '"192.0.2.1"', "}"]
+
+
+def test_the_example_with_odd_names_and_its_cache(server, folder, closed, tmp_path):
+    for vmid, name in ((102, "twin"), (103, "Twin"), (104, "localhost"), (105, "running"), (9000, "tpl")):
+        add_vm(server, vmid, name, template=name == "tpl")
+    shutil.copy(server.ca_path, folder / ".ca.pem")
+    options = {
+        "api_host": [closed, server.url],
+        "ca_path": ".ca.pem",
+        "api_token_id": "ansible@pve!auditor",
+        "api_token_secret": "{{ lookup('ansible.builtin.env', 'OWN') }}",
+        "cache": True,
+        "cache_plugin": "ansible.builtin.jsonfile",
+        "cache_connection": str(tmp_path / "cache"),
+    }
+    (folder / "proxmox.steady.yml").write_text(EXAMPLES + yaml.safe_dump(options))
+    only_the_file = {**dict.fromkeys(login("auditor", ca_path="any"), ""), "OWN": SECRET}
+    groups, hosts, warnings = listing(server, folder, **only_the_file)
+
+    odd = {"twin-102", "Twin-103", "localhost-104", "running-105"}
+    assert groups == {
+        **{name: {"web", *odd} for name in ("type_vm", "node_pve1", "block_1")},
+        **{name: {"box"} for name in ("type_ct", "node_pve2", "block_2")},
+        **{name: {"web"} for name in ("pool_team", "tag_a_b_c", "running")},
+        "tag_web": {"web", "box"},
+        "stopped": {"box", *odd},
+    }, warnings
+    assert sorted(hosts["web"]) == ["ansible_host", "ansible_user", "guest_facts"]
+    assert (hosts["web"]["ansible_host"], hosts["box"]["ansible_user"]) == ("192.0.2.1", "root")
+    assert f"cannot connect to {closed}" in " ".join(warnings.split())
+    (cached,) = [path.read_text() for path in (tmp_path / "cache").iterdir()]
+    assert [text for text in (SECRET, "top-secret", "hidden") if text in cached + json.dumps(hosts)] == []
+
+    server.clear_requests()
+    assert (listing(server, folder, **only_the_file)[:2], server.requests) == ((groups, hosts), [])
+
+
+def test_declared_hosts_get_their_own_guests_and_faults_are_named(server, folder):
+    for vmid, name in ((102, "db"), (103, "db"), (104, "mail"), (105, "far")):
+        add_vm(server, vmid, name, ipconfig0=f"ip=192.0.2.{vmid}/24")
+    declared = {
+        "front": {"guest_name": "{{ 'WEB' }}"},
+        "db": {"guest_vmid": 103},
+        "box": {"guest_vmid": 202},
+        "far": {"guest_api_host": "127.0.0.2"},
+    }
+    (folder / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": declared}, "named": {"hosts": {"mail": None}}}))
+    (folder / "group_vars/named.yml").write_text("ansible_host: mail.example.com")
+    (folder / "typo.steady.yml").write_text("{plugin: steady.proxmox.guests, api_hots: x}")
+    (folder / "wrong.steady.yml").write_text("{plugin: steady.proxmox.guests, api_token_secret: wrong-secret}")
+    _, hosts, warnings = listing(server, folder)
+    assert {name: (own.get("guest_facts", {}).get("vmid"), own.get("ansible_host")) for name, own in hosts.items()} == {
+        "front": (101, "192.0.2.1"),
+        "db": (103, "192.0.2.103"),
+        "db-102": (102, "192.0.2.102"),
+        "mail": (104, "mail.example.com"),
+        "box": (None, None),
+        "box-201": (201, None),
+        "far": (None, None),
+        "far-105": (105, "192.0.2.105"),
+    }
+    said = " ".join(warnings.split())
+    assert ("Did you mean api_host?" in said, "rejected the login" in said) == (True, True)
+    assert "wrong-secret" not in said
+
+
+def test_it_changes_no_plan_and_its_text_is_not_templated(ansible, server, folder):
+    """Its file comes first here, so it cannot know of the group's ansible_host."""
+    (folder / "proxmox.steady.yml").rename(folder / "first.steady.yml")
+    (folder / "hosts.yml").write_text("proxmox_guests: {hosts: {web: }, vars: {ansible_host: web.example.com}}")
+    (folder / "group_vars/all.yml").write_text("guest_config: {description: '{{ ansible_host }}'}")
+    server.edit_config(201, hostname=JINJA)
+    show = {"name": "show", "ansible.builtin.debug": {"msg": "{{ guest_facts.name }}"}}
+    plays = [
+        {"ansible.builtin.import_playbook": "steady.proxmox.plan"},
+        {"hosts": "proxmox_guests:&tag_web", "gather_facts": False, "roles": ["steady.proxmox.guest"]},
+        {"hosts": "type_ct", "gather_facts": False, "tasks": [show]},
+    ]
+    run = ansible.play(plays, folder, who="auditor", check=True, args=["-e", "guest_hosts=all"])
+    assert {line for line in run.diff if line[0] == "+"} == {"+description: web.example.com"}
+    assert run.diff.count("+description: web.example.com") >= 2
+    assert "Plan: 0 to create, 1 to change, 0 to destroy, 0 as declared, 0 refused." in run.output
+    assert ("Passed over" in run.output, "is not read" in run.output) == (True, False)
+    assert run.result("show", "6-7-201")["msg"] == JINJA
+
+
+def test_destroy_takes_an_undeclared_guest_only_with_its_vmid(ansible, server, folder):
+    ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_hosts=box"], ok=False)
+    assert server.writes == []
+    ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_name=box guest_vmid=201"])
+    assert list(server.guests()) == [101]
