@@ -20,9 +20,9 @@ extends_documentation_fragment:
 notes:
   - A raw file, thick LVM, a LUN, a host disk and a bind mount cannot have snapshots.
   - In a whole declaration a snapshot is deleted last, unless it blocks other work of the run, such as destroying or
-    moving a disk that it holds, a migration, or making a template.
+    moving a disk that it holds, a migration, or making a template. It also goes before a new replication job is made.
   - The C(safeguard) of M(steady.proxmox.guest) is deleted only once C(wait_for_ip) has its address. The playbook
-    C(destroy) passes over one that the inventory sets.
+    C(destroy) passes over one that the inventory sets. A new replication job is made only after that.
   - >-
     With C(safeguard: rollback), the guest also gets its former power back, and its description if the failed run
     changed it. The message lists what could not be put back. That is what no snapshot holds, such as the pool or the

@@ -43,7 +43,9 @@ def empties(run, hosts, **options):
 
 
 def test_guests_go_to_their_other_nodes_or_to_any_and_spread(sim, run):
-    hosts = {f"g{vmid}": {"node": node} for vmid, node in enumerate([None, "auto", "pve1", ["pve1", "pve2"], "pve2"], 101)}
+    hosts = {
+        f"g{vmid}": {"node": node} for vmid, node in enumerate([None, "auto", "pve1", ["pve1", "pve2"], "pve2"], 101)
+    }
     for name in hosts:
         add_vm(sim, int(name[1:]), name, running=True, memory=4096)
     done = empties(run, hosts)
@@ -120,7 +122,13 @@ def test_those_that_cannot_go_are_listed_before_and_after(sim, run):
     add_vm(sim, 105, "stray")
     add_vm(sim, 106, "tpl", template=True)
     add_vm(sim, 107, "typo")
-    hosts = {"iso": {}, "bridged": {}, "doomed": {"state": "absent"}, "twin": {}, "other": {"vmid": 104, "name": "twin"}}
+    hosts = {
+        "iso": {},
+        "bridged": {},
+        "doomed": {"state": "absent"},
+        "twin": {},
+        "other": {"vmid": 104, "name": "twin"},
+    }
     done = empties(run, {**hosts, "tpl": {"state": "template"}, "typo": {"node": ["pve1", "pve9"]}})
     reasons = ["is only on pve1", "no bridge 'vmbr9'", "declared absent", "the same guest", "not declared", "'pve9'"]
     for text in (done.plan.partition("Will stay on pve1 (6)")[2], done.report):

@@ -1,5 +1,6 @@
 """The safeguard: around a run that succeeds, and after a failure at each write in turn."""
 
+import math
 import re
 from contextlib import nullcontext
 
@@ -12,6 +13,7 @@ from tests.resilience.test_permissions import privileges
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
+from tests.support.saved_plans import Playbooks
 
 NAME = "steady-safeguard"
 REFUSED = {"status": 500, "reason": "planted fault"}
@@ -240,3 +242,50 @@ def test_another_guests_volume_is_not_rolled_back_unasked(sim, run):
     result = converges(run, "guest", vmid=101, disks={"scsi1": {"state": "detached"}}, safeguard=True)
     assert changes(result)[f"unused.{NAME}.scsi1"][1].startswith("local-lvm:vm-102-disk-0")
     assert "local-lvm:vm-102-disk-0" in sim.config(101).values()
+
+
+def test_a_kept_snapshot_does_not_roll_another_guests_volume_back_either(sim, run):
+    add_vm(sim, 102, "owner")
+    add_vm(sim, scsi1="local-lvm:vm-102-disk-0")
+    sim.intercept("POST", "*/config", **REFUSED)
+    assert "is kept" in run.error("guest", vmid=101, config={"cores": 2}, safeguard=True)
+    edit(sim, 101, delete="scsi1")
+    assert "overwrite local-lvm:vm-102-disk-0" in refusal(
+        run, "guest", vmid=101, config={"cores": 2}, safeguard="rollback"
+    )
+
+
+@pytest.mark.parametrize("as_role", [False, True])
+@pytest.mark.parametrize(
+    ("declared", "order"),
+    [
+        ({"safeguard": True, "config": {"cores": 2}}, ["snapshot", "config", "101-0", NAME, "replication"]),
+        ({"safeguard": True, "replication": {"pve3": {}}}, ["replication"]),
+        ({"snapshots": {"old": "absent"}}, ["old", "101-0", "replication"]),
+    ],
+)
+def test_snapshots_go_before_a_new_replication_job_holds_them(sim, run, tmp_path, declared, order, as_role):
+    sim.set(replication_seconds=math.inf)
+    sim.add_node("pve3")
+    sim.add_storage("tank", "zfspool")
+    add_vm(sim, scsi0="tank:1")
+    snap(sim, 101, "old")
+    sim.add_replication(101, "pve2")
+    hosts = {"web": {"vmid": 101, "replication": {"pve2": {"rate": 5}, "pve3": {}}, **declared}}
+    if as_role:
+        playbooks = Playbooks(run, tmp_path / "plan.json")
+        playbooks.plan(hosts)
+        assert playbooks.apply(hosts) == {}
+        calls = [write.path.rpartition("/")[2] for write in sim.writes]
+    else:
+        calls = [call for call, _ in converges(run, "guest", **hosts["web"])["sent"]]
+    assert calls == order
+    assert (NAME in sim.snapshots(101), sorted(sim.replication(101))) == (False, ["pve2", "pve3"])
+
+
+def test_it_is_not_blamed_for_what_is_none_of_its_business(sim, run):
+    add_vm(sim, running=True)
+    sim.set_ha(101, "started")
+    assert "safeguard" not in refusal(run, "guest", vmid=101, disks={"scsi0": {"size": 1}}, safeguard=True)
+    (warning,) = run("guest", vmid=101, state="stopped", safeguard=True, check=True)["warnings"]
+    assert "HA powers a VM off" in warning

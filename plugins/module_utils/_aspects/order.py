@@ -13,7 +13,7 @@ from .placement.aspect import PLACEMENT
 from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
 from .power.aspect import DESTROY, STATE, STOP, WAKE
 from .rebuild.aspect import END_REBUILD, INTEND_BUILD, NEW_SYSTEM, SPARE_BEFORE_DESTROY, START_REBUILT
-from .replication.aspect import REPLICATION
+from .replication.aspect import LATE_REPLICATION, REPLICATION
 from .snapshots.aspect import (
     CLEAR_SNAPSHOTS,
     RELEASE_SAFEGUARD,
@@ -53,6 +53,7 @@ STAGES = (
     ROLL_BACK,
     END_REBUILD,
     RELEASE_SAFEGUARD,
+    LATE_REPLICATION,
     NOTE_ARRIVAL,
     UNGUARDED_DESTROY,
     SPARE_BEFORE_DESTROY,

@@ -19,6 +19,8 @@ from .moves import Moves, moves_between, partner_move, with_partners
 from .standing import RESOURCE, Standing
 from .watching import error_advice
 
+FORCED = "shutdown"  # the key of the line that says how HA ends one
+
 
 def refuse_error(draft: Draft) -> None:
     if draft.power.ha_state == ERROR:
@@ -34,7 +36,7 @@ def shutting_down(draft: Draft, effect: Effect, seconds: int, force: bool) -> Ef
             f"{draft.guest}: HA powers a VM off that has not shut down in {seconds} s, although force_stop is false. "
             "Raise shutdown_timeout, take the guest out of HA for this (ha: absent), or agree with force_stop: true."
         )
-        forced = Change("shutdown", None, f"forced by HA, which powers it off after {seconds} s")
+        forced = Change(FORCED, None, f"forced by HA, which powers it off after {seconds} s")
         effect = replace(effect, harms=(*effect.harms, Harm(Damage.KILL)), announced=(*effect.announced, forced))
     return effect
 

@@ -86,3 +86,5 @@ def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
 
 _MODULE = Module({"nodes": FREE}, whole_names={"nodes": REPLICAS})
 REPLICATION = Stage(REPLICAS, ReplicationAspect({REPLICAS: FREE}, {"guest_replication": _MODULE}), plan_replication)
+# For the jobs that have waited for the safeguard to go. The role's last task carries it out.
+LATE_REPLICATION = Stage("release", None, plan_replication)

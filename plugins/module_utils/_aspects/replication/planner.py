@@ -7,6 +7,7 @@ from ..._model.drives import DEVICE, DISK, Drive
 from ..._model.errors import Refusal, about, listed, suggestion
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
+from ..snapshots.safeguard import is_held
 from .jobs import REPLICAS, replicas_of, same_setting
 from .operations import AddReplication, EditReplication, RemoveReplication
 from .wish import Patch, Replicas
@@ -37,8 +38,9 @@ def _plan_node(draft: Draft, node: str, patch: Patch | None, found: Patch | None
         return
     due = {name: text for name, text in sorted(patch.items()) if not same_setting(name, text, (found or {}).get(name))}
     if found is None:
-        _require_replicable(draft, node)
-        draft.add(AddReplication(node, due))
+        if not is_held(draft):  # Proxmox deletes no snapshot until a new job has made its first copy
+            _require_replicable(draft, node)
+            draft.add(AddReplication(node, due))
     elif due:
         draft.add(EditReplication(node, due))
 

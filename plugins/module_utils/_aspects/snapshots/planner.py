@@ -6,6 +6,7 @@ from ..._engine.draft import Draft
 from ..._model.changes import same_text
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest_types import VM, family
+from ..replication.operations import AddReplication
 from .listing import is_broken, is_reserved, listing
 from .operations import DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
 from .storages import require_snapshot_storage
@@ -35,11 +36,11 @@ def _releases(draft: Draft, names: list[str]) -> bool:
 
 
 def _is_blocked(draft: Draft) -> bool:
+    """A new replication job would in turn keep the snapshot from going, until it has made its first copy."""
     try:
-        draft.foresee()
+        return any(isinstance(step.operation, AddReplication) for step in draft.foresee())
     except Refusal:  # one for another reason comes again
         return True
-    return False
 
 
 def _doomed(draft: Draft) -> list[str]:

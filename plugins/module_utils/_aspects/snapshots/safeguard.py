@@ -17,7 +17,9 @@ from ..._model.guest import Guest
 from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
+from ..ha.managed import FORCED
 from ..rebuild.label import REBUILD_KEYS
+from ..replication.operations import AddReplication
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
 from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
 from .storages import borrowed, require_snapshot_storage
@@ -79,8 +81,9 @@ def plan_safeguard(draft: Draft) -> None:
         if SAFEGUARD not in listing(draft) and TAKEN in draft.past.shown.changes:
             _take(draft)
     elif _is_wanted(draft):
+        steps = [] if draft.declaration.audit else draft.foresee()  # outside, as its refusals are not the safeguard's
         with about("safeguard"):
-            _plan_around(draft)
+            _plan_around(draft, steps)
     elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
         draft.warnings.append(
             f"{draft.guest} still has the snapshot {SAFEGUARD} of a run that did not finish. "
@@ -98,6 +101,18 @@ def plan_release(draft: Draft) -> None:
         )
 
 
+def is_held(draft: Draft) -> bool:
+    """Whether the guest has the snapshot at this point of the plan, and loses it later."""
+    if draft.declaration.only:
+        return REMOVED in draft.past.shown.changes
+    kinds = {type(step.operation) for step in draft.steps}
+    return (
+        _is_wanted(draft)
+        and RemoveSafeguard not in kinds
+        and bool(TakeSafeguard in kinds or Mark.among(listing(draft)))
+    )
+
+
 def refuse_destroy(draft: Draft) -> None:
     if _is_wanted(draft) and not draft.declaration.audit:
         raise Refusal(f"safeguard: no snapshot can undo it if the run were to destroy the guest. {_WAY_OUT}")
@@ -106,7 +121,7 @@ def refuse_destroy(draft: Draft) -> None:
 def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
     """The changes that going back leaves as they are, such as a pool's or a firewall's."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
-    inside |= {"power", "rollback", TAKEN.key, REMOVED.key, GOES_BACK.key}
+    inside |= {"power", "rollback", FORCED, TAKEN.key, REMOVED.key, GOES_BACK.key}
     keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
     return [each for each in changes if each.root not in inside and not any(row(table, each.root) for table in keys)]
 
@@ -120,7 +135,7 @@ def _is_declared(draft: Draft) -> bool:
     return any(entry.name == SAFEGUARD for entry in draft.wish(Snapshots).entries)
 
 
-def _plan_around(draft: Draft) -> None:
+def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
     guest, snapshots = draft.guest, listing(draft)
     is_left_over = Mark.among(snapshots) is not None
     if is_left_over and not draft.past.done:
@@ -132,7 +147,9 @@ def _plan_around(draft: Draft) -> None:
         )
     if draft.declaration.audit:
         return
-    steps = [step for step in draft.foresee() if not isinstance(step.operation, RemoveSafeguard)]
+    if is_left_over and not draft.past.done and draft.wish(Snapshots).rolls_back:
+        _require_own(draft, draft.snapshots.get(SAFEGUARD, guest))
+    steps = [step for step in foreseen if not isinstance(step.operation, (RemoveSafeguard, AddReplication))]
     if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) for step in steps):
         return
     _refuse_what_stays(steps)
@@ -158,7 +175,11 @@ def _take(draft: Draft) -> None:
 def _require_own_and_unprotected(draft: Draft) -> None:
     if draft.guest.protected and all(step.effect.guest.protected for step in draft.foresee()):
         raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
-    others = borrowed(draft, draft.guest)
+    _require_own(draft, draft.guest)
+
+
+def _require_own(draft: Draft, saved: Guest) -> None:
+    others = borrowed(draft, saved)
     if others:
         raise Refusal(
             f"going back would overwrite {listed(others)}, which is not the guest's own. Set safeguard: true."
