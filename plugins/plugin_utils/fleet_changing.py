@@ -12,7 +12,7 @@ from ..module_utils._model.errors import Refusal, about
 from ..module_utils._model.harm import Damage
 from ..module_utils._model.values import FLAG, is_blank
 from .fleet_action import FleetAction
-from .fleet_emptying import show_emptied
+from .fleet_emptying import refuse_emptying, show_emptied
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
 from .plan_report import plan_report
@@ -80,6 +80,7 @@ class ChangingAction(FleetAction):
         """Returns the `serial` that it has planned for."""
         serial = self.serial(fleet)
         fleet.plan(self._plan_rolling if serial else self.plan_host, self.say)
+        refuse_emptying(fleet)
         show_emptied(fleet)
         return serial
 

@@ -55,7 +55,7 @@ class Draft:
         self.warnings: list[str] = []
         self.fingerprint = guest.fingerprint
         self._unknown: set[str] = set()
-        self._leaves: dict[str, list[int]] = {}
+        self._leaves: dict[str, dict[str, Any]] = {}
         self._start = self._baseline = guest
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
@@ -150,9 +150,12 @@ class Draft:
         self._unknown.add(key)
         self.warnings.append(warning)
 
-    def leaves(self, key: str, members: Iterable[int]) -> None:
-        """For something of the cluster's that goes with its last member. A fleet's plan may take them all."""
-        self._leaves[key] = sorted(members)
+    def leaves(self, key: str, members: Iterable[int], fewest: int = 0) -> None:
+        """For something of the cluster's that must keep `fewest` members, or else goes with its last one.
+
+        Only a fleet's plan can tell how many of the others leave too.
+        """
+        self._leaves[key] = {"members": sorted(members), "fewest": fewest}
 
     def intend(self, **fields: Any) -> None:
         self.intent = replace(self.intent, **fields)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from .._model.changes import Change, changes_between, merged
 from .._model.guest import Guest
@@ -62,7 +63,7 @@ class Plan:
     intent: Intent = field(default_factory=Intent)
     fingerprint: str = ""  # of the guest, or of the source of its clone
     unknown: tuple[str, ...] = ()  # the keys that this login cannot compare
-    leaves: Mapping[str, Sequence[int]] = field(default_factory=dict)  # see Draft.leaves
+    leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
 
     @property
     def harms(self) -> tuple[Harm, ...]:

@@ -36,6 +36,8 @@ def plan_backup_jobs(draft: Draft) -> None:
             elif (name in draft.around(MEMBERSHIPS, memberships)) != member:
                 if not member:
                     job.require_other_members(draft.guest.vmid)
+                if not member and job.selects_by == LISTED:
+                    draft.leaves(f"{MEMBERSHIPS}.{name}", map(int, job.ids), fewest=1)
                 draft.add(SetMembership(name, member, job))
         if member and not job.runs_on(draft.guest.node):
             why = f"runs only on {job.node}, not on {draft.guest.node}" if job.enabled else "is disabled"

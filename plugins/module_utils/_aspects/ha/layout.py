@@ -40,6 +40,10 @@ class Rule:
     broken: bool = False  # Proxmox lists it with errors, and passes over it
     digest: str = ""
 
+    @property
+    def vmids(self) -> list[int]:
+        return [int(vmid) for vmid in (sid.partition(":")[2] for sid in self.members) if vmid.isdigit()]
+
 
 @dataclass(frozen=True)
 class Service:

@@ -31,8 +31,7 @@ def _emptied_rules(standing: Standing) -> tuple[Change, ...]:
     draft, changes = standing.draft, []
     for name in standing.memberships:
         rule = standing.lists.rules[name]
-        vmids = (sid.partition(":")[2] for sid in rule.members)
-        draft.leaves(f"ha_rule.{name}", (int(vmid) for vmid in vmids if vmid.isdigit()))
+        draft.leaves(f"ha_rule.{name}", rule.vmids)
         if len(rule.members) == 1:
             changes.append(Change(f"ha_rule.{name}", "present", DESTROYED))
         elif len(rule.members) == 2 and rule.kind != NODES:

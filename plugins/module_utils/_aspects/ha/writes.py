@@ -75,5 +75,7 @@ def set_membership(standing: Standing, name: str, joins: bool) -> None:
         raise Refusal(
             f"Proxmox will not edit {name} while it names {listed(strays)}, which is not in HA. Take that out."
         )
+    if not joins:
+        standing.draft.leaves(f"ha_rule.{name}", rule.vmids, fewest=1 if rule.kind == NODES or rule.disabled else 2)
     kind = NODES if rule.kind == NODES else "resource-affinity"
     add(standing, SetMembership(name, joins, kind, others, rule.digest), name)
