@@ -24,6 +24,7 @@ from .._model.storages import Storage
 from .._model.values import ABSENT, truth
 
 T = TypeVar("T")
+REPLICATION_JOBS = "cluster/replication"
 _MOST_MOVES = 3
 _LINKING = ("dir", "nfs", "cifs", "glusterfs", "btrfs", "lvmthin", "zfspool", "zfs", "rbd")  # have base volumes
 
@@ -178,9 +179,9 @@ class Cluster:
             return []
         return sorted(row["name"] for row in self.read(f"{real_path(guest)}/snapshot") if row["name"] != "current")
 
-    def replicated(self, guest: Guest) -> bool:
-        jobs = self.client.get_if_visible("cluster/replication") if guest.exists else None
-        return any(str(job.get("guest")) == str(guest.vmid) for job in jobs or ())
+    def replication_jobs(self, guest: Guest) -> list[dict[str, Any]]:
+        rows = self.listing(REPLICATION_JOBS) if guest.exists else None
+        return [row for row in rows or () if str(row.get("guest")) == str(guest.vmid)]
 
     def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
         """A template does not change, so its clones share one read."""

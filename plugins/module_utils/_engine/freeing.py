@@ -103,7 +103,7 @@ def _left_on_former_node(cluster: Cluster, step: Step, found: Guest | None) -> l
     before = step.before
     drives = travelling(cluster, before, step.effect) if found and found.node != before.node else []
     left = _still_listed(cluster, before, [drive.volume for drive in drives])
-    return [] if left and found and cluster.replicated(found) else left
+    return [] if left and found and cluster.replication_jobs(found) else left
 
 
 def _still_listed(cluster: Cluster, guest: Guest, volumes: Sequence[str]) -> list[str]:

@@ -172,9 +172,7 @@ class Run:
                 f"{self.target} does not exist yet, so these are the requested values, not a plan. For the real plan, "
                 "register the task that makes it, and pass its result's guest to this task as guest."
             )
-        wanted = [pair for aspect in declaration.aspects for pair in aspect.requested(declaration).items()]
-        wanted.sort(key=lambda pair: pair[0] == "state")
-        return Plan(changes=tuple(Change(key, None, text) for key, text in wanted if text), warnings=(warning,))
+        return Plan(changes=tuple(declaration.requested()), warnings=(warning,))
 
     def _heed_root_only(self, plan: Plan, is_root: bool) -> Plan:
         reasons = (

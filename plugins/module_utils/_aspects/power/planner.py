@@ -62,7 +62,7 @@ def plan_destroy(draft: Draft) -> None:
     guest, state = draft.guest, draft.wish(State)
     if guest.protected:
         raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
-    if not state.purge and draft.cluster.replicated(guest):
+    if not state.purge and draft.cluster.replication_jobs(guest):
         raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
         shut_down(draft, ShutDownToDestroy)

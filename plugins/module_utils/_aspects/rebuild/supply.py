@@ -186,7 +186,7 @@ def _require_replicable(draft: Draft, drives: list[Drive]) -> None:
     """Proxmox reassigns no other volume to a replicated guest, not even a shared one."""
     storages = draft.cluster.storages(draft.guest.node)
     unfit = [drive for drive in drives if (home := storages.get(drive.storage or "")) and home.type != "zfspool"]
-    if unfit and draft.cluster.replicated(draft.guest):
+    if unfit and draft.cluster.replication_jobs(draft.guest):
         raise Refusal(
             f"{unfit[0].slot}: a replicated guest takes a new volume only on ZFS, and it would be on "
             f"{unfit[0].storage}. Declare a ZFS storage for it, or remove the replication in an earlier run."

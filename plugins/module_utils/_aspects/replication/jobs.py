@@ -11,7 +11,6 @@ from ..._model.guest import Guest
 from ..._model.values import FLAG, Kind, Number, Text
 from .schedule import Schedule
 
-JOBS = "cluster/replication"
 REPLICAS = "replication"  # in Guest.around: the settings of each job, by the node that it copies to
 SETTINGS: Mapping[str, Kind] = {
     "schedule": Schedule(),
@@ -31,9 +30,7 @@ class Job:
 
 def jobs_of(cluster: Cluster, guest: Guest) -> dict[str, Job]:
     """By the node that holds the copy, also after a migration that is only planned, or that HA made without a word."""
-    rows = (cluster.listing(JOBS) or ()) if guest.exists else ()
-    own = [row for row in rows if str(row.get("guest")) == str(guest.vmid)]
-    return {_holder(row, guest): _job(row) for row in own}
+    return {_holder(row, guest): _job(row) for row in cluster.replication_jobs(guest)}
 
 
 def replicas_of(cluster: Cluster, guest: Guest) -> dict[str, dict[str, str]]:

@@ -8,14 +8,14 @@ from itertools import count
 from ..._api.errors import ApiError, Stale
 from ..._api.tasks import Request
 from ..._api.waiting import RETRY
-from ..._engine.cluster import Cluster
+from ..._engine.cluster import REPLICATION_JOBS, Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
 from ..._model.errors import Failure
 from ..._model.guest import Guest
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
-from .jobs import JOBS, REPLICAS, jobs_of
+from .jobs import REPLICAS, jobs_of
 from .wish import Patch
 
 _CHANGED = "someone has changed the guest's replication jobs"
@@ -31,7 +31,7 @@ class _OnJob(Operation):
         job = jobs_of(cluster, guest).get(self.node)
         if job is None or job.leaving:
             raise Stale(_CHANGED)
-        return super().send(cluster, guest, replace(request, path=f"{JOBS}/{job.id}"))
+        return super().send(cluster, guest, replace(request, path=f"{REPLICATION_JOBS}/{job.id}"))
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class EditReplication(_OnJob):
 
     def request(self, guest: Guest) -> Request:
         removed = ",".join(name for name, text in self.patch.items() if text is None)
-        return Request("PUT", JOBS, {**_given(self.patch), **({"delete": removed} if removed else {})})
+        return Request("PUT", REPLICATION_JOBS, {**_given(self.patch), **({"delete": removed} if removed else {})})
 
     def predict(self, draft: Draft) -> Effect:
         replicas = draft.guest.around[REPLICAS]
@@ -59,7 +59,7 @@ class AddReplication(EditReplication):
         return f"replicate it to {self.node}"
 
     def request(self, guest: Guest) -> Request:
-        return Request("POST", JOBS, {"type": "local", "target": self.node, **_given(self.patch)})
+        return Request("POST", REPLICATION_JOBS, {"type": "local", "target": self.node, **_given(self.patch)})
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         wait = cluster.client.waiter.wait(RETRY)
@@ -90,7 +90,7 @@ class RemoveReplication(_OnJob):
         return f"remove its replica on {self.node}"
 
     def request(self, guest: Guest) -> Request:
-        return Request("DELETE", JOBS)
+        return Request("DELETE", REPLICATION_JOBS)
 
     def predict(self, draft: Draft) -> Effect:
         others = {node: settings for node, settings in draft.guest.around[REPLICAS].items() if node != self.node}

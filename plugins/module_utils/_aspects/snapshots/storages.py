@@ -11,6 +11,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.storages import Storage
 from ..._model.values import truth
+from ..common.machines import keeps_volume_chains
 from .listing import Listing, listing
 
 _ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
@@ -81,7 +82,4 @@ def _keeps_a_row(draft: Draft, drive: Drive) -> bool:
     storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     if storage and storage.type in _IN_A_ROW:
         return True
-    settings = draft.cluster.read_lasting("storage") if drive.format == "qcow2" else None
-    return any(
-        each["storage"] == drive.storage and truth(each.get("snapshot-as-volume-chain")) for each in settings or ()
-    )
+    return drive.format == "qcow2" and keeps_volume_chains(draft.cluster, drive.storage)
