@@ -10,6 +10,7 @@ from ..module_utils._ansible.arguments import plain
 from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._aspects.order import STAGES
 from ..module_utils._engine.handle import STEP, read_handle
+from .due_steps import note_due
 from .fleet_store import stored_result
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
@@ -67,6 +68,8 @@ class RoleStep:
             # `ansible_check_mode` knows nothing of the keyword check_mode.
             result["work"]["tasks"] = "" if check_mode else _tasks(result)
             result["work"]["before"] = _work_before(result["work"]["steps"])
+            if result["work"]["tasks"]:
+                note_due(result["work"])
             if not self.plan_of_fleet:  # which has compared the hosts already
                 result["work"]["planned_at"] = time.monotonic()
         return result

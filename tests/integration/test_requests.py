@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 
+import pytest
+
 from tests.benchmark import fleet
 from tests.benchmark.measure import is_listing
 from tests.support.guests import add_ct, add_vm, edit
@@ -62,10 +64,29 @@ def test_a_shared_listing_that_went_stale_misleads_nobody(ansible, server):
     assert (server.config(102)["cores"], server.config(103)["cores"]) == (3, 2)
 
 
-def test_the_benchmark_judges_the_end_state(ansible, server, tmp_path):
+def test_a_new_guest_meets_only_the_tasks_that_have_work(ansible, server, tmp_path):
     fleet.add_template(server)
     assert fleet.faults(server, 2) == ["0 guests instead of 2"]
-    ansible.apply(fleet_file(tmp_path, 2, by_name=False))
+    run = ansible.apply(fleet_file(tmp_path, 2, by_name=False))
     assert fleet.faults(server, 2) == []
+
+    assert run.recap["vm001"]["skipped"] == 0
+    assert [event["task"] for event in run.events if event["host"] == "vm001" and event["result"]["changed"]] == [
+        "Plan the guest",
+        "Clone the VM",
+        "Add, grow, move and remove disks",
+        "Set the boot order, onboot and the other settings",
+    ]
+
     edit(server, 10001, cores=3)
     assert fleet.faults(server, 2) == ["vm001: cores is 3"]
+
+
+@pytest.mark.parametrize("choice", ["--tags=untagged", "--skip-tags=tagged"])
+def test_a_choice_of_tags_drops_no_step_that_has_work(ansible, server, choice):
+    add_vm(server, 101, "web")
+    play = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    run = ansible.play([play], {"web": {"guest_config": {"cores": 2}}}, args=[choice])
+
+    assert run.result("Set the boot order, onboot and the other settings")["changed"]
+    assert server.config(101)["cores"] == 2

@@ -92,6 +92,16 @@ def test_the_role_includes_a_file_for_each_step_that_is_in_it(file):
             ]
 
 
+def test_a_step_is_dropped_by_the_same_word_that_skips_it():
+    tasks = [
+        task for file in TASKS.glob("*.yml") if file.name != "main.yml" for task in yaml.safe_load(file.read_text())
+    ]
+    conditions = {task["name"]: task["when"].removeprefix("guest_result.work.") for task in tasks if "when" in task}
+    assert {task["name"]: task["tags"] for task in tasks if "tags" in task} == {
+        name: f"{{{{ guest_step_tags.{condition} }}}}" for name, condition in conditions.items()
+    }
+
+
 def test_every_module_has_its_action_and_its_place_in_the_group():
     runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
     assert set(runtime["action_groups"]["all"]) == set(runtime["plugin_routing"]["modules"]) == set(JOBS)

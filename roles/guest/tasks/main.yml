@@ -19,4 +19,6 @@
       vars:
         ansible_connection: local
         ansible_become: false
+  vars:
+    guest_step_tags: "{{ lookup('steady.proxmox.step_tags') }}"
   when: guest_result.work.tasks | default('') != '' or lookup('steady.proxmox.same_guest') | length > 0

@@ -1,0 +1,37 @@
+"""Which of the role's steps any host of this run has work for.
+
+Ansible forks a worker for each host even to skip a task, but drops a task with the tag `never` when it includes the
+file. A host's plan comes before its include, so no step that it needs can be missing here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils._api.shared import Shared
+
+_PARTS = ("steps", "before")  # of a plan's `work`
+
+
+def note_due(work: Mapping[str, Any]) -> None:
+    with _ledger() as due:
+        for part in _PARTS:
+            earlier = due.get(part, {})
+            due[part] = {step: is_due or earlier.get(step, False) for step, is_due in work[part].items()}
+
+
+def step_tags(variables: Mapping[str, Any]) -> dict[str, dict[str, list[str]]]:
+    """In the shape of `work`."""
+    # To these two options, a task whose tags come out empty is not an untagged one.
+    by_absence = "untagged" in variables["ansible_run_tags"] or "tagged" in variables["ansible_skip_tags"]
+    kept = ["untagged"] if by_absence else []
+    with _ledger() as due:
+        return {part: {step: kept if is_due else ["never"] for step, is_due in due[part].items()} for part in due}
+
+
+def _ledger() -> AbstractContextManager[dict[str, Any]]:
+    return Shared(constants.DEFAULT_LOCAL_TMP, "steady.proxmox").ledger("due steps")
