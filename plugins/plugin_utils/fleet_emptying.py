@@ -8,9 +8,9 @@ from dataclasses import asdict, replace
 from ..module_utils._ansible.diff import diff_of
 from ..module_utils._engine.handle import read_handle
 from ..module_utils._model.changes import DESTROYED, Change
-from ..module_utils._model.errors import listed
+from ..module_utils._model.errors import listed, some
 from .fleet_hosts import Host
-from .fleet_planner import Fleet, some
+from .fleet_planner import Fleet
 from .fleet_shown import reshow, shown_by
 
 
@@ -22,7 +22,7 @@ def refuse_emptying(fleet: Fleet) -> None:
             fewest = host.result["fleet"]["leaves"][key]["fewest"]
             if len(staying) < fewest:
                 refusals[host.name] = (
-                    f"{host.name}: {some([each.name for each in hosts])} all leave {key}, which must keep "
+                    f"{host.name}: {some(each.name for each in hosts)} all leave {key}, which must keep "
                     f"{'a member' if fewest == 1 else f'{fewest} members'}, so this host changed nothing. "
                     "Add other guests first, or delete it in Proxmox and take it out of the declaration."
                 )

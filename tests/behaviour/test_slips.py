@@ -86,6 +86,11 @@ def test_the_options_of_a_single_module(run):
         "{type: ct, create: {password: abcde,hunter2}}",
         "{type: ct, config: {env: {TOKEN:hunter2}}}",
         "{type: ct, config: {env: A=1,hunter2}}",
+        "disks: {scsi1: {storage: local-lvm, import_from: 'https://me:hunter2@example.com/a.qcow2'}}",
+        "disks: {scsi1: {storage: local-lvm, import_from: {url: 'https://example.com/a.qcow2?key=hunter2'}}}",
+        "disks: {ide2: {iso: 'https://me:hunter2@example.com/a.iso'}}",
+        "disks: {ide2: 'https://example.com/a.iso?key=hunter2'}",
+        "{type: ct, create: {ostemplate: 'https://me:hunter2@example.com/a.tar.gz'}}",
     ],
 )
 def test_a_slip_does_not_give_a_secret_away(run, text):
@@ -104,6 +109,11 @@ def test_a_slip_does_not_give_a_secret_away(run, text):
         ("{type: ct, config: {env: {PIN: 0123}}}", "env: PIN: YAML read the value"),
         ("{type: ct, config: {env: ['A=1, B=2']}}", "run together"),
         ("firewall: {rules: [{type: in, action: DROP, proto: tcp, dport: 20:21}]}", "or '20:21' for the range"),
+        ("firewall: {rules: [{type: in, action: ACCEPT, source: ''}]}", "rule 1: source is blank, so the rule matches"),
+        ("firewall: {rules: [{type: in, action: ACCEPT, proto: tcp, dport: ['']}]}", "dport is blank"),
+        ("snapshots: {new, old: absent}", "nothing is done for new."),
+        ("ha: {nodes: {pve2, pve1: 1}}", "nothing is done for pve2."),
+        ("ha: {rules: {db-aprt: absent}}", "the cluster has no HA rule 'db-aprt'"),
         ("config: {hotplug: disk,memory}", 'write hotplug: "disk,memory"'),
         ("extra_config: {newer: a,b}", 'write newer: "a,b"'),
     ],

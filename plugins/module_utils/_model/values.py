@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _LIST_AS_TEXT = re.compile(r"""^\s*\[.*\]\s*$|["']\s*,|,\s*["']|(^|\s)-\s""", re.DOTALL)
 _QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
+_IN_A_URL = re.compile(r"(https?://)(?:\S*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?")
 
 
 class Retyped(str):
@@ -59,7 +60,8 @@ def truth(given: object) -> bool | None:
 
 
 def excerpt(given: object) -> str:
-    text = repr(given)
+    """Without the login and the query of a URL, which may have been written in the wrong place."""
+    text = _IN_A_URL.sub(r"\1\2", repr(given))
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 

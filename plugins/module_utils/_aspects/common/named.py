@@ -28,9 +28,15 @@ def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
         if name in entries:
             raise Refusal(f"{name} is given twice. Keep one.")
         entries[name] = value
-    if entries and all(value is None for value in entries.values()):
-        doubt(f"a name without a value is not given, so nothing is done for {listed(entries)}. Write {example}.")
+    doubt_bare_names(entries, example)
     return entries
+
+
+def doubt_bare_names(entries: Mapping[Any, Any], example: str) -> None:
+    """As `new` in {new, old: absent}, where the old one would go without its successor."""
+    bare = [name for name, value in entries.items() if value is None]
+    if bare:
+        doubt(f"a name without a value is not given, so nothing is done for {listed(bare)}. Write {example}.")
 
 
 def is_wanted(value: object) -> bool | None:

@@ -9,7 +9,7 @@ from typing import Callable
 
 from ..._model.errors import Refusal, about, doubt, listed
 from ..._model.mappings import known_entries
-from ..._model.values import ABSENT, Choice, Flag, Text, excerpt
+from ..._model.values import ABSENT, Choice, Flag, Text, excerpt, is_blank
 from .addresses import NAME, addresses_meaning, items_of, read_addresses, read_word
 from .protocols import ICMP_TYPES, PROTOCOLS
 
@@ -19,6 +19,7 @@ FLAG, WORDS = Flag(), Text()
 VERDICT = Choice("ACCEPT DROP REJECT")
 LOG_LEVEL = Choice("emerg alert crit err warning notice info debug nolog")
 SIDES = ("source", "dest")
+_NARROWING = (*SIDES, "sport", "dport", "macro")
 _OF_A_GROUP = ("type", "action", "iface", "enable", "comment")
 _ICMP_SPELLING = {name.lower(): name for names in ICMP_TYPES.values() for name in names}
 
@@ -77,6 +78,9 @@ def read_rule(given: object) -> Rule:
                     raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
     if not {"type", "action"} <= set(rule):
         raise Refusal("needs type (in, out or group) and action (ACCEPT, DROP, REJECT, or the group's name).")
+    blank = [key for key in _NARROWING if key in given and key not in rule and is_blank(given[key])]
+    if blank:
+        doubt(f"{blank[0]} is blank, so the rule matches any. If that is meant, leave it out, or write absent.")
     is_group = rule["type"] == "group"
     with about("action"):
         rule["action"] = NAME.read(rule["action"]).lower() if is_group else VERDICT.read(rule["action"])
