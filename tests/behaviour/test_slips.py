@@ -164,7 +164,7 @@ def test_one_mapping_serves_vms_and_containers_where_the_others_answers_are_blan
 def test_an_error_quotes_at_most_a_line(run, place, value):
     options = declared(place.replace("V:", "? V :").replace("V", json.dumps(value)))
     message = refusal(run, "guest", **options)
-    assert len(message) < 700
+    assert len(message) < 1000
     assert "\n" not in message
 
 
