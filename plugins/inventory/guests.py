@@ -67,14 +67,15 @@ from ..module_utils._ansible.arguments import masked, plain
 from ..module_utils._ansible.jobs import CONNECTION
 from ..module_utils._api.connection import Connection, entries, read_connection, read_host
 from ..module_utils._api.libraries import MISSING
-from ..module_utils._model.errors import Failure, Refusal, suggestion
-from ..module_utils._model.values import is_blank
+from ..module_utils._model.errors import Failure, Refusal, about, suggestion
+from ..module_utils._model.values import FLAG, is_blank
 from ..plugin_utils.ansible_internals import Inventory
 from ..plugin_utils.inventory_files import by_host_name
 from ..plugin_utils.observed import Facts, Observation, Observer
 from ..plugin_utils.observed_hosts import FACTS, set_observed_address
 
 _DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
+_FLAGS = ("read_addresses", "cache", "strict", "leading_separator", "use_extra_vars")
 _TAKEN = 0  # as the vmid of a name that no guest may have
 
 
@@ -83,6 +84,14 @@ class InventoryModule(Inventory):
 
     def verify_file(self, path: str) -> bool:
         return bool(super().verify_file(path)) and path.endswith((".steady.yml", ".steady.yaml"))
+
+    def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
+        """Ansible would refuse Jinja for a port, and take a mistyped boolean for false."""
+        given = {name: value for name, value in (direct or {}).items() if not (name in CONNECTION or is_blank(value))}
+        for name in (name for name in _FLAGS if name in given):
+            with about(name):
+                given[name] = FLAG.plain(FLAG.read(given[name]))
+        super().set_options(task_keys, var_options, given)
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)

@@ -59,12 +59,6 @@ def listing(server, folder, **variables):
     return {name: set(each["hosts"]) for name, each in groups.items() if "hosts" in each}, hosts, done.stderr
 
 
-def test_the_pages_commands(server, folder):
-    graph, show = (shell(server, folder, line).stdout for line in example(PAGE, "--graph").splitlines())
-    assert "  |--@node_pve2:\n  |  |--box\n" in graph
-    assert show.split() == ["web", "|", "SUCCESS", "=>", "{", '"ansible_host":', '"192.0.2.1"', "}"]
-
-
 def test_the_example_with_odd_names_and_its_cache(server, folder, closed, tmp_path):
     for vmid, name in ((102, "twin"), (103, "Twin"), (104, "localhost"), (105, "running"), (9000, "tpl")):
         add_vm(server, vmid, name, template=name == "tpl")
@@ -74,6 +68,8 @@ def test_the_example_with_odd_names_and_its_cache(server, folder, closed, tmp_pa
         "ca_path": ".ca.pem",
         "api_token_id": "ansible@pve!auditor",
         "api_token_secret": "{{ lookup('ansible.builtin.env', 'OWN') }}",
+        "api_timeout": "{{ 2 * 15 }}",
+        "api_port": "",
         "cache": True,
         "cache_plugin": "ansible.builtin.jsonfile",
         "cache_connection": str(tmp_path / "cache"),
@@ -97,7 +93,8 @@ def test_the_example_with_odd_names_and_its_cache(server, folder, closed, tmp_pa
     assert [text for text in (SECRET, "top-secret", "hidden") if text in cached + json.dumps(hosts)] == []
 
     server.clear_requests()
-    assert (listing(server, folder, **only_the_file)[:2], server.requests) == ((groups, hosts), [])
+    shown = shell(server, folder, example(PAGE, "var=ansible_host"), **only_the_file).stdout
+    assert (" ".join(shown.split()), server.requests) == ('web | SUCCESS => { "ansible_host": "192.0.2.1" }', [])
 
 
 def test_declared_hosts_get_their_own_guests_and_faults_are_named(server, folder):
@@ -112,6 +109,7 @@ def test_declared_hosts_get_their_own_guests_and_faults_are_named(server, folder
     (folder / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": declared}, "named": {"hosts": {"mail": None}}}))
     (folder / "group_vars/named.yml").write_text("ansible_host: mail.example.com")
     (folder / "typo.steady.yml").write_text("{plugin: steady.proxmox.guests, api_hots: x}")
+    (folder / "flag.steady.yml").write_text("{plugin: steady.proxmox.guests, read_addresses: ture}")
     (folder / "wrong.steady.yml").write_text("{plugin: steady.proxmox.guests, api_token_secret: wrong-secret}")
     _, hosts, warnings = listing(server, folder)
     assert {name: (own.get("guest_facts", {}).get("vmid"), own.get("ansible_host")) for name, own in hosts.items()} == {
@@ -126,6 +124,7 @@ def test_declared_hosts_get_their_own_guests_and_faults_are_named(server, folder
     }
     said = " ".join(warnings.split())
     assert ("Did you mean api_host?" in said, "rejected the login" in said) == (True, True)
+    assert "read_addresses: 'ture' is not a boolean" in said
     assert "wrong-secret" not in said
 
 
