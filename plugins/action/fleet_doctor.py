@@ -13,7 +13,7 @@ from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._api.connection import Connection, read_connection
 from ..module_utils._engine.handle import STEP
 from ..module_utils._model.errors import Refusal, some
-from ..plugin_utils.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_privileges
+from ..plugin_utils.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from ..plugin_utils.fleet_action import FleetAction
 from ..plugin_utils.fleet_hosts import Host, read_identity
 from ..plugin_utils.fleet_planner import Fleet
@@ -55,7 +55,9 @@ class ActionModule(FleetAction):
                 f"The connection of {some(host.name for host in (first, *hosts))}", [(PROBLEM, login), *errors]
             )
         checkup = Checkup(f"{login.identity} at {login.address}")
-        if check_addresses(checkup, login, first.connection, self.call_for_fleet) and hosts:
+        nodes = check_addresses(checkup, login, first.connection, self.call_for_fleet)
+        check_node(checkup, self._evacuated, nodes)
+        if nodes and hosts:
             Fleet(hosts, [], self.call_for_fleet, self.workers).plan(self._examine, self.say)
             check_privileges(checkup, login.identity, hosts)
         return checkup

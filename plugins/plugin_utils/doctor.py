@@ -11,7 +11,7 @@ from ..module_utils._api.connection import Address, Connection
 from ..module_utils._engine.advice import ROOT_LOGIN
 from ..module_utils._engine.handle import STEP
 from ..module_utils._engine.needs import Lack
-from ..module_utils._model.errors import listed, some
+from ..module_utils._model.errors import listed, some, suggestion
 from . import grants
 from .fleet_hosts import Host
 from .fleet_planner import Call
@@ -41,8 +41,8 @@ class Checkup:
             yield from ("", "To grant what is lacking, run as root on a node of this cluster:", "", *self.commands)
 
 
-def check_addresses(checkup: Checkup, connection: Connection, options: Mapping[str, Any], call: Call) -> bool:
-    """Each on its own, then together. Returns whether a run could begin."""
+def check_addresses(checkup: Checkup, connection: Connection, options: Mapping[str, Any], call: Call) -> list[str]:
+    """Each on its own, then together. Returns the cluster's nodes, if a run could begin."""
 
     def ask(**which: Any) -> dict[str, Any]:
         return call("guest_info", {**options, **which, "wait_timeout": 1, "guest": {STEP: DOCTOR}})
@@ -53,11 +53,11 @@ def check_addresses(checkup: Checkup, connection: Connection, options: Mapping[s
             checkup.add(PROBLEM, answer["msg"])
         else:
             _judge_address(checkup, connection, address, answer)
-    serves = any(not answer.get("failed") for answer in answers.values())
-    if serves and connection.fails_over and (together := ask()).get("failed"):
+    nodes = sorted({node for answer in answers.values() for node in answer.get("nodes", ())})
+    if nodes and connection.fails_over and (together := ask()).get("failed"):
         checkup.add(PROBLEM, together["msg"])
-        return False
-    return serves
+        return []
+    return nodes
 
 
 def _judge_address(checkup: Checkup, connection: Connection, address: Address, answer: Mapping[str, Any]) -> None:
@@ -76,6 +76,13 @@ def _judge_address(checkup: Checkup, connection: Connection, address: Address, a
         checkup.add(PROBLEM, f"{address} has no quorum, so it takes no write.")
     elif answer["offline"]:
         checkup.add(NOTE, f"Offline: {listed(answer['offline'])}. The guests there can be neither read nor changed.")
+
+
+def check_node(checkup: Checkup, evacuated: str, nodes: Sequence[str]) -> None:
+    """No problem, as another cluster of the inventory may have it."""
+    if evacuated and nodes and evacuated not in nodes:
+        unknown = f"guest_from: this cluster has no node {evacuated!r}, only {listed(nodes)}"
+        checkup.add(NOTE, f"{unknown}, so no evacuation was checked.{suggestion(evacuated, nodes)}")
 
 
 def check_privileges(checkup: Checkup, identity: str, hosts: Sequence[Host]) -> None:

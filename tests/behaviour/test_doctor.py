@@ -97,6 +97,12 @@ def test_an_evacuation_is_checked_for_the_guests_of_its_node(sim, run):
     assert sim.guest(101).node == "pve2"
 
 
+def test_a_mistyped_node_is_named(run):
+    text = Advice(run, {"web": {"node": ["pve1", "pve7"]}}, {"guest_from": "PVE2"}, **token("operator")).text
+    assert "no node 'PVE2', only pve1, pve2, so no evacuation was checked. Did you mean pve2?" in text
+    assert "web: node: the cluster has no node 'pve7'" in text
+
+
 @pytest.mark.parametrize("sim", ["8.4"], indirect=True)
 def test_a_purge_takes_the_guests_own_ha_group(sim, run):
     sim.set(**QUICK)

@@ -19,6 +19,7 @@ def examine_cluster(cluster: Cluster) -> dict[str, Any]:
         "changed": False,
         "version": str(cluster.client.get("version")["version"]),
         "release": cluster.release(),
+        "nodes": sorted(cluster.nodes()),
         "offline": sorted(node for node, online in cluster.nodes().items() if not online),
         "lacks_quorum": any(row["type"] == "cluster" and str(row.get("quorate")) != "1" for row in status),
     }

@@ -33,11 +33,14 @@ def volume_content(guest_type: GuestType) -> str:
     return "images" if guest_type is VM else "rootdir"
 
 
+def require_known_node(cluster: Cluster, node: str) -> None:
+    if node not in cluster.nodes():
+        raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(cluster.nodes()))}.")
+
+
 def require_node(cluster: Cluster, node: str) -> None:
-    nodes = cluster.nodes()
-    if node not in nodes:
-        raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(nodes))}.")
-    if not nodes[node]:
+    require_known_node(cluster, node)
+    if not cluster.nodes()[node]:
         raise Refusal(f"node: {node} is offline. Bring it back, or name another node.")
 
 

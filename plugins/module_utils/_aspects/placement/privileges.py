@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from ..._engine.needs import NODES, POOLS, Needs
+from ..._model.errors import Refusal
 from ..._model.values import ABSENT
+from ..common.cluster_checks import require_known_node
 from ..common.privileges import mapping_path
 from .wish import Place
 
@@ -12,6 +14,11 @@ def need_place(needs: Needs, place: Place) -> None:
     if place.pool:
         with needs.of("pool"):
             _need_pool(needs, None if place.pool == ABSENT else place.pool)
+    for node in place.nodes.names if place.nodes else ():
+        try:
+            require_known_node(needs.cluster, node)
+        except Refusal as refusal:
+            needs.notes.append(str(refusal))
     if place.nodes and not place.node and (needs.may_be_new or place.migrate):
         with needs.of("node"):
             needs.on(NODES, "Sys.Audit", benefit="a node is chosen by its free memory")
