@@ -160,6 +160,11 @@ def test_an_offline_node_is_no_target_and_its_guests_are_not_asked_for(sim, run)
         evacuate(run, {"far": {}}, guest_from="pve2")
 
 
+def test_the_plan_warns_of_a_locked_guest(sim, run):
+    sim.edit_config(add_vm(sim), lock="backup")
+    assert "web (101) is locked (backup)" in " ".join(evacuate(run, {"web": {}}, check=True).warnings)
+
+
 def test_a_target_without_room_is_warned_of(sim, run):
     add_vm(sim, running=True, memory=16384)
     add_vm(sim, 102, "big", node="pve2", memory=60000)
@@ -219,7 +224,7 @@ def test_a_saved_plan_binds_the_moves(sim, run, tmp_path):
     assert (evacuate(run, hosts, guest_plan_file=file).failed, nodes(sim)[101]) == ({}, "pve2")
     assert (evacuate(run, hosts, guest_plan_file=file).failed, sim.writes) == ({}, [])
     sim.call("root", "POST", f"{sim.path(102)}/migrate", target="pve1")
-    with pytest.raises(Refusal, match="stale. comer: it would migrate"):
+    with pytest.raises(Refusal, match=r"stale. comer: it would migrate"):
         evacuate(run, hosts, guest_plan_file=file)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.guests import add_vm
+from tests.support.ha import QUICK
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
 
@@ -40,8 +41,25 @@ def test_only_a_node_with_its_storages_and_bridges_will_do(sim, run, needs):
     converges(run, "guest", **NEW, node="auto", **needs)
     assert sim.guest(300).node == "pve3"
     message = refusal(run, "guest", **{**NEW, "vmid": 301, "name": "b"}, node=["pve1", "pve2"], **needs)
-    assert "no node can take the guest. On pve1: " in message
-    assert "On pve2: " in message
+    assert ("no node can take the guest. On pve1, pve2: " in message, message.count("that node")) == (True, 1)
+
+
+def test_each_node_keeps_a_reason_of_its_own(sim, run):
+    sim.set_offline("pve3")
+    message = refusal(run, "guest", **NEW, node=["pve2", "pve3"], config={"net0": {"bridge": "vmbr9"}})
+    assert ("On pve2: net0: pve2 has no bridge" in message, "On pve3: it is offline" in message) == (True, True)
+
+
+@pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+def test_a_new_guest_goes_where_ha_leaves_it(sim, run):
+    sim.set(**QUICK)
+    add_vm(sim, 101, "big", node="pve2", memory=8192)
+    add_vm(sim, 102, "small", node="pve3", memory=4096)
+    declared = {**NEW, "node": "auto", "ha": {"nodes": ["pve2", "pve3"]}, "state": "started"}
+    assert changes(run("guest", check=True, **declared))["node"] == (None, "pve3")
+    run("guest", **declared)
+    sim.settle()
+    assert sim.guest(300).node == "pve3"
 
 
 def test_a_bridge_that_is_only_inherited_counts(sim, run):

@@ -98,6 +98,12 @@ def rebuilt_container(sim):
     return {"one": {**rebuilds.created_ct(sim), "rebuild_discard": True}}
 
 
+def on_any_node(sim):
+    """A guest that has arrived takes memory, which must not change the others' nodes."""
+    add_vm(sim, 9000, "tpl", template=True, memory=4096)
+    return {name: {"name": name, "clone": {"source": "tpl"}, "node": "auto"} for name in "abc"}
+
+
 FLEETS = [
     *map(alone, SCENARIOS),
     *map(under_ha, (test_ha.joining, test_ha.moving, test_ha.leaving, test_ha.destroying)),
@@ -107,6 +113,7 @@ FLEETS = [
     rebuilt_vm,
     rebuilt_container,
     template_and_clone,
+    on_any_node,
     shared_download,
     secrets,
     user_data,

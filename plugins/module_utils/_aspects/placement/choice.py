@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from ..._model import notes
 from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
 from ..._model.nodes import Nodes
-from ..common.cluster_checks import require_node
+from ..common.cluster_checks import require_known_node
 from ..origin.wish import Origin
 from .memory import by_free_memory, memory_of, node_rows, sees_memory
 from .planner import require_bridges
@@ -96,26 +97,35 @@ def best_node(
     passing = []
     for node in by_free_memory(cluster, candidates, arriving, counted):
         try:
-            guest = _trial(draft, node).guest or draft.guest
+            trial = _trial(draft, node)
+            guest = trial.guest or draft.guest
             require_bridges(cluster, guest, guest.node)
         except Refusal as refusal:
             reasons[node] = str(refusal)
             continue
-        if guest.node == node:
+        if guest.node == node and all(change.after == node for change in trial.changes if change.key == "node"):
             return node, guest
         passing.append((node, guest))  # HA would take it elsewhere
     if passing:
         return passing[0]
     if len(set(reasons.values())) == 1 and candidates:
         raise Refusal(reasons[candidates[0]])
-    each = " ".join(f"On {node}: {reason.removeprefix('node: ')}" for node, reason in sorted(reasons.items()))
-    raise Refusal(f"node: no node can take the guest. {each}")
+    raise Refusal(f"node: no node can take the guest. {_told(reasons)}")
+
+
+def _told(reasons: Mapping[str, str]) -> str:
+    """Each reason once: a large cluster has the same one on every node."""
+    alike: dict[str, list[str]] = {}
+    for node, reason in sorted(reasons.items()):
+        alike.setdefault(re.sub(rf"(?<= ){node}(?=[.,]?( |$))", "that node", reason), []).append(node)
+    texts = {listed(nodes): reason if nodes[1:] else reasons[nodes[0]] for reason, nodes in alike.items()}
+    return " ".join(f"On {nodes}: {text.removeprefix('node: ')}" for nodes, text in texts.items())
 
 
 def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
     known, rows = draft.cluster.nodes(), node_rows(draft.cluster)
-    for node in (node for node in nodes.names if node not in known):
-        require_node(draft.cluster, node)
+    for node in nodes.names:
+        require_known_node(draft.cluster, node)
     reasons = {node: "it is offline. Bring it back." for node, online in known.items() if not online}
     serviced = [node for node, row in rows.items() if row.get("hastate") == "maintenance"]
     reasons.update(dict.fromkeys(serviced, f"it is in maintenance. End that on {listed(serviced)}."))

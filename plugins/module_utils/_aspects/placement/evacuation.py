@@ -39,6 +39,8 @@ def _plan(draft: Draft) -> None:
     if draft.guest.type is CT and draft.running and not draft.wish(State).may_restart:
         raise Refusal("a running container is restarted when it moves. To agree, set guest_restart: if_pending.")
     node = draft.intent.node or company.node or _choose(draft, wish, company)
+    if draft.guest.lock:
+        draft.warnings.append(f"{draft.guest} is locked ({draft.guest.lock}), and moves only once that has ended.")
     draft.intend(node=node)
     migrate(draft, node, mapped=_needed_storages(draft, node))
 
