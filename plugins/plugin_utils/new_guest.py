@@ -1,0 +1,47 @@
+"""A survey's answers as the variables of a host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..module_utils._model.errors import Refusal
+from ..module_utils._model.values import is_blank
+
+PREFIX = "new_guest_"
+
+
+def read_answers(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the prefix, and without blanks."""
+    given = {name.removeprefix(PREFIX): value for name, value in variables.items() if not is_blank(value)}
+    return {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+
+
+def host_name(answers: Mapping[str, Any], taken: Collection[str]) -> str:
+    name = str(answers.get("name", ""))
+    if not re.fullmatch(r"[a-zA-Z0-9.-]+", name) or "template" not in answers:
+        raise Refusal("Give new_guest_name (letters, digits, hyphens and dots) and new_guest_template.")
+    if name.lower() in (each.lower() for each in (*taken, "localhost")):
+        raise Refusal(f"The inventory already has {name}. Choose another name, or run the playbook apply for it.")
+    return name
+
+
+def declaration(answers: Mapping[str, Any]) -> dict[str, Any]:
+    def given(**questions: str) -> dict[str, Any]:
+        return {key: answers[question] for key, question in questions.items() if question in answers}
+
+    kind = answers.get("type", "vm")
+    nic, address = given(bridge="bridge", tag="vlan"), given(ip="ip", gw="gateway")
+    network = {"net0": nic, "ipconfig0": address} if kind == "vm" else {"net0": {**nic, **address}}
+    disk = answers.get("disk", "scsi0" if kind == "vm" else "rootfs")
+    return {
+        "guest_type": kind,
+        "guest_clone": {**given(source="template", node="node", storage="storage"), "full": True},
+        "guest_disks": {disk: given(size="disk_size")} if "disk_size" in answers else {},
+        "guest_config": {
+            **given(cores="cores", memory="memory", sshkeys="ssh_keys"),
+            **{key: value for key, value in network.items() if value},
+        },
+        "guest_state": answers.get("state", "started"),
+    }
