@@ -12,7 +12,7 @@ from tests.support.ansible import ROOT
 # What no test can run, by page and words in the block.
 NOT_RUN = {
     ("docs/awx.md", "podman push"): "it needs a container runtime and a registry",
-    ("docs/awx.md", "../guests/"): "it fills a repository of the reader's own",
+    ("docs/awx.md", "install awx.awx"): "it needs Galaxy; the tests take that collection from PyPI",
     ("docs/performance.md", "make bench"): "it takes minutes, and its result is that page",
 }
 

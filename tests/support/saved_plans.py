@@ -67,6 +67,10 @@ class Playbooks:
         assert self.sim.writes == []
         return json.loads(self.file.read_text())
 
+    def artifacts(self, hosts, **variables):
+        """What plan passes on to a workflow."""
+        return self._work(_Plan(self.run, "auditor", hosts, variables, check=True))["ansible_stats"]["data"]
+
     def apply(self, hosts, who="admin", meanwhile=None, **variables):
         """Returns the messages of the hosts that have failed. `meanwhile` comes between the comparison and the role."""
         self.sim.clear_requests()

@@ -1,53 +1,124 @@
 ---
-controller_templates:
+# What the playbook awx makes, whatever the site. The names are those of 0.1.0, so that its objects are taken over.
+awx_names:
+  environment: steady.proxmox
+  project: Proxmox guests
+  inventory: Proxmox guests
+  source: Proxmox declarations
+  read: Proxmox read
+  write: Proxmox write
+
+awx_credential_type:
+  name: Proxmox VE
+  description: A login to the Proxmox VE API, as PROXMOX_* variables
+  inputs:
+    fields:
+      - id: host
+        label: Host
+        type: string
+        help_text: A name, name:port or URL. Join several nodes by commas, to fail over.
+      - id: token_id
+        label: Token ID
+        type: string
+        help_text: As in steady@pve!ansible.
+      - id: token_secret
+        label: Token secret
+        type: string
+        secret: true
+      - id: user
+        label: User
+        type: string
+        help_text: Instead of a token, as in root@pam.
+      - id: password
+        label: Password
+        type: string
+        secret: true
+      - id: ca_certificate
+        label: CA certificate
+        type: string
+        multiline: true
+        help_text: The text of /etc/pve/pve-root-ca.pem.
+      - id: fingerprint
+        label: Certificate fingerprint
+        type: string
+        help_text: SHA-256, instead of a CA certificate. One for each host, joined by commas.
+      # Worded so that a box nobody has touched is the safe choice.
+      - id: insecure
+        label: Do not check the certificate
+        type: boolean
+    required: [host]
+  injectors:
+    file:
+      template: !unsafe "{{ ca_certificate }}"
+    env:
+      PROXMOX_HOST: !unsafe "{{ host }}"
+      PROXMOX_TOKEN_ID: !unsafe "{{ token_id }}"
+      PROXMOX_TOKEN_SECRET: !unsafe "{{ token_secret }}"
+      PROXMOX_USER: !unsafe "{{ user }}"
+      PROXMOX_PASSWORD: !unsafe "{{ password }}"
+      PROXMOX_CA_PATH: !unsafe "{{ tower.filename if ca_certificate else '' }}"
+      PROXMOX_FINGERPRINT: !unsafe "{{ fingerprint }}"
+      PROXMOX_VALIDATE_CERTS: !unsafe "{{ not insecure }}"
+
+awx_templates:
   - name: Proxmox plan
     description: Shows what apply would change, and passes that plan on to a workflow
-    organization: "{{ steady_organization }}"
-    project: Proxmox guests
-    inventory: Proxmox guests
-    execution_environment: steady.proxmox
     playbook: playbooks/plan.yml
-    credentials: [Proxmox read]
+    login: read
     job_type: check
-    diff_mode: true
     ask_limit_on_launch: true
+    sliced: true
 
   - name: Proxmox apply
     description: Brings guests to their declared state
-    organization: "{{ steady_organization }}"
-    project: Proxmox guests
-    inventory: Proxmox guests
-    execution_environment: steady.proxmox
     playbook: playbooks/apply.yml
-    credentials: [Proxmox write]
+    login: write
     job_type: run
-    diff_mode: true
     ask_limit_on_launch: true
+    sliced: true
 
   - name: Proxmox drift
     description: Fails when a guest is not as declared
-    organization: "{{ steady_organization }}"
-    project: Proxmox guests
-    inventory: Proxmox guests
-    execution_environment: steady.proxmox
     playbook: playbooks/drift.yml
-    credentials: [Proxmox read]
+    login: read
     job_type: run
-    diff_mode: true
     ask_limit_on_launch: true
+
+  - name: Proxmox doctor
+    description: Checks the address, the certificate and the privileges of the credential that writes
+    playbook: playbooks/doctor.yml
+    login: write
+    job_type: check
+    ask_limit_on_launch: true
+
+  - name: Proxmox evacuate
+    description: Shows where a node's guests would go; launch it with the job type Run to move them
+    playbook: playbooks/evacuate.yml
+    login: write
+    job_type: check
+    ask_job_type_on_launch: true
+    ask_limit_on_launch: true
+    survey_spec:
+      name: Evacuate
+      description: The node's declared guests move to other nodes.
+      spec:
+        - variable: guest_from
+          question_name: Node
+          question_description: The node to empty, as in pve1.
+          type: text
+          required: true
+        - variable: guest_serial
+          question_name: Guests at a time
+          question_description: With a number, the first failure stops the job. Blank for two, and to go on.
+          type: text
+          required: false
 
   - name: Proxmox destroy
     description: Shows what would go; launch it with the job type Run to destroy it
-    organization: "{{ steady_organization }}"
-    project: Proxmox guests
-    inventory: Proxmox guests
-    execution_environment: steady.proxmox
     playbook: playbooks/destroy.yml
-    credentials: [Proxmox write]
+    login: write
     job_type: check
-    diff_mode: true
     ask_job_type_on_launch: true
-    survey_enabled: true
     survey_spec:
       name: Destroy
       description: Guests are destroyed with their volumes.
@@ -60,16 +131,10 @@ controller_templates:
 
   - name: Proxmox new guest
     description: Clones a template into one guest that the inventory does not declare
-    organization: "{{ steady_organization }}"
-    project: Proxmox guests
-    inventory: Proxmox guests
-    execution_environment: steady.proxmox
     playbook: playbooks/new_guest.yml
-    credentials: [Proxmox write]
+    login: write
     job_type: run
-    diff_mode: true
     ask_job_type_on_launch: true
-    survey_enabled: true
     survey_spec:
       name: New guest
       description: A blank answer keeps what the template has.
@@ -170,3 +235,39 @@ controller_templates:
           required: true
           choices: [refuse, update]
           default: refuse
+
+awx_workflow:
+  name: Proxmox plan, approve, apply
+  description: Applies the declarations once someone has approved their plan
+  extra_vars:
+    guest_approved_only: true  # apply refuses to run if the plan job has passed no plan on
+  survey_spec:
+    name: Restarts
+    description: Both the plan and the apply job get these answers.
+    spec:
+      - variable: workflow_restart
+        question_name: Restart
+        question_description: Never, where a change needs it, or every running guest. Blank leaves it to the inventory.
+        type: multiplechoice
+        required: false
+        choices: [never, if_pending, always]
+      - variable: guest_serial
+        question_name: Guests at a time
+        question_description: A number or a percentage, for a rolling change. Blank for all at once.
+        type: text
+        required: false
+  nodes:
+    - identifier: read the declarations
+      unified_job_template: Proxmox declarations
+      success_nodes: [plan]
+    - identifier: plan
+      unified_job_template: Proxmox plan
+      success_nodes: [approve]
+    - identifier: approve
+      approval_node:
+        name: Apply this plan?
+        description: Read the output of the job Proxmox plan first.
+        timeout: 14400
+      success_nodes: [apply]
+    - identifier: apply
+      unified_job_template: Proxmox apply

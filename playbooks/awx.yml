@@ -1,0 +1,21 @@
+---
+- name: Set up AWX for the collection's playbooks
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  become: false
+  vars_files:
+    - vars/awx.yml
+  tasks:
+    - name: Check the site's values, and see what AWX has
+      steady.proxmox.awx_plan:
+        names: "{{ awx_names }}"
+        credential_type: "{{ awx_credential_type.name }}"
+        templates: "{{ awx_templates }}"
+        workflow: "{{ awx_workflow }}"
+      register: awx_plan
+
+    # Not imported: without awx.awx, the playbook would not even start, to say so.
+    - name: Configure AWX
+      ansible.builtin.include_tasks: tasks/awx.yml
+      when: awx_plan.goes_on

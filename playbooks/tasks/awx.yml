@@ -1,0 +1,144 @@
+---
+# Objects are named by id wherever a module would look a name up in every organization.
+- name: Configure AWX
+  module_defaults:
+    group/awx.awx.controller:
+      controller_host: "{{ awx_plan.host }}"
+  block:
+    - name: Register the execution environment
+      awx.awx.execution_environment:
+        name: "{{ awx_names.environment }}"
+        image: "{{ awx_plan.image }}"
+        pull: "{{ awx_plan.pull }}"
+        credential: "{{ awx_plan.registry_credential | default(omit) }}"
+
+    - name: Make the project
+      awx.awx.project:
+        name: "{{ awx_names.project }}"
+        organization: "{{ awx_plan.organization }}"
+        scm_type: git
+        scm_url: "{{ awx_plan.repository }}"
+        scm_branch: "{{ awx_plan.branch | default(omit) }}"
+        credential: "{{ awx_plan.repository_credential | default(omit) }}"
+        default_environment: "{{ awx_names.environment }}"
+        scm_update_on_launch: false  # a commit that arrives while a plan waits for approval is for the next plan
+        update_project: "{{ awx_plan.sync_project }}"
+      register: awx_project
+
+    - name: Require the playbooks in the project
+      ansible.builtin.fail:
+        msg: >-
+          The repository lacks {{ awx_lacking | join(', ') }}. Copy the collection's folder awx/project/playbooks
+          into it, push, and run again. No credential or template was changed.
+      vars:
+        awx_id: "{{ awx_plan.project_id or awx_project.id }}"  # after a sync, the module returns the sync's id
+        awx_offered: "{{ lookup('awx.awx.controller_api', 'projects/%s/playbooks' % awx_id, host=awx_plan.host) }}"
+        awx_lacking: "{{ awx_templates | map(attribute='playbook') | reject('in', awx_offered) | list }}"
+      when: awx_lacking | length > 0
+
+    - name: Make the credential type
+      awx.awx.credential_type:
+        name: "{{ awx_credential_type.name }}"
+        description: "{{ awx_credential_type.description }}"
+        kind: cloud
+        inputs: "{{ omit if awx_plan.type_in_use else awx_credential_type.inputs }}"  # AWX refuses any change then
+        injectors: "{{ awx_credential_type.injectors }}"
+
+    - name: Make the credentials
+      awx.awx.credential:
+        name: "{{ item.name }}"
+        description: "{{ item.description }}"
+        organization: "{{ awx_plan.organization }}"
+        credential_type: "{{ awx_credential_type.name }}"
+        inputs: "{{ item.inputs | combine({'token_secret': lookup('ansible.builtin.vars', item.secret) | trim}) }}"
+        update_secrets: false  # the description changes with the secret
+      loop: "{{ awx_plan.credentials }}"
+      loop_control:
+        label: "{{ item.name }}"
+      register: awx_credentials
+
+    - name: Make the inventory
+      awx.awx.inventory:
+        name: "{{ awx_names.inventory }}"
+        organization: "{{ awx_plan.organization }}"
+        kind: ""  # left out, it is written on every run
+      register: awx_inventory
+
+    # With the image and a login, for the inventory plugin.
+    - name: Make the inventory's source
+      awx.awx.inventory_source:
+        name: "{{ awx_names.source }}"
+        organization: "{{ awx_plan.organization }}"
+        inventory: "{{ awx_names.inventory }}"
+        source: scm
+        source_project: "{{ awx_names.project }}"
+        source_path: "{{ awx_plan.inventory }}"
+        execution_environment: "{{ awx_names.environment }}"
+        credential: "{{ awx_plan.source_credential | default(awx_credentials.results[0].id) | string }}"
+        overwrite: true
+        overwrite_vars: true
+        update_on_launch: false
+      register: awx_source
+
+    - name: Make the job templates
+      awx.awx.job_template:
+        name: "{{ item.name }}"
+        description: "{{ item.description }}"
+        organization: "{{ awx_plan.organization }}"
+        project: "{{ awx_names.project }}"
+        inventory: "{{ awx_inventory.id | string }}"
+        execution_environment: "{{ awx_names.environment }}"
+        playbook: "{{ item.playbook }}"
+        credentials: "{{ [awx_credentials.results[item.credential].id | string] + item.other_credentials }}"
+        job_type: "{{ item.job_type }}"
+        job_slice_count: "{{ item.job_slice_count | default(omit) }}"
+        diff_mode: true
+        ask_limit_on_launch: "{{ item.ask_limit_on_launch | default(omit) }}"
+        ask_job_type_on_launch: "{{ item.ask_job_type_on_launch | default(omit) }}"
+        survey_enabled: "{{ true if 'survey_spec' in item else omit }}"
+        survey_spec: "{{ item.survey_spec | default(omit) }}"
+      loop: "{{ awx_plan.templates }}"
+      loop_control:
+        label: "{{ item.name }}"
+
+    - name: Make the workflow
+      awx.awx.workflow_job_template:
+        name: "{{ awx_workflow.name }}"
+        description: "{{ awx_workflow.description }}"
+        organization: "{{ awx_plan.organization }}"
+        extra_vars: "{{ awx_plan.workflow_variables }}"
+        allow_simultaneous: false
+        ask_limit_on_launch: true
+        survey_enabled: true
+        survey_spec: "{{ awx_workflow.survey_spec }}"
+
+    - name: Make the workflow's steps
+      awx.awx.workflow_job_template_node:
+        identifier: "{{ item.identifier }}"
+        workflow_job_template: "{{ awx_workflow.name }}"
+        organization: "{{ awx_plan.organization }}"
+        lookup_organization: "{{ awx_plan.organization }}"
+        unified_job_template: "{{ item.unified_job_template | default(omit) }}"
+        approval_node: "{{ item.approval_node | default(omit) }}"
+      loop: "{{ awx_workflow.nodes }}"
+      loop_control:
+        label: "{{ item.identifier }}"
+
+    # Apart, as the module cannot link an approval while it makes it.
+    - name: Link the workflow's steps
+      awx.awx.workflow_job_template_node:
+        identifier: "{{ item.identifier }}"
+        workflow_job_template: "{{ awx_workflow.name }}"
+        organization: "{{ awx_plan.organization }}"
+        success_nodes: "{{ item.success_nodes }}"
+      loop: "{{ awx_workflow.nodes | selectattr('success_nodes', 'defined') | list }}"
+      loop_control:
+        label: "{{ item.identifier }}"
+
+    - name: Read the declarations into the inventory
+      awx.awx.inventory_source_update:
+        name: "{{ awx_names.source }}"
+        organization: "{{ awx_plan.organization }}"
+        inventory: "{{ awx_names.inventory }}"
+        wait: true
+      when: awx_plan.sync_inventory or awx_project is changed or awx_source is changed

@@ -1,0 +1,62 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the playbook awx: refuses what would fail halfway, and gives the later tasks their values."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.loader import lookup_loader
+from ansible.utils.display import Display
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._model.errors import Refusal, listed
+from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.awx_setup import Setup
+from ..plugin_utils.awx_site import PREFIX, TOKEN, read_site
+
+
+class ActionModule(PlaybookAction):
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._plan(variables, **self.arguments)
+        except Refusal as refusal:
+            return {"failed": True, "msg": f"Nothing was changed. {refusal}"}
+
+    def _plan(
+        self,
+        variables: Mapping[str, Any],
+        names: dict[str, str],
+        credential_type: str,
+        templates: list[dict[str, Any]],
+        workflow: dict[str, Any],
+    ) -> dict[str, Any]:
+        site = read_site(
+            {name: self._value(name, variables) for name in variables if name.startswith(PREFIX)}, os.environ
+        )
+        setup = Setup(site, names, partial(_query, site["awx_host"]))
+        values = setup.values(credential_type, templates, workflow)
+        # In check mode the modules fail on what is not there yet.
+        if self.check_mode and (setup.missing or values["sync_project"]):
+            Display().display(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")
+            return {"changed": True, "goes_on": False}
+        return {"goes_on": True, **values}
+
+    def _value(self, name: str, variables: Mapping[str, Any]) -> Any:
+        try:
+            return plain(self.template(variables[name]))
+        except AnsibleError as error:
+            raise Refusal(f"{name}: {error}") from None
+
+
+def _query(host: str, endpoint: str, filters: Mapping[str, Any]) -> list[Any]:
+    lookup = lookup_loader.get("awx.awx.controller_api")
+    if lookup is None:
+        raise Refusal("The collection awx.awx is not installed. Run: ansible-galaxy collection install awx.awx")
+    try:
+        return list(lookup.run([endpoint], host=host, query_params=dict(filters), return_all=True))
+    except AnsibleError as error:
+        raise Refusal(f"AWX at {host} could not be read. Check {PREFIX}awx_host and {TOKEN}. {error}") from None

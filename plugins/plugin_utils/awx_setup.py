@@ -1,0 +1,116 @@
+"""What the playbook awx gives the modules of awx.awx: the site's values, over what people have added in AWX."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from ..module_utils._model.errors import Refusal, listed
+from ..module_utils._model.values import ABSENT
+from .awx_site import LOGINS, PREFIX, Site, checksum
+
+Object = dict[str, Any]
+Query = Callable[[str, Mapping[str, Any]], list[Any]]
+_KINDS = {"repository": "scm", "registry": "registry", "vault": "vault"}
+
+
+class Setup:
+    """Only reads. `missing` collects the objects that a run would make."""
+
+    def __init__(self, site: Site, names: Mapping[str, str], query: Query) -> None:
+        self.missing: list[str] = []
+        self._site, self._names, self._query = site, names, query
+        organizations = query("organizations", {"name": site["organization"]})
+        if not organizations:
+            raise Refusal(
+                f"{PREFIX}organization: AWX shows this login no organization {site['organization']}. "
+                f"It shows {listed(each['name'] for each in query('organizations', {}))}."
+            )
+        self._organization = organizations[0]["id"]
+
+    def values(self, type_name: str, templates: Sequence[Object], workflow: Object) -> dict[str, Any]:
+        site, names = self._site, self._names
+        kind = self._find("credential_types", type_name)
+        environment = self._find("execution_environments", names["environment"])
+        if self.missing and not self._query("me", {})[0]["is_superuser"]:
+            raise Refusal(f"Only a system administrator of AWX can make {listed(self.missing)}. Log in as one.")
+        of_kind = self._query("credentials", {"credential_type": kind["id"]}) if kind else []
+        named = {f"{use}_credential": self._credential(use) for use in _KINDS if f"{use}_credential" in site}
+        project = self._own("projects", names["project"])
+        offered = self._query(f"projects/{project['id']}/playbooks", {})[0] if project else []
+        inventory = self._own("inventories", names["inventory"])
+        source = self._find("inventory_sources", names["source"], inventory=inventory.get("id", 0))
+        if source.get("credential"):
+            named["source_credential"] = str(source["credential"])
+        variables = yaml.safe_load(self._own("workflow_job_templates", workflow["name"]).get("extra_vars", ""))
+        return {
+            **{name: site[name] for name in ("image", "repository", "branch") if name in site},
+            **named,
+            "host": site["awx_host"],
+            "organization": site["organization"],
+            "pull": environment.get("pull") or "missing",
+            "inventory": site.get("inventory") or source.get("source_path", "inventory/hosts.yml"),
+            "type_in_use": bool(of_kind),
+            "project_id": project.get("id"),
+            "sync_project": bool(project) and any(each["playbook"] not in offered for each in templates),
+            "sync_inventory": source.get("status") != "successful",
+            "credentials": [self._login(login, kind.get("id", 0)) for login in LOGINS],
+            "templates": [self._template(each, of_kind, named.get("vault_credential")) for each in templates],
+            "workflow_variables": {**(variables or {}), **workflow["extra_vars"]},
+        }
+
+    def _find(self, endpoint: str, name: str, **filters: Any) -> Object:
+        found = self._query(endpoint, {"name": name, **filters})
+        if not found:
+            noun = endpoint.replace("ies", "ys").removesuffix("s").replace("_", " ")
+            self.missing.append(f"the {noun} {name}")
+        return found[0] if found else {}
+
+    def _own(self, endpoint: str, name: str, **filters: Any) -> Object:
+        return self._find(endpoint, name, organization=self._organization, **filters)
+
+    def _credential(self, use: str) -> str:
+        """The id of one that the site names. It may be private to a user, so it need not be the organization's."""
+        name = self._site[f"{use}_credential"]
+        usable = self._query("credentials", {"credential_type__kind": _KINDS[use]})
+        found = [each for each in usable if each["name"] == name]
+        found = [each for each in found if each["organization"] == self._organization] or found
+        if len(found) != 1:
+            raise Refusal(
+                f"{PREFIX}{use}_credential: AWX has {len(found) or 'no'} credentials of that kind named {name}. "
+                f"Make one first, or name one of: {listed(each['name'] for each in usable)}."
+            )
+        return str(found[0]["id"])
+
+    def _login(self, login: str, kind: int) -> Object:
+        """Without the secret, as a result can be printed."""
+        site, name, secret = self._site, self._names[login], self._site[f"{login}_token_secret"]
+        given = {
+            "host": site["proxmox_host"],
+            "token_id": site[f"{login}_token_id"],
+            "ca_certificate": site.get("proxmox_ca"),
+            "fingerprint": site.get("proxmox_fingerprint"),
+        }
+        inputs = self._own("credentials", name, credential_type=kind).get("inputs", {})
+        inputs.update({key: value for key, value in given.items() if value})
+        return {
+            "name": name,
+            "description": f"Kept by steady.proxmox.awx. The secret's checksum: {checksum(secret)}",
+            "inputs": {key: value for key, value in inputs.items() if value != ABSENT},
+            "secret": f"{PREFIX}{login}_token_secret",
+        }
+
+    def _template(self, template: Object, of_kind: Sequence[Object], vault: str | None) -> Object:
+        """The module takes the whole list of credentials, so those that people have attached are named again."""
+        found = self._own("job_templates", template["name"])
+        attached = self._query(f"job_templates/{found['id']}/credentials", {}) if found else []
+        others = {str(each["id"]) for each in attached} - {str(each["id"]) for each in of_kind}
+        slices = self._site.get("job_slices") if template.get("sliced") else None
+        return {
+            **template,
+            **({"job_slice_count": int(slices)} if slices else {}),
+            "credential": LOGINS.index(template["login"]),
+            "other_credentials": sorted(others | {vault} if vault else others),
+        }
