@@ -9,14 +9,16 @@ MATRIX_TESTS ?= -n 2 tests/integration tests/behaviour
 # Ansible finds a collection only under this path, so the checkout is linked there.
 LINK := .cache/collections/ansible_collections/steady/proxmox
 SITE := .cache/site
-MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner hypothesis pytest pytest-xdist trustme
+# A venv of its own, as it needs an older ansible-lint than ours.
+IMPORTER := .cache/galaxy-importer
+MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner hypothesis jsonschema pytest pytest-xdist trustme
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
 # The warning is from ansible-core 2.19, which imports DSA from cryptography.
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
-.PHONY: help venv demo lab lab-stop test lint site pytest molecule properties bench docs screenshot matrix matrix-oldest matrix-newest
+.PHONY: help venv demo lab lab-stop test lint site pytest molecule properties bench docs screenshot release matrix matrix-oldest matrix-newest
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -77,6 +79,20 @@ docs: venv  ## Write docs/reference again from the source
 
 screenshot: venv  ## Make docs/images/plan.png anew; needs Chromium
 	.venv/bin/python -m tests.pages.screenshot
+
+# The importer only logs what it dislikes short of a refusal, so its log decides.
+release: venv $(IMPORTER)/.installed  ## Build the tarball into dist, and check it as Galaxy would
+	rm -rf dist
+	@$(ANSIBLE) ansible-galaxy collection build --output-path dist </dev/null
+	@cd $(IMPORTER) && PATH="$$PWD/bin:$$PATH" GALAXY_IMPORTER_ANSIBLE_LOCAL_TMP="$$PWD/tmp" \
+		python -m galaxy_importer.main "$(CURDIR)"/dist/*.tar.gz </dev/null | tee log
+	@grep -q 'completed successfully' $(IMPORTER)/log && ! grep -E '^(WARNING|ERROR)' $(IMPORTER)/log
+	.venv/bin/pytest -q tests/integration/test_install.py
+
+$(IMPORTER)/.installed: | venv
+	.venv/bin/python -m venv $(IMPORTER)
+	$(IMPORTER)/bin/python $(PIP_INSTALL) galaxy-importer==0.4.44
+	@touch $@
 
 matrix: $(LINK)/galaxy.yml  ## Test on ansible-core 2.15 with Python 3.9, and on the newest core
 	@$(MAKE) --no-print-directory --keep-going matrix-oldest matrix-newest

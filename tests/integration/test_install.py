@@ -1,11 +1,14 @@
 """The collection as users get it: installed from a tarball or a git URL, away from the checkout."""
 
+import re
 import shutil
 import subprocess
 import tarfile
 from pathlib import PurePosixPath
 
 import pytest
+import yaml
+from packaging.version import Version
 
 from tests.support.ansible import BIN, ROOT, environment
 from tools.lab import furnish
@@ -43,7 +46,7 @@ def from_tarball(work):
 def from_git(work):
     """A repository of the files as they are now, so that uncommitted work is tested too."""
     repository = work / "repository"
-    shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     call(work, *git, "init")
     call(work, *git, "add", ".")
@@ -51,12 +54,22 @@ def from_git(work):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_tarball, from_git])
-def test_the_installed_collection_runs_the_main_job(source, work, ansible, server):
-    installed = work.parent / "installed"
-    call(work, BIN / "ansible-galaxy", "collection", "install", "--offline", source(work))
-    collection = installed / "ansible_collections" / "steady" / "proxmox"
+def install(work, source, name):
+    call(work, BIN / "ansible-galaxy", "collection", "install", "--offline", "-p", work.parent / name, source)
+    return work.parent / name / "ansible_collections" / "steady" / "proxmox"
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_installed_collection_runs_the_main_job(work, ansible, server):
+    cloned = contents(install(work, from_git(work), "cloned"))
+    collection, installed = install(work, from_tarball(work), "installed"), work.parent / "installed"
     assert FOLDERS <= {path.name for path in collection.iterdir()} <= FILES | FOLDERS
+    # The same files, so what follows holds for both. These two list them in the order of the file system.
+    differing = {path.name for path, _ in cloned.items() ^ contents(collection).items()}
+    assert differing <= {"FILES.json", "MANIFEST.json"}
 
     furnish(server)
     env = {"ANSIBLE_COLLECTIONS_PATH": str(installed), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
@@ -70,3 +83,14 @@ def test_the_installed_collection_runs_the_main_job(source, work, ansible, serve
     assert [server.volume(120, "scsi0").size, server.volume(153, "rootfs").size] == [20 * 2**30, 8 * 2**30]
     server.clear_requests()
     assert (ansible.apply(**options).changed, server.writes) == (0, [])
+
+
+def test_the_version_is_the_same_wherever_it_stands():
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    tags = [
+        re.findall(r"steady-proxmox-ee:([\w.]+)", (ROOT / path).read_text()) for path in ("awx/site.yml", "docs/awx.md")
+    ]
+    assert [set(each) for each in tags] == [{version}, {version}]
+    sources = [path.read_text() for path in (ROOT / "plugins").rglob("*.py")]
+    added = [each for source in sources for each in re.findall(r"version_added: (\S+)", source)]
+    assert max(map(Version, added)) <= Version(version)
