@@ -162,8 +162,8 @@ def _require_known_rules(standing: Standing, wish: Ha) -> None:
             raise Refusal("rules: need Proxmox VE 9, and this cluster has HA groups. Declare nodes or group instead.")
         if name not in standing.lists.rules:
             raise Refusal(f"rules: {_unknown('rule', name, standing)}")
-    # No refusal, since a rule goes with its last member.
-    for name in () if standing.lists.has_groups else sorted(set(wish.rules) - set(standing.lists.rules)):
+    for name in (name for name in wish.rules if not standing.lists.has_groups and name not in standing.lists.rules):
+        # No refusal, since a rule goes with its last member.
         standing.draft.warnings.append(f"{standing.draft.guest}: ha: rules: {_unknown('rule', name, standing)}")
 
 
