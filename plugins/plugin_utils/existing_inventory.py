@@ -49,8 +49,9 @@ def without_secrets(data: bytes) -> str:
 def _secret_spans(node: Any, secret: bool = False) -> Iterator[tuple[int, int]]:
     if isinstance(node, yaml.MappingNode):
         for key, value in node.value:
-            is_section = isinstance(value, yaml.MappingNode) and not str(key.value).endswith(("env", "user_data"))
-            yield from _secret_spans(value, secret or (not is_section and bool(_SECRET.search(str(key.value)))))
+            name = re.sub(r"^(guest_user_data)__.*", r"\1", str(key.value))  # its label hides what it is
+            is_section = isinstance(value, yaml.MappingNode) and not name.endswith(("env", "user_data"))
+            yield from _secret_spans(value, secret or (not is_section and bool(_SECRET.search(name))))
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _secret_spans(item, secret)

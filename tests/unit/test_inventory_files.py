@@ -2,6 +2,7 @@ import pytest
 import yaml
 from ansible.parsing.yaml.loader import AnsibleLoader
 
+from ansible_collections.steady.proxmox.plugins.plugin_utils.existing_inventory import without_secrets
 from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files, masked_parts
 
 
@@ -78,3 +79,10 @@ def test_a_volume_that_is_not_claimed_is_named_in_a_comment():
         "# Left out: scsi1 (tank:vm-9999-pvc-0a1b)",
         "# Left out: the size of scsi3 (odd:vol-1)",
     ]
+
+
+@pytest.mark.parametrize("variable", ["guest_user_data", "guest_user_data__web"])
+@pytest.mark.parametrize("value", ["{runcmd: [login hunter2]}", "login hunter2"])
+def test_the_diff_of_a_file_shows_no_user_data(variable, value):
+    shown = without_secrets(f"guest_vmid: 101\n{variable}: {value}\n".encode())
+    assert ("hunter2" in shown, "guest_vmid: 101" in shown) == (False, True)
