@@ -110,6 +110,15 @@ def test_a_start_after_which_ha_moves_the_guest_shows_that(sim, run):
     assert (sim.guest(101).node, sim.guest(101).running) == ("pve2", True)
 
 
+@both_kinds
+def test_a_start_is_refused_if_ha_would_then_try_a_migration_that_cannot_work(sim, run, kind):
+    sim.add_storage("only1", "lvmthin", nodes=["pve1"])
+    add_guest(sim, kind, running=False, ha=True, **({"scsi1": "only1:1"} if kind == "vm" else {"mp0": "only1:1,mp=/a"}))
+    prefer(sim, 101, "pve2")
+    message = refusal(run, "guest", vmid=101, type=kind, state="started")
+    assert ("to pve2, because of prefer, but" in message, "only1" in message) == (True, True)
+
+
 @both_releases
 def test_a_migration_that_failback_would_undo_is_refused(sim, run):
     add_guest(sim, ha=True)

@@ -51,7 +51,11 @@ def starting(draft: Draft, effect: Effect) -> Effect:
     settings, _, _ = standing.read_all()
     around = {**draft.guest.around, RESOURCE: {**(settings or {}), "state": STARTED}}  # the call writes that
     started = replace(effect.guest, around=around)
-    return moves_between(standing, draft.guest, started).added_to(replace(effect, guest=started))
+    moves = moves_between(standing, draft.guest, started)
+    is_under_way = draft.past.done or any(step.before.power and step.before.power.running for step in draft.steps)
+    if not is_under_way:  # a guest that the run may have taken down comes up again in any case
+        moves.require_possible(draft)
+    return moves.added_to(replace(effect, guest=started))
 
 
 def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:

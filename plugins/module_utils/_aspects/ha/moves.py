@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..._engine.draft import Draft
 from ..._engine.operation import Effect
 from ..._model.changes import Change
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from ..._model.harm import Damage, Harm
+from ..placement.movable import require_movable
 from ..placement.wish import Place
 from .layout import Layout
 from .standing import Standing
@@ -25,6 +27,17 @@ class Moves:
 
     def __bool__(self) -> bool:
         return bool(self.own or self.harms)
+
+    def lead(self, node: str) -> str:
+        return f"HA would take the guest to {node}, because of {self.causes}"
+
+    def require_possible(self, draft: Draft) -> None:
+        """HA would try again and again."""
+        for node in self.own:
+            try:
+                require_movable(draft, node)
+            except Refusal as refusal:
+                raise Refusal(f"{self.lead(node)}, but: {refusal}") from None
 
     def added_to(self, effect: Effect) -> Effect:
         guest = effect.guest

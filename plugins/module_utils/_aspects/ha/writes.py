@@ -7,7 +7,6 @@ from typing import Any
 
 from ..._model.errors import Refusal, listed
 from ..._model.guest_types import CT
-from ..placement.planner import require_movable
 from ..power.wish import State
 from .layout import NODES
 from .managed import refuse_error
@@ -24,14 +23,11 @@ def add(standing: Standing, write: HaWrite, rule: str | None = None) -> None:
     if rule and (flaw := standing.layout(after).flaw(rule)):
         raise Refusal(f"Proxmox would call the rule {rule} invalid: {flaw}. Declare it otherwise, or change the rules.")
     moves = moves_between(standing, draft.guest, after)
-    for node in moves.own:
-        lead = f"HA would take the guest to {node}, because of {moves.causes}"
-        try:
-            require_movable(draft, node)
-        except Refusal as refusal:
-            raise Refusal(f"{lead}, but: {refusal}") from None
-        if draft.guest.type is CT and not (draft.wish(State).may_restart or draft.guest.started):
-            raise Refusal(f"{lead}, and a running container is restarted for that. Set restart: if_pending.")
+    moves.require_possible(draft)
+    if moves.own and draft.guest.type is CT and not (draft.wish(State).may_restart or draft.guest.started):
+        raise Refusal(
+            f"{moves.lead(moves.own[0])}, and a running container is restarted for that. Set restart: if_pending."
+        )
     draft.add(Moving(write, moves) if moves else write)
 
 

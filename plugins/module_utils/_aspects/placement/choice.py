@@ -19,7 +19,7 @@ from ..._model.nodes import Nodes
 from ..common.cluster_checks import require_known_node
 from ..origin.wish import Origin
 from .memory import by_free_memory, memory_of, node_rows, sees_memory
-from .planner import require_bridges
+from .movable import require_bridges
 from .wish import Place
 
 _ARRIVALS = "arrivals"
