@@ -127,6 +127,16 @@ def test_a_volume_that_only_a_snapshot_held_stands_in_the_diff(sim, run):
     assert "local-lvm:vm-201-disk-1" in sim.config(201).values()
 
 
+def test_a_destroy_names_the_volume_that_outlives_it_because_only_a_snapshot_held_it(sim, run):
+    add_ct(sim, mp0="local-lvm:1,mp=/data")
+    snap(sim, 201, "old")
+    edit(sim, 201, delete="mp0")
+    edit(sim, 201, delete="unused0")
+    (warning,) = converges(run, "guest_state", vmid=201, state="absent")["warnings"]
+    (left,) = sim.volumes(201)
+    assert f"pvesm free {left.volid}" in warning
+
+
 def test_an_incomplete_snapshot_is_not_taken_for_a_good_one(sim, run):
     add_vm(sim)
     snap(sim, 101, "golden")

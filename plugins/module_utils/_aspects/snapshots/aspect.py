@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
-from ..._engine.draft import SNAPSHOTS
+from ..._engine.draft import SNAPSHOTS, Draft
 from ..._engine.needs import Needs
 from ..._engine.options import Options
 from ..._model.changes import DESTROYED, Change
@@ -17,6 +17,7 @@ from ..._model.guest import Guest
 from ..._model.special_values import DESCRIPTION
 from ..._model.values import ABSENT
 from . import listing, safeguard
+from .operations import released_by
 from .planner import plan_clearing, plan_snapshots
 from .recovery import recover
 from .rollback import plan_rollback
@@ -38,6 +39,16 @@ class SnapshotsAspect(Aspect):
                 yield Change(key, None, "present, with the VM's memory" if new.get("vmstate") else "present")
             if new["description"] != (old["description"] if old else ""):
                 yield Change(f"{key}.description", (old and old["description"]) or None, new["description"] or None)
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        """Proxmox frees the volumes that the config names, and not those that only a snapshot does."""
+        drives = {drive.volume: drive for saved in draft.snapshots.values() for drive in released_by(draft, saved)}
+        for volume in (volume for volume, drive in sorted(drives.items()) if draft.owns(drive)):
+            draft.warnings.append(
+                f"{draft.guest}: only a snapshot names {volume}, so Proxmox leaves it on its storage. "
+                f"Free it afterwards on {draft.guest.node} with: pvesm free {volume}"
+            )
+        return ()
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         back = declaration.given(GoBack)
