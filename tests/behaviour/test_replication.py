@@ -5,6 +5,7 @@ import math
 import pytest
 
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.ha import QUICK
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
 
@@ -150,3 +151,18 @@ def test_single_tasks_plan_truly_for_a_guest_that_does_not_exist(sim, run):
 
     assert chain(True) == chain(False) == [["replication.pve1"], ["backup_jobs.nightly"], [], []]
     assert list(sim.replication(100)) == ["pve1"]
+
+
+def test_a_job_that_ha_turns_around_in_the_same_run_is_planned_once(sim, run):
+    sim.set(**QUICK)
+    declared = {"state": "started", "ha": {"nodes": ["pve2"]}, "replication": ["pve1", "pve2"]}
+    result = converges(run, "guest", vmid=101, **declared)
+    assert [key for key in changes(result) if key.startswith("replication")] == ["replication.pve2"]
+    assert (sim.guest(101).node, list(sim.replication(101))) == ("pve2", ["pve1"])
+
+
+def test_memory_that_a_snapshot_keeps_elsewhere_is_refused(sim, run):
+    edit(sim, 101, vmstatestorage="local-lvm")
+    run("guest", vmid=101, state="started", snapshots={"live": {"vmstate": True}})
+    assert "snapshot live: the VM's memory is saved on local-lvm" in refusal(run, MODULE, vmid=101, nodes=BOTH)
+    converges(run, "guest", vmid=101, replication=BOTH, snapshots={"live": "absent"})

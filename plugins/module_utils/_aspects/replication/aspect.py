@@ -16,7 +16,7 @@ from ..._model.changes import DESTROYED, REMOVED, Change
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from .jobs import REPLICAS, SETTINGS, jobs_of, replicas_of
-from .planner import plan_replication
+from .planner import plan_after_safeguard, plan_replication
 from .wish import Replicas, read_replicas
 
 _REPLICA = "replica"
@@ -87,4 +87,4 @@ def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
 _MODULE = Module({"nodes": FREE}, whole_names={"nodes": REPLICAS})
 REPLICATION = Stage(REPLICAS, ReplicationAspect({REPLICAS: FREE}, {"guest_replication": _MODULE}), plan_replication)
 # For the jobs that have waited for the safeguard to go. The role's last task carries it out.
-LATE_REPLICATION = Stage("release", None, plan_replication)
+LATE_REPLICATION = Stage("release", None, plan_after_safeguard)

@@ -7,7 +7,7 @@ from ..._model.drives import DEVICE, DISK, Drive
 from ..._model.errors import Refusal, about, listed, suggestion
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
-from ..snapshots.safeguard import is_held
+from ..snapshots.safeguard import RemoveSafeguard, is_held
 from .jobs import REPLICAS, replicas_of, same_setting
 from .operations import AddReplication, EditReplication, RemoveReplication
 from .wish import Patch, Replicas
@@ -27,6 +27,11 @@ def plan_replication(draft: Draft) -> None:
         # New copies come before old ones go.
         for node in sorted(set(wanted) - {draft.guest.node}, key=lambda node: (wanted[node] is None, node)):
             _plan_node(draft, node, wanted[node], found.get(node))
+
+
+def plan_after_safeguard(draft: Draft) -> None:
+    if any(isinstance(step.operation, RemoveSafeguard) for step in draft.steps):
+        plan_replication(draft)
 
 
 def _plan_node(draft: Draft, node: str, patch: Patch | None, found: Patch | None) -> None:
@@ -58,12 +63,19 @@ def _require_replicable(draft: Draft, node: str) -> None:
     for name, snapshot in draft.snapshots.items():
         with about(f"snapshot {name}"):
             volumes += _replicated_volumes(draft, snapshot.drives())
+            _require_replicable_memory(draft, snapshot.config.get("vmstate", ""))
     if not volumes:
         raise Refusal("the guest has no volume to replicate. Only those on local ZFS storage are.")
     # Proxmox would take the job, and fail at each of its runs.
     for storage in sorted({drive.storage or "" for drive in volumes}) if cluster.nodes().get(node) else ():
         if storage in cluster.storages(guest.node):
             require_storage(cluster, node, storage, volume_content(guest.type))
+
+
+def _require_replicable_memory(draft: Draft, volume: str) -> None:
+    storage = draft.cluster.storages(draft.guest.node).get(volume.partition(":")[0])
+    if storage and not (storage.shared or storage.type == "zfspool"):
+        raise Refusal(f"the VM's memory is saved on {storage.name}, which cannot be replicated. Delete the snapshot.")
 
 
 def _replicated_volumes(draft: Draft, drives: list[Drive]) -> list[Drive]:
