@@ -122,6 +122,11 @@ def test_warned_of_where_it_may_be_what_was_typed(run, text, said):
     assert said in " ".join(run("guest", check=True, **declared(text))["warnings"])
 
 
+@pytest.mark.parametrize("text", ["firewall: absent", "firewall: true", "config: absent"])
+def test_a_word_in_the_place_of_a_mapping_is_refused_in_plain_words(run, text):
+    assert "takes a mapping, in which each key" in refusal(run, "guest", **declared(text))
+
+
 def test_numbers_that_are_meant_and_blanks_that_are_known_pass_in_silence(run, sim):
     text = """
     pool:

@@ -113,6 +113,8 @@ def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, path: str = "") ->
         if name not in spec:
             hint = suggestion(name, spec) or f" Supported parameters include: {listed(sorted(spec))}."
             raise unknown_key(arguments, name, f"Unsupported parameters: {path}{one_line(name)}.{hint}")
+        if spec[name].get("type") == "dict" and (value == ABSENT or isinstance(value, bool)):
+            raise Refusal(f"{path}{name}: takes a mapping, in which each key is set or removed on its own.")
         if isinstance(value, Mapping) and "options" in spec[name]:
             _refuse_unknown(value, spec[name]["options"], f"{path}{name}.")
 
