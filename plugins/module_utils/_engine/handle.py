@@ -42,6 +42,7 @@ class Handle:
     fingerprint: str = ""
     shown: Shown | None = None  # guest_plan's plan, for the tasks that carry it out
     journal: tuple[Entry, ...] = ()  # what those have done so far
+    last_read: Guest | None = None  # of a guest that they have made
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
@@ -83,6 +84,7 @@ def _decoded(opaque: str) -> Handle:
         "stale": tuple(data["stale"]),
         "intent": _intent(**data["intent"]),
         "predicted": data["predicted"] and _guest(**data["predicted"]),
+        "last_read": data["last_read"] and _guest(**data["last_read"]),
         "shown": data["shown"] and _shown(**data["shown"]),
         "journal": tuple(Entry(each["says"], _changes(each["changes"]), each["answered"]) for each in data["journal"]),
     }

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
+from .._api.errors import Missing
 from .._api.guests import BEING_MADE
 from .._model.changes import Change
 from .._model.errors import Failure, Refusal, listed
@@ -110,7 +112,7 @@ class Run:
             self._warnings += aftermath.warnings
 
     def _go(self, cluster: Cluster) -> Outcome:
-        found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
+        found, guest, plan = self._plan_on_last_read(cluster) or cluster.following(lambda: self._find_and_plan(cluster))
         self._warnings += plan.warnings
         mode, now, changes = self._mode, plan.guest if self._mode.check else found, list(plan.changes)
         if guest and mode.writes and plan.steps:
@@ -136,6 +138,20 @@ class Run:
         declaration = self.declaration
         return [*guest.waiting, *(key for aspect in declaration.aspects for key in aspect.pending(declaration, guest))]
 
+    def _plan_on_last_read(self, cluster: Cluster) -> tuple[Guest, Guest, Plan] | None:
+        """Saves reading a new guest again right after the task before has read it back.
+
+        Only for a harmless write with that read's digest, which Proxmox refuses unless the read is still true. And not
+        on a running guest, where taking a failed write back could take along what others have left pending since.
+        """
+        guest = self.target.handle.last_read
+        if guest and self._mode.bound and self._mode.writes:
+            with suppress(Refusal, Missing):  # only a fresh read can tell
+                plan = self._plan(cluster, guest)
+                if plan.steps and plan.operations[0].guarded and not (plan.harms or cluster.power(guest).running):
+                    return guest, guest, plan
+        return None
+
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""
         target, declaration = self.target, self.declaration
@@ -148,9 +164,12 @@ class Run:
         guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
         if guest is None or guest.lock in BEING_MADE:
             return None, None, self._plan_without_guest(guest)
-        plan = plan_guest(guest, declaration, cluster, self._intent(guest), Past.of(self._shown, self.journal))
+        return found, guest, self._plan(cluster, guest)
+
+    def _plan(self, cluster: Cluster, guest: Guest) -> Plan:
+        plan = plan_guest(guest, self.declaration, cluster, self._intent(guest), Past.of(self._shown, self.journal))
         _refuse_oversized(plan)
-        return found, guest, self._heed_root_only(plan, cluster.client.is_root)
+        return self._heed_root_only(plan, cluster.client.is_root)
 
     def _intent(self, guest: Guest) -> Intent:
         return replace(self.target.handle.intent, is_new=not guest.exists or bool(self._shown and self._shown.is_new))
@@ -226,6 +245,7 @@ class Run:
         predicts = mode.check and bool(plan.steps or target.handle.predicted or target.handle.predicted_gone)
         guest_type = known.type if known else target.type
         goes_on = mode.bound and not mode.last
+        hands_on_read = goes_on and mode.writes and plan.intent.is_new
         return Handle(
             guest_type.name if guest_type else None,
             known.vmid if known else target.vmid,
@@ -242,6 +262,8 @@ class Run:
             fingerprint=plan.fingerprint,
             shown=Shown.of(plan) if mode.plans_only else self._shown if goes_on else None,
             journal=tuple(self.journal.entries) if goes_on else (),
+            # The handle is not encrypted, and a container's variables may be secrets.
+            last_read=now if hands_on_read and now and "env" not in {*now.config, *now.pending} else None,
         )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._engine.draft import Draft
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ..._model.errors import Refusal
-from ..._model.guest_types import CT
+from ..._model.guest_types import CT, VM
 from ..._model.prediction import Write
 from ..._model.sizes import round_up, show_size
 from ..._model.storages import COARSEST_ROUNDING
@@ -35,7 +35,10 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     labelled_so = label is not None and fits(label, wanted)
     if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
-    size = (None if drive.predicted else draft.cluster.volume_size(draft.guest.node, drive.volume)) or label
+    is_measured = label and draft.guest.type is VM and draft.intent.is_new  # Proxmox has only just written the label
+    size = (
+        None if drive.predicted or is_measured else draft.cluster.volume_size(draft.guest.node, drive.volume)
+    ) or label
     if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
