@@ -71,10 +71,11 @@ def check_secrets(options: Mapping[str, Any], spec: Spec) -> None:
     """No diff shows what has become of a secret that YAML did not read as text."""
     for name, value in options.items():
         option = spec.get(name, {})
-        with about(name):
-            if option.get("no_log") and isinstance(value, Retyped):
+        if option.get("no_log") and isinstance(value, Retyped):
+            with about(name):
                 check_text(value, secret=True)
-            elif isinstance(value, Mapping) and "options" in option:
+        elif "options" in option and isinstance(value, Mapping):
+            with about(name):
                 check_secrets(value, option["options"])
 
 

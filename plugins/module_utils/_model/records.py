@@ -51,7 +51,7 @@ class Field:
         return None if self.default is not None and meaning == self.kind.meaning(self.default) else meaning
 
     def same(self, one: str | None, other: str | None) -> bool:
-        return self.meaning(one) == self.meaning(other)
+        return one == other or self.meaning(one) == self.meaning(other)
 
 
 UNKNOWN = Field(Kind())
