@@ -23,6 +23,7 @@ def main():
     began = time.monotonic()
     with Simulator(task_seconds=0) as sim:
         runs = Runs(sim)
+        runs.warm_up()
         rows = {name: list(row(runs)) for name, row in ROWS.items() if name in options.only}
     machine = report.machine(runs.baseline_version, time.monotonic() - began)
     text = "\n\n".join([machine, report.targets(rows), report.runs(runs.figures)])

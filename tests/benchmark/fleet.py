@@ -4,10 +4,11 @@ import re
 import sys
 
 from tests.support.guests import add_vm, edit
+from tests.support.modules import Modules
 
 _TEMPLATE = {"net0": "virtio,bridge=vmbr0,firewall=1", "scsi0": "local-lvm:1"}
 _SETTINGS = {"cores": 2, "memory": 256, "onboot": 1, "boot": "order=scsi0;net0"}
-_OWN_TO_A_GUEST = ("meta", "smbios1", "vmgenid", "digest")
+_OWN_TO_A_GUEST = ("meta", "smbios1", "vmgenid", "digest", "parent")
 # The same work as ordinary.yml and tuned.yml.
 _DECLARATION = {
     "guest_clone": {"source": "tpl", "full": False},
@@ -21,18 +22,33 @@ _DECLARATION = {
         "ipconfig0": {"ip": "{{ ip }}/24", "gw": "10.0.10.1"},
     },
 }
+# Each list that a guest can name: four of its firewall and its snapshots, and the cluster's for the rest.
+_PROTECTION = {
+    "firewall": {
+        "enable": True,
+        "aliases": {"monitor": "192.0.2.9"},
+        "ipsets": {"admins": ["192.0.2.0/28"]},
+        "rules": [{"type": "in", "action": "ACCEPT", "macro": "SSH", "source": "+admins"}],
+    },
+    "snapshots": ["golden"],
+    "ha": {"nodes": ["pve1"]},
+    "backup_jobs": ["nightly"],
+    "replication": {"pve2": "absent"},
+}
+OWN_LISTS = 5
 
 
 def hosts(count):
     return {f"vm{n:03}": {"vmid": 10000 + n, "ip": f"10.0.{10 + n // 200}.{10 + n % 200}"} for n in range(count)}
 
 
-def inventory(count, by_name=False):
+def inventory(count, by_name=False, protected=False):
     fleet = {
         name: {"ip": host["ip"], **({} if by_name else {"guest_vmid": host["vmid"], "guest_node": "pve1"})}
         for name, host in hosts(count).items()
     }
-    return {"proxmox_guests": {"hosts": fleet, "vars": _DECLARATION}}
+    protection = {f"guest_{name}": value for name, value in _PROTECTION.items() if protected}
+    return {"proxmox_guests": {"hosts": fleet, "vars": {**_DECLARATION, **protection}}}
 
 
 def baseline_inventory(count):
@@ -52,6 +68,12 @@ def add_converged(sim, count):
         disks = {"scsi0": "local-lvm:2", "scsi1": "local-lvm:1"}
         add_vm(sim, host["vmid"], name, net0=nic, ipconfig0=address, **disks, **_SETTINGS)
     sim.refresh_listing()
+
+
+def protect(sim, count):
+    sim.add_backup_job("nightly", 9000)
+    for host in hosts(count).values():
+        Modules(sim)("guest", vmid=host["vmid"], **_PROTECTION)
 
 
 def drift(sim, count, drifted):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,7 @@ class Figures(NamedTuple):
     megabytes: float
     requests: int
     listings: int
+    reads: Counter  # by path
     writes: int
     connections: int
     changed: int  # hosts
@@ -66,7 +68,8 @@ def play(sim, playbook, inventory, check=False):
         cpu, largest = map(float, (folder / "used").read_text().split())
     requests, megabytes = sim.requests, max(together, largest) * 1024 / 1e6
     changed, listings = len(re.findall(r" changed=[1-9]", output)), sum(map(is_listing, requests))
-    return Figures(cpu, wall, megabytes, len(requests), listings, len(sim.writes), sim.connections, changed)
+    reads = Counter(request.path for request in requests if request.method == "GET")
+    return Figures(cpu, wall, megabytes, len(requests), listings, reads, len(sim.writes), sim.connections, changed)
 
 
 def _peak_kilobytes(process):
@@ -109,6 +112,7 @@ def _environment(sim, folder):
     return environment(
         folder,
         ANSIBLE_COLLECTIONS_PATH=f"{COLLECTIONS}{os.pathsep}{baselines.PLACE}",
+        PYTHONDONTWRITEBYTECODE="",
         PROXMOX_HOST="127.0.0.1",
         PROXMOX_PORT=str(sim.port),
         PROXMOX_USER="root@pam",

@@ -22,11 +22,11 @@ def machine(baseline_version, seconds):
 
 def targets(rows):
     lines = [
-        [f"`{name}`", each.measure, each.bound, each.measured, "yes" if each.met else "**no**"]
+        [f"`{name}`", each.measure, each.bound, each.measured, "held" if each.met else "**missed**"]
         for name, row in rows.items()
         for each in row
     ]
-    return _table(["Row", "Measure", "Target", "Measured", "Met"], lines)
+    return _table(["Row", "Measure", "Target", "Measured", "Result"], lines)
 
 
 def runs(figures):

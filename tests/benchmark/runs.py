@@ -10,6 +10,7 @@ BASELINES = ("ordinary", "tuned")
 DRIFTED_GUESTS, ANSWER_SECONDS, WORKERS = 10, 0.01, 3
 CONVERGED, CHECK, BY_NAME, FIRST = "converged", "converged, `--check`", "converged, by name", "first run"
 DRIFTED, SLOW = f"{DRIFTED_GUESTS} drifted", "converged, slow answers"
+PROTECTED = "converged, with firewall, HA, jobs and snapshots"
 
 
 class Run(NamedTuple):
@@ -28,9 +29,17 @@ class Runs:
         if run not in self.figures:
             self._prepare(run)
             figures = self.figures[run] = play(self.sim, playbook, self._inventory(run), check=case == CHECK)
-            print(f"{playbook}, {guests} guests, {case}: {figures.cpu:.1f} s CPU", file=sys.stderr)
+            print(
+                f"{playbook}, {guests} guests, {case}: {figures.cpu:.1f} s CPU, {figures.wall:.0f} s", file=sys.stderr
+            )
             self._judge(run, figures)
         return self.figures[run]
+
+    def warm_up(self):
+        """So that no measured run pays for Python's bytecode cache."""
+        for playbook in OURS:
+            self._prepare(Run(1, CONVERGED, playbook))
+            play(self.sim, playbook, fleet.inventory(1))
 
     def reset(self):
         self.sim.reset()
@@ -40,7 +49,7 @@ class Runs:
         if run.playbook in BASELINES:
             self.baseline_version = baselines.install()
             return fleet.baseline_inventory(run.guests)
-        return fleet.inventory(run.guests, by_name=run.case == BY_NAME)
+        return fleet.inventory(run.guests, by_name=run.case == BY_NAME, protected=run.case == PROTECTED)
 
     def _prepare(self, run):
         if run.case == FIRST or self._converged != run.guests:
@@ -49,6 +58,8 @@ class Runs:
             fleet.add_converged(self.sim, 0 if run.case == FIRST else run.guests)
         if run.case == DRIFTED:
             fleet.drift(self.sim, run.guests, DRIFTED_GUESTS)
+        if run.case == PROTECTED:
+            fleet.protect(self.sim, run.guests)
         if run.case == SLOW:
             self.sim.set(answer_seconds=ANSWER_SECONDS, workers=WORKERS)
 
@@ -66,4 +77,4 @@ class Runs:
                 faults.append("it has not read every guest")
         if faults:
             sys.exit(f"{run.playbook}, {run.guests} guests, {run.case}: {'; '.join(faults[:5])}")
-        self._converged = None if run.case == FIRST else run.guests  # each spells values in its own way
+        self._converged = None if run.case in (FIRST, PROTECTED) else run.guests  # those leave other configs

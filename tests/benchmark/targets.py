@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from tests.benchmark.fleet import OWN_LISTS
 from tests.benchmark.measure import OURS, task_wait
-from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CHECK, CONVERGED, DRIFTED, FIRST, SLOW, WORKERS
+from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CHECK, CONVERGED, DRIFTED, FIRST, PROTECTED, SLOW, WORKERS
 
 FEW, FLEET, HUGE = 20, 1000, 10000
 _LINEAR = 1.3
@@ -64,6 +65,14 @@ def converged(runs):
     yield at_most("Listings for converged guests with `vmid` and `node`", 0, ours.listings)
 
 
+def protected(runs):
+    reads = runs("apply", FEW, PROTECTED).reads
+    own = sum(times for path, times in reads.items() if "/qemu/" in path and not path.endswith("/pending"))
+    yield at_most(f"Reads for the {OWN_LISTS} lists that a converged guest names", OWN_LISTS, own / FEW)
+    most = max(times for path, times in reads.items() if "/qemu/" not in path)
+    yield at_most(f"Reads of any one cluster-wide list, for {FEW} such guests", 1, most)
+
+
 def check(runs):
     for other, factor in (("ordinary", 15), ("tuned", 1.25)):
         measure = f"`apply --check`, {FEW} converged: CPU against *{other}*"
@@ -89,4 +98,7 @@ def wait(runs):
     yield at_most("Wait on a task that ends at once", 0.2, task_wait(runs.sim), " s")
 
 
-ROWS = {row.__name__: row for row in (fleet, drifted, latency, huge, converged, check, first, growth, names, wait)}
+ROWS = {
+    row.__name__: row
+    for row in (fleet, drifted, latency, huge, converged, protected, check, first, growth, names, wait)
+}
