@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 
-_PLUGINS = __name__.rpartition(".")[0]
-_OURS = (f"{_PLUGINS}.module_utils.", f"{_PLUGINS}.plugin_utils.")
+_OURS = (f"{__name__}.module_utils.", f"{__name__}.plugin_utils.")
 
 
 class _Finder:
