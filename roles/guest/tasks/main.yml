@@ -21,4 +21,4 @@
         ansible_become: false
   vars:
     guest_step_tags: "{{ lookup('steady.proxmox.step_tags') }}"
-  when: guest_result.work.tasks | default('') != '' or lookup('steady.proxmox.same_guest') | length > 0
+  when: guest_result.work.tasks | default('') != '' or lookup('steady.proxmox.same_guest') != []
