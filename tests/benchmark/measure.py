@@ -44,7 +44,7 @@ class Figures(NamedTuple):
     changed: int  # hosts
 
 
-def play(sim, playbook, inventory, check=False):
+def play(sim, playbook, inventory):
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         folder = Path(name)
         (folder / "hosts.yml").write_text(yaml.safe_dump(inventory))
@@ -54,7 +54,7 @@ def play(sim, playbook, inventory, check=False):
         began = time.monotonic()
         with (folder / "output").open("w") as log:
             process = subprocess.Popen(
-                [BIN / "python", "-c", _TIMER, "used", *command, *(["--check", "--diff"] if check else [])],
+                [BIN / "python", "-c", _TIMER, "used", *command],
                 cwd=folder,
                 env=_environment(sim, folder),
                 stdin=subprocess.DEVNULL,

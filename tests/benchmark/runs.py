@@ -8,7 +8,7 @@ from tests.benchmark.measure import OURS, play
 
 BASELINES = ("ordinary", "tuned")
 DRIFTED_GUESTS, ANSWER_SECONDS, WORKERS = 10, 0.01, 3
-CONVERGED, CHECK, BY_NAME, FIRST = "converged", "converged, `--check`", "converged, by name", "first run"
+CONVERGED, BY_NAME, FIRST = "converged", "converged, by name", "first run"
 DRIFTED, SLOW = f"{DRIFTED_GUESTS} drifted", "converged, slow answers"
 PROTECTED = "converged, with firewall, HA, jobs and snapshots"
 
@@ -28,7 +28,7 @@ class Runs:
         run = Run(guests, case, playbook)
         if run not in self.figures:
             self._prepare(run)
-            figures = self.figures[run] = play(self.sim, playbook, self._inventory(run), check=case == CHECK)
+            figures = self.figures[run] = play(self.sim, playbook, self._inventory(run))
             print(
                 f"{playbook}, {guests} guests, {case}: {figures.cpu:.1f} s CPU, {figures.wall:.0f} s", file=sys.stderr
             )

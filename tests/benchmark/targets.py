@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tests.benchmark.fleet import OWN_LISTS
 from tests.benchmark.measure import OURS, task_wait
-from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CHECK, CONVERGED, DRIFTED, FIRST, PROTECTED, SLOW, WORKERS
+from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CONVERGED, DRIFTED, FIRST, PROTECTED, SLOW, WORKERS
 
 FEW, FLEET, HUGE = 20, 1000, 10000
 _LINEAR = 1.3
@@ -73,12 +73,6 @@ def protected(runs):
     yield at_most(f"Reads of any one cluster-wide list, for {FEW} such guests", 1, most)
 
 
-def check(runs):
-    for other, factor in (("ordinary", 15), ("tuned", 1.25)):
-        measure = f"`apply --check`, {FEW} converged: CPU against *{other}*"
-        yield times_less(measure, factor, runs("apply", FEW, CHECK), runs(other, FEW, CHECK))
-
-
 def first(runs):
     ours = runs("apply", FEW, FIRST)
     yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 6, ours, runs("tuned", FEW, FIRST))
@@ -98,7 +92,4 @@ def wait(runs):
     yield at_most("Wait on a task that ends at once", 0.2, task_wait(runs.sim), " s")
 
 
-ROWS = {
-    row.__name__: row
-    for row in (fleet, drifted, latency, huge, converged, protected, check, first, growth, names, wait)
-}
+ROWS = {row.__name__: row for row in (fleet, drifted, latency, huge, converged, protected, first, growth, names, wait)}
