@@ -80,13 +80,15 @@ docs: venv  ## Write docs/reference again from the source
 screenshot: venv  ## Make docs/images/plan.png anew; needs Chromium
 	.venv/bin/python -m tests.pages.screenshot
 
-# The importer only logs what it dislikes short of a refusal, so its log decides.
+# The importer only logs what it dislikes short of a refusal, so its log decides. One warning is untrue: with the
+# collections path that the importer gives it, ansible-lint finds no playbook by its full name.
 release: venv $(IMPORTER)/.installed  ## Build the tarball into dist, and check it as Galaxy would
 	rm -rf dist
 	@$(ANSIBLE) ansible-galaxy collection build --output-path dist </dev/null
 	@cd $(IMPORTER) && PATH="$$PWD/bin:$$PATH" GALAXY_IMPORTER_ANSIBLE_LOCAL_TMP="$$PWD/tmp" \
 		python -m galaxy_importer.main "$(CURDIR)"/dist/*.tar.gz </dev/null | tee log
-	@grep -q 'completed successfully' $(IMPORTER)/log && ! grep -E '^(WARNING|ERROR)' $(IMPORTER)/log
+	@grep -q 'completed successfully' $(IMPORTER)/log
+	@! grep -E '^(WARNING|ERROR)' $(IMPORTER)/log | grep -vE 'Failed to find steady\.proxmox\.\w+ playbook'
 	.venv/bin/pytest -q tests/integration/test_install.py
 
 $(IMPORTER)/.installed: | venv

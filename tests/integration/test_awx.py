@@ -41,7 +41,7 @@ def in_workflow(*earlier, **answers):
 def launch(server, tmp_path):
     ids = itertools.count(99)  # their length changes on the way
 
-    def launch(name, hosts=None, answers=None, inputs=None, ok=True, then=()):
+    def launch(name, hosts=None, answers=None, inputs=None, ok=True, then=(), group="proxmox_guests"):
         """`then` names templates with the same flags and login, which share the process as its start takes seconds."""
         jobs, folder = [JOBS[each] for each in (name, *then)], Path(tempfile.mkdtemp(dir=tmp_path))
         ((job_type, login),) = {(job["job_type"], job["login"]) for job in jobs}
@@ -52,7 +52,7 @@ def launch(server, tmp_path):
             private_data_dir=str(folder),
             binary=PYTHON,
             cmdline=shlex.join([str(QUICK_PLAYBOOK), *(job["playbook"] for job in jobs), *flags]),
-            inventory={"proxmox_guests": {"hosts": hosts or {}}},
+            inventory={group: {"hosts": hosts or {}}},
             extravars={**(answers or {}), "awx_job_id": next(ids)},
             envvars=environment(folder, **credential(server, folder, inputs)),
             settings={"pexpect_timeout": 0.1},
@@ -64,7 +64,9 @@ def launch(server, tmp_path):
         assert SECRET not in json.dumps(events)
         diffs = [event["stdout"] for event in events if event["event"] == "runner_on_file_diff"]
         *_, stats = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
-        return {"output": output, "diff": "\n".join(diffs), "artifacts": stats["artifact_data"]}
+        failures = [event["event_data"] for event in events if event["event"] == "runner_on_failed"]
+        errors = {each["host"]: each["res"]["msg"] for each in failures}
+        return {"errors": errors, "output": output, "diff": "\n".join(diffs), "artifacts": stats["artifact_data"]}
 
     return launch
 
@@ -107,14 +109,12 @@ def test_the_slices_of_a_plan_bind_the_apply_job_together(launch, server):
     assert (server.config(101)["description"], server.guest(101).starts) == ("Shop", 2)
 
 
-def test_what_changes_while_the_approval_is_open_stops_the_apply_job(launch, server):
-    add_vm(server, 102, "db")
-    hosts = {"db": {"name": "db", "disks": {"scsi1": "absent"}}}
-    passed_on = in_workflow({"artifacts": Playbooks(Modules(server, https=True), None).artifacts(hosts, awx_job_id=98)})
-    edit(server, 102, scsi1="local-lvm:50")
-    server.clear_requests()
-    output = launch("Proxmox apply", {"db": {"guest_disks": {"scsi1": "absent"}}}, passed_on, ok=False)["output"]
-    assert ("stale. db: " in output, "vm-102-disk-1" in output, server.writes) == (True, True, [])
+def test_what_changes_while_the_approval_is_open_stops_the_apply_job(sim, run):
+    add_vm(sim, 102, "db")
+    hosts, playbooks = {"db": {"name": "db", "disks": {"scsi1": "absent"}}}, Playbooks(run, None)
+    plan = {"artifacts": playbooks.artifacts(hosts, awx_job_id=98)}
+    edit(sim, 102, scsi1="local-lvm:50")
+    assert re.search(r"stale\. db: .*vm-102-disk-1", playbooks.refusal(hosts, **in_workflow(plan)))
 
 
 @pytest.mark.parametrize("playbook", ["plan", "apply"])
@@ -196,50 +196,45 @@ def test_a_new_guest_is_not_made_otherwise_than_asked(variables, message):
     assert (result["failed"], message in result["msg"]) == (True, True)
 
 
-def test_only_the_answer_update_changes_a_guest_that_exists_and_no_variable_overrules_one(ansible, server, tmp_path):
-    add_vm(server, running=True)
-    add_vm(server, 102, "db", running=True)
-    add_vm(server, 9000, "tpl", template=True)
-    (tmp_path / "host_vars").mkdir()
-    (tmp_path / "host_vars/gone.yml").write_text("guest_config: {cores: 1}")
-    # Two hosts are as the first play would add them, so that one run shows three outcomes.
-    added = {"guest_config": {"cores": 8}, "guest_answers": {"guest_config": {"cores": 8}}}
-    hosts = {"web": {**added, "new_guest_existing": "refuse"}, "db": {**added, "new_guest_existing": "update"}}
-    (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"proxmox_new_guest": {"hosts": hosts}}))
-    answers = ["-e", "new_guest_name=gone new_guest_template=tpl new_guest_cores=8"]
-
-    errors = ansible.play("steady.proxmox.new_guest", tmp_path / "hosts.yml", args=answers, ok=False).errors
-
-    assert set(errors) == {"web", "gone"}
-    assert ("exists already (vmid 101)" in errors["web"], "would overrule the answers" in errors["gone"]) == (
-        True,
-        True,
-    )
-    assert (server.pending(102), [write for write in server.writes if "/102/" not in write.path]) == ({"cores": 8}, [])
+EVERY_ANSWER = {"name": "app1", "template": "tpl", "node": "pve1", "storage": "shared", "state": "stopped"}
+EVERY_ANSWER.update(cores=4, memory="2G", disk_size="12G", bridge="vmbr2", vlan=30)
+EVERY_ANSWER.update(ip="192.0.2.20/24", gateway="192.0.2.1")
 
 
-@pytest.mark.parametrize("kind", ["vm", "ct"])
-def test_every_answer_reaches_the_guest(launch, server, kind):
-    add_vm(server, 9000, "vm-tpl", template=True, ide2="local-lvm:cloudinit")
-    add_ct(server, 9001, "ct-tpl", template=True)
-    answers = {"name": "app1", "type": kind, "template": f"{kind}-tpl", "node": "pve1", "storage": "shared"}
-    answers.update(cores=4, memory="2G", disk_size="12G", bridge="vmbr2", vlan=30, state="stopped")
-    answers.update(ip="192.0.2.20/24", gateway="192.0.2.1")
-    if kind == "vm":
-        made = launch("Proxmox new guest", answers=survey(**answers, pool="team", ssh_keys=SSH_KEY))["artifacts"]
-        assert (made["guest_new"]["name"], int(made["guest_new"]["vmid"]), server.guest(100).pool) == (
-            "app1",
-            100,
-            "team",
-        )
-    else:
-        make(Modules(server, https=True), survey(**answers))
-
-    config, disk = server.config(100), server.volume(100, "scsi0" if kind == "vm" else "rootfs")
+def assert_has_every_answer(sim, slot):
+    config, disk = sim.config(100), sim.volume(100, slot)
     assert (config["cores"], int(config["memory"]), disk.size, disk.volid[:7]) == (4, 2048, 12 * 2**30, "shared:")
-    assert (server.guest(100).running, "sshkeys" in config) == (False, kind == "vm")
+    assert (sim.guest(100).name, sim.guest(100).running) == ("app1", False)
     network = {*config["net0"].split(","), *config.get("ipconfig0", "").split(",")}
     assert {"bridge=vmbr2", "tag=30", "ip=192.0.2.20/24", "gw=192.0.2.1"} <= network
+
+
+def test_every_answer_reaches_a_container(sim, run):
+    add_ct(sim, 9000, "tpl", template=True)
+    make(run, survey(**EVERY_ANSWER, type="ct"))
+    assert_has_every_answer(sim, "rootfs")
+
+
+def test_the_job_makes_a_vm_and_spares_a_guest_that_exists_unless_the_answer_is_update(launch, server):
+    add_vm(server, 9000, "tpl", template=True, ide2="local-lvm:cloudinit")
+    add_vm(server, running=True)
+    add_vm(server, 102, "db", running=True)
+    # As the first play would add them, so that one run shows each outcome. The last has host_vars that beat an answer.
+    added = {"guest_config": {"cores": 8}, "guest_answers": {"guest_config": {"cores": 8}}}
+    hosts = {"web": added, "db": added, "gone": {**added, "guest_config": {"cores": 1}}}
+    answers = survey(**EVERY_ANSWER, pool="team", ssh_keys=SSH_KEY)
+    answers["new_guest_existing"] = "{{ 'update' if inventory_hostname == 'db' else 'refuse' }}"
+
+    job = launch("Proxmox new guest", hosts, answers, group="proxmox_new_guest", ok=False)
+
+    assert_has_every_answer(server, "scsi0")
+    assert (server.guest(100).pool, "sshkeys" in server.config(100)) == ("team", True)
+    assert set(job["errors"]) == {"web", "gone"}
+    assert "exists already (vmid 101)" in job["errors"]["web"]
+    assert "would overrule the answers" in job["errors"]["gone"]
+    assert (server.pending(102), [write for write in server.writes if "/101/" in write.path]) == ({"cores": 8}, [])
+    last = job["artifacts"]["guest_new"]
+    assert (last["name"], int(last["vmid"])) in [("app1", 100), ("db", 102)]
 
 
 def test_ansible_builder_accepts_the_definition_and_finds_the_requirements(tmp_path):

@@ -103,9 +103,7 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
     site = {**EXAMPLE, **page, "steady_repository_credential": "Deploy key", "steady_job_slices": 3}
 
     awx.repository.remove("playbooks/doctor.yml")
-    assert "lacks playbooks/doctor.yml. Copy" in set_up(site, ok=False).errors["localhost"]
-    assert [path for _, path in awx.writes] == ["execution_environments/", "projects/"]
-
+    assert_stops_early(awx, set_up, site)
     awx.repository.append("playbooks/doctor.yml")
     set_up(site)
     assert_is_set_up(awx, deploy_key, tmp_path)
@@ -120,6 +118,33 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
     results = run.result("Make the credentials")["results"]
     assert (run.changed, [each["changed"] for each in results], awx.writes) == (1, [True, False], [])
     assert json.dumps(namesakes) == before
+
+
+def assert_stops_early(awx, set_up, site):
+    """The first task alone refuses three times and is checked once; then the whole playbook misses doctor.yml."""
+    (play,) = yaml.safe_load((ROOT / "playbooks/awx.yml").read_text())
+    first, site = play["tasks"][0], {**site, "steady_awx_host": awx.url}
+    with Awx([], token="other") as stranger:
+        refusals = {
+            "steady_write_token_secret: is missing or blank. If it comes from": {
+                "steady_write_token_secret": "{{ lookup('env', 'UNSET_SECRET') }}"
+            },
+            "steady_proxmox_ca: ": {"steady_proxmox_ca": "{{ lookup('file', 'nowhere.pem') }}"},
+            "Invalid authentication credentials": {"steady_awx_host": stranger.url},
+        }
+        tasks = [{**first, "vars": values, "ignore_errors": True} for values in refusals.values()]
+        tasks.append({**first, "name": "Check", "check_mode": True})
+        play.update(vars_files=[str(ROOT / "playbooks/vars/awx.yml")], vars=site, tasks=tasks)
+        run = set_up({}, playbook=[play, {"import_playbook": "steady.proxmox.awx", "vars": site}], ok=False)
+
+    errors = [event["result"].get("msg") for event in run.events if event["task"] == first["name"]]
+    assert len(errors) == len(refusals) + 1
+    for error, message in zip(errors, refusals):
+        assert (error.startswith("Nothing was changed."), message in error) == (True, True), error
+    assert "the inventory Proxmox guests, the inventory source" in run.output
+    assert (run.result("Check")["changed"], run.result("Check")["goes_on"]) == (True, False)
+    assert "lacks playbooks/doctor.yml. Copy" in run.errors["localhost"]
+    assert ([path for _, path in awx.writes], stranger.writes) == (["execution_environments/", "projects/"], [])
 
 
 def assert_is_set_up(awx, deploy_key, tmp_path):
@@ -182,29 +207,6 @@ def assert_is_upgraded(awx, deploy_key):
     assert (templates["Proxmox apply"]["job_slice_count"], project["credential"]) == (3, deploy_key["id"])
     assert (write["inputs"]["password"], write["inputs"]["ca_certificate"]) == ("kept", CA.strip())
     assert awx.all("credentials")["Proxmox read"]["inputs"]["token_secret"] == NEW
-
-
-def test_the_first_task_refuses_or_lists_what_is_missing_before_any_change(awx, set_up):
-    (play,) = yaml.safe_load((ROOT / "playbooks/awx.yml").read_text())
-    first, site = play["tasks"][0], {**EXAMPLE, "steady_awx_host": awx.url}
-    with Awx([], token="other") as stranger:
-        refusals = {
-            "steady_write_token_secret: is missing or blank. If it comes from": {
-                "steady_write_token_secret": "{{ lookup('env', 'UNSET_SECRET') }}"
-            },
-            "steady_proxmox_ca: ": {"steady_proxmox_ca": "{{ lookup('file', 'nowhere.pem') }}"},
-            "Invalid authentication credentials": {"steady_awx_host": stranger.url},
-        }
-        tasks = [{**first, "vars": {**site, **values}, "ignore_errors": True} for values in refusals.values()]
-        play.update(vars_files=[str(ROOT / "playbooks/vars/awx.yml")], vars=site, tasks=[*tasks, *play["tasks"]])
-        run = set_up({}, playbook=[play], check=True)
-
-    errors = [event["result"]["msg"] for event in run.events if "msg" in event["result"]]
-    assert len(errors) == len(refusals)
-    for error, message in zip(errors, refusals):
-        assert (error.startswith("Nothing was changed."), message in error) == (True, True), error
-    assert "the inventory Proxmox guests, the inventory source" in run.output
-    assert (run.changed, awx.writes, stranger.writes) == (1, [], [])
 
 
 @pytest.mark.parametrize(
