@@ -3,15 +3,16 @@
 from collections import Counter
 from functools import partial
 
-import pytest
-
 from tests.resilience.support import at_once
 from tests.support.ansible import Ansible
 from tests.support.guests import add_ct, add_vm
 
 
-def fleet(**clone):
+def fleet():
+    """In each run, half of the hosts share a range that has no id to spare."""
+
     def host(kind, number):
+        clone = {"vmid_range": "500-529"} if number % 4 < 2 else {}
         return {
             "guest_type": kind,
             "guest_node": "pve2" if number % 10 == 0 else "pve1",
@@ -23,28 +24,27 @@ def fleet(**clone):
     return {f"{kind}{number}": host(kind, number) for number, kind in enumerate(kinds)}
 
 
-@pytest.mark.parametrize(("slices", "clone"), [(1, {}), (2, {"vmid_range": "500-559"})], ids=["one run", "two runs"])
-def test_fifty_vms_and_ten_containers_end_as_distinct_guests(server, tmp_path_factory, slices, clone):
+def test_fifty_vms_and_ten_containers_of_two_runs_end_as_distinct_guests(server, tmp_path_factory):
     add_vm(server, 9000, "vm-tpl", template=True)
     add_ct(server, 9001, "ct-tpl", template=True)
     server.set(volume_seconds=0.25, claim_seconds=0.02, time_scale=0.03)
-    hosts = fleet(**clone)
+    hosts = fleet()
     runs = [
         partial(
             Ansible(server, tmp_path_factory.mktemp("slice")).apply,
-            dict(list(hosts.items())[first::slices]),
+            dict(list(hosts.items())[first::2]),
             who="operator",
             args=["--forks", "25"],
         )
-        for first in range(slices)
+        for first in range(2)
     ]
     assert sum(len(run.recap) for run in at_once(*runs)) == 60
 
     server.settle()
     made = {vmid: guest for vmid, guest in server.guests().items() if not guest.is_template}
     assert sorted(guest.name for guest in made.values()) == sorted(hosts)
-    if clone:
-        assert list(made) == list(range(500, 560))
+    ranged = [vmid for vmid, guest in made.items() if "vmid_range" in hosts[guest.name]["guest_clone"]]
+    assert ranged == list(range(500, 530))
     for vmid, guest in made.items():
         declared, config = hosts[guest.name], server.config(vmid)
         assert (guest.node, int(config["memory"])) == (declared["guest_node"], declared["guest_config"]["memory"])
