@@ -22,6 +22,12 @@
   hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
   gather_facts: false
   tasks:
-    - name: Fail the guests that are not as declared
+    - name: Mark the guest as drifted, or as refused
       steady.proxmox.planned:
       register: guest_result
+
+    # Apart, as a task that fails prints its whole result.
+    - name: Fail the guests that are not as declared
+      ansible.builtin.fail:
+        msg: "{{ guest_result.complaints | join(' ') }}"
+      when: guest_result.complaints != []

@@ -52,3 +52,9 @@
     - name: Fail the guests that were refused or have failed
       steady.proxmox.planned:
       register: guest_result
+
+    # Apart, as a task that fails prints its whole result.
+    - name: Fail the guests that are still on the node
+      ansible.builtin.fail:
+        msg: "{{ guest_result.complaints | join(' ') }}"
+      when: guest_result.complaints is defined

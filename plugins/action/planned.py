@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the playbooks plan and drift: gives a host the outcome of its plan, so that the recap names it."""
+"""Private to the playbooks: gives a host the outcome of its plan, so that the recap names it."""
 
 from __future__ import annotations
 
@@ -13,5 +13,6 @@ class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         result = stored_result(str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"]))
         result.pop("diff", None)  # the report has shown it
-        complaints = result.pop("complaints", None)
-        return {**result, "failed": True, "msg": " ".join(complaints)} if complaints else result
+        if result["failed"] and result.get("complaints"):
+            result["msg"] = " ".join(result.pop("complaints"))
+        return result

@@ -152,3 +152,5 @@ def test_the_summary_of_drift(ansible, server, tmp_path):
     run = ansible.play(**command("docs/drift.md", "proxmox.drift"), hosts=hosts, who="auditor", ok=False)
     assert shows(f"...\n{example('docs/drift.md', 'Total:')}...", run.output), run.output
     assert "scratch" in (tmp_path / "drift.html").read_text()
+    assert run.errors == dict.fromkeys(["web1", "db1"], "Not as declared; see the summary.")
+    assert '"handle"' not in run.output

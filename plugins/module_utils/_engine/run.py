@@ -125,7 +125,7 @@ class Run:
         after = plan.guest if mode.plans_only else now
         settled = mode.waits and not mode.check and (mode.writes or not plan.steps)
         results = self._settled or self._results(cluster, now, settled)
-        if after and after.waiting and (mode.last or not mode.bound):
+        if after and after.waiting and (mode.last or not mode.bound) and not self.declaration.audit:
             self._warnings.append(_still_waiting(after))
         was = found or plan.guest
         handle = self._handle(cluster, plan, was, now)
