@@ -2,10 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._api import turns
+from ansible_collections.steady.proxmox.plugins.module_utils._api import turns, waiting
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations as backup_operations
 from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
+from tests.support.clock import Clock
 from tests.support.modules import Modules
 
 
@@ -23,6 +24,13 @@ def lone_controller(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     monkeypatch.setattr(turns, "tempfile", SimpleNamespace(gettempdir=lambda: folder))
     monkeypatch.setattr(backup_operations, "WATCH_SECONDS", 0)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr(waiting, "time", clock)
+    return clock
 
 
 @pytest.fixture

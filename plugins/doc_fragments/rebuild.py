@@ -26,6 +26,8 @@ options:
       - The disks come from a spare guest, C(steady-rebuild-VMID), which is made in the guest's pool and then
         destroyed. Its id is one of the highest free ones of O(vmid_range), or else of the datacenter's range. A login
         that may not read that range takes one just below 1000000.
+      - If Proxmox carries out an unanswered clone only after its repeat has been used and destroyed, a stopped spare is
+        left. It holds no data of the guest, and C(drift) lists it as undeclared.
       - A rebuild that was cut is finished by the next run. If another build or source is declared by then, and no disk
         has been swapped, it is given up.
       - Settings are kept too, so declare C(bios), or a container's C(ostype), if the new system needs another.

@@ -4,8 +4,6 @@ import math
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._api import waiting
-from tests.resilience.conftest import Clock
 from tests.support.guests import add_ct, add_vm
 from tests.support.outcomes import refusal
 
@@ -14,9 +12,7 @@ BOTH = "ip=dhcp,ip6=auto"
 
 
 @pytest.fixture(autouse=True)
-def clock(monkeypatch):
-    clock = Clock()
-    monkeypatch.setattr(waiting, "time", clock)
+def clock(clock):
     with clock.hurried():
         yield clock
 

@@ -88,7 +88,7 @@ def test_it_can_be_followed_in_the_lab(clone, tmp_path):
 
     assert f"export PROXMOX_HOST={lab['url']}\n" in outputs[0]
     assert (found["name"], found["cores"], "size=40G" in found["scsi0"]) == ("web1", 4, True)
-    assert [output for output in outputs if "WARNING" in output] == []
+    assert [output for output in outputs if re.search(r"WARNING\b|Warning:", output)] == []
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(lab["url"].rpartition(":")[2])))
 

@@ -43,7 +43,7 @@ def test_applying_an_export_changes_nothing(ansible, server, tmp_path):
     assert [word for word in (SECRET, "hunter22", "cipassword", "vmgenid", "uuid") if word in str(files)] == []
 
     run = ansible.play(**command("docs/adopting.md", "proxmox.apply"), hosts=tmp_path / "inventory/hosts.yml")
-    assert (len(run.recap), run.changed, server.writes) == (9, 0, []), run.output
+    assert (" 9 as declared, 0 refused" in run.output, run.changed, server.writes) == (True, 0, []), run.output
 
 
 def test_an_export_in_format_1_still_applies(ansible, server, tmp_path):
@@ -51,7 +51,7 @@ def test_an_export_in_format_1_still_applies(ansible, server, tmp_path):
     add_sample(server)
     edit(server, 101, description="edited by hand")
     run = ansible.apply(shutil.copytree(FORMAT_1, tmp_path / "inventory") / "hosts.yml")
-    assert sorted(run.recap) == ["WEB-201", "tpl", "web-101"]
+    assert "0 to create, 1 to change, 0 to destroy, 2 as declared, 0 refused" in run.output
     assert [set(write.params) - {"digest"} for write in server.writes] == [{"description"}]
     assert server.config(101)["description"].rstrip() == NOTES
 

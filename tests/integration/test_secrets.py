@@ -1,6 +1,7 @@
 """No secret in anything that Ansible prints or records, whether the code runs in the controller or as a module."""
 
 import json
+import shlex
 import sys
 
 import ansible_runner
@@ -8,7 +9,7 @@ import pytest
 import yaml
 
 from tests.pvesim import PASSWORD, SECRET
-from tests.support.ansible import environment
+from tests.support.ansible import PYTHON, QUICK_PLAYBOOK, environment
 from tests.support.guests import add_vm
 from tests.support.logins import login
 
@@ -55,7 +56,10 @@ def test_no_secret_is_in_the_output_or_in_ansible_runners_events(server, tmp_pat
     monkeypatch.setattr("os.environ", variables)
 
     runner = ansible_runner.run(
-        private_data_dir=str(tmp_path), playbook="play.yml", cmdline="--diff", verbosity=4, quiet=True
+        private_data_dir=str(tmp_path),
+        binary=PYTHON,
+        cmdline=shlex.join([str(QUICK_PLAYBOOK), "play.yml", "--diff", "-vvvv"]),
+        quiet=True,
     )
 
     with runner.stdout as file:

@@ -52,7 +52,7 @@ def judge(run, case, outcomes):
         outcomes["stopped" if "did not show" in result.get("msg", "") else "other"] += 1
 
 
-def test_generated_edits(run):
+def test_generated_edits(run, clock):
     outcomes = Counter()
 
     @seed(1)

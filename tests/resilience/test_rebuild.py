@@ -81,6 +81,7 @@ def test_so_it_does_if_the_spare_has_to_come_from_another_node(sim, run, clock):
 def test_a_run_carries_on_after_any_write_whose_outcome_is_unknown(sim, run, origin, fault):
     def lose(nth, declaration):
         sim.intercept(where=is_write, nth=nth, **fault)
+        sim.intercept("DELETE", "*", before=lambda _: sim.settle())  # no client can keep out a clone that is later yet
         assert changes(run("guest", **declaration))["build"] == ("old", "new")
         assert (sim.guest(101).starts, leftovers(sim)) == (2, [])
 

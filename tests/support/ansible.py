@@ -20,6 +20,7 @@ QUICK_PLAYBOOK = Path(__file__).parent / "programs" / "quick_playbook.py"
 _LINKS = tempfile.TemporaryDirectory(prefix="steady-")
 Path(_LINKS.name, "venv").symlink_to(sys.prefix)
 PYTHON = str(Path(_LINKS.name, "venv", "bin", Path(sys.executable).name))
+_PACKED = tempfile.TemporaryDirectory(prefix="steady-")
 
 
 def environment(folder, **extra):
@@ -32,6 +33,7 @@ def environment(folder, **extra):
         "ANSIBLE_HOME": str(folder / "ansible-home"),
         "ANSIBLE_REMOTE_TMP": str(folder / "remote"),
         "ANSIBLE_NOCOLOR": "1",
+        "PACKED_MODULES": _PACKED.name,
         **extra,
     }
 

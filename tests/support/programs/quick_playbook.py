@@ -1,27 +1,17 @@
-"""ansible-playbook, with Python's bytecode cache for collections.
+"""ansible-playbook, keeping Python's bytecode and the modules that it has packed from one run to the next.
 
-Ansible compiles a collection anew on each start, which is a fifth of a short run. The demo, molecule, the benchmark
-and the tests of AWX and of the tarball start Ansible as it is.
+The demo, molecule, the benchmark and the test of the tarball start Ansible as it is.
 """
 
+import os
 import sys
-from importlib.machinery import SourceFileLoader
-
-from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionPkgLoaderBase as Loader
-
-compile_anew = Loader.get_code
-
-
-def get_code(loader, name):
-    path = loader.get_filename(name)
-    return SourceFileLoader(name, path).get_code(name) if path.endswith(".py") else compile_anew(loader, name)
-
 
 if __name__ == "__main__":
-    Loader.get_code = get_code
     sys.dont_write_bytecode = False
     sys.argv[0] = "ansible-playbook"
 
+    from ansible import constants
     from ansible.cli.playbook import main
 
+    os.symlink(os.environ["PACKED_MODULES"], os.path.join(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache"))
     main()
