@@ -132,7 +132,7 @@ def _without_defaults(key, parts):
 
 def _chosen_anew(key, entry, cloned):
     moved = VOLUME_KEY.fullmatch(key) and (cloned or {"storage", "format", "iso", "path"} & set(entry))
-    required = {"agent": "enabled", "cpu": "cputype"}.get(key) if entry else None
+    required = {"agent": "enabled", "cpu": "cputype", "smbios1": "base64"}.get(key) if entry else None
     return ["volume" if moved else None, required, *(("macaddr", "hwaddr", "uuid") if cloned else ())]
 
 

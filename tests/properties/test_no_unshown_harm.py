@@ -63,7 +63,8 @@ def test_generated_edits(run, clock):
 
     for case in KNOWN:
         holds = example(case)(holds)
-    holds()
+    with clock.hurried():  # an edit may undo the power that the run waits for
+        holds()
     assert outcomes["stopped"] > 15 < outcomes["other"]
 
 

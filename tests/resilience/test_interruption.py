@@ -31,6 +31,8 @@ def is_write(request):
 def test_one_more_run_finishes_a_run_that_was_cut_anywhere(sim, run, clock, scenario, drop):
     requests, expected = undisturbed(sim, run, scenario)
     for nth, request in enumerate(requests, 1):
+        if drop == "after" and not request.is_write:  # the same, to the server and the client
+            continue
         sim.reset()
         declaration = scenario(sim)
         cut = sim.cut(nth, drop)

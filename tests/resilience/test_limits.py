@@ -55,7 +55,7 @@ def hostname(length):
             "`smbios1`",
             "vm_config",
             "smbios1",
-            lambda length: "uuid=" + "0" * 8 + "-0000" * 3 + "-" + "0" * 12 + ",sku=" + "A" * (length - 46),
+            lambda length: "uuid=" + "0" * 8 + "-0000" * 3 + "-" + "0" * 12 + ",base64=1,sku=" + "A" * (length - 55),
         ),
         ("`serial`", "vm_disks", "scsi0", lambda length: {"serial": "x" * length}),
         ("`model`", "vm_disks", "ide0", lambda length: {"model": "x" * length}),

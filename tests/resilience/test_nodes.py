@@ -1,9 +1,12 @@
 """Clones onto other nodes, and guest_placement."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from tests.resilience.support import STORAGE_LOCK, names, sent
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.modules import changes
 
 ADD = {"vm": add_vm, "ct": add_ct}
 SLOT = {"vm": "scsi0", "ct": "rootfs"}
@@ -228,3 +231,19 @@ def test_a_migration_that_ha_never_carries_out_fails(sim, run, clock):
     with clock.hurried():
         assert "the guest is running on pve1" in run.error("guest_placement", vmid=101, node="pve2")
     assert len(sim.writes) == 1
+
+
+@both_types
+def test_a_repeated_migration_may_find_that_the_first_has_landed(sim, run, kind):
+    ADD[kind](sim, 101)
+    for here, there in [("pve1", "pve2"), ("pve2", "pve1")] * 50:  # until the first of the two gets the lock first
+        sim.intercept("POST", "*/migrate", drop="after")
+        with ExitStack() as queue:
+            queue.enter_context(sim.locked(101))
+            sim.intercept("GET", "*/tasks/*/status", before=lambda _, queue=queue: queue.close())
+            assert changes(run("guest_placement", vmid=101, node=there)) == {"node": (here, there)}
+        sim.settle()
+        assert (sim.guest(101).node, len(sim.volumes(101))) == (there, 1)
+        if sim.tasks()[-1].failed:
+            break
+    assert [task.exitstatus for task in sim.tasks()[-2:]] == ["OK", "migration aborted"]

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .client import Client
-from .errors import ApiError, Busy, NodeDown, Unfinished, Unreached, Unsure, classified
+from .errors import ApiError, Busy, Missing, NodeDown, Unfinished, Unreached, Unsure, classified
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
@@ -124,7 +124,7 @@ def _overdue(upid: str, seconds: float) -> Unfinished:
 
 def _failure(text: str, log: list[str]) -> ApiError:
     if text == "migration aborted":  # its cause is only in the log
-        text = next((f"{text}: {line}" for line in log if isinstance(classified(line), Busy)), text)
+        text = next((f"{text}: {line}" for line in log if isinstance(classified(line), (Busy, Missing))), text)
     return classified(text, log=" | ".join(log[-_LOG_TAIL:]))
 
 
