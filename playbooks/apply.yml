@@ -26,6 +26,7 @@
     - name: Carry out each guest's plan
       ansible.builtin.import_role:
         name: steady.proxmox.guest
+        tasks_from: from_fleet.yml
         rolespec_validate: false  # a task for each host, and the plan has checked all the same
       vars:
         guest_from_fleet: true

@@ -21,6 +21,7 @@
   hosts: "{{ lookup('steady.proxmox.fleet', 'to_destroy') }}"
   gather_facts: false
   strategy: linear  # no other knows run_once
+  diff: true
   vars:
     guest_state: absent
   tasks:
@@ -49,6 +50,7 @@
     - name: Carry out each guest's plan
       ansible.builtin.import_role:
         name: steady.proxmox.guest
+        tasks_from: from_fleet.yml
         rolespec_validate: false  # a task for each host, and the plan has checked all the same
       vars:
         guest_from_fleet: true

@@ -11,7 +11,7 @@ from ..module_utils._model.errors import listed
 from ..module_utils._model.harm import Damage
 from ..plugin_utils.evacuation_planner import move_options
 from ..plugin_utils.fleet_hosts import read_host
-from ..plugin_utils.fleet_store import store_result, stored_result
+from ..plugin_utils.fleet_store import place_of, store_result, stored_result
 from ..plugin_utils.module_action import ModuleAction
 
 
@@ -19,7 +19,7 @@ class ActionModule(ModuleAction):
     module = "guest"
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        plans, name = str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"])
+        plans, name = place_of(variables)
         plan = stored_result(plans, name)
         failed = [each for each in plan.get("needs", ()) if stored_result(plans, each)["failed"]]
         if failed:

@@ -6,12 +6,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.fleet_store import stored_result
+from ..plugin_utils.fleet_store import place_of, stored_result
 
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        result = stored_result(str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"]))
+        result = stored_result(*place_of(variables))
         result.pop("diff", None)  # the report has shown it
         if result["failed"] and result.get("complaints"):
             result["msg"] = " ".join(result.pop("complaints"))

@@ -10,7 +10,7 @@ version_added: 1.0.0
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Leaves out skipped tasks, plays without hosts, and tasks that only include a file or set a variable.
-  - A guest that the report of C(plan) or C(drift) has named fails in one line.
+  - A guest that the report of C(plan) or C(drift) has named fails in one line, as does any C(fail) task.
 extends_documentation_fragment:
   - ansible.builtin.default_callback
   - ansible.builtin.result_format_callback
@@ -65,7 +65,7 @@ class CallbackModule(Default):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         host, task, values = parts_of(result)
-        if task.action != "steady.proxmox.planned":
+        if task.action not in ("steady.proxmox.planned", "ansible.builtin.fail"):
             super().v2_runner_on_failed(result, ignore_errors)
             return
         self._handle_warnings(values)

@@ -13,6 +13,7 @@ options:
     description:
       - V(selected) and V(to_destroy) are the pattern of the play that plans, and V(result) is the plan of this host.
       - V(due), V(serial) and V(max_fail_percentage) are the keywords of the play that follows it.
+      - V(showing_tags) and V(replacing_tags) drop a task of that play unless some host needs it.
     type: list
     elements: str
     required: true
@@ -35,18 +36,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..plugin_utils.ansible_internals import Lookup
+from ..plugin_utils.due_steps import tags_if
 from ..plugin_utils.fleet_selection import ANY_HOST, NO_HOST, destroy_pattern, pattern_of
-from ..plugin_utils.fleet_store import stored_order, stored_result
+from ..plugin_utils.fleet_store import place_of, stored_order, stored_result
 
 
 class LookupModule(Lookup):
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[Any]:
         (term,) = terms
         if term == "result":
-            return [stored_result(str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"]))]
+            return [stored_result(*place_of(variables))]
         if term in ("selected", "to_destroy"):
             return [self._selected(variables, term == "to_destroy")]
         order = stored_order()
+        if term.endswith("_tags"):
+            return [tags_if(term.removesuffix("_tags") in order["tasks"], variables)]
         answers = {
             "due": [host for batch in order["batches"] for host in batch] or NO_HOST,
             "serial": [len(batch) for batch in order["batches"]] or 0,

@@ -24,13 +24,18 @@ def note_due(work: Mapping[str, Any]) -> None:
             due[part] = {step: is_due or earlier.get(step, False) for step, is_due in work[part].items()}
 
 
-def step_tags(variables: Mapping[str, Any]) -> dict[str, dict[str, list[str]]]:
-    """In the shape of `work`."""
+def step_tags(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """In the shape of `work`, and under `result` those of the task that sets guest_result."""
+    kept, dropped = tags_if(True, variables), tags_if(False, variables)
+    with _ledger() as due:
+        tags = {part: {step: kept if is_due else dropped for step, is_due in due[part].items()} for part in due}
+    return {**tags, "result": dropped if variables.get("guest_from_fleet") else kept}
+
+
+def tags_if(is_due: bool, variables: Mapping[str, Any]) -> list[str]:
     # To these two options, a task whose tags come out empty is not an untagged one.
     by_absence = "untagged" in variables["ansible_run_tags"] or "tagged" in variables["ansible_skip_tags"]
-    kept = ["untagged"] if by_absence else []
-    with _ledger() as due:
-        return {part: {step: kept if is_due else ["never"] for step, is_due in due[part].items()} for part in due}
+    return ["never"] if not is_due else ["untagged"] if by_absence else []
 
 
 def _ledger() -> AbstractContextManager[dict[str, Any]]:

@@ -84,10 +84,16 @@ class FleetAction(CallingAction):
 
     def hand_on(self, fleet: Fleet, batches: list[list[str]], rolling: bool = False) -> dict[str, Any]:
         """To the play that follows, in which only the hosts in `batches` have tasks."""
-        due = {host for batch in batches for host in batch}
-        warnings = [text for host in fleet.hosts if host.name not in due for text in host.result.pop("warnings", ())]
+        names = {name for batch in batches for name in batch}
+        due = [host for host in fleet.hosts if host.name in names]
+        # A plan that has failed, or is only checked, has no step that would name its host.
+        shows = self.shows_diff or any(host.result.get("failed") or not _has_steps(host) for host in due)
+        silent = [host for host in fleet.hosts if not (shows and host.name in names)]
+        warnings = [text for host in silent for text in host.result.pop("warnings", ())]
+        needed = {"showing": shows, "replacing": any(host.has_result for host in due)}
         results = {host.name: _for_guest_result(host) for host in fleet.hosts}
-        return {"plans": store(results, batches, rolling), "warnings": [*warnings, *fleet.warnings]}
+        plans = store(results, batches, rolling, [task for task, is_needed in needed.items() if is_needed])
+        return {"plans": plans, "warnings": [*warnings, *fleet.warnings]}
 
     def write_file(self, variable: str, text: str) -> None:
         """Also in check mode: it is the run's output, like what is printed. A reader never meets half of it."""
@@ -103,6 +109,10 @@ class FleetAction(CallingAction):
     def say(self, text: str) -> None:
         if not self.no_log:
             Display().display(text)
+
+
+def _has_steps(host: Host) -> bool:
+    return bool(host.result.get("work", {}).get("tasks"))
 
 
 def _for_guest_result(host: Host) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from .fleet_hosts import Host
 from .fleet_planner import Fleet
 from .plan_report import plan_report
 from .plan_views import as_text
+from .role_steps import add_tasks
 from .saved_plan import Data, chosen_nodes, hold_to, read_approved
 from .variable_slips import heeding_slips
 
@@ -36,6 +37,9 @@ class ChangingAction(FleetAction):
         self.heed(approved, fleet)
         self.say(as_text(plan_report(fleet), with_diffs=False))
         due = {host.name for host in fleet.hosts if self.has_work(host)}
+        for host in fleet.hosts:
+            if host.name in due and "work" in host.result:
+                add_tasks(host.result, self.check_mode)
         return self.hand_on(fleet, batches([host.name for host in fleet.hosts], due, serial, fleet.depth), bool(serial))
 
     def heed(self, approved: Data | None, fleet: Fleet) -> None:

@@ -14,16 +14,16 @@ from typing import Any
 
 from ansible import constants
 
-_NOTHING_TO_DO = {"batches": [], "rolling": False}
+_NOTHING_TO_DO = {"batches": [], "rolling": False, "tasks": []}
 
 
-def store(results: Mapping[str, Any], batches: list[list[str]], rolling: bool) -> str:
-    """Returns the name to read a host's result by."""
+def store(results: Mapping[str, Any], batches: list[list[str]], rolling: bool, tasks: list[str]) -> str:
+    """Returns the name to read a host's result by. `tasks` are those that some host needs, of from_fleet.yml."""
     name = f"steady-proxmox-fleet-{uuid.uuid4().hex}"
     Path(constants.DEFAULT_LOCAL_TMP, name).mkdir(mode=0o700)
     for host, result in results.items():
         store_result(name, host, result)
-    _order_path().write_text(json.dumps({"batches": batches, "rolling": rolling}))
+    _order_path().write_text(json.dumps({"batches": batches, "rolling": rolling, "tasks": tasks}))
     return name
 
 
@@ -42,6 +42,11 @@ def stored_order() -> dict[str, Any]:
 
 def stored_result(name: str, host: str) -> dict[str, Any]:
     return dict(json.loads(_result_path(name, host).read_text()))
+
+
+def place_of(variables: Mapping[str, Any]) -> tuple[str, str]:
+    """The name and the host that a task's own result is kept under."""
+    return str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"])
 
 
 def _order_path() -> Path:

@@ -7,6 +7,7 @@ apply one module's `module_defaults` to the others too.
 from __future__ import annotations
 
 import os
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -26,6 +27,8 @@ from .ansible_internals import Action
 from .role_steps import PLAN, STEP_VARIABLE, RoleStep
 from .role_variables import module_options, read_variables
 from .variable_slips import find_slips, heeding_slips, refuse_guest_host
+
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # OpenSSL sets itself up with the first, so each worker need not
 
 
 class CallingAction(Action):
@@ -59,7 +62,7 @@ class ModuleAction(CallingAction):
         if step.earlier_failure:
             return step.given_up()
         if step.plan_of_fleet:
-            return step.finished(step.plan_of_fleet, self.check_mode)
+            return step.plan_of_fleet
         variables = self.without_blank_extra_vars(variables)
         template = partial(self.template_as_declared, like=variables)
         try:

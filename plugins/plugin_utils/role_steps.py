@@ -11,7 +11,7 @@ from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._aspects.order import STAGES
 from ..module_utils._engine.handle import STEP, read_handle
 from .due_steps import note_due
-from .fleet_store import stored_result
+from .fleet_store import place_of, store_result, stored_result
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
 PLAN, FINISH = "plan", "finish"
@@ -27,13 +27,11 @@ class RoleStep:
     def __init__(self, name: str, variables: Mapping[str, Any]) -> None:
         self._name = name
         self._results: list[dict[str, Any]] = []
-        self.plan_of_fleet: dict[str, Any] = {}  # under a playbook that has planned all hosts in one task
-        if name == PLAN and variables.get("guest_from_fleet"):
-            self.plan_of_fleet = stored_result(
-                str(variables["guest_fleet"]["plans"]), str(variables["inventory_hostname"])
-            )
+        # Under a playbook that has planned all hosts in one task.
+        self._place = place_of(variables) if variables.get("guest_from_fleet") else None
+        self.plan_of_fleet = stored_result(*self._place) if self._place and name == PLAN else {}
         if name in _ORDER:
-            plan = plain(variables["guest_result"])
+            plan = stored_result(*self._place) if self._place else plain(variables["guest_result"])
             due = [each for each in _ORDER[: _ORDER.index(name)] if plan["work"]["steps"].get(each)]
             self._results = [plan, *(plain(variables.get(f"{STEP_VARIABLE}_{each}", {})) for each in due)]
 
@@ -64,14 +62,8 @@ class RoleStep:
         if self._name in _LAST:
             return self._with_whole(result)
         if self._name == PLAN and "work" in result:
-            # Added after the masking of secrets, which could spoil a file's name. Check mode is decided here, as
-            # `ansible_check_mode` knows nothing of the keyword check_mode.
-            result["work"]["tasks"] = "" if check_mode else _tasks(result)
-            result["work"]["before"] = _work_before(result["work"]["steps"])
-            if result["work"]["tasks"]:
-                note_due(result["work"])
-            if not self.plan_of_fleet:  # which has compared the hosts already
-                result["work"]["planned_at"] = time.monotonic()
+            add_tasks(result, check_mode)
+            result["work"]["planned_at"] = time.monotonic()
         return result
 
     def _with_whole(self, result: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +75,21 @@ class RoleStep:
             whole["changes"] = next(
                 (step["changes"] for step in reversed(steps) if step.get("failed") and "changes" in step), []
             )
-        return {**result, "whole": {**whole, **outcome, "work": plan["work"]}}
+        whole.update(outcome, work=plan["work"])
+        if self._place:
+            store_result(*self._place, plain(whole))
+        return {**result, "whole": whole}
+
+
+def add_tasks(plan: dict[str, Any], check_mode: bool) -> None:
+    """After the masking of secrets, which could spoil a file's name.
+
+    Check mode is decided here, as `ansible_check_mode` knows nothing of the keyword check_mode.
+    """
+    work = plan["work"]
+    work.update(tasks="" if check_mode else _tasks(plan), before=_work_before(work["steps"]))
+    if work["tasks"]:
+        note_due(work)
 
 
 def _tasks(plan: Mapping[str, Any]) -> str:

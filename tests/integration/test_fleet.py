@@ -77,6 +77,42 @@ def test_every_host_has_its_result_and_a_shared_address_is_warned_of(ansible, se
     assert [run.recap[host]["changed"] > 0 for host in hosts] == [False, True]
 
 
+def test_without_a_diff_the_steps_come_at_once_and_nothing_goes_unsaid(ansible, server):
+    add_vm(server, 9000, "tpl", template=True)
+    add_vm(server)
+    clone = {"guest_clone": {"source": "tpl"}, "guest_config": {"ipconfig0": {"ip": "dhcp"}}}
+    hosts = {"new": {**clone, "guest_vmid": 120}, "web": {}}
+    message = "{{ guest_result.guest.vmid }} {{ guest_result.changed }} {{ guest_result.changes | length > 0 }}"
+    show = {"hosts": "all", "gather_facts": False, "tasks": [{"name": "Show", "debug": {"msg": message}}]}
+    apply = {"import_playbook": "steady.proxmox.apply"}
+
+    run = ansible.play([apply, show], hosts, diff=False)
+    assert server.config(120)["ipconfig0"] == "ip=dhcp"
+    assert [run.result("Show", host)["msg"] for host in hosts] == ["120 True True", "101 False False"]
+    assert "which has no cloud-init drive" in " ".join(run.output.split())
+    assert [task for task in ("Plan the guest", "what was done", "earlier play") if task in run.output] == []
+
+    edit(server, 120, ipconfig0="ip=192.0.2.7/24")
+    hosts["web"] = {"guest_config": {"cores": "two"}}
+    assert list(ansible.apply(hosts, diff=False, ok=False).errors) == ["web"]
+    assert server.config(120)["ipconfig0"] == "ip=dhcp"
+
+
+def test_a_later_playbook_replaces_the_result_of_an_earlier_one(ansible, server):
+    add_vm(server)
+    show = {"name": "Show", "debug": {"msg": "{{ guest_result.changes | map(attribute='after') | join }}"}}
+    plays = [
+        {"import_playbook": "steady.proxmox.plan", "vars": {"guest_config": {"cores": 2}}},
+        {"import_playbook": "steady.proxmox.apply", "vars": {"guest_disks": {"scsi0": {"size": 9}}}},
+        {"hosts": "all", "gather_facts": False, "tasks": [show]},
+        {"import_playbook": "steady.proxmox.apply"},
+        {"hosts": "all", "gather_facts": False, "tasks": [show]},
+    ]
+    run = ansible.play(plays, {"web": {}}, diff=False)
+    assert [event["result"]["msg"] for event in run.events if event["task"] == "Show"] == ["9G", ""]
+    assert ([write.path[-6:] for write in server.writes], server.volume(101, "scsi0").size) == (["resize"], 9 * 2**30)
+
+
 def test_strict_drift_sees_what_was_added_by_hand(ansible, server):
     for vmid, name in ((101, "web"), (102, "plain")):
         add_vm(server, vmid, name)

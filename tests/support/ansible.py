@@ -67,14 +67,14 @@ class Ansible:
     def __init__(self, sim, folder):
         self.sim, self.folder = sim, folder
 
-    def play(self, playbook, hosts=None, who="admin", check=False, ok=True, args=(), env=None):
+    def play(self, playbook, hosts=None, who="admin", check=False, ok=True, args=(), env=None, diff=True):
         """`playbook` is a name, a path or a list of plays; `hosts` an inventory's path, or variables by host name."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         if isinstance(playbook, list):
             playbook = _dump(folder / "playbook.yml", playbook)
         if isinstance(hosts, dict):
             hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
-        command = [PYTHON, QUICK_PLAYBOOK, playbook, "--diff", *args]
+        command = [PYTHON, QUICK_PLAYBOOK, playbook, *(["--diff"] if diff else []), *args]
         command += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
         log = folder / "events"
         log.touch()

@@ -25,6 +25,7 @@ class InProcess:
         declared = [Host(name, copy.deepcopy(options)) for name, options in hosts.items()]
         self.fleet = Fleet(declared, [], self.call_for_fleet, 1)
 
+    shows_diff = False
     check_mode = property(lambda self: self._check)
 
     def setting(self, name):

@@ -94,9 +94,13 @@ def test_the_role_includes_a_file_for_each_step_that_is_in_it(file):
 
 def test_a_step_is_dropped_by_the_same_word_that_skips_it():
     tasks = [
-        task for file in TASKS.glob("*.yml") if file.name != "main.yml" for task in yaml.safe_load(file.read_text())
+        task
+        for file in TASKS.glob("*.yml")
+        if file.stem not in ("main", "from_fleet")
+        for task in yaml.safe_load(file.read_text())
     ]
     conditions = {task["name"]: task["when"].removeprefix("guest_result.work.") for task in tasks if "when" in task}
+    conditions["Leave what was done in guest_result"] = "result"
     assert {task["name"]: task["tags"] for task in tasks if "tags" in task} == {
         name: f"{{{{ guest_step_tags.{condition} }}}}" for name, condition in conditions.items()
     }

@@ -26,6 +26,10 @@ VARIABLES = {
     "api_fingerprint": "PROXMOX_FINGERPRINT",
 }
 _SEVERAL = ("api_host", "api_fingerprint")
+# Compiled here, once, and not in each of Ansible's workers.
+_LIST_AS_TEXT = re.compile(r"""\[\s*["'].*\]""", re.DOTALL)
+_HOST, _API_PATH = re.compile(r"[\w.:%-]+"), re.compile(r"/api2(/\w+)?$")
+_USER, _SECRET = re.compile(r"[^\s:/!]+@[\w.-]+"), re.compile(r"[!-~]+")
 _DEFAULTS = {"api_port": "8006", "validate_certs": "true", "api_timeout": "60"}  # Proxmox's proxy gives up at 30 s
 
 
@@ -88,7 +92,7 @@ def entries(given: Any) -> list[str]:
     if isinstance(given, (list, tuple)):
         return [entry for item in given for entry in entries(item)]
     text = "" if given is None else str(given).strip()
-    if re.fullmatch(r"""\[\s*["'].*\]""", text, re.DOTALL):
+    if _LIST_AS_TEXT.fullmatch(text):
         text = re.sub("[\"']", "", text[1:-1])
     return [entry.strip() for entry in text.split(",") if entry.strip()]
 
@@ -129,14 +133,14 @@ def read_host(text: str) -> tuple[str, int | None, str]:
     except ValueError:
         host = None
     # The value is not quoted, as a URL may hold a password.
-    if not host or url.username or not re.fullmatch(r"[\w.:%-]+", host):
+    if not host or url.username or not _HOST.fullmatch(host):
         raise Refusal(
             f"{_both('api_host')} is not a name, name:port, IPv6 address or URL without a login. "
             "Join several by commas."
         )
     if url.scheme != "https":
         raise Refusal(f"{_both('api_host')}: Proxmox speaks only HTTPS. Start the URL with https://.")
-    return host, port, re.sub(r"/api2(/\w+)?$", "", url.path.rstrip("/"))
+    return host, port, _API_PATH.sub("", url.path.rstrip("/"))
 
 
 def _read_login(values: Mapping[str, str], given: Mapping[str, str]) -> tuple[str, str | None, str]:
@@ -150,7 +154,7 @@ def _read_login(values: Mapping[str, str], given: Mapping[str, str]) -> tuple[st
                 raise Refusal(f"a token needs {_both(name)} too.")
         owner, _, token = values["api_token_id"].strip().rpartition("!")
         user, secret = owner or user, values["api_token_secret"].strip()
-        if not re.fullmatch(r"[\w.-]+", token, re.ASCII) or not re.fullmatch(r"[!-~]+", secret):
+        if not re.fullmatch(r"[\w.-]+", token, re.ASCII) or not _SECRET.fullmatch(secret):
             raise Refusal(
                 f"{_both('api_token_id')} must be the token's name or user@realm!name, "
                 f"and {_both('api_token_secret')} its secret alone."
@@ -159,7 +163,7 @@ def _read_login(values: Mapping[str, str], given: Mapping[str, str]) -> tuple[st
         secret = values["api_password"].rstrip("\r\n")
     else:
         raise Refusal(f"no login is given. Set {_both('api_token_id')} and its secret, or {_both('api_password')}.")
-    if not re.fullmatch(r"[^\s:/!]+@[\w.-]+", user):
+    if not _USER.fullmatch(user):
         raise Refusal(f"{_both('api_user')} must be a user with a realm, such as root@pam or ansible@pve.")
     return user, token, secret
 

@@ -14,6 +14,7 @@ from .errors import ApiError, Busy, Missing, NodeDown, Unfinished, Unreached, Un
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
+_OF_A_GUEST = re.compile(r"nodes/([^/]+)/(?:qemu|lxc)/(\d+)(.*)")
 _THROUGH_HA = r"/status/(start|shutdown|stop)|/migrate"
 _CONSOLES = ("vncproxy", "spiceproxy", "termproxy")  # tasks that last as long as someone looks
 
@@ -32,7 +33,7 @@ class Request:
 
 def carry_out(client: Client, request: Request, activity: str) -> list[str]:
     """Send a write once, wait for its task, and return that task's warnings."""
-    guest = re.fullmatch(r"nodes/([^/]+)/(?:qemu|lxc)/(\d+)(.*)", request.path)
+    guest = _OF_A_GUEST.fullmatch(request.path)
     if guest and client.connection.fails_over:
         upid = _send_minding_tasks(client, request, activity, *guest.groups())
     else:

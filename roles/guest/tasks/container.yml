@@ -60,3 +60,4 @@
 - name: Leave what was done in guest_result
   ansible.builtin.set_fact:
     guest_result: "{{ guest_step_finish.whole }}"
+  tags: "{{ guest_step_tags.result }}"

@@ -7,3 +7,4 @@
 - name: Leave what was done in guest_result
   ansible.builtin.set_fact:
     guest_result: "{{ guest_step_destroy.whole }}"
+  tags: "{{ guest_step_tags.result }}"
