@@ -14,13 +14,16 @@ from tests.support.logins import login
 ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / ".cache" / "collections"
 BIN = Path(sys.executable).parent
-QUICK_PLAYBOOK = Path(__file__).parent / "programs" / "quick_playbook.py"
+_PROGRAMS = Path(__file__).parent / "programs"
+QUICK_PLAYBOOK = _PROGRAMS / "quick_playbook.py"
+_RECORDING = {"ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks")}
+_IDLE_SERVERS = []
 
 # Ansible cannot run a module with an interpreter that has a space in its path, and the checkout's name may have one.
 _LINKS = tempfile.TemporaryDirectory(prefix="steady-")
 Path(_LINKS.name, "venv").symlink_to(sys.prefix)
 PYTHON = str(Path(_LINKS.name, "venv", "bin", Path(sys.executable).name))
-_PACKED = tempfile.TemporaryDirectory(prefix="steady-")
+_PACKED, _HOME = (tempfile.TemporaryDirectory(prefix="steady-") for _ in range(2))
 
 
 def environment(folder, **extra):
@@ -39,8 +42,8 @@ def environment(folder, **extra):
 
 
 class Run:
-    def __init__(self, process, events):
-        self.code, self.output = process.returncode, process.stdout
+    def __init__(self, code, output, events):
+        self.code, self.output = code, output
         self.events = [event for event in events if event["status"] != "recap"]
         self.recap = next((event["recap"] for event in events if event["status"] == "recap"), {})
         self.stats = next((event["stats"] for event in events if event["status"] == "recap"), {})
@@ -74,34 +77,48 @@ class Ansible:
             playbook = _dump(folder / "playbook.yml", playbook)
         if isinstance(hosts, dict):
             hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
-        command = [PYTHON, QUICK_PLAYBOOK, playbook, *(["--diff"] if diff else []), *args]
-        command += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
-        log = folder / "events"
+        arguments = [playbook, *(["--diff"] if diff else []), *args]
+        arguments += [*(["-i", hosts] if hosts else []), *(["--check"] if check else [])]
+        log, output = folder / "events", folder / "output"
         log.touch()
         variables = {
-            "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).parent / "callbacks"),
+            **_RECORDING,
             "RECORDER_FILE": str(log),
             **(login(who, self.sim.url, self.sim.ca_path) if who else {}),
             **(env or {}),
         }
-        process = subprocess.run(
-            command,
-            cwd=self.folder,
-            env=environment(self.folder, **variables),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=600,
-        )
-        assert (process.returncode == 0) == ok, process.stdout
-        return Run(process, [json.loads(line) for line in log.read_text().splitlines()])
+        is_configured = any(name.startswith(("ANSIBLE_", "PYTHON")) for name in env or ())
+        start = _start if is_configured or (self.folder / "ansible.cfg").exists() else _fork
+        code = start(list(map(str, arguments)), environment(self.folder, **variables), self.folder, output)
+        assert (code == 0) == ok, output.read_text()
+        return Run(code, output.read_text(), [json.loads(line) for line in log.read_text().splitlines()])
 
     def apply(self, hosts, **options):
         return self.play("steady.proxmox.apply", hosts, **options)
 
     def tasks(self, tasks, **options):
         return self.play([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}], **options)
+
+
+def _start(arguments, variables, folder, output):
+    with output.open("a") as file:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+        return subprocess.call([PYTHON, QUICK_PLAYBOOK, *arguments], cwd=folder, env=variables, timeout=600, **streams)
+
+
+def _fork(arguments, variables, folder, output):
+    """A server ends with this process, which closes its input."""
+    try:
+        server = _IDLE_SERVERS.pop()
+    except IndexError:
+        home = Path(_HOME.name)
+        command, pipes = [PYTHON, _PROGRAMS / "playbook_server.py"], dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        server = subprocess.Popen(command, cwd=home, env=environment(home, **_RECORDING), text=True, **pipes)
+    asked = {"arguments": arguments, "environment": variables, "folder": str(folder), "output": str(output)}
+    print(json.dumps(asked), file=server.stdin, flush=True)
+    code = int(server.stdout.readline())
+    _IDLE_SERVERS.append(server)
+    return code
 
 
 def _dump(path, data):
