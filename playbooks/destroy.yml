@@ -1,6 +1,6 @@
 ---
 - name: Find the guests to destroy
-  hosts: all:localhost
+  hosts: localhost:all  # the first is named for this play's tasks, and --limit may leave localhost out
   gather_facts: false
   strategy: linear
   tasks:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.pvesim import SECRET, Simulator
 from tools import COLLECTIONS, ROOT
-from tools.lab import add_windows, furnish
+from tools.lab import add_newer_image, add_windows, furnish
 
 _LOGIN, _VARIABLES, _LOCK, _LOG = "cluster.json", "env", "cluster.lock", "cluster.log"
 _LONGEST_LIFE = 8 * 3600  # in case nobody stops it
@@ -38,6 +38,7 @@ def serve(folder: Path) -> None:
         with Simulator() as sim:
             furnish(sim)
             add_windows(sim)
+            add_newer_image(sim)
             (folder / _VARIABLES).write_text(_variables(sim))
             login = {"url": sim.url, "ca_path": str(sim.ca_path), "token": "ansible@pve!operator", "secret": SECRET}
             (folder / _LOGIN).write_text(json.dumps(login))

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import select
 import shlex
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from tests.pvesim import SECRET, Simulator
@@ -30,7 +28,6 @@ The simulator is gone again. To run the same playbooks on your cluster, from thi
     ansible-playbook steady.proxmox.apply -i ~/guests -e guest_plan_file=plan.json
 
 docs/permissions.md shows how to make the token."""
-_LAST_WORKER_SECONDS = 20
 _HOSTS_FAILED = 2  # Ansible's exit status
 
 
@@ -73,9 +70,7 @@ def _play(sim: Simulator, folder: Path, token: str, playbook: str, *flags: str, 
 
 
 def _run(command: list[str], environment: dict[str, str], status: int) -> str:
-    # Ansible misses a worker that it is just starting. Each inherits this pipe, which tells when the last has ended.
-    ended, alive = os.pipe()
-    # In a process group of its own, so that Ansible and its workers are ended together, and only from here.
+    # Out of reach of Ctrl-C, and left to end: an Ansible that is stopped can leave a worker behind for good.
     with subprocess.Popen(
         command,
         cwd=ROOT,
@@ -85,22 +80,15 @@ def _run(command: list[str], environment: dict[str, str], status: int) -> str:
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
-        pass_fds=[alive],
     ) as process:
-        os.close(alive)
         lines = []
         try:
             for line in process.stdout or ():
                 print(line, end="", flush=True)
                 lines.append(line)
         except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
             process.communicate()
-            select.select([ended], [], [], _LAST_WORKER_SECONDS)
             raise
-        finally:
-            os.close(ended)
     if process.returncode != status:
         sys.exit(f"The demo failed: ansible-playbook ended with {process.returncode}.")
     return "".join(lines)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from tests.pvesim import Simulator
 
+_DEBIAN = {
+    "ostype": "l26",
+    "memory": 2048,
+    "agent": 1,
+    "scsihw": "virtio-scsi-single",
+    "scsi0": "local-lvm:8",
+    "ide2": "local-lvm:cloudinit",
+    "net0": "virtio,bridge=vmbr0",
+    "boot": "order=net0;scsi0",
+}
+
 
 def add_templates(sim: Simulator) -> None:
     """The VM template debian-12, which boots from the network first, and the container template debian-12-ct."""
-    vm = {
-        "name": "debian-12",
-        "ostype": "l26",
-        "memory": 2048,
-        "agent": 1,
-        "scsihw": "virtio-scsi-single",
-        "scsi0": "local-lvm:8",
-        "ide2": "local-lvm:cloudinit",
-        "net0": "virtio,bridge=vmbr0",
-        "boot": "order=net0;scsi0",
-    }
     container = {
         "hostname": "debian-12-ct",
         "ostemplate": "local:vztmpl/debian-12.tar.gz",
@@ -25,8 +25,12 @@ def add_templates(sim: Simulator) -> None:
         "net0": "name=eth0,bridge=vmbr0,ip=dhcp",
         "unprivileged": 1,
     }
-    _add_template(sim, "qemu", 9000, vm)
+    _add_template(sim, "qemu", 9000, {"name": "debian-12", **_DEBIAN})
     _add_template(sim, "lxc", 9100, container)
+
+
+def add_newer_image(sim: Simulator) -> None:
+    _add_template(sim, "qemu", 9002, {"name": "debian-13", **_DEBIAN})
 
 
 def add_windows(sim: Simulator) -> None:

@@ -6,9 +6,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._model.errors import Refusal
+from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.fleet_changing import ChangingAction
 from ..plugin_utils.fleet_hosts import Host
+from ..plugin_utils.fleet_planner import Fleet
 from ..plugin_utils.fleet_selection import NO_HOST, STRAYS, destroy_pattern
 
 
@@ -17,6 +18,11 @@ class ActionModule(ChangingAction):
         pattern = destroy_pattern(self.play_setting("guest_hosts"), self.variables["groups"])
         if self.setting("guest_state") != "absent":
             raise Refusal("The extra var guest_state contradicts this playbook. Leave it out.")
+        name = self.play_setting("guest_name")
+        if pattern is None and str(name).lower() in map(str.lower, self.variables["groups"]["all"]):
+            raise Refusal(
+                f"The inventory still has the host {name}. To destroy its guest, give only -e guest_hosts={name}."
+            )
         # One that only the inventory sets has selected no host, which is said below.
         if pattern is None and (self.play_setting("guest_hosts") or not self.setting("guest_hosts")):
             raise Refusal(
@@ -27,6 +33,13 @@ class ActionModule(ChangingAction):
             "guest_hosts selects no host, so nothing was destroyed. Check its spelling, and give it as an extra var."
         )
         return self.prepare(self.read_fleet(pattern or NO_HOST, nothing))
+
+    def plan(self, fleet: Fleet) -> list[str]:
+        serial = super().plan(fleet)
+        gone = [host.name for host in fleet.hosts if not (host.result.get("changed") or host.result.get("failed"))]
+        if gone:
+            fleet.warnings.append(f"Nothing is destroyed for {some(gone)}: there is no such guest.")
+        return serial
 
     def keeps_safeguard(self, host: Host) -> bool:
         """The inventory's is meant for apply. One on this very command line is refused, as it cannot be kept."""

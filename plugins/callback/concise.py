@@ -10,7 +10,7 @@ version_added: 1.0.0
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Leaves out skipped tasks, plays without hosts, and tasks that only include a file or set a variable.
-  - A guest that the report of C(plan) or C(drift) has named fails in one line, as does any C(fail) task.
+  - Without C(-v), a task of this collection, or of C(fail), fails with its message alone.
 extends_documentation_fragment:
   - ansible.builtin.default_callback
   - ansible.builtin.result_format_callback
@@ -31,6 +31,7 @@ _WIRING = {
     for prefix in ("", "ansible.builtin.")
     for name in ("include_role", "include_tasks", "include_vars", "set_fact")
 }
+_PLAIN_SPOKEN = ("steady.proxmox.", "ansible.builtin.fail")
 
 
 class CallbackModule(Default):
@@ -65,8 +66,10 @@ class CallbackModule(Default):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         host, task, values = parts_of(result)
-        if task.action not in ("steady.proxmox.planned", "ansible.builtin.fail"):
+        if Display().verbosity or "msg" not in values or not task.action.startswith(_PLAIN_SPOKEN):
             super().v2_runner_on_failed(result, ignore_errors)
             return
         self._handle_warnings(values)
-        Display().display(f"failed: [{host.name}] {values.get('msg')}", color=constants.COLOR_ERROR)
+        Display().display(f"failed: [{host.name}] {values['msg']}", color=constants.COLOR_ERROR)
+        if ignore_errors:
+            Display().display("...ignoring", color=constants.COLOR_SKIP)

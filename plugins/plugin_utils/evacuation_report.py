@@ -36,7 +36,7 @@ def as_data(residents: Collection[Resident]) -> list[dict[str, Any]]:
 
 def _reason(resident: Resident) -> str:
     if not resident.hosts:
-        return "its host is not selected." if resident.is_declared else "not declared. Move it by hand, or export it."
+        return "its host is not selected." if resident.is_declared else "not declared. Move it by hand, or declare it."
     host, row = resident.hosts[0], resident.row
     message = str(host.result.get("msg") or "it has come to the node during the run. Run again.")
     return message.removeprefix(f"{row['type']} {row['name']}: ").removeprefix(f"{host.name}: ").removeprefix("node: ")

@@ -28,7 +28,7 @@ def as_text(report: Report, with_diffs: bool) -> str:
     lines = [line for entry in report.entries if with_diffs and entry.changes for line in _diff(entry)]
     refused = [f"  {one_line(entry.host)}: {one_line(entry.reason)}" for entry in report.having("refused")]
     harm = {"Harm": _harm(report, if_failed=False), "Harm only after a failure": _harm(report, if_failed=True)}
-    for title, items in {"Refused": refused if with_diffs else [], **harm}.items():
+    for title, items in {"Refused": refused, **harm}.items():
         lines += [f"{title} ({len(items)})", *items, ""] if items else []
     return "\n".join([*lines, report.summary])
 

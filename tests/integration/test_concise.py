@@ -19,3 +19,10 @@ def test_only_lines_without_news_are_left_out(ansible, strategy):
     banners = [line.rstrip(" *") for line in run.output.splitlines() if line.endswith("***")]
     assert banners == ["PLAY [Full]", "TASK [Said]", "TASK [Broken]", "PLAY RECAP"]
     assert ('"msg": "news"' in run.output, "fatal: [web]" in run.output) == (True, True)
+
+
+def test_a_refusal_is_listed_and_fails_its_host_without_a_dump(ansible, server):
+    env = {"ANSIBLE_STDOUT_CALLBACK": "steady.proxmox.concise"}
+    run = ansible.apply({"web": {"guest_config": {"memroy": 1}}}, ok=False, env=env)
+    assert ("Refused (1)\n  web: " in run.output, "failed: [web] vm web: " in run.output) == (True, True)
+    assert ("Origin:" in run.output, "FAILED!" in run.output, server.writes) == (False, False, [])

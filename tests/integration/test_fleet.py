@@ -144,6 +144,21 @@ def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, se
     ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
     assert (list(server.guests()), server.volumes(120)) == ([101], [])
 
+    again = ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
+    assert ("destroyed for files1: there is no such guest" in again.output, "web" in again.recap) == (True, False)
+    named = ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=web"], ok=False)
+    assert ("give only -e guest_hosts=web." in named.output, list(server.guests())) == (True, [101])
+
+
+def test_an_approved_destroy(ansible, server):
+    add_vm(server, 101, "web1")
+    add_vm(server, 102, "db")
+    hosts = {"web1": {"guest_safeguard": True}, "db": {}}
+    ansible.play(**command("docs/destroying.md", "proxmox.plan"), hosts=hosts, who="auditor")
+    assert server.writes == []
+    ansible.play(**command("docs/destroying.md", "web1 -e guest_plan_file"), hosts=hosts)
+    assert list(server.guests()) == [102]
+
 
 def test_a_blank_extra_var_hides_nothing(ansible, server):
     add_vm(server, scsi1="local-lvm:1")
