@@ -32,7 +32,7 @@ def as_cloud_init_reads(image, folder):
     for name, text in files_in(image).items():
         (folder / "mounted" / name).write_text(text)
     done = subprocess.run(
-        [sys.executable, "-P", "-W", "ignore", ROOT / "tests/support/read_seed.py", folder],
+        [sys.executable, "-W", "ignore", ROOT / "tests/support/programs/read_seed.py", folder],
         env={"PYTHONPATH": str(PACKAGE / "lib/python3/dist-packages"), "PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"},
         capture_output=True,
         text=True,
