@@ -85,8 +85,10 @@ def test_without_a_diff_the_steps_come_at_once_and_nothing_goes_unsaid(ansible, 
     message = "{{ guest_result.guest.vmid }} {{ guest_result.changed }} {{ guest_result.changes | length > 0 }}"
     show = {"hosts": "all", "gather_facts": False, "tasks": [{"name": "Show", "debug": {"msg": message}}]}
     apply = {"import_playbook": "steady.proxmox.apply"}
+    from_afar = {"name": "From afar", "debug": {"msg": "{{ hostvars.new.guest_result.changed }}"}}
 
-    run = ansible.play([apply, show], hosts, diff=False)
+    run = ansible.play([apply, show, {**show, "hosts": "localhost", "tasks": [from_afar]}], hosts, diff=False)
+    assert run.result("From afar")["msg"] is True
     assert server.config(120)["ipconfig0"] == "ip=dhcp"
     assert [run.result("Show", host)["msg"] for host in hosts] == ["120 True True", "101 False False"]
     assert "which has no cloud-init drive" in " ".join(run.output.split())
