@@ -266,3 +266,12 @@ def test_a_strict_audit_lists_what_the_declaration_does_not_name(sim, run):
     assert lacking(None) == {"ha": "managed"}
     assert lacking({"nodes": {"pve1": 2}}) == {"ha.max_restart": "4", "ha.nodes": "pve2"}
     assert lacking({"nodes": "pve1:2,pve2:1", "max_restart": 4}) == {}
+
+
+def test_a_guest_without_failback_still_follows_its_partner(sim, run):
+    for vmid in (101, 102):
+        add_guest(sim, vmid=vmid, ha={"failback": int(vmid == 102)})
+    sim.add_ha_rule("pair", 101, 102, affinity="positive")
+    shown = changes(run("guest", vmid=101, ha={"nodes": ["pve2"]}))
+    assert (shown["node"], shown["partner.vm:102.node"]) == (("pve1", "pve2"),) * 2
+    assert places(sim) == dict.fromkeys((101, 102), ("pve2", True))

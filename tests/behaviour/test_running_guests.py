@@ -234,3 +234,14 @@ def test_a_qcow2_disk_that_waits_for_the_restart_is_reported_once(run, sim):
     disks = {"ide0": {"size": 1, "storage": "shared", "format": "qcow2"}}
     result = converges(run, "guest", vmid=101, disks=disks, restart="if_pending")
     assert [change["key"] for change in result["changes"]] == ["ide0", "ide0.format", "power"]
+
+
+def test_a_volume_that_is_kept_from_removal_and_then_moved_is_reported_as_planned(run, sim):
+    add_ct(sim, running=True, mp0="local-lvm:1,mp=/data")
+    edit(sim, 201, delete="mp0")
+    sim.guest(201).running = False  # it has crashed
+    content = sim.volumes(201)[-1].content
+    declared = {"type": "ct", "vmid": 201, "disks": {"mp0": {"storage": "local"}}}
+    plan, result = run("guest", **declared, check=True), run("guest", **declared)
+    assert (result["changes"], result.get("warnings")) == (plan["changes"], None)
+    assert (sim.volume(201, "mp0").content, sim.config(201)["mp0"][:6], sim.pending(201)) == (content, "local:", {})

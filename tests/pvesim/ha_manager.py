@@ -156,3 +156,6 @@ class Service:
         self._post("migrate", {"target": node, "online": str(int(online)), **extras})
         if self.guest.node != node:
             self.resource.unreached.add(node)
+        elif self.guest.ha:  # its place bears on theirs
+            for partner in Placement(self.cluster, self.guest).together:
+                notify(self.cluster, partner)

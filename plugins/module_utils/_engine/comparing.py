@@ -62,11 +62,14 @@ class Shown:
             shown = replace(shown, marks=_marks(found))
         if step.operation.renames_volumes:
             was = predicted if isinstance(step.operation, MakeGuest) else step.before
-            shown = shown.renamed(was.renamed_volumes(found), found.node)
+            shown = shown.renamed(was.renamed_volumes(found), found.node, self._effects_before(step))
         return shown
 
-    def renamed(self, names: Mapping[str, str], node: str) -> Shown:
-        """`names` has each volume's new name by its old one."""
+    def _effects_before(self, step: Step) -> int:
+        return next((index for index, each in enumerate(self.effects) if each in step.changes), 0)
+
+    def renamed(self, names: Mapping[str, str], node: str, past: int = 0) -> Shown:
+        """`names` has each volume's new name by its old one. The `past` first effects have come about under the old."""
         harms = [
             replace(harm, subject=names.get(harm.subject, harm.subject), node=node) if harm.slot else harm
             for harm in self.harms
@@ -76,7 +79,7 @@ class Shown:
             return text and re.sub(r"[^\s,\]]+", lambda word: names.get(word[0], word[0]), text)
 
         effects = [replace(each, before=rename(each.before), after=rename(each.after)) for each in self.effects]
-        return replace(self, harms=tuple(harms), effects=tuple(effects))
+        return replace(self, harms=tuple(harms), effects=(*self.effects[:past], *effects[past:]))
 
     def seeing(self, guest: Guest | None) -> Shown:
         """A volume that has left the guest is out of the plan for good: the next one of its name is another."""
