@@ -236,12 +236,13 @@ def test_a_qcow2_disk_that_waits_for_the_restart_is_reported_once(run, sim):
     assert [change["key"] for change in result["changes"]] == ["ide0", "ide0.format", "power"]
 
 
-def test_a_volume_that_is_kept_from_removal_and_then_moved_is_reported_as_planned(run, sim):
+@pytest.mark.parametrize("pending", [{"delete": "mp0"}, {"mp0": "local-lvm:vm-201-disk-1,mp=/other"}])
+def test_a_volume_that_had_a_pending_change_and_is_moved_is_reported_as_planned(run, sim, pending):
     add_ct(sim, running=True, mp0="local-lvm:1,mp=/data")
-    edit(sim, 201, delete="mp0")
+    edit(sim, 201, **pending)
     sim.guest(201).running = False  # it has crashed
     content = sim.volumes(201)[-1].content
-    declared = {"type": "ct", "vmid": 201, "disks": {"mp0": {"storage": "local"}}}
+    declared = {"type": "ct", "vmid": 201, "disks": {"mp0": {"storage": "local", "size": 2}}}
     plan, result = run("guest", **declared, check=True), run("guest", **declared)
     assert (result["changes"], result.get("warnings")) == (plan["changes"], None)
     assert (sim.volume(201, "mp0").content, sim.config(201)["mp0"][:6], sim.pending(201)) == (content, "local:", {})

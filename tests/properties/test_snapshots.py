@@ -56,7 +56,7 @@ def test_what_is_named_holds_and_no_snapshot_is_retaken(release, is_vm, found, w
 
 def settings_of(values):
     """A blank boot order is lost with the next write."""
-    given = {key: text for key, text in values.items() if text != " "}
+    given = {key: text for key, text in values.items() if str(text).strip()}
     return {key: text for key, text in given.items() if not key.startswith(("unused", "vmgenid", "parent"))}
 
 

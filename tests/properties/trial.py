@@ -10,6 +10,7 @@ from tests.support.modules import Modules
 
 VMID, TEMPLATE = 101, 9000
 VOLUME_KEY = re.compile(r"(ide|sata|scsi|virtio|efidisk|tpmstate|mp|unused)\d+|rootfs")
+_NO_VOLUME = "local:101/vm-101-disk-9.raw"
 _BARE = {"agent": "enabled", "cpu": "cputype", "machine": "type", "vga": "type", "memory": "current", "dev0": "path"}
 _BARE.update({"startup": "order", "usb0": "host", "watchdog": "model"})
 
@@ -65,8 +66,8 @@ class Trial:
 
     def play(self, declaration, check=False):
         self.sim.clear_requests()
-        # The read-only token must see the same plan, but for the password, whose hash Proxmox hides from it.
-        who = "auditor" if check and "cipassword" not in declaration else "root"
+        # The read-only token must see the same plan, but for a password's hash and which volumes exist.
+        who = "auditor" if check and "cipassword" not in declaration and _NO_VOLUME not in str(declaration) else "root"
         result = self.run.attempt("guest", check, who, **declaration)
         return result, list(self.sim.writes)
 
@@ -76,7 +77,7 @@ class Trial:
         assert not crashes
 
     def _volume_once_in(self, slot):
-        return self.before.volume(slot, in_force=True) or self.before.volume("unused0") or "local:101/vm-101-disk-9.raw"
+        return self.before.volume(slot, in_force=True) or self.before.volume("unused0") or _NO_VOLUME
 
     def _completed(self, declaration):
         """`$scsi0` stands for the volume in that slot, whose name only the server knows."""

@@ -155,13 +155,13 @@ def _starts_as_foreseen(saved: Shown, change: Change) -> bool:
     if change.after in (DESTROYED, DETACHED):  # its harm says which volume
         return True
     values = [text for each in saved.foreseen if each.key == change.key for text in (each.before, each.after)]
-    if change.key.endswith(".size") and None in values:  # that of an image is not known before its download
-        return True
     return any(starts_alike(change.key, text, change.before) for text in values)
 
 
 def starts_alike(key: str, predicted: str | None, found: str | None) -> bool:
-    """A clone or a move rounds a volume up."""
+    """A clone or a move rounds a volume up, and an image or a pending value may not have said its size."""
+    if key.endswith(".size") and predicted is None:
+        return True
     sizes = [label_size(text) or 0 for text in (predicted, found)]
     return came_true(predicted, found) or (key.endswith(".size") and abs(sizes[0] - sizes[1]) < COARSEST_ROUNDING)
 
