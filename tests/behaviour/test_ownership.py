@@ -272,3 +272,38 @@ def test_a_running_container_cannot_be_rid_of_a_borrowed_volume_by_name(run, sim
     assert "Stop it first" in refusal(run, "ct_disks", vmid=201, disks=disks)
     converges(run, "guest", type="ct", vmid=201, disks=disks, state="stopped")
     assert volume not in str(sim.config(201))
+
+
+@pytest.mark.parametrize("disks", [{"cloudinit": {}}, {"scsi1": {"size": 1, "storage": "san"}}])
+def test_no_volume_is_planned_on_a_storage_of_luns(run, sim, lun, disks):
+    add_vm(sim, scsi0=lun)
+    assert "(iscsi) only offers LUNs" in refusal(run, "guest", vmid=101, disks=disks)
+
+
+def test_a_borrowed_volume_that_waits_for_the_restart_is_reported_once(run, sim, lun):
+    add_vm(sim, running=True)
+    result = run("guest", vmid=101, disks={"sata0": {"borrow": lun}}, restart="if_pending")
+    assert ([each["key"] for each in result["changes"]], result.get("warnings")) == (["sata0", "power"], None)
+    assert (sim.config(101)["sata0"].startswith(lun), sim.guest(101).starts) == (True, 2)
+
+
+def test_a_mount_on_a_third_partys_storage_is_reported_as_destroyed(run, sim):
+    sim.add_storage("odd", "opaque", opaque=True)
+    add_ct(sim, mp0="odd:1,mp=/data")
+    volume = sim.volume(201, "mp0")
+    result = run("guest", type="ct", vmid=201, disks={"mp0": "absent"})
+    assert (changes(result), result.get("warnings")) == ({"mp0": (f"{volume.volid}, 1G", "(destroyed)")}, None)
+    assert volume not in sim.volumes()
+
+
+def test_a_volume_that_a_stop_would_only_make_is_not_planned_away(run, sim):
+    add_ct(sim, running=True, mp0="local-lvm:1,mp=/data")
+    edit(sim, 201, mp0="local-lvm:2,mp=/data")
+    declared = {"type": "ct", "vmid": 201, "state": "stopped", "disks": {"mp0": "absent"}}
+    assert "a pending change gives it a new volume" in refusal(run, "guest", **declared)
+
+
+def test_a_guest_migrates_with_its_lun(run, sim, lun):
+    add_vm(sim, scsi1=lun)
+    run("guest_placement", vmid=101, node="pve2")
+    assert (sim.guest(101).node, sim.config(101)["scsi1"].startswith(lun)) == ("pve2", True)

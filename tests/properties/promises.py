@@ -20,7 +20,13 @@ def check_mode_is_the_real_plan(trial):
         assert trial.real_writes == []
         return
     planned = [each for each in trial.check["changes"] if each in trial.real["changes"] or not _is_rounding(each)]
-    assert (trial.real["changes"], trial.real["pending"]) == (planned, trial.check["pending"])
+    # Such a slot is reported step by step, so a removal that was taken back names the volume before its move.
+    rounded = {each["key"].partition(".")[0] for each in trial.check["changes"] if each not in planned}
+    real, meant = (
+        [{**each, "after": None} if each["key"] in rounded else each for each in side]
+        for side in (trial.real["changes"], planned)
+    )
+    assert (real, trial.real["pending"]) == (meant, trial.check["pending"])
     assert trial.real["diff"] == trial.check["diff"] or planned != trial.check["changes"]
     assert "did not show" not in str(trial.real.get("warnings"))
     assert trial.real["changed"] == trial.check["changed"] == bool(trial.real_writes) == bool(trial.check["changes"])

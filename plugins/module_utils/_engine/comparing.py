@@ -181,6 +181,8 @@ def came_true(predicted: str | None, found: str | None) -> bool:
         return same_text(predicted, found)
     if _SOURCE.sub(r"\1", found) == predicted:  # a source that the same run makes has no vmid yet
         return True
+    if re.fullmatch(r"[\w.-]+:\S+, [\d.]+[KMGT]", found) and _volume_in(found) == predicted:  # a borrowed one's size
+        return True
     pieces = _STAND_IN.split(predicted.rstrip())
     size = "" if pieces[-1] else r"(, \w+)?"  # that of an image is not known before its download
     return bool(re.fullmatch(r"[^\s,]+".join(map(re.escape, pieces)) + size, found.rstrip()))

@@ -82,6 +82,11 @@ class Draft:
             self._foreseen = trial
         return self._foreseen.steps[len(self.steps) :]
 
+    @property
+    def found(self) -> Guest:
+        """The guest before the first operation."""
+        return self._start
+
     def wish(self, kind: type[W]) -> W:
         return self.declaration.wish(kind)
 

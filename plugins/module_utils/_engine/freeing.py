@@ -23,7 +23,10 @@ LEFT = "(left on its storage)"
 
 
 def touches_volumes(before: Guest, effect: Effect) -> bool:
-    return effect.gone or _migrates(before, effect) or any(harm.slot for harm in effect.harms)
+    """An unused entry that goes counts even without harm, as the harm depends on who owns its volume."""
+    kept = {drive.volume for drive in effect.guest.all_drives()}
+    forgets = any(drive.unused and drive.volume not in kept for drive in before.drives())
+    return effect.gone or forgets or _migrates(before, effect) or any(harm.slot for harm in effect.harms)
 
 
 def _migrates(before: Guest, effect: Effect) -> bool:

@@ -10,7 +10,7 @@ from ..._model.storages import Storage
 
 
 def require_storage(
-    cluster: Cluster, node: str, name: str, content: str, image_format: str | None = None
+    cluster: Cluster, node: str, name: str, content: str, image_format: str | None = None, allocates: bool = True
 ) -> Storage | None:
     storages = cluster.storages(node)
     if not storages:
@@ -23,6 +23,10 @@ def require_storage(
         raise Refusal(f"storage {name!r} is disabled or not active on {node}. Those for {content}: {fitting}.")
     if content not in storage.content:
         raise Refusal(f"storage {name!r} does not hold the content {content}. Those that do: {fitting}.")
+    if allocates and storage.type in ("iscsi", "iscsidirect"):
+        raise Refusal(
+            f"storage {name!r} ({storage.type}) only offers LUNs, and cannot make a volume. Give another storage."
+        )
     if image_format and image_format not in storage.formats:
         formats = listed(each for each in storage.formats if each != "subvol")
         raise Refusal(f"storage {name!r} ({storage.type}) cannot hold the format {image_format}, only {formats}.")

@@ -32,7 +32,7 @@ def borrowed_volume(draft: Draft, slot: str, volume: str) -> Drive:
         raise Refusal(f"{volume} is a {drive.kind}, which cannot be borrowed. Declare cloudinit instead.")
     refuse_iso_as_disk(drive)
     if guest.type is CT:
-        require_storage(draft.cluster, guest.node, drive.storage or "", "rootdir")
+        require_storage(draft.cluster, guest.node, drive.storage or "", "rootdir", allocates=False)
     require_volume(draft, volume, "Check its name.")
     refuse_borrowing_own(draft, volume, owners(draft.cluster, guest.node, guest.vmid, [volume])[volume])
     return drive
@@ -59,7 +59,7 @@ def require_volume(draft: Draft, volume: str, advice: str) -> Drive | None:
     name = volume.partition(":")[0]
     storage = cluster.storages(node).get(name)
     if not (storage and storage.usable):
-        require_storage(cluster, node, name, volume_content(draft.guest.type))
+        require_storage(cluster, node, name, volume_content(draft.guest.type), allocates=False)
     found = exists(cluster, node, volume)
     if found is False:
         raise Refusal(f"{volume} does not exist on {node}. {advice}")

@@ -52,6 +52,10 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             raise Refusal(
                 f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
             )
+        if destroy and drive.predicted and draft.found.exists and entry.slot in draft.found.pending:
+            raise Refusal(
+                "a pending change gives it a new volume. Stop or restart the guest in a run of its own first."
+            )
         if entry.borrow:
             refuse_borrowing_own(draft, entry.borrow, draft.owned(drive).owner)
         empty_slot(draft, drive, destroy and not entry.borrow)

@@ -168,7 +168,8 @@ def _require_storages(draft: Draft, source: Guest, node: str, storage: str | Non
     for drive in _volumes(source):
         if drive.kind != CDROM:
             with about(drive.slot):
-                require_storage(draft.cluster, node, storage or drive.storage or "", volume_content(source.type))
+                name, content = storage or drive.storage or "", volume_content(source.type)
+                require_storage(draft.cluster, node, name, content, allocates=bool(storage))
 
 
 def _inherited(

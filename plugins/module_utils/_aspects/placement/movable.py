@@ -42,9 +42,8 @@ def _require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str |
     if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
         return
     if here and here.shared:
-        require_storage(
-            draft.cluster, node, here.name, "iso" if drive.kind == CDROM else volume_content(draft.guest.type)
-        )
+        content = "iso" if drive.kind == CDROM else volume_content(draft.guest.type)
+        require_storage(draft.cluster, node, here.name, content, allocates=False)
     elif drive.kind in (CDROM, DEVICE) or not here:
         raise Refusal(
             f"{drive.volume} is only on {draft.guest.node}, so the guest cannot go to {node}. Remove it first."
