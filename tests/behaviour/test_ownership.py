@@ -307,3 +307,11 @@ def test_a_guest_migrates_with_its_lun(run, sim, lun):
     add_vm(sim, scsi1=lun)
     run("guest_placement", vmid=101, node="pve2")
     assert (sim.guest(101).node, sim.config(101)["scsi1"].startswith(lun)) == ("pve2", True)
+
+
+def test_a_pending_disk_on_a_third_partys_storage_is_shown_as_detached(run, sim):
+    sim.add_storage("odd", "opaque", opaque=True)
+    add_vm(sim, running=True)
+    edit(sim, 101, sata0="odd:1")
+    assert changes(run("guest", vmid=101, disks={"sata0": {"state": "detached"}}))["sata0"][1] == "(detached)"
+    assert sim.config(101)["unused0"].startswith("odd:")

@@ -246,3 +246,20 @@ def test_a_volume_that_had_a_pending_change_and_is_moved_is_reported_as_planned(
     plan, result = run("guest", **declared, check=True), run("guest", **declared)
     assert (result["changes"], result.get("warnings")) == (plan["changes"], None)
     assert (sim.volume(201, "mp0").content, sim.config(201)["mp0"][:6], sim.pending(201)) == (content, "local:", {})
+
+
+def test_a_size_that_proxmox_measures_anew_is_no_change(run, sim):
+    sim.add_storage("thick", "lvm")
+    add_vm(sim, running=True, sata0="thick:1.0009765625")
+    result = run("guest", vmid=101, disks={"sata0": {"ssd": True}}, restart="if_pending")
+    assert (list(changes(result)), result.get("warnings")) == (["sata0.ssd", "power"], None)
+    assert sim.config(101)["sata0"].endswith("size=1028M,ssd=1")
+
+
+def test_a_volume_does_not_leave_a_slot_for_which_another_is_waiting(run, sim):
+    add_vm(sim, running=True, sata0="local-lvm:1")
+    held = sim.volume(101, "sata0").volid
+    with contextlib.suppress(ApiError):  # it cannot be unplugged, and so stays pending
+        edit(sim, 101, sata0="local-lvm:2")
+    sim.guest(101).running = False  # it has crashed
+    assert "a pending change swaps" in refusal(run, "guest", vmid=101, disks={"sata1": {"volume": held}})

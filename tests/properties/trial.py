@@ -71,6 +71,15 @@ class Trial:
         result = self.run.attempt("guest", check, who, **declaration)
         return result, list(self.sim.writes)
 
+    @property
+    def has_lost_a_volume(self):
+        """Edits by hand can free a cloud-init drive that is still in force. No plan can see that Proxmox will balk."""
+        named = (
+            self.before.volume(slot, in_force=True) or "" for slot in self.before.pending if VOLUME_KEY.fullmatch(slot)
+        )
+        lost = [volume for volume in named if "cloudinit" in volume and volume not in self.before.volumes]
+        return any(f"'{volume}' does not exist" in self.real.get("msg", "") for volume in lost)
+
     def close(self):
         crashes = list(self.sim.cluster.scheduler.crashes)
         self.sim.reset()

@@ -23,9 +23,9 @@ LEFT = "(left on its storage)"
 
 
 def touches_volumes(before: Guest, effect: Effect) -> bool:
-    """An unused entry that goes counts even without harm, as the harm depends on who owns its volume."""
+    """A volume that leaves the config counts even without harm, as the harm depends on who owns it."""
     kept = {drive.volume for drive in effect.guest.all_drives()}
-    forgets = any(drive.unused and drive.volume not in kept for drive in before.drives())
+    forgets = any(drive.kind == DISK and drive.volume not in kept for drive in before.all_drives())
     return effect.gone or forgets or _migrates(before, effect) or any(harm.slot for harm in effect.harms)
 
 

@@ -169,7 +169,9 @@ def _slot_changes(
             yield Change(f"{slot}.storage", old.storage, new.storage)
         if old.format != new.format and new.kind != CLOUDINIT:
             yield Change(f"{slot}.format", old.format, new.format)
-        if new.size and new.size > (old.size or 0):
+        # No volume grows by a restart: Proxmox has only measured it anew for the pending value.
+        is_known = in_force and slot in before.pending and (before.drive(slot) or old).size == new.size
+        if new.size and new.size > (old.size or 0) and not is_known:
             yield Change(f"{slot}.size", show_size(old.size) if old.size else None, show_size(new.size))
         yield from _part_changes(slot, record, old.options, new.options, effect)
 

@@ -19,6 +19,7 @@ from .guards import (
     refuse_boot_disk_unplug,
     refuse_if_protected,
     refuse_iso_as_disk,
+    refuse_pending_swap,
     refuse_protected_container,
 )
 from .operations import AttachVolume, BorrowVolume, ChangeSlot, UnplugToChangeSlot
@@ -69,6 +70,7 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
         kind = BorrowVolume if entry.borrow else AttachVolume
         add_write(draft, kind(Write({slot: text}), slot, source.volume))
     else:
+        refuse_pending_swap(draft, source)
         _change_slot(draft, source.slot, slot, text)
 
 

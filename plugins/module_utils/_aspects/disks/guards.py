@@ -15,6 +15,12 @@ from ..common.cluster_checks import require_release
 STOP_FIRST = "Stop it first (guest_state: stopped)."
 
 
+def refuse_pending_swap(draft: Draft, drive: Drive) -> None:
+    held = [each for each in draft.guest.all_drives() if each.slot == drive.slot]
+    if len(held) > 1 and any(draft.owns(each) or each.kind != drive.kind for each in held):
+        raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
+
+
 def refuse_if_protected(draft: Draft, work: str) -> None:
     if draft.guest.protected:
         raise Refusal(f"the {draft.guest.type.noun} is protected, so Proxmox will not {work}. Set protection: false.")

@@ -12,7 +12,7 @@ from ..._model.values import ABSENT
 from ..common.writing import add_write
 from .change import needs_move
 from .existing import refuse_borrowing_own
-from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared
+from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared, refuse_pending_swap
 from .operations import DestroyUnusedVolume, DestroyVolume, DetachToDestroy, DetachVolume, ForgetVolume
 from .wish import PRESENT, DiskEntry, Disks
 
@@ -87,9 +87,7 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool, destroying: type[Destr
     if slot in guest.deletes:
         return
     destroy = destroy and draft.owns(drive)
-    held = [each for each in guest.all_drives() if each.slot == slot]
-    if len(held) > 1 and any(draft.owns(each) or each.kind != drive.kind for each in held):
-        raise Refusal(f"a pending change swaps {held[1].volume} for {held[0].volume}. Restart the guest first.")
+    refuse_pending_swap(draft, drive)
     refuse_if_protected(draft, "remove a drive")
     if destroy:
         refuse_if_shared(draft, drive)
