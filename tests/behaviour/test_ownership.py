@@ -296,10 +296,11 @@ def test_a_mount_on_a_third_partys_storage_is_reported_as_destroyed(run, sim):
     assert volume not in sim.volumes()
 
 
-def test_a_volume_that_a_stop_would_only_make_is_not_planned_away(run, sim):
+@pytest.mark.parametrize("away", [{"disks": {"mp0": "absent"}}, {"disks": {}, "exclusive": True}])
+def test_a_volume_that_a_stop_would_only_make_is_not_planned_away(run, sim, away):
     add_ct(sim, running=True, mp0="local-lvm:1,mp=/data")
     edit(sim, 201, mp0="local-lvm:2,mp=/data")
-    declared = {"type": "ct", "vmid": 201, "state": "stopped", "disks": {"mp0": "absent"}}
+    declared = {"type": "ct", "vmid": 201, "state": "stopped", **away}
     assert "a pending change gives it a new volume" in refusal(run, "guest", **declared)
 
 

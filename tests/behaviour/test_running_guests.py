@@ -263,3 +263,10 @@ def test_a_volume_does_not_leave_a_slot_for_which_another_is_waiting(run, sim):
         edit(sim, 101, sata0="local-lvm:2")
     sim.guest(101).running = False  # it has crashed
     assert "a pending change swaps" in refusal(run, "guest", vmid=101, disks={"sata1": {"volume": held}})
+
+
+def test_a_patch_that_leaves_nothing_of_a_setting_lets_its_removal_wait(run, sim):
+    add_vm(sim, running=True, agent="enabled=1")
+    declared = {"vmid": 101, "config": {"agent": {"enabled": "absent", "fstrim_cloned_disks": False}}}
+    assert (run("guest", **declared)["pending"], sim.pending(101)) == (["agent"], {"agent": None})
+    assert is_settled(run, "guest", **declared)

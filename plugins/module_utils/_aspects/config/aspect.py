@@ -13,6 +13,7 @@ from ..._engine.draft import Draft
 from ..._engine.needs import Needs
 from ..._engine.options import MAPPING, SECRET, Options, Spec
 from ..._model.changes import REMOVED, Change, patch_as_lines
+from ..._model.errors import about
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.values import HIDDEN
@@ -37,7 +38,11 @@ class ConfigAspect(Aspect):
 
     def intend(self, draft: Draft) -> None:
         guest, config, earlier = draft.guest, draft.wish(Config), draft.intent
-        kept = {(key, force) for key, force in guest.deletes.items() if _wants_the_device(config.setting(key))}
+        kept = {
+            (key, force)
+            for key, force in guest.deletes.items()
+            if _wants_the_device(config.setting(key), guest.config.get(key))
+        }
         boot = {setting.key: setting.text or "" for setting in config.settings if setting.key in ("boot", "bootdisk")}
         if boot:
             deletes = {key: force for key, force in guest.deletes.items() if key not in boot}
@@ -77,8 +82,11 @@ class ConfigAspect(Aspect):
         return {"config": config, "extra_config": extra_config}
 
 
-def _wants_the_device(setting: Setting | None) -> bool:
-    return bool(setting and setting.patch is not None and (not setting.patch or any(setting.patch.values())))
+def _wants_the_device(setting: Setting | None, in_force: str | None) -> bool:
+    if not setting or setting.patch is None or (setting.patch and not any(setting.patch.values())):
+        return False
+    with about(setting.key):
+        return setting.applied_to(in_force) is not None
 
 
 SETTINGS = ConfigAspect(_VM, {"vm_config": Module(_VM, VM), "ct_config": Module(_CT, CT)})

@@ -52,10 +52,6 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             raise Refusal(
                 f"holds a {drive.kind} ({drive}), not the {entry.kind} that the entry describes. Check the slot."
             )
-        if destroy and drive.predicted and draft.found.exists and entry.slot in draft.found.pending:
-            raise Refusal(
-                "a pending change gives it a new volume. Stop or restart the guest in a run of its own first."
-            )
         if entry.borrow:
             refuse_borrowing_own(draft, entry.borrow, draft.owned(drive).owner)
         empty_slot(draft, drive, destroy and not entry.borrow)
@@ -86,6 +82,8 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool, destroying: type[Destr
     guest, slot = draft.guest, drive.slot
     if slot in guest.deletes:
         return
+    if drive.predicted and draft.found.exists and slot in draft.found.pending:
+        raise Refusal("a pending change gives it a new volume. Stop or restart the guest in a run of its own first.")
     destroy = destroy and draft.owns(drive)
     refuse_pending_swap(draft, drive)
     refuse_if_protected(draft, "remove a drive")
