@@ -35,6 +35,17 @@ class Runs:
             self._judge(run, figures)
         return self.figures[run]
 
+    def in_turns(self, ours, theirs, guests, case, times=3):
+        """The pair with the middle ratio. The machine's speed drifts, and a short run feels that most."""
+        keys, pairs = [Run(guests, case, playbook) for playbook in (ours, theirs)], []
+        for _ in range(times):
+            for key in keys:
+                self.figures.pop(key, None)
+            pairs.append((self(ours, guests, case), self(theirs, guests, case)))
+        middle = sorted(pairs, key=lambda pair: pair[1].cpu / pair[0].cpu)[times // 2]
+        self.figures.update(zip(keys, middle))
+        return middle
+
     def warm_up(self):
         """So that no measured run pays for Python's bytecode cache."""
         for playbook in OURS:

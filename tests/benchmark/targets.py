@@ -74,8 +74,8 @@ def protected(runs):
 
 
 def first(runs):
-    ours = runs("apply", FEW, FIRST)
-    yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 6, ours, runs("tuned", FEW, FIRST))
+    ours, tuned = runs.in_turns("apply", "tuned", FEW, FIRST)
+    yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 6, ours, tuned)
     yield at_most("Requests for a new guest", 20, ours.requests / FEW)
 
 
