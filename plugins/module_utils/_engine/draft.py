@@ -56,7 +56,7 @@ class Draft:
         self.fingerprint = guest.fingerprint
         self._unknown: set[str] = set()
         self._leaves: dict[str, dict[str, Any]] = {}
-        self._start = self._baseline = guest
+        self.found = self._baseline = guest  # before the first operation
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
         self._attachments = Attachments(cluster)
@@ -81,11 +81,6 @@ class Draft:
             trial.take_turns(self._to_come)
             self._foreseen = trial
         return self._foreseen.steps[len(self.steps) :]
-
-    @property
-    def found(self) -> Guest:
-        """The guest before the first operation."""
-        return self._start
 
     def wish(self, kind: type[W]) -> W:
         return self.declaration.wish(kind)
@@ -133,7 +128,7 @@ class Draft:
         unasked = {drive.volume: drive.owner for drive in drives if drive.volume not in guest.owners}
         if not unasked:
             return False
-        told = owners(self.cluster, self._start.node or guest.node, guest.vmid, unasked)
+        told = owners(self.cluster, self.found.node or guest.node, guest.vmid, unasked)
         self.learn(owners={**guest.owners, **told})
         self._baseline = replace(self._baseline, owners=self.guest.owners)
         return told != unasked
@@ -146,8 +141,8 @@ class Draft:
             effect = operation.predict(self)
         for volume, work in freeing.freed(effect.harms, freeing.travelling(self.cluster, self.guest, effect)).items():
             self.warnings += freeing.doubt_about(self.guest, volume)
-            if not self.intent.is_new and any(drive.volume == volume for drive in self._start.all_drives()):
-                self.warnings += freeing.refuse_if_attached(self._attachments, self._start, volume, work)
+            if not self.intent.is_new and any(drive.volume == volume for drive in self.found.all_drives()):
+                self.warnings += freeing.refuse_if_attached(self._attachments, self.found, volume, work)
         return effect
 
     def cannot_know(self, key: str, warning: str) -> None:
@@ -183,7 +178,7 @@ class Draft:
         before = self.guest
         # Harm names a volume as the guest has it now, so that one plan can be held against the next.
         harms = tuple(
-            replace(harm, subject=self._first_names.get(harm.subject, harm.subject), node=self._start.node)
+            replace(harm, subject=self._first_names.get(harm.subject, harm.subject), node=self.found.node)
             if harm.slot
             else harm
             for harm in effect.harms
@@ -198,7 +193,7 @@ class Draft:
     def plan(self) -> Plan:
         survives = not any(step.effect.gone for step in self.steps)
         return Plan(
-            self._start,
+            self.found,
             self.guest if survives else None,
             tuple(self.steps),
             tuple(changes_of(self.steps, self._baseline, self._aspects)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+LUN_TYPES = ("iscsi", "iscsidirect")  # storages that only offer what their target has
 NOBODY = 0  # a LUN or an ISO
 UNKNOWN = -1  # only the storage's listing tells, and the login cannot see that
 
@@ -15,7 +16,7 @@ _NAMING = {
     **dict.fromkeys(("dir", "nfs", "cifs", "glusterfs", "cephfs", "btrfs"), _FILE),
     **dict.fromkeys(("lvm", "lvmthin", "zfspool", "zfs", "rbd"), _DEVICE),
     "drbd": f"{_LINSTOR}|{_DEVICE}",
-    **dict.fromkeys(("iscsi", "iscsidirect"), ".+"),
+    **dict.fromkeys(LUN_TYPES, ".+"),
 }
 _BASE_IMAGE = re.compile(r"(?<=:)(?:\d+/)?base(?:vol)?-\d+-[^/]+/")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._engine.cluster import Cluster
 from ..._model.errors import Refusal, listed, suggestion
 from ..._model.guest_types import VM, GuestType
+from ..._model.ownership import LUN_TYPES
 from ..._model.records import Field
 from ..._model.storages import Storage
 
@@ -23,7 +24,7 @@ def require_storage(
         raise Refusal(f"storage {name!r} is disabled or not active on {node}. Those for {content}: {fitting}.")
     if content not in storage.content:
         raise Refusal(f"storage {name!r} does not hold the content {content}. Those that do: {fitting}.")
-    if allocates and storage.type in ("iscsi", "iscsidirect"):
+    if allocates and storage.type in LUN_TYPES:
         raise Refusal(
             f"storage {name!r} ({storage.type}) only offers LUNs, and cannot make a volume. Give another storage."
         )

@@ -81,8 +81,8 @@ def with_partners(moves: Moves, partners: Sequence[tuple[Change, list[Harm]]]) -
 
 def _is_sure(layout: Layout, sid: str, moves: Mapping[str, Sequence[str]]) -> bool:
     """Of two guests that are wrongly together or wrongly apart, HA moves the one that it looks at first."""
-    rivals = [each for each in layout.apart(sid) if layout.services[each].node == layout.services[sid].node]
-    return len(layout.goals(sid)) == 1 and not any(each in moves for each in rivals)
+    neighbours = [each for each in layout.apart(sid) if layout.services[each].node == layout.services[sid].node]
+    return len(layout.goals(sid)) == 1 and not any(each in moves for each in neighbours)
 
 
 def _whither(nodes: Sequence[str], is_sure: bool) -> str:

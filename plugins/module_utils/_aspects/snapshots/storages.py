@@ -9,13 +9,13 @@ from ..._model.drives import CDROM, CLOUDINIT, Drive
 from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import VM
+from ..._model.ownership import LUN_TYPES
 from ..._model.storages import Storage
 from ..._model.values import truth
 from ..common.machines import keeps_volume_chains
 from .listing import Listing, listing
 
 _ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
-_NEVER = ("iscsi", "iscsidirect")
 _IN_A_ROW = ("zfspool", "zfs")
 
 
@@ -51,7 +51,7 @@ def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
         return None if drive.storage else False
     if storage.holds_files or storage.type == "lvm":
         return drive.format == "qcow2"
-    return storage.type in _ALWAYS if storage.type in (*_ALWAYS, *_NEVER) else None
+    return storage.type in _ALWAYS if storage.type in (*_ALWAYS, *LUN_TYPES) else None
 
 
 def _has_real_drives(draft: Draft) -> bool:
