@@ -26,8 +26,5 @@
       steady.proxmox.planned:
       register: guest_result
 
-    # Apart, as a task that fails prints its whole result.
     - name: Fail the guests that are not as declared
-      ansible.builtin.fail:
-        msg: "{{ guest_result.complaints | join(' ') }}"
-      when: guest_result.complaints != []
+      steady.proxmox.complaints:

@@ -53,8 +53,5 @@
       steady.proxmox.planned:
       register: guest_result
 
-    # Apart, as a task that fails prints its whole result.
     - name: Fail the guests that are still on the node
-      ansible.builtin.fail:
-        msg: "{{ guest_result.complaints | join(' ') }}"
-      when: guest_result.complaints is defined
+      steady.proxmox.complaints:
