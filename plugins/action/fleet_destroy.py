@@ -19,7 +19,7 @@ class ActionModule(ChangingAction):
         if self.setting("guest_state") != "absent":
             raise Refusal("The extra var guest_state contradicts this playbook. Leave it out.")
         name = self.play_setting("guest_name")
-        if pattern is None and str(name).lower() in map(str.lower, self.variables["groups"]["all"]):
+        if pattern is None and name and str(name).lower() in map(str.lower, self.variables["groups"]["all"]):
             raise Refusal(
                 f"The inventory still has the host {name}. To destroy its guest, give only -e guest_hosts={name}."
             )

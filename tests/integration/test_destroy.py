@@ -7,6 +7,7 @@ HOSTS = {
     "web": {"guest_state": "started", "guest_config": {"cores": 4}},
     "box": {"guest_type": "ct"},
     "kept": {},
+    "none": {"guest_state": "absent"},  # an unset guest_name must not be taken for it
 }
 
 
@@ -24,6 +25,7 @@ def guests(server):
         (["-e", "guest_hosts=", "--limit", "web"], "destroy has no default"),
         (["-e", "guest_hosts=,"], "destroy has no default"),
         (["-e", "guest_hosts=,!proxmox_guests[0:1]"], "destroy has no default"),
+        (["-e", "guest_name=Web"], "still has the host Web"),
         (["-e", "guest_hosts=wbe"], "selects no host"),
         (["-e", "guest_hosts=web,box guest_state=started"], "contradicts this playbook"),
     ],
