@@ -33,9 +33,11 @@ def step_tags(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def tags_if(is_due: bool, variables: Mapping[str, Any]) -> list[str]:
+    if not is_due:
+        return ["never"]
     # To these two options, a task whose tags come out empty is not an untagged one.
     by_absence = "untagged" in variables["ansible_run_tags"] or "tagged" in variables["ansible_skip_tags"]
-    return ["never"] if not is_due else ["untagged"] if by_absence else []
+    return ["untagged"] if by_absence else []
 
 
 def _ledger() -> AbstractContextManager[dict[str, Any]]:

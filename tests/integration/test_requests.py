@@ -9,6 +9,8 @@ from tests.benchmark import fleet
 from tests.benchmark.measure import is_listing
 from tests.support.guests import add_ct, add_vm, edit
 
+SHOW_CHANGES = {"name": "Show", "ansible.builtin.debug": {"msg": "{{ guest_result.changes }}"}}
+
 
 def fleet_file(tmp_path, count, by_name):
     path = tmp_path / f"fleet{count}.json"
@@ -90,3 +92,17 @@ def test_a_choice_of_tags_drops_no_step_that_has_work(ansible, server, choice):
 
     assert run.result("Set the boot order, onboot and the other settings")["changed"]
     assert server.config(101)["cores"] == 2
+
+
+def test_a_tag_of_the_user_that_selects_the_dropped_steps_sends_nothing_more(ansible, server):
+    add_vm(server, 101, "web", running=True)
+    plays = [
+        {"import_playbook": "steady.proxmox.apply", "tags": ["guests"]},
+        {"hosts": "all", "gather_facts": False, "tags": ["guests"], "tasks": [SHOW_CHANGES]},
+    ]
+    run = ansible.play(plays, {"web": {"guest_config": {"onboot": True}}}, args=["--tags=guests"])
+
+    assert run.recap["web"]["skipped"] > 0
+    assert [change["key"] for change in run.result("Show")["msg"]] == ["onboot"]
+    assert [write.path for write in server.writes] == [f"{server.path(101)}/config"]
+    assert server.config(101)["onboot"] == 1
