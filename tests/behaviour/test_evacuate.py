@@ -80,7 +80,7 @@ def test_it_only_moves(sim, run):
     edit(sim, 101, cores=2)
     drift = {"config": {"cores": 4}, "disks": {"scsi0": {"storage": "other", "size": "20G"}}, "pool": "none-such"}
     hosts = {"web": {**drift, "state": "stopped", "restart": "always", "safeguard": True, "ha": True}}
-    done = empties(run, {**hosts, "unborn": {"clone": {"source": "web"}}})
+    done = empties(run, {**hosts, "new": {"clone": {"source": "web"}}})
     assert (len(done.writes), sim.guest(101).running, sim.volume(101, "scsi0").storage) == (1, True, "local-lvm")
     assert (sim.guest(101).config.pending, list(sim.guests())) == ({"cores": "2"}, [101])
 
@@ -282,9 +282,9 @@ def test_an_undeclared_partner_comes_along(sim, run):
     assert ("migrate the partner ct:102" in done.plan, done.left) == (True, [])
 
 
-def test_rivals_on_the_node_do_not_go_to_the_same_one(sim, run):
-    rivals = [add_guest(sim, vmid=vmid, ha=True, running=False) for vmid in (101, 102)]
-    sim.add_ha_rule("apart", *rivals, affinity="negative")
+def test_guests_that_ha_keeps_apart_do_not_go_to_the_same_one(sim, run):
+    pair = [add_guest(sim, vmid=vmid, ha=True, running=False) for vmid in (101, 102)]
+    sim.add_ha_rule("apart", *pair, affinity="negative")
     add_vm(sim, 103, "big", node="pve3", memory=8192)
     done = empties(run, {"guest101": {}, "guest102": {}})
     assert (done.failed, nodes(sim)[101], nodes(sim)[102]) == ({}, "pve2", "pve3")

@@ -98,8 +98,8 @@ def test_both_paths_give_the_same_results(ansible, server, tmp_path):
         task("config", "vm_config", {**WEB, "config": settings, "cipassword": CIPASSWORD, "api_port": ""}),
         task("plan", "guest_plan", {**WEB, "disks": [{"slot": "scsi0", "size": 9}], "clone": {"source": ""}}),
         task("check", "ct_config", {"name": "box", "config": {"onboot": True}}, check_mode=True),
-        task("warning", "vm_config", {"name": "unborn", "config": {"cores": 2}}, check_mode=True),
-        task("missing", "guest_state", {"name": "unborn", "state": "started"}, **fails),
+        task("warning", "vm_config", {"name": "new", "config": {"cores": 2}}, check_mode=True),
+        task("missing", "guest_state", {"name": "new", "state": "started"}, **fails),
         task("refusal", "vm_config", {**WEB, "config": {"cores": CIPASSWORD}, "cipassword": CIPASSWORD}, **fails),
         task("unknown", "vm_config", {**WEB, "cores": 2}, **fails),
         task("mistyped", "vm_config", {"vmid": CIPASSWORD, "cipassword": CIPASSWORD}, **fails),
@@ -127,7 +127,7 @@ def test_both_paths_give_the_same_results(ansible, server, tmp_path):
     for run in runs:
         assert "+net0.tag: 10" in run.diff
         assert run.result("plan")["work"]["disks"]
-        assert re.search(r"\[WARNING\]: vm unborn does not exist yet", run.output)
+        assert re.search(r"\[WARNING\]: vm new does not exist yet", run.output)
         assert (run.result("missing")["missing"], "missing" in run.result("refusal")) == (True, False)
         assert "********" in run.result("refusal")["msg"]
         assert "Unsupported parameters: cores" in run.result("unknown")["msg"]

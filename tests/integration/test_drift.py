@@ -27,7 +27,7 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "grown": {"guest_vmid": 104, "guest_disks": {"scsi0": {"size": 4}}},
         "far": {"guest_vmid": 110},
         "gone": {"guest_vmid": 120},
-        "unborn": {"guest_vmid": 121, "guest_clone": {"source": 9000}},
+        "new": {"guest_vmid": 121, "guest_clone": {"source": 9000}},
         "orphan": {"guest_vmid": 123, "guest_clone": {"source": 9999}},
         "retired": {"guest_vmid": 122, "guest_state": "absent"},
     }
@@ -41,7 +41,7 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "grown": "refused",
         "far": "unreadable",
         "gone": "missing",
-        "unborn": "missing",
+        "new": "missing",
         "orphan": "missing",
     }
     assert {host for host, counts in run.recap.items() if not counts["failures"]} <= {"good", "retired"}

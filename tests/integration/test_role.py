@@ -186,7 +186,7 @@ def test_the_login_comes_from_module_defaults_or_variables(ansible, server):
 def test_hosts_that_name_one_guest_fail_before_any_write(ansible, server):
     add_vm(server, 110, "old")
     edit = {**CLONE, "guest_config": {"cores": 4}}
-    rivals = {
+    twins = {
         "vmid1": {**edit, "guest_vmid": 101},
         "vmid2": {**edit, "guest_vmid": "101"},
         "name1": {**edit, "guest_name": "twin"},
@@ -197,9 +197,9 @@ def test_hosts_that_name_one_guest_fail_before_any_write(ansible, server):
     apart = {f"apart{vmid}": {**CLONE, "guest_name": "same", "guest_vmid": vmid} for vmid in (121, 122)}
     # The condition skips the first host, which must not switch the guard off.
     conditional = play(roles=[{"role": ROLE, "when": "inventory_hostname != 'idle'"}])
-    run = ansible.play([conditional], {"idle": {"guest_vmid": 121}, **rivals, **apart}, ok=False)
+    run = ansible.play([conditional], {"idle": {"guest_vmid": 121}, **twins, **apart}, ok=False)
 
-    assert sorted(run.errors) == sorted(rivals)
+    assert sorted(run.errors) == sorted(twins)
     assert run.errors["vmid1"].startswith("vmid1 and vmid2 name the same guest")
     assert [write.params["newid"] for write in server.writes] in (["121", "122"], ["122", "121"])
 
@@ -226,7 +226,7 @@ def test_a_name_that_a_guest_is_about_to_get_is_not_cloned_too(ansible, server):
     assert (sorted(ansible.apply(hosts, ok=False).errors), server.writes) == (["web", "www"], [])
 
 
-def test_two_addresses_of_one_cluster_hide_no_rival(ansible, server):
+def test_two_addresses_of_one_cluster_hide_no_twin(ansible, server):
     add_vm(server)
     addresses = [server.url, server.url.replace("127.0.0.1", "localhost")]
     edit = {**CLONE, "guest_config": {"cores": 4}, "guest_api_fingerprint": server.fingerprint}

@@ -77,9 +77,9 @@ def _barred_by_ha(draft: Draft, wish: Evacuation, nodes: Nodes) -> dict[str, str
             "guest_ha with failback: false first, or with other nodes if the rule is strict."
         )
     return {
-        wish.placed[rival]: f"an HA rule keeps it apart from {rival}, which goes there. Let it use another node."
-        for rival in layout.apart(sid)
-        if rival in wish.placed
+        wish.placed[other]: f"an HA rule keeps it apart from {other}, which goes there. Let it use another node."
+        for other in layout.apart(sid)
+        if other in wish.placed
     }
 
 
