@@ -27,7 +27,8 @@ class ActionModule(ModuleAction):
             message = f"not tried, as {listed(cause)} failed before it. Mend that, and run again."
             store_result(plans, name, {"failed": True, "changed": False, "msg": message, "stopped_by": cause})
             return {"changed": False, "skipped": True, "skip_reason": message}
-        result = plan if self.check_mode else self._move(name, plan, self.without_blank_extra_vars(variables))
+        with self.declared(variables) as declared:
+            result = plan if self.check_mode else self._move(name, plan, self.without_blank_extra_vars(declared))
         store_result(plans, name, {"failed": False, **result, "warnings": []})
         result.pop("diff", None)  # the plan has shown it
         return result

@@ -25,6 +25,7 @@ notes:
     (C(VM.Monitor) on Proxmox VE 8).
   - The options of the connection may be Jinja or vaulted text. A relative O(ca_path) starts at the file's folder.
   - Text from the cluster is never templated.
+  - In a copy made by C(ansible-inventory), such as AWX imports, C(ansible_host) and composed variables count as declared.
   - A result that lacks a node's answer is not cached.
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -72,7 +73,7 @@ from ..module_utils._model.values import FLAG, is_blank
 from ..plugin_utils.ansible_internals import Inventory
 from ..plugin_utils.inventory_files import by_host_name
 from ..plugin_utils.observed import Facts, Observation, Observer
-from ..plugin_utils.observed_hosts import FACTS, set_observed_address
+from ..plugin_utils.observed_hosts import FACTS, observing
 
 _DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
 _FLAGS = ("read_addresses", "cache", "strict", "leading_separator", "use_extra_vars")
@@ -162,9 +163,10 @@ class InventoryModule(Inventory):
         for group in _groups(facts):
             self.inventory.add_child(self.inventory.add_group(group), name)
         self.set_untemplated(name, FACTS, {**facts, "discovered": discovered})
-        if facts["address"] and "ansible_host" not in self.variables_of(name, self._sources):
-            set_observed_address(host)
-        self.construct(name)
+        with observing(host):
+            if facts["address"] and "ansible_host" not in self.variables_of(name, self._sources):
+                host.set_variable("ansible_host", host.vars[FACTS]["address"])
+            self.construct(name)
         host.vars[FACTS]["groups"] = sorted({group.name for group in host.get_groups()} - earlier)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,7 @@ from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.values import is_blank
-from .observed_hosts import has_observed_address, is_only_observed, without_observed_address
+from .observed_hosts import as_declared, is_only_observed, observed_names, without_observed
 
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
@@ -43,6 +43,10 @@ class Templating:
         """With the task's variables, or with these."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
         return templar.template(value)
+
+    def templater(self, variables: Variables) -> Callable[[Any, Variables | None], Any]:
+        """`template`, with these in place of the task's variables."""
+        return lambda value, others: self.template(value, others or variables)
 
 
 class Lookup(Templating, LookupBase):
@@ -142,12 +146,14 @@ class Action(Templating, ActionBase):
         hosts = self._task.get_variable_manager()._inventory.hosts
         return {name for name, host in hosts.items() if is_only_observed(host)}
 
-    def template_as_declared(self, value: Any, variables: Variables | None, like: Variables) -> Any:
-        """A declaration that uses ansible_host must not get the address that the inventory plugin has seen."""
-        name = like["inventory_hostname"]
-        if has_observed_address(self._task.get_variable_manager()._inventory.get_host(name)):
-            variables = {**like, "ansible_host": self.variables_of(name, like).get("ansible_host", name)}
-        return self.template(value, variables)
+    @contextmanager
+    def declared(self, variables: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """The task's variables, and meanwhile the inventory, without what the inventory plugin has set."""
+        name, hosts = variables["inventory_hostname"], self._task.get_variable_manager()._inventory.hosts
+        observed = observed_names(hosts.get(name))
+        with without_observed(hosts.values()):
+            uncovered = {"ansible_host": name, **self.variables_of(name, variables)} if observed else {}
+            yield as_declared(variables, observed, uncovered)
 
     def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
         """What this task would have for that host. The lists of the play's hosts are taken from `like`, as Ansible
@@ -155,8 +161,7 @@ class Action(Templating, ActionBase):
         """
         manager, task = self._task.get_variable_manager(), self._task
         host = manager._inventory.get_host(name)
-        with without_observed_address(host):
-            variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
+        variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
         variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
         return variables
 

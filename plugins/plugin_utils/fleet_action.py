@@ -38,7 +38,7 @@ class FleetAction(CallingAction):
         self.variables = self.without_blank_extra_vars(variables)
         self._connections, self._folder = threading.local(), self.shared_folder(self.variables)
         try:
-            with in_environment(self.environment):
+            with in_environment(self.environment), self.declared(self.variables) as self.variables:
                 return {"changed": False, **self.work()}
         except Refusal as refusal:
             return {"failed": True, "changed": False, "msg": str(refusal)}
@@ -66,7 +66,9 @@ class FleetAction(CallingAction):
         if passed_over:
             self.say(f"Passed over, as only the inventory plugin has them, and {GROUP} does not: {some(passed_over)}.")
         if not names:
-            raise Refusal(if_no_host)
+            raise Refusal(
+                f"No selected host is declared. Add those to manage to {GROUP}; the playbook export does that."
+            )
         refuse_guest_host(self.extra_vars)
         hosts = [read_host(self, name, self.variables, self.host_settings) for name in names]
         # These are declared too, whatever --limit says. An extra var that names one guest is not meant for them.

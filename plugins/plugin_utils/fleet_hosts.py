@@ -69,13 +69,10 @@ class Host:
 def read_host(action: Action, name: str, like: Variables, settings: tuple[str, ...]) -> Host:
     variables = _variables(action, name, like)
     has_result = isinstance(variables.get("guest_result"), Mapping)
-
-    def template(value: Any, others: Variables | None = None) -> Any:
-        return action.template(value, others or variables)
-
+    template = action.templater(variables)
     try:
         options = {**action.defaults_for("guest_plan", variables), **read_variables("guest_plan", variables, template)}
-        own = {each: plain(template(variables[each])) for each in settings if each in variables}
+        own = {each: plain(template(variables[each], None)) for each in settings if each in variables}
     except (AnsibleError, Refusal) as error:
         return Host(name, _identity(action, variables), str(error).strip(), has_result=has_result)
     return Host(name, options, None, find_slips(variables), own, has_result)

@@ -10,7 +10,6 @@ import os
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from ansible import constants
@@ -51,7 +50,11 @@ class ModuleAction(CallingAction):
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         name = self.own_variables.get(STEP_VARIABLE)
-        result = self._as_step(str(name), variables) if name else self._call(self.arguments, variables)
+        if name:
+            with self.declared(variables) as declared:
+                result = self._as_step(str(name), declared)
+        else:
+            result = self._call(self.arguments, variables)
         if variables.get("ansible_diff_mode") and not self.shows_diff:
             result.pop("diff", None)  # Ansible would print it despite `diff: false`
         return result
@@ -64,7 +67,7 @@ class ModuleAction(CallingAction):
         if step.plan_of_fleet:
             return step.plan_of_fleet
         variables = self.without_blank_extra_vars(variables)
-        template = partial(self.template_as_declared, like=variables)
+        template = self.templater(variables)
         try:
             given = read_variables(self.module, variables, template)
             refuse_guest_host(self.extra_vars)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,24 +11,41 @@ from .inventory_files import GROUP
 FACTS = "guest_facts"
 
 
-def set_observed_address(host: Any) -> None:
-    """The very same object: a later source that sets an equal address has declared it."""
-    host.set_variable("ansible_host", _facts(host)["address"])
+@contextmanager
+def observing(host: Any) -> Iterator[None]:
+    """Notes the variables that the host gets meanwhile. A role variable is composed only to be read, so it stays."""
+    before = dict(host.vars)
+    yield
+    host.covered_variables = before
+    host.observed_variables = {
+        name: value
+        for name, value in host.vars.items()
+        if not name.startswith("guest_") and (name not in before or before[name] is not value)
+    }
 
 
-def has_observed_address(host: Any) -> bool:
-    address = _facts(host).get("address")
-    return address is not None and host.vars.get("ansible_host") is address
+def observed_names(host: Any) -> list[str]:
+    """The very same objects: a later source that sets an equal value has declared it."""
+    observed = getattr(host, "observed_variables", {})
+    return [name for name, value in observed.items() if name in host.vars and host.vars[name] is value]
 
 
 @contextmanager
-def without_observed_address(host: Any) -> Iterator[None]:
-    """As a host's variable, it would hide one in any group's."""
-    hidden = {"ansible_host": host.vars.pop("ansible_host")} if has_observed_address(host) else {}
+def without_observed(hosts: Iterable[Any]) -> Iterator[None]:
+    """Of all hosts, as a declaration may read another's through hostvars."""
+    whole = [(host, host.vars, names) for host in hosts if (names := observed_names(host))]
+    for host, variables, names in whole:
+        host.vars = as_declared(variables, names, host.covered_variables)
     try:
         yield
     finally:
-        host.vars.update(hidden)
+        for host, variables, _ in whole:
+            host.vars = variables
+
+
+def as_declared(variables: Mapping[str, Any], observed: list[str], declared: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in variables.items() if name not in observed}
+    return {**kept, **{name: declared[name] for name in observed if name in declared}}
 
 
 def is_only_observed(host: Any) -> bool:

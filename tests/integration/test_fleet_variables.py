@@ -35,6 +35,7 @@ def some_variables(draw):
             {"cores": cores},
             {"cores": "{{ size * 2 }}", "memory": "{{ unset | default(omit) }}"},
             {"description": "On {{ ansible_host }} in {{ group_names | sort | join('+') }}"},
+            {"description": "As {{ ansible_user | default('nobody') }}:{{ ansible_port | default('any') }}"},
             {"description": Vaulted(f"Kept in a vault {cores}")},
             "{{ shared_settings }}",
             f'{{"memory": {memory}}}',

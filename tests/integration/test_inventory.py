@@ -148,8 +148,32 @@ def test_it_changes_no_plan_and_its_text_is_not_templated(ansible, server, folde
     assert run.result("show", "6-7-201")["msg"] == JINJA
 
 
+def test_no_declaration_sees_a_composed_variable_or_the_address_of_another_host(ansible, server, folder):
+    add_vm(server, 102, "app")
+    add_vm(server, 103, "bare")
+    seen = "{{ ansible_user | default('nobody') }} {{ hostvars.web.ansible_host | default('nowhere') }}"
+    declared = {
+        "proxmox_guests": {"children": {"staff": None}, "hosts": {"web": {"ansible_user": "own"}, "bare": None}},
+        "staff": {"hosts": {"app": None}, "vars": {"ansible_user": "staff"}},
+        "all": {"vars": {"guest_config": {"description": seen}}},
+    }
+    (folder / "hosts.yml").write_text(yaml.safe_dump(declared))
+    show = {"name": "show", "ansible.builtin.debug": {"msg": seen}}
+    plays = [
+        {"ansible.builtin.import_playbook": "steady.proxmox.apply"},
+        {"hosts": "proxmox_guests", "gather_facts": False, "roles": ["steady.proxmox.guest"], "tasks": [show]},
+    ]
+    run = ansible.play(plays, folder)
+
+    assert [server.config(vmid)["description"].strip() for vmid in (101, 102, 103)] == [
+        f"{user} nowhere" for user in ("own", "staff", "nobody")
+    ]
+    assert len(server.writes) == 3
+    assert run.result("show", "bare")["msg"] == "debian 192.0.2.1"
+
+
 def test_destroy_takes_an_undeclared_guest_only_with_its_vmid(ansible, server, folder):
-    ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_hosts=box"], ok=False)
-    assert server.writes == []
+    refused = ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_hosts=box"], ok=False)
+    assert ("No selected host is declared" in refused.output, server.writes) == (True, [])
     ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_name=box guest_vmid=201"])
     assert list(server.guests()) == [101]

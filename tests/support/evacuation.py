@@ -1,5 +1,6 @@
 """The playbook evacuate without Ansible's executor: its three actions, in the order of its plays."""
 
+from contextlib import nullcontext
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -24,6 +25,9 @@ class _Report(InProcess, fleet_evacuated.ActionModule):
 
 
 class _Move(InProcess, evacuee.ActionModule):
+    def declared(self, variables):
+        return nullcontext(variables)
+
     def without_blank_extra_vars(self, variables):
         return variables
 
