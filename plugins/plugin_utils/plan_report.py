@@ -50,7 +50,8 @@ class Report:
         restarts = sum(harm.damage is Damage.RESTART for harm in harms)
         sizes = [harm.size or 0 for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
         counts = ", ".join(f"{len(self.having(action))} {title}" for action, title in TITLES.items())
-        total = f" ({_rounded(sum(sizes))})" if any(sizes) else ""
+        # The config has no size for an unused volume.
+        total = f" ({'' if all(sizes) else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
         return f"Plan: {counts}. {_counted(restarts, 'restart')}; {_counted(len(sizes), 'volume')}{total} destroyed."
 
 

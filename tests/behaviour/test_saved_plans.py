@@ -270,6 +270,13 @@ def test_a_job_that_loses_all_its_members_is_seen_to_go(sim, playbooks):
     assert playbooks.output.count("+backup_jobs.nightly: (destroyed)") == len(playbooks.fleet.warnings) == 1
 
 
+def test_the_summary_gives_no_total_as_whole_that_lacks_an_unused_volume(sim, playbooks):
+    add_vm(sim, scsi1="local-lvm:100")
+    edit(sim, 101, delete="scsi1")
+    playbooks.plan({"web": {"name": "web", "state": "absent"}})
+    assert "volumes (at least 8G) destroyed" in playbooks.output
+
+
 def test_the_summary_counts_only_certain_harm_and_rounds_sizes(sim, playbooks):
     add_vm(sim, 101, "a", running=True)
     add_vm(sim, 102, "b", scsi0="local-lvm:540", efidisk0="local-lvm:1")
