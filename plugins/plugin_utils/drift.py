@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from ..module_utils._aspects.rebuild.label import BUILD
 from ..module_utils._engine.handle import read_handle
 from .masking import could_be, is_masked
 
@@ -21,6 +22,7 @@ TITLES = {
     "undeclared": "Undeclared",
     "in_sync": "In sync",
 }
+_NEEDS_REBUILD = f"No restart applies {BUILD}: it waits for guest_rebuild."
 
 Data = Mapping[str, Any]
 
@@ -114,7 +116,8 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
         rows = [{"key": each["key"], "declared": each["after"], "found": each["before"]} for each in changes]
         return {"status": "drifted", **found, "differences": rows}
     if plan["pending"]:
-        return {"status": "waiting", **found, "pending": list(plan["pending"])}
+        rebuild = {"reason": _NEEDS_REBUILD} if BUILD in plan["pending"] else {}
+        return {"status": "waiting", **found, "pending": list(plan["pending"]), **rebuild}
     return {"status": "in_sync", **found}
 
 

@@ -69,3 +69,10 @@ def test_values_cannot_pass_for_markup_or_another_line():
         r"  <i>: description: declared (not set), found <img src=x>\nIn sync (9)",
         "Unreadable (1)",
     ]
+
+
+def test_an_outdated_build_is_not_left_to_a_restart():
+    waiting = {"a": ["build", "cores"], "b": ["cores"]}
+    report = drift_report([Host(name, name, plan={**plan(101), "pending": keys}) for name, keys in waiting.items()])
+    for view in (as_text(report), as_html(report, datetime.now(timezone.utc))):
+        assert ("build, cores" in view, view.count("it waits for guest_rebuild")) == (True, 1)
