@@ -36,7 +36,11 @@ class ActionModule(ChangingAction):
 
     def plan(self, fleet: Fleet) -> list[str]:
         serial = super().plan(fleet)
-        gone = [host.name for host in fleet.hosts if not (host.result.get("changed") or host.result.get("failed"))]
+        gone = [
+            f"{host.name} with the vmid {host.text('vmid')}" if host.text("vmid") else host.name
+            for host in fleet.hosts
+            if not (host.result.get("changed") or host.result.get("failed"))
+        ]
         if gone:
             fleet.warnings.append(f"Nothing is destroyed for {some(gone)}: there is no such guest.")
         return serial

@@ -147,7 +147,7 @@ def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, se
     assert (list(server.guests()), server.volumes(120)) == ([101], [])
 
     again = ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
-    assert ("destroyed for files1: there is no such guest" in again.output, "web" in again.recap) == (True, False)
+    assert ("for files1 with the vmid 120: there is no" in again.output, "web" in again.recap) == (True, False)
     named = ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=web"], ok=False)
     assert ("give only -e guest_hosts=web." in named.output, list(server.guests())) == (True, [101])
 

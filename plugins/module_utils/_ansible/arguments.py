@@ -112,7 +112,10 @@ def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, An
 def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, path: str = "") -> None:
     for name, value in arguments.items():
         if name not in spec:
-            hint = suggestion(name, spec) or f" Supported parameters include: {listed(sorted(spec))}."
+            hint = (
+                suggestion(name.removeprefix("guest_"), spec)
+                or f" Supported parameters include: {listed(sorted(spec))}."
+            )
             raise unknown_key(arguments, name, f"Unsupported parameters: {path}{one_line(name)}.{hint}")
         if spec[name].get("type") == "dict" and (value == ABSENT or isinstance(value, bool)):
             raise Refusal(f"{path}{name}: takes a mapping, in which each key is set or removed on its own.")

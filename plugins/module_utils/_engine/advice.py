@@ -15,7 +15,7 @@ _BY_TEXT = (
     (r"not defined in schema", "This server's release does not have that key or sub-option. Leave it out, or upgrade."),
     (
         r"quit/powerdown failed|did not stop",
-        "The guest did not shut down. Raise shutdown_timeout, or set force_stop: true.",
+        "The guest did not shut down. Raise shutdown_timeout, or set force_stop: true (guest_force_stop in the role).",
     ),
     (
         r"hotplug problem|unable to hotplug",
