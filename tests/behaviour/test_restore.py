@@ -130,6 +130,18 @@ def test_what_a_failed_restore_leaves_does_not_pass_for_the_guest(sim, run):
     assert "qm destroy 101" in refusal(run, vmid=101, restore=LATEST, state="started")
 
 
+@pytest.mark.parametrize(("rules", "writes"), [([], ["qemu", "0", "start"]), ([SSH], ["qemu", "start"])])
+def test_one_task_reads_the_firewall_that_the_backup_has_brought(sim, run, rules, writes):
+    add_vm(sim)
+    sim.set_firewall(101, rules=[SSH])
+    sim.add_backup(101)
+    lose(sim, 101)
+    sim.clear_requests()
+    run("guest", vmid=101, restore=LATEST, firewall={"rules": rules}, state="started")
+    assert [write.path.rpartition("/")[2] for write in sim.writes] == writes
+    assert is_settled(run, "guest", vmid=101, firewall={"rules": rules})
+
+
 def test_the_role_clears_the_backups_rules_before_the_first_start(ansible, server):
     add_ct(server)
     server.set_firewall(201, rules=[SSH])
