@@ -7,6 +7,7 @@ from typing import Any
 
 from ..module_utils._ansible.arguments import masked
 from ..module_utils._engine.handle import read_handle
+from ..module_utils._model.guest_types import family
 from ..module_utils._model.harm import Damage, Harm
 from ..module_utils._model.sizes import GIB, show_size
 from .fleet_hosts import Host
@@ -48,10 +49,12 @@ class Report:
     def summary(self) -> str:
         harms = [harm for entry in self.entries for harm in entry.harms if not harm.if_failed]
         restarts = sum(harm.damage is Damage.RESTART for harm in harms)
-        sizes = [harm.size or 0 for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
+        destroyed = [harm for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
+        sizes = [harm.size or 0 for harm in destroyed]
         counts = ", ".join(f"{len(self.having(action))} {title}" for action, title in TITLES.items())
         # The config has no size for an unused volume.
-        total = f" ({'' if all(sizes) else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
+        is_whole = all(harm.size or family(harm.slot or "") != "unused" for harm in destroyed)
+        total = f" ({'' if is_whole else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
         return f"Plan: {counts}. {_counted(restarts, 'restart')}; {_counted(len(sizes), 'volume')}{total} destroyed."
 
 
