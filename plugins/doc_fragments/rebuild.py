@@ -22,7 +22,7 @@ options:
       - The guest keeps all else, and a slot that O(disks) declares with C(volume), C(borrow), C(path), C(iso) or a
         C(state) other than V(present). A running guest is shut down and started, whatever C(restart) says.
       - A new disk has the options of its predecessor, and at least its size. It is on the declared storage, or else on
-        that of its predecessor. With C(full) as V(false) it stays linked to its template.
+        that of its predecessor. It depends on its template only if its predecessor did, or with C(full) as V(false).
       - The disks come from a spare guest, C(steady-rebuild-VMID), which is made in the guest's pool and then
         destroyed. Its id is one of the highest free ones of O(vmid_range), or else of the datacenter's range. A login
         that may not read that range takes one just below 1000000.

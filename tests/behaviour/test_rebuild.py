@@ -205,6 +205,17 @@ def test_a_new_guest_is_born_with_its_label(sim, run, origin):
     assert sim.config(102)["description"].rstrip() == f"Mine\n\n{NEW_LABEL}"
 
 
+@pytest.mark.parametrize(
+    ("was_linked", "full", "is_linked"), [(False, None, False), (False, False, True), (True, None, True)]
+)
+def test_a_disk_depends_on_its_template_only_if_it_did_or_is_declared_to(sim, run, was_linked, full, is_linked):
+    sim.add_storage("tank", "zfspool")
+    add_vm(sim, 9000, "tpl", template=True, scsi0="tank:2")
+    run("guest", vmid=101, name="web", clone={"source": "tpl", "full": not was_linked}, build="old")
+    converges(run, "guest", **NEW, clone={"source": "tpl", "full": full})
+    assert ("base-9000" in sim.config(101)["scsi0"], NEW_LABEL in sim.config(101)["description"]) == (is_linked, True)
+
+
 def test_without_if_outdated_the_build_is_only_pending(sim, run):
     declaration = {**cloned_vm(sim), "rebuild": "never"}
     assert is_settled(run, "guest", **declaration)

@@ -107,9 +107,17 @@ def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recip
     moves = any(entry.storage not in (None, drive.storage) for entry, drive in zip(entries, drives))
     if moves and len(homes) == 1 and clone.full is not False and source.node == origin.node:  # one copy, not two
         clone = replace(clone, storage=homes.pop())
+    if clone.full is None and any(_would_tie(draft, source, drive) for drive in drives):
+        clone = replace(clone, full=True)
     lacking = [drive.slot for drive in system_disks(draft.guest)[:1] if not source.drive(drive.slot)]
     entries += [entry for entry in _imported(draft) if entry.slot in lacking]
     return Recipe(replace(origin, way=clone), Disks(tuple(entries)))
+
+
+def _would_tie(draft: Draft, source: Guest, drive: Drive) -> bool:
+    """Whether a link would bind a disk to the template that is free now. On LVM-thin, no link does."""
+    old, home = draft.guest.drive(drive.slot), draft.cluster.storages(source.node).get(drive.storage or "")
+    return bool(old and not old.linked and not (home and home.type == "lvmthin"))
 
 
 def _is_open_to_source(entry: DiskEntry) -> bool:
