@@ -11,6 +11,7 @@ from ..module_utils._ansible.arguments import masked, secrets_in, validated, wit
 from ..module_utils._ansible.doctor_job import DOCTOR
 from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._api.connection import Connection, read_connection
+from ..module_utils._engine.fleet import read_serial
 from ..module_utils._engine.handle import STEP
 from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
@@ -22,6 +23,7 @@ from ..plugin_utils.fleet_planner import Fleet
 class ActionModule(FleetAction):
     def work(self) -> dict[str, Any]:
         self._evacuated = str(self.setting("guest_from") or "").strip()
+        self._is_rolling = bool(read_serial(self.setting("guest_serial")))
         try:
             fleet = self.read_selected("no privilege was checked")
         except Refusal as refusal:  # the address can be checked before the first guest is declared
@@ -63,5 +65,6 @@ class ActionModule(FleetAction):
         return checkup
 
     def _examine(self, host: Host, asked: Mapping[str, Any]) -> dict[str, Any]:
-        private = {STEP: DOCTOR, "source": asked["source"], "evacuated": self._evacuated}
+        rolling = self._is_rolling and "wait_for_ip" not in host.options
+        private = {STEP: DOCTOR, "source": asked["source"], "evacuated": self._evacuated, "rolling": rolling}
         return self.call_for_fleet("guest_plan", {**host.options, "guest": private})

@@ -97,6 +97,24 @@ def test_an_evacuation_is_checked_for_the_guests_of_its_node(sim, run):
     assert sim.guest(101).node == "pve2"
 
 
+def test_a_rolling_run_takes_the_agent_unless_the_host_does_not_wait(sim, run):
+    account = Account(sim)
+    account.grant("/", "VM.Audit")
+    for own, serial, lacking in (({}, None, False), ({}, 1, True), ({"wait_for_ip": False}, 1, False)):
+        advice = Advice(run, {"web": own}, {"guest_serial": serial}, **account.options)
+        assert (("VM.GuestAgent.Audit", "/vms") in advice.lacks) == lacking
+
+
+def test_a_rebuild_takes_no_space_where_a_borrowed_volume_is(sim, run):
+    add_vm(sim, 150, "lender", scsi0="shared:1")
+    add_vm(sim, 151, "borrower", scsi5=sim.volume(150, "scsi0").volid)
+    account = Account(sim)
+    account.grant("/", "PVEAuditor")
+    rebuilt = {"clone": {"source": "web"}, "build": "new", "rebuild": "if_outdated"}
+    lacks = Advice(run, {"borrower": rebuilt}, **account.options).lacks
+    assert {path for name, path in lacks if name == "Datastore.AllocateSpace"} == {"/storage/local-lvm"}
+
+
 def test_a_mistyped_node_is_named(run):
     text = Advice(run, {"web": {"node": ["pve1", "pve7"]}}, {"guest_from": "PVE2"}, **token("operator")).text
     assert "no node 'PVE2', only pve1, pve2, so no evacuation was checked. Did you mean pve2?" in text

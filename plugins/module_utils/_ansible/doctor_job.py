@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._aspects.placement.privileges import need_evacuation
+from .._aspects.power.privileges import need_rolling
 from .._engine.cluster import Cluster
 from .._engine.needs import Needs
 from .._engine.options import Options
@@ -32,6 +33,8 @@ def examine_guest(run: Run, cluster: Cluster, options: Options) -> dict[str, Any
         aspect.needs(needs)
     if options["guest"].get("evacuated"):
         need_evacuation(needs, options["guest"]["evacuated"])
+    if options["guest"].get("rolling") and not run.declaration.absent:
+        need_rolling(needs)
     lacks = list(dict.fromkeys(needs.lacks))
     return {
         "changed": False,

@@ -116,9 +116,10 @@ class Needs:
         """None may be any. Without Datastore.Audit, Proxmox hides a storage's volumes."""
         self.on(f"{STORAGES}/{storage}" if storage else STORAGES, "Datastore.Audit", *privileges)
 
-    def on_own_storages(self, *privileges: str, slot: str | None = None) -> None:
+    def on_own_storages(self, *privileges: str, slot: str | None = None, borrowed: bool = True) -> None:
         """Those that the guest's volumes are on, or the one in that slot."""
         drives = [each for each in self.guest.all_drives() if each.kind in (DISK, CLOUDINIT)]
+        drives = [each for each in drives if borrowed or each.owner in (None, self.guest.vmid)]
         for storage in [each.storage for each in drives if slot in (None, each.slot)] if self.is_known else [None]:
             self.on_storage(storage, *privileges)
 

@@ -37,6 +37,12 @@ def need_state(needs: Needs, state: State) -> None:
             _need_agent(needs, "VM.GuestAgent.FileRead")
 
 
+def need_rolling(needs: Needs) -> None:
+    """A rolling run waits for each guest's address."""
+    with needs.of("guest_serial"):
+        _need_agent(needs, "VM.GuestAgent.Audit")
+
+
 def _need_agent(needs: Needs, privilege: str) -> None:
     if needs.guest.type is VM:
         on_9 = needs.cluster.release() >= 9

@@ -22,7 +22,7 @@ def need_build(needs: Needs, wish: Build) -> None:
     if wish.label and wish.rebuilds:
         with needs.of(REBUILD):
             needs.on_guest("VM.Config.Disk", "VM.PowerMgmt")
-            needs.on_own_storages(_SPACE)
+            needs.on_own_storages(_SPACE, borrowed=False)
             _need_spare(needs.for_new_neighbour())
 
 
