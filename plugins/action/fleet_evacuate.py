@@ -14,9 +14,11 @@ from ..plugin_utils.plan_views import as_text
 
 
 class ActionModule(ChangingAction):
+    host_settings = (*ChangingAction.host_settings, "guest_evacuate_strict")
+
     def work(self) -> dict[str, Any]:
-        node, strict = read_node(self.play_setting("guest_from")), self.is_on("guest_evacuate_strict")
-        fleet = self.read_selected("nothing was moved")
+        node, fleet = read_node(self.play_setting("guest_from")), self.read_selected("nothing was moved")
+        strict = self.is_on("guest_evacuate_strict", fleet)
         serial, approved = self.serial(fleet), self.approved_plan(fleet)
         source = find_source(fleet, node)
         movers = plan_evacuation(fleet, source)

@@ -23,7 +23,7 @@ from .variable_slips import heeding_slips
 
 
 class ChangingAction(FleetAction):
-    host_settings = ("guest_serial", "guest_plan_file")
+    host_settings: tuple[str, ...] = ("guest_serial", "guest_plan_file", "guest_approved_only")
     _approved_as_new: Collection[str] = ()
 
     def work(self) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class ChangingAction(FleetAction):
 
     def approved_plan(self, fleet: Fleet) -> Data | None:
         approved = read_approved(self.plan_file(fleet), self.variables, self.setting)
-        if not approved and self.is_on("guest_approved_only"):
+        if not approved and self.is_on("guest_approved_only", fleet):
             raise Refusal(
                 "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
                 "changed. In a workflow, an earlier job must run the playbook plan."
@@ -68,10 +68,11 @@ class ChangingAction(FleetAction):
             )
         return path
 
-    def is_on(self, variable: str) -> bool:
-        given = self.setting(variable)
+    def is_on(self, variable: str, fleet: Fleet) -> bool:
+        """For a guard of the whole run, which any of its hosts can ask for."""
+        given = [self.setting(variable), *(host.settings.get(variable) for host in fleet.hosts)]
         with about(variable):
-            return given is not None and FLAG.read(given) == "1"
+            return "1" in [FLAG.read(each) for each in given if not is_blank(each)]
 
     def serial(self, fleet: Fleet) -> list[str]:
         """The sizes of the batches, if the run is a rolling one."""

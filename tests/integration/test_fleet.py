@@ -138,6 +138,14 @@ def test_strict_drift_sees_what_was_added_by_hand(ansible, server):
     assert server.writes == []
 
 
+def test_any_host_can_ask_for_an_approved_plan(ansible, server):
+    add_vm(server, 101, "dev")
+    add_vm(server, 102, "prod")
+    hosts = {"dev": {}, "prod": {"guest_approved_only": True, "guest_config": {"cores": 3}}}
+    assert "guest_approved_only is set" in ansible.apply(hosts, ok=False).output
+    assert server.writes == []
+
+
 def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, server):
     add_vm(server)
     add_vm(server, 120, "files1")
