@@ -18,7 +18,7 @@ class ActionModule(PlaybookAction):
         given = {name: plain(self.template(variables[name])) for name in variables if name.startswith(PREFIX)}
         answers = read_answers(given)
         try:
-            name = host_name(answers, [*variables["groups"], *variables["groups"]["all"]])
+            name = host_name(answers, [*variables["groups"], *set(variables["groups"]["all"]) - self.only_observed])
         except Refusal as refusal:
             return {"failed": True, "msg": str(refusal)}
         return {"changed": False, "name": name, "declaration": declaration(answers)}

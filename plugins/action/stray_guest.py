@@ -18,6 +18,6 @@ class ActionModule(PlaybookAction):
         name = name or hosts
         if not vmid or hosts not in ("", name) or not re.fullmatch(r"[A-Za-z0-9.-]+", name):
             return {"changed": False, "names": []}
-        declared = set(variables["groups"]["all"]) - self.only_observed()
+        declared = set(variables["groups"]["all"]) - self.only_observed
         known = name.lower() in (each.lower() for each in (*variables["groups"], *declared, "localhost"))
         return {"changed": False, "names": [] if known else [name]}

@@ -25,7 +25,8 @@ notes:
     (C(VM.Monitor) on Proxmox VE 8).
   - The options of the connection may be Jinja or vaulted text. A relative O(ca_path) starts at the file's folder.
   - Text from the cluster is never templated.
-  - In a copy made by C(ansible-inventory), such as AWX imports, C(ansible_host) and composed variables count as declared.
+  - In a copy made by C(ansible-inventory), as AWX imports it, C(ansible_host) and composed variables count as
+    declared.
   - A result that lacks a node's answer is not cached.
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -68,7 +69,7 @@ from ..module_utils._ansible.arguments import masked, plain
 from ..module_utils._ansible.jobs import CONNECTION
 from ..module_utils._api.connection import Connection, entries, read_connection, read_host
 from ..module_utils._api.libraries import MISSING
-from ..module_utils._model.errors import Failure, Refusal, about, suggestion
+from ..module_utils._model.errors import Failure, Refusal, about, some, suggestion
 from ..module_utils._model.values import FLAG, is_blank
 from ..plugin_utils.ansible_internals import Inventory
 from ..plugin_utils.inventory_files import by_host_name
@@ -106,9 +107,21 @@ class InventoryModule(Inventory):
             self.display.warning(f"{os.path.basename(path)}: {warning}")
         guests = observation.guests
         groups = {name for facts in guests for name in _groups(facts)}
+        self._warn_of_own_groups(groups, path)
         taken = {**dict.fromkeys([*inventory.groups, *groups], _TAKEN), **self._declared(guests, connection)}
         for host, facts in by_host_name(guests, taken).items():
             self._add(host, facts)
+
+    def _warn_of_own_groups(self, groups: set[str], path: str) -> None:
+        known = self.inventory.groups
+        own = [
+            name for name in sorted(groups & set(known)) if any(FACTS not in host.vars for host in known[name].hosts)
+        ]
+        if own:
+            self.display.warning(
+                f"{os.path.basename(path)}: your inventory has its own {some(own)}. The guests that are added there "
+                "get its variables, which can change their plan. Rename your group."
+            )
 
     def _read_connection(self, given: Mapping[str, Any], folder: str) -> Connection:
         known = list(self.option_definitions)

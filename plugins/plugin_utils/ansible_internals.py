@@ -22,7 +22,7 @@ from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.values import is_blank
-from .observed_hosts import as_declared, is_only_observed, observed_names, without_observed
+from .observed_hosts import as_declared, declared_group_names, is_only_observed, observed_names, without_observed
 
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
@@ -141,6 +141,7 @@ class Action(Templating, ActionBase):
         inventory = self._task.get_variable_manager()._inventory
         return [host.name for host in inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)]
 
+    @cached_property
     def only_observed(self) -> set[str]:
         """The hosts that nothing but the inventory plugin knows of."""
         hosts = self._task.get_variable_manager()._inventory.hosts
@@ -153,7 +154,18 @@ class Action(Templating, ActionBase):
         observed = observed_names(hosts.get(name))
         with without_observed(hosts.values()):
             uncovered = {"ansible_host": name, **self.variables_of(name, variables)} if observed else {}
-            yield as_declared(variables, observed, uncovered)
+            yield self._with_declared_groups(as_declared(variables, observed, uncovered), hosts.get(name))
+
+    def _with_declared_groups(self, variables: dict[str, Any], host: Any) -> dict[str, Any]:
+        """The plugin's own groups stay in `groups`, as only a declaration that means them names them."""
+        if self.only_observed:
+            variables["groups"] = {**variables["groups"], "all": self._declared_hosts}
+        return {**variables, "group_names": declared_group_names(host, variables["group_names"])}
+
+    @cached_property
+    def _declared_hosts(self) -> list[str]:
+        everyone = self._task.get_variable_manager()._inventory.get_groups_dict()["all"]
+        return [name for name in everyone if name not in self.only_observed]
 
     def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
         """What this task would have for that host. The lists of the play's hosts are taken from `like`, as Ansible
@@ -163,7 +175,7 @@ class Action(Templating, ActionBase):
         host = manager._inventory.get_host(name)
         variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
         variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
-        return variables
+        return self._with_declared_groups(variables, host)
 
     @contextmanager
     def without_extra_vars(self, names: Collection[str]) -> Iterator[None]:

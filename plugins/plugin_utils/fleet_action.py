@@ -35,13 +35,20 @@ class FleetAction(CallingAction):
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         forget_order()
-        self.variables = self.without_blank_extra_vars(variables)
+        self.variables = self.without_blank_extra_vars(self._of_a_declared_host(variables))
         self._connections, self._folder = threading.local(), self.shared_folder(self.variables)
         try:
             with in_environment(self.environment), self.declared(self.variables) as self.variables:
                 return {"changed": False, **self.work()}
         except Refusal as refusal:
             return {"failed": True, "changed": False, "msg": str(refusal)}
+
+    def _of_a_declared_host(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """The run's settings are those of its first host, which must not be one that is passed over."""
+        if variables["inventory_hostname"] not in self.only_observed:
+            return variables
+        first = next((name for name in variables["ansible_play_hosts"] if name not in self.only_observed), None)
+        return self.variables_of(first, variables) if first else variables
 
     def work(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -60,11 +67,13 @@ class FleetAction(CallingAction):
         matches, names = self.hosts_in(pattern), plain(self.variables["ansible_play_hosts"])
         if not set(matches).issuperset(names):
             raise Refusal(if_no_host)
-        undeclared = self.only_observed()
+        undeclared = self.only_observed
         passed_over = [name for name in names if name in undeclared]
         matches, names = ([name for name in each if name not in undeclared] for each in (matches, names))
         if passed_over:
-            self.say(f"Passed over, as only the inventory plugin has them, and {GROUP} does not: {some(passed_over)}.")
+            self.say(
+                f"Passed over, as the inventory plugin has found them and {GROUP} lacks them: {some(passed_over)}."
+            )
         if not names:
             raise Refusal(
                 f"No selected host is declared. Add those to manage to {GROUP}; the playbook export does that."

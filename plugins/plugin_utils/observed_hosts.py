@@ -49,11 +49,13 @@ def as_declared(variables: Mapping[str, Any], observed: list[str], declared: Map
 
 
 def is_only_observed(host: Any) -> bool:
-    facts = _facts(host)
-    if not facts.get("discovered"):
-        return False
-    groups = {group.name for group in host.get_groups()}
-    return GROUP not in groups and groups <= {"all", *facts.get("groups", ())}
+    """No other group declares a guest: a later source or group_by can put any host into one."""
+    return bool(_facts(host).get("discovered")) and all(group.name != GROUP for group in host.get_groups())
+
+
+def declared_group_names(host: Any, group_names: Iterable[str]) -> list[str]:
+    observed = _facts(host).get("groups", ())
+    return [name for name in group_names if name not in observed]
 
 
 def _facts(host: Any) -> Mapping[str, Any]:

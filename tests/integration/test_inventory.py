@@ -172,6 +172,49 @@ def test_no_declaration_sees_a_composed_variable_or_the_address_of_another_host(
     assert run.result("show", "bare")["msg"] == "debian 192.0.2.1"
 
 
+def test_the_plugins_groups_and_hosts_reach_no_declaration(ansible, server, folder):
+    config = {"tags": "{{ group_names }}", "description": "{{ groups.all | join(' ') }}"}
+    (folder / "hosts.yml").write_text(yaml.safe_dump({"proxmox_guests": {"hosts": {"web": {"guest_config": config}}}}))
+    role = {"hosts": "proxmox_guests", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    ansible.play([{"ansible.builtin.import_playbook": "steady.proxmox.apply"}, role], folder)
+    assert (server.config(101)["tags"], server.config(101)["description"].strip()) == ("proxmox_guests", "web")
+    assert len(server.writes) == 1
+
+
+def test_a_group_of_the_users_with_one_of_its_names_is_warned_of(server, folder):
+    (folder / "hosts.yml").write_text("{node_pve2: {hosts: {web: }}, linux: {children: {type_vm: }}}")
+    assert "your inventory has its own node_pve2. " in " ".join(listing(server, folder)[2].split())
+
+
+def test_a_group_from_a_later_source_declares_no_guest(ansible, server, folder):
+    (folder / "hosts.yml").write_text("proxmox_guests: {hosts: {web: }}")
+    (folder / "site.yml").write_text("linux: {children: {type_vm: , type_ct: }}")
+    ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_hosts=tag_web"])
+    assert list(server.guests()) == [201]
+
+
+def test_a_host_that_is_passed_over_gives_the_run_no_setting(ansible, server, folder):
+    (folder / "hosts.yml").write_text("proxmox_guests: {hosts: {web: }, vars: {guest_drift_undeclared: fail}}")
+    run = ansible.play("steady.proxmox.drift", folder, args=["-e", "guest_hosts=type_ct,type_vm"], ok=False)
+    assert run.errors == {"web": "1 guest(s) are not declared."}
+
+
+def test_a_saved_plan_misses_a_host_that_only_the_plugin_still_has(ansible, server, folder, tmp_path):
+    hosts = {"web": {"guest_config": {"cores": 3}}, "box": {"guest_type": "ct", "guest_config": {"cores": 3}}}
+    saved = ["-e", f"guest_plan_file={tmp_path / 'plan.json'}"]
+    ansible.play("steady.proxmox.plan", hosts, args=saved)
+    (folder / "hosts.yml").write_text(yaml.safe_dump({"proxmox_guests": {"hosts": {"web": hosts["web"]}}}))
+    assert "stale" in ansible.apply(folder, args=saved, ok=False).output
+    assert server.writes == []
+
+
+def test_new_guest_finishes_a_guest_that_the_plugin_has_found(ansible, server, folder):
+    add_vm(server, 9000, "tpl", template=True)
+    answers = "new_guest_name=web new_guest_template=tpl new_guest_existing=update new_guest_cores=3"
+    ansible.play("steady.proxmox.new_guest", folder, args=["-e", answers])
+    assert server.pending(101) == {"cores": 3}
+
+
 def test_destroy_takes_an_undeclared_guest_only_with_its_vmid(ansible, server, folder):
     refused = ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_hosts=box"], ok=False)
     assert ("No selected host is declared" in refused.output, server.writes) == (True, [])
