@@ -1,6 +1,6 @@
 ---
 - name: Compare guests with their declarations
-  hosts: "{{ guest_hosts | default('proxmox_guests', true) }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'to_apply') }}"
   gather_facts: false
   strategy: linear  # no other knows run_once
   tasks:

@@ -11,7 +11,8 @@ description:
 options:
   _terms:
     description:
-      - V(selected) and V(to_destroy) are the pattern of the play that plans, and V(result) is the plan of this host.
+      - V(selected), V(to_apply) and V(to_destroy) are the pattern of the play that plans.
+      - V(result) is the plan of this host.
       - V(due), V(serial) and V(max_fail_percentage) are the keywords of the play that follows it.
       - V(showing_tags) and V(replacing_tags) drop a task of that play unless some host needs it.
     type: list
@@ -38,16 +39,21 @@ from typing import Any
 from ..plugin_utils.ansible_internals import Lookup
 from ..plugin_utils.due_steps import tags_if
 from ..plugin_utils.fleet_selection import ANY_HOST, NO_HOST, destroy_pattern, pattern_of
-from ..plugin_utils.fleet_store import place_of, stored_order, stored_result
+from ..plugin_utils.fleet_store import forget_order, place_of, stored_order, stored_result
 
 
 class LookupModule(Lookup):
     def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[Any]:
         (term,) = terms
         if term == "result":
-            return [stored_result(*place_of(variables))]
-        if term in ("selected", "to_destroy"):
-            return [self._selected(variables, term == "to_destroy")]
+            try:
+                return [stored_result(*place_of(variables))]
+            except FileNotFoundError:  # passed over, but in the play that set guest_result
+                return [{"changed": False, "failed": False, "skipped": True, "skip_reason": "No declared guest."}]
+        if term in ("selected", "to_apply", "to_destroy"):
+            # Here, as a play without hosts has no task. The next play would take up an earlier playbook's work.
+            forget_order()
+            return [self._selected(variables, term)]
         order = stored_order()
         if term.endswith("_tags"):
             return [tags_if(term.removesuffix("_tags") in order["tasks"], variables)]
@@ -58,8 +64,10 @@ class LookupModule(Lookup):
         }
         return [answers[term]]
 
-    def _selected(self, variables: Mapping[str, Any], destroying: bool) -> str:
-        """If the pattern matches nothing, any host will do to say so."""
+    def _selected(self, variables: Mapping[str, Any], term: str) -> str:
+        """If the pattern matches nothing, any host will do to say so. To apply to no host is no fault."""
         given = self.template(variables.get("guest_hosts"))
-        pattern = destroy_pattern(given, variables["groups"]) if destroying else pattern_of(given)
+        if term == "to_apply":
+            return pattern_of(given)
+        pattern = destroy_pattern(given, variables["groups"]) if term == "to_destroy" else pattern_of(given)
         return pattern if pattern and self.hosts_in(pattern, variables) else ANY_HOST

@@ -15,6 +15,7 @@ from .fleet_action import FleetAction
 from .fleet_emptying import refuse_emptying, show_emptied
 from .fleet_hosts import Host
 from .fleet_planner import Fleet
+from .fleet_sources import tie_to_sources
 from .plan_report import plan_report
 from .plan_views import as_text
 from .role_steps import add_tasks
@@ -86,6 +87,7 @@ class ChangingAction(FleetAction):
         serial = self.serial(fleet)
         fleet.plan(self._plan_rolling if serial else self.plan_host, self.say)
         refuse_emptying(fleet)
+        tie_to_sources(fleet)
         show_emptied(fleet)
         return serial
 

@@ -30,6 +30,7 @@ class Fleet:
         self.hosts, self.others = hosts, others
         self.warnings: list[str] = []
         self.depth: dict[str, int] = {}  # of the clones whose source the run makes or changes first
+        self.sources: dict[str, str] = {}  # the host that each is cloned from; a source comes before its clones
         self.kept_nodes: Mapping[str, str | None] = {}  # by host, as an approved plan has chosen them
         self.call, self._workers = call, workers
         self._clusters: dict[tuple[str, str], dict[str, Any]] = {}
@@ -38,6 +39,7 @@ class Fleet:
         """`plan_one` gets a host, and what to add to its private options."""
         by_name, needs = {host.name: host for host in self.hosts}, self._sources()
         sources, depth = set(needs.values()), depths(needs)
+        self.sources = {name: needs[name] for name in sorted(needs, key=depth.__getitem__) if depth[name]}
 
         def plan_host(host: Host, company: Mapping[str, Any] | None = None) -> None:
             made = by_name[needs[host.name]].result.get("fleet", {}) if depth.get(host.name) else {}

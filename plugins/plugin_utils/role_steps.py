@@ -11,6 +11,7 @@ from ..module_utils._ansible.jobs import JOBS
 from ..module_utils._aspects.order import STAGES
 from ..module_utils._engine.handle import STEP, read_handle
 from .due_steps import note_due
+from .fleet_sources import failure_of_source
 from .fleet_store import place_of, store_result, stored_result
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names its step
@@ -34,10 +35,11 @@ class RoleStep:
             plan = stored_result(*self._place) if self._place else plain(variables["guest_result"])
             due = [each for each in _ORDER[: _ORDER.index(name)] if plan["work"]["steps"].get(each)]
             self._results = [plan, *(plain(variables.get(f"{STEP_VARIABLE}_{each}", {})) for each in due)]
+            self._results += filter(None, [_obstacle(self._place, plan)] if self._place else [])
 
     @property
     def earlier_failure(self) -> Mapping[str, Any] | None:
-        """The role only gets past one under `ignore_errors`."""
+        """The role only gets past one of its own under `ignore_errors`."""
         return next((result for result in self._results if result.get("failed")), None)
 
     def given_up(self) -> dict[str, Any]:
@@ -75,10 +77,16 @@ class RoleStep:
             whole["changes"] = next(
                 (step["changes"] for step in reversed(steps) if step.get("failed") and "changes" in step), []
             )
-        whole.update(outcome, work=plan["work"])
+        whole.update(outcome, work={**plan["work"], "done": True})
         if self._place:
             store_result(*self._place, plain(whole))
         return {**result, "whole": whole}
+
+
+def _obstacle(place: tuple[str, str], plan: Mapping[str, Any]) -> dict[str, Any] | None:
+    if plan["work"].get("done"):  # its result binds no step any more
+        return {"failed": True, "changed": False, "msg": "This plan has been carried out. Run the playbook again."}
+    return failure_of_source(*place, plan)
 
 
 def add_tasks(plan: dict[str, Any], check_mode: bool) -> None:
