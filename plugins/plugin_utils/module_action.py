@@ -6,8 +6,10 @@ apply one module's `module_defaults` to the others too.
 
 from __future__ import annotations
 
+import math
 import os
 import ssl
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -47,6 +49,7 @@ class CallingAction(Action):
 class ModuleAction(CallingAction):
     supports_async = True
     module: str
+    _written_at = -math.inf  # on the class, as each item of a loop has its own action in the one process
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         name = self.own_variables.get(STEP_VARIABLE)
@@ -88,10 +91,18 @@ class ModuleAction(CallingAction):
             return self.call(self.module, given, variables, None)
         progress = None if self.no_log else Display().display
         context = Context(
-            self.check_mode, os.environ, progress, self.shared_folder(variables), run_folder=constants.DEFAULT_LOCAL_TMP
+            self.check_mode,
+            os.environ,
+            progress,
+            self.shared_folder(variables),
+            run_folder=constants.DEFAULT_LOCAL_TMP,
+            written_at=ModuleAction._written_at,
         )
         with in_environment(self.environment):  # also for validating, as a path may hold such a variable
-            return self.call(self.module, given, variables, context)
+            result = self.call(self.module, given, variables, context)
+        if not self.check_mode and (result.get("changed") or result.get("failed")):
+            ModuleAction._written_at = time.monotonic()
+        return result
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ class Context:
     adapter: Any = None  # a transport for requests, in place of the network
     kept: dict[Connection, Cluster] | None = None  # connections that stay open for the next call
     run_folder: str | None = None  # where all tasks of a run share which address of a cluster serves
+    written_at: float = -math.inf  # by an earlier item of the task's loop, which outdates what is shared
 
 
 def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
@@ -92,7 +94,7 @@ def _connected(connection: Connection, waiter: Waiter, context: Context, warning
     kept = {} if context.kept is None else context.kept
     if connection not in kept:
         client = Client(connection, waiter, context.adapter, context.run_folder)
-        kept[connection] = Cluster(client, context.shared_folder)
+        kept[connection] = Cluster(client, context.shared_folder, context.written_at)
     kept[connection].begin(waiter)
     try:
         yield kept[connection]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import json
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -17,14 +18,15 @@ MAX_AGE = 30
 class Shared:
     """Kept in `folder` for all workers that are given it; without one, for this process only."""
 
-    def __init__(self, folder: str | None, scope: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: str | None, scope: str, since: float = -math.inf) -> None:
+        """No answer from before `since` is used."""
+        self._folder, self._since = folder, since
         self._scope = scope
         self._own: dict[str, tuple[float, Any]] = {}
 
     def get(self, name: str, load: Callable[[], Any], since: float | None = None) -> Any:
         """An answer that was asked for no earlier than `since`. Workers that wait for the same one ask once."""
-        oldest = time.monotonic() - MAX_AGE if since is None else since
+        oldest = max(self._since, time.monotonic() - MAX_AGE if since is None else since)
         if name not in self._own or self._own[name][0] < oldest:
             self._own[name] = self._from_folder(name, load, oldest) if self._folder else (time.monotonic(), load())
         return self._own[name][1]

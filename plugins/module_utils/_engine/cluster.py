@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -35,10 +36,10 @@ class Cluster:
     An empty collection or None means that the login cannot see it, never that it is not there.
     """
 
-    def __init__(self, client: Client, shared_folder: str | None) -> None:
+    def __init__(self, client: Client, shared_folder: str | None, since: float = -math.inf) -> None:
         connection = client.connection
         self.client = client
-        self.shared = Shared(shared_folder, f"{connection.url} {connection.identity}")  # with the task's other hosts
+        self.shared = Shared(shared_folder, f"{connection.url} {connection.identity}", since)  # with the other hosts
         self.listings = Listings(client, self.shared)
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
