@@ -130,6 +130,12 @@ def test_what_a_failed_restore_leaves_does_not_pass_for_the_guest(sim, run):
     assert "qm destroy 101" in refusal(run, vmid=101, restore=LATEST, state="started")
 
 
+def test_a_copy_of_a_lost_guest_is_warned_of_its_mac_addresses(sim, run):
+    restore = {"backup": lost_vm(sim)}
+    assert "MAC addresses of 101" in run("guest", vmid=102, restore=restore)["warnings"][0]
+    assert "warnings" not in run("guest", vmid=101, restore=restore, check=True)
+
+
 @pytest.mark.parametrize(("rules", "writes"), [([], ["qemu", "0", "start"]), ([SSH], ["qemu", "start"])])
 def test_one_task_reads_the_firewall_that_the_backup_has_brought(sim, run, rules, writes):
     add_vm(sim)

@@ -237,3 +237,15 @@ def test_the_example_through_the_role_shows_no_secret(ansible, server):
     assert SECRET not in done.output
     assert SECRET in files_in(image(server, 100))["user-data"]
     assert is_tidy(server, 100)
+
+
+def test_a_seed_passes_to_no_template_and_to_no_clone_or_new_name_unnoticed(sim, run):
+    web(sim)
+    run("vm_config", **WEB)
+    assert "has a seed" in refusal(run, "guest_state", vmid=101, state="template")
+    clone = {"name": "copy", "clone": {"source": "web"}, "check": True}
+    assert "gets the seed" in run("guest", **clone)["warnings"][0]
+    assert "gets the seed" not in str(run("guest", **clone, user_data=DATA))
+    assert "name will not reach" in run("vm_config", vmid=101, config={"name": "new"})["warnings"][0]
+    run("guest", vmid=101, user_data="absent", state="template")
+    assert sim.config(101)["template"] == 1

@@ -77,9 +77,10 @@ def _write(draft: Draft, write: Write) -> None:
     user_data = draft.wish(Config).user_data
     if user_data and (user_data.content is not None or seeds_of(guest)):  # a new seed or drive follows
         return
-    if edited and seeds_of(guest):
+    unseen = [*edited, *(["name"] if "name" in operation.keys else ())]
+    if unseen and seeds_of(guest):
         draft.warnings.append(
-            f"{listed(edited)} will not reach {guest}, which reads a seed of custom user-data. Declare user_data too."
+            f"{listed(unseen)} will not reach {guest}, which reads a seed of custom user-data. Declare user_data too."
         )
     elif edited and draft.running and guest.cloudinit(in_force=True):
         draft.add(RegenerateCloudInit(), completes=())

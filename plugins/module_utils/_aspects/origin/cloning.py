@@ -14,9 +14,11 @@ from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family
 from ..._model.prediction import Write
+from ..._model.seeds import seeds_of
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
 from ..common.writing import add_write
+from ..config.wish import Config
 from ..disks.change import move
 from ..disks.guards import require_room_without_limit
 from ..placement.planner import migrate
@@ -71,6 +73,11 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     made_on = node if direct else source.node
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
     draft.fingerprint = source.fingerprint
+    if seeds_of(source) and not (draft.wish(Config).user_data or draft.declaration.only):
+        draft.warnings.append(
+            f"{draft.guest} gets the seed of custom user-data that {source} has, with that VM's name and addresses. "
+            "Declare user_data for it, or user_data: absent."
+        )
     finish_clone(draft, replace(origin, node=node), clone)
 
 

@@ -6,6 +6,7 @@ from ..._engine.draft import Draft
 from ..._model.errors import Refusal
 from ..._model.guest_types import VM, family
 from ..._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING
+from ..._model.seeds import seeds_of
 from ..._model.values import truth
 from ..ha.switching import heeding_ha
 from .operations import (
@@ -137,6 +138,11 @@ def _make_template(draft: Draft) -> None:
     guest = draft.guest
     if draft.snapshots:
         raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
+    if seeds_of(guest):
+        raise Refusal(
+            "has a seed of custom user-data, so all clones would get its name and addresses. Set user_data: absent "
+            "first (guest_user_data in the role)."
+        )
     for drive in guest.drives() if guest.type is not VM else ():
         storage = draft.cluster.storages(guest.node).get(drive.storage or "")
         if not drive.unused and (not drive.storage or (storage and storage.type == "lvm")):
