@@ -17,7 +17,7 @@ description:
   - The addresses are those that a running container or a VM's guest agent reports, or else the static ones in the
     config. C(ansible_host) is the first, unless the inventory gives the host one.
   - A host of an earlier source stands for the guest of its C(guest_name), or else of its own name, provided that its
-    C(guest_vmid) and C(guest_api_host) fit, if it has them.
+    C(guest_vmid), C(guest_api_host) and C(guest_api_port) fit, if it has them.
   - Any other host is called as its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
     added, as in C(web-101) or C(vm-120).
 notes:
@@ -25,8 +25,9 @@ notes:
     (C(VM.Monitor) on Proxmox VE 8).
   - The options of the connection may be Jinja or vaulted text. A relative O(ca_path) starts at the file's folder.
   - Text from the cluster is never templated.
-  - In a copy made by C(ansible-inventory), as AWX imports it, C(ansible_host) and composed variables count as
-    declared.
+  - What the plugin adds is hidden from the variables of the role and the playbooks, but not from a play's
+    C(module_defaults), the host names in C(hostvars) or another host's C(group_names). In a copy made by
+    C(ansible-inventory), as AWX imports it, its variables and groups count as declared.
   - A result that lacks a node's answer is not cached.
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -76,7 +77,7 @@ from ..plugin_utils.inventory_files import by_host_name
 from ..plugin_utils.observed import Facts, Observation, Observer
 from ..plugin_utils.observed_hosts import FACTS, observing
 
-_DECLARING = ("guest_vmid", "guest_name", "guest_api_host")
+_DECLARING = ("guest_vmid", "guest_name", "guest_api_host", "guest_api_port")
 _FLAGS = ("read_addresses", "cache", "strict", "leading_separator", "use_extra_vars")
 _TAKEN = 0  # as the vmid of a name that no guest may have
 
@@ -160,11 +161,11 @@ class InventoryModule(Inventory):
             variables = self.variables_of(host, self._sources)
             self.templar.available_variables = variables
             with suppress(AnsibleError, Refusal):  # such as a value that only a play can work out
-                vmid, name, addresses = (plain(self.templar.template(variables.get(each))) for each in _DECLARING)
+                vmid, name, *where = (plain(self.templar.template(variables.get(each))) for each in _DECLARING)
                 name, vmid = str(name or host).strip().lower(), str(vmid or "").strip()
                 found = by_key.get(f"#{vmid}" if vmid else name, [])
                 fits = len(found) == 1 and (found[0]["name"] or name).lower() == name
-                if fits and FACTS not in variables and _is_at(connection, addresses):
+                if fits and FACTS not in variables and _is_at(connection, *where):
                     vmids[host] = found[0]["vmid"]
         return vmids
 
@@ -176,7 +177,7 @@ class InventoryModule(Inventory):
         for group in _groups(facts):
             self.inventory.add_child(self.inventory.add_group(group), name)
         self.set_untemplated(name, FACTS, {**facts, "discovered": discovered})
-        with observing(host):
+        with observing(host, set(_groups(facts)) - earlier):
             if facts["address"] and "ansible_host" not in self.variables_of(name, self._sources):
                 host.set_variable("ansible_host", host.vars[FACTS]["address"])
             self.construct(name)
@@ -189,7 +190,11 @@ def _groups(facts: Mapping[str, Any]) -> Iterator[str]:
     yield from ["running"] if facts["running"] else []
 
 
-def _is_at(connection: Connection, declared: object) -> bool:
-    """A host that names no cluster may be on any."""
-    hosts = {read_host(entry)[0] for entry in entries(declared)}
-    return not hosts or any(address.host in hosts for address in connection.addresses)
+def _is_at(connection: Connection, hosts: object, port: object) -> bool:
+    """A host that names no cluster may be on any. Two clusters can differ in the port alone, as behind a tunnel."""
+    declared = [read_host(entry)[:2] for entry in entries(hosts)] or [("", None)]
+    return any(
+        host in ("", address.host) and str(own_port or port or "").strip() in ("", str(address.port))
+        for host, own_port in declared
+        for address in connection.addresses
+    )

@@ -12,15 +12,15 @@ FACTS = "guest_facts"
 
 
 @contextmanager
-def observing(host: Any) -> Iterator[None]:
-    """Notes the variables that the host gets meanwhile. A role variable is composed only to be read, so it stays."""
+def observing(host: Any, new_groups: Iterable[str]) -> Iterator[None]:
+    """Notes the connection variables that the host gets meanwhile. Whoever composes another one means it to be read."""
     before = dict(host.vars)
     yield
-    host.covered_variables = before
+    host.covered_variables, host.observed_groups = before, set(new_groups)
     host.observed_variables = {
         name: value
         for name, value in host.vars.items()
-        if not name.startswith("guest_") and (name not in before or before[name] is not value)
+        if name.startswith("ansible_") and (name not in before or before[name] is not value)
     }
 
 
@@ -53,8 +53,16 @@ def is_only_observed(host: Any) -> bool:
     return bool(_facts(host).get("discovered")) and all(group.name != GROUP for group in host.get_groups())
 
 
+def is_misnamed(variables: Mapping[str, Any]) -> bool:
+    """Whether the host's name, which the plugin has made up, is all that says which guest it means."""
+    facts = variables.get(FACTS)
+    if not (isinstance(facts, Mapping) and facts.get("discovered")) or {"guest_name", "guest_vmid"} & set(variables):
+        return False
+    return str(facts.get("name")).lower() != str(variables["inventory_hostname"]).lower()
+
+
 def declared_group_names(host: Any, group_names: Iterable[str]) -> list[str]:
-    observed = _facts(host).get("groups", ())
+    observed = getattr(host, "observed_groups", ())
     return [name for name in group_names if name not in observed]
 
 

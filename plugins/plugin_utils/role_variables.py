@@ -18,6 +18,7 @@ from ..module_utils._model.mappings import refuse_slips
 from ..module_utils._model.records import Record
 from ..module_utils._model.special_values import TAGS
 from ..module_utils._model.values import ABSENT, Text, is_blank, truth
+from .observed_hosts import is_misnamed
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 
@@ -37,6 +38,11 @@ _NESTED = [name for name, option in _WHOLE.items() if "options" in option]
 def read_variables(module: str, variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
     """Those that bear on the module, by option name, with the labelled ones merged and the blank ones left out."""
     job = JOBS[module]
+    if job.whole and is_misnamed(variables):
+        raise Refusal(
+            f"The inventory plugin has made up the name {variables['inventory_hostname']}, which is not its guest's. "
+            "Set guest_name and guest_vmid; its option compose can take them from guest_facts."
+        )
     names = {name for name in map(job.whole_name, job.spec) if name in _WHOLE and name != "guest"}
     if job.module:
         names |= {"state", "type", *job.module.implies, *filter(None, [job.module.nested_under])}

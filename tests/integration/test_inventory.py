@@ -220,3 +220,35 @@ def test_destroy_takes_an_undeclared_guest_only_with_its_vmid(ansible, server, f
     assert ("No selected host is declared" in refused.output, server.writes) == (True, [])
     ansible.play("steady.proxmox.destroy", folder, args=["-e", "guest_name=box guest_vmid=201"])
     assert list(server.guests()) == [101]
+
+
+def test_groups_and_variables_of_the_users_making_reach_a_declaration(ansible, server, folder):
+    (folder / "proxmox.steady.yml").write_text("{plugin: steady.proxmox.guests, compose: {wide: guest_facts.running}}")
+    config = {"description": "{{ wide }} {{ group_names | join(' ') }}"}
+    declared = {"proxmox_guests": {"children": {"tag_a_b_c": None}, "vars": {"guest_config": config}}}
+    (folder / "hosts.yml").write_text(yaml.safe_dump({**declared, "production": {"children": {"tag_web": None}}}))
+    ansible.apply(folder)
+    assert server.config(101)["description"].strip() == "True production proxmox_guests"
+
+
+def test_a_name_that_the_plugin_has_made_up_makes_no_guest(ansible, server, folder):
+    add_vm(server, 102, "web")
+    add_vm(server, 9000, "tpl", template=True)
+    (folder / "hosts.yml").write_text("proxmox_guests: {children: {tag_a_b_c: }, vars: {guest_clone: {source: tpl}}}")
+    assert "has made up the name web-101" in ansible.apply(folder, ok=False).errors["web-101"]
+    assert server.writes == []
+
+
+def test_a_host_on_another_port_stands_for_no_guest_of_this_cluster(server, folder, closed):
+    host, port = closed.split(":")
+    declared = {"web": {"guest_api_host": closed}, "box": {"guest_api_host": host, "guest_api_port": int(port)}}
+    (folder / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": declared}}))
+    assert listing(server, folder)[0]["tag_web"] == {"web-101", "box-201"}
+
+
+def test_a_host_that_is_passed_over_has_a_skipped_result(ansible, folder):
+    (folder / "hosts.yml").write_text("proxmox_guests: {hosts: {web: }}")
+    show = {"name": "show", "ansible.builtin.debug": {"msg": "{{ guest_result is skipped }}"}}
+    plays = [{"import_playbook": "steady.proxmox.apply"}, {"hosts": "all", "gather_facts": False, "tasks": [show]}]
+    run = ansible.play(plays, folder, args=["-e", "guest_hosts=tag_web"])
+    assert [run.result("show", host)["msg"] for host in ("web", "box")] == [False, True]
