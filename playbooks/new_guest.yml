@@ -26,7 +26,7 @@
       changed_when: false
 
 - name: Make the guest
-  hosts: proxmox_new_guest
+  hosts: proxmox_new_guest[-1]  # an earlier import's guest is still in the group
   gather_facts: false
   pre_tasks:
     - name: Refuse variables that overrule the answers

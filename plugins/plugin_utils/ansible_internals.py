@@ -178,12 +178,15 @@ class Action(Templating, ActionBase):
         return self._with_declared_groups(variables, host)
 
     @contextmanager
-    def without_extra_vars(self, names: Collection[str]) -> Iterator[None]:
-        hidden = {name: self.extra_vars.pop(name) for name in names if name in self.extra_vars}
+    def without_variables_of_the_run(self, names: Collection[str]) -> Iterator[None]:
+        """The extra vars, and those of the play or of its import_playbook."""
+        levels = (self.extra_vars, self._task.get_play().vars)
+        hidden = [{name: level.pop(name) for name in names if name in level} for level in levels]
         try:
             yield
         finally:
-            self.extra_vars.update(hidden)
+            for level, variables in zip(levels, hidden):
+                level.update(variables)
 
     def without_blank_extra_vars(self, variables: dict[str, Any]) -> dict[str, Any]:
         """A blank answer means not given, so it must not hide the inventory's value, as an extra var would."""

@@ -19,7 +19,7 @@ from ..module_utils._model.values import is_blank
 from .fleet_hosts import Host, read_host, read_identity
 from .fleet_planner import Fleet
 from .fleet_selection import pattern_of
-from .fleet_store import forget_order, store
+from .fleet_store import store
 from .inventory_files import GROUP
 from .module_action import CallingAction, in_environment
 from .variable_slips import refuse_guest_host
@@ -34,7 +34,6 @@ class FleetAction(CallingAction):
     workers = 1 if MISSING else _API_WORKERS  # a module that runs as a program has the task's one connection
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        forget_order()
         self.variables = self.without_blank_extra_vars(self._of_a_declared_host(variables))
         self._connections, self._folder = threading.local(), self.shared_folder(self.variables)
         try:
@@ -58,7 +57,13 @@ class FleetAction(CallingAction):
         return None if is_blank(value) else value
 
     def read_selected(self, nothing_done: str) -> Fleet:
-        pattern = pattern_of(self.play_setting("guest_hosts"))
+        given = self.play_setting("guest_hosts")
+        pattern, meant = pattern_of(given), pattern_of(given or self.setting("guest_hosts"))
+        if meant != pattern and not set(self.hosts_in(meant)).issuperset(self.variables["ansible_play_hosts"]):
+            raise Refusal(
+                f"guest_hosts has no effect in the inventory, so {nothing_done}. Give it as an extra var, "
+                f"as in -e guest_hosts={meant}."
+            )
         return self.read_fleet(
             pattern, f"The inventory has no host in {pattern}, so {nothing_done}. Check it, and guest_hosts."
         )
@@ -80,9 +85,9 @@ class FleetAction(CallingAction):
             )
         refuse_guest_host(self.extra_vars)
         hosts = [read_host(self, name, self.variables, self.host_settings) for name in names]
-        # These are declared too, whatever --limit says. An extra var that names one guest is not meant for them.
+        # These are declared too, whatever --limit says. A run's variable that names one guest is not meant for them.
         others = set(plain([*self.variables["groups"].get(GROUP, ()), *matches])) - set(names)
-        with self.without_extra_vars(("guest_vmid", "guest_name")):
+        with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
             unselected = [read_identity(self, name, self.variables) for name in sorted(others)]
         return Fleet(hosts, unselected, self.call_for_fleet, self.workers)
 

@@ -166,7 +166,7 @@ def survey(**answers):
 
 def asked(answers, **variables):
     """The result of the playbook's first task."""
-    action = SimpleNamespace(template=lambda value: value)
+    action = SimpleNamespace(template=lambda value: value, only_observed=set())
     return NewGuest.act(action, {"groups": {"all": ["Web"], "shop": []}, **answers, **variables})
 
 
