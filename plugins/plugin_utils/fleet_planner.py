@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from functools import cache
 from typing import Any, Callable
 
 from ..module_utils._ansible.fleet_job import CENSUS, IDENTITY
@@ -90,16 +92,26 @@ class Fleet:
         """For each host that is cloned from another host's guest, that host."""
         declaring: dict[str, list[Host]] = {}
         for host in self.hosts:
-            for key in {host.text("vmid"), host.text("name").lower()} - {""}:
+            for key in {host.text("vmid"), (host.text("name") or host.name).lower()} - {""}:
                 declaring.setdefault(key, []).append(host)
-        needs = {}
+        needs, by_name = {}, any(not host.text("vmid") for host in self.hosts)
+        name_of = cache(self._name_of)
         for host in self.hosts:
-            found = [each for each in declaring.get(host.source, ()) if each is not host and self._is_near(each, host)]
-            # As a source is looked for: one of the right type, a template, and on the clone's node.
+            found = declaring.get(host.source, [])
+            if not found and by_name and host.source.isdecimal():
+                name = name_of(json.dumps(host.connection, sort_keys=True), int(host.source))
+                found = [each for each in declaring.get(name, ()) if not each.text("vmid")]
+            found = [each for each in found if each is not host and _type(each) == _type(host)]
+            found = [each for each in found if self._is_near(each, host)]
+            # As a source is looked for: a template, and on the clone's node.
             found.sort(key=lambda each: _preference(each, host))
             if found:
                 needs[host.name] = found[0].name
         return needs
+
+    def _name_of(self, connection: str, vmid: int) -> str:
+        guests = self.call("guest_info", {**json.loads(connection), "guest": {STEP: CENSUS}}).get("guests", ())
+        return next((str(guest["name"]).lower() for guest in guests if guest["vmid"] == vmid), "")
 
     def _is_near(self, one: Host, other: Host) -> bool:
         return one.address == other.address or not set(self.certificates_of(one)).isdisjoint(
@@ -148,6 +160,9 @@ def _claim(host: Host) -> Claim:
     return Claim.planned(host.name, read_handle(host.result["guest"]), host.address)
 
 
+def _type(host: Host) -> str:
+    return host.text("type").lower() or "vm"
+
+
 def _preference(source: Host, clone: Host) -> tuple[bool, ...]:
-    types = [each.text("type").lower() or "vm" for each in (source, clone)]
-    return types[0] != types[1], source.text("state").lower() != "template", source.text("node") != clone.text("node")
+    return source.text("state").lower() != "template", source.text("node") != clone.text("node")

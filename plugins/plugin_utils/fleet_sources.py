@@ -34,5 +34,7 @@ def failure_of_source(plans: str, name: str, plan: Mapping[str, Any]) -> dict[st
 
 
 def _failure(name: str, source: str) -> dict[str, Any]:
-    message = f"{name}: its source is the guest of {source}, which has failed, so this host changed nothing."
+    message = (
+        f"{name}: its source is the guest of {source}, which has failed or was skipped, so this host changed nothing."
+    )
     return {"failed": True, "changed": False, "msg": f"{message} Mend {source} first, or leave it out with --limit."}

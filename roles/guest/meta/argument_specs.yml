@@ -21,7 +21,7 @@ argument_specs:
       - In a play of your own, the role compares the hosts after their plans, so with the strategies C(free) and C(host_pinned) only the second may fail. Hosts
         with no address in common count as one cluster if their guest, or its source, has the same node, id and UUID or MAC. That cannot be seen for
         O(guest_create), nor for a later batch of C(serial).
-      - The playbooks change a source before its clones, and clone nothing from one whose host has failed. The role in a play of your own does not order
+      - A playbook changes a source before its clones, and clones nothing from one that has failed in it. The role in a play of your own does not order
         its hosts, so give a source a play before theirs.
     options:
       guest_type:
