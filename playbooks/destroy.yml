@@ -9,11 +9,13 @@
       run_once: true
       register: guest_stray
 
-    # In proxmox_guests, so that it gets that group's connection.
+    # In proxmox_guests, so that it gets that group's connection. It stays there, so it must never mean another guest.
     - name: Give it a host for this run
       ansible.builtin.add_host:
         name: "{{ item }}"
         groups: [proxmox_guests, proxmox_strays]
+        guest_vmid: "{{ guest_vmid }}"
+        guest_state: absent
       loop: "{{ guest_stray.names }}"
       changed_when: false
 
@@ -37,6 +39,21 @@
     - name: Leave each guest's plan in guest_result  # noqa: run-once[task]
       ansible.builtin.include_vars: vars/result.yml
       run_once: true
+
+    # The rest is for an import whose `when` is false for the first host, as that has skipped the tasks above.
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+    - name: Plan the inventory, from another host
+      steady.proxmox.fleet_destroy:
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
+
+    - name: Leave the plan in guest_result
+      ansible.builtin.include_vars: vars/result.yml
 
 - name: Destroy guests and their volumes
   hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"

@@ -13,6 +13,18 @@
         ansible_become: false
       register: guest_fleet
 
+    # The rest is for an import whose `when` is false for the first host, as that has skipped the tasks above.
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+    - name: Plan the inventory, from another host
+      steady.proxmox.fleet_evacuate:
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
+
 - name: Move the guests that can go
   hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
   gather_facts: false
@@ -44,6 +56,21 @@
     - name: Leave each guest's outcome in guest_result  # noqa: run-once[task]
       ansible.builtin.include_vars: vars/result.yml
       run_once: true
+
+    # The rest is for an import whose `when` is false for the first host, as that has skipped the tasks above.
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+    - name: List the node's guests, from another host
+      steady.proxmox.fleet_evacuated:
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
+
+    - name: Leave the plan in guest_result
+      ansible.builtin.include_vars: vars/result.yml
 
 - name: Name the guests that have not moved
   hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"

@@ -18,6 +18,21 @@
       ansible.builtin.include_vars: vars/result.yml
       run_once: true
 
+    # The rest is for an import whose `when` is false for the first host, as that has skipped the tasks above.
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+    - name: Plan the inventory, from another host
+      steady.proxmox.fleet_plan:
+      delegate_to: localhost
+      vars:
+        ansible_connection: local
+        ansible_become: false
+      register: guest_fleet
+
+    - name: Leave the plan in guest_result
+      ansible.builtin.include_vars: vars/result.yml
+
 - name: Name the guests that differ
   hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
   gather_facts: false

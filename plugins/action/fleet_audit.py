@@ -43,7 +43,7 @@ class ActionModule(FleetAction):
             host.result["complaints"] = (
                 [host.result.get("msg") or "Not as declared; see the summary."] if host.name in failing else []
             )
-        fleet.hosts[0].result["complaints"] += problems  # of the fleet as a whole
+        self.speaker(fleet).result["complaints"] += problems
         due = [host.name for host in fleet.hosts if host.result["complaints"] or host.has_result]
         stats = {"data": {"guest_drift": report}, "per_host": False, "aggregate": False}
         return {**self.hand_on(fleet, [due] if due else []), "ansible_stats": stats}

@@ -10,12 +10,15 @@ from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.fleet_changing import ChangingAction
 from ..plugin_utils.fleet_hosts import Host
 from ..plugin_utils.fleet_planner import Fleet
-from ..plugin_utils.fleet_selection import NO_HOST, STRAYS, destroy_pattern
+from ..plugin_utils.fleet_selection import NO_HOST, STRAYS, destroy_pattern, stray_name
 
 
 class ActionModule(ChangingAction):
+    def passed_over(self, variables: Mapping[str, Any]) -> set[str]:
+        return super().passed_over(variables) - ({stray_name(self.play_setting) or ""} - self.only_observed)
+
     def work(self) -> dict[str, Any]:
-        pattern = destroy_pattern(self.play_setting("guest_hosts"), self.variables["groups"])
+        pattern = destroy_pattern(self.play_setting, self.variables["groups"])
         if self.setting("guest_state") != "absent":
             raise Refusal("The extra var guest_state contradicts this playbook. Leave it out.")
         name = self.play_setting("guest_name")

@@ -25,7 +25,7 @@ class ActionModule(FleetAction):
             host.result["complaints"] = [host.result.get("msg") or f"{host.name} is on {source.node}. Run again."]
         others = [resident for resident in left if not resident.hosts]
         if others:
-            complaints = fleet.hosts[0].result.setdefault("complaints", []) if run["strict"] else fleet.warnings
+            complaints = self.speaker(fleet).result.setdefault("complaints", []) if run["strict"] else fleet.warnings
             complaints.append(f"{source.node} keeps {len(others)} guest(s) that no host of this run declares.")
         due = [
             host.name

@@ -3,20 +3,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from ..module_utils._ansible.arguments import plain
 from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.fleet_selection import stray_name
 
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        hosts, name, vmid = (
-            str(plain(self.play_setting(f"guest_{each}")) or "").strip() for each in ("hosts", "name", "vmid")
-        )
-        name = name or hosts
-        if not vmid or hosts not in ("", name) or not re.fullmatch(r"[A-Za-z0-9.-]+", name):
+        name = stray_name(self.play_setting)
+        if not name:
             return {"changed": False, "names": []}
         declared = set(variables["groups"]["all"]) - self.only_observed
         known = name.lower() in (each.lower() for each in (*variables["groups"], *declared, "localhost"))

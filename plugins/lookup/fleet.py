@@ -48,8 +48,10 @@ class LookupModule(Lookup):
         if term == "result":
             try:
                 return [stored_result(*place_of(variables))]
-            except FileNotFoundError:  # passed over, but in the play that set guest_result
-                return [{"changed": False, "failed": False, "skipped": True, "skip_reason": "No declared guest."}]
+            except (FileNotFoundError, KeyError):  # passed over or skipped, in a play that set guest_result
+                return [
+                    {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
+                ]
         if term in ("selected", "to_apply", "to_destroy"):
             # Here, as a play without hosts has no task. The next play would take up an earlier playbook's work.
             forget_order()
@@ -66,8 +68,12 @@ class LookupModule(Lookup):
 
     def _selected(self, variables: Mapping[str, Any], term: str) -> str:
         """If the pattern matches nothing, any host will do to say so. To apply to no host is no fault."""
-        given = self.template(variables.get("guest_hosts"))
+
+        def setting(name: str) -> object:
+            return self.template(variables.get(name))
+
+        given = pattern_of(setting("guest_hosts"))
         if term == "to_apply":
-            return pattern_of(given)
-        pattern = destroy_pattern(given, variables["groups"]) if term == "to_destroy" else pattern_of(given)
+            return given
+        pattern = destroy_pattern(setting, variables["groups"]) if term == "to_destroy" else given
         return pattern if pattern and self.hosts_in(pattern, variables) else ANY_HOST

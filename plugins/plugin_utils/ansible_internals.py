@@ -110,6 +110,10 @@ class Action(Templating, ActionBase):
         return bool(self._task.check_mode)
 
     @property
+    def runs_once(self) -> bool:
+        return bool(self._task.run_once)
+
+    @property
     def shows_diff(self) -> bool:
         return bool(self._task.diff)
 

@@ -14,17 +14,20 @@ from ansible.utils.display import Display
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._ansible.execute import Context
 from ..module_utils._api.libraries import MISSING
+from ..module_utils._api.shared import Shared
 from ..module_utils._model.errors import Refusal, some
 from ..module_utils._model.values import is_blank
 from .fleet_hosts import Host, read_host, read_identity
 from .fleet_planner import Fleet
-from .fleet_selection import pattern_of
+from .fleet_selection import STRAYS, pattern_of
 from .fleet_store import store
 from .inventory_files import GROUP
 from .module_action import CallingAction, in_environment
 from .variable_slips import refuse_guest_host
 
 _API_WORKERS = 3  # as many as a node has; more would only queue there
+_SAID_ONCE = ("warnings", "ansible_stats")
+_EMPTY_LIST = "guest_hosts is an empty list, which counts as not given and so selects every guest. Use '!all' for none."
 
 
 class FleetAction(CallingAction):
@@ -34,6 +37,19 @@ class FleetAction(CallingAction):
     workers = 1 if MISSING else _API_WORKERS  # a module that runs as a program has the task's one connection
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Ansible skips a task that runs once if an import's `when` is false for the first host. So the playbooks
+        repeat it for each host then, and the first that gets here plans for all.
+        """
+        if self.runs_once:
+            return self._plan_all(variables)
+        with Shared(self.shared_folder(variables), "fleet").ledger("result") as kept:
+            if kept:
+                return dict(kept)
+            result = self._plan_all(variables)
+            kept.update(plain({key: value for key, value in result.items() if key not in _SAID_ONCE}))
+            return result
+
+    def _plan_all(self, variables: dict[str, Any]) -> dict[str, Any]:
         self.variables = self.without_blank_extra_vars(self._of_a_declared_host(variables))
         self._connections, self._folder = threading.local(), self.shared_folder(self.variables)
         try:
@@ -44,10 +60,20 @@ class FleetAction(CallingAction):
 
     def _of_a_declared_host(self, variables: dict[str, Any]) -> dict[str, Any]:
         """The run's settings are those of its first host, which must not be one that is passed over."""
-        if variables["inventory_hostname"] not in self.only_observed:
+        passed_over = self.passed_over(variables)
+        if variables["inventory_hostname"] not in passed_over:
             return variables
-        first = next((name for name in variables["ansible_play_hosts"] if name not in self.only_observed), None)
+        first = next((name for name in variables["ansible_play_hosts"] if name not in passed_over), None)
         return self.variables_of(first, variables) if first else variables
+
+    def passed_over(self, variables: Mapping[str, Any]) -> set[str]:
+        """The hosts that no inventory declares: the plugin's, and those that a destroy of this run has added."""
+        return self.only_observed | set(variables["groups"].get(STRAYS, ()))
+
+    def speaker(self, fleet: Fleet) -> Host:
+        """The host that fails for the fleet as a whole. This task's own is sure to get the later tasks too."""
+        own = self.variables.get("inventory_hostname")
+        return next((host for host in fleet.hosts if host.name == own), fleet.hosts[0])
 
     def work(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -64,16 +90,19 @@ class FleetAction(CallingAction):
                 f"guest_hosts has no effect in the inventory, so {nothing_done}. Give it as an extra var, "
                 f"as in -e guest_hosts={meant}."
             )
-        return self.read_fleet(
+        fleet = self.read_fleet(
             pattern, f"The inventory has no host in {pattern}, so {nothing_done}. Check it, and guest_hosts."
         )
+        for host in fleet.hosts if given == [] else ():
+            host.slips.append(_EMPTY_LIST)
+        return fleet
 
     def read_fleet(self, pattern: str, if_no_host: str) -> Fleet:
         matches, names = self.hosts_in(pattern), plain(self.variables["ansible_play_hosts"])
         if not set(matches).issuperset(names):
             raise Refusal(if_no_host)
-        undeclared = self.only_observed
-        passed_over = [name for name in names if name in undeclared]
+        undeclared = self.passed_over(self.variables)
+        passed_over = [name for name in names if name in self.only_observed]
         matches, names = ([name for name in each if name not in undeclared] for each in (matches, names))
         if passed_over:
             self.say(
@@ -86,7 +115,7 @@ class FleetAction(CallingAction):
         refuse_guest_host(self.extra_vars)
         hosts = [read_host(self, name, self.variables, self.host_settings) for name in names]
         # These are declared too, whatever --limit says. A run's variable that names one guest is not meant for them.
-        others = set(plain([*self.variables["groups"].get(GROUP, ()), *matches])) - set(names)
+        others = set(plain([*self.variables["groups"].get(GROUP, ()), *matches])) - set(names) - undeclared
         with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
             unselected = [read_identity(self, name, self.variables) for name in sorted(others)]
         return Fleet(hosts, unselected, self.call_for_fleet, self.workers)

@@ -219,22 +219,22 @@ def test_the_job_makes_a_vm_and_spares_a_guest_that_exists_unless_the_answer_is_
     add_vm(server, 9000, "tpl", template=True, ide2="local-lvm:cloudinit")
     add_vm(server, running=True)
     add_vm(server, 102, "db", running=True)
-    # As the first play would add them, so that one run shows each outcome. The last has host_vars that beat an answer.
-    added = {"guest_config": {"cores": 8}, "guest_answers": {"guest_config": {"cores": 8}}}
-    hosts = {"web": added, "db": added, "gone": {**added, "guest_config": {"cores": 1}}}
-    answers = survey(**EVERY_ANSWER, pool="team", ssh_keys=SSH_KEY)
-    answers["new_guest_existing"] = "{{ 'update' if inventory_hostname == 'db' else 'refuse' }}"
 
-    job = launch("Proxmox new guest", hosts, answers, group="proxmox_new_guest", ok=False)
+    def job(ok=True, **answers):
+        return launch("Proxmox new guest", {}, answers, ok=ok)
 
+    made = job(**survey(**EVERY_ANSWER, pool="team", ssh_keys=SSH_KEY))["artifacts"]["guest_new"]
     assert_has_every_answer(server, "scsi0")
     assert (server.guest(100).pool, "sshkeys" in server.config(100)) == ("team", True)
-    assert set(job["errors"]) == {"web", "gone"}
-    assert "exists already (vmid 101)" in job["errors"]["web"]
-    assert "would overrule the answers" in job["errors"]["gone"]
-    assert (server.pending(102), [write for write in server.writes if "/101/" in write.path]) == ({"cores": 8}, [])
-    last = job["artifacts"]["guest_new"]
-    assert (last["name"], int(last["vmid"])) in [("app1", 100), ("db", 102)]
+    assert (made["name"], int(made["vmid"])) == ("app1", 100)
+
+    server.clear_requests()
+    web, db = (survey(name=name, template="tpl", cores=8) for name in ("web", "db"))
+    assert "exists already (vmid 101)" in job(False, **web)["errors"]["web"]
+    assert "would overrule the answers" in job(False, **db, guest_config={"cores": 1})["errors"]["db"]
+    assert server.writes == []
+    job(**{**db, "new_guest_existing": "update"})
+    assert server.pending(102) == {"cores": 8}
 
 
 def test_ansible_builder_accepts_the_definition_and_finds_the_requirements(tmp_path):

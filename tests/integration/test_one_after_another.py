@@ -85,3 +85,49 @@ def test_an_item_of_a_loop_sees_what_the_earlier_ones_wrote(ansible, server):
     ansible.tasks([{"steady.proxmox.guest": options, "loop": items}])
     assert server.ha(101) is not None
     assert server.volume(103, "scsi0").origin == server.volume(9001, "scsi0").content
+
+
+def test_a_guest_without_a_host_is_no_business_of_a_later_playbook_or_role(ansible, server):
+    for vmid, name in ((101, "web"), (102, "old"), (120, "files1"), (121, "files2"), (130, "files1")):
+        add_vm(server, vmid, name, running=vmid == 130)
+    strays = [imported("destroy", guest_name=f"files{n}", guest_vmid=119 + n) for n in (1, 2)]
+    role = {"hosts": "proxmox_strays", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    later = [imported("apply", guest_state="stopped"), role, imported("destroy", guest_hosts="old")]
+    ansible.play([*strays, *later], {"web": {}, "old": {}})
+    assert (list(server.guests()), server.guest(130).running) == ([101, 130], True)
+
+
+def test_an_empty_list_of_hosts_does_no_harm_to_all(ansible, server):
+    add_vm(server)
+    run = ansible.play([imported("apply", guest_hosts=[], guest_state="absent")], {"web": {}}, ok=False)
+    assert ("is an empty list" in run.errors["web"], server.writes) == (True, [])
+
+
+def test_the_condition_of_an_import_counts_for_each_host(ansible, server):
+    hosts = {name: {"guest_config": {"cores": 2}} for name in ("first", "a", "b", "c")}
+    for vmid, name in enumerate(hosts, 101):
+        add_vm(server, vmid, name, scsi0="shared:1")
+    plays = [
+        {**imported("apply"), "when": "inventory_hostname in ['a', 'b']"},
+        {**imported("destroy", guest_hosts="all"), "when": "inventory_hostname == 'a'"},
+        {**imported("destroy", guest_hosts="all"), "when": False},
+        {**imported("drift"), "when": "inventory_hostname in ['b', 'c']"},
+    ]
+    run = ansible.play(plays, hosts, ok=False)
+    assert {vmid: server.config(vmid).get("cores") for vmid in server.guests()} == {101: None, 103: 2, 104: None}
+    assert (set(run.errors), run.output.count("Plan: ")) == ({"c"}, 2)
+
+
+@pytest.mark.parametrize(
+    ("golden", "source", "is_made"),
+    [
+        ({"guest_config": {"cores": "{{ unset }}"}}, "golden", False),
+        ({"guest_config": {"cores": 0}}, 9000, False),
+        ({"guest_type": "ct"}, "golden", True),
+    ],
+)
+def test_a_failed_source_is_known_by_its_host_or_its_vmid_and_by_its_type(ansible, server, golden, source, is_made):
+    add_vm(server, 9000, "golden", template=True)
+    server.refresh_listing()
+    run = ansible.apply({"new": {"guest_clone": {"source": source}}, "golden": golden}, ok=False)
+    assert (len(server.guests()) == 2, "new" not in run.errors) == (is_made, is_made)
