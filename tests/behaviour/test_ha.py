@@ -275,3 +275,20 @@ def test_a_guest_without_failback_still_follows_its_partner(sim, run):
     shown = changes(run("guest", vmid=101, ha={"nodes": ["pve2"]}))
     assert (shown["node"], shown["partner.vm:102.node"]) == (("pve1", "pve2"),) * 2
     assert places(sim) == dict.fromkeys((101, 102), ("pve2", True))
+
+
+@pytest.mark.parametrize(("affinity", "node"), [("positive", "pve2"), ("negative", "pve1")])
+def test_a_stopped_guest_that_joins_a_rule_moves_no_partner(sim, run, affinity, node):
+    sim.add_node("pve3")
+    add_guest(sim, running=False)
+    add_guest(sim, vmid=102, node=node, ha=True)
+    add_guest(sim, vmid=103, node="pve2", ha=True, running=False)
+    sim.settle()
+    sim.add_ha_rule("theirs", 102, 103, affinity=affinity)
+    sim.settle()
+    sim.set(ha_seconds=0.2)
+    before, states = places(sim), []
+    sim.intercept("PUT", "*/rules/theirs", before=lambda request: states.append(sim.guest(101).ha.state))
+    run("guest_ha", vmid=101, ha={"rules": ["theirs"]})
+    sim.settle()
+    assert (states, places(sim)) == (["stopped"], before)

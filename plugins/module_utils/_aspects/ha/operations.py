@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._api.tasks import Request
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.tracking import Tracker
@@ -21,7 +22,7 @@ from .layout import NODES, nodes_text
 from .lists import GROUPS, IGNORED, RESOURCES, RULES, Lists, sid_of
 from .moves import Moves
 from .standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
-from .watching import is_at_rest, rules_are_met
+from .watching import await_stopped, is_at_rest, rules_are_met
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,11 @@ class SetMembership(HaWrite):
         members = ",".join(sorted({*self.others, *([sid_of(guest)] if self.joins else [])}))
         return Request("PUT", f"{RULES}/{self.name}", {"type": self.type, "resources": members, "digest": self.digest})
 
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        if self.joins:
+            await_stopped(Tracker(cluster, guest))
+        return super().send(cluster, guest, request)
+
     def applied_to(self, guest: Guest) -> Guest:
         others = {*guest.around[MEMBERSHIPS]} - {self.name}
         return guest.with_around(MEMBERSHIPS, sorted({*others, self.name} if self.joins else others))
@@ -187,6 +193,9 @@ class Moving(AwaitedOperation):
 
     def request(self, guest: Guest) -> Request:
         return self.write.request(guest)
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        return self.write.send(cluster, guest, request)
 
     def predict(self, draft: Draft) -> Effect:
         effect = self.write.predict(draft)

@@ -68,6 +68,19 @@ class _Arrival(AwaitedOperation):
         return tracker.cluster.power(tracker.guest).ha_state not in _MOVING
 
 
+def await_stopped(tracker: Tracker) -> None:
+    """Until the manager has seen a guest stopped, it counts it as on its node, and moves its partners for it."""
+    tracker.wait_for(_SeenStopped())
+
+
+class _SeenStopped(AwaitedOperation):
+    slow = True
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        power = tracker.cluster.power(tracker.guest)
+        return power.running or not power.ha or power.ha_state not in ("", "queued", "request_stop")
+
+
 def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) -> None:
     began = time.monotonic()
     watch = _Migration(migration, node)
