@@ -74,6 +74,11 @@ class Connection:
     def identity(self) -> str:
         return f"{self.user}!{self.token}" if self.token else self.user
 
+    @property
+    def secrets(self) -> set[str]:
+        """Return every text of this connection that no output may show."""
+        return {self.secret}
+
 
 def read_connection(options: Mapping[str, Any], environ: Mapping[str, str]) -> Connection:
     options = {**options, **{name: _joined(name, options.get(name)) for name in _SEVERAL}}
