@@ -80,6 +80,13 @@ class Aspect:
         """For a strict audit: what the guest has of it that the declaration does not name."""
         return ()
 
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
+        """Return a sentence for each declared protection that does not work on an existing guest as it is.
+
+        Drift counts each one. A sentence leaves out the guest's name, and says which line would settle it.
+        """
+        return ()
+
     def watches(self, declaration: Declaration) -> bool:
         """Whether a chain of single tasks should run its module after any other work, which may bring it some."""
         return False
