@@ -1,0 +1,121 @@
+"""Refuses the variables that begin with `guest_` and that nothing reads."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import Environment, TemplateSyntaxError
+
+from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._model.errors import Refusal
+from ...module_utils._model.guest_types import CT, VM, row
+from ..role_variables import MERGED
+
+OWN = "guest_own_variables"
+
+_PREFIX = "guest_"
+_OF_PLAYBOOKS = """
+    hosts serial pre_tasks post_tasks plan_file plan_html approved approved_only
+    drift_html drift_undeclared drift_allow_pending drift_strict drift_ignore
+    export_dir export_overwrite export_node export_pool export_tags export_type
+    from evacuate_strict
+"""
+# What our own tasks leave behind, and the artifacts that a workflow passes on as extra vars.
+_LEFT_BY_US = """
+    result facts fleet from_fleet step turn answers stray
+    drift doctor evacuation new applied
+"""
+_INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
+_KNOWN = _INPUTS | {_PREFIX + name for name in _LEFT_BY_US.split()}
+_LABELLED = (*(f"{_PREFIX}{name}__" for name in MERGED), f"{OWN}__")
+_KNOWN_STARTS = (*_LABELLED, "guest_approved__", "guest_step_")
+# These are as large as the inventory, and hold no template of this host's.
+_OF_ANSIBLE = re.compile(r"hostvars|vars|groups|play_hosts|ansible_play_\w+|ansible_facts")
+_SYNONYMS = {"guest_status": "guest_state", "guest_id": "guest_vmid", "guest_template": "guest_clone"}
+_JINJA = Environment(autoescape=True)
+
+
+def refuse_unknown(variables: Mapping[str, Any]) -> None:
+    """Raise one Refusal, with a line for each of a host's `guest_` variables that is neither ours nor the user's.
+
+    The user's are those in guest_own_variables, registered results, and those that a declaration uses in a template.
+    `variables` are as written, not templated.
+    """
+    unknown = {name for name in variables if _is_unknown(name) and not _is_registered(variables[name])}
+    users = _users_names(variables)
+    while unknown and (name := next(users, None)):
+        unknown.discard(name)
+    if unknown:
+        raise Refusal("\n".join(map(_complaint, sorted(unknown))))
+
+
+def _is_unknown(name: str) -> bool:
+    return name.startswith(_PREFIX) and name not in _KNOWN and not name.startswith(_KNOWN_STARTS)
+
+
+def _is_registered(value: object) -> bool:
+    return isinstance(value, Mapping) and isinstance(value.get("changed"), bool)
+
+
+def _users_names(variables: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the names in guest_own_variables, then those in the templates of our variables and of what these use."""
+    inputs = [name for name in variables if name in _INPUTS or name.startswith(_LABELLED)]
+    for text in _texts([variables[name] for name in inputs if name.startswith(OWN)]):
+        yield from re.findall(r"\w+", text)
+    if variables.get("ansible_loop_var"):
+        yield variables["ansible_loop_var"]
+    seen = set(inputs)
+    for name in inputs:  # grows on the way
+        for used in (word for text in _texts(variables[name]) if "{" in text for word in _words_in_template(text)):
+            yield used
+            if used not in seen and used in variables and not _OF_ANSIBLE.fullmatch(used):
+                seen.add(used)
+                inputs.append(used)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (Mapping, list, tuple)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+@lru_cache(maxsize=1024)
+def _words_in_template(text: str) -> list[str]:
+    """Return the names in a text's expressions, and their strings too, as in lookup('vars', 'guest_cores')."""
+    words = []
+    with suppress(TemplateSyntaxError):  # reading the variable reports that
+        for _line, kind, token in _JINJA.lex(text):
+            words += re.findall(r"\w+", token) if kind in ("name", "string") else []
+    return words
+
+
+@lru_cache(maxsize=1024)
+def _complaint(name: str) -> str:
+    return f"{name}: nothing reads this variable.{_advice(name)} If it is your own, list it in {OWN}."
+
+
+def _advice(name: str) -> str:
+    """Return a sentence on what was probably meant, or nothing."""
+    stem, _, label = name.partition("__")
+    word = stem[len(_PREFIX) :].lower()
+    if name == "guest_host":
+        return " Every host would be affected: write guest_hosts, or use --limit."
+    if stem in _KNOWN:
+        return f" {stem} takes no label."
+    if VM.is_slot(word) or CT.is_slot(word):
+        return f" Write it as {word} in guest_disks."
+    if _PREFIX + word not in {*_INPUTS, *_SYNONYMS} and (row(VM.settings, word) or row(CT.settings, word)):
+        return f" Write it as {word} in guest_config."
+    close = difflib.get_close_matches(word, sorted(each[len(_PREFIX) :] for each in _INPUTS), n=1, cutoff=0.75)
+    meant = _SYNONYMS.get(stem) or next((_PREFIX + each for each in close), None)
+    if meant:
+        return f" Did you mean {meant}{'__' + label if label and meant + '__' in _LABELLED else ''}?"
+    start = next((each for each in _LABELLED if name.startswith(each[:-1])), None)
+    return f" Did you mean {start}{name[len(start) - 1 :]}?" if start else ""
