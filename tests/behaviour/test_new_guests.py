@@ -24,7 +24,7 @@ def test_the_clone_module_rejects_a_setting_instead_of_swallowing_it(run, sim):
 
 def test_a_slip_between_role_module_and_type_names_what_was_meant(run, sim):
     assert "Did you mean clone?" in refusal(run, "guest", name="new", guest_clone={"source": "tpl"})
-    assert "guest_type" in refusal(run, "guest", name="new", create={"ostemplate": "local:vztmpl/debian-12.tar.gz"})
+    assert "type: ct" in refusal(run, "guest", name="new", create={"ostemplate": "local:vztmpl/debian-12.tar.gz"})
 
 
 def test_login_and_hardware_are_written_before_the_first_start(run, sim):

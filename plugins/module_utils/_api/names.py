@@ -107,7 +107,8 @@ class Names:
             )
         if source.type is not guest_type:
             raise Refusal(
-                f"{source} is a {source.type.noun}. Use {source.type.name}_clone (guest_type: {source.type.name})."
+                f"{source} is a {source.type.noun}. Set type: {source.type.name} "
+                f"(or use the module {source.type.name}_clone)."
             )
         return source
 

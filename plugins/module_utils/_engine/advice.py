@@ -15,7 +15,7 @@ _BY_TEXT = (
     (r"not defined in schema", "This server's release does not have that key or sub-option. Leave it out, or upgrade."),
     (
         r"quit/powerdown failed|did not stop",
-        "The guest did not shut down. Raise shutdown_timeout, or set force_stop: true (guest_force_stop in the role).",
+        "The guest did not shut down. Raise shutdown_timeout, or set force_stop: true.",
     ),
     (
         r"hotplug problem|unable to hotplug",
@@ -63,7 +63,7 @@ def _privilege_advice(text: str, making: bool) -> str:
         return f"Grant {needed[2].replace('|', ' or ')} on {needed[1]} to this login."
     if making:
         return (
-            "A new guest needs VM.Allocate on /vms, or on /pool/NAME together with the option pool (guest_pool). "
+            "A new guest needs VM.Allocate on /vms, or on /pool/NAME together with the option pool. "
             "If this login's rights come from a pool, name that pool."
         )
     return "Grant this login the privileges for it; the collection's page on permissions lists them."

@@ -168,8 +168,7 @@ class Draft:
         """`completes` marks the second half of the step before, and names the keys that must then be as predicted."""
         if self.guest.template and not self.declaration.allow_template:
             raise Refusal(
-                f"is a template, and the task would {operation.says}. If that is meant, set allow_template: true "
-                "(guest_allow_template in the role)."
+                f"is a template, and the task would {operation.says}. If that is meant, set allow_template: true."
             )
         if self.guest.lock == HIBERNATION_LOCK and HIBERNATION_LOCK not in operation.passes_locks:
             raise Refusal(

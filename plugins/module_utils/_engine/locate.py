@@ -86,7 +86,7 @@ def _refuse_renaming_by_name(target: Target, declaration: Declaration) -> None:
 def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
     if target.type and guest.type is not target.type:
         raise Refusal(
-            f"{guest} is a {guest.type.noun}. Use the {guest.type.name}_ modules (guest_type: {guest.type.name}), "
+            f"{guest} is a {guest.type.noun}. Set type: {guest.type.name} (or use the {guest.type.name}_ modules), "
             f"or give another {'vmid' if target.vmid else 'name or a vmid'}."
         )
     renames = declaration.new_name is not None

@@ -7,6 +7,7 @@ Messages are written once, in option names. A word counts as an option where a m
 - by a name that is no English word: `shutdown_timeout`;
 - alone after a word that introduces it: `Give vmid or name.`, `goes in config.`
 
+The aside `(or use the module NAME)` is for people who call modules, and is dropped.
 Text in quotes or braces, and what Proxmox or cloud-init said, is someone else's and stays as it is.
 """
 
@@ -33,7 +34,7 @@ _END = r"(?![\w/=-]|\.\w)"
 _VERB = _any_of(["[Ss]et", "[Dd]eclare", "[Aa]pply", "[Gg]ive", "[Uu]se", "[Aa]dd", "[Ww]ith", "[Ww]ithout", "or"])
 _LITERAL = _any_of(["true", "false", "absent", "never", "always", r"if_\w+", "vm", "ct", "rollback"]) + r"\b"
 _POWER = _any_of(["started", "stopped", "paused", "hibernated", "template"]) + r"\b"
-_NOUN = _any_of(["vmid", "config", "disks", "clone", "create", "cipassword"])
+_NOUN = _any_of(["vmid", "config", "disks", "clone", "create", "build", "cipassword"])
 
 _LEAD = re.compile(r"(?:\S+: )?(?:vm|ct|guest) [^\s:]+(?: \(\d+\))?: |(?P<module>steady\.proxmox\.\w+: )|")
 _SUBJECT = re.compile(r"(?P<key>[a-z][\w-]*)(?:\.\S+)?(?=: |, rule | \((?:or|for) )")
@@ -43,10 +44,12 @@ _FOREIGN = r"""
 """
 _MENTION = re.compile(
     rf"""(?P<foreign>{_FOREIGN})
+    | \ \(or\ use\ the\ (?:module\ \w+|\w+\ modules)\)
+    | {_START}(?:vm|ct)_(?P<module>config|disks|clone|create){_END}
     | state:\ (?P<state>\w+)\ of\ (?:the\ module\ )?guest_state
     | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full)(?=:\ )
     | (?P<give>{_START}(?:{_VERB}|in|from|[Cc]orrect)\ )(?:the\ option\ )?(?P<noun>{_NOUN})
-      (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |$)
+      (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |\ \(or\ |$)
     | {_START}(?:the\ option\ )(?P<named>{_OPTION}){_END}
     | {_START}(?P<option>
         {_any_of(name for name in _OPTIONS if "_" in name)}{_END}
@@ -76,7 +79,7 @@ def _replacement(mention: re.Match[str]) -> str:
         return mention[0]
     if mention["state"]:
         return f"guest_state: {mention['state']}"
-    names = [mention[group] for group in ("advised", "noun", "other", "named", "option")]
+    names = [mention[group] for group in ("module", "advised", "noun", "other", "named", "option")]
     return (mention["before"] or mention["give"] or "") + " or ".join(map(_variable, filter(None, names)))
 
 

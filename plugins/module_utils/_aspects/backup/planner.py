@@ -56,7 +56,7 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
         if not purge:
             draft.warnings.append(
                 f"{guest}: its id stays {'in' if lists else 'excluded from'} the backup job {job.id}, which will apply "
-                "to the next guest with that id. To have it taken out, set purge: true (guest_purge in the role)."
+                "to the next guest with that id. To have it taken out, set purge: true."
             )
         elif job.lists_only(guest.vmid):
             yield Change(key, "the job, with this guest as its last member", DESTROYED)
@@ -97,10 +97,10 @@ def _require_pool(draft: Draft, job: Job, member: bool) -> None:
     if member and pool != job.pool:
         raise Refusal(
             f"the job backs up the pool {job.pool}, and this login does not see the guest in it. "
-            f"Declare pool: {job.pool} (guest_pool in the role); seeing that takes Pool.Audit."
+            f"Declare pool: {job.pool}; seeing that takes Pool.Audit."
         )
     if not member and pool == job.pool:
         raise Refusal(
             f"the job backs up the whole pool {job.pool}, and can exclude no guest. "
-            "Declare another pool, or pool: absent (guest_pool in the role)."
+            "Declare another pool, or pool: absent."
         )

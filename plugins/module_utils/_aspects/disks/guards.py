@@ -12,7 +12,7 @@ from ..._model.records import Parts
 from ..._model.storages import Storage
 from ..common.cluster_checks import require_release
 
-STOP_FIRST = "Stop it first (guest_state: stopped)."
+STOP_FIRST = "Stop it first (state: stopped)."
 
 
 def refuse_pending_swap(draft: Draft, drive: Drive) -> None:

@@ -52,9 +52,7 @@ def plan_destroying(draft: Draft, purge: bool) -> None:
     if not is_resource(draft):
         return
     if not purge:
-        raise Refusal(
-            "is managed by HA. To take it out of HA and destroy it, set purge: true (guest_purge in the role)."
-        )
+        raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
     standing = Standing(draft)
     if not standing.lists.visible:
         _warn_of_own_group(draft)

@@ -77,7 +77,7 @@ def _parsed(given: object) -> object:
 def _read_options(given: Mapping[str, Any]) -> Ha:
     if "state" in given:
         raise Refusal(
-            "state: follows the guest's own state (guest_state), so leave it out here. "
+            "state: follows the guest's own state, so leave it out here. "
             "To take the guest out of HA, write absent in place of the whole mapping."
         )
     entries = known_entries(given, _KEYS, "option")

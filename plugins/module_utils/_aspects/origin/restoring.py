@@ -77,9 +77,7 @@ def plan_restore(draft: Draft, origin: Origin, restore: Restore) -> None:
     with about("backup"):
         of_type = type_and_id(restore.backup)[0]
         if of_type not in (None, new.type):
-            raise Refusal(
-                f"{restore.backup} is of a {of_type.noun}. Set type: {of_type.name} (guest_type in the role)."
-            )
+            raise Refusal(f"{restore.backup} is of a {of_type.noun}. Set type: {of_type.name}.")
         if restore.backup == LATEST and not new.vmid:
             raise Refusal("latest means the newest backup of a vmid. Give the vmid, or the backup's volume.")
         try:

@@ -128,8 +128,8 @@ def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
     container_only = sorted(set(options) - {"node", "pool", "vmid_range"})
     if guest_type is VM and container_only:
         raise Refusal(
-            f"{container_only[0]}: only a container is created with it. For one, set type: ct (guest_type in the "
-            "role). A VM gets its volumes from disks."
+            f"{container_only[0]}: only a container is created with it. For one, set type: ct. "
+            "A VM gets its volumes from disks."
         )
     with about("size"):
         size = read_disk_size(options["size"]) if "size" in options else None

@@ -31,8 +31,8 @@ def plan_placement(draft: Draft) -> None:
         migrate(draft, node, mapped=storage_map(draft, node))
     elif draft.declaration.whole and guest.exists:
         draft.warnings.append(
-            f"{guest} is on {guest.node}, not on {place.nodes}. To have it moved, set migrate: true (guest_migrate in "
-            "the role); or declare the node that it is on."
+            f"{guest} is on {guest.node}, not on {place.nodes}. To have it moved, set migrate: true; "
+            "or declare the node that it is on."
         )
 
 

@@ -64,9 +64,7 @@ def plan_destroy(draft: Draft) -> None:
     if guest.protected:
         raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
     if not state.purge and draft.cluster.replication_jobs(guest):
-        raise Refusal(
-            "has a replication job. To remove that and destroy it, set purge: true (guest_purge in the role)."
-        )
+        raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
         shut_down(draft, ShutDownToDestroy)
     draft.add(DestroyGuest(state.purge))
@@ -119,10 +117,7 @@ def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
     force = draft.wish(State).force_stop
     if draft.power.halted and not force:
         found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
-        raise Refusal(
-            f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true "
-            "(guest_force_stop in the role)."
-        )
+        raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
     draft.add(heeding_ha(draft, kind(shutdown_seconds(draft), force)))
 
 
@@ -141,7 +136,7 @@ def _make_template(draft: Draft) -> None:
     if seeds_of(guest):
         raise Refusal(
             "has a seed of custom user-data, so all clones would get its name and addresses. Set user_data: absent "
-            "first (guest_user_data in the role)."
+            "first."
         )
     for drive in guest.drives() if guest.type is not VM else ():
         storage = draft.cluster.storages(guest.node).get(drive.storage or "")
@@ -160,9 +155,5 @@ def _require_answers(draft: Draft, option: str, subject: str) -> None:
         raise Refusal(f"{option}: the guest is {draft.power.state}. Set state: started.")
     guest = draft.guest
     if guest.type is VM and not truth(guest.parts("agent", in_force=True).get("enabled")):
-        advice = (
-            "Set restart: if_pending (guest_restart in the role)."
-            if "agent" in guest.pending
-            else "Set agent: true in its config."
-        )
+        advice = "Set restart: if_pending." if "agent" in guest.pending else "Set agent: true in its config."
         raise Refusal(f"{option}: a VM reports {subject} through the guest agent, which is off. {advice}")

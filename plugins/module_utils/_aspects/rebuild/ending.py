@@ -17,7 +17,7 @@ from .label import REBUILD, mark, marking
 from .operations import EndRebuild
 from .wish import Build
 
-_REBUILD_IT = "set rebuild: if_outdated (guest_rebuild in the role)"
+_REBUILD_IT = "set rebuild: if_outdated"
 
 
 def plan_start(draft: Draft) -> None:
@@ -33,7 +33,7 @@ def plan_end(draft: Draft) -> None:
     guest, wish = draft.guest, draft.wish(Build)
     if not wish.is_named:
         if wish.rebuilds:
-            draft.warnings.append(f"{guest} is never rebuilt, as it has no build declared (guest_build in the role).")
+            draft.warnings.append(f"{guest} is never rebuilt, as it has no build declared. Declare build.")
         return
     builds, draft.stage = Builds.of(guest), REBUILD
     ended = Builds() if wish.absent else replace(builds, label=builds.of_disks, progress=None)

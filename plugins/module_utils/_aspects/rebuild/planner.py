@@ -27,7 +27,7 @@ from .swapping import plan_swap, waiting_volumes
 from .wish import Build
 
 _LAST_FIRST = range(255, -1, -1)  # Proxmox numbers unusedN from 0, so it never takes these for a volume of its own
-_NEVER = "set rebuild: never (guest_rebuild in the role)"
+_NEVER = "set rebuild: never"
 
 
 def intend_build(draft: Draft) -> None:

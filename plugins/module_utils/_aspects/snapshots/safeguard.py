@@ -33,7 +33,7 @@ MAY_ROLL_BACK = Harm(Damage.ROLL_BACK, SAFEGUARD, if_failed=True)
 
 # A snapshot of the stopped or running guest brings it back from these, and from no other harm.
 _UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)
-_WAY_OUT = "Apply that in a run with safeguard: false (guest_safeguard in the role)."
+_WAY_OUT = "Apply that in a run with safeguard: false."
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def plan_safeguard(draft: Draft) -> None:
     elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
         draft.warnings.append(
             f"{draft.guest} still has the snapshot {SAFEGUARD} of a run that did not finish. "
-            "A run with safeguard: true (guest_safeguard in the role) removes it."
+            "A run with safeguard: true removes it."
         )
 
 
