@@ -133,7 +133,7 @@ def differences(saved: Shown, fresh: Shown) -> list[str]:
 
 def _is_from(slot: str, harm: Harm, fresh: Shown) -> bool:
     """Also if a cut run has taken the volume out of the slot to destroy it."""
-    found = (notes.note_in(change.before) for change in fresh.foreseen if change.key == "description")
+    found = (change.before for change in fresh.passing if change.key == notes.KEY)
     return harm.slot == slot or notes.destroying(slot, harm.subject) in found
 
 

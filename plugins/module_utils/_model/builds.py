@@ -6,19 +6,15 @@ They are no part of the description that is declared, shown or exported.
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from .descriptions import BUILD, FORMER_BUILDS, REBUILDING, marks_in, with_marks
 from .errors import Refusal
-from .notes import fitting
 
 if TYPE_CHECKING:
     from .guest import Guest
-
-_BUILD, _FORMER, _REBUILDING = "build", "former builds", "rebuilding"
-_LINE = re.compile(rf"\s*^\[steady\.proxmox ({_BUILD}|{_FORMER}|{_REBUILDING}): (.*)\][ \t\r]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -51,14 +47,14 @@ class Builds:
 
     @classmethod
     def of(cls, guest: Guest) -> Builds:
-        lines = dict(_LINE.findall(guest.values.get("description", "")))
+        lines = dict(marks_in(guest.values.get("description")))
         try:
-            former, noted = (_mapping(lines.get(name)) for name in (_FORMER, _REBUILDING))
+            former, noted = (_mapping(lines.get(name)) for name in (FORMER_BUILDS, REBUILDING))
             progress = Progress(**noted) if noted and noted["vmid"] == guest.vmid else None
         except (AttributeError, KeyError, TypeError, ValueError):
             raise Refusal(
-                f"a line of its description that starts with [steady.proxmox {_REBUILDING} or [steady.proxmox "
-                f"{_FORMER} has been edited, and cannot be read. Restore or delete it."
+                f"a line of its description that starts with [steady.proxmox {REBUILDING} or [steady.proxmox "
+                f"{FORMER_BUILDS} has been edited, and cannot be read. Restore or delete it."
             ) from None
         return cls(label_in(guest.values.get("description")), former, progress)
 
@@ -69,34 +65,17 @@ class Builds:
 
     def written_into(self, description: str | None) -> str | None:
         lines = {
-            _BUILD: self.label,
-            _FORMER: json.dumps(self.former, sort_keys=True) if self.former else None,
-            _REBUILDING: json.dumps(asdict(self.progress)) if self.progress else None,
+            BUILD: self.label,
+            FORMER_BUILDS: json.dumps(self.former, sort_keys=True) if self.former else None,
+            REBUILDING: json.dumps(asdict(self.progress)) if self.progress else None,
         }
-        return _joined(own_text(description), [(name, text) for name, text in lines.items() if text])
+        notes = [mark for mark in marks_in(description) if mark[0] not in lines]
+        return with_marks(description, [*((name, text) for name, text in lines.items() if text), *notes])
 
 
 def label_in(description: str | None) -> str | None:
-    return dict(_LINE.findall(description or "")).get(_BUILD, "").strip() or None
-
-
-def own_text(description: str | None) -> str | None:
-    """What people have written."""
-    if not description or not _LINE.search(description):
-        return description
-    return _LINE.sub("", description).rstrip().lstrip("\n") or None
-
-
-def described(found: str | None, wanted: str | None) -> str | None:
-    """The description with another text, and the same marked lines."""
-    lines, wanted = _LINE.findall(found or ""), own_text(wanted)
-    return _joined(wanted, lines) if lines else wanted
+    return dict(marks_in(description)).get(BUILD, "").strip() or None
 
 
 def _mapping(text: str | None) -> dict[str, Any]:
     return dict(json.loads(text or "{}"))
-
-
-def _joined(text: str | None, lines: Iterable[tuple[str, str]]) -> str | None:
-    marked = [f"[steady.proxmox {name}: {value}]" for name, value in lines]
-    return fitting("\n\n".join(filter(None, [(text or "").rstrip(), *marked]))) or None

@@ -1,39 +1,39 @@
-"""A last line in the description that tells a later run what an interrupted one had begun.
-
-Proxmox has no other place that can be written in the same request as the work itself.
-"""
+"""Lines in the description that tell a later run what an earlier one has left to do. A guest can have several."""
 
 from __future__ import annotations
 
-import re
-
-from .errors import Refusal
+from .descriptions import NOTE, marks_in, with_marks
 
 UNFINISHED_CLONE = "unfinished clone"
-_LONGEST = 8192
-_NOTE = re.compile(r"\s*^\[steady\.proxmox: ([^\]\n]+)\][ \t\r]*$", re.MULTILINE)  # someone may write below it
+UNCHECKED = "changed, and not yet checked"  # the playbooks set and remove it, around guest_post_tasks
+DESTROYING = "destroying"
+KEY = "note"  # of a passing change that tells which note a plan has found
 
 
 def destroying(slot: str, volume: str) -> str:
-    return f"destroying {slot} {volume}"
+    return f"{DESTROYING} {slot} {volume}"
+
+
+def notes_in(description: str | None) -> list[str]:
+    """Return the notes, oldest first."""
+    return [value for name, value in marks_in(description) if name == NOTE]
+
+
+def has_note(description: str | None, note: str) -> bool:
+    return note in notes_in(description)
+
+
+def note_starting(description: str | None, start: str) -> str | None:
+    """Return the first note that starts with these words, for a note that carries details."""
+    return next((note for note in notes_in(description) if note.startswith(start)), None)
 
 
 def with_note(description: str | None, note: str) -> str:
-    text = without_note(description)
-    return fitting((f"{text}\n\n" if text else "") + f"[steady.proxmox: {note}]")
+    """Return the description with this note, once. Refuse if it has no room."""
+    return with_marks(description, dict.fromkeys([*marks_in(description), (NOTE, note)])) or ""
 
 
-def fitting(noted: str) -> str:
-    if len(noted) > _LONGEST:
-        excess = len(noted) - _LONGEST
-        raise Refusal(f"the description has no room for a line that marks the work. Shorten it by {excess} characters.")
-    return noted
-
-
-def note_in(description: str | None) -> str | None:
-    match = _NOTE.search(description or "")
-    return match[1] if match else None
-
-
-def without_note(description: str | None) -> str:
-    return _NOTE.sub("", description or "").rstrip()
+def without_note(description: str | None, *notes: str) -> str:
+    """Return the description without these notes. It is empty if nothing else is left."""
+    kept = [(name, value) for name, value in marks_in(description) if name != NOTE or value not in notes]
+    return with_marks(description, kept) or ""

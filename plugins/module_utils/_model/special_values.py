@@ -8,7 +8,7 @@ import re
 from collections.abc import Hashable, Mapping
 from urllib.parse import quote, unquote
 
-from .builds import own_text
+from .descriptions import own_text
 from .errors import Refusal, about, doubt, suggestion
 from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, excerpt, is_blank, truth
 

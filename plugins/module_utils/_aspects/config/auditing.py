@@ -5,7 +5,6 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterator
 
-from ..._model import notes
 from ..._model.changes import HIBERNATION_KEYS, Change, undeclared_parts
 from ..._model.defaults import field_among
 from ..._model.drives import CDROM, CLOUDINIT
@@ -40,8 +39,6 @@ def undeclared_settings(guest: Guest, config: Config) -> Iterator[Change]:
     for key in sorted(guest.values, key=natural):
         setting, text = config.setting(key), guest.values[key]
         field = field_among(guest.type, key, guest.values)
-        if key == "description":
-            text = notes.without_note(text)
         if guest.type.is_slot(key) or field.meaning(text) is None or _is_generated(guest, key):
             continue
         if setting and (setting.patch is None or setting.whole or setting.members):  # the plan has compared all of it

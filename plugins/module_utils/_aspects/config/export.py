@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._model.builds import own_text
+from ..._model.descriptions import own_text
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, natural, row

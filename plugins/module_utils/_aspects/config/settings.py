@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._model.builds import described
+from ..._model.descriptions import described
 from ..._model.errors import Refusal, about, doubt, one_line, suggestion
 from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
 from ..._model.mappings import comma_advice, cut_value, unknown_key

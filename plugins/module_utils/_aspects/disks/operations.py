@@ -9,6 +9,7 @@ from ..._engine.attachments import note_attached
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
 from ..._engine.tracking import Tracker
+from ..._model import notes
 from ..._model.changes import Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CLOUDINIT, Drive, predicted_volume
@@ -133,6 +134,16 @@ class DestroyUnusedVolume(WriteConfig):
     @property
     def says(self) -> str:
         return f"destroy {self.volume}"
+
+
+@dataclass(frozen=True)
+class DestroyNotedVolume(DestroyUnusedVolume):
+    """Its note tells a saved plan which slot the volume came from."""
+
+    note: str
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), passing=(Change(notes.KEY, self.note, None),))
 
 
 @dataclass(frozen=True)

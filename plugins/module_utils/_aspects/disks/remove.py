@@ -9,11 +9,19 @@ from ..._model.errors import Refusal
 from ..._model.guest_types import CT
 from ..._model.prediction import Write
 from ..._model.values import ABSENT
+from ..common.noting import describing
 from ..common.writing import add_write
 from .change import needs_move
 from .existing import refuse_borrowing_own
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared, refuse_pending_swap
-from .operations import DestroyUnusedVolume, DestroyVolume, DetachToDestroy, DetachVolume, ForgetVolume
+from .operations import (
+    DestroyNotedVolume,
+    DestroyUnusedVolume,
+    DestroyVolume,
+    DetachToDestroy,
+    DetachVolume,
+    ForgetVolume,
+)
 from .wish import PRESENT, DiskEntry, Disks
 
 
@@ -129,11 +137,10 @@ def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
 def _finish_container_destroy(draft: Draft, slot: str) -> None:
     guest = draft.guest
     description = guest.values.get("description")
-    note, start = notes.note_in(description) or "", notes.destroying(slot, "")
-    if not note.startswith(start):
+    start = notes.destroying(slot, "")
+    note = notes.note_starting(description, start)
+    if not note:
         return
     volume = note[len(start) :]
     unused = tuple(drive.slot for drive in guest.drives() if drive.unused and drive.volume == volume)
-    text = notes.without_note(description)
-    write = Write({"description": text}, deletes=unused) if text else Write(deletes=(*unused, "description"))
-    add_write(draft, DestroyUnusedVolume(write, volume))
+    add_write(draft, DestroyNotedVolume(describing(notes.without_note(description, note), unused), volume, note))

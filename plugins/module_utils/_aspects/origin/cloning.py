@@ -13,10 +13,10 @@ from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_vo
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family
-from ..._model.prediction import Write
 from ..._model.seeds import seeds_of
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..common.noting import describing
 from ..common.writing import add_write
 from ..config.wish import Config
 from ..disks.change import move
@@ -57,13 +57,9 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
         "snapname": clone.snapshot,
         "target": node if direct and node != source.node else None,
     }
-    if draft.intent.build:
-        labelled = Builds(draft.intent.build).written_into(config.get("description"))
-        params["description"] = config["description"] = labelled or ""
-    if not direct:
-        params["description"] = config["description"] = notes.with_note(
-            config.get("description"), notes.UNFINISHED_CLONE
-        )
+    description = _description(draft, config.get("description"), finished=direct)
+    if description != config.get("description"):
+        params["description"] = config["description"] = description or ""
     snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
     named = source if source.exists else f"{source.type.name} {source.name} {NEW}"
     announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {named}{snapshot}")]
@@ -81,10 +77,20 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     finish_clone(draft, replace(origin, node=node), clone)
 
 
+def _description(draft: Draft, inherited: str | None, finished: bool) -> str | None:
+    """Return the description that the clone is created with: its own build, and none of the source's notes."""
+    found = notes.notes_in(inherited)
+    text = notes.without_note(inherited, *found) if found else inherited
+    if draft.intent.build:
+        text = Builds(draft.intent.build).written_into(text)
+    is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
+    return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
+
+
 def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     """Bring a clone that had to be made beside its source to its own node, also in a later run."""
     description = draft.guest.values.get("description")
-    if notes.note_in(description) != notes.UNFINISHED_CLONE:
+    if not notes.has_note(description, notes.UNFINISHED_CLONE):
         return
     before = draft.guest.node
     volumes = [drive for drive in draft.guest.drives() if draft.owns(drive)]
@@ -94,8 +100,7 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     for drive in volumes:
         with about(drive.slot):
             move(draft, drive, clone.storage, clone.format if drive.size else None)
-    text = notes.without_note(description)
-    add_write(draft, MarkCloneFinished(Write({"description": text}) if text else Write(deletes=("description",))))
+    add_write(draft, MarkCloneFinished(describing(notes.without_note(description, notes.UNFINISHED_CLONE))))
 
 
 def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
@@ -114,7 +119,8 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
 def source_of(draft: Draft, origin: Origin, clone: Clone) -> Guest:
     with about("source"):
         source = draft.cluster.source(draft.guest.type, clone.source, origin.node)
-        if notes.note_in(source.values.get("description")):
+        found = notes.notes_in(source.values.get("description"))
+        if any(note.startswith((notes.UNFINISHED_CLONE, notes.DESTROYING)) for note in found):
             raise Refusal(f"an interrupted run left {source} unfinished. Apply its declaration first.")
         if clone.snapshot:
             snapshots = draft.cluster.snapshots(source)

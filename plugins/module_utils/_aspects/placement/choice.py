@@ -55,7 +55,7 @@ def _open_choice(draft: Draft) -> Nodes | None:
 
 def _origin_to_come(draft: Draft) -> Origin | None:
     """A clone that waits beside its source has not arrived either."""
-    is_on_its_way = notes.note_in(draft.guest.values.get("description")) == notes.UNFINISHED_CLONE
+    is_on_its_way = notes.has_note(draft.guest.values.get("description"), notes.UNFINISHED_CLONE)
     return draft.declaration.given(Origin) if is_on_its_way or not draft.guest.node else None
 
 

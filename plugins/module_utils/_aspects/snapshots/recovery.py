@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from ..._engine.aftermath import Aftermath
 from ..._engine.draft import Draft
-from ..._model.builds import described, own_text
 from ..._model.changes import Change, merged, same_text
+from ..._model.descriptions import described, own_text
 from ..._model.errors import Failure, Refusal
 from ..._model.guest import Guest
 from ..._model.power import HIBERNATED, PAUSED, STOPPED

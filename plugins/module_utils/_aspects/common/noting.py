@@ -1,0 +1,38 @@
+"""Plans the writes that add or remove one of a guest's notes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._engine.draft import Draft
+from ..._model import notes
+from ..._model.prediction import Write
+from .writing import WriteConfig, add_write
+
+
+@dataclass(frozen=True)
+class WriteNotes(WriteConfig):
+    words: str
+
+    @property
+    def says(self) -> str:
+        return self.words
+
+
+def describing(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
+    """Return a write that sets the description, or removes it if the text is empty."""
+    return Write({"description": text}, deletes) if text else Write(deletes=(*deletes, "description"))
+
+
+def add_note(draft: Draft, note: str, words: str) -> None:
+    """Plan to add the note, unless the guest has it. `words` completes "Could not ..."."""
+    description = draft.guest.values.get("description")
+    if not notes.has_note(description, note):
+        add_write(draft, WriteNotes(describing(notes.with_note(description, note)), words))
+
+
+def remove_note(draft: Draft, note: str, words: str) -> None:
+    """Plan to remove the note, if the guest has it. `words` completes "Could not ..."."""
+    description = draft.guest.values.get("description")
+    if notes.has_note(description, note):
+        add_write(draft, WriteNotes(describing(notes.without_note(description, note)), words))
