@@ -1,0 +1,3 @@
+guest_backup_jobs:
+  nightly: true
+  weekly: absent

@@ -1,0 +1,3 @@
+guest_disks:
+  scsi1: detached  # kept as unusedN
+  scsi2: absent    # destroyed

@@ -1,0 +1,5 @@
+---
+guest_type: ct
+guest_clone:
+  source: debian-12-ct
+  full: true

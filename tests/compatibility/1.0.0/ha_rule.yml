@@ -1,0 +1,2 @@
+guest_ha:
+  rules: {db-apart: true}

@@ -1,0 +1,13 @@
+# inventory/hosts.yml
+proxmox_guests:
+  hosts:
+    web1:
+      guest_clone: {source: debian-12, full: true}
+      guest_disks:
+        scsi0: {size: 40G}  # was 20G
+      guest_config:
+        boot: [scsi0]
+        onboot: true
+        cores: 4  # new
+      guest_state: started
+      guest_restart: if_pending  # new
