@@ -45,6 +45,7 @@ nav:
       - docs/inventory.md
       - docs/awx.md
       - docs/failover.md
+      - docs/proxy.md
   - Look up:
       - Modules: docs/reference/README.md
       - Role variables: docs/reference/role-guest.md

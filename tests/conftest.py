@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._api import turns, waiting
+from ansible_collections.steady.proxmox.plugins.module_utils._api import private_files, waiting
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations as backup_operations
 from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
@@ -22,7 +22,7 @@ def sim(request):
 def lone_controller(monkeypatch, tmp_path_factory):
     """In process, a task neither takes turns with other test workers nor lingers over a backup job."""
     folder = tmp_path_factory.getbasetemp()
-    monkeypatch.setattr(turns, "tempfile", SimpleNamespace(gettempdir=lambda: folder))
+    monkeypatch.setattr(private_files, "tempfile", SimpleNamespace(gettempdir=lambda: folder))
     monkeypatch.setattr(backup_operations, "WATCH_SECONDS", 0)
 
 

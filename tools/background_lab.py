@@ -59,7 +59,7 @@ def _variables(sim: Simulator) -> str:
         "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 imports it from cryptography
     }
     return (
-        "unset PROXMOX_PORT PROXMOX_USER PROXMOX_PASSWORD PROXMOX_FINGERPRINT\n"
+        "unset PROXMOX_PORT PROXMOX_USER PROXMOX_PASSWORD PROXMOX_FINGERPRINT PROXMOX_HEADERS PROXMOX_TOTP_SECRET\n"
         + "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items())
         + f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n'
         + 'export no_proxy="127.0.0.1,${no_proxy-}"\n'

@@ -33,6 +33,14 @@ options:
       - The user's password. Falls back to E(PROXMOX_PASSWORD).
       - Proxmox takes a few changes, such as host devices, only from C(root@pam) with its password.
     type: str
+  api_totp_secret:
+    description:
+      - The seed of the user's TOTP factor, in Base32 or as an C(otpauth://) address. Falls back to
+        E(PROXMOX_TOTP_SECRET). A token needs none.
+      - Proxmox takes each code once. So the tasks and runs of one user on one machine share a ticket for up to an
+        hour, in a file in the temporary folder that is encrypted with the password and the seed.
+      - Needs the library C(cryptography), which comes with Ansible.
+    type: str
   api_token_id:
     description: The name of an API token, alone or as C(user@realm!name). Falls back to E(PROXMOX_TOKEN_ID).
     type: str
@@ -55,12 +63,19 @@ options:
       - With several addresses in O(api_host), one for each in the same order, as a list or joined by commas. A single
         one holds for all.
     type: raw
+  api_headers:
+    description:
+      - HTTP headers for a proxy in front of the API, as a mapping of names to values. Each value is a secret.
+      - Falls back to E(PROXMOX_HEADERS). As text, it is JSON, or a line for each header with a colon after the name.
+      - An API token takes the header C(Authorization) for itself.
+    type: raw
   api_timeout:
     description:
       - Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60. An address from which Proxmox
         has not yet answered is tried for 10 s only.
-      - After a dropped connection, a 595, a 596 or a 502 to 504, a read is repeated. A write is repeated with the same
-        digest or id, so it takes effect once. An expired ticket is renewed, and a rejected login is never retried.
+      - After a dropped connection, a 595, a 596, or a proxy's error such as 429, 502 or 524, a read is repeated. A
+        write is repeated with the same digest or id, so it takes effect once. An expired ticket is renewed, and a
+        rejected password or token is never retried.
     type: int
   wait_timeout:
     description:

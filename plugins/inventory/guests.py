@@ -145,7 +145,7 @@ class InventoryModule(Inventory):
             with TemporaryDirectory() as folder:
                 observation = Observer(connection, folder).observe(with_addresses)
         except Failure as error:
-            raise AnsibleParserError(masked(str(error), [connection.secret])) from None
+            raise AnsibleParserError(masked(str(error), connection.secrets)) from None
         if uses_cache:
             self.cache[key] = {"question": question if observation.is_whole else None, "answer": list(observation)}
         return observation

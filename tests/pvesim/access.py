@@ -6,9 +6,11 @@ import secrets
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Callable
 
 from .errors import ApiError
 from .switches import Switches
+from .totp import Totp
 
 ROOT = "root@pam"
 PASSWORD = "labpassword"
@@ -61,7 +63,7 @@ class Identity:
     userid: str
     secret: str
     acl: dict[str, Grant] = field(default_factory=dict)
-    totp: str | None = None
+    totp: Totp | None = None
 
     @property
     def is_root(self) -> bool:
@@ -92,6 +94,7 @@ class Access:
         self.roles = roles(major)
         self.identities: dict[str, Identity] = {}
         self.tickets: dict[str, Ticket] = {}
+        self.clock: Callable[[], float] = time.time  # the server's, for the stamps of tickets and for TOTP
         self._switches = switches
 
     def add(
@@ -139,19 +142,21 @@ class Access:
         failure = ApiError("authentication failure", 401)
         if "!" in userid or not (identity := self._by_userid(userid)):
             raise failure
-        code = f"totp:{identity.totp}" if identity.totp else None
+        totp, now = identity.totp, self.clock()
         renewed, challenge = self._live(password), self._live(params.get("tfa-challenge", ""))
         complete = True
         if "tfa-challenge" in params:
-            accepted = challenge is not None and challenge.identity is identity and password == code
+            accepted = bool(challenge and challenge.identity is identity and totp and totp.accepts(password, now))
         elif renewed:
             accepted = renewed.identity is identity and renewed.complete
         else:
-            accepted = password == identity.secret and params.get("otp", code) == code
-            complete = code is None or "otp" in params
+            accepted = password == identity.secret
+            if accepted and "otp" in params:
+                accepted = totp is not None and totp.accepts(params["otp"], now)
+            complete = totp is None or "otp" in params
         if not accepted:
             raise failure
-        stamp = f"{int(time.time()):08X}"
+        stamp = f"{int(now):08X}"
         text, csrf = f"PVE:{userid}:{stamp}::{secrets.token_hex(24)}", f"{stamp}:{secrets.token_hex(16)}"
         self.tickets[text] = Ticket(identity, csrf, time.monotonic(), complete)
         answer = {"username": userid, "ticket": text, "CSRFPreventionToken": csrf}

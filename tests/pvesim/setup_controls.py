@@ -10,6 +10,7 @@ from .access import PASSWORD, SECRET
 from .cluster import Download, Node
 from .controls import Controls
 from .guest import volume_of
+from .totp import Totp
 from .volumes import TYPES, Storage
 from .wire import as_text
 
@@ -92,7 +93,7 @@ class SetupControls(Controls):
         with self._monitor:
             return self.cluster.access.add(name, f"ansible@pve!{name}", SECRET, acl, propagate).userid
 
-    def add_user(self, name: str, acl: Acl, *, password: str = PASSWORD, totp: str | None = None) -> str:
+    def add_user(self, name: str, acl: Acl, *, password: str = PASSWORD, totp: Totp | None = None) -> str:
         with self._monitor:
             identity = self.cluster.access.add(name, f"{name}@pve", password, acl)
             identity.totp = totp

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.pvesim import PASSWORD
 from tests.resilience.support import names, sent
 from tests.support.guests import add_ct, add_vm
 from tests.support.logins import login
@@ -152,9 +151,3 @@ def test_a_fresh_ticket_that_is_rejected_ends_the_task(sim, run):
     sim.intercept("GET", status=401, times=None)
     assert "rejected the login" in run.error("vm_config", **CORES, who="root")
     assert len(sim.requests) == 2
-
-
-def test_a_second_factor_points_to_tokens(sim, run):
-    user = sim.add_user("careful", {"/": ["Administrator"]}, totp="123456")
-    assert "Use an API token" in run.error("vm_config", **CORES, api_user=user, api_password=PASSWORD)
-    assert len(sim.requests) == 1

@@ -13,6 +13,7 @@ import requests
 from cryptography import x509
 
 from tests.pvesim import PASSWORD, SECRET, Simulator
+from tests.pvesim.totp import Totp
 
 from .support import in_parallel, make_vm
 
@@ -70,12 +71,18 @@ def test_ticket_needs_csrf_renews_and_expires(sim: Simulator) -> None:
 
 
 def test_second_factor(sim: Simulator) -> None:
-    login = {"username": sim.add_user("careful", {"/": ["PVEAuditor"]}, totp="123456"), "password": PASSWORD}
+    sim.cluster.access.clock = lambda: 59  # the seed, the time and the code are RFC 6238's first example
+    totp = Totp("GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", digits=8)
+    login = {"username": sim.add_user("careful", {"/": ["PVEAuditor"]}, totp=totp), "password": PASSWORD}
     half = send(sim, "POST", "/access/ticket", {}, data=login).json()["data"]
     assert half["NeedTFA"] == 1
     assert send(sim, "GET", "/version", {"Cookie": f"PVEAuthCookie={half['ticket']}"}).reason == "No ticket"
-    answer = {**login, "password": "totp:123456", "tfa-challenge": half["ticket"]}
+    answer = {**login, "password": "totp:94287082", "tfa-challenge": half["ticket"]}
     assert "NeedTFA" not in send(sim, "POST", "/access/ticket", {}, data=answer).json()["data"]
+    assert [send(sim, "POST", "/access/ticket", {}, data=answer).status_code for _ in range(8)] == [401] * 8
+    assert (
+        send(sim, "POST", "/access/ticket", {}, data={**answer, "password": f"totp:{totp.code(2)}"}).status_code == 401
+    )
 
 
 def test_bodies_are_decoded_as_proxmox_does(sim: Simulator) -> None:

@@ -1,4 +1,4 @@
-"""Debian's cloud-init, unpacked by tools/unpack-cloud-init, as the judge of a seed."""
+"""Debian's cloud-init, unpacked by tools/unpack-debian, as the judge of a seed."""
 
 import io
 import json
@@ -26,7 +26,7 @@ def files_in(image):
 def as_cloud_init_reads(image, folder):
     """What its NoCloud data source makes of the image, once `cloud-init schema` has accepted its cloud-config."""
     if not PACKAGE.exists():
-        pytest.skip("needs Debian's cloud-init: run tools/unpack-cloud-init")
+        pytest.skip("needs Debian's cloud-init: run tools/unpack-debian")
     (folder / "seed.raw").write_bytes(image)
     (folder / "mounted").mkdir()
     for name, text in files_in(image).items():

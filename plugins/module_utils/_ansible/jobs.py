@@ -17,11 +17,13 @@ CONNECTION: Spec = {
     "api_port": NUMBER,
     "api_user": TEXT,
     "api_password": SECRET,
+    "api_totp_secret": SECRET,
     "api_token_id": {"type": "str", "no_log": False},
     "api_token_secret": SECRET,
     "validate_certs": SWITCH,
     "ca_path": {"type": "path"},
     "api_fingerprint": FREE,
+    "api_headers": {**FREE, "no_log": True},
     "api_timeout": NUMBER,
     "wait_timeout": {"type": "int", "default": State.longest_wait},
 }

@@ -12,18 +12,22 @@ from urllib.parse import urlsplit
 
 from .._model.errors import Refusal, about
 from .._model.values import FLAG, Number, Whole, is_blank
+from .headers import Headers, header_secrets, read_headers
+from .totp import Totp, read_totp
 
 VARIABLES = {
     "api_host": "PROXMOX_HOST",
     "api_port": "PROXMOX_PORT",
     "api_user": "PROXMOX_USER",
     "api_password": "PROXMOX_PASSWORD",
+    "api_totp_secret": "PROXMOX_TOTP_SECRET",
     "api_token_id": "PROXMOX_TOKEN_ID",
     "api_token_secret": "PROXMOX_TOKEN_SECRET",
     "validate_certs": "PROXMOX_VALIDATE_CERTS",
     "ca_path": "PROXMOX_CA_PATH",
     "api_timeout": "PROXMOX_API_TIMEOUT",
     "api_fingerprint": "PROXMOX_FINGERPRINT",
+    "api_headers": "PROXMOX_HEADERS",
 }
 _SEVERAL = ("api_host", "api_fingerprint")
 # Compiled here, once, and not in each of Ansible's workers.
@@ -56,6 +60,8 @@ class Connection:
     secret: str = field(repr=False)
     verify: bool | str = True  # or the path of the CA to trust
     timeout: float = 60
+    headers: Headers = field(default=(), repr=False)
+    totp: Totp | None = None
 
     @property
     def fails_over(self) -> bool:
@@ -77,7 +83,7 @@ class Connection:
     @property
     def secrets(self) -> set[str]:
         """Return every text of this connection that no output may show."""
-        return {self.secret}
+        return {self.secret, *header_secrets(self.headers), *(self.totp.spellings if self.totp else ())}
 
 
 def read_connection(options: Mapping[str, Any], environ: Mapping[str, str]) -> Connection:
@@ -89,7 +95,12 @@ def read_connection(options: Mapping[str, Any], environ: Mapping[str, str]) -> C
     with about(_both("api_timeout")):
         timeout = float(Number(1).read(values["api_timeout"]))
     user, token, secret = _read_login(values, given)
-    return Connection(addresses, user, token, secret, _read_trust(values), timeout)
+    with about(_both("api_headers")):
+        raw_headers = options["api_headers"] if "api_headers" in given else values.get("api_headers", "")
+        headers = read_headers(raw_headers, by_token=token is not None)
+    with about(_both("api_totp_secret")):
+        totp = read_totp(values["api_totp_secret"]) if "api_totp_secret" in values and token is None else None
+    return Connection(addresses, user, token, secret, _read_trust(values), timeout, headers, totp)
 
 
 def entries(given: Any) -> list[str]:

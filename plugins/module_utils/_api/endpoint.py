@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .connection import Address, Connection
-from .errors import GATEWAY_ERRORS, ApiError, Unreached, Unsure, classified
+from .errors import GATEWAY_ERRORS, ApiError, Unreached, Unsure, classified_reply
 from .libraries import ResourceException, requests
-from .transport import ProxmoxSession, api_through, never_connected, root_cause, tls_failure
+from .second_factor import SecondFactor, Ticket
+from .transport import NotProxmox, ProxmoxSession, api_through, never_connected, root_cause, tls_failure
 
 
 class Endpoint:
@@ -21,7 +22,10 @@ class Endpoint:
         self._connection = connection
         self._api = api_through(self.session, address)
         self._hopeless: Failure | None = None  # so that the other guests of a fleet do not each find out again
-        self._logged_in = connection.token is not None
+        self._ticket: str | None = None
+        self._refused_tickets: set[str] = set()
+        self.session.headers.update(connection.headers)
+        self._proxy_cookie = self.session.headers.get("Cookie")
         if connection.token:
             self.session.headers["Authorization"] = (
                 f"PVEAPIToken={quote(connection.identity, '@!')}={connection.secret}"
@@ -31,39 +35,56 @@ class Endpoint:
         self.session.close()
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
-        """One attempt, but for a ticket that has run out."""
+        """Send a request once, or again with a new ticket if the old one has run out."""
         if self._hopeless:
             raise self._hopeless
-        renewable = self._logged_in and self._connection.token is None
-        if not self._logged_in:
-            self._log_in()
+        has_logged_in = self._connection.token is None and self._ticket is None and self._take_ticket()
         try:
             return self._call(method, path, params)
         except ApiError as error:
             if error.status != 401:
                 raise
-            if not renewable:
+            if has_logged_in or self._ticket is None:
                 raise self._rejected() from None
-        self._logged_in = False
+        self._refused_tickets.add(self._ticket)
+        self._ticket = None
         return self.send(method, path, params)
 
-    def _log_in(self) -> None:
-        user = self._connection.user
-        self.session.headers.pop("Cookie", None)
+    def _take_ticket(self) -> bool:
+        """Put a ticket into the session. Return whether it is new, and not one that another process has shared."""
+        connection = self._connection
+        self._set_cookie(None)
         try:
-            ticket = self._call("POST", "access/ticket", {"username": user, "password": self._connection.secret})
+            if connection.totp:
+                factor = SecondFactor(connection, connection.totp, self.address, self._post_login)
+                ticket, is_new = factor.ticket(self._refused_tickets)
+            else:
+                ticket, is_new = self._post_login(password=connection.secret), True
         except ApiError as error:
             if error.status == 401:
                 raise self._rejected() from None
             raise
         if ticket.get("NeedTFA"):
-            raise Failure(f"{user} has a second factor, which a task cannot answer. Use an API token.")
-        self.session.headers["Cookie"] = f"PVEAuthCookie={quote(ticket['ticket'], '@:')}"
+            raise Failure(
+                f"{connection.user} has a second factor. "
+                "Give its TOTP seed as api_totp_secret (or PROXMOX_TOTP_SECRET), or use an API token."
+            )
+        self._ticket = ticket["ticket"]
+        self._set_cookie(f"PVEAuthCookie={quote(ticket['ticket'], '@:')}")
         self.session.headers["CSRFPreventionToken"] = ticket["CSRFPreventionToken"]
-        self._logged_in = True
+        return is_new
+
+    def _post_login(self, **params: str) -> Ticket:
+        return dict(self._call("POST", "access/ticket", {"username": self._connection.user, **params}))
+
+    def _set_cookie(self, own: str | None) -> None:
+        self.session.headers.pop("Cookie", None)
+        if own or self._proxy_cookie:
+            self.session.headers["Cookie"] = "; ".join(str(each) for each in (own, self._proxy_cookie) if each)
 
     def _rejected(self) -> Failure:
         what = "api_token_id and api_token_secret" if self._connection.token else "api_user and api_password"
+        what += ", and api_headers" if self._connection.headers else ""
         self._hopeless = Failure(
             f"{self.address} rejected the login of {self._connection.identity} (401). Check {what}."
         )
@@ -74,7 +95,11 @@ class Endpoint:
             data = getattr(self._api(path), method.lower())(**params)
         except ResourceException as error:
             self.has_answered |= error.status_code not in GATEWAY_ERRORS
-            raise classified(error.errors, error.status_code) from None
+            raise classified_reply(error.errors, error.status_code, method, path) from None
+        except NotProxmox as error:
+            if self.has_answered and error.status >= 500:  # the address is right, so a proxy is in trouble
+                raise Unsure(f"{error.status} from a proxy", error.status) from None
+            raise
         except (requests.RequestException, OSError) as error:
             raise self._broken(error) from None
         self.has_answered = True

@@ -36,6 +36,10 @@ class Forbidden(ApiError):
     """The login lacks a privilege."""
 
 
+class TooLarge(ApiError):
+    """A proxy has turned the request away for its size."""
+
+
 class Unsure(ApiError):
     """No answer came. The request may have been carried out, or may still be."""
 
@@ -68,7 +72,8 @@ _BY_TEXT = (
     (Stale, r"(resource ID|HA rule|ha group ID) '.*' already defined|cannot delete service .* not HA managed"),
     (Taken, r"config file already exists|(VM|CT) \d+ already exists|\.conf' failed: File exists"),
 )
-GATEWAY_ERRORS = (502, 503, 504)  # of a reverse proxy
+GATEWAY_ERRORS = (408, 429, 502, 503, 504, *range(520, 528), 530)  # of a reverse proxy; from 520 on, Cloudflare's
+_LIST_OF_GUESTS = re.compile(r"nodes/[^/]+/(qemu|lxc)")
 _NO_ANSWER = (*GATEWAY_ERRORS, 596, 597, 598, 599)
 
 
@@ -79,3 +84,11 @@ def classified(text: str, status: int = 0, log: str = "") -> ApiError:
         return Forbidden(text, status, log)
     kind = next((kind for kind, pattern in _BY_TEXT if re.search(pattern, text)), ApiError)
     return kind(text, status, log)
+
+
+def classified_reply(text: str, status: int, method: str, path: str) -> ApiError:
+    """Classify an HTTP error. A node's list fails as a whole if a guest leaves while it is read, and that passes."""
+    error = classified(text, status)
+    if isinstance(error, Missing) and method == "GET" and _LIST_OF_GUESTS.fullmatch(path):
+        return Busy(text, status)
+    return error

@@ -14,11 +14,24 @@ from typing import Any
 
 from .._model.errors import Failure
 from .connection import Address, Connection
-from .errors import GATEWAY_ERRORS
+from .errors import GATEWAY_ERRORS, TooLarge
 from .files import with_files
 from .libraries import HTTPAdapter, ProxmoxResource, Session, requests, urllib3
 
 _HINT_SECONDS = 10
+
+
+class NotProxmox(Failure):
+    """Something else has answered, such as a proxy's login page."""
+
+    def __init__(self, address: Address, answer: str, status: int) -> None:
+        asks_for_login = 300 <= status < 400 or status in (401, 403)
+        super().__init__(
+            f"{address} answered with {answer}, not as Proxmox's API does. "
+            "Check api_host and api_port (usually 8006), and any proxy in between."
+            + (" If that asks for a login of its own, give it in api_headers." if asks_for_login else "")
+        )
+        self.status = status
 
 
 class _PinnedAdapter(HTTPAdapter):
@@ -50,10 +63,13 @@ class ProxmoxSession(Session):
     def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
         reply = super().request(method, url, timeout=self.timeout, allow_redirects=False, **with_files(kwargs))
         status = f"{reply.status_code} {reply.reason}"
+        if reply.status_code == 413:  # never Proxmox's own answer, which is 501
+            size = int(reply.request.headers.get("Content-Length", 0))
+            raise TooLarge(f"The proxy at {self._address} refuses a request of {size} bytes as too large (413)", 413)
         if "html" in reply.headers.get("Content-Type", "") and reply.status_code not in GATEWAY_ERRORS:
-            raise not_proxmox(self._address, f"an HTML page ({status})")
+            raise NotProxmox(self._address, f"an HTML page ({status})", reply.status_code)
         if 300 <= reply.status_code < 400 or reply.status_code in (404, 405):
-            raise not_proxmox(self._address, status)
+            raise NotProxmox(self._address, status, reply.status_code)
         return reply
 
 
@@ -68,7 +84,7 @@ class Replies:
             return reply.json()["data"]
         except (ValueError, KeyError, TypeError):
             content = reply.headers.get("Content-Type", "no type")
-            raise not_proxmox(self._address, f"other data ({content})") from None
+            raise NotProxmox(self._address, f"other data ({content})", reply.status_code) from None
 
     def loads_errors(self, reply: Any) -> str:
         """The whole complaint on one line. The reason phrase has only its start, and HTTP/2 has none."""
@@ -83,13 +99,6 @@ class Replies:
 
 def api_through(session: ProxmoxSession, address: Address) -> Any:
     return ProxmoxResource(base_url=address.url, session=session, serializer=Replies(address))
-
-
-def not_proxmox(address: Address, answer: str) -> Failure:
-    return Failure(
-        f"{address} answered with {answer}, not as Proxmox's API does. "
-        "Check api_host and api_port (usually 8006), and any proxy in between."
-    )
 
 
 def never_connected(error: Exception) -> bool:

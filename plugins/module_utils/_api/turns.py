@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import fcntl
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from .._model.errors import Failure
 from .client import Client
+from .private_files import open_private, private_path
 
 _LONGEST_PAUSE = 0.25
 
@@ -19,8 +18,7 @@ _LONGEST_PAUSE = 0.25
 def turn(client: Client, subject: str) -> Iterator[None]:
     """For all playbook runs of this user. A process that is killed gives its turn up."""
     # Without the host, as two runs may reach one cluster through different nodes.
-    name = hashlib.sha256(f"{client.connection.addresses[0].port} {subject}".encode()).hexdigest()[:16]
-    path = os.path.join(tempfile.gettempdir(), f"steady-proxmox-{os.getuid()}-{name}.lock")
+    path = private_path(f"{client.connection.addresses[0].port} {subject}", "lock")
     wait = client.waiter.wait(_LONGEST_PAUSE)
     while (lock := _take(path)) is None:
         if not wait.pause(f"waiting for its turn at {subject}"):
@@ -34,10 +32,7 @@ def turn(client: Client, subject: str) -> Iterator[None]:
 
 
 def _take(path: str) -> int | None:
-    try:
-        lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    except OSError as error:
-        raise Failure(f"cannot open the lock file {path}: {error.strerror}. Remove it, or set TMPDIR.") from None
+    lock = open_private(path)
     with suppress(BlockingIOError, FileNotFoundError):
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if os.path.samestat(os.fstat(lock), os.stat(path)):  # else its holder has removed it since it was opened

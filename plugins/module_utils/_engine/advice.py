@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._api.errors import ApiError, Busy, Forbidden, Unsure
+from .._api.errors import ApiError, Busy, Forbidden, TooLarge, Unsure
 from .._api.guests import stuck_lock
 from .._model.guest import Guest
 
@@ -35,7 +35,7 @@ _BY_TEXT = (
 
 
 def explained(error: ApiError, waited: float, guest: Guest | None = None, making: bool = False) -> str:
-    said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, Unsure) else f"{error}."
+    said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, (Unsure, TooLarge)) else f"{error}."
     log = f" End of the task's log: {error.log.rstrip('.')}." if error.log else ""
     return f"{said}{log} {_advice(error, waited, guest, making)}"
 
@@ -45,6 +45,8 @@ def _advice(error: ApiError, waited: float, guest: Guest | None, making: bool) -
     by_text = next((advice for pattern, advice in _BY_TEXT if re.search(pattern, text)), None)
     if by_text:
         return by_text
+    if isinstance(error, TooLarge):
+        return "Raise its limit, which nginx calls client_max_body_size, and run again."
     if isinstance(error, Forbidden):
         return _privilege_advice(text, making)
     lock = re.search(r"is locked \((.*?)\)", text)

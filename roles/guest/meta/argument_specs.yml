@@ -180,6 +180,9 @@ argument_specs:
       guest_api_password:
         type: raw
         description: The user's password; or E(PROXMOX_PASSWORD).
+      guest_api_totp_secret:
+        type: raw
+        description: The seed of the user's TOTP factor; or E(PROXMOX_TOTP_SECRET).
       guest_api_token_id:
         type: str
         description: An API token's name, alone or as C(user@realm!name); or E(PROXMOX_TOKEN_ID).
@@ -195,6 +198,9 @@ argument_specs:
       guest_api_fingerprint:
         type: raw
         description: The SHA-256 fingerprint of the certificate to trust, one for each address; or E(PROXMOX_FINGERPRINT).
+      guest_api_headers:
+        type: raw
+        description: Secret HTTP headers for a proxy in front of the API, as a mapping; or E(PROXMOX_HEADERS).
       guest_api_timeout:
         type: raw
         description: Seconds to wait for one answer; or E(PROXMOX_API_TIMEOUT), or 60.
