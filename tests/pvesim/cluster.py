@@ -24,7 +24,7 @@ from .switches import Switches
 from .tasks import Tasks
 from .volumes import Storage
 
-VERSIONS = {"9.2": "9.2.11", "8.4": "8.4.21"}
+VERSIONS = {"9.2": "9.2.11", "9.0": "9.0.11", "8.4": "8.4.21"}
 HOST_DISKS = {"/dev/disk/by-id/ata-DISK1": 2 * GIB, "/dev/disk/by-id/ata-DISK2": 2 * GIB}
 FILES = {
     "local:iso/install.iso": 2 * MIB,
@@ -44,6 +44,7 @@ class Node:
     fingerprint: str = field(default_factory=lambda: os.urandom(32).hex(":").upper())  # not of the served certificate
     reachable: bool = True
     listed_online: bool = True
+    in_maintenance: bool = False  # HA's mode, in which the node stays online
     missed: set[int] = field(default_factory=set)  # guests that came while it was away
     bridges: dict[str, int] = field(default_factory=lambda: {f"vmbr{index}": 1500 for index in range(3)})  # MTUs
     disks: dict[str, int] = field(default_factory=HOST_DISKS.copy)
@@ -82,6 +83,7 @@ class Cluster:
         self.firewalls: dict[int, Firewall] = {}  # by id, whether or not a guest has it
         self.ha_rules: dict[str, dict[str, Any]] = {}
         self.ha_groups: dict[str, dict[str, Any]] = {}
+        self.ha_disarmed: str | None = None  # the resource mode, freeze or ignore
         self.backup_jobs: dict[str, dict[str, Any]] = {}
         self.replication: dict[str, ReplicationJob] = {}
         self._furnish()

@@ -175,7 +175,7 @@ class Guest:
 
     @property
     def is_ha_managed(self) -> bool:
-        return self.ha is not None and self.ha.wanted != "ignored"
+        return self.ha is not None and self.ha.wanted != "ignored" and not self.ha.is_bypassed
 
     @property
     def sid(self) -> str:

@@ -20,6 +20,7 @@ class HaControls(Controls):
                 guest.ha = None
                 return
             guest.ha = Resource(guest.sid, {"state": state, **settings}, seen_running=guest.running)
+            guest.ha.is_bypassed = self.cluster.ha_disarmed == "ignore"
             guest.ha.state = {"started": "started", "ignored": None}.get(guest.ha.wanted, "stopped")
 
     def ha_error(self, vmid: int) -> None:
@@ -29,8 +30,19 @@ class HaControls(Controls):
                 raise ValueError(f"{vmid} is not an HA resource")
             resource.state = "error"
 
+    def set_maintenance(self, node: str, enabled: bool = True) -> None:
+        """Switch HA's maintenance mode for a node, which has no API call. HA then takes its started resources away."""
+        with self._monitor:
+            self.cluster.nodes[node].in_maintenance = enabled
+            ha_manager.notify(self.cluster)
+
+    def disarm_ha(self, mode: str | None) -> None:
+        """Disarm HA with the resource mode `freeze` or `ignore`, or arm it with None."""
+        with self._monitor:
+            ha_manager.disarm(self.cluster, mode)
+
     def add_ha_rule(self, name: str, *vmids: int, **settings: Any) -> None:
-        """With `nodes` it is a node affinity rule, with `affinity` a resource affinity rule."""
+        """With `nodes` it is a node affinity rule, with only `affinity` a resource affinity rule."""
         kind = "node-affinity" if "nodes" in settings else "resource-affinity"
         resources = ",".join(self.guest(vmid).sid for vmid in vmids)
         self.call("root", "POST", "/cluster/ha/rules", rule=name, type=kind, resources=resources, **settings)

@@ -12,7 +12,7 @@ from .call import Call
 from .cluster import Cluster
 from .errors import ApiError
 from .guest import Guest
-from .ha_placement import Placement
+from .ha_placement import Placement, is_in_service
 from .ha_resource import Resource
 from .router import resolve
 
@@ -27,10 +27,20 @@ def notify(cluster: Cluster, *guests: Guest) -> None:
                 cluster.scheduler.spawn(Service(cluster, guest, guest.ha).watch)
 
 
+def disarm(cluster: Cluster, mode: str | None) -> None:
+    """Disarm HA in that resource mode, or arm it with None (ha-disarmed.txt; HA/Manager.pm: handle_disarm)."""
+    cluster.ha_disarmed = mode
+    for resource in (guest.ha for guest in cluster.guests.values() if guest.ha):
+        resource.command, resource.is_bypassed = None, mode == "ignore"
+        if mode == "freeze" and resource.state in ("started", "stopped", "request_stop"):
+            resource.state = "freeze"
+    notify(cluster)
+
+
 def queue_motion(cluster: Cluster, guest: Guest, verb: str, node: str) -> None:
     """Positive partners come along (HA/Manager.pm: queue_resource_motion)."""
     placement = Placement(cluster, guest)
-    if node != guest.node and node in cluster.nodes and not placement.blockers(node):
+    if node != guest.node and is_in_service(cluster, node) and not placement.blockers(node):
         for mover in (guest, *placement.together):
             if mover.ha and mover.is_ha_managed and mover.node != node:
                 mover.ha.command = (verb, node)
@@ -44,6 +54,8 @@ class Service:
     def watch(self) -> None:
         """Half of `ha_seconds` passes before the manager decides, and half before the node acts."""
         try:
+            if self.resource.state is None:  # new, so the next round is some time away (ha-just-joined.txt)
+                self.cluster.scheduler.pause(lambda: self.cluster.switches.ha_seconds * 2)
             while self._pause():
                 self._decide()
                 if not self._has_work():
@@ -54,19 +66,23 @@ class Service:
             self.resource.is_watched = False
 
     def _pause(self) -> bool:
-        """Returns whether the resource is still there, on a node that can act."""
+        """Returns whether the resource is still there, on a node that can act, and HA is armed."""
         self.cluster.scheduler.pause(lambda: self.cluster.switches.ha_seconds / 2)
-        return self.guest.ha is self.resource and self.cluster.nodes[self.guest.node].reachable
+        is_reachable = self.cluster.nodes[self.guest.node].reachable
+        return self.guest.ha is self.resource and is_reachable and not self.cluster.ha_disarmed
 
     def _enter(self, state: str | None, argument: str | None = None) -> None:
+        """Change the state, which drops a command that was waiting (HA/Manager.pm: change_service_state)."""
         self.resource.state, self.resource.argument, self.resource.seen_running = state, argument, False
+        self.resource.command = None
 
     def _decide(self) -> None:
         resource, wanted = self.resource, self.resource.wanted
         if wanted == "ignored":
-            resource.command = None
             self._enter(None)
-        elif resource.state is None:
+        elif resource.state is None and wanted == "started":
+            self._request_start()
+        elif resource.state in (None, "freeze"):
             self._enter("started" if wanted == "started" else "request_stop")
         elif resource.state == "error" and wanted == "disabled":
             resource.failed_nodes.clear()
@@ -74,12 +90,26 @@ class Service:
         if resource.state == "stopped":
             self._obey()
             if resource.state == "stopped" and wanted == "started":
-                self._enter("started")
+                self._request_start()
         if resource.state == "started":
             if wanted != "started":
                 self._enter("request_stop")
             elif not self._obey() and (self.guest.running or not resource.failed_nodes):
                 self._move_to(Placement(self.cluster, self.guest).choose())
+        if resource.state == "started" and self.guest.running and self._rebalances():
+            self._move_to(Placement(self.cluster, self.guest).least_loaded())
+
+    def _request_start(self) -> None:
+        """Start it, or first send it to the best node (HA/Manager.pm: next_state_request_start)."""
+        balances = self.cluster.options.get("crs", {}).get("ha-rebalance-on-start") and not self.guest.running
+        node = Placement(self.cluster, self.guest).least_loaded() if balances else None
+        self._enter(*(("request_start_balance", node) if node else ("started", None)))
+
+    def _rebalances(self) -> bool:
+        """Return whether the load balancer may move it (HA/Manager.pm: load_balance)."""
+        crs = self.cluster.options.get("crs", {})
+        is_on = crs.get("ha-auto-rebalance") and crs.get("ha") in ("static", "dynamic")
+        return bool(is_on and self.resource.settings.get("auto-rebalance", 1))
 
     def _obey(self) -> bool:
         """Returns whether a command changed the state. A stop overwrites a start that was asked for after it."""
@@ -88,7 +118,7 @@ class Service:
         if verb == "stop" and before == "started":
             resource.settings["state"] = "stopped"
             self._enter("request_stop", argument)
-        elif verb in ("migrate", "relocate") and argument != self.guest.node and self.cluster.nodes[argument].reachable:
+        elif verb in ("migrate", "relocate") and argument != self.guest.node and is_in_service(self.cluster, argument):
             self._enter(verb, argument)
         return resource.state != before
 
@@ -111,7 +141,7 @@ class Service:
         elif resource.state in ("request_stop", "stopped"):
             self._shut_down(resource.argument or "60")
             self._enter("error" if guest.running else "stopped")
-        elif resource.state in ("migrate", "relocate"):
+        elif resource.state in ("migrate", "relocate", "request_start_balance"):
             self._migrate(str(resource.argument), resource.state == "migrate" and guest.kind == "qemu")
             self._enter("started" if resource.wanted == "started" else "request_stop")
 

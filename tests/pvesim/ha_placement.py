@@ -18,6 +18,11 @@ def priorities(nodes: str) -> dict[str, int]:
     return {name: int(rank or 0) for name, _, rank in (item.partition(":") for item in split_list(nodes))}
 
 
+def is_in_service(cluster: Cluster, node: str) -> bool:
+    """Return whether the manager calls the node online, which one in maintenance is not (HA/NodeStatus.pm)."""
+    return node in cluster.nodes and cluster.nodes[node].reachable and not cluster.nodes[node].in_maintenance
+
+
 def members(rule: dict[str, Any]) -> set[str]:
     return set(split_list(rule["resources"]))
 
@@ -100,13 +105,21 @@ class Placement:
         """HA/Config.pm: get_resource_motion_info."""
         return [{"sid": other.sid, "cause": "resource-affinity"} for other in self.apart if other.node == node]
 
+    def least_loaded(self) -> str | None:
+        """Return another node that the rules like as much, if it has fewer of the other resources than this one."""
+        load = _occupied([guest for guest in self.cluster.guests.values() if guest is not self.guest])
+        best = self.choose(stay=False)
+        return best if best and load[best] < load[self.guest.node] else None
+
     def choose(self, stay: bool = True) -> str | None:
         """HA/Manager.pm: select_service_node, with the basic scheduler."""
         cluster, rule, here = self.cluster, self.rule, self.guest.node
         ranks = priorities(rule.get("nodes", ""))
+        if rule.get("affinity") == "negative":  # nodes to avoid (pve-manager: ha/rules/NodeAffinityRuleEdit.js)
+            ranks = {name: 0 for name in cluster.nodes if name not in ranks}
         if not (rule.get("strict") or rule.get("restricted")):
             ranks = {**dict.fromkeys(cluster.nodes, -1), **ranks}
-        ranks = {name: rank for name, rank in ranks.items() if name in cluster.nodes and cluster.nodes[name].reachable}
+        ranks = {name: rank for name, rank in ranks.items() if is_in_service(cluster, name)}
         friends, foes = _occupied(self.together), _occupied(self.apart)
         fails_back = self.resource.settings.get("failback", 1) and not rule.get("nofailback")
         if stay and not fails_back and here in ranks and (here in friends or not friends) and here not in foes:

@@ -17,6 +17,7 @@ class Resource:
     failed_nodes: list[str] = field(default_factory=list)
     unreached: set[str] = field(default_factory=set)  # nodes that a migration failed to go to
     is_watched: bool = False
+    is_bypassed: bool = False  # HA is disarmed with the mode ignore
 
     @property
     def wanted(self) -> str:
@@ -26,6 +27,8 @@ class Resource:
     @property
     def verbose_state(self) -> str:
         """HA/Tools.pm: get_verbose_service_state."""
+        if self.is_bypassed:
+            return "ignore"
         if self.wanted == "ignored" or self.state is None:
             return "ignored" if self.wanted == "ignored" else "queued"
         if self.state == "started" and not self.seen_running:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.pvesim import Simulator
 from tests.pvesim.recordings import replay
 
 ROOT = Path(__file__).parents[2]
 RECORDINGS = ROOT / "tests/pvesim/recordings"
+BETWEEN_ROUNDS = RECORDINGS / "9.2/ha-just-joined.txt"  # its requests must fall between two rounds of HA's manager
 
 
 class KeptAlive(replay.Endpoint):
@@ -33,7 +36,7 @@ def test_every_recorded_answer_matches(release, tmp_path, monkeypatch, capsys):
             assert server.stdout
             url = server.stdout.readline().strip()
             assert "BEGIN CERTIFICATE" in ca_file.read_text()
-            transcripts = sorted((RECORDINGS / release).glob("*.txt"))
+            transcripts = sorted(set((RECORDINGS / release).glob("*.txt")) - {BETWEEN_ROUNDS})
             monkeypatch.setattr(sys, "argv", ["replay.py", url, *map(str, transcripts)])
             monkeypatch.setattr(replay, "Endpoint", KeptAlive)
             replay.main()
@@ -43,3 +46,18 @@ def test_every_recorded_answer_matches(release, tmp_path, monkeypatch, capsys):
     assert count > 500
     assert capsys.readouterr().out == f"{count} of {count} answers match\n"
     assert server.returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
+def test_the_answers_between_two_rounds_of_the_ha_manager_match():
+    class RoundsOnDemand(KeptAlive):
+        def answer(self, who, method, path, **params):
+            if path == "/cluster/ha/status/current":
+                sim.set(ha_seconds=0)
+                sim.settle()
+                sim.set(ha_seconds=math.inf)
+            return super().answer(who, method, path, **params)
+
+    recorded = BETWEEN_ROUNDS.read_text().splitlines()
+    with Simulator(task_seconds=0, ha_seconds=math.inf) as sim:
+        assert replay.run(RoundsOnDemand(sim.url), recorded) == recorded

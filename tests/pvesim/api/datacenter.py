@@ -21,6 +21,9 @@ OPTIONS = {
     "user-tag-access": Field(options={"user-allow": one_of("none list existing free"), "user-allow-list": TEXT}),
     "registered-tags": formats.TAGS,
     "mac_prefix": TEXT,
+    "crs": Field(
+        options={"ha": one_of("basic static dynamic"), **each("ha-rebalance-on-start ha-auto-rebalance", BOOL)}
+    ),
 }
 LOGIN = {**each("username password", needed(TEXT)), **each("realm otp tfa-challenge", TEXT), "new-format": BOOL}
 
@@ -84,7 +87,8 @@ def resources(call: Call) -> Any:
         guests = (guest for _, guest in sorted(cluster.guests.items()))
         rows += [resource_row(call, guest) for guest in guests if call.may(f"/vms/{guest.vmid}", "VM.Audit")]
     if wanted in (None, "node"):
-        rows += nodes(call)
+        serviced = {"hastate": "maintenance"}  # for every login (API2/Cluster.pm: resources)
+        rows += [{**row, **serviced} if cluster.nodes[row["node"]].in_maintenance else row for row in nodes(call)]
     if wanted in (None, "storage"):
         rows += [
             {
@@ -146,7 +150,7 @@ def set_options(call: Call) -> None:
     for key, text in call.params.items():
         if OPTIONS[key].options:
             parts = parse(OPTIONS[key], text).items()
-            stored[key] = {name: int(value) if name == "case-sensitive" else value for name, value in parts}
+            stored[key] = {name: int(value) if OPTIONS[key].options[name] == BOOL else value for name, value in parts}
         else:
             stored[key] = split_list(text) if OPTIONS[key].is_list else text
 

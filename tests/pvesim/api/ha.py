@@ -85,8 +85,17 @@ def read(call: Call) -> Any:
     return _row(resource.sid, resource.settings, digest_of(_file(call)))
 
 
+def _write_comments(call: Call) -> None:
+    """Garble every comment if one leaves Latin-1, as the file is then UTF-8 and read as Latin-1 (ha-rule-edits.txt)."""
+    commented = [settings for settings in _file(call).values() if "comment" in settings]
+    if any(ord(letter) > 0xFF for settings in commented for letter in settings["comment"]):
+        for settings in commented:
+            settings["comment"] = settings["comment"].encode().decode("latin-1")
+
+
 def enrol(call: Call, guest: Guest, settings: dict[str, Any]) -> None:
-    guest.ha = Resource(guest.sid, settings)
+    guest.ha = Resource(guest.sid, settings, is_bypassed=call.cluster.ha_disarmed == "ignore")
+    _write_comments(call)
     ha_manager.notify(call.cluster, guest)
 
 
@@ -110,13 +119,14 @@ def update(call: Call) -> None:
         check_digest(_file(call), call.params.get("digest"))
         guest, resource = _existing(call, sid)
         resource.settings = sections.edited(resource.settings, call.params, for_release(SETTINGS, major))
+    _write_comments(call)
     ha_manager.notify(call.cluster, guest)
 
 
 def remove(call: Call, guest: Guest, purge: bool = True) -> None:
-    """A rule goes with its last member (HA/Config.pm: delete_service_from_config)."""
+    """A rule goes with its last member (HA/Config.pm: delete_service_from_config). Release 9.0 leaves rules alone."""
     guest.ha, rules = None, call.cluster.ha_rules
-    for name in list(rules) if purge else ():
+    for name in list(rules) if purge and call.cluster.release != "9.0" else ():
         rules[name]["resources"] = ",".join(sorted(members(rules[name]) - {guest.sid}))
         if not rules[name]["resources"]:
             del rules[name]
@@ -157,9 +167,13 @@ def status(call: Call) -> Any:
     rows: list[dict[str, Any]] = [{"id": "quorum", "type": "quorum", "node": "pve1", "status": "OK", "quorate": 1}]
     if resources:
         rows.append({"id": "master", "type": "master", "node": "pve1", "status": "pve1 (active)", **stamp})
-        rows += [
-            {"id": f"lrm:{n}", "type": "lrm", "node": n, "status": f"{n} (active)", **stamp} for n in cluster.nodes
-        ]
+        for name, node in cluster.nodes.items():
+            mode = "maintenance mode" if node.in_maintenance else "active"
+            rows.append({"id": f"lrm:{name}", "type": "lrm", "node": name, "status": f"{name} ({mode})", **stamp})
+    if cluster.release == "9.2":
+        armed = "disarmed" if cluster.ha_disarmed else "armed" if resources else "standby"
+        fencing = {"id": "fencing", "type": "fencing", "node": "pve1", "status": armed, "armed-state": armed}
+        rows.append({**fencing, "resource_mode": cluster.ha_disarmed} if cluster.ha_disarmed else fencing)
     defaults = {"max_restart": 1, "max_relocate": 1, **({"failback": 1} if cluster.major >= 9 else {})}
     for guest, resource in resources:
         sid, state = resource.sid, resource.verbose_state
@@ -167,6 +181,16 @@ def status(call: Call) -> Any:
         row.update(node=guest.node, state=state, status=f"{sid} ({guest.node}, {state})", request_state=resource.wanted)
         rows.append({**row, "crm_state": resource.state} if resource.state else row)
     return rows
+
+
+@route("POST", "/cluster/ha/status/disarm-ha", {"resource-mode": needed(one_of("freeze ignore"))}, MAY_WRITE, only=9)
+def disarm(call: Call) -> None:
+    ha_manager.disarm(call.cluster, call.cluster.ha_disarmed or call.params["resource-mode"])
+
+
+@route("POST", "/cluster/ha/status/arm-ha", guard=MAY_WRITE, only=9)
+def arm(call: Call) -> None:
+    ha_manager.disarm(call.cluster, None)
 
 
 def _request(call: Call, action: str, command: str, file: Callable[[Guest, Resource], None]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from .. import ha_manager, sections
@@ -21,7 +22,7 @@ NODES = checked(_node, is_list=True, required=True)
 AFFINITY = one_of("positive negative")
 COMMON = {"resources": checked(_sid, is_list=True, required=True), "disable": BOOL, "comment": COMMENT}
 TYPES = {
-    "node-affinity": {**COMMON, "nodes": NODES, "strict": BOOL},
+    "node-affinity": {**COMMON, "nodes": NODES, "strict": BOOL, "affinity": AFFINITY},
     "resource-affinity": {**COMMON, "affinity": needed(AFFINITY)},
 }
 RULE_ID = {"rule": needed(formats.CONFIG_ID)}
@@ -37,6 +38,8 @@ def _sent(call: Call, is_new: bool) -> dict[str, str]:
     if (kind := call.params.get("type")) is None:
         raise bad_parameters({**dict.fromkeys(own, UNKNOWN), "type": "property is missing and it is not optional"})
     known = TYPES[kind] if is_new else sections.all_optional(TYPES[kind])
+    if foreign := [key for key in own if key not in known]:
+        raise bad_parameters(dict.fromkeys(foreign, UNKNOWN))
     if errors := validate(known, own, call.cluster.major, f"oneOf[{kind}]."):
         raise bad_parameters(errors)
     return {key: value for key, value in call.params.items() if (key, value) != ("disable", "0")}
@@ -44,8 +47,13 @@ def _sent(call: Call, is_new: bool) -> dict[str, str]:
 
 def _store(call: Call, name: str, rule: dict[str, Any], sent: dict[str, str]) -> None:
     cluster, known = call.cluster, TYPES[rule["type"]]
-    for key in (key for key in sent if key in RULE and key not in (*known, "rule", "type")):
-        raise ApiError(f"unexpected property '{key}'")
+    if sent["type"] != rule["type"]:
+        raise ApiError("unexpected property 'type'")
+    if "\n" in sent.get("comment", ""):
+        raise ApiError("property contains a line feed")
+    if "comment" in sent:  # written as Latin-1 if it fits, and read as UTF-8 (ha-rule-edits.txt)
+        with suppress(UnicodeEncodeError):
+            sent["comment"] = sent["comment"].encode("latin-1").decode(errors="replace")
     if "resources" in sent:
         if not (sids := sorted(members(sent))):
             raise ApiError("no resources were specified")
