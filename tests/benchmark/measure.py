@@ -42,15 +42,17 @@ class Figures(NamedTuple):
     writes: int
     connections: int
     changed: int  # hosts
+    tasks: int  # that the server ran
 
 
-def play(sim, playbook, inventory):
+def play(sim, playbook, inventory, flags=()):
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         folder = Path(name)
         (folder / "hosts.yml").write_text(yaml.safe_dump(inventory))
         path = f"steady.proxmox.{playbook}" if playbook in OURS else PLAYBOOKS / f"{playbook}.yml"
-        command = [BIN / "ansible-playbook", "-i", "hosts.yml", "-f", str(FORKS), path]
+        command = [BIN / "ansible-playbook", "-i", "hosts.yml", "-f", str(FORKS), *flags, path]
         sim.clear_requests()
+        earlier_tasks = len(sim.cluster.tasks.by_upid)
         began = time.monotonic()
         with (folder / "output").open("w") as log:
             process = subprocess.Popen(
@@ -69,7 +71,8 @@ def play(sim, playbook, inventory):
     requests, megabytes = sim.requests, max(together, largest) * 1024 / 1e6
     changed, listings = len(re.findall(r" changed=[1-9]", output)), sum(map(is_listing, requests))
     reads = Counter(request.path for request in requests if request.method == "GET")
-    return Figures(cpu, wall, megabytes, len(requests), listings, reads, len(sim.writes), sim.connections, changed)
+    writes, tasks = len(sim.writes), len(sim.cluster.tasks.by_upid) - earlier_tasks
+    return Figures(cpu, wall, megabytes, len(requests), listings, reads, writes, sim.connections, changed, tasks)
 
 
 def _peak_kilobytes(process):

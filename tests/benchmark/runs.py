@@ -8,9 +8,13 @@ from tests.benchmark.measure import OURS, play
 
 BASELINES = ("ordinary", "tuned")
 DRIFTED_GUESTS, ANSWER_SECONDS, WORKERS = 10, 0.01, 3
+TASK_SECONDS = 1
 CONVERGED, BY_NAME, FIRST = "converged", "converged, by name", "first run"
 DRIFTED, SLOW = f"{DRIFTED_GUESTS} drifted", "converged, slow answers"
 PROTECTED = "converged, with firewall, HA, jobs and snapshots"
+FIRST_WITH_DIFF, FIRST_SLOWLY = "first run, with `--diff`", "first run, slow tasks"
+FIRST_RUNS = (FIRST, FIRST_WITH_DIFF, FIRST_SLOWLY)
+ONE_KEY = "one key changed on each"
 
 
 class Run(NamedTuple):
@@ -28,23 +32,26 @@ class Runs:
         run = Run(guests, case, playbook)
         if run not in self.figures:
             self._prepare(run)
-            figures = self.figures[run] = play(self.sim, playbook, self._inventory(run))
+            flags = ["--diff"] if case == FIRST_WITH_DIFF else []
+            figures = self.figures[run] = play(self.sim, playbook, self._inventory(run), flags)
             print(
                 f"{playbook}, {guests} guests, {case}: {figures.cpu:.1f} s CPU, {figures.wall:.0f} s", file=sys.stderr
             )
             self._judge(run, figures)
         return self.figures[run]
 
-    def in_turns(self, ours, theirs, guests, case, times=3):
-        """The pair with the middle ratio. The machine's speed drifts, and a short run feels that most."""
-        keys, pairs = [Run(guests, case, playbook) for playbook in (ours, theirs)], []
-        for _ in range(times):
-            for key in keys:
-                self.figures.pop(key, None)
-            pairs.append((self(ours, guests, case), self(theirs, guests, case)))
-        middle = sorted(pairs, key=lambda pair: pair[1].cpu / pair[0].cpu)[times // 2]
-        self.figures.update(zip(keys, middle))
-        return middle
+    def in_turns(self, *runs, times=3):
+        """Repeat the runs in turn, and return the figures with the middle CPU of each.
+
+        The machine's speed drifts, and a short run feels that most.
+        """
+        repeats = {run: [] for run in runs}
+        for run in runs * times:
+            self.figures.pop(run, None)
+            repeats[run].append(self(run.playbook, run.guests, run.case))
+        for run, figures in repeats.items():
+            self.figures[run] = sorted(figures, key=lambda each: each.cpu)[times // 2]
+        return [self.figures[run] for run in runs]
 
     def warm_up(self):
         """So that no measured run pays for Python's bytecode cache."""
@@ -63,12 +70,16 @@ class Runs:
         return fleet.inventory(run.guests, by_name=run.case == BY_NAME, protected=run.case == PROTECTED)
 
     def _prepare(self, run):
-        if run.case == FIRST or self._converged != run.guests:
+        if run.case in FIRST_RUNS or self._converged != run.guests:
             self.reset()
             fleet.add_template(self.sim)
-            fleet.add_converged(self.sim, 0 if run.case == FIRST else run.guests)
+            fleet.add_converged(self.sim, 0 if run.case in FIRST_RUNS else run.guests)
         if run.case == DRIFTED:
             fleet.drift(self.sim, run.guests, DRIFTED_GUESTS)
+        if run.case == ONE_KEY:
+            fleet.drift(self.sim, run.guests, run.guests)
+        if run.case == FIRST_SLOWLY:
+            self.sim.set(task_seconds=TASK_SECONDS)
         if run.case == PROTECTED:
             fleet.protect(self.sim, run.guests)
         if run.case == SLOW:
@@ -76,16 +87,16 @@ class Runs:
 
     def _judge(self, run, figures):
         """Figures count only for a run that has done its work, and no other."""
-        self.sim.set(answer_seconds=0, workers=0)
+        self.sim.set(answer_seconds=0, workers=0, task_seconds=0)
         self.sim.settle()
         self.sim.refresh_listing()
         faults = fleet.faults(self.sim, run.guests)
         if run.playbook in (*OURS, "tuned"):  # ordinary.yml writes on every run
-            due = {FIRST: run.guests, DRIFTED: DRIFTED_GUESTS}.get(run.case, 0)
+            due = run.guests if run.case in (*FIRST_RUNS, ONE_KEY) else {DRIFTED: DRIFTED_GUESTS}.get(run.case, 0)
             if figures.changed != due or bool(figures.writes) != bool(due):
                 faults.append(f"{figures.changed} hosts changed with {figures.writes} writes, and {due} had work")
             if figures.requests < run.guests:
                 faults.append("it has not read every guest")
         if faults:
             sys.exit(f"{run.playbook}, {run.guests} guests, {run.case}: {'; '.join(faults[:5])}")
-        self._converged = None if run.case in (FIRST, PROTECTED) else run.guests  # those leave other configs
+        self._converged = None if run.case in (*FIRST_RUNS, PROTECTED) else run.guests  # those leave other configs

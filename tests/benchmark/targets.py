@@ -3,10 +3,24 @@
 from typing import NamedTuple
 
 from tests.benchmark.fleet import OWN_LISTS
-from tests.benchmark.measure import OURS, task_wait
-from tests.benchmark.runs import ANSWER_SECONDS, BY_NAME, CONVERGED, DRIFTED, FIRST, PROTECTED, SLOW, WORKERS
+from tests.benchmark.measure import FORKS, OURS, task_wait
+from tests.benchmark.runs import (
+    ANSWER_SECONDS,
+    BY_NAME,
+    CONVERGED,
+    DRIFTED,
+    FIRST,
+    FIRST_SLOWLY,
+    FIRST_WITH_DIFF,
+    ONE_KEY,
+    PROTECTED,
+    SLOW,
+    TASK_SECONDS,
+    WORKERS,
+    Run,
+)
 
-FEW, FLEET, HUGE = 20, 1000, 10000
+FEW, MANY, FLEET, HUGE = 20, 200, 1000, 10000
 _LINEAR = 1.3
 
 
@@ -74,13 +88,30 @@ def protected(runs):
 
 
 def first(runs):
-    ours, tuned = runs.in_turns("apply", "tuned", FEW, FIRST)
-    yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 6, ours, tuned)
-    yield at_most("Requests for a new guest", 20, ours.requests / FEW)
+    ours, with_diff, tuned = runs.in_turns(
+        Run(FEW, FIRST, "apply"), Run(FEW, FIRST_WITH_DIFF, "apply"), Run(FEW, FIRST, "tuned")
+    )
+    yield times_less(f"`apply`, first run of {FEW}: CPU against *tuned*", 12, ours, tuned)
+    yield times_less("The same with `--diff`", 10, with_diff, tuned)
+    yield at_most("Requests for a new guest", 17, max(ours.requests, with_diff.requests) / FEW)
+
+
+def work(runs):
+    created, changed, debug = runs.in_turns(
+        Run(MANY, FIRST, "apply"), Run(MANY, ONE_KEY, "apply"), Run(MANY, CONVERGED, "debug")
+    )
+    yield at_most(f"`apply`, first run of {MANY}: CPU against *debug*", 3.5, created.cpu / debug.cpu, " times")
+    yield at_most(f"`apply`, one key changed on {MANY}: CPU against *debug*", 2.5, changed.cpu / debug.cpu, " times")
+
+
+def tasks(runs):
+    slow = runs("apply", FEW, FIRST_SLOWLY)
+    allowed = 1.2 * slow.tasks * TASK_SECONDS / FORKS + slow.cpu
+    yield at_most(f"`apply`, first run of {FEW} with slow tasks: wall time", round(allowed, 1), slow.wall, " s")
 
 
 def growth(runs):
-    yield linear(runs, "apply", FEW, 10 * FEW, FIRST)
+    yield linear(runs, "apply", FEW, MANY, FIRST)
 
 
 def names(runs):
@@ -92,4 +123,7 @@ def wait(runs):
     yield at_most("Wait on a task that ends at once", 0.2, task_wait(runs.sim), " s")
 
 
-ROWS = {row.__name__: row for row in (fleet, drifted, latency, huge, converged, protected, first, growth, names, wait)}
+ROWS = {
+    row.__name__: row
+    for row in (fleet, drifted, latency, huge, converged, protected, first, work, tasks, growth, names, wait)
+}
