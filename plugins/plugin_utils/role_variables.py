@@ -12,7 +12,7 @@ from ..module_utils._ansible.arguments import plain
 from ..module_utils._ansible.jobs import CONNECTION, JOBS
 from ..module_utils._aspects.common.named import by_name, is_absent
 from ..module_utils._aspects.disks.wish import by_slot
-from ..module_utils._model.errors import Refusal, about
+from ..module_utils._model.errors import Refusal, Refusals, about
 from ..module_utils._model.guest_types import TYPES, VM, GuestType
 from ..module_utils._model.mappings import refuse_slips
 from ..module_utils._model.records import Record
@@ -56,23 +56,26 @@ def read_variables(module: str, variables: Mapping[str, Any], template: Template
     values = _without(values, variables.get("omit"))
     guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
     given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])} if job.whole else {}
-    for variable in wanted:
-        name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
-        if is_blank(value):
-            continue
-        with about(variable):
-            if name in MERGED:  # while the variable can be named, and before another hides the slip
-                refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
-            if name == "disks":
-                value = _merged_disks(given.get(name, {}), by_slot(value))
-            elif name in _SETTINGS:
-                value = _merged_settings(guest_type, given.get(name, {}), _mapping(value))
-            elif name in MERGED and name in given:
-                value = _merged_members(name, given[name], value)
-            elif name in _NESTED:
-                value = _mapping(value)
-        given[name] = value
+    with Refusals() as refusals:
+        for variable in wanted:
+            name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
+            if not is_blank(value):
+                with refusals.apart(variable):
+                    given[name] = _layered(guest_type, name, given, value)
     return given
+
+
+def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
+    """Return an option's value with one more of its variables on top."""
+    if name in MERGED:  # while the variable can be named, and before another hides the slip
+        refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
+    if name == "disks":
+        return _merged_disks(given.get(name, {}), by_slot(value))
+    if name in _SETTINGS:
+        return _merged_settings(guest_type, given.get(name, {}), _mapping(value))
+    if name in MERGED and name in given:
+        return _merged_members(name, given[name], value)
+    return _mapping(value) if name in _NESTED else value
 
 
 def module_options(module: str, given: Mapping[str, Any]) -> dict[str, Any]:

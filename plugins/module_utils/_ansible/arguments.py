@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .._engine.options import Spec
-from .._model.errors import LINE, Refusal, about, listed, one_line, suggestion
+from .._model.errors import LINE, Refusal, Refusals, about, listed, one_line, suggestion
 from .._model.mappings import refuse_slips, unknown_key
 from .._model.values import ABSENT, Retyped, check_text, is_blank
 from .jobs import Job
@@ -97,30 +97,46 @@ def masked(value: Any, secrets: Collection[str]) -> Any:
 
 
 def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    with about(f"steady.proxmox.{name}"):
-        refuse_slips(arguments)
-        _refuse_unknown(arguments, job.spec)
-        result = ArgumentSpecValidator(keeping_types(job.spec)).validate(dict(arguments))
-        if result.error_messages:
-            # Masked before it is cut, or the start of a secret would be left.
-            message = shortened(masked(result.error_messages[0], secrets_in(arguments, job.spec)), arguments)
-            lead = "Unsupported parameters: " if result.unsupported_parameters else ""
-            raise Refusal(lead + (message if len(message) < 3 * LINE else f"{message[: 2 * LINE]}..."))
+    """Return the options converted and with their defaults. Raises one Refusal for all that are wrong."""
+    spec = keeping_types(job.spec)
+    result = ArgumentSpecValidator(spec).validate(dict(arguments))
+    with about(f"steady.proxmox.{name}"), Refusals() as refusals:
+        refuse_slips(arguments)  # first, as the keys that a YAML slip leaves are no options
+        for option in dict.fromkeys([*arguments, *spec] if result.error_messages else arguments):
+            given = {option: arguments[option]} if option in arguments else {}
+            with refusals.apart():
+                _refuse_unknown(arguments, job.spec, given)
+                if result.error_messages:
+                    _refuse_invalid(option, spec[option], given, secrets_in(arguments, job.spec))
+        if result.error_messages and not refusals.reasons:
+            raise Refusal(*masked(result.error_messages, secrets_in(arguments, job.spec)))
     return dict(result.validated_parameters)
 
 
-def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, path: str = "") -> None:
-    for name, value in arguments.items():
-        if name not in spec:
-            hint = (
-                suggestion(name.removeprefix("guest_"), spec)
-                or f" Supported parameters include: {listed(sorted(spec))}."
-            )
-            raise unknown_key(arguments, name, f"Unsupported parameters: {path}{one_line(name)}.{hint}")
-        if spec[name].get("type") == "dict" and (value == ABSENT or isinstance(value, bool)):
-            raise Refusal(f"{path}{name}: takes a mapping, in which each key is set or removed on its own.")
-        if isinstance(value, Mapping) and "options" in spec[name]:
-            _refuse_unknown(value, spec[name]["options"], f"{path}{name}.")
+def _refuse_invalid(option: str, spec: dict[str, Any], given: dict[str, Any], secrets: Collection[str]) -> None:
+    """Validate one option alone, since Ansible's messages name it in many ways, and some only follow from others."""
+    errors = ArgumentSpecValidator({option: spec}).validate(given).error_messages
+    if errors:
+        # Masked before it is cut, or the start of a secret would be left.
+        message = shortened(masked(errors[0], secrets), given)
+        raise Refusal(f"{option}: {message if len(message) < 3 * LINE else f'{message[: 2 * LINE]}...'}")
+
+
+def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, names: Iterable[str], path: str = "") -> None:
+    with Refusals() as refusals:
+        for name in names:
+            value = arguments[name]
+            if name not in spec:
+                hint = (
+                    suggestion(name.removeprefix("guest_"), spec)
+                    or f" Supported parameters include: {listed(sorted(spec))}."
+                )
+                complaint = f"Unsupported parameters: {path}{one_line(name)}.{hint}"
+                refusals.reasons += unknown_key(arguments, name, complaint).reasons
+            elif spec[name].get("type") == "dict" and (value == ABSENT or isinstance(value, bool)):
+                raise Refusal(f"{path}{name}: takes a mapping, in which each key is set or removed on its own.")
+            elif isinstance(value, Mapping) and "options" in spec[name]:
+                _refuse_unknown(value, spec[name]["options"], value, f"{path}{name}.")
 
 
 def keeping_types(spec: Spec) -> Spec:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .._model.changes import Change
+from .._model.errors import Refusals
 from .._model.guest_types import GuestType
 from .._model.values import ABSENT
 from .aspect import Aspect, Stage
@@ -65,8 +66,10 @@ def read_declaration(
     """`options` have the shape of a whole declaration's; one aspect's module gives a part of them."""
     absent = options.get("state") == ABSENT
     declaration = Declaration(stages, guest_type, whole, absent, bool(options.get("allow_template")), only, audit)
-    for aspect in declaration.aspects:
-        wish = aspect.read(declaration, options)
-        if wish is not None:
-            declaration.wishes[type(wish)] = wish
+    with Refusals() as refusals:
+        for aspect in declaration.aspects:
+            with refusals.apart():
+                wish = aspect.read(declaration, options)
+                if wish is not None:
+                    declaration.wishes[type(wish)] = wish
     return declaration

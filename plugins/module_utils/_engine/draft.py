@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable, TypeVar
 
 from .._model.drives import DISK, Drive
-from .._model.errors import Refusal
+from .._model.errors import FinalRefusal, Refusal, about
 from .._model.guest import Guest
 from .._model.power import HIBERNATION_LOCK, Power
 from . import freeing
@@ -17,6 +18,7 @@ from .attachments import Attachments
 from .cluster import Cluster
 from .comparing import Shown
 from .declaration import Declaration
+from .follow_ons import with_independent
 from .journal import Journal
 from .operation import Effect, Operation
 from .plan import Intent, Plan, Step, changes_of
@@ -62,11 +64,31 @@ class Draft:
         self._attachments = Attachments(cluster)
         self._to_come: Sequence[Stage] = ()
         self._foreseen: Draft | None = None
+        self._refused: tuple[str, ...] = ()
 
     def take_turns(self, stages: Sequence[Stage]) -> None:
+        """Let each stage plan. Raises one Refusal with every reason that does not follow from another."""
+        try:
+            self._take_turns(stages)
+        except Exception:  # which may follow from the work that was refused
+            self._raise_refused()
+            raise
+        self._raise_refused()
+
+    def _take_turns(self, stages: Sequence[Stage]) -> None:
+        lacks_work = False  # of a stage that gave up halfway, so the guest is not as the later ones would meet it
         for index, stage in enumerate(stages):
+            if lacks_work and not stage.stands_alone:
+                continue
             self.stage, self._to_come, self._foreseen, planned = stage.name, stages[index + 1 :], None, len(self.steps)
-            stage.plan(self)
+            try:
+                stage.plan(self)
+            except Refusal as refusal:
+                self._refused = with_independent(self._refused, refusal)
+                if isinstance(refusal, FinalRefusal) or not self.guest.node:
+                    return
+                lacks_work |= not stage.stands_alone
+                continue
             if self._foreseen and len(self.steps) == planned:  # so it comes true, and nothing is read twice
                 vars(self).update(vars(self._foreseen), warnings=[*self.warnings, *self._foreseen.warnings])
                 return
@@ -78,9 +100,26 @@ class Draft:
             vars(trial).update(
                 {name: copy(part) for name, part in vars(self).items() if isinstance(part, (list, dict, set))}
             )
-            trial.take_turns(self._to_come)
+            trial._take_turns(self._to_come)
+            if trial._refused != self._refused:
+                raise FinalRefusal(*trial._refused[len(self._refused) :])
             self._foreseen = trial
         return self._foreseen.steps[len(self.steps) :]
+
+    @contextmanager
+    def apart(self, subject: str = "") -> Iterator[None]:
+        """Plan one entry. If it is refused, planning goes on without it to find more reasons, and yields no plan."""
+        try:
+            with about(subject) if subject else nullcontext():
+                yield
+        except FinalRefusal:
+            raise
+        except Refusal as refusal:
+            self._refused = with_independent(self._refused, refusal)
+
+    def _raise_refused(self) -> None:
+        if self._refused:
+            raise Refusal(*self._refused)
 
     def wish(self, kind: type[W]) -> W:
         return self.declaration.wish(kind)
@@ -167,11 +206,11 @@ class Draft:
     def add(self, operation: Operation, completes: tuple[str, ...] | None = None) -> None:
         """`completes` marks the second half of the step before, and names the keys that must then be as predicted."""
         if self.guest.template and not self.declaration.allow_template:
-            raise Refusal(
+            raise FinalRefusal(
                 f"is a template, and the task would {operation.says}. If that is meant, set allow_template: true."
             )
         if self.guest.lock == HIBERNATION_LOCK and HIBERNATION_LOCK not in operation.passes_locks:
-            raise Refusal(
+            raise FinalRefusal(
                 f"is hibernated, and Proxmox will not {operation.says} until it has been started. Start it first."
             )
         effect = self._predict(operation)
@@ -191,6 +230,7 @@ class Draft:
                 self._first_names[new] = self._first_names.get(old, old)
 
     def plan(self) -> Plan:
+        self._raise_refused()
         survives = not any(step.effect.gone for step in self.steps)
         return Plan(
             self.found,

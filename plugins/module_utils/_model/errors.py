@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 LINE = 120
@@ -16,7 +17,41 @@ class Failure(Exception):
 
 
 class Refusal(Failure):
-    """A declaration that cannot be carried out, found before it is written."""
+    """A declaration that cannot be carried out, found before it is written. Each reason is a line of its text."""
+
+    def __init__(self, *reasons: str) -> None:
+        self.reasons = tuple(dict.fromkeys(reasons))
+        super().__init__("\n".join(self.reasons))
+
+
+class FinalRefusal(Refusal):
+    """Ends the search for more reasons, as any further one would repeat this one or follow from it."""
+
+
+class Refusals:
+    """Collects the refusals of independent parts, and raises them as one when its block ends.
+
+    They also take the place of any other error in the block, which may well follow from a part that was refused.
+    """
+
+    def __init__(self) -> None:
+        self.reasons: list[str] = []
+
+    def __enter__(self) -> Refusals:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if self.reasons and isinstance(error, (Exception, type(None))):
+            raise Refusal(*self.reasons, *(error.reasons if isinstance(error, Refusal) else ())) from None
+
+    @contextmanager
+    def apart(self, subject: str = "") -> Iterator[None]:
+        """Keep a refusal of the block, under `subject` if there is one, and go on after the block."""
+        try:
+            with about(subject) if subject else nullcontext():
+                yield
+        except Refusal as refusal:
+            self.reasons += refusal.reasons
 
 
 @contextmanager
@@ -27,9 +62,25 @@ def about(subject: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(f"{one_line(subject)}: {refusal}") from None
+        raise type(refusal)(*(f"{one_line(subject)}: {reason}" for reason in refusal.reasons)) from None
     if doubts:
         doubts[earlier:] = [f"{one_line(subject)}: {text}" for text in doubts[earlier:]]
+
+
+@contextmanager
+def under(option: str, keys: Collection[str]) -> Iterator[None]:
+    """Give a refusal about one of an option's keys its whole path, such as `clone.storage`."""
+    try:
+        yield
+    except Refusal as refusal:
+        paths = (f"{option}.{reason}" if subject_of(reason) in keys else reason for reason in refusal.reasons)
+        raise type(refusal)(*paths) from None
+
+
+def subject_of(reason: str) -> str:
+    """Return the key or path that a reason opens with, such as `scsi1` or `config.cores`, or empty text."""
+    match = re.match(r"[\w.-]+(?=: |, rule | \(for )", reason)
+    return match[0] if match else ""
 
 
 def doubt(text: str) -> None:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .errors import Refusal, about, listed, one_line, suggestion
+from .errors import Refusal, Refusals, listed, one_line, suggestion
 from .values import excerpt, is_blank, spellings
 
 _SECRET = re.compile(r"passw|secret|^(env|url|user_data)$")
@@ -22,15 +22,16 @@ _PAIRS = [re.compile(pattern, re.DOTALL) for pattern in (r"([^:=]+)([:=])\s*(.*)
 def known_entries(given: Mapping[Any, Any], known: Collection[str], noun: str = "key") -> dict[str, Any]:
     """The entries that are not blank, under their known spelling."""
     entries: dict[str, Any] = {}
-    for key, value in given.items():
-        name = next((each for each in spellings(str(key).strip()) if each in known), None)
-        if name is None:
-            hint = suggestion(str(key), known) or f" It takes {listed(known)}."
-            raise unknown_key(given, key, f"there is no {noun} {excerpt(key)}.{hint}")
-        if not is_blank(value):
-            if name in entries:
-                raise Refusal(f"{name} is given twice. Keep one.")
-            entries[name] = value
+    with Refusals() as refusals:
+        for key, value in given.items():
+            name = next((each for each in spellings(str(key).strip()) if each in known), None)
+            if name is None:
+                hint = suggestion(str(key), known) or f" It takes {listed(known)}."
+                refusals.reasons += unknown_key(given, key, f"there is no {noun} {excerpt(key)}.{hint}").reasons
+            elif not is_blank(value):
+                if name in entries:
+                    refusals.reasons.append(f"{name} is given twice. Keep one.")
+                entries[name] = value
     return entries
 
 
@@ -60,18 +61,20 @@ def comma_advice(name: str, value: str) -> str:
 
 def refuse_slips(given: object, secret: bool = False) -> None:
     """At any depth, the keys that no reader knows, not even one whose keys are names of the user's choice."""
-    if isinstance(given, list):
-        for item in given:
-            refuse_slips(item, secret)
-    elif isinstance(given, Mapping):
-        for key, value in given.items():
-            if key in ("True", "False") and not secret:  # a name such as no or on, by the time that it is text again
-                raise Refusal(f"YAML has read a key as the boolean {key.lower()}. Put it in quotes.")
-            if value is None:
-                _refuse_pair(given, key, secret)
-            elif isinstance(value, (Mapping, list)):
-                with about(str(key)):
-                    refuse_slips(value, secret or bool(_SECRET.search(str(key))))
+    with Refusals() as refusals:
+        for item in given if isinstance(given, list) else ():
+            with refusals.apart():
+                refuse_slips(item, secret)
+        if isinstance(given, Mapping):
+            for key, value in given.items():
+                # A name such as no or on, by the time that it is text again.
+                if key in ("True", "False") and not secret:
+                    refusals.reasons.append(f"YAML has read a key as the boolean {key.lower()}. Put it in quotes.")
+                elif value is None:
+                    _refuse_pair(given, key, secret)  # the keys after it may be further pieces of the same value
+                elif isinstance(value, (Mapping, list)):
+                    with refusals.apart(str(key)):
+                        refuse_slips(value, secret or bool(_SECRET.search(str(key))))
 
 
 def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Callable, Optional
 
-from .errors import Refusal, about, listed, suggestion
+from .errors import Refusal, Refusals, listed, suggestion
 from .mappings import unknown_key
 from .values import ABSENT, Kind, Mac, Number, Text, excerpt, is_blank, spellings
 
@@ -117,17 +117,18 @@ class Record(Kind):
     def read_patch(self, given: object, lenient: bool = False) -> Patch:
         """The sub-options in a mapping, or in a value written as `qm set` takes it."""
         patch: Patch = {}
-        for spelled, spelled_value in self._given_pairs(given):
-            for name, value in self.named(self._known_spelling(spelled), spelled_value).items():
-                if name not in self.fields and not lenient:
-                    raise unknown_key(given, spelled, self.unknown(name))
-                if is_blank(value):
-                    continue
-                if name in patch:
-                    raise Refusal(f"{name} is given twice. Keep one.")
-                with about(name):
-                    as_text = lenient and may_be_newer(self.field(name).kind, value)
-                    patch[name] = self._read_part(UNKNOWN if as_text else self.field(name), value)
+        with Refusals() as refusals:
+            for spelled, spelled_value in self._given_pairs(given):
+                for name, value in self.named(self._known_spelling(spelled), spelled_value).items():
+                    if name not in self.fields and not lenient:
+                        raise unknown_key(given, spelled, self.unknown(name))
+                    if is_blank(value):
+                        continue
+                    if name in patch:
+                        raise Refusal(f"{name} is given twice. Keep one.")
+                    with refusals.apart(name):
+                        as_text = lenient and may_be_newer(self.field(name).kind, value)
+                        patch[name] = self._read_part(UNKNOWN if as_text else self.field(name), value)
         return patch
 
     def _given_pairs(self, given: object) -> list[tuple[str, object]]:

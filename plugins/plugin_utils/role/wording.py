@@ -54,6 +54,7 @@ _MENTION = re.compile(
     | {_START}(?P<option>
         {_any_of(name for name in _OPTIONS if "_" in name)}{_END}
         | (?!state){_OPTION}(?=:\ {_LITERAL}) | state(?=:\ {_POWER}) | vmid(?=:\ \d)
+        | (?<=option:\ ){_OPTION}{_END}
     )""",
     re.VERBOSE,
 )

@@ -53,4 +53,6 @@ class BackupAspect(Aspect):
 
 
 _MODULE = Module({"jobs": FREE}, whole_names={"jobs": MEMBERSHIPS})
-BACKUP_JOBS = Stage(MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs)
+BACKUP_JOBS = Stage(
+    MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, stands_alone=True
+)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..._engine.draft import Draft
 from ..._model.changes import DESTROYED, Change
-from ..._model.errors import Refusal, about, listed, suggestion
+from ..._model.errors import Refusal, Refusals, about, listed, suggestion
 from ..._model.guest import Guest
 from ..._model.values import ABSENT, excerpt
 from .jobs import LISTED, POOL, Job, read_jobs, visible_jobs
@@ -30,7 +30,7 @@ def plan_backup_jobs(draft: Draft) -> None:
     # It joins before it leaves, so that a run that is cut does not leave it without a backup.
     for name in sorted(wanted, key=lambda name: (not wanted[name], name)):
         job, member = jobs[name], wanted[name]
-        with about(f"{MEMBERSHIPS}: {name}"):
+        with draft.apart(f"{MEMBERSHIPS}: {name}"):
             if job.selects_by == POOL:
                 _require_pool(draft, job, member)
             elif (name in draft.around(MEMBERSHIPS, memberships)) != member:
@@ -70,10 +70,12 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
 
 def _by_id(wish: Memberships, jobs: Mapping[str, Job]) -> dict[str, bool]:
     wanted: dict[str, bool] = {}
-    for name, member in wish.jobs.items():
-        job = _find(name, jobs)
-        if wanted.setdefault(job.id, member) != member:
-            raise Refusal(f"the job {job} is declared both true and absent. Keep one.")
+    with Refusals() as refusals:
+        for name, member in wish.jobs.items():
+            with refusals.apart():
+                job = _find(name, jobs)
+                if wanted.setdefault(job.id, member) != member:
+                    raise Refusal(f"the job {job} is declared both true and absent. Keep one.")
     return wanted
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals
 from ..._model.values import Text, excerpt, is_blank
 from ..common.named import by_name, is_wanted
 
@@ -19,15 +19,16 @@ class Memberships:
 
 def read_memberships(given: object) -> Memberships | None:
     jobs = {}
-    for name, value in {}.items() if is_blank(given) else by_name(given, _NAME, "{nightly: true}").items():
-        if is_blank(value):
-            continue
-        with about(name):
-            wanted = is_wanted(value)
-            if wanted is None:
-                raise Refusal(
-                    f"{excerpt(value)} is neither true nor absent. A guest only joins or leaves a job; "
-                    "the job's own settings are made in Proxmox."
-                )
-        jobs[name] = wanted
+    with Refusals() as refusals:
+        for name, value in {}.items() if is_blank(given) else by_name(given, _NAME, "{nightly: true}").items():
+            if is_blank(value):
+                continue
+            with refusals.apart(name):
+                wanted = is_wanted(value)
+                if wanted is None:
+                    raise Refusal(
+                        f"{excerpt(value)} is neither true nor absent. A guest only joins or leaves a job; "
+                        "the job's own settings are made in Proxmox."
+                    )
+                jobs[name] = wanted
     return Memberships(jobs) if jobs else None

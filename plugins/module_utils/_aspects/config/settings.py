@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..._model.descriptions import described
-from ..._model.errors import Refusal, about, doubt, one_line, suggestion
+from ..._model.errors import Refusal, Refusals, about, doubt, one_line, suggestion, under
 from ..._model.guest_types import CT, VM, GuestType, family, natural, row, spans
 from ..._model.mappings import comma_advice, cut_value, unknown_key
 from ..._model.records import UNKNOWN, Field, Patch, Record, may_be_newer
@@ -34,19 +34,19 @@ _SYNONYMS = {
     "name": "hostname",
     "hostname": "name",
 }
-_DISKS = "Declare it in disks (guest_disks in the role)"
+_DISKS = "Declare it in disks"
 _REQUEST = "is a parameter of the request, not a setting. To remove a key, write it as absent."
-_CREATE_ONLY = "can only be given when a container is created, to ct_create (guest_create in the role)."
+_CREATE_ONLY = "can only be given when a container is created, to ct_create."
 REFUSED = {
     "lock": "is Proxmox's own. Clear a stuck lock with qm unlock or pct unlock.",
     "template": "is not set directly. Use state: template of guest_state.",
     "smp": "is an old name that can drop cores. Use sockets and cores.",
     "cdrom": f"is a disk. {_DISKS}, as ide2: {{iso: ...}}.",
     "cloudinit": f"is a disk. {_DISKS}.",
-    "cipassword": "is a secret, so it is a VM's own option: cipassword (guest_cipassword in the role).",
-    "pool": "is not a setting. Use guest_placement (guest_pool in the role).",
-    "node": "is not a setting. Use guest_placement (guest_node in the role).",
-    "vmid": "is not a setting. Give it as the option vmid (guest_vmid in the role).",
+    "cipassword": "is a secret, so it is a VM's own option: cipassword.",
+    "pool": "is not a setting. Give it as the option pool (or use the module guest_placement).",
+    "node": "is not a setting. Give it as the option node (or use the module guest_placement).",
+    "vmid": "is not a setting. Give it as the option vmid.",
     "lxc": "raw lxc.* lines cannot be written through Proxmox's API. Put them into the template.",
     **dict.fromkeys(("password", "ssh-public-keys", "ostemplate"), _CREATE_ONLY),
     **dict.fromkeys(("delete", "revert", "force", "digest", "skiplock", "background_delay"), _REQUEST),
@@ -96,20 +96,22 @@ def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
 
 def read_settings(guest_type: GuestType, config: object, extra: object = None) -> tuple[Setting, ...]:
     settings: dict[str, Setting] = {}
-    for option, given, lenient in (("config", config, False), ("extra_config", extra, True)):
-        if is_blank(given):
-            continue
-        if not isinstance(given, Mapping):
-            raise Refusal(f"{option} must be a mapping of keys to values.")
-        for spelled, value in given.items():
-            key = _known_spelling(guest_type, str(spelled).strip())
-            if is_blank(value):
-                _check_blank(guest_type, given, spelled, key, lenient)
+    with Refusals() as refusals:
+        for option, given, lenient in (("config", config, False), ("extra_config", extra, True)):
+            if is_blank(given):
                 continue
-            with about(key):
-                setting = _read_setting(guest_type, key, value, lenient)
-                if setting and settings.setdefault(key, setting) is not setting:
-                    raise Refusal("is given twice. Keep one.")
+            if not isinstance(given, Mapping):
+                raise Refusal(f"{option}: must be a mapping of keys to values.")
+            for spelled, value in given.items():
+                key = _known_spelling(guest_type, str(spelled).strip())
+                if is_blank(value):
+                    with refusals.apart(), under(option, [key]):
+                        _check_blank(guest_type, given, spelled, key, lenient)
+                    continue
+                with refusals.apart(f"{option}.{key}"):
+                    setting = _read_setting(guest_type, key, value, lenient)
+                    if setting and settings.setdefault(key, setting) is not setting:
+                        raise Refusal("is given twice. Keep one.")
     return tuple(settings[key] for key in sorted(settings, key=natural))
 
 
@@ -189,7 +191,7 @@ def _field(guest_type: GuestType, key: str, lenient: bool) -> Field:
     if key.partition(".")[0] in REFUSED:
         raise Refusal(REFUSED[key.partition(".")[0]])
     if guest_type.is_slot(key) or f"{family(key)}[n]" in guest_type.slots:
-        raise Refusal(f"is a disk slot. Use {guest_type.name}_disks (guest_disks in the role).")
+        raise Refusal(f"is a disk slot. Use {guest_type.name}_disks.")
     if lenient and re.fullmatch(r"[a-z][a-z0-9_-]*", key):
         return UNKNOWN
     span = spans(guest_type.settings).get(f"{family(key)}[n]")

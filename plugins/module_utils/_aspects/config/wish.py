@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ..._engine.declaration import Declaration
 from ..._engine.options import Options
-from ..._model.errors import Refusal
-from ..._model.guest_types import CT, VM
+from ..._model.errors import Refusal, Refusals
+from ..._model.guest_types import CT, VM, GuestType
 from ..._model.special_values import read_password
 from ..user_data.wish import UserData, read_user_data
 from .settings import Setting, read_settings
@@ -34,14 +34,22 @@ def read_config(declaration: Declaration, options: Options) -> Config:
     if declaration.absent:  # only a new name counts, which the guest may have by now
         named = {key: value for key, value in (options.get("config") or {}).items() if key == guest_type.name_key}
         config = Config(read_settings(guest_type, named))
-    elif options.get("cipassword") and guest_type is CT:
-        raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")
     else:
-        settings = read_settings(guest_type, options.get("config"), options.get("extra_config"))
-        password = read_password("cipassword", options.get("cipassword"), shortest=1)
-        config = Config(settings, password, read_user_data(guest_type, options))
+        with Refusals() as refusals:
+            with refusals.apart():
+                settings = read_settings(guest_type, options.get("config"), options.get("extra_config"))
+            with refusals.apart():
+                password = _read_cipassword(guest_type, options.get("cipassword"))
+            user_data = read_user_data(guest_type, options)
+        config = Config(settings, password, user_data)
     if config.cipassword and config.setting("cipassword"):
         raise Refusal("cipassword is given, and config has it as absent. Keep one.")
     renaming = config.setting(guest_type.name_key)
     declaration.new_name = (renaming.text or "") if renaming else None
     return config
+
+
+def _read_cipassword(guest_type: GuestType, given: str | None) -> str | None:
+    if given and guest_type is CT:
+        raise Refusal("cipassword: a container has no cloud-init. Its password can only be set when it is created.")
+    return read_password("cipassword", given, shortest=1)

@@ -42,18 +42,18 @@ def _plan(draft: Draft, disks: Disks) -> None:
     attach_volumes(draft, [entry for entry in present if entry.volume])
     for entry in disks.entries:
         if entry.state != PRESENT:
-            with about(entry.slot):
+            with draft.apart(entry.slot):
                 remove_entry(draft, entry)
     if disks.exclusive:
         _detach_unnamed(draft, disks.named)
     if disks.cloudinit:
-        with about("cloudinit"):
+        with draft.apart("cloudinit"):
             plan_existing_cloudinit(draft, disks.cloudinit)
     for entry in present:
-        with about(entry.slot):
+        with draft.apart(entry.slot):
             _plan_slot(draft, entry)
     if disks.cloudinit and disks.cloudinit.present:
-        with about("cloudinit"):
+        with draft.apart("cloudinit"):
             plan_missing_cloudinit(draft, disks.cloudinit, {entry.slot for entry in disks.entries})
 
 
@@ -108,5 +108,5 @@ def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
     kept = {*named, *boot, *FIRMWARE_SLOTS, "rootfs"}
     for drive in guest.drives():
         if drive.kind == DISK and not drive.unused and drive.slot not in kept and not mark_of(drive):
-            with about(drive.slot):
+            with draft.apart(drive.slot):
                 empty_slot(draft, drive, destroy=False)

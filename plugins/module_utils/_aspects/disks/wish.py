@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._model.downloads import Download, read_download
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, FIRMWARE_SLOTS
-from ..._model.errors import Refusal, about, listed, suggestion
+from ..._model.errors import Refusal, Refusals, about, listed, suggestion
 from ..._model.guest_types import VM, GuestType, family, natural, spans
 from ..._model.mappings import unknown_key
 from ..._model.records import Patch
@@ -121,17 +121,18 @@ def by_slot(given: object) -> dict[str, Any]:
 
 def read_disks(guest_type: GuestType, given: object, exclusive: bool = False) -> Disks:
     entries, cloudinit = [], None
-    for slot, entry in sorted(by_slot(given).items(), key=lambda pair: natural(pair[0])):
-        with about(slot):
-            _refuse_unknown(guest_type, slot, entry)
-            if is_blank(entry):
-                continue
-            words = _words(entry)
-            if slot == CLOUDINIT_ENTRY and guest_type is VM:
-                cloudinit = _read_cloudinit(words)
-            elif words or not entry:  # an entry of nothing but blanks is not given
-                entries.append(_read_entry(guest_type, slot, words))
-    _refuse_double_claims(entries, cloudinit)
+    with Refusals() as refusals:
+        for slot, entry in sorted(by_slot(given).items(), key=lambda pair: natural(pair[0])):
+            with refusals.apart(f"disks.{slot}"):
+                _refuse_unknown(guest_type, slot, entry)
+                if is_blank(entry):
+                    continue
+                words = _words(entry)
+                if slot == CLOUDINIT_ENTRY and guest_type is VM:
+                    cloudinit = _read_cloudinit(words)
+                elif words or not entry:  # an entry of nothing but blanks is not given
+                    entries.append(_read_entry(guest_type, slot, words))
+        _refuse_double_claims(entries, cloudinit)
     return Disks(tuple(entries), cloudinit, exclusive, frozenset(by_slot(given)))
 
 
@@ -187,17 +188,18 @@ def _read_entry(guest_type: GuestType, slot: str, words: dict[str, object]) -> D
         words["import_from"] = words.pop("import-from")
     kinds = _VM_WORDS if guest_type is VM else _SHARED_WORDS
     own: dict[str, Any] = {}
-    for word in [word for word in words if word in kinds]:
-        with about(word):
-            own[word] = kinds[word].read(words.pop(word))
-    if "size" in words:
-        with about("size"):
-            size = words.pop("size")
-            own["unlimited"] = guest_type is not VM and read_size(size, GIB) == 0
-            own["size"] = None if own["unlimited"] else read_disk_size(size)
-    if guest_type is VM:
-        own["download"] = read_download(words.pop("url", None), words.pop("checksum", None))
-    entry = DiskEntry(slot, options=guest_type.record(slot).read_patch(words), **own)
+    with Refusals() as refusals:
+        for word in [word for word in words if word in kinds]:
+            with refusals.apart(word):
+                own[word] = kinds[word].read(words.pop(word))
+        if "size" in words:
+            with refusals.apart("size"):
+                size = words.pop("size")
+                own["unlimited"] = guest_type is not VM and read_size(size, GIB) == 0
+                own["size"] = None if own["unlimited"] else read_disk_size(size)
+        if guest_type is VM:
+            own["download"] = read_download(words.pop("url", None), words.pop("checksum", None))
+        entry = DiskEntry(slot, options=guest_type.record(slot).read_patch(words), **own)
     _refuse_contradictions(entry)
     return replace(entry, volume=entry.volume or entry.borrow)
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals, about
 from ..._model.mappings import known_entries, unknown_key
 from ..._model.records import Field
 from ..._model.values import ABSENT, CONFIG_ID, FLAG, NODE, Text, Whole, excerpt, is_blank, truth
@@ -82,9 +82,10 @@ def _read_options(given: Mapping[str, Any]) -> Ha:
         )
     entries = known_entries(given, _KEYS, "option")
     read: dict[str, Any] = {}
-    for key, value in entries.items():
-        with about(key):
-            read[key] = _READERS[key](value) if key in _READERS else _read_setting(key, value)
+    with Refusals() as refusals:
+        for key, value in entries.items():
+            with refusals.apart(key):
+                read[key] = _READERS[key](value) if key in _READERS else _read_setting(key, value)
     nodes, rules, strict = read.pop("nodes", None), read.pop("rules", {}), read.pop("strict", None)
     if read.get("group") and nodes and nodes.over({}):
         raise Refusal("group and nodes both say where the guest runs. Keep one.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from ..._api.vmids import Vmids
 from ..._engine.aspect import Aspect, Module, Stage
@@ -11,6 +11,7 @@ from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.needs import Needs
 from ..._engine.options import FREE, TYPE, Options
+from ..._model.errors import under
 from ..._model.guest_types import CT, VM
 from ..common.cluster_checks import require_pool
 from .cloning import finish_clone, plan_clone
@@ -19,10 +20,14 @@ from .privileges import need_origin
 from .restoring import plan_restore, refuse_remains
 from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, RESTORE, VM_CLONE, Clone, Create, Origin, Restore, read_origin
 
+_WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}
+
 
 class OriginAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Origin | None:
-        origin = None if declaration.absent else read_origin(declaration.type or VM, options)
+        way = next((way for way in _WAYS if options.get(way) is not None), "")
+        with _own_keys(declaration, way):
+            origin = None if declaration.absent else read_origin(declaration.type or VM, options)
         if origin:
             declaration.may_make, declaration.new_pool = True, origin.pool
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
@@ -34,14 +39,22 @@ class OriginAspect(Aspect):
             need_origin(needs, origin)
 
 
+def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None]:
+    """Name the keys of clone, create and restore by their path, except under a module that has them as options."""
+    return under(way, set(_WAYS.get(way, ())) - set(NEW_GUEST) if declaration.whole else ())
+
+
 @contextmanager
 def _making(draft: Draft, origin: Origin) -> Iterator[None]:
     cluster = draft.cluster
     if not (draft.guest.vmid or draft.declaration.only):  # a task of the role has had this from its plan
-        Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range).require_one()
+        with draft.apart():
+            Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range).require_one()
     if origin.pool:
-        require_pool(cluster, origin.pool)
-    yield
+        with draft.apart():
+            require_pool(cluster, origin.pool)
+    with _own_keys(draft.declaration, draft.stage):
+        yield
     draft.rebase()
 
 
@@ -75,12 +88,7 @@ def _plan_restore(draft: Draft) -> None:
 
 
 ORIGIN = OriginAspect(
-    {
-        "vmid_range": FREE,
-        "clone": {"type": "dict", "options": VM_CLONE},
-        "create": {"type": "dict", "options": CT_CREATE},
-        "restore": {"type": "dict", "options": RESTORE},
-    },
+    {"vmid_range": FREE, **{way: {"type": "dict", "options": options} for way, options in _WAYS.items()}},
     {
         "vm_clone": Module(VM_CLONE, VM, nested_under="clone"),
         "ct_clone": Module(CT_CLONE, CT, nested_under="clone"),

@@ -9,7 +9,7 @@ from ..._engine.draft import Draft
 from ..._model.builds import Builds
 from ..._model.changes import Change, changes_between
 from ..._model.drives import Drive, predicted_volume
-from ..._model.errors import Refusal, about, listed
+from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.prediction import pinned_machine
@@ -76,11 +76,12 @@ def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str],
     """The parameters of the call, and the config that it leaves."""
     if not create.ostemplate or not create.storage:
         raise Refusal("a new container needs ostemplate, and storage for its root volume.")
-    with about("storage"):
+    path = "create." if draft.declaration.whole else ""
+    with draft.apart(f"{path}storage"):
         storage = require_storage(draft.cluster, node, create.storage, "rootdir")
         if create.size == 0:
             require_room_without_limit(storage)
-    with about("ostemplate"):
+    with draft.apart(f"{path}ostemplate"):
         provide_file(draft, node, create.ostemplate, "vztmpl", create.download)
     size = round_up(_PROXMOX_ROOT_SIZE if create.size is None else create.size, MIB)
     params = {

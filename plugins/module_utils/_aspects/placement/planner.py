@@ -20,7 +20,8 @@ from .wish import Place
 def plan_placement(draft: Draft) -> None:
     place = draft.wish(Place)
     if place.pool:
-        _plan_pool(draft, place.pool)
+        with draft.apart():
+            _plan_pool(draft, place.pool)
     guest = draft.guest
     if place.allows(guest.node):
         return

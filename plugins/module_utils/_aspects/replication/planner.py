@@ -21,11 +21,12 @@ def plan_replication(draft: Draft) -> None:
         return
     found = draft.around(REPLICAS, lambda guest: replicas_of(draft.cluster, guest))
     wanted = dict.fromkeys(found) if wish.none_at_all else wish.nodes
-    with about(REPLICAS):
-        if found and draft.guest.exists:  # the disks have their turn first, while every job is still there
+    if found and draft.guest.exists:  # the disks have their turn first, while every job is still there
+        with draft.apart(REPLICAS):
             _replicated_volumes(draft, [drive for drive in draft.guest.drives() if drive.predicted])
-        # New copies come before old ones go.
-        for node in sorted(set(wanted) - {draft.guest.node}, key=lambda node: (wanted[node] is None, node)):
+    # New copies come before old ones go.
+    for node in sorted(set(wanted) - {draft.guest.node}, key=lambda node: (wanted[node] is None, node)):
+        with draft.apart(REPLICAS):
             _plan_node(draft, node, wanted[node], found.get(node))
 
 

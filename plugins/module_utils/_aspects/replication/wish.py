@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Optional
 
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals, about
 from ..._model.mappings import known_entries
 from ..._model.values import ABSENT, NODE, excerpt, is_blank
 from ..common.named import by_name, is_absent, is_wanted
@@ -25,12 +25,13 @@ def read_replicas(given: object) -> Replicas | None:
     if is_absent(given):
         return Replicas({}, none_at_all=True)
     nodes = {}
-    for node, value in {}.items() if is_blank(given) else by_name(given, NODE, "{pve1: {}, pve2: {}}").items():
-        with about(node):
-            if node in SETTINGS:
-                raise Refusal(f"is a setting, which belongs under a node, as in {{pve2: {{{node}: ...}}}}.")
-            if not is_blank(value):
-                nodes[node] = _patch(value)
+    with Refusals() as refusals:
+        for node, value in {}.items() if is_blank(given) else by_name(given, NODE, "{pve1: {}, pve2: {}}").items():
+            with refusals.apart(node):
+                if node in SETTINGS:
+                    raise Refusal(f"is a setting, which belongs under a node, as in {{pve2: {{{node}: ...}}}}.")
+                if not is_blank(value):
+                    nodes[node] = _patch(value)
     return Replicas(nodes) if nodes else None
 
 

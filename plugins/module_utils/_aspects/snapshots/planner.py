@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._engine.draft import Draft
 from ..._model.changes import same_text
-from ..._model.errors import Refusal, about, listed
+from ..._model.errors import Refusal, listed
 from ..._model.guest_types import VM, family
 from ..replication.operations import AddReplication
 from .listing import is_broken, is_reserved, listing
@@ -25,7 +25,7 @@ def plan_clearing(draft: Draft) -> None:
 def plan_snapshots(draft: Draft) -> None:
     for entry in draft.wish(Snapshots).entries:
         if entry.present:
-            with about(f"snapshots: {entry.name}"):
+            with draft.apart(f"snapshots: {entry.name}"):
                 _plan_present(draft, entry)
     _delete(draft)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..._engine.options import FREE, NUMBER, OFF, Options, Spec
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals, about
 from ..._model.mappings import known_entries
 from ..._model.special_values import DESCRIPTION
 from ..._model.values import ABSENT, FLAG, Text, excerpt, is_blank, truth
@@ -44,12 +44,14 @@ def read_snapshots(options: Options) -> Snapshots | GoBack:
     if options.get("snapshot") is not None:
         with about("snapshot"):
             return GoBack(_NAME.read(options["snapshot"]))
-    with about("safeguard"):
-        safeguard, rolls_back = _read_safeguard(options.get("safeguard"))
-    with about("snapshots"):
-        entries = _read_entries(options.get("snapshots"))
-        if any(entry.name == SAFEGUARD and (entry.present or safeguard) for entry in entries):
-            raise Refusal(f"{SAFEGUARD} is the safeguard's, which takes and removes it. Leave that name out.")
+    safeguard = rolls_back = False
+    with Refusals() as refusals:
+        with refusals.apart("safeguard"):
+            safeguard, rolls_back = _read_safeguard(options.get("safeguard"))
+        with about("snapshots"):
+            entries = _read_entries(options.get("snapshots"))
+            if any(entry.name == SAFEGUARD and (entry.present or safeguard) for entry in entries):
+                raise Refusal(f"{SAFEGUARD} is the safeguard's, which takes and removes it. Leave that name out.")
     return Snapshots(entries, safeguard, rolls_back)
 
 
@@ -67,10 +69,11 @@ def _read_entries(given: object) -> tuple[Entry, ...]:
     if is_absent(given):
         raise Refusal("only a snapshot that is named is deleted. Write NAME: absent for each.")
     entries = []
-    for name, value in sorted(by_name(given, _NAME, "{golden: true, old: absent}").items()):
-        if not is_blank(value):
-            with about(name):
-                entries.append(_read_entry(name, value))
+    with Refusals() as refusals:
+        for name, value in sorted(by_name(given, _NAME, "{golden: true, old: absent}").items()):
+            if not is_blank(value):
+                with refusals.apart(name):
+                    entries.append(_read_entry(name, value))
     return tuple(entries)
 
 
