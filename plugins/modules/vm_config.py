@@ -40,12 +40,13 @@ notes:
   - >-
     A cloud-init edit rebuilds the drive at once. Proxmox does not track it, so it is pending only in the run that makes
     it. C(cipassword: absent) in O(config) removes the password.
-  - In O(user_data), C(users) and C(ssh_authorized_keys) are added to those of the VM's settings, and any other key wins
-    over them. As text it may be cloud-config, a script, or another of cloud-init's formats.
+  - In cloud-config as O(user_data), C(users) and C(ssh_authorized_keys) are added to those of the VM's settings, and
+    any other key wins over them. Scripts and cloud-init's other formats get Unix line ends.
   - The seed of O(user_data) takes a high slot such as C(scsi30), on the system disk's storage, and has a serial that
     starts with C(ud-). It migrates, replicates and is destroyed with the VM. The plan shows a new one as
-    C(user_data.instance). The old one cannot be destroyed while the VM is protected or a snapshot holds it, so such a
-    change is refused.
+    C(user_data.instance). It is a NoCloud seed, or a config drive for Windows and with C(citype=configdrive2).
+  - A former seed that a snapshot holds stays as an unused disk, and the first run without that snapshot destroys it.
+    To remove one from a protected VM, the protection is lifted for one request, which sets it again.
   - The seed is not encrypted. Root in the VM can read it, as can whoever reads its storage, clones, replicas or
     backups, and any login that may clone, restore or attach those. The upload is deleted after the import, or by the
     run after an interrupted one. Until then root on the node can read it, and so can a login with C(Datastore.Audit) or

@@ -101,7 +101,7 @@ def test_it_is_sent_again_only_when_an_input_changes(run, sim):
     web(sim)
     run("guest", **WEB, cipassword="first-one")
     as_text = "#cloud-config\n# a note\n" + yaml.safe_dump(DATA)
-    for same in (dict(reversed(DATA.items())), as_text, json.dumps(DATA)):
+    for same in (dict(reversed(DATA.items())), "---\n" + as_text):
         assert is_settled(run, "guest", name="web", user_data=same, cipassword="first-one")
     assert is_settled(run, "guest", **WEB, check=True, who="auditor")
     assert list(changes(run("guest", **WEB, config={"net0": {"tag": 5}}))) == ["net0.tag"]
@@ -144,7 +144,6 @@ def test_the_seed_follows_its_guest_to_the_end(run, sim):
     assert sim.volume(101, seed_slot(sim)).volid.startswith("shared:")
     converges(run, "guest", **WEB, snapshots={"golden": {}})
     assert list(run("guest_info", name="web")["guests"][0]["disks"]) == ["scsi0"]
-    assert "Delete the snapshot first" in refusal(run, "guest", **OTHER)
     run("guest", **WEB, state="absent")
     assert (sim.volumes(101), uploads(sim)) == ([], [])
 
@@ -190,12 +189,18 @@ def test_a_login_that_could_not_delete_the_upload_sends_none(run, sim):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"user_data": f"a: [{SECRET}\nb: }}"}, "not valid YAML at its line 2"),
+        ({"user_data": f"#cloud-config\na: [{SECRET}\nb: }}"}, "not valid YAML at its line 3"),
         ({"user_data": f"files/{SECRET}.yml"}, "would ignore this text"),
+        ({"user_data": f"runcmd: [{SECRET}]"}, "Give it the first line #cloud-config"),
+        ({"user_data": f"runcmd: [{SECRET}\nb: }}"}, "Give it the first line #cloud-config"),
+        ({"user_data": json.dumps(DATA)}, "Give it the first line #cloud-config"),
+        ({"user_data": f"#cloud-config\n- {SECRET}"}, "is no mapping"),
+        ({"user_data": f'{{"ignition": {{}},\n"{SECRET}"}}'}, "not valid JSON at its line 2"),
+        ({"user_data": f"variant: flatcar\nversion: 1.0.0\n# {SECRET}"}, "Butane"),
         ({"user_data": [SECRET]}, "must be a mapping"),
         ({"user_data_storage": "isos"}, "does not hold the content import"),
         ({"disks": {"cloudinit": {}}}, "Remove the entry cloudinit"),
-        ({"config": {"citype": "configdrive2"}}, "citype: nocloud"),
+        ({"config": {"citype": "opennebula"}}, "citype: nocloud"),
         ({"state": "template"}, "Declare it for the clones"),
         ({"name": "box", "type": "ct"}, "a container has no cloud-init"),
     ],
@@ -216,10 +221,10 @@ def test_without_the_library_only_a_new_seed_fails(run, sim, monkeypatch):
     converges(run, "guest", **WEB, config={"cores": 2})
 
 
-def test_a_login_that_cannot_reach_the_seed_is_warned_of(run, sim):
+def test_a_login_that_cannot_reach_the_seed_is_refused(run, sim):
     web(sim)
     run("guest", **WEB)
-    assert "Declare user_data" in " ".join(run("vm_config", name="web", config={"ciuser": "ops"})["warnings"])
+    assert "Declare user_data" in refusal(run, "vm_config", name="web", config={"ciuser": "ops"})
     edit(sim, 101, ciuser="other")
     assert run("guest", **WEB, check=True, who="auditor")["changed"]
 
@@ -246,6 +251,6 @@ def test_a_seed_passes_to_no_template_and_to_no_clone_or_new_name_unnoticed(sim,
     clone = {"name": "copy", "clone": {"source": "web"}, "check": True}
     assert "gets the seed" in run("guest", **clone)["warnings"][0]
     assert "gets the seed" not in str(run("guest", **clone, user_data=DATA))
-    assert "name will not reach" in run("vm_config", vmid=101, config={"name": "new"})["warnings"][0]
+    assert "keeps its former hostname" in run("vm_config", vmid=101, config={"name": "new"})["warnings"][0]
     run("guest", vmid=101, user_data="absent", state="template")
     assert sim.config(101)["template"] == 1

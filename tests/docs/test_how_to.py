@@ -53,10 +53,18 @@ def test_shared_values(make):
 
 def test_windows_from_a_template(sim, make):
     add_windows(sim)
-    make(declared("docs/windows.md", "guest_clone"))
+    make(declared("docs/windows.md", "100G"))
     assert (sim.volume(100, "scsi0").size, sim.guest(100).started_with["memory"]) == (100 * GIB, "8192")
     for slot in ("efidisk0", "tpmstate0"):
         assert sim.volume(100, slot).origin == sim.volume(9001, slot).content
+
+
+def test_windows_with_cloudbase_init(sim, make):
+    add_windows(sim)
+    options = declared("docs/windows.md", "guest_user_data")
+    (slot,) = (slot for slot, text in make(options).items() if "serial=ud-" in str(text))
+    assert options["user_data"].encode() in sim.volume(100, slot).origin.data
+    assert slot in sim.guest(100).started_with
 
 
 def test_windows_from_the_installer_to_a_template(sim, run, make):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .backup.aspect import BACKUP_JOBS
 from .common.pending_removals import KEEP
-from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, UNPROTECT
+from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .ha.aspect import HA, HA_BEFORE_DESTROY, HA_FIRST
@@ -53,6 +53,7 @@ STAGES = (
     ROLL_BACK,
     END_REBUILD,
     RELEASE_SAFEGUARD,
+    FORMER_SEEDS,
     LATE_REPLICATION,
     NOTE_ARRIVAL,
     UNGUARDED_DESTROY,

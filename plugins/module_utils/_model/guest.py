@@ -10,6 +10,7 @@ from typing import Any
 
 from .drives import CDROM, CLOUDINIT, Drive
 from .guest_types import GuestType, family, natural
+from .notes import PROTECTION_LIFTED, has_note
 from .power import Power
 from .records import Parts
 from .special_values import BOOT, HOTPLUG
@@ -69,7 +70,8 @@ class Guest:
 
     @property
     def protected(self) -> bool:
-        return bool(truth(self.config.get("protection")))
+        """Also while a run has lifted it for a moment, as that run may have been interrupted."""
+        return bool(truth(self.config.get("protection"))) or has_note(self.config.get("description"), PROTECTION_LIFTED)
 
     @property
     def hotplug(self) -> list[str]:

@@ -7,6 +7,7 @@ from .descriptions import NOTE, marks_in, with_marks
 UNFINISHED_CLONE = "unfinished clone"
 UNCHECKED = "changed, and not yet checked"  # the playbooks set and remove it, around guest_post_tasks
 DESTROYING = "destroying"
+PROTECTION_LIFTED = "protection lifted for a moment"
 KEY = "note"  # of a passing change that tells which note a plan has found
 
 

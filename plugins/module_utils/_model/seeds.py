@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from .drives import DISK, Drive
 from .guest import Guest
 from .guest_types import VM, family
+from .storages import COARSEST_ROUNDING
 
+LARGEST_SEED = COARSEST_ROUNDING
+SWEEP = "former_seeds"  # the stage of the steps that destroy those, which need no safeguard
 _BUSES = {"ide": "i", "sata": "a", "scsi": "s"}
 _SERIAL = re.compile(r"ud-(?:x|([ias])(\d\d?))-([A-Z2-7]{8})([A-Z2-7]{5})")  # a serial has room for 20 characters
 _ROUNDS = 5000

@@ -24,6 +24,11 @@ class Storage:
         return self.type in ("dir", "nfs", "cifs", "glusterfs")
 
     @property
+    def takes_files(self) -> bool:
+        """Whether it takes an upload or a download. An ESXi storage has the content import, but is only read."""
+        return self.type != "esxi"
+
+    @property
     def rounding(self) -> int:
         """The step that the storage rounds a volume up to, where that is more than the MiB we ask in."""
         return COARSEST_ROUNDING if self.type in ("lvm", "lvmthin") else MIB

@@ -34,6 +34,13 @@ def require_storage(
     return storage
 
 
+def require_file_storage(cluster: Cluster, node: str, name: str, content: str) -> None:
+    """Refuse a storage on which Proxmox cannot put an uploaded or downloaded file of that content."""
+    storage = require_storage(cluster, node, name, content)
+    if storage and not storage.takes_files:
+        raise Refusal(f"storage {name!r} ({storage.type}) is only read, and takes no file. Give a directory storage.")
+
+
 def volume_content(guest_type: GuestType) -> str:
     return "images" if guest_type is VM else "rootdir"
 

@@ -16,7 +16,7 @@ from ..._model.changes import Change
 from ..._model.downloads import Download
 from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
-from .cluster_checks import require_storage
+from .cluster_checks import require_file_storage, require_storage
 
 _ENDINGS = {
     "iso": (".iso", ".img"),
@@ -72,6 +72,7 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
         return
     if download is None:
         raise Refusal(f"{volume} is not on {node}. Upload it, or give its url and checksum.")
+    require_file_storage(draft.cluster, node, storage, content)
     _require_unpackable(volume, content, download.packing)
     if not re.fullmatch(r"[\w.-]+", filename, re.ASCII) or not filename.lower().endswith(_ENDINGS[content]):
         raise Refusal(

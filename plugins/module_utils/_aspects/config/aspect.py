@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
@@ -16,14 +17,16 @@ from ..._model.changes import REMOVED, Change, patch_as_lines
 from ..._model.errors import about
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
+from ..._model.seeds import SWEEP
 from ..._model.values import HIDDEN
 from ..power.wish import State
 from ..user_data.planner import intend_user_data
 from ..user_data.privileges import need_user_data
+from ..user_data.protection import recover_protection
 from ..user_data.wish import USER_DATA_OPTIONS
 from .auditing import static_addresses, undeclared_settings
 from .export import export_settings
-from .planner import plan_config, plan_settings_before_restart, plan_unprotect
+from .planner import plan_config, plan_former_seeds, plan_settings_before_restart, plan_unprotect
 from .privileges import need_config
 from .settings import Setting
 from .wish import Config, read_config
@@ -71,6 +74,9 @@ class ConfigAspect(Aspect):
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared_settings(guest, declaration.wish(Config))
 
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover_protection(aftermath)
+
     def needs(self, needs: Needs) -> None:
         config = needs.declaration.wish(Config)
         need_config(needs, config)
@@ -95,3 +101,4 @@ CONFIG_BEFORE_RESTART = Stage(
     "config_before_restart", SETTINGS, plan_settings_before_restart, work="config", ahead=True
 )
 CONFIG = Stage("config", SETTINGS, plan_config)
+FORMER_SEEDS = Stage(SWEEP, None, plan_former_seeds)

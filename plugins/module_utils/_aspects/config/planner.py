@@ -13,6 +13,7 @@ from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest, windows_version
 from ..._model.guest_types import CT, VM, family
 from ..._model.hotplug import SMALLEST_HOTPLUG_MEMORY, ct_takes_live
+from ..._model.notes import PROTECTION_LIFTED, has_note
 from ..._model.prediction import Write
 from ..._model.seeds import seeds_of
 from ..._model.special_values import BOOT
@@ -20,6 +21,8 @@ from ..._model.values import NEW
 from ..common.cluster_checks import require_bridge, require_release
 from ..common.writing import add_write, plugs_devices
 from ..user_data.planner import plan_user_data
+from ..user_data.protection import restore_protection
+from ..user_data.retiring import sweep_seeds
 from .operations import ChangeSettings, RegenerateCloudInit
 from .password import is_password_due
 from .settings import Setting
@@ -28,8 +31,15 @@ from .wish import Config
 
 def plan_unprotect(draft: Draft) -> None:
     protection = draft.wish(Config).setting("protection")
+    restore_protection(draft, wanted=not protection or protection.text == "1")
     if protection and protection.text != "1":
         _plan_settings(draft, [protection])
+
+
+def plan_former_seeds(draft: Draft) -> None:
+    """Destroy the seeds that the run's snapshot work has released."""
+    if draft.wish(Config).user_data:
+        sweep_seeds(draft)
 
 
 def plan_settings_before_restart(draft: Draft) -> None:
@@ -48,6 +58,8 @@ def plan_settings_before_restart(draft: Draft) -> None:
 def plan_config(draft: Draft) -> None:
     config, first_step = draft.wish(Config), len(draft.steps)
     settings, ostype = config.settings, config.setting("ostype")
+    if has_note(draft.guest.values.get("description"), PROTECTION_LIFTED):  # a module of its own has no earlier stage
+        plan_unprotect(draft)
     if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
         # A VM that was created empty. Proxmox pins its machine only if the request with the ostype does not name it.
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
@@ -77,11 +89,13 @@ def _write(draft: Draft, write: Write) -> None:
     user_data = draft.wish(Config).user_data
     if user_data and (user_data.content is not None or seeds_of(guest)):  # a new seed or drive follows
         return
-    unseen = [*edited, *(["name"] if "name" in operation.keys else ())]
-    if unseen and seeds_of(guest):
-        draft.warnings.append(
-            f"{listed(unseen)} will not reach {guest}, which reads a seed of custom user-data. Declare user_data too."
+    if edited and seeds_of(guest):
+        raise Refusal(
+            f"{listed(edited)} would not reach the VM, which reads a seed of custom user-data. "
+            "Declare user_data too, or user_data: absent."
         )
+    if "name" in operation.keys and seeds_of(guest):
+        draft.warnings.append(f"{guest} keeps its former hostname, which is in its seed. Declare user_data too.")
     elif edited and draft.running and guest.cloudinit(in_force=True):
         draft.add(RegenerateCloudInit(), completes=())
     elif draft.declaration.whole and not guest.cloudinit() and any(key in guest.values for key in edited):

@@ -12,11 +12,13 @@ from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.plan import Step
 from ..._engine.tracking import Tracker
 from ..._model.changes import Change
+from ..._model.drives import CLOUDINIT
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
+from ..._model.seeds import SWEEP, mark_of
 from ..ha.managed import FORCED
 from ..rebuild.label import REBUILD_KEYS
 from ..replication.operations import AddReplication
@@ -150,6 +152,7 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
     if is_left_over and not draft.past.done and draft.wish(Snapshots).rolls_back:
         _require_own(draft, draft.snapshots.get(SAFEGUARD, guest))
     steps = [step for step in foreseen if not isinstance(step.operation, (RemoveSafeguard, AddReplication))]
+    steps = [step for step in steps if step.stage != SWEEP]
     if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) for step in steps):
         return
     _refuse_what_stays(steps)
@@ -191,15 +194,22 @@ def _refuse_what_stays(steps: Sequence[Step]) -> None:
         after = step.effect.guest
         if (after.template and not step.before.template) or after.lock == HIBERNATION_LOCK:
             raise Refusal(f"its snapshot is in the way if the run is to {step.operation.says}. {_WAY_OUT}")
-    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if harm.damage not in _UNDONE)
+    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if not _is_undone(step, harm))
     if lasting:
         raise Refusal(f"the run would {listed(lasting)}, which a snapshot blocks or cannot undo. {_WAY_OUT}")
+
+
+def _is_undone(step: Step, harm: Harm) -> bool:
+    """A seed is kept for as long as the snapshot holds it, and Proxmox makes a cloud-init drive again at a start."""
+    drive = next((each for each in step.before.all_drives() if each.slot == harm.slot), None)
+    is_remade = drive is not None and (drive.kind == CLOUDINIT or mark_of(drive) is not None)
+    return harm.damage in _UNDONE or (harm.damage is Damage.DESTROY_VOLUME and is_remade)
 
 
 def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:
     guest = draft.guest
     kept = [each.root for step in steps for each in outside_snapshot(step.changes, step.before, step.effect.guest)]
-    kept = [root for root in dict.fromkeys(kept) if root not in ("snapshots", *REBUILD_KEYS)]
+    kept = [root for root in dict.fromkeys(kept) if root not in ("snapshots", "user_data", *REBUILD_KEYS)]
     if kept:
         draft.warnings.append(f"{guest}: no snapshot holds {listed(kept)}, so going back does not undo that change.")
     if draft.wish(Snapshots).rolls_back and (guest.pending or guest.deletes):

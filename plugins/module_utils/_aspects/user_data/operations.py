@@ -21,8 +21,9 @@ from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
 from ..._model.seeds import Mark, seeds_of
 from ..._model.values import HIDDEN, NEW
-from ..disks.operations import DestroyVolume, SlotWrite
-from .content import Content, image_of, seed_files
+from ..disks.operations import GrowDisk, SlotWrite
+from .content import seed_image
+from .payload import Payload
 
 KEY = "user_data"
 UPLOAD_PRIVILEGES = (
@@ -54,7 +55,7 @@ class OnUpload(Operation):
 @dataclass(frozen=True)
 class UploadSeed(OnUpload):
     mark: Mark
-    content: Content = field(compare=False, repr=False)
+    content: Payload = field(compare=False, repr=False)
     password: str | None = field(compare=False, repr=False)
 
     @property
@@ -73,7 +74,7 @@ class UploadSeed(OnUpload):
             )
         if "cipassword" in guest.values and self.password is None:
             raise Failure("Proxmox hides the VM's cipassword from this login. Grant it VM.Config.Cloudinit.")
-        image = image_of(seed_files(cluster, guest, self.content, self.password, self.mark))
+        image = seed_image(cluster, guest, self.content, self.password, self.mark)
         params: dict[str, Any] = {  # Proxmox reads them only in this order
             **request.params,
             "checksum-algorithm": "sha256",
@@ -119,7 +120,20 @@ class ImportSeed(SlotWrite):
 
 
 @dataclass(frozen=True)
-class DestroyLastSeed(DestroyVolume):
+class PadSeed(GrowDisk):
+    """A file keeps a seed's odd size, and a running VM's disk moves only to a volume of the very same size."""
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(draft.guest)
+
+
+@dataclass(frozen=True)
+class RemoveSeed(SlotWrite):
+    words = "remove the former seed from {slot}"
+
+
+@dataclass(frozen=True)
+class RemoveLastSeed(RemoveSeed):
     def predict(self, draft: Draft) -> Effect:
         return _next_boot(draft, super().predict(draft), Change(KEY, HIDDEN, None))
 

@@ -7,22 +7,23 @@ from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CLOUDINIT, DISK, FIRMWARE_SLOTS, Drive, predicted_volume
 from ..._model.errors import Refusal, about
-from ..._model.guest import Guest, windows_version
+from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.prediction import Write
-from ..._model.seeds import Mark, mark_of, seeds_of
+from ..._model.seeds import LARGEST_SEED, Mark, mark_of, seeds_of
 from ..._model.values import NEW
-from ..common.cluster_checks import require_storage
+from ..common.cluster_checks import require_file_storage
 from ..common.writing import add_write
 from ..disks.change import move
-from ..disks.cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
+from ..disks.cloudinit_drive import plan_missing_cloudinit
 from ..disks.operations import RevertPendingDrive
-from ..disks.remove import empty_slot
 from ..disks.wish import CLOUDINIT_ENTRY, CloudinitEntry, Disks
 from ..power.wish import State
-from .content import mark_for
+from .content import LABELS, first_mark_for, layout_of, mark_for
 from .libraries import library
-from .operations import DeleteUpload, DestroyLastSeed, ImportSeed, UploadSeed, upload_prefix
+from .operations import DeleteUpload, ImportSeed, PadSeed, RemoveLastSeed, UploadSeed, upload_prefix
+from .payload import Payload
+from .retiring import remove_cloudinit_drive, retire_seeds
 from .wish import UserData
 
 # From the top, where it is out of the way of data disks and leaves their device names alone.
@@ -47,55 +48,60 @@ def plan_user_data(draft: Draft, wish: UserData) -> None:
     with about("user_data"):
         storage = wish.storage or usual_storage(draft.cluster, draft.guest.node)
         uploads = _uploads(draft, storage)
-        kept = None if wish.content is None else _provide_seed(draft, wish, storage, uploads)
+        kept = None if wish.content is None else _provide_seed(draft, wish.content, storage, uploads)
         for volume in sorted(uploads):
             draft.add(DeleteUpload(volume))
         if kept is None:
             _give_up_seeds(draft)
             return
-        plan_existing_cloudinit(draft, CloudinitEntry(present=False))
-        for drive, _ in seeds_of(draft.guest):
-            if drive.slot != kept:
-                empty_slot(draft, drive, destroy=True)
+        remove_cloudinit_drive(draft)
+        retire_seeds(draft, kept)
 
 
-def _provide_seed(draft: Draft, wish: UserData, storage: str | None, uploads: set[str]) -> str:
+def _provide_seed(draft: Draft, payload: Payload, storage: str | None, uploads: set[str]) -> str:
     """Returns its slot, and adds its upload to `uploads`."""
     guest, seeds = draft.guest, seeds_of(draft.guest)
-    _require_nocloud(draft)
+    _require_seedable(draft)
     password = guest.values.get("cipassword")
     if password not in (None, NEW):
         password = draft.cluster.stored_password(guest)
     is_hidden = password is None and "cipassword" in guest.values
     own_drive = guest.cloudinit()
     former = own_drive.slot if own_drive else next((mark.former_slot for _, mark in seeds), None)
-    wanted = mark_for(guest, wish.content, password, former)
+    wanted = mark_for(guest, payload, password, former)
     for drive, mark in seeds:
-        if mark.inputs == wanted.inputs and (is_hidden or mark.password == wanted.password):
+        if _is_same(mark, wanted, is_hidden) or _is_same(mark, first_mark_for(guest, payload, password), is_hidden):
             _follow_system_disk(draft, drive)
             return drive.slot
+    if payload.flaw:
+        raise Refusal(payload.flaw)
     library("pycdlib", "pycdlib")
-    upload = UploadSeed(_upload_name(draft, storage, wanted), wanted, wish.content, password)
+    upload = UploadSeed(_upload_name(draft, storage, wanted), wanted, payload, password)
     if not (upload.volume in uploads and draft.past.has(upload)):  # one from a cut run may be incomplete
         draft.add(upload)
     uploads.add(upload.volume)
     return _import_seed(draft, upload)
 
 
-def _require_nocloud(draft: Draft) -> None:
+def _is_same(found: Mark, wanted: Mark | None, password_is_hidden: bool) -> bool:
+    if wanted is None or found.inputs != wanted.inputs:
+        return False
+    return password_is_hidden or found.password == wanted.password
+
+
+def _require_seedable(draft: Draft) -> None:
     guest = draft.guest
     if guest.template or draft.wish(State).name == "template":
         raise Refusal("a template's clones would all get its name and addresses. Declare it for the clones instead.")
     if "cicustom" in guest.values:
         raise Refusal("the VM has cicustom, whose snippets no API call can read. Set cicustom: absent in its config.")
-    kind = guest.values.get("citype", "configdrive2" if windows_version(guest.values.get("ostype")) else "nocloud")
-    if kind != "nocloud":
-        raise Refusal(f"makes a NoCloud seed, and the VM expects {kind}. If it reads NoCloud, set citype: nocloud.")
+    if layout_of(guest) not in LABELS:
+        raise Refusal(f"makes no seed for citype {layout_of(guest)}. If the VM reads NoCloud, set citype: nocloud.")
 
 
 def usual_storage(cluster: Cluster, node: str) -> str | None:
     storages = cluster.storages(node).values()
-    names = [each.name for each in storages if each.usable and "import" in each.content]
+    names = [each.name for each in storages if each.usable and each.takes_files and "import" in each.content]
     return min(names, key=lambda name: (name != "local", name), default=None)
 
 
@@ -112,11 +118,11 @@ def _upload_name(draft: Draft, storage: str | None, mark: Mark) -> str:
     node = draft.guest.node
     if storage is None:
         raise Refusal(
-            f"its seed is uploaded to a storage with the content import, and {node} has none that this login can see. "
-            "Add Import to the content of a directory storage, such as local."
+            f"its seed is uploaded to a storage with the content import, and {node} has none for uploads that "
+            "this login can see. Add Import to the content of a directory storage, such as local."
         )
     with about("user_data_storage"):
-        require_storage(draft.cluster, node, storage, "import")
+        require_file_storage(draft.cluster, node, storage, "import")
     return f"{upload_prefix(storage, draft.guest)}{mark.digest.lower()}.raw"
 
 
@@ -130,6 +136,10 @@ def _import_seed(draft: Draft, upload: UploadSeed) -> str:
     made = {VOLUME: predicted_volume(system.storage or "", f"{slot}made", image_format)}
     write = Write({slot: record.print({**options, **sent})}, stored={slot: record.print({**options, **made})})
     add_write(draft, ImportSeed(write, slot, upload.volume))
+    seed = draft.guest.drive(slot, in_force=True)
+    storage = draft.cluster.storages(draft.guest.node).get(system.storage or "")
+    if seed and storage and (storage.holds_files or storage.type == "btrfs"):
+        draft.add(PadSeed(seed, slot, LARGEST_SEED), completes=())
     return slot
 
 
@@ -175,5 +185,4 @@ def _give_up_seeds(draft: Draft) -> None:
         else:
             slot = None if draft.guest.occupant(former) else former
             plan_missing_cloudinit(draft, CloudinitEntry(present=True, slot=slot), set())
-    for drive, _ in seeds:
-        empty_slot(draft, drive, destroy=True, destroying=DestroyLastSeed)
+    retire_seeds(draft, None, RemoveLastSeed)

@@ -4,34 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..._engine.options import TEXT, Options, Spec
 from ..._model.errors import Refusal, about
 from ..._model.guest_types import VM, GuestType
 from ..._model.values import ABSENT, is_blank
-from .libraries import library
+from .payload import Payload, read_payload
 
 USER_DATA_OPTIONS: Spec = {"user_data": {"type": "raw", "no_log": True}, "user_data_storage": TEXT}
-CLOUD_CONFIG = "#cloud-config"
-# The first lines of cloud-init's other formats, which are passed on as they are.
-_OTHER_FORMATS = (
-    "#!",
-    "## template:",
-    "#cloud-boothook",
-    "#cloud-config-",
-    "#include",
-    "#part-handler",
-    "content-type:",
-    "mime-version:",
-)
 _LARGEST = 3 * 2**20  # as for Proxmox's own drive
 _SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
 class UserData:
-    content: Mapping[str, Any] | str | None = field(repr=False)  # None for absent
+    content: Payload | None = field(repr=False)  # None for absent
     storage: str | None
 
 
@@ -46,12 +33,7 @@ def read_user_data(guest_type: GuestType, options: Options) -> UserData | None:
             raise Refusal("a container has no cloud-init. Set it only for VMs.")
         if len(str(given)) > _LARGEST:
             raise Refusal("is larger than 3 MiB. Let the VM download what is big.")
-        content = _read_text(given) if isinstance(given, str) else given
-        if isinstance(content, Mapping):
-            return UserData({key: value for key, value in content.items() if value not in (None, ABSENT)}, storage)
-        if not isinstance(content, str):
-            raise Refusal("must be a mapping of cloud-config, text, or absent.")
-    return UserData(content, storage)
+        return UserData(read_payload(given), storage)
 
 
 def without_user_data(text: str, given: object) -> str:
@@ -63,6 +45,8 @@ def without_user_data(text: str, given: object) -> str:
 
 def _secret_pieces(given: object) -> Iterator[str]:
     """The names of packages are no secret, and explain most errors."""
+    if isinstance(given, Payload):
+        given = given.meaning
     if isinstance(given, Mapping):
         given = [value for key, value in given.items() if key != "packages"]
     if isinstance(given, list):
@@ -72,23 +56,3 @@ def _secret_pieces(given: object) -> Iterator[str]:
         lines = [line.strip(" \t-") for line in given.splitlines()]
         pieces = [piece for line in lines for piece in (line, line.partition(": ")[2], line.partition("=")[2])]
         yield from (bare for piece in pieces if len(bare := piece.strip(" \"'")) >= _SHORTEST_SECRET)
-
-
-def _read_text(given: str) -> Mapping[str, Any] | str:
-    text = given.lstrip("\ufeff").replace("\r\n", "\n")
-    if text.lstrip().lower().startswith(_OTHER_FORMATS):
-        return text.strip() + "\n"
-    yaml = library("yaml", "PyYAML")
-    try:
-        content = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError) as error:
-        place = getattr(error, "problem_mark", None)
-        raise Refusal(f"is not valid YAML{f' at its line {place.line + 1}' if place else ''}.") from None
-    if content is None and text.lstrip().startswith(CLOUD_CONFIG):
-        return {}
-    if not isinstance(content, dict):
-        raise Refusal(
-            f"cloud-init would ignore this text. Give a mapping, or text that starts with {CLOUD_CONFIG} or #!. "
-            "For a file's content, use the lookup ansible.builtin.file."
-        )
-    return content
