@@ -19,9 +19,10 @@ from ..._engine.tracking import Tracker
 from ..._model.changes import NOW, RESTART, Change
 from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
-from ..._model.seeds import Mark, seeds_of
+from ..._model.seeds import LARGEST_SEED, Mark, seeds_of
+from ..._model.sizes import show_size
 from ..._model.values import HIDDEN, NEW
-from ..disks.operations import GrowDisk, SlotWrite
+from ..disks.operations import SlotWrite
 from .content import seed_image
 from .payload import Payload
 
@@ -120,8 +121,16 @@ class ImportSeed(SlotWrite):
 
 
 @dataclass(frozen=True)
-class PadSeed(GrowDisk):
+class PadSeed(Operation):
     """A file keeps a seed's odd size, and a running VM's disk moves only to a volume of the very same size."""
+
+    says = "round the seed's size up"
+    guarded = True
+
+    slot: str
+
+    def request(self, guest: Guest) -> Request:
+        return Request("PUT", f"{guest.path}/resize", {"disk": self.slot, "size": show_size(LARGEST_SEED)})
 
     def predict(self, draft: Draft) -> Effect:
         return Effect(draft.guest)

@@ -10,7 +10,7 @@ from ..._model.errors import Refusal, about
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.prediction import Write
-from ..._model.seeds import LARGEST_SEED, Mark, mark_of, seeds_of
+from ..._model.seeds import Mark, mark_of, seeds_of
 from ..._model.values import NEW
 from ..common.cluster_checks import require_file_storage
 from ..common.writing import add_write
@@ -136,10 +136,9 @@ def _import_seed(draft: Draft, upload: UploadSeed) -> str:
     made = {VOLUME: predicted_volume(system.storage or "", f"{slot}made", image_format)}
     write = Write({slot: record.print({**options, **sent})}, stored={slot: record.print({**options, **made})})
     add_write(draft, ImportSeed(write, slot, upload.volume))
-    seed = draft.guest.drive(slot, in_force=True)
     storage = draft.cluster.storages(draft.guest.node).get(system.storage or "")
-    if seed and storage and (storage.holds_files or storage.type == "btrfs"):
-        draft.add(PadSeed(seed, slot, LARGEST_SEED), completes=())
+    if slot in draft.guest.config and storage and (storage.holds_files or storage.type == "btrfs"):
+        draft.add(PadSeed(slot), completes=())
     return slot
 
 
