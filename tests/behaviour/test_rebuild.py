@@ -59,7 +59,8 @@ def test_the_sources_disks_are_new_and_all_else_is_kept(sim, run, origin, discar
         assert sim.config(101)[slot].split(",")[1:] == config[slot].split(",")[1:]
         assert changes(result)[slot][0].endswith("(destroyed)" if discard else "(detached)")
     assert without_volumes(sim.config(101)) == without_volumes(config)
-    assert sim.config(101)["description"].rstrip() == config["description"].rstrip().replace(OLD_LABEL, NEW_LABEL)
+    described = sim.config(101)["description"].partition("[steady.proxmox system disks")[0]
+    assert described.rstrip() == config["description"].rstrip().replace(OLD_LABEL, NEW_LABEL)
     assert (sim.guest(101).running, sim.guest(101).starts, sim.pending(101)) == (True, 2, {})
     assert (leftovers(sim), sim.volumes(9000)) == ([], sources)
 
@@ -107,15 +108,6 @@ def test_a_linked_disk_stays_with_its_template_and_a_qcow2_disk_keeps_its_format
     converges(run, "guest", **{**NEW, "build": "newer"}, clone={"source": "raw"})
     disk = sim.volume(101, "scsi0")
     assert (disk.storage, disk.format, disk.parent, leftovers(sim)) == ("shared", "qcow2", None, [])
-
-
-def test_a_data_disk_that_the_source_has_too_is_warned_of_and_can_be_kept(sim, run):
-    add_vm(sim, 9000, "tpl", template=True, scsi1="local-lvm:1")
-    old_vm(sim)
-    data, declaration = sim.volume(101, "scsi1"), {**NEW, "clone": {"source": "tpl"}}
-    assert f"declare scsi1: {{volume: {data.volid}}}" in run("guest_plan", **declaration)["warnings"][0]
-    converges(run, "guest", **declaration, disks={"scsi1": {"volume": data.volid}})
-    assert (sim.volume(101, "scsi1"), leftovers(sim)) == (data, [])
 
 
 def test_a_clone_of_a_template_without_disks_gets_its_image_anew(sim, run):
@@ -249,7 +241,7 @@ def test_a_label_is_any_line_of_text(sim, run, label):
 @both_types
 @pytest.mark.parametrize("label", ["old", None])
 def test_a_rollback_brings_back_the_label_of_its_disks(sim, run, origin, label):
-    declaration = origin(sim, running=False, description=label and OLD_LABEL)
+    declaration = {**origin(sim, running=False, description=label and OLD_LABEL), "rebuild_unknown": not label}
     slot = system(sim)
     snapshot(sim, "before")
     former = contents(sim)[slot]
@@ -335,7 +327,7 @@ def privileged(sim):
 
 def other_mount(sim):
     add_ct(sim, 9001, "other", template=True, mp0="local-lvm:1,mp=/opt")
-    return {**cloned_ct(sim), "clone": {"source": "other"}}
+    return {**cloned_ct(sim), "clone": {"source": "other"}, "rebuild_disks": "mp0"}
 
 
 def too_small(sim):
@@ -355,7 +347,7 @@ def edited_note(sim):
 
 
 def full_description(sim):
-    return cloned_vm(sim, description="x" * 8100)
+    return cloned_vm(sim, description="x" * 8100 + f"\n{OLD_LABEL}")
 
 
 @pytest.mark.parametrize(
@@ -369,7 +361,7 @@ def full_description(sim):
         (boots_from_another, {}, "boots from scsi1, which would stay as it is. Use a source that has that disk"),
         (borrowed_system, {}, "not a disk of its own. To keep that, declare it with borrow"),
         (privileged, {}, "wrong owners. Use a source that is as the guest is"),
-        (other_mount, {}, "declare mp0: {volume: local-lvm:vm-101-disk-1}"),
+        (other_mount, {}, "leave mp0 out of rebuild_disks"),
         (too_small, {}, "Declare 2G or more"),
         (replicated_to_thin, {}, "Declare a ZFS storage"),
         (edited_note, {}, "Restore or delete it"),

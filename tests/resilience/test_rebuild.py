@@ -162,7 +162,8 @@ def test_several_guests_are_rebuilt_at_once(sim, run):
     declaration, vmids = cloned_vm(sim), range(101, 105)
     for vmid in vmids[1:]:
         add_vm(sim, vmid, f"web{vmid}")
-    at_once(*(lambda vmid=vmid: run("guest", **{**declaration, "vmid": vmid}, vmid_range="500-503") for vmid in vmids))
+    spares = {"vmid_range": "500-503", "rebuild_unknown": True}
+    at_once(*(lambda vmid=vmid: run("guest", **{**declaration, "vmid": vmid}, **spares) for vmid in vmids))
     assert {sim.volume(vmid, "scsi0").origin for vmid in vmids} == {sim.volume(9000, "scsi0").content}
     assert leftovers(sim) == []
 

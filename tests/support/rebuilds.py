@@ -59,7 +59,7 @@ def cloned_ct(sim, **config):
 def ct_from_shared_storage(sim):
     add_ct(sim, 9000, "tpl", "pve2", template=True, rootfs="shared:2", mp1="shared:1,mp=/opt")
     old_ct(sim, mp1="local-lvm:1,mp=/opt")
-    return {**NEW, "type": "ct", "clone": {"source": "tpl"}}
+    return {**NEW, "type": "ct", "clone": {"source": "tpl"}, "rebuild_disks": ["rootfs", "mp1"]}
 
 
 def created_ct(sim):

@@ -8,13 +8,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .descriptions import BUILD, FORMER_BUILDS, REBUILDING, marks_in, with_marks
+from .descriptions import BUILD, FORMER_BUILDS, REBUILDING, SYSTEM_DISKS, marks_in, with_marks
+from .drives import DISK, FIRMWARE_SLOTS, Drive
 from .errors import Refusal
-
-if TYPE_CHECKING:
-    from .guest import Guest
+from .guest import Guest
+from .seeds import mark_of
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,22 @@ class Builds:
     label: str | None = None
     former: Mapping[str, str | None] = field(default_factory=dict)  # by the system volume that a snapshot holds
     progress: Progress | None = None
+    supplied: Mapping[str, int] = field(default_factory=dict)  # the sizes of the build's further disks, by slot
 
     @classmethod
     def of(cls, guest: Guest) -> Builds:
         lines = dict(marks_in(guest.values.get("description")))
         try:
             former, noted = (_mapping(lines.get(name)) for name in (FORMER_BUILDS, REBUILDING))
+            supplied = {slot: int(size) for slot, size in _mapping(lines.get(SYSTEM_DISKS)).items()}
             progress = Progress(**noted) if noted and noted["vmid"] == guest.vmid else None
         except (AttributeError, KeyError, TypeError, ValueError):
             raise Refusal(
-                f"a line of its description that starts with [steady.proxmox {REBUILDING} or [steady.proxmox "
-                f"{FORMER_BUILDS} has been edited, and cannot be read. Restore or delete it."
+                f"a line of its description that starts with [steady.proxmox {REBUILDING}, [steady.proxmox "
+                f"{SYSTEM_DISKS} or [steady.proxmox {FORMER_BUILDS} has been edited, and cannot be read. "
+                "Restore or delete it."
             ) from None
-        return cls(label_in(guest.values.get("description")), former, progress)
+        return cls(label_in(guest.values.get("description")), former, progress, supplied)
 
     @property
     def of_disks(self) -> str | None:
@@ -67,6 +70,7 @@ class Builds:
         lines = {
             BUILD: self.label,
             FORMER_BUILDS: json.dumps(self.former, sort_keys=True) if self.former else None,
+            SYSTEM_DISKS: json.dumps(self.supplied, sort_keys=True) if self.supplied else None,
             REBUILDING: json.dumps(asdict(self.progress)) if self.progress else None,
         }
         notes = [mark for mark in marks_in(description) if mark[0] not in lines]
@@ -75,6 +79,31 @@ class Builds:
 
 def label_in(description: str | None) -> str | None:
     return dict(marks_in(description)).get(BUILD, "").strip() or None
+
+
+def known_build(guest: Guest) -> str | None:
+    """Return the build of the guest's system disk, or None if that is unknown.
+
+    A rollback in Proxmox's own interface brings back a former disk and keeps the label, which then says nothing.
+    """
+    builds = Builds.of(guest)
+    is_former = any(builds.former.get(each.volume, builds.label) != builds.label for each in system_disks(guest)[:1])
+    return None if is_former and not (builds.progress and builds.progress.swapping) else builds.of_disks
+
+
+def system_disks(guest: Guest) -> list[Drive]:
+    """Return the disks that can hold a system, the one that the guest boots from first."""
+    disks = {
+        drive.slot: drive
+        for drive in guest.drives()
+        if drive.kind == DISK and not (drive.unused or drive.slot in FIRMWARE_SLOTS or mark_of(drive))
+    }
+    return [disks[slot] for slot in dict.fromkeys(("rootfs", *guest.boot_devices(), *disks)) if slot in disks]
+
+
+def further_disks(guest: Guest) -> dict[str, int]:
+    """Return the size of each disk besides the boot disk, by slot."""
+    return {drive.slot: drive.size or 0 for drive in system_disks(guest)[1:]}
 
 
 def _mapping(text: str | None) -> dict[str, Any]:

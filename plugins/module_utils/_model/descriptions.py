@@ -11,13 +11,13 @@ from collections.abc import Iterable
 
 from .errors import Refusal
 
-BUILD, FORMER_BUILDS, REBUILDING = "build", "former builds", "rebuilding"
+_NAMES = BUILD, FORMER_BUILDS, SYSTEM_DISKS, REBUILDING = "build", "former builds", "system disks", "rebuilding"
 NOTE = ""  # the line of a note has no name
 Mark = tuple[str, str]  # the name and the value of one of our lines
 
 _LONGEST = 8192
 # Someone may write below our lines, so they are found anywhere.
-_LINE = re.compile(rf"\s*^\[steady\.proxmox(?: ({BUILD}|{FORMER_BUILDS}|{REBUILDING}))?: (.*)\][ \t\r]*$", re.MULTILINE)
+_LINE = re.compile(rf"\s*^\[steady\.proxmox(?: ({'|'.join(_NAMES)}))?: (.*)\][ \t\r]*$", re.MULTILINE)
 
 
 def marks_in(description: str | None) -> list[Mark]:

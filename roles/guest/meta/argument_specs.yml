@@ -58,11 +58,19 @@ argument_specs:
       guest_build:
         type: raw
         version_added: 1.0.0
-        description: Any line of text that stands for the guest's system image. A guest that does not carry it is outdated.
+        description: Any line of text that stands for the guest's system image. A guest that carries another is outdated.
       guest_rebuild:
         type: raw
         version_added: 1.0.0
         description: V(if_outdated) gives an outdated guest the system disks of its source anew, as M(steady.proxmox.guest_rebuild) does; by default V(never).
+      guest_rebuild_unknown:
+        type: raw
+        version_added: 2.0.0
+        description: Whether V(if_outdated) also rebuilds a guest that carries no build label, which is otherwise refused; by default V(false).
+      guest_rebuild_disks:
+        type: raw
+        version_added: 2.0.0
+        description: The slots that a rebuild replaces besides the boot disk, for a source with several disks.
       guest_rebuild_discard:
         type: raw
         version_added: 1.0.0

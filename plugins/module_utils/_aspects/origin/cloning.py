@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..._engine.draft import Draft
 from ..._model import notes
-from ..._model.builds import Builds
+from ..._model.builds import Builds, further_disks
 from ..._model.changes import Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
@@ -57,7 +57,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
         "snapname": clone.snapshot,
         "target": node if direct and node != source.node else None,
     }
-    description = _description(draft, config.get("description"), finished=direct)
+    description = _description(draft, replace(new, config=config), finished=direct)
     if description != config.get("description"):
         params["description"] = config["description"] = description or ""
     snapshot = f" at {clone.snapshot}" if clone.snapshot else ""
@@ -77,12 +77,13 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     finish_clone(draft, replace(origin, node=node), clone)
 
 
-def _description(draft: Draft, inherited: str | None, finished: bool) -> str | None:
+def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
     """Return the description that the clone is created with: its own build, and none of the source's notes."""
+    inherited = born.config.get("description")
     found = notes.notes_in(inherited)
     text = notes.without_note(inherited, *found) if found else inherited
     if draft.intent.build:
-        text = Builds(draft.intent.build).written_into(text)
+        text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
 

@@ -11,7 +11,7 @@ from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.needs import Needs
 from ..._engine.options import FREE, TYPE, Options, Spec
-from ..._model.builds import Builds, label_in
+from ..._model.builds import Builds, known_build, label_in
 from ..._model.changes import Change
 from ..._model.errors import Failure
 from ..._model.guest import Guest
@@ -46,7 +46,8 @@ class RebuildAspect(Aspect):
         return {BUILD: declaration.wish(Build).label}
 
     def pending(self, declaration: Declaration, guest: Guest) -> Iterable[str]:
-        return [BUILD] if declaration.wish(Build).label not in (None, _label(guest)) else []
+        label = declaration.wish(Build).label
+        return [BUILD] if label and not label == _label(guest) == known_build(guest) else []
 
     def needs(self, needs: Needs) -> None:
         need_build(needs, needs.declaration.wish(Build))

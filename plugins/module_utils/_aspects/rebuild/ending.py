@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._engine.draft import Draft
-from ..._model.builds import Builds, Progress
+from ..._model.builds import Builds, Progress, known_build
 from ..._model.drives import Drive
 from ..._model.errors import about
 from ..disks.guards import refuse_if_protected, refuse_if_shared
@@ -13,7 +13,7 @@ from ..ha.switching import heeding_ha
 from ..power.operations import ShutDown, Start, StartAgain
 from ..power.startable import require_startable
 from ..power.wish import State
-from .label import REBUILD, mark, marking
+from .label import REBUILD, mark, marking, why_unknown
 from .operations import EndRebuild
 from .wish import Build
 
@@ -44,10 +44,12 @@ def plan_end(draft: Draft) -> None:
         draft.add(EndRebuild(marking(guest, ended, deletes=slots), words))
     else:
         mark(draft, ended, "remove the label of its build")
-    if wish.label != ended.label:
+    found = known_build(draft.guest)
+    if wish.label and not found:
+        draft.warnings.append(f"{guest}: {why_unknown(guest)} To rebuild it, {_REBUILD_IT} and rebuild_unknown: true.")
+    elif wish.label != found:
         draft.warnings.append(
-            f"{guest} is outdated: its build is {ended.label or 'not recorded'}, not {wish.label}. "
-            f"To give it new system disks, {_REBUILD_IT}."
+            f"{guest} is outdated: its build is {found}, not {wish.label}. To give it new system disks, {_REBUILD_IT}."
         )
 
 

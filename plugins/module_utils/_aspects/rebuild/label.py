@@ -7,12 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect
-from ..._model.builds import Builds
+from ..._model.builds import Builds, system_disks
 from ..._model.changes import Change
-from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ..._model.guest import Guest
 from ..._model.prediction import Write
-from ..._model.seeds import mark_of
 from ..common.writing import WriteConfig, add_write
 
 REBUILD_KEYS = BUILD, REBUILD = "build", "rebuild"  # of a diff
@@ -46,16 +44,6 @@ def mark(draft: Draft, builds: Builds, words: str, completes: tuple[str, ...] | 
         add_write(draft, WriteBuilds(marking(draft.guest, builds), words), completes)
 
 
-def system_disks(guest: Guest) -> list[Drive]:
-    """The disks that can hold a system, the one that it boots from first."""
-    disks = {
-        drive.slot: drive
-        for drive in guest.drives()
-        if drive.kind == DISK and not (drive.unused or drive.slot in FIRMWARE_SLOTS or mark_of(drive))
-    }
-    return [disks[slot] for slot in dict.fromkeys(("rootfs", *guest.boot_devices(), *disks)) if slot in disks]
-
-
 def labels_of_snapshots(draft: Draft, guest: Guest) -> dict[str, str | None]:
     """The builds that a rollback can bring back, by system volume."""
     builds = Builds.of(guest)
@@ -72,4 +60,12 @@ def correct_label(draft: Draft, before: Guest) -> None:
         return
     former = labels_of_snapshots(draft, before)
     progress = builds.progress if builds.progress and not builds.progress.swapping else None
-    mark(draft, Builds(former.pop(new.volume, None), former, progress), "correct the label of its build", completes=())
+    corrected = Builds(former.pop(new.volume, None), former, progress, builds.supplied)
+    mark(draft, corrected, "correct the label of its build", completes=())
+
+
+def why_unknown(guest: Guest) -> str:
+    """Say why the guest's build is unknown."""
+    if Builds.of(guest).label:
+        return "its build is unknown, as it was rolled back to a former system disk after its label was written."
+    return "its build is unknown, as its description has no line such as [steady.proxmox build: NAME]."

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..._api.vmids import Vmids
 from ..._engine.draft import Draft
-from ..._model.builds import Builds, Progress
+from ..._model.builds import Builds, Progress, known_build
 from ..._model.changes import Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT
@@ -19,7 +19,7 @@ from ..common.files import DownloadFile
 from ..common.writing import add_write
 from ..disks.guards import refuse_if_protected
 from ..power.wish import State
-from .label import REBUILD, WriteBuilds, mark, marking, system_disks
+from .label import REBUILD, WriteBuilds, mark, marking, why_unknown
 from .operations import BuildSpare, DestroySpare, MountRoot, NoteSpare, TakeVolume
 from .spare import find_spare, new_spare, require_idle
 from .supply import Supply, source_name, supply_of
@@ -63,7 +63,7 @@ def _progress(draft: Draft) -> Progress | None:
 
 def _is_due(draft: Draft) -> bool:
     wish = draft.wish(Build)
-    return bool(wish.rebuilds and wish.label and wish.label != Builds.of(draft.guest).of_disks)
+    return bool(wish.rebuilds and wish.label and wish.label != known_build(draft.guest))
 
 
 def _goes_on(draft: Draft, progress: Progress) -> bool:
@@ -103,6 +103,9 @@ def _require_rebuildable(draft: Draft) -> None:
         raise Refusal(f"the backup is of another build. To restore it first, {_NEVER}.")
     if state in ("hibernated", "template"):
         raise Refusal(f"its end cannot be recorded with state: {state}. Rebuild it with another state first.")
+    wish, progress = draft.wish(Build), _progress(draft)
+    if not (known_build(guest) or wish.rebuilds_unknown or (progress and progress.build)):
+        raise Refusal(f"{why_unknown(guest)} To rebuild it all the same, set rebuild_unknown: true.")
 
 
 def _bring_volumes(draft: Draft) -> Progress:
@@ -143,12 +146,6 @@ def _has_lost_a_disk(draft: Draft, spare: Guest, progress: Progress) -> bool:
 
 def _beginning(draft: Draft, supply: Supply) -> Progress:
     guest, earlier = draft.guest, _progress(draft)
-    for old in system_disks(guest)[1:]:
-        if old.slot in supply.drives:
-            draft.warnings.append(
-                f"{guest}: {supply.source} supplies {old.slot} too, so the rebuild replaces {old}. "
-                f"To keep it, declare {old.slot}: {{volume: {old.volume}}}."
-            )
     free = (slot for number in _LAST_FIRST if (slot := f"unused{number}") not in guest.config)
     stops, restart = dict(zip(supply.drives, free)), bool(earlier and earlier.restart)
     label = draft.wish(Build).label or ""

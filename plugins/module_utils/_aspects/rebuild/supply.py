@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..._engine.draft import Draft
+from ..._model.builds import system_disks
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive, predicted_volume
-from ..._model.errors import Refusal, about, listed
+from ..._model.errors import Refusal, about
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.seeds import mark_of
@@ -16,8 +17,8 @@ from ..config.wish import Config
 from ..disks.wish import PRESENT, DiskEntry, Disks
 from ..origin.cloning import source_of
 from ..origin.wish import Clone, Create, Origin
-from .label import system_disks
 from .spare import Recipe, new_spare
+from .system import slots_to_replace
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ def supply_of(draft: Draft, has_spare: bool) -> Supply:
         recipe = _creating(draft, origin, origin.way)
     else:
         recipe = Recipe(replace(origin, way=Create()), Disks(tuple(_imported(draft))))
+        recipe = recipe.only(slots_to_replace(draft, name, [entry.slot for entry in recipe.disks.entries]))
     slots = [entry.slot for entry in recipe.disks.entries]
-    _require_system(guest, name, slots)
     require_replaceable(draft, name, slots)
     recipe = _at_least_as_large(draft, recipe, _made(draft, recipe))
     spare = _made(draft, recipe)
@@ -102,6 +103,10 @@ def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recip
         raise Refusal(f"source: {clone.source} is the guest itself. Name its template.")
     drives = [each for each in source.drives(in_force=True) if each.kind == DISK and not (each.unused or mark_of(each))]
     drives = [each for each in drives if _is_open_to_source(_declared(draft, each.slot))]
+    lacking = [drive.slot for drive in system_disks(draft.guest)[:1] if not source.drive(drive.slot)]
+    imports = [entry for entry in _imported(draft) if entry.slot in lacking]
+    slots = slots_to_replace(draft, clone.source, [*(each.slot for each in drives), *(each.slot for each in imports)])
+    drives = [each for each in drives if each.slot in slots]
     entries = [_placed(draft, each.slot, clone.storage, clone.format, clone.full is not False) for each in drives]
     homes = {entry.storage for entry in entries}
     moves = any(entry.storage not in (None, drive.storage) for entry, drive in zip(entries, drives))
@@ -109,9 +114,7 @@ def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recip
         clone = replace(clone, storage=homes.pop())
     if clone.full is None and any(_would_tie(draft, source, drive) for drive in drives):
         clone = replace(clone, full=True)
-    lacking = [drive.slot for drive in system_disks(draft.guest)[:1] if not source.drive(drive.slot)]
-    entries += [entry for entry in _imported(draft) if entry.slot in lacking]
-    return Recipe(replace(origin, way=clone), Disks(tuple(entries)))
+    return Recipe(replace(origin, way=clone), Disks((*entries, *imports)))
 
 
 def _would_tie(draft: Draft, source: Guest, drive: Drive) -> bool:
@@ -169,24 +172,13 @@ def require_replaceable(draft: Draft, source: str, slots: list[str]) -> None:
                 )
 
 
-def _require_system(guest: Guest, source: str, slots: list[str]) -> None:
-    if not slots:
-        raise Refusal(f"{source} supplies no disk. Use a source that has one.")
-    for system in system_disks(guest)[:1]:
-        if system.slot not in slots:
-            raise Refusal(
-                f"{source} supplies {listed(slots)}, but the guest boots from {system.slot}, which would stay as it "
-                "is. Use a source that has that disk, or change the guest's boot order first."
-            )
-
-
 def _require_same_mounts(guest: Guest, source: str, drives: list[Drive]) -> None:
     for new in drives:
         old = guest.drive(new.slot)
         if old and old.parts.get("mp") != new.parts.get("mp"):
             raise Refusal(
                 f"{new.slot}: {source} has {new.parts.get('mp')} there, and the guest has {old.parts.get('mp')}, which "
-                f"would be replaced. To keep that, declare {new.slot}: {{volume: {old.volume}}}."
+                f"would be replaced. To keep that, leave {new.slot} out of rebuild_disks."
             )
 
 
@@ -213,10 +205,11 @@ def _require_fitting(draft: Draft, source: str, spare: Guest, is_clone: bool) ->
         return
     for key in ("bios",) if guest.type is VM else ("ostype", "arch"):
         theirs = spare.values.get(key)
-        if not draft.wish(Config).setting(key) and not guest.type.field(key).same(theirs, guest.values.get(key)):
-            draft.warnings.append(
-                f"{guest} keeps its {key}, and that of {source} is {theirs or 'the default'}, so it may not start "
-                f"after its rebuild. Declare {key} in its config."
+        own = guest.values.get(key)
+        if not (draft.wish(Config).setting(key) or own == "unmanaged" or guest.type.field(key).same(theirs, own)):
+            raise Refusal(
+                f"the guest would keep its {key}, which differs from that of {source}, so it may not start after its "
+                f"rebuild. Declare {key}: {theirs or 'absent'} in its config."
             )
 
 

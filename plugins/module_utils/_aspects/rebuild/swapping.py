@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._engine.draft import Draft
-from ..._model.builds import Builds, Progress
+from ..._model.builds import Builds, Progress, further_disks
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import FIRMWARE_SLOTS, Drive
 from ..._model.errors import Refusal, listed
@@ -70,5 +70,7 @@ def _swap(draft: Draft, slots: list[str], discards: bool) -> None:
         if old and slot == "rootfs":
             sets[free_unused_slot(guest.config)] = old.volume
     progress = replace(progress, swapping=True, replaced=replaced, spare=None, node=guest.node)
-    write = marking(guest, replace(builds, former=labels_of_snapshots(draft, guest), progress=progress), sets)
+    sizes = further_disks(replace(guest, config={**guest.config, **sets}))
+    supplied = {slot: size for slot, size in sizes.items() if slot in progress.drives}
+    write = marking(guest, Builds(builds.label, labels_of_snapshots(draft, guest), progress, supplied), sets)
     add_write(draft, SwapVolumes(write, f"swap in the new {listed(slots)}", discards=discards))

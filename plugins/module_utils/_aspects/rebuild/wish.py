@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._engine.options import OFF, TEXT, Options, Spec, optional
-from ..._model.values import ABSENT, Text
+from ..._engine.options import FREE, OFF, TEXT, Options, Spec, optional
+from ..._model.values import ABSENT, Joined, Text
 
 OPTIONS: Spec = {
     "build": TEXT,
     "rebuild": {"type": "str", "choices": ["never", "if_outdated"], "default": "never"},
     "rebuild_discard": OFF,
+    "rebuild_disks": FREE,
+    "rebuild_unknown": OFF,
 }
 _LABEL = Text("one line of text", ".+", 255, numeric=True)
+_SLOTS = Joined(Text("a slot such as scsi1 or mp0", r"(ide|sata|scsi|virtio|mp|efidisk|tpmstate)\d+|rootfs"), ",")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Build:
     absent: bool = False
     rebuilds: bool = False
     discards: bool = False
+    rebuilds_unknown: bool = False
+    slots: tuple[str, ...] = ()  # if any, the only ones of which a rebuild replaces the disk, besides boot and firmware
 
     @property
     def is_named(self) -> bool:
@@ -35,4 +40,6 @@ def read_build(options: Options) -> Build:
         label == ABSENT,
         options.get("rebuild") == "if_outdated",
         bool(options.get("rebuild_discard")),
+        bool(options.get("rebuild_unknown")),
+        tuple(_SLOTS.split(optional(options, "rebuild_disks", _SLOTS) or "")),
     )
