@@ -18,7 +18,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
-.PHONY: help venv demo lab lab-stop test lint site pytest molecule properties bench docs screenshot release matrix matrix-oldest matrix-newest
+.PHONY: help venv demo lab lab-stop acceptance test lint site pytest molecule properties bench docs screenshot release matrix matrix-oldest matrix-newest
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -46,6 +46,10 @@ lab: venv  ## Start a simulated cluster for the tutorial, and print its variable
 
 lab-stop: venv  ## End that cluster
 	@.venv/bin/python -m tools.background_lab stop .cache/lab
+
+acceptance: venv  ## Try the collection on your own cluster; see docs/acceptance.md
+	@exec .venv/bin/python -m tools.acceptance --storage="$$STORAGE" --bridge="$$BRIDGE" --ids="$$IDS" --node="$$ON_NODE" \
+		--files="$$FILES" --image-url="$$IMAGE_URL" --ha="$$HA" --cases="$$CASES" --clean="$$CLEAN"
 
 test: lint site pytest molecule  ## Run all four below
 

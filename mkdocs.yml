@@ -13,6 +13,7 @@ nav:
       - docs/declaration.md
       - docs/permissions.md
       - docs/doctor.md
+      - docs/acceptance.md
       - docs/sharing.md
   - Make guests:
       - docs/windows.md

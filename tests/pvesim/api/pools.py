@@ -83,3 +83,19 @@ def _check_member(call: Call, pool: str, vmid: int) -> None:
         if not call.flag("allow-move"):
             raise ApiError(f"VM {vmid} belongs already to pool '{present}' and 'allow-move' is not set")
         call.require(f"/pool/{present}", "Pool.Allocate")
+
+
+@route("DELETE", "/pools", {"poolid": needed(formats.POOL)}, _may_allocate)
+@route("DELETE", "/pools/{poolid}", guard=_may_allocate)
+def delete(call: Call) -> None:
+    """Delete an empty pool, and its entries in the access lists (API2/Pool.pm: delete_pool)."""
+    pool, cluster = _pool_id(call), call.cluster
+    if pool not in cluster.pools:
+        raise ApiError(f"delete pool failed: pool '{pool}' does not exist")
+    for vmid in sorted(vmid for vmid, guest in cluster.guests.items() if guest.pool == pool):
+        raise ApiError(f"delete pool failed: pool '{pool}' is not empty (contains VM {vmid})")
+    cluster.pools.remove(pool)
+    for vmid in [vmid for vmid, former in cluster.pooled_ids.items() if former == pool]:
+        del cluster.pooled_ids[vmid]
+    for identity in cluster.access.identities.values():
+        identity.acl.pop(f"/pool/{pool}", None)
