@@ -32,6 +32,8 @@ class Declaration:
     may_make: bool = False
     source: str | None = None  # of its clone
     new_pool: str | None = None  # that it is made in
+    pools: tuple[str, ...] = ()  # that it is declared to be in or to be made in; `absent` for none
+    vmid_range: tuple[int, int] | None = None
     wishes: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property

@@ -18,7 +18,19 @@ from .cloning import finish_clone, plan_clone
 from .creating import plan_create
 from .privileges import need_origin
 from .restoring import plan_restore, refuse_remains
-from .wish import CT_CLONE, CT_CREATE, NEW_GUEST, RESTORE, VM_CLONE, Clone, Create, Origin, Restore, read_origin
+from .wish import (
+    CT_CLONE,
+    CT_CREATE,
+    NEW_GUEST,
+    RESTORE,
+    VM_CLONE,
+    Clone,
+    Create,
+    Origin,
+    Restore,
+    read_bounds,
+    read_origin,
+)
 
 _WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}
 
@@ -28,6 +40,7 @@ class OriginAspect(Aspect):
         way = next((way for way in _WAYS if options.get(way) is not None), "")
         with _own_keys(declaration, way):
             origin = None if declaration.absent else read_origin(declaration.type or VM, options)
+        declaration.pools, declaration.vmid_range = read_bounds(options, options.get(way) or {})
         if origin:
             declaration.may_make, declaration.new_pool = True, origin.pool
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None

@@ -111,6 +111,12 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
     )
 
 
+def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[int, int] | None]:
+    """Return the pools and the ids that the guest is declared to have. `own` are the options of its way."""
+    pools = dict.fromkeys(filter(None, (optional(each, "pool", POOL) for each in (options, own))))
+    return tuple(pools), _read_range(own.get("vmid_range")) or _read_range(options.get("vmid_range"))
+
+
 def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
     clone = Clone(
         optional(options, "source", Text(numeric=True)) or "",

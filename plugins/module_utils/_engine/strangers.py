@@ -1,0 +1,49 @@
+"""Refuses a guest that has the declared name, and yet may be someone else's. Proxmox does not keep names unique."""
+
+from __future__ import annotations
+
+import time
+
+from .._api.guests import BEING_MADE
+from .._model.errors import Refusal
+from .._model.guest import Guest
+from .._model.values import ABSENT
+from .cluster import Cluster
+from .declaration import Declaration
+
+
+def refuse_stranger(cluster: Cluster, guest: Guest, declaration: Declaration) -> None:
+    """Raise a Refusal if a guest that was found by name alone is in another pool than declared, or outside the ids."""
+    signs = list(filter(None, [_other_pool(cluster, guest, declaration), _other_id(guest, declaration)]))
+    if signs:
+        raise Refusal(
+            f"{guest} has that name, but {' and '.join(signs)}. It may be someone else's, and was left alone. "
+            f"If it is the right guest, set vmid: {guest.vmid}. Otherwise choose another name."
+        )
+
+
+def _other_id(guest: Guest, declaration: Declaration) -> str | None:
+    if declaration.vmid_range is None:
+        return None
+    first, last = declaration.vmid_range
+    return None if first <= (guest.vmid or 0) <= last else f"is outside vmid_range {first}-{last}"
+
+
+def _other_pool(cluster: Cluster, guest: Guest, declaration: Declaration) -> str | None:
+    """A guest that is in no pool is no stranger: it is yet to be put into the declared one."""
+    declared = declaration.pools
+    if not declared or guest.lock in BEING_MADE:  # a clone joins its pool when it is finished
+        return None
+    # The search by name has read this list.
+    listed = [row.pool for row in cluster.listings.live().with_vmid(guest.vmid)]
+    if listed and (listed[0] or ABSENT) in declared:
+        return None
+    found = next((row.pool for row in cluster.listings.resources(time.monotonic()).with_vmid(guest.vmid)), "")
+    if (found or ABSENT) in declared:
+        return None
+    if found:
+        return f"is in the pool {found}, not in {'none' if declared[0] == ABSENT else declared[0]}"
+    # Proxmox names a guest's pool only to a login that may see that pool.
+    if cluster.has_privilege("/pool", "Pool.Audit") or not (declaration.absent or declared[0] in cluster.pools()):
+        return None
+    return f"is not seen in the pool {declared[0]}, and may be in one that this login lacks Pool.Audit for"
