@@ -21,7 +21,11 @@ from ...module_utils._model.guest_types import CT, VM, row
 
 _OPTIONS = [name for name in JOBS["guest"].spec if name != "guest"]
 # The options that only one of clone, create and restore has, by the variable that holds them.
-_NESTED = {"source": "clone", "full": "clone", "ostemplate": "create", "url": "create", "backup": "restore"}
+_NESTED = {
+    **dict.fromkeys(("source", "full"), "clone"),
+    **dict.fromkeys(("ostemplate", "url"), "create"),
+    **dict.fromkeys(("backup", "unique"), "restore"),
+}
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -47,7 +51,7 @@ _MENTION = re.compile(
     | \ \(or\ use\ the\ (?:module\ \w+|\w+\ modules)\)
     | {_START}(?:vm|ct)_(?P<module>config|disks|clone|create){_END}
     | state:\ (?P<state>\w+)\ of\ (?:the\ module\ )?guest_state
-    | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full)(?=:\ )
+    | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full|unique)(?=:\ )
     | (?P<give>{_START}(?:{_VERB}|in|from|[Cc]orrect)\ )(?:the\ option\ )?(?P<noun>{_NOUN})
       (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |\ \(or\ |$)
     | {_START}(?:the\ option\ )(?P<named>{_OPTION}){_END}

@@ -23,6 +23,7 @@ from ..disks.change import move
 from ..disks.guards import require_room_without_limit
 from ..placement.planner import migrate
 from ..placement.storage_map import is_usable, travels
+from .inheritance import inherited_changes
 from .operations import CloneGuest, MarkCloneFinished
 from .wish import Clone, Origin
 
@@ -38,9 +39,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     full = _is_full(draft, source, clone, node)
     if full and clone.snapshot and new.type is VM:
         _require_copyable(draft, source, clone.snapshot)
-    if clone.storage:
-        with about("storage"):
-            require_storage(cluster, node, clone.storage, volume_content(new.type), clone.format)
+    clone = _with_usable_storage(draft, clone, node)
     direct = node == source.node or _lands_on_shared_storage(draft, source, clone.storage)
     if direct and node != source.node:  # Proxmox checks neither that it answers, nor that it has the storage
         _require_storages(draft, source, node, clone.storage)
@@ -65,6 +64,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     announced = [Change("guest", None, f"{'full' if full else 'linked'} clone of {named}{snapshot}")]
     announced += [Change("storage", None, clone.storage)] if clone.storage else []
     announced += [Change("build", None, draft.intent.build)] if draft.intent.build else []
+    announced += inherited_changes(source, draft.wish(Config))
     given = {name: value for name, value in params.items() if value is not None}
     made_on = node if direct else source.node
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
@@ -86,6 +86,15 @@ def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
         text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
+
+
+def _with_usable_storage(draft: Draft, clone: Clone, node: str) -> Clone:
+    """Return the clone, or refuse its storage and return it without one, so that the rest can still be checked."""
+    with draft.apart("clone.storage" if draft.declaration.whole else "storage"):
+        if clone.storage:
+            require_storage(draft.cluster, node, clone.storage, volume_content(draft.guest.type), clone.format)
+        return clone
+    return replace(clone, storage=None, format=None)
 
 
 def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
