@@ -232,11 +232,14 @@ class Draft:
     def plan(self) -> Plan:
         self._raise_refused()
         survives = not any(step.effect.gone for step in self.steps)
+        changes = changes_of(self.steps, self._baseline, self._aspects)
+        # Each key's lines stand together, as the journal has them, whichever parts of the plan they come from.
+        places = {root: place for place, root in enumerate(dict.fromkeys(change.root for change in changes))}
         return Plan(
             self.found,
             self.guest if survives else None,
             tuple(self.steps),
-            tuple(changes_of(self.steps, self._baseline, self._aspects)),
+            tuple(sorted(changes, key=lambda change: places[change.root])),
             tuple(dict.fromkeys(self.warnings)),
             self.intent,
             self.fingerprint,
