@@ -3,6 +3,7 @@
 PYTHON ?= python3
 # The interpreters of `make matrix`.
 PYTHON_OLDEST ?= python3.9
+PYTHON_IMAGE ?= python3.12
 PYTHON_NEWEST ?= python3.13
 MATRIX_TESTS ?= -n 2 tests/integration tests/behaviour
 
@@ -18,7 +19,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 ANSIBLE := env PATH="$(CURDIR)/.venv/bin:$$PATH" ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.cache/collections" \
 	ANSIBLE_HOME="$(CURDIR)/.cache/ansible" PYTHONWARNINGS="ignore:DSA is deprecated"
 
-.PHONY: help venv demo lab lab-stop acceptance test lint site pytest molecule properties bench docs screenshot release matrix matrix-oldest matrix-newest
+.PHONY: help venv demo lab lab-stop acceptance test lint site pytest molecule properties bench docs screenshot release matrix matrix-oldest matrix-image matrix-newest
 .NOTPARALLEL:
 
 help:  ## List the targets
@@ -100,16 +101,18 @@ $(IMPORTER)/.installed: | venv
 	$(IMPORTER)/bin/python $(PIP_INSTALL) galaxy-importer==0.4.44
 	@touch $@
 
-matrix: $(LINK)/galaxy.yml  ## Test on ansible-core 2.15 with Python 3.9, and on the newest core
-	@$(MAKE) --no-print-directory --keep-going matrix-oldest matrix-newest
+matrix: $(LINK)/galaxy.yml  ## Test on ansible-core 2.15 with Python 3.9, on that of AWX's image, and on the newest
+	@$(MAKE) --no-print-directory --keep-going matrix-oldest matrix-image matrix-newest
 
 matrix-oldest: INTERPRETER = $(PYTHON_OLDEST)
 matrix-oldest: CORE = ansible-core~=2.15.0
+matrix-image: INTERPRETER = $(PYTHON_IMAGE)
+matrix-image: CORE = $(shell grep -o 'ansible-core[^ ]*' awx/execution-environment.yml)
 matrix-newest: INTERPRETER = $(PYTHON_NEWEST)
 matrix-newest: CORE = ansible-core
-matrix-oldest matrix-newest: $(LINK)/galaxy.yml
+matrix-oldest matrix-image matrix-newest: $(LINK)/galaxy.yml
 	@test -x .cache/$@/bin/pip || $(INTERPRETER) -m venv .cache/$@ || { \
-		echo "$(INTERPRETER) does not run. Name the interpreters: make matrix PYTHON_OLDEST=... PYTHON_NEWEST=..."; exit 1; }
+		echo "$(INTERPRETER) does not run. Name the interpreters: make matrix PYTHON_OLDEST=... PYTHON_IMAGE=... PYTHON_NEWEST=..."; exit 1; }
 	.cache/$@/bin/python $(PIP_INSTALL) --upgrade '$(CORE)' $(MATRIX_PACKAGES)
 	@.cache/$@/bin/python -c 'import platform, ansible.release as core; \
 		print("ansible-core", core.__version__, "on Python", platform.python_version())'

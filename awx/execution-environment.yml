@@ -11,9 +11,9 @@ dependencies:
     package_system: python3.12
     python_path: /usr/bin/python3.12
   ansible_core:
-    package_pip: ansible-core
+    package_pip: ansible-core~=2.21.0  # `make matrix` tests this range
   ansible_runner:
-    package_pip: ansible-runner
+    package_pip: ansible-runner~=2.4.3
   system:
     - openssh-clients [platform:rpm]
   galaxy:

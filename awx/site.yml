@@ -21,6 +21,10 @@ steady_branch:  # at first the repository's default
 steady_inventory:  # a file or folder of the repository; at first inventory/hosts.yml
 steady_job_slices:  # of the plan and apply jobs; at first 1
 
+# Lists of who approves plans. They get Approve on the workflow, and Read on the template Proxmox plan.
+steady_approvers:  # users of AWX
+steady_approver_teams:  # teams of the organization
+
 # The names of credentials that AWX has already.
 steady_repository_credential:  # of the type Source Control, for a private repository
 steady_registry_credential:  # of the type Container Registry, for a private image

@@ -18,7 +18,8 @@
         guest_type: "{{ guest_asked.declaration.guest_type }}"
         guest_clone: "{{ guest_asked.declaration.guest_clone }}"
         guest_create:
-        guest_pool: "{{ new_guest_pool | default(omit, true) }}"
+        guest_vmid: "{{ guest_asked.declaration.guest_vmid | default(omit) }}"
+        guest_pool: "{{ guest_asked.declaration.guest_pool | default(omit) }}"
         guest_disks: "{{ guest_asked.declaration.guest_disks }}"
         guest_config: "{{ guest_asked.declaration.guest_config }}"
         guest_state: "{{ guest_asked.declaration.guest_state }}"

@@ -24,17 +24,17 @@
         scm_update_on_launch: false  # a commit that arrives while a plan waits for approval is for the next plan
         update_project: "{{ awx_plan.sync_project }}"
       register: awx_project
+      failed_when: false  # the next task says why
 
-    - name: Require the playbooks in the project
-      ansible.builtin.fail:
-        msg: >-
-          The repository lacks {{ awx_lacking | join(', ') }}. Copy the collection's folder awx/project/playbooks
-          into it, push, and run again. No credential or template was changed.
-      vars:
-        awx_id: "{{ awx_plan.project_id or awx_project.id }}"  # after a sync, the module returns the sync's id
-        awx_offered: "{{ lookup('awx.awx.controller_api', 'projects/%s/playbooks' % awx_id, host=awx_plan.host) }}"
-        awx_lacking: "{{ awx_templates | map(attribute='playbook') | reject('in', awx_offered) | list }}"
-      when: awx_lacking | length > 0
+    - name: Require a synced project with the playbooks
+      steady.proxmox.awx_synced:
+        host: "{{ awx_plan.host }}"
+        kind: project
+        filters:
+          name: "{{ awx_names.project }}"
+          organization: "{{ awx_plan.organization_id }}"
+        result: "{{ awx_project }}"
+        playbooks: "{{ awx_templates | map(attribute='playbook') | list }}"
 
     - name: Make the credential type
       awx.awx.credential_type:
@@ -135,6 +135,18 @@
       loop_control:
         label: "{{ item.identifier }}"
 
+    # The role Approve on the workflow does not show the output of its jobs.
+    - name: Let the approvers read plans and approve them
+      awx.awx.role:
+        users: "{{ awx_plan.approvers }}"
+        teams: "{{ awx_plan.approver_teams }}"
+        role: "{{ item.role }}"
+        workflow: "{{ item.workflow | default(omit) }}"
+        job_template: "{{ item.job_template | default(omit) }}"
+        lookup_organization: "{{ awx_plan.organization }}"
+      loop: "{{ awx_approver_roles }}"
+      when: awx_plan.approvers + awx_plan.approver_teams != []
+
     - name: Read the declarations into the inventory
       awx.awx.inventory_source_update:
         name: "{{ awx_names.source }}"
@@ -142,3 +154,14 @@
         inventory: "{{ awx_names.inventory }}"
         wait: true
       when: awx_plan.sync_inventory or awx_project is changed or awx_source is changed
+      register: awx_sync
+      failed_when: false  # the next task says why
+
+    - name: Require a synced inventory
+      steady.proxmox.awx_synced:
+        host: "{{ awx_plan.host }}"
+        kind: inventory
+        filters:
+          name: "{{ awx_names.source }}"
+          inventory: "{{ awx_inventory.id }}"
+        result: "{{ awx_sync }}"

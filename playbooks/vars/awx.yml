@@ -60,6 +60,101 @@ awx_credential_type:
       PROXMOX_FINGERPRINT: !unsafe "{{ fingerprint }}"
       PROXMOX_VALIDATE_CERTS: !unsafe "{{ not insecure }}"
 
+# The answers with which a refusal can be settled for one job. Each question shows the variable that the refusal names.
+# No template prompts for variables: whoever may launch it could then send the token to another guest_api_host.
+awx_switch: &switch
+  type: multiplechoice
+  required: false
+  choices: ["true", "false"]
+
+awx_questions:
+  - &restart
+    variable: guest_restart
+    question_name: Restart (guest_restart)
+    question_description: Never, or where the work needs it.
+    type: multiplechoice
+    required: false
+    choices: [never, if_pending]
+  - &wait_timeout
+    variable: guest_wait_timeout
+    question_name: Seconds to wait (guest_wait_timeout)
+    question_description: For each task of Proxmox, and for an address.
+    type: integer
+    required: false
+    min: 1
+    max: 604800
+  - &wait_for_ip
+    <<: *switch
+    variable: guest_wait_for_ip
+    question_name: Wait for addresses (guest_wait_for_ip)
+    question_description: Choose false for VMs without the guest agent.
+  - &migrate
+    <<: *switch
+    variable: guest_migrate
+    question_name: Migrate (guest_migrate)
+    question_description: Move guests to their declared node.
+  - &safeguard
+    <<: *switch
+    variable: guest_safeguard
+    question_name: Safeguard (guest_safeguard)
+    question_description: Choose false for work that a snapshot would block.
+  - &force_stop
+    <<: *switch
+    variable: guest_force_stop
+    question_name: Force a stop (guest_force_stop)
+    question_description: Power off a guest that does not shut down.
+  - &purge
+    <<: *switch
+    variable: guest_purge
+    question_name: Purge (guest_purge)
+    question_description: Take a destroyed guest out of HA, replication and backup jobs.
+  - &allow_template
+    <<: *switch
+    variable: guest_allow_template
+    question_name: Allow templates (guest_allow_template)
+    question_description: Change or destroy a guest although it is a template.
+  - &rebuild_unknown
+    <<: *switch
+    variable: guest_rebuild_unknown
+    question_name: Rebuild unlabelled guests (guest_rebuild_unknown)
+    question_description: Replace the system disks of guests that have no build label.
+  - &allow_inactive_firewall
+    <<: *switch
+    variable: guest_allow_inactive_firewall
+    question_name: Allow an inactive firewall (guest_allow_inactive_firewall)
+    question_description: Accept a firewall that a switch leaves without effect.
+  - &start_empty
+    <<: *switch
+    variable: guest_start_empty
+    question_name: Start empty (guest_start_empty)
+    question_description: Create a guest from its source although backups of it exist.
+
+awx_change_survey: &change_survey
+  name: Changes
+  description: A blank answer leaves it to the inventory. An answer holds for every guest of the job.
+  spec:
+    - variable: workflow_restart
+      question_name: Restart (guest_restart)
+      question_description: Never, where a change needs it, or every running guest.
+      type: multiplechoice
+      required: false
+      choices: [never, if_pending, always]
+    - variable: guest_serial
+      question_name: Guests at a time (guest_serial)
+      question_description: A number or a percentage, for a rolling change.
+      type: text
+      required: false
+    - *wait_for_ip
+    - *wait_timeout
+    - *migrate
+    - *safeguard
+    - *force_stop
+    - *purge
+    - *allow_template
+    - *rebuild_unknown
+    - *allow_inactive_firewall
+    - *start_empty
+
 awx_templates:
   - name: Proxmox plan
     description: Shows what apply would change, and passes that plan on to a workflow
@@ -68,6 +163,7 @@ awx_templates:
     job_type: check
     ask_limit_on_launch: true
     sliced: true
+    survey_spec: *change_survey
 
   - name: Proxmox apply
     description: Brings guests to their declared state
@@ -76,6 +172,7 @@ awx_templates:
     job_type: run
     ask_limit_on_launch: true
     sliced: true
+    survey_spec: *change_survey
 
   - name: Proxmox drift
     description: Fails when a guest is not as declared
@@ -108,10 +205,17 @@ awx_templates:
           type: text
           required: true
         - variable: guest_serial
-          question_name: Guests at a time
+          question_name: Guests at a time (guest_serial)
           question_description: With a number, the first failure stops the job. Blank for two, and to go on.
           type: text
           required: false
+        - <<: *switch
+          variable: guest_evacuate_strict
+          question_name: Fail for undeclared guests (guest_evacuate_strict)
+          question_description: Choose false if guests that the inventory lacks may stay on the node.
+        - *restart
+        - *wait_for_ip
+        - *wait_timeout
 
   - name: Proxmox destroy
     description: Shows what would go; launch it with the job type Run to destroy it
@@ -128,6 +232,37 @@ awx_templates:
           question_description: Inventory hosts, as in web1,web2.
           type: text
           required: true
+        - *purge
+        - *allow_template
+        - *force_stop
+        - *wait_timeout
+
+  - name: Proxmox destroy by id
+    description: The same for one guest that the inventory no longer has
+    playbook: playbooks/destroy.yml
+    login: write
+    job_type: check
+    ask_job_type_on_launch: true
+    survey_spec:
+      name: Destroy by id
+      description: The guest is destroyed with its volumes, if both its id and its name match.
+      spec:
+        - variable: guest_vmid
+          question_name: Id (guest_vmid)
+          question_description: As in 120.
+          type: integer
+          required: true
+          min: 100
+          max: 999999999
+        - variable: guest_name
+          question_name: Name (guest_name)
+          question_description: As Proxmox shows it.
+          type: text
+          required: true
+        - *purge
+        - *allow_template
+        - *force_stop
+        - *wait_timeout
 
   - name: Proxmox new guest
     description: Clones a template into one guest that the inventory does not declare
@@ -156,6 +291,13 @@ awx_templates:
           question_description: Its name or vmid.
           type: text
           required: true
+        - variable: new_guest_vmid
+          question_name: Id (guest_vmid)
+          question_description: Blank for the next free one.
+          type: integer
+          required: false
+          min: 100
+          max: 999999999
         - variable: new_guest_node
           question_name: Node
           question_description: Blank for the node of the template.
@@ -235,27 +377,19 @@ awx_templates:
           required: true
           choices: [refuse, update]
           default: refuse
+        - *restart
+        - *force_stop
+        - *wait_for_ip
+        - *wait_timeout
+        - *allow_inactive_firewall
+        - *start_empty
 
 awx_workflow:
   name: Proxmox plan, approve, apply
   description: Applies the declarations once someone has approved their plan
   extra_vars:
     guest_approved_only: true  # apply refuses to run if the plan job has passed no plan on
-  survey_spec:
-    name: Restarts
-    description: Both the plan and the apply job get these answers.
-    spec:
-      - variable: workflow_restart
-        question_name: Restart
-        question_description: Never, where a change needs it, or every running guest. Blank leaves it to the inventory.
-        type: multiplechoice
-        required: false
-        choices: [never, if_pending, always]
-      - variable: guest_serial
-        question_name: Guests at a time
-        question_description: A number or a percentage, for a rolling change. Blank for all at once.
-        type: text
-        required: false
+  survey_spec: *change_survey  # both the plan and the apply job get its answers
   nodes:
     - identifier: read the declarations
       unified_job_template: Proxmox declarations
@@ -271,3 +405,7 @@ awx_workflow:
       success_nodes: [apply]
     - identifier: apply
       unified_job_template: Proxmox apply
+
+awx_approver_roles:
+  - {role: approval, workflow: "{{ awx_workflow.name }}"}
+  - {role: read, job_template: Proxmox plan}

@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.plugins.loader import lookup_loader
 from ansible.utils.display import Display
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.errors import Refusal, listed
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.awx_setup import Setup
-from ..plugin_utils.awx_site import PREFIX, TOKEN, read_site
+from ..plugin_utils.awx.api import query
+from ..plugin_utils.awx.setup import Setup
+from ..plugin_utils.awx.site import PREFIX, read_site
 
 
 class ActionModule(PlaybookAction):
@@ -37,7 +37,7 @@ class ActionModule(PlaybookAction):
         site = read_site(
             {name: self._value(name, variables) for name in variables if name.startswith(PREFIX)}, os.environ
         )
-        setup = Setup(site, names, partial(_query, site["awx_host"]))
+        setup = Setup(site, names, partial(query, site["awx_host"]))
         values = setup.values(credential_type, templates, workflow)
         # In check mode the modules fail on what is not there yet.
         if self.check_mode and (setup.missing or values["sync_project"]):
@@ -50,13 +50,3 @@ class ActionModule(PlaybookAction):
             return plain(self.template(variables[name]))
         except AnsibleError as error:
             raise Refusal(f"{name}: {error}") from None
-
-
-def _query(host: str, endpoint: str, filters: Mapping[str, Any]) -> list[Any]:
-    lookup = lookup_loader.get("awx.awx.controller_api")
-    if lookup is None:
-        raise Refusal("The collection awx.awx is not installed. Run: ansible-galaxy collection install awx.awx")
-    try:
-        return list(lookup.run([endpoint], host=host, query_params=dict(filters), return_all=True))
-    except AnsibleError as error:
-        raise Refusal(f"AWX at {host} could not be read. Check {PREFIX}awx_host and {TOKEN}. {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.errors import Refusal
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.new_guest import PREFIX, declaration, host_name, read_answers
+from ..plugin_utils.awx.new_guest import PREFIX, declaration, host_name, read_answers
 
 
 class ActionModule(PlaybookAction):

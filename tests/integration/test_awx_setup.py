@@ -9,8 +9,8 @@ import trustme
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
-from ansible_collections.steady.proxmox.plugins.plugin_utils.awx_setup import Setup
-from ansible_collections.steady.proxmox.plugins.plugin_utils.awx_site import read_site
+from ansible_collections.steady.proxmox.plugins.plugin_utils.awx.setup import Setup
+from ansible_collections.steady.proxmox.plugins.plugin_utils.awx.site import read_site
 from tests.docs.pages import command, example
 from tests.support import bundled
 from tests.support.ansible import COLLECTIONS, ROOT, Ansible
@@ -26,6 +26,7 @@ EXAMPLE = yaml.safe_load((ROOT / "awx/site.yml").read_text())
 SITE = {**EXAMPLE, "steady_read_token_secret": READ, "steady_write_token_secret": WRITE}
 # Each request of the modules would read the system's certificates, even without TLS.
 NO_CERTIFICATES = {"SSL_CERT_FILE": os.devnull}
+ENCRYPTED_FILE = "Using a default file\n[ERROR]: Attempting to decrypt but no vault secrets found."
 LOGIN = {"CONTROLLER_OAUTH_TOKEN": TOKEN}
 # AWX_MODULES=apart runs each module in a process of its own, as it is for users.
 QUICKLY = {} if os.environ.get("AWX_MODULES") else {"ANSIBLE_ACTION_PLUGINS": str(ROOT / "tests/support/awx/actions")}
@@ -101,13 +102,27 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
     page = yaml.safe_load(example(PAGE, "steady_organization"))
     (tmp_path / "pve-root-ca.pem").write_text(CA)
     site = {**EXAMPLE, **page, "steady_repository_credential": "Deploy key", "steady_job_slices": 3}
+    approvers = [awx.add("users", username="ann"), awx.add("teams", name="Ops, nights", organization=1)]
+    namesake = awx.add("teams", name="Ops, nights", organization=other)
+    site.update(steady_approvers=["ann"], steady_approver_teams="Ops, nights")
 
     awx.repository.remove("playbooks/doctor.yml")
     assert_stops_early(awx, set_up, site)
     awx.repository.append("playbooks/doctor.yml")
-    set_up(site)
+    awx.failing_syncs["inventory_sources"] = ENCRYPTED_FILE
+    run = set_up(site, ok=False)
+    assert "no vault secrets found" in run.errors["localhost"]
+    assert "ansible-vault encrypt_string" in run.errors["localhost"]
+    assert_fails_briefly(run)
     assert_is_set_up(awx, deploy_key, tmp_path)
+    for approver in approvers:
+        assert awx.roles_of(approver) == {
+            (DEFINED["awx_workflow"]["name"], "approval_role"),
+            ("Proxmox plan", "read_role"),
+        }
+    assert awx.roles_of(namesake) == set()
 
+    awx.failing_syncs.clear()
     turn_back_to_0_1_0(awx)
     required = {name: value for name, value in EXAMPLE.items() if value}
     set_up(required, {"READ_TOKEN_SECRET": NEW})
@@ -118,6 +133,22 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
     results = run.result("Make the credentials")["results"]
     assert (run.changed, [each["changed"] for each in results], awx.writes) == (1, [True, False], [])
     assert json.dumps(namesakes) == before
+
+
+def assert_fails_briefly(run):
+    (failure,) = (event["result"] for event in run.events if event["status"] == "failed")
+    assert len(json.dumps(failure)) < 1000
+
+
+def test_a_repository_that_cannot_be_read_is_named_briefly(awx, set_up):
+    denied = 'fatal: [localhost]: FAILED! => {"msg": "Permission denied (publickey).", "more": "%s"}' % ("x" * 5000)
+    awx.failing_syncs["projects"] = f"TASK [Update project using git]\n\x1b[0;31m{denied}\x1b[0m\nPLAY RECAP"
+    run = set_up(EXAMPLE, ok=False)
+    (job,) = awx.all("project_updates").values()
+    assert f"could not sync the project. Its job {job['id']} " in run.errors["localhost"]
+    assert "Permission denied (publickey)" in run.errors["localhost"]
+    assert_fails_briefly(run)
+    assert awx.all("credentials") == {}
 
 
 def assert_stops_early(awx, set_up, site):
@@ -164,6 +195,7 @@ def assert_is_set_up(awx, deploy_key, tmp_path):
         "doctor": ("Proxmox write", "check", 1),
         "evacuate": ("Proxmox write", "check", 1),
         "destroy": ("Proxmox write", "check", 1),
+        "destroy by id": ("Proxmox write", "check", 1),
         "new guest": ("Proxmox write", "run", 1),
     }
     for defined in DEFINED["awx_templates"]:
@@ -173,7 +205,7 @@ def assert_is_set_up(awx, deploy_key, tmp_path):
         assert [awx.objects[made[part]]["organization"] for part in ("inventory", "project")] == [1, 1]
     project, source = awx.all("projects")["Proxmox guests"], awx.all("inventory_sources")["Proxmox declarations"]
     assert (project["credential"], project["scm_update_on_launch"]) == (deploy_key["id"], False)
-    assert (source["status"], awx.objects[source["credential"]]["name"]) == ("successful", "Proxmox read")
+    assert awx.objects[source["credential"]]["name"] == "Proxmox read"
     (workflow,) = awx.all("workflow_job_templates").values()
     assert (json.loads(workflow["extra_vars"]), workflow["survey_enabled"]) == ({"guest_approved_only": True}, True)
     assert steps(awx) == APPROVED
@@ -198,7 +230,8 @@ def turn_back_to_0_1_0(awx):
 def assert_is_upgraded(awx, deploy_key):
     templates, write = awx.all("job_templates"), awx.all("credentials")["Proxmox write"]
     project, (workflow,) = awx.all("projects")["Proxmox guests"], awx.all("workflow_job_templates").values()
-    assert (len(awx.all("job_templates")), templates["Proxmox plan"]["playbook"]) == (7, "playbooks/plan.yml")
+    assert (len(awx.all("job_templates")), templates["Proxmox plan"]["playbook"]) == (8, "playbooks/plan.yml")
+    assert awx.all("inventory_sources")["Proxmox declarations"]["status"] == "successful"
     assert json.loads(workflow["extra_vars"]) == {
         "guest_plan_html": "/plans/{{ awx_job_id }}.html",
         "guest_approved_only": True,
@@ -228,6 +261,7 @@ def assert_is_upgraded(awx, deploy_key):
         ("steady_write_token_secret", f"steady@pve!ansible={NEW}", "is not a token's secret"),
         ("steady_branch", 1.10, "put it in quotes"),
         ("steady_inventory", "../guests/inventory", "is not a path inside the repository"),
+        ("steady_approvers", [{"name": "ann"}], "takes a single value"),
         ("steady_job_slices", 0, "1"),
     ],
     ids=lambda value: str(value)[:26],
@@ -275,6 +309,11 @@ def test_what_awx_lacks_is_refused_beforehand():
         planned(awx, repository_credential="Key")
     with pytest.raises(Refusal, match="steady_registry_credential: AWX has no credentials of that kind"):
         planned(awx, registry_credential="Deploy key")
+    awx.add("users", username="ann")
+    with pytest.raises(Refusal, match=r"steady_approvers: AWX has no user bob\."):
+        planned(awx, approvers=["ann", "bob"])
+    with pytest.raises(Refusal, match=r"steady_approver_teams: the organization Default has no team Ops\."):
+        planned(awx, approver_teams=["Ops"])
     awx.superuser = False
     with pytest.raises(Refusal, match=r"Only a system administrator .* credential type Proxmox VE"):
         planned(awx)

@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 import jsonschema
+import yaml
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -85,6 +86,30 @@ def _check_answer(question, value):
     assert value in question.get("choices", [value])
     size = len(value) if isinstance(value, str) else value
     assert question.get("min", size) <= size <= question.get("max", size)
+
+
+class _MarksEachText(yaml.SafeDumper):
+    pass
+
+
+_MarksEachText.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text))
+
+
+def extra_vars_file(variables):
+    """Return the text of a job's env/extravars. From safe_dump in awx/main/utils/safe_yaml.py."""
+    return yaml.dump(variables, Dumper=_MarksEachText, default_flow_style=False)
+
+
+def on_the_page(event):
+    """Return what the job's page shows of an event. From JobEventSerializer, with EVENT_STDOUT_MAX_BYTES_DISPLAY."""
+    text = event.get("stdout", "")
+    return text if event["event"].startswith("playbook_on") or len(text) <= 1024 else f"{text[:1023]}…"
+
+
+def hosts_of(stats):
+    """Return whether each host has failed, for those that a job updates. From JobEvent in awx/main/models/events.py."""
+    counted = {host for kind in ("changed", "dark", "failures", "ok", "processed", "skipped") for host in stats[kind]}
+    return {host: bool(stats["failures"].get(host) or stats["dark"].get(host)) for host in counted}
 
 
 def playbooks_in(folder):

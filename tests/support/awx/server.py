@@ -22,7 +22,10 @@ DEFAULTS = {
     "job_templates": {"credentials": [], "survey_spec": {}, "job_slice_count": 1},
     "workflow_job_templates": {"survey_spec": {}, "extra_vars": ""},
     "workflow_job_template_nodes": {"success_nodes": [], "unified_job_template": None},
+    "roles": {"users": [], "teams": []},
 }
+ROLES = {"job_templates": ["read", "execute"], "workflow_job_templates": ["read", "execute", "approval"]}
+UPDATES = {"projects": "project_updates", "inventory_sources": "inventory_updates"}
 UNIFIED = ("job_templates", "projects", "inventory_sources", "workflow_job_templates", "workflow_approval_templates")
 
 
@@ -31,11 +34,12 @@ class Refused(Exception):
 
 
 class Awx:
-    """`repository` lists the playbooks that have been pushed."""
+    """`repository` lists the playbooks that have been pushed. `failing_syncs` has a sync's output by endpoint."""
 
     def __init__(self, repository, token=TOKEN):
         self.token = token
         self.repository, self.objects, self.writes, self.superuser = repository, {}, [], True
+        self.failing_syncs = {}
         self._ids = itertools.count(1)
         self.add("organizations", name="Default")
 
@@ -53,7 +57,15 @@ class Awx:
     def add(self, endpoint, **fields):
         key = next(self._ids)
         self.objects[key] = {**copy.deepcopy(DEFAULTS.get(endpoint, {})), **fields, "id": key, "endpoint": endpoint}
+        for role in ROLES.get(endpoint, []):
+            self.add("roles", name=f"{role}_role", of=key)
         return self.objects[key]
+
+    def roles_of(self, member):
+        """Return the roles that a user or team was given, as (the object's name, the role)."""
+        roles = [each for each in self.objects.values() if each["endpoint"] == "roles"]
+        held = [each for each in roles if member["id"] in each[member["endpoint"]]]
+        return {(self.objects[each["of"]]["name"], each["name"]) for each in held}
 
     def all(self, endpoint):
         return {
@@ -70,7 +82,12 @@ class Awx:
             endpoints = UNIFIED if endpoint == "unified_job_templates" else [endpoint]
             found = [each for each in self.objects.values() if each["endpoint"] in endpoints]
             return _listing([self._shown(each) for each in found if self._matches(each, filters)])
-        if part in ("credentials", "success_nodes"):
+        if part == "events":
+            lines = self.objects[key]["output"].splitlines()
+            return _listing(
+                [{"stdout": line} for line in (lines[::-1] if filters["order_by"] == "-counter" else lines)]
+            )
+        if part in ("credentials", "success_nodes", "users", "teams"):
             return _listing([self._shown(self.objects[each]) for each in self.objects[key][part]])
         return self.objects[key][part] if part else self._shown(self.objects[key])
 
@@ -90,7 +107,10 @@ class Awx:
             new["organization"] = self.objects[new["inventory"]]["organization"]
         if moved:
             self._post_update(new, {})
-        return 200 if old else 201, self._shown(new)
+        shown = self._shown(new)
+        if moved and self.failing_syncs:  # left out otherwise, as the module would then sleep for a second
+            shown["summary_fields"]["current_update"] = new["last_job"]
+        return 200 if old else 201, shown
 
     def _check(self, endpoint, old, new):
         if endpoint == "credential_types":
@@ -105,12 +125,14 @@ class Awx:
             raise Refused(400, "the project has no such playbook")
 
     def _post_update(self, item, _):
-        item["status"] = "successful"
-        if item["endpoint"] == "projects":
+        output = self.failing_syncs.get(item["endpoint"], "")
+        item["status"] = "failed" if output else "successful"
+        if item["endpoint"] == "projects" and not output:
             item.update(playbooks=list(self.repository), scm_revision=str(hash(tuple(self.repository))))
-        job = self.add(
-            "updates", status="successful", finished=True, failed=False, scm_revision=item.get("scm_revision")
-        )
+        outcome = {"status": item["status"], "finished": True, "failed": bool(output), "job_explanation": ""}
+        job = self.add(UPDATES[item["endpoint"]], **outcome, output=output, scm_revision=item.get("scm_revision"))
+        job["job_env"] = {f"VARIABLE_{number}": "x" * 80 for number in range(100)}
+        item["last_job"] = {"id": job["id"], "status": job["status"]}
         return 202, self._shown(job)
 
     def _post_survey_spec(self, template, survey):
@@ -123,6 +145,12 @@ class Awx:
         if "disassociate" not in body and self.objects[body["id"]]["credential_type"] in kinds:
             raise Refused(400, "a template takes one credential of each type")
         return _associate(template["credentials"], body)
+
+    def _post_users(self, role, body):
+        return _associate(role["users"], body)
+
+    def _post_teams(self, role, body):
+        return _associate(role["teams"], body)
 
     def _post_success_nodes(self, node, body):
         return _associate(node["success_nodes"], body)
@@ -149,7 +177,9 @@ class Awx:
             secret = [field["id"] for field in fields if field.get("secret")]
             shown["inputs"] = {name: HIDDEN if name in secret else value for name, value in item["inputs"].items()}
         kind = item["endpoint"].replace("ies", "ys")[:-1]
-        return {**shown, "type": kind, "url": _url(item), "related": related, "summary_fields": {}}
+        roles = {each["name"]: {"id": each["id"]} for each in self.objects.values() if each.get("of") == item["id"]}
+        summary = {"object_roles": roles, **({"last_job": item["last_job"]} if "last_job" in item else {})}
+        return {**shown, "type": kind, "url": _url(item), "related": related, "summary_fields": summary}
 
 
 def _parts(path):

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..module_utils._model.errors import Refusal
-from ..module_utils._model.values import is_blank
+from ...module_utils._model.errors import Refusal
+from ...module_utils._model.values import is_blank
 
 PREFIX = "new_guest_"
 
@@ -36,6 +36,7 @@ def declaration(answers: Mapping[str, Any]) -> dict[str, Any]:
     network = {"net0": nic, "ipconfig0": address} if kind == "vm" else {"net0": {**nic, **address}}
     disk = answers.get("disk", "scsi0" if kind == "vm" else "rootfs")
     return {
+        **given(guest_vmid="vmid", guest_pool="pool"),
         "guest_type": kind,
         "guest_clone": {**given(source="template", node="node", storage="storage"), "full": True},
         "guest_disks": {disk: given(size="disk_size")} if "disk_size" in answers else {},

@@ -8,9 +8,9 @@ import ssl
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..module_utils._api.connection import entries, read_connection
-from ..module_utils._model.errors import Refusal, about, suggestion
-from ..module_utils._model.values import ABSENT, Text, Whole, is_blank
+from ...module_utils._api.connection import entries, read_connection
+from ...module_utils._model.errors import Refusal, about, suggestion
+from ...module_utils._model.values import ABSENT, Text, Whole, is_blank
 
 PREFIX = "steady_"
 TOKEN = "CONTROLLER_OAUTH_TOKEN"
@@ -31,6 +31,11 @@ def _unquoted(pattern: str, advice: str) -> Callable[[Any], str]:
 
 def _joined(given: Any) -> str:
     return ",".join(entries(given))
+
+
+def _names(given: Any) -> str:
+    """Return one name a line. A text is a single name, as that of a team may hold a comma."""
+    return "\n".join(_NAME(each) for each in (given if isinstance(given, list) else [given]))
 
 
 def _certificate(given: Any) -> str:
@@ -78,6 +83,8 @@ _READERS: dict[str, Callable[[Any], str]] = {
     "proxmox_fingerprint": _joined,
     "branch": Text("a branch, tag or commit", r"\S+", numeric=True).read,
     "inventory": Text("a path inside the repository", r"(?!/|(.*/)?\.\.(/|$)).+").read,
+    "approvers": _names,
+    "approver_teams": _names,
     "job_slices": Whole(1).read,
     **{f"{use}_credential": _NAME for use in ("repository", "registry", "vault")},
 }

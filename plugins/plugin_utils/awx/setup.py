@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
 
-from ..module_utils._model.errors import Refusal, listed
-from ..module_utils._model.values import ABSENT
-from .awx_site import LOGINS, PREFIX, Site, checksum
+from ...module_utils._model.errors import Refusal, listed
+from ...module_utils._model.values import ABSENT
+from .api import Object, Query
+from .site import LOGINS, PREFIX, Site, checksum
 
-Object = dict[str, Any]
-Query = Callable[[str, Mapping[str, Any]], list[Any]]
 _KINDS = {"repository": "scm", "registry": "registry", "vault": "vault"}
 
 
@@ -50,10 +49,12 @@ class Setup:
             **named,
             "host": site["awx_host"],
             "organization": site["organization"],
+            "organization_id": self._organization,
+            "approvers": self._ids("approvers", "users", "username"),
+            "approver_teams": self._ids("approver_teams", "teams", "name", organization=self._organization),
             "pull": environment.get("pull") or "missing",
             "inventory": site.get("inventory") or source.get("source_path", "inventory/hosts.yml"),
             "type_in_use": bool(of_kind),
-            "project_id": project.get("id"),
             "sync_project": bool(project) and any(each["playbook"] not in offered for each in templates),
             "sync_inventory": source.get("status") != "successful",
             "credentials": [self._login(login, kind.get("id", 0)) for login in LOGINS],
@@ -83,6 +84,16 @@ class Setup:
                 f"Make one first, or name one of: {listed(each['name'] for each in usable)}."
             )
         return str(found[0]["id"])
+
+    def _ids(self, value: str, endpoint: str, field: str, **filters: Any) -> list[str]:
+        """Return the ids of the users or teams that a site value lists. Refuse one that AWX lacks."""
+        names = self._site.get(value, "").splitlines()
+        found = {name: self._query(endpoint, {field: name, **filters}) for name in names}
+        unknown = [name for name in names if not found[name]]
+        if unknown:
+            where = f"the organization {self._site['organization']}" if filters else "AWX"
+            raise Refusal(f"{PREFIX}{value}: {where} has no {endpoint[:-1]} {listed(unknown)}. Create it first.")
+        return [str(found[name][0]["id"]) for name in names]
 
     def _login(self, login: str, kind: int) -> Object:
         """Without the secret, as a result can be printed."""
