@@ -9,12 +9,14 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from .._aspects.order import STAGES
+from .._engine.declaration import read_declaration
 from .._engine.options import Spec
 from .._model.errors import LINE, Refusal, Refusals, about, listed, one_line, suggestion
 from .._model.mappings import refuse_slips, unknown_key
 from .._model.values import ABSENT, Retyped, check_text, is_blank
 from .jobs import Job
-from .messages import STARS, shortened
+from .messages import STARS, fit_to_show, shortened
 
 _ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
@@ -98,19 +100,37 @@ def masked(value: Any, secrets: Collection[str]) -> Any:
 
 def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options converted and with their defaults. Raises one Refusal for all that are wrong."""
-    spec = keeping_types(job.spec)
+    lead = f"steady.proxmox.{name}"
+    spec, secrets = keeping_types(job.spec), secrets_in(arguments, job.spec)
     result = ArgumentSpecValidator(spec).validate(dict(arguments))
-    with about(f"steady.proxmox.{name}"), Refusals() as refusals:
+    sound: dict[str, Any] = {}
+    with about(lead):
         refuse_slips(arguments)  # first, as the keys that a YAML slip leaves are no options
+    with Refusals() as refusals:
         for option in dict.fromkeys([*arguments, *spec] if result.error_messages else arguments):
             given = {option: arguments[option]} if option in arguments else {}
-            with refusals.apart():
+            with refusals.apart(lead):
                 _refuse_unknown(arguments, job.spec, given)
                 if result.error_messages:
-                    _refuse_invalid(option, spec[option], given, secrets_in(arguments, job.spec))
-        if result.error_messages and not refusals.reasons:
-            raise Refusal(*masked(result.error_messages, secrets_in(arguments, job.spec)))
+                    _refuse_invalid(option, spec[option], given, secrets)
+                sound.update(given)
+        if refusals.reasons and ("type" in sound or "type" not in arguments):
+            refuse_unreadable(job, sound)
+    if result.error_messages:
+        raise Refusal(*masked(result.error_messages, secrets))
     return dict(result.validated_parameters)
+
+
+def refuse_unreadable(job: Job, arguments: Mapping[str, Any]) -> None:
+    """Raise what reading these valid options would, for a task that is refused anyway and is to hear all reasons."""
+    result = ArgumentSpecValidator(keeping_types(job.spec)).validate(dict(arguments))
+    options = result.validated_parameters
+    if (job.module or job.whole) and not result.error_messages:
+        try:
+            read_declaration(STAGES, job.guest_type(options), job.as_whole(options), job.whole)
+        except Refusal as refusal:
+            secrets = secrets_in(options, job.spec)
+            raise Refusal(*(fit_to_show(reason, options, secrets, ()) for reason in refusal.reasons)) from None
 
 
 def _refuse_invalid(option: str, spec: dict[str, Any], given: dict[str, Any], secrets: Collection[str]) -> None:

@@ -28,4 +28,4 @@ def _key_of(reason: str) -> str:
 
 def _named_in(reason: str) -> list[str]:
     """Return the words of the finding, which is the first sentence. The advice after it may list anything."""
-    return re.findall(r"[\w-]+", reason.partition(". ")[0])
+    return re.findall(r"[\w-]+", reason.partition(". ")[0].lower())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._model.errors import about
+from .._model.errors import Refusals, about
 from .._model.values import Kind, is_blank
 
 Spec = dict[str, dict[str, Any]]
@@ -24,3 +24,13 @@ SECRET = {"type": "str", "no_log": True}
 def optional(options: Options, name: str, kind: Kind) -> str | None:
     with about(name):
         return None if is_blank(options.get(name)) else kind.read(options[name])
+
+
+def optionals(options: Options, **kinds: Kind) -> dict[str, Any]:
+    """Return each named option as `optional` reads it. Raises one Refusal for all that are wrong."""
+    read = {}
+    with Refusals() as refusals:
+        for name, kind in kinds.items():
+            with refusals.apart():
+                read[name] = optional(options, name, kind)
+    return read
