@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tests.benchmark import firewall
 from tests.benchmark.fleet import OWN_LISTS
 from tests.benchmark.measure import FORKS, OURS, task_wait
 from tests.benchmark.runs import (
@@ -118,6 +119,14 @@ def names(runs):
     yield linear(runs, "apply", 50, 500, BY_NAME)
 
 
+def rules(runs):
+    for case in firewall.CASES:
+        few, some = (firewall.plan_cpu(runs, case, count, times=3) for count in (10, 400))
+        many, most = (firewall.plan_cpu(runs, case, count, times=1) for count in (1000, 5000))
+        yield at_most(f"`plan`, {case}: CPU for 400 firewall rules against 10", 2, some / few, " times")
+        yield at_most("The same: CPU a rule, 5,000 against 1,000", _LINEAR, most / 5 / many, " times")
+
+
 def wait(runs):
     runs.reset()
     yield at_most("Wait on a task that ends at once", 0.2, task_wait(runs.sim), " s")
@@ -125,5 +134,5 @@ def wait(runs):
 
 ROWS = {
     row.__name__: row
-    for row in (fleet, drifted, latency, huge, converged, protected, first, work, tasks, growth, names, wait)
+    for row in (fleet, drifted, latency, huge, converged, protected, first, work, tasks, growth, names, rules, wait)
 }

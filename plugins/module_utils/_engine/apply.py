@@ -6,8 +6,9 @@ and verifies the result.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Callable
 
 from .._api.errors import ApiError
@@ -15,12 +16,13 @@ from .._model.errors import Failure, listed
 from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
-from .comparing import Shown, excess, unapproved
+from .comparing import Shown, astray, excess, unapproved
 from .freeing import as_it_came, left_behind, not_freed
 from .journal import Journal
 from .operation import MakeGuest, Operation
 from .plan import Plan, Step, destroyed_by
 from .sending import Sender, Sent
+from .series import Portion, Series
 from .tracking import Tracker
 
 _MOST_TIMES = 3  # that one operation is carried out, if someone keeps undoing it
@@ -48,10 +50,12 @@ class Applier:
         while plan.steps:
             self._hold_to_shown(plan)
             step, *halves = plan.next_steps()
-            self._hold_to_approved([step, *halves])
+            self._hold_to_approved(plan, [step, *halves])
             if step.operation.concludes:
                 conclude()
-            if self._attempt(step) is not Sent.NOT_DONE:
+            if isinstance(step.operation, Series):
+                self._attempt_series(step, step.operation)
+            elif self._attempt(step) is not Sent.NOT_DONE:
                 for half in halves:
                     while self._is_due(half) and self._attempt(half) in (Sent.NOT_DONE, Sent.OVERTAKEN):
                         pass
@@ -76,11 +80,16 @@ class Applier:
         return plan
 
     def _take_stock(self, plan: Plan) -> None:
+        operations = plan.operations
         for step in list(self._sender.unanswered):
-            if step.operation not in plan.operations:  # so it has landed
+            if step.operation in operations:
+                continue
+            if isinstance(step, Portion) and step.is_still_ahead(plan):  # the new plan takes another way
+                self._settle_doubts([step.operation])
+            else:  # it has landed
                 self._record(step, self._left_behind(step))
-        self._unverified = [operation for operation in self._unverified if operation in plan.operations]
-        first = plan.steps[0].operation if plan.steps else None
+        self._unverified = [operation for operation in self._unverified if operation in operations]
+        first = operations[0] if operations else None
         if first and (first in self._unverified or self._done.count(first) >= _MOST_TIMES):
             self._hold_to_shown(plan, volumes_only=True)
             raise Failure(_unsettled(plan, self._tracker.guest))
@@ -99,9 +108,16 @@ class Applier:
                 f"did not show.{news} Look at the guest, and run again."
             )
 
-    def _hold_to_approved(self, steps: list[Step]) -> None:
-        changes = [change for step in steps for change in step.changes] if self.shown.binding else []
-        beyond = unapproved(self.shown, changes)
+    def _hold_to_approved(self, plan: Plan, steps: list[Step]) -> None:
+        if not self.shown.binding:
+            return
+        changes = [change for step in steps for change in step.changes]
+        if isinstance(steps[0].operation, Series):  # any way will do from a foreseen state to the approved one
+            keys = {change.key for change in changes}
+            beyond = unapproved(self.shown, (change for change in plan.changes if change.key in keys))
+            beyond = beyond or ([] if self.shown.is_new else astray(self.shown, changes))
+        else:
+            beyond = unapproved(self.shown, changes)
         if beyond:
             raise Failure(
                 "stopped, because the guest has changed since the plan was approved. The run would now also change "
@@ -134,6 +150,26 @@ class Applier:
         self._warn_of_losses(step)
         return sent
 
+    def _attempt_series(self, step: Step, series: Series) -> None:
+        """Send its writes until one does not get through, and journal those that did as one entry."""
+        done = 0
+        try:
+            for index, planned in enumerate(series.writes):
+                with self._failing(f"could not {planned.says}", planned):
+                    write = series.prepared(self._cluster, self._tracker.guest, index)
+                    portion = write and Portion.of(step, series, range(index, index + 1), write)
+                    if portion is None or self._sender.send(portion) is not Sent.DONE:
+                        self._cluster.forget(everything=True)
+                        self._tracker.reread()
+                        return
+                done += 1
+                with self._failing(f"could not verify the request to {planned.says}", planned):
+                    planned.confirm(self._tracker)
+        finally:
+            if done:
+                self._record(Portion.of(step, series, range(done), Series(series.writes[:done])), [])
+                self._unverified += [series.writes[0], series.writes[done - 1]]
+
     def _left_behind(self, step: Step) -> list[str]:
         left = left_behind(self._cluster, step, self.guest, self.warnings)
         messages = [not_freed(step, self.guest, volume) for volume in left]
@@ -141,11 +177,18 @@ class Applier:
         self.warnings += messages  # in case the run fails for another reason
         return left
 
+    def _settle_doubts(self, operations: Sequence[Operation]) -> None:
+        for step in [each for each in self._sender.unanswered if each.operation in operations]:
+            self._journal.strike_unanswered(step.operation.says)
+            self._sender.unanswered = [each for each in self._sender.unanswered if each is not step]
+
     def _record(self, step: Step, left: list[str]) -> None:
-        self._sender.unanswered = [each for each in self._sender.unanswered if each.operation != step.operation]
+        self._settle_doubts(step.operation.members)
         self._journal.record(step.operation.says, as_it_came(step.changes, left))
-        self._done.append(step.operation)
+        self._done += step.operation.members
         self.shown = self.shown.after(step, self.guest)
+        if isinstance(step, Portion):  # the next series may start from where this one has stopped
+            self.shown = replace(self.shown, passing=(*self.shown.passing, *step.changes))
         self._tracker.remember(step.effect.guest)
 
     def _warn_of_losses(self, step: Step) -> None:
@@ -192,6 +235,6 @@ def _unsettled(plan: Plan, guest: Guest) -> str:
     if any(harm.damage is Damage.RESTART for harm in step.effect.harms):
         left = [f"{key} is still pending after a restart" for key in guest.waiting]
     return (
-        f"Proxmox accepted the request to {step.operation.says}, but reading the guest back shows: {'; '.join(left)}. "
-        "Look for something else that edits the guest, or declare the value as Proxmox keeps it."
+        f"Proxmox accepted the request to {plan.operations[0].says}, but reading the guest back shows: "
+        f"{'; '.join(left)}. Look for something else that edits the guest, or declare the value as Proxmox keeps it."
     )

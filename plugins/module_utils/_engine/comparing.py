@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from .._model.guest import Guest
 from .._model.harm import Damage, Harm
 from .._model.sizes import label_size
 from .._model.storages import COARSEST_ROUNDING
+from .._model.trail import is_on_trail, trail_key
 from .operation import MakeGuest
 from .plan import Plan, Step
 
@@ -119,15 +121,12 @@ def differences(saved: Shown, fresh: Shown) -> list[str]:
     beyond = excess(saved, fresh)
     if beyond.other_guest:
         return ["another guest has taken its id and name"]
-    lacked = unapproved(saved, fresh.changes)
+    lacked = dict.fromkeys(unapproved(saved, fresh.changes))
+    planned = [change for change in fresh.changes if change not in lacked]
     return [
         *(f"it would {harm}, which was not planned" for harm in beyond.harms),
         *(f"{change} was not planned" for change in lacked),
-        *(
-            f"{change} was planned from another value"
-            for change in fresh.changes
-            if saved.could_compare(change) and change not in lacked and not _starts_as_foreseen(saved, change)
-        ),
+        *(f"{change} was planned from another value" for change in astray(saved, planned)),
     ]
 
 
@@ -151,11 +150,18 @@ def _volume_in(text: str | None) -> str:
     return (text or "").partition(",")[0]
 
 
-def _starts_as_foreseen(saved: Shown, change: Change) -> bool:
-    if change.after in (DESTROYED, DETACHED):  # its harm says which volume
-        return True
-    values = [text for each in saved.foreseen if each.key == change.key for text in (each.before, each.after)]
-    return any(starts_alike(change.key, text, change.before) for text in values)
+def astray(shown: Shown, changes: Iterable[Change]) -> list[Change]:
+    """Return the changes that start from a value which `shown` neither had nor passes through."""
+    foreseen = _by_key(shown.foreseen)
+
+    def starts_as_foreseen(change: Change) -> bool:
+        if change.after in (DESTROYED, DETACHED):  # its harm says which volume
+            return True
+        values = [text for each in foreseen[change.key] for text in (each.before, each.after)]
+        is_known = any(starts_alike(change.key, text, change.before) for text in values)
+        return is_known or is_on_trail(change.before, foreseen[trail_key(change.key)])
+
+    return [change for change in changes if shown.could_compare(change) and not starts_as_foreseen(change)]
 
 
 def starts_alike(key: str, predicted: str | None, found: str | None) -> bool:
@@ -168,11 +174,15 @@ def starts_alike(key: str, predicted: str | None, found: str | None) -> bool:
 
 def lacking(shown: Sequence[Change], changes: Iterable[Change]) -> list[Change]:
     """The changes whose outcome none of `shown` has."""
-    return [
-        change
-        for change in changes
-        if not any(each.key == change.key and came_true(each.after, change.after) for each in shown)
-    ]
+    by_key = _by_key(shown)
+    return [change for change in changes if not any(came_true(each.after, change.after) for each in by_key[change.key])]
+
+
+def _by_key(changes: Iterable[Change]) -> Mapping[str, list[Change]]:
+    by_key = defaultdict(list)
+    for change in changes:
+        by_key[change.key].append(change)
+    return by_key
 
 
 def came_true(predicted: str | None, found: str | None) -> bool:
@@ -184,6 +194,8 @@ def came_true(predicted: str | None, found: str | None) -> bool:
     if re.fullmatch(r"[\w.-]+:\S+, [\d.]+[KMGT]", found) and _volume_in(found) == predicted:  # a borrowed one's size
         return True
     pieces = _STAND_IN.split(predicted.rstrip())
+    if len(pieces) == 1:
+        return False
     size = "" if pieces[-1] else r"(, \w+)?"  # that of an image is not known before its download
     return bool(re.fullmatch(r"[^\s,]+".join(map(re.escape, pieces)) + size, found.rstrip()))
 

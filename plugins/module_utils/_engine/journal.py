@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -47,7 +48,9 @@ class Journal:
             if _alike(_under(root, shown.effects), _under(root, done), starts):
                 changes += _under(root, shown.changes)
             else:
-                changes += merged(_under(root, entry.changes) for entry in entries)
+                net = merged(_under(root, entry.changes) for entry in entries)
+                planned = _under(root, shown.changes)
+                changes += planned if Counter(net) == Counter(planned) else net
         return changes if entries else []
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
@@ -46,6 +46,11 @@ class Operation:
     def keys(self) -> tuple[str, ...]:
         """The config keys that it is about."""
         return ()
+
+    @property
+    def members(self) -> Sequence[Operation]:
+        """Return the single writes that it consists of. Only a `Series` has several."""
+        return (self,)
 
     def request(self, guest: Guest) -> Request:
         """For the guest as last read, which may be on another node by then."""

@@ -79,7 +79,7 @@ class Plan:
 
     @property
     def operations(self) -> list[Operation]:
-        return [step.operation for step in self.steps]
+        return [operation for step in self.steps for operation in step.operation.members]
 
     def next_steps(self) -> list[Step]:
         """The first step and those that cannot be parted from it."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -47,21 +49,26 @@ def same_text(one: str | None, other: str | None) -> bool:
 
 def merged(groups: Iterable[Iterable[Change]]) -> list[Change]:
     """The net changes of several steps: one that goes on where an earlier one ended joins it."""
-    changes: list[Change] = []
+    changes: list[Change | None] = []  # None for one that came to nothing
+    places: dict[str, list[int]] = defaultdict(list)  # by key, of the changes of earlier groups
     for group in groups:
-        earlier = list(changes)
+        own = []
         for change in group:
-            own = [each for each in earlier if each.key == change.key]
-            if own and (own[-1].before, own[-1].after) == (change.before, change.after):  # was pending, now applied
+            earlier = places[change.key]
+            last = changes[earlier[-1]] if earlier else None
+            if last and (last.before, last.after) == (change.before, change.after):  # was pending, now applied
                 continue
-            if not own or not same_text(own[-1].after, change.before):
+            if last and same_text(last.after, change.before):
+                place, joined = earlier.pop(), Change(change.key, last.before, change.after, change.effect)
+                changes[place] = None if same_text(joined.before, joined.after) else joined
+            else:
+                place = len(changes)
                 changes.append(change)
-                continue
-            earlier.remove(own[-1])
-            joined = Change(change.key, own[-1].before, change.after, change.effect)
-            index = changes.index(own[-1])
-            changes[index : index + 1] = [joined] if not same_text(joined.before, joined.after) else []
-    return changes
+            if changes[place]:
+                own.append((change.key, place))
+        for key, place in own:
+            insort(places[key], place)
+    return [change for change in changes if change]
 
 
 def patch_as_lines(key: str, record: Record, patch: Patch) -> dict[str, str]:

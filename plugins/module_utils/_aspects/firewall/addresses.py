@@ -34,7 +34,7 @@ def reference(text: str | None) -> Reference | None:
     return Reference(IPSET if found[1] else ALIAS, found[3], found[2] or "") if found else None
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65536)
 def network(text: str) -> Any:
     """None for anything else, such as a name or a range."""
     try:

@@ -23,6 +23,11 @@ def set_part(name: str) -> str:
     return _SET + name
 
 
+def set_key(name: str) -> str:
+    """Return the key under which a diff shows a set."""
+    return f"{PREFIX}ipsets.{name}"
+
+
 def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
     """Its `items`, which are None for a set that is not there, and its `digest`."""
     expected = _expected(cluster, guest)
@@ -34,12 +39,20 @@ def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
     rows = answer or []
     items: Any
     if part == RULES:
-        items = [{"enable": "0", **_texts(row, KEYS)} for row in sorted(rows, key=lambda row: int(row["pos"]))]
+        items = [rule_in(row) for row in sorted(rows, key=lambda row: int(row["pos"]))]
     elif part == ALIASES:
         items = {row["name"].lower(): _texts(row, ("name", "cidr", "comment")) for row in rows}
     else:
-        items = None if answer is None else [_texts(row, tuple(key for key in _ENTRY if row.get(key))) for row in rows]
+        items = None if answer is None else [entry_in(row) for row in rows]
     return {"items": items, "digest": rows[0].get("digest", "") if rows else ""}
+
+
+def rule_in(row: Mapping[str, Any]) -> Rule:
+    return {"enable": "0", **_texts(row, KEYS)}
+
+
+def entry_in(row: Mapping[str, Any]) -> Entry:
+    return _texts(row, tuple(key for key in _ENTRY if row.get(key)))
 
 
 def all_parts(cluster: Cluster, guest: Guest) -> list[str]:
@@ -82,8 +95,12 @@ class Parts:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
 
-    def held(self, part: str) -> dict[str, Any]:
-        return dict(self.draft.around(PREFIX + part, lambda guest: read_part(self.draft.cluster, guest, part)))
+    def held(self, part: str) -> Any:
+        """Return what `read_part` gives. It is shared with the plan's states, and must not be edited."""
+        return self.draft.around(PREFIX + part, lambda guest: read_part(self.draft.cluster, guest, part))
+
+    def digest(self, part: str) -> str:
+        return str(self.held(part)["digest"])
 
     @property
     def options(self) -> Mapping[str, str]:
@@ -95,15 +112,14 @@ class Parts:
 
     @property
     def rules(self) -> Sequence[Rule]:
-        return list(self.held(RULES)["items"])
+        return self.held(RULES)["items"]
 
     @property
     def aliases(self) -> Mapping[str, Entry]:
-        return dict(self.held(ALIASES)["items"])
+        return self.held(ALIASES)["items"]
 
     def ipset(self, name: str) -> Sequence[Entry] | None:
-        entries = self.held(set_part(name))["items"]
-        return None if entries is None else list(entries)
+        return self.held(set_part(name))["items"]
 
     def set_names(self) -> list[str]:
         guest = self.draft.guest
@@ -127,8 +143,11 @@ def lines(part: str, items: Any) -> Iterator[tuple[str, str]]:
     elif part == RULES and items:
         yield PREFIX + RULES, "\n".join(map(show_rule, items))
     elif part != RULES and items is not None:
-        shown = sorted(with_comment("!" * ("nomatch" in each) + member(each["cidr"]), each) for each in items)
-        yield f"{PREFIX}ipsets.{part.removeprefix(_SET)}", "\n".join(shown) or "(empty)"
+        yield set_key(part.removeprefix(_SET)), "\n".join(sorted(map(show_entry, items))) or "(empty)"
+
+
+def show_entry(entry: Entry) -> str:
+    return with_comment("!" * ("nomatch" in entry) + member(entry["cidr"]), entry)
 
 
 def known_lines(guest: Guest, among: Iterable[str] | None = None) -> dict[str, str]:

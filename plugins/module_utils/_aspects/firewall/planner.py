@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Callable
 
 from ..._engine.draft import Draft
 from ..._engine.operation import MakeGuest
 from .addresses import ALIAS, Reference
 from .checks import Checks
+from .lists import RuleWrite, RuleWrites
 from .operations import SetOptions
-from .parts import SWITCHES, Parts, all_parts, known_lines
+from .parts import RULES, SWITCHES, Parts, all_parts, known_lines
 from .rule_list import RuleList
-from .rules import SIDES, Rule, effect, is_live
+from .rules import SIDES, Rule, effect, is_live, meaning
 from .sets import Sets
 from .stand_ins import spelled_out
 from .wish import OPTIONS, Firewall
@@ -68,10 +73,31 @@ class _Planner:
         is_simple = len(busy) == 1 and (busy[0].kind == ALIAS or not all(busy[0] in each for each in used.values()))
         if not idle and rules is not None and not (is_simple and self._acts_as(rules)):
             stand_ins = spelled_out(rules, changing, sets)
-            if stand_ins is not None and self._write_towards(stand_ins):
+            if stand_ins is not None and self._write_towards(stand_ins, partial(self._until_news, rules, busy)):
                 return True
         sets.write(idle or changing, in_use=not idle)
         return True
+
+    def _until_news(
+        self, rules: Sequence[Rule], busy: Collection[Reference], writes: Iterable[RuleWrite]
+    ) -> Iterator[RuleWrite]:
+        """Yield the writes up to one after which `_advance` may decide otherwise, as a resumed run then would.
+
+        That is one which leaves a set unused, or as many live rules as are declared.
+        """
+        found = [rule for rule in self._parts.rules if is_live(rule)]
+        users = Counter(own for rule in found for own in self._behind(rule))
+        surplus = len(found) - sum(map(is_live, rules))
+        for write in writes:
+            yield write
+            gone, come = ([rule for rule in each if is_live(rule)] for each in write.exchange)
+            users.subtract(own for rule in gone for own in self._behind(rule))
+            surplus += len(come) - len(gone)
+            if (surplus == 0 and len(come) != len(gone)) or not all(users[own] for own in busy):
+                return
+
+    def _behind(self, rule: Rule) -> set[Reference]:
+        return {own for side in SIDES for own in self._sets.behind(rule.get(side))}
 
     def _waits(self, own: Reference, busy: Collection[Reference]) -> bool:
         """A set cannot take an alias that is yet to be made."""
@@ -85,15 +111,21 @@ class _Planner:
         now, then = ([effect(rule) for rule in each if is_live(rule)] for each in (self._parts.rules, rules))
         return now == then and not self._due(_POLICIES)
 
-    def _write_towards(self, rules: Sequence[Rule]) -> bool:
-        rule_list = RuleList(self._parts, rules)
-        addition = rule_list.addition(may_replace=not self._due(_POLICIES))
-        write = addition or rule_list.removal()
-        if write and not addition and self._due(_POLICIES):
+    def _write_towards(
+        self, rules: Sequence[Rule], limit: Callable[[Iterable[RuleWrite]], Iterable[RuleWrite]] = iter
+    ) -> bool:
+        """Plan the next series of writes, or the policies between two. Return False if the list is as `rules`."""
+        parts = self._parts
+        if list(map(meaning, parts.rules)) == list(map(meaning, rules)):
+            return False
+        rule_list, policies_wait = RuleList(parts.rules, rules), bool(self._due(_POLICIES))
+        writes = rule_list.additions(may_replace=not policies_wait, is_enabled=parts.is_enabled)
+        series = tuple(limit(writes if policies_wait else chain(writes, rule_list.removals())))
+        if series:
+            parts.draft.add(RuleWrites(series, parts.digest(RULES)))
+        else:
             self._set_options(_POLICIES)
-        elif write:
-            self._parts.draft.add(write)
-        return write is not None
+        return True
 
     def _due(self, keys: Collection[str]) -> dict[str, str | None]:
         wanted = self._wish.options
@@ -102,4 +134,4 @@ class _Planner:
     def _set_options(self, keys: Collection[str]) -> None:
         due = self._due(keys)
         if due:
-            self._parts.draft.add(SetOptions(self._parts.held(SWITCHES), due))
+            self._parts.draft.add(SetOptions(self._parts.digest(SWITCHES), due))

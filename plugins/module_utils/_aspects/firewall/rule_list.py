@@ -8,108 +8,131 @@ A rule that changes its place is a new and an old one. A disabled rule can be ad
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from .operations import AddRule, DeleteRule, EditRule, MoveRule, RuleWrite
-from .parts import RULES, Parts
+from .lists import AddRule, DeleteRule, EditRule, MoveRule, RuleWrite
+from .matching import roles
 from .rules import Rule, effect, is_live, meaning
 
-_Traits = tuple[tuple[Hashable, bool, Hashable], ...]
 
-
-def _traits(rules: Sequence[Rule]) -> _Traits:
-    return tuple((effect(rule), is_live(rule), meaning(rule)) for rule in rules)
-
-
-@lru_cache(maxsize=1024)  # a run plans again after each write, and so meets the same lists again
-def _roles(olds: _Traits, news: _Traits) -> Sequence[int | None]:
-    """For each old rule, the new one that it stays as: the heaviest common subsequence, which no write lessens."""
-    if olds == news:
-        return range(len(olds))
-
-    def weight(row: int, column: int) -> int:
-        old, new = olds[row], news[column]
-        return 0 if old[0] != new[0] else 2 + 2 * (old[1] and new[1]) + (old[2] == new[2])
-
-    best = [[0] * (len(news) + 1) for _ in range(len(olds) + 1)]
-    for row in reversed(range(len(olds))):
-        for column in reversed(range(len(news))):
-            paired = weight(row, column) + best[row + 1][column + 1]
-            best[row][column] = max(paired, best[row + 1][column], best[row][column + 1])
-    roles: list[int | None] = [None] * len(olds)
-    row = column = 0
-    while row < len(olds) and column < len(news):
-        if weight(row, column) and best[row][column] == weight(row, column) + best[row + 1][column + 1]:
-            roles[row], row, column = column, row + 1, column + 1
-        elif best[row][column] == best[row + 1][column]:
-            row += 1
-        else:
-            column += 1
-    return roles
+@dataclass(eq=False)
+class _Line:
+    rule: Rule
+    role: int | None  # the position of the wanted rule that it stays as
 
 
 class RuleList:
-    """Gives only the next write, from the list alone, so a run that is cut goes on just as its plan did."""
+    """Works out the writes on a copy of the list. Ask for the additions first."""
 
-    def __init__(self, parts: Parts, wanted: Sequence[Rule]) -> None:
-        self._held, self._found, self._wanted = parts.held(RULES), parts.rules, wanted
-        self._roles = _roles(_traits(self._found), _traits(wanted))
-        self._places = {role: position for position, role in enumerate(self._roles) if role is not None}
-        self._extra = [position for position, role in enumerate(self._roles) if role is None]
+    def __init__(self, found: Sequence[Rule], wanted: Sequence[Rule]) -> None:
+        kept = roles(found, wanted)
+        self._wanted = wanted
+        self._lines = [_Line(rule, kept.get(position)) for position, rule in enumerate(found)]
+        self._placed = {line.role: line for line in self._lines if line.role is not None}
+        self._twins = Counter(map(effect, found))
+        self._dormant: dict[Hashable, list[_Line]] = defaultdict(list)  # disabled and not placed, so free to move
+        for line in self._lines:
+            if line.role is None and not is_live(line.rule):
+                self._dormant[effect(line.rule)].append(line)
 
-    def addition(self, may_replace: bool) -> RuleWrite | None:
-        """`may_replace` lets one write add the last new rule and drop the last old one, if the policies are right."""
-        lacking = [index for index in range(len(self._wanted)) if self._lacks(index)]
-        if not lacking:
-            return None
-        index, rule, gap = lacking[0], self._wanted[lacking[0]], self._gap(lacking[0])
-        if index in self._places:
-            return self._write(EditRule, rule, self._places[index])
-        for position in self._extra:
-            if not is_live(self._found[position]) and effect(self._found[position]) == effect(rule):
-                return self._write(MoveRule, self._found[position], position, gap.start)
-        last = self._last_unsettled()
-        if may_replace and len(lacking) == 1 and last in gap:
-            return self._write(EditRule, rule, last)
+    def additions(self, may_replace: bool, is_enabled: bool) -> Iterator[RuleWrite]:
+        """Yield the writes that bring every wanted rule to life.
+
+        `may_replace` lets one write add the last new rule and drop the last old one, if the policies are right.
+        """
+        lacking = sum(map(self._lacks, range(len(self._wanted))))
         # A rule that contradicts none above it may act from the top, which saves moving and enabling it.
-        leading = self._wanted[: min(self._places, default=len(self._wanted))]
-        if leading and all(_agree(leading[-1], above) for above in leading):
-            return self._write(AddRule, leading[-1])
-        return self._write(AddRule, {**rule, "enable": "0"} if index else rule)
+        leading = min(self._placed, default=len(self._wanted))
+        agreeing = _agreeing(self._wanted[:leading])
+        start = 0  # the position below the wanted rules that are done
+        for index, rule in enumerate(self._wanted):
+            while self._lacks(index):
+                target = index
+                last = self._replaceable(start) if may_replace and lacking == 1 else None
+                if index in self._placed:
+                    yield self._edit(self._lines.index(self._placed[index], start), index)
+                elif self._dormant[effect(rule)]:
+                    yield self._move(self._dormant[effect(rule)].pop(0), start, index)
+                    start = self._lines.index(self._placed[index], max(start - 1, 0))
+                elif last is not None:
+                    yield self._edit(last, index)
+                elif index == 0:
+                    leading -= 1
+                    target = leading if agreeing[leading] or not is_enabled else 0
+                    yield self._add(self._wanted[target], target)
+                else:
+                    yield self._add({**rule, "enable": "0"}, None)
+                    start += 1
+                lacking -= not self._lacks(target)
+            start = self._lines.index(self._placed[index], start) + 1
 
-    def removal(self) -> RuleWrite | None:
-        """Once there is no addition. It also sets the comments of the rules that stay."""
-        position = self._last_unsettled()
-        if position is None:
-            return None
-        role = self._roles[position]
-        if role is None:
-            return self._write(DeleteRule, self._found[position], position)
-        return self._write(EditRule, self._wanted[role], position)
+    def removals(self) -> Iterator[RuleWrite]:
+        """Yield the writes that follow the additions. They also set the comments of the rules that stay."""
+        for position in reversed(range(len(self._lines))):
+            line = self._lines[position]
+            if line.role is None:
+                yield self._write(DeleteRule, line.rule, position)
+                self._twins[effect(line.rule)] -= 1
+            elif not self._is_settled(line):
+                yield self._edit(position, line.role)
 
     def _lacks(self, index: int) -> bool:
-        position = self._places.get(index)
-        return position is None or (is_live(self._wanted[index]) and not is_live(self._found[position]))
+        line = self._placed.get(index)
+        return line is None or (is_live(self._wanted[index]) and not is_live(line.rule))
 
-    def _gap(self, index: int) -> range:
-        """The positions between the wanted rules above and below this one."""
-        start = self._places[index - 1] + 1 if index else 0
-        return range(start, min((at for at in self._places.values() if at >= start), default=len(self._found)))
+    def _is_settled(self, line: _Line) -> bool:
+        return line.role is not None and meaning(line.rule) == meaning(self._wanted[line.role])
 
-    def _last_unsettled(self) -> int | None:
-        edited = [at for role, at in self._places.items() if meaning(self._found[at]) != meaning(self._wanted[role])]
-        return max([*self._extra, *edited], default=None)
+    def _replaceable(self, start: int) -> int | None:
+        """Return the position of the lowest unsettled rule, if it goes and the next new one belongs there."""
+        upwards = reversed(range(start, len(self._lines)))
+        last = next((position for position in upwards if not self._is_settled(self._lines[position])), None)
+        return last if last is not None and all(line.role is None for line in self._lines[start : last + 1]) else None
+
+    def _add(self, rule: Rule, role: int | None) -> RuleWrite:
+        write, line = self._write(AddRule, rule), _Line(rule, role)
+        self._lines.insert(0, line)
+        self._twins[effect(rule)] += 1
+        if role is None:
+            self._dormant[effect(rule)].append(line)
+        else:
+            self._placed[role] = line
+        return write
+
+    def _move(self, line: _Line, before: int, role: int) -> RuleWrite:
+        position = self._lines.index(line)
+        write = self._write(MoveRule, line.rule, position, before, self._lines[before - 1].rule if before else None)
+        self._lines.insert(before - (before > position), self._lines.pop(position))
+        line.role, self._placed[role] = role, line
+        return write
+
+    def _edit(self, position: int, role: int) -> RuleWrite:
+        line, rule = self._lines[position], self._wanted[role]
+        write = self._write(EditRule, rule, position, line.rule)
+        self._twins[effect(line.rule)] -= 1
+        self._twins[effect(rule)] += 1
+        line.rule, line.role, self._placed[role] = rule, role, line
+        return write
 
     def _write(self, kind: type[RuleWrite], rule: Rule, *where: Any) -> RuleWrite:
-        return kind(self._held, rule, list(map(effect, self._found)).count(effect(rule)), *where)
+        return kind("", rule, self._twins[effect(rule)], *where)
 
 
-def _agree(one: Rule, other: Rule) -> bool:
-    """Whether their order makes no difference to any packet. What a group does is not known."""
-    if not (is_live(one) and is_live(other)):
-        return True
-    return "group" not in (one["type"], other["type"]) and (
-        one["type"] != other["type"] or one["action"] == other["action"]
-    )
+def _agreeing(rules: Sequence[Rule]) -> list[bool]:
+    """Return for each rule whether it could swap places with all above it, and no packet would fare otherwise."""
+    above: set[tuple[str, str]] = set()
+    agreeing = []
+    for rule in rules:
+        kind = (rule["type"], rule["action"] if rule["type"] != "group" else "")
+        if is_live(rule):
+            above.add(kind)
+        agreeing.append(not is_live(rule) or all(_agree(kind, other) for other in above))
+    return agreeing
+
+
+def _agree(one: tuple[str, str], other: tuple[str, str]) -> bool:
+    """Compare two pairs of type and action. What a group does is not known."""
+    return "group" not in (one[0], other[0]) and (one[0] != other[0] or one[1] == other[1])

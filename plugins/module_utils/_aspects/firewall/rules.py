@@ -99,7 +99,7 @@ def effect(rule: Rule) -> Hashable:
     return _effect(tuple(rule.items()))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def _effect(items: tuple[tuple[str, str], ...]) -> Hashable:
     meanings: dict[str, Callable[[str], Hashable]] = {
         **dict.fromkeys(SIDES, addresses_meaning),

@@ -6,7 +6,8 @@ import ipaddress
 from collections.abc import Iterable, Sequence
 
 from .addresses import ALIAS, IPSET, Reference, network, reference
-from .operations import CreateSet, DeleteSet, RenameSet, WriteAlias, WriteEntry
+from .lists import AliasWrites, EntryWrites, WriteAlias, WriteEntry
+from .operations import CreateSet, DeleteSet, RenameSet
 from .parts import ALIASES, Parts, set_part
 from .wish import Entry, Firewall, member
 
@@ -21,6 +22,7 @@ def _completed(wanted: Entry, found: Entry | None) -> Entry:
 class Sets:
     def __init__(self, parts: Parts, wish: Firewall) -> None:
         self._parts, self._wish = parts, wish
+        self._behind: dict[Reference, tuple[object, set[Reference]]] = {}  # with the entries that it was found for
 
     def changing(self) -> list[Reference]:
         """Those that are to be made or changed; aliases first, as a set may hold them."""
@@ -57,17 +59,18 @@ class Sets:
         own = named.own if named else None
         if own is None or own.kind == ALIAS:
             return {own} if own else set()
-        entries = [*(self._parts.ipset(own.name) or ()), *(self.final_set(own.name) or ())]
-        return {own}.union(*(self.behind(entry["cidr"]) for entry in entries))
+        found = self._parts.ipset(own.name)
+        if own not in self._behind or self._behind[own][0] is not found:  # many rules may name one large set
+            entries = [*(found or ()), *(self.final_set(own.name) or ())]
+            self._behind[own] = found, {own}.union(*(self.behind(entry["cidr"]) for entry in entries))
+        return self._behind[own][1]
 
-    def write(self, which: Iterable[Reference], in_use: bool) -> None:
+    def write(self, which: Sequence[Reference], in_use: bool) -> None:
         """Every set gains before any loses, so an address that changes sets is never in neither."""
+        self._write_aliases(own.name for own in which if own.kind == ALIAS)
         filled = []
-        for own in which:
-            if own.kind == ALIAS:
-                alias = _completed(self._wish.aliases[own.name] or {}, self._parts.aliases.get(own.name))
-                self._parts.draft.add(WriteAlias(self._parts.held(ALIASES), own.name, alias))
-            elif self._parts.has(own):
+        for own in (own for own in which if own.kind == IPSET):
+            if self._parts.has(own):
                 self._gain(own.name, self.final_set(own.name) or ())
                 filled.append(own.name)
             else:
@@ -76,11 +79,16 @@ class Sets:
             self._lose(name, self.final_set(name) or ())
 
     def remove(self) -> None:
-        for own in self.leaving():
-            if own.kind == ALIAS:
-                self._parts.draft.add(WriteAlias(self._parts.held(ALIASES), own.name, None))
-            else:
-                self._parts.draft.add(DeleteSet(self._parts.held(set_part(own.name)), own.name))
+        leaving = self.leaving()
+        for own in (own for own in leaving if own.kind == IPSET):
+            self._parts.draft.add(DeleteSet("", own.name))
+        self._write_aliases(own.name for own in leaving if own.kind == ALIAS)
+
+    def _write_aliases(self, names: Iterable[str]) -> None:
+        triples = [(name, self._wish.aliases[name], self._parts.aliases.get(name)) for name in names]
+        writes = tuple(WriteAlias("", name, new and _completed(new, old), old) for name, new, old in triples)
+        if writes:
+            self._parts.draft.add(AliasWrites(writes, self._parts.digest(ALIASES)))
 
     def _alias_due(self, name: str, wanted: Entry) -> bool:
         found = self._parts.aliases.get(name)
@@ -98,33 +106,36 @@ class Sets:
         staged = acts_at_once and (parts.ipset(aside) is not None or bool(wanted and parts.is_enabled))
         filled = aside if staged else name
         if parts.ipset(filled) is None:
-            parts.draft.add(CreateSet(parts.held(set_part(filled)), filled))
+            parts.draft.add(CreateSet("", filled))
         self._gain(filled, wanted)
         self._lose(filled, wanted)
         if staged:
-            parts.draft.add(RenameSet(parts.held(set_part(aside)), aside, name))
+            parts.draft.add(RenameSet("", aside, name))
 
-    def _gains(self, name: str, wanted: Sequence[Entry]) -> list[Entry]:
+    def _gains(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
         found = {member(entry["cidr"]): entry for entry in self._parts.ipset(name) or ()}
         pairs = [(entry, found.get(entry["cidr"])) for entry in wanted]
         written = [({**_completed(new, old), "cidr": (old or new)["cidr"]}, old) for new, old in pairs]
-        return [new for new, old in written if new != old]
+        return [WriteEntry("", name, new, old) for new, old in written if new != old]
 
-    def _losses(self, name: str, wanted: Sequence[Entry]) -> list[Entry]:
+    def _losses(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
         kept = {entry["cidr"] for entry in wanted}
-        return [entry for entry in self._parts.ipset(name) or () if member(entry["cidr"]) not in kept]
+        found = self._parts.ipset(name) or ()
+        return [WriteEntry("", name, None, entry) for entry in found if member(entry["cidr"]) not in kept]
 
     # The narrowest entry that holds an address decides, so a set is changed like a list of rules in that order.
     def _gain(self, name: str, wanted: Sequence[Entry]) -> None:
-        for entry in sorted(self._gains(name, wanted), key=self._breadth):
-            self._parts.draft.add(WriteEntry(self._parts.held(set_part(name)), name, entry["cidr"], entry))
+        self._write_entries(name, sorted(self._gains(name, wanted), key=self._breadth))
 
     def _lose(self, name: str, wanted: Sequence[Entry]) -> None:
-        for entry in sorted(self._losses(name, wanted), key=self._breadth, reverse=True):
-            self._parts.draft.add(WriteEntry(self._parts.held(set_part(name)), name, entry["cidr"], None))
+        self._write_entries(name, sorted(self._losses(name, wanted), key=self._breadth, reverse=True))
 
-    def _breadth(self, entry: Entry) -> tuple[int, str]:
-        named = reference(entry["cidr"])
+    def _write_entries(self, name: str, writes: Sequence[WriteEntry]) -> None:
+        if writes:
+            self._parts.draft.add(EntryWrites(tuple(writes), self._parts.digest(set_part(name))))
+
+    def _breadth(self, write: WriteEntry) -> tuple[int, str]:
+        named = reference(write.cidr)
         alias = self._parts.aliases.get(named.name) if named and named.own else None
-        net = network((alias or entry)["cidr"])
-        return net.num_addresses if net else 1, entry["cidr"]
+        net = network(alias["cidr"] if alias else write.cidr)
+        return net.num_addresses if net else 1, write.cidr

@@ -7,8 +7,9 @@ could let a packet through that neither declaration does.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache, partial
 from itertools import product
-from typing import Any
+from typing import Any, Callable
 
 from .addresses import ALIAS, LONGEST_LIST, Reference, check_addresses, reference, show_network
 from .protocols import ICMP_VERSIONS, PROTOCOLS
@@ -25,13 +26,16 @@ class _Unknown(Exception):
 
 def spelled_out(wanted: Sequence[Rule], changing: Collection[Reference], sets: Sets) -> list[Rule] | None:
     """A list that acts as `wanted` will, but depends on none of `changing`. None if there is no such list."""
+    lists, changing = cache(partial(_lists, sets)), set(changing)
     try:
-        return [each for rule in wanted for each in _stand_ins(rule, changing, sets)]
+        return [each for rule in wanted for each in _stand_ins(rule, changing, sets, lists)]
     except _Unknown:
         return None
 
 
-def _stand_ins(rule: Rule, changing: Collection[Reference], sets: Sets) -> Iterator[Rule]:
+def _stand_ins(
+    rule: Rule, changing: Collection[Reference], sets: Sets, lists: Callable[[str, int], list[str]]
+) -> Iterator[Rule]:
     sides = [side for side in SIDES if not sets.behind(rule.get(side)).isdisjoint(changing)]
     if not sides:
         yield rule
@@ -40,7 +44,7 @@ def _stand_ins(rule: Rule, changing: Collection[Reference], sets: Sets) -> Itera
     fixed = {_version(rule[side], sets) for side in SIDES if side in rule and side not in sides}
     fixed |= {ICMP_VERSIONS.get(PROTOCOLS.get(proto, proto))}
     for version in (version for version in (4, 6) if fixed <= {None, version}):
-        for texts in product(*(_lists(rule[side], version, sets) for side in sides)):
+        for texts in product(*(lists(rule[side], version) for side in sides)):
             yield {**rule, **dict(zip(sides, texts)), "comment": _COMMENT}
 
 
@@ -58,19 +62,24 @@ def _version(text: str, sets: Sets) -> int | None:
     return int(_network(text, sets).version) if named.kind == ALIAS else None
 
 
-def _lists(text: str, version: int, sets: Sets) -> list[str]:
+def _lists(sets: Sets, text: str, version: int) -> list[str]:
     named = reference(text)
     entries = [{"cidr": text}] if named is None or named.kind == ALIAS else sets.final_set(named.name)
     if entries is None:
         raise _Unknown
     pairs = [(_network(entry["cidr"], sets), "nomatch" in entry) for entry in entries]
-    held: list[Any] = []
+    held: set[Any] = set()
+    lengths: set[int] = set()  # of the prefixes in `held`, at which alone a network can have a wider one there
     for net, nomatch in sorted(
         (pair for pair in pairs if pair[0].version == version), key=lambda pair: pair[0].prefixlen
     ):
+        wider = held & {net.supernet(new_prefix=length) for length in lengths if length <= net.prefixlen}
         if nomatch:
-            held = [piece for each in held for piece in (each.address_exclude(net) if net.subnet_of(each) else [each])]
-        elif not any(net.subnet_of(each) for each in held):
-            held.append(net)
+            pieces = [piece for each in wider for piece in each.address_exclude(net)]
+            held -= wider
+        else:
+            pieces = [] if wider else [net]
+        held.update(pieces)
+        lengths.update(piece.prefixlen for piece in pieces)
     shown, most = [show_network(net) for net in sorted(held)], _PER_RULE[version]
     return [",".join(shown[start : start + most]) for start in range(0, len(shown), most)]

@@ -9,6 +9,7 @@ from ..._model.errors import listed
 from ..._model.guest_types import VM, family, natural
 from ..._model.values import truth
 from ..origin.restoring import RestoreGuest
+from .lists import ListWrites
 from .operations import FirewallWrite
 from .parts import Parts, of_cluster
 from .rules import is_live
@@ -24,7 +25,7 @@ def warn_of_switches(draft: Draft) -> None:
 
 def _warnings(draft: Draft, wish: Firewall) -> Iterator[str]:
     guest, parts = draft.guest, Parts(draft)
-    has_work = any(isinstance(step.operation, FirewallWrite) for step in draft.steps)
+    has_work = any(isinstance(step.operation, (FirewallWrite, ListWrites)) for step in draft.steps)
     if any(isinstance(step.operation, RestoreGuest) for step in draft.steps):
         yield "the firewall in its backup cannot be read beforehand, so the declared one is planned against none."
     elif (has_work or wish.options) and not parts.is_enabled:
