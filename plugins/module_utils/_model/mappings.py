@@ -10,6 +10,7 @@ import ipaddress
 import itertools
 import re
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from .errors import Refusal, Refusals, listed, one_line, suggestion
@@ -19,18 +20,23 @@ _SECRET = re.compile(r"passw|secret|^(env|url|user_data)$")
 _PAIRS = [re.compile(pattern, re.DOTALL) for pattern in (r"([^:=]+)([:=])\s*(.*)", r"(\S+)(\s)\s*(.*)")]
 
 
-def known_entries(given: Mapping[Any, Any], known: Collection[str], noun: str = "key") -> dict[str, Any]:
-    """The entries that are not blank, under their known spelling."""
+def known_entries(
+    given: Mapping[Any, Any], known: Collection[str], noun: str = "key", refusals: Refusals | None = None
+) -> dict[str, Any]:
+    """Return the entries that are not blank, under their known spelling.
+
+    Unknown and repeated keys are refused: at once, or among `refusals` if the caller has the values yet to read.
+    """
     entries: dict[str, Any] = {}
-    with Refusals() as refusals:
+    with nullcontext(refusals) if refusals else Refusals() as found:
         for key, value in given.items():
             name = next((each for each in spellings(str(key).strip()) if each in known), None)
             if name is None:
                 hint = suggestion(str(key), known) or f" It takes {listed(known)}."
-                refusals.reasons += unknown_key(given, key, f"there is no {noun} {excerpt(key)}.{hint}").reasons
+                found.reasons += unknown_key(given, key, f"there is no {noun} {excerpt(key)}.{hint}").reasons
             elif not is_blank(value):
                 if name in entries:
-                    refusals.reasons.append(f"{name} is given twice. Keep one.")
+                    found.reasons.append(f"{name} is given twice. Keep one.")
                 entries[name] = value
     return entries
 

@@ -65,5 +65,7 @@ class FirewallAspect(Aspect):
         return {"firewall": firewall} if firewall else {}
 
 
-FIREWALL = Stage("firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall)
+FIREWALL = Stage(
+    "firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall, stands_alone=True
+)
 FIREWALL_SWITCHES = Stage("firewall_switches", None, warn_of_switches)  # once the NICs are as declared

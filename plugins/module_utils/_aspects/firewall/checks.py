@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ..._engine.cluster import real_path
-from ..._model.errors import Refusal, about, listed, suggestion
+from ..._model.errors import Refusal, Refusals, about, listed, suggestion
 from .addresses import ALIAS, Reference, check_addresses, reference
 from .parts import Parts, of_cluster
 from .protocols import ICMP_TYPES, ICMP_VERSIONS, PROTOCOLS, SERVICES, WITH_PORTS
@@ -18,8 +18,8 @@ _MOST_PORTS = 15
 
 
 class Checks:
-    def __init__(self, parts: Parts, sets: Sets, wish: Firewall) -> None:
-        self._parts, self._sets, self._wish = parts, sets, wish
+    def __init__(self, parts: Parts, sets: Sets, wish: Firewall, refusals: Refusals) -> None:
+        self._parts, self._sets, self._wish, self._refusals = parts, sets, wish, refusals
         self._cluster = parts.draft.cluster
 
     def rules(self) -> list[Rule] | None:
@@ -29,7 +29,7 @@ class Checks:
         held = {meaning(rule): rule for rule in self._parts.rules}
         rules = []
         for index, rule in enumerate(self._wish.rules):
-            with about_rule(index):
+            with self._refusals.apart(), about_rule(index):
                 rules.append(held.get(meaning(rule)) or self._checked(rule))
         return rules
 
@@ -39,12 +39,12 @@ class Checks:
             for entry in self._sets.final_set(own.name) or ():
                 named = reference(entry["cidr"])
                 if named and entry["cidr"] not in held:
-                    with about(f"firewall.ipsets.{own.name}"):
+                    with self._refusals.apart(f"firewall.ipsets.{own.name}"):
                         self._require(named)
         for own in self._sets.leaving():
             user = next(self._users(own), None)
             if user:
-                raise Refusal(
+                self._refusals.reasons.append(
                     f"firewall.{'aliases' if own.kind == ALIAS else 'ipsets'}.{own.name}: {user} uses it, and Proxmox "
                     "would skip that without a word. Keep it, or take it out there too."
                 )

@@ -10,6 +10,7 @@ from typing import Callable
 
 from ..._engine.draft import Draft
 from ..._engine.operation import MakeGuest
+from ..._model.errors import Refusals
 from .addresses import ALIAS, Reference
 from .checks import Checks
 from .lists import RuleWrite, RuleWrites
@@ -48,9 +49,10 @@ class _Planner:
         self._sets = Sets(parts, wish)
 
     def plan(self) -> None:
-        checks = Checks(self._parts, self._sets, self._wish)
-        rules = checks.rules()
-        checks.sets()
+        with Refusals() as refusals:
+            checks = Checks(self._parts, self._sets, self._wish, refusals)
+            rules = checks.rules()
+            checks.sets()
         if self._wish.options.get("enable", "1") != "1" and self._parts.is_enabled:
             self._set_options(["enable"])
         while self._advance(rules):

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import Callable
 
-from ..._model.errors import Refusal, about, doubt, listed
+from ..._model.errors import Refusal, Refusals, about, doubt, listed
 from ..._model.mappings import known_entries
 from ..._model.values import ABSENT, Choice, Flag, Text, excerpt, is_blank
 from .addresses import NAME, addresses_meaning, items_of, read_addresses, read_word
@@ -70,12 +70,13 @@ def read_rule(given: object) -> Rule:
     if not isinstance(given, Mapping):
         raise Refusal(f"{excerpt(given)} is not a mapping such as {{type: in, action: ACCEPT, macro: SSH}}.")
     rule = {"enable": "1"}
-    for key, value in known_entries(given, KEYS).items():
-        with about(key):
-            if value != ABSENT:
-                rule[key] = _READERS[key](value)
-                if not rule[key]:  # to pass over it would make the rule match everything
-                    raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
+    with Refusals() as refusals:
+        for key, value in known_entries(given, KEYS, refusals=refusals).items():
+            with refusals.apart(key):
+                if value != ABSENT:
+                    rule[key] = _READERS[key](value)
+                    if not rule[key]:  # to pass over it would make the rule match everything
+                        raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
     if not {"type", "action"} <= set(rule):
         raise Refusal("needs type (in, out or group) and action (ACCEPT, DROP, REJECT, or the group's name).")
     blank = [key for key in _NARROWING if key in given and key not in rule and is_blank(given[key])]

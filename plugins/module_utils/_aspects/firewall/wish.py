@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Callable, TypeVar
 
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals, about
 from ..._model.mappings import known_entries
 from ..._model.values import ABSENT, Kind, excerpt, is_blank
 from .addresses import ALIAS, NAME, items_of, network, read_network, read_word, reference, show_network
@@ -34,18 +34,19 @@ class Firewall:
 
 
 def read_firewall(given: Mapping[str, Any]) -> Firewall | None:
-    with about("firewall"):
-        named = known_entries(given, (*OPTIONS, "rules", "ipsets", "aliases"))
     options: dict[str, str | None] = {}
-    for key in (key for key in OPTIONS if key in named):
-        with about(f"firewall.{key}"):
-            options[key] = None if named[key] == ABSENT else OPTIONS[key].read(named[key])
-    wish = Firewall(
-        options,
-        _read_rules(named["rules"]) if "rules" in named else None,
-        _by_name("ipsets", named.get("ipsets", {}), _read_set),
-        _by_name("aliases", named.get("aliases", {}), _read_alias),
-    )
+    with Refusals() as refusals:
+        named = known_entries(given, (*OPTIONS, "rules", "ipsets", "aliases"), refusals=refusals)
+        refusals.reasons = [f"firewall: {reason}" for reason in refusals.reasons]
+        for key in (key for key in OPTIONS if key in named):
+            with refusals.apart(f"firewall.{key}"):
+                options[key] = None if named[key] == ABSENT else OPTIONS[key].read(named[key])
+        with refusals.apart():
+            rules = _read_rules(named["rules"]) if "rules" in named else None
+        with refusals.apart():
+            ipsets = _by_name("ipsets", named.get("ipsets", {}), _read_set)
+        aliases = _by_name("aliases", named.get("aliases", {}), _read_alias)
+    wish = Firewall(options, rules, ipsets, aliases)
     return wish if wish.options or wish.rules is not None or wish.ipsets or wish.aliases else None
 
 
@@ -59,9 +60,10 @@ def _read_rules(given: object) -> list[Rule]:
     if not isinstance(given, list):
         raise Refusal(f"firewall.rules: {excerpt(given)} is not a list. Put each rule behind a dash, or write [].")
     rules = []
-    for index, rule in enumerate(item for item in given if not is_blank(item)):
-        with about_rule(index):
-            rules.append(read_rule(rule))
+    with Refusals() as refusals:
+        for index, rule in enumerate(item for item in given if not is_blank(item)):
+            with refusals.apart(), about_rule(index):
+                rules.append(read_rule(rule))
     return rules
 
 
@@ -69,14 +71,15 @@ def _by_name(key: str, given: object, read: Callable[[Any], T]) -> dict[str, T |
     if not isinstance(given, Mapping):
         raise Refusal(f"firewall.{key}: {excerpt(given)} is not a mapping by name. To remove one, write NAME: absent.")
     found: dict[str, T | None] = {}
-    for name, value in given.items():
-        with about(f"firewall.{key}.{name}"):
-            lowered = NAME.read(name).lower()
-            if is_blank(value):
-                continue
-            wanted = None if value == ABSENT else read(value)
-            if found.setdefault(lowered, wanted) != wanted:
-                raise Refusal("is given twice, as Proxmox ignores the case of names. Keep one.")
+    with Refusals() as refusals:
+        for name, value in given.items():
+            with refusals.apart(f"firewall.{key}.{name}"):
+                lowered = NAME.read(name).lower()
+                if is_blank(value):
+                    continue
+                wanted = None if value == ABSENT else read(value)
+                if found.setdefault(lowered, wanted) != wanted:
+                    raise Refusal("is given twice, as Proxmox ignores the case of names. Keep one.")
     return found
 
 
