@@ -17,7 +17,7 @@ options:
         certificate fails the check gets no credential. One that hangs costs one O(api_timeout), and one that takes no
         connection 5 s.
       - Each task then spends two reads on the quorum, every 15 s. Without C(Sys.Audit) on C(/), the node that sees most
-        others online is preferred. If none has quorum, reads may be out of date, and writes wait. A task that runs as a
+        others online is preferred. If none has quorum, the task waits for it, and then fails. A task that runs as a
         separate program, as with C(async), begins with the first address again.
     type: raw
   api_port:

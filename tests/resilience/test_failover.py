@@ -137,6 +137,25 @@ def test_a_node_without_quorum_is_not_believed(sim, who):
     assert {request.path for request in first.requests} == {"/api2/json/nodes", "/api2/json/cluster/status"}
 
 
+def test_no_guest_is_called_as_declared_while_no_address_has_quorum(sim, clock):
+    add_vm(sim, cores=4)
+    run, first, second = through(sim, sim)
+    first.quorate = second.quorate = False
+    with clock.hurried():
+        assert "there is no quorum at 127.0.0.1:1, 127.0.0.1:2" in run.error("guest_info")
+        assert "no quorum" in run.error("guest", check=True, **CORES)
+    assert {request.path for request in sim.requests} == {"/nodes", "/cluster/status"}
+
+
+def test_a_run_goes_on_when_the_quorum_returns(sim):
+    add_vm(sim)
+    run, first, second = through(sim, sim)
+    first.quorate = second.quorate = False
+    second.fault = lambda _: setattr(second, "quorate", len(second.requests) > 6)
+    run("guest", **CORES)
+    assert sim.config(101)["cores"] == 4
+
+
 def test_a_guests_dead_node_is_no_reason_to_change_the_address(sim):
     add_vm(sim, node="pve2")
     sim.set_offline("pve2")

@@ -211,3 +211,17 @@ def test_a_guest_that_is_replaced_during_a_task_is_left_alone(sim, run, name):
     sim.intercept("POST", "*/config", before=replace_it)
     assert "is now vm successor (101)" in run.error("vm_config", vmid=101, config={"cores": 2})
     assert "cores" not in sim.config(101)
+
+
+@pytest.mark.parametrize("check", [False, True])
+@pytest.mark.parametrize("declared", [{"state": "absent"}, {"create": {}, "node": "pve1"}])
+def test_a_login_that_sees_no_guest_takes_none_for_absent(sim, run, declared, check):
+    add_vm(sim)
+    sim.add_token("blind", {"/": ["VM.Allocate", "VM.Config.Options"]})
+    assert "Grant it VM.Audit" in run.error("guest", name="web", who="blind", check=check, **declared)
+    assert sim.writes == []
+
+
+@pytest.mark.parametrize("who", ["root", "auditor", "pooled"])
+def test_a_cluster_without_guests_has_none_of_that_name(sim, run, who):
+    assert not run("guest", name="web", state="absent", who=who)["changed"]

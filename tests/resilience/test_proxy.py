@@ -39,6 +39,14 @@ def test_nginx_lets_a_login_through_only_with_its_header(server, tmp_path, who):
     assert server.config(101)["cores"] == 2
 
 
+def test_user_data_is_uploaded_through_nginx_with_its_defaults(server, tmp_path):
+    add_vm(server, ide2="local-lvm:cloudinit")
+    with nginx(server, tmp_path) as proxy:
+        through(proxy, server)("vm_config", vmid=101, user_data={"packages": ["htop"]})
+    (slot,) = (key for key, text in server.config(101).items() if "serial=ud-" in str(text))
+    assert b"htop" in server.volume(101, slot).origin.data
+
+
 def test_a_request_beyond_the_proxys_limit_is_named_as_such(server, tmp_path):
     add_vm(server, ide2="local-lvm:cloudinit")
     before = server.config(101)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .._model.errors import Failure
 from .connection import Connection
 from .endpoint import Endpoint
-from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Unreached, Unsure
+from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Busy, Unreached, Unsure
 from .shared import Shared
 
 _CONNECT_SECONDS = 5  # then another address is the better bet
@@ -118,7 +118,10 @@ class Failover:
         return self._current
 
     def _choose(self) -> list[int]:
-        """Takes the first address that has quorum, or else the likeliest. Returns those that it has not looked at."""
+        """Take the first address that has quorum, or else the likeliest. Return those that were not looked at.
+
+        Raise Busy if each is known to lack quorum, as its answers may be out of date.
+        """
         count, former = len(self._endpoints), self._current
         waiting = [(former + bool(self._leaving) + step) % count for step in range(count)]
         views: dict[int, View] = {}
@@ -133,6 +136,9 @@ class Failover:
                 errors[index] = error
         if not views:
             raise self._none_serves(errors)
+        if all(view.quorate is False for view in views.values()):
+            self._believed_until = 0.0
+            raise Busy(f"there is {NO_QUORUM} at {', '.join(view.address for view in views.values())}")
         self._current, self._view = max(views.items(), key=lambda pair: pair[1].rank)
         reasons = {
             **({former: self._leaving} if self._leaving else {}),
@@ -141,8 +147,6 @@ class Failover:
         }
         for reason in (reason for index, reason in reasons.items() if index != self._current):
             self._warn(reason, f"Using {self._view.address}")
-        if self._view.quorate is False:
-            self._warn("no address with quorum answers", f"What {self._view.address} tells may be out of date")
         self._leaving, self._believed_until = None, time.monotonic() + _BELIEVED_SECONDS
         if self._current != former and self._is_surveyed:
             self._run.get("address", lambda: self._current, time.monotonic())

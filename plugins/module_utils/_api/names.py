@@ -13,6 +13,10 @@ from .listings import Listings, Row
 from .waiting import RETRY
 
 
+class Blind(Invisible, Refusal):
+    """The login has VM.Audit nowhere."""
+
+
 class Names:
     def __init__(self, client: Client, listings: Listings, guests: Guests) -> None:
         self._client = client
@@ -28,6 +32,8 @@ class Names:
             guest = self._guests.if_there(TYPES[hits[0].type], hits[0].vmid, hits[0].node)
             if _is_named(guest, name):
                 return guest
+        if not rows:
+            require_sight(self._client)
         if not hits and not certain and rows.all_live:
             return None
         return self._find_afresh(name, began, certain)
@@ -129,6 +135,15 @@ class Names:
             if _is_named(source, name):
                 return source
         return self._among_unread([row for row in self._listings.live(began) if not row.live], name)
+
+
+def require_sight(client: Client) -> None:
+    """Refuse a login that may see no guest at all. Proxmox gives it an empty list, as if the cluster had none."""
+    if not any("VM.Audit" in held for held in client.get("access/permissions").values()):
+        raise Blind(
+            f"{client.connection.identity} may see no guest, so none can be told to be absent. Grant it VM.Audit on "
+            "/vms or on a pool. A token with privilege separation needs that entry for itself."
+        )
 
 
 def _is_named(guest: Guest | None, name: str) -> bool:
