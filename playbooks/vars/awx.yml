@@ -33,6 +33,16 @@ awx_credential_type:
         label: Password
         type: string
         secret: true
+      - id: totp_secret
+        label: TOTP seed
+        type: string
+        secret: true
+        help_text: Only for a password whose user has a second factor.
+      - id: headers
+        label: Headers for a proxy
+        type: string
+        secret: true
+        help_text: As a JSON object of names and values.
       - id: ca_certificate
         label: CA certificate
         type: string
@@ -56,6 +66,9 @@ awx_credential_type:
       PROXMOX_TOKEN_SECRET: !unsafe "{{ token_secret }}"
       PROXMOX_USER: !unsafe "{{ user }}"
       PROXMOX_PASSWORD: !unsafe "{{ password }}"
+      # With defaults, as a type that was in use before it had these two inputs cannot get them.
+      PROXMOX_TOTP_SECRET: !unsafe "{{ totp_secret | default('') }}"
+      PROXMOX_HEADERS: !unsafe "{{ headers | default('') }}"
       PROXMOX_CA_PATH: !unsafe "{{ tower.filename if ca_certificate else '' }}"
       PROXMOX_FINGERPRINT: !unsafe "{{ fingerprint }}"
       PROXMOX_VALIDATE_CERTS: !unsafe "{{ not insecure }}"

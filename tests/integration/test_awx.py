@@ -16,11 +16,12 @@ import pytest
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.action.new_guest import ActionModule as NewGuest
+from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
 from tests.docs.pages import as_options
 from tests.pvesim import PASSWORD, SECRET
 from tests.support.ansible import BIN, PYTHON, QUICK_PLAYBOOK, ROOT, environment
 from tests.support.awx.definitions import DEFINED, PROJECT
-from tests.support.awx.rules import answered, injected
+from tests.support.awx.rules import answered, check_credential_type, injected
 from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
 from tests.support.modules import Modules
 from tests.support.saved_plans import Playbooks
@@ -146,6 +147,23 @@ def test_a_credential_checks_the_certificate_unless_told(server, tmp_path):
     environ = credential(server, tmp_path, token("read"))
     assert "certificate" in Modules(server, https=True).error("guest_info", environ=environ)
     assert server.requests == []
+
+
+def test_a_credential_brings_a_totp_seed_and_headers(server, tmp_path):
+    seed = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
+    inputs = {"user": "root@pam", "password": PASSWORD, "totp_secret": seed, "headers": '{"X-Gate": "open"}'}
+    connection = read_connection({}, credential(server, tmp_path, inputs))
+    assert connection.headers == (("X-Gate", "open"),)
+    assert connection.totp.key == b"12345678901234567890"
+
+
+def test_a_credential_type_that_lacks_those_inputs_takes_the_injectors(tmp_path):
+    kind = DEFINED["awx_credential_type"]
+    fields = [field for field in kind["inputs"]["fields"] if field["id"] not in ("totp_secret", "headers")]
+    older = {**kind, "inputs": {**kind["inputs"], "fields": fields}}
+    check_credential_type(older)
+    connection = read_connection({}, injected(older, {"host": "pve1", **token("read")}, tmp_path / "ca"))
+    assert connection.secrets == {SECRET}
 
 
 def test_doctor_evacuate_and_destroy_only_show(launch, server):
