@@ -25,9 +25,14 @@ options:
       - A mapping from a job's id, or its comment, to V(true) or V(absent). A list of jobs means V(true) for each.
       - A job that is not named is left alone. One that the cluster lacks is an error.
     type: raw
+  skipped:
+    description: The slots that a backup is meant to leave out, as a list. A whole declaration says that in its disks.
+    type: raw
+    version_added: 2.0.0
 notes:
-  - A run warns if a job is disabled, or limited to another node than the guest's. A job with a C(dumpdir) takes
-    C(root@pam) with its password.
+  - Joining is refused if the job would leave out a volume that is not in O(skipped), or if each named job is disabled
+    or limited to another node. Host paths are never backed up.
+  - A job with a C(dumpdir) takes C(root@pam) with its password.
   - Proxmox replaces a job's whole list with each write. So all tasks of one user on one machine take turns, also across
     playbook runs, by a lock file in E(TMPDIR). In its turn a task reads the job, writes it and reads it back. A moment
     later it looks once more, and writes again if the change was undone.

@@ -25,7 +25,7 @@ options:
     choices: [vm, ct]
     default: vm
   backup:
-    description: The volume id of the backup, or V(latest) for the newest backup of O(vmid) on any node and storage.
+    description: The volume id of the backup, or V(latest) for the newest sound one with the guest's vmid and name.
     type: str
     required: true
   storage:
@@ -44,6 +44,8 @@ options:
       - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
     type: raw
 notes:
+  - V(latest) passes over a backup that has failed its verification, and those of other guests that had the id. It is
+    refused while a storage that may hold a newer backup cannot be read. Name the volume to restore any of them.
   - The guest's firewall comes back with it, and its pool does not. No login can read a backup's firewall beforehand, so
     a declared one is planned as if there were none.
   - >-

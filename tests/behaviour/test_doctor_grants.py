@@ -121,7 +121,10 @@ CASES = {
     "replication": (vm(scsi0="tank:1"), {"replication": ["pve1", "pve2"]}),
     "snapshot": (vm(running=True), {"snapshots": {"golden": {"vmstate": True}}}),
     "rebuild": (rebuilds.vm_from_another_nodes_disk, {**rebuilds.NEW, "clone": {"source": "9000"}}),
-    "rebuild a container": (ct(running=True), {**CT, **rebuilds.NEW, "vmid": 201, "create": OS}),
+    "rebuild a container": (
+        ct(running=True),
+        {**CT, **rebuilds.NEW, "vmid": 201, "create": OS, "rebuild_unknown": True},
+    ),
     "safeguard": (vm(), {"safeguard": True, "config": {"cores": 2}}),
 }
 # Only a login that sees the template, or the datacenter's options, can know of these. The first round shows it both.

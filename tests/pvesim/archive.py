@@ -25,3 +25,4 @@ class Archive:
     firewall: Firewall | None
     notes: str = ""
     protected: bool = False
+    verification: str = ""  # ok or failed, as a Backup Server lists it (PBSPlugin.pm: list_volumes)

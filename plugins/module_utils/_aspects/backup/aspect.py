@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..._engine.aspect import Aspect, Module, Stage
@@ -15,17 +15,20 @@ from ..._model.changes import REMOVED, Change
 from ..._model.errors import about
 from ..._model.guest import Guest
 from ..._model.values import ABSENT
-from .jobs import EXCLUDED, read_jobs
+from ..common.named import read_slots
+from .gaps import no_job_runs, skipped_volumes
+from .jobs import EXCLUDED, read_jobs, visible_jobs
 from .operations import MEMBERSHIPS
-from .planner import MEMBER, fate_of_jobs, plan_backup_jobs
+from .planner import MEMBER, by_id, fate_of_jobs, plan_backup_jobs
 from .privileges import need_jobs
 from .wish import Memberships, read_memberships
 
 
 class BackupAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Memberships | None:
+        skipped = read_slots(options, "skipped")
         with about(MEMBERSHIPS):
-            return read_memberships(options.get(MEMBERSHIPS))
+            return read_memberships(options.get(MEMBERSHIPS), skipped)
 
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
         old, new = (dict.fromkeys(guest.around.get(MEMBERSHIPS, ()), MEMBER) for guest in (before, after))
@@ -37,6 +40,16 @@ class BackupAspect(Aspect):
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         wish = declaration.given(Memberships) or Memberships({})
         return {f"{MEMBERSHIPS}.{name}": MEMBER if member else REMOVED for name, member in wish.jobs.items()}
+
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+        wish = declaration.given(Memberships)
+        if wish is None or not any(wish.jobs.values()):
+            return
+        known = visible_jobs(cluster)
+        jobs = [known[name] for name, member in by_id(wish, known).items() if member]
+        if not any(job.runs_on(guest.node) for job in jobs):
+            yield no_job_runs(jobs, guest)
+        yield from skipped_volumes(declaration, guest, wish).values()
 
     def needs(self, needs: Needs) -> None:
         if wish := needs.declaration.given(Memberships):
@@ -52,7 +65,7 @@ class BackupAspect(Aspect):
         return {MEMBERSHIPS: {**covering, **others}}
 
 
-_MODULE = Module({"jobs": FREE}, whole_names={"jobs": MEMBERSHIPS})
+_MODULE = Module({"jobs": FREE, "skipped": FREE}, whole_names={"jobs": MEMBERSHIPS})
 BACKUP_JOBS = Stage(
     MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, stands_alone=True
 )

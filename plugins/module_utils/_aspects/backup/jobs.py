@@ -32,6 +32,10 @@ class Job:
             return pool == self.pool
         return (str(vmid) in self.ids) == (self.selects_by == LISTED)
 
+    def may_cover(self, vmid: int | None) -> bool:
+        """Return whether it covers that id, given that a missing guest may have been in any pool."""
+        return self.covers(vmid, self.pool)
+
     def runs_on(self, node: str) -> bool:
         return self.enabled and self.node in ("", node)
 

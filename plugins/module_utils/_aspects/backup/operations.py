@@ -13,6 +13,7 @@ from ..._api.waiting import RETRY
 from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect, Operation
+from ..._model.changes import Change
 from ..._model.errors import Failure
 from ..._model.guest import Guest
 from ..._model.power import HIBERNATION_LOCK
@@ -118,3 +119,16 @@ class SetMembership(Operation):
 
     def _holds(self, job: Job, guest: Guest) -> bool:
         return job.covers(guest.vmid) == self.member
+
+
+@dataclass(frozen=True)
+class ClearFormerPlace(SetMembership):
+    """Is sent before the guest is created, as no later run could tell whose place it is."""
+
+    @property
+    def says(self) -> str:
+        return f"take the vmid of a former guest out of the backup job {self.name}"
+
+    def predict(self, draft: Draft) -> Effect:
+        place = f"a former guest's {'exclusion' if self.member else 'membership'}"
+        return Effect(draft.guest, announced=(Change(f"former.{MEMBERSHIPS}.{self.name}", place, None),))

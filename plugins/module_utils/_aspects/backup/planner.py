@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ..._engine.draft import Draft
+from ..._engine.plan import Step
 from ..._model.changes import DESTROYED, Change
 from ..._model.errors import Refusal, Refusals, about, listed, suggestion
 from ..._model.guest import Guest
 from ..._model.values import ABSENT, excerpt
+from .gaps import no_job_runs, skipped_volumes, why_idle
 from .jobs import LISTED, POOL, Job, read_jobs, visible_jobs
-from .operations import MEMBERSHIPS, SetMembership
+from .operations import MEMBERSHIPS, ClearFormerPlace, SetMembership
 from .wish import Memberships
 
 MEMBER = "true"
@@ -22,7 +24,7 @@ def plan_backup_jobs(draft: Draft) -> None:
         return
     with about(MEMBERSHIPS):
         jobs = visible_jobs(draft.cluster)
-        wanted = _by_id(wish, jobs)
+        wanted = by_id(wish, jobs)
 
     def memberships(guest: Guest) -> list[str]:
         return [job.id for job in jobs.values() if job.covers(guest.vmid)]
@@ -39,9 +41,52 @@ def plan_backup_jobs(draft: Draft) -> None:
                 if not member and job.selects_by == LISTED:
                     draft.leaves(f"{MEMBERSHIPS}.{name}", map(int, job.ids), fewest=1)
                 draft.add(SetMembership(name, member, job))
-        if member and not job.runs_on(draft.guest.node):
-            why = f"runs only on {job.node}, not on {draft.guest.node}" if job.enabled else "is disabled"
-            draft.warnings.append(f"The backup job {name} {why}, so it does not back up {draft.guest}.")
+    _require_effect(draft, wish, [jobs[name] for name, member in wanted.items() if member])
+
+
+def declared_jobs(draft: Draft) -> dict[str, bool]:
+    """Return, by id, whether the guest is to be in each job that it declares."""
+    wish = draft.declaration.given(Memberships)
+    with about(MEMBERSHIPS):
+        return by_id(wish, visible_jobs(draft.cluster)) if wish else {}
+
+
+def plan_former_places(draft: Draft) -> None:
+    """Take the id of a guest that is yet to be created out of the lists of the jobs that it does not declare."""
+    vmid, declared = draft.guest.vmid, declared_jobs(draft)
+    for job in (read_jobs(draft.cluster) or {}).values():
+        if str(vmid) not in job.ids or job.id in declared:
+            continue
+        if job.lists_only(vmid):
+            raise Refusal(
+                f"vmid: a former guest has left it as the only member of the backup job {job.id}. To take that job "
+                f"over, declare backup_jobs: [{job.id}]. Otherwise delete the job in Proxmox."
+            )
+        if job.selects_by == LISTED:
+            draft.leaves(f"{MEMBERSHIPS}.{job.id}", map(int, job.ids), fewest=1)
+        draft.add(ClearFormerPlace(job.id, job.selects_by != LISTED, job))
+
+
+def _require_effect(draft: Draft, wish: Memberships, jobs: list[Job]) -> None:
+    """Refuse a gap in the backups that this plan brings about. One that was there before is for drift to count."""
+    guest, found = draft.guest, draft.found
+    if not jobs:
+        return
+    joins = not found.exists or any(_joins(step, jobs) for step in draft.steps)
+    gaps = skipped_volumes(draft.declaration, guest, wish)
+    earlier = () if joins else skipped_volumes(draft.declaration, found, wish)
+    with about(MEMBERSHIPS):
+        if joins and not any(job.runs_on(guest.node) for job in jobs):
+            raise Refusal(no_job_runs(jobs, guest))
+        if new := [text for slot, text in gaps.items() if slot not in earlier]:
+            raise Refusal(*new)
+    draft.warnings += [f"{guest}: {why_idle(job, guest)}." for job in jobs if not job.runs_on(guest.node)]
+
+
+def _joins(step: Step, jobs: list[Job]) -> bool:
+    if isinstance(step.operation, SetMembership):
+        return step.operation.member
+    return any(job.selects_by == POOL and step.before.pool != step.effect.guest.pool == job.pool for job in jobs)
 
 
 def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
@@ -55,8 +100,8 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
             draft.leaves(key, map(int, job.ids))
         if not purge:
             draft.warnings.append(
-                f"{guest}: its id stays {'in' if lists else 'excluded from'} the backup job {job.id}, which will apply "
-                "to the next guest with that id. To have it taken out, set purge: true."
+                f"{guest}: its id stays {'in' if lists else 'excluded from'} the backup job {job.id}. "
+                "To have it taken out, set purge: true."
             )
         elif job.lists_only(guest.vmid):
             yield Change(key, "the job, with this guest as its last member", DESTROYED)
@@ -68,7 +113,7 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
             yield Change(key, MEMBER if lists else "excluded", None)
 
 
-def _by_id(wish: Memberships, jobs: Mapping[str, Job]) -> dict[str, bool]:
+def by_id(wish: Memberships, jobs: Mapping[str, Job]) -> dict[str, bool]:
     wanted: dict[str, bool] = {}
     with Refusals() as refusals:
         for name, member in wish.jobs.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.needs import POOLS, Needs
-from .jobs import POOL, read_jobs
+from .jobs import POOL, Job, read_jobs
 from .wish import Memberships
 
 
@@ -17,8 +17,20 @@ def need_jobs(needs: Needs, wish: Memberships) -> None:
     for job in (job for job in (jobs or {}).values() if {job.id, job.comment} & set(wish.jobs)):
         if job.selects_by == POOL:  # it is not written
             needs.on(f"{POOLS}/{job.pool}", "Pool.Audit")
-        elif job.has_dumpdir:
-            needs.as_root(f"the members of the backup job {job.id}, which has a dumpdir")
         else:
-            needs.on("/", "Sys.Modify")
-            needs.on_storage(job.storage, "Datastore.Allocate")
+            _need_edit(needs, job)
+
+
+def need_former_places(needs: Needs) -> None:
+    """Name what it takes to remove a missing guest's id from the jobs that still have it."""
+    for job in (read_jobs(needs.cluster) or {}).values() if not needs.guest.exists else ():
+        if str(needs.guest.vmid) in job.ids:
+            _need_edit(needs, job)
+
+
+def _need_edit(needs: Needs, job: Job) -> None:
+    if job.has_dumpdir:
+        needs.as_root(f"the members of the backup job {job.id}, which has a dumpdir")
+    else:
+        needs.on("/", "Sys.Modify")
+        needs.on_storage(job.storage, "Datastore.Allocate")

@@ -15,9 +15,10 @@ _NAME = Text("a job's id or comment", ".+", 512)
 @dataclass(frozen=True)
 class Memberships:
     jobs: Mapping[str, bool]  # by id or comment
+    skipped: tuple[str, ...] = ()  # slots that a backup may leave out, for a task that declares no disks
 
 
-def read_memberships(given: object) -> Memberships | None:
+def read_memberships(given: object, skipped: tuple[str, ...]) -> Memberships | None:
     jobs = {}
     with Refusals() as refusals:
         for name, value in {}.items() if is_blank(given) else by_name(given, _NAME, "{nightly: true}").items():
@@ -31,4 +32,4 @@ def read_memberships(given: object) -> Memberships | None:
                         "the job's own settings are made in Proxmox."
                     )
                 jobs[name] = wanted
-    return Memberships(jobs) if jobs else None
+    return Memberships(jobs, skipped) if jobs else None

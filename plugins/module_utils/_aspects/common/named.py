@@ -6,9 +6,17 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..._engine.options import Options, optional
 from ..._model.errors import Refusal, doubt, listed
 from ..._model.mappings import unknown_key
-from ..._model.values import ABSENT, Text, excerpt, is_blank, truth
+from ..._model.values import ABSENT, Joined, Text, excerpt, is_blank, truth
+
+_SLOTS = Joined(Text("a slot such as scsi1 or mp0", r"(ide|sata|scsi|virtio|mp|efidisk|tpmstate)\d+|rootfs"), ",")
+
+
+def read_slots(options: Options, name: str) -> tuple[str, ...]:
+    """Return the slots that an option lists."""
+    return tuple(_SLOTS.split(optional(options, name, _SLOTS) or ""))
 
 
 def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.seeds import mark_of
 from ..._model.sizes import show_size
+from ..._model.values import truth
 from ..config.wish import Config
 from .export import export_disks, volumes_by_owner
 from .keeping import contradicted_removals, slots_given_up
@@ -68,6 +69,7 @@ class DisksAspect(Aspect):
                 yield from () if declaration.wish(Config).user_data else [Change("user_data", str(drive), None)]
             elif drive.slot in entries or drive.slot == "rootfs":
                 named = (*entries[drive.slot].options, "ms-cert") if drive.slot in entries else ()
+                named += ("backup",) if guest.type is CT and truth(drive.parts.get("backup")) else ()  # as it was made
                 yield from undeclared_parts(drive.slot, guest.type.record(drive.slot), drive.options, named)
             else:
                 yield Change(drive.slot, str(drive), None)

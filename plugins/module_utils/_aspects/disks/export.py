@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
-from ..._model.guest_types import CT
+from ..._model.guest_types import CT, family
 from ..._model.ownership import UNKNOWN, is_claim
 from ..._model.seeds import mark_of
 from ..._model.sizes import show_size
@@ -57,6 +57,8 @@ def _words(guest: Guest, drive: Drive) -> dict[str, object]:
         words.update({"size": 0} if size == 0 and guest.type is CT else {})
         words["storage"] = drive.storage
         words.update({"format": drive.format} if drive.format != "raw" else {})
+    if "storage" in words and family(drive.slot) == "mp":  # a new one would be backed up
+        words["backup"] = False
     record = guest.type.record(drive.slot)
     return {**words, **{name: record.field(name).kind.plain(text) for name, text in drive.options.items()}}
 

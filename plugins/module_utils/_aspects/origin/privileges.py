@@ -14,6 +14,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
 from ..._model.root_only import passes_host_device
 from ..._model.values import truth
+from ..backup.privileges import need_former_places
 from ..common.privileges import need_device, need_file
 from ..config.wish import Config
 from .backups import Hidden, find_backup, type_and_id
@@ -28,6 +29,7 @@ def need_origin(needs: Needs, origin: Origin) -> None:
         needs.on_guest("VM.Allocate")
         if not (needs.guest.vmid or origin.vmid_range):
             needs.on("/", "Sys.Audit", benefit="new ids stay in the datacenter's range when many runs race")
+        need_former_places(needs)
         if isinstance(way, Clone):
             need_clone(needs, origin, way)
         elif isinstance(way, Restore):

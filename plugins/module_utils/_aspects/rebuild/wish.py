@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._engine.options import FREE, OFF, TEXT, Options, Spec, optional
-from ..._model.values import ABSENT, Joined, Text
+from ..._model.values import ABSENT, Text
+from ..common.named import read_slots
 
 OPTIONS: Spec = {
     "build": TEXT,
@@ -15,7 +16,6 @@ OPTIONS: Spec = {
     "rebuild_unknown": OFF,
 }
 _LABEL = Text("one line of text", ".+", 255, numeric=True)
-_SLOTS = Joined(Text("a slot such as scsi1 or mp0", r"(ide|sata|scsi|virtio|mp|efidisk|tpmstate)\d+|rootfs"), ",")
 
 
 @dataclass(frozen=True)
@@ -41,5 +41,5 @@ def read_build(options: Options) -> Build:
         options.get("rebuild") == "if_outdated",
         bool(options.get("rebuild_discard")),
         bool(options.get("rebuild_unknown")),
-        tuple(_SLOTS.split(optional(options, "rebuild_disks", _SLOTS) or "")),
+        read_slots(options, "rebuild_disks"),
     )
