@@ -44,7 +44,7 @@ notes:
     meanwhile is never removed, and a run that is cut at that point can leave its own behind.
   - Without a O(vmid), a run that loses an id to another picks one of the lowest 64 free ones at random, so ids can have
     gaps. They stay in O(vmid_range), or else in the datacenter's range. A login without C(Sys.Audit) cannot read that
-    one. It takes the id that Proxmox offers, and after four lost races one above that, with a warning.
+    one, so it takes only the id that Proxmox offers, which is slower when many runs race.
   - >-
     An unknown key is an error at every level, even with a blank value. That catches slips such as C({cores:4}) and
     C({tags: web,prod}).

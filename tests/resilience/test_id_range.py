@@ -30,13 +30,13 @@ def test_lost_races_stay_within_it(sim, run, who):
     assert (sorted(names(sim)), "warnings" in result) == ([700, 701, 702, 703], False)
 
 
-def test_a_login_that_has_to_guess_says_why(sim, run, clock):
-    limit(sim, 700, 800)
-    lose(sim, 5)
+def test_a_login_that_cannot_read_the_range_never_guesses(sim, run, clock):
+    limit(sim, 700, 709)
+    lose(sim, 8)
     with clock.hurried():
         result = run("vm_clone", **CLONE, who="operator")
-    assert min(names(sim)) == 700
-    assert ["Sys.Audit" in warning for warning in result["warnings"]] == [True]
+    assert result["guest"]["vmid"] == 708
+    assert "warnings" not in result
 
 
 def test_a_full_range_is_refused_in_the_plan(sim, run):

@@ -13,7 +13,6 @@ from .listings import Listings
 from .shared import Shared
 
 _LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is left out
-_RACES_WITHOUT_GUESSING = 3
 
 
 class Vmids:
@@ -21,7 +20,6 @@ class Vmids:
 
     def __init__(self, client: Client, shared: Shared, listings: Listings, span: tuple[int, int] | None) -> None:
         self._client, self._shared, self._listings, self._span = client, shared, listings, span
-        self.doubt: str | None = None  # why the last pick may lie outside the datacenter's range
 
     def require_one(self) -> None:
         if self._span:
@@ -34,15 +32,7 @@ class Vmids:
         span = self._span or (self._shared.get("next-id", self._datacenter_span) if races_lost else None)
         if span:
             return self._within(span[0], span[1], races_lost)
-        lowest = self._next()  # the only id that is sure to be inside
-        if races_lost <= _RACES_WITHOUT_GUESSING:
-            return lowest
-        vmid = self._within(lowest, lowest + _UPPER, races_lost - _RACES_WITHOUT_GUESSING)
-        self.doubt = (
-            f"other runs kept taking the next free id, so vmid {vmid} was picked, which may lie above the datacenter's "
-            "range: this login cannot read that. Grant it Sys.Audit on /, or give vmid_range."
-        )
-        return vmid
+        return self._next()  # the only id that is sure to be inside a range that this login cannot read
 
     def pick_from_top(self) -> int:
         """For a guest that is soon destroyed: out of the way of new ones, whose declared ids are mostly low."""

@@ -39,7 +39,6 @@ def make_guest(
             guest = cluster.guests.made(vmid, new.type, node)
             if guest is None or not _is_the_one(guest, new):
                 raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
-            warnings += filter(None, [vmids.doubt])
             return guest
         may_be_ours = may_be_ours or isinstance(error, Unsure)
         if may_be_ours:
@@ -54,7 +53,6 @@ def make_guest(
                 lost = True
             else:
                 if holder and _is_the_one(holder, new):
-                    warnings += filter(None, [vmids.doubt])
                     return holder
                 if holder and new.vmid:
                     raise Failure(f"vmid {vmid} has just been taken by {holder}, which was left alone. Choose another.")
