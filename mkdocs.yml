@@ -17,6 +17,7 @@ nav:
       - docs/sharing.md
   - Make guests:
       - docs/windows.md
+      - docs/flatcar.md
       - docs/containers.md
       - docs/cloud-init.md
       - docs/from-nothing.md

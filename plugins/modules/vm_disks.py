@@ -47,10 +47,11 @@ notes:
     several. Its other settings are not read. Proxmox unpacks it on a directory, NFS or SMB storage that allows
     C(images), which is the OVA's own, else the disk's, else another on that node.
   - A C(checksum) is C(sha256:HEX), or likewise with C(md5), C(sha1), C(sha224), C(sha384) or C(sha512), or V(none). A
-    file that the storage has already is not compared with it. Hosts that run in parallel may each start the same
-    download.
-  - An ISO whose C(url) ends in C(.gz), C(.lzo), C(.zst) or C(.bz2) is unpacked, and its checksum is that of the packed
-    file. Proxmox unpacks nothing else, so a packed image or an C(.xz) is refused.
+    file that the storage has already is compared with it only for a rebuild. Hosts that run in parallel may each start
+    the same download.
+  - An ISO or image whose C(url) ends in C(.gz), C(.lzo), C(.zst) or C(.bz2) is unpacked, and its checksum is that of
+    the packed file. An C(.xz) is refused. An image is unpacked as C(iso/NAME.img), and Proxmox imports from there only
+    for C(root@pam) with its password.
   - A volume's owner is its folder on file storages, and the number in its name on LVM, ZFS, RBD and LINSTOR. An iSCSI
     LUN has none. On any other storage it is whom the listing names. That hides disks from a read-only token, whose
     check run takes a volume for present and for the guest's own, with a warning. A real run never moves or grows on

@@ -76,7 +76,7 @@ def test_a_packed_iso_is_unpacked(run, sim, packing):
     "entry",
     [
         {"import_from": "local:import/new.raw", "storage": "local-lvm", "url": f"{SITE}/new.raw.xz"},
-        {"import_from": "local:import/new.qcow2.gz", "storage": "local-lvm", "url": f"{SITE}/new.qcow2.GZ?key=1"},
+        {"import_from": "local:import/new.qcow2.xz", "storage": "local-lvm", "url": f"{SITE}/new.qcow2.XZ?key=1"},
         {"iso": "local:iso/new.iso", "url": f"{SITE}/new.iso.xz"},
         {"iso": "local:iso/new.iso", "url": f"{SITE}/new.zip"},
         {"iso": "local:iso/new.iso", "url": f"{SITE}/new.tar.gz"},
@@ -87,8 +87,32 @@ def test_a_download_that_proxmox_cannot_unpack_is_refused(run, entry):
     assert "Unpack it yourself" in message
 
 
-def test_a_file_that_was_unpacked_by_hand_is_used(run, sim):
-    options = imported("local:import/cloud.qcow2", url=f"{SITE}/cloud.qcow2.xz", checksum=CHECKSUM)
+@pytest.mark.parametrize("source", ["local:import/new.raw", "local:import/new.raw.gz", "local:iso/new.raw.img"])
+def test_a_packed_image_is_unpacked_among_the_isos_and_imported(run, sim, source):
+    sim.add_download(f"{SITE}/new.raw.gz", b"data", unpacked_size=GIB)
+    options = imported(source, url=f"{SITE}/new.raw.gz", checksum=CHECKSUM, size="8G")
+    sim.clear_requests()
+    assert "an unpacked one in the content import works with a token" in run.error("vm_disks", **options)
+    assert sim.writes == []
+    download = converges(run, "vm_disks", who="root", **options)["sent"][0][1]
+    assert download["compression"] == "gz"
+    (slot,) = options["disks"]
+    assert sim.volume(101, slot).origin.endswith("local/iso/new.raw.img")
+    assert sim.volume(101, slot).size == 8 * GIB
+
+
+def test_an_image_among_the_isos_is_imported(run, sim):
+    options = imported("local:iso/noble.img")
+    assert "is not on pve1" in refusal(run, "vm_disks", who="root", **options)
+    sim.add_volume("local:iso/noble.img", GIB)
+    converges(run, "vm_disks", who="root", **options)
+    (slot,) = options["disks"]
+    assert sim.volume(101, slot).size == GIB
+
+
+@pytest.mark.parametrize("packing", ["xz", "gz"])
+def test_a_file_that_was_unpacked_by_hand_is_used(run, sim, packing):
+    options = imported("local:import/cloud.qcow2", url=f"{SITE}/cloud.qcow2.{packing}", checksum=CHECKSUM)
     converges(run, "vm_disks", **options)
     assert is_settled(run, "vm_disks", **options)
 
@@ -98,3 +122,17 @@ def test_an_os_template_stays_packed(run, sim):
     create = {"ostemplate": "local:vztmpl/os.tar.xz", "url": f"{SITE}/os.tar.xz", "checksum": "none"}
     result = converges(run, "ct_create", name="box", node="pve1", storage="local-lvm", **create)
     assert "compression" not in result["sent"][0][1]
+
+
+def test_a_rebuild_takes_no_former_image_for_the_declared_one(run, sim):
+    sim.add_download(f"{SITE}/one.qcow2", b"data", size=GIB)
+    sim.add_download(f"{SITE}/two.qcow2", b"newer", size=GIB)
+    entry = {"import_from": "local:import/os.qcow2", "storage": "local-lvm"}
+    one = {"scsi0": {**entry, "url": f"{SITE}/one.qcow2", "checksum": CHECKSUM}}
+    two = {"scsi0": {**entry, "url": f"{SITE}/two.qcow2", "checksum": hashlib.sha256(b"newer").hexdigest()}}
+    guest = {"name": "new", "vmid": 300, "node": "pve1", "create": {}, "rebuild": "if_outdated"}
+    run("guest", **guest, disks=one, build="one")
+    converges(run, "guest", **guest, disks=one, build="one again")
+    system = sim.volume(300, "scsi0").content
+    assert "checksum mismatch" in run.error("guest", **guest, disks=two, build="two")
+    assert sim.volume(300, "scsi0").content == system

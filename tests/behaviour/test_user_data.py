@@ -249,7 +249,7 @@ def test_a_seed_passes_to_no_template_and_to_no_clone_or_new_name_unnoticed(sim,
     run("vm_config", **WEB)
     assert "has a seed" in refusal(run, "guest_state", vmid=101, state="template")
     clone = {"name": "copy", "clone": {"source": "web"}, "check": True}
-    assert "gets the seed" in run("guest", **clone)["warnings"][0]
+    assert "gets the seed" in run.error("guest", **clone)
     assert "gets the seed" not in str(run("guest", **clone, user_data=DATA))
     assert "keeps its former hostname" in run("vm_config", vmid=101, config={"name": "new"})["warnings"][0]
     run("guest", vmid=101, user_data="absent", state="template")

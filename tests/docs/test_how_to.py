@@ -1,11 +1,15 @@
 """The examples of the README and the how-to pages, but for those that their feature's own tests run."""
 
+import hashlib
+import json
 from urllib.parse import unquote
 
+import jinja2
 import pytest
 import yaml
 
 from tests.docs.pages import as_options, blocks, command, declared, example, shows
+from tests.support.cloud_init import files_in
 from tests.support.guests import SSH_KEY, add_vm, edit
 from tests.support.ha import QUICK, add_guest, places
 from tests.support.outcomes import converges, is_settled, refusal
@@ -76,6 +80,20 @@ def test_windows_from_the_installer_to_a_template(sim, run, make):
     ejected = {**options["disks"], "ide0": {"iso": "none"}, "ide2": {"iso": "none"}}
     config = make({**options, "disks": ejected, "state": "template"})
     assert (config["template"], config["ide0"]) == (1, "none,media=cdrom")
+
+
+def test_flatcar_from_its_published_image(sim, make):
+    values = {"flatcar_version": "1.2.3", "admin_key": SSH_KEY, "inventory_hostname": "new"}
+    text = jinja2.Template(example("docs/flatcar.md", "guest_create"))
+    options = as_options(yaml.safe_load(text.render(values, flatcar_checksum=hashlib.sha512(b"image").hexdigest())))
+    sim.add_download(options["disks"]["scsi0"]["url"], b"image", size=8 * GIB)
+    config = make(options)
+    assert sim.volume(100, "scsi0").size == 20 * GIB
+    assert config["boot"] == "order=scsi0;net0"
+    assert "scsi30" in sim.guest(100).started_with
+    seed = files_in(sim.volume(100, "scsi30").origin.data)
+    assert json.loads(seed["user-data"]) == options["user_data"]
+    assert "192.0.2.40" in seed["network-config"]
 
 
 def test_a_cloned_container(sim, make):

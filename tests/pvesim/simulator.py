@@ -17,6 +17,7 @@ from .guest import Guest, volume_of
 from .ha_controls import HaControls
 from .interception import LoggedRequest
 from .job_controls import JobControls
+from .oci_controls import OciControls
 from .power_controls import PowerControls
 from .server import Server
 from .setup_controls import SetupControls
@@ -26,7 +27,7 @@ from .volumes import Volume
 from .wire import Reply, Request
 
 
-class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, HaControls, JobControls):
+class Simulator(SetupControls, FaultControls, PowerControls, FirewallControls, HaControls, JobControls, OciControls):
     """Usable in process at once; `with` also serves it over HTTPS. Keyword arguments are `Switches`."""
 
     def __init__(self, release: str = "9.2", *, port: int = 0, ca_key_usage: bool = True, **switches: Any) -> None:

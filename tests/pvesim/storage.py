@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 
 from .errors import ApiError
 from .faults import PlantedError, strike
+from .oci import OciImage
 from .scheduler import Scheduler
 from .schema.formats import UNITS, VOLUME_PATTERN
 from .switches import Switches
@@ -29,6 +30,7 @@ def split_volume_id(volid: str) -> tuple[str, str]:
 class Storages:
     def __init__(self, scheduler: Scheduler, switches: Switches) -> None:
         self.by_name: dict[str, Storage] = {}
+        self.registry: dict[str, OciImage] = {}  # all that a node can pull, by reference
         self.free_faults: list[PlantedError] = []
         self._scheduler = scheduler
         self._switches = switches
@@ -69,6 +71,9 @@ class Storages:
     def all_volumes(self) -> list[Volume]:
         places = [place for storage in self.by_name.values() for place in storage.places.values()]
         return [volume for place in places for volume in place.values()]
+
+    def at_path(self, node: str, path: str) -> Volume | None:
+        return next((each for each in self.all_volumes() if each.path == path and each.node in (None, node)), None)
 
     def activate(self, node: str, volid: str) -> None:
         """What a start finds (foreign-volumes.txt)."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from .archive import Archive
 from .errors import ApiError
+from .oci import OciImage
 from .schema.formats import MIB
 
 
@@ -104,6 +105,7 @@ class Volume:
     members: Mapping[str, int] = field(default_factory=dict, repr=False)  # the sizes of the disks in an OVA
     snapshots: Mapping[str, tuple[str, int]] = field(default_factory=dict, repr=False)  # content and size, oldest first
     archive: Archive | None = field(default=None, repr=False)  # of a backup
+    image: OciImage | None = field(default=None, repr=False)  # in an OS template
 
     @property
     def storage(self) -> str:
@@ -112,6 +114,10 @@ class Volume:
     @property
     def leaf(self) -> str:
         return re.split("[:/]", self.volid)[-1]
+
+    @property
+    def path(self) -> str:
+        return f"/mnt/pve/{self.volid.replace(':', '/')}"
 
     @property
     def is_base(self) -> bool:

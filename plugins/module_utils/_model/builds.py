@@ -31,6 +31,7 @@ class Progress:
     restart: bool = False  # the rebuild has shut the guest down
     swapping: bool = False  # from here on it can only be finished
     replaced: Mapping[str, str] = field(default_factory=dict)  # the former volumes, by slot
+    application: bool = False  # the swap takes settings from the spare too, which lives until then
 
     def __post_init__(self) -> None:
         """Anyone may have edited it, and giving a rebuild up destroys what `stops` names."""

@@ -10,6 +10,9 @@ from .errors import Refusal
 from .values import is_blank
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
+_REGISTRY = "docker://"
+_NAME = r"[a-z\d]+(([._]|__|-+)[a-z\d]+)*"
+_UNTAGGED = re.compile(rf"([a-zA-Z\d]([a-zA-Z\d.-]*[a-zA-Z\d])?(:\d+)?/)?{_NAME}(/{_NAME})*")
 _PACKED = re.compile(r"\.((tar\.)?(gz|lzo|zst|bz2|xz|lz4|lzma)|zip|7z|rar|tar|tgz|txz|tbz2?)$")
 
 
@@ -20,10 +23,33 @@ class Download:
     checksum: str | None = None
 
     @property
+    def reference(self) -> str | None:
+        """The name of an OCI image, which is pulled from a registry."""
+        return self.url.removeprefix(_REGISTRY) if self.url.startswith(_REGISTRY) else None
+
+    @property
     def packing(self) -> str | None:
         """The ending of a compressed file or an archive, such as xz or tar.gz."""
         match = _PACKED.search(urlsplit(self.url).path.lower())
         return match[1] if match else None
+
+
+def file_word(text: str) -> str:
+    """Return the text in the characters that Proxmox keeps in a file's name."""
+    return re.sub(r"[^\w.-]", "_", text, flags=re.ASCII)
+
+
+def read_reference(given: object) -> Download:
+    """Return the pull of an OCI image. No message quotes it, as people put logins into one."""
+    text = str(given).strip().removeprefix(_REGISTRY)
+    name, _, tag = text.rpartition(":")
+    if _UNTAGGED.fullmatch(name) and re.fullmatch(r"\w[\w.-]{0,127}", tag, re.ASCII):
+        return Download(_REGISTRY + text)
+    if _UNTAGGED.fullmatch(text):
+        raise Refusal("Proxmox needs the image's tag. Add one, such as :1.2 or :latest.")
+    raise Refusal(
+        "must be an image with its tag, such as docker.io/library/nginx:1.29. Proxmox takes no digest or login in it."
+    )
 
 
 def read_download(url: object, checksum: object) -> Download | None:

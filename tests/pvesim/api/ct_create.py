@@ -60,7 +60,7 @@ def create(call: Call) -> str:
             if restores:
                 config = ct_restore.restore(call, task, guest, settings, made)
             else:
-                config = Config(_build(call, guest, settings, made))
+                config = _build(call, guest, settings, made)
                 config.values.update({"unprivileged": "1"} if unprivileged else {})
             guest.save(config)
         except ApiError as error:
@@ -95,7 +95,7 @@ def _check_settings(call: Call, settings: dict[str, str], unprivileged: bool) ->
         call.require_space(name)
 
 
-def _build(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) -> dict[str, str]:
+def _build(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) -> Config:
     archive = call.storages.volume(call.node, call.params["ostemplate"])
     ostype = next((name for name in guest.schema["ostype"].enum if name in archive.leaf), "debian")
     settings = {"rootfs": f"{call.params.get('storage', 'local')}:4", **settings}
@@ -103,4 +103,9 @@ def _build(call: Call, guest: Guest, settings: dict[str, str], made: list[str]) 
     values.update(ct_config.realised(call, guest, settings, made))
     if root := call.storages.find(call.node, volume_of(values["rootfs"])):
         root.origin = archive.content
-    return values
+    image = archive.image
+    if not (image and archive.leaf.endswith(".tar") and guest.major >= 9):
+        return Config(values)
+    for key in (key for key in values if family(key) == "net" and image.is_application):
+        values[key] = guest.print(key, {"host-managed": "1", **guest.parse(key, values[key])})
+    return Config({**values, "ostype": settings.get("ostype", image.ostype), **image.settings}, raw_lxc=image.raw_lxc)

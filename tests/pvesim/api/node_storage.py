@@ -194,7 +194,7 @@ def volume_info(call: Call) -> Any:
     if not (volume := call.storages.find(call.node, volid)):
         raise ApiError(f"volume_size_info on '{volid}' failed")
     volume_format = volume.format if volume.kind in ("images", "import") else "raw"
-    return {"path": f"/mnt/pve/{volid.replace(':', '/')}", "format": volume_format, "size": volume.size, "used": 0}
+    return {"path": volume.path, "format": volume_format, "size": volume.size, "used": 0}
 
 
 @route("DELETE", STORAGE + "/content/{volume}", {"delay": TEXT})

@@ -140,6 +140,8 @@ def create(call: Call, guest: Guest, config: Config, slot: str, text: str) -> st
 def _real_size(call: Call, file: str) -> int:
     if is_volume_id(file):
         return call.storages.volume(call.node, file).size
+    if on_storage := call.storages.at_path(call.node, file):
+        return on_storage.size
     if not (size := call.cluster.nodes[call.node].disks.get(file)):
         raise ApiError(f"volume {file} does not exist")
     return size

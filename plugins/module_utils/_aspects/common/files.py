@@ -23,7 +23,7 @@ _ENDINGS = {
     "import": (".qcow2", ".raw", ".vmdk", ".ova"),
     "vztmpl": (".tar.zst", ".tar.xz", ".tar.gz", ".tar.bz2", ".tar"),
 }
-_UNPACKED_BY_PROXMOX = ("gz", "lzo", "zst", "bz2")  # and only for an ISO
+UNPACKED_BY_PROXMOX = ("gz", "lzo", "zst", "bz2")  # and only for an ISO
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,54 @@ class DownloadFile(Operation):
                 raise Stale(f"{self.volume} is there by now")
             return super().send(cluster, guest, request)
 
-    def predict(self, draft: Draft) -> Effect:
+    @property
+    def change(self) -> Change:
         unchecked = "" if self.download.checksum else ", without a checksum"
-        change = Change("download", None, f"{self.volume} from {urlsplit(self.download.url).hostname}{unchecked}")
-        return Effect(draft.guest, announced=(change,))
+        return Change("download", None, f"{self.volume} from {urlsplit(self.download.url).hostname}{unchecked}")
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(draft.guest, announced=(self.change,))
+
+
+@dataclass(frozen=True)
+class PullImage(DownloadFile):
+    @property
+    def says(self) -> str:
+        return f"pull {self.download.reference} as {self.volume}"
+
+    @property
+    def change(self) -> Change:
+        return Change("download", None, f"{self.volume} from {self.download.reference}")
+
+    def request(self, guest: Guest) -> Request:
+        storage, _, filename = self.volume.partition(":vztmpl/")
+        params = {"reference": self.download.reference or "", "filename": filename.removesuffix(".tar")}
+        return Request("POST", f"nodes/{self.node}/storage/{storage}/oci-registry-pull", params)
+
+
+@dataclass(frozen=True)
+class VerifyFile(DownloadFile):
+    """Asked to download a file that it has, Proxmox only compares it with the checksum."""
+
+    @property
+    def says(self) -> str:
+        return f"confirm that {self.volume} is the declared file, and no former one of that name"
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        return Operation.send(self, cluster, guest, request)
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(draft.guest)
+
+
+def verify_file(draft: Draft, volume: str, download: Download | None) -> None:
+    """Plan to compare a file with its checksum, unless this run downloads it, or it was unpacked."""
+    content = volume.partition(":")[2].partition("/")[0]
+    if download and download.checksum and (content == "vztmpl" or not download.packing):
+        operation = VerifyFile(draft.guest.node, volume, content, download)
+        announced = [change for step in draft.steps for change in step.effect.announced]
+        if not (draft.past.has(operation) or operation.change in (*announced, *draft.past.shown.foreseen)):
+            draft.add(operation)
 
 
 def provide_file(draft: Draft, node: str, volume: str, content: str, download: Download | None) -> None:
@@ -79,16 +123,19 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
             f"Proxmox would not store a download as {filename!r}. Choose a name of letters, digits, dots, hyphens and "
             f"underscores that ends in one of {listed(_ENDINGS[content])}. A cloud image's .img is usually .qcow2."
         )
-    operation = DownloadFile(node, volume, content, download)
+    if download.reference and draft.cluster.version() < (9, 1):
+        raise Refusal("reference: pulling an OCI image needs Proxmox VE 9.1. Upgrade the node, or use an OS template.")
+    operation = (PullImage if download.reference else DownloadFile)(node, volume, content, download)
     if all(step.operation != operation for step in draft.steps):
         draft.add(operation)
 
 
 def _require_unpackable(volume: str, content: str, packing: str | None) -> None:
     """Proxmox would store the packed bytes, and a raw image of those passes for a disk. An OS template stays packed."""
-    if packing is None or content == "vztmpl" or (content == "iso" and packing in _UNPACKED_BY_PROXMOX):
+    if packing is None or content == "vztmpl" or (content == "iso" and packing in UNPACKED_BY_PROXMOX):
         return
     raise Refusal(
-        f"url: the file is packed (.{packing}), and Proxmox unpacks only an ISO, from {listed(_UNPACKED_BY_PROXMOX)}. "
+        f"url: the file is packed (.{packing}), and Proxmox unpacks only ISOs and disk images, from "
+        f"{listed(UNPACKED_BY_PROXMOX)}. "
         f"Unpack it yourself and upload it as {volume.removesuffix(f'.{packing}')}, or give the url of an unpacked one."
     )

@@ -35,7 +35,7 @@ def need_device(needs: Needs, key: str, parts: Mapping[str, str]) -> None:
 def need_file(needs: Needs, volume: str, download: Download | None) -> None:
     """An ISO, an OS template or an image."""
     needs.on_storage(volume.partition(":")[0], *(["Datastore.AllocateTemplate"] if download else ()))
-    if download and not {"Sys.Audit", "Sys.Modify"} <= needs.held("/"):
+    if download and (download.reference or not {"Sys.Audit", "Sys.Modify"} <= needs.held("/")):
         needs.on(f"{NODES}/{needs.guest.node}" if needs.guest.exists else NODES, "Sys.AccessNetwork")
 
 

@@ -24,6 +24,7 @@ from ..user_data.planner import intend_user_data
 from ..user_data.privileges import need_user_data
 from ..user_data.protection import recover_protection
 from ..user_data.wish import USER_DATA_OPTIONS
+from .application import is_from_image
 from .auditing import static_addresses, undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_former_seeds, plan_settings_before_restart, plan_unprotect
@@ -60,7 +61,7 @@ class ConfigAspect(Aspect):
         config = declaration.wish(Config)
         wanted: dict[str, str | None] = {}
         for setting in config.settings:
-            if setting.patch:
+            if setting.patch and not setting.text:
                 wanted.update(patch_as_lines(setting.key, (declaration.type or VM).record(setting.key), setting.patch))
             else:
                 wanted[setting.key] = setting.field.kind.show(setting.text) if setting.text else REMOVED
@@ -72,7 +73,7 @@ class ConfigAspect(Aspect):
         return static_addresses(declaration.wish(Config))
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
-        return undeclared_settings(guest, declaration.wish(Config))
+        return undeclared_settings(guest, declaration.wish(Config), is_from_image(declaration))
 
     def recover(self, aftermath: Aftermath) -> str:
         return recover_protection(aftermath)

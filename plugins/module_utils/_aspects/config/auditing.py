@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterator
 
+from ..._model.applications import HOST_MANAGED, IMAGE_KEYS, is_application
 from ..._model.changes import HIBERNATION_KEYS, Change, undeclared_parts
 from ..._model.defaults import field_among
 from ..._model.drives import CDROM, CLOUDINIT
@@ -34,12 +35,14 @@ def _without_prefix(text: str) -> str:
         return text
 
 
-def undeclared_settings(guest: Guest, config: Config) -> Iterator[Change]:
+def undeclared_settings(guest: Guest, config: Config, is_from_image: bool) -> Iterator[Change]:
     """Those at their default, and those that Proxmox generates, do not count."""
     for key in sorted(guest.values, key=natural):
         setting, text = config.setting(key), guest.values[key]
         field = field_among(guest.type, key, guest.values)
         if guest.type.is_slot(key) or field.meaning(text) is None or _is_generated(guest, key):
+            continue
+        if is_from_image and key in IMAGE_KEYS:
             continue
         if setting and (setting.patch is None or setting.whole or setting.members):  # the plan has compared all of it
             continue
@@ -68,7 +71,8 @@ def _is_first_boot_order(guest: Guest) -> bool:
 
 
 def _generated_parts(guest: Guest, key: str) -> list[str]:
-    if guest.type is CT and guest.parts(key).get("name") == key.replace("net", "eth"):
-        return ["name"]
+    if guest.type is CT:
+        named = ["name"] if guest.parts(key).get("name") == key.replace("net", "eth") else []
+        return [*named, *([HOST_MANAGED] if is_application(guest.values.get("entrypoint")) else ())]
     is_pinned = key == "machine" and windows_version(guest.values.get("ostype")) and "i440fx" in guest.values[key]
     return ["type"] if is_pinned else ["base64"]

@@ -86,6 +86,16 @@ class Setting:
         return record.print(record.completed(patched))
 
 
+@dataclass(frozen=True)
+class Variables(Setting):
+    """A container's `env` as a mapping. `text` has those to set, `patch` those to remove, and the others stay."""
+
+    def applied_to(self, found: str | None) -> str | None:
+        entries = [entry for text in (found, self.text) for entry in (text or "").split("\0") if entry]
+        by_name = {entry.partition("=")[0]: entry for entry in entries}
+        return "\0".join(entry for name, entry in by_name.items() if name not in (self.patch or ())) or None
+
+
 def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
     """A tag has a case only if the datacenter says so, so one that the guest has is known in any."""
     wanted = {name.lower(): text for name, text in patch.items()}
@@ -156,6 +166,10 @@ def _read_value(key: str, field: Field, value: object, lenient: bool) -> Setting
     kind = field.kind
     if key == "tags" and isinstance(value, Mapping):
         return _read_tags(field, value)
+    if key == "env" and isinstance(value, Mapping):
+        removed: Patch = {str(name): None for name, each in value.items() if each == ABSENT}
+        entries = kind.read({name: each for name, each in value.items() if each != ABSENT})
+        return Variables(key, field, entries or None, removed, members=True) if value else None
     if not isinstance(kind, Record):
         text = (UNKNOWN.kind if lenient else kind).read(value)
         # Proxmox prints 0 as the default of vcpus, but takes it only as a removal.

@@ -19,13 +19,14 @@ from ..common.writing import add_write
 from ..config.wish import Config
 from .existing import size_of_source
 from .guards import checked_options, refuse_protected_container, require_room_without_limit
+from .iso_images import ImportByPath, among_isos, path_of
 from .new_volumes import require_importable, require_replicable
 from .operations import AddDrive, AllocateVolume, ImportVolume
 from .ova import ImportFromOva, archive_of, disk_in_ova, working_storage
 from .size import grow
 from .wish import DiskEntry
 
-_FILE = re.compile(r"(import|iso)/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
+_FILE = re.compile(r"import/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
 _STATED_ON_IMPORT = {"efidisk0": ("efitype", "pre-enrolled-keys"), "tpmstate0": ("version",)}
 _NEW_TPM = {"version": "v2.0"}  # as the web interface makes it; the API's default is v1.2, which Windows 11 refuses
 
@@ -51,10 +52,11 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
         require_replicable(draft, known, options)
     if entry.format and entry.slot == "tpmstate0" and draft.cluster.release() < 9 and entry.format != "raw":
         raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
-    sent, size = _request(draft, entry, storage)
+    on_iso = among_isos(draft.cluster, draft.guest.node, entry)
+    sent, size = _request(draft, entry, storage, on_iso)
     # An image keeps its format where the storage has it.
     source = sent.get("import-from", "")
-    source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source else None
+    source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source and not on_iso else None
     image_format = entry.format or (known.format_for(source_format) if known and entry.slot != "tpmstate0" else None)
     if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
         sent["format"] = entry.format
@@ -65,9 +67,10 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     )
     if entry.import_from:
         what, archive = (write, entry.slot, storage, entry.import_from), archive_of(entry.import_from)
-        add_write(
-            draft, ImportFromOva(*what, working_storage(draft, archive, storage)) if archive else ImportVolume(*what)
-        )
+        if archive:
+            add_write(draft, ImportFromOva(*what, working_storage(draft, archive, storage)))
+        else:
+            add_write(draft, ImportByPath(*what) if on_iso else ImportVolume(*what))
         grow(draft, entry, Drive(entry.slot, made))
     else:
         add_write(draft, AllocateVolume(write, entry.slot, storage))
@@ -107,9 +110,11 @@ def _storage_of(draft: Draft, entry: DiskEntry) -> str:
     )
 
 
-def _request(draft: Draft, entry: DiskEntry, storage: str) -> tuple[Parts, int | None]:
+def _request(draft: Draft, entry: DiskEntry, storage: str, on_iso: str | None) -> tuple[Parts, int | None]:
     """The sub-options that make the volume, and the size that it will have."""
     source = entry.import_from
+    if on_iso:  # the storage has the size of the file, which may be a qcow2
+        return {VOLUME: f"{storage}:0", "import-from": path_of(draft, entry, on_iso)}, None
     if archive := archive_of(source):
         source, size = disk_in_ova(draft, entry, archive)
         return {VOLUME: f"{storage}:0", "import-from": source}, size

@@ -6,6 +6,7 @@ from ..._engine.needs import Needs
 from ..._model.drives import CDROM, CLOUDINIT
 from ..._model.guest_types import VM
 from ..common.privileges import need_file, need_volume
+from .iso_images import among_isos, why_root
 from .ova import archive_of
 from .wish import PRESENT, DiskEntry, Disks
 
@@ -61,6 +62,9 @@ def _need_entry(needs: Needs, entry: DiskEntry) -> None:
 
 
 def _need_import(needs: Needs, source: str, entry: DiskEntry) -> None:
+    if among_isos(needs.cluster, needs.guest.node, entry):
+        needs.as_root(why_root(entry.slot))
+        return
     if ":import/" not in source:
         need_volume(needs, source, "VM.Clone")
         return

@@ -70,10 +70,13 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
     draft.fingerprint = source.fingerprint
     if seeds_of(source) and not (draft.wish(Config).user_data or draft.declaration.only):
-        draft.warnings.append(
-            f"{draft.guest} gets the seed of custom user-data that {source} has, with that VM's name and addresses. "
+        inherited = (
+            f"gets the seed of custom user-data that {source} has, with that VM's name and addresses. "
             "Declare user_data for it, or user_data: absent."
         )
+        if draft.declaration.whole:
+            raise Refusal(inherited)
+        draft.warnings.append(f"{draft.guest} {inherited}")  # a later task may replace it before the start
     finish_clone(draft, replace(origin, node=node), clone)
 
 

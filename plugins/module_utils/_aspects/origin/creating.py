@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..._engine.draft import Draft
+from ..._model.applications import IMAGE_KEYS, may_be_image
 from ..._model.builds import Builds
 from ..._model.changes import Change, changes_between
 from ..._model.drives import Drive, predicted_volume
@@ -19,6 +20,7 @@ from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
 from ..disks.guards import require_room_without_limit
 from .birth import born_with
+from .images import template_for
 from .operations import CreateGuest
 from .wish import Create, Origin
 
@@ -32,7 +34,7 @@ def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
         raise Refusal(f"node: a new guest needs one. Choose from {listed(nodes)}.")
     node = origin.node or nodes[0]
     require_node(draft.cluster, node)
-    guest = draft.guest
+    guest, create = draft.guest, replace(create, ostemplate=template_for(draft, node, create))
     made_from = f" from {create.ostemplate}" if create.ostemplate else ""
     announced = [Change("guest", None, f"new {guest.type.noun}{made_from}")]
     if guest.type is VM:
@@ -75,7 +77,7 @@ def _completed(create: Create, declared: Mapping[str, str]) -> Create:
 def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str], dict[str, str]]:
     """The parameters of the call, and the config that it leaves."""
     if not create.ostemplate or not create.storage:
-        raise Refusal("a new container needs ostemplate, and storage for its root volume.")
+        raise Refusal("a new container needs ostemplate or reference, and storage for its root volume.")
     path = "create." if draft.declaration.whole else ""
     with draft.apart(f"{path}storage"):
         storage = require_storage(draft.cluster, node, create.storage, "rootdir")
@@ -100,4 +102,6 @@ def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str],
         "swap": "512",
         **({"unprivileged": "1"} if create.unprivileged else {}),
     }
+    if may_be_image(create.ostemplate) and draft.cluster.release() >= 9:
+        born.update(dict.fromkeys(IMAGE_KEYS, NEW))
     return {name: text for name, text in params.items() if text}, born

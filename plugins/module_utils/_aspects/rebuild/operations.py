@@ -151,7 +151,7 @@ class SwapVolumes(WriteBuilds):
         # Announced, so that it reads the same before the volume has its name and after.
         drives = [drive for drive in effect.guest.drives() if drive.slot in slots and not drive.unused]
         formats = tuple(Change(f"{each.slot}.format", None, each.format) for each in drives if each.format != "raw")
-        return replace(effect, harms=harms, announced=formats)
+        return replace(effect, harms=harms, announced=(*self.announced, *formats))
 
 
 @dataclass(frozen=True)

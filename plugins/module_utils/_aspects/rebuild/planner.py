@@ -15,10 +15,11 @@ from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
-from ..common.files import DownloadFile
+from ..common.files import DownloadFile, verify_file
 from ..common.writing import add_write
 from ..disks.guards import refuse_if_protected
 from ..power.wish import State
+from .application import require_same_start
 from .label import REBUILD, WriteBuilds, mark, marking, why_unknown
 from .operations import BuildSpare, DestroySpare, MountRoot, NoteSpare, TakeVolume
 from .spare import find_spare, new_spare, require_idle
@@ -46,9 +47,22 @@ def plan_rebuild(draft: Draft) -> None:
             _give_up(draft, progress)
         elif progress and progress.swapping:
             plan_swap(draft, progress, wish.discards and not _is_due(draft))
+            _destroy_spare(draft, find_spare(draft.cluster, draft.guest, progress.spare))
         if _is_due(draft):
             _require_rebuildable(draft)
-            plan_swap(draft, _bring_volumes(draft), wish.discards)
+            _replace_system(draft, *_bring_volumes(draft))
+
+
+def _replace_system(draft: Draft, progress: Progress, spare: Guest | None) -> None:
+    """An application's settings are read from the spare. Any other spare goes before the guest is shut down."""
+    discards = draft.wish(Build).discards
+    if spare and progress.application:
+        require_same_start(draft, spare)
+        plan_swap(draft, progress, discards, spare)
+    if spare:
+        draft.add(DestroySpare(spare, spare.digest))
+    if not progress.application:
+        plan_swap(draft, progress, discards)
 
 
 def plan_destroying(draft: Draft) -> None:
@@ -108,13 +122,17 @@ def _require_rebuildable(draft: Draft) -> None:
         raise Refusal(f"{why_unknown(guest)} To rebuild it all the same, set rebuild_unknown: true.")
 
 
-def _bring_volumes(draft: Draft) -> Progress:
+def _bring_volumes(draft: Draft) -> tuple[Progress, Guest | None]:
+    """Plan until the guest has the new volumes as unused ones, and return the spare that is left by then."""
     guest, progress = draft.guest, _progress(draft)
     progress = progress if progress and progress.build and not progress.swapping else None
     spare = find_spare(draft.cluster, guest, progress.spare) if progress else None
     if progress and waiting_volumes(guest, progress).keys() == progress.stops.keys():
-        _destroy_spare(draft, spare)
-        return progress
+        if spare and spare.exists:
+            require_idle(draft.cluster, spare)
+            return progress, spare
+        if not progress.application:
+            return progress, None
     if progress and spare and _has_lost_a_disk(draft, spare, progress):
         _destroy_spare(draft, spare)
         spare = new_spare(guest, spare.vmid)
@@ -134,8 +152,7 @@ def _bring_volumes(draft: Draft) -> Progress:
         held_as = _mounted_root(draft, spare) if slot == "rootfs" else slot
         volume = guest.type.record(slot).parse(progress.drives[slot])[VOLUME]
         draft.add(TakeVolume(spare, slot, held_as, progress.stops[slot], volume))
-    draft.add(DestroySpare(spare, spare.digest))
-    return progress
+    return progress, spare
 
 
 def _has_lost_a_disk(draft: Draft, spare: Guest, progress: Progress) -> bool:
@@ -149,7 +166,16 @@ def _beginning(draft: Draft, supply: Supply) -> Progress:
     free = (slot for number in _LAST_FIRST if (slot := f"unused{number}") not in guest.config)
     stops, restart = dict(zip(supply.drives, free)), bool(earlier and earlier.restart)
     label = draft.wish(Build).label or ""
-    return Progress(guest.vmid, guest.node, label, supply.source, stops, supply.drives, restart=restart)
+    return Progress(
+        guest.vmid,
+        guest.node,
+        label,
+        supply.source,
+        stops,
+        supply.drives,
+        restart=restart,
+        application=supply.is_application,
+    )
 
 
 def _note_spare(draft: Draft, supply: Supply, progress: Progress) -> Progress:
@@ -180,6 +206,8 @@ def _build_spare(draft: Draft, supply: Supply, spare: Guest, slots: list[str]) -
             draft.add(step.operation)
     steps = [step for step in plan.steps if not isinstance(step.operation, DownloadFile)]
     if steps:
+        for volume, download in recipe.files:  # or a new url would rebuild the guest on the former image
+            verify_file(draft, volume, download)
         draft.add(BuildSpare(spare.vmid, steps[0].operation.says, recipe, tuple(steps)))
     return plan.guest or spare
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..._engine.draft import Draft
+from ..._model.applications import is_application
 from ..._model.builds import system_disks
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive, predicted_volume
@@ -16,9 +17,11 @@ from ..._model.values import truth
 from ..config.wish import Config
 from ..disks.wish import PRESENT, DiskEntry, Disks
 from ..origin.cloning import source_of
+from ..origin.images import template_for
 from ..origin.wish import Clone, Create, Origin
 from .spare import Recipe, new_spare
 from .system import slots_to_replace
+from .wish import Build
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Supply:
     shown: str  # with its vmid, so that a saved plan is tied to that very guest
     recipe: Recipe
     drives: dict[str, str]  # by slot, what the guest is to have there
+    is_application: bool  # it brings an entry point, or may
 
 
 def source_name(draft: Draft) -> str:
@@ -35,7 +39,7 @@ def source_name(draft: Draft) -> str:
     if isinstance(way, Clone):
         return way.source + _at_snapshot(way)
     if isinstance(way, Create) and way.ostemplate:
-        return way.ostemplate
+        return (way.download and way.download.reference) or way.ostemplate
     return ", ".join(entry.import_from for entry in _imports(draft) if entry.import_from)
 
 
@@ -63,7 +67,8 @@ def supply_of(draft: Draft, has_spare: bool) -> Supply:
     _require_same_mounts(guest, name, drives)
     if not has_spare:
         _require_replicable(draft, drives)
-    return Supply(name, shown, recipe, {drive.slot: _as_held(drive, guest) for drive in drives})
+    held = {drive.slot: _as_held(drive, guest) for drive in drives}
+    return Supply(name, shown, recipe, held, is_application(spare.values.get("entrypoint")))
 
 
 def _at_snapshot(clone: Clone) -> str:
@@ -133,7 +138,8 @@ def _creating(draft: Draft, origin: Origin, create: Create) -> Recipe:
     old = guest.drive("rootfs")
     sizes = [size for size in (old.size if old else None, create.size) if size is not None]
     size = entry.size or (0 if 0 in sizes else max(sizes, default=None))
-    way = replace(create, storage=entry.storage, size=size, unprivileged=_is_unprivileged(guest))
+    template = template_for(draft, guest.node, create, draft.wish(Build).label)
+    way = replace(create, ostemplate=template, storage=entry.storage, size=size, unprivileged=_is_unprivileged(guest))
     # Proxmox would look for a system that it knows, and fail.
     born_with = {"ostype": "unmanaged"} if guest.values.get("ostype") == "unmanaged" else {}
     return Recipe(replace(origin, way=way), Disks((entry,)), born_with)

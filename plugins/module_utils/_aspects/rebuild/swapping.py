@@ -16,6 +16,7 @@ from ..._model.prediction import free_unused_slot
 from ..common.writing import add_write
 from ..power.operations import ShutDownToRestart
 from ..power.planner import shut_down
+from .application import settings_from, shown_settings
 from .label import labels_of_snapshots, mark, marking
 from .operations import SwapVolumes
 from .supply import require_replaceable
@@ -26,14 +27,15 @@ def waiting_volumes(guest: Guest, progress: Progress) -> dict[str, Drive]:
     return {slot: drive for slot, stop in progress.stops.items() if (drive := guest.drive(stop))}
 
 
-def plan_swap(draft: Draft, progress: Progress, discards: bool) -> None:
+def plan_swap(draft: Draft, progress: Progress, discards: bool, spare: Guest | None = None) -> None:
+    """`spare` is given if the guest takes an application's settings from it."""
     if waiting_volumes(draft.guest, progress) or _is_pending(draft.guest, progress):
         _shut_down(draft, progress)
     slots = sorted(waiting_volumes(draft.guest, progress), key=lambda slot: slot != "rootfs")
     require_replaceable(draft, progress.source, slots)
     # A container's former root must be named as unused by hand, in a request in which Proxmox names no other.
     for together in [[slot] for slot in slots] if draft.guest.type is CT else filter(None, [slots]):
-        _swap(draft, together, discards)
+        _swap(draft, together, discards, spare if "rootfs" in together else None)
 
 
 def _is_pending(guest: Guest, progress: Progress) -> bool:
@@ -54,7 +56,7 @@ def _shut_down(draft: Draft, progress: Progress) -> None:
     shut_down(draft, ShutDownToRestart)
 
 
-def _swap(draft: Draft, slots: list[str], discards: bool) -> None:
+def _swap(draft: Draft, slots: list[str], discards: bool, spare: Guest | None) -> None:
     guest, builds = draft.guest, Builds.of(draft.guest)
     progress = builds.progress
     assert progress
@@ -69,8 +71,13 @@ def _swap(draft: Draft, slots: list[str], discards: bool) -> None:
             replaced[slot] = old.volume
         if old and slot == "rootfs":
             sets[free_unused_slot(guest.config)] = old.volume
-    progress = replace(progress, swapping=True, replaced=replaced, spare=None, node=guest.node)
+    settings = settings_from(draft, spare) if spare else {}
+    sets.update({key: text for key, text in settings.items() if text})
+    left = progress.spare if progress.application else None
+    progress = replace(progress, swapping=True, replaced=replaced, spare=left, node=guest.node)
     sizes = further_disks(replace(guest, config={**guest.config, **sets}))
     supplied = {slot: size for slot, size in sizes.items() if slot in progress.drives}
-    write = marking(guest, Builds(builds.label, labels_of_snapshots(draft, guest), progress, supplied), sets)
-    add_write(draft, SwapVolumes(write, f"swap in the new {listed(slots)}", discards=discards))
+    swapped = Builds(builds.label, labels_of_snapshots(draft, guest), progress, supplied)
+    write = marking(guest, swapped, sets, tuple(key for key in settings if key not in sets))
+    announced = shown_settings(draft) if spare else ()
+    add_write(draft, SwapVolumes(write, f"swap in the new {listed(slots)}", announced, discards))

@@ -92,7 +92,7 @@ def resolver_with_nodes(cluster: Cluster, guest: Guest) -> Resolver:
     dump = cluster.client.get(f"{guest.path}/cloudinit/dump", type="network") or ""
     if dump.startswith("version:"):
         entries = library("yaml", "PyYAML").safe_load(dump).get("config") or ()
-        found = next((entry for entry in entries if entry.get("type") == "nameserver"), {})
+        found: Resolver = next((entry for entry in entries if entry.get("type") == "nameserver"), {})
     else:
         lines = dict(re.findall(r"dns_(\w+) (.*)", dump))
         found = {"address": lines.get("nameservers", "").split(), "search": lines.get("search", "").split()}

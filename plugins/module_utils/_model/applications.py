@@ -1,0 +1,18 @@
+"""An application container: one that runs its image's entry point in place of an init system."""
+
+from __future__ import annotations
+
+from .guest_types import CT
+
+IMAGE_KEYS = ("cmode", "entrypoint", "env")  # Proxmox fills them from an OCI image
+HOST_MANAGED = "host-managed"  # the node sets such a NIC up, as nothing in the container would
+OF_THE_IMAGE = "the image's"
+
+
+def is_application(entrypoint: str | None) -> bool:
+    return CT.field("entrypoint").meaning(entrypoint) is not None
+
+
+def may_be_image(ostemplate: str | None) -> bool:
+    """Proxmox looks for an OCI image only in an archive that is not compressed."""
+    return bool(ostemplate and ostemplate.endswith(".tar"))
