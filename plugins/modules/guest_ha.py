@@ -23,8 +23,8 @@ options:
   ha:
     description:
       - V(true), V(absent), or a mapping of the keys below. It is a patch, in which V(absent) removes a key.
-      - C(max_restart), C(max_relocate) and C(comment) are the resource's options. So are C(failback) and
-        C(auto-rebalance) on Proxmox VE 9, and C(group), which names an existing group, on 8.
+      - C(max_restart), C(max_relocate) and C(comment), which takes only Latin-1, are the resource's options. So are
+        C(failback) on Proxmox VE 9, C(auto-rebalance) from 9.2, and C(group), which names an existing group, on 8.
       - C(nodes) are those that the guest prefers, kept in a rule of its own on 9 and in a group of its own on 8. A
         list is the whole set. A mapping gives priorities, of which the highest wins, and leaves other nodes alone.
       - With C(strict), the guest runs on no other node. On 8, C(failback) is a setting of that group.
@@ -44,13 +44,19 @@ notes:
     or apart from them, cannot have nodes of several priorities. No more guests can be kept apart than they have nodes.
   - Where HA has a choice of the node, or of the guest that it moves, the diff says C(perhaps). A partner that is a
     running container is restarted for its move, whatever O(restart) says.
-  - A login without C(Sys.Audit) cannot see the rules. Its plan for a migration warns of failback, and does not show a
-    move that follows a start. No plan foresees the datacenter's load balancing.
+  - Each attached disk must be on every node that HA would choose first after a failure, by shared storage or by
+    replication. Otherwise a task that writes HA, or that adds such a disk, is refused, and C(drift) counts the guest.
+  - On 9.0, a rule that a leaving guest reduces to one member is disabled, as Proxmox takes it in no other form.
   - The following holds for any guest under HA, whether O(ha) is declared or not.
-  - HA powers a VM off at the shutdown's time-out, also for a restart or a destroy. Without C(force_stop), the plan
-    shows that as harm. With O(ha=absent), the guest leaves HA first and is never powered off.
-  - HA never powers a container off, and puts it into C(error) at the time-out. With C(force_stop), the run then clears
-    the error and powers it off, which needs C(Sys.Console).
+  - A login without C(Sys.Audit) sees neither the rules nor the datacenter's balancing. Its plan for a migration warns
+    of failback, and does not show a move that follows a start.
+  - For a restart, a shutdown without C(force_stop), any shutdown of a container, and a start under the safeguard's
+    rollback, the run sets the resource to C(ignored) and back. A line in the description marks that, so that the next
+    run finishes an interrupted one. It needs C(Sys.Audit) and C(Sys.Console) on C(/), and C(VM.Config.Options).
+  - A login without those can stop a VM only with C(force_stop). A container that does not shut down then runs on, and
+    HA puts it into C(error).
+  - While HA is disarmed in the mode C(freeze), starting, stopping and migrating are refused. In the mode C(ignore) they
+    bypass HA, and the resource's state follows the power.
   - A migration is refused if failback would undo it, if a guest that it is kept apart from is on that node, or if its
     volumes are to change storage on the way. Hibernating is refused, unless the run takes the guest out of HA.
     Destroying needs C(purge), also for an C(ignored) resource.

@@ -55,7 +55,8 @@ def test_a_new_guest_goes_where_ha_leaves_it(sim, run):
     sim.set(**QUICK)
     add_vm(sim, 101, "big", node="pve2", memory=8192)
     add_vm(sim, 102, "small", node="pve3", memory=4096)
-    declared = {**NEW, "node": "auto", "ha": {"nodes": ["pve2", "pve3"]}, "state": "started"}
+    clone = {**NEW["clone"], "full": True, "storage": "shared"}
+    declared = {**NEW, "clone": clone, "node": "auto", "ha": {"nodes": ["pve2", "pve3"]}, "state": "started"}
     assert changes(run("guest", check=True, **declared))["node"] == (None, "pve3")
     run("guest", **declared)
     sim.settle()

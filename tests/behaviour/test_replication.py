@@ -155,7 +155,7 @@ def test_single_tasks_plan_truly_for_a_guest_that_does_not_exist(sim, run):
 
 def test_a_job_that_ha_turns_around_in_the_same_run_is_planned_once(sim, run):
     sim.set(**QUICK)
-    declared = {"state": "started", "ha": {"nodes": ["pve2"]}, "replication": ["pve1", "pve2"]}
+    declared = {"state": "started", "ha": {"nodes": {"pve2": 2, "pve1": 1}}, "replication": ["pve1", "pve2"]}
     result = converges(run, "guest", vmid=101, **declared)
     assert [key for key in changes(result) if key.startswith("replication")] == ["replication.pve2"]
     assert (sim.guest(101).node, list(sim.replication(101))) == ("pve2", ["pve1"])

@@ -81,10 +81,11 @@ def test_absent_runs_alone(run, sim):
 def test_an_ha_guest_is_polled_until_it_is_really_there(run, sim, add):
     vmid = add(sim)
     sim.set_ha(vmid, "stopped")
+    sid = sim.guest(vmid).sid
     run("guest_state", vmid=vmid, state="started")
     assert sim.guest(vmid).running
     run("guest_state", vmid=vmid, state="absent", purge=True)
-    assert [call for call, _ in sent(sim)] == ["start", "shutdown", str(vmid)]
+    assert [call for call, _ in sent(sim)] == ["start", "config", sid, "shutdown", str(vmid)]
     assert sim.guests() == {}
 
 

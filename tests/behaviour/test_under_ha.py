@@ -20,28 +20,10 @@ def quick(sim):
 @any_login
 def test_power_calls_end_only_once_the_manager_is_at_rest(sim, run, kind, who):
     add_guest(sim, kind, ha=True)
-    run("guest_state", vmid=101, restart="always", who=who)
+    run("guest_state", vmid=101, restart="always", force_stop=True, who=who)
     assert (sim.guest(101).running, sim.guest(101).starts, sim.ha_status(101)) == (True, 2, "started")
-    converges(run, "guest_state", vmid=101, state="stopped", who=who)
+    converges(run, "guest_state", vmid=101, state="stopped", force_stop=True, who=who)
     assert (sim.guest(101).running, sim.ha_status(101), sim.ha(101)["state"]) == (False, "stopped", "stopped")
-
-
-@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"restart": "always"}, {"state": "absent", "purge": True}])
-def test_the_plan_says_that_ha_powers_a_vm_off_unless_that_was_asked_for(sim, run, wish):
-    add_guest(sim, ha=True)
-    plan = run("guest_state", vmid=101, **wish, shutdown_timeout=90, check=True, who="auditor")
-    assert changes(plan)["shutdown"] == (None, "forced by HA, which powers it off after 90 s")
-    assert "although force_stop is false" in plan["warnings"][0]
-    agreed = run("guest_state", vmid=101, **wish, force_stop=True, check=True)
-    assert ("shutdown" in changes(agreed), agreed.get("warnings")) == (False, None)
-
-
-def test_a_vm_that_joined_ha_since_the_plan_is_not_put_at_that_risk(sim, run):
-    add_guest(sim)
-    plan = run("guest_plan", vmid=101, state="stopped")
-    sim.set_ha(101)
-    assert "would now kill the guest" in run.error("guest", guest=plan["guest"], state="stopped")
-    assert sim.writes == []
 
 
 @pytest.mark.parametrize("wish", [{"state": "stopped"}, {"restart": "always"}])
@@ -54,11 +36,11 @@ def test_a_container_that_does_not_shut_down_is_powered_off_past_ha(sim, run, wi
     assert (sim.ha(101), sim.ha_status(101)) == ({"state": state, "max_restart": 3}, state)
 
 
-@pytest.mark.parametrize(("force", "who"), [(False, "admin"), (True, "operator")])
-def test_a_container_that_may_not_be_powered_off_runs_on(sim, run, force, who):
+@pytest.mark.parametrize("force", [False, True])
+def test_a_container_runs_on_if_the_login_cannot_suspend_ha(sim, run, force):
     add_guest(sim, "ct", ha=True)
     sim.guest(101).ignores_shutdown = True
-    message = run.error("guest_state", vmid=101, state="stopped", force_stop=force, shutdown_timeout=5, who=who)
+    message = run.error("guest_state", vmid=101, state="stopped", force_stop=force, shutdown_timeout=5, who="operator")
     assert ("ha-manager set ct:101 --state disabled" in message, "Sys.Console" in message) == (True, force)
     assert sim.guest(101).running
 

@@ -31,7 +31,7 @@ _PROTECTION = {
         "rules": [{"type": "in", "action": "ACCEPT", "macro": "SSH", "source": "+admins"}],
     },
     "snapshots": ["golden"],
-    "ha": {"nodes": ["pve1"]},
+    "ha": {"nodes": ["pve1"], "strict": True},
     "backup_jobs": ["nightly"],
     "replication": {"pve2": "absent"},
 }

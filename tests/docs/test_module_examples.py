@@ -115,7 +115,7 @@ def test_guest_placement(example, server):
 
 
 def test_guest_ha(example, server):
-    add_vm(server, 130, "db1", running=True)
+    add_vm(server, 130, "db1", running=True, scsi0="shared:8")
     add_ct(server, 201, "dns1")
     server.set_ha(201, "stopped")
     example()

@@ -108,7 +108,7 @@ def test_the_task_of_a_write_whose_reply_was_lost_is_waited_for(sim, wish):
     assert not run("guest", vmid=101, **wish)["changed"]
 
 
-@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"node": "pve2", "migrate": True}], ids=str)
+@pytest.mark.parametrize("wish", [{"state": "stopped", "force_stop": True}, {"node": "pve2", "migrate": True}], ids=str)
 def test_a_request_that_ha_has_taken_is_not_sent_again(sim, wish):
     add_vm(sim, running=True, scsi0="shared:8")
     sim.set_ha(101, "started")

@@ -123,7 +123,7 @@ def test_a_running_guest_that_was_not_touched_is_not_powered_off(sim, run):
     assert (sim.guest(101).starts, sim.guest(101).running, sim.snapshots(101)) == (1, True, {})
 
 
-def test_a_guest_under_ha_goes_back_through_ha(sim, run):
+def test_a_guest_under_ha_goes_back_while_ha_is_suspended(sim, run):
     sim.set(ha_seconds=0.01)
     declaration = container(sim, True)
     sim.set_ha(101, "started")
@@ -131,7 +131,12 @@ def test_a_guest_under_ha_goes_back_through_ha(sim, run):
     sim.intercept("PUT", "*/config", nth=2, **REFUSED)
     run.error("guest", **declaration, safeguard="rollback")
     calls = [write.path.rpartition("/")[2] for write in sim.writes]
-    assert [call for call in calls if call in ("shutdown", "rollback", "start")] == ["shutdown", "rollback", "start"]
+    assert [call for call in calls if call in ("ct:101", "rollback", "start")] == [
+        "ct:101",
+        "rollback",
+        "start",
+        "ct:101",
+    ]
     assert (as_it_is(sim), sim.ha(101)["state"]) == (before, "started")
 
 
@@ -287,5 +292,4 @@ def test_it_is_not_blamed_for_what_is_none_of_its_business(sim, run):
     add_vm(sim, running=True)
     sim.set_ha(101, "started")
     assert "safeguard" not in refusal(run, "guest", vmid=101, disks={"scsi0": {"size": 1}}, safeguard=True)
-    (warning,) = run("guest", vmid=101, state="stopped", safeguard=True, check=True)["warnings"]
-    assert "HA powers a VM off" in warning
+    assert not run("guest", vmid=101, state="stopped", safeguard=True, check=True).get("warnings")

@@ -22,6 +22,7 @@ class Row(NamedTuple):
     running: bool  # it has a process: a VM's status here may be paused, prelaunch, io-error and the like
     live: bool = False
     memory: int = 0  # as configured, in bytes
+    ha_state: str = ""  # empty for a guest outside HA; only the cluster's own list has it
 
     @property
     def nameless_stub(self) -> bool:
@@ -123,4 +124,5 @@ class Listings:
 def _row(entry: dict[str, Any]) -> Row:
     texts = [str(entry.get(key) or "") for key in ("type", "node", "pool", "tags", "lock", "name")]
     template, running = str(entry.get("template")) == "1", entry.get("status") not in (None, "stopped", "unknown")
-    return Row._make([int(entry["vmid"]), *texts, template, running, False, int(entry.get("maxmem") or 0)])
+    memory, ha_state = int(entry.get("maxmem") or 0), str(entry.get("hastate") or "")
+    return Row._make([int(entry["vmid"]), *texts, template, running, False, memory, ha_state])

@@ -7,7 +7,7 @@ from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTECT
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
-from .ha.aspect import HA, HA_BEFORE_DESTROY, HA_FIRST
+from .ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
 from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
@@ -34,6 +34,7 @@ STAGES = (
     KEEP,
     HA_FIRST,
     STOP,
+    RESUME_HA_EARLY,
     UNPROTECT,
     CLEAR_SNAPSHOTS,
     DISKS_BEFORE_RESTART,
@@ -51,10 +52,12 @@ STAGES = (
     HA,
     TAKE_SNAPSHOTS,
     ROLL_BACK,
+    RESUME_HA,
     END_REBUILD,
     RELEASE_SAFEGUARD,
     FORMER_SEEDS,
     LATE_REPLICATION,
+    CHECK_HA,
     NOTE_ARRIVAL,
     UNGUARDED_DESTROY,
     SPARE_BEFORE_DESTROY,

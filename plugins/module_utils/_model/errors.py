@@ -16,6 +16,10 @@ class Failure(Exception):
     """Anything the user has to hear about; the text says how to mend it."""
 
 
+class Unheeded(Failure):
+    """Proxmox has accepted a request and not carried it out, so the run does not report it as done."""
+
+
 class Refusal(Failure):
     """A declaration that cannot be carried out, found before it is written. Each reason is a line of its text."""
 

@@ -5,22 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.needs import Needs
 from ..._engine.options import FREE, Options
+from ..._engine.plan import Intent
 from ..._model.changes import REMOVED, Change
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from ..power.wish import RESTART_OPTIONS, State
+from .balancing import require_no_rebalancing
 from .export import exported, undeclared
+from .failover import require_failover, stuck_disks
 from .layout import nodes_text
 from .leaving import plan_destroying, purged
-from .planner import plan_ha, plan_ha_first
+from .planner import plan_early_resumption, plan_ha, plan_ha_first
 from .privileges import need_ha
 from .standing import MEMBER, changes
+from .suspension import resume, resume_after_failure
 from .wish import RESOURCE_KEYS, Ha, read_ha
 
 _NEVER_UNDER_HA = {"template": "A template cannot be under HA", "hibernated": "Proxmox hibernates no VM under HA"}
@@ -57,6 +62,13 @@ class HaAspect(Aspect):
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared(cluster, guest, declaration.given(Ha))
 
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
+        wish = declaration.given(Ha)
+        return stuck_disks(Draft(guest, declaration, cluster, Intent())).values() if wish and not wish.absent else ()
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return resume_after_failure(aftermath)
+
     def needs(self, needs: Needs) -> None:
         need_ha(needs)
 
@@ -65,8 +77,17 @@ class HaAspect(Aspect):
         return {"ha": options} if options else {}
 
 
+def _check_outcome(draft: Draft) -> None:
+    with draft.apart():
+        require_failover(draft)
+    require_no_rebalancing(draft)
+
+
 _ASPECT = HaAspect({"ha": FREE}, {"guest_ha": Module({"ha": FREE, "restart": RESTART_OPTIONS["restart"]})})
 HA_FIRST = Stage("ha_first", _ASPECT, plan_ha_first, work="ha", ahead=True)
 HA = Stage("ha", _ASPECT, plan_ha)
+RESUME_HA_EARLY = Stage("resume_ha_early", None, plan_early_resumption)
+RESUME_HA = Stage("resume_ha", None, resume)
+CHECK_HA = Stage("check_ha", None, _check_outcome)
 # It has no task of its own, as guest_state alone destroys a guest.
 HA_BEFORE_DESTROY = Stage("destroy", None, lambda draft: plan_destroying(draft, draft.wish(State).purge), absent=True)

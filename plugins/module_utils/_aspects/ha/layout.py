@@ -39,6 +39,7 @@ class Rule:
     disabled: bool = False
     broken: bool = False  # Proxmox lists it with errors, and passes over it
     digest: str = ""
+    avoids: bool = False  # it is stored as the nodes to avoid, and `nodes` has all the others
 
     @property
     def vmids(self) -> list[int]:
@@ -57,6 +58,7 @@ class Layout:
     rules: Mapping[str, Rule]
     services: Mapping[str, Service]  # those that HA manages, by sid
     nodes: Mapping[str, bool]  # whether HA may use each
+    serviced: frozenset[str] = frozenset()  # in maintenance, so HA takes started guests off them
 
     def placed(self, sids: Iterable[str], node: str) -> Layout:
         moved = {sid: replace(self.services[sid], node=node) for sid in sids}
@@ -94,25 +96,39 @@ class Layout:
 
     def causes(self, sid: str) -> str:
         rules = [self.node_rule(sid), *self._touching([TOGETHER, APART], [sid])]
-        return listed("its own nodes" if is_own(rule.name, sid) else rule.name for rule in rules if rule)
+        names = ["its own nodes" if is_own(rule.name, sid) else rule.name for rule in rules if rule]
+        node = self.services[sid].node if sid in self.services else ""
+        return f"the maintenance of {node}" if node in self.serviced else listed(names)
+
+    def ranks(self, sid: str) -> dict[str, int]:
+        """Return the priority of each node that its rule allows, usable or not."""
+        rule = self.node_rule(sid)
+        ranks = {**({} if rule and rule.strict else dict.fromkeys(self.nodes, -1)), **(rule.nodes if rule else {})}
+        return {node: rank for node, rank in ranks.items() if node in self.nodes}
+
+    def best_nodes(self, sid: str) -> list[str]:
+        """Return the usable nodes of the highest priority, but for those with a guest that it is kept apart from."""
+        ranks = {node: rank for node, rank in self.ranks(sid).items() if self.nodes[node]}
+        barred = self._occupied(self.apart(sid))
+        return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()) and node not in barred)
+
+    def choices(self, sid: str) -> list[str]:
+        """Return the nodes among which HA chooses for it. Of the best, that is the first with the most partners."""
+        best, wanted = self.best_nodes(sid), self._occupied(self.together(sid))
+        return [max(best, key=wanted.__getitem__)] if any(wanted[node] for node in best) else best
 
     def destinations(self, sid: str) -> list[str]:
         """The nodes to one of which HA takes it; none if it stays. The manager moves only what is started."""
         service, rule = self.services.get(sid), self.node_rule(sid)
         if not service or not service.started:
             return []
-        ranks = {**({} if rule and rule.strict else dict.fromkeys(self.nodes, -1)), **(rule.nodes if rule else {})}
-        ranks = {node: rank for node, rank in ranks.items() if self.nodes.get(node)}
-        wanted, barred = self._occupied(self.together(sid)), self._occupied(self.apart(sid))
-        is_tolerated = service.node in ranks and service.node not in barred and (service.node in wanted or not wanted)
-        if not self.nodes.get(service.node) or (
-            is_tolerated and not (service.failback and not (rule and rule.nofailback))
-        ):
+        here, wanted, barred = service.node, self._occupied(self.together(sid)), self._occupied(self.apart(sid))
+        is_tolerated = here in self.ranks(sid) and here not in barred and (here in wanted or not wanted)
+        fails_back = service.failback and not (rule and rule.nofailback)
+        if here not in self.serviced and (not self.nodes.get(here) or (is_tolerated and not fails_back)):
             return []
-        best = [node for node, rank in ranks.items() if rank == max(ranks.values()) and node not in barred]
-        if any(wanted[node] for node in best):  # where most partners are, and of two such nodes the first
-            best = [max(sorted(best), key=wanted.__getitem__)]
-        return [] if service.node in best else sorted(best)
+        choices = self.choices(sid)
+        return [] if here in choices else choices
 
     def moves(self, sids: Iterable[str]) -> dict[str, list[str]]:
         """The nodes that each may end up on. Partners that are kept together follow whichever goes first."""

@@ -5,11 +5,13 @@ from __future__ import annotations
 from ..._engine.draft import Draft
 from ..._model.changes import DESTROYED, Change
 from ..._model.errors import Refusal
+from ..power.operations import ShutDownToDestroy
+from ..power.planner import shut_down
 from .layout import NODES, is_own
-from .lists import ERROR, listed_vmids, sid_of
+from .lists import ERROR, listed_state, sid_of
 from .operations import DropOwnRule, HaWrite, LeaveHa
-from .standing import RESOURCE, Standing, lines
-from .writes import add, drop_own_rule
+from .standing import RESOURCE, Standing, is_suspended, lines
+from .writes import add, drop_own_rule, leave_all_rules
 
 
 def plan_leaving(standing: Standing) -> None:
@@ -20,6 +22,8 @@ def plan_leaving(standing: Standing) -> None:
     is_stuck = bool(own and own["is_group"]) and standing.draft.power.ha_state == ERROR  # it takes no edit
     if not is_stuck:
         drop_own_rule(standing)
+    if _keeps_former_members(standing):
+        leave_all_rules(standing)
     emptied = _emptied_rules(standing)
     standing.draft.learn(power=standing.draft.power)
     add(standing, LeaveHa(emptied))
@@ -44,11 +48,14 @@ def is_resource(draft: Draft) -> bool:
     guest = draft.guest
     if draft.power.ha or RESOURCE in guest.around:
         return draft.power.ha or guest.around[RESOURCE] is not None
-    return guest.exists and guest.vmid in listed_vmids(draft.cluster)
+    return listed_state(draft.cluster, guest) != ""
 
 
 def plan_destroying(draft: Draft, purge: bool) -> None:
-    """Before anything is stopped. A purge takes the resource, and from 9.1 on also a rule that it leaves empty."""
+    """Plan what a purge leaves undone. It takes the resource, and from 9.1 on also takes the guest out of rules.
+
+    The guest is shut down first, so that one which refuses to keeps its rules.
+    """
     if not is_resource(draft):
         return
     if not purge:
@@ -56,15 +63,20 @@ def plan_destroying(draft: Draft, purge: bool) -> None:
     standing = Standing(draft)
     if not standing.lists.visible:
         _warn_of_own_group(draft)
-    elif standing.own and (standing.own["is_group"] or _version(draft) == "9.0"):
+    elif (standing.own and standing.own["is_group"]) or _keeps_former_members(standing):
         if draft.power.ha_state == ERROR and not draft.running:
             plan_leaving(standing)
-        else:
-            drop_own_rule(standing)
+            return
+        if draft.running and not draft.guest.protected:
+            shut_down(draft, ShutDownToDestroy)
+        drop_own_rule(standing)
+        leave_all_rules(standing)
 
 
-def _version(draft: Draft) -> str:
-    return str((draft.cluster.read_lasting("version") or {}).get("release"))
+def _keeps_former_members(standing: Standing) -> bool:
+    """Return whether the guest has rules in which it would stay, and which Proxmox would then refuse to edit."""
+    has_rules = not standing.lists.has_groups and (standing.own or standing.memberships)
+    return bool(has_rules) and standing.draft.cluster.version() < (9, 1)
 
 
 def _warn_of_own_group(draft: Draft) -> None:
@@ -84,7 +96,7 @@ def purged(draft: Draft) -> list[Change]:
         return []
     standing = Standing(draft)
     if not standing.lists.visible:
-        return [Change("ha", "managed" if draft.power.ha else "ignored", None)]
+        return [Change("ha", "managed" if draft.power.ha or is_suspended(draft.guest) else "ignored", None)]
     standing.read_all()
     found = lines(earlier[0] if earlier else draft.guest.around)
     keys = [*(key for key in found if key.startswith(("ha.nodes", "ha.strict", "ha.failback", "ha.rules."))), "ha"]

@@ -10,10 +10,11 @@ from ..._api.errors import ApiError
 from ..._engine.cluster import Cluster
 from ..._model.guest import Guest
 from ..._model.values import truth
-from .layout import NODES, Layout, Rule, Service
+from .layout import APART, NODES, Layout, Rule, Service
 
 RESOURCES, RULES, GROUPS = "cluster/ha/resources", "cluster/ha/rules", "cluster/ha/groups"
 STARTED, STOPPED, DISABLED, IGNORED, ERROR = "started", "stopped", "disabled", "ignored", "error"
+FROZEN = "freeze"  # the manager's state of a resource that it leaves as it is
 _NOT_SETTINGS = ("sid", "type", "digest", "errors")
 
 
@@ -21,13 +22,21 @@ def sid_of(guest: Guest) -> str:
     return f"{guest.type.name}:{guest.vmid or 'new'}"
 
 
-def listed_vmids(cluster: Cluster) -> list[int]:
-    """Of all resources, the ignored ones too, as any login can see them."""
+def listed_state(cluster: Cluster, guest: Guest) -> str:
+    """Return the resource's state as any login can see it, also `ignored`. It is empty for a guest outside HA."""
+    rows = cluster.listings.resources().with_vmid(guest.vmid) if guest.exists else ()
+    return next((row.ha_state for row in rows), "")
 
-    def load() -> list[int]:
-        return [int(row["vmid"]) for row in cluster.client.get("cluster/resources", type="vm") if row.get("hastate")]
 
-    return list(cluster.shared.get("guests in HA", load))
+def serviced_nodes(cluster: Cluster) -> frozenset[str]:
+    """Return the nodes in HA's maintenance mode, as any login can see them."""
+    rows = cluster.read_lasting("cluster/resources", type="node") or ()
+    return frozenset(row["node"] for row in rows if row.get("hastate") == "maintenance")
+
+
+def scheduler_options(cluster: Cluster) -> Mapping[str, Any]:
+    """Return the datacenter's `crs` options, which are empty for a login without Sys.Audit on /."""
+    return (cluster.read_lasting("cluster/options") or {}).get("crs") or {}
 
 
 class Lists:
@@ -73,8 +82,22 @@ class Lists:
     @cached_property
     def rules(self) -> Mapping[str, Rule]:
         if self._rule_rows is not None:
-            return {row["rule"]: _rule(row) for row in self._rule_rows}
+            return {row["rule"]: self._rule(row) for row in self._rule_rows}
         return {row["group"]: self._group(row) for row in self._read(GROUPS) or ()}
+
+    def _rule(self, row: Mapping[str, Any]) -> Rule:
+        nodes, avoids = _nodes(row), row["type"] == NODES and row.get("affinity") == APART
+        return Rule(
+            row["rule"],
+            NODES if row["type"] == NODES else row["affinity"],
+            frozenset(filter(None, str(row.get("resources", "")).split(","))),
+            {node: 0 for node in self._cluster.nodes() if node not in nodes} if avoids else nodes,
+            strict=bool(truth(row.get("strict"))),
+            disabled=bool(truth(row.get("disable"))),
+            broken=bool(row.get("errors")),
+            digest=row.get("digest", ""),
+            avoids=avoids,
+        )
 
     def _group(self, row: Mapping[str, Any]) -> Rule:
         members = frozenset(sid for sid, each in self.resources.items() if each.get("group") == row["group"])
@@ -84,6 +107,11 @@ class Lists:
     @cached_property
     def _status(self) -> list[dict[str, Any]]:
         return self._read("cluster/ha/status/current") or []
+
+    @property
+    def disarmed(self) -> str:
+        """The resource mode in which HA is disarmed, `freeze` or `ignore`. It is empty while HA is armed."""
+        return next((row["resource_mode"] for row in self._status if row.get("resource_mode")), "")
 
     @cached_property
     def states(self) -> Mapping[str, str]:
@@ -98,11 +126,9 @@ class Lists:
             for sid, settings in self.resources.items()
             if settings["state"] != IGNORED
         }
-        serviced = {
-            row["node"] for row in self._status if row.get("type") == "lrm" and "maintenance mode" in row["status"]
-        }
+        serviced = serviced_nodes(self._cluster)
         nodes = {node: online and node not in serviced for node, online in self._cluster.nodes().items()}
-        return Layout(self.rules, services, nodes)
+        return Layout(self.rules, services, nodes, serviced)
 
 
 def service(settings: Mapping[str, str], node: str, is_down: bool) -> Service:
@@ -118,16 +144,3 @@ def _settings(row: Mapping[str, Any]) -> dict[str, str]:
 def _nodes(row: Mapping[str, Any]) -> dict[str, int]:
     entries = (entry.strip().partition(":") for entry in str(row.get("nodes", "")).split(","))
     return {node: int(rank or 0) for node, _, rank in entries if node}
-
-
-def _rule(row: Mapping[str, Any]) -> Rule:
-    return Rule(
-        row["rule"],
-        NODES if row["type"] == NODES else row["affinity"],
-        frozenset(filter(None, str(row.get("resources", "")).split(","))),
-        _nodes(row),
-        strict=bool(truth(row.get("strict"))),
-        disabled=bool(truth(row.get("disable"))),
-        broken=bool(row.get("errors")),
-        digest=row.get("digest", ""),
-    )

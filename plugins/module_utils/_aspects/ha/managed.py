@@ -10,16 +10,17 @@ from dataclasses import replace
 from ..._engine.cluster import real_path
 from ..._engine.draft import Draft
 from ..._engine.operation import Effect
-from ..._model.changes import Change
 from ..._model.errors import Refusal, listed
-from ..._model.guest_types import VM
-from ..._model.harm import Damage, Harm
-from .lists import ERROR, STARTED
-from .moves import Moves, moves_between, partner_move, with_partners
+from ..._model.guest import Guest
+from ..._model.power import RUNNING
+from ..._model.values import truth
+from .layout import NODES
+from .lists import ERROR, FROZEN, STARTED, scheduler_options, serviced_nodes
+from .moves import Moves, in_maintenance, moves_between, partner_move, with_partners
 from .standing import RESOURCE, Standing
 from .watching import error_advice
 
-FORCED = "shutdown"  # the key of the line that says how HA ends one
+DISARMED, ARM_IT = "HA is disarmed", "Arm it first, on a node: ha-manager crm-command arm-ha"
 
 
 def refuse_error(draft: Draft) -> None:
@@ -27,41 +28,54 @@ def refuse_error(draft: Draft) -> None:
         raise Refusal(error_advice(draft.guest))
 
 
-def shutting_down(draft: Draft, effect: Effect, seconds: int, force: bool) -> Effect:
-    if not draft.power.ha:
-        return effect
+def refuse_unless_obeyed(draft: Draft) -> None:
+    """Refuse to start, stop or migrate a guest for which the manager would refuse or drop the request."""
     refuse_error(draft)
-    if draft.guest.type is VM and not force:
-        draft.warnings.append(
-            f"{draft.guest}: HA powers a VM off that has not shut down in {seconds} s, although force_stop is false. "
-            "Raise shutdown_timeout, take the guest out of HA for this (ha: absent), or agree with force_stop: true."
+    disarmed = Standing(draft).lists.disarmed
+    if disarmed == FROZEN:
+        raise Refusal(f"{DISARMED} in the mode freeze, and neither starts, stops nor migrates a guest. {ARM_IT}")
+    if draft.power.ha_state == FROZEN:
+        raise Refusal(
+            "HA has frozen it, and neither starts, stops nor migrates it. If its node's HA service is restarting, run "
+            f"again in a minute. Otherwise {DISARMED}. {ARM_IT}"
         )
-        forced = Change(FORCED, None, f"forced by HA, which powers it off after {seconds} s")
-        effect = replace(effect, harms=(*effect.harms, Harm(Damage.KILL)), announced=(*effect.announced, forced))
-    return effect
 
 
 def starting(draft: Draft, effect: Effect) -> Effect:
-    if not draft.power.ha:
-        return effect
-    refuse_error(draft)
+    """Return the effect of a start through HA, with the resource's new state and the moves that follow."""
     standing = Standing(draft)
     if not standing.lists.visible:
+        if draft.guest.node in serviced_nodes(draft.cluster) and not draft.past.done:
+            raise in_maintenance(draft.guest.node)
         return effect
-    settings, _, _ = standing.read_all()
-    around = {**draft.guest.around, RESOURCE: {**(settings or {}), "state": STARTED}}  # the call writes that
-    started = replace(effect.guest, around=around)
-    moves = moves_between(standing, draft.guest, started)
+    is_rebalanced = not draft.running and bool(truth(scheduler_options(draft.cluster).get("ha-rebalance-on-start")))
+    moves = moves_on_start(draft, is_rebalanced)
     is_under_way = draft.past.done or any(step.before.power and step.before.power.running for step in draft.steps)
     if not is_under_way:  # a guest that the run may have taken down comes up again in any case
         moves.require_possible(draft)
-    return moves.added_to(replace(effect, guest=started))
+    return moves.added_to(replace(effect, guest=replace(effect.guest, around=_started(draft).around)))
+
+
+def moves_on_start(draft: Draft, is_rebalanced: bool) -> Moves:
+    """Return the moves that HA would make once the guest is to run, as far as this login can see."""
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        return Moves()
+    standing.read_all()
+    return moves_between(standing, draft.guest, _started(draft), is_rebalanced)
+
+
+def _started(draft: Draft) -> Guest:
+    guest = draft.guest.with_around(RESOURCE, {**(draft.guest.around[RESOURCE] or {}), "state": STARTED})
+    return replace(guest, power=replace(draft.power, state=RUNNING))
 
 
 def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:
     if not draft.power.ha:
         return effect
-    refuse_error(draft)
+    refuse_unless_obeyed(draft)
+    if node in serviced_nodes(draft.cluster):
+        raise in_maintenance(node)
     if storage:
         raise Refusal(
             f"node: HA takes no target storage for a migration, so the volumes would not arrive on {storage}. "
@@ -121,7 +135,10 @@ def _moves_as_told(draft: Draft, node: str) -> Moves:
         )
     told = told or {}
     obstacles = (told.get("not_allowed_nodes") or told.get("not-allowed-nodes") or {}).get(node) or {}
-    _refuse_blocked(node, [each["sid"] for each in obstacles.get("blocking-ha-resources", ())])
+    blockers = obstacles.get("blocking-ha-resources", ())
+    if any(each.get("cause") == NODES for each in blockers):
+        raise Refusal(f"node: an HA rule keeps the guest off {node}. Name another node, or change that rule.")
+    _refuse_blocked(node, [each["sid"] for each in blockers])
     partners = sorted(told.get("dependent-ha-resources") or ())
     places = {str(row.vmid): row.node for row in cluster.listings.resources()} if partners else {}
     origins = {sid: places.get(sid.partition(":")[2], draft.guest.node) for sid in partners}

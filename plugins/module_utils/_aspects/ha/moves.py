@@ -22,6 +22,7 @@ class Moves:
     own: Sequence[str] = ()  # the nodes to one of which the guest goes
     is_sure: bool = False  # else HA has a choice, of the node or of the guest that it moves
     causes: str = ""
+    is_optional: bool = False  # if the move fails, HA starts the guest where it is
     changes: tuple[Change, ...] = ()  # these two are the partners'
     harms: tuple[Harm, ...] = ()
 
@@ -33,7 +34,7 @@ class Moves:
 
     def require_possible(self, draft: Draft) -> None:
         """HA would try again and again."""
-        for node in self.own:
+        for node in () if self.is_optional else self.own:
             try:
                 require_movable(draft, node)
             except Refusal as refusal:
@@ -48,24 +49,39 @@ class Moves:
         return replace(effect, guest=guest, harms=harms, announced=(*effect.announced, *own, *self.changes))
 
 
-def moves_between(standing: Standing, before: Guest, after: Guest) -> Moves:
+def moves_between(standing: Standing, before: Guest, after: Guest, is_rebalanced: bool = False) -> Moves:
+    """Return the moves that the step from one state to the other brings about. Refuse one off the declared nodes.
+
+    `is_rebalanced` is for a start at which HA picks the least loaded of the nodes that it may choose.
+    """
     sid = standing.sid
-    if not any(sid in rule.members for guest in (before, after) for rule in standing.rules(guest).values()):
-        return Moves()
     old, new = standing.layout(before), standing.layout(after)
     concerned = old.related(sid) | new.related(sid)
     due = old.moves(concerned)
     moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
     sure = {each for each in moves if _is_sure(new, each, moves)}
     own = moves.pop(sid, [])
-    place = standing.draft.wish(Place)
+    place, is_optional = standing.draft.wish(Place), is_rebalanced and not own
+    if own and after.node in new.serviced and (standing.draft.intent.is_new or not all(map(place.allows, own))):
+        raise in_maintenance(after.node)
+    if is_optional:
+        own = [node for node in new.choices(sid) if node != after.node]
+    causes = "the datacenter's rebalancing on start" if is_optional else new.causes(sid)
     if place.migrate and not all(map(place.allows, own)):
         raise Refusal(
-            f"node: HA would take the guest to {' or '.join(own)}, because of {new.causes(sid)}, and it is declared on "
-            f"{place.nodes}. Make the two agree, or set migrate: false and leave its node to HA."
+            f"node: HA {'may' if is_optional else 'would'} take the guest to {' or '.join(own)}, because of {causes}, "
+            f"and it is declared on {place.nodes}. Make the two agree with ha: {{nodes: ...}}, or set migrate: false "
+            "and leave its node to HA."
         )
     partners = [partner_move(each, new.services[each].node, nodes, each in sure) for each, nodes in moves.items()]
-    return with_partners(Moves(own, sid in sure, new.causes(sid)), partners)
+    return with_partners(Moves(own, sid in sure, causes, is_optional), partners)
+
+
+def in_maintenance(node: str) -> Refusal:
+    return Refusal(
+        f"node: {node} is in maintenance, where HA runs no guest. Declare another node, or end that on a node with: "
+        f"ha-manager crm-command node-maintenance disable {node}"
+    )
 
 
 def partner_move(sid: str, origin: str, nodes: Sequence[str], is_sure: bool = True) -> tuple[Change, list[Harm]]:

@@ -11,7 +11,7 @@ from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.tracking import Tracker
-from ..._model.changes import Change
+from ..._model.changes import DESTROYED, Change
 from ..._model.guest import Guest
 from ..._model.guest_types import CT
 from ..._model.harm import Damage, Harm
@@ -19,10 +19,10 @@ from ..._model.power import HIBERNATION_LOCK
 from ..common.writing import pending_applied
 from ..power.operations import RESTARTED
 from .layout import NODES, nodes_text
-from .lists import GROUPS, IGNORED, RESOURCES, RULES, Lists, sid_of
+from .lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
 from .moves import Moves
 from .standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
-from .watching import await_stopped, is_at_rest, rules_are_met
+from .watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,11 @@ class HaWrite(AwaitedOperation):
 
 
 def _with_resource(guest: Guest, settings: Mapping[str, str] | None) -> Guest:
-    managed = settings is not None and settings["state"] != IGNORED
-    power = guest.power and replace(guest.power, ha=managed, ha_state="")
+    """Return the guest with these settings. One that HA bypasses for now, disarmed or suspended, stays so."""
+    power, old = guest.power, guest.around.get(RESOURCE)
+    is_bypassed = bool(power and not power.ha and old and old["state"] != IGNORED)
+    managed = settings is not None and settings["state"] != IGNORED and not is_bypassed
+    power = power and replace(power, ha=managed, ha_state="")
     return replace(guest.with_around(RESOURCE, settings), power=power)
 
 
@@ -57,6 +60,10 @@ class JoinHa(HaWrite):
 
     def applied_to(self, guest: Guest) -> Guest:
         return _with_resource(guest, self.settings)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the manager has the resource. Until then it would drop a stop or a migration."""
+        return is_taken_up(tracker)
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ class EditResource(HaWrite):
         """Until the manager has taken a new state up, the guest seems to be on its way to the other one."""
         if "state" not in self.settings:
             return True
-        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_at_rest(tracker)
+        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_taken_up(tracker)
 
 
 @dataclass(frozen=True)
@@ -103,8 +110,7 @@ class LeaveHa(HaWrite):
         return replace(super().predict(draft), announced=self.emptied)
 
     def is_reached(self, tracker: Tracker) -> bool:
-        """Until the manager has let go, it would start a guest again that is shut down."""
-        return sid_of(tracker.guest) not in Lists(tracker.cluster).states
+        return is_let_go(tracker)
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,7 @@ class WriteOwnRule(HaWrite):
     name: str
     own: Mapping[str, Any]
     digest: str | None = field(compare=False)  # None if it is new
+    avoids: bool = field(default=False, compare=False)  # someone has turned it into a list of nodes to avoid
 
     def request(self, guest: Guest) -> Request:
         own, is_group = self.own, self.own["is_group"]
@@ -127,7 +134,8 @@ class WriteOwnRule(HaWrite):
         if self.digest is None:
             comment = f"The nodes of {sid_of(guest)}, kept by steady.proxmox"
             return Request("POST", path, {"group" if is_group else "rule": self.name, **params, "comment": comment})
-        deletes = ",".join([*(key for key in flags if not flags[key]), *(() if is_group else ["disable"])])
+        unwanted = {"disable": not is_group, "affinity": self.avoids, **{key: not flags[key] for key in flags}}
+        deletes = ",".join(key for key in unwanted if unwanted[key])
         params.update({name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text})
         return Request("PUT", f"{path}/{self.name}", params)
 
@@ -169,12 +177,32 @@ class SetMembership(HaWrite):
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         if self.joins:
-            await_stopped(Tracker(cluster, guest))
+            await_rest(cluster, guest)
         return super().send(cluster, guest, request)
 
     def applied_to(self, guest: Guest) -> Guest:
         others = {*guest.around[MEMBERSHIPS]} - {self.name}
         return guest.with_around(MEMBERSHIPS, sorted({*others, self.name} if self.joins else others))
+
+
+@dataclass(frozen=True)
+class LeaveRule(SetMembership):
+    """Takes a guest that leaves HA out of a rule, on a release that does not do so itself."""
+
+    def request(self, guest: Guest) -> Request:
+        if not self.others:
+            return Request("DELETE", f"{RULES}/{self.name}")
+        return super().request(guest).with_params(**({"disable": 1} if self._disables else {}))
+
+    def predict(self, draft: Draft) -> Effect:
+        key = f"ha_rule.{self.name}"
+        fate = DESTROYED if not self.others else "disabled" if self._disables else None
+        return replace(super().predict(draft), announced=(Change(key, "present", fate),) if fate else ())
+
+    @property
+    def _disables(self) -> bool:
+        """Proxmox takes a rule for several guests with a single member only if it is disabled."""
+        return self.type != NODES and len(self.others) == 1
 
 
 @dataclass(frozen=True)
@@ -211,3 +239,8 @@ class Moving(AwaitedOperation):
         tracker.cluster.forget()
         tracker.reread()
         return is_at_rest(tracker)
+
+
+def writes_ha(draft: Draft) -> bool:
+    """Return whether the plan so far changes the guest's resource or its rules."""
+    return any(isinstance(step.operation, (HaWrite, Moving)) for step in draft.steps)

@@ -15,9 +15,10 @@ from .layout import NODES, OWN
 from .leaving import plan_leaving
 from .lists import STARTED, STOPPED
 from .operations import JoinHa
-from .standing import Own, Standing, holds
+from .standing import Own, Standing, holds, is_suspended, state_as_found
+from .suspension import resume
 from .wish import RESOURCE_KEYS, Ha
-from .writes import add, drop_own_rule, edit_resource, set_membership, write_own_rule
+from .writes import add, drop_own_rule, edit_resource, leave_all_rules, set_membership, write_own_rule
 
 _UP, _DOWN = ("started", "paused"), ("stopped",)
 
@@ -26,6 +27,7 @@ def plan_ha(draft: Draft) -> None:
     """After all other work, so that the guest joins where it belongs and with the power that it is to keep."""
     wish = draft.declaration.given(Ha)
     if wish:
+        resume(draft)
         with about("ha"):
             _plan(_standing(draft), wish)
 
@@ -46,6 +48,16 @@ def plan_ha_first(draft: Draft) -> None:
                 _clear_the_way(standing, wish, node)
             elif state in _UP and not draft.running:
                 _plan(standing, wish)
+
+
+def plan_early_resumption(draft: Draft) -> None:
+    """Resume HA for a guest that stays down or is about to migrate. A restart or rebuild needs it suspended longer."""
+    if not is_suspended(draft.guest):
+        return
+    state, place = draft.wish(State).name, draft.wish(Place)
+    stays_down = state in (*_DOWN, "template") and not (draft.running or draft.power.heading)
+    if stays_down or state == "hibernated" or (place.migrate and not place.allows(draft.guest.node)):
+        resume(draft)
 
 
 def _aim(draft: Draft) -> tuple[str, str | None]:
@@ -81,7 +93,7 @@ def _plan(standing: Standing, wish: Ha) -> None:
         with about("rules"):
             _require_one_node_rule(standing, name)
             set_membership(standing, name, joins=True)
-    resumed = {"state": _state_as_found(standing.draft)} if not standing.is_managed else {}
+    resumed = {"state": state_as_found(standing.draft)} if not standing.is_managed else {}
     edit_resource(standing, {**_settings(standing, wish), **resumed})
     if wish.settings.get("group"):
         drop_own_rule(standing)
@@ -90,16 +102,11 @@ def _plan(standing: Standing, wish: Ha) -> None:
 def _join(standing: Standing, settings: Mapping[str, str | None]) -> None:
     if standing.draft.guest.template:
         raise Refusal("a template cannot be under HA. Leave ha out, or write absent.")
+    if standing.draft.intent.is_new:  # any rule that names its id is left from that id's former owner
+        drop_own_rule(standing)
+        leave_all_rules(standing)
     given = {key: text for key, text in settings.items() if text is not None}
-    add(standing, JoinHa({"state": _state_as_found(standing.draft), **given}))
-
-
-def _state_as_found(draft: Draft) -> str:
-    """To HA this is an order, so the power must not be one that was read before the run's earlier work."""
-    if draft.cluster.has_written and not draft.steps:
-        draft.cluster.forget_power(draft.guest)
-        draft.learn(power=None)
-    return STARTED if draft.running else STOPPED
+    add(standing, JoinHa({"state": state_as_found(standing.draft), **given}))
 
 
 def _follow_state(standing: Standing, state: str) -> None:
@@ -116,7 +123,7 @@ def _clear_the_way(standing: Standing, wish: Ha, node: str) -> None:
     draft = standing.draft
     _require_known_rules(standing, wish)
     settings = _settings(standing, wish)
-    edit_resource(standing, {key: text for key, text in settings.items() if (key, text) == ("failback", "0")})
+    edit_resource(standing, {key: "0" for key in ("failback", "auto-rebalance") if settings.get(key) == "0"})
     if "group" in settings:
         edit_resource(standing, {"group": None} if "group" in (standing.resource or {}) else {})
     _leave_rules(standing, wish)
@@ -145,6 +152,8 @@ def _settings(standing: Standing, wish: Ha) -> dict[str, str | None]:
         if key == "failback" and standing.lists.has_groups:
             raise Refusal("failback: on Proxmox VE 8 this is a setting of the guest's own group. Declare nodes too.")
         require_release(cluster, key, field)
+        if key == "auto-rebalance" and cluster.version() < (9, 2):
+            raise Refusal("auto-rebalance: needs Proxmox VE 9.2, before which HA balances no load. Leave it out.")
         if key == "group" and text is not None and text not in standing.lists.rules:
             raise Refusal(f"group: {_unknown('group', text, standing)}")
         differing[key] = text
@@ -163,7 +172,9 @@ def _require_known_rules(standing: Standing, wish: Ha) -> None:
         if name not in standing.lists.rules:
             raise Refusal(f"rules: {_unknown('rule', name, standing)}")
     for name in (name for name in wish.rules if not standing.lists.has_groups and name not in standing.lists.rules):
-        # No refusal, since a rule goes with its last member.
+        if meant := suggestion(name, [each for each in standing.memberships if each not in wish.rules]):
+            raise Refusal(f"rules: the cluster has no HA rule {name!r}, so the guest would stay in its rules.{meant}")
+        # No refusal otherwise, since a rule goes with its last member.
         standing.draft.warnings.append(f"{standing.draft.guest}: ha: rules: {_unknown('rule', name, standing)}")
 
 

@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 from ..._engine.needs import Needs
-from ..._model.guest_types import CT
 from ..power.wish import State
-from .lists import listed_vmids
+from ..rebuild.wish import Build
+from ..snapshots.wish import Snapshots
+from .lists import listed_state
 from .wish import Ha
 
 
 def need_ha(needs: Needs) -> None:
-    wish, state, guest = needs.declaration.given(Ha), needs.declaration.wish(State), needs.guest
+    wish = needs.declaration.given(Ha)
     if wish:
         with needs.of("ha"):
             needs.on("/", "Sys.Audit", "Sys.Console")
             if wish.nodes or wish.rules:  # HA then moves it, and the plan must see that it can
                 needs.on_own_storages()
                 needs.on_own_bridges("SDN.Audit")
-    # Its own rule or group is removed with it, and a container is powered off past HA.
-    leaves, is_forced = needs.declaration.absent and state.purge, guest.type is CT and state.force_stop
-    if (leaves or is_forced) and guest.exists and guest.vmid in listed_vmids(needs.cluster):
-        with needs.of("purge" if leaves else "force_stop"):
+    cause = _cause_of_suspension(needs)
+    if cause and (wish or listed_state(needs.cluster, needs.guest)):
+        with needs.of(cause):
             needs.on("/", "Sys.Audit", "Sys.Console")
+            needs.on_guest("VM.Config.Options")
+
+
+def _cause_of_suspension(needs: Needs) -> str | None:
+    """Return the option for which a run would suspend HA for the guest, or remove its own rule."""
+    declaration = needs.declaration
+    state = declaration.wish(State)
+    causes = {
+        "purge": declaration.absent and state.purge,
+        "state": state.name == "stopped",
+        "restart": state.may_restart,
+        "rebuild": declaration.wish(Build).rebuilds,
+        "safeguard": declaration.wish(Snapshots).rolls_back,
+    }
+    return next((option for option, holds in causes.items() if holds), None)

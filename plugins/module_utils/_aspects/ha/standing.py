@@ -10,15 +10,17 @@ from dataclasses import replace
 from typing import Any, Optional
 
 from ..._engine.draft import Draft
+from ..._model import notes
 from ..._model.changes import Change
 from ..._model.guest import Guest
-from .layout import NODES, OWN, Layout, Rule, is_own, nodes_text, own_name
-from .lists import IGNORED, Lists, service, sid_of
+from .layout import NODES, OWN, Layout, Rule, Service, is_own, nodes_text, own_name
+from .lists import IGNORED, STARTED, STOPPED, Lists, service, sid_of
 from .wish import RESOURCE_KEYS
 
 RESOURCE, OWN_RULE, MEMBERSHIPS = "ha", "ha_own_rule", "ha_rules"
 STATE_EDIT = "ha_state_edit"  # from and to, if the plan writes the state itself and not by a power call
 MEMBER = "member"
+SUSPENDED = "HA is suspended"  # the note of a guest whose resource a run has set to `ignored` for a power call
 
 Settings = Optional[Mapping[str, str]]  # None for a guest that is no resource
 Own = Optional[Mapping[str, Any]]  # nodes, strict, nofailback, is_group, and `dormant` for a rule that does not hold
@@ -32,7 +34,15 @@ class Standing:
 
     @property
     def resource(self) -> Settings:
-        return self.draft.around(RESOURCE, lambda _: self.lists.resources.get(self.sid))
+        """Its settings. While HA is suspended for it, they are as resuming will leave them."""
+
+        def read(guest: Guest) -> Settings:
+            found = self.lists.resources.get(self.sid)
+            if found and is_suspended(guest) and not self.draft.power.ha:
+                return {**found, "state": STARTED if self.draft.running else STOPPED}
+            return found
+
+        return self.draft.around(RESOURCE, read)
 
     @property
     def is_managed(self) -> bool:
@@ -73,7 +83,28 @@ class Standing:
         services = {sid: each for sid, each in found.services.items() if sid != self.sid}
         if settings and settings["state"] != IGNORED:
             services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
-        return Layout(self.rules(guest), services, found.nodes)
+        return Layout(self.rules(guest), services, found.nodes, found.serviced)
+
+    def fallbacks(self, guest: Guest) -> list[str]:
+        """Return the nodes to one of which HA takes this state of the guest if its node alone fails."""
+        ranks = Layout(self.rules(guest), self._all_started(), self.draft.cluster.nodes()).ranks(self.sid)
+        ranks.pop(guest.node, None)
+        return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()))
+
+    def _all_started(self) -> dict[str, Service]:
+        return dict.fromkeys({*self.lists.resources, self.sid}, Service("", started=True))
+
+
+def is_suspended(guest: Guest) -> bool:
+    return notes.has_note(guest.values.get("description"), SUSPENDED)
+
+
+def state_as_found(draft: Draft) -> str:
+    """Return the state that keeps the guest's power. To HA it is an order, so the power is read again after a write."""
+    if draft.cluster.has_written and not draft.steps:
+        draft.cluster.forget_power(draft.guest)
+        draft.learn(power=None)
+    return STARTED if draft.running else STOPPED
 
 
 def own_of(lists: Lists, sid: str) -> Own:

@@ -1,25 +1,74 @@
-"""A shutdown or start of a guest that HA manages. The call only files a request with the manager."""
+"""A shutdown or start of a guest under HA: a request to the manager, or a direct call while HA is suspended for it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
 from ..._api.tasks import Request
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.tracking import Tracker
+from ..._model.errors import Refusal, Unheeded
 from ..._model.guest import Guest
-from ..._model.guest_types import CT
-from ..power.operations import ShutDown, Start
-from . import forcing, managed, watching
+from ..._model.guest_types import CT, VM
+from ..power.operations import ShutDown, ShutDownToDestroy, ShutDownToRestart, Start, StartAgain
+from ..power.wish import State
+from ..snapshots.wish import Snapshots
+from . import managed, watching
+from .standing import is_suspended
+from .suspension import PRIVILEGES, may_suspend, resume, suspend, suspend_if_bypassed
 
 
-def heeding_ha(draft: Draft, operation: ShutDown | Start) -> AwaitedOperation:
-    return _ThroughHa(operation) if draft.power.ha else operation
+def heeding_ha(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
+    """Plan what HA needs ahead of a power call, and return the operation that makes the call."""
+    if not (draft.power.ha or is_suspended(draft.guest)):
+        if not isinstance(call, (ShutDownToRestart, StartAgain, ShutDownToDestroy)):  # these leave HA's order true
+            suspend_if_bypassed(draft)
+        return call
+    managed.refuse_unless_obeyed(draft)
+    if _is_better_direct(draft, call) and may_suspend(draft):
+        suspend(draft)
+        return call
+    resume(draft)
+    if not draft.power.ha:
+        return call
+    _refuse_through_ha(draft, call)
+    return _ThroughHa(call)
+
+
+def _is_better_direct(draft: Draft, call: ShutDown | Start) -> bool:
+    """Return whether the manager would treat a slow shutdown or a failed start otherwise than the run has promised."""
+    if draft.guest.lock and draft.guest.lock in call.passes_locks:  # the note could not be written
+        return False
+    if draft.wish(State).name == "hibernated":  # refused under HA, which a suspension would hide
+        return False
+    is_suspended_already = not draft.power.ha
+    if isinstance(call, ShutDown):
+        return is_suspended_already or draft.guest.type is CT or not call.force or isinstance(call, ShutDownToRestart)
+    may_go_back = draft.wish(Snapshots).rolls_back and not draft.running
+    return (is_suspended_already or may_go_back) and not managed.moves_on_start(draft, is_rebalanced=False)
+
+
+def _refuse_through_ha(draft: Draft, call: ShutDown | Start) -> None:
+    if may_suspend(draft):
+        return
+    if isinstance(call, ShutDown) and draft.guest.type is VM and not call.force:
+        raise Refusal(
+            f"HA powers off a VM that has not shut down in {call.seconds} s. To agree, set force_stop: true. "
+            f"To have HA suspended for the shutdown, grant this login {PRIVILEGES}."
+        )
+    if isinstance(call, Start) and draft.wish(Snapshots).rolls_back and not draft.past.done and not draft.intent.is_new:
+        raise Refusal(
+            "safeguard: after a failed start, HA moves the guest and gives it up, so it could not go back. "
+            f"Set safeguard: true, or grant this login {PRIVILEGES}."
+        )
 
 
 @dataclass(frozen=True)
 class _ThroughHa(AwaitedOperation):
+    """The call only files a request with the manager."""
+
     repeatable = True
 
     call: ShutDown | Start
@@ -35,14 +84,16 @@ class _ThroughHa(AwaitedOperation):
     def request(self, guest: Guest) -> Request:
         return self.call.request(guest)
 
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        watching.await_rest(cluster, guest)
+        return super().send(cluster, guest, request)
+
     def predict(self, draft: Draft) -> Effect:
-        call, effect = self.call, self.call.predict(draft)
+        effect = self.call.predict(draft)
         # The power is as it should be already if HA is only about to change it.
         announced = (replace(c, before=draft.power.heading) if c.before == c.after else c for c in effect.announced)
         effect = replace(effect, announced=tuple(announced))
-        if isinstance(call, ShutDown):
-            return managed.shutting_down(draft, effect, call.seconds, call.force)
-        return managed.starting(draft, effect)
+        return effect if isinstance(self.call, ShutDown) else managed.starting(draft, effect)
 
     def is_reached(self, tracker: Tracker) -> bool:
         is_settled = watching.is_at_rest if isinstance(self.call, ShutDown) else watching.has_started
@@ -50,9 +101,10 @@ class _ThroughHa(AwaitedOperation):
 
     def confirm(self, tracker: Tracker) -> None:
         try:
-            super().confirm(tracker)
-        except watching.HaError:
-            if not (isinstance(self.call, ShutDown) and self.call.force and tracker.guest.type is CT):
-                raise
-            forcing.power_off(tracker)
-            super().confirm(tracker)
+            watching.await_request(tracker, self, self.call)
+        except Unheeded as error:
+            if isinstance(self.call, ShutDown) and self.call.force and tracker.guest.type is CT:
+                raise Unheeded(
+                    f"{error} HA powers no container off. To do so, this login needs {PRIVILEGES}."
+                ) from None
+            raise

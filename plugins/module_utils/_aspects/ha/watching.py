@@ -5,24 +5,24 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 
+from ..._api.errors import ApiError
+from ..._api.waiting import Wait
+from ..._engine.cluster import Cluster
 from ..._engine.operation import AwaitedOperation
 from ..._engine.tracking import Tracker
-from ..._model.errors import Failure
+from ..._model.errors import Failure, Unheeded
 from ..._model.guest import Guest
 from ..._model.power import Power
-from .lists import ERROR, STARTED, STOPPED, Lists, sid_of
+from .lists import ERROR, FROZEN, STARTED, STOPPED, Lists, sid_of
 
-_MOVING = ("migrate", "relocate")
+_MOVING = ("migrate", "relocate", "request_start_balance")
 _ROUND = 20  # seconds, in which the manager has looked at every resource at least once
-
-
-class HaError(Failure):
-    """The resource is in the state `error`."""
+_PATIENCE = 2 * _ROUND  # with a manager that shows no sign of work on a request
 
 
 def error_advice(guest: Guest) -> str:
     return (
-        "HA has put it into the state error, in which it is neither started, stopped nor migrated. Mend what failed "
+        "HA has put it into the state error, in which it is neither started, stopped nor migrated. Fix what failed "
         f"(see its task history), clear the error with: ha-manager set {sid_of(guest)} --state disabled, and run again."
     )
 
@@ -31,7 +31,7 @@ def is_at_rest(tracker: Tracker) -> bool:
     """Until then the manager would lose a start, or refuse a destroy. True for a guest that HA does not manage."""
     power = tracker.cluster.power(tracker.guest)
     if power.ha_state == ERROR:
-        raise HaError(error_advice(tracker.guest))
+        raise Failure(error_advice(tracker.guest))
     return not power.ha or power.ha_state == _resting_state(power)
 
 
@@ -39,10 +39,21 @@ def _resting_state(power: Power) -> str:
     return STARTED if power.running else STOPPED
 
 
+def is_taken_up(tracker: Tracker) -> bool:
+    """Return whether the manager has brought a new or changed resource to rest, or is disarmed and will not."""
+    return Lists(tracker.cluster).disarmed != "" or is_at_rest(tracker)
+
+
+def is_let_go(tracker: Tracker) -> bool:
+    """Return whether the manager has dropped the resource, or is disarmed. Until then it would restart the guest."""
+    lists = Lists(tracker.cluster)
+    return lists.disarmed != "" or sid_of(tracker.guest) not in lists.states
+
+
 def rules_are_met(tracker: Tracker) -> bool:
     """Whether HA has no more moves to make, of the guest or its partners, as far as this login can see."""
     lists, sid = Lists(tracker.cluster), sid_of(tracker.guest)
-    if not lists.visible or not any(sid in rule.members for rule in lists.rules.values()):
+    if not lists.visible:
         return True
     related = lists.layout.related(sid)
     return not (any(lists.states.get(each) in _MOVING for each in related) or lists.layout.moves(related))
@@ -68,23 +79,60 @@ class _Arrival(AwaitedOperation):
         return tracker.cluster.power(tracker.guest).ha_state not in _MOVING
 
 
-def await_stopped(tracker: Tracker) -> None:
-    """Until the manager has seen a guest stopped, it counts it as on its node, and moves its partners for it."""
-    tracker.wait_for(_SeenStopped())
+def await_rest(cluster: Cluster, guest: Guest) -> None:
+    """Wait until the manager has taken the resource up and finished what it is doing with it.
+
+    Until then it drops a stop or a migration, and counts a stopped guest as on its node, moving its partners for it.
+    """
+    wait = cluster.client.waiter.wait()
+    while (power := cluster.power(guest)).ha and power.ha_state not in (STARTED, STOPPED, ERROR, FROZEN):
+        if Lists(cluster).disarmed:
+            return
+        if not wait.pause("waiting for HA to take the guest up"):
+            state = power.ha_state or "queued"
+            raise Failure(f"after {wait.seconds:g} s its HA state is still {state}. Look at: ha-manager status")
+        cluster.forget()
 
 
-class _SeenStopped(AwaitedOperation):
-    slow = True
+def await_request(tracker: Tracker, watch: AwaitedOperation, call: AwaitedOperation) -> None:
+    """Wait until `watch` is reached. Raise Unheeded if that fails and `call` has had no effect."""
+    try:
+        tracker.wait_for(_Request(watch, call))
+    except Failure as error:
+        if isinstance(error, ApiError) or call.is_reached(tracker):
+            raise
+        raise Unheeded(str(error)) from None
+
+
+class _Request(AwaitedOperation):
+    """Fails once the manager has been idle for too long, as it tells nobody of a request that it drops."""
+
+    def __init__(self, watch: AwaitedOperation, call: AwaitedOperation) -> None:
+        self._watch, self._call = watch, call
+        self._patience: Wait | None = None
 
     def is_reached(self, tracker: Tracker) -> bool:
+        if self._watch.is_reached(tracker):
+            return True
         power = tracker.cluster.power(tracker.guest)
-        return power.running or not power.ha or power.ha_state not in ("", "queued", "request_stop")
+        is_idle = power.ha and power.ha_state in ("", FROZEN, _resting_state(power))
+        if not is_idle or self._call.is_reached(tracker):
+            self._patience = None
+        elif self._patience is None:
+            self._patience = tracker.cluster.client.waiter.wait(seconds=_PATIENCE)
+        elif not self._patience.pause("waiting for HA to act on the request"):
+            raise Failure(
+                f"HA has dropped the request: after {_PATIENCE} s it shows no sign of work, and the guest is "
+                f"{power.state} on {tracker.guest.node}. See whether HA is disarmed or a node is in maintenance "
+                "(ha-manager status), and run again."
+            )
+        return False
 
 
 def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) -> None:
     began = time.monotonic()
     watch = _Migration(migration, node)
-    tracker.wait_for(watch)
+    await_request(tracker, watch, migration)
     power = tracker.cluster.power(tracker.guest)
     if not (power.ha and power.running) or Lists(tracker.cluster).visible:
         return

@@ -15,13 +15,25 @@ from ..._model.values import ABSENT, CONFIG_ID, FLAG, NODE, Text, Whole, excerpt
 from ..common.named import by_name, doubt_bare_names, is_absent, is_wanted
 from .layout import OWN
 
+
+class _Comment(Text):
+    def read(self, given: object) -> str:
+        text = super().read(given)
+        if beyond := next((letter for letter in text if ord(letter) > 0xFF), None):
+            raise Refusal(
+                f"{beyond!r} is no character of Latin-1, and with it Proxmox would garble the comments of all HA "
+                "resources. Replace it."
+            )
+        return text
+
+
 RESOURCE_KEYS = {
     "max_restart": Field(Whole(0), "1"),
     "max_relocate": Field(Whole(0), "1"),
     "failback": Field(FLAG, "1", since=9),
     "auto-rebalance": Field(FLAG, "1", since=9),
     "group": Field(CONFIG_ID, until=8),
-    "comment": Field(Text(longest=4096)),
+    "comment": Field(_Comment(longest=4096)),
 }
 _KEYS = (*RESOURCE_KEYS, "nodes", "strict", "rules")
 _PRIORITY = Whole(0, 1000)

@@ -8,10 +8,10 @@ from typing import Any
 from ..._model.errors import Refusal, listed
 from ..._model.guest_types import CT
 from ..power.wish import State
-from .layout import NODES
-from .managed import refuse_error
+from .layout import NODES, Rule
+from .managed import ARM_IT, DISARMED, refuse_error
 from .moves import moves_between
-from .operations import DropOwnRule, EditResource, HaWrite, Moving, SetMembership, WriteOwnRule
+from .operations import DropOwnRule, EditResource, HaWrite, LeaveRule, Moving, SetMembership, WriteOwnRule
 from .standing import Standing
 
 
@@ -23,6 +23,8 @@ def add(standing: Standing, write: HaWrite, rule: str | None = None) -> None:
     if rule and (flaw := standing.layout(after).flaw(rule)):
         raise Refusal(f"Proxmox would call the rule {rule} invalid: {flaw}. Declare it otherwise, or change the rules.")
     moves = moves_between(standing, draft.guest, after)
+    if moves and standing.lists.disarmed:
+        raise Refusal(f"{DISARMED}, and this would have it migrate a guest once it is armed. {ARM_IT}")
     moves.require_possible(draft)
     if moves.own and draft.guest.type is CT and not (draft.wish(State).may_restart or draft.guest.started):
         raise Refusal(
@@ -42,7 +44,7 @@ def write_own_rule(standing: Standing, own: Mapping[str, Any]) -> None:
     found = standing.lists.rules.get(name)
     _refuse_shared(standing)
     digest = None if standing.own is None else found.digest if found else ""
-    add(standing, WriteOwnRule(name, own, digest), None if own["is_group"] else name)
+    add(standing, WriteOwnRule(name, own, digest, bool(found and found.avoids)), None if own["is_group"] else name)
 
 
 def drop_own_rule(standing: Standing) -> None:
@@ -73,5 +75,17 @@ def set_membership(standing: Standing, name: str, joins: bool) -> None:
         )
     if not joins:
         standing.draft.leaves(f"ha_rule.{name}", rule.vmids, fewest=1 if rule.kind == NODES or rule.disabled else 2)
-    kind = NODES if rule.kind == NODES else "resource-affinity"
-    add(standing, SetMembership(name, joins, kind, others, rule.digest), name)
+    add(standing, SetMembership(name, joins, _type_of(rule), others, rule.digest), name)
+
+
+def leave_all_rules(standing: Standing) -> None:
+    """Plan to take the guest out of each shared rule, along with any former resource that the rule still names."""
+    for name in standing.memberships:
+        rule = standing.lists.rules[name]
+        others = frozenset(sid for sid in rule.members - {standing.sid} if sid in standing.lists.resources)
+        standing.draft.leaves(f"ha_rule.{name}", rule.vmids)
+        add(standing, LeaveRule(name, False, _type_of(rule), others, rule.digest))
+
+
+def _type_of(rule: Rule) -> str:
+    return NODES if rule.kind == NODES else "resource-affinity"

@@ -19,7 +19,6 @@ from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
 from ..._model.seeds import SWEEP, mark_of
-from ..ha.managed import FORCED
 from ..rebuild.label import REBUILD_KEYS
 from ..replication.operations import AddReplication
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
@@ -123,7 +122,7 @@ def refuse_destroy(draft: Draft) -> None:
 def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
     """The changes that going back leaves as they are, such as a pool's or a firewall's."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
-    inside |= {"power", "rollback", FORCED, TAKEN.key, REMOVED.key, GOES_BACK.key}
+    inside |= {"power", "rollback", TAKEN.key, REMOVED.key, GOES_BACK.key}
     keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
     return [each for each in changes if each.root not in inside and not any(row(table, each.root) for table in keys)]
 
