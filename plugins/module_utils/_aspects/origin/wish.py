@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional
+from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional, optionals
 from ..._model.downloads import Download, read_download
-from ..._model.errors import Refusal, about
+from ..._model.errors import Refusal, Refusals, about
 from ..._model.guest_types import CT, VM, GuestType
 from ..._model.nodes import Nodes, read_nodes
 from ..._model.special_values import SSH_KEYS, read_password
@@ -101,14 +101,15 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
         return None
     own = {name: value for name, value in options[ways[0]].items() if not is_blank(value)}
     given = {**options, **own}
-    pool, nodes = optional(given, "pool", POOL), read_nodes(given.get("node"))
-    return Origin(
-        readers[ways[0]](guest_type, own),
-        nodes.only if nodes else None,
-        None if pool == ABSENT else pool,
-        _read_range(given.get("vmid_range")),
-        nodes,
-    )
+    with Refusals() as refusals:
+        with refusals.apart():
+            way = readers[ways[0]](guest_type, own)
+        with refusals.apart():
+            pool = optional(given, "pool", POOL)
+        with refusals.apart():
+            nodes = read_nodes(given.get("node"))
+        vmid_range = _read_range(given.get("vmid_range"))
+    return Origin(way, nodes.only if nodes else None, None if pool == ABSENT else pool, vmid_range, nodes)
 
 
 def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[int, int] | None]:
@@ -118,13 +119,8 @@ def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tup
 
 
 def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
-    clone = Clone(
-        optional(options, "source", Text(numeric=True)) or "",
-        options.get("full"),
-        optional(options, "storage", STORAGE_ID),
-        optional(options, "format", FORMATS),
-        optional(options, "snapshot", CONFIG_ID),
-    )
+    read = optionals(options, source=Text(numeric=True), storage=STORAGE_ID, format=FORMATS, snapshot=CONFIG_ID)
+    clone = Clone(read.pop("source") or "", options.get("full"), **read)
     if clone.format and guest_type is CT:
         raise Refusal("format: a container's volumes have none to choose. Leave it out.")
     return clone
@@ -137,19 +133,18 @@ def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
             f"{container_only[0]}: only a container is created with it. For one, set type: ct. "
             "A VM gets its volumes from disks."
         )
-    with about("size"):
-        size = read_disk_size(options["size"]) if "size" in options else None
-    with about("ssh_public_keys"):
-        keys = "\n".join(SSH_KEYS.lines(options.get("ssh_public_keys")))
-    return Create(
-        optional(options, "ostemplate", _OS_TEMPLATE),
-        read_download(options.get("url"), options.get("checksum")),
-        optional(options, "storage", STORAGE_ID),
-        size,
-        options.get("unprivileged"),
-        read_password("password", options.get("password"), shortest=5),
-        keys or None,
-    )
+    read: dict[str, Any] = {"unprivileged": options.get("unprivileged")}
+    with Refusals() as refusals:
+        with refusals.apart("size"):
+            read["size"] = read_disk_size(options["size"]) if "size" in options else None
+        with refusals.apart("ssh_public_keys"):
+            read["ssh_public_keys"] = "\n".join(SSH_KEYS.lines(options.get("ssh_public_keys"))) or None
+        with refusals.apart():
+            read["download"] = read_download(options.get("url"), options.get("checksum"))
+        with refusals.apart():
+            read["password"] = read_password("password", options.get("password"), shortest=5)
+        read.update(optionals(options, ostemplate=_OS_TEMPLATE, storage=STORAGE_ID))
+    return Create(**read)
 
 
 def _read_restore(guest_type: GuestType, options: Mapping[str, Any]) -> Restore:
