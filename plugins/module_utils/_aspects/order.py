@@ -8,6 +8,7 @@ from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTEC
 from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
+from .identity.planner import IDENTITY
 from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
@@ -58,6 +59,7 @@ STAGES = (
     FORMER_SEEDS,
     LATE_REPLICATION,
     CHECK_HA,
+    IDENTITY,
     NOTE_ARRIVAL,
     UNGUARDED_DESTROY,
     SPARE_BEFORE_DESTROY,

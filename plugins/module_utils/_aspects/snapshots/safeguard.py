@@ -13,7 +13,7 @@ from ..._engine.plan import Step
 from ..._engine.tracking import Tracker
 from ..._model.changes import Change
 from ..._model.drives import CLOUDINIT
-from ..._model.errors import Refusal, about, listed
+from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
@@ -83,7 +83,7 @@ def plan_safeguard(draft: Draft) -> None:
             _take(draft)
     elif _is_wanted(draft):
         steps = [] if draft.declaration.audit else draft.foresee()  # outside, as its refusals are not the safeguard's
-        with about("safeguard"):
+        with draft.apart("safeguard"):
             _plan_around(draft, steps)
     elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
         draft.warnings.append(
