@@ -54,7 +54,7 @@ def test_a_clone_with_only_a_name_is_its_template(run, sim, boot):
 def test_a_cloned_container_gets_its_extra_volume_once(run, sim):
     add_ct(sim, 9100, "tpl", template=True)
     converges(run, "guest", **NEW, type="ct", disks={"mp0": {"size": "40G", "storage": "local-lvm", "mp": "/data"}})
-    assert sim.config(120)["mp0"] == "local-lvm:vm-120-disk-1,mp=/data,size=40G"
+    assert sim.config(120)["mp0"] == "local-lvm:vm-120-disk-1,mp=/data,backup=1,size=40G"
     assert len(sim.volumes(120)) == 2
 
 

@@ -242,7 +242,7 @@ def test_a_mount_without_a_limit(run, sim, storage_type):
     entry = {"size": 0, "storage": "tank", "mp": "/data"}
     converges(run, "ct_disks", vmid=201, disks={"mp0": entry})
     assert (sim.volume(201, "mp0").size, "size=0T" in sim.config(201)["mp0"]) == (0, True)
-    assert run("guest_info", vmid=201)["guests"][0]["disks"]["mp0"] == entry
+    assert run("guest_info", vmid=201)["guests"][0]["disks"]["mp0"] == {**entry, "backup": True}
     assert is_settled(run, "ct_disks", vmid=201, disks={"mp0": {"size": "0T"}})
     for disks, words in (
         ({"mp0": {"size": 8}}, "would shrink it"),

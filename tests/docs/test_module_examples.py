@@ -168,8 +168,8 @@ def test_guest_restore(example, server):
 
 
 def test_guest_rebuild(example, server):
-    add_vm(server, 120, "web1", scsi1="local-lvm:1")
-    add_ct(server, 201, "dns1")
+    add_vm(server, 120, "web1", scsi1="local-lvm:1", description="[steady.proxmox build: 2026-11]")
+    add_ct(server, 201, "dns1", description="[steady.proxmox build: 2026-11]")
     system, data, root = server.volume(120, "scsi0"), server.volume(120, "scsi1"), server.volume(201, "rootfs")
     example()
     assert (server.volume(120, "unused0"), server.volume(120, "scsi1")) == (system, data)

@@ -106,6 +106,7 @@ def _content_row(call: Call, volume: Volume) -> dict[str, Any]:
     row = {"volid": volume.volid, "content": content, "format": volume.format, "size": volume.size}
     if archive := volume.archive:
         extras = {"notes": archive.notes, "protected": int(archive.protected)}
+        row.update({"verification": {"state": archive.verification}} if archive.verification else {})
         row.update({key: value for key, value in extras.items() if value}, subtype=archive.kind, ctime=archive.ctime)
     if call.storages.get(volume.storage).type == "iscsi":
         return {**row, "vmid": 0}  # Storage/ISCSIPlugin.pm: iscsi_device_list

@@ -62,6 +62,16 @@ def read_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job] | None:
     return None if rows is None else {job.id: job for job in sorted(map(_job, rows), key=lambda job: job.id)}
 
 
+def jobs_if_allowed(cluster: Cluster) -> dict[str, Job] | None:
+    """Return what `read_jobs` does, without a request that Proxmox would log as denied."""
+    return read_jobs(cluster) if "Sys.Audit" in own_privileges(cluster).get("/", {}) else None
+
+
+def own_privileges(cluster: Cluster) -> Mapping[str, Mapping[str, int]]:
+    """Return the login's privileges on each path that a permission or a pool names."""
+    return cluster.read_lasting("access/permissions") or {}
+
+
 def visible_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job]:
     jobs = read_jobs(cluster, fresh)
     if jobs is None:

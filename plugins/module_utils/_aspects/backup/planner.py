@@ -11,7 +11,7 @@ from ..._model.errors import Refusal, Refusals, about, listed, suggestion
 from ..._model.guest import Guest
 from ..._model.values import ABSENT, excerpt
 from .gaps import no_job_runs, skipped_volumes, why_idle
-from .jobs import LISTED, POOL, Job, read_jobs, visible_jobs
+from .jobs import LISTED, POOL, Job, jobs_if_allowed, read_jobs, visible_jobs
 from .operations import MEMBERSHIPS, ClearFormerPlace, SetMembership
 from .wish import Memberships
 
@@ -54,7 +54,7 @@ def declared_jobs(draft: Draft) -> dict[str, bool]:
 def plan_former_places(draft: Draft) -> None:
     """Take the id of a guest that is yet to be created out of the lists of the jobs that it does not declare."""
     vmid, declared = draft.guest.vmid, declared_jobs(draft)
-    for job in (read_jobs(draft.cluster) or {}).values():
+    for job in (jobs_if_allowed(draft.cluster) or {}).values():
         if str(vmid) not in job.ids or job.id in declared:
             continue
         if job.lists_only(vmid):

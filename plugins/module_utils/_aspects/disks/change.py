@@ -14,6 +14,7 @@ from ..._model.records import Parts, Record
 from ..._model.sizes import show_size
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
+from ..common.machines import is_always_raw, require_tpm_format
 from ..common.writing import add_write
 from ..config.operations import RegenerateCloudInit
 from .fill import medium
@@ -69,6 +70,8 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
     refuse_if_shared(draft, drive)
     drive = put_in_force(draft, drive, "moved", whole=True)
     made_format = known.format_for(image_format or drive.format) if known else image_format
+    require_tpm_format(draft, slot, image_format)
+    made_format = None if is_always_raw(draft.cluster, slot) else made_format
     operation = MoveVolume(drive, slot, target, image_format, made_format)
     if drive.kind == CLOUDINIT:
         _move_cloudinit(draft, operation)

@@ -8,13 +8,14 @@ from ..._engine.draft import Draft
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import FIRMWARE_SLOTS, Drive, predicted_volume
 from ..._model.errors import Refusal, listed
-from ..._model.guest_types import VM
+from ..._model.guest_types import VM, family
 from ..._model.prediction import Write
 from ..._model.records import Parts
 from ..._model.sizes import MIB, in_gibibytes, round_up, show_size
 from ..._model.values import truth
 from ..common.cluster_checks import require_storage, volume_content
 from ..common.files import provide_file
+from ..common.machines import is_always_raw, require_tpm_format
 from ..common.writing import add_write
 from ..config.wish import Config
 from .existing import size_of_source
@@ -47,18 +48,19 @@ def fill_slot(draft: Draft, entry: DiskEntry) -> None:
     _check_firmware(draft, entry, options)
     if entry.slot == "tpmstate0" and "version" not in entry.options:
         options = {**_NEW_TPM, **options}
+    if family(entry.slot) == "mp" and "backup" not in entry.options:  # as the web interface makes it
+        options = {**options, "backup": "1"}
     known = require_storage(draft.cluster, draft.guest.node, storage, volume_content(draft.guest.type), entry.format)
     if known:
         require_replicable(draft, known, options)
-    if entry.format and entry.slot == "tpmstate0" and draft.cluster.release() < 9 and entry.format != "raw":
-        raise Refusal("format: TPM state is always raw before Proxmox VE 9.")
-    on_iso = among_isos(draft.cluster, draft.guest.node, entry)
+    require_tpm_format(draft, entry.slot, entry.format)
+    is_raw, on_iso = is_always_raw(draft.cluster, entry.slot), among_isos(draft.cluster, draft.guest.node, entry)
     sent, size = _request(draft, entry, storage, on_iso)
     # An image keeps its format where the storage has it.
     source = sent.get("import-from", "")
     source_format = Drive(entry.slot, {VOLUME: source}).format if ":" in source and not on_iso else None
-    image_format = entry.format or (known.format_for(source_format) if known and entry.slot != "tpmstate0" else None)
-    if entry.format and not (entry.slot == "tpmstate0" and entry.format == "raw"):
+    image_format = entry.format or (known.format_for(source_format) if known and not is_raw else None)
+    if entry.format and not is_raw:
         sent["format"] = entry.format
     made = {VOLUME: predicted_volume(storage, f"{entry.slot}made", image_format)}
     made.update({"size": show_size(size)} if size is not None else {})
