@@ -25,6 +25,7 @@ options:
         description:
           - Whether it gets new MAC addresses, and a VM a new SMBIOS UUID.
           - By default it does if the guest that was backed up still exists.
+          - A restore is refused if another guest on that bridge and VLAN has its MAC address or its static address.
         type: bool
       node:
         description:

@@ -79,7 +79,7 @@ def test_a_guest_that_appears_at_the_last_moment_is_left_alone(sim, run):
 
 @pytest.mark.parametrize(("unique", "same"), [(None, False), (False, True)])
 def test_a_copy_beside_its_original_gets_new_mac_addresses(sim, run, unique, same):
-    add_vm(sim)
+    add_vm(sim, net0=f"virtio,bridge=vmbr0,link_down={int(same)}")  # only an unplugged NIC may keep its MAC
     restore = {"backup": sim.add_backup(101), "unique": unique}
     found = changes(converges(run, "guest", checker="operator", name="copy", restore=restore))
     assert found["backup.name"] == (None, "web, restored as copy")
@@ -130,10 +130,12 @@ def test_what_a_failed_restore_leaves_does_not_pass_for_the_guest(sim, run):
     assert "qm destroy 101" in refusal(run, vmid=101, restore=LATEST, state="started")
 
 
-def test_a_copy_of_a_lost_guest_is_warned_of_its_mac_addresses(sim, run):
+def test_only_the_first_copy_of_a_lost_guest_keeps_its_mac_addresses(sim, run):
     restore = {"backup": lost_vm(sim)}
-    assert "MAC addresses of 101" in run("guest", vmid=102, restore=restore)["warnings"][0]
-    assert "warnings" not in run("guest", vmid=101, restore=restore, check=True)
+    run("guest", vmid=102, restore=restore)
+    assert "vm web (102) has the MAC address" in run.error("guest", vmid=101, restore=restore)
+    run("guest", vmid=101, restore={**restore, "unique": True})
+    assert sim.config(101)["net0"] != sim.config(102)["net0"]
 
 
 @pytest.mark.parametrize(("rules", "writes"), [([], ["qemu", "0", "start"]), ([SSH], ["qemu", "start"])])

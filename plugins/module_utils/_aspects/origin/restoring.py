@@ -127,10 +127,6 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
     # Two guests with one MAC address would cut each other off.
     has_twin = old.vmid is not None and old.vmid != new.vmid and not draft.cluster.listings.is_free(old.vmid)
     unique = has_twin if restore.unique is None else restore.unique
-    if restore.unique is None and not unique and old.vmid not in (None, new.vmid):
-        draft.warnings.append(
-            f"{new} keeps the MAC addresses of {old.vmid}. If that guest comes back too, restore with unique: true."
-        )
     lacking = dict(_lacking(backup))
     draft.warnings += [f"{backup.volume} lacks {slot}: {fate}." for slot, fate in lacking.items()]
     if new.name and old.name and new.name.lower() != old.name.lower():
