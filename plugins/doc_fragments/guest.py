@@ -160,8 +160,8 @@ options:
     description:
       - V(if_pending) allows a running guest to be shut down and started where a change needs that, which is for
         pending changes and for a container's migration.
-      - V(always) also restarts a running guest that has nothing pending, on every run. Use it for one run after a
-        cloud-init edit, which Proxmox does not list as pending. A guest that the run has started is not restarted.
+      - V(always) also restarts a running guest that has nothing pending, on every run. A guest that the run has started
+        is not restarted.
     type: str
     choices: [never, if_pending, always]
     default: never

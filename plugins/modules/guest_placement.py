@@ -39,6 +39,7 @@ notes:
     afterwards. HA takes no storage map, and a stopped guest's disks are not converted, so both are refused.
   - A snapshot on local storage blocks a migration, unless it is on ZFS, btrfs or in a qcow2 file. A running VM takes
     one along only on a disk that is replicated to that very node, and a running replicated VM goes to no other node.
+  - From release 9, a live migration takes the state of the VM's connections along, so that its firewall keeps them.
   - A running VM does not migrate with mapped USB, virtiofs, C(amd-sev) or C(intel-tdx), or a PCI mapping that is not
     marked as capable.
 """

@@ -20,6 +20,8 @@ extends_documentation_fragment:
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
 notes:
+  - A guest that a run has left stopped in the middle of a restart is started, also with O(state=present). If the start
+    of a restart fails, the settings that the task declares or has changed are put back, and the guest is started.
   - A start, a shutdown and a write to a stopped VM also apply older pending changes, which stand in the diff. If one
     would destroy a volume that the declaration does not name, that is an error. A shutdown or restart by this module on
     its own cannot name volumes, so there it only stands in the diff.

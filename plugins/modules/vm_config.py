@@ -38,8 +38,8 @@ notes:
   - The texts of C(smbios1) are plain, and are stored in base64 for you. A declaration that gives C(base64) itself has
     them as they are stored.
   - >-
-    A cloud-init edit rebuilds the drive at once. Proxmox does not track it, so it is pending only in the run that makes
-    it. C(cipassword: absent) in O(config) removes the password.
+    A cloud-init edit rebuilds the drive at once. On a running VM it is pending until that has restarted,
+    which a line in its description records. C(cipassword: absent) in O(config) removes the password.
   - In cloud-config as O(user_data), C(users) and C(ssh_authorized_keys) are added to those of the VM's settings, and
     any other key wins over them. Scripts and cloud-init's other formats get Unix line ends.
   - The seed of O(user_data) takes a high slot such as C(scsi30), on the system disk's storage, and has a serial that

@@ -1,5 +1,7 @@
 """The cloud-init drive, its settings and its password."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from tests.pvesim import ApiError
@@ -42,16 +44,16 @@ def test_the_drive_moves_to_another_storage_and_is_removed(run, sim):
     assert [volume.volid for volume in sim.volumes(101)] == ["local-lvm:vm-101-disk-0"]
 
 
-def test_an_edit_on_a_running_vm_rebuilds_the_image_and_is_pending_once(run, sim):
+def test_an_edit_on_a_running_vm_rebuilds_the_image_and_stays_pending(run, sim):
     add_vm(sim, running=True, ide2="local-lvm:cloudinit", ipconfig0="ip=dhcp")
     builds, disk = sim.guest(101).cloudinit_builds, sim.volume(101, "scsi0").content
     wanted = {"ipconfig0": {"ip": "192.0.2.5/24"}}
     result = converges(run, "vm_config", vmid=101, config=wanted)
     assert (result["pending"], result["changes"][0]["effect"]) == (["ipconfig0"], "restart")
-    assert result["sent"] == [("config", {"ipconfig0": "ip=192.0.2.5/24"}), ("cloudinit", {})]
+    assert result["sent"] == [("config", {"ipconfig0": "ip=192.0.2.5/24", "description": ANY}), ("cloudinit", {})]
     assert (sim.guest(101).cloudinit_builds, sim.guest(101).starts) == (builds + 1, 1)
     assert sim.volume(101, "scsi0").content == disk
-    assert run("vm_config", vmid=101, config=wanted)["pending"] == []
+    assert run("vm_config", vmid=101, config=wanted)["pending"] == ["ipconfig0"]
 
 
 def test_an_edit_restarts_the_vm_only_on_request(run, sim):

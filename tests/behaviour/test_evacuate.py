@@ -8,6 +8,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._model.errors impor
 from tests.support.evacuation import IN_STEP, evacuate, save_plan
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK, add_guest, ha_state, places, prefer
+from tests.support.outcomes import sent
 from tests.support.saved_plans import Playbooks
 
 MAY_RESTART = {"type": "ct", "restart": "if_pending"}
@@ -35,7 +36,8 @@ def empties(run, hosts, **options):
     done = evacuate(run, hosts, **options)
     done.writes = list(run.sim.writes)
     assert (done.plan, done.failed, done.left) == (plan.plan, plan.failed, plan.left)
-    assert set(calls(run.sim)) <= {"migrate"}
+    notes = [params for call, params in sent(run.sim) if call != "migrate"]  # around a container's restart
+    assert all(params.keys() == {"description"} or params == {"delete": "description"} for params in notes)
     assert done.left == [vmid for vmid, node in sorted(nodes(run.sim).items()) if node == "pve1"]
     again = evacuate(run, hosts, **options)
     assert (run.sim.writes, again.batches, again.left) == ([], [], done.left)

@@ -1,7 +1,5 @@
 """What the server would refuse is refused by the plan, with a read-only token too. The server is asked to be sure."""
 
-import json
-
 import pytest
 
 from tests.pvesim import ApiError
@@ -22,6 +20,8 @@ ONLY_LIVE = [
 @pytest.fixture(autouse=True)
 def storages(sim):
     sim.add_node("pve3")
+    for kind, name in (("usb", "stick"), ("pci", "gpu"), ("dir", "share")):
+        sim.add_mapping(kind, name)
     sim.add_storage("tank", "zfspool")
     sim.add_storage("chain", "dir", volume_chain=True)
 
@@ -153,11 +153,10 @@ def test_a_template_stays_while_it_has_linked_clones(run, sim, disk):
 
 
 def test_virtual_devices_and_a_capable_mapping_are_no_obstacle(run, sim):
-    gpu = {"id": "gpu", "live-migration-capable": 1, "map": [f"id=10de:2236,node={node}" for node in ("pve1", "pve2")]}
-    sim.intercept("GET", "/cluster/mapping/pci", times=None, status=200, body=json.dumps({"data": [gpu]}))
+    sim.add_mapping("pci", "gpu", "pve1", "pve2", live=True)
     add_vm(sim, running=True, serial0="socket", usb0="spice", vga="std,clipboard=vnc", hostpci0="mapping=gpu")
     assert "gpu has nothing on pve3" in refused_migration(run, "pve3")
-    assert changes(run("guest", **AWAY, check=True))["node"] == ("pve1", "pve2")  # the simulator knows no mappings
+    assert changes(converges(run, "guest", **AWAY))["node"] == ("pve1", "pve2")
 
 
 def test_a_containers_nic_must_fit_its_bridge(run, sim):

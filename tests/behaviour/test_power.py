@@ -56,7 +56,7 @@ def test_a_hibernated_vm_is_woken_for_its_changes_only_when_it_is_to_run(run, si
 def test_a_paused_vm_is_resumed_for_its_restart_and_paused_again(run, sim):
     put_into(sim, "paused")
     result = converges(run, "guest", vmid=101, config={"cores": 2}, state="paused", restart="if_pending")
-    assert calls(result) == ["config", "resume", "shutdown", "start", "suspend"]
+    assert calls(result) == ["config", "resume", "config", "shutdown", "start", "suspend", "config"]
     assert (power(sim), sim.guest(101).started_with["cores"]) == ("paused", 2)
 
 
@@ -124,13 +124,11 @@ def test_a_container_that_migrates_and_needs_a_restart_is_restarted_once(run, si
     assert {volume.node for volume in sim.volumes(201) if "shared" not in volume.volid} == {"pve2"}
 
 
-def test_restart_always_picks_up_a_cloud_init_edit_of_an_earlier_run(run, sim):
+def test_a_restart_picks_up_a_cloud_init_edit_of_an_earlier_run(run, sim):
     add_vm(sim, running=True, ide2="local-lvm:cloudinit")
     (warning,) = run("guest", vmid=101, config={"ciuser": "ops"})["warnings"]
     assert "ciuser will take effect only after a restart" in warning
-    assert "restart: always" in warning
-    assert is_settled(run, "guest", vmid=101, config={"ciuser": "ops"}, restart="if_pending")
-    result = run("guest", vmid=101, config={"ciuser": "ops"}, restart="always")
+    result = run("guest", vmid=101, config={"ciuser": "ops"}, restart="if_pending")
     assert changes(result) == {"power": ("running", "restarted")}
     assert (sim.guest(101).starts, sim.guest(101).started_with["ciuser"]) == (2, "ops")
 

@@ -80,7 +80,7 @@ def test_the_plan_lists_what_is_replaced_and_what_is_kept(sim, run):
     for slot in ("scsi0", "efidisk0"):
         assert sim.volume(101, slot).origin == sim.volume(9000, slot).content
     calls = [call for call, _ in result["sent"]]
-    assert calls[calls.index("shutdown") :] == ["shutdown", "config", "start", "config"]
+    assert calls[calls.index("shutdown") :] == ["shutdown", "config", "start", "config", "config"]
 
 
 def test_the_new_system_first_starts_with_the_runs_other_changes(sim, run):

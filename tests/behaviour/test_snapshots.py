@@ -219,7 +219,8 @@ def test_a_guest_under_ha_is_stopped_through_ha_first(sim, run, vmstate):
     snap(sim, 101, "base", vmstate=vmstate)
     run("guest_rollback", vmid=101, snapshot="base", force_stop=True)
     sim.settle()
-    assert [call for call, _ in sent(sim)][:2] == ["shutdown", "rollback"]
+    assert [call for call, _ in sent(sim) if call != "config"][:2] == ["shutdown", "rollback"]
+    assert "description" not in sim.config(101)
     assert (sim.guest(101).running, sim.ha(101)["state"]) == ((True, "started") if vmstate else (False, "stopped"))
 
 

@@ -121,6 +121,7 @@ def test_absent_brings_back_the_drive_that_there_was(run, sim, drive, running):
     converges(run, "guest", **WEB)
     converges(run, "guest", **OTHER)
     converges(run, "guest", name="web", user_data="absent")
+    before |= {"description"} if running else set()  # for the note that it has yet to restart
     assert (set(sim.config(101)), sim.pending(101), len(sim.volumes(101))) == (before, {}, 2 if drive else 1)
 
 

@@ -47,6 +47,8 @@ class Node:
     in_maintenance: bool = False  # HA's mode, in which the node stays online
     missed: set[int] = field(default_factory=set)  # guests that came while it was away
     bridges: dict[str, int] = field(default_factory=lambda: {f"vmbr{index}": 1500 for index in range(3)})  # MTUs
+    vnets: dict[str, bool] = field(default_factory=dict)  # whether each is VLAN-aware
+    cpus: int = 8
     disks: dict[str, int] = field(default_factory=HOST_DISKS.copy)
 
 
@@ -78,6 +80,7 @@ class Cluster:
         self.options: dict[str, Any] = {}
         self.downloads: dict[str, Download] = {}
         self.cpu_models: set[str] = set()
+        self.mappings: dict[str, dict[str, dict[str, Any]]] = {"pci": {}, "usb": {}, "dir": {}}
         self.agent_faults: list[PlantedError] = []
         self.firewall = Firewall()
         self.firewalls: dict[int, Firewall] = {}  # by id, whether or not a guest has it

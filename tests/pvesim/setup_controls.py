@@ -111,6 +111,17 @@ class SetupControls(Controls):
             for host in [self.cluster.nodes[node]] if node else self.cluster.nodes.values():
                 host.bridges[name] = mtu
 
+    def add_vnet(self, name: str, *, vlan_aware: bool = False) -> None:
+        with self._monitor:
+            for host in self.cluster.nodes.values():
+                host.vnets[name] = vlan_aware
+
+    def add_mapping(self, kind: str, name: str, *nodes: str, live: bool = False) -> None:
+        """Map a device of the kind pci, usb or dir on these nodes, or on all."""
+        device = {"pci": "path=0000:81:00.0,id=10de:2204", "usb": "id=1050:0407", "dir": "path=/srv/share"}[kind]
+        entries = [f"node={node},{device}" for node in nodes or self.cluster.nodes]
+        self.cluster.mappings[kind][name] = {"map": entries, **({"live-migration-capable": 1} if live else {})}
+
     def set_tag_style(self, *, case_sensitive: bool = False, ordering: str = "alphabetical") -> None:
         style = f"case-sensitive={int(case_sensitive)},ordering={ordering}"
         self.call("root", "PUT", "/cluster/options", **{"tag-style": style})

@@ -123,7 +123,7 @@ def test_a_failed_unplug_leaves_only_the_pending_entries_of_others(sim, run, tro
     before = sim.config(101)
     if trouble:
         on_write(sim, nth=2, **trouble)
-    result = run.attempt("vm_config", vmid=101, config={"net1": "absent", "cores": 8, "sockets": 2})
+    result = run.attempt("vm_config", vmid=101, config={"net1": "absent", "cores": 3, "sockets": 2})
     assert "hotplug problem" in result["msg"]
     assert "Apply it with the guest stopped" in result["msg"]
     assert (sim.pending(101), sim.config(101), result.get("warnings")) == ({"cores": 4}, before, None)

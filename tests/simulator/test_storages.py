@@ -153,6 +153,7 @@ def test_a_400_echoes_the_value(sim, client, key):
 )
 def test_why_a_live_migration_fails_is_in_its_log(sim, settings, reason):
     sim.add_volume("local-lvm:vm-999-data")
+    sim.add_mapping("usb", "key")
     vm = make_vm(sim, start=1, **settings)
     with pytest.raises(ApiError, match="migration aborted"):
         sim.call("operator", "POST", f"{vm}/migrate", target="pve2", online=1, **{"with-local-disks": 1})

@@ -16,6 +16,7 @@ from .._engine.declaration import aspects_of, read_declaration
 from .._engine.handle import Handle, publish
 from .._engine.locate import locate, read_target
 from .._engine.options import optional
+from .._engine.unread import unread_keys
 from .._model.errors import Refusal, listed
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, VM
@@ -41,7 +42,10 @@ def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[
             if guest and guest.lock in BEING_MADE:
                 unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
             elif guest:
-                guests.append(_described(cluster, replace(guest, pool=row.pool, power=_listed_power(row, guest))))
+                known = replace(
+                    guest, pool=row.pool, power=_listed_power(row, guest), stale=unread_keys(cluster, guest)
+                )
+                guests.append(_described(cluster, known))
         except (ApiError, Invisible, Offline) as error:
             unreadable.append(_unreadable(row, str(error)))
     return {"changed": False, "guests": guests, "unreadable": unreadable}

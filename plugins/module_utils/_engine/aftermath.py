@@ -15,21 +15,28 @@ from .comparing import Shown
 from .declaration import Declaration
 from .draft import Draft, Past
 from .journal import Journal
-from .plan import Intent, Plan
+from .plan import Intent, Plan, Step
 from .tracking import Tracker
 
 
 class Aftermath:
     def __init__(
-        self, tracker: Tracker, declaration: Declaration, shown: Shown, journal: Journal, failed: str | None
+        self, tracker: Tracker, declaration: Declaration, shown: Shown, journal: Journal, failed: Step | None
     ) -> None:
         self.cluster = tracker.cluster
         self.shown = shown  # the plan of the run, with the harm that it has not used up
         self.journal = journal  # of the run, with the earlier tasks of its chain
-        self.failed = failed  # what the operation that failed says, if the failure was one's
+        self.failed = failed  # the step that has failed, if the failure was one's
         self.own = Journal()  # what has been carried out since the failure
         self.warnings: list[str] = []
-        self._tracker, self._declaration = tracker, declaration
+        self.declaration = declaration
+        self.first_seen = tracker.first  # the guest before this task's first write
+        self._tracker = tracker
+
+    @property
+    def run(self) -> Past:
+        """What the run had done when it failed."""
+        return Past.of(self.shown, self.journal)
 
     @property
     def past(self) -> Past:
@@ -55,7 +62,7 @@ class Aftermath:
         """In the loop of any run. It is for the aspect to see that `shown` has told of this work."""
 
         def planner(guest: Guest) -> Plan:
-            draft = Draft(guest, self._declaration, self.cluster, Intent(whole=True), self.past)
+            draft = Draft(guest, self.declaration, self.cluster, Intent(whole=True), self.past)
             add_operations(draft)
             return draft.plan()
 

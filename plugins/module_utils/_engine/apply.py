@@ -32,7 +32,7 @@ class Applier:
     def __init__(self, tracker: Tracker, planner: Callable[[Guest], Plan], shown: Shown, journal: Journal) -> None:
         self.shown = shown
         self.warnings: list[str] = []
-        self.failed: str | None = None  # what the operation says that has ended the run
+        self.failed: Step | None = None  # the one that has ended the run
         self._tracker, self._planner, self._journal = tracker, planner, journal
         self._cluster = tracker.cluster
         self._sender = Sender(tracker, journal, self.warnings)
@@ -132,7 +132,7 @@ class Applier:
         """Leaves the guest freshly read."""
         operation = step.operation
         self._tracker.expect_name(step.effect.guest.name)
-        with self._failing(f"could not {operation.says}", operation):
+        with self._failing(f"could not {operation.says}", step, operation):
             sent = self._sender.send(step)
             if sent is not Sent.DONE:
                 self._cluster.forget(everything=True)
@@ -141,7 +141,7 @@ class Applier:
         left: list[str] = []
         try:
             if not isinstance(operation, MakeGuest):
-                with self._failing(f"could not verify the request to {operation.says}", operation):
+                with self._failing(f"could not verify the request to {operation.says}", step, operation):
                     operation.confirm(self._tracker)
                     left = self._left_behind(step)
         finally:
@@ -155,7 +155,7 @@ class Applier:
         done = 0
         try:
             for index, planned in enumerate(series.writes):
-                with self._failing(f"could not {planned.says}", planned):
+                with self._failing(f"could not {planned.says}", step, planned):
                     write = series.prepared(self._cluster, self._tracker.guest, index)
                     portion = write and Portion.of(step, series, range(index, index + 1), write)
                     if portion is None or self._sender.send(portion) is not Sent.DONE:
@@ -163,7 +163,7 @@ class Applier:
                         self._tracker.reread()
                         return
                 done += 1
-                with self._failing(f"could not verify the request to {planned.says}", planned):
+                with self._failing(f"could not verify the request to {planned.says}", step, planned):
                     planned.confirm(self._tracker)
         finally:
             if done:
@@ -214,16 +214,16 @@ class Applier:
                 )
 
     @contextmanager
-    def _failing(self, lead: str, operation: Operation) -> Iterator[None]:
+    def _failing(self, lead: str, step: Step, operation: Operation) -> Iterator[None]:
         try:
             yield
         except ApiError as error:
-            self.failed = operation.says
+            self.failed = step
             guest = operation.sent_to(self._tracker.guest)
             advice = explained(error, self._sender.wait.seconds, guest, isinstance(operation, MakeGuest))
             raise Failure(f"{lead}. {advice}") from None
         except Failure as error:
-            self.failed = operation.says
+            self.failed = step
             raise Failure(f"{lead}: {error}") from None
 
 

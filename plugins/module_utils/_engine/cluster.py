@@ -102,7 +102,14 @@ class Cluster:
 
     def nodes(self) -> Mapping[str, bool]:
         """Whether each node is online."""
-        return self._lasting("online nodes", self.client.nodes)
+        return {row["node"]: row.get("status") == "online" for row in self._node_rows()}
+
+    def cpus(self, node: str) -> int | None:
+        """Return how many CPUs the node has, or None without Sys.Audit on it."""
+        return next((row.get("maxcpu") for row in self._node_rows() if row["node"] == node), None)
+
+    def _node_rows(self) -> list[dict[str, Any]]:
+        return self._lasting("node rows", lambda: self.client.get("nodes"))
 
     def storages(self, node: str) -> Mapping[str, Storage]:
         return {row["storage"]: _storage(row) for row in self.read_lasting(f"nodes/{node}/storage", format=1) or ()}

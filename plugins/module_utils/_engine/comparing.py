@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .._model import notes
-from .._model.changes import DESTROYED, DETACHED, Change, same_text
+from .._model.changes import DESTROYED, DETACHED, RESTARTED, Change, same_text
 from .._model.guest import Guest
 from .._model.harm import Damage, Harm
+from .._model.power import RUNNING, STOPPED
 from .._model.sizes import label_size
 from .._model.storages import COARSEST_ROUNDING
 from .._model.trail import is_on_trail, trail_key
@@ -19,6 +20,7 @@ from .plan import Plan, Step
 
 EVERY_KEY = "*"  # among the unknown ones, if the login cannot see what a new guest is made from
 
+_HALVES = (Change("power", RUNNING, STOPPED), Change("power", STOPPED, RUNNING))
 _STAND_IN = re.compile(r"\(new(?::\w+)?\)(?:\.qcow2|\.vmdk|, cloud-init)?")
 _SOURCE = re.compile(r"(?<=clone of )(\w+ \S+) \(\d+\)")
 
@@ -46,8 +48,9 @@ class Shown:
 
     @property
     def foreseen(self) -> tuple[Change, ...]:
-        """With the states on the way."""
-        return (*self.changes, *self.effects, *self.passing)
+        """With the states on the way, which for a restart are its two halves."""
+        own = (*self.changes, *self.effects, *self.passing)
+        return (*own, *_HALVES) if RESTARTED in own else own
 
     def could_compare(self, change: Change) -> bool:
         return change.root not in self.unknown and EVERY_KEY not in self.unknown

@@ -17,6 +17,7 @@ from .cluster import Cluster
 from .declaration import Declaration
 from .handle import Handle, read_handle
 from .options import optional
+from .unread import unread_keys
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
     if guest is None:
         return None
     _confirm(guest, target, declaration)
-    return replace(guest, stale=handle.stale, started=handle.started) if handle.stale or handle.started else guest
+    stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
+    return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
 
 
 def _waited_for_hidden_clones(cluster: Cluster) -> bool:

@@ -105,8 +105,8 @@ class Needs:
         """Any of `unless` does as well. With a `benefit`, the declaration also applies without them."""
         self._add(path, self.held(path), privileges, unless, benefit)
 
-    def on_guest(self, *privileges: str, unless: Iterable[str] = ()) -> None:
-        self._add(*self._home, privileges, unless)
+    def on_guest(self, *privileges: str, unless: Iterable[str] = (), benefit: str = "") -> None:
+        self._add(*self._home, privileges, unless, benefit)
 
     def on_other_guest(self, vmid: int | None, pool: str | None, *privileges: str) -> None:
         """Without an id or a pool it may be any guest."""

@@ -20,6 +20,7 @@ class Tracker:
     def __init__(self, cluster: Cluster, guest: Guest, new_name: str | None = None) -> None:
         self.cluster = cluster
         self._new_names = set() if new_name is None else {new_name.lower()}
+        self.first = guest  # as it was found
         self.guest = guest  # as last read
         self.may_go = False  # the plan destroys it
         self.gone = False

@@ -12,6 +12,7 @@ from .defaults import field_among
 from .drives import CDROM, CLOUDINIT, DEVICE, Drive
 from .guest import Guest
 from .guest_types import natural
+from .power import RUNNING
 from .records import Field, Parts, Patch, Record
 from .sizes import show_size
 from .values import HIDDEN, NEW
@@ -40,6 +41,9 @@ class Change:
         pairs = list(zip_longest(old, new, fillvalue="unset"))
         line = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
         return f"{self.key}{f' (line {line + 1})' if line else ''} from {pairs[line][0]} to {pairs[line][1]}"
+
+
+RESTARTED = Change("power", RUNNING, "restarted")
 
 
 def same_text(one: str | None, other: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""The names of the CPU models in Proxmox VE 9.2."""
+"""The names of the CPU models that may be written in any case. Whether a node has one, its own list decides."""
 
 QEMU_MODELS = """
 486 a64fx athlon Broadwell Broadwell-IBRS Broadwell-noTSX Broadwell-noTSX-IBRS Cascadelake-Server
@@ -16,3 +16,4 @@ Skylake-Client-v4 Skylake-Server Skylake-Server-IBRS Skylake-Server-noTSX-IBRS S
 Westmere Westmere-IBRS
 """
 PROXMOX_MODELS = "x86-64-v2 x86-64-v2-AES x86-64-v3 x86-64-v4"
+ON_EVERY_NODE = frozenset(f"host max kvm32 kvm64 qemu32 qemu64 {PROXMOX_MODELS}".split())

@@ -26,6 +26,20 @@ class Write:
     force: bool = False  # destroy what is deleted
     # What the server keeps, where that is not what is sent: an allocated volume, a generated MAC.
     stored: Mapping[str, str] = field(default_factory=dict)
+    # The description, if the request also changes its notes. Empty removes it.
+    noted: str | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def as_sent(self) -> Write:
+        """The write with its notes, which are none of the keys that it is about."""
+        if self.noted is None:
+            return self
+        sets = {
+            key: text for key, text in {**self.sets, "description": self.noted}.items() if text or key != "description"
+        }
+        deletes = tuple(key for key in self.deletes if key != "description") + (() if self.noted else ("description",))
+        stored = {key: text for key, text in self.stored.items() if key != "description"}
+        return replace(self, sets=sets, deletes=deletes, stored=stored, noted=None)
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ from collections.abc import Hashable, Mapping
 from urllib.parse import quote, unquote
 
 from .descriptions import own_text
-from .errors import Refusal, about, doubt, suggestion
-from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, excerpt, is_blank, truth
+from .errors import Refusal, about, doubt
+from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, is_blank, truth
 
 UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
 
@@ -186,15 +186,9 @@ class CpuType(Choice):
         self.description = "a CPU model such as host, x86-64-v2-AES or custom-NAME"
 
     def read(self, given: object) -> str:
-        if isinstance(given, str) and re.fullmatch(r"custom-[\w.-]+", given.strip()):
-            return given.strip()
-        try:
-            return super().read(given)
-        except Refusal:
-            hint = suggestion(str(given), self.choices)
-            raise Refusal(
-                f"{excerpt(given)} is not {self.description}.{hint} A newer model can be set in extra_config."
-            ) from None
+        """Return a known model in Proxmox's spelling, and any other name as it is, for the node's list to judge."""
+        text = Text(self.description, r"\w[\w.-]*", numeric=True).read(given)
+        return next((model for model in self.choices if model.lower() == text.lower()), text)
 
 
 def read_password(name: str, given: str | None, shortest: int) -> str | None:

@@ -25,6 +25,7 @@ OPTIONS = {
         options={"ha": one_of("basic static dynamic"), **each("ha-rebalance-on-start ha-auto-rebalance", BOOL)}
     ),
 }
+VNET_ZONE = "lab"
 LOGIN = {**each("username password", needed(TEXT)), **each("realm otp tfa-challenge", TEXT), "new-format": BOOL}
 
 
@@ -62,7 +63,7 @@ def nodes(call: Call) -> list[dict[str, Any]]:
         row["status"] = "online" if node.listed_online else "offline"
         row["ssl_fingerprint"] = node.fingerprint  # for every login (API2/Nodes.pm: index)
         if node.listed_online and call.may(f"/nodes/{node.name}", "Sys.Audit"):
-            row.update(cpu=0, maxcpu=8, mem=GIB, maxmem=64 * GIB, disk=GIB, maxdisk=100 * GIB, uptime=86400)
+            row.update(cpu=0, maxcpu=node.cpus, mem=GIB, maxmem=64 * GIB, disk=GIB, maxdisk=100 * GIB, uptime=86400)
         rows.append(row)
     return rows
 
@@ -160,7 +161,12 @@ def network(call: Call) -> Any:
     """Bridges that the caller has no SDN right on are silently left out (cluster.txt)."""
     if call.params.get("type", "bridge") not in ("bridge", "any_bridge", "any_local_bridge"):
         return []
+    vnets = call.cluster.nodes[call.node].vnets if call.params.get("type") == "any_bridge" else {}
     return [
+        {"iface": name, "type": "vnet", "active": "1", "vlanaware": int(is_aware)}  # SDN.pm: get_local_vnets
+        for name, is_aware in vnets.items()
+        if call.may(f"/sdn/zones/{VNET_ZONE}/{name}", "SDN.Audit", "SDN.Use")
+    ] + [
         {"iface": name, "type": "bridge", "active": 1, "autostart": 1, **({"mtu": str(mtu)} if mtu != 1500 else {})}
         for name, mtu in call.cluster.nodes[call.node].bridges.items()
         if any(

@@ -10,7 +10,7 @@ from ..guest import Guest
 from ..listing import measure
 from ..router import GUEST, on_guest, route
 from ..schema import formats
-from ..schema.fields import BOOL
+from ..schema.fields import BOOL, needed, one_of
 
 HIDDEN_PASSWORD = "*" * 10
 
@@ -29,6 +29,8 @@ def _summary(call: Call, guest: Guest, full: bool) -> dict[str, Any]:
     row["cpus"] = row.pop("maxcpu")
     if not row["template"]:
         del row["template"]
+    if guest.running:
+        row["pid"] = 2 + int(guest.started_at * 10**6) % 4_000_000
     if guest.kind == "lxc":
         row["type"] = "lxc"
     elif full:
@@ -86,3 +88,10 @@ def status(call: Call) -> Any:
     if guest.kind == "qemu" and guest.parse("agent", guest.config.values.get("agent", "")).get("enabled") == "1":
         row["agent"] = 1
     return row
+
+
+@route("GET", f"{GUEST}/rrddata", {"timeframe": needed(one_of("hour day week month year"))}, on_guest("VM.Audit"))
+def statistics(call: Call) -> Any:
+    """RRD.pm: create_rrd_data. It gives only whole minutes, and no guest here is that old."""
+    call.guest()
+    return []

@@ -1,21 +1,72 @@
-"""CPU models (API2/Qemu/CPU.pm: index)."""
+"""What a node offers a guest: CPUs and their models, mapped devices, and networks."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..call import Call
+from ..errors import ApiError
+from ..guest import Guest, family
 from ..router import route
+from ..schema import vm
 
 _SEEING = ("Mapping.Audit", "Mapping.Use", "Mapping.Modify")
+_KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
 
 
 @route("GET", "/nodes/{node}/capabilities/qemu/cpu")
 def cpu_models(call: Call) -> Any:
-    """Of the built-in ones only two."""
+    """API2/Qemu/CPU.pm: index."""
     sees_all = call.may("/nodes", "Sys.Audit")
     own = [name for name in sorted(call.cluster.cpu_models) if sees_all or call.may(f"/mapping/cpu/{name}", *_SEEING)]
     return [
-        *({"name": name, "custom": 0, "vendor": "default"} for name in ("host", "kvm64")),
+        *(
+            {"name": name, "custom": 0, "vendor": "default"}
+            for name in (*vm.cpu_models(call.cluster.major), *vm.CPU_LEVELS)
+        ),
         *({"name": f"custom-{name}", "custom": 1, "vendor": "default"} for name in own),
     ]
+
+
+@route("GET", "/cluster/mapping/{mapped}")
+def mappings(call: Call) -> Any:
+    """mappings.txt."""
+    kind = call.where["mapped"]
+    return [
+        {"id": name, "type": kind, **mapping}
+        for name, mapping in call.cluster.mappings[kind].items()
+        if call.may(f"/mapping/{kind}/{name}", *_SEEING)
+    ]
+
+
+def mapped_devices(guest: Guest) -> dict[str, str]:
+    """Return the name of each device's mapping, by key."""
+    keys = (key for key in sorted(guest.config.values) if family(key) in _KINDS)
+    devices = {key: guest.parse(key, guest.config.values[key]) for key in keys}
+    return {key: name for key, device in devices.items() if (name := device.get("mapping") or device.get("dirid"))}
+
+
+def mapping_on(call: Call, node: str, key: str, name: str) -> dict[str, Any] | None:
+    mapping = call.cluster.mappings[_KINDS[family(key)]].get(name)
+    return mapping if mapping and any(f"node={node}" in entry.split(",") for entry in mapping["map"]) else None
+
+
+def check_start(call: Call, guest: Guest) -> None:
+    """Fail a start for what the node lacks (vm-cpus.txt, mappings.txt)."""
+    values, node = guest.config.values, call.cluster.nodes[guest.node]
+    if guest.kind == "qemu" and int(values.get("sockets", 1)) * int(values.get("cores", 1)) > node.cpus:
+        raise ApiError(f"MAX {node.cpus} vcpus allowed per VM on this node")
+    for key, name in mapped_devices(guest).items():
+        if not mapping_on(call, guest.node, key, name):
+            if family(key) == "virtiofs":
+                raise ApiError(f"Directory ID {name} does not exist.")
+            raise ApiError(f"{_KINDS[family(key)].upper()} device mapping not found for '{name}'")
+    for key in (key for key in values if family(key) == "net"):
+        check_vlans(call, guest, guest.parse(key, values[key]))
+
+
+def check_vlans(call: Call, guest: Guest, nic: dict[str, str]) -> None:
+    """SDN/Zones/Plugin.pm: tap_plug."""
+    is_aware = call.cluster.nodes[guest.node].vnets.get(nic.get("bridge", ""), True)
+    if not is_aware and ("tag" in nic or "trunks" in nic):
+        raise ApiError(f"vm vlans are not allowed on vnet {nic['bridge']}")

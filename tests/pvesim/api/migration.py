@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from .. import replication
 from ..call import Call
 from ..errors import ApiError, bad_parameters
@@ -111,6 +113,8 @@ class Migration:
                 power.boot(call, guest, task)
             raise
         self._hand_over(guest, copies)
+        if self.is_live:
+            guest.started_at = time.monotonic()  # in a new process
         if restarts:
             self._start_there(guest, task)
         task.log.append(f"migration finished {'with problems' if self.has_problems else 'successfully'}")
@@ -141,7 +145,7 @@ class Migration:
         if guest.kind == "qemu":
             if self.job and "remove_job" in self.job.settings:
                 raise ApiError("refusing to migrate replicated VM whose replication job is marked for removal")
-            migration_checks.check_devices(guest, call.flag("force"))
+            migration_checks.check_devices(call, guest, self.target, call.flag("force"))
         else:
             for key, volid in slots_in(guest.config.values).items():
                 if not is_volume_id(volid) and "shared=1" not in guest.config.values[key]:

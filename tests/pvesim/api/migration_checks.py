@@ -12,14 +12,7 @@ from ..ha_placement import Placement
 from ..router import CT, VM, on_guest, route
 from ..schema import formats
 from ..storage import is_volume_id
-from . import vm_drives, vm_state
-
-
-def _mapped(guest: Guest) -> dict[str, str]:
-    """Every mapping is taken to exist on every node, and none to allow live migration."""
-    keys = (key for key in sorted(guest.config.values) if family(key) in ("usb", "hostpci", "virtiofs"))
-    devices = {key: guest.parse(key, guest.config.values[key]) for key in keys}
-    return {key: name for key, device in devices.items() if (name := device.get("mapping") or device.get("dirid"))}
+from . import hardware, vm_drives, vm_state
 
 
 def _local_resources(guest: Guest) -> list[str]:
@@ -29,7 +22,7 @@ def _local_resources(guest: Guest) -> list[str]:
         if key != "ivshmem" and family(key) not in ("usb", "hostpci", "serial", "parallel", "virtiofs"):
             continue
         is_virtual = value == "socket" or (family(key) == "usb" and guest.parse(key, value).get("host") == "spice")
-        if not is_virtual and (guest.running or family(key) != "hostpci" or key not in _mapped(guest)):
+        if not is_virtual and (guest.running or family(key) != "hostpci" or key not in hardware.mapped_devices(guest)):
             found.append(key)
     if guest.running and "clipboard=vnc" in values.get("vga", ""):
         pinned = re.search(r"-(\d+)\.(\d+)", values.get("machine", ""))
@@ -38,16 +31,20 @@ def _local_resources(guest: Guest) -> list[str]:
     return found
 
 
-def check_devices(guest: Guest, force: bool) -> None:
+def check_devices(call: Call, guest: Guest, target: str, force: bool) -> None:
     """QemuMigrate.pm: prepare."""
-    mapped, local = _mapped(guest), _local_resources(guest)
+    mapped, local = hardware.mapped_devices(guest), _local_resources(guest)
     if "clipboard=vnc" in local:
         versions = " with QEMU/machine versions older than 10.1" if guest.major >= 9 else ""
         raise ApiError(f"VMs with 'clipboard' set to 'vnc' are not live migratable{versions}!")
     if (blocking := [key for key in local if key not in mapped]) and not force:
         raise ApiError(f"can't migrate VM which uses local devices: {', '.join(blocking)}")
-    if mapped and guest.running:
-        names = ", ".join(f"{key}:{name}" for key, name in mapped.items())
+    found = {key: hardware.mapping_on(call, target, key, name) for key, name in mapped.items()}
+    if missing := [key for key, mapping in found.items() if not mapping]:
+        raise ApiError(f"can't migrate to '{target}': missing mapped devices {', '.join(missing)}")
+    bound = [key for key, mapping in found.items() if "live-migration-capable" not in (mapping or ())]
+    if bound and guest.running:
+        names = ", ".join(f"{key}:{mapped[key]}" for key in bound)
         raise ApiError(f"can't live migrate running VM which uses following mapped devices: {names}")
 
 
@@ -109,7 +106,7 @@ def precondition(call: Call) -> Any:
         "not_allowed_nodes": obstacles,
         "local_disks": _local_disks(call, guest),
         "local_resources": _local_resources(guest),
-        "mapped-resources": list(_mapped(guest)),
-        "mapped-resource-info": {key: {"name": name} for key, name in _mapped(guest).items()},
+        "mapped-resources": list(hardware.mapped_devices(guest)),
+        "mapped-resource-info": {key: {"name": name} for key, name in hardware.mapped_devices(guest).items()},
         **({"has-dbus-vmstate": 1} if guest.major >= 9 else {}),
     }

@@ -13,7 +13,7 @@ from ..schema import formats
 from ..schema.fields import BOOL, each, integer
 from ..storage import is_volume_id
 from ..tasks import Task
-from . import cloudinit, ct_pending, ha, vm_drives, vm_pending, vm_state, vm_values
+from . import cloudinit, ct_pending, ha, hardware, vm_drives, vm_pending, vm_state, vm_values
 
 MAY_SWITCH = on_guest("VM.PowerMgmt")
 TIMEOUT = {"timeout": integer(0)}
@@ -75,6 +75,7 @@ def boot(call: Call, guest: Guest, task: Task) -> None:
     resumes = lock == "suspended" or "vmstate" in guest.config.values
     if not resumes:
         _apply_pending(call, guest, task)
+    hardware.check_start(call, guest)
     if guest.kind == "qemu":
         _prepare_vm(call, guest, task)
     else:

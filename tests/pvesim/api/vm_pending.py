@@ -7,7 +7,7 @@ import re
 from ..call import Call
 from ..errors import ApiError
 from ..guest import Config, Guest, family
-from . import cloudinit, vm_drives, vm_values
+from . import cloudinit, hardware, vm_drives, vm_values
 
 ALWAYS_LIVE = frozenset(
     ["description", "hookscript", "lock", "migrate_downtime", "migrate_speed", "name", "onboot", "protection"]
@@ -143,6 +143,7 @@ class Hotplug:
         return True
 
     def _try_nic(self, key: str, value: str | None) -> bool:
+        hardware.check_vlans(self.call, self.guest, self.guest.parse(key, value or ""))
         if value is not None and key in self.values:
             old, new = self.guest.parse(key, self.values[key]), self.guest.parse(key, value)
             same_card = all(old.get(option) == new.get(option) for option in ("model", "macaddr", "queues", "mtu"))

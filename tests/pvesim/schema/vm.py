@@ -41,7 +41,7 @@ CPU_MODELS = """486 athlon Broadwell Broadwell-IBRS Broadwell-noTSX Broadwell-no
 CPU_MODELS_SINCE_9 = """a64fx ClearwaterForest cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a710 cortex-a72
     cortex-a76 EPYC-Genoa-v2 EPYC-Milan-v3 EPYC-Rome-v5 EPYC-Turin EPYC-v5 GraniteRapids-v2 GraniteRapids-v3
     Icelake-Server-v7 neoverse-n1 neoverse-n2 neoverse-v1 SapphireRapids-v3 SapphireRapids-v4 SierraForest
-    SierraForest-v2 SierraForest-v3"""
+    SierraForest-v2 SierraForest-v3 DiamondRapids EPYC-Turin-v2"""
 CPU_LEVELS = ("x86-64-v2", "x86-64-v2-AES", "x86-64-v3", "x86-64-v4")
 UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
 RANGES = r"\d+(-\d+)?(;\d+(-\d+)?)*"
@@ -256,8 +256,12 @@ def _agent(major: int) -> Field:
     return Field(options=options)
 
 
+def cpu_models(major: int) -> tuple[str, ...]:
+    return tuple(sorted(f"{CPU_MODELS} {CPU_MODELS_SINCE_9 if major >= 9 else ''}".split(), key=str.lower))
+
+
 def _cpu(major: int) -> Field:
-    models = tuple(sorted(f"{CPU_MODELS} {CPU_MODELS_SINCE_9 if major >= 9 else ''}".split(), key=str.lower))
+    models = cpu_models(major)
     bits = formats.by_pattern(r"host|[89]|[1-5]\d|6[0-4]", "value must be an integer between 8 and 64 or 'host'")
     field = Field(
         options={

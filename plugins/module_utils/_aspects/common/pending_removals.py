@@ -13,7 +13,7 @@ from ..._engine.draft import Draft
 from ..._model.errors import listed
 from ..._model.guest_types import natural
 from ..._model.prediction import Write
-from .writing import WriteConfig, add_write
+from .writing import WriteConfig, add_write, finish_boot_order
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ def _plan(draft: Draft) -> None:
     if keys:
         draft.stage = "disks" if any(map(draft.guest.type.is_slot, keys)) else "config"
         add_write(draft, TakeBackRemovals(Write(reverts=tuple(keys))))
+    draft.stage = "config"
+    finish_boot_order(draft)  # before a start could meet an order without the boot disk
 
 
 KEEP = Stage("keep", None, _plan, always=True)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from ..._engine.draft import Draft
-from ..._model.errors import Refusal, listed, suggestion
+from ..._model.errors import Refusal
+from ..._model.guest import Guest
 from ..._model.guest_types import CT, family
 from ..._model.values import truth
+from ..common.node_offers import MAPPED, require_cpu_model, require_node_offers, require_vlans
 
 _USUAL_MTU = 1500
 
@@ -14,8 +19,10 @@ def require_node_takes(draft: Draft, key: str, text: str) -> None:
     if family(key) not in ("cpu", "net"):
         return
     wanted, found = draft.guest.type.record(key).parse(text), draft.guest.parts(key)
-    if key == "cpu" and wanted.get("cputype", "").startswith("custom-") and wanted["cputype"] != found.get("cputype"):
-        _require_cpu_model(draft, wanted["cputype"])
+    if key == "cpu" and wanted.get("cputype", found.get("cputype")) != found.get("cputype"):
+        require_cpu_model(draft.cluster, draft.guest, wanted["cputype"])
+    if family(key) == "net" and any(wanted.get(name) != found.get(name) for name in ("bridge", "tag", "trunks")):
+        require_vlans(draft.cluster, draft.guest, wanted)
     if draft.guest.type is CT and family(key) == "net":
         if "mtu" in wanted:
             _require_mtu(draft, wanted.get("bridge"), int(wanted["mtu"]))
@@ -23,15 +30,11 @@ def require_node_takes(draft: Draft, key: str, text: str) -> None:
             raise Refusal("ip6: auto does not go with host-managed. Use dhcp or a static address.")
 
 
-def _require_cpu_model(draft: Draft, model: str) -> None:
-    cluster = draft.cluster
-    rows = cluster.read_lasting(f"nodes/{draft.guest.node}/capabilities/qemu/cpu") or ()
-    models = sorted(row["name"] for row in rows if truth(row.get("custom")))
-    if not rows or model in models:
-        return
-    if "Sys.Audit" in (cluster.read_lasting("access/permissions", path="/nodes") or {}).get("/nodes", {}):  # sees all
-        hint = suggestion(model, models)
-        raise Refusal(f"the cluster has no model {model}. Its custom ones: {listed(models)}.{hint}")
+def require_next_start(draft: Draft, after: Guest, written: Iterable[str]) -> None:
+    """Refuse to give a running VM more CPUs than its node has, or a device that it lacks: its next start would fail."""
+    if draft.running:
+        keys = [key for key in written if family(key) in ("cores", "sockets", *MAPPED)]
+        require_node_offers(draft, replace(after, config=after.values), keys)
 
 
 def _require_mtu(draft: Draft, bridge: str | None, mtu: int) -> None:

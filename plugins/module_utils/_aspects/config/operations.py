@@ -12,7 +12,7 @@ from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.hotplug import CLOUDINIT_KEYS
 from ..common.writing import WriteConfig
-from .node_checks import require_node_takes
+from .node_checks import require_next_start, require_node_takes
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class ChangeSettings(WriteConfig):
             with about(key):
                 require_node_takes(draft, key, text)
         effect, edited = super().predict(draft), self.cloudinit_keys(draft.guest)
+        require_next_start(draft, effect.guest, self.write.sets)
         if not (edited and draft.running and effect.guest.cloudinit(in_force=True)):
             return effect
         guest = replace(effect.guest, stale=tuple(sorted({*effect.guest.stale, *edited})))

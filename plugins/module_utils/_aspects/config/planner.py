@@ -20,6 +20,7 @@ from ..._model.special_values import BOOT
 from ..._model.values import NEW
 from ..common.cluster_checks import require_bridge, require_release
 from ..common.writing import add_write, plugs_devices
+from ..placement.ties import ties
 from ..user_data.planner import plan_user_data
 from ..user_data.protection import restore_protection
 from ..user_data.retiring import sweep_seeds
@@ -43,7 +44,9 @@ def plan_former_seeds(draft: Draft) -> None:
 
 
 def plan_settings_before_restart(draft: Draft) -> None:
-    """Those that would wait for a second restart if they were written after the migration's."""
+    """Plan what a migration needs done first, and what would else wait for a second restart after a container's."""
+    tied = ties(draft) if draft.wish(Config).settings else []
+    _plan_settings(draft, [setting for setting in draft.wish(Config).settings if setting.key in tied])
     if draft.intent.restarts_early and draft.running:
         guest, settings = draft.guest, draft.wish(Config).settings
         plugs = plugs_devices(draft, [setting.key for setting in settings])

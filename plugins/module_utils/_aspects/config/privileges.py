@@ -65,6 +65,8 @@ def _need_setting(needs: Needs, setting: Setting) -> None:
             needs.on_bridge({})
         if guest.type is VM and not (found and text):  # Proxmox edits the boot order, which is then put back
             needs.on_guest("VM.Config.Disk")
+    elif family(key) in CLOUDINIT_KEYS and guest.type is VM:
+        needs.on_guest("VM.Config.Options", benefit="a cloud-init edit stays listed until the VM has restarted")
     elif key == "startup" and guest.type is VM:
         needs.on("/", "Sys.Modify")
     elif key == "vmstatestorage" and text:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
+from ..._model import notes
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ..._model.errors import Refusal, about
@@ -11,7 +12,7 @@ from ..._model.hotplug import plugs_drive
 from ..._model.ownership import names_before_template, without_base
 from ..._model.prediction import Write
 from ..._model.sizes import MIB, round_up
-from ..common.writing import add_write
+from ..common.writing import add_write, may_note
 from .existing import borrowed_volume, own_volume
 from .guards import (
     STOP_FIRST,
@@ -62,16 +63,27 @@ def _attach(draft: Draft, entry: DiskEntry) -> None:
     refuse_iso_as_disk(source)
     refuse_protected_container(draft)
     record = guest.type.record(slot)
-    carried = {name: text for name, text in source.options.items() if name in record.fields}
+    description = guest.values.get("description")
+    note = notes.note_starting(description, _unplugged(source.volume)) if source.unused else None
+    options = (
+        Drive(slot, record.parse(note.removeprefix(_unplugged(source.volume)))).options if note else source.options
+    )
+    carried = {name: text for name, text in options.items() if name in record.fields}
     parts = {**record.patched(carried, entry.options), VOLUME: source.volume}
     size = source.parts.get("size") or _size_of_unused(draft, source, entry.size)
     text = record.print({**checked_options(draft, slot, carried, parts), **({"size": size} if size else {})})
     if is_loose:
         kind = BorrowVolume if entry.borrow else AttachVolume
-        add_write(draft, kind(Write({slot: text}), slot, source.volume))
+        noted = notes.without_note(description, note) if note else None
+        add_write(draft, kind(Write({slot: text}, noted=noted), slot, source.volume))
     else:
         refuse_pending_swap(draft, source)
-        _change_slot(draft, source.slot, slot, text)
+        _change_slot(draft, source, slot, text)
+
+
+def _unplugged(volume: str) -> str:
+    """Return the start of the note that keeps a volume's options between two slots. An unused volume has none."""
+    return f"plugging {volume} in as "
 
 
 def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | None:
@@ -80,17 +92,19 @@ def _size_of_unused(draft: Draft, drive: Drive, wanted: int | None) -> str | Non
     return str(round_up(wanted, MIB)) if size and wanted and fits(size, wanted) else None
 
 
-def _change_slot(draft: Draft, old: str, new: str, text: str) -> None:
-    guest = draft.guest
+def _change_slot(draft: Draft, source: Drive, new: str, text: str) -> None:
+    guest, old = draft.guest, source.slot
     refuse_if_protected(draft, f"take the volume out of {old}")
     refuse_boot_disk_unplug(draft, old)
     if draft.running and (guest.type is CT or (plugs_drive(guest, new) and not plugs_drive(guest, old))):
         raise Refusal(f"{old} cannot be unplugged while the {guest.type.noun} is running. {STOP_FIRST}")
     if draft.running and plugs_drive(guest, old):
         # Two requests, so that a refused unplug cannot leave the volume plugged in twice.
-        add_write(draft, UnplugToChangeSlot(Write(deletes=(old,)), old, new))
-        # An unused volume has no options, so an error here is the last place that has them.
-        add_write(draft, AttachVolume(Write({new: text}), new, text), completes=(old,))
+        note = _unplugged(source.volume) + text if may_note(draft) else None
+        noted = notes.with_note(guest.values.get("description"), note) if note else None
+        add_write(draft, UnplugToChangeSlot(Write(deletes=(old,), noted=noted), old, new))
+        noted = notes.without_note(draft.guest.values.get("description"), note) if note else None
+        add_write(draft, AttachVolume(Write({new: text}, noted=noted), new, text), completes=(old, "description"))
     else:
         bootdisk = {"bootdisk": new} if guest.values.get("bootdisk") == old else {}
         write = Write({new: text, **bootdisk}, deletes=(old,))

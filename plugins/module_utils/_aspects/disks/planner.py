@@ -10,6 +10,7 @@ from ..._model.errors import Refusal, about
 from ..._model.ownership import is_named_by_hand, owner_by_name
 from ..._model.seeds import mark_of
 from ..._model.values import ABSENT
+from ..placement.ties import ties
 from .attach import attach_volumes
 from .change import change_drive
 from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
@@ -20,14 +21,18 @@ from .wish import PRESENT, DiskEntry, Disks
 
 
 def plan_disks_before_restart(draft: Draft) -> None:
-    """The work that would wait for a second restart if it came after the migration's: on mounted volumes."""
+    """Plan what a migration needs done first, and what would else wait for a second restart after a container's."""
     disks, guest = draft.wish(Disks), draft.guest
-    if not (draft.intent.restarts_early and draft.running):
+    tied = ties(draft) if disks.entries else []
+    early = [entry for entry in disks.entries if entry.slot in tied and not entry.volume]
+    if draft.intent.restarts_early and draft.running:
+        mounted = [entry for entry in disks.entries if entry.slot in guest.config and not entry.volume]
+        early += [entry for entry in mounted if entry.state != ABSENT and entry not in early]
+    elif not early:
         return
-    mounted = [entry for entry in disks.entries if entry.slot in guest.config and not entry.volume]
     # Growing and moving have their turn afterwards, when the new node's storages are there.
-    entries = [replace(entry, size=None, storage=None) for entry in mounted if entry.state != ABSENT]
-    _plan(draft, replace(disks, entries=tuple(entries)))
+    entries = [replace(entry, size=None, storage=None) for entry in early]
+    _plan(draft, replace(disks, entries=tuple(entries)) if draft.intent.restarts_early else Disks(tuple(entries)))
 
 
 def plan_disks(draft: Draft) -> None:

@@ -11,13 +11,12 @@ from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.tracking import Tracker
-from ..._model.changes import DESTROYED, Change
+from ..._model.changes import DESTROYED, RESTARTED, Change
 from ..._model.guest import Guest
 from ..._model.guest_types import CT
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
 from ..common.writing import pending_applied
-from ..power.operations import RESTARTED
 from .layout import NODES, nodes_text
 from .lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
 from .moves import Moves

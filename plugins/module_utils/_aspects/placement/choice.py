@@ -19,7 +19,7 @@ from ..._model.nodes import Nodes
 from ..common.cluster_checks import require_known_node
 from ..origin.wish import Origin
 from .memory import by_free_memory, memory_of, node_rows, sees_memory
-from .movable import require_bridges
+from .movable import require_able_to_start
 from .wish import Place
 
 _ARRIVALS = "arrivals"
@@ -99,7 +99,7 @@ def best_node(
         try:
             trial = _trial(draft, node)
             guest = trial.guest or draft.guest
-            require_bridges(cluster, guest, guest.node)
+            require_able_to_start(draft, guest)
         except Refusal as refusal:
             reasons[node] = str(refusal)
             continue

@@ -13,6 +13,7 @@ from ..._model.nodes import Nodes
 from ..ha.managed import refuse_error
 from ..ha.standing import Standing
 from ..power.aspect import POWER
+from ..power.planner import finish_restart
 from ..power.wish import State
 from .aspect import PLACE
 from .choice import Company, best_node
@@ -91,5 +92,5 @@ def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
     return mapped
 
 
-# In place of the usual stages. Power plans nothing here, and only waits for a restarted container's address.
-EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, lambda draft: None))
+# In place of the usual stages. Power only ends a container's restart here, and waits for its address.
+EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, finish_restart))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._model.drives import CDROM, DEVICE, Drive
 from ..._model.errors import Refusal, about
 from ..._model.guest import Guest
-from ..._model.guest_types import family
+from ..._model.guest_types import VM
 from ..._model.values import truth
-from ..common.cluster_checks import require_bridge, require_node, require_storage, volume_content
+from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..common.node_offers import require_node_offers
 from .obstacles import require_no_obstacle
 
 
@@ -22,22 +23,26 @@ def require_movable(
     require_node(draft.cluster, node)
     for drive in guest.all_drives():
         with about(drive.slot):
-            _require_movable_drive(draft, drive, node, storage or (mapped or {}).get(drive.storage or ""))
+            require_movable_drive(draft, drive, node, storage or (mapped or {}).get(drive.storage or ""))
     require_no_obstacle(draft, node)
-    if draft.running:
-        require_bridges(draft.cluster, guest, node)
+    if draft.running:  # a VM goes on with the values in force, and a container starts with the pending ones
+        config = guest.config if guest.type is VM else guest.values
+        arriving = replace(guest, node=node, config=config)
+        media = [drive.slot for drive in arriving.drives(in_force=True) if drive.kind == CDROM]
+        require_node_offers(draft, arriving, [*_settings(arriving), *media])
 
 
-def require_bridges(cluster: Cluster, guest: Guest, node: str) -> None:
-    """Without them the guest does not start there, and a container would be left stopped."""
-    for key in guest.config:
-        bridge = guest.parts(key, in_force=True).get("bridge") if family(key) == "net" else None
-        if bridge:
-            with about(key):
-                require_bridge(cluster, node, bridge)
+def require_able_to_start(draft: Draft, guest: Guest) -> None:
+    """Refuse unless the guest's node has the CPUs, devices and bridges for its next start."""
+    restarted = replace(guest, config=guest.values)
+    require_node_offers(draft, restarted, _settings(restarted))
 
 
-def _require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
+def _settings(guest: Guest) -> list[str]:
+    return [key for key in guest.config if not guest.type.is_slot(key)]
+
+
+def require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
     here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
         return

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._engine.draft import Draft
-from ..._model.drives import DISK
+from ..._model.drives import CDROM, DISK
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.root_only import passes_host_device
 from ..._model.values import truth
 from ..common.machines import keeps_volume_chains, pinned_version
+from ..common.node_offers import MAPPED, require_mapping
 from ..replication.jobs import jobs_of
 
-_MAPPED = {"hostpci": ("pci", "mapping"), "usb": ("usb", "mapping"), "virtiofs": ("dir", "dirid")}
 _NEVER_LIVE = ("usb", "virtiofs", "amd-sev", "intel-tdx")
 _STOP_FIRST = "Apply state: stopped with the migration, and start it in a later run."
 
@@ -24,7 +24,7 @@ def require_no_obstacle(draft: Draft, node: str) -> None:
     live = draft.guest.type is VM and draft.running
     for key in draft.guest.config if draft.guest.type is VM else ():
         with about(key):
-            _require_movable_device(draft, key, node, live)
+            require_movable_device(draft, key, node, live)
     jobs = jobs_of(draft.cluster, draft.guest)
     if node in jobs and jobs[node].leaving:
         raise Refusal(f"node: its replication job to {node} is being removed. Run again once that is gone.")
@@ -36,20 +36,22 @@ def require_no_obstacle(draft: Draft, node: str) -> None:
     _require_movable_snapshots(draft, node, live, node in jobs)
 
 
-def _require_movable_device(draft: Draft, key: str, node: str, live: bool) -> None:
+def require_movable_device(draft: Draft, key: str, node: str, live: bool) -> None:
     guest, kind = draft.guest, family(key)
     if _is_of_its_node(guest, key):
         raise Refusal(f"a device of {guest.node} cannot go to {node}. Remove it, or use a resource mapping.")
-    parts = guest.parts(key, in_force=True) if kind in (*_MAPPED, "vga") else {}
+    parts = guest.parts(key, in_force=True) if kind in (*MAPPED, "vga") else {}
     if kind == "usb" and "mapping" not in parts:  # SPICE's
         return
     if live and kind in _NEVER_LIVE:
         raise Refusal(f"a running VM cannot migrate with it. {_STOP_FIRST}")
     if live and parts.get("clipboard") == "vnc" and _is_before_10_1(draft):
         raise Refusal(f"a running VM cannot migrate with clipboard vnc before machine version 10.1. {_STOP_FIRST}")
-    if kind in _MAPPED:
-        sort, option = _MAPPED[kind]
-        _require_mapping(draft, sort, parts.get(option, ""), node, live)
+    if kind in MAPPED:
+        sort, option = MAPPED[kind]
+        mapping = require_mapping(draft.cluster, key, parts, node)
+        if live:
+            _require_live_mapping(mapping, sort, parts.get(option, ""))
 
 
 def _is_of_its_node(guest: Guest, key: str) -> bool:
@@ -66,12 +68,8 @@ def _is_before_10_1(draft: Draft) -> bool:
     return draft.cluster.release() < 9 or (version is not None and version < (10, 1))
 
 
-def _require_mapping(draft: Draft, sort: str, name: str, node: str, live: bool) -> None:
-    rows = draft.cluster.read_lasting(f"cluster/mapping/{sort}") or ()
-    mapping: Mapping[str, Any] = next((row for row in rows if row["id"] == name), {})
-    if mapping and not any(f"node={node}" in entry.split(",") for entry in mapping.get("map", ())):
-        raise Refusal(f"the mapping {name} has nothing on {node}. Add that node to it, or name another node.")
-    if live and not truth(mapping.get("live-migration-capable")):
+def _require_live_mapping(mapping: Mapping[str, Any] | None, sort: str, name: str) -> None:
+    if not (mapping and truth(mapping.get("live-migration-capable"))):
         unseen = "" if mapping else f" If it is, grant this login Mapping.Audit on /mapping/{sort}/{name} to see that."
         raise Refusal(
             f"a running VM cannot migrate with it, unless the mapping {name} is marked as capable of that. "
@@ -85,6 +83,10 @@ def _require_movable_snapshots(draft: Draft, node: str, live: bool, has_copy: bo
     for name, snapshot in draft.snapshots.items():
         for drive in snapshot.drives():
             here = draft.cluster.storages(guest.node).get(drive.storage or "")
+            if drive.kind == CDROM and here and not here.shared:
+                raise Refusal(
+                    f"node: the snapshot {name} holds {drive.volume}, which is only on {guest.node}. Delete it first."
+                )
             if drive.kind != DISK or not here or here.shared:
                 continue
             in_its_file = drive.format == "qcow2" and not keeps_volume_chains(draft.cluster, here.name)

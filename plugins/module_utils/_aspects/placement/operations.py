@@ -7,17 +7,19 @@ from dataclasses import dataclass, field, replace
 
 from ..._api.tasks import Request
 from ..._engine.draft import Draft
+from ..._engine.journal import Journal
 from ..._engine.operation import AwaitedOperation, Effect, Operation
 from ..._engine.tracking import Tracker
-from ..._model.changes import Change
+from ..._model.changes import RESTARTED, Change
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CLOUDINIT, Drive, predicted_volume
 from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from ..._model.harm import Damage, Harm
+from ..._model.power import RUNNING, STOPPED
 from ..common.writing import pending_applied
 from ..ha import managed, watching
-from ..power.operations import RESTARTED
+from ..power.operations import ShutDown
 from .storage_map import carried, moves_again
 
 
@@ -48,6 +50,7 @@ class Migrate(AwaitedOperation):
     running: bool = False
     restart_seconds: int | None = None  # a running container is shut down here and started there
     mapped: Mapping[str, str] = field(default_factory=dict)  # a new storage by the old one, in place of `storage`
+    keeps_connections: bool = False
 
     @property
     def _target_storage(self) -> str | None:
@@ -65,6 +68,8 @@ class Migrate(AwaitedOperation):
             params.update({"restart": 1, "timeout": self.restart_seconds})
         elif self.running:
             params.update({"online": 1, "with-local-disks": 1})
+        if self.keeps_connections:
+            params["with-conntrack-state"] = 1
         return Request("POST", f"{guest.path}/migrate", params)
 
     def predict(self, draft: Draft) -> Effect:
@@ -92,6 +97,17 @@ class Migrate(AwaitedOperation):
         return Drive(
             drive.slot, {**{key: text for key, text in drive.parts.items() if key != "format"}, VOLUME: volume}
         )
+
+    def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
+        """Record how far a container's migration came, which stops it, moves it and starts it in one task."""
+        if not self.restart_seconds:
+            return
+        tracker.cluster.forget()
+        found = tracker.reread()
+        if not tracker.cluster.power(found).running:
+            journal.record(ShutDown.says, [Change("power", RUNNING, STOPPED)])
+        if found.node != before.node:
+            journal.record(f"move it to {found.node}", [Change("node", before.node, found.node)])
 
     def confirm(self, tracker: Tracker) -> None:
         watching.await_migration(tracker, self, self.node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
@@ -17,6 +18,7 @@ from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .privileges import need_state
+from .recovery import recover
 from .wish import STATE_OPTIONS, State, read_state
 
 
@@ -51,6 +53,9 @@ class PowerAspect(Aspect):
         state = declaration.wish(State)
         waits = state.wait_for_ip or state.wait_for_cloud_init
         return state.name not in ("present", "template") or state.may_restart or waits
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover(aftermath)
 
     def needs(self, needs: Needs) -> None:
         need_state(needs, needs.declaration.wish(State))

@@ -9,13 +9,12 @@ from ..._api.tasks import Request
 from ..._engine.draft import Draft
 from ..._engine.operation import AwaitedOperation, Effect
 from ..._engine.tracking import Tracker
-from ..._model.changes import DESTROYED, HIBERNATION_KEYS, Change
+from ..._model.changes import DESTROYED, HIBERNATION_KEYS, RESTARTED, Change
 from ..._model.guest import Guest
 from ..._model.harm import Damage, Harm
 from ..._model.power import BACKUP_LOCK, HIBERNATED, HIBERNATION_LOCK, PAUSED, RUNNING, STOPPED, Power
 from ..common.writing import pending_applied
 
-RESTARTED = Change("power", RUNNING, "restarted")
 _KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the guest
 
 
@@ -79,7 +78,7 @@ class ShutDownToRestart(ShutDown):
     damage = Damage.RESTART
 
     def predict(self, draft: Draft) -> Effect:
-        return replace(super().predict(draft), announced=(RESTARTED,))
+        return replace(super().predict(draft), announced=(Change("power", RUNNING, STOPPED),))
 
 
 @dataclass(frozen=True)
@@ -111,9 +110,12 @@ class Start(PowerOperation):
 
 @dataclass(frozen=True)
 class StartAgain(Start):
+    """Its change joins that of the shutdown before it, so only a restart that was completed is listed as one."""
+
     def predict(self, draft: Draft) -> Effect:
         effect = super().predict(draft)
-        return replace(effect, announced=(), passing=effect.announced)
+        announced = () if draft.running else (replace(RESTARTED, before=STOPPED),)
+        return replace(effect, announced=announced, passing=effect.announced)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,18 @@ from __future__ import annotations
 from ..._engine.draft import Draft
 from ..._model.errors import Refusal
 from ..._model.guest_types import VM, family
-from ..._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING
+from ..._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING, STOPPED
 from ..._model.seeds import seeds_of
 from ..._model.values import truth
 from ..ha.switching import heeding_ha
+from .interrupted import (
+    end_restart,
+    is_half_rebuilt,
+    is_left_stopped,
+    is_owed_start,
+    is_restart_under_way,
+    note_restart,
+)
 from .operations import (
     DestroyGuest,
     Hibernate,
@@ -45,18 +53,36 @@ def plan_state(draft: Draft) -> None:
     state = draft.wish(State)
     plan_wake(draft)
     plan_stop(draft)
-    if state.name == "template" and not draft.guest.template:
-        _make_template(draft)
     if state.name in _UP:
         _bring_up(draft, state)
     elif _is_restart_due(draft, state):
         _restart(draft)
+    if state.finishes_restart:
+        finish_restart(draft)
+    if state.name == "template" and not draft.guest.template:
+        _make_template(draft)
+    if state.name == "hibernated" and draft.power.state != HIBERNATED:
+        _require_saveable(draft)
+        draft.add(Hibernate())
     if state.wait_for_ip:
         _require_answers(draft, "wait_for_ip", "its addresses")
     if state.wait_for_cloud_init:
         if draft.guest.type is not VM:
             raise Refusal("wait_for_cloud_init: a container has no cloud-init. Set it only for VMs.")
         _require_answers(draft, "wait_for_cloud_init", "on cloud-init")
+
+
+def finish_restart(draft: Draft) -> None:
+    """Start a guest that this run or an earlier one has taken down to restart it, and remove the note of that."""
+    guest, is_under_way = draft.guest, is_restart_under_way(draft)
+    may_start = draft.wish(State).name not in _DOWN and not guest.template
+    if may_start and (is_under_way or is_left_stopped(guest)) and draft.power.state == STOPPED:
+        if is_half_rebuilt(guest):
+            return
+        if is_under_way or is_owed_start(draft.cluster, guest):
+            _start(draft)
+    if not draft.declaration.audit:
+        end_restart(draft)
 
 
 def plan_destroy(draft: Draft) -> None:
@@ -86,9 +112,7 @@ def _bring_up(draft: Draft, state: State) -> None:
     if (state.name, found) == ("hibernated", HIBERNATED):
         return
     if not draft.running or draft.power.heading:
-        draft.add(heeding_ha(draft, StartDuringBackup() if draft.power.only_for_backup else Start()))
-        if found != HIBERNATED:
-            require_startable(draft)
+        _start(draft)
     restarts = _is_restart_due(draft, state)
     if draft.power.halted and (state.name == "started" or restarts or found == IO_ERROR):
         draft.add(Resume())
@@ -96,9 +120,14 @@ def _bring_up(draft: Draft, state: State) -> None:
         _restart(draft)
     if state.name == "paused" and draft.power.state != PAUSED:
         draft.add(Pause())
-    if state.name == "hibernated":
-        _require_saveable(draft)
-        draft.add(Hibernate())
+
+
+def _start(draft: Draft) -> None:
+    wakes = draft.power.state == HIBERNATED
+    kind = StartDuringBackup if draft.power.only_for_backup else StartAgain if is_restart_under_way(draft) else Start
+    draft.add(heeding_ha(draft, kind()))
+    if not wakes:
+        require_startable(draft)
 
 
 def _is_restart_due(draft: Draft, state: State) -> bool:
@@ -118,6 +147,8 @@ def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
     if draft.power.halted and not force:
         found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
         raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
+    if kind is ShutDownToRestart:
+        note_restart(draft)
     draft.add(heeding_ha(draft, kind(shutdown_seconds(draft), force)))
 
 

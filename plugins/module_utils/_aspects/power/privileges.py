@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._engine.needs import Needs
+from ..._engine.needs import NODES, Needs
 from ..._model.drives import DISK
 from ..._model.guest_types import VM
 from .wish import State
@@ -29,6 +29,9 @@ def need_state(needs: Needs, state: State) -> None:
     if state.may_restart:
         with needs.of("restart"):
             needs.on_guest("VM.PowerMgmt")
+            needs.on_guest("VM.Config.Options", benefit="the next run finishes an interrupted restart")
+            if needs.guest.type is VM:
+                needs.on(NODES, "Sys.Audit", benefit="a VM with more CPUs than its node has is not shut down")
     if state.wait_for_ip:
         with needs.of("wait_for_ip"):
             _need_agent(needs, "VM.GuestAgent.Audit")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from ..._engine.draft import Draft
-from ..._model.errors import Refusal
+from ..._model.drives import CDROM
+from ..._model.errors import Refusal, about
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
 from ..._model.hotplug import SMALLEST_HOTPLUG_MEMORY
 from ..._model.values import truth
 from ..common.machines import keeps_volume_chains, pinned_version
+from ..common.node_offers import require_node_offers
 
 
 def require_startable(draft: Draft) -> None:
@@ -17,6 +19,17 @@ def require_startable(draft: Draft) -> None:
     reason = (_memory(guest) or _machine(draft)) if guest.type is VM else _quota(guest)
     if reason:
         raise Refusal(f"would not start: {reason}.")
+    with about("would not start"):
+        require_node_offers(draft, guest, [key for key in guest.config if not _is_as_its_source_had_it(draft, key)])
+
+
+def _is_as_its_source_had_it(draft: Draft, key: str) -> bool:
+    """Return whether the key is a NIC or a volume of a new guest beside its source, which is spared the requests."""
+    guest = draft.guest
+    drive = guest.drive(key, in_force=True) if guest.type.is_slot(key) else None
+    is_beside_source = guest.exists or (guest.source is not None and guest.source[0] == guest.node)
+    is_spared = family(key) == "net" or (drive is not None and (drive.kind != CDROM or not drive.storage))
+    return draft.intent.is_new and is_beside_source and is_spared
 
 
 def _memory(vm: Guest) -> str | None:

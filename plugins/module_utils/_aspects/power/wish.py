@@ -31,6 +31,7 @@ class State:
     name: str = "present"
     may_restart: bool = False  # as a container must, to migrate
     restart: str = "never"  # when it is restarted for its own sake
+    finishes_restart: bool = False  # the task is about power or placement, so it takes up an interrupted restart
     force_stop: bool = False
     purge: bool = False
     wait_for_ip: bool = False
@@ -49,6 +50,7 @@ def read_state(declaration: Declaration, options: Options) -> State:
         name,
         may_restart=restart != "never",
         restart=restart if acts else "never",
+        finishes_restart="restart" in options,
         force_stop=bool(options.get("force_stop")),
         purge=bool(options.get("purge")),
         wait_for_ip=may_wait and waits,

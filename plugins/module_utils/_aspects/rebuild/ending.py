@@ -10,7 +10,8 @@ from ..._model.drives import Drive
 from ..._model.errors import about
 from ..disks.guards import refuse_if_protected, refuse_if_shared
 from ..ha.switching import heeding_ha
-from ..power.operations import ShutDown, Start, StartAgain
+from ..power.interrupted import is_restart_under_way, is_stopped_on_purpose
+from ..power.operations import Start, StartAgain
 from ..power.startable import require_startable
 from ..power.wish import State
 from .label import REBUILD, mark, marking, why_unknown
@@ -24,7 +25,9 @@ def plan_start(draft: Draft) -> None:
     is_named = draft.intent.build is not None if draft.declaration.only else draft.wish(Build).is_named
     progress = Builds.of(draft.guest).progress if is_named else None
     if progress and progress.restart and draft.wish(State).name not in ("stopped", "template") and not draft.running:
-        is_restart = ShutDown.says in {*draft.past.done, *(step.operation.says for step in draft.steps)}
+        is_restart = is_restart_under_way(draft)
+        if not is_restart and is_stopped_on_purpose(draft.cluster, draft.guest):
+            return
         draft.add(heeding_ha(draft, StartAgain() if is_restart else Start()))
         require_startable(draft)
 

@@ -14,6 +14,7 @@ from ..._model.power import HIBERNATED, PAUSED, STOPPED
 from ..._model.prediction import Write
 from ..common.writing import WriteConfig, add_write
 from ..ha.switching import heeding_ha
+from ..power.interrupted import end_restart
 from ..power.operations import Pause, Start
 from ..rebuild.label import REBUILD_KEYS
 from .listing import SAFEGUARD, Mark, listing, read_listing
@@ -44,7 +45,8 @@ def recover(aftermath: Aftermath) -> str:
         return f"There is no snapshot {SAFEGUARD} to go back to.{_not_put_back(map(str, made))}" if made else ""
     if not rolls_back:
         return _kept(guest)
-    if aftermath.failed == DeleteSnapshot(SAFEGUARD).says:
+    failed = aftermath.failed.operation if aftermath.failed else None
+    if isinstance(failed, DeleteSnapshot) and failed.name == SAFEGUARD:
         return f"The guest is as declared, so it was not rolled back.{_not_put_back(map(str, made))} {_kept(guest)}"
     return _WayBack(aftermath, guest, mark, made).go()
 
@@ -91,12 +93,13 @@ class _WayBack:
             if not draft.past.has(RollBack(SAFEGUARD)):
                 if draft.guest.protected and not any(change.key == "protection" for change in self._made):
                     raise Refusal("the guest is protected.")
-                add_rollback(draft, SAFEGUARD)
+                add_rollback(draft, SAFEGUARD, restarts=self._mark.power != STOPPED)
             self._plan_description(draft)
             if self._mark.power != STOPPED and not draft.running:
                 draft.add(heeding_ha(draft, Start()))
             if self._mark.power == PAUSED and draft.power.state != PAUSED:
                 draft.add(Pause())
+        end_restart(draft)
         if SAFEGUARD in listing(draft):
             draft.add(DeleteSnapshot(SAFEGUARD))
 

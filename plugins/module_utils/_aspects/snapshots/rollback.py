@@ -24,6 +24,7 @@ from ..._model.sizes import show_size
 from ..._model.values import NEW
 from ..common.writing import WriteConfig, add_write
 from ..ha.switching import heeding_ha
+from ..power.interrupted import end_restart, note_restart
 from ..power.operations import ShutDown, StartAgain
 from ..power.planner import shutdown_seconds
 from ..power.wish import State
@@ -131,7 +132,10 @@ def _shrinking(before: Guest, after: Guest) -> Iterator[Change]:
 
 def plan_rollback(draft: Draft) -> None:
     wish = draft.declaration.given(GoBack)
-    if wish is None or draft.past.has(RollBack(wish.snapshot)):
+    if wish is None:
+        return
+    if draft.past.has(RollBack(wish.snapshot)):
+        end_restart(draft)
         return
     name, names = wish.snapshot, sorted(listing(draft))
     if name not in names:
@@ -143,9 +147,11 @@ def plan_rollback(draft: Draft) -> None:
             f"is {draft.power.state}, and a rollback would power it off. Stop it first, or set force_stop: true."
         )
     add_rollback(draft, name)
+    end_restart(draft)
 
 
-def add_rollback(draft: Draft, name: str) -> None:
+def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
+    """Plan the rollback. `restarts` says that the caller starts the guest afterwards."""
     if is_broken(draft, name):
         raise Refusal(f"a task that failed has left the snapshot {name} incomplete, so Proxmox cannot go back to it.")
     saved = draft.snapshots.get(name, draft.guest)  # else an earlier task of a check run is yet to take it
@@ -153,6 +159,8 @@ def add_rollback(draft: Draft, name: str) -> None:
     for volume in borrowed(draft, saved):
         draft.warnings.append(f"{draft.guest}: the rollback also overwrites {volume}, which is not its own.")
     _keep_pending_volumes(draft)
+    if draft.running and (restarts or "vmstate" in saved.config):
+        note_restart(draft)
     if draft.running and draft.power.ha:  # HA is not told of a rollback, and would start the guest in the middle of it
         draft.add(heeding_ha(draft, ShutDown(shutdown_seconds(draft), True)))
     tasks = _rollback_tasks(draft.cluster, draft.guest) if draft.guest.exists else ()

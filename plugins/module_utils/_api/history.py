@@ -1,0 +1,48 @@
+"""What a node remembers of a guest's starts and stops."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .client import Client
+
+CLOCK_SLACK = 300  # seconds by which the controller's clock may differ from a node's
+STARTS = ("qmstart", "vzstart")
+STOPS = ("qmshutdown", "qmstop", "qmreboot", "vzshutdown", "vzstop", "vzreboot", "hastop")
+_MOST_TASKS = 1000
+_LONGEST_SHUTDOWN = 3600
+_TIMEFRAMES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400}
+
+
+class PastTask(NamedTuple):
+    type: str
+    login: str
+    time: int
+    failed: bool
+
+
+def tasks_since(client: Client, node: str, vmid: int | None, time: int) -> list[PastTask]:
+    """Return the guest's tasks on that node, newest first. Without Sys.Audit there, a login sees only its own."""
+    since = max(time - CLOCK_SLACK, 0)
+    rows = client.get_if_visible(f"nodes/{node}/tasks", vmid=vmid or 0, since=since, source="all", limit=_MOST_TASKS)
+    return [
+        PastTask(
+            row["type"],
+            "!".join(filter(None, (row["user"], row.get("tokenid")))),
+            int(row["starttime"]),
+            not str(row.get("status") or "RUNNING").startswith(("OK", "WARNINGS", "RUNNING")),
+        )
+        for row in rows or ()
+    ]
+
+
+def has_run_since(client: Client, path: str, time: int, now: int) -> bool:
+    """Return whether the guest's statistics show it running after a stop at that time. VM.Audit is enough for them."""
+    timeframe = next((name for name, seconds in _TIMEFRAMES.items() if now - time < seconds), "year")
+    rows = client.get_if_visible(f"{path}/rrddata", timeframe=timeframe) or ()
+    was_down = False
+    for row in (row for row in rows if row["time"] >= time):
+        if "mem" in row and (was_down or row["time"] > time + _LONGEST_SHUTDOWN):  # a stopped guest reports no use
+            return True
+        was_down |= "mem" not in row
+    return False
