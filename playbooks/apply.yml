@@ -1,47 +1,21 @@
 ---
 - name: Compare guests with their declarations
-  hosts: "{{ lookup('steady.proxmox.fleet', 'to_apply') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'apply') }}"
   gather_facts: false
-  strategy: linear  # no other knows run_once
+  serial: 1  # the first host that an import's `when` lets through plans for all
+  strategy: linear
   tasks:
-    - name: Plan the inventory  # noqa: run-once[task]
-      steady.proxmox.fleet_apply:
-      run_once: true
+    - name: Plan the inventory
+      steady.proxmox.fleet_plan:
+        playbook: apply
       delegate_to: localhost
-      vars:
-        ansible_connection: local
-        ansible_become: false
-      register: guest_fleet
+      vars: {ansible_connection: local, ansible_become: false}
 
-    - name: Leave each guest's plan in guest_result  # noqa: run-once[task]
-      ansible.builtin.include_vars: vars/result.yml
-      run_once: true
-
-    # The rest is for an import whose `when` is false for the first host, as that has skipped the tasks above.
     - name: End the planning
       ansible.builtin.meta: end_play
 
-    - name: Plan the inventory, from another host
-      steady.proxmox.fleet_apply:
-      delegate_to: localhost
-      vars:
-        ansible_connection: local
-        ansible_become: false
-      register: guest_fleet
+- name: Change the guests
+  ansible.builtin.import_playbook: plays/change.yml
 
-    - name: Leave the plan in guest_result
-      ansible.builtin.include_vars: vars/result.yml
-
-- name: Change the guests that differ
-  hosts: "{{ lookup('steady.proxmox.fleet', 'due') }}"
-  gather_facts: false
-  serial: "{{ lookup('steady.proxmox.fleet', 'serial') }}"
-  max_fail_percentage: "{{ lookup('steady.proxmox.fleet', 'max_fail_percentage') }}"
-  tasks:
-    - name: Carry out each guest's plan
-      ansible.builtin.import_role:
-        name: steady.proxmox.guest
-        tasks_from: from_fleet.yml
-        rolespec_validate: false  # a task for each host, and the plan has checked all the same
-      vars:
-        guest_from_fleet: true
+- name: Report
+  ansible.builtin.import_playbook: plays/report.yml

@@ -1,14 +1,19 @@
 ---
 - name: Check the set-up
-  hosts: "{{ lookup('steady.proxmox.fleet', 'selected') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'doctor') }}"
   gather_facts: false
-  strategy: linear  # no other knows run_once
+  serial: 1  # the first host that an import's `when` lets through plans for all
+  strategy: linear
   check_mode: true
   tasks:
-    - name: Check the addresses, the login and its privileges  # noqa: run-once[task]
-      steady.proxmox.fleet_doctor:
-      run_once: true
+    - name: Check the addresses, the login and its privileges
+      steady.proxmox.fleet_plan:
+        playbook: doctor
       delegate_to: localhost
-      vars:
-        ansible_connection: local
-        ansible_become: false
+      vars: {ansible_connection: local, ansible_become: false}
+
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+- name: Report
+  ansible.builtin.import_playbook: plays/report.yml

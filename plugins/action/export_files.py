@@ -14,9 +14,9 @@ from ansible.utils.display import Display
 from ..module_utils._model.errors import Refusal, about, listed
 from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.existing_inventory import vmids_by_host, without_secrets
-from ..plugin_utils.hosts_file import HostsFile
-from ..plugin_utils.inventory_files import inventory_files, masked_parts, unclaimed_volumes
+from ..plugin_utils.export.existing_inventory import vmids_by_host, without_secrets
+from ..plugin_utils.export.hosts_file import HostsFile
+from ..plugin_utils.export.inventory_files import inventory_files, masked_parts, unclaimed_volumes
 
 _NAMED_AT_MOST = 5
 

@@ -1,43 +1,158 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the playbook plan: plans the whole inventory or a node's evacuation, prints the plan, and saves it."""
+"""Private to the playbooks: the one task that reads the inventory and plans it. It writes nothing to a cluster."""
 
 from __future__ import annotations
 
-from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from ansible import context
+from ansible.errors import AnsibleError
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._api.libraries import MISSING
+from ..module_utils._model.errors import Refusal, about, some
 from ..module_utils._model.values import is_blank
-from ..plugin_utils.evacuation_planner import plan_evacuation
-from ..plugin_utils.evacuation_report import foreseen
-from ..plugin_utils.evacuation_source import find_source, read_node
-from ..plugin_utils.fleet_changing import ChangingAction
-from ..plugin_utils.plan_report import plan_report
-from ..plugin_utils.plan_views import as_html, as_text
-from ..plugin_utils.saved_plan import as_json, saved_plan
+from ..plugin_utils.ansible_internals import PlaybookAction, Variables
+from ..plugin_utils.export.inventory_files import GROUP
+from ..plugin_utils.fleet.action import new_engine, with_artifacts
+from ..plugin_utils.fleet.doctor import doctor
+from ..plugin_utils.fleet.engine import failure
+from ..plugin_utils.fleet.hosts import Host, read_host, read_identity
+from ..plugin_utils.fleet.planner import Fleet
+from ..plugin_utils.fleet.playbooks import HOOKS, PLAYBOOKS
+from ..plugin_utils.fleet.run import Store
+from ..plugin_utils.fleet.scope import Scope
+from ..plugin_utils.fleet.selection import NAMING, STRAYS, pattern_of, select, stray_name
+from ..plugin_utils.fleet.settings import NEVER_BLANK, Given, Settings, given_settings
+from ..plugin_utils.module_action import in_environment
+from ..plugin_utils.reports.doctor import NOTE, PROBLEM
+
+_API_WORKERS = 3  # as many as a node has; more would only queue there
 
 
-class ActionModule(ChangingAction):
-    def work(self) -> dict[str, Any]:
-        fleet = self.read_selected("nothing was planned")
-        node = self.play_setting("guest_from")
-        source, planned = None if is_blank(node) else find_source(fleet, read_node(node)), fleet
-        if source:
-            planned = plan_evacuation(fleet, source)
-        else:
-            self.plan(fleet)
-        report, saved = plan_report(planned), saved_plan(planned)
-        self.say(as_text(report, with_diffs=True))
-        if source:
-            self.say(foreseen(source, planned))
-        if self.setting("guest_plan_file"):
-            self.write_file("guest_plan_file", as_json(saved))
-        if self.setting("guest_plan_html"):
-            self.write_file("guest_plan_html", as_html(report, datetime.now().astimezone()))
-        # AWX merges the artifacts of a job's slices by their names alone, so each also gets one of its own.
-        job = self.setting("awx_job_id")
-        stats = {"guest_approved": saved, **({f"guest_approved__{job}": saved} if job else {})}
-        due = [host.name for host in fleet.hosts if self.has_work(host)]
-        return {
-            **self.hand_on(fleet, [due] if due else []),
-            "ansible_stats": {"data": stats, "per_host": False, "aggregate": False},
-        }
+class ActionModule(PlaybookAction):
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        if MISSING:
+            return failure(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
+        self._name = self.arguments["playbook"]
+        self._playbook = PLAYBOOKS[self._name]
+        self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
+        self._given: dict[str, Given] = {}
+        self._unreadable: list[Refusal] = []  # the settings that could not be templated
+        with in_environment(self.environment):
+            try:
+                scope = self._read_scope()
+            except Refusal as refusal:
+                if self._name != "doctor":
+                    return failure(f"{refusal} Nothing was changed.")
+                # The connection can be checked before the first guest is declared.
+                scope = self._new_scope([read_identity(self, self.declared(self._own))], [])
+                run = doctor(scope, (PROBLEM if self.has_inventory else NOTE, f"No privilege was checked. {refusal}"))
+            else:
+                if not scope.fleet.hosts:
+                    return {"changed": False}
+                run = self._playbook.prepare(scope, self._settings_by_host)
+        run.passed_over = sorted(set(plain(variables["ansible_play_hosts"])) - set(run.hosts))
+        scope.store.write("origin", self.import_mark)
+        scope.store.write("run", run)
+        warnings = [text for host in scope.fleet.hosts for text in host.plan.result.get("warnings", ())]
+        return with_artifacts(scope.artifacts, [*warnings, *scope.fleet.warnings])
+
+    def _read_scope(self) -> Scope:
+        if self.unparsed_sources:
+            raise Refusal(f"Ansible could not read the inventory {some(self.unparsed_sources)}. See its warning above.")
+        naming, groups = self.given(NAMING, self.play_variables), self._own["groups"]
+        matches = self.hosts_in(select(naming, groups, self.hosts_in, destroys=self._name == "destroy"))
+        strays = set(groups.get(STRAYS, ()))
+        stray = {stray_name(naming, groups) if self._name == "destroy" else None} & strays
+        undeclared = (self.only_observed | strays) - stray
+
+        selected = plain(self._own["ansible_play_hosts"])
+        if found := [name for name in selected if name in self.only_observed]:
+            self.say(f"Passed over, as the inventory plugin has found them and {GROUP} lacks them: {some(found)}.")
+        if undeclared.issuperset(selected):
+            raise Refusal(
+                f"No selected host is declared. Add those to manage to {GROUP}; the playbook export does that."
+            )
+        hosts = [host for name in selected if name not in undeclared and (host := self._read_host(name))]
+        if "guest_hosts" not in naming:
+            self._refuse_selection_in_inventory(selected)
+
+        # These are declared too, whatever --limit says. A run's variable that names one guest is not meant for them.
+        others = set(plain([*groups.get(GROUP, ()), *matches])) - {host.name for host in hosts} - undeclared
+        with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
+            unselected = [read_identity(self, self.variables_of(name, self._own)) for name in sorted(others)]
+        scope = self._new_scope(hosts, unselected)
+        scope.strays = strays
+        return scope
+
+    def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:
+        store, of_the_run = Store.create(), self.play_variables
+        fleet = Fleet(hosts, others, new_engine(self, store, "the plan"), _API_WORKERS)
+        scope = Scope(fleet, Settings(), store, self.check_mode, self.say, self.declared_hosts)
+        scope.awx_job = self.given(["awx_job_id"], of_the_run).get("awx_job_id")
+        if self._name == "destroy":
+            scope.overrides = self.given(["guest_state", *{"guest_safeguard"} & set(self.extra_vars)], of_the_run)
+        return scope
+
+    def _read_host(self, name: str) -> Host | None:
+        """Return the host with its declaration and task files, or None if the import's `when` skips it."""
+        errors = []
+        try:
+            if self.is_skipped_for(name, self._own):
+                return None
+        except AnsibleError as error:
+            raise Refusal(f"The condition of this import cannot be evaluated for {name}: {error}") from None
+        variables = self.variables_of(name, self._own)
+        host = read_host(self, variables, self._playbook.host_settings)
+        try:
+            names = ("guest_hosts", *self._playbook.settings)
+            self._given[name] = given_settings(names, variables, lambda value: self.template(value, variables))
+        except Refusal as refusal:
+            self._unreadable.append(refusal)
+        try:
+            host.pre_tasks, host.post_tasks = (self._task_files(each, host, variables) for each in HOOKS)
+        except Refusal as refusal:
+            errors.append(str(refusal))
+        host.error = "\n".join(filter(None, [host.error, *errors])) or None
+        return host
+
+    def _settings_by_host(self) -> dict[str, Given]:
+        if self._unreadable:
+            raise self._unreadable[0]
+        return self._given
+
+    def _refuse_selection_in_inventory(self, selected: list[str]) -> None:
+        """The play's hosts were chosen before any host's variables were read."""
+        for pattern in {pattern_of(each["guest_hosts"]) for each in self._given.values() if "guest_hosts" in each}:
+            if not set(self.hosts_in(pattern)).issuperset(selected):
+                raise Refusal(
+                    f"guest_hosts has no effect in the inventory. Give it as an extra var: -e guest_hosts={pattern}."
+                )
+
+    def _task_files(self, variable: str, host: Host, variables: Variables) -> tuple[str, ...]:
+        """Return the full paths of the variable's files. A relative one is looked for beside the user's playbook, in
+        the working directory, and beside the inventory.
+        """
+        given, found = host.settings.get(variable), []
+        playbooks = [Path(each).parent for each in context.CLIARGS.get("args", ()) if given and Path(each).is_file()]
+        folders = [*playbooks, Path(), *map(Path, filter(None, [variables.get("inventory_dir")]))]
+        with about(variable):
+            for name in (each for each in (given if isinstance(given, list) else [given]) if not is_blank(each)):
+                if not isinstance(name, str):
+                    raise Refusal("takes the path of a file of tasks, not the tasks themselves.")
+                paths = [(folder / Path(name.strip()).expanduser()).absolute() for folder in folders]
+                path = next(filter(Path.is_file, paths), None)
+                if path is None:
+                    raise Refusal(f"there is no file {' or '.join(dict.fromkeys(map(str, paths)))}.")
+                try:
+                    tasks = self.read_yaml(path)
+                except AnsibleError as error:
+                    raise Refusal(f"cannot read {path}: {error}") from None
+                if not (
+                    isinstance(tasks, list) and all(isinstance(each, dict) and "hosts" not in each for each in tasks)
+                ):
+                    raise Refusal(f"{path} is not a list of tasks.")
+                found.append(str(path))
+        return tuple(found)

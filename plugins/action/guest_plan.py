@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
+from ansible.plugins.loader import filter_loader, test_loader
 from jinja2 import Environment
 
 from ..plugin_utils.module_action import ModuleAction
@@ -10,7 +10,6 @@ from ..plugin_utils.module_action import ModuleAction
 Environment(trim_blocks=True).parse("")  # compiles the patterns of the lexer
 filter_loader.get("default")
 test_loader.get("defined")
-lookup_loader.get("steady.proxmox.same_guest", class_only=True)
 
 
 class ActionModule(ModuleAction):

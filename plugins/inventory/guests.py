@@ -73,9 +73,9 @@ from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Failure, Refusal, about, some, suggestion
 from ..module_utils._model.values import FLAG, is_blank
 from ..plugin_utils.ansible_internals import Inventory
-from ..plugin_utils.inventory_files import by_host_name
-from ..plugin_utils.observed import Facts, Observation, Observer
-from ..plugin_utils.observed_hosts import FACTS, observing
+from ..plugin_utils.export.inventory_files import by_host_name
+from ..plugin_utils.inventory.observed import Facts, Observation, Observer
+from ..plugin_utils.inventory.observed_hosts import FACTS, observing
 
 _DECLARING = ("guest_vmid", "guest_name", "guest_api_host", "guest_api_port")
 _FLAGS = ("read_addresses", "cache", "strict", "leading_separator", "use_extra_vars")

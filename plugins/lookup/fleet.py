@@ -4,26 +4,22 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 name: fleet
-short_description: What the task that planned the inventory has found
+short_description: The hosts of the playbooks' plays, and each host's result
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Private to the collection's playbooks. It may change in any release.
+  - Private to the collection's playbooks. It may change in any release. It only reads.
 options:
   _terms:
-    description:
-      - V(selected), V(to_apply) and V(to_destroy) are the pattern of the play that plans.
-      - V(result) is the plan of this host.
-      - V(due), V(serial) and V(max_fail_percentage) are the keywords of the play that follows it.
-      - V(showing_tags) and V(replacing_tags) drop a task of that play unless some host needs it.
+    description: The question, which is the name of a method of this plugin, and what that takes.
     type: list
     elements: str
     required: true
 """
 
 EXAMPLES = """
-- name: Show this host's plan
+- name: Show this host's result
   ansible.builtin.debug:
-    msg: "{{ lookup('steady.proxmox.fleet', 'result') }}"
+    msg: "{{ lookup('steady.proxmox.fleet', 'result', inventory_hostname) }}"
 """
 
 RETURN = """
@@ -33,47 +29,83 @@ _raw:
   elements: raw
 """
 
-from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils.ansible_internals import Lookup
-from ..plugin_utils.due_steps import tags_if
-from ..plugin_utils.fleet_selection import ANY_HOST, NO_HOST, destroy_pattern, pattern_of
-from ..plugin_utils.fleet_store import forget_order, place_of, stored_order, stored_result
+from ansible.errors import AnsibleError
+
+from ..module_utils._model.errors import Refusal, some
+from ..plugin_utils.ansible_internals import Lookup, Variables
+from ..plugin_utils.fleet import verdicts
+from ..plugin_utils.fleet.run import Store
+from ..plugin_utils.fleet.selection import ANY_HOST, NAMING, NO_HOST, select, stray_name
+from ..plugin_utils.inventory.observed_hosts import discovered_hosts
 
 
 class LookupModule(Lookup):
-    def run(self, terms: list[str], variables: Mapping[str, Any], **kwargs: Any) -> list[Any]:
-        (term,) = terms
-        if term == "result":
-            try:
-                return [stored_result(*place_of(variables))]
-            except (FileNotFoundError, KeyError):  # passed over or skipped, in a play that set guest_result
-                return [
-                    {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
-                ]
-        if term in ("selected", "to_apply", "to_destroy"):
-            # Here, as a play without hosts has no task. The next play would take up an earlier playbook's work.
-            forget_order()
-            return [self._selected(variables, term)]
-        order = stored_order()
-        if term.endswith("_tags"):
-            return [tags_if(term.removesuffix("_tags") in order["tasks"], variables)]
-        answers = {
-            "due": [host for batch in order["batches"] for host in batch] or NO_HOST,
-            "serial": [len(batch) for batch in order["batches"]] or 0,
-            "max_fail_percentage": 0 if order["rolling"] else 100,
-        }
-        return [answers[term]]
+    def run(self, terms: list[str], variables: Variables, **kwargs: Any) -> list[Any]:
+        self._variables, self._store = variables, Store.current()
+        question, *arguments = terms
+        return [getattr(self, question)(*arguments)]
 
-    def _selected(self, variables: Mapping[str, Any], term: str) -> str:
-        """If the pattern matches nothing, any host will do to say so. To apply to no host is no fault."""
+    def selected(self, playbook: str) -> str:
+        """Return the hosts of the play that plans. If the selection is refused, any host will do to say so."""
+        variables = self._variables
+        if "ansible_limit" in variables and not variables["groups"]["all"]:
+            raise AnsibleError("The inventory has no host, so --limit selects none. Check the inventory.")
+        try:
+            given = self.given(NAMING, variables)
+            return select(
+                given, variables["groups"], lambda each: self.hosts_in(each, variables), playbook == "destroy"
+            )
+        except Refusal:
+            return ANY_HOST
 
-        def setting(name: str) -> object:
-            return self.template(variables.get(name))
+    def stray(self) -> str:
+        """Return the name of a guest that is to be destroyed and has no host, or nothing."""
+        groups = self._variables["groups"]
+        return stray_name(self.given(NAMING, self._variables), groups, discovered_hosts(groups)) or ""
 
-        given = pattern_of(setting("guest_hosts"))
-        if term == "to_apply":
-            return given
-        pattern = destroy_pattern(setting, variables["groups"]) if term == "to_destroy" else given
-        return pattern if pattern and self.hosts_in(pattern, variables) else ANY_HOST
+    def due(self, kind: str) -> list[str] | str:
+        """Return the hosts that have a turn, for the play `with_task_files` or for the one `without`."""
+        is_this_play = self._store and self._store.run.has_hooks == (kind == "with_task_files")
+        return [host for batch in self._batches() if is_this_play for host in batch] or NO_HOST
+
+    def batch_sizes(self) -> list[int]:
+        return [len(batch) for batch in self._batches()] or [0]
+
+    def batch(self, host: str) -> int:
+        return self._store.turn_of(host).batch if self._store else 0
+
+    def surveyor(self) -> list[str] | str:
+        """Return one host that can look at the evacuated node, if the run has moved guests or could have."""
+        store = self._store
+        hosts = store.run.hosts if store and store.has("evacuation") else []
+        return [host for host in hosts if store and not verdicts.is_lost(store, host)][:1] or NO_HOST
+
+    def to_tell(self) -> list[str] | str:
+        return (verdicts.hosts_to_tell(self._store) if self._store else []) or NO_HOST
+
+    def planned(self) -> list[str] | str:
+        """Return the hosts of the latest run, with one that has not failed first. Fail if a failure has gone untold."""
+        store = next(Store.newest_first(), None)
+        if not (store and store.has("run")):
+            return NO_HOST
+        if untold := verdicts.untold(store):
+            raise AnsibleError(
+                f"The work for {some(untold)} was not done. The import's condition changed during the run."
+            )
+        failed = verdicts.failures(store)
+        hosts = [host for host in store.run.hosts if store.has("plan", host)]
+        return [*sorted(hosts, key=failed.__contains__), *(store.run.passed_over if hosts else ())] or NO_HOST
+
+    def result(self, host: str) -> dict[str, Any]:
+        return verdicts.latest_result(host)
+
+    def result_so_far(self, host: str) -> dict[str, Any]:
+        """Return the plan of a host whose turn is under way, or once its guest is changed, what was done."""
+        outcome = self._store and self._store.outcome_of(host)
+        result = outcome.result if outcome and "guest" in outcome.result else self._store and self._store.plan_of(host)
+        return {"failed": False, **(result or {})}
+
+    def _batches(self) -> list[list[str]]:
+        return [batch for batch in self._store.run.batches if batch] if self._store else []

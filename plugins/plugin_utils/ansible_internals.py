@@ -7,25 +7,37 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.inventory.helpers import get_group_vars
+from ansible.inventory.manager import IGNORED
 from ansible.plugins.action import ActionBase
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.plugins.loader import lookup_loader
 from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.values import is_blank
-from .observed_hosts import as_declared, declared_group_names, is_only_observed, observed_names, without_observed
+from .inventory.observed_hosts import (
+    ADDITIONS,
+    as_declared,
+    declared_group_names,
+    declared_host,
+    is_only_observed,
+    observed_names,
+)
 
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
+_LONGEST_LINE = 900
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
@@ -43,6 +55,10 @@ class Templating:
         """With the task's variables, or with these."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
         return templar.template(value)
+
+    def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
+        """Return those of the variables that are set, as plain values."""
+        return {name: plain(self.template(variables[name], variables)) for name in names if name in variables}
 
     def templater(self, variables: Variables) -> Callable[[Any, Variables | None], Any]:
         """`template`, with these in place of the task's variables."""
@@ -83,6 +99,33 @@ class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict)
 
 
+class _DeclaredInventory:
+    """Stands in for the inventory behind `hostvars`, so that a declaration sees other hosts as they are declared."""
+
+    def __init__(self, inventory: Any) -> None:
+        self._real = inventory
+
+    def get_host(self, name: str) -> Any:
+        return declared_host(self._real.get_host(name))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+
+class _HostFailure(AnsibleActionFail):
+    """Fails a host with a result whose message is printed once. Since ansible-core 2.19, an error has a line too."""
+
+    def __init__(self, result: Variables) -> None:
+        super().__init__("see the message below")
+        self._whole = {**result, "failed": True}
+
+    result = result_contribution = property(lambda self: self._whole, lambda self, value: None)
+
+
+def _is_ignored(name: str) -> bool:
+    return bool(IGNORED.search(name if isinstance(IGNORED.pattern, str) else name.encode()))
+
+
 class Action(Templating, ActionBase):
     """Subclasses write `act`."""
 
@@ -91,6 +134,20 @@ class Action(Templating, ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._supports_async = self.supports_async  # not on the class, where ansible-core 2.15 would override it
         return {**super().run(tmp, task_vars), **self.act(task_vars or {})}
+
+    def failing_once(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Return the result, or fail with it so that its message is printed once. That bypasses `failed_when`."""
+        if result.get("failed"):
+            for warning in result.pop("warnings", ()):
+                Display().warning(warning)
+            raise _HostFailure(result)
+        return result
+
+    def say(self, text: str) -> None:
+        """Print each line on its own, in pieces if it is long: AWX shows the first 1,024 characters of each."""
+        for line in () if self.no_log else text.split("\n"):
+            for start in range(0, len(line) or 1, _LONGEST_LINE):
+                Display().display(line[start : start + _LONGEST_LINE])
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
@@ -108,10 +165,6 @@ class Action(Templating, ActionBase):
     @property
     def check_mode(self) -> bool:
         return bool(self._task.check_mode)
-
-    @property
-    def runs_once(self) -> bool:
-        return bool(self._task.run_once)
 
     @property
     def shows_diff(self) -> bool:
@@ -137,49 +190,91 @@ class Action(Templating, ActionBase):
         """Those that belong to no host: the play's own, and the extra vars."""
         return self._task.get_variable_manager().get_vars(play=self._task.get_play(), _hosts=[], _hosts_all=[])
 
-    def play_setting(self, name: str) -> Any:
-        return plain(self.template(self.play_variables.get(name), self.play_variables))
-
     def hosts_in(self, pattern: str) -> list[str]:
-        """Whatever --limit and the batch say."""
-        inventory = self._task.get_variable_manager()._inventory
-        return [host.name for host in inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)]
+        """Return the hosts that match, ignoring --limit and serial."""
+        return [host.name for host in self._inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True)]
 
     @cached_property
     def only_observed(self) -> set[str]:
         """The hosts that nothing but the inventory plugin knows of."""
-        hosts = self._task.get_variable_manager()._inventory.hosts
-        return {name for name, host in hosts.items() if is_only_observed(host)}
+        return {name for name, host in self._inventory.hosts.items() if is_only_observed(host)}
 
-    @contextmanager
-    def declared(self, variables: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """The task's variables, and meanwhile the inventory, without what the inventory plugin has set."""
-        name, hosts = variables["inventory_hostname"], self._task.get_variable_manager()._inventory.hosts
-        observed = observed_names(hosts.get(name))
-        with without_observed(hosts.values()):
-            uncovered = {"ansible_host": name, **self.variables_of(name, variables)} if observed else {}
-            yield self._with_declared_groups(as_declared(variables, observed, uncovered), hosts.get(name))
-
-    def _with_declared_groups(self, variables: dict[str, Any], host: Any) -> dict[str, Any]:
-        """The plugin's own groups stay in `groups`, as only a declaration that means them names them."""
-        if self.only_observed:
-            variables["groups"] = {**variables["groups"], "all": self._declared_hosts}
-        return {**variables, "group_names": declared_group_names(host, variables["group_names"])}
-
-    @cached_property
-    def _declared_hosts(self) -> list[str]:
-        everyone = self._task.get_variable_manager()._inventory.get_groups_dict()["all"]
-        return [name for name in everyone if name not in self.only_observed]
+    def declared(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return the task's variables without what the inventory plugin has set."""
+        name = variables["inventory_hostname"]
+        observed = observed_names(self._inventory.get_host(name)) if ADDITIONS else []
+        uncovered = self.variables_of(name, variables) if observed else {}
+        return self._with_declared_inventory(as_declared(variables, observed, uncovered))
 
     def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
-        """What this task would have for that host. The lists of the play's hosts are taken from `like`, as Ansible
-        would copy them for each host.
-        """
-        manager, task = self._task.get_variable_manager(), self._task
-        host = manager._inventory.get_host(name)
-        variables = manager.get_vars(play=task.get_play(), host=host, task=task, _hosts=[name], _hosts_all=[name])
+        """Return what this task would have for that host, without what the inventory plugin has set."""
+        host = declared_host(self._inventory.get_host(name))
+        return self._with_declared_inventory({"ansible_host": name, **self._variables(host, like)})
+
+    def is_skipped_for(self, name: str, like: Variables) -> bool:
+        """Tell whether the task's `when`, which an import_playbook hands down, is false for that host."""
+        task = self._task
+        if not task.when:
+            return False
+        variables = self._variables(self._inventory.get_host(name), like)
+        if hasattr(task, "_resolve_conditional"):  # since ansible-core 2.19
+            return not task._resolve_conditional(task.when, variables)
+        return not task.evaluate_conditional(self._templar.copy_with_new_env(available_variables=variables), variables)
+
+    def _variables(self, host: Any, like: Variables) -> dict[str, Any]:
+        """The lists of the play's hosts are taken from `like`, as Ansible would copy them for each host."""
+        task, alone = self._task, [host.name]
+        variables = task.get_variable_manager().get_vars(task.get_play(), host, task, _hosts=alone, _hosts_all=alone)
         variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
-        return self._with_declared_groups(variables, host)
+        return variables
+
+    def _with_declared_inventory(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """The plugin's own groups stay in `groups`, as only a declaration that means them names them."""
+        if not ADDITIONS:
+            return variables
+        hostvars = copy(variables["hostvars"])
+        hostvars._inventory = _DeclaredInventory(self._inventory)
+        return {
+            **variables,
+            "hostvars": hostvars,
+            "groups": {**variables["groups"], "all": self.declared_hosts},
+            "group_names": declared_group_names(variables["inventory_hostname"], variables["group_names"]),
+        }
+
+    @cached_property
+    def declared_hosts(self) -> list[str]:
+        return [name for name in self._inventory.get_groups_dict()["all"] if name not in self.only_observed]
+
+    @property
+    def unparsed_sources(self) -> list[str]:
+        """Return the inventory's files that Ansible has passed over with a warning, as it could not read them."""
+        files = []
+        for source in (each for each in self._inventory._sources if "," not in each):
+            path = Path(os.path.abspath(os.path.expanduser(source)))
+            inside = [each for each in path.rglob("*") if each.suffix in (".yml", ".yaml", ".json", ".toml")]
+            if path.is_dir():
+                files += [each for each in inside if not any(map(_is_ignored, each.relative_to(path).parts))]
+            elif path.exists() or source not in constants.DEFAULT_HOST_LIST:
+                files.append(path)
+        parsed = {os.path.realpath(each) for each in self._inventory._inventory.processed_sources if each}
+        return [str(each) for each in files if os.path.realpath(each) not in parsed]
+
+    @property
+    def has_inventory(self) -> bool:
+        return bool(self._inventory._inventory.processed_sources or self.unparsed_sources)
+
+    @property
+    def import_mark(self) -> str:
+        """Return a text that is the same for all plays of one import_playbook, and differs for another's."""
+        play = self._task.get_play()
+        return hashlib.sha256(str([sorted(play.vars.items()), self._task.when, sorted(play.tags)]).encode()).hexdigest()
+
+    def read_yaml(self, path: Path) -> Any:
+        return self._loader.load_from_file(str(path))
+
+    @property
+    def _inventory(self) -> Any:
+        return self._task.get_variable_manager()._inventory
 
     @contextmanager
     def without_variables_of_the_run(self, names: Collection[str]) -> Iterator[None]:
@@ -192,9 +287,10 @@ class Action(Templating, ActionBase):
             for level, variables in zip(levels, hidden):
                 level.update(variables)
 
-    def without_blank_extra_vars(self, variables: dict[str, Any]) -> dict[str, Any]:
+    def without_blank_extra_vars(self, variables: dict[str, Any], keep: Collection[str] = ()) -> dict[str, Any]:
         """A blank answer means not given, so it must not hide the inventory's value, as an extra var would."""
-        blank = [name for name in self.extra_vars if name.startswith("guest_") and self._is_blank(name, variables)]
+        ours = [name for name in self.extra_vars if name.startswith("guest_") and name not in keep]
+        blank = [name for name in ours if self._is_blank(name, variables)]
         if not blank:
             return variables
         for name in blank:
@@ -252,3 +348,6 @@ class PlaybookAction(Action):
 
     _supports_check_mode = True
     _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        return self.failing_once(super().run(tmp, task_vars))

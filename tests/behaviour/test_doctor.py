@@ -57,7 +57,10 @@ def test_the_commands_take_nothing_away_and_open_no_console(sim, run, kind):
     account.grant("/vms/101", "VM.Audit", "VM.Backup")  # which hides whatever /vms has
     paths = ["/", "/vms/101", "/vms/102", "/storage/local-lvm", "/storage/local", "/nodes/pve1"]
     before = {path: account.privileges(path) for path in paths}
-    hosts = {"web": {**CORES, "ha": True, "disks": {"scsi0": {"size": "9G"}}}, "new": {"create": {}, **CORES}}
+    hosts = {
+        "web": {**CORES, "ha": True, "disks": {"scsi0": {"size": "9G"}}},
+        "new": {"create": {}, "node": "pve1", **CORES},
+    }
     account.run(Advice(run, hosts, **account.options).commands)
     assert {path: set(account.privileges(path) ^ before[path]) for path in paths} == {
         "/": {"Sys.Console"},
@@ -167,7 +170,7 @@ def test_one_hosts_fault_hides_no_other_finding(sim, run):
     }
     advice = Advice(run, hosts, **token("auditor"))
     assert advice.lacks == {("VM.Config.CPU", "/vms")}
-    for text in ("typo was not checked", "Offline: pve2", "rejected the login", "a token needs api_token_secret"):
+    for text in ("typo was not checked", "Offline: pve2", "rejected the login", "a token needs guest_api_token_secret"):
         assert text in advice.text
     assert "wrong-secret" not in advice.text
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from tests.support.evacuation import IN_STEP, evacuate, save_plan
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK, add_guest, ha_state, places, prefer
@@ -35,7 +34,9 @@ def empties(run, hosts, **options):
     assert run.sim.writes == []
     done = evacuate(run, hosts, **options)
     done.writes = list(run.sim.writes)
-    assert (done.plan, done.failed, done.left) == (plan.plan, plan.failed, plan.left)
+    assert done.plan.partition("Will stay")[0] == plan.plan.partition("Will stay")[0]
+    assert (done.failed, done.left) == (plan.failed, plan.left)
+    done.plan = plan.plan  # a real run gives the reasons at its end
     notes = [params for call, params in sent(run.sim) if call != "migrate"]  # around a container's restart
     assert all(params.keys() == {"description"} or params == {"delete": "description"} for params in notes)
     assert done.left == [vmid for vmid, node in sorted(nodes(run.sim).items()) if node == "pve1"]
@@ -138,12 +139,17 @@ def test_those_that_cannot_go_are_listed_before_and_after(sim, run):
     assert sorted(done.failed) == sorted([*hosts, "typo"])
 
 
-def test_an_undeclared_guest_fails_only_a_strict_run(sim, run):
+@pytest.mark.parametrize(
+    ("running", "strict", "fails"),
+    [(True, None, True), (True, "no", False), (False, None, False), (False, "yes", True)],
+)
+def test_an_undeclared_guest_that_runs_fails_the_run_unless_that_is_waived(sim, run, running, strict, fails):
     add_vm(sim)
-    add_vm(sim, 102, "stray")
-    done = evacuate(run, {"web": {}})
-    assert (done.failed, done.left, "keeps 1 guest" in done.warnings[0]) == ({}, [102], True)
-    assert "keeps 1 guest" in evacuate(run, {"web": {}}, guest_evacuate_strict="yes").failed["web"]
+    add_vm(sim, 102, "stray", running=running)
+    done = evacuate(run, {"web": {}}, guest_evacuate_strict=strict)
+    assert done.left == [102]
+    assert list(done.failed) == ["web"] * fails
+    assert "keeps 1 guest" in (done.failed["web"] if fails else done.warnings[0])
 
 
 def test_a_login_that_sees_only_some_guests_does_not_call_the_node_empty(sim, run):
@@ -158,8 +164,7 @@ def test_an_offline_node_is_no_target_and_its_guests_are_not_asked_for(sim, run)
     add_vm(sim, 102, "far", node="pve2")
     sim.set_offline("pve2")
     assert (evacuate(run, {"web": {}, "far": {}}).failed, nodes(sim)[101]) == ({}, "pve3")
-    with pytest.raises(Refusal, match="pve2 is offline"):
-        evacuate(run, {"far": {}}, guest_from="pve2")
+    assert "pve2 is offline" in evacuate(run, {"far": {}}, guest_from="pve2").failed["far"]
 
 
 def test_the_plan_warns_of_a_locked_guest(sim, run):
@@ -187,9 +192,8 @@ def test_a_target_without_room_is_warned_of(sim, run):
 )
 def test_a_wrong_node_is_refused(sim, run, given, text):
     add_vm(sim)
-    with pytest.raises(Refusal) as refusal:
-        evacuate(run, {"web": {}}, guest_from=given)
-    assert (text in str(refusal.value), sim.writes) == (True, [])
+    assert text in evacuate(run, {"web": {}}, guest_from=given).failed["web"]
+    assert sim.writes == []
 
 
 @pytest.mark.parametrize("serial, left", [(None, [101]), (1, [101, 102, 103])])
@@ -226,8 +230,8 @@ def test_a_saved_plan_binds_the_moves(sim, run, tmp_path):
     assert (evacuate(run, hosts, guest_plan_file=file).failed, nodes(sim)[101]) == ({}, "pve2")
     assert (evacuate(run, hosts, guest_plan_file=file).failed, sim.writes) == ({}, [])
     sim.call("root", "POST", f"{sim.path(102)}/migrate", target="pve1")
-    with pytest.raises(Refusal, match=r"stale. comer: it would migrate"):
-        evacuate(run, hosts, guest_plan_file=file)
+    assert "stale. comer: it would migrate" in evacuate(run, hosts, guest_plan_file=file).failed["comer"]
+    assert sim.writes == []
 
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)

@@ -34,7 +34,8 @@ def test_too_many_are_refused_in_the_plan_and_one_fewer_may_go(sim, playbooks, r
     sim.add_ha_rule("ours", 101, 102, 103, **rule)
     hosts = hosts_of(*[declared] * count)
     playbooks.plan(hosts)
-    assert (f"{count} refused" in playbooks.output, "all leave" in playbooks.output) == (True, True)
+    assert f"{count} refused" in playbooks.output
+    assert ["all leave" in reason for reason in playbooks.complaints.values()] == [True] * count
     assert (list(playbooks.apply(hosts, guest_plan_file=None)), sim.writes) == (list(hosts), [])
 
     assert playbooks.apply(hosts_of(*[declared] * (count - 1)), guest_plan_file=None) == {}

@@ -5,6 +5,7 @@ import pytest
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
+from tests.support.role import play_role
 
 MOVE = {"node": "pve2", "migrate": True}
 
@@ -61,8 +62,8 @@ def test_an_unused_disk_comes_along(sim, run):
 
 def test_a_task_of_the_role_has_the_storages_from_the_plan(sim, run):
     add_vm(sim, scsi0="fast1:8")
-    plan = run("guest_plan", vmid=101, **MOVE, disks={"scsi0": {"storage": "fast2"}})
-    run("guest_placement", guest={**plan["guest"], "step": "placement"}, node="pve2")
+    _, writes = play_role(run, {"vmid": 101, **MOVE, "disks": {"scsi0": {"storage": "fast2"}}})
+    assert writes["placement"] == ["migrate"]
     assert sim.config(101)["scsi0"].startswith("fast2:")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import _merged_disks
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import _merged_disks
 from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
 from tests.support.outcomes import converges, is_settled, refusal
 

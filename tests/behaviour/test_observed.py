@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
-from ansible_collections.steady.proxmox.plugins.plugin_utils.observed import Observer
+from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory.observed import Observer
 from tests.support.doors import Doors
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.logins import login

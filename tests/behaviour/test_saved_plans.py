@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.engine import in_role_words
 from tests.behaviour.test_restore import lose
 from tests.docs.pages import example
 from tests.support.ansible import ROOT
@@ -128,7 +129,7 @@ def test_a_difference_on_any_host_stops_all(sim, playbooks, hosts, named):
     STALE[named](sim, hosts)
     message = playbooks.refusal(hosts)
     assert named in message
-    assert message.endswith("Nothing was changed. Run the playbook plan again.")
+    assert message.partition("\n")[0].endswith("Nothing was changed. Run the playbook plan again.")
 
 
 def test_what_makes_no_difference_to_the_work(sim, playbooks, hosts):
@@ -189,7 +190,9 @@ def test_no_secret_is_saved_or_printed(sim, playbooks, who):
     }
     before = playbooks.plan(hosts, who)["guests"]
     assert [entry["action"] for entry in before.values()].count("refused") == 1
-    assert "-secret" not in playbooks.file.read_text() + playbooks.output
+    assert "-secret" not in playbooks.file.read_text() + playbooks.output + playbooks.complaints["bad"]
+    del hosts["bad"]
+    playbooks.plan(hosts, who)
     for host, place, key in (("box", hosts["box"]["config"]["env"], "KEY"), ("new", create, "password")):
         place[key] += "!"
         assert f"{host}: a secret has changed" in playbooks.refusal(hosts)
@@ -211,7 +214,7 @@ def test_input_is_doubted_and_secrets_are_checked_as_in_the_role(sim, run, playb
     for options in ({"vmid": 101, "config": {"description": 1.10}}, {"vmid": 101, "cipassword": 1.10}):
         playbooks.plan({"web": options})
         (host,), alone = playbooks.fleet.hosts, run.attempt("guest_plan", check=True, who="auditor", **options)
-        said = [[result.get(key) for key in ("msg", "warnings")] for result in (host.result, alone)]
+        said = [[each.get(key) for key in ("msg", "warnings")] for each in (host.plan.result, in_role_words(alone))]
         assert (said[0], any(said[0])) == (said[1], True)
 
 

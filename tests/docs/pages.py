@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import read_variables
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 from tests.support.ansible import ROOT
 
 WRITTEN = [ROOT / "README.md", ROOT / "roles/guest/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +38,7 @@ def declared(page, words):
 
 
 def as_options(variables):
-    options = read_variables("guest", {"inventory_hostname": None, **variables}, lambda values, _: values)
+    options = read_variables({"inventory_hostname": None, **variables}, lambda values, _: values)
     return {name: value for name, value in options.items() if value is not None}
 
 

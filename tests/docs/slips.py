@@ -12,7 +12,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs impor
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import read_declaration
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, noting_doubts
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import read_variables
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 from tests.docs.pages import PAGES, blocks
 from tests.support.ansible import ROOT
 from tools.reference.sources import module_names, module_source
@@ -108,7 +108,7 @@ def call_of(example, data):
     """The module and its arguments."""
     if example.module != ROLE:
         return example.module, data
-    return "guest", read_variables("guest", {**data, "inventory_hostname": "example"}, lambda value, _: value)
+    return "guest", read_variables({**data, "inventory_hostname": "example"}, lambda value, _: value)
 
 
 def understood(example, data, doubts=None):

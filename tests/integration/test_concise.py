@@ -24,5 +24,6 @@ def test_only_lines_without_news_are_left_out(ansible, strategy):
 def test_a_refusal_is_listed_and_fails_its_host_without_a_dump(ansible, server):
     env = {"ANSIBLE_STDOUT_CALLBACK": "steady.proxmox.concise"}
     run = ansible.apply({"web": {"guest_config": {"memroy": 1}}}, ok=False, env=env)
-    assert ("Refused (1)\n  web: " in run.output, "failed: [web] vm web: " in run.output) == (True, True)
+    assert "each with its reason below\n  web\n" in run.output
+    assert run.output.count("failed: [web] vm web: guest_config.memroy") == 1
     assert ("Origin:" in run.output, "FAILED!" in run.output, server.writes) == (False, False, [])

@@ -15,7 +15,7 @@ def test_the_pages_example(ansible, server):
     add_templates(server)
     server.add_token("new", {"/": ["VM.Audit"]})
     hosts, shown = {"web1": yaml.safe_load(example(PAGE, "guest_clone"))}, example(PAGE, "Doctor:")
-    run = ansible.play(**command(PAGE, "proxmox.doctor"), hosts=hosts, who="new")
+    run = ansible.play(**command(PAGE, "proxmox.doctor"), hosts=hosts, who="new", ok=False)
     assert shown in run.output.replace(f"127.0.0.1:{server.port}", "pve1:8006")
     assert (server.writes, run.changed, run.stats["guest_doctor"]["problems"]) == ([], 0, shown.count("Lacks"))
 
@@ -30,7 +30,7 @@ def test_each_address_of_each_cluster_is_tried(ansible, server):
             "untrusted": {"guest_api_host": other.url},
             "mixed": {"guest_api_host": [server.url, other.url], "guest_validate_certs": False},
         }
-        run = ansible.play(DOCTOR, hosts, who="auditor")
+        run = ansible.play(DOCTOR, hosts, who="auditor", ok=False)
         assert (server.writes, other.writes) == ([], [])
         sections = run.output.split("ansible@pve!auditor at ")[1:]
     expected = [
@@ -47,4 +47,4 @@ def test_each_address_of_each_cluster_is_tried(ansible, server):
 def test_the_address_is_checked_before_any_guest_is_declared(ansible, server):
     output = ansible.play(DOCTOR, who="auditor").output
     assert "accepts the login" in output
-    assert "no privilege was checked" in output
+    assert "No privilege was checked" in output

@@ -86,7 +86,7 @@ def test_a_running_container_on_the_wrong_node_is_judged_as_apply_would(ansible,
 
 def test_an_audit_of_no_host_fails(ansible, server):
     run = ansible.play("steady.proxmox.drift", {"web": {}}, args=["-e", "guest_hosts=wbe"], ok=False)
-    assert ("nothing was audited" in run.output, server.requests) == (True, [])
+    assert ("selects no host" in run.output, server.requests) == (True, [])
 
 
 def test_drift_sees_hosts_as_apply_does(ansible, server):

@@ -138,11 +138,11 @@ def test_strict_drift_sees_what_was_added_by_hand(ansible, server):
     assert server.writes == []
 
 
-def test_any_host_can_ask_for_an_approved_plan(ansible, server):
+def test_hosts_that_disagree_about_approval_refuse_the_run(ansible, server):
     add_vm(server, 101, "dev")
     add_vm(server, 102, "prod")
     hosts = {"dev": {}, "prod": {"guest_approved_only": True, "guest_config": {"cores": 3}}}
-    assert "guest_approved_only is set" in ansible.apply(hosts, ok=False).output
+    assert "guest_approved_only differs between hosts" in ansible.apply(hosts, ok=False).output
     assert server.writes == []
 
 
@@ -179,17 +179,13 @@ def test_a_blank_extra_var_hides_nothing(ansible, server):
     assert (len(server.guests()), config["name"], "size=2G" in config["scsi1"]) == (1, "web", True)
 
 
-def test_a_misspelt_variable_warns_and_stops_harm(ansible, server):
+def test_a_variable_that_nothing_reads_is_refused(ansible, server):
     add_vm(server, scsi1="local-lvm:1")
-    add_vm(server, 102, "other")
-    slipped = {"guest_disk": {"scsi1": {"size": 1}}, "guest_disks__root": {"scsi0": {}}, "guest_exclusive": True}
-    hosts = {"web": slipped, "other": {"guest_cores": 4, "guest_owner": "Ops"}}
+    hosts = {"web": {"guest_disk": {"scsi1": {"size": 1}}, "guest_cores": 4, "guest_config": {"memroy": 1}}}
     run = ansible.apply(hosts, ok=False)
-    assert list(run.errors) == ["web"]
-    assert "Did you mean guest_disks?" in run.errors["web"]
-    assert "Write it as cores in guest_config" in " ".join(run.output.split())
-    assert "guest_owner" not in run.output
-    assert "Write guest_hosts" in ansible.apply(hosts, args=["-e", "guest_host=other"], ok=False).output
+    for reason in ("Did you mean guest_disks?", "Write it as cores in guest_config", "guest_config.memroy: is not"):
+        assert reason in run.errors["web"]
+        assert run.output.count(reason) == 1
     assert server.writes == []
 
 

@@ -6,7 +6,6 @@ import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.support.guests import add_vm
-from tests.support.logins import login
 
 GROUPS = ("proxmox_guests", "small", "large")
 HOSTS = 12
@@ -69,21 +68,12 @@ def test_both_plan_the_same(ansible, server, tmp_path):
     (tmp_path / "hosts.yml").write_text(yaml.dump(groups, Dumper=Dumper))
     (tmp_path / "password").write_text("open sesame")
 
-    # The login comes from module_defaults alone.
-    variables = login("auditor", server.url, server.ca_path)
-    names = {"PROXMOX_CA_PATH": "ca_path"}
-    defaults = {names.get(name, f"api_{name[8:].lower()}"): value for name, value in variables.items()}
-    own = {"extra_config": {"cpuunits": "{{ 200 * size }}"}}
-    both = {"group/steady.proxmox.all": defaults, "steady.proxmox.guest_plan": own}
-    play = {"hosts": "proxmox_guests", "gather_facts": False, "module_defaults": both}
-    show = {"name": "Show", "ansible.builtin.debug": {"msg": "{{ guest_result.changes }}"}}
-    fleet = {"steady.proxmox.fleet_plan": None, "run_once": True, "delegate_to": "localhost", "register": "guest_fleet"}
-    mark = {"steady.proxmox.planned": None, "register": "guest_result"}
-    role = {"ansible.builtin.import_role": {"name": "steady.proxmox.guest"}}
+    play = {"hosts": "proxmox_guests", "gather_facts": False}
+    show = {**play, "tasks": [{"name": "Show", "ansible.builtin.debug": {"msg": "{{ guest_result.changes }}"}}]}
     args = ["--vault-password-file", tmp_path / "password", "--limit", "!h1"]
     plans = []
-    for tasks in ([fleet, mark], [role]):
-        run = ansible.play([{**play, "tasks": [*tasks, show]}], tmp_path / "hosts.yml", None, check=True, args=args)
+    for first in ({"import_playbook": "steady.proxmox.plan"}, {**play, "roles": ["steady.proxmox.guest"]}):
+        run = ansible.play([first, show], tmp_path / "hosts.yml", "auditor", check=True, args=args)
         shown = {host: run.result("Show", host)["msg"] for host in run.recap}
         plans.append({host: {each["key"]: each["after"] for each in changes} for host, changes in shown.items()})
 

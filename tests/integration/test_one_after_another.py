@@ -24,15 +24,6 @@ def test_a_playbook_without_a_host_takes_up_no_work_of_the_one_before(ansible, s
     assert [write.path.rpartition("/")[2] for write in server.writes] == ["config", "start"]
 
 
-def test_a_plan_is_carried_out_once(ansible, server):
-    add_vm(server)
-    role = {"name": "steady.proxmox.guest", "tasks_from": "from_fleet.yml", "rolespec_validate": False}
-    variables = {"guest_from_fleet": True, "guest_state": "absent"}
-    again = {"hosts": "web", "gather_facts": False, "vars": variables, "tasks": [{"import_role": role}]}
-    run = ansible.play([APPLY, again], {"web": HOSTS["web"]}, ok=False)
-    assert ("has been carried out" in run.errors["web"], server.guest(101).running) == (True, True)
-
-
 def test_destroy_and_new_guest_take_the_variables_of_their_import(ansible, server):
     add_vm(server)
     add_vm(server, 120, "files1")
@@ -95,12 +86,6 @@ def test_a_guest_without_a_host_is_no_business_of_a_later_playbook_or_role(ansib
     later = [imported("apply", guest_state="stopped"), role, imported("destroy", guest_hosts="old")]
     ansible.play([*strays, *later], {"web": {}, "old": {}})
     assert (list(server.guests()), server.guest(130).running) == ([101, 130], True)
-
-
-def test_an_empty_list_of_hosts_does_no_harm_to_all(ansible, server):
-    add_vm(server)
-    run = ansible.play([imported("apply", guest_hosts=[], guest_state="absent")], {"web": {}}, ok=False)
-    assert ("is an empty list" in run.errors["web"], server.writes) == (True, [])
 
 
 def test_the_condition_of_an_import_counts_for_each_host(ansible, server):

@@ -33,7 +33,7 @@ def test_a_converged_guest_costs_two_requests_and_no_listing(ansible, server):
 
         assert run.changed == 0
         assert Counter(request.path.split("/")[4] for request in server.requests) == {"101": 2, "201": 2}
-        assert [event["host"] for event in run.events] == ["web"] * 2  # the two that run once
+        assert {event["host"] for event in run.events} == {"web"}  # the tasks that run once
 
 
 def test_look_ups_by_name_share_their_listings(ansible, server, tmp_path):
@@ -66,19 +66,14 @@ def test_a_shared_listing_that_went_stale_misleads_nobody(ansible, server):
     assert (server.config(102)["cores"], server.config(103)["cores"]) == (3, 2)
 
 
-def test_a_new_guest_meets_only_the_tasks_that_have_work(ansible, server, tmp_path):
+def test_a_new_guest_costs_one_task(ansible, server, tmp_path):
     fleet.add_template(server)
     assert fleet.faults(server, 2) == ["0 guests instead of 2"]
     run = ansible.apply(fleet_file(tmp_path, 2, by_name=False))
     assert fleet.faults(server, 2) == []
 
-    assert run.recap["vm001"]["skipped"] == 0
-    assert [event["task"] for event in run.events if event["host"] == "vm001" and event["result"]["changed"]] == [
-        "Plan the guest",
-        "Clone the VM",
-        "Add, grow, move and remove disks",
-        "Set the boot order, onboot and the other settings",
-    ]
+    last = list(run.recap)[-1]
+    assert [event["task"] for event in run.events if event["host"] == last] == ["Apply the guest's plan"]
 
     edit(server, 10001, cores=3)
     assert fleet.faults(server, 2) == ["vm001: cores is 3"]
@@ -94,7 +89,7 @@ def test_a_choice_of_tags_drops_no_step_that_has_work(ansible, server, choice):
     assert server.config(101)["cores"] == 2
 
 
-def test_a_tag_of_the_user_that_selects_the_dropped_steps_sends_nothing_more(ansible, server):
+def test_a_tag_on_the_import_selects_all_of_its_plays(ansible, server):
     add_vm(server, 101, "web", running=True)
     plays = [
         {"import_playbook": "steady.proxmox.apply", "tags": ["guests"]},
@@ -102,7 +97,6 @@ def test_a_tag_of_the_user_that_selects_the_dropped_steps_sends_nothing_more(ans
     ]
     run = ansible.play(plays, {"web": {"guest_config": {"onboot": True}}}, args=["--tags=guests"])
 
-    assert run.recap["web"]["skipped"] > 0
     assert [change["key"] for change in run.result("Show")["msg"]] == ["onboot"]
     assert [write.path for write in server.writes] == [f"{server.path(101)}/config"]
     assert server.config(101)["onboot"] == 1

@@ -332,7 +332,8 @@ def test_the_role_twice_in_a_loop_and_under_the_check_mode_keyword(ansible, serv
 
     assert [(guest.name, guest.running) for guest in server.guests().values()][:-1] == [("one", False), ("two", True)]
     assert [server.config(vmid).get("cores") for vmid in (100, 101)] == [2, None]
-    assert [event["task"] for event in run.events[-2:]] == ["Plan the guest", "show"]
+    assert run.events[-4]["task"] == "Clone the VM"
+    assert len(server.guests()) == 3
     assert run.result("show")["msg"]["changed"]
 
     ansible.play([play("localhost", tasks=[{**imported, "check_mode": False}])], check=True)

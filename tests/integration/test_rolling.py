@@ -57,8 +57,14 @@ def test_without_serial_a_failure_stops_no_other_host(ansible, server):
     assert server.pending(103) == {"cores": 2}
 
 
-@pytest.mark.parametrize(("variables", "args"), [({"guest_serial": 1}, []), ({}, ["-e", "guest_serial=two"])])
-def test_a_serial_that_forms_no_batches_restarts_nothing(ansible, server, variables, args):
-    hosts = {name: {**own, **variables, "guest_restart": "if_pending"} for name, own in fleet(server).items()}
-    assert "must be a number or a percentage, and an extra var" in ansible.apply(hosts, args=args, ok=False).output
+@pytest.mark.parametrize(
+    ("variables", "args", "message"),
+    [({"guest_serial": 1}, [], "differs between hosts"), ({}, ["-e", "guest_serial=two"], "must be a number")],
+)
+def test_a_serial_that_forms_no_batches_restarts_nothing(ansible, server, variables, args, message):
+    hosts = {name: {**own, "guest_restart": "if_pending"} for name, own in fleet(server).items()}
+    hosts["web102"].update(variables)
+    run = ansible.apply(hosts, args=args, ok=False)
+    assert message in run.errors["web101"]
+    assert sorted(run.errors) == sorted(hosts)
     assert server.requests == []

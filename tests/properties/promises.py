@@ -6,7 +6,7 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
-from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
 from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of
 
 _LABELS = ("size", "format")  # re-read or dropped by the server whenever it touches a drive

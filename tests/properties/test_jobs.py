@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
 from tests.properties.test_promises import EXAMPLES, SEEDED
 from tests.pvesim import Simulator
 from tests.support.guests import add_ct, add_vm

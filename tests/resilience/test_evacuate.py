@@ -2,7 +2,6 @@
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from tests.support.evacuation import IN_STEP, evacuate
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import QUICK, add_guest, places
@@ -35,8 +34,8 @@ def test_a_cut_at_any_write(sim, run, clock, nth, drop):
         drop=drop,
         before=lambda _: sim.intercept(times=None, drop="before", optional=True),
     )
-    with clock.hurried(), pytest.raises(Refusal):  # the last report cannot reach the cluster either
-        evacuate(run, HOSTS)
+    with clock.hurried():
+        assert "Could not see what is still on pve1" in " ".join(evacuate(run, HOSTS).failed.values())
     sim.heal()
     done = evacuate(run, HOSTS)
     assert (done.failed, done.left, migrations(sim)) == ({}, [], 4)

@@ -13,7 +13,7 @@ from tests.resilience.test_permissions import privileges
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
-from tests.support.saved_plans import Playbooks
+from tests.support.role import play_role
 
 NAME = "steady-safeguard"
 REFUSED = {"status": 500, "reason": "planted fault"}
@@ -278,10 +278,7 @@ def test_snapshots_go_before_a_new_replication_job_holds_them(sim, run, tmp_path
     sim.add_replication(101, "pve2")
     hosts = {"web": {"vmid": 101, "replication": {"pve2": {"rate": 5}, "pve3": {}}, **declared}}
     if as_role:
-        playbooks = Playbooks(run, tmp_path / "plan.json")
-        playbooks.plan(hosts)
-        assert playbooks.apply(hosts) == {}
-        calls = [write.path.rpartition("/")[2] for write in sim.writes]
+        calls = [call for writes in play_role(run, hosts["web"])[1].values() for call in writes]
     else:
         calls = [call for call, _ in converges(run, "guest", **hosts["web"])["sent"]]
     assert calls == order

@@ -1,57 +1,50 @@
-"""The playbooks plan and apply without Ansible's executor: their own actions, then the role's tasks."""
+"""The playbooks without Ansible's executor: the code of their planning task, of each host's turn, and of their end."""
 
 import copy
 import json
-from functools import cache
+from types import SimpleNamespace
 
-import yaml
-
-from ansible_collections.steady.proxmox.plugins.action.fleet_plan import ActionModule as PlanAction
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import STEP
-from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_changing import ChangingAction
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_hosts import Host
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet_planner import Fleet
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import module_options
-from tests.support.ansible import ROOT
-
-
-class InProcess:
-    """In place of what a fleet's action asks of Ansible."""
-
-    def __init__(self, run, who, hosts, variables, check):
-        self._run, self._who, self._check, self.variables, self.said = run, who, check, {**variables}, []
-        self.variables.setdefault("groups", {"all": list(hosts)})
-        declared = [Host(name, copy.deepcopy(options)) for name, options in hosts.items()]
-        self.fleet = Fleet(declared, [], self.call_for_fleet, 1)
-
-    shows_diff = False
-    check_mode = property(lambda self: self._check)
-
-    def setting(self, name):
-        return self.variables.get(name)
-
-    play_setting = setting
-
-    def read_selected(self, nothing_done):
-        return self.fleet
-
-    def call_for_fleet(self, module, options):
-        return self._run.attempt(module, self._check, self._who, **options)
-
-    def say(self, text):
-        self.said.append(text)
-
-    def hand_on(self, fleet, batches, rolling=False):
-        return {"due": [name for batch in batches for name in batch]}
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.engine import Engine
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.hosts import Host
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner import Fleet
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks import PLAYBOOKS
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.run import Store
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.scope import Scope
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import Settings
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
+from tests.support.logins import login
 
 
-class _Plan(InProcess, PlanAction):
-    pass
+def new_engine(modules, who, check):
+    """Without `who`, the login is in the hosts' options."""
+    return Engine(Context(check, login(who) if who else {}, modules.progress.append, adapter=modules.sim.adapter()))
 
 
-class _Apply(InProcess, ChangingAction):
-    pass
+def prepare(playbook, modules, hosts, who, check, variables):
+    """Run a playbook's planning task. `hosts` has the options of guest_plan by host."""
+    modules.sim.clear_requests()
+    said, settings = [], {name: plain(value) for name, value in variables.items() if value is not None}
+    declared = [
+        Host(name, plain(copy.deepcopy({**modules.defaults, **options})), settings=settings)
+        for name, options in hosts.items()
+    ]
+    inventory = variables.get("groups", {}).get("all", list(hosts))
+    fleet = Fleet(declared, [], new_engine(modules, who, check))
+    scope = Scope(fleet, Settings(), Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
+    given = {name: value for name, value in settings.items() if name.startswith("guest_")}
+    run = PLAYBOOKS[playbook].prepare(scope, lambda: dict.fromkeys(hosts, given))
+    scope.store.write("run", run)
+    assert modules.sim.writes == []
+    return SimpleNamespace(run=run, scope=scope, store=scope.store, output="\n".join(said))
+
+
+def take_turns(prepared, modules, who):
+    """Give each host its turn, one after another. Return the results by host."""
+    hosts = [host for batch in prepared.run.batches for host in batch]
+    return {host: TurnTaker(prepared.store, host).change(new_engine(modules, who, check=False)) for host in hosts}
 
 
 class Playbooks:
@@ -59,65 +52,38 @@ class Playbooks:
 
     def __init__(self, run, file):
         self.run, self.sim, self.file = run, run.sim, file
-        self.output, self.fleet = "", None
+        self.output, self.fleet, self.complaints = "", None, {}
 
-    def plan(self, hosts, who="auditor"):
-        """Returns what it has saved."""
-        self.sim.clear_requests()
-        self._work(_Plan(self.run, who, hosts, {"guest_plan_file": self.file}, check=True))
-        assert self.sim.writes == []
+    def plan(self, hosts, who="auditor", **variables):
+        """Return what it has saved."""
+        self._prepare("plan", hosts, who, True, {"guest_plan_file": self.file, **variables})
         return json.loads(self.file.read_text())
 
     def artifacts(self, hosts, **variables):
-        """What plan passes on to a workflow."""
-        return self._work(_Plan(self.run, "auditor", hosts, variables, check=True))["ansible_stats"]["data"]
+        """Return what plan passes on to a workflow."""
+        return self._prepare("plan", hosts, "auditor", True, variables).scope.artifacts
 
-    def apply(self, hosts, who="admin", meanwhile=None, **variables):
-        """Returns the messages of the hosts that have failed. `meanwhile` comes between the comparison and the role."""
-        self.sim.clear_requests()
-        action = _Apply(self.run, who, hosts, variables or {"guest_plan_file": self.file}, check=False)
-        due, by_name = self._work(action)["due"], {host.name: host for host in action.fleet.hosts}
+    def drift(self, hosts, who="auditor", **variables):
+        """Return the report."""
+        return self._prepare("drift", hosts, who, True, variables).scope.artifacts["guest_drift"]
+
+    def apply(self, hosts, who="admin", meanwhile=None, playbook="apply", **variables):
+        """Return the messages of the hosts that have failed. `meanwhile` comes between the plan and the turns."""
+        prepared = self._prepare(playbook, hosts, who, False, variables or {"guest_plan_file": self.file})
         if meanwhile:
             meanwhile()
-        results = {name: self._role(by_name[name], who) for name in due}
-        return {name: result["msg"] for name, result in results.items() if result.get("failed")}
+        self.results, self.batches = take_turns(prepared, self.run, who), prepared.run.batches
+        self.is_refused = prepared.run.ends_on_failure
+        return verdicts.failures(prepared.store)
 
     def refusal(self, hosts, **options):
-        """Of the whole run, before any write."""
-        try:
-            failures = self.apply(hosts, **options)
-        except Refusal as refusal:
-            assert self.sim.writes == []
-            return str(refusal)
-        raise AssertionError(f"not refused; it sent {self.sim.writes}, and failed with {failures}")
+        """Return why the whole run is refused, before any write."""
+        failures = self.apply(hosts, **options)
+        assert self.is_refused, f"not refused; it sent {self.sim.writes}, and failed with {failures}"
+        assert self.sim.writes == []
+        return "\n".join(text for text in failures.values() if "So the whole run was refused" not in text)
 
-    def _work(self, action):
-        result = action.work()
-        self.output, self.fleet = "\n".join(action.said), action.fleet
-        return result
-
-    def _role(self, host, who):
-        result = host.result
-        if result.get("failed"):
-            return result
-        options = {**host.options, **result["work"]["options"]}
-        steps = {**result["work"]["steps"], "finish": not result["work"]["steps"]["destroy"]}
-        file = "destroy" if steps["destroy"] else {"vm": "vm", "ct": "container"}[result["guest"]["type"]]
-        for step, module in _tasks(f"{file}.yml"):
-            if steps[step] and not result.get("failed"):
-                which = {"vmid": None, "name": None, "guest": {**result["guest"], STEP: step}}
-                result = self.run.attempt(module, who=who, **{**module_options(module, options), **which})
-        return result
-
-
-@cache
-def _tasks(file):
-    """Each step with its module, in the role's order."""
-    found = []
-    for task in yaml.safe_load((ROOT / "roles/guest/tasks" / file).read_text()):
-        for key, value in task.items():
-            if key.endswith("_tasks"):
-                found += _tasks(value)
-            elif key.startswith("steady.proxmox."):
-                found.append((task["vars"]["guest_step"], key.rpartition(".")[2]))
-    return found
+    def _prepare(self, playbook, hosts, who, check, variables):
+        prepared = prepare(playbook, self.run, hosts, who, check, variables)
+        self.output, self.fleet, self.complaints = prepared.output, prepared.scope.fleet, prepared.run.complaints
+        return prepared

@@ -1,7 +1,7 @@
 from datetime import datetime, timezone
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.drift import Host, drift_report
-from ansible_collections.steady.proxmox.plugins.plugin_utils.drift_views import as_html, as_text
+from ansible_collections.steady.proxmox.plugins.plugin_utils.reports.drift import Host, drift_report
+from ansible_collections.steady.proxmox.plugins.plugin_utils.reports.drift_views import as_html, as_text
 
 
 def plan(vmid, **changes):

@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
-from ansible_collections.steady.proxmox.plugins.plugin_utils.hosts_file import HostsFile
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.hosts_file import HostsFile
 
 VAULT = "g:\n  hosts:\n    a:\n      pw: !vault |\n        $ANSIBLE_VAULT;1.1\n        3132\n"
 

@@ -2,8 +2,8 @@ import pytest
 import yaml
 from ansible.parsing.yaml.loader import AnsibleLoader
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.existing_inventory import without_secrets
-from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory_files import inventory_files, masked_parts
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.existing_inventory import without_secrets
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files, masked_parts
 
 
 def guest(vmid=101, name="web", **other):

@@ -3,14 +3,14 @@
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_variables import read_variables
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 
 SCRIPT, PACKAGES = "#!/bin/sh\necho hunter2\n", {"packages": ["nginx"]}
 
 
 def user_data(under, over):
     variables = {"inventory_hostname": "web", "guest_user_data__site": under, "guest_user_data": over}
-    return read_variables("guest", variables, lambda values, _: values)["user_data"]
+    return read_variables(variables, lambda values, _: values)["user_data"]
 
 
 @pytest.mark.parametrize(

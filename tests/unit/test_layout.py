@@ -9,7 +9,6 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role_steps import RoleStep
 from tests.support.ansible import ROOT
 
 PLUGINS = ROOT / "plugins"
@@ -58,52 +57,18 @@ def test_one_file_touches_ansibles_underscored_attributes():
     assert [path.name for path in outside if private.search(path.read_text())] == ["ansible_internals.py"]
 
 
-def tasks_in(name):
-    for task in yaml.safe_load((TASKS / name).read_text()):
-        inner = task.get("ansible.builtin.import_tasks") or task.get("ansible.builtin.include_tasks")
-        yield from tasks_in(inner) if inner else [task]
-
-
-def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name():
-    names = [*dict.fromkeys(stage.name for stage in STAGES if stage.aspect), "finish"]
-    aspects = {stage.name: stage.aspect for stage in STAGES}
-    covered = set()
-    for file in ("vm.yml", "container.yml", "destroy.yml"):
-        steps = [(task["vars"]["guest_step"], task) for task in tasks_in(file) if "vars" in task]
-        assert [step for step, _ in steps] == [name for name in names if name in dict(steps)]
-        for step, task in steps:
-            (module,) = (key.removeprefix("steady.proxmox.") for key in task if key.startswith("steady.proxmox."))
-            assert module in (aspects[step].modules if step in aspects else ["guest"])
-            assert task["register"] == f"guest_step_{step}"
-        covered.update(dict(steps))
-    assert covered == set(names)
-
-
-@pytest.mark.parametrize("file", ["vm.yml", "container.yml"])
-def test_the_role_includes_a_file_for_each_step_that_is_in_it(file):
-    includes = [task for task in yaml.safe_load((TASKS / file).read_text()) if "ansible.builtin.include_tasks" in task]
-    assert includes
-    for include in includes:
-        for task in tasks_in(include["ansible.builtin.include_tasks"]):
-            steps = {stage.name: stage.name == task["vars"]["guest_step"] for stage in STAGES}
-            work = RoleStep("plan", {}).finished({"work": {"steps": steps}}, check_mode=True)["work"]
-            assert [f"guest_result.work.before.{step}" for step, due in work["before"].items() if due] == [
-                include["when"]
-            ]
-
-
-def test_a_step_is_dropped_by_the_same_word_that_skips_it():
-    tasks = [
-        task
-        for file in TASKS.glob("*.yml")
-        if file.stem not in ("main", "from_fleet")
-        for task in yaml.safe_load(file.read_text())
-    ]
-    conditions = {task["name"]: task["when"].removeprefix("guest_result.work.") for task in tasks if "when" in task}
-    conditions["Leave what was done in guest_result"] = "result"
-    assert {task["name"]: task["tags"] for task in tasks if "tags" in task} == {
-        name: f"{{{{ guest_step_tags.{condition} }}}}" for name, condition in conditions.items()
-    }
+@pytest.mark.parametrize("file", ["vm.yml", "container.yml", "destroy.yml"])
+def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name(file):
+    aspects = {stage.name: stage.aspect for stage in STAGES if stage.aspect}
+    (chain,) = yaml.safe_load((TASKS / file).read_text())
+    steps = {task["vars"]["guest_step"]: task for task in chain["block"]}
+    assert list(steps) == [name for name in (*aspects, "finish") if name in steps]
+    for step, task in steps.items():
+        (module,) = (key.removeprefix("steady.proxmox.") for key in task if key.startswith("steady.proxmox."))
+        assert module in (aspects[step].modules if step in aspects else ["guest"])
+        assert task["register"] == f"guest_step_{step}"
+        assert task.get("when") == (None if task is chain["block"][-1] else f"guest_result.work.steps.{step}")
+        assert "tags" not in task
 
 
 def test_every_module_has_its_action_and_its_place_in_the_group():

@@ -3,30 +3,39 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 from .._model.changes import RESTART, Change
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # a terminal would obey them
 
 
-def diff_of(subject: str, changes: Iterable[Change]) -> dict[str, str]:
-    before: list[str] = []
-    after: list[str] = []
+def diff_of(subject: str, changes: Sequence[Change]) -> dict[str, str]:
+    """Return the two sides as Ansible takes them."""
+    sides = list(_sides(changes))
+    return {
+        "before_header": subject,
+        "after_header": subject,
+        "before": "".join(f"{line}\n" for old, _ in sides for line in old),
+        "after": "".join(f"{line}\n" for _, new in sides for line in new),
+    }
+
+
+def signed_lines(changes: Sequence[Change]) -> list[str]:
+    """Return the lines of a diff in which each key's old and new value stand together."""
+    return [sign + line for pair in _sides(changes) for sign, lines in zip("-+", pair) for line in lines]
+
+
+def _sides(changes: Sequence[Change]) -> Iterator[tuple[list[str], list[str]]]:
+    is_new = any(change.key == "guest" and change.before is None for change in changes)
     for change in changes:
-        old, new = _lines(change.key, change.before), _lines(change.key, change.after)
+        before = None if is_new and change.key == "power" else change.before  # it was not stopped, but missing
+        old, new = _lines(change.key, before), _lines(change.key, change.after)
         remarks = [*(["changed"] if old == new else []), *(["after restart"] if change.effect == RESTART else [])]
         remarked = new or old
         if remarks and remarked:
             remarked[-1] += f"  # {', '.join(remarks)}"
-        before += old
-        after += new
-    return {
-        "before_header": subject,
-        "after_header": subject,
-        "before": "".join(f"{line}\n" for line in before),
-        "after": "".join(f"{line}\n" for line in after),
-    }
+        yield old, new
 
 
 def _lines(key: str, text: str | None) -> list[str]:

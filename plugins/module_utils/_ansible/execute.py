@@ -1,10 +1,10 @@
-"""Runs a module's job, wherever that is: the one place where errors become results and secrets are masked."""
+"""Calls the engine with a module's options: the one place where errors become results and secrets are masked."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Callable
@@ -18,18 +18,19 @@ from .._aspects.order import STAGES
 from .._engine.advice import explained
 from .._engine.cluster import Cluster
 from .._engine.declaration import read_declaration
+from .._engine.handle import Handle
 from .._engine.locate import Target, read_target
 from .._engine.options import Options
 from .._engine.run import Mode, Run
 from .._model.errors import Failure, Refusal, noting_doubts
+from .._model.guest_types import TYPES
 from .arguments import check_secrets, masked, secrets_in
-from .doctor_job import DOCTOR, examine_cluster, examine_guest
-from .evacuation_job import EVACUATE, evacuate
-from .fleet_job import AUDIT, CENSUS, FLEET, IDENTITY, plan_in_fleet, read_cluster, step_of
 from .info import read_info
-from .jobs import JOBS, Job
+from .jobs import JOBS
 from .messages import fit_to_show
 from .results import failure_of, result_of
+
+Result = dict[str, Any]
 
 _LONGEST_WAIT = 30 * 24 * 3600
 
@@ -46,86 +47,112 @@ class Context:
     written_at: float = -math.inf  # by an earlier item of the task's loop, which outdates what is shared
 
 
-def execute(name: str, options: Options, context: Context) -> dict[str, Any]:
-    """`options` are validated. The result has `failed` and `msg` if the task failed."""
-    job = JOBS[name]
-    secrets = secrets_in(options, job.spec)
-    target: Target | None = None
-    run: Run | None = None
-    doubts: list[str] = []
-    passed_over: list[str] = []
-    refused = False
+def execute(name: str, options: Options, context: Context) -> Result:
+    """Do what the module of that name does. `options` are validated. A failure is a result with `failed` and `msg`."""
+    call = Call(name, options, context)
+    if not call.has_guest:
+        return call.on_cluster(lambda cluster: read_info(cluster, options, call.secrets))
+    return call.on_guest(lambda run, cluster: result_of(run.go(cluster), run.declaration, call.secrets))
 
-    def progress(line: str) -> None:
-        if context.progress:
-            context.progress(masked(line, secrets))
 
-    try:
-        with noting_doubts(doubts):
-            check_secrets(options, job.spec)
-            if job.module or job.whole:
+class Call:
+    """Reads a module's validated options, connects, and words the result or the failure of some work."""
+
+    def __init__(self, name: str, options: Options, context: Context) -> None:
+        self._name, self._job, self._options, self._context = name, JOBS[name], options, context
+        self.secrets = secrets_in(options, self._job.spec)
+        self.has_guest = bool(self._job.module or self._job.whole)
+        self._target: Target | None = None
+        self._run: Run | None = None
+        self._doubts: list[str] = []
+        self._passed_over: list[str] = []
+
+    def on_cluster(self, work: Callable[[Cluster], Result]) -> Result:
+        """Return the masked result of work that is about no one guest."""
+
+        def attempt() -> Result:
+            with self._connected() as cluster:
+                return work(cluster)
+
+        return self._reported(attempt)
+
+    def on_guest(
+        self, work: Callable[[Run, Cluster], Result], handle: Handle | None = None, audit: bool = False
+    ) -> Result:
+        """Return the masked result of work on the declared guest, or on the one that `handle` means."""
+
+        def attempt() -> Result:
+            run = self._read_run(handle, audit)
+            with self._connected() as cluster:
+                return work(run, cluster)
+
+        return self._reported(attempt)
+
+    def _read_run(self, handle: Handle | None, audit: bool) -> Run:
+        job, options = self._job, self._options
+        with noting_doubts(self._doubts):
+            if handle:
+                target = Target(TYPES[handle.type or "vm"], handle.vmid, handle.name, handle.node, handle)
+            else:
                 target = read_target(job.guest_type(options), options)
-                run = _prepare(job, target, options, context.check_mode)
-        if not 1 <= options["wait_timeout"] <= _LONGEST_WAIT:
-            raise Refusal(
-                f"wait_timeout: {options['wait_timeout']} is not a number of seconds from 1 to {_LONGEST_WAIT}."
-            )
-        connection = read_connection(options, context.environ)
-        secrets.add(connection.secret)
-        waiter = Waiter(options["wait_timeout"], str(target or name), progress)
-        with _connected(connection, waiter, context, passed_over) as cluster:
-            result = _work(run, cluster, options, secrets)
-    except Failure as error:
-        waited, refused = options["wait_timeout"], isinstance(error, Refusal)
-        text = f"could not read it. {explained(error, waited)}" if isinstance(error, ApiError) else str(error)
-        lead = f"{target}: " if target else ""
-        result = failure_of(run, text) if run else {"failed": True, "changed": False, "msg": lead + text}
-    lead = f"{target}: " if target else ""
-    variables = run.declaration.wish(Config).variables if run else []
-    warnings = [fit_to_show(text, options, secrets, variables) for text in result.get("warnings", ())]
-    result["warnings"] = [*warnings, *(lead + text for text in dict.fromkeys(doubts)), *dict.fromkeys(passed_over)]
-    if "msg" in result:  # a refusal is our own text, and quotes no variable
-        result["msg"] = fit_to_show(result["msg"], options, secrets, [] if refused else variables)
-    return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, secrets))
+            self._target = target
+            declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, audit=audit)
+        mode = Mode(self._context.check_mode, plans_only=not job.writes, bound=job.whole and job.writes)
+        self._run = Run(target, declaration, mode)
+        return self._run
 
+    @contextmanager
+    def _connected(self) -> Iterator[Cluster]:
+        context, seconds = self._context, self._options["wait_timeout"]
+        if not 1 <= seconds <= _LONGEST_WAIT:
+            raise Refusal(f"wait_timeout: {seconds} is not a number of seconds from 1 to {_LONGEST_WAIT}.")
+        connection = read_connection(self._options, context.environ)
+        self.secrets |= connection.secrets
+        waiter = Waiter(seconds, str(self._target or self._name), self._progress)
+        kept = {} if context.kept is None else context.kept
+        if connection not in kept:
+            client = Client(connection, waiter, context.adapter, context.run_folder)
+            kept[connection] = Cluster(client, context.shared_folder, context.written_at)
+        cluster = kept[connection]
+        cluster.begin(waiter)
+        try:
+            yield cluster
+        finally:
+            self._passed_over += cluster.client.warnings
+            cluster.client.warnings.clear()
+            if context.kept is None:
+                cluster.client.close()
 
-@contextmanager
-def _connected(connection: Connection, waiter: Waiter, context: Context, warnings: list[str]) -> Iterator[Cluster]:
-    kept = {} if context.kept is None else context.kept
-    if connection not in kept:
-        client = Client(connection, waiter, context.adapter, context.run_folder)
-        kept[connection] = Cluster(client, context.shared_folder, context.written_at)
-    kept[connection].begin(waiter)
-    try:
-        yield kept[connection]
-    finally:
-        warnings += kept[connection].client.warnings
-        kept[connection].client.warnings.clear()
-        if context.kept is None:
-            kept[connection].client.close()
+    def _progress(self, line: str) -> None:
+        if self._context.progress:
+            self._context.progress(masked(line, self.secrets))
 
+    def _reported(self, attempt: Callable[[], Result]) -> Result:
+        options, is_refused = self._options, False
+        try:
+            with noting_doubts(self._doubts):
+                check_secrets(options, self._job.spec)
+            result = attempt()
+        except Failure as error:
+            result, is_refused = self._failure(error), isinstance(error, Refusal)
+        variables = self._run.declaration.wish(Config).variables if self._run else []
+        result["warnings"] = [
+            *(fit_to_show(text, options, self.secrets, variables) for text in result.get("warnings", ())),
+            *(self._lead + text for text in dict.fromkeys(self._doubts)),
+            *dict.fromkeys(self._passed_over),
+        ]
+        if "msg" in result:  # a refusal is our own text, and quotes no variable
+            result["msg"] = fit_to_show(result["msg"], options, self.secrets, [] if is_refused else variables)
+        return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, self.secrets))
 
-def _work(run: Run | None, cluster: Cluster, options: Options, secrets: Collection[str]) -> dict[str, Any]:
-    step = step_of(options)
-    if step == EVACUATE:
-        return evacuate(run, cluster, options, secrets)
-    if step == DOCTOR:
-        return examine_guest(run, cluster, options) if run else examine_cluster(cluster)
-    if run is None:
+    def _failure(self, error: Failure) -> Result:
+        text = str(error)
+        if isinstance(error, ApiError):
+            text = f"could not read it. {explained(error, self._options['wait_timeout'])}"
         return (
-            read_cluster(cluster, step) if step and step in (CENSUS, IDENTITY) else read_info(cluster, options, secrets)
+            failure_of(self._run, text) if self._run else {"failed": True, "changed": False, "msg": self._lead + text}
         )
-    if step in (FLEET, AUDIT):
-        return plan_in_fleet(run, cluster, options, secrets)
-    return result_of(run.go(cluster), run.declaration, secrets)
 
-
-def _prepare(job: Job, target: Target, options: Options, check_mode: bool) -> Run:
-    step = step_of(options)
-    only = None if job.whole else step
-    declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, only, audit=step == AUDIT)
-    finishes = job.writes and (job.whole or declaration.absent)
-    bound = bool(only) or (job.whole and job.writes)
-    return Run(
-        target, declaration, Mode(check_mode, not job.writes, bound, last=bound and finishes, waits=step != FLEET)
-    )
+    @property
+    def _lead(self) -> str:
+        return f"{self._target}: " if self._target else ""

@@ -39,15 +39,13 @@ def failure_of(run: Run, text: str) -> dict[str, Any]:
 
 
 def _work(plan: Plan, declaration: Declaration) -> dict[str, Any]:
-    """Booleans under fixed keys, which no masking of secrets can touch. `steps` is for the role alone."""
+    """Return which stages have work, as booleans under fixed keys, which no masking of secrets can touch.
+
+    `steps` has each stage under its own name, for the role's conditions.
+    """
     planned = {step.stage for step in plan.steps}
     work: dict[str, bool] = {}
-    steps: dict[str, bool] = {}
-    for stage in (stage for stage in declaration.stages if stage.aspect):
-        may_follow = bool(planned) and not stage.ahead and stage.absent == declaration.absent
-        steps[stage.name] = stage.name in planned or bool(
-            may_follow and stage.aspect and stage.aspect.watches(declaration)
-        )
+    for stage in (stage for stage in declaration.stages if stage.aspect or stage.work):
         key = stage.work or stage.name
-        work[key] = work.get(key, False) or steps[stage.name]
-    return {**work, "steps": steps}
+        work[key] = work.get(key, False) or stage.name in planned
+    return {**work, "steps": {stage.name: stage.name in planned for stage in declaration.stages}}

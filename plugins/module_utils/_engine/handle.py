@@ -21,7 +21,6 @@ from .journal import Entry
 from .plan import Intent
 
 OPAQUE = "handle"
-STEP = "step"  # a key that the role adds, to say which part of the plan a task is for
 _BASE32 = string.ascii_uppercase + "234567"
 
 
@@ -42,7 +41,7 @@ class Handle:
     fingerprint: str = ""
     shown: Shown | None = None  # guest_plan's plan, for the tasks that carry it out
     journal: tuple[Entry, ...] = ()  # what those have done so far
-    last_read: Guest | None = None  # of a guest that they have made
+    until: str | None = None  # the stage after which the next of them stops
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
@@ -60,7 +59,7 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
 
 
 def read_handle(given: Mapping[str, Any] | None) -> Handle:
-    if not given or (STEP in given and OPAQUE not in given):
+    if not given:
         return Handle()
     try:
         if OPAQUE in given:
@@ -84,7 +83,6 @@ def _decoded(opaque: str) -> Handle:
         "stale": tuple(data["stale"]),
         "intent": _intent(**data["intent"]),
         "predicted": data["predicted"] and _guest(**data["predicted"]),
-        "last_read": data["last_read"] and _guest(**data["last_read"]),
         "shown": data["shown"] and _shown(**data["shown"]),
         "journal": tuple(Entry(each["says"], _changes(each["changes"]), each["answered"]) for each in data["journal"]),
     }

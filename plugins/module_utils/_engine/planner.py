@@ -44,8 +44,4 @@ def plan_guest(
 
 
 def _has_turn(stage: Stage, declaration: Declaration) -> bool:
-    if stage.absent != declaration.absent:
-        return False
-    if declaration.only:
-        return stage.always or stage.name == declaration.only
-    return declaration.whole or not stage.ahead
+    return stage.absent == declaration.absent and (declaration.whole or not stage.ahead)

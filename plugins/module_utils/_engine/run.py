@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlencode
 
-from .._api.errors import Missing
 from .._api.guests import BEING_MADE
 from .._model.changes import Change
 from .._model.errors import Failure, Refusal, listed
 from .._model.guest import Guest
+from .._model.harm import Harm
 from .advice import ROOT_LOGIN
 from .aftermath import Aftermath
 from .apply import Applier
@@ -34,9 +34,7 @@ _LARGEST_BODY = 512 * 1024 - 64  # less the digest
 class Mode:
     check: bool = False
     plans_only: bool = False  # guest_plan, which never writes, and whose plan later tasks carry out
-    bound: bool = False  # carries out the plan in its handle, or a part of it, and is held to that
-    last: bool = False  # and reports for all the tasks that did
-    waits: bool = True  # for what a guest that is as declared has yet to report
+    bound: bool = False  # carries out the plan in its handle, and is held to that
 
     @property
     def writes(self) -> bool:
@@ -67,6 +65,9 @@ class Run:
         self._tracker: Tracker | None = None
         self._settled: dict[str, Any] | None = None
         self._absent = False
+        # A task of the role stops after its stage. The last one goes to the end, and reports for all.
+        self._until = target.handle.until if self._mode.bound else None
+        self.waits = True  # for what a guest that is as declared has yet to report
         self.recovery = ""  # what the aspects did about a failure
 
     @property
@@ -91,6 +92,11 @@ class Run:
     def has_written(self) -> bool:
         return bool(self._journal.entries)
 
+    @property
+    def harms_to_come(self) -> tuple[Harm, ...]:
+        """Return the harm that was shown and has not been done."""
+        return self._shown.harms if self._shown else ()
+
     def go(self, cluster: Cluster) -> Outcome:
         try:
             return self._go(cluster)
@@ -112,21 +118,21 @@ class Run:
             self._warnings += aftermath.warnings
 
     def _go(self, cluster: Cluster) -> Outcome:
-        found, guest, plan = self._plan_on_last_read(cluster) or cluster.following(lambda: self._find_and_plan(cluster))
+        mode, is_last = self._mode, self._until is None
+        found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
         self._warnings += plan.warnings
-        mode, now, changes = self._mode, plan.guest if self._mode.check else found, list(plan.changes)
-        if guest and mode.writes and plan.steps:
-            now = self._apply(cluster, guest, plan)
-            changes = self._journal.changes(Shown.of(plan) if self.declaration.only else self._shown or Shown())
-        if mode.writes and mode.last:
-            changes = self.changes_made
-        if mode.writes and self._shown and (mode.last or not mode.bound):
-            self._warn_of_unplanned(self._shown, changes)
-        after = plan.guest if mode.plans_only else now
-        settled = mode.waits and not mode.check and (mode.writes or not plan.steps)
-        results = self._settled or self._results(cluster, now, settled)
-        if after and after.waiting and (mode.last or not mode.bound) and not self.declaration.audit:
-            self._warnings.append(_still_waiting(after))
+        now, changes = plan.guest if mode.check else found, list(plan.changes)
+        if mode.writes:
+            now = self._apply(cluster, guest, plan) if guest and plan.steps else found
+            changes = self.changes_made if is_last else self._journal.changes(Shown())
+        after, results = plan.guest if mode.plans_only else now, {}
+        if is_last:
+            if mode.writes and self._shown:
+                self._warn_of_unplanned(self._shown, changes)
+            settled = self.waits and not mode.check and (mode.writes or not plan.steps)
+            results = self._settled or self._results(cluster, now, settled)
+            if after and after.waiting and not self.declaration.audit:
+                self._warnings.append(_still_waiting(after))
         was = found or plan.guest
         handle = self._handle(cluster, plan, was, now)
         subject = f"{handle.type or 'guest'} {self.target.name or (was and was.name) or self.target.vmid}"
@@ -137,20 +143,6 @@ class Run:
     def _pending(self, guest: Guest) -> list[str]:
         declaration = self.declaration
         return [*guest.waiting, *(key for aspect in declaration.aspects for key in aspect.pending(declaration, guest))]
-
-    def _plan_on_last_read(self, cluster: Cluster) -> tuple[Guest, Guest, Plan] | None:
-        """Saves reading a new guest again right after the task before has read it back.
-
-        Only for a harmless write with that read's digest, which Proxmox refuses unless the read is still true. And not
-        on a running guest, where taking a failed write back could take along what others have left pending since.
-        """
-        guest = self.target.handle.last_read
-        if guest and self._mode.bound and self._mode.writes:
-            with suppress(Refusal, Missing):  # only a fresh read can tell
-                plan = self._plan(cluster, guest)
-                if plan.steps and plan.operations[0].guarded and not (plan.harms or cluster.power(guest).running):
-                    return guest, guest, plan
-        return None
 
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""
@@ -169,7 +161,16 @@ class Run:
     def _plan(self, cluster: Cluster, guest: Guest) -> Plan:
         plan = plan_guest(guest, self.declaration, cluster, self._intent(guest), Past.of(self._shown, self.journal))
         _refuse_oversized(plan)
-        return self._heed_root_only(plan, cluster.client.is_root)
+        return self._part_to_do(self._heed_root_only(plan, cluster.client.is_root))
+
+    def _part_to_do(self, plan: Plan) -> Plan:
+        """Return the plan up to the first step of a later stage than this task's, unless that completes another."""
+        if self._until is None:
+            return plan
+        names = [stage.name for stage in self.declaration.stages]
+        due = names[: names.index(self._until) + 1]
+        steps = takewhile(lambda step: step.stage in due or step.completes is not None, plan.steps)
+        return replace(plan, steps=tuple(steps))
 
     def _intent(self, guest: Guest) -> Intent:
         return replace(self.target.handle.intent, is_new=not guest.exists or bool(self._shown and self._shown.is_new))
@@ -210,7 +211,8 @@ class Run:
         intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on, node=plan.intent.node)
 
         def planner(found: Guest) -> Plan:
-            return plan_guest(found, self.declaration, cluster, intent, Past.of(applier.shown, self.journal))
+            past = Past.of(applier.shown, self.journal)
+            return self._part_to_do(plan_guest(found, self.declaration, cluster, intent, past))
 
         def conclude() -> None:
             self._settled = self._settled or self._results(cluster, applier.guest, settled=True)
@@ -244,8 +246,7 @@ class Run:
         target, mode, known = self.target, self._mode, now or was
         predicts = mode.check and bool(plan.steps or target.handle.predicted or target.handle.predicted_gone)
         guest_type = known.type if known else target.type
-        goes_on = mode.bound and not mode.last
-        hands_on_read = goes_on and mode.writes and plan.intent.is_new
+        goes_on = self._until is not None
         return Handle(
             guest_type.name if guest_type else None,
             known.vmid if known else target.vmid,
@@ -262,8 +263,6 @@ class Run:
             fingerprint=plan.fingerprint,
             shown=Shown.of(plan) if mode.plans_only else self._shown if goes_on else None,
             journal=tuple(self.journal.entries) if goes_on else (),
-            # The handle is not encrypted, and a container's variables may be secrets.
-            last_read=now if hands_on_read and now and "env" not in {*now.config, *now.pending} else None,
         )
 
 

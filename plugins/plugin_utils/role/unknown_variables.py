@@ -14,7 +14,7 @@ from jinja2 import Environment, TemplateSyntaxError
 from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest_types import CT, VM, row
-from ..role_variables import MERGED
+from .variables import MERGED
 
 OWN = "guest_own_variables"
 
@@ -27,7 +27,7 @@ _OF_PLAYBOOKS = """
 """
 # What our own tasks leave behind, and the artifacts that a workflow passes on as extra vars.
 _LEFT_BY_US = """
-    result facts fleet from_fleet step turn answers stray
+    result facts fleet step turn answers
     drift doctor evacuation new applied
 """
 _INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}

@@ -1,63 +1,113 @@
 ---
-# A skipped task costs a process too. So the tags drop a step that no host needs, and the rare ones are in files that
-# only their guests include.
-- name: Clone the VM
-  steady.proxmox.vm_clone:
-  vars: {guest_step: clone}
-  register: guest_step_clone
-  when: guest_result.work.steps.clone
-  tags: "{{ guest_step_tags.steps.clone }}"
+- name: Bring the VM to its declaration
+  block:
+    - name: Clone the VM
+      steady.proxmox.vm_clone:
+      vars: {guest_step: clone}
+      register: guest_step_clone
+      when: guest_result.work.steps.clone
 
-- name: Create, restore, stop or move the VM first
-  ansible.builtin.include_tasks: vm_prepare.yml
-  when: guest_result.work.before.disks
-  tags: "{{ guest_step_tags.before.disks }}"
+    - name: Create the VM
+      steady.proxmox.vm_create:
+      vars: {guest_step: create}
+      register: guest_step_create
+      when: guest_result.work.steps.create
 
-- name: Add, grow, move and remove disks
-  steady.proxmox.vm_disks:
-  vars: {guest_step: disks}
-  register: guest_step_disks
-  when: guest_result.work.steps.disks
-  tags: "{{ guest_step_tags.steps.disks }}"
+    - name: Restore the VM from its backup
+      steady.proxmox.guest_restore:
+      vars: {guest_step: restore}
+      register: guest_step_restore
+      when: guest_result.work.steps.restore
 
-- name: Set the VM's firewall
-  steady.proxmox.guest_firewall:
-  vars: {guest_step: firewall}
-  register: guest_step_firewall
-  when: guest_result.work.steps.firewall
-  tags: "{{ guest_step_tags.steps.firewall }}"
+    - name: Wake the VM from hibernation
+      steady.proxmox.guest_state:
+      vars: {guest_step: wake}
+      register: guest_step_wake
+      when: guest_result.work.steps.wake
 
-- name: Set the boot order, onboot and the other settings
-  steady.proxmox.vm_config:
-  vars: {guest_step: config}
-  register: guest_step_config
-  when: guest_result.work.steps.config
-  tags: "{{ guest_step_tags.steps.config }}"
+    - name: Take the safeguard's snapshot
+      steady.proxmox.guest_snapshots:
+      vars: {guest_step: safeguard}
+      register: guest_step_safeguard
+      when: guest_result.work.steps.safeguard
 
-- name: Set backup and replication jobs
-  ansible.builtin.include_tasks: jobs.yml
-  when: guest_result.work.before.state
-  tags: "{{ guest_step_tags.before.state }}"
+    - name: Leave HA, or ready it for the VM's stop, move or start
+      steady.proxmox.guest_ha:
+      vars: {guest_step: ha_first}
+      register: guest_step_ha_first
+      when: guest_result.work.steps.ha_first
 
-- name: Bring the VM to its state
-  steady.proxmox.guest_state:
-  vars: {guest_step: state}
-  register: guest_step_state
-  when: guest_result.work.steps.state
-  tags: "{{ guest_step_tags.steps.state }}"
+    - name: Shut the VM down
+      steady.proxmox.guest_state:
+      vars: {guest_step: stop}
+      register: guest_step_stop
+      when: guest_result.work.steps.stop
 
-- name: Set HA and snapshots
-  ansible.builtin.include_tasks: ha_and_snapshots.yml
-  when: guest_result.work.before.finish
-  tags: "{{ guest_step_tags.before.finish }}"
+    - name: Move the VM to its pool and node
+      steady.proxmox.guest_placement:
+      vars: {guest_step: placement}
+      register: guest_step_placement
+      when: guest_result.work.steps.placement
 
-# Not imported from a file: older cores cannot do that below an include whose file is chosen by host.
-- name: Verify the guest against its whole declaration
-  steady.proxmox.guest:
-  vars: {guest_step: finish}
-  register: guest_step_finish
+    - name: Give the VM new system disks
+      steady.proxmox.guest_rebuild:
+      vars: {guest_step: rebuild}
+      register: guest_step_rebuild
+      when: guest_result.work.steps.rebuild
 
-- name: Leave what was done in guest_result
-  ansible.builtin.set_fact:
-    guest_result: "{{ guest_step_finish.whole }}"
-  tags: "{{ guest_step_tags.result }}"
+    - name: Add, grow, move and remove disks
+      steady.proxmox.vm_disks:
+      vars: {guest_step: disks}
+      register: guest_step_disks
+      when: guest_result.work.steps.disks
+
+    - name: Set the VM's firewall
+      steady.proxmox.guest_firewall:
+      vars: {guest_step: firewall}
+      register: guest_step_firewall
+      when: guest_result.work.steps.firewall
+
+    - name: Set the boot order, onboot and the other settings
+      steady.proxmox.vm_config:
+      vars: {guest_step: config}
+      register: guest_step_config
+      when: guest_result.work.steps.config
+
+    - name: Join and leave backup jobs
+      steady.proxmox.guest_backup_jobs:
+      vars: {guest_step: backup_jobs}
+      register: guest_step_backup_jobs
+      when: guest_result.work.steps.backup_jobs
+
+    - name: Replicate the guest to its nodes
+      steady.proxmox.guest_replication:
+      vars: {guest_step: replication}
+      register: guest_step_replication
+      when: guest_result.work.steps.replication
+
+    - name: Bring the VM to its state
+      steady.proxmox.guest_state:
+      vars: {guest_step: state}
+      register: guest_step_state
+      when: guest_result.work.steps.state
+
+    - name: Set HA, its nodes and its rules
+      steady.proxmox.guest_ha:
+      vars: {guest_step: ha}
+      register: guest_step_ha
+      when: guest_result.work.steps.ha
+
+    - name: Take and delete snapshots
+      steady.proxmox.guest_snapshots:
+      vars: {guest_step: snapshots}
+      register: guest_step_snapshots
+      when: guest_result.work.steps.snapshots
+
+    - name: Finish, and verify the guest against its whole declaration
+      steady.proxmox.guest:
+      vars: {guest_step: finish}
+      register: guest_step_finish
+  always:
+    - name: Leave what was done in guest_result
+      ansible.builtin.set_fact:
+        guest_result: "{{ lookup('steady.proxmox.role_result') }}"

@@ -11,7 +11,7 @@ import sys
 import tempfile
 
 LONGEST_RUN = 600
-PRELOADED = ("ansible.builtin", "steady.proxmox.plugins.plugin_utils.fleet_changing")
+PRELOADED = ("ansible.builtin", "steady.proxmox.plugins.plugin_utils.fleet.playbooks")
 
 
 def run(arguments, environment, folder, output):

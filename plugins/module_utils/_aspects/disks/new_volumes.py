@@ -16,8 +16,7 @@ def require_replicable(draft: Draft, storage: Storage | None, options: Parts) ->
     """`storage` is None for a host path."""
     if truth(options.get("replicate")) is False or (storage and (storage.shared or storage.type == "zfspool")):
         return
-    is_first_plan = not (draft.declaration.only or draft.cluster.has_written)  # later, the server's word is as good
-    if is_first_plan and jobs_of(draft.cluster, draft.guest):
+    if not draft.cluster.has_written and jobs_of(draft.cluster, draft.guest):  # later, the server's word is as good
         raise Refusal(
             f"a replicated guest can have nothing on {storage.name if storage else 'a host path'}. "
             "Use ZFS or shared storage, or set replicate: false on this disk."

@@ -60,7 +60,7 @@ def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None
 @contextmanager
 def _making(draft: Draft, origin: Origin) -> Iterator[None]:
     cluster = draft.cluster
-    if not (draft.guest.vmid or draft.declaration.only):  # a task of the role has had this from its plan
+    if not draft.guest.vmid:
         with draft.apart():
             Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range).require_one()
     if origin.pool:

@@ -69,7 +69,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     made_on = node if direct else source.node
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
     draft.fingerprint = source.fingerprint
-    if seeds_of(source) and not (draft.wish(Config).user_data or draft.declaration.only):
+    if seeds_of(source) and not draft.wish(Config).user_data:
         inherited = (
             f"gets the seed of custom user-data that {source} has, with that VM's name and addresses. "
             "Declare user_data for it, or user_data: absent."

@@ -207,7 +207,7 @@ def _require_fitting(draft: Draft, source: str, spare: Guest, is_clone: bool) ->
             f"only one of {source} and the guest is unprivileged, so its files would have the wrong owners. "
             "Use a source that is as the guest is."
         )
-    if not is_clone or draft.declaration.only:  # a task of the role does not know the declared settings
+    if not is_clone:
         return
     for key in ("bios",) if guest.type is VM else ("ostype", "arch"):
         theirs = spare.values.get(key)

@@ -88,5 +88,5 @@ SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True
 CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_clearing, work="snapshots", ahead=True)
 TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, stands_alone=True)
 # It has no task in the role: the last one, which verifies the whole, carries it out.
-RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_release)
+RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_release, work=safeguard.STAGE)
 UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)

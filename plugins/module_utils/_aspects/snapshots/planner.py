@@ -18,7 +18,7 @@ _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")
 def plan_clearing(draft: Draft) -> None:
     """A snapshot is kept for as long as it can be: it goes first only if other work is waiting for that."""
     doomed = _doomed(draft)
-    if doomed and (draft.declaration.only or _releases(draft, doomed) or _is_blocked(draft)):
+    if doomed and (_releases(draft, doomed) or _is_blocked(draft)):
         _delete(draft)
 
 

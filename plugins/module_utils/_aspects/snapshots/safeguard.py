@@ -78,10 +78,7 @@ class RemoveSafeguard(DeleteSnapshot):
 
 
 def plan_safeguard(draft: Draft) -> None:
-    if draft.declaration.only:  # the role's task, for which its plan has decided
-        if SAFEGUARD not in listing(draft) and TAKEN in draft.past.shown.changes:
-            _take(draft)
-    elif _is_wanted(draft):
+    if _is_wanted(draft):
         steps = [] if draft.declaration.audit else draft.foresee()  # outside, as its refusals are not the safeguard's
         with draft.apart("safeguard"):
             _plan_around(draft, steps)
@@ -95,7 +92,6 @@ def plan_safeguard(draft: Draft) -> None:
 def plan_release(draft: Draft) -> None:
     taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
-        draft.stage = STAGE
         released = released_by(draft, taken or draft.snapshots.get(SAFEGUARD))
         draft.add(
             RemoveSafeguard(SAFEGUARD, released, draft.wish(Snapshots).rolls_back and not draft.declaration.audit)
@@ -104,8 +100,6 @@ def plan_release(draft: Draft) -> None:
 
 def is_held(draft: Draft) -> bool:
     """Whether the guest has the snapshot at this point of the plan, and loses it later."""
-    if draft.declaration.only:
-        return REMOVED in draft.past.shown.changes
     kinds = {type(step.operation) for step in draft.steps}
     return (
         _is_wanted(draft)

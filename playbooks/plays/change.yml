@@ -1,0 +1,38 @@
+---
+# One of these two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
+- name: Change the guests that differ
+  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'without') }}"
+  gather_facts: false
+  serial: "{{ lookup('steady.proxmox.fleet', 'batch_sizes') }}"
+  strategy: linear
+  tasks:
+    - name: Take the guest's turn
+      delegate_to: localhost
+      vars: {ansible_connection: local, ansible_become: false}
+      block:
+        - name: Apply the guest's plan
+          steady.proxmox.fleet_turn:
+            part: change
+      rescue:
+        - name: Note the failure
+          steady.proxmox.fleet_turn:
+            part: rescue
+
+# Not with `serial`: if a whole batch were unreachable, Ansible would end the run and never name the hosts after it.
+# Each batch includes the file for itself, and the strategy linear finishes one include before it begins the next.
+- name: Change the guests that differ, between their task files
+  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'with_task_files') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Keep the includes in the order of the hosts
+      throttle: 1
+      block:
+        - name: Take each batch in turn
+          ansible.builtin.include_tasks:
+            file: ../tasks/turn.yml
+            apply: {throttle: 0}
+          loop: "{{ query('steady.proxmox.fleet', 'batch', inventory_hostname) }}"
+          loop_control: {loop_var: guest_step_batch}
+          vars:
+            guest_result: "{{ lookup('steady.proxmox.fleet', 'result_so_far', inventory_hostname) }}"

@@ -1,0 +1,38 @@
+---
+- name: Take the guest's turn
+  block:
+    - name: See that no earlier host has failed
+      steady.proxmox.fleet_turn:
+        part: begin
+      delegate_to: localhost
+      vars: &here {ansible_connection: local, ansible_become: false}
+      register: guest_turn
+
+    - name: Run guest_pre_tasks
+      ansible.builtin.include_tasks: "{{ guest_step_file }}"
+      loop: "{{ guest_turn.files | default([]) }}"
+      loop_control: {loop_var: guest_step_file}
+
+    - name: Apply the guest's plan
+      steady.proxmox.fleet_turn:
+        part: change
+      delegate_to: localhost
+      vars: *here
+      register: guest_turn
+
+    - name: Run guest_post_tasks
+      ansible.builtin.include_tasks: "{{ guest_step_file }}"
+      loop: "{{ guest_turn.files | default([]) }}"
+      loop_control: {loop_var: guest_step_file}
+
+    - name: Note that the guest has passed
+      steady.proxmox.fleet_turn:
+        part: end
+      delegate_to: localhost
+      vars: *here
+  rescue:
+    - name: Note the failure
+      steady.proxmox.fleet_turn:
+        part: rescue
+      delegate_to: localhost
+      vars: *here

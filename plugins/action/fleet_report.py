@@ -1,0 +1,25 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the playbooks: the tasks that end a run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.fleet.action import RunAction, new_engine, with_artifacts
+from ..plugin_utils.fleet.evacuation import survey
+from ..plugin_utils.fleet.run import Store
+from ..plugin_utils.fleet.verdicts import summary, verdict
+
+
+class ActionModule(RunAction):
+    def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
+        part = self.arguments["part"]
+        if part == "verdict":
+            return verdict(store, host)
+        if part == "survey":
+            warnings: list[str] = []
+            return with_artifacts(survey(store, new_engine(self, store, "the end"), self.say, warnings), warnings)
+        if store.run.applies:
+            self.say(summary(store))
+        store.write("closed")
+        return {"changed": False, "registered": store.run.registered}

@@ -1,0 +1,24 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the playbooks: a host's turn, or the part of it that lies between the user's task files."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.fleet.action import RunAction, new_engine
+from ..plugin_utils.fleet.run import Store
+from ..plugin_utils.fleet.turns import TurnTaker
+
+
+class ActionModule(RunAction):
+    def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
+        taker, part = TurnTaker(store, host), self.arguments["part"]
+        if part == "begin":
+            return taker.begin()
+        if part == "rescue":
+            failed = variables["ansible_failed_task"]
+            return taker.rescue(
+                str(failed["name"] or failed["action"]), str(variables["ansible_failed_result"].get("msg"))
+            )
+        engine = new_engine(self, store, f"batch {taker.turn.batch}")
+        return taker.change(engine) if part == "change" else taker.end(engine)

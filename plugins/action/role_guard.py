@@ -1,0 +1,62 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Private to the role: compares a host's plan with those of the play's other hosts, and names the file of its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils._ansible.arguments import plain
+from ..module_utils._api.shared import Shared
+from ..module_utils._engine.handle import read_handle
+from ..module_utils._model.errors import some
+from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.fleet.claims import Claim, hosts_sharing_a_guest
+from ..plugin_utils.fleet.hosts import read_identity
+from ..plugin_utils.fleet.planner import NAMED_AT_MOST, same_guest_message
+
+
+class ActionModule(PlaybookAction):
+    def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        host, plan = variables["inventory_hostname"], variables["guest_result"]
+        if plan.get("failed"):  # under ignore_errors
+            return {"changed": False, "tasks": ""}
+        work = plain(plan["work"])
+        # Reading every host's variables is slow, so the first host that asks after the plans does it for all.
+        shared = Shared(constants.DEFAULT_LOCAL_TMP, "steady.proxmox")
+        found = shared.get("plans of the role", lambda: self._compare(variables), since=work["planned_at"])
+        if host in found["twins"]:
+            return _refusal(same_guest_message(host, found["twins"][host]))
+        if not any(work["steps"].values()):
+            return {"changed": False, "tasks": ""}
+        if found["stale"]:
+            return _refusal(
+                f"The approved plan is stale or cannot be used for {some(found['stale'])}. Nothing was changed."
+            )
+        if found["approved"] and not work["is_approved"]:
+            return _refusal(f"{some(found['approved'])} is held to a plan, and {host} is not. Give it as an extra var.")
+        is_container = read_handle(plain(plan["guest"])).type == "ct"
+        tasks = "destroy.yml" if work["steps"]["destroy"] else "container.yml" if is_container else "vm.yml"
+        return {"changed": False, "tasks": tasks}
+
+    def _compare(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """A host that has been planned counts with the guest that was found, a later one with the one it declares."""
+        batch, claims, stale, approved = set(variables["ansible_play_batch"]), [], [], []
+        for name in plain(variables["ansible_play_hosts_all"]):
+            theirs = self.variables_of(name, variables)
+            identity, result = read_identity(self, theirs), theirs.get("guest_result")
+            result = result if isinstance(result, Mapping) else {}
+            stale += [name] if result.get("stale") else []
+            if "planned_at" in result.get("work", {}):
+                claims.append(Claim.planned(name, read_handle(plain(result["guest"])), identity.address))
+                approved += [name] if result["work"]["is_approved"] else []
+            elif name not in batch and not result.get("skipped"):
+                claims.append(identity.declared_claim)
+        twins = {name: others[:NAMED_AT_MOST] for name, others in hosts_sharing_a_guest(claims).items()}
+        return {"twins": twins, "stale": stale, "approved": approved}
+
+
+def _refusal(message: str) -> dict[str, Any]:
+    return {"changed": False, "tasks": "refuse.yml", "msg": message}

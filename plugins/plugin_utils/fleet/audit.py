@@ -1,0 +1,72 @@
+"""The planning task of the playbook drift."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from ...module_utils._model.errors import Refusal, about
+from ..reports import drift
+from ..reports.drift_views import as_html, as_text
+from .engine import GuestPlan
+from .hosts import Host
+from .planner import Fleet
+from .run import Run
+from .scope import Scope, write_report
+from .settings import is_on
+
+HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
+
+
+def audit(scope: Scope) -> Run:
+    """Print the fleet's drift, and have each host fail that is not as declared."""
+    fleet, settings = scope.fleet, scope.settings
+    # A template that is missing is no source to plan from: its clones are missing too.
+    fleet.plan(lambda host, *_: _audit(fleet, host), scope.say)
+    hosts = [*(_audited(fleet, host) for host in fleet.hosts), *map(_declared, fleet.others)]
+    report = scope.artifacts["guest_drift"] = drift.drift_report(hosts, settings.drift_undeclared != "ignore")
+    scope.say(as_text(report))
+
+    run = scope.new_run()
+    for name in drift.failing_hosts(report, hosts):
+        run.complaints.setdefault(name, "Not as declared; see the summary.")
+    problems = list(report["errors"])
+    if report["undeclared"] and settings.drift_undeclared == "fail":
+        problems.append(f"{len(report['undeclared'])} guest(s) are not declared.")
+    try:
+        if settings.drift_html:
+            write_report("guest_drift_html", settings.drift_html, as_html(report, datetime.now().astimezone()))
+    except Refusal as refusal:
+        problems.append(str(refusal))
+    for problem in problems:
+        run.complain(run.hosts[0], problem)
+    # AWX keeps a host marked as failed until a later job has an event for it.
+    run.noted = list(run.hosts) if scope.awx_job else []
+    return run
+
+
+def _audit(fleet: Fleet, host: Host) -> GuestPlan:
+    try:
+        _is_on(host, "guest_drift_allow_pending")
+        return fleet.engine.audit(host.options, _is_on(host, "guest_drift_strict"))
+    except Refusal as refusal:
+        return GuestPlan.refused(str(refusal))
+
+
+def _is_on(host: Host, variable: str) -> bool:
+    with about(variable):
+        return is_on(host.settings.get(variable))
+
+
+def _declared(host: Host) -> drift.Host:
+    return drift.Host(host.name, host.text("name") or host.name, host.text("vmid"), host.type, host.address)
+
+
+def _audited(fleet: Fleet, host: Host) -> drift.Host:
+    return _declared(host)._replace(
+        plan=host.plan.result,
+        census=fleet.census_of(host, with_guests=True),
+        found_vmid=host.plan.handle.vmid,
+        twins=tuple(host.twins),
+        may_wait=host.is_planned and _is_on(host, "guest_drift_allow_pending"),
+        ignored=drift.read_ignored(host.settings.get("guest_drift_ignore")),
+    )

@@ -1,0 +1,156 @@
+"""The planning task of the playbooks plan, apply and destroy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from ...module_utils._aspects.placement.choice import Company
+from ...module_utils._model.errors import Refusal, some
+from ...module_utils._model.guest import Guest
+from ..reports.plan import plan_report
+from ..reports.plan_views import as_html, as_text
+from .emptying import refuse_emptying, show_emptied
+from .engine import GuestPlan
+from .evacuation import plan_moves
+from .hosts import Host
+from .order import batches, depths
+from .planner import Fleet
+from .run import Run, Turn
+from .saved_plan import as_json, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
+from .scope import Scope, write_report
+from .turns import source_failure
+
+
+def plan(scope: Scope) -> Run:
+    """Print and save the plan of the inventory, or that of a node's evacuation."""
+    settings, fleet = scope.settings, scope.fleet
+    if settings.source_node:
+        fleet = plan_moves(scope).fleet
+    else:
+        _plan_hosts(scope)
+        scope.say(as_text(plan_report(fleet)))
+    saved = saved_plan(fleet)
+    if settings.plan_file:
+        write_report("guest_plan_file", settings.plan_file, as_json(saved, indent=1))
+    if settings.plan_html:
+        write_report("guest_plan_html", settings.plan_html, as_html(plan_report(fleet), datetime.now().astimezone()))
+    # One text, as Ansible would retype the values of a mapping that AWX passes on. AWX merges the artifacts of a
+    # job's slices by their names alone, so each slice also has a name of its own.
+    names = ["guest_approved", *([f"guest_approved__{scope.awx_job}"] if scope.awx_job else [])]
+    scope.artifacts.update(dict.fromkeys(names, as_json(saved)))
+    return scope.new_run()
+
+
+def apply(scope: Scope) -> Run:
+    """Plan the inventory, hold it to an approved plan, print it, and give each host with work its turn."""
+    fleet, approved = scope.fleet, read_approved(scope.settings)
+    fleet.kept_nodes = chosen_nodes(approved)
+    _plan_hosts(scope, new_hosts(approved))
+    scope.say(as_text(plan_report(fleet)))
+    if approved:
+        hold_to(approved, fleet, scope.inventory if scope.settings.plan_file else None)
+    return scope.new_run() if scope.check_mode else _with_turns(scope)
+
+
+def destroy(scope: Scope) -> Run:
+    """Apply the state absent to the selected hosts, whatever they declare."""
+    if str(scope.overrides.get("guest_state") or "absent").strip().lower() != "absent":
+        raise Refusal("The extra var guest_state contradicts this playbook. Leave it out.")
+    for host in scope.fleet.hosts:
+        host.options["state"] = "absent"
+        # The inventory's safeguard is meant for apply. One that this very run asks for cannot be kept, and is refused.
+        if "guest_safeguard" not in scope.overrides:
+            host.options["safeguard"] = False
+    _identify(scope.fleet, scope.strays)
+    run = apply(scope)
+    if gone := [host for host in scope.fleet.hosts if host.plan.action == "none"]:
+        names = (host.name + (f" with the vmid {host.text('vmid')}" if host.text("vmid") else "") for host in gone)
+        scope.fleet.warnings.append(f"Nothing is destroyed for {some(names)}: there is no such guest.")
+    return run
+
+
+def _identify(fleet: Fleet, strays: Collection[str]) -> None:
+    """Refuse a vmid that no guest has, if another guest has the name. Give a stray host the type of its guest."""
+    declared = {host.text("vmid") for host in (*fleet.hosts, *fleet.others)}
+    by_address: dict[str, dict[str, Any]] = {}
+    for host in (host for host in fleet.hosts if host.text("vmid") and not host.error):
+        if host.address not in by_address:
+            listed = fleet.census_of(host, with_guests=True).get("guests", ())
+            by_address[host.address] = {str(guest["vmid"]): guest for guest in listed}
+        guests, name = by_address[host.address], host.declared_claim.names[0]
+        if host.text("vmid") in guests:
+            host.options.update({"type": guests[host.text("vmid")]["type"]} if host.name in strays else {})
+        elif others := [vmid for vmid in guests.keys() - declared if str(guests[vmid]["name"]).lower() == name]:
+            host.error = (
+                f"guest_vmid: there is no guest {host.text('vmid')}, but {name} has the vmid {some(sorted(others))}, "
+                f"and was left alone. If that guest is meant, give guest_vmid: {min(others)}."
+            )
+
+
+def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
+    fleet = scope.fleet
+
+    def plan_one(host: Host, company: Company, source: Guest | None) -> GuestPlan:
+        options = dict(host.options)
+        if host.name in approved_as_new:  # it is finished as it was approved, and a new guest has no safeguard
+            options["safeguard"] = False
+        if not scope.settings.serial or "wait_for_ip" in options:
+            return fleet.engine.plan(options, company, source)
+        # A rolling run waits for each guest, also for one that needs no change, so that a second run cannot roll past
+        # the guest that stopped the first. One that cannot report an address is refused only if it is to be restarted.
+        waiting = fleet.engine.plan({**options, "wait_for_ip": True}, company, source)
+        if not waiting.is_refused:
+            return waiting
+        plain = fleet.engine.plan(options, company, source)
+        return waiting if plain.restarts else plain
+
+    fleet.plan(plan_one, scope.say)
+    refuse_emptying(fleet)
+    # A clone of a source that is not as declared would get the old disks under the new build, and no run could tell.
+    by_name = {host.name: host for host in fleet.hosts}
+    for name, source in fleet.sources.items():
+        if source.plan.is_refused and by_name[name].plan.uses_source:
+            by_name[name].plan = GuestPlan.refused(source_failure(name, source.name))
+    show_emptied(fleet)
+
+
+def _with_turns(scope: Scope) -> Run:
+    fleet, serial = scope.fleet, scope.settings.serial
+    due = {host.name: host for host in fleet.hosts if host.plan.has_changes or _is_unfinished(host)}
+    sources = {
+        name: source.name
+        for name, source in fleet.sources.items()
+        if name in due and due[name].plan.uses_source and source.plan.has_changes
+    }
+    # A refused host keeps its place in a rolling run, which stops there.
+    placed = {*due, *(host.name for host in fleet.hosts if serial and host.plan.is_refused)}
+    formed = batches([host.name for host in fleet.hosts], placed, serial, _ranks(list(due.values()), sources, serial))
+    run = scope.new_run()
+    for number, batch in enumerate(formed):
+        after = tuple(formed[number - 1]) if serial and number else ()
+        for host in (due[name] for name in batch if name in due):
+            scope.add_turn(run, host, Turn(host.plan.options, host.plan.handle, number, after, sources.get(host.name)))
+    return run
+
+
+def _is_unfinished(host: Host) -> bool:
+    """Tell whether a guest that needs no change has still to be waited for or checked."""
+    return host.plan.is_awaited or (host.plan.is_unchecked and bool(host.post_tasks))
+
+
+def _ranks(due: Sequence[Host], sources: dict[str, str], serial: Sequence[str]) -> dict[str, int]:
+    """Return each host's rank in the order of work. Sources come before their clones.
+
+    The guests that an earlier run left stopped or unchecked come first. Without those or guest_serial, one guest is
+    restarted before the others, so that a change which keeps guests from starting takes down no more than one.
+    """
+    depth = depths(sources)
+    first = [host for host in due if host.plan.is_left_stopped or (host.plan.is_unchecked and host.post_tasks)]
+    later = [host for host in due if serial or host.plan.restarts]
+    if not (first or serial) and later:
+        first = [min(later, key=lambda host: depth.get(host.name, 0))]
+    behind = {host.name for host in later} - {host.name for host in first}
+    ranks = {host.name: 2 * depth.get(host.name, 0) + (host.name in behind) for host in due}
+    return {name: rank - 1 for name, rank in ranks.items()} if serial else ranks

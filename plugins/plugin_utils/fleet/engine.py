@@ -1,0 +1,287 @@
+"""What the playbooks ask of the engine. Each call runs in this process, and returns masked text."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ...module_utils._ansible.arguments import masked, secrets_in, validated, without_blanks
+from ...module_utils._ansible.execute import Call, Context, Result
+from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._ansible.results import result_of
+from ...module_utils._api.connection import Connection, read_connection
+from ...module_utils._api.guests import BEING_MADE
+from ...module_utils._aspects.backup.jobs import uncovered
+from ...module_utils._aspects.common.noting import add_note, remove_note
+from ...module_utils._aspects.ha.watching import await_arrival
+from ...module_utils._aspects.placement.choice import Company
+from ...module_utils._aspects.placement.evacuation import EVACUATION, Evacuation
+from ...module_utils._aspects.placement.memory import memory_of
+from ...module_utils._aspects.power.interrupted import is_left_stopped
+from ...module_utils._engine.aspect import Stage
+from ...module_utils._engine.cluster import Cluster
+from ...module_utils._engine.comparing import Shown
+from ...module_utils._engine.draft import Draft
+from ...module_utils._engine.handle import Handle
+from ...module_utils._engine.locate import locate
+from ...module_utils._engine.options import Options
+from ...module_utils._engine.run import Outcome, Run
+from ...module_utils._engine.tracking import Tracker
+from ...module_utils._model import notes
+from ...module_utils._model.errors import Refusal
+from ...module_utils._model.guest import Guest
+from ...module_utils._model.guest_types import TYPES
+from ...module_utils._model.harm import Damage
+from ...module_utils._model.power import HIBERNATION_LOCK
+from ..role.wording import in_role_terms
+
+
+@dataclass(frozen=True)
+class Arrival:
+    node: str
+    memory: int
+    chosen: str | None  # the node, if it was picked among several
+
+
+@dataclass
+class GuestPlan:
+    """One guest's plan, or its refusal."""
+
+    result: Result  # as guest_plan returns it
+    handle: Handle = field(default_factory=Handle)
+    options: Options = field(default_factory=dict, repr=False)  # validated, to carry it out with
+    unique: list[str] = field(default_factory=list)  # what no other guest should have
+    leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
+    arrival: Arrival | None = None  # if it comes to another node
+    predicted: Guest | None = None  # if it changes, for its clones to be planned from
+    is_awaited: bool = False  # it is as declared, but has yet to report an address or the end of cloud-init
+    is_left_stopped: bool = False  # by a restart that did not finish
+    is_unchecked: bool = False  # it was changed, and guest_post_tasks have not passed since
+
+    @classmethod
+    def refused(cls, message: str) -> GuestPlan:
+        return cls(failure(message))
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.result.get("failed"))
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.result["changed"])
+
+    @property
+    def shown(self) -> Shown:
+        return self.handle.shown or Shown()
+
+    @property
+    def restarts(self) -> bool:
+        return any(harm.damage is Damage.RESTART for harm in self.shown.harms)
+
+    @property
+    def uses_source(self) -> bool:
+        return any(map(self.result.get("work", {}).get, ("make", "rebuild")))
+
+    @property
+    def action(self) -> str:
+        """Return refused, none, destroy, create or change."""
+        if self.is_refused or not self.has_changes:
+            return "refused" if self.is_refused else "none"
+        if any(harm.damage is Damage.DESTROY_GUEST for harm in self.shown.harms):
+            return "destroy"
+        return "create" if self.shown.is_new else "change"
+
+    def show(self, **fields: Any) -> None:
+        """Replace fields of the plan that the guest's change will be held to."""
+        self.handle = replace(self.handle, shown=replace(self.shown, **fields))
+
+
+def failure(message: str) -> Result:
+    return {"failed": True, "changed": False, "msg": message}
+
+
+def in_role_words(result: Result) -> Result:
+    """Return the result with the role's variables, not the modules' options, in its message and warnings."""
+    message = {"msg": in_role_terms(str(result["msg"]))} if "msg" in result else {}
+    warnings = {"warnings": list(map(in_role_terms, result["warnings"]))} if "warnings" in result else {}
+    return {**result, **message, **warnings}
+
+
+class Engine:
+    """Each thread keeps its own connections open from one call to the next."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._thread = context, threading.local()
+
+    def plan(
+        self,
+        given: Options,
+        company: Company | None = None,
+        source: Guest | None = None,
+        evacuation: Evacuation | None = None,
+    ) -> GuestPlan:
+        """Plan a declaration, or only its guest's move off a node. `source` is as another host's plan leaves it."""
+        planned = GuestPlan({})
+
+        def work(run: Run, cluster: Cluster) -> Result:
+            nonlocal planned
+            cluster.expected_source, run.waits = source, False
+            run.declaration.wishes[Company] = company or Company()
+            _only_evacuating(run, evacuation)
+            outcome = run.go(cluster)
+            planned = _guest_plan(outcome, run)
+            return result_of(
+                replace(outcome, handle=replace(outcome.handle, shown=None)), run.declaration, call.secrets
+            )
+
+        try:
+            options = self.validated("guest_plan", given)
+        except Refusal as refusal:
+            return GuestPlan.refused(str(refusal))
+        call = self.call("guest_plan", options)
+        result = in_role_words(call.on_guest(work))
+        return replace(planned, result=result, options=options)
+
+    def audit(self, given: Options, strict: bool) -> GuestPlan:
+        """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`."""
+        handle = Handle()
+
+        def work(run: Run, cluster: Cluster) -> Result:
+            nonlocal handle
+            outcome, declaration = run.go(cluster), run.declaration
+            handle, guest = outcome.handle, outcome.plan.before
+            result = result_of(replace(outcome, handle=replace(handle, shown=None)), declaration, call.secrets)
+            if guest and guest.exists and not declaration.absent:
+                aspects, question = declaration.aspects, (declaration, cluster, guest)
+                result["problems"] = [text for aspect in aspects for text in aspect.problems(*question)]
+                result["undeclared"] = [asdict(c) for each in aspects if strict for c in each.undeclared(*question)]
+            return result
+
+        try:
+            call = self.call("guest_plan", self.validated("guest_plan", given))
+        except Refusal as refusal:
+            return GuestPlan.refused(str(refusal))
+        result = in_role_words(call.on_guest(work, audit=True))
+        return GuestPlan({**result, "problems": list(map(in_role_terms, result.get("problems", ())))}, handle)
+
+    def apply(self, options: Options, handle: Handle, evacuation: Evacuation | None = None) -> tuple[Result, bool]:
+        """Carry out the plan in the handle. Return the result, and whether a restart of the guest was begun."""
+        runs = []
+
+        def work(run: Run, cluster: Cluster) -> Result:
+            runs.append(run)
+            _only_evacuating(run, evacuation)
+            if evacuation and (guest := locate(cluster, run.target, run.declaration, check_mode=False, writes=True)):
+                await_arrival(Tracker(cluster, guest))  # HA may be taking it along with a partner
+            return result_of(run.go(cluster), run.declaration, call.secrets)
+
+        call = self.call("guest", options)
+        result = in_role_words(call.on_guest(work, handle))
+        planned, left = handle.shown.harms if handle.shown else (), runs[0].harms_to_come if runs else None
+        return result, left is not None and any(harm.damage is Damage.RESTART for harm in set(planned) - set(left))
+
+    def note_unchecked(self, options: Options, handle: Handle, is_unchecked: bool) -> Result:
+        """Add or remove the note that the guest's guest_post_tasks have not passed. A hibernated VM takes no note.
+
+        A write can apply pending changes, so it is held to the harm of the handle's plan, or to none.
+        """
+
+        def plan(draft: Draft) -> None:
+            if draft.guest.exists and draft.guest.lock != HIBERNATION_LOCK:
+                if is_unchecked:
+                    add_note(draft, notes.UNCHECKED, "note that guest_post_tasks are due")
+                else:
+                    remove_note(draft, notes.UNCHECKED, "note that guest_post_tasks have passed")
+
+        def work(run: Run, cluster: Cluster) -> Result:
+            run.declaration.stages, run.declaration.absent = (Stage("note", None, plan),), False
+            run.declaration.may_make = True  # so that a guest which is missing is no failure
+            return {"changed": run.go(cluster).changed}
+
+        return in_role_words(self.call("guest", options).on_guest(work, replace(handle, shown=handle.shown or Shown())))
+
+    def census(self, connection: Options, with_guests: bool) -> Result:
+        """Return the `certificates` of a cluster's nodes, and what one list of its guests tells."""
+
+        def work(cluster: Cluster) -> Result:
+            listed = {"guests": _guests(cluster), "uncovered": uncovered(cluster)} if with_guests else {}
+            return {"certificates": _certificates(cluster), **listed}
+
+        return self.ask(connection, work)
+
+    def residents(self, connection: Options) -> Result:
+        """Return a census that also says which `nodes` are online, and whether the login `sees_all` guests."""
+
+        def work(cluster: Cluster) -> Result:
+            found = {"certificates": _certificates(cluster), "guests": _guests(cluster), "nodes": dict(cluster.nodes())}
+            return {**found, "sees_all": cluster.sees_all_guests()}
+
+        return self.ask(connection, work)
+
+    def ask(self, connection: Options, work: Callable[[Cluster], Result]) -> Result:
+        """Return the masked result of a function of the cluster, or a failure."""
+        try:
+            return in_role_words(self.call("guest_info", self.validated("guest_info", connection)).on_cluster(work))
+        except Refusal as refusal:
+            return failure(str(refusal))
+
+    def login(self, connection: Options) -> Connection | str:
+        """Return the connection that these options mean, or what is wrong with them."""
+        try:
+            return read_connection(self.validated("guest_info", connection), self._context.environ)
+        except Refusal as refusal:
+            return in_role_terms(masked(str(refusal), secrets_in(connection, JOBS["guest_info"].spec)))
+
+    def call(self, module: str, options: Options) -> Call:
+        return Call(module, options, replace(self._context, kept=vars(self._thread).setdefault("clusters", {})))
+
+    @staticmethod
+    def validated(module: str, given: Options) -> Options:
+        """Return the options of that module, or raise a masked Refusal."""
+        spec = JOBS[module].spec
+        arguments = without_blanks(given, spec)
+        try:
+            return validated(module, JOBS[module], arguments)
+        except Refusal as refusal:
+            raise Refusal(in_role_terms(masked(str(refusal), secrets_in(arguments, spec)))) from None
+
+
+def _only_evacuating(run: Run, evacuation: Evacuation | None) -> None:
+    if evacuation:
+        run.declaration.stages, run.declaration.wishes[Evacuation] = EVACUATION, evacuation
+
+
+def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
+    plan, declaration = outcome.plan, run.declaration
+    before, after, aspects = plan.before, plan.guest, declaration.aspects
+    planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
+    planned.unique = [text for aspect in aspects for text in aspect.unique(declaration)]
+    if after and not plan.steps:
+        planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
+    if before and after:
+        planned.is_left_stopped = bool(plan.steps) and is_left_stopped(before)
+        planned.is_unchecked = notes.has_note(before.values.get("description"), notes.UNCHECKED)
+        if plan.intent.node or after.node != before.node:
+            planned.arrival = Arrival(after.node, memory_of(after), plan.intent.node)
+    return planned
+
+
+def _certificates(cluster: Cluster) -> list[str]:
+    nodes = sorted(cluster.read_lasting("nodes") or (), key=lambda row: row["node"])
+    return [row["ssl_fingerprint"] for row in nodes if row.get("ssl_fingerprint")]
+
+
+def _guests(cluster: Cluster) -> list[Result]:
+    return [
+        {
+            "vmid": row.vmid,
+            "name": row.name or None,
+            "type": TYPES[row.type].name,
+            "node": row.node,
+            "state": "template" if row.template else "started" if row.running else "stopped",
+            "readable": row.live and row.lock not in BEING_MADE,
+        }
+        for row in cluster.listings.live()
+    ]

@@ -1,0 +1,110 @@
+"""The hosts of an inventory, each with its declaration as the role would read it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._ansible.arguments import plain, secrets_in
+from ...module_utils._ansible.jobs import CONNECTION, JOBS
+from ...module_utils._api.connection import entries
+from ...module_utils._model.errors import Refusal
+from ...module_utils._model.values import is_blank
+from ..ansible_internals import Action, Variables
+from ..role.unknown_variables import refuse_unknown
+from ..role.variables import read_variables
+from .claims import Claim
+from .engine import GuestPlan
+
+
+@dataclass
+class Host:
+    name: str
+    options: dict[str, Any]  # those of guest_plan
+    error: str | None = None  # what is wrong with its variables
+    is_readable: bool = True  # else `options` has only what could be read of its identity
+    settings: dict[str, Any] = field(default_factory=dict)  # the playbook's variables that each host has on its own
+    pre_tasks: tuple[str, ...] = ()
+    post_tasks: tuple[str, ...] = ()
+    has_result: bool = False  # a guest_result that a task has set, which only another task can replace
+    plan: GuestPlan = field(default_factory=lambda: GuestPlan({"changed": False}))
+    twins: list[str] = field(default_factory=list)  # the other hosts that mean its guest
+
+    def text(self, option: str) -> str:
+        return str(self.options.get(option) or "").strip()
+
+    @property
+    def type(self) -> str:
+        return self.text("type").lower() or "vm"
+
+    @property
+    def address(self) -> str:
+        """Return the address of its cluster, as far as its variables say."""
+        hosts = entries(self.options.get("api_host")) or [""]
+        return ", ".join(":".join(filter(None, (host, self.text("api_port")))) for host in hosts)
+
+    @property
+    def connection(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options.items() if name in CONNECTION}
+
+    @cached_property
+    def secrets(self) -> set[str]:
+        """Return the secrets of its declaration, without the login's."""
+        declared = {name: value for name, value in self.options.items() if name not in CONNECTION}
+        configs = [declared.get(name) for name in ("config", "extra_config")]
+        variables = [
+            json.dumps(each["env"], sort_keys=True) for each in configs if isinstance(each, dict) and "env" in each
+        ]
+        return secrets_in(declared, JOBS["guest_plan"].spec) | set(variables)
+
+    @property
+    def declared_claim(self) -> Claim:
+        return Claim.declared(self.name, self.text("vmid"), self.text("name"), self.address)
+
+    @property
+    def is_planned(self) -> bool:
+        return "guest" in self.plan.result
+
+    @property
+    def source(self) -> str:
+        clone = self.options.get("clone")
+        return str(clone.get("source") or "").strip().lower() if isinstance(clone, Mapping) else ""
+
+
+def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = ()) -> Host:
+    """Return the host that has these variables. Whatever is wrong with them is in its `error`."""
+    host = Host(
+        plain(variables["inventory_hostname"]), {}, has_result=isinstance(variables.get("guest_result"), Mapping)
+    )
+    template, errors = action.templater(variables), []
+    try:
+        refuse_unknown(variables)
+    except Refusal as refusal:
+        errors.append(str(refusal))
+    try:
+        host.options = {
+            **action.defaults_for("guest_plan", variables),
+            **read_variables(variables, template),
+        }
+        host.settings = {each: plain(template(variables[each], None)) for each in settings if each in variables}
+    except (AnsibleError, Refusal) as error:
+        host.options, host.is_readable = read_identity(action, variables).options, False
+        errors.append(str(error).strip())
+    host.error = "\n".join(errors) or None
+    return host
+
+
+def read_identity(action: Action, variables: Variables) -> Host:
+    """Return a host that says only which guest it means."""
+    options = {}
+    for option in ("name", "vmid", "type", *CONNECTION):
+        with suppress(AnsibleError, KeyError):  # the host's own plan reports what is wrong
+            value = plain(action.template(variables[f"guest_{option}"], variables))
+            options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
+    return Host(plain(variables["inventory_hostname"]), options)

@@ -1,0 +1,39 @@
+"""The order of work in a fleet: which guests are changed together, and which wait for others."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+
+
+def depths(sources: Mapping[str, str]) -> dict[str, int]:
+    """Return how many sources lie before each host; in a cycle, none. `sources` has each host's direct source."""
+    found: dict[str, int] = {}
+    for host in sources:
+        chain = [host]
+        while chain[-1] in sources and sources[chain[-1]] not in chain:
+            chain.append(sources[chain[-1]])
+        found[host] = 0 if chain[-1] in sources else len(chain) - 1
+    return found
+
+
+def batches(
+    hosts: Sequence[str], due: Collection[str], serial: Sequence[str], rank: Mapping[str, int]
+) -> list[list[str]]:
+    """Return the hosts that are `due`, in the batches that all `hosts` would form under Ansible's `serial`.
+
+    A host comes after those of a lower rank, and shares no batch with them. The default rank is 0.
+    """
+
+    def rank_of(host: str) -> int:
+        return rank.get(host, 0)
+
+    waiting = sorted(hosts, key=rank_of)
+    formed: list[list[str]] = []
+    start = count = 0
+    while start < len(waiting):
+        size = serial[min(count, len(serial) - 1)] if serial else "100%"
+        end = start + (max(1, len(hosts) * int(size[:-1]) // 100) if size.endswith("%") else int(size))
+        formed += [list(alike) for _, alike in groupby((each for each in waiting[start:end] if each in due), rank_of)]
+        start, count = end, count + 1
+    return formed

@@ -1,0 +1,44 @@
+"""The playbooks that plan an inventory, and what each reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from ...module_utils._model.errors import Refusal
+from .audit import HOST_SETTINGS, audit
+from .changing import apply, destroy, plan
+from .doctor import doctor
+from .evacuation import evacuate
+from .run import Run
+from .scope import Scope
+from .settings import APPROVAL, Given, read_settings
+
+HOOKS = ("guest_pre_tasks", "guest_post_tasks")
+
+
+@dataclass(frozen=True)
+class Playbook:
+    work: Callable[[Scope], Run]
+    settings: tuple[str, ...]  # of the whole run
+    host_settings: tuple[str, ...] = HOOKS
+    writes: bool = True
+
+    def prepare(self, scope: Scope, given: Callable[[], Mapping[str, Given]]) -> Run:
+        """Return the run for the selected hosts. `given` returns the run's settings as each of them sees these."""
+        try:
+            scope.settings = read_settings(given())
+            run = self.work(scope)
+        except Refusal as refusal:
+            run = scope.refused_run(refusal)
+        return replace(run, applies=self.writes and not scope.check_mode)
+
+
+PLAYBOOKS = {
+    "apply": Playbook(apply, ("guest_serial", *APPROVAL)),
+    "destroy": Playbook(destroy, ("guest_serial", *APPROVAL)),
+    "evacuate": Playbook(evacuate, ("guest_serial", "guest_from", "guest_evacuate_strict", *APPROVAL)),
+    "plan": Playbook(plan, ("guest_serial", "guest_from", "guest_plan_file", "guest_plan_html"), writes=False),
+    "drift": Playbook(audit, ("guest_drift_undeclared", "guest_drift_html"), HOST_SETTINGS, writes=False),
+    "doctor": Playbook(doctor, ("guest_serial", "guest_from"), writes=False),
+}

@@ -1,0 +1,247 @@
+"""A plan as it is stored in `guest_plan_file` and `guest_approved`, and how a later run is held to it."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from typing import Any
+
+from ...module_utils._ansible.arguments import masked, plain
+from ...module_utils._ansible.jobs import CONNECTION
+from ...module_utils._engine.comparing import Shown, differences
+from ...module_utils._model.changes import Change
+from ...module_utils._model.errors import Refusal, listed, some
+from ...module_utils._model.harm import Damage, Harm
+from ...module_utils._model.values import NEW
+from ..reports.pages import one_line
+from ..reports.plan import TITLES
+from .hosts import Host
+from .planner import Fleet
+from .settings import Settings
+
+FORMAT = 1
+Data = Mapping[str, Any]
+
+_NAMED_AT_MOST = 20
+_KEPT = "inherited"  # the root of what a clone takes over from its source
+_AGAIN = "Nothing was changed. Run the playbook plan again."
+
+
+class Stale(Refusal):
+    """The fleet's plan is not the approved one."""
+
+    def __init__(self, differences: Mapping[str, Sequence[str]]) -> None:
+        self.by_host = {name: _stale({name: texts}) for name, texts in differences.items()}
+        super().__init__(_stale(differences))
+
+
+def _stale(differences: Mapping[str, Sequence[str]]) -> str:
+    found = [one_line(f"{name}: {text}") for name, texts in differences.items() for text in texts]
+    more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
+    return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}"
+
+
+def saved_plan(fleet: Fleet) -> dict[str, Any]:
+    """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
+    hosts = [host for host in fleet.hosts if host.plan.action != "none" or host.secrets or _shown(host).unknown]
+    planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
+    return {
+        "format": FORMAT,
+        "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
+        "guests": {host.name: _entry(fleet, host) for host in hosts},
+    }
+
+
+def as_json(plan: Data, indent: int | None = None) -> str:
+    return json.dumps(plan, indent=indent, sort_keys=True) + ("\n" if indent else "")
+
+
+def read_approved(settings: Settings) -> Data | None:
+    """Return the plan that the run is held to, if any. Refuse one that is missing, damaged or cannot be applied."""
+    file = settings.plan_file
+    if file:  # it is named on purpose, while a workflow passes its artifacts to every later job
+        try:
+            parts = [_checked(f"guest_plan_file: {file}", file.read_bytes())]
+        except OSError as error:
+            raise Refusal(f"guest_plan_file: cannot read {file}: {error.strerror}. {_AGAIN}") from None
+    else:
+        parts = [_checked(name, plain(value)) for name, value in settings.approved]
+    if settings.approved_only and not parts:
+        raise Refusal(
+            "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
+            "changed. In a workflow, an earlier job must run the playbook plan."
+        )
+    merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
+    if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
+        raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {_AGAIN}")
+    return merged if parts else None
+
+
+def new_hosts(approved: Data | None) -> set[str]:
+    """Return the hosts whose guests the plan creates."""
+    return {name for name, entry in (approved["guests"] if approved else {}).items() if entry["action"] == "create"}
+
+
+def chosen_nodes(approved: Data | None) -> dict[str, str]:
+    """By host. The nodes' free memory will have changed since, which is no reason to choose again."""
+    entries = approved["guests"] if approved else {}
+    return {name: str(entry["chosen_node"]) for name, entry in entries.items() if entry.get("chosen_node")}
+
+
+def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
+    """Refuse the whole run unless each plan is the saved one, less what is done; and bind each host to it."""
+    for host in {_cluster_name(host): host for host in fleet.hosts if host.is_planned}.values():
+        if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
+            raise Refusal(
+                f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
+                f"{_cluster_name(host)} has other nodes. {_AGAIN}"
+            )
+    found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.hosts}
+    due = {name for name, saved in approved["guests"].items() if saved["action"] != "none"}
+    gone = [] if inventory is None else sorted(due - set(inventory))
+    found.update({name: ["has approved work, but has left the inventory"] for name in gone})
+    if any(found.values()):
+        raise Stale({name: texts for name, texts in found.items() if texts})
+    for host in (host for host in fleet.hosts if host.is_planned):
+        host.plan.show(binding=True)
+
+
+def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
+    saved = approved["guests"].get(host.name, {"action": "none"})
+    if host.plan.is_refused:
+        yield "is now refused"
+        return
+    then, now = _read_shown(saved), _shown(host)
+    if "cluster" in saved and not _is_cluster(
+        fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
+    ):
+        yield f"was planned on another cluster, {saved['cluster']}"
+        return
+    if saved.get("source") and _source(host) not in (None, saved["source"]):
+        yield "the source of its clone is another guest now, or on another node"
+    digests = _digests(fleet, host, saved.get("keyed_by"))
+    wanted = {change.key for change in now.changes}
+    missing = [change for change in then.changes if change.key not in wanted]
+    if saved.get("secrets") and host.secrets and saved.get("keyed_by") != digests["keyed_by"]:
+        yield "its secrets cannot be compared, as a node's certificate has been renewed or the node has left"
+    elif saved.get("secrets") != digests["secrets"]:
+        yield "a secret has changed"
+    elif saved.get("declaration") not in (None, digests["declaration"]):
+        yield from (f"{change} is no longer planned" for change in missing)
+        if not all(map(then.could_compare, now.changes)):
+            yield "its declaration has changed, and the plan could not show all that follows from it"
+    elif now.is_new:  # else what is missing under the same declaration is done
+        yield from (f"{change} is no longer planned" for change in missing if change.root == _KEPT)
+    if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
+        yield "was as declared, and now has work"
+    yield from differences(then, now)
+
+
+def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
+    action = host.plan.action
+    if action == "refused":
+        return {"action": action}
+    shown = _shown(host)
+    return {
+        "action": action,
+        "cluster": _cluster_name(host),
+        "changes": [asdict(change) for change in shown.changes],
+        "on_the_way": [asdict(each) for each in dict.fromkeys(shown.foreseen) if each not in shown.changes],
+        "harms": [{**asdict(harm), "damage": harm.damage.value} for harm in shown.harms],
+        "marks": list(shown.marks),
+        "source": _source(host),
+        "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
+        "unknown": list(shown.unknown),
+        **_digests(fleet, host),
+    }
+
+
+def _read_shown(entry: Data) -> Shown:
+    changes, effects = (tuple(Change(**each) for each in entry.get(key, ())) for key in ("changes", "on_the_way"))
+    harms = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in entry.get("harms", ()))
+    marks, unknown = tuple(entry.get("marks", ())), tuple(entry.get("unknown", ()))
+    return Shown(changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown)
+
+
+def _shown(host: Host) -> Shown:
+    """With the declaration's secrets masked, wherever its text happens to hold one."""
+    shown = host.plan.shown
+    if not host.secrets:
+        return shown
+
+    def mask(changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        return tuple(
+            replace(each, before=masked(each.before, host.secrets), after=masked(each.after, host.secrets))
+            for each in changes
+        )
+
+    harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in shown.harms)
+    return replace(
+        shown, changes=mask(shown.changes), effects=mask(shown.effects), passing=mask(shown.passing), harms=harms
+    )
+
+
+def _checked(name: str, given: Any) -> Data:
+    try:
+        plan = json.loads(given) if isinstance(given, (str, bytes)) else given
+        if int(plan["format"]) > FORMAT:
+            raise Refusal(
+                f"{name} has the format {plan['format']}, and this release reads format {FORMAT}. Upgrade the "
+                f"collection, or plan with this release. Nothing was changed."
+            )
+        if int(plan["format"]) < 1 or not all(isinstance(nodes, list) for nodes in plan["clusters"].values()):
+            raise ValueError
+        for entry in plan["guests"].values():
+            shown = _read_shown(entry)
+            differences(shown, shown)  # touches every value
+            if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
+                raise ValueError
+    except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        raise Refusal(f"{name} is cut short, damaged or no saved plan. {_AGAIN}") from None
+    return dict(plan)
+
+
+def _source(host: Host) -> str | None:
+    """None unless the guest is to be cloned from one that exists."""
+    handle = host.plan.handle
+    is_known = handle.shown and handle.shown.is_new and handle.fingerprint and NEW not in handle.fingerprint
+    return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
+
+
+def _cluster_name(host: Host) -> str:
+    return host.plan.handle.cluster
+
+
+def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str]) -> bool:
+    found = fleet.certificates_of(host)
+    return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
+
+
+def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
+    """With secrets, they are keyed by a node's certificate, which the plan lacks, and slow to compute even with it."""
+    nodes = list(zip(fleet.certificates_of(host), fleet.census_of(host).get("certificates", ())))
+    if host.secrets and not nodes:
+        why = fleet.census_of(host).get("msg") or "Proxmox lists none."
+        raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} {_AGAIN}")
+    node, certificate = next((each for each in nodes if each[0] == keyed_by), nodes[0]) if host.secrets else (None, "")
+    key = _stretched(json.dumps(sorted(host.secrets)), certificate)
+    declared = {name: value for name, value in host.options.items() if name not in CONNECTION}
+    texts = {"secrets": host.name if host.secrets else None, "declaration": _canonical(declared)}
+    digests = {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
+    return {**digests, "keyed_by": node}
+
+
+def _canonical(value: Any) -> str:
+    """YAML also gives keys that are numbers, and dates."""
+    if isinstance(value, Mapping):
+        return json.dumps({str(key): _canonical(each) for key, each in value.items()}, sort_keys=True)
+    return json.dumps([_canonical(each) for each in value]) if isinstance(value, (list, tuple)) else str(value)
+
+
+@cache
+def _stretched(secrets: str, salt: str) -> bytes:
+    return hashlib.pbkdf2_hmac("sha256", secrets.encode(), salt.encode(), 20_000)

@@ -1,0 +1,89 @@
+"""What the planning task of a playbook has read, and what it leaves for the plays that follow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._model.errors import Refusal, some
+from .engine import GuestPlan
+from .hosts import Host
+from .planner import Fleet
+from .run import Run, Store, Turn
+from .saved_plan import Stale
+from .settings import Settings
+
+
+@dataclass
+class Scope:
+    fleet: Fleet
+    settings: Settings
+    store: Store
+    check_mode: bool
+    say: Callable[[str], None]
+    inventory: Collection[str] = ()  # all declared hosts, selected or not
+    strays: Collection[str] = ()  # hosts that destroy has added, for guests that the inventory no longer has
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # the run's own guest_state and guest_safeguard
+    awx_job: str | None = None
+    artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
+
+    def new_run(self) -> Run:
+        """Store each host's plan, and return a run in which the refused hosts fail."""
+        hosts = self.fleet.hosts
+        for host in hosts:
+            plan = {key: value for key, value in host.plan.result.items() if key != "warnings"}
+            self.store.write("plan", plan, host.name)
+        return Run(
+            [host.name for host in hosts],
+            complaints={host.name: host.plan.result["msg"] for host in hosts if host.plan.is_refused},
+            noted=[host.name for host in hosts if self.check_mode and host.plan.has_changes],
+            registered=[host.name for host in hosts if host.has_result],
+        )
+
+    def add_turn(self, run: Run, host: Host, turn: Turn) -> None:
+        """Store a host's turn, with its task files, and put the host into its batch. Batches come in their order."""
+        plan = host.plan
+        turn = replace(
+            turn,
+            restarts=plan.restarts,
+            is_left_stopped=plan.is_left_stopped,
+            pre_tasks=host.pre_tasks if plan.has_changes else (),
+            post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
+        )
+        self.store.write("turn", turn, host.name)
+        run.batches += [[] for _ in range(turn.batch + 1 - len(run.batches))]
+        run.batches[turn.batch].append(host.name)
+        run.has_hooks |= bool(turn.pre_tasks or turn.post_tasks)
+        if plan.has_changes:
+            run.actions[host.name] = plan.action
+
+    def refused_run(self, refusal: Refusal) -> Run:
+        """Return a run that changes nothing, and in which each host fails that has work, or may have some.
+
+        The reason is given once: under the host that it concerns, or else under the first.
+        """
+        hosts, reasons = self.fleet.hosts, dict(refusal.by_host if isinstance(refusal, Stale) else {"": str(refusal)})
+        own = {host.name: [reasons.pop(host.name)] for host in hosts if host.name in reasons}
+        failing = [host for host in hosts if host.name in own or host.plan.has_changes or not host.is_planned]
+        if reasons:
+            failing = failing or [hosts[0]]
+            own.setdefault(failing[0].name, []).extend(reasons.values())
+        cause = str(refusal).partition("\n")[0].partition(". ")[0].rstrip(".")
+        pointer = f"{cause}. So the whole run was refused; see {some(own)}."
+        for host in failing:
+            lines = [*own.get(host.name, ()), *filter(None, [host.plan.result.get("msg")])]
+            host.plan = GuestPlan.refused("\n".join(lines) or pointer)
+        return replace(self.new_run(), ends_on_failure=True)
+
+
+def write_report(variable: str, path: Path, text: str) -> None:
+    """Write a file that the run was asked for, also in check mode. A reader never meets half of it."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise Refusal(f"{variable}: cannot write {path}: {error.strerror}. Choose another path.") from None

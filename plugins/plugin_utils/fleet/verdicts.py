@@ -1,0 +1,75 @@
+"""How a run ends: which hosts fail, each host's guest_result, and the summary.
+
+A host fails only in the run's last play. Ansible ends a whole run once every host of a batch has failed, and the
+remaining hosts would then have neither their turn nor a failure of their own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...module_utils._ansible.execute import Result
+from .engine import failure
+from .run import Store
+
+_NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
+
+
+def result_of(store: Store, host: str) -> Result | None:
+    """Return what the run did to the host's guest, or its plan if it had no turn. None if it was not planned."""
+    result = store.plan_of(host)
+    if result is not None and store.has("turn", host):
+        outcome = store.outcome_of(host)
+        result = outcome.final if outcome else failure(f"{host}: its task was skipped, so its plan was not applied.")
+    return None if result is None else {"failed": False, "changes": [], **result}
+
+
+def latest_result(host: str) -> Result:
+    """Return the host's result of the last run that planned it and has ended."""
+    results = (result_of(store, host) for store in Store.newest_first() if store.has("closed"))
+    return next(filter(None, results), _NOT_PLANNED)
+
+
+def failures(store: Store) -> dict[str, str]:
+    """Return the message of each host that fails."""
+    results = {host: result_of(store, host) or {} for batch in store.run.batches for host in batch}
+    return {**{host: each["msg"] for host, each in results.items() if each["failed"]}, **store.run.complaints}
+
+
+def hosts_to_tell(store: Store) -> list[str]:
+    """Return the hosts of the last play: those that fail or are noted, and one more if the run needs a survivor."""
+    run, failed = store.run, failures(store)
+    told = [host for host in run.hosts if host in failed and not is_lost(store, host)]
+    survivors = [host for host in run.hosts if host not in failed]
+    if told and run.ends_on_failure:
+        return told
+    noted = [host for host in run.noted if host not in failed]
+    return [*(noted or survivors[:1]), *told]
+
+
+def is_lost(store: Store, host: str) -> bool:
+    """Tell whether the host became unreachable in one of its task files, so that Ansible has dropped it already."""
+    outcome = store.outcome_of(host)
+    return bool(outcome and outcome.unfinished)
+
+
+def verdict(store: Store, host: str) -> Result:
+    """Return the result of the host's task in the last play."""
+    result = result_of(store, host) or {}
+    message = store.run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
+    if message is None:
+        return {"changed": bool(result.get("changed")) and not store.has("turn", host)}
+    store.write("told", host=host)
+    return failure(message)
+
+
+def untold(store: Store) -> list[str]:
+    """Return the hosts that should have failed, and have not."""
+    return [host for host in failures(store) if not (store.has("told", host) or is_lost(store, host))]
+
+
+def summary(store: Store) -> str:
+    failed = failures(store)
+    done = Counter(action for host, action in store.run.actions.items() if host not in failed)
+    counts = f"{done['create']} created, {done['change']} changed, {done['destroy']} destroyed"
+    return f"Applied: {counts}, {len(failed)} failed."

@@ -1,0 +1,57 @@
+"""What the reports of plan and drift share."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from ansible import constants
+from ansible.utils.color import stringc
+
+NOT_SET = "(not set)"
+
+
+def render(page: str, **values: Any) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_visible
+    )
+    environment.globals.update(not_set=NOT_SET, compared=_compared)
+    return environment.get_template(f"{page}.html.j2").render(**values)
+
+
+def one_line(text: str) -> str:
+    """A description must not pass for another line of a report."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def wrapped(names: Sequence[str]) -> list[str]:
+    """Return a list of names as indented lines."""
+    unbroken = [one_line(name).replace(" ", "\0") for name in names]
+    lines = textwrap.wrap(", ".join(unbroken), 116, break_on_hyphens=False, break_long_words=False)
+    return ["  " + line.replace("\0", " ") for line in lines]
+
+
+def colored(line: str) -> str:
+    """Return a line of a diff in the colour that Ansible would give it."""
+    return stringc(line, constants.COLOR_DIFF_ADD if line.startswith("+") else constants.COLOR_DIFF_REMOVE)
+
+
+def _visible(value: Any) -> Any:
+    """A browser hides control characters, and lets some of them reverse the text that follows."""
+    if not isinstance(value, str) or hasattr(value, "__html__") or value.isprintable():
+        return value
+    return "\n".join(map(one_line, value.split("\n")))
+
+
+def _compared(before: str | None, after: str | None) -> list[list[tuple[str, bool]]]:
+    """The lines of each side, each with whether the other side has it too, in that order."""
+    old, new = (text.rstrip("\n").split("\n") if text else [] for text in (before, after))
+    # Sides that read alike are secrets, which differ all the same.
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if old != new else []
+    kept = [{block[side] + offset for block in blocks for offset in range(block.size)} for side in (0, 1)]
+    return [[(line, at in same) for at, line in enumerate(lines)] for lines, same in zip((old, new), kept)]

@@ -1,0 +1,94 @@
+"""The role's tasks. Each reads the whole declaration, and hands the plan and its journal on to the next."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._ansible.arguments import plain, secrets_in
+from ...module_utils._ansible.diff import diff_of, signed_lines
+from ...module_utils._ansible.execute import Result
+from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._engine.handle import Handle, publish, read_handle
+from ...module_utils._engine.plan import Intent
+from ...module_utils._model.changes import Change
+from ...module_utils._model.errors import Refusal
+from ..fleet.engine import GuestPlan, failure, in_role_words
+from ..fleet.planner import Fleet, plan_or_refusal
+from ..fleet.saved_plan import Data, chosen_nodes, hold_to, new_hosts
+from ..reports.pages import colored
+
+STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
+PLAN = "plan"
+
+RunModule = Callable[[str, Mapping[str, Any]], Result]
+
+_LAST = ("finish", "destroy")  # these go to the end of the plan
+_OF_ONE_TASK = ("invocation", "warnings", "exception", "diff")
+
+
+def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[str] | None) -> Result:
+    """Return the plan of the fleet's one host. With an approved plan, refuse any other, and bind the steps to it."""
+    (host,) = fleet.hosts
+    added = {"safeguard": False} if host.name in new_hosts(approved) else {}
+    node = chosen_nodes(approved).get(host.name)
+    chosen = {"guest": publish(Handle(intent=Intent(node=node)), ())} if node else {}
+    found = in_role_words(run("guest_plan", {**host.options, **added, **chosen})) if host.is_readable else None
+    host.plan = plan_or_refusal(host, GuestPlan(found, read_handle(found.get("guest"))) if found else None)
+    result = host.plan.result
+    if host.plan.is_refused:
+        return {**result, "stale": bool(approved)}
+    if approved:
+        try:
+            hold_to(approved, fleet, inventory)
+        except Refusal as refusal:
+            return {**failure(str(refusal)), "stale": True}
+        result["guest"]["handle"] = _published(host.plan.handle, host.options)["handle"]
+    result["work"].update(planned_at=time.monotonic(), is_approved=bool(approved), options=added)
+    if result["changes"]:  # Ansible's own diff would list all old values, and then all new ones
+        subject, lines = result["diff"]["after_header"], signed_lines([Change(**each) for each in result["changes"]])
+        result["diff"] = {
+            "prepared": "\n".join(map(colored, [f"--- before: {subject}", f"+++ after: {subject}", *lines]))
+        }
+    return result
+
+
+def step(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
+    """Carry out the plan up to the end of the stage `name`. Without `run`, as in check mode, say that it is due."""
+    planned = plain(variables["guest_result"])
+    earlier = _latest_step(variables) or {"number": 0, "whole": {**planned, "changed": False}}
+    whole = earlier["whole"]
+    if whole.get("failed"):  # the role gets past one of its own tasks only under ignore_errors
+        return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
+    if run is None:
+        result, whole = {"changed": name != "finish"}, planned
+    else:
+        options = {**options, **planned["work"]["options"], "vmid": None, "name": None}
+        handle = replace(read_handle(whole["guest"]), until=None if name in _LAST else name)
+        result = in_role_words(run("guest", {**options, "guest": _published(handle, options)}))
+        whole = {**whole, "changes": [], **result, "changed": whole["changed"] or result.get("changed", False)}
+    whole = {key: value for key, value in {**whole, "work": planned["work"]}.items() if key not in _OF_ONE_TASK}
+    return {**result, "number": earlier["number"] + 1, "is_last": name in _LAST, "whole": whole}
+
+
+def role_result(variables: Mapping[str, Any]) -> Result:
+    """Return what the role's steps have done, as its guest_result."""
+    latest = _latest_step(variables) or {"whole": {**plain(variables["guest_result"]), "changed": False, "changes": []}}
+    whole, guest = latest["whole"], latest["whole"]["guest"]
+    diff = diff_of(f"{guest['type']} {guest['name']}", [Change(**each) for each in whole["changes"]])
+    return {**whole, "failed": bool(whole.get("failed") or not latest.get("is_last")), "diff": diff}
+
+
+def _latest_step(variables: Mapping[str, Any]) -> Result | None:
+    """Return the last result that a step has registered for the plan in guest_result, and not for an earlier one."""
+    planned_at = variables["guest_result"]["work"]["planned_at"]
+    results = [variables[name] for name in variables if name.startswith(f"{STEP_VARIABLE}_")]
+    steps = [each for each in results if isinstance(each, Mapping) and "whole" in each]
+    own = [each for each in steps if each["whole"]["work"]["planned_at"] == planned_at]
+    return plain(max(own, key=lambda each: each["number"])) if own else None
+
+
+def _published(handle: Handle, options: Mapping[str, Any]) -> Result:
+    return publish(handle, secrets_in(options, JOBS["guest"].spec))

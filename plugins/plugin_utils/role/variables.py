@@ -1,0 +1,145 @@
+"""The role's variables, as the options of a module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Callable, Optional
+
+from ansible.module_utils.common.validation import check_type_dict
+
+from ...module_utils._ansible.arguments import plain
+from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._aspects.common.named import by_name, is_absent
+from ...module_utils._aspects.disks.wish import by_slot
+from ...module_utils._model.errors import Refusal, Refusals, about
+from ...module_utils._model.guest_types import TYPES, VM, GuestType
+from ...module_utils._model.mappings import refuse_slips
+from ...module_utils._model.records import Record
+from ...module_utils._model.special_values import TAGS
+from ...module_utils._model.values import ABSENT, Text, is_blank, truth
+from ..inventory.observed_hosts import is_misnamed
+
+Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
+
+_PREFIX = "guest_"
+_WHOLE = JOBS["guest"].spec
+_SETTINGS = ("config", "extra_config")
+_BY_NAME = ("backup_jobs", "replication", "snapshots")
+_SCALARS = ("guest", "node", "vmid_range", "wait_for_ip", "api_host", "api_fingerprint")
+MERGED = [
+    name
+    for name, option in _WHOLE.items()
+    if option["type"] in ("raw", "dict") and "options" not in option and name not in _SCALARS
+]
+_VARIABLES = sorted(_PREFIX + name for name in _WHOLE if name != "guest")
+_LABELLED = tuple(f"{_PREFIX}{name}__" for name in MERGED)
+_NESTED = [name for name, option in _WHOLE.items() if "options" in option]
+
+
+def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
+    """Return the options of the module guest, with the labelled variables merged and the blank ones left out."""
+    if is_misnamed(variables):
+        raise Refusal(
+            f"The inventory plugin has made up the name {variables['inventory_hostname']}, which is not its guest's. "
+            "Set guest_name and guest_vmid; its option compose can take them from guest_facts."
+        )
+    labelled = sorted(name for name in variables if name.startswith(_LABELLED))
+    wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
+    values = plain(template({name: variables[name] for name in wanted}, _with_own_address(variables)))
+    # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
+    values = _without(values, variables.get("omit"))
+    guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
+    given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])}
+    with Refusals() as refusals:
+        for variable in wanted:
+            name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
+            if not is_blank(value):
+                with refusals.apart(variable):
+                    given[name] = _layered(guest_type, name, given, value)
+    return given
+
+
+def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
+    """Return an option's value with one more of its variables on top."""
+    if name in MERGED:  # while the variable can be named, and before another hides the slip
+        refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
+    if name == "disks":
+        return _merged_disks(given.get(name, {}), by_slot(value))
+    if name in _SETTINGS:
+        return _merged_settings(guest_type, given.get(name, {}), _mapping(value))
+    if name in MERGED and name in given:
+        return _merged_members(name, given[name], value)
+    return _mapping(value) if name in _NESTED else value
+
+
+def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """A host without an ansible_host is lent that of localhost while its task is delegated."""
+    if variables.get("ansible_host") not in ("localhost", "127.0.0.1"):
+        return None
+    host = variables["inventory_hostname"]
+    return {**variables, "ansible_host": variables["hostvars"][host].get("ansible_host", host)}
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    """Takes JSON text too, as a module's option does: a survey or `-e key=value` can only give text."""
+    try:
+        return dict(check_type_dict(value))
+    except TypeError:
+        raise Refusal("must be a mapping of keys to values.") from None
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if is_blank(over):
+        return under
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    # In the order of `over`, which tells what a comma has cut off from what.
+    rest = {key: value for key, value in under.items() if key not in over}
+    return {**rest, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+
+
+def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """Below a mapping, a short form such as `cpu: host` counts as the sub-options that it stands for."""
+    spelled_out: dict[str, Any] = {}
+    for key, lower in under.items():
+        record = guest_type.field(key).kind
+        is_short = not (isinstance(lower, dict) or is_blank(lower) or lower == ABSENT)
+        if is_short and isinstance(over.get(key), dict) and key == "tags":
+            with about(key):
+                spelled_out[key] = dict.fromkeys(TAGS.split(TAGS.read(lower)), True)
+        elif is_short and isinstance(over.get(key), dict) and isinstance(record, Record):
+            with about(key):
+                spelled_out[key] = record.read_patch(lower)
+    return _merged({**under, **spelled_out}, over)
+
+
+def _merged_members(name: str, under: Any, over: Any) -> Any:
+    """A list of names, JSON text and `true` are short for mappings, so they merge as those."""
+
+    def spelled_out(value: Any) -> Any:
+        if name in _BY_NAME and not is_absent(value):
+            return by_name(value, Text(), "{name: true}")
+        is_json = isinstance(value, str) and value.lstrip().startswith("{")
+        return _mapping(value) if is_json else {} if truth(value) else value
+
+    pair = [spelled_out(under), spelled_out(over)]
+    if not any(map(is_absent, pair)) and any(isinstance(each, str) and truth(each) is None for each in pair):
+        raise Refusal(f"cannot be merged with the other {_PREFIX}{name}, as one is text. Write both as mappings.")
+    return _merged(*pair) or over
+
+
+def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
+    """An entry that describes a disk replaces one that removes it, or the disk would inherit `state: absent`."""
+
+    def is_overruled(slot: str) -> bool:
+        lower, upper = under[slot], over.get(slot)
+        removes = isinstance(lower, dict) and str(lower.get("state") or "present").strip().lower() != "present"
+        return removes and isinstance(upper, dict) and not is_blank(list(upper.values()))
+
+    return _merged({slot: entry for slot, entry in under.items() if not is_overruled(slot)}, over)
+
+
+def _without(value: Any, omit: object) -> Any:
+    if isinstance(value, dict) and isinstance(omit, str):
+        return {key: _without(item, omit) for key, item in value.items() if item != omit}
+    return [_without(item, omit) for item in value] if isinstance(value, list) else value
