@@ -17,6 +17,7 @@ from .cluster import Cluster
 from .declaration import Declaration
 from .handle import Handle, read_handle
 from .options import optional
+from .strangers import refuse_stranger
 from .unread import unread_keys
 
 
@@ -64,6 +65,8 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
     if guest is None:
         return None
     _confirm(guest, target, declaration)
+    if not target.vmid and guest.exists:
+        refuse_stranger(cluster, guest, declaration)
     stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
     return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
 

@@ -184,7 +184,7 @@ class Run:
         elif self._mode.bound and self._mode.writes:
             raise Refusal("does not exist: someone has destroyed the guest since the plan was made. Run again.")
         elif declaration.whole:
-            raise Refusal("does not exist. To have it made, declare guest_clone or guest_create (clone or create).")
+            raise Refusal("does not exist. To have it made, declare clone or create.")
         elif not self._mode.check:
             raise Refusal("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
         else:
@@ -269,10 +269,7 @@ class Run:
 def _still_waiting(guest: Guest) -> str:
     # Proxmox keeps no reliable record of a cloud-init edit, so a later run cannot know of it.
     how = "restart: if_pending in this run, or restart: always in a later one" if guest.stale else "restart: if_pending"
-    return (
-        f"{guest}: {listed(guest.waiting)} will take effect only after a restart. "
-        f"To have that done, set {how} (guest_restart in the role)."
-    )
+    return f"{guest}: {listed(guest.waiting)} will take effect only after a restart. To have that done, set {how}."
 
 
 def _refuse_oversized(plan: Plan) -> None:
