@@ -21,14 +21,18 @@ options:
     description: The name of the snapshot.
     type: str
     required: true
-  force_stop:
+  overwrite:
     description:
-      - Whether a running guest is powered off. Otherwise it is refused.
-      - A guest under HA is shut down through HA first.
+      - Volumes of other guests that the snapshot holds, and that may go back with it. Without them it is refused.
+    type: list
+    elements: str
+    version_added: 2.0.0
+  force_stop:
+    description: Whether a running guest is powered off. Otherwise it is refused.
     type: bool
     default: false
   shutdown_timeout:
-    description: Seconds that a guest under HA gets to shut down; by default 180.
+    description: Seconds that a guest gets if it is shut down through HA; by default 180.
     type: int
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -38,7 +42,9 @@ notes:
   - The name and C(protection) return with the other settings, and C(vmgenid) is new. The diff shows a container's
     C(env) only to a login that may read it.
   - ZFS and volume chains go back only to the newest snapshot, so delete the later ones first.
-  - The login needs C(VM.Snapshot) or C(VM.Snapshot.Rollback), and C(VM.PowerMgmt) for a running guest under HA.
+  - The login needs C(VM.Snapshot) or C(VM.Snapshot.Rollback).
+  - For a running guest under HA, the task suspends HA meanwhile; see M(steady.proxmox.guest_ha). A login that may not
+    do so shuts the guest down through HA first, which needs C(VM.PowerMgmt).
 seealso:
   - module: steady.proxmox.guest_snapshots
 """

@@ -29,9 +29,8 @@ notes:
     firewall, changes that were pending before, and new volumes, which stay as C(unusedN).
   - A running guest that the run had not yet changed is not rolled back, and neither is one whose only failure was to
     delete the snapshot. V(rollback) is refused for a guest that stays protected or has another guest's volume attached.
-  - A run that finds a kept safeguard takes no other. With V(rollback), a failure then goes back to that earlier moment,
-    which the plan's warning gives. If that is too long ago, first declare the snapshot C(steady-safeguard) V(absent),
-    without the safeguard.
+  - A run that finds a kept safeguard takes no other. As that one may be days old, a failure then keeps it and does not
+    go back, also with V(rollback).
 seealso:
   - module: steady.proxmox.guest_rollback
 """

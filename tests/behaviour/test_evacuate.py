@@ -246,6 +246,27 @@ def test_ha_moves_its_guests_unless_it_would_bring_them_back(sim, run):
     assert [task.type for task in sim.tasks()].count("hamigrate") == 2
 
 
+def test_maintenance_keeps_guests_off_a_node_and_lets_them_leave_one(sim, run):
+    add_guest(sim, vmid=101, ha=True)
+    add_guest(sim, vmid=102, ha=True, running=False)
+    add_guest(sim, vmid=103)
+    prefer(sim, 101, "pve1")
+    for node in ("pve2", "pve1"):
+        sim.set_maintenance(node)
+    sim.settle()
+    assert empties(run, {"guest101": {}, "guest102": {}, "guest103": {}}).failed == {}
+    assert nodes(sim) == dict.fromkeys((101, 102, 103), "pve3")
+
+
+def test_a_guest_that_the_load_balancer_may_bring_back_is_refused(sim, run):
+    add_guest(sim, vmid=101, ha=True)
+    add_guest(sim, vmid=102, ha={"auto-rebalance": 0})
+    sim.call("root", "PUT", "/cluster/options", crs="ha=dynamic,ha-auto-rebalance=1")
+    done = evacuate(run, {"guest101": {}, "guest102": {}}, check=True)
+    assert list(done.failed) == ["guest101"]
+    assert "node-maintenance enable pve1" in done.failed["guest101"]
+
+
 def together(sim, kind="vm"):
     sim.add_ha_rule("pair", add_guest(sim, ha=True), add_guest(sim, kind, 102, ha=True), affinity="positive")
     sim.settle()

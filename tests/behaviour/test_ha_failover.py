@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.ha import QUICK, add_guest
 from tests.support.outcomes import converges, is_settled, refusal
-
-both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+from tests.support.problems import problems
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +67,15 @@ def test_work_that_takes_the_protection_away_is_refused(sim, run, work):
     add_guest(sim, scsi0="tank:1", ha=True)
     sim.add_replication(101, "pve2")
     assert "is missing" in refusal(run, "guest", vmid=101, ha=True, **work)
+
+
+def test_drift_counts_a_guest_that_needs_no_write(sim, run):
+    add_guest(sim, vmid=101, scsi0="tank:1", ha=True)
+    (problem,) = problems(run, vmid=101, ha=True)
+    assert "scsi0 (tank) is missing" in problem
+    assert problems(run, vmid=101) == []
+    sim.add_replication(101, "pve2")
+    assert problems(run, vmid=101, ha=True) == []
 
 
 def test_a_guest_that_is_under_ha_already_still_takes_other_work(sim, run):

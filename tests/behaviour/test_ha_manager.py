@@ -31,6 +31,28 @@ def test_joining_ends_once_the_manager_has_taken_the_guest_up(sim, run):
     assert sim.ha_status(101) == "started"
 
 
+@pytest.mark.parametrize("wish", THROUGH_HA)
+def test_no_request_is_sent_for_a_guest_that_someone_has_only_just_put_under_ha(sim, run, wish):
+    add_guest(sim)
+    sim.set(ha_seconds=math.inf)
+    sim.call("root", "POST", "/cluster/ha/resources", sid="vm:101")
+    sim.intercept("GET", "*/101/status/current", nth=5, before=lambda _: sim.set(**QUICK))
+    run("guest", vmid=101, **wish, who="operator")
+    assert places(sim)[101] == (wish.get("node", "pve1"), "node" in wish)
+
+
+@pytest.mark.parametrize("wish", THROUGH_HA)
+def test_a_dropped_request_fails_long_before_the_time_out_and_is_not_reported_as_done(sim, run, clock, wish):
+    add_guest(sim, ha=True)
+    sim.intercept("POST", "/nodes/*", before=lambda _: sim.disarm_ha("freeze"))
+    with clock.hurried():
+        result = run.attempt("guest", vmid=101, **wish, wait_timeout=1800)
+    assert "HA has dropped the request" in result["msg"]
+    assert "Already done" not in result["msg"]
+    assert not result["changed"]
+    assert sum(clock.pauses) < 60
+
+
 @pytest.mark.parametrize("wish", [*THROUGH_HA, {"restart": "always"}, {"state": "absent", "purge": True}])
 def test_a_frozen_guest_is_refused_before_its_settings_are_written(sim, run, wish):
     add_guest(sim, ha=True)

@@ -6,7 +6,6 @@ from tests.support.ha import QUICK, add_guest, node_rules, places
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
 
-both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 both_kinds = pytest.mark.parametrize("kind", ["vm", "ct"])
 TAKING_DOWN = [{"state": "stopped"}, {"restart": "always"}, {"state": "absent", "purge": True}]
 
@@ -82,7 +81,7 @@ def test_a_vm_that_joined_ha_since_the_plan_is_not_powered_off(sim, run):
 
 
 @both_kinds
-@pytest.mark.parametrize("wish", [{"state": "stopped"}])
+@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"restart": "always"}])
 def test_an_interrupted_run_is_finished_by_one_that_declares_nothing(sim, run, clock, kind, wish):
     def furnish():
         sim.reset(ha_seconds=0)
@@ -133,6 +132,25 @@ def test_the_safeguard_goes_back_on_the_same_node_after_a_failed_start(sim, run,
     assert "nameserver" not in sim.config(101)
     assert sim.snapshots(101) == {}
     assert_under_ha(sim, running)
+
+
+@both_kinds
+def test_a_restart_whose_start_fails_ends_running_on_the_same_node(sim, run, kind):
+    add_guest(sim, kind, ha=True)
+    sim.fail_task("qmstart" if kind == "vm" else "vzstart", "no such device")
+    message = run.error("guest", type=kind, vmid=101, config={"nameserver": "192.0.2.53"}, restart="always")
+    assert "the guest runs again" in message
+    assert_under_ha(sim, running=True)
+
+
+def test_a_vm_that_a_rollback_resumes_is_not_powered_off_by_ha(sim, run):
+    add_guest(sim, ha=True, scsi0="local-lvm:1")
+    run("guest_snapshots", vmid=101, snapshots={"live": {"vmstate": True}})
+    run("guest_state", vmid=101, state="stopped")
+    stops = [task.type for task in sim.tasks()].count("qmshutdown")
+    run("guest_rollback", vmid=101, snapshot="live")
+    assert_under_ha(sim, running=True)
+    assert [task.type for task in sim.tasks()].count("qmshutdown") == stops
 
 
 def test_a_safeguard_that_could_not_go_back_is_refused(sim, run):

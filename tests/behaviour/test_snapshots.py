@@ -212,14 +212,15 @@ def test_some_storages_go_back_only_to_the_newest_snapshot(sim, run, storage):
 
 
 @pytest.mark.parametrize("vmstate", [0, 1])
-def test_a_guest_under_ha_is_stopped_through_ha_first(sim, run, vmstate):
+@pytest.mark.parametrize(("who", "first"), [("admin", "vm:101"), ("operator", "shutdown")])
+def test_ha_is_suspended_for_a_rollback_or_else_stops_the_guest_first(sim, run, vmstate, who, first):
     sim.set(ha_seconds=0.01)
     add_vm(sim, running=True)
     sim.set_ha(101, "started")
     snap(sim, 101, "base", vmstate=vmstate)
-    run("guest_rollback", vmid=101, snapshot="base", force_stop=True)
+    run("guest_rollback", vmid=101, snapshot="base", force_stop=True, who=who)
     sim.settle()
-    assert [call for call, _ in sent(sim) if call != "config"][:2] == ["shutdown", "rollback"]
+    assert [call for call, _ in sent(sim) if call != "config"][:2] == [first, "rollback"]
     assert "description" not in sim.config(101)
     assert (sim.guest(101).running, sim.ha(101)["state"]) == ((True, "started") if vmstate else (False, "stopped"))
 

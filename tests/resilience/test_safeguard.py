@@ -243,21 +243,28 @@ def test_another_guests_volume_is_not_rolled_back_unasked(sim, run):
     add_vm(sim, scsi1="local-lvm:vm-102-disk-0")
     assert "vm-102-disk-0" in refusal(run, "guest", vmid=101, config={"cores": 2}, safeguard="rollback")
     snap(sim, 101, "base")
-    assert "vm-102-disk-0" in run("guest_rollback", vmid=101, snapshot="base", check=True)["warnings"][0]
+    assert "overwrite: [local-lvm:vm-102-disk-0]" in refusal(run, "guest_rollback", vmid=101, snapshot="base")
+    content, _ = sim.volume(101, "scsi1").content, sim.write_volume(101, "scsi1")
+    run("guest_rollback", vmid=101, snapshot="base", overwrite=["local-lvm:vm-102-disk-0"])
+    assert sim.volume(101, "scsi1").content == content
     result = converges(run, "guest", vmid=101, disks={"scsi1": {"state": "detached"}}, safeguard=True)
     assert changes(result)[f"unused.{NAME}.scsi1"][1].startswith("local-lvm:vm-102-disk-0")
     assert "local-lvm:vm-102-disk-0" in sim.config(101).values()
 
 
-def test_a_kept_snapshot_does_not_roll_another_guests_volume_back_either(sim, run):
-    add_vm(sim, 102, "owner")
-    add_vm(sim, scsi1="local-lvm:vm-102-disk-0")
-    sim.intercept("POST", "*/config", **REFUSED)
-    assert "is kept" in run.error("guest", vmid=101, config={"cores": 2}, safeguard=True)
-    edit(sim, 101, delete="scsi1")
-    assert "overwrite local-lvm:vm-102-disk-0" in refusal(
-        run, "guest", vmid=101, config={"cores": 2}, safeguard="rollback"
-    )
+def test_a_failure_never_goes_back_to_the_snapshot_of_an_earlier_run(sim, run):
+    add_vm(sim, running=True)
+    declared = {"vmid": 101, "disks": {"scsi0": {"size": 9}}, "config": {"cores": 2}}
+    approved = run("guest_plan", **declared, safeguard="rollback")["guest"]
+    sim.intercept("POST", "*/config", times=3, **REFUSED)
+    assert "is kept" in run.error("guest", **declared, safeguard=True)
+    sim.write_volume(101, "scsi0")
+    content = sim.volume(101, "scsi0").content
+    assert "safeguard_on_failure" not in changes(run("guest_plan", **declared, safeguard="rollback"))
+    for held_to in (None, approved):
+        assert "is kept" in run.error("guest", **declared, guest=held_to, safeguard="rollback")
+    assert sim.volume(101, "scsi0").content == content
+    assert sim.guest(101).starts == 1
 
 
 @pytest.mark.parametrize("as_role", [False, True])

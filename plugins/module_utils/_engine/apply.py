@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Callable
 
 from .._api.errors import ApiError
-from .._model.errors import Failure, listed
+from .._model.errors import Failure, Unheeded, listed
 from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
@@ -139,13 +139,18 @@ class Applier:
                 self._tracker.reread()
                 return sent
         left: list[str] = []
+        is_done = True
         try:
             if not isinstance(operation, MakeGuest):
                 with self._failing(f"could not verify the request to {operation.says}", step, operation):
                     operation.confirm(self._tracker)
                     left = self._left_behind(step)
+        except Unheeded:
+            is_done = False
+            raise
         finally:
-            self._record(step, left)
+            if is_done:
+                self._record(step, left)
         self._unverified.append(operation)
         self._warn_of_losses(step)
         return sent
@@ -224,7 +229,7 @@ class Applier:
             raise Failure(f"{lead}. {advice}") from None
         except Failure as error:
             self.failed = step
-            raise Failure(f"{lead}: {error}") from None
+            raise (Unheeded if isinstance(error, Unheeded) else Failure)(f"{lead}: {error}") from None
 
 
 def _unsettled(plan: Plan, guest: Guest) -> str:

@@ -149,9 +149,9 @@ def set_options(call: Call) -> None:
     for key in split_list(call.params.pop("delete", "")):
         stored.pop(key, None)
     for key, text in call.params.items():
-        if OPTIONS[key].options:
+        if known := OPTIONS[key].options:
             parts = parse(OPTIONS[key], text).items()
-            stored[key] = {name: int(value) if OPTIONS[key].options[name] == BOOL else value for name, value in parts}
+            stored[key] = {name: int(value) if known[name] == BOOL else value for name, value in parts}
         else:
             stored[key] = split_list(text) if OPTIONS[key].is_list else text
 

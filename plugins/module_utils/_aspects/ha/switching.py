@@ -12,6 +12,7 @@ from ..._engine.tracking import Tracker
 from ..._model.errors import Refusal, Unheeded
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM
+from ..power.interrupted import is_left_stopped
 from ..power.operations import ShutDown, ShutDownToDestroy, ShutDownToRestart, Start, StartAgain
 from ..power.wish import State
 from ..snapshots.wish import Snapshots
@@ -37,6 +38,23 @@ def heeding_ha(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
     return _ThroughHa(call)
 
 
+def ready_for_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None:
+    """Plan what keeps HA out of a rollback, of which it is not told. `resumes` if the snapshot has a VM's memory.
+
+    HA would start a guest that the rollback stops, and power off one that it resumes.
+    """
+    is_up = draft.running or draft.power.heading
+    if not (is_up or resumes):
+        return
+    if not (draft.power.ha or is_suspended(draft.guest)):
+        suspend_if_bypassed(draft)
+    elif may_suspend(draft):
+        managed.refuse_unless_obeyed(draft)
+        suspend(draft)
+    elif is_up:
+        draft.add(heeding_ha(draft, ShutDown(shutdown_seconds, True)))
+
+
 def _is_better_direct(draft: Draft, call: ShutDown | Start) -> bool:
     """Return whether the manager would treat a slow shutdown or a failed start otherwise than the run has promised."""
     if draft.guest.lock and draft.guest.lock in call.passes_locks:  # the note could not be written
@@ -46,8 +64,8 @@ def _is_better_direct(draft: Draft, call: ShutDown | Start) -> bool:
     is_suspended_already = not draft.power.ha
     if isinstance(call, ShutDown):
         return is_suspended_already or draft.guest.type is CT or not call.force or isinstance(call, ShutDownToRestart)
-    may_go_back = draft.wish(Snapshots).rolls_back and not draft.running
-    return (is_suspended_already or may_go_back) and not managed.moves_on_start(draft, is_rebalanced=False)
+    must_stay = not draft.running and (draft.wish(Snapshots).rolls_back or is_left_stopped(draft.guest))
+    return (is_suspended_already or must_stay) and not managed.moves_on_start(draft, is_rebalanced=False)
 
 
 def _refuse_through_ha(draft: Draft, call: ShutDown | Start) -> None:

@@ -17,8 +17,9 @@ from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
 from ..._model.nodes import Nodes
 from ..common.cluster_checks import require_known_node
+from ..ha.lists import serviced_nodes
 from ..origin.wish import Origin
-from .memory import by_free_memory, memory_of, node_rows, sees_memory
+from .memory import by_free_memory, memory_of, sees_memory
 from .movable import require_able_to_start
 from .wish import Place
 
@@ -123,11 +124,11 @@ def _told(reasons: Mapping[str, str]) -> str:
 
 
 def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
-    known, rows = draft.cluster.nodes(), node_rows(draft.cluster)
+    known = draft.cluster.nodes()
     for node in nodes.names:
         require_known_node(draft.cluster, node)
     reasons = {node: "it is offline. Bring it back." for node, online in known.items() if not online}
-    serviced = [node for node, row in rows.items() if row.get("hastate") == "maintenance"]
+    serviced = sorted(serviced_nodes(draft.cluster))
     reasons.update(dict.fromkeys(serviced, f"it is in maintenance. End that on {listed(serviced)}."))
     return reasons
 

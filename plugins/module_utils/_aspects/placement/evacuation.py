@@ -10,8 +10,13 @@ from ..._engine.draft import Draft
 from ..._model.errors import Refusal
 from ..._model.guest_types import CT
 from ..._model.nodes import Nodes
-from ..ha.managed import refuse_error
+from ..ha.aspect import HA
+from ..ha.balancing import balanced_to
+from ..ha.lists import serviced_nodes
+from ..ha.managed import refuse_unless_obeyed
+from ..ha.moves import in_maintenance
 from ..ha.standing import Standing
+from ..ha.suspension import resume
 from ..power.aspect import POWER
 from ..power.planner import finish_restart
 from ..power.wish import State
@@ -39,7 +44,10 @@ def _plan(draft: Draft) -> None:
         return
     if draft.guest.type is CT and draft.running and not draft.wish(State).may_restart:
         raise Refusal("a running container is restarted when it moves. To agree, set guest_restart: if_pending.")
+    resume(draft)
     node = draft.intent.node or company.node or _choose(draft, wish, company)
+    if node in serviced_nodes(draft.cluster):  # since an approved plan chose it
+        raise in_maintenance(node)
     if draft.guest.lock:
         draft.warnings.append(f"{draft.guest} is locked ({draft.guest.lock}), and moves only once that has ended.")
     draft.intend(node=node)
@@ -64,17 +72,27 @@ def _choose(draft: Draft, wish: Evacuation, company: Company) -> str:
 
 def _barred_by_ha(draft: Draft, wish: Evacuation, nodes: Nodes) -> dict[str, str]:
     """A migration's own plan knows HA as it is now, and not as the run's other moves leave it."""
-    refuse_error(draft)
+    if not draft.power.ha:
+        return {}
+    refuse_unless_obeyed(draft)
     standing = Standing(draft)
-    if not (draft.power.ha and standing.lists.visible and standing.is_managed):
+    if not (standing.lists.visible and standing.is_managed):
         return {}
     standing.read_all()
     sid, layout = standing.sid, standing.layout(draft.guest)
     flock = [sid, *layout.together(sid)]
+    maintenance = (
+        "Put the node into HA's maintenance mode "
+        f"(on a node: ha-manager crm-command node-maintenance enable {wish.node})."
+    )
+    if wish.node in (balanced := balanced_to(draft)) and len(balanced) > 1:
+        raise Refusal(
+            f"HA's load balancer may take it back to {wish.node}. {maintenance} Or apply guest_ha with "
+            "auto-rebalance: false first."
+        )
     if all(layout.placed(flock, node).goals(sid) == {wish.node} for node in nodes.names):
         raise Refusal(
-            f"HA would take it back to {wish.node}, because of {layout.causes(sid)}. Put the node into HA's "
-            f"maintenance mode (on a node: ha-manager crm-command node-maintenance enable {wish.node}). Or apply "
+            f"HA would take it back to {wish.node}, because of {layout.causes(sid)}. {maintenance} Or apply "
             "guest_ha with failback: false first, or with other nodes if the rule is strict."
         )
     return {
@@ -93,4 +111,4 @@ def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
 
 
 # In place of the usual stages. Power only ends a container's restart here, and waits for its address.
-EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, finish_restart))
+EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, finish_restart), Stage("ha", HA.aspect, resume))

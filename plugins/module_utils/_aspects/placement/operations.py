@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ..._api.tasks import Request
+from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._engine.journal import Journal
 from ..._engine.operation import AwaitedOperation, Effect, Operation
@@ -108,6 +109,10 @@ class Migrate(AwaitedOperation):
             journal.record(ShutDown.says, [Change("power", RUNNING, STOPPED)])
         if found.node != before.node:
             journal.record(f"move it to {found.node}", [Change("node", before.node, found.node)])
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        watching.await_rest(cluster, guest)
+        return super().send(cluster, guest, request)
 
     def confirm(self, tracker: Tracker) -> None:
         watching.await_migration(tracker, self, self.node)

@@ -31,7 +31,8 @@ def recover(aftermath: Aftermath) -> str:
     journal = aftermath.journal
     # Also the writes without an answer, which may have landed.
     made = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
-    rolls_back = MAY_ROLL_BACK in aftermath.shown.harms
+    is_own = any(entry.says == TakeSafeguard.says for entry in journal.entries)  # an older one may be days old
+    rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
     try:
         with aftermath.looking():
             guest = aftermath.guest()
@@ -80,8 +81,7 @@ class _WayBack:
         """A guest that the run has not touched is neither powered off nor denied its protection."""
         guest, cluster = self._failed, self._aftermath.cluster
         power = cluster.power(guest)
-        is_own = any(entry.says == TakeSafeguard.says for entry in self._aftermath.journal.entries)
-        if not is_own or not (power.running or guest.protected) or power.state != self._mark.power:
+        if not (power.running or guest.protected) or power.state != self._mark.power:
             return False
         if self._made != outside_snapshot(self._made, guest) or guest.waiting != sorted(self._mark.pending):
             return False

@@ -23,9 +23,9 @@ from ..._model.prediction import Write
 from ..._model.sizes import show_size
 from ..._model.values import NEW
 from ..common.writing import WriteConfig, add_write
-from ..ha.switching import heeding_ha
+from ..ha.switching import heeding_ha, ready_for_rollback
 from ..power.interrupted import end_restart, note_restart
-from ..power.operations import ShutDown, StartAgain
+from ..power.operations import StartAgain
 from ..power.planner import shutdown_seconds
 from ..power.wish import State
 from ..rebuild.label import correct_label
@@ -156,13 +156,16 @@ def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
         raise Refusal(f"a task that failed has left the snapshot {name} incomplete, so Proxmox cannot go back to it.")
     saved = draft.snapshots.get(name, draft.guest)  # else an earlier task of a check run is yet to take it
     require_newest(draft, name, saved)
-    for volume in borrowed(draft, saved):
-        draft.warnings.append(f"{draft.guest}: the rollback also overwrites {volume}, which is not its own.")
+    wish = draft.declaration.given(GoBack)
+    if others := [volume for volume in borrowed(draft, saved) if not (wish and volume in wish.overwrite)]:
+        raise Refusal(
+            f"going back would overwrite {listed(others)}, which is not the guest's own. "
+            f"If that is meant, use the module guest_rollback with overwrite: [{', '.join(others)}]."
+        )
     _keep_pending_volumes(draft)
     if draft.running and (restarts or "vmstate" in saved.config):
         note_restart(draft)
-    if draft.running and draft.power.ha:  # HA is not told of a rollback, and would start the guest in the middle of it
-        draft.add(heeding_ha(draft, ShutDown(shutdown_seconds(draft), True)))
+    ready_for_rollback(draft, shutdown_seconds(draft), resumes="vmstate" in saved.config)
     tasks = _rollback_tasks(draft.cluster, draft.guest) if draft.guest.exists else ()
     before = draft.guest
     draft.add(RollBack(name, saved, frozenset(task["upid"] for task in tasks)))

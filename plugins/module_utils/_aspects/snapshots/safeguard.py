@@ -93,9 +93,8 @@ def plan_release(draft: Draft) -> None:
     taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
         released = released_by(draft, taken or draft.snapshots.get(SAFEGUARD))
-        draft.add(
-            RemoveSafeguard(SAFEGUARD, released, draft.wish(Snapshots).rolls_back and not draft.declaration.audit)
-        )
+        is_own = bool(taken) or TakeSafeguard.says in draft.past.done  # going back to an older one could lose days
+        draft.add(RemoveSafeguard(SAFEGUARD, released, draft.wish(Snapshots).rolls_back and is_own))
 
 
 def is_held(draft: Draft) -> bool:
@@ -135,15 +134,13 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
     is_left_over = Mark.among(snapshots) is not None
     if is_left_over and not draft.past.done:
         taken_at = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(snapshots[SAFEGUARD]["time"]))
-        risk = " A failure goes back to that moment." if draft.wish(Snapshots).rolls_back else ""
+        risk = " A failure does not go back to it." if draft.wish(Snapshots).rolls_back else ""
         draft.warnings.append(
             f"{guest} has the snapshot {SAFEGUARD} of {taken_at}, from a run that did not finish. "
             f"It serves as this run's safeguard, and is removed after success.{risk}"
         )
     if draft.declaration.audit:
         return
-    if is_left_over and not draft.past.done and draft.wish(Snapshots).rolls_back:
-        _require_own(draft, draft.snapshots.get(SAFEGUARD, guest))
     steps = [step for step in foreseen if not isinstance(step.operation, (RemoveSafeguard, AddReplication))]
     steps = [step for step in steps if step.stage != SWEEP]
     if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) for step in steps):
@@ -171,11 +168,7 @@ def _take(draft: Draft) -> None:
 def _require_own_and_unprotected(draft: Draft) -> None:
     if draft.guest.protected and all(step.effect.guest.protected for step in draft.foresee()):
         raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
-    _require_own(draft, draft.guest)
-
-
-def _require_own(draft: Draft, saved: Guest) -> None:
-    others = borrowed(draft, saved)
+    others = borrowed(draft, draft.guest)
     if others:
         raise Refusal(
             f"going back would overwrite {listed(others)}, which is not the guest's own. Set safeguard: true."
@@ -205,6 +198,6 @@ def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:
     kept = [root for root in dict.fromkeys(kept) if root not in ("snapshots", "user_data", *REBUILD_KEYS)]
     if kept:
         draft.warnings.append(f"{guest}: no snapshot holds {listed(kept)}, so going back does not undo that change.")
-    if draft.wish(Snapshots).rolls_back and (guest.pending or guest.deletes):
+    if draft.wish(Snapshots).rolls_back and not Mark.among(listing(draft)) and (guest.pending or guest.deletes):
         waiting = listed(sorted({*guest.pending, *guest.deletes}))
         draft.warnings.append(f"{guest}: going back after a failure loses the pending change of {waiting}.")

@@ -15,7 +15,12 @@ from .listing import SAFEGUARD
 
 SNAPSHOT_OPTIONS: Spec = {"snapshots": FREE}
 WHOLE_OPTIONS: Spec = {**SNAPSHOT_OPTIONS, "safeguard": FREE}
-ROLLBACK_OPTIONS: Spec = {"snapshot": {"type": "str", "required": True}, "force_stop": OFF, "shutdown_timeout": NUMBER}
+ROLLBACK_OPTIONS: Spec = {
+    "snapshot": {"type": "str", "required": True},
+    "overwrite": {"type": "list", "elements": "str"},
+    "force_stop": OFF,
+    "shutdown_timeout": NUMBER,
+}
 
 _NAME = Text("a snapshot name: a letter, then 1 to 39 letters, digits, hyphens or underscores", r"[a-zA-Z][\w-]{1,39}")
 
@@ -38,12 +43,15 @@ class Snapshots:
 @dataclass(frozen=True)
 class GoBack:
     snapshot: str
+    overwrite: tuple[str, ...] = ()  # volumes of other guests that may go back too
 
 
 def read_snapshots(options: Options) -> Snapshots | GoBack:
     if options.get("snapshot") is not None:
         with about("snapshot"):
-            return GoBack(_NAME.read(options["snapshot"]))
+            return GoBack(
+                _NAME.read(options["snapshot"]), tuple(each.strip() for each in options.get("overwrite") or ())
+            )
     safeguard = rolls_back = False
     with Refusals() as refusals:
         with refusals.apart("safeguard"):
