@@ -90,7 +90,8 @@ class Draft:
                 lacks_work |= not stage.stands_alone
                 continue
             if self._foreseen and len(self.steps) == planned:  # so it comes true, and nothing is read twice
-                vars(self).update(vars(self._foreseen), warnings=[*self.warnings, *self._foreseen.warnings])
+                warnings = [*self.warnings, *self._foreseen.warnings]
+                vars(self).update(vars(self._foreseen), warnings=warnings, _refused=self._refused)
                 return
 
     def foresee(self) -> list[Step]:
