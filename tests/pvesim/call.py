@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Callable
 
 from .access import Identity
-from .cluster import Cluster
+from .cluster import VNET_ZONE, Cluster
 from .errors import ApiError, bad_parameters, forbidden
 from .guest import Guest, config_path
 from .storage import Storages, is_volume_id
@@ -123,7 +123,8 @@ class Call:
     def require_bridge(self, nic: dict[str, str]) -> None:
         if "bridge" not in nic:
             return
-        path = f"/sdn/zones/localnetwork/{nic['bridge']}"
+        is_vnet = any(nic["bridge"] in node.vnets for node in self.cluster.nodes.values())
+        path = f"/sdn/zones/{VNET_ZONE if is_vnet else 'localnetwork'}/{nic['bridge']}"  # check_vnet_access
         self.require(f"{path}/{nic['tag']}" if "tag" in nic else path, "SDN.Use")
         for trunk in filter(None, nic.get("trunks", "").split(";")):
             first, _, last = trunk.partition("-")

@@ -37,6 +37,8 @@ TOKENS = {
     "pooled": {"/pool/team": ["PVEVMAdmin", "PVEPoolUser"], "/storage": ["PVEDatastoreUser"], "/sdn": ["PVESDNUser"]},
 }
 
+VNET_ZONE = "lab"
+
 
 @dataclass
 class Node:

@@ -109,6 +109,12 @@ def test_bad_headers_are_refused_without_their_values(sim, run, given, complaint
     assert sim.requests == []
 
 
+def test_a_header_that_the_proxy_quotes_is_masked(sim, run):
+    sim.intercept(status=400, reason=f"unknown key {KEY}")
+    message = run.error("guest_info", environ={**login("admin"), "PROXMOX_HEADERS": f"X-Gate: Bearer {KEY}"})
+    assert "unknown key ********" in message
+
+
 @pytest.mark.parametrize("status", [408, 429, 502, 520, 522, 524, 530])
 def test_a_read_that_the_proxy_fails_is_repeated(sim, run, status):
     add_vm(sim)

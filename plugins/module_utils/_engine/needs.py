@@ -6,7 +6,6 @@ declared today may need any of its settings put back tomorrow.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -24,6 +23,7 @@ from .locate import Target, locate
 GUESTS, STORAGES, ZONES, POOLS, NODES = "/vms", "/storage", "/sdn/zones", "/pool", "/nodes"
 _FOLDERS = (GUESTS, STORAGES, ZONES, POOLS, NODES)  # each stands for all that is below it
 _PLAIN_ZONE = "localnetwork"
+_INSTALLERS_BRIDGE = "vmbr0"
 
 
 class Lack(NamedTuple):
@@ -126,6 +126,8 @@ class Needs:
     def on_bridge(self, nic: Mapping[str, str], privilege: str = "SDN.Use") -> None:
         """An empty `nic` may be on any bridge."""
         zone = self._zone_of(nic["bridge"]) if "bridge" in nic else None
+        if "bridge" in nic and not zone and self._kind_of(nic["bridge"]):
+            return  # the login sees this vnet without SDN.Audit or an entry of its own, so it inherits SDN.Use
         path = f"{ZONES}/{zone}/{nic['bridge']}" if zone else ZONES
         is_one_vlan = zone and "tag" in nic and "trunks" not in nic
         self.on(f"{path}/{nic['tag']}" if is_one_vlan else path, privilege, unless=["SDN.Use"])
@@ -141,14 +143,21 @@ class Needs:
             self.root_only.append(what)
 
     def _zone_of(self, bridge: str) -> str | None:
-        if re.fullmatch(r"vmbr\d+", bridge):
-            return _PLAIN_ZONE
+        """Return the zone of a bridge or vnet, if the login can tell. A name does not: a vnet may be `vmbr100`."""
         zones = [row["zone"] for row in self.cluster.read_lasting("cluster/sdn/vnets") or () if row["vnet"] == bridge]
-        zones += [path.split("/")[3] for path in self._tree if path.startswith(ZONES) and bridge in path.split("/")[4:]]
-        for node in (name for name, online in self.cluster.nodes().items() if online and not zones):
-            rows = self.cluster.read_lasting(f"nodes/{node}/network", type="any_bridge") or ()
-            zones += [_PLAIN_ZONE for row in rows if row["iface"] == bridge and row.get("type") != "vnet"]
-        return next(iter(zones), None)
+        if zones:  # that list takes SDN.Audit
+            return str(zones[0])
+        kind = self._kind_of(bridge)
+        if kind not in (None, "vnet") or (kind is None and bridge == _INSTALLERS_BRIDGE):
+            return _PLAIN_ZONE
+        entries = [path.split("/")[3:] for path in self._tree if path.startswith(f"{ZONES}/")]
+        return next((zone for zone, *below in entries if zone != _PLAIN_ZONE and below[:1] == [bridge]), None)
+
+    def _kind_of(self, bridge: str) -> str | None:
+        """Return its type in the nodes' lists, which show what the login may audit or use."""
+        nodes = (name for name, online in self.cluster.nodes().items() if online)
+        lists = (self.cluster.read_lasting(f"nodes/{node}/network", type="any_bridge") or () for node in nodes)
+        return next((str(row.get("type")) for rows in lists for row in rows if row["iface"] == bridge), None)
 
     def _add(
         self, path: str, held: set[str], privileges: Iterable[str], unless: Iterable[str] = (), benefit: str = ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..call import Call
+from ..cluster import VNET_ZONE
 from ..errors import ApiError, bad_parameters
 from ..guest import Guest
 from ..router import route
@@ -25,7 +26,6 @@ OPTIONS = {
         options={"ha": one_of("basic static dynamic"), **each("ha-rebalance-on-start ha-auto-rebalance", BOOL)}
     ),
 }
-VNET_ZONE = "lab"
 LOGIN = {**each("username password", needed(TEXT)), **each("realm otp tfa-challenge", TEXT), "new-format": BOOL}
 
 
@@ -156,6 +156,17 @@ def set_options(call: Call) -> None:
             stored[key] = split_list(text) if OPTIONS[key].is_list else text
 
 
+@route("GET", "/cluster/sdn/vnets")
+def vnet_index(call: Call) -> Any:
+    """SDN.Use does not show a vnet here (API2/Network/SDN/Vnets.pm: index)."""
+    names = sorted({name for node in call.cluster.nodes.values() for name in node.vnets})
+    return [
+        {"vnet": name, "zone": VNET_ZONE, "type": "vnet"}
+        for name in names
+        if call.may(f"/sdn/zones/{VNET_ZONE}/{name}", "SDN.Audit", "SDN.Allocate")
+    ]
+
+
 @route("GET", "/nodes/{node}/network", {"type": TEXT})
 def network(call: Call) -> Any:
     """Bridges that the caller has no SDN right on are silently left out (cluster.txt)."""
@@ -165,7 +176,11 @@ def network(call: Call) -> Any:
     return [
         {"iface": name, "type": "vnet", "active": "1", "vlanaware": int(is_aware)}  # SDN.pm: get_local_vnets
         for name, is_aware in vnets.items()
-        if call.may(f"/sdn/zones/{VNET_ZONE}/{name}", "SDN.Audit", "SDN.Use")
+        if any(
+            call.may(path, "SDN.Audit", "SDN.Use")
+            for vnet in [f"/sdn/zones/{VNET_ZONE}/{name}"]
+            for path in (vnet, *(tagged for tagged in call.identity.acl if tagged.startswith(f"{vnet}/")))
+        )
     ] + [
         {"iface": name, "type": "bridge", "active": 1, "autostart": 1, **({"mtu": str(mtu)} if mtu != 1500 else {})}
         for name, mtu in call.cluster.nodes[call.node].bridges.items()
