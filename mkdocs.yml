@@ -19,6 +19,7 @@ nav:
       - docs/windows.md
       - docs/flatcar.md
       - docs/containers.md
+      - docs/applications.md
       - docs/cloud-init.md
       - docs/from-nothing.md
       - docs/nodes.md

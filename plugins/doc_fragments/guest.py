@@ -115,8 +115,9 @@ options:
     type: str
   user_data:
     description:
-      - A VM's cloud-init user-data, as a mapping of cloud-config or as text. It is never shown.
-      - It becomes a NoCloud seed on a small disk, which replaces Proxmox's cloud-init drive. The VM's name, user,
+      - A VM's user-data, which is never shown. A mapping, or text with the first line C(#cloud-config), is merged with
+        the VM's settings. Other text, and a mapping for Ignition or Talos, arrives as written.
+      - It becomes a seed on a small disk, which replaces Proxmox's cloud-init drive. The VM's name, user,
         password, keys and addresses still apply. V(absent) removes the seed, and brings that drive back.
       - The seed is sent again only when one of those changes, which makes the VM a new cloud-init instance.
       - Building it needs the Python package pycdlib.
@@ -298,6 +299,10 @@ options:
       ostemplate:
         description: A container's OS template, such as V(local:vztmpl/debian-12.tar.zst).
         type: str
+      reference:
+        description: An OCI image with its tag, which Proxmox pulls as the OS template if the storage lacks that.
+        type: str
+        version_added: 2.0.0
       url:
         description: Where Proxmox downloads the OS template from if the storage lacks it.
         type: str

@@ -21,6 +21,8 @@ extends_documentation_fragment:
   - steady.proxmox.guest.config
 notes:
   - Values compare as for M(steady.proxmox.vm_config). A new C(netN) is named C(ethN) unless it says otherwise.
+  - In a container with an C(entrypoint) of its own, a new C(netN) is C(host-managed) unless it says otherwise.
+  - C(env) as a mapping leaves the other variables, and V(absent) removes one. A list of C(NAME=value) replaces all.
 seealso:
   - module: steady.proxmox.guest_state
   - module: steady.proxmox.vm_config

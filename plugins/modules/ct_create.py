@@ -20,8 +20,16 @@ extends_documentation_fragment:
   - steady.proxmox.guest.create
 options:
   ostemplate:
-    description: The OS template, such as V(local:vztmpl/debian-12.tar.zst). Needed for a new container.
+    description: The OS template, such as V(local:vztmpl/debian-12.tar.zst).
+      A new container needs it or O(reference).
     type: str
+  reference:
+    description:
+      - An OCI image with its tag, such as V(docker.io/library/nginx:1.29), which Proxmox pulls as O(ostemplate) if the
+        storage lacks that. It needs Proxmox VE 9.1.
+      - O(ostemplate) must end in C(.tar), and is by default named after the image, on the storage V(local).
+    type: str
+    version_added: 2.0.0
   url:
     description: Where Proxmox downloads O(ostemplate) from if the storage lacks it. Needs O(checksum).
     type: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .guest_types import CT
 
 IMAGE_KEYS = ("cmode", "entrypoint", "env")  # Proxmox fills them from an OCI image
+SYSTEM_KEYS = (*IMAGE_KEYS, "ostype")  # they belong to the root volume, and change with it
 HOST_MANAGED = "host-managed"  # the node sets such a NIC up, as nothing in the container would
 OF_THE_IMAGE = "the image's"
 

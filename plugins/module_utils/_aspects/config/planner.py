@@ -24,6 +24,7 @@ from ..placement.ties import ties
 from ..user_data.planner import plan_user_data
 from ..user_data.protection import restore_protection
 from ..user_data.retiring import sweep_seeds
+from .application import override_image, refuse_slaac, with_managed_nics
 from .operations import ChangeSettings, RegenerateCloudInit
 from .password import is_password_due
 from .settings import Setting
@@ -63,6 +64,7 @@ def plan_config(draft: Draft) -> None:
     settings, ostype = config.settings, config.setting("ostype")
     if has_note(draft.guest.values.get("description"), PROTECTION_LIFTED):  # a module of its own has no earlier stage
         plan_unprotect(draft)
+    override_image(draft)
     if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
         # A VM that was created empty. Proxmox pins its machine only if the request with the ostype does not name it.
         _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
@@ -114,7 +116,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
         if setting.key in ("ostype", "vga"):
             with about(setting.key):
                 context[setting.key] = setting.applied_to(guest.values.get(setting.key)) or ""
-    ostype = context.get("ostype")
+    ostype, settings = context.get("ostype"), with_managed_nics(draft, settings)
     settings = [replace(setting, field=field_among(guest.type, setting.key, context)) for setting in settings]
     sets, deletes, reverts = {}, [], []
     for setting in settings:
@@ -175,6 +177,8 @@ def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
             require_release(draft.cluster, name, record.field(name))
             if name == "bridge":
                 require_bridge(draft.cluster, guest.node, text)
+    if guest.type is CT and family(key) == "net":
+        refuse_slaac(record.parse(wanted))
     if key == "smbios1" and len(wanted) > 512:
         raise Refusal(f"is {len(wanted)} characters long, and Proxmox takes 512. Shorten it.")
 

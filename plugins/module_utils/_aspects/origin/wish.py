@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable
 
 from ..._engine.options import FREE, SECRET, SWITCH, TEXT, Spec, optional, optionals
-from ..._model.downloads import Download, read_download
+from ..._model.applications import may_be_image
+from ..._model.downloads import Download, file_word, read_download, read_reference
 from ..._model.errors import Refusal, Refusals, about
 from ..._model.guest_types import CT, VM, GuestType
 from ..._model.nodes import Nodes, read_nodes
@@ -28,6 +29,7 @@ VM_CLONE: Spec = {**CT_CLONE, "format": {"type": "str", "choices": ["raw", "qcow
 CT_CREATE: Spec = {
     **NEW_GUEST,
     "ostemplate": TEXT,
+    "reference": TEXT,
     "url": TEXT,
     "checksum": TEXT,
     "storage": TEXT,
@@ -140,11 +142,31 @@ def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
         with refusals.apart("ssh_public_keys"):
             read["ssh_public_keys"] = "\n".join(SSH_KEYS.lines(options.get("ssh_public_keys"))) or None
         with refusals.apart():
-            read["download"] = read_download(options.get("url"), options.get("checksum"))
+            read["download"] = _read_download(options)
         with refusals.apart():
             read["password"] = read_password("password", options.get("password"), shortest=5)
         read.update(optionals(options, ostemplate=_OS_TEMPLATE, storage=STORAGE_ID))
-    return Create(**read)
+    return _with_images_template(Create(**read))
+
+
+def _read_download(options: Mapping[str, Any]) -> Download | None:
+    """Return where the OS template comes from if the storage lacks it."""
+    if "reference" not in options:
+        return read_download(options.get("url"), options.get("checksum"))
+    if "url" in options or "checksum" in options:
+        raise Refusal("reference is given beside url or checksum, which are for a download. Keep one way.")
+    with about("reference"):
+        return read_reference(options["reference"])
+
+
+def _with_images_template(create: Create) -> Create:
+    """Name the OS template after its OCI image, unless it has a name."""
+    reference = create.download and create.download.reference
+    if reference and not create.ostemplate:
+        return replace(create, ostemplate=f"local:vztmpl/{file_word(reference)}.tar")
+    if reference and not may_be_image(create.ostemplate):
+        raise Refusal("ostemplate: Proxmox stores an OCI image under a name that ends in .tar. Give such a name.")
+    return create
 
 
 def _read_restore(guest_type: GuestType, options: Mapping[str, Any]) -> Restore:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from ..._engine.aftermath import Aftermath
 from ..._engine.draft import Draft
+from ..._model.applications import SYSTEM_KEYS
+from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, DEVICE
 from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
@@ -61,6 +63,8 @@ def _former_values(aftermath: Aftermath, now: Guest) -> dict[str, str | None]:
     before = aftermath.first_seen
     changed = [change for entry in aftermath.journal.entries for change in entry.changes]
     ours = {change.root for change in (*changed, *aftermath.declaration.requested())}
+    if before.parts("rootfs").get(VOLUME) != now.parts("rootfs").get(VOLUME):  # the former ones would not fit it
+        ours -= set(SYSTEM_KEYS)
     keys = sorted(ours.intersection({*before.config, *now.config}).difference(_KEPT), key=natural)
     former = {key: _former_drive(before, now, key) if now.type.is_slot(key) else before.config.get(key) for key in keys}
     return {key: text for key, text in former.items() if text != now.config.get(key)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._engine.cluster import Cluster, real_path
 from ..._engine.draft import Draft
-from ..._model.applications import HOST_MANAGED, IMAGE_KEYS, OF_THE_IMAGE, is_application
+from ..._model.applications import HOST_MANAGED, OF_THE_IMAGE, SYSTEM_KEYS, is_application
 from ..._model.changes import Change
 from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
@@ -14,7 +14,6 @@ from ..config.application import shown_over_image
 from ..config.settings import Setting, Variables
 from ..config.wish import Config
 
-_KEYS = (*IMAGE_KEYS, "ostype")
 _HOW_IT_STARTS = {"lxc.init.cwd": "/", "lxc.init.uid": "0", "lxc.init.gid": "0", "lxc.init.groups": ""}  # and defaults
 
 
@@ -24,10 +23,10 @@ def settings_from(draft: Draft, spare: Guest) -> dict[str, str | None]:
     was_application = is_application(guest.values.get("entrypoint"))
     if not (was_application or "entrypoint" in spare.values or "env" in spare.values):  # a plain archive after all
         return {}
-    wanted = {key: spare.values.get(key) for key in _KEYS}
+    wanted = {key: spare.values.get(key) for key in SYSTEM_KEYS}
     if not draft.declaration.whole:  # it cannot tell which variables another task has declared
         wanted["env"] = Variables("env", CT.field("env"), wanted["env"]).applied_to(guest.values.get("env"))
-    for setting in filter(None, map(config.setting, _KEYS)):
+    for setting in filter(None, map(config.setting, SYSTEM_KEYS)):
         wanted[setting.key] = setting.applied_to(None if wanted[setting.key] == NEW else wanted[setting.key])
     if is_application(wanted["entrypoint"]) and not was_application:
         wanted.update(_managed_nics(guest, config))
@@ -49,7 +48,7 @@ def _names_managing(nic: Setting | None) -> bool:
 
 def shown_settings(draft: Draft) -> tuple[Change, ...]:
     """Return the changes in words that are the same before the image is known and after."""
-    declared = {key: draft.wish(Config).setting(key) for key in _KEYS}
+    declared = {key: draft.wish(Config).setting(key) for key in SYSTEM_KEYS}
     return tuple(
         Change(key, "as it is", shown_over_image(setting) if setting else OF_THE_IMAGE)
         for key, setting in declared.items()
