@@ -4,10 +4,13 @@ import json
 
 import pytest
 
+from tests.behaviour.test_former_seeds import interrupt
 from tests.docs.pages import declared
+from tests.support.doctor import Advice
 from tests.support.guests import add_ct, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
+from tests.support.pveum import Account
 from tests.support.saved_plans import Playbooks
 
 ONE = {"command": ["/start", "--old way"], "env": {"PATH": "/bin", "VERSION": "1", "GONE": "x", "MODE": "dev"}}
@@ -138,6 +141,23 @@ def test_a_plan_that_was_saved_before_the_image_was_known_applies(run, sim, tmp_
         assert variables(sim.guest(201).started_with)["VERSION"] == tag
 
 
+def test_the_doctors_grants_are_enough_to_pull_and_to_upgrade(run, sim):
+    account = Account(sim, "separated")
+    account.grant("/", "PVEAuditor")
+    account.run(Advice(run, {"app": app()}, **account.options).commands)
+    for tag in "12":
+        run("guest", api_host="pve1", **account.options, **app(tag))
+    assert variables(sim.config(201))["VERSION"] == "2"
+
+
+def test_a_strict_audit_does_not_count_what_the_image_has_set(run, tmp_path):
+    run("guest", **app())
+    edit(run.sim, 201, tty=4)
+    report = json.dumps(Playbooks(run, tmp_path).drift({"app": app()}, who="admin", guest_drift_strict=True))
+    assert "tty" in report
+    assert [key for key in ("entrypoint", "cmode", "host-managed") if key in report] == []
+
+
 def test_a_new_build_pulls_a_moving_tag_again(run, sim):
     sim.add_oci_image("registry.example.com/app:latest", **ONE)
     run("guest", **app("latest"))
@@ -168,6 +188,15 @@ def test_the_run_after_a_failure_finishes_the_upgrade(run, sim, failing):
     data = sim.write_volume(201, "mp0")
     sim.intercept("POST", failing, status=500, reason="planted")
     assert "planted" in run.error("guest", **app("2"))
+    run("guest", **app("2"))
+    assert_upgraded(sim, data)
+
+
+@pytest.mark.parametrize("write", range(1, 12))
+def test_the_run_after_an_interruption_finishes_the_upgrade(run, sim, write):
+    run("guest", **app())
+    data = sim.write_volume(201, "mp0")
+    interrupt(run, sim, write, **app("2"))
     run("guest", **app("2"))
     assert_upgraded(sim, data)
 

@@ -61,6 +61,7 @@ def with_cloud_init_done(sim):
 
 
 CASES = {
+    "seed of a protected VM": (vm(protection=1, scsi0="shared:8", **CLOUD), {"user_data": {"timezone": "UTC"}}),
     "clone": (
         template(**CLOUD),
         {

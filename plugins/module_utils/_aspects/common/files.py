@@ -124,7 +124,7 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
             f"underscores that ends in one of {listed(_ENDINGS[content])}. A cloud image's .img is usually .qcow2."
         )
     if download.reference and draft.cluster.version() < (9, 1):
-        raise Refusal("reference: pulling an OCI image needs Proxmox VE 9.1. Upgrade the node, or use an OS template.")
+        raise Refusal("pulling an OCI image needs Proxmox VE 9.1. Upgrade the node, or use an OS template.")
     operation = (PullImage if download.reference else DownloadFile)(node, volume, content, download)
     if all(step.operation != operation for step in draft.steps):
         draft.add(operation)

@@ -12,6 +12,7 @@ from .wish import UserData
 def need_user_data(needs: Needs, wish: UserData) -> None:
     with needs.of("user_data"):
         need_cloudinit_drive(needs)
+        needs.on_guest("VM.Config.Options")  # to lift its protection, or to note a seed that a snapshot holds
         node = needs.guest.node or min(name for name, online in needs.cluster.nodes().items() if online)
         if wish.content is not None:
             needs.on_storage(wish.storage or usual_storage(needs.cluster, node) or "local", *UPLOAD_PRIVILEGES)
