@@ -1,4 +1,4 @@
-"""Runs the example inventory against a simulated cluster: plan, apply, apply again, and drift."""
+"""Runs the example inventory against a simulated cluster: the role's check, plan, apply, apply again, and drift."""
 
 from __future__ import annotations
 
@@ -48,20 +48,22 @@ def main() -> None:
 def show(sim: Simulator, folder: Path) -> None:
     print(f"A simulated Proxmox VE cluster runs at {sim.url}, with the templates debian-12 and debian-12-ct.")
     saved = ("-e", f"guest_plan_file={shlex.quote(str(folder / 'plan.json'))}")
-    _announce("1 of 4: the plan, with a read-only token. No guest exists yet.")
-    _play(sim, folder, "auditor", "plan", *saved)
-    _announce("2 of 4: apply that plan, and nothing else.")
-    _play(sim, folder, "manage", "apply", *saved)
-    _announce("3 of 4: apply again. Nothing is left to do.")
-    if re.search(r"changed=[1-9]", _play(sim, folder, "manage", "apply")) or sim.writes:
-        sys.exit("The demo failed: the third run changed something.")
-    _announce("4 of 4: someone turns web1's firewall off by hand. The audit finds it, and fails.")
+    _announce("1 of 5: the role's chain of modules under --check --diff, for one guest that does not exist yet.")
+    _play(sim, folder, "auditor", "examples/role.yml", "--check", "--diff", "--limit", "web1")
+    _announce("2 of 5: the plan of the whole inventory, also with a read-only token.")
+    _play(sim, folder, "auditor", "steady.proxmox.plan", *saved)
+    _announce("3 of 5: apply that plan, and nothing else.")
+    _play(sim, folder, "manage", "steady.proxmox.apply", *saved)
+    _announce("4 of 5: apply again. Nothing is left to do.")
+    if re.search(r"changed=[1-9]", _play(sim, folder, "manage", "steady.proxmox.apply")) or sim.writes:
+        sys.exit("The demo failed: the second apply changed something.")
+    _announce("5 of 5: someone turns web1's firewall off by hand. The audit finds it, and fails.")
     sim.call("root", "PUT", "/nodes/pve1/qemu/120/firewall/options", enable=0)
-    _play(sim, folder, "auditor", "drift", status=_HOSTS_FAILED)
+    _play(sim, folder, "auditor", "steady.proxmox.drift", status=_HOSTS_FAILED)
 
 
 def _play(sim: Simulator, folder: Path, token: str, playbook: str, *flags: str, status: int = 0) -> str:
-    command = ["ansible-playbook", f"steady.proxmox.{playbook}", "-i", "examples/inventory", *flags]
+    command = ["ansible-playbook", playbook, "-i", "examples/inventory", *flags]
     print("$", shlex.join(command), flush=True)
     sim.clear_requests()
     output = _run(command, _environment(sim, folder, token), status)

@@ -9,7 +9,7 @@ short_description: Ansible's usual output, without the lines that tell nothing a
 version_added: 1.0.0
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Leaves out skipped tasks, plays without hosts, and tasks that only include a file or set a variable.
+  - Leaves out skipped tasks, plays without hosts, and tasks that only include a file or keep a variable.
   - Without C(-v), a task of this collection, or of C(fail), fails with its message alone.
 extends_documentation_fragment:
   - ansible.builtin.default_callback
@@ -29,8 +29,8 @@ from ..plugin_utils.ansible_internals import parts_of
 _WIRING = {
     f"{prefix}{name}"
     for prefix in ("", "ansible.builtin.")
-    for name in ("include_role", "include_tasks", "include_vars", "set_fact")
-}
+    for name in ("include_role", "include_tasks", "include_vars", "set_fact", "meta")
+} | {"steady.proxmox.role_guard", "steady.proxmox.fleet_report"}
 _PLAIN_SPOKEN = ("steady.proxmox.", "ansible.builtin.fail")
 
 
@@ -44,13 +44,17 @@ class CallbackModule(Default):
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.waiting_play = play
 
+    def announce_play(self) -> None:
+        if self.waiting_play:
+            super().v2_playbook_on_play_start(self.waiting_play)
+            self.waiting_play = None
+
     def v2_playbook_on_no_hosts_matched(self) -> None:
         """Ansible has warned already if a pattern was misspelled."""
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        if self.waiting_play:
-            super().v2_playbook_on_play_start(self.waiting_play)
-            self.waiting_play = None
+        if task.action not in _WIRING:
+            self.announce_play()
         # With skipped hosts hidden, the banner waits for the task's first result.
         self.set_option("display_skipped_hosts", not task.when and task.action not in _WIRING)
         super().v2_playbook_on_task_start(task, is_conditional)
@@ -60,12 +64,14 @@ class CallbackModule(Default):
         pass
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        _, task, _ = parts_of(result)
-        if task.action not in _WIRING:
+        _, task, values = parts_of(result)
+        if task.action not in _WIRING or values.get("changed") or values.get("warnings"):
+            self.announce_play()
             super().v2_runner_on_ok(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         host, task, values = parts_of(result)
+        self.announce_play()
         if Display().verbosity or "msg" not in values or not task.action.startswith(_PLAIN_SPOKEN):
             super().v2_runner_on_failed(result, ignore_errors)
             return

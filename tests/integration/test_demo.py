@@ -47,11 +47,15 @@ def test_the_demo_plans_applies_changes_nothing_and_finds_drift(folder):
         output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output
 
-    _, plan, apply, again, drift = re.split(r"\d of 4: ", output)
+    _, role, plan, apply, again, drift = re.split(r"\d of 5: ", output)
+    chain = re.findall(r"guest : (\w+).*\nchanged: \[web1", role)
+    assert chain[:2] == ["Clone", "Add"]
+    assert "Set the boot order, onboot" in role
+    assert "+boot: scsi0" in role
     shown = {"+boot: scsi0", "+ipconfig0.ip: 192.0.2.20/24", "+rootfs.size: 8G", "+backup_jobs.nightly: true"}
     assert {*shown, "+firewall.enable: true", "+ha.nodes: pve1:2,pve2:1"} <= set(plan.splitlines())
-    assert re.search(r"Set HA.*\nchanged: \[dns1", apply)
-    assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, True, False, False]
+    assert "Applied: 3 created, 0 changed, 0 destroyed, 0 failed." in apply
+    assert [int(count) > 0 for count in re.findall(r"(\d+) were writes", output)] == [False, False, True, False, False]
     assert "0 to change, 0 to destroy, 3 as declared" in again
     assert "  web1: firewall.enable: declared true, found false" in drift.splitlines()
     assert "export PROXMOX_HOST=" in drift
@@ -74,7 +78,7 @@ def test_ctrl_c_ends_the_demo_cleanly(folder):
     assert_nothing_is_left(output, folder)
 
 
-def test_the_demo_fails_if_the_third_run_changes_anything(server, folder, monkeypatch):
+def test_the_demo_fails_if_the_second_apply_changes_anything(server, folder, monkeypatch):
     monkeypatch.setattr(demo, "_run", lambda *_: "web1 : ok=2 changed=1")
-    with pytest.raises(SystemExit, match="the third run changed something"):
+    with pytest.raises(SystemExit, match="the second apply changed something"):
         demo.show(server, folder)

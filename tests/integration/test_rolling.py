@@ -1,7 +1,10 @@
+from itertools import accumulate
+
 import pytest
 
 from tests.docs.pages import command
 from tests.support.guests import add_vm
+from tests.support.rebuilds import OLD_LABEL
 
 VMIDS = (101, 102, 103)
 ROLLING = [*command("docs/day-two.md", "guest_serial")["args"], "-e", "guest_wait_timeout=2"]
@@ -68,3 +71,22 @@ def test_a_serial_that_forms_no_batches_restarts_nothing(ansible, server, variab
     assert message in run.errors["web101"]
     assert sorted(run.errors) == sorted(hosts)
     assert server.requests == []
+
+
+def test_under_the_strategy_free_a_failure_stops_the_next_batch(ansible, server):
+    hosts = fleet(server, agent=1)
+    server.fail_task("qmstart", "no boot", vmid=101, times=None)
+    run = ansible.apply(hosts, args=[*ROLLING, "-e", "guest_serial=2"], env={"ANSIBLE_STRATEGY": "free"}, ok=False)
+    assert sorted(run.errors) == ["web101", "web103"]
+    assert [write for write in server.writes if "/103/" in write.path] == []
+
+
+def test_no_more_guests_are_down_than_there_are_forks(ansible, server):
+    add_vm(server, 9000, "tpl", template=True)
+    for vmid in range(101, 106):
+        add_vm(server, vmid, f"web{vmid}", running=True, description=OLD_LABEL)
+    rebuilt = {"guest_clone": {"source": "tpl"}, "guest_build": "new", "guest_rebuild": "if_outdated"}
+    ansible.apply({f"web{vmid}": rebuilt for vmid in range(101, 106)}, args=["--forks", "2"])
+    power = [{"shutdown": 1, "start": -1}.get(write.path.rpartition("/")[2], 0) for write in server.writes]
+    assert power.count(1) == 5
+    assert max(accumulate(power)) <= 2

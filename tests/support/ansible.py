@@ -90,7 +90,7 @@ class Ansible:
         is_configured = any(name.startswith(("ANSIBLE_", "PYTHON")) for name in env or ())
         start = _start if is_configured or (self.folder / "ansible.cfg").exists() else _fork
         code = start(list(map(str, arguments)), environment(self.folder, **variables), self.folder, output)
-        assert (code == 0) == ok, output.read_text()
+        assert ok in (None, code == 0), output.read_text()
         return Run(code, output.read_text(), [json.loads(line) for line in log.read_text().splitlines()])
 
     def apply(self, hosts, **options):

@@ -87,10 +87,6 @@ class Aspect:
         """
         return ()
 
-    def watches(self, declaration: Declaration) -> bool:
-        """Whether a chain of single tasks should run its module after any other work, which may bring it some."""
-        return False
-
     def needs(self, needs: Needs) -> None:
         """For the playbook doctor: names the privileges that its wish can take."""
 
@@ -101,7 +97,7 @@ class Aspect:
 
 @dataclass(frozen=True)
 class Stage:
-    """One turn in the order of work. The role has a task of the same name."""
+    """One turn in the order of work. If the role has no task of its name, the next task carries it out."""
 
     name: str
     aspect: Aspect | None

@@ -26,7 +26,6 @@ class Declaration:
     whole: bool  # the guest's entire declaration, not one module's part of it
     absent: bool
     allow_template: bool
-    only: str | None = None  # the one stage that a task of the role is for
     audit: bool = False  # asks how the guest differs, so it plans no restart or wait that would merely follow
     new_name: str | None = None
     may_make: bool = False
@@ -62,12 +61,11 @@ def read_declaration(
     guest_type: GuestType | None,
     options: Options,
     whole: bool,
-    only: str | None = None,
     audit: bool = False,
 ) -> Declaration:
     """`options` have the shape of a whole declaration's; one aspect's module gives a part of them."""
     absent = options.get("state") == ABSENT
-    declaration = Declaration(stages, guest_type, whole, absent, bool(options.get("allow_template")), only, audit)
+    declaration = Declaration(stages, guest_type, whole, absent, bool(options.get("allow_template")), audit)
     with Refusals() as refusals:
         for aspect in declaration.aspects:
             with refusals.apart():

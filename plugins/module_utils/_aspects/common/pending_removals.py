@@ -35,4 +35,4 @@ def _plan(draft: Draft) -> None:
     finish_boot_order(draft)  # before a start could meet an order without the boot disk
 
 
-KEEP = Stage("keep", None, _plan, always=True)
+KEEP = Stage("keep", None, _plan)

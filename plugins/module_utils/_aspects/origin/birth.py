@@ -17,7 +17,7 @@ _BUSES = ("ide", "scsi", "virtio", "sata")  # in the order in which Proxmox look
 
 
 def born_with(draft: Draft) -> Mapping[str, str]:
-    """A task of the role has only its own options, and gets these from the plan."""
+    """Return those parameters. A module that only creates has them from the guest of an earlier guest_plan."""
     if draft.declaration.whole:
         config, disks = draft.wish(Config), draft.wish(Disks)
         if draft.guest.type is VM:

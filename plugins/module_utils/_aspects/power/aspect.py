@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
@@ -18,7 +17,6 @@ from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .privileges import need_state
-from .recovery import recover
 from .wish import STATE_OPTIONS, State, read_state
 
 
@@ -48,14 +46,6 @@ class PowerAspect(Aspect):
         if results.get("cloud_init", DONE) != DONE:
             return True
         return "addresses" in results and is_incomplete(results["addresses"], declaration.wish(State).ip_version)
-
-    def watches(self, declaration: Declaration) -> bool:
-        state = declaration.wish(State)
-        waits = state.wait_for_ip or state.wait_for_cloud_init
-        return state.name not in ("present", "template") or state.may_restart or waits
-
-    def recover(self, aftermath: Aftermath) -> str:
-        return recover(aftermath)
 
     def needs(self, needs: Needs) -> None:
         need_state(needs, needs.declaration.wish(State))

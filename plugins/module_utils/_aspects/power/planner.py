@@ -30,6 +30,7 @@ from .operations import (
     StartAgain,
     StartDuringBackup,
 )
+from .privileges import require_agent_access
 from .startable import require_startable
 from .wish import State
 
@@ -188,3 +189,5 @@ def _require_answers(draft: Draft, option: str, subject: str) -> None:
     if guest.type is VM and not truth(guest.parts("agent", in_force=True).get("enabled")):
         advice = "Set restart: if_pending." if "agent" in guest.pending else "Set agent: true in its config."
         raise Refusal(f"{option}: a VM reports {subject} through the guest agent, which is off. {advice}")
+    if guest.type is VM and guest.exists and draft.steps and not draft.cluster.has_written:
+        require_agent_access(draft.cluster, guest, option)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from ..._engine.cluster import Cluster
 from ..._engine.needs import NODES, Needs
 from ..._model.drives import DISK
+from ..._model.errors import Refusal
+from ..._model.guest import Guest
 from ..._model.guest_types import VM
 from .wish import State
 
+_UNRESTRICTED = "VM.GuestAgent.Unrestricted"
 _BY_STATE = {
     "present": (),
     "template": ("VM.PowerMgmt", "VM.Allocate"),
@@ -34,19 +38,33 @@ def need_state(needs: Needs, state: State) -> None:
                 needs.on(NODES, "Sys.Audit", benefit="a VM with more CPUs than its node has is not shut down")
     if state.wait_for_ip:
         with needs.of("wait_for_ip"):
-            _need_agent(needs, "VM.GuestAgent.Audit")
+            _need_agent(needs, "wait_for_ip")
     if state.wait_for_cloud_init:
         with needs.of("wait_for_cloud_init"):
-            _need_agent(needs, "VM.GuestAgent.FileRead")
+            _need_agent(needs, "wait_for_cloud_init")
 
 
 def need_rolling(needs: Needs) -> None:
     """A rolling run waits for each guest's address."""
     with needs.of("guest_serial"):
-        _need_agent(needs, "VM.GuestAgent.Audit")
+        _need_agent(needs, "wait_for_ip")
 
 
-def _need_agent(needs: Needs, privilege: str) -> None:
+def require_agent_access(cluster: Cluster, guest: Guest, option: str) -> None:
+    """Refuse a login that could change the VM and then not ask its agent. A read-only one plans for another."""
+    privilege = _agent_privilege(cluster, option)
+    if cluster.may(guest, "VM.PowerMgmt") and not any(cluster.may(guest, each) for each in (privilege, _UNRESTRICTED)):
+        raise Refusal(
+            f"{option}: this login may not ask the guest agent. Grant it {privilege} on /vms/{guest.vmid}, "
+            f"or set {option}: false."
+        )
+
+
+def _need_agent(needs: Needs, option: str) -> None:
     if needs.guest.type is VM:
-        on_9 = needs.cluster.release() >= 9
-        needs.on_guest(privilege if on_9 else "VM.Monitor", unless=["VM.GuestAgent.Unrestricted"])
+        needs.on_guest(_agent_privilege(needs.cluster, option), unless=[_UNRESTRICTED])
+
+
+def _agent_privilege(cluster: Cluster, option: str) -> str:
+    on_9 = "VM.GuestAgent.Audit" if option == "wait_for_ip" else "VM.GuestAgent.FileRead"
+    return on_9 if cluster.release() >= 9 else "VM.Monitor"

@@ -81,5 +81,5 @@ NEW_SYSTEM = Stage(REBUILD, _ASPECT, plan_rebuild)
 # These have no tasks of their own: guest_state starts and destroys a guest, and the role's last task ends the rebuild.
 INTEND_BUILD = Stage("intend_build", None, intend_build)
 START_REBUILT = Stage("state", None, plan_start)
-END_REBUILD = Stage("end_rebuild", None, plan_end)
+END_REBUILD = Stage("end_rebuild", None, plan_end, work=REBUILD)
 SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_destroying, absent=True)

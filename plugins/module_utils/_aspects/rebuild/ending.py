@@ -14,7 +14,7 @@ from ..power.interrupted import is_restart_under_way, is_stopped_on_purpose
 from ..power.operations import Start, StartAgain
 from ..power.startable import require_startable
 from ..power.wish import State
-from .label import REBUILD, mark, marking, why_unknown
+from .label import mark, marking, why_unknown
 from .operations import EndRebuild
 from .wish import Build
 
@@ -22,8 +22,7 @@ _REBUILD_IT = "set rebuild: if_outdated"
 
 
 def plan_start(draft: Draft) -> None:
-    is_named = draft.intent.build is not None if draft.declaration.only else draft.wish(Build).is_named
-    progress = Builds.of(draft.guest).progress if is_named else None
+    progress = Builds.of(draft.guest).progress if draft.wish(Build).is_named else None
     if progress and progress.restart and draft.wish(State).name not in ("stopped", "template") and not draft.running:
         is_restart = is_restart_under_way(draft)
         if not is_restart and is_stopped_on_purpose(draft.cluster, draft.guest):
@@ -38,7 +37,7 @@ def plan_end(draft: Draft) -> None:
         if wish.rebuilds:
             draft.warnings.append(f"{guest} is never rebuilt, as it has no build declared. Declare build.")
         return
-    builds, draft.stage = Builds.of(guest), REBUILD
+    builds = Builds.of(guest)
     ended = Builds() if wish.absent else replace(builds, label=builds.of_disks, progress=None)
     if builds.progress:
         with about("rebuild_discard"):

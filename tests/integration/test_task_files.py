@@ -1,0 +1,105 @@
+"""guest_pre_tasks and guest_post_tasks, around each guest's change."""
+
+import socket
+
+import pytest
+import yaml
+
+from tests.docs.pages import command, example
+from tests.support.guests import add_vm
+from tests.support.plays import imported
+
+VMIDS = (101, 102, 103)
+HOOKS = ["-e", "guest_pre_tasks=drain.yml guest_post_tasks=check.yml guest_restart=if_pending"]
+ROLLING = [*HOOKS, "-e", "guest_serial=1"]
+
+
+@pytest.fixture
+def hosts(server, tmp_path):
+    check = {"that": ["healthy | default(true) | bool", "guest_result.guest.name == inventory_hostname"]}
+    (tmp_path / "drain.yml").write_text(
+        yaml.safe_dump([{"name": "Drain", "debug": {"msg": "{{ ansible_connection }}"}}])
+    )
+    (tmp_path / "check.yml").write_text(yaml.safe_dump([{"name": "Check", "assert": check}]))
+    for vmid in VMIDS:
+        add_vm(server, vmid, f"web{vmid}", running=True, agent=1, description="Ask Ops")
+    return {f"web{vmid}": {"guest_config": {"cores": 2}, "ansible_connection": "ssh"} for vmid in VMIDS}
+
+
+def steps(run):
+    """The user's tasks, and our changes between them."""
+    events = (each for each in run.events if each["task"] in ("Drain", "Check") or each["result"].get("changed"))
+    return [f"{each['task'].split()[0]} {each['host'][-1]}" for each in events]
+
+
+def starts(server):
+    return [server.guest(vmid).starts for vmid in VMIDS]
+
+
+def test_they_run_around_each_batch_and_never_in_check_mode(ansible, server, hosts):
+    assert {"Drain", "Check"}.isdisjoint(each["task"] for each in ansible.apply(hosts, args=ROLLING, check=True).events)
+    run = ansible.apply(hosts, args=[*HOOKS, "-e", "guest_serial=2"])
+    assert [step.split()[0] for step in steps(run)[:6]] == ["Drain", "Drain", "Apply", "Apply", "Check", "Check"]
+    assert steps(run)[6:] == ["Drain 3", "Apply 3", "Check 3"]
+    assert run.result("Drain", "web101")["msg"] == "ssh"
+    assert [server.config(vmid)["description"].strip() for vmid in VMIDS] == ["Ask Ops"] * 3
+
+    server.clear_requests()
+    assert steps(ansible.apply(hosts, args=ROLLING)) == []
+    assert server.writes == []
+
+
+def test_a_failed_check_stops_the_roll_and_the_next_run_checks_that_guest_first(ansible, server, hosts):
+    hosts["web102"]["healthy"] = False
+    run = ansible.apply(hosts, args=ROLLING, ok=False)
+    assert "The task 'Check' failed" in run.errors["web102"]
+    assert "not tried, as web102 failed" in run.errors["web103"]
+    assert "Applied: 0 created, 1 changed, 0 destroyed, 2 failed." in run.output
+
+    hosts["web101"]["guest_config"] = {"cores": 3}
+    assert steps(ansible.apply(hosts, args=ROLLING, ok=False)) == ["Check 2"]
+    assert starts(server) == [2, 2, 1]
+
+    hosts["web102"]["healthy"] = True
+    assert steps(ansible.apply(hosts, args=ROLLING))[:2] == ["Check 2", "Drain 1"]
+    assert starts(server) == [3, 2, 2]
+
+
+def test_a_guest_that_cannot_be_reached_stops_the_roll_and_the_others_fail_by_name(ansible, server, hosts, tmp_path):
+    (tmp_path / "check.yml").write_text("- {name: Check, ping: }")
+    (tmp_path / "ssh").write_text("#!/bin/sh\necho 'Connection refused' >&2\nexit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    hosts["web101"]["ansible_ssh_executable"] = str(tmp_path / "ssh")
+    run = ansible.apply(hosts, args=ROLLING, ok=False)
+    assert run.recap["web101"]["unreachable"] == 1
+    assert sorted(run.errors) == ["web102", "web103"]
+    assert starts(server) == [2, 1, 1]
+
+
+def test_a_failed_drain_leaves_the_guest_alone(ansible, server, hosts, tmp_path):
+    (tmp_path / "drain.yml").write_text("- {name: Drain, fail: }")
+    assert "guest_pre_tasks did not pass" in ansible.apply(hosts, args=ROLLING, ok=False).errors["web101"]
+    assert server.writes == []
+
+
+@pytest.mark.parametrize(("text", "message"), [(None, "there is no file"), ("- hosts: all", "not a list of tasks")])
+def test_a_file_that_cannot_run_is_refused_in_the_plan(ansible, server, hosts, tmp_path, text, message):
+    (tmp_path / "check.yml").write_text(text) if text else (tmp_path / "check.yml").unlink()
+    assert message in ansible.apply(hosts, args=ROLLING, ok=False).errors["web101"]
+    assert server.writes == []
+
+
+def test_the_pages_example_runs_under_an_approved_plan(ansible, server, hosts, tmp_path):
+    page = "docs/day-two.md"
+    (tmp_path / "drain.yml").write_text(example(page, "# drain.yml"))
+    (tmp_path / "check.yml").write_text(example(page, "# check.yml"))
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        (tmp_path / "pool").mkdir()
+        port = service.getsockname()[1]
+        for own in hosts.values():
+            own.update(ansible_host="127.0.0.1", service_port=port, pool_folder=str(tmp_path / "pool"))
+        rolling = command(page, "guest_pre_tasks")
+        rolling["args"] += ["-e", "guest_plan_file=plan.json", "--limit", "web101"]
+        ansible.play([imported("plan"), imported("apply")], hosts, args=rolling["args"])
+    assert starts(server) == [2, 1, 1]
+    assert [path.name for path in (tmp_path / "pool").iterdir()] == ["web101"]
