@@ -27,6 +27,7 @@ nav:
       - docs/ssh.md
   - Change them:
       - docs/plans.md
+      - docs/selecting.md
       - docs/disks.md
       - docs/volumes.md
       - docs/day-two.md

@@ -14,7 +14,10 @@ from tests.support.outcomes import converges
 
 def test_the_folders_that_it_lists_exist():
     listed = re.findall(r"(?m)^( *)([\w/]+/) ", blocks("docs/architecture.md", "text")[0])
-    folders = [ROOT / ("plugins/module_utils" if indent else "") / name for indent, name in listed]
+    folders, parent = [], ROOT
+    for indent, name in listed:
+        folders.append((parent if indent else ROOT) / name)
+        parent = parent if indent else folders[-1]
     assert len(folders) > 10
     assert [folder for folder in folders if not folder.is_dir()] == []
 

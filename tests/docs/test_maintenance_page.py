@@ -27,7 +27,9 @@ def test_a_node_is_emptied_and_filled_again(ansible, server):
     planned = ansible.play(plan[0], hosts, args=plan[1], who="auditor", ok=False)
     assert (server.writes, report.replace("Still", "Will stay") in planned.output) == ([], True)
     moved = ansible.play(move[0], hosts, args=move[1], ok=False)
-    assert (moved.diff, moved.recap, report in moved.output) == (planned.diff, planned.recap, True)
+    assert moved.diff == planned.diff
+    assert report in moved.output
+    assert moved.changed == 3
     assert {host for host, counts in moved.recap.items() if counts["failures"]} == {"mail1"}
     assert places(server) == {**before, 101: ("pve2", True), 102: ("pve3", True), 201: ("pve3", True)}
 

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from tests.docs.pages import example
 from tests.support.guests import add_vm, edit
 from tests.support.plays import SHOW, imported, ran
 
@@ -159,3 +160,10 @@ def test_guests_with_the_same_changes_are_shown_once_and_the_run_is_summed_up(an
     assert (
         run.output.index("Plan: ") < run.output.index("changed: [") < run.output.index("Applied: 0 created, 2 changed")
     )
+
+
+def test_the_pages_example(ansible, server, hosts):
+    plays = yaml.safe_load(example("docs/selecting.md", "site.yml"))
+    run = ansible.play(plays, {**hosts, "web": CORES, "db": CORES})
+    assert written(server) == ["web"]
+    assert run.result("Say what was done", "web")["msg"] == "101 has 1 change(s)"

@@ -9,6 +9,7 @@ from tests.docs.pages import command, example
 from tests.support.guests import add_vm
 from tests.support.plays import imported
 
+PAGE = "docs/day-two.md"
 VMIDS = (101, 102, 103)
 HOOKS = ["-e", "guest_pre_tasks=drain.yml guest_post_tasks=check.yml guest_restart=if_pending"]
 ROLLING = [*HOOKS, "-e", "guest_serial=1"]
@@ -90,15 +91,14 @@ def test_a_file_that_cannot_run_is_refused_in_the_plan(ansible, server, hosts, t
 
 
 def test_the_pages_example_runs_under_an_approved_plan(ansible, server, hosts, tmp_path):
-    page = "docs/day-two.md"
-    (tmp_path / "drain.yml").write_text(example(page, "# drain.yml"))
-    (tmp_path / "check.yml").write_text(example(page, "# check.yml"))
+    (tmp_path / "drain.yml").write_text(example(PAGE, "# drain.yml"))
+    (tmp_path / "check.yml").write_text(example(PAGE, "# check.yml"))
     with socket.create_server(("127.0.0.1", 0)) as service:
         (tmp_path / "pool").mkdir()
         port = service.getsockname()[1]
         for own in hosts.values():
             own.update(ansible_host="127.0.0.1", service_port=port, pool_folder=str(tmp_path / "pool"))
-        rolling = command(page, "guest_pre_tasks")
+        rolling = command(PAGE, "guest_pre_tasks")
         rolling["args"] += ["-e", "guest_plan_file=plan.json", "--limit", "web101"]
         ansible.play([imported("plan"), imported("apply")], hosts, args=rolling["args"])
     assert starts(server) == [2, 1, 1]

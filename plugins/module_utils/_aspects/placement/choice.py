@@ -151,5 +151,5 @@ def _key(guest: Guest) -> str:
     return (guest.name or str(guest.vmid)).lower()
 
 
-CHOOSE_NODE = Stage("choose_node", None, _choose_node, always=True)
+CHOOSE_NODE = Stage("choose_node", None, _choose_node)
 NOTE_ARRIVAL = Stage("note_arrival", None, _note_arrival)
