@@ -34,6 +34,8 @@ notes:
   - A node's settings are those of the job that copies to it, so give all nodes the same ones unless they are to change
     with the direction.
   - The task does wait if it adds a node whose former job is still being removed.
+  - A new job is refused while its node has a former copy under the same name, as a purge leaves it. That may be the
+    last copy of a guest, so it is never replaced.
 """
 
 EXAMPLES = r"""

@@ -164,5 +164,5 @@ def test_a_job_that_ha_turns_around_in_the_same_run_is_planned_once(sim, run):
 def test_memory_that_a_snapshot_keeps_elsewhere_is_refused(sim, run):
     edit(sim, 101, vmstatestorage="local-lvm")
     run("guest", vmid=101, state="started", snapshots={"live": {"vmstate": True}})
-    assert "snapshot live: the VM's memory is saved on local-lvm" in refusal(run, MODULE, vmid=101, nodes=BOTH)
+    assert "snapshot live: the VM's memory is on local-lvm" in refusal(run, MODULE, vmid=101, nodes=BOTH)
     converges(run, "guest", vmid=101, replication=BOTH, snapshots={"live": "absent"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 
 from .archive import Archive
@@ -104,6 +104,8 @@ class Volume:
     checksums: dict[str, str] = field(default_factory=dict, repr=False)  # of a download
     members: Mapping[str, int] = field(default_factory=dict, repr=False)  # the sizes of the disks in an OVA
     snapshots: Mapping[str, tuple[str, int]] = field(default_factory=dict, repr=False)  # content and size, oldest first
+    # Every snapshot that ZFS would list, replication's too, oldest first. Only a copy of the dataset has the same GUID.
+    guids: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     archive: Archive | None = field(default=None, repr=False)  # of a backup
     image: OciImage | None = field(default=None, repr=False)  # in an OS template
 
@@ -122,6 +124,10 @@ class Volume:
     @property
     def is_base(self) -> bool:
         return self.leaf.startswith(("base-", "basevol-"))
+
+    def drop_snapshots(self, names: Container[str]) -> None:
+        self.snapshots = {name: state for name, state in self.snapshots.items() if name not in names}
+        self.guids = {name: guid for name, guid in self.guids.items() if name not in names}
 
     def at(self, snapshot: str | None) -> Volume:
         """The volume as a snapshot has it."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .declaration import Declaration
     from .draft import Draft
     from .needs import Needs
+    from .operation import Effect
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class Aspect:
 
     def intend(self, draft: Draft) -> None:
         """Add to `draft.intent` what the other aspects must know, before any of them plans."""
+
+    def precede(self, draft: Draft, effect: Effect) -> None:
+        """Add what must come right before any aspect's operation with this effect. It may not change the guest."""
 
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
         """How what it keeps in `Guest.around` differs."""

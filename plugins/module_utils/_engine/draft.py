@@ -215,6 +215,8 @@ class Draft:
                 f"is hibernated, and Proxmox will not {operation.says} until it has been started. Start it first."
             )
         effect = self._predict(operation)
+        for aspect in self._aspects:
+            aspect.precede(self, effect)
         before = self.guest
         # Harm names a volume as the guest has it now, so that one plan can be held against the next.
         harms = tuple(

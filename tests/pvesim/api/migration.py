@@ -216,6 +216,7 @@ class Migration:
             self.target, storage.name, self.guest.vmid, volume_format, volume.size, stem if keeps_name else None
         )
         copy.content, copy.origin, copy.snapshots = volume.content, volume.origin, volume.snapshots
+        copy.guids = {} if self._is_mirrored(volume) else volume.guids
         return copy
 
     def _hand_over(self, guest: Guest, copies: list[tuple[Volume, Volume]]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from itertools import dropwhile
 from typing import Any
 
 from .. import ha_manager, replication
@@ -88,6 +89,7 @@ def create(call: Call) -> str:
         for volid in disks_in(guest.config.snapshots[name]).values():
             volume = call.storages.volume(guest.node, volid)
             volume.snapshots = {**volume.snapshots, name: (volume.content, volume.size)}
+            volume.guids = {**volume.guids, name: call.cluster.new_uuid()}
         _edit(guest, name, snapstate=None)
         guest.set("lock", None)
         guest.set("parent", name)
@@ -120,6 +122,7 @@ def delete(call: Call) -> str:
     def work(task: Task) -> None:
         with call.guest_lock():
             guest = call.guest()
+            _check_tpm(call, guest, name, _existing(guest, name))
             _check_not_needed(call, guest, name, _existing(guest, name))
             guest.check_unlocked()
             guest.set("lock", "snapshot-delete")
@@ -130,11 +133,22 @@ def delete(call: Call) -> str:
     return call.start_task("qmdelsnapshot" if call.kind == "qemu" else "vzdelsnapshot", work)
 
 
+def _check_tpm(call: Call, guest: Guest, name: str, saved: dict[str, str]) -> None:
+    """API2/Qemu.pm: assert_tpm_snapshot_delete_possible."""
+    volid = disks_in(guest.config.values).get("tpmstate0", "")
+    is_top = guest.config.values.get("parent") == name and disks_in(saved).get("tpmstate0") == volid
+    if guest.running and is_top and volid.endswith(".qcow2") and call.storages.holding(volid).volume_chain:
+        raise ApiError(
+            f"top-most snapshot of TPM state '{volid}' on storage with 'snapshot-as-volume-chain' cannot be removed "
+            "while the VM is running."
+        )
+
+
 def _check_not_needed(call: Call, guest: Guest, name: str, saved: dict[str, str]) -> None:
     """AbstractConfig.pm: snapshot_delete_assert_not_needed_by_replication."""
-    replicated = {volume.volid for volume in replication.volumes(call.cluster, guest, strict=False)}
+    held = [each for each in replication.volumes(call.cluster, guest, False) if each.volid in disks_in(saved).values()]
     for job in () if call.flag("force") else call.cluster.replication_of(guest.vmid).values():
-        if replicated.intersection(disks_in(saved).values()) - job.replicas:
+        if not all(replication.snapshots_of(job, volume) for volume in held):
             raise ApiError(f"snapshot '{name}' needed by replication job '{job.id}' - run replication first")
 
 
@@ -144,7 +158,7 @@ def _remove(call: Call, guest: Guest, name: str, force: bool) -> None:
         (call.storages.try_free if force else call.storages.free)(guest.node, gone["vmstate"])
     for volid in disks_in(gone).values():
         if volume := call.storages.find(guest.node, volid):
-            volume.snapshots = {other: state for other, state in volume.snapshots.items() if other != name}
+            volume.drop_snapshots([name])
         elif not force:
             call.storages.activate(guest.node, volid)
     for child in [child for child, values in guest.config.snapshots.items() if values.get("parent") == name]:
@@ -181,6 +195,8 @@ def rollback(call: Call) -> str:
             if name not in volume.snapshots:
                 raise ApiError(f"can't rollback, snapshot '{name}' does not exist on '{volid}'")
             volume.content, volume.size = volume.snapshots[name]
+            later = list(dropwhile(name.__ne__, volume.guids))  # replication's are removed to make way
+            volume.drop_snapshots([each for each in later if each.startswith(replication.SNAPSHOT_PREFIX)])
         guest.save(_rolled_back(call, guest, name))
         if "vmstate" in saved:
             power.boot(call, guest, task)

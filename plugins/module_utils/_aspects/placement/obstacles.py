@@ -28,7 +28,7 @@ def require_no_obstacle(draft: Draft, node: str) -> None:
     jobs = jobs_of(draft.cluster, draft.guest)
     if node in jobs and jobs[node].leaving:
         raise Refusal(f"node: its replication job to {node} is being removed. Run again once that is gone.")
-    if live and jobs and node not in jobs and not draft.power.ha:  # HA forces it
+    if live and jobs and node not in jobs:  # HA would force it, which breaks its jobs for good
         raise Refusal(
             f"node: while it runs, a replicated VM goes only to a node that holds a copy: {listed(sorted(jobs))}. "
             f"Replicate it to {node} in a run of its own first. Or stop it."

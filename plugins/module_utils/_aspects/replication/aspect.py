@@ -11,12 +11,14 @@ from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.needs import Needs
+from ..._engine.operation import Effect
 from ..._engine.options import FREE, Options
 from ..._model.changes import DESTROYED, REMOVED, Change
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
-from .jobs import REPLICAS, SETTINGS, jobs_of, replicas_of
-from .planner import plan_after_safeguard, plan_replication
+from .jobs import REPLICAS, SETTINGS, active_jobs, jobs_of, replicas_of
+from .planner import plan_last, plan_replication
+from .syncing import clear_names, failing_jobs
 from .wish import Replicas, read_replicas
 
 _REPLICA = "replica"
@@ -26,6 +28,21 @@ class ReplicationAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Replicas | None:
         with about(REPLICAS):
             return read_replicas(options.get(REPLICAS))
+
+    def precede(self, draft: Draft, effect: Effect) -> None:
+        clear_names(draft, effect)
+
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+        wish = declaration.given(Replicas)
+        if wish is None or wish.none_at_all:
+            return
+        errors = dict(failing_jobs(cluster, guest))
+        for node, job in active_jobs(cluster, guest).items():
+            patch = wish.nodes.get(node)
+            if job.is_disabled and patch is not None and "disable" not in patch:
+                yield f"its replication job {job.id} to {node} is disabled. Declare disable: false there, or true."
+            elif job.id in errors and not job.is_disabled:
+                yield f"its replication job {job.id} to {node} fails: {errors[job.id]}"
 
     def changes(self, before: Guest, after: Guest) -> Iterator[Change]:
         old, new = (guest.around.get(REPLICAS, {}) for guest in (before, after))
@@ -86,5 +103,4 @@ def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
 
 _MODULE = Module({"nodes": FREE}, whole_names={"nodes": REPLICAS})
 REPLICATION = Stage(REPLICAS, ReplicationAspect({REPLICAS: FREE}, {"guest_replication": _MODULE}), plan_replication)
-# For the jobs that have waited for the safeguard to go. The role's last task carries it out.
-LATE_REPLICATION = Stage("release", None, plan_after_safeguard)
+LATE_REPLICATION = Stage("release", None, plan_last)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..._engine.draft import Draft
 from ..._model.changes import same_text
-from ..._model.errors import Refusal, listed
+from ..._model.errors import Refusal, about, listed
 from ..._model.guest_types import VM, family
 from ..replication.operations import AddReplication
 from .listing import is_broken, is_reserved, listing
-from .operations import DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
-from .storages import require_snapshot_storage
+from .operations import DeleteSnapshot, DescribeSnapshot, TakeSnapshot, is_newest, released_by
+from .storages import require_deletable, require_snapshot_storage
 from .wish import Entry, Snapshots
 
 _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")
@@ -49,6 +49,8 @@ def _doomed(draft: Draft) -> list[str]:
 
 def _delete(draft: Draft) -> None:
     for name in _doomed(draft):
+        with about(f"snapshots: {name}"):
+            require_deletable(draft, draft.snapshots.get(name, draft.guest), is_newest(draft, name))
         draft.add(DeleteSnapshot(name, released_by(draft, draft.snapshots.get(name))))
 
 

@@ -13,7 +13,7 @@ from ..._engine.plan import Step
 from ..._engine.tracking import Tracker
 from ..._model.changes import Change
 from ..._model.drives import CLOUDINIT
-from ..._model.errors import Refusal, listed
+from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
@@ -22,8 +22,8 @@ from ..._model.seeds import SWEEP, mark_of
 from ..rebuild.label import REBUILD_KEYS
 from ..replication.operations import AddReplication
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
-from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, released_by
-from .storages import borrowed, require_snapshot_storage
+from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, is_newest, released_by
+from .storages import borrowed, require_deletable, require_snapshot_storage
 from .wish import Snapshots
 
 STAGE = "safeguard"
@@ -92,7 +92,12 @@ def plan_safeguard(draft: Draft) -> None:
 def plan_release(draft: Draft) -> None:
     taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
-        released = released_by(draft, taken or draft.snapshots.get(SAFEGUARD))
+        saved = taken or draft.snapshots.get(SAFEGUARD)
+        has_later = any(isinstance(step.operation, TakeSnapshot) for step in draft.steps)
+        if saved and not draft.declaration.audit:
+            with about("safeguard"):
+                require_deletable(draft, saved, not has_later if taken else is_newest(draft, SAFEGUARD))
+        released = released_by(draft, saved)
         is_own = bool(taken) or TakeSafeguard.says in draft.past.done  # going back to an older one could lose days
         draft.add(RemoveSafeguard(SAFEGUARD, released, draft.wish(Snapshots).rolls_back and is_own))
 

@@ -13,6 +13,7 @@ from ..._model.ownership import LUN_TYPES
 from ..._model.storages import Storage
 from ..._model.values import truth
 from ..common.machines import keeps_volume_chains
+from ..replication.syncing import require_copies
 from .listing import Listing, listing
 
 _ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
@@ -58,6 +59,18 @@ def _has_real_drives(draft: Draft) -> bool:
     guest, found = draft.guest, draft.steps[0].before if draft.steps else draft.guest
     now, then = ([drive.volume for drive in data_drives(each)] for each in (guest, found))
     return guest.exists and not guest.source and now == then and not any(each.predicted for each in data_drives(guest))
+
+
+def require_deletable(draft: Draft, saved: Guest, is_newest: bool) -> None:
+    """Refuse now what Proxmox would refuse when the snapshot is deleted. `saved` is the guest as that holds it."""
+    require_copies(draft, data_drives(saved))
+    tpm, then = (each.drive("tpmstate0", in_force=True) for each in (draft.guest, saved))
+    is_held = is_newest and tpm and then and tpm.volume == then.volume and tpm.format == "qcow2"
+    if tpm and is_held and keeps_volume_chains(draft.cluster, tpm.storage) and draft.running:
+        raise Refusal(
+            f"Proxmox cannot delete the newest snapshot of the TPM state on {tpm.storage} while the VM runs. "
+            "Set state: stopped for this run, or move tpmstate0 to a storage without volume chains first."
+        )
 
 
 def require_newest(draft: Draft, name: str, saved: Guest) -> None:
