@@ -13,7 +13,7 @@ options:
     type: dict
     suboptions:
       backup:
-        description: The volume id of the backup, or V(latest) for the newest backup of O(vmid) on any node and storage.
+        description: The volume id of the backup, or V(latest) for the newest sound one with the guest's vmid and name.
         type: str
         required: true
       storage:
@@ -38,4 +38,18 @@ options:
       vmid_range:
         description: In place of O(vmid_range).
         type: raw
+"""
+
+    START_EMPTY = r"""
+options:
+  start_empty:
+    description:
+      - Whether a missing guest with a O(vmid) is cloned or created although backups of it exist. Otherwise that is
+        refused, as the backups of an empty guest would push the good ones out.
+      - Backups are looked for where the jobs write that cover the id, or that the guest declares. For a login that
+        cannot see them, it is enough that a declared job lists the id.
+      - It also accepts permissions or a pool that the id has already.
+    type: bool
+    default: false
+    version_added: 2.0.0
 """

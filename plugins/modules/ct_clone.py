@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
   - steady.proxmox.guest.new
+  - steady.proxmox.restore.start_empty
   - steady.proxmox.guest.clone
 notes:
   - For a clone to another node, see the notes of M(steady.proxmox.vm_clone).

@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
   - steady.proxmox.guest.new
+  - steady.proxmox.restore.start_empty
   - steady.proxmox.guest.create
 options:
   ostemplate:

@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.state
   - steady.proxmox.guest.whole
   - steady.proxmox.guest.origin
+  - steady.proxmox.restore.start_empty
   - steady.proxmox.firewall
   - steady.proxmox.rebuild
   - steady.proxmox.restore

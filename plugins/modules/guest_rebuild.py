@@ -39,6 +39,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.guest.origin
+  - steady.proxmox.restore.start_empty
   - steady.proxmox.rebuild
 seealso:
   - module: steady.proxmox.guest

@@ -106,6 +106,9 @@ def must_be_refused(case):
         is_last = set(job.get("vmid", "").split(",")) == {"101"}
         return covers(job, case["pool"]) != wanted if "pool" in job else is_last and not wanted
 
+    undeclared = [job for name, job in case["jobs"].items() if name not in case["backup_jobs"]]
+    if case["start"] == "template" and any("vmid" in job and is_impossible(job, False) for job in undeclared):
+        return True
     return any(is_impossible(case["jobs"][name], value is True) for name, value in case["backup_jobs"].items())
 
 
@@ -124,7 +127,12 @@ def holds(sim, case):
     assert is_settled(run, "guest", **respelled(declaration))
     for name, job in sim.backup_jobs().items():
         wanted = case["backup_jobs"].get(name)
-        assert job == before[name] if wanted is None else covers(job, case["pool"]) == (wanted is True)
+        if wanted is not None:
+            assert covers(job, case["pool"]) == (wanted is True)
+        elif case["start"] == "template":  # the places under its id were a former guest's
+            assert "101" not in job.get("vmid", job.get("exclude", "")).split(",")
+        else:
+            assert job == before[name]
         assert without_the_guest(job) == without_the_guest(before[name])
     sim.run_replication()
     found = {node: in_force(job) for node, job in sim.replication(101).items()}

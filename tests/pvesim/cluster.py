@@ -90,6 +90,7 @@ class Cluster:
         self.ha_groups: dict[str, dict[str, Any]] = {}
         self.ha_disarmed: str | None = None  # the resource mode, freeze or ignore
         self.backup_jobs: dict[str, dict[str, Any]] = {}
+        self.orphaned_ha: dict[str, dict[str, Any]] = {}  # by sid, the resources whose guest's file has gone
         self.replication: dict[str, ReplicationJob] = {}
         self._furnish()
 

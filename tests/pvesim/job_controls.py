@@ -24,7 +24,7 @@ class JobControls(Controls):
             return deepcopy(self.cluster.backup_jobs)
 
     def add_backup(self, vmid: int, storage: str = "local", *, ctime: int | None = None, **more: Any) -> str:
-        """Back a guest up as it is now, and return the volume's id. `more` takes `notes` and `protected`."""
+        """Back a guest up as it is now, and return the volume's id. `more` takes fields of `Archive`."""
         with self._monitor:
             guest = self.guest(vmid)
             place = vzdump.backup_storage(self.cluster, storage, guest.node)
@@ -35,6 +35,16 @@ class JobControls(Controls):
         with self._monitor:
             own = (volume for volume in self.cluster.storages.all_volumes() if volume.owner == vmid)
             return [volid for _, volid in sorted((v.archive.ctime, v.volid) for v in own if v.archive)]
+
+    def lose(self, vmid: int) -> None:
+        """Remove a guest's file and the volumes on its node, as a dead disk does. All else keeps its id."""
+        with self._monitor:
+            guest = self.cluster.guests.pop(vmid)
+            for volid in guest.config.volume_ids():
+                self.cluster.storages.try_free(guest.node, volid)
+            self.cluster.pooled_ids[vmid] = guest.pool
+            self.cluster.orphaned_ha.update({guest.ha.sid: guest.ha.settings} if guest.ha else {})
+            self.cluster.refresh_listing()
 
     def add_replication(self, vmid: int, target: str, **settings: Any) -> str:
         """Make a job and run it once. Returns its id."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import random
 import time
+from collections.abc import Iterable
 from itertools import islice
 
-from .._model.errors import Refusal
+from .._model.errors import Refusal, some
 from .client import Client
 from .errors import ApiError
 from .listings import Listings
@@ -16,9 +17,17 @@ _LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is left out
 
 
 class Vmids:
-    """`span` is the user's range, which goes before the datacenter's."""
+    """`span` is the user's range, which goes before the datacenter's. The `shunned` ids are free, but never picked."""
 
-    def __init__(self, client: Client, shared: Shared, listings: Listings, span: tuple[int, int] | None) -> None:
+    def __init__(
+        self,
+        client: Client,
+        shared: Shared,
+        listings: Listings,
+        span: tuple[int, int] | None,
+        shunned: Iterable[int] = (),
+    ) -> None:
+        self._shunned = set(shunned)
         self._client, self._shared, self._listings, self._span = client, shared, listings, span
 
     def require_one(self) -> None:
@@ -32,7 +41,11 @@ class Vmids:
         span = self._span or (self._shared.get("next-id", self._datacenter_span) if races_lost else None)
         if span:
             return self._within(span[0], span[1], races_lost)
-        return self._next()  # the only id that is sure to be inside a range that this login cannot read
+        lowest = self._next()  # the only id that is sure to be inside a range that this login cannot read
+        if lowest not in self._shunned:
+            return lowest
+        first, last = self._shared.get("next-id", self._datacenter_span) or (lowest, lowest + _UPPER)
+        return self._within(first, last, races_lost)
 
     def pick_from_top(self) -> int:
         """For a guest that is soon destroyed: out of the way of new ones, whose declared ids are mostly low."""
@@ -55,7 +68,8 @@ class Vmids:
         since, tried = time.monotonic() if races_lost else None, None
         # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
         while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
-            candidates = (vmid for vmid in range(first, last + 1)[:: -1 if from_top else 1] if vmid not in used)
+            taken = used | self._shunned
+            candidates = (vmid for vmid in range(first, last + 1)[:: -1 if from_top else 1] if vmid not in taken)
             while batch := list(islice(candidates, min(4**races_lost, 64))):
                 random.SystemRandom().shuffle(batch)
                 free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests
@@ -63,7 +77,9 @@ class Vmids:
                     return free
             since, tried = time.monotonic(), used
         whose = "vmid_range" if self._span else "the datacenter's Next Free VMID Range"
-        raise Refusal(f"{whose}: every id from {first} to {last} is in use. Widen the range.")
+        shunned = sorted(vmid for vmid in self._shunned if first <= vmid <= last)
+        rest = f", or still has a former guest's jobs, backups or permissions ({some(shunned)})" if shunned else ""
+        raise Refusal(f"{whose}: every id from {first} to {last} is in use{rest}. Widen the range.")
 
     def _datacenter_span(self) -> tuple[int, int] | None:
         """None if this login cannot know it: without Sys.Audit, Proxmox leaves it out as if there were none."""

@@ -9,7 +9,7 @@ from .disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
 from .identity.planner import IDENTITY
-from .origin.aspect import CLONE, CREATE, RESTORE_BACKUP
+from .origin.aspect import CLEAR_VMID, CLONE, CREATE, RESTORE_BACKUP
 from .placement.aspect import PLACEMENT
 from .placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
 from .power.aspect import DESTROY, STATE, STOP, WAKE
@@ -27,6 +27,7 @@ from .snapshots.aspect import (
 STAGES = (
     INTEND_BUILD,
     CHOOSE_NODE,
+    CLEAR_VMID,
     CLONE,
     CREATE,
     RESTORE_BACKUP,

@@ -13,13 +13,15 @@ from .._model.guest import Guest
 from .cluster import Cluster
 from .operation import MakeGuest
 
+SHUNNED_IDS = "shunned_ids"  # in `Guest.around` of a guest without an id: the free ones that it must not get
+
 
 def make_guest(
     cluster: Cluster, operation: MakeGuest, new: Guest, warnings: list[str], unanswered: Callable[[], None]
 ) -> Guest:
     """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
     client, node, request = cluster.client, operation.node, operation.request(new)
-    vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range)
+    vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range, new.around.get(SHUNNED_IDS, ()))
     vmid = new.vmid or vmids.pick()
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:

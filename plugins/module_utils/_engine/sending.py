@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from enum import Enum
 
 from .._api.errors import PASSING, ApiError, Missing, Stale, Unfinished, Unsure
@@ -44,7 +45,7 @@ class Sender:
         return sent
 
     def _make(self, step: Step, operation: MakeGuest) -> Sent:
-        cluster, new = self._cluster, self._tracker.guest
+        cluster, new = self._cluster, replace(self._tracker.guest, around=step.before.around)
         namesakes = None if new.vmid else Namesakes(cluster.listings, cluster.guests, new.name or "")
         cluster.has_written = True
         try:

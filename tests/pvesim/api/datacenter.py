@@ -37,8 +37,9 @@ def login(call: Call) -> Any:
 @route("GET", "/access/permissions", {"path": TEXT})
 def permissions(call: Call) -> Any:
     """Each privilege maps to whether it propagates; a pool's do not (RPCEnvironment.pm: permissions)."""
-    acl = call.identity.acl
-    members = [f"/vms/{guest.vmid}" for guest in call.cluster.guests.values() if f"/pool/{guest.pool}" in acl]
+    acl = [path for identity in call.cluster.access.identities.values() for path in identity.acl]
+    pools = {**call.cluster.pooled_ids, **{guest.vmid: guest.pool for guest in call.cluster.guests.values()}}
+    members = [f"/vms/{vmid}" for vmid, pool in pools.items() if pool]
     paths = ["/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms", *acl, *members]
     answer = {}
     for path in [call.params["path"]] if "path" in call.params else paths:
@@ -47,6 +48,19 @@ def permissions(call: Call) -> Any:
         if privileges or "path" in call.params:
             answer[path] = privileges
     return answer
+
+
+@route("GET", "/access/acl")
+def access_list(call: Call) -> Any:
+    """A grant here is a set of privileges, so its role has no name (API2/ACL.pm: read_acl)."""
+    return [
+        {"path": path, "ugid": identity.userid, "type": "token" if "!" in identity.userid else "user"}
+        for identity in call.cluster.access.identities.values()
+        for path in identity.acl
+        if call.may("/access", "Sys.Audit")
+        or call.may(path, "Permissions.Modify")
+        or (path.startswith("/vms") and call.may(path, "VM.Allocate"))
+    ]
 
 
 @route("GET", "/version")

@@ -37,7 +37,8 @@ SETTINGS = {
 
 
 def _file(call: Call) -> dict[str, Any]:
-    return {guest.ha.sid: guest.ha.settings for guest in call.cluster.guests.values() if guest.ha}
+    resources = {guest.ha.sid: guest.ha.settings for guest in call.cluster.guests.values() if guest.ha}
+    return {**call.cluster.orphaned_ha, **resources}
 
 
 def _sid(call: Call) -> str:

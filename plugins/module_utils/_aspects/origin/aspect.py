@@ -9,13 +9,15 @@ from ..._api.vmids import Vmids
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
+from ..._engine.making import SHUNNED_IDS
 from ..._engine.needs import Needs
-from ..._engine.options import FREE, TYPE, Options
+from ..._engine.options import FREE, OFF, TYPE, Options
 from ..._model.errors import under
 from ..._model.guest_types import CT, VM
 from ..common.cluster_checks import require_pool
 from .cloning import finish_clone, plan_clone
 from .creating import plan_create
+from .former_owner import plan_vmid
 from .privileges import need_origin
 from .restoring import plan_restore, refuse_remains
 from .wish import (
@@ -32,6 +34,7 @@ from .wish import (
     read_origin,
 )
 
+_START_EMPTY = {"start_empty": OFF}
 _WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}
 
 
@@ -59,10 +62,10 @@ def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None
 
 @contextmanager
 def _making(draft: Draft, origin: Origin) -> Iterator[None]:
-    cluster = draft.cluster
+    cluster, shunned = draft.cluster, draft.guest.around.get(SHUNNED_IDS, ())
     if not draft.guest.vmid:
         with draft.apart():
-            Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range).require_one()
+            Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, shunned).require_one()
     if origin.pool:
         with draft.apart():
             require_pool(cluster, origin.pool)
@@ -101,15 +104,20 @@ def _plan_restore(draft: Draft) -> None:
 
 
 ORIGIN = OriginAspect(
-    {"vmid_range": FREE, **{way: {"type": "dict", "options": options} for way, options in _WAYS.items()}},
     {
-        "vm_clone": Module(VM_CLONE, VM, nested_under="clone"),
-        "ct_clone": Module(CT_CLONE, CT, nested_under="clone"),
-        "vm_create": Module(NEW_GUEST, VM, nested_under="create"),
-        "ct_create": Module(CT_CREATE, CT, nested_under="create"),
+        "vmid_range": FREE,
+        **_START_EMPTY,
+        **{way: {"type": "dict", "options": options} for way, options in _WAYS.items()},
+    },
+    {
+        "vm_clone": Module({**VM_CLONE, **_START_EMPTY}, VM, nested_under="clone"),
+        "ct_clone": Module({**CT_CLONE, **_START_EMPTY}, CT, nested_under="clone"),
+        "vm_create": Module({**NEW_GUEST, **_START_EMPTY}, VM, nested_under="create"),
+        "ct_create": Module({**CT_CREATE, **_START_EMPTY}, CT, nested_under="create"),
         "guest_restore": Module({**RESTORE, "type": TYPE}, nested_under="restore"),
     },
 )
+CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make")
 CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
 CREATE = Stage("create", ORIGIN, _plan_create, work="make")
 RESTORE_BACKUP = Stage("restore", ORIGIN, _plan_restore, work="make")

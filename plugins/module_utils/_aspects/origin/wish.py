@@ -88,6 +88,7 @@ class Origin:
     pool: str | None = None
     vmid_range: tuple[int, int] | None = None
     nodes: Nodes | None = None  # among which `node` is chosen
+    starts_empty: bool = False  # although its vmid has a past
 
 
 def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
@@ -111,7 +112,8 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
         with refusals.apart():
             nodes = read_nodes(given.get("node"))
         vmid_range = _read_range(given.get("vmid_range"))
-    return Origin(way, nodes.only if nodes else None, None if pool == ABSENT else pool, vmid_range, nodes)
+    node, starts_empty = nodes.only if nodes else None, bool(given.get("start_empty"))
+    return Origin(way, node, None if pool == ABSENT else pool, vmid_range, nodes, starts_empty)
 
 
 def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[int, int] | None]:
@@ -129,7 +131,7 @@ def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
 
 
 def _read_create(guest_type: GuestType, options: Mapping[str, Any]) -> Create:
-    container_only = sorted(set(options) - {"node", "pool", "vmid_range"})
+    container_only = sorted(set(options) - {"node", "pool", "vmid_range", "start_empty"})
     if guest_type is VM and container_only:
         raise Refusal(
             f"{container_only[0]}: only a container is created with it. For one, set type: ct. "

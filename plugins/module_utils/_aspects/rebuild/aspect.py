@@ -27,7 +27,7 @@ from .wish import OPTIONS, Build, read_build
 
 _MODULE: Spec = {
     **OPTIONS,
-    **{name: ORIGIN.options[name] for name in ("clone", "create", "vmid_range")},
+    **{name: ORIGIN.options[name] for name in ("clone", "create", "vmid_range", "start_empty")},
     **{name: STATE_OPTIONS[name] for name in ("force_stop", "shutdown_timeout")},
     "type": TYPE,
     "disks": FREE,
