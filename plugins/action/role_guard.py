@@ -13,7 +13,7 @@ from ..module_utils._api.shared import Shared
 from ..module_utils._engine.handle import read_handle
 from ..module_utils._model.errors import some
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.fleet.claims import Claim, hosts_sharing_a_guest
+from ..plugin_utils.fleet.claims import Claim, address_clashes, hosts_sharing_a_guest
 from ..plugin_utils.fleet.hosts import read_identity
 from ..plugin_utils.fleet.planner import NAMED_AT_MOST, same_guest_message
 
@@ -29,6 +29,8 @@ class ActionModule(PlaybookAction):
         found = shared.get("plans of the role", lambda: self._compare(variables), since=work["planned_at"])
         if host in found["twins"]:
             return _refusal(same_guest_message(host, found["twins"][host]))
+        if host in found["clashes"]:
+            return _refusal(found["clashes"][host])
         if not any(work["steps"].values()):
             return {"changed": False, "tasks": ""}
         if found["stale"]:
@@ -55,7 +57,7 @@ class ActionModule(PlaybookAction):
             elif name not in batch and not result.get("skipped"):
                 claims.append(identity.declared_claim)
         twins = {name: others[:NAMED_AT_MOST] for name, others in hosts_sharing_a_guest(claims).items()}
-        return {"twins": twins, "stale": stale, "approved": approved}
+        return {"twins": twins, "clashes": address_clashes(claims), "stale": stale, "approved": approved}
 
 
 def _refusal(message: str) -> dict[str, Any]:

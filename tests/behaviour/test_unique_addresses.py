@@ -7,6 +7,7 @@ import pytest
 from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
+from tests.support.saved_plans import Playbooks
 
 pytestmark = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 
@@ -153,3 +154,48 @@ def test_a_node_that_is_offline_holds_up_no_guest_elsewhere(sim, run):
     sim.set_offline("pve2")
     (warning,) = converges(run, "vm_config", vmid=101, config={"ipconfig0": {"ip": IP}})["warnings"]
     assert "the guests 120 cannot be read" in warning
+
+
+@pytest.mark.parametrize("declared", [{"ipconfig0": {"ip": OTHER_IP}}, {"net0": {"macaddr": MAC}}, {}])
+def test_two_hosts_with_one_new_address_are_both_refused_and_share_one_look(sim, run, tmp_path, declared):
+    add_template(sim, ipconfig0=f"ip={IP}")
+    add_vm(sim, 120, "old")
+    clone = {"clone": {"source": "tpl"}, "config": declared}
+    apart = {**clone, "config": {**declared, "net0": {**declared.get("net0", {}), "tag": 20}}}
+    playbooks = Playbooks(run, tmp_path / "plan.json")
+    failures = playbooks.apply(
+        {name: {**each, "name": name} for name, each in zip("abc", (clone, clone, apart))}, guest_serial=None
+    )
+    assert sorted(failures) == ["a", "b"]
+    assert ": b would get the " in failures["a"]
+    assert [sim.guest(vmid).name for vmid in sorted(sim.guests())] == ["c", "old", "tpl"]
+    assert len(reads_of(sim, 120)) == 1
+
+
+def test_guests_that_share_an_address_already_stay_as_declared_with_a_warning(sim, run, tmp_path):
+    add_vm(sim, 101, "a", ipconfig0=f"ip={IP}")
+    add_vm(sim, 102, "b", ipconfig0=f"ip={IP}")
+    playbooks = Playbooks(run, tmp_path / "plan.json")
+    assert (
+        playbooks.apply({name: {"name": name, "config": {"ipconfig0": {"ip": IP}}} for name in "ab"}, guest_serial=None)
+        == {}
+    )
+    assert playbooks.fleet.warnings == ["a, b have the same address 192.0.2.10 on vmbr0."]
+
+
+def test_a_source_that_becomes_a_template_first_passes_its_address_on(sim, run, tmp_path):
+    add_vm(sim, 9000, "tpl", ipconfig0=f"ip={IP}")
+    hosts = {"tpl": {"name": "tpl", "state": "template"}, "new": {"name": "new", "clone": {"source": "tpl"}}}
+    assert Playbooks(run, tmp_path / "plan.json").apply(hosts, guest_serial=None) == {}
+    assert sim.config(100)["ipconfig0"] == f"ip={IP}"
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_the_hosts_of_one_module_task_see_each_others_new_addresses(sim, run, tmp_path, check):
+    add_vm(sim, 101, "a")
+    add_vm(sim, 102, "b")
+    run.shared_folder, config = str(tmp_path), {"ipconfig0": {"ip": IP}}
+    run("vm_config", name="a", config=config, check=check)
+    message = run.error("vm_config", name="b", config=config, check=check)
+    assert "this task also gives the address 192.0.2.10 on vmbr0 to vm a" in message
+    assert "ipconfig0" not in sim.config(102)

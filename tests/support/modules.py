@@ -12,6 +12,7 @@ class Modules:
         self.sim, self.who, self.https = sim, who, https
         self.defaults = {"wait_timeout": 20, **defaults}
         self.progress = []
+        self.shared_folder = None  # with one, all calls count as the hosts of one task
 
     def attempt(self, module, check=False, who=None, environ=None, **arguments):
         """The result, failed or not."""
@@ -23,7 +24,7 @@ class Modules:
         where = (self.sim.url, self.sim.ca_path) if self.https else ()
         environ = login(who or self.who, *where) if environ is None else environ
         adapter = None if self.https else self.sim.adapter()
-        return execute(module, options, Context(check, environ, self.progress.append, adapter=adapter))
+        return execute(module, options, Context(check, environ, self.progress.append, self.shared_folder, adapter))
 
     def __call__(self, module, **arguments):
         result = self.attempt(module, **arguments)

@@ -200,7 +200,7 @@ class Cluster:
         def template() -> list[Any] | None:
             found.append(source := self.names.source(guest_type, name_or_id, node))
             is_lasting = source.template and not source.waiting and "env" not in source.config  # env may hold secrets
-            return [source.vmid, source.node, source.config] if is_lasting else None
+            return [source.vmid, source.node, source.config, {}, {}, source.digest] if is_lasting else None
 
         known = self._lasting(f"source {guest_type.name} {name_or_id} {node}", template)
         if known:

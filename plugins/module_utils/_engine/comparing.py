@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .._model import notes
 from .._model.changes import DESTROYED, DETACHED, RESTARTED, Change, same_text
@@ -38,13 +38,15 @@ class Shown:
     passing: tuple[Change, ...] = ()
     unknown: tuple[str, ...] = ()
     binding: bool = False  # it was approved, so even harmless work beyond it stops the run
+    source_state: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, plan: Plan, with_effects: bool = True) -> Shown:
         effects = tuple(change for step in plan.steps for change in step.changes) if with_effects else ()
         exists = bool(plan.before and plan.before.exists)
         is_new, passing = bool(plan.before and not exists), tuple(c for step in plan.steps for c in step.effect.passing)
-        return cls(plan.changes, effects, plan.harms, _marks(plan.before), is_new, exists, passing, plan.unknown)
+        shown = cls(plan.changes, effects, plan.harms, _marks(plan.before), is_new, exists, passing, plan.unknown)
+        return replace(shown, source_state=plan.intent.source_state)
 
     @property
     def foreseen(self) -> tuple[Change, ...]:
@@ -54,6 +56,10 @@ class Shown:
 
     def could_compare(self, change: Change) -> bool:
         return change.root not in self.unknown and EVERY_KEY not in self.unknown
+
+    def source_changes(self, state: Mapping[str, str]) -> str:
+        """Return which parts of its source differ in `state`, or empty text. A part that one side lacks is unknown."""
+        return " and ".join(part for part, digest in self.source_state.items() if state.get(part, digest) != digest)
 
     def after(self, step: Step, found: Guest | None) -> Shown:
         """Harm that is done is used up, and what the step has named anew is known by its new name."""

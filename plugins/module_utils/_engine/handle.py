@@ -39,6 +39,7 @@ class Handle:
     by_name: bool = False  # the chain began without a vmid
     planned_name: str | None = None
     fingerprint: str = ""
+    new_addresses: Mapping[str, str] = field(default_factory=dict)  # that the plan introduces, each with its key
     shown: Shown | None = None  # guest_plan's plan, for the tasks that carry it out
     journal: tuple[Entry, ...] = ()  # what those have done so far
     until: str | None = None  # the stage after which the next of them stops

@@ -51,6 +51,7 @@ class Intent:
     formats: Mapping[str, str] = field(default_factory=dict)  # likewise
     build: str | None = None  # the declared label, which a new guest is born with; empty for absent
     born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
+    source_state: Mapping[str, str] = field(default_factory=dict)  # digests of what it is cloned or rebuilt from
 
 
 @dataclass(frozen=True)

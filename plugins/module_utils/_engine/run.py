@@ -13,6 +13,7 @@ from .._model.changes import Change
 from .._model.errors import Failure, Refusal, listed
 from .._model.guest import Guest
 from .._model.harm import Harm
+from .._model.network_identity import introduced
 from .advice import ROOT_LOGIN
 from .aftermath import Aftermath
 from .apply import Applier
@@ -25,6 +26,7 @@ from .journal import Journal
 from .locate import Target, locate
 from .plan import Intent, Plan
 from .planner import guest_to_make, plan_guest
+from .reservations import reserve_addresses
 from .tracking import Tracker
 
 _LARGEST_BODY = 512 * 1024 - 64  # less the digest
@@ -120,6 +122,8 @@ class Run:
     def _go(self, cluster: Cluster) -> Outcome:
         mode, is_last = self._mode, self._until is None
         found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
+        if not (mode.plans_only or mode.bound):
+            reserve_addresses(cluster, self.target, plan)
         self._warnings += plan.warnings
         now, changes = plan.guest if mode.check else found, list(plan.changes)
         if mode.writes:
@@ -261,6 +265,7 @@ class Run:
             by_name=target.handle.by_name or not target.vmid,
             planned_name=plan.guest.name if plan.guest else None,
             fingerprint=plan.fingerprint,
+            new_addresses={str(each): each.key for each in introduced(plan.before, plan.guest) if mode.plans_only},
             shown=Shown.of(plan) if mode.plans_only else self._shown if goes_on else None,
             journal=tuple(self.journal.entries) if goes_on else (),
         )

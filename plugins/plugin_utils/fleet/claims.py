@@ -1,12 +1,17 @@
-"""Whether two hosts of an inventory mean one guest."""
+"""Whether two hosts of an inventory mean one guest, or give two guests one address."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ...module_utils._api.connection import entries
 from ...module_utils._engine.handle import Handle
+from ...module_utils._model.errors import listed
+
+_RIVALS_NAMED = 3
 
 
 class Claim(NamedTuple):
@@ -18,6 +23,7 @@ class Claim(NamedTuple):
     cluster: str = ""  # the addresses that were asked; empty if the host has not been planned
     fingerprint: str = ""
     certificates: tuple[str, ...] = ()  # of its cluster's nodes, if they were asked for
+    new_addresses: Mapping[str, str] = MappingProxyType({})  # that its plan introduces, each with its key
 
     @classmethod
     def declared(cls, host: str, vmid: str, name: str, api_host: str) -> Claim:
@@ -26,7 +32,8 @@ class Claim(NamedTuple):
     @classmethod
     def planned(cls, host: str, found: Handle, api_host: str) -> Claim:
         names = tuple(name.lower() for name in (found.name, found.planned_name) if name)
-        return cls(host, str(found.vmid or ""), names, found.by_name, api_host, found.cluster, found.fingerprint)
+        claim = cls(host, str(found.vmid or ""), names, found.by_name, api_host, found.cluster, found.fingerprint)
+        return claim._replace(new_addresses=found.new_addresses)
 
 
 def hosts_sharing_a_guest(claims: Iterable[Claim]) -> dict[str, list[str]]:
@@ -43,6 +50,24 @@ def hosts_sharing_a_guest(claims: Iterable[Claim]) -> dict[str, list[str]]:
                 if one.host != other.host and same_guest and _same_cluster(one, other):
                     sharing.setdefault(one.host, {})[other.host] = None
     return {host: list(others) for host, others in sharing.items()}
+
+
+def address_clashes(claims: Iterable[Claim]) -> dict[str, str]:
+    """Return the refusal of each host whose plan introduces an address that another's does too."""
+    takers: dict[str, list[Claim]] = {}
+    for claim in claims:
+        for address in claim.new_addresses:
+            takers.setdefault(address, []).append(claim)
+    reasons: dict[str, list[str]] = {}
+    for address, group in takers.items():
+        for one in group:
+            rivals = (other.host for other in group if other is not one and _same_cluster(one, other))
+            if named := list(islice(rivals, _RIVALS_NAMED)):
+                reasons.setdefault(one.host, []).append(
+                    f"guest_config.{one.new_addresses[address]}: {listed(named)} would get the {address} too, whether "
+                    "it is declared or comes from a source. Give each guest its own."
+                )
+    return {host: f"{host}: " + "\n".join(lines) for host, lines in reasons.items()}
 
 
 def _same_cluster(one: Claim, other: Claim) -> bool:

@@ -34,6 +34,7 @@ from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.guest_types import TYPES
 from ...module_utils._model.harm import Damage
+from ...module_utils._model.network_identity import Address, addresses_of
 from ...module_utils._model.power import HIBERNATION_LOCK
 from ..role.wording import in_role_terms
 
@@ -52,7 +53,7 @@ class GuestPlan:
     result: Result  # as guest_plan returns it
     handle: Handle = field(default_factory=Handle)
     options: Options = field(default_factory=dict, repr=False)  # validated, to carry it out with
-    unique: list[str] = field(default_factory=list)  # what no other guest should have
+    addresses: list[Address] = field(default_factory=list)  # that it will have
     leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
     arrival: Arrival | None = None  # if it comes to another node
     predicted: Guest | None = None  # if it changes, for its clones to be planned from
@@ -257,7 +258,7 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     plan, declaration = outcome.plan, run.declaration
     before, after, aspects = plan.before, plan.guest, declaration.aspects
     planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
-    planned.unique = [text for aspect in aspects for text in aspect.unique(declaration)]
+    planned.addresses = addresses_of(after)
     if after and not plan.steps:
         planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
     if before and after:

@@ -13,8 +13,9 @@ from ...module_utils._ansible.execute import Result
 from ...module_utils._aspects.placement.choice import Company
 from ...module_utils._model.errors import listed, some
 from ...module_utils._model.guest import Guest
+from ...module_utils._model.network_identity import Address
 from ..role.wording import in_role_terms
-from .claims import Claim, hosts_sharing_a_guest
+from .claims import Claim, address_clashes, hosts_sharing_a_guest
 from .engine import Engine, GuestPlan
 from .hosts import Host
 from .nodes import spread
@@ -85,7 +86,7 @@ class Fleet:
         return self.certificates_of(host) or host.address
 
     def refuse_twins(self) -> None:
-        """Refuse each host that means the same guest as another, selected or not."""
+        """Refuse each host that means the same guest as another, selected or not, or plans the same new address."""
         claims = {
             host.name: Claim.planned(host.name, host.plan.handle, host.address)
             for host in self.hosts
@@ -102,7 +103,9 @@ class Fleet:
                 name: claim._replace(certificates=self.certificates_of(everyone[name]))
                 for name, claim in claims.items()
             }
-        sharing = hosts_sharing_a_guest(claims.values())
+        sharing, clashes = hosts_sharing_a_guest(claims.values()), address_clashes(claims.values())
+        for host in (host for host in self.hosts if host.name in clashes and host.name not in sharing):
+            host.plan = GuestPlan.refused(clashes[host.name])
         for host in (host for host in self.hosts if host.name in sharing and host.is_planned):
             host.twins = sharing[host.name][:NAMED_AT_MOST]
             host.plan = GuestPlan.refused(same_guest_message(host.name, host.twins))
@@ -137,13 +140,17 @@ class Fleet:
         return one.address == other.address or bool({*self.certificates_of(one)} & {*self.certificates_of(other)})
 
     def _duplicates(self) -> Iterator[str]:
-        users: dict[str, list[str]] = {}
+        """Yield a warning for each address that guests share already. This run is not the cause, so it goes on."""
+        holders: dict[Address, list[Host]] = {}
         for host in self.hosts:
-            for text in host.plan.unique:
-                users.setdefault(text, []).append(host.name)
-        for text, hosts in users.items():
-            if len(set(hosts)) > 1:
-                yield f"{some(hosts, NAMED_AT_MOST)} declare the same {text}."
+            for address in host.plan.addresses:
+                holders.setdefault(address, []).append(host)
+        for address, hosts in holders.items():
+            by_cluster: dict[object, list[str]] = {}
+            for host in hosts if len(hosts) > 1 else ():
+                by_cluster.setdefault(self.cluster_key(host), []).append(host.name)
+            for names in (names for names in by_cluster.values() if len(names) > 1):
+                yield f"{some(names, NAMED_AT_MOST)} have the same {address}."
 
 
 def same_guest_message(host: str, twins: Collection[str]) -> str:

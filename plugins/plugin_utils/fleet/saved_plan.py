@@ -123,6 +123,10 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
         return
     if saved.get("source") and _source(host) not in (None, saved["source"]):
         yield "the source of its clone is another guest now, or on another node"
+    elif parts := then.source_changes(now.source_state):
+        yield f"its source has changed ({parts})"
+    if "source_state" not in saved:  # release 1.0.0 listed only the firewall among what a clone inherits
+        now = replace(now, changes=tuple(each for each in now.changes if not _is_inherited_setting(each)))
     digests = _digests(fleet, host, saved.get("keyed_by"))
     wanted = {change.key for change in now.changes}
     missing = [change for change in then.changes if change.key not in wanted]
@@ -154,6 +158,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "harms": [{**asdict(harm), "damage": harm.damage.value} for harm in shown.harms],
         "marks": list(shown.marks),
         "source": _source(host),
+        "source_state": dict(shown.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
         "unknown": list(shown.unknown),
         **_digests(fleet, host),
@@ -164,7 +169,12 @@ def _read_shown(entry: Data) -> Shown:
     changes, effects = (tuple(Change(**each) for each in entry.get(key, ())) for key in ("changes", "on_the_way"))
     harms = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in entry.get("harms", ()))
     marks, unknown = tuple(entry.get("marks", ())), tuple(entry.get("unknown", ()))
-    return Shown(changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown)
+    shown = Shown(changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown)
+    return replace(shown, source_state=dict(entry.get("source_state", {})))
+
+
+def _is_inherited_setting(change: Change) -> bool:
+    return change.root == _KEPT and not change.key.startswith(f"{_KEPT}.firewall.")
 
 
 def _shown(host: Host) -> Shown:

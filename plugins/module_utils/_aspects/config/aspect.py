@@ -25,7 +25,7 @@ from ..user_data.privileges import need_user_data
 from ..user_data.protection import recover_protection
 from ..user_data.wish import USER_DATA_OPTIONS
 from .application import is_from_image
-from .auditing import static_addresses, undeclared_settings
+from .auditing import undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_former_seeds, plan_settings_before_restart, plan_unprotect
 from .privileges import need_config
@@ -68,9 +68,6 @@ class ConfigAspect(Aspect):
         if config.user_data:
             wanted["user_data"] = REMOVED if config.user_data.content is None else HIDDEN
         return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
-
-    def unique(self, declaration: Declaration) -> Iterable[str]:
-        return static_addresses(declaration.wish(Config))
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared_settings(guest, declaration.wish(Config), is_from_image(declaration))

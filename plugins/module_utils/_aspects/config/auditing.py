@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Iterator
 
 from ..._model.applications import HOST_MANAGED, IMAGE_KEYS, is_application
@@ -17,22 +16,6 @@ from .wish import Config
 
 _GENERATED = ("meta", "vmgenid", "template", "parent", "snaptime", *HIBERNATION_KEYS)
 _OF_A_NEW_CONTAINER = ("arch", "ostype", "unprivileged")
-
-
-def static_addresses(config: Config) -> Iterator[str]:
-    for setting in config.settings:
-        for name, text in (setting.patch or {}).items() if family(setting.key) in ("net", "ipconfig") else ():
-            if text and name in ("macaddr", "hwaddr"):
-                yield f"MAC address {text.upper()}"
-            elif text and name in ("ip", "ip6") and "/" in text:
-                yield f"address {_without_prefix(text)}"
-
-
-def _without_prefix(text: str) -> str:
-    try:
-        return str(ipaddress.ip_interface(text).ip)
-    except ValueError:  # extra_config takes any text
-        return text
 
 
 def undeclared_settings(guest: Guest, config: Config, is_from_image: bool) -> Iterator[Change]:

@@ -7,7 +7,6 @@ from ..._engine.aspect import Stage
 from ..._engine.comparing import lacking
 from ..._engine.draft import Draft
 from ..._model.errors import Refusal, some
-from ..._model.guest import Guest
 from ..._model.network_identity import Address, introduced
 from ..config.wish import Config
 from ..origin.inheritance import INHERITED
@@ -26,7 +25,7 @@ def plan_identity(draft: Draft) -> None:
             f"it is not known whether one of them has the {new[0]}."
         )
     for address in new:
-        others = [holder.label for holder in holders.of(address) if not _is_itself(holder, draft.found)]
+        others = [holder.label for holder in holders.of(address) if _counts(draft, holder)]
         if others:
             with draft.apart(address.key):
                 raise Refusal(f"{some(others)} has the {_finding(draft, address)}. {_advice(draft, address)}")
@@ -39,9 +38,13 @@ def _was_checked(draft: Draft) -> bool:
     return bool(shown.changes) and not lacking(shown.foreseen, inherited)
 
 
-def _is_itself(holder: Holder, guest: Guest) -> bool:
-    """Without a vmid, it may be the guest that another run has just created under this name."""
-    return holder.vmid == guest.vmid if guest.vmid else same_name(holder.name, guest.name or "")
+def _counts(draft: Draft, holder: Holder) -> bool:
+    """Return False for the guest itself, and for a source that the same run turns into a template first."""
+    guest, source = draft.found, draft.cluster.expected_source
+    if source and source.template and source.vmid == holder.vmid:
+        return False
+    # Without a vmid, it may be the guest that another run has just created under this name.
+    return holder.vmid != guest.vmid if guest.vmid else not same_name(holder.name, guest.name or "")
 
 
 def _is_declared(draft: Draft, address: Address) -> bool:

@@ -23,7 +23,7 @@ from ..disks.change import move
 from ..disks.guards import require_room_without_limit
 from ..placement.planner import migrate
 from ..placement.storage_map import is_usable, travels
-from .inheritance import inherited_changes
+from .inheritance import inherited_changes, source_state
 from .operations import CloneGuest, MarkCloneFinished
 from .wish import Clone, Origin
 
@@ -34,6 +34,10 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
     cluster, new = draft.cluster, draft.guest
     source = source_of(draft, origin, clone)
+    if draft.past.shown.binding and (parts := draft.past.shown.source_changes(draft.intent.source_state)):
+        raise Refusal(
+            f"source: {source} has changed since the plan was approved ({parts}). Run the playbook plan again."
+        )
     node = origin.node or source.node
     require_node(cluster, node)
     full = _is_full(draft, source, clone, node)
@@ -150,6 +154,7 @@ def source_of(draft: Draft, origin: Origin, clone: Clone) -> Guest:
         needs_rest = source.type is CT or "tpmstate0" in source.config
         if needs_rest and not (source.template or clone.snapshot) and draft.cluster.power(source).running:
             raise Refusal(f"{source} cannot be cloned while it is running. Stop it, or name a snapshot.")
+    draft.intend(source_state=source_state(source, is_predicted=draft.cluster.expected_source is not None))
     return source
 
 

@@ -1,7 +1,9 @@
-"""What a plan shows of the settings that a clone takes over from its source: its login and its static addresses."""
+"""What a plan holds of a clone's source: the login and addresses that it shows, and digests of the rest."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Iterator
 
 from ..._model.changes import Change
@@ -29,6 +31,30 @@ def inherited_changes(source: Guest, config: Config) -> Iterator[Change]:
             for option, address in _undeclared_parts(source, config, key).items():
                 if option in ("ip", "ip6") and static_ip(address):
                     yield Change(f"{INHERITED}.{key}.{option}", None, address)
+
+
+def source_state(source: Guest, is_predicted: bool) -> dict[str, str]:
+    """Return a digest for each part of a source that an approval covers, by the part's name.
+
+    Of a source that the run changes first, only those parts are there that will still be comparable afterwards.
+    """
+    nics = {key: _nic(source, key) for key in source.config if family(key) == "net"}
+    parts: dict[str, object] = {"networks": nics}
+    if not is_predicted:  # a read-only login does not see env
+        parts["settings"] = {key: text for key, text in source.config.items() if key not in ("lock", "env", "digest")}
+    # Proxmox masks the password, so only the digest of the whole file tells of a new one. A lock changes that too.
+    if "cipassword" in source.config and source.digest and not (source.lock or "snaptime" in source.config):
+        parts["password or present settings" if is_predicted else "password"] = source.digest
+    return {
+        name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16] for name, part in parts.items()
+    }
+
+
+def _nic(source: Guest, key: str) -> dict[str, str]:
+    """Return a NIC's sub-options in one spelling, without those that Proxmox generates or has by default."""
+    record = source.type.record(key)
+    fields = ((name, record.field(name), text) for name, text in source.parts(key, in_force=True).items())
+    return {name: each.kind.show(text) for name, each, text in fields if not (each.generated or each.same(text, None))}
 
 
 def _undeclared_parts(source: Guest, config: Config, key: str) -> dict[str, str]:
