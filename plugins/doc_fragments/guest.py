@@ -190,7 +190,7 @@ options:
   force_stop:
     description:
       - Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
-      - HA powers a VM off in any case, which the plan then shows.
+      - This holds under HA too; see M(steady.proxmox.guest_ha).
     type: bool
     default: false
   purge:

@@ -76,6 +76,8 @@ def test_drift_counts_a_guest_that_needs_no_write(sim, run):
     assert problems(run, vmid=101) == []
     sim.add_replication(101, "pve2")
     assert problems(run, vmid=101, ha=True) == []
+    sim.ha_error(101)
+    assert "ha-manager set vm:101 --state disabled" in problems(run, vmid=101, ha=True)[0]
 
 
 def test_a_guest_that_is_under_ha_already_still_takes_other_work(sim, run):

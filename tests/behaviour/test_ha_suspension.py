@@ -110,6 +110,7 @@ def test_an_interrupted_run_is_finished_by_one_that_declares_nothing(sim, run, c
 
 def test_the_plan_shows_that_ha_is_resumed_after_an_interrupted_run(sim, run):
     add_guest(sim, ha={"state": "ignored"}, description="[steady.proxmox: HA is suspended]")
+    assert "ha" in run("guest_info", vmid=101)["guests"][0]
     assert "ha-manager set vm:101 --state started" in run.error("guest", vmid=101, who="operator")
     assert changes(converges(run, "guest", vmid=101, ha=True)) == {"ha": ("ignored", "managed")}
     assert_under_ha(sim, running=True)

@@ -25,7 +25,7 @@ class Damage(str, Enum):
     PAUSE = "pause guest"
     HIBERNATE = "hibernate guest"
     RESTART = "restart guest"
-    KILL = "kill guest"  # if it does not shut down in time, although that was not asked for
+    KILL = "kill guest"  # only in saved plans of format 1
     MIGRATE = "migrate guest to"
     MIGRATE_PARTNER = "migrate partner"  # another guest, which HA moves because of this one
 

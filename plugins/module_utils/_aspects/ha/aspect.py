@@ -22,10 +22,12 @@ from .export import exported, undeclared
 from .failover import require_failover, stuck_disks
 from .layout import nodes_text
 from .leaving import plan_destroying, purged
+from .lists import ERROR, Lists, sid_of
 from .planner import plan_early_resumption, plan_ha, plan_ha_first
 from .privileges import need_ha
 from .standing import MEMBER, changes
 from .suspension import resume, resume_after_failure
+from .watching import error_advice
 from .wish import RESOURCE_KEYS, Ha, read_ha
 
 _NEVER_UNDER_HA = {"template": "A template cannot be under HA", "hibernated": "Proxmox hibernates no VM under HA"}
@@ -64,7 +66,10 @@ class HaAspect(Aspect):
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
         wish = declaration.given(Ha)
-        return stuck_disks(Draft(guest, declaration, cluster, Intent())).values() if wish and not wish.absent else ()
+        if wish and not wish.absent:
+            yield from stuck_disks(Draft(guest, declaration, cluster, Intent())).values()
+            if Lists(cluster).states.get(sid_of(guest)) == ERROR:
+                yield f"ha: {error_advice(guest)}"
 
     def recover(self, aftermath: Aftermath) -> str:
         return resume_after_failure(aftermath)

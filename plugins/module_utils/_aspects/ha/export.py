@@ -10,7 +10,7 @@ from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from .layout import OWN
 from .lists import IGNORED, Lists, sid_of
-from .standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, memberships_of, own_of
+from .standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, is_suspended, memberships_of, own_of
 from .wish import RESOURCE_KEYS, Ha
 
 _ALWAYS = ("max_restart", "max_relocate")  # an empty mapping would not be exported
@@ -20,7 +20,7 @@ def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
     """None for a guest that HA does not manage, and for a login that may not know."""
     lists, sid, known = Lists(cluster), sid_of(guest), guest.around
     settings = known[RESOURCE] if RESOURCE in known else lists.resources.get(sid)
-    if settings is None or settings["state"] == IGNORED or guest.template:
+    if settings is None or (settings["state"] == IGNORED and not is_suspended(guest)) or guest.template:
         return None
     options: dict[str, Any] = {}
     for key, field in RESOURCE_KEYS.items():

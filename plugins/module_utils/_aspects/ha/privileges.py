@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.needs import Needs
+from ..._model.guest_types import CT
 from ..power.wish import State
 from ..rebuild.wish import Build
 from ..snapshots.wish import Snapshots
@@ -29,11 +30,13 @@ def _cause_of_suspension(needs: Needs) -> str | None:
     """Return the option for which a run would suspend HA for the guest, or remove its own rule."""
     declaration = needs.declaration
     state = declaration.wish(State)
+    # Through HA, a VM is always powered off at the time-out, and a container never.
+    differs_under_ha = state.force_stop == (needs.guest.type is CT)
     causes = {
         "purge": declaration.absent and state.purge,
-        "state": state.name == "stopped",
-        "restart": state.may_restart,
-        "rebuild": declaration.wish(Build).rebuilds,
+        "state": differs_under_ha and state.name == "stopped",
+        "restart": differs_under_ha and state.may_restart,
+        "rebuild": differs_under_ha and declaration.wish(Build).rebuilds,
         "safeguard": declaration.wish(Snapshots).rolls_back,
     }
     return next((option for option, holds in causes.items() if holds), None)
