@@ -45,7 +45,9 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
     wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
-    values = plain(template({name: variables[name] for name in wanted}, _with_own_address(variables)))
+    values = {name: variables[name] for name in wanted}
+    templated = {name: value for name, value in values.items() if not _is_literal(value)}
+    values = plain({**values, **(template(templated, _with_own_address(variables)) if templated else {})})
     # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
     values = _without(values, variables.get("omit"))
     guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
@@ -70,6 +72,15 @@ def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: 
     if name in MERGED and name in given:
         return _merged_members(name, given[name], value)
     return _mapping(value) if name in _NESTED else value
+
+
+def _is_literal(value: Any) -> bool:
+    """Tell whether a value is plain data without a template. Ansible takes far longer to find that out."""
+    if isinstance(value, dict):
+        return all(map(_is_literal, [*value, *value.values()]))
+    if isinstance(value, list):
+        return all(map(_is_literal, value))
+    return "{" not in value if isinstance(value, str) else value is None or isinstance(value, (int, float))
 
 
 def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
