@@ -50,7 +50,7 @@ lab-stop: venv  ## End that cluster
 
 acceptance: venv  ## Try the collection on your own cluster; see docs/acceptance.md
 	@exec .venv/bin/python -m tools.acceptance --storage="$$STORAGE" --bridge="$$BRIDGE" --ids="$$IDS" --node="$$ON_NODE" \
-		--files="$$FILES" --image-url="$$IMAGE_URL" --ha="$$HA" --cases="$$CASES" --clean="$$CLEAN"
+		--files="$$FILES" --image-url="$$IMAGE_URL" --oci-image="$$OCI_IMAGE" --ha="$$HA" --cases="$$CASES" --clean="$$CLEAN"
 
 test: lint site pytest molecule  ## Run all four below
 

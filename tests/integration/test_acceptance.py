@@ -22,6 +22,7 @@ PAGE = "docs/acceptance.md"
 LENT = ["--storage=local-lvm", "--bridge=vmbr0", "--ids=9900-9909"]
 POOL = "steady-acceptance-9900"
 IMAGE_URL = "https://images.example.com/debian.qcow2"
+OCI_IMAGE = "registry.example.com/app:1"
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_the_manuals_command_passes_and_leaves_the_cluster_as_it_was(server, tmp
     cases = os.environ.get("ACCEPTANCE_CASES", "boot-order")
     server.add_storage("tank", "zfspool", ["images", "rootdir"])
     server.add_download(IMAGE_URL, size=2**30)
-    server.set_firewall(None, enable=1)
+    server.add_oci_image(OCI_IMAGE, command=["/start"], env={"PATH": "/bin"})
     booted = json.dumps({"v1": {"datasource": "DataSourceNoCloud", "errors": []}})
 
     def finish_booting(request):
@@ -86,7 +87,8 @@ def test_the_manuals_command_passes_and_leaves_the_cluster_as_it_was(server, tmp
     server.intercept("GET", "*/agent/file-read", before=finish_booting, times=None, optional=True)
     before = everything(server)
     given = dict(word.split("=") for word in shlex.split(example(PAGE, "make acceptance"))[2:])
-    given.update(STORAGE="tank", FILES="local", HA="yes", IMAGE_URL=IMAGE_URL, CASES="" if cases == "all" else cases)
+    given.update(OCI_IMAGE=OCI_IMAGE, IMAGE_URL=IMAGE_URL)
+    given.update(STORAGE="tank", FILES="local", HA="yes", CASES="" if cases == "all" else cases)
     recipe = re.search(r"^acceptance:.*\n\t@((?:.+\n)+)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1]
     script = recipe.replace("$$", "$").replace(".venv/bin/python", PYTHON).strip()
     done = subprocess.run(

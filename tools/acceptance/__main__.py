@@ -22,7 +22,7 @@ from .table import FAILED, NOT_RUN, PASSED, table
 
 _FEWEST_IDS, _MOST_IDS = 5, 1000
 _USAGE = "make acceptance STORAGE=local-lvm BRIDGE=vmbr0 IDS=9900-9909"
-_OPTIONS = ("storage", "bridge", "ids", "node", "files", "image-url", "ha", "cases", "clean")
+_OPTIONS = ("storage", "bridge", "ids", "node", "files", "image-url", "oci-image", "ha", "cases", "clean")
 _HAS_FAILED, _NOT_STARTED, _INTERRUPTED = 1, 2, 130
 
 
@@ -61,7 +61,7 @@ def _read_settings(given: argparse.Namespace) -> Settings:
     ids = range(int(span[1]), int(span[2]) + 1) if span else range(0)
     if not _FEWEST_IDS <= len(ids) <= _MOST_IDS:
         raise Refusal(f"IDS must be a range of {_FEWEST_IDS} to {_MOST_IDS} ids from 100 on, such as 9900-9909.")
-    optional = (given.node or None, given.files or None, given.image_url or None)
+    optional = (given.node or None, given.files or None, given.image_url or None, given.oci_image or None)
     return Settings(given.storage, given.bridge, ids, *optional, ha=_is_on("HA", given.ha))
 
 

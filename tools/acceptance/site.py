@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,7 @@ class Settings:
     node: str | None = None
     files: str | None = None  # a storage for uploads and backups
     image_url: str | None = None
+    oci_image: str | None = None
     ha: bool = False
 
     @property
@@ -42,8 +44,8 @@ class Site:
     def __init__(self, api: Api, settings: Settings) -> None:
         self.api, self.settings = api, settings
         self.storage, self.bridge = settings.storage, settings.bridge
-        self.version = str(api.get("version")["version"])
-        self.major = int(self.version.partition(".")[0])
+        self.release = tuple(map(int, re.findall(r"\d+", api.get("version")["version"])[:3]))
+        self.major = self.release[0]
         self.nodes = sorted(row["node"] for row in api.get("nodes") if row.get("status") == "online")
         self.storages = {
             node: {row["storage"]: row for row in api.rows(f"nodes/{node}/storage") if row.get("active")}
@@ -94,10 +96,13 @@ class Site:
         self.require_on_storage(storage, *privileges)
         return storage
 
-    def require_os_template(self) -> str:
-        """Return a container's OS template that the node has already."""
+    def require_containers(self) -> None:
         if not self._holds(self.node, self.storage, "rootdir"):
             raise Skipped("the storage takes no containers")
+
+    def require_os_template(self) -> str:
+        """Return a container's OS template that the node has already."""
+        self.require_containers()
         storages = [name for name in self.storages[self.node] if self._holds(self.node, name, "vztmpl")]
         rows = [row for name in storages for row in self.content(self.node, name, content="vztmpl")]
         found = [row["volid"] for system in _SMALL_SYSTEMS for row in rows if f"/{system}-" in row["volid"]]

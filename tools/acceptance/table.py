@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import re
 from collections import Counter
 from importlib.metadata import version
 from typing import NamedTuple
@@ -38,7 +37,7 @@ def table(site: Site, rows: list[Row]) -> str:
 def _circumstances(site: Site) -> list[str]:
     connection, storage = site.api.connection, site.storage_row
     collection = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
-    release = ".".join(re.findall(r"\d+", site.version)[:3])
+    release = ".".join(map(str, site.release))
     kind = storage["type"] if storage["type"] in _OWN_TYPES else "of a third party"
     login = "a token" if connection.token else "a password and TOTP" if connection.totp else "a password"
     return [

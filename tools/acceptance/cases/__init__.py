@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 
 from ..suite import Case
-from . import core, fleet, making, moving, protection, settings
+from . import core, fleet, making, moving, protection, refusals, settings
 
 
 def _cases_in(*modules: ModuleType) -> dict[str, Case]:
@@ -18,4 +18,4 @@ def _cases_in(*modules: ModuleType) -> dict[str, Case]:
 
 
 CORE = _cases_in(core)
-CASES = _cases_in(core, making, settings, moving, protection, fleet)
+CASES = _cases_in(core, making, settings, moving, protection, refusals, fleet)

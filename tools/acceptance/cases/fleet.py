@@ -90,3 +90,19 @@ def failover(trial: Trial) -> None:
         addresses = [f"127.0.0.1:{closed.getsockname()[1]}", address.url]
         trial.converge(vm.declared(api_host=addresses, api_fingerprint=address.fingerprint, config={"cores": 2}))
     expect(vm.config["cores"] == "2", "the run goes on through the second address")
+
+
+def task_files(trial: Trial) -> None:
+    vms = [trial.vm(cores=1), trial.vm(cores=1)]
+    hosts = {**vms[0].declared(config={"cores": 2}), **vms[1].declared(config={"cores": 2})}
+    files = {
+        name: str(
+            trial.ansible.folder / trial.ansible.write(f"{name}.yml", [{"ansible.builtin.assert": {"that": holds}}])
+        )
+        for name, holds in (("healthy", "true"), ("ill", "false"))
+    }
+    run = trial.attempt("apply", hosts, serial=1, pre_tasks=files["healthy"], post_tasks=files["ill"])
+    expect(run.status != 0, "a failed health check fails the run")
+    expect([vm.config["cores"] for vm in vms] == ["2", "1"], "it stops the roll after the first VM")
+    trial.play("apply", hosts, serial=1, post_tasks=files["healthy"])
+    expect(vms[1].config["cores"] == "2", "the next run goes on")

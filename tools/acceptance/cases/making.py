@@ -127,3 +127,22 @@ def destroy(trial: Trial) -> None:
     trial.converge(hosts, "destroy", hosts=vm.name)
     expect(not vm.exists and not trial.volumes(vm), "the VM and its disk are gone")
     expect(bystander.exists, "the VM that was not selected is still there")
+
+
+def application_container(trial: Trial) -> None:
+    site, reference = trial.site, trial.site.settings.oci_image
+    if not reference:
+        raise Skipped("needs OCI_IMAGE")
+    if site.release < (9, 1):
+        raise Skipped("needs Proxmox VE 9.1")
+    site.require_containers()
+    files = site.require_files("vztmpl", "Datastore.AllocateTemplate", "Datastore.Allocate")
+    site.require_on_node("Sys.AccessNetwork")
+    container = trial.unused("ct")
+    pulled = {"reference": reference, "ostemplate": f"{files}:vztmpl/{trial.sandbox.pool}.tar"}
+    config = {"net0": {"bridge": site.bridge, "ip": "192.0.2.11/24"}, "env": {"ACCEPTANCE": "on trial"}}
+    trial.converge(container.declared(create={**pulled, "storage": site.storage, "size": "2G"}, config=config))
+    variables = dict(entry.partition("=")[::2] for entry in container.config["env"].split("\0"))
+    expect(variables.get("ACCEPTANCE") == "on trial", "the declared variable is set")
+    expect("PATH" in variables, "the image's variables are kept")
+    expect(container.parts("net0").get("host-managed") == "1", "the node sets its network up")

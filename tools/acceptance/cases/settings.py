@@ -75,3 +75,14 @@ def firewall(trial: Trial) -> None:
     expect(vm.get("firewall/options").get("enable"), "the guest's switch is on")
     expect([row["cidr"] for row in vm.get("firewall/ipset/admins")] == ["192.0.2.0/28"], "the set has its network")
     expect([row["cidr"] for row in vm.get("firewall/aliases")] == ["192.0.2.9"], "the alias has its address")
+
+
+def pending_cloud_init(trial: Trial) -> None:
+    vm = trial.vm(running=True, ide2=f"{trial.site.storage}:cloudinit")
+    hosts, process = vm.declared(config={"ciuser": "ops"}), vm.get("status/current")["pid"]
+    trial.play("apply", hosts)
+    expect(vm.get("status/current")["pid"] == process, "nothing restarts unasked")
+    trial.expect_refusal(hosts, "Waiting for a restart", "drift", drift_undeclared="ignore")
+    trial.converge(hosts, restart="if_pending")
+    expect("ops" in vm.get("cloudinit/dump", type="user"), "the drive has the new user")
+    trial.expect_settled(hosts, "drift", drift_undeclared="ignore")
