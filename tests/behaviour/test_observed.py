@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
+from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from ansible_collections.steady.proxmox.plugins.plugin_utils.inventory.observed import Observer
 from tests.support.doors import Doors
 from tests.support.guests import add_ct, add_vm, edit
@@ -110,7 +111,8 @@ def test_a_missing_privilege_is_named(sim):
     sim.add_token("narrow", {"/": ["VM.Audit"]})
     sim.add_token("blind", {})
     assert ["VM.GuestAgent.Audit" in warning for warning in observe(sim, "narrow").warnings] == [True]
-    assert ["grant it VM.Audit" in warning for warning in observe(sim, "blind").warnings] == [True]
+    with pytest.raises(Refusal, match=r"Grant it VM\.Audit"):
+        observe(sim, "blind")
 
 
 def test_it_goes_on_through_another_address(sim):

@@ -141,7 +141,7 @@ def require_sight(client: Client) -> None:
     """Refuse a login that may see no guest at all. Proxmox gives it an empty list, as if the cluster had none."""
     if not any("VM.Audit" in held for held in client.get("access/permissions").values()):
         raise Blind(
-            f"{client.connection.identity} may see no guest, so none can be told to be absent. Grant it VM.Audit on "
+            f"{client.connection.identity} may see no guest, so the cluster only seems empty. Grant it VM.Audit on "
             "/vms or on a pool. A token with privilege separation needs that entry for itself."
         )
 

@@ -15,6 +15,7 @@ from ...module_utils._api.connection import Connection
 from ...module_utils._api.errors import Forbidden, Missing
 from ...module_utils._api.guests import BEING_MADE
 from ...module_utils._api.listings import Row
+from ...module_utils._api.names import require_sight
 from ...module_utils._api.waiting import Waiter
 from ...module_utils._aspects.power.addresses import reported_addresses
 from ...module_utils._engine.cluster import Cluster
@@ -38,7 +39,6 @@ class Observation(NamedTuple):
 
 class Observer:
     def __init__(self, connection: Connection, run_folder: str | None = None, adapter: Any = None) -> None:
-        self._login = connection.identity
         self._new_client = partial(Client, connection, adapter=adapter, run_folder=run_folder)
         self._clusters: dict[int, Cluster] = {}  # by thread
         self._unread: dict[str, list[Row]] = {}  # by reason
@@ -58,8 +58,6 @@ class Observer:
             f"No address is reported for {some(row.name for row in sorted(unread))}: {reason}"
             for reason, unread in sorted(self._unread.items())
         ]
-        if not rows:
-            warnings.append(f"{self._login} sees no guest. If there are some, grant it VM.Audit on /vms.")
         return Observation(guests, list(dict.fromkeys(warnings)), not lost)
 
     def _cluster(self, patience: float = 0) -> Cluster:
@@ -74,6 +72,8 @@ class Observer:
         """The cluster's own list lags behind in names and power, so each node is asked too."""
         cluster = self._cluster(_PATIENCE)
         rows, online = {row.vmid: row for row in cluster.listings.resources()}, cluster.nodes()
+        if not rows:
+            require_sight(cluster.client)
         places = sorted({(row.node, row.type) for row in rows.values() if online.get(row.node)})
         live = dict(zip(places, pool.map(self._on_node, places)))
         fresh = {row.vmid: row for found in live.values() for row in found if row.vmid in rows}

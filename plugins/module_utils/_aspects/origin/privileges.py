@@ -28,7 +28,7 @@ def need_origin(needs: Needs, origin: Origin) -> None:
     with needs.of(type(way).__name__.lower()):
         needs.on_guest("VM.Allocate")
         if not (needs.guest.vmid or origin.vmid_range):
-            needs.on("/", "Sys.Audit", benefit="new ids stay in the datacenter's range when many runs race")
+            needs.on("/", "Sys.Audit", benefit="many runs at once find their new ids sooner")
         need_former_places(needs)
         if isinstance(way, Clone):
             need_clone(needs, origin, way)
