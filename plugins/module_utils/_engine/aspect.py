@@ -76,10 +76,6 @@ class Aspect:
         """Whether the `results` of a guest that was not waited for show that a real run would still wait."""
         return False
 
-    def unique(self, declaration: Declaration) -> Iterable[str]:
-        """What it declares that no other guest should have, such as "MAC address BC:24:11:00:00:01"."""
-        return ()
-
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         """For a strict audit: what the guest has of it that the declaration does not name."""
         return ()

@@ -85,7 +85,7 @@ class Draft:
                 stage.plan(self)
             except Refusal as refusal:
                 self._refused = with_independent(self._refused, refusal)
-                if isinstance(refusal, FinalRefusal) or not self.guest.node:
+                if isinstance(refusal, FinalRefusal) or not (self.guest.node or stage.stands_alone):
                     return
                 lacks_work |= not stage.stands_alone
                 continue

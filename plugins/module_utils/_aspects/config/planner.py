@@ -77,11 +77,12 @@ def plan_config(draft: Draft) -> None:
         # In a request of its own, since how it is stored depends on the ostype in force.
         _write(draft, Write({"cipassword": config.cipassword}, stored={"cipassword": NEW}))
     if config.user_data:
-        plan_user_data(draft, config.user_data)
+        with draft.apart():
+            plan_user_data(draft, config.user_data)
         _plan_settings(draft, last)
     boot, bootdisk = config.setting("boot"), config.setting("bootdisk")
     if boot:
-        with about("boot"):
+        with draft.apart("boot"):
             _plan_boot(draft, boot, bootdisk_named=bool(bootdisk and bootdisk.text))
     if draft.declaration.whole and draft.steps:
         _warn_if_unbootable(draft)
@@ -121,7 +122,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
     sets, deletes, reverts = {}, [], []
     for setting in settings:
         key = setting.key
-        with about(key):
+        with draft.apart(key):
             wanted = setting.applied_to(guest.values.get(key))
             if _satisfies(draft, setting, wanted, guest.values.get(key), ostype):
                 continue
@@ -129,19 +130,20 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
                 reverts.append(key)
                 continue
             _check(draft, setting, wanted)
-        if wanted is None:
-            deletes.append(key)
-        else:
-            sets[key] = wanted
+            if wanted is None:
+                deletes.append(key)
+            else:
+                sets[key] = wanted
     if sets or deletes or reverts:
         if "ostype" in (*sets, *reverts) and "machine" in guest.deletes and "machine" not in (*sets, *reverts):
             deletes.append("machine")  # else the server would bring it back while looking for one to pin
         stored = {key: _stored(draft, key, text) for key, text in sets.items()}
         _write(draft, Write(sets, tuple(deletes), tuple(reverts), stored=stored))
-        if guest.type is VM:
-            _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
-        else:
-            _check_interface_names(draft.guest, sets)
+        with draft.apart():
+            if guest.type is VM:
+                _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
+            else:
+                _check_interface_names(draft.guest, sets)
 
 
 def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | None, ostype: str | None) -> bool:

@@ -117,7 +117,7 @@ ORIGIN = OriginAspect(
         "guest_restore": Module({**RESTORE, "type": TYPE}, nested_under="restore"),
     },
 )
-CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make")
+CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make", stands_alone=True)
 CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
 CREATE = Stage("create", ORIGIN, _plan_create, work="make")
 RESTORE_BACKUP = Stage("restore", ORIGIN, _plan_restore, work="make")
