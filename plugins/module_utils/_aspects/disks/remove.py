@@ -86,7 +86,7 @@ def _remove_by_name(draft: Draft, entry: DiskEntry, volume: str) -> None:
         )
 
 
-def empty_slot(draft: Draft, drive: Drive, destroy: bool, destroying: type[DestroyVolume] = DestroyVolume) -> None:
+def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
     guest, slot = draft.guest, drive.slot
     if slot in guest.deletes:
         return
@@ -104,7 +104,7 @@ def empty_slot(draft: Draft, drive: Drive, destroy: bool, destroying: type[Destr
         _destroy_unused(draft, drive.volume, completes=())
     else:
         refuse_boot_disk_unplug(draft, slot)
-        add_write(draft, (destroying if destroy else DetachVolume)(Write(deletes=(slot,), force=destroy), slot))
+        add_write(draft, (DestroyVolume if destroy else DetachVolume)(Write(deletes=(slot,), force=destroy), slot))
 
 
 def _require_cloudinit_placed(draft: Draft) -> None:
