@@ -92,6 +92,17 @@ def test_windows_gets_the_config_drive_that_cloudbase_init_looks_for(run, sim):
     assert on_seed(sim, "user-data") == POWERSHELL
 
 
+def test_a_config_drive_for_linux_has_both_addresses_of_a_nic(run, sim):
+    web(sim, citype="configdrive2")
+    addresses = {"ip": "192.0.2.20/24", "gw": "192.0.2.1", "ip6": "2001:db8::5/64"}
+    converges(run, "guest", **WEB, config={**LOGIN, "ipconfig0": addresses})
+    data = json.loads(on_seed(sim, "openstack/latest/network_data.json"))
+    assert [each["ip_address"] for each in data["networks"]] == ["192.0.2.20", "2001:db8::5/64"]
+    assert data["networks"][0]["gateway"] == "192.0.2.1"
+    assert data["links"][0]["ethernet_mac_address"].upper() in sim.config(101)["net0"]
+    assert yaml.safe_load(on_seed(sim, "openstack/latest/user_data"))["user"] == "ops"
+
+
 # The serials are those that release 1.0.0 wrote for this VM.
 @pytest.mark.parametrize(
     ("given", "serial"),

@@ -14,7 +14,7 @@ from ..._model.guest import Guest, windows_version
 from ..._model.seeds import Mark
 from .cloud_config import login_of, login_text, merged
 from .libraries import library
-from .network import interfaces_file, interfaces_of, network_config, resolver_of, resolver_with_nodes
+from .network import interfaces_file, interfaces_of, network_config, network_data, resolver_of, resolver_with_nodes
 from .payload import Payload, dump_yaml
 
 NOCLOUD, CONFIG_DRIVE = "nocloud", "configdrive2"
@@ -75,6 +75,8 @@ def seed_image(cluster: Cluster, guest: Guest, payload: Payload, password: str |
             "openstack/latest/meta_data.json": json.dumps(meta),
             "openstack/content/0000": interfaces_file(guest, resolver),
         }
+        if not windows_version(guest.values.get("ostype")):
+            files["openstack/latest/network_data.json"] = network_data(guest, resolver)
     return _image(LABELS[layout_of(guest)], files)
 
 

@@ -1,8 +1,9 @@
-"""A VM's addresses and resolver, in the two forms that seeds have."""
+"""A VM's addresses and resolver, in the forms that seeds have."""
 
 from __future__ import annotations
 
 import ipaddress
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,13 @@ from .payload import dump_yaml
 
 Resolver = dict[str, list[str]]  # under `address` and `search`
 _AUTOMATIC = {("ip", "dhcp"): "dhcp4", ("ip6", "dhcp"): "dhcp6", ("ip6", "auto"): "ipv6_slaac"}
+_NETWORK_TYPES = {
+    "dhcp4": "ipv4_dhcp",
+    "dhcp6": "ipv6_dhcp",
+    "ipv6_slaac": "ipv6_slaac",
+    "static": "ipv4",
+    "static6": "ipv6",
+}
 _METHODS = {
     "dhcp4": "inet dhcp",
     "dhcp6": "inet6 dhcp",
@@ -49,6 +57,22 @@ def interfaces_file(guest: Guest, resolver: Resolver) -> str:
                 }
                 lines += [f"        {name} {value}" for name, value in options.items() if value]
     return "".join(f"{line}\n" for line in lines)
+
+
+def network_data(guest: Guest, resolver: Resolver) -> str:
+    """Return OpenStack's form. Cloud-init prefers it, and takes no interfaces file with two addresses on one NIC."""
+    links, networks = [], []
+    for interface in interfaces_of(guest):
+        name = interface["name"]
+        links.append({"id": name, "name": name, "type": "phy", "ethernet_mac_address": interface["mac_address"]})
+        for subnet in (subnet for subnet in interface["subnets"] if subnet["type"] in _NETWORK_TYPES):
+            fixed = {"ip_address": subnet.get("address"), "netmask": subnet.get("netmask")}
+            given = {key: text for key, text in {**fixed, "gateway": subnet.get("gateway")}.items() if text}
+            networks.append({"link": name, "type": _NETWORK_TYPES[subnet["type"]], **given})
+    services = [
+        {"type": "dns", "address": each, "search": resolver.get("search", [])} for each in resolver.get("address", ())
+    ]
+    return json.dumps({"links": links, "networks": networks, "services": services})
 
 
 def interfaces_of(guest: Guest) -> list[dict[str, Any]]:
