@@ -2,9 +2,11 @@
 
 import pytest
 
+from tests.support.doctor import Advice
 from tests.support.ha import QUICK, add_guest, node_rules, places
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
+from tests.support.pveum import Account
 
 both_kinds = pytest.mark.parametrize("kind", ["vm", "ct"])
 TAKING_DOWN = [{"state": "stopped"}, {"restart": "always"}, {"state": "absent", "purge": True}]
@@ -69,6 +71,18 @@ def test_a_login_that_cannot_suspend_ha_is_refused_before_any_write(sim, run, wi
     for check in (True, False):
         assert "set force_stop: true" in run.error("guest_state", vmid=101, **wish, who="operator", check=check)
     assert sim.writes == []
+
+
+def test_the_doctors_commands_let_a_login_suspend_ha(sim, run):
+    add_guest(sim, ha=True)
+    account, declared = Account(sim, "separated"), {"state": "stopped"}
+    account.grant("/", "PVEVMAdmin")
+    task = {"api_host": "pve1", "name": "guest101", **account.options, **declared}
+    assert Advice(run, {"guest101": {**declared, "force_stop": True}}, **account.options).problems == []
+    assert "force_stop: true" in run.error("guest", **task)
+    account.run(Advice(run, {"guest101": declared}, **account.options).commands)
+    run("guest", **task)
+    assert_under_ha(sim, running=False)
 
 
 def test_a_vm_that_joined_ha_since_the_plan_is_not_powered_off(sim, run):
