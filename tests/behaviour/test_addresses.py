@@ -102,3 +102,22 @@ def test_a_guest_that_booted_long_ago_is_not_waited_for(run, sim, clock):
     guest(sim)
     sim.guest(101).started_at -= 3600
     assert (wait(run)["addresses"], clock.pauses) == ([V6], [])
+
+
+@pytest.mark.parametrize(
+    ("network", "reported", "first"),
+    [
+        ("ip=192.0.2.21/24", ["192.0.2.100/32", "192.0.2.21/24"], "192.0.2.21"),
+        ("ip=192.0.2.21/24", ["192.0.2.100/24", "192.0.2.21/24"], "192.0.2.21"),
+        ("ip=192.0.2.21/32", ["192.0.2.100/32", "192.0.2.21/32"], "192.0.2.21"),
+        ("ip=dhcp", ["192.0.2.100/32", "192.0.2.21/24"], "192.0.2.21"),
+        ("ip=dhcp", ["2001:db8::7/64", "192.0.2.21/32"], "192.0.2.21"),
+        ("ip6=2001:DB8::7/64", ["2001:db8::100/64", "2001:db8::7/64"], "2001:db8::7"),
+    ],
+)
+def test_a_guests_own_address_comes_before_a_floating_one(run, sim, network, reported, first):
+    guest(sim, network=network)
+    sim.set_addresses(101, *reported)
+    addresses = wait(run)["addresses"]
+    assert addresses[0] == first
+    assert len(addresses) == 2

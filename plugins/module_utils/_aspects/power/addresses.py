@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from ..._api.client import Client
@@ -15,6 +16,7 @@ from ..._engine.tracking import Tracker
 from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import VM, family
+from ..._model.network_identity import static_ip
 from ..._model.values import truth
 
 _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-|podman|lxcbr|lxdbr")
@@ -78,8 +80,7 @@ def _may_not_ask(error: Forbidden) -> str:
 
 def _due(guest: Guest) -> set[int]:
     """The families that it is set to get. A VM of which Proxmox knows nothing is likely to ask DHCP."""
-    keys = [key for key in guest.config if family(key) == ("ipconfig" if guest.type is VM else "net")]
-    networks = [guest.parts(key, in_force=True) for key in keys]
+    networks = _networks(guest)
     due = {
         version
         for version, name in ((4, "ip"), (6, "ip6"))
@@ -89,7 +90,10 @@ def _due(guest: Guest) -> set[int]:
 
 
 def reported_addresses(client: Client, guest: Guest, version: int | None) -> list[str]:
-    """Those of that family first; then those of the guest's own NICs, and IPv4 before IPv6."""
+    """Return those of that family first; then those of the guest's own NICs, and IPv4 before IPv6.
+
+    A floating address, as keepalived or kube-vip adds it, comes after the guest's own: it may move to another guest.
+    """
     if guest.type is VM:
         interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]
         if isinstance(interfaces, dict):  # the agent's own error comes with the status 200
@@ -99,17 +103,34 @@ def reported_addresses(client: Client, guest: Guest, version: int | None) -> lis
     macs = [
         guest.parts(key).get(guest.type.mac_option, "").lower() for key in sorted(guest.values) if family(key) == "net"
     ]
-    ranked = []
+    found = []
     for interface in interfaces:
         mac = str(interface.get("hardware-address") or interface.get("hwaddr")).lower()
         if mac in macs or not _INTERNAL.match(interface.get("name", "")):
             rank = macs.index(mac) if mac in macs else len(macs)
             for address in map(ipaddress.ip_interface, _texts(interface)):
                 if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
-                    ranked.append((version not in (None, address.version), rank, address.version, str(address.ip)))
-    return list(dict.fromkeys(text for *_, text in sorted(ranked, key=lambda entry: entry[:3])))
+                    found.append((rank, address))
+    static = {static_ip(parts.get(name)) for parts in _networks(guest) for name in ("ip", "ip6")}
+    # An address without a network of its own is taken for floating, if the guest has another of its family.
+    settled = [address for _, address in found if str(address.ip) in static or address.network.num_addresses > 1]
+    families = {address.version for address in settled}
+
+    def order(entry: tuple[int, Any]) -> tuple[int, ...]:
+        rank, address = entry
+        floats = address.version in families and address not in settled
+        return version not in (None, address.version), floats, rank, address.version, str(address.ip) not in static
+
+    return list(dict.fromkeys(str(address.ip) for _, address in sorted(found, key=order)))
+
+
+def _networks(guest: Guest) -> list[Mapping[str, str]]:
+    """Return the settings in force that give the guest its addresses."""
+    keys = [key for key in guest.config if family(key) == ("ipconfig" if guest.type is VM else "net")]
+    return [guest.parts(key, in_force=True) for key in keys]
 
 
 def _texts(interface: dict[str, Any]) -> list[str]:
-    listed = [entry["ip-address"] for entry in interface.get("ip-addresses") or ()]
+    entries = interface.get("ip-addresses") or ()
+    listed = [f"{each['ip-address']}/{each.get('prefix', 0)}" for each in entries]
     return listed or [interface[name] for name in ("inet", "inet6") if interface.get(name)]
