@@ -15,7 +15,13 @@ options:
         C(dest), C(proto), C(sport), C(dport), C(icmp-type), C(iface), C(log), C(comment) and C(enable), which is true
         by default.
       - C(ipsets) gives all entries of each named set. An entry is an address, a network, an alias, or a mapping of
-        C(cidr), C(nomatch) and C(comment).
+        C(cidr), C(nomatch) and C(comment). A set with a comment of its own is a mapping of C(entries) and C(comment).
       - C(aliases) gives each named alias an address, a network, or a mapping of C(cidr) and C(comment).
     type: dict
+  allow_inactive_firewall:
+    description:
+      - Accept a firewall that the guest's, a NIC's or the cluster's switch leaves without effect, as before a roll-out.
+      - Without it, such a firewall is not written unless that switch is declared off, and C(drift) counts it.
+    type: bool
+    version_added: 2.0.0
 """

@@ -13,7 +13,8 @@ description:
   - Between any two writes, each packet is treated as either the old or the new firewall treats it. The firewall is
     enabled last.
   - A bad rule, and a set, alias, macro or security group that does not exist, are refused before any write.
-  - It warns if the guest's, a NIC's or the cluster's switch leaves the firewall without effect.
+  - So is a firewall that the guest's, a NIC's or the cluster's switch would leave without effect. This module changes
+    no NIC. Turn a NIC's switch on first, with M(steady.proxmox.vm_config) or M(steady.proxmox.ct_config).
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -24,6 +25,7 @@ notes:
   - A rule's C(type) is V(in), V(out) or V(group), and its C(action) a verdict or the name of one of the cluster's
     security groups. C(source) and C(dest) take addresses, a range, an alias, or C(+SET). Write a range of ports as
     C(8000-8100), or in quotes, because YAML reads C(20:21) as a number. An empty list removes every rule.
+  - The case of a name does not count, except in the sets that SDN generates, such as C(+sdn/DMZ-all).
   - Proxmox changes one rule at a time. A new rule may first appear disabled at the top, and one that moves is there
     twice for a moment. If a set or alias changes together with the rules that use it, rules with its new addresses
     stand in meanwhile. The next run removes whatever a cut one left.
@@ -31,7 +33,8 @@ notes:
     sets or aliases. Sets then gain all their new entries before they lose any.
   - An C(ipfilter) set changes in a step of its own. A new one is filled under the name C(unfinished-NAME), and then
     renamed.
-  - Reading takes C(VM.Audit), and writing C(VM.Config.Network). Seeing the cluster's switch takes C(Sys.Audit) on C(/).
+  - Reading takes C(VM.Audit), and writing C(VM.Config.Network). Writing also takes C(Sys.Audit) on C(/), to see the
+    cluster's switch, unless O(allow_inactive_firewall) is set.
 """
 
 EXAMPLES = r"""

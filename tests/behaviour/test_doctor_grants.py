@@ -116,7 +116,10 @@ CASES = {
     "migrate a container": (ct(running=True), {**CT, "node": "pve2", "migrate": True, "restart": "if_pending"}),
     "hibernate": (vm(running=True), {"state": "hibernated"}),
     "destroy": (vm(running=True), {"state": "absent", "purge": True}),
-    "firewall": (vm(), {"firewall": {"enable": True, "rules": [{"type": "group", "action": "web"}]}}),
+    "firewall": (
+        vm(net0="virtio,bridge=vmbr0,firewall=1"),
+        {"firewall": {"enable": True, "rules": [{"type": "group", "action": "web"}]}},
+    ),
     "HA": (vm(scsi0="shared:1"), {"ha": {"nodes": ["pve1"]}, "state": "started"}),
     "backup job": (with_neighbour, {"backup_jobs": ["nightly"]}),
     "replication": (vm(scsi0="tank:1"), {"replication": ["pve1", "pve2"]}),
@@ -141,6 +144,7 @@ def furnish(sim, case):
     sim.add_download(URL, b"data")
     sim.add_ova("local:import/app.ova", {"one.vmdk": 2**30})
     sim.add_security_group("web")
+    sim.set_firewall(None, enable=1)
     sim.add_backup_job("nightly", 102)
     sim.call("root", "PUT", "/cluster/options", **{"registered-tags": "billing"})
     if CASES[case][0]:

@@ -13,7 +13,15 @@ TCP = {"type": "in", "action": "ACCEPT", "proto": "tcp"}
 @pytest.fixture
 def web(sim):
     sim.set_firewall(None, enable=1)
-    return add_vm(sim, net0=NIC)
+    vmid = add_vm(sim, net0=NIC)
+    sim.set_firewall(vmid, enable=1)
+    return vmid
+
+
+@pytest.fixture
+def unchecked(run):
+    """For tests that are not about the switches."""
+    run.defaults["allow_inactive_firewall"] = True
 
 
 def macros(sim, vmid):
@@ -35,12 +43,12 @@ def test_the_pages_declaration_is_in_place_before_it_is_enabled_and_the_clone_st
     ]
     shown = example("docs/firewall.md", "+firewall").splitlines()
     for sign, side in (("-", "before"), ("+", "after")):
-        lines = [line for line in result["diff"][side].splitlines() if line.startswith("firewall")]
+        lines = [line for line in result["diff"][side].splitlines() if "firewall" in line]
         assert lines == [line[1:] for line in shown if line[0] == sign]
     assert (macros(sim, 9000), "warnings" in result) == (["DNS"], False)
 
 
-def test_what_a_clone_inherits_and_keeps_is_in_its_plan(sim, run):
+def test_what_a_clone_inherits_and_keeps_is_in_its_plan(sim, run, unchecked):
     add_vm(sim, 9000, "tpl", template=True)
     sim.set_firewall(9000, rules=[SSH], ipsets={"ipfilter-net0": ["192.0.2.9"]})
     found = changes(converges(run, "guest", name="web", clone={"source": "tpl"}, firewall={"enable": True}))
@@ -51,15 +59,16 @@ def test_what_a_clone_inherits_and_keeps_is_in_its_plan(sim, run):
 
 
 @pytest.mark.parametrize("which", [{"vmid": 555}, {}])
-def test_a_created_guest_is_planned_with_any_rules_left_under_its_id(sim, run, which):
+def test_a_created_guest_is_planned_with_any_rules_left_under_its_id(sim, run, unchecked, which):
     sim.call("root", "POST", "/nodes/pve1/qemu/555/firewall/rules", **DNS, enable=1)
     result = converges(run, "guest", **which, name="web", node="pve1", create={}, firewall={"rules": [SSH]})
     assert changes(result)["firewall.rules"] == ("in ACCEPT macro=DNS" if which else None, "in ACCEPT macro=SSH")
 
 
 def test_a_chain_in_check_mode_plans_on_what_the_task_before_predicts(sim, run):
-    add_ct(sim, 9000, "tpl", template=True)
-    sim.set_firewall(9000, rules=[SSH])
+    add_ct(sim, 9000, "tpl", template=True, net0="name=eth0,bridge=vmbr0,firewall=1")
+    sim.set_firewall(None, enable=1)
+    sim.set_firewall(9000, enable=1, rules=[SSH])
     made = run("ct_clone", name="box", source="tpl", check=True)
     first = run("guest_firewall", guest=made["guest"], firewall={"rules": [SSH, WEB]}, check=True)
     assert changes(first) == {"firewall.rules": ("in ACCEPT macro=SSH", "in ACCEPT macro=SSH\nin ACCEPT macro=Web")}
@@ -103,7 +112,7 @@ def test_absent_removes_and_a_blank_is_not_given(sim, run, web):
     }
     converges(run, "guest_firewall", vmid=web, firewall=firewall)
     assert sim.firewall(web) == {
-        "options": {"radv": 1},
+        "options": {"enable": 1, "radv": 1},
         "rules": [{**SSH, "enable": 1}],
         "aliases": {"b1": "192.0.2.2"},
         "ipsets": {},
@@ -112,7 +121,7 @@ def test_absent_removes_and_a_blank_is_not_given(sim, run, web):
     assert macros(sim, web) == []
 
 
-def test_ports_and_names_as_people_write_them(sim, run, web):
+def test_ports_and_names_as_people_write_them(sim, run, web, unchecked):
     sim.set_firewall(None, ipsets={"office": ["192.0.2.0/24"]}, aliases={"dns": "192.0.2.53"})
     rules = [
         {**TCP, "proto": "TCP", "dport": [22, "8000-8100", " HTTPS"], "source": "+dc/Office", "dest": "dns"},
@@ -121,6 +130,46 @@ def test_ports_and_names_as_people_write_them(sim, run, web):
     converges(run, "guest_firewall", vmid=web, firewall={"rules": rules}, who="operator")
     ports, ping = sim.firewall(web)["rules"]
     assert (ports["dport"], ports["source"], ping["icmp-type"]) == ("22,8000:8100,https", "+dc/office", "echo-request")
+
+
+@pytest.mark.parametrize("who", ["admin", "operator"], ids=["sees the vnet", "does not"])
+def test_a_set_that_sdn_generates_keeps_its_case(sim, run, web, unchecked, who):
+    sim.add_sdn_sets("DMZ")
+    rules = [{**SSH, "source": "+SDN/DMZ-all", "dest": "+sdn/DMZ-gateway"}]
+    converges(run, "guest_firewall", vmid=web, firewall={"rules": rules}, who=who)
+    (rule,) = sim.firewall(web)["rules"]
+    assert rule["source"] == "+sdn/DMZ-all"
+    assert rule["dest"] == "+sdn/DMZ-gateway"
+
+
+def test_two_vnets_whose_ids_differ_in_case_are_two_sets(sim, run, web):
+    sim.add_sdn_sets("DMZ")
+    sim.add_sdn_sets("dmz")
+    sim.set_firewall(web, rules=[{**SSH, "source": "+sdn/dmz-all"}])
+    rules = [{**SSH, "source": "+sdn/DMZ-all"}, {**WEB, "source": "+DMZ-dhcp"}]
+    converges(run, "guest_firewall", vmid=web, firewall={"rules": rules})
+    assert [rule["source"] for rule in sim.firewall(web)["rules"]] == ["+sdn/DMZ-all", "+DMZ-dhcp"]
+
+
+@pytest.mark.parametrize(
+    ("source", "named"), [("+sdn/dmz-all", "write +sdn/DMZ-all"), ("+sdn/LAN-all", "SDN has no IP set 'LAN-all'")]
+)
+def test_a_set_that_sdn_lacks_is_refused(sim, run, web, source, named):
+    sim.add_sdn_sets("DMZ")
+    assert named in refusal(run, "guest_firewall", vmid=web, firewall={"rules": [{**SSH, "source": source}]})
+
+
+def test_a_sets_own_comment_is_set_kept_and_removed(sim, run, web):
+    def comment():
+        return sim.call("root", "GET", f"{sim.path(web)}/firewall/ipset")[0].get("comment")
+
+    declared = {"entries": ["192.0.2.1"], "comment": "The office"}
+    result = converges(run, "guest_firewall", vmid=web, firewall={"ipsets": {"admins": declared}})
+    assert changes(result)["firewall.ipsets.admins.comment"] == (None, "The office")
+    converges(run, "guest_firewall", vmid=web, firewall={"ipsets": {"admins": ["192.0.2.2"]}})
+    assert comment() == "The office"
+    converges(run, "guest_firewall", vmid=web, firewall={"ipsets": {"admins": {**declared, "comment": "absent"}}})
+    assert comment() is None
 
 
 @pytest.mark.parametrize(
@@ -132,7 +181,9 @@ def test_ports_and_names_as_people_write_them(sim, run, web):
         ({**SSH, "type": "forward"}, "type: 'forward'"),
         ({**SSH, "action": "ALLOW"}, "action: 'ALLOW'"),
         ({**SSH, "macro": "SHH"}, "no macro 'SHH'"),
-        ({**SSH, "proto": "tcp", "dport": 2222}, "the macro SSH sets"),
+        ({**SSH, "proto": "tcp", "dport": 2222}, "dport: the macro SSH sets it to 22"),
+        ({**DNS, "proto": "udp"}, "proto: the macro DNS sets it to several values"),
+        ({**SSH, "dport": 22}, "dport needs proto"),
         ({**SSH, "source": "192.0.2.300"}, "source: '192.0.2.300'"),
         ({**SSH, "source": "192.0.2.5/24"}, "Write 192.0.2.0/24"),
         ({**SSH, "source": []}, "source: names nothing"),
@@ -169,6 +220,7 @@ def test_a_bad_rule_is_refused_by_name_before_the_clone(sim, run, rule, named):
         ({"enabled": None}, "Did you mean enable?"),
         ({"policy_in": "deny"}, "firewall.policy_in: 'deny'"),
         ({"rules": SSH}, "is not a list"),
+        ({"ipsets": {"new": {"comment": "x"}}}, "lacks entries"),
         ({"ipsets": {"1st": []}}, "firewall.ipsets.1st: "),
         ({"ipsets": {"all": ["0.0.0.0/0"]}}, "takes no 0.0.0.0/0"),
         ({"ipsets": {"new": ["nobody"]}}, "no alias 'nobody'"),
@@ -182,21 +234,6 @@ def test_a_bad_rule_is_refused_by_name_before_the_clone(sim, run, rule, named):
 def test_other_bad_input(sim, run, web, firewall, named):
     sim.set_firewall(web, aliases={"gw": "192.0.2.1"}, ipsets={"admins": ["gw"]}, rules=[{**SSH, "source": "+admins"}])
     assert named in refusal(run, "guest_firewall", vmid=web, firewall=firewall)
-
-
-def test_each_switch_that_is_off_is_warned_of(sim, run):
-    add_vm(sim, net1=NIC)
-
-    def warnings(firewall, **more):
-        return " ".join(run("guest", vmid=101, firewall=firewall, **more).get("warnings", ()))
-
-    said = warnings({"rules": [SSH]})
-    assert ("is not enabled" in said, "the cluster's is off" in said, "no effect on net0," in said) == (True,) * 3
-    assert warnings({"enable": False}) == ""
-    assert warnings({"enable": True}, config={"net0": {"firewall": True}}, who="operator") == ""
-    sim.set_firewall(None, enable=1)
-    assert warnings({"enable": True}) == ""
-    assert "in the set ipfilter-net0" in warnings({"ipfilter": True})
 
 
 def test_a_converged_guest_costs_one_read_for_each_list_that_it_names(sim, run, web):
@@ -214,7 +251,7 @@ def test_a_converged_guest_costs_one_read_for_each_list_that_it_names(sim, run, 
 
 
 def test_an_export_holds_what_proxmox_holds_even_a_broken_rule(sim, run, web):
-    assert "firewall" not in run("guest_info", vmid=web)["guests"][0]
+    assert "firewall" not in run("guest_info", vmid=add_vm(sim, 102, "bare"))["guests"][0]
     rules = [
         {**SSH, "proto": "tcp", "source": "gone", "comment": "absent"},
         {"type": "group", "action": "lost", "enable": 0},

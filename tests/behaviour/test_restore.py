@@ -145,7 +145,7 @@ def test_one_task_reads_the_firewall_that_the_backup_has_brought(sim, run, rules
     sim.add_backup(101)
     lose(sim, 101)
     sim.clear_requests()
-    run("guest", vmid=101, restore=LATEST, firewall={"rules": rules}, state="started")
+    run("guest", vmid=101, restore=LATEST, firewall={"rules": rules}, allow_inactive_firewall=True, state="started")
     assert [write.path.rpartition("/")[2] for write in sim.writes] == writes
     assert is_settled(run, "guest", vmid=101, firewall={"rules": rules})
 

@@ -20,6 +20,7 @@ FORMAT_1 = Path(__file__).with_name("saved") / "format-1.json"  # stored data: n
 PAGE = (ROOT / "docs/plan-file.md").read_text()
 PASSWORD = "correct horse"
 SSH, WEB, DNS = ({"type": "in", "action": "ACCEPT", "macro": macro} for macro in ("SSH", "Web", "DNS"))
+ANY_SWITCH = {"allow_inactive_firewall": True}
 
 
 @pytest.fixture
@@ -236,7 +237,7 @@ def test_a_restore_that_the_plan_has_seen_is_bound_to_its_backup_but_not_to_that
     sim.add_backup(101, ctime=1_700_000_000)
     newest = sim.add_backup(101, ctime=1_800_000_000)
     lose(sim, 101)
-    hosts = {"web": {"vmid": 101, "restore": {"backup": "latest"}, "firewall": {"rules": [SSH]}}}
+    hosts = {"web": {"vmid": 101, "restore": {"backup": "latest"}, "firewall": {"rules": [SSH]}, **ANY_SWITCH}}
     playbooks.plan(hosts, "operator")
     sim.call("root", "DELETE", f"/nodes/pve1/storage/local/content/{newest}")
     assert "web: guest from unset to restore of" in playbooks.refusal(hosts)
@@ -247,16 +248,16 @@ def test_a_restore_that_the_plan_has_seen_is_bound_to_its_backup_but_not_to_that
 def test_every_firewall_rule_is_shown_and_binds(sim, playbooks):
     add_vm(sim)
     sim.set_firewall(101, rules=[SSH])
-    playbooks.plan({"web": {"vmid": 101, "firewall": {"rules": [SSH, WEB, DNS]}}})
+    playbooks.plan({"web": {"vmid": 101, "firewall": {"rules": [SSH, WEB, DNS]}, **ANY_SWITCH}})
     assert re.findall(r"^\+firewall.rules: .*?(SSH|Web|DNS)", playbooks.output, re.MULTILINE) == ["SSH", "Web", "DNS"]
-    message = playbooks.refusal({"web": {"vmid": 101, "firewall": {"rules": [SSH, DNS]}}})
+    message = playbooks.refusal({"web": {"vmid": 101, "firewall": {"rules": [SSH, DNS]}, **ANY_SWITCH}})
     assert re.search(r"firewall.rules \(line 2\) from unset to [^;]*DNS", message)
 
 
 def test_a_clone_does_not_go_without_the_rules_that_it_was_to_inherit(sim, playbooks):
     add_vm(sim, 9000, "tpl", template=True)
     sim.set_firewall(9000, rules=[SSH])
-    hosts = {"web": {"name": "web", "clone": {"source": "tpl"}, "firewall": {"enable": True}}}
+    hosts = {"web": {"name": "web", "clone": {"source": "tpl"}, "firewall": {"enable": True}, **ANY_SWITCH}}
     playbooks.plan(hosts)
     sim.call("root", "DELETE", f"{sim.path(9000)}/firewall/rules/0")
     assert re.search("inherited.firewall.rules .* is no longer planned", playbooks.refusal(hosts))

@@ -119,7 +119,7 @@ def test_a_slip_does_not_give_a_secret_away(run, text):
     ],
 )
 def test_warned_of_where_it_may_be_what_was_typed(run, text, said):
-    assert said in " ".join(run("guest", check=True, **declared(text))["warnings"])
+    assert said in " ".join(run("guest", check=True, allow_inactive_firewall=True, **declared(text))["warnings"])
 
 
 @pytest.mark.parametrize("text", ["firewall: absent", "firewall: true", "config: absent"])

@@ -97,7 +97,7 @@ def test_a_plan_lists_the_login_and_the_address_that_a_clone_inherits(sim, run):
     login = {"ciuser": "ops", "cipassword": "hunter22", "sshkeys": quote(SSH_KEY, safe="")}
     add_template(sim, ipconfig0=f"ip={IP},ip6=auto", **login)
     sim.call("root", "PUT", f"{sim.path(9000)}/firewall/options", dhcp=1)
-    result = converges(run, "guest", **CLONE, firewall={"ndp": True})
+    result = converges(run, "guest", **CLONE, firewall={"ndp": True}, allow_inactive_firewall=True)
     inherited = {key: after for key, (_, after) in changes(result).items() if key.startswith("inherited.")}
     assert inherited.pop("inherited.sshkeys").endswith("ops@example.com")
     assert inherited == {

@@ -72,6 +72,7 @@ def add_converged(sim, count):
 
 def protect(sim, count):
     sim.add_backup_job("nightly", 9000)
+    sim.set_firewall(None, enable=1)
     for host in hosts(count).values():
         Modules(sim)("guest", vmid=host["vmid"], **_PROTECTION)
 

@@ -177,7 +177,8 @@ def test_guest_rebuild(example, server):
 
 
 def test_guest_firewall(example, server):
-    add_vm(server, 120, "web1")
+    server.set_firewall(None, enable=1)
+    add_vm(server, 120, "web1", net0="virtio,bridge=vmbr0,firewall=1")
     example()
     firewall = server.firewall(120)
     assert [rule.get("source") or rule["dport"] for rule in firewall["rules"]] == ["+admins", "80,443"]

@@ -14,7 +14,7 @@ BASE = {
     "guest_state": "template",
     "guest_config": {"cores": 2, "net0": {"bridge": "vmbr0"}},
     "guest_disks": {"scsi0": {"size": 4, "storage": "local-lvm"}},
-    "guest_firewall": {"rules": [SSH]},
+    "guest_firewall": {"enable": True, "rules": [SSH]},
 }
 
 
@@ -41,6 +41,7 @@ def test_two_hosts_for_one_guest_write_nothing(ansible, server, playbook, args, 
 
 
 def test_a_template_and_its_clones_are_planned_and_made_in_one_run(ansible, server, tmp_path):
+    server.set_firewall(None, enable=1)
     clone = {"guest_clone": {"source": "base"}, "guest_config": {"cores": 4}, "guest_disks": {"scsi0": {"size": 8}}}
     hosts = {"a1": {**clone, "guest_firewall": {"rules": [SSH, WEB]}}, "a2": clone, "base": BASE}
     plan = ansible.play(**command("docs/plans.md", "proxmox.plan"), hosts=hosts, who="auditor")

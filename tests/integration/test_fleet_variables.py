@@ -65,6 +65,7 @@ def test_both_plan_the_same(ansible, server, tmp_path):
         groups["proxmox_guests"]["hosts"][f"h{number}"] = some_variables(draw)
         groups[draw.choice(GROUPS[1:])]["hosts"][f"h{number}"] = None
     groups["all"] = {"vars": {"size": 1, "shared_settings": {"onboot": True, "sockets": "{{ size }}"}}}
+    groups["all"]["vars"]["guest_allow_inactive_firewall"] = True
     (tmp_path / "hosts.yml").write_text(yaml.dump(groups, Dumper=Dumper))
     (tmp_path / "password").write_text("open sesame")
 

@@ -216,18 +216,18 @@ def the_diff_names_each_volume_that_leaves_its_slot(trial):
             assert any(text.startswith(volume) for text in shown), slot
 
 
-class _InventoryLoader(yaml.SafeLoader):
+class InventoryLoader(yaml.SafeLoader):
     pass
 
 
-_InventoryLoader.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)
+InventoryLoader.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)
 
 
 def export_changes_nothing(trial):
     if trial.after is None:
         return
     files = inventory_files(trial.run("guest_info", vmid=VMID, node="pve1")["guests"])
-    variables = yaml.load(files["host_vars/web.yml"], _InventoryLoader)
+    variables = yaml.load(files["host_vars/web.yml"], InventoryLoader)
     exported = {name[len("guest_") :]: value for name, value in variables.items()}
     result, writes = trial.play({"name": "web", **exported})
     assert (result.get("msg"), result["changed"], writes) == (None, False, [])

@@ -107,6 +107,7 @@ def holds_for(sim, found, declared, kind, cloned):
     plant(sim, source, found)
     before, vmid = sim.firewall(source), source + cloned
     guest = {"type": kind, "vmid": vmid, **({"name": "new", "clone": {"source": "source"}} if cloned else {})}
+    guest["allow_inactive_firewall"] = True
     sim.clear_requests()
     plan = run("guest", **guest, firewall=declared, check=True, who="auditor")
     assert sim.writes == []

@@ -54,7 +54,7 @@ class Trial:
         self.scenario = scenario
         self.sim = sim = Simulator(release=scenario.release, task_seconds=0, listing_seconds=0)
         self.run = Modules(sim, who="root", wait_timeout=2)
-        self.before = _stage(sim, scenario)
+        self.before = stage(sim, scenario)
         self.lent = others_volumes(sim)
         self.declaration = self._completed(scenario.declaration)
         self.respelled = self._completed(scenario.respelled)
@@ -99,12 +99,16 @@ class Trial:
         return {"type": self.scenario.kind, "vmid": VMID, "name": "web", "node": "pve1", **clone, **json.loads(text)}
 
 
-def _stage(sim, scenario):
+def prepare_cluster(sim, scenario):
     for name, storage_type in ADDED_STORAGES.items():
         sim.add_storage(name, storage_type, shared=storage_type == "rbd", opaque=storage_type == "opaque")
     for volume in BORROWED["vm"]:
         sim.add_volume(volume, 2**30)
     sim.set_tag_style(case_sensitive=scenario.case_sensitive_tags)
+
+
+def stage(sim, scenario):
+    prepare_cluster(sim, scenario)
     vmid = VMID if scenario.cloned is None else TEMPLATE
     name = "web" if scenario.cloned is None else "tpl"
     if scenario.kind == "vm":

@@ -19,6 +19,7 @@ class Firewall:
     aliases: dict[str, Row] = field(default_factory=dict)  # by lower-case name
     ipsets: dict[str, dict[str, Row]] = field(default_factory=dict)  # their entries by `cidr`
     groups: dict[str, list[Row]] = field(default_factory=dict)
+    sdn_sets: dict[str, str] = field(default_factory=dict)  # the cluster's only: each with the path of its vnet
     comments: dict[str, dict[str, str]] = field(default_factory=lambda: {"ipset": {}, "group": {}})
 
 
@@ -117,7 +118,7 @@ class RuleCheck:
         if text.startswith("+"):
             if not (found := re.fullmatch(rf"\+(?:guest/|dc/|sdn/)?({schema.NAME})", text)):
                 yield key, f"invalid ipset name '{text}'"
-            elif found[1] not in scope.own.ipsets and found[1] not in scope.cluster.ipsets:
+            elif not any(found[1] in each for each in (scope.own.ipsets, scope.cluster.ipsets, scope.cluster.sdn_sets)):
                 yield key, f"no such ipset '{found[1]}'"
         elif found := schema.ALIAS.fullmatch(text):
             if not scope.alias(found[2]):

@@ -39,6 +39,12 @@ class FirewallControls(Controls):
         self.call("root", "POST", "/cluster/firewall/groups", group=name)
         self._add_rules(f"/cluster/firewall/groups/{name.lower()}", rules)
 
+    def add_sdn_sets(self, vnet: str, zone: str = "lan") -> None:
+        """Add the IP sets that SDN generates for a vnet with a subnet. Their names keep the case of its id."""
+        with self._monitor:
+            for kind in ("all", "gateway", "no-gateway", "dhcp"):
+                self.cluster.firewall.sdn_sets[f"{vnet}-{kind}"] = f"/sdn/zones/{zone}/{vnet}"
+
     def firewall(self, vmid: int | None) -> dict[str, Any]:
         """An entry of a set with `nomatch` starts with `!`."""
         with self._monitor:

@@ -7,6 +7,7 @@ from tests.support.guests import add_vm
 from tests.support.packets import Watch, verdicts
 
 SSH, WEB = ({"type": "in", "action": "ACCEPT", "macro": macro} for macro in ("SSH", "Web"))
+NIC = "virtio,bridge=vmbr0,firewall=1"
 BLOCK = {"type": "in", "action": "DROP", "source": "198.51.100.1"}
 DECLARED = {
     "policy_in": "REJECT",
@@ -17,7 +18,8 @@ DECLARED = {
 
 def begin(sim):
     sim.reset()
-    add_vm(sim)
+    sim.set_firewall(None, enable=1)
+    add_vm(sim, net0=NIC)
     rules = [{**SSH, "source": "+admins"}, BLOCK]
     sim.set_firewall(101, enable=1, rules=rules, ipsets={"admins": ["192.0.2.1"]})
     sim.clear_requests()
@@ -106,9 +108,9 @@ def test_an_address_filter_is_never_in_force_half_filled_even_by_a_cut_run(sim, 
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_the_documented_privileges_are_enough_and_needed(sim, run):
-    add_vm(sim)
-    sim.add_token("read", {"/": privileges("SteadyRead", sim.release)})
-    sim.add_token("least", {"/vms/101": ["VM.Audit", "VM.Config.Network"]})
+    begin(sim)
+    sim.add_token("read", {"/": [*privileges("SteadyRead", sim.release), "Sys.Audit"]})
+    sim.add_token("least", {"/vms/101": ["VM.Audit", "VM.Config.Network"], "/": ["Sys.Audit"]})
     assert "VM.Config.Network" in privileges("SteadyManage", sim.release)
     plan = apply(run, who="read", check=True)
     assert "Grant VM.Config.Network on /vms/101" in apply(run, who="read")["msg"]

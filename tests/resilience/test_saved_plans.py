@@ -34,6 +34,7 @@ def clone_with_everything(sim):
     sim.set(replication_seconds=0)
     sim.add_storage("tank", "zfspool")
     add_vm(sim, 9000, "tpl", template=True, scsi0="tank:1")
+    sim.set_firewall(None, enable=1)
     sim.set_firewall(9000, enable=1, rules=[SSH], aliases={"gate": "192.0.2.1"})
     sim.add_backup_job("nightly", 300)
     around = {"ha": {"nodes": ["pve1"]}, "backup_jobs": ["nightly"], "replication": {"pve2": {}}}
@@ -42,11 +43,16 @@ def clone_with_everything(sim):
 
 
 def restored(sim):
-    add_vm(sim, scsi1="local-lvm:1,backup=0")
+    add_vm(sim, scsi1="local-lvm:1,backup=0", net0=test_firewall.NIC)
+    sim.set_firewall(None, enable=1)
     sim.set_firewall(101, enable=1, rules=[WEB])
     sim.add_backup(101, ctime=1_800_000_000)
     lose(sim, 101)
-    declared = {"config": {"cores": 2}, "disks": {"scsi0": {"size": "9G"}}, "firewall": {"rules": [SSH]}}
+    declared = {
+        "config": {"cores": 2},
+        "disks": {"scsi0": {"size": "9G"}},
+        "firewall": {"enable": True, "rules": [SSH]},
+    }
     return {"one": {"vmid": 101, "name": "web", "restore": {"backup": "latest"}, **declared, "state": "started"}}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from .._api.client import Offline
@@ -79,10 +80,16 @@ def _described(cluster: Cluster, guest: Guest) -> dict[str, Any]:
         "vmid": guest.vmid,
         "name": guest.name,
         "type": guest.type.name,
-        **{key: value for part in parts for key, value in part.items()},
+        **reduce(_joined, parts),
         "pending": guest.waiting,
         "lock": guest.lock,
     }
+
+
+def _joined(one: Mapping[str, Any], other: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Merge at any depth, as the firewall also describes a sub-option of each NIC."""
+    shared = [key for key in other if isinstance(one.get(key), Mapping)]
+    return {**one, **other, **{key: _joined(one[key], other[key]) for key in shared}}
 
 
 def _listed_power(row: Row, guest: Guest) -> Power | None:

@@ -162,7 +162,7 @@ class Applier:
             for index, planned in enumerate(series.writes):
                 with self._failing(f"could not {planned.says}", step, planned):
                     write = series.prepared(self._cluster, self._tracker.guest, index)
-                    portion = write and Portion.of(step, series, range(index, index + 1), write)
+                    portion = Portion.of(step, series, range(index, index + 1), write) if write else None
                     if portion is None or self._sender.send(portion) is not Sent.DONE:
                         self._cluster.forget(everything=True)
                         self._tracker.reread()

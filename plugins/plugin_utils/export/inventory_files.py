@@ -23,6 +23,7 @@ _FILE_ENDINGS = (".yml", ".yaml", ".json")
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 _NOT_TEXT_TO_OTHER_PARSERS = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?|0o[0-7]+|[yYnN]")
 
+_SCALARS = ("type", "vmid", "name", "node", "pool", "build", "allow_inactive_firewall")
 _FIRST = ("disks", "config", "extra_config")
 _OPTIONS = JOBS["guest"].spec
 
@@ -102,7 +103,7 @@ def _host_vars(host: str, guest: Info) -> str:
 
 def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
     """The role's variables, and the names of what was masked."""
-    found = {key: guest[key] for key in ("type", "vmid", "name", "node", "pool", "build") if guest.get(key)}
+    found = {key: guest[key] for key in _SCALARS if guest.get(key)}
     if guest["pool"] == ABSENT:  # a pool of that name cannot be declared
         del found["pool"]
     if guest["state"] == "template":

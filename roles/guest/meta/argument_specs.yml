@@ -128,6 +128,10 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: More of the firewall, merged in name order under O(guest_firewall). A later list replaces an earlier one.
+      guest_allow_inactive_firewall:
+        type: raw
+        version_added: 2.0.0
+        description: V(true) accepts a declared firewall that the guest's, a NIC's or the cluster's switch leaves without effect.
       guest_backup_jobs:
         type: raw
         version_added: 1.0.0

@@ -171,4 +171,6 @@ def references(call: Call) -> Any:
         rows += [{**row, "type": "ipset", "ref": f"+{row['name']}", "scope": label} for row in _sets(file)]
         for name, alias in file.aliases.items():
             rows.append(commented({"type": "alias", "name": name, "ref": name, "scope": label}, alias.get("comment")))
+    visible = [name for name, path in scope.cluster.sdn_sets.items() if call.may(path, "SDN.Audit", "SDN.Allocate")]
+    rows += [{"type": "ipset", "name": name, "ref": f"+{name}", "scope": "sdn"} for name in visible]
     return [row for row in rows if call.params.get("type", row["type"]) == row["type"]]

@@ -69,7 +69,8 @@ def firewall(trial: Trial) -> None:
             {"type": "in", "action": "ACCEPT", "proto": "tcp", "dport": 9100, "source": "monitor"},
         ],
     }
-    trial.converge(vm.declared(config={"net0": {"firewall": True}}, firewall={"enable": True, **declared}))
+    switches = {"config": {"net0": {"firewall": True}}, "allow_inactive_firewall": True}  # the cluster's may be off
+    trial.converge(vm.declared(firewall={"enable": True, **declared}, **switches))
     rules = [(rule.get("macro"), rule.get("dport")) for rule in vm.get("firewall/rules")]
     expect(rules == [("SSH", None), (None, "9100")], "the rules are the declared ones, in order")
     expect(vm.get("firewall/options").get("enable"), "the guest's switch is on")

@@ -14,13 +14,15 @@ from ..._model.values import Text, excerpt, is_blank
 IPSET, ALIAS = "ipset", "alias"
 _NAME = r"[A-Za-z][A-Za-z0-9_-]+"
 NAME = Text("a name: a letter, then one or more letters, digits, - or _", _NAME, 64)
+SDN = "sdn"
+_REFERENCE = re.compile(rf"(\+)?(?:(guest|dc|{SDN})/)?({_NAME})", re.IGNORECASE | re.ASCII)
 LONGEST_LIST = 512
 _WORDS = Text()
 
 
 class Reference(NamedTuple):
     kind: str
-    name: str  # in lower case
+    name: str  # in lower case, except in the scope sdn, where a vnet's id keeps its case
     scope: str = ""  # guest, dc or sdn; without one, the guest's own hides the cluster's
 
     @property
@@ -28,10 +30,22 @@ class Reference(NamedTuple):
         """The guest's set or alias that it may mean."""
         return Reference(self.kind, self.name) if self.scope in ("", "guest") else None
 
+    def spelled(self, name: str) -> str:
+        """Return it as a rule has it, with this spelling of its name."""
+        return f"{'+' * (self.kind == IPSET)}{self.scope and self.scope + '/'}{name}"
+
 
 def reference(text: str | None) -> Reference | None:
-    found = re.fullmatch(rf"(\+)?(?:(guest|dc|sdn)/)?({_NAME})", (text or "").lower())
-    return Reference(IPSET if found[1] else ALIAS, found[3], found[2] or "") if found else None
+    found = _REFERENCE.fullmatch(text or "")
+    if not found:
+        return None
+    scope = (found[2] or "").lower()
+    return Reference(IPSET if found[1] else ALIAS, found[3] if scope == SDN else found[3].lower(), scope)
+
+
+def name_in(text: str) -> str:
+    """Return the name of a set or alias as it is written, without its sign and scope."""
+    return text.lstrip("+").rpartition("/")[2]
 
 
 @lru_cache(maxsize=65536)
@@ -70,7 +84,13 @@ def items_of(given: object) -> list[Any]:
 def read_addresses(given: object) -> str:
     """A rule's source or destination. What only Proxmox would object to is left to `check_addresses`."""
     items = [re.sub(r"\s*-\s*", "-", read_word(item)) for item in items_of(given)]
-    return ",".join(item.lower() if reference(item) else item for item in items)
+    return ",".join(map(with_plain_scope, items))
+
+
+def with_plain_scope(text: str) -> str:
+    """Return the text, in which a set's or an alias's scope is in lower case."""
+    named = reference(text)
+    return named.spelled(name_in(text)) if named else text
 
 
 def check_addresses(text: str) -> int:

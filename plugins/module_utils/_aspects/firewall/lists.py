@@ -221,14 +221,15 @@ class WriteAlias(ItemWrite):
 
     def request(self, guest: Guest) -> Request:
         if self.former is None:
-            return self._post(guest, ALIASES, {**(self.alias or {}), "name": self.name})
-        return self._guarded("PUT" if self.alias else "DELETE", guest, f"/{self.former['name']}", self.alias or {})
+            return self._post(guest, ALIASES, self.alias or {})
+        params = {key: text for key, text in (self.alias or {}).items() if key != "name"}
+        return self._guarded("PUT" if self.alias else "DELETE", guest, f"/{self.former['name']}", params)
 
 
 @dataclass(frozen=True)
 class AliasWrites(ListWrites):
     def _applied(self, items: Mapping[str, Entry], writes: Sequence[WriteAlias]) -> dict[str, Entry]:
-        written = {write.name: write.alias and {"name": write.name, **write.alias} for write in writes}
+        written = {write.name: write.alias for write in writes}
         return {name: alias for name, alias in {**items, **written}.items() if alias}
 
 

@@ -12,7 +12,7 @@ from ..._engine.operation import Effect, Operation
 from ..._model.errors import listed
 from ..._model.guest import Guest
 from ..._model.power import HIBERNATION_LOCK
-from .parts import PREFIX, SWITCHES, Parts, set_part
+from .parts import COMMENTS, PREFIX, SWITCHES, Parts, set_part
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class SetOptions(FirewallWrite):
 
 @dataclass(frozen=True)
 class SetWrite(FirewallWrite):
-    """A write that creates, renames or deletes a set, and takes no digest."""
+    """A write that creates, renames, describes or deletes a set, and takes no digest."""
 
     name: str
 
@@ -100,6 +100,21 @@ class RenameSet(SetWrite):
     def predict(self, draft: Draft) -> Effect:
         entries = Parts(draft).ipset(self.name)
         return Effect(holding(holding(draft.guest, self.part, None), set_part(self.to), entries))
+
+
+@dataclass(frozen=True)
+class DescribeSet(SetWrite):
+    comment: str
+
+    @property
+    def says(self) -> str:
+        return f"set the comment of the IP set {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        return self._post(guest, "ipset", {"name": self.name, "rename": self.name, "comment": self.comment})
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(holding(draft.guest, COMMENTS, {**Parts(draft).set_comments, self.name: self.comment}))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .wish import OPTIONS, Entry, member
 
 PREFIX = "firewall."  # of a part's name in `Guest.around`, and of its keys in a diff
 SWITCHES, RULES, ALIASES = "options", "rules", "aliases"
+COMMENTS = "ipset"  # the list of the sets, which has their own comments
 _SET = "ipset/"
 _ENTRY = ("cidr", "nomatch", "comment")
 
@@ -40,6 +41,8 @@ def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
     items: Any
     if part == RULES:
         items = [rule_in(row) for row in sorted(rows, key=lambda row: int(row["pos"]))]
+    elif part == COMMENTS:
+        items = {row["name"]: row["comment"] for row in rows if row.get("comment")}
     elif part == ALIASES:
         items = {row["name"].lower(): _texts(row, ("name", "cidr", "comment")) for row in rows}
     else:
@@ -56,9 +59,9 @@ def entry_in(row: Mapping[str, Any]) -> Entry:
 
 
 def all_parts(cluster: Cluster, guest: Guest) -> list[str]:
-    sets = {set_part(row["name"]) for row in _ask(cluster, guest, "ipset") or ()}
+    sets = {set_part(row["name"]) for row in _ask(cluster, guest, COMMENTS) or ()}
     sets |= {part for part in _expected(cluster, guest) if part.startswith(_SET)}
-    return [SWITCHES, RULES, ALIASES, *sorted(sets)]
+    return [SWITCHES, RULES, ALIASES, COMMENTS, *sorted(sets)]
 
 
 def _expected(cluster: Cluster, guest: Guest) -> dict[str, Any]:
@@ -118,6 +121,10 @@ class Parts:
     def aliases(self) -> Mapping[str, Entry]:
         return self.held(ALIASES)["items"]
 
+    @property
+    def set_comments(self) -> Mapping[str, str]:
+        return self.held(COMMENTS)["items"]
+
     def ipset(self, name: str) -> Sequence[Entry] | None:
         return self.held(set_part(name))["items"]
 
@@ -140,6 +147,8 @@ def lines(part: str, items: Any) -> Iterator[tuple[str, str]]:
         yield from (
             (f"{PREFIX}aliases.{name}", with_comment(each["cidr"], each)) for name, each in items.items() if each
         )
+    elif part == COMMENTS:
+        yield from ((f"{set_key(name)}.comment", text) for name, text in items.items() if text)
     elif part == RULES and items:
         yield PREFIX + RULES, "\n".join(map(show_rule, items))
     elif part != RULES and items is not None:

@@ -57,6 +57,7 @@ class _Planner:
             self._set_options(["enable"])
         while self._advance(rules):
             pass
+        self._sets.describe()
         if self._sets.leaving():
             self._set_options([key for key in OPTIONS if key != "enable"])
             self._sets.remove()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from .addresses import ALIAS, IPSET, Reference, network, reference
 from .lists import AliasWrites, EntryWrites, WriteAlias, WriteEntry
-from .operations import CreateSet, DeleteSet, RenameSet
+from .operations import CreateSet, DeleteSet, DescribeSet, RenameSet
 from .parts import ALIASES, Parts, set_part
 from .wish import Entry, Firewall, member
 
@@ -84,6 +84,12 @@ class Sets:
             self._parts.draft.add(DeleteSet("", own.name))
         self._write_aliases(own.name for own in leaving if own.kind == ALIAS)
 
+    def describe(self) -> None:
+        """Plan the sets' own comments, which no packet depends on."""
+        for name, comment in sorted(self._wish.set_comments.items()):
+            if self._parts.set_comments.get(name, "") != comment:
+                self._parts.draft.add(DescribeSet("", name, comment))
+
     def _write_aliases(self, names: Iterable[str]) -> None:
         triples = [(name, self._wish.aliases[name], self._parts.aliases.get(name)) for name in names]
         writes = tuple(WriteAlias("", name, new and _completed(new, old), old) for name, new, old in triples)
@@ -114,12 +120,12 @@ class Sets:
 
     def _gains(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
         found = {member(entry["cidr"]): entry for entry in self._parts.ipset(name) or ()}
-        pairs = [(entry, found.get(entry["cidr"])) for entry in wanted]
+        pairs = [(entry, found.get(member(entry["cidr"]))) for entry in wanted]
         written = [({**_completed(new, old), "cidr": (old or new)["cidr"]}, old) for new, old in pairs]
         return [WriteEntry("", name, new, old) for new, old in written if new != old]
 
     def _losses(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
-        kept = {entry["cidr"] for entry in wanted}
+        kept = {member(entry["cidr"]) for entry in wanted}
         found = self._parts.ipset(name) or ()
         return [WriteEntry("", name, None, entry) for entry in found if member(entry["cidr"]) not in kept]
 

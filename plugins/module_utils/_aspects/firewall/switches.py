@@ -1,49 +1,84 @@
-"""Warns of whatever leaves a declared firewall without effect, or a guest without traffic."""
+"""Finds what leaves a declared firewall without effect. A run that writes it is refused, and drift counts the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._engine.cluster import Cluster
+from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
-from ..._model.errors import listed
-from ..._model.guest_types import VM, family, natural
-from ..._model.values import truth
-from ..origin.restoring import RestoreGuest
+from ..._model.errors import Refusal, listed
+from ..._model.guest import Guest
+from .address_filters import outages
 from .lists import ListWrites
+from .nics import filter_new_nics, is_new, unfiltered
 from .operations import FirewallWrite
-from .parts import Parts, of_cluster
+from .parts import SWITCHES, Parts, of_cluster, read_part
 from .rules import is_live
-from .wish import Firewall
+from .wish import ALLOW_INACTIVE, Firewall
+
+_ACCEPT = f"To accept that, set {ALLOW_INACTIVE}: true."
+_UNSEEN = (
+    "firewall: this login cannot see whether the cluster's firewall is on, without which the guest's has no effect. "
+    f"Grant it Sys.Audit on /, or set {ALLOW_INACTIVE}: true."
+)
 
 
-def warn_of_switches(draft: Draft) -> None:
-    wish = draft.declaration.given(Firewall)
-    if wish and wish.options.get("enable", "1") == "1":
-        who = f"{draft.guest.type.name} {draft.guest.name or draft.guest.vmid}"
-        draft.warnings += [f"{who}: {text}" for text in _warnings(draft, wish)]
+def plan_switches(draft: Draft) -> None:
+    """Turn on a new guest's NICs, and then refuse or warn of what is still off."""
+    filter_new_nics(draft)
+    declaration, cluster, guest = draft.declaration, draft.cluster, draft.guest
+    wish = declaration.given(Firewall)
+    if not (wish and wish.protects):
+        return
+    is_written = _is_written(draft)
+    # A guest that needs no write pays for no read of its options, unless they are declared.
+    is_enabled = "enable" in wish.options or not (is_written or wish.options) or Parts(draft).is_enabled
+    inactive = list(_inactive(declaration, cluster, guest, is_enabled))
+    if is_written and (reasons := [*inactive, *(outages(draft, wish) if is_enabled else ())]):
+        raise Refusal(*reasons)
+    if not declaration.audit:
+        texts = [text for text in (*inactive, *_lost_groups(wish, cluster)) if text != _UNSEEN]
+        draft.warnings += [f"{guest.type.name} {guest.name or guest.vmid}: {text}" for text in texts]
 
 
-def _warnings(draft: Draft, wish: Firewall) -> Iterator[str]:
-    guest, parts = draft.guest, Parts(draft)
-    has_work = any(isinstance(step.operation, (FirewallWrite, ListWrites)) for step in draft.steps)
-    if any(isinstance(step.operation, RestoreGuest) for step in draft.steps):
-        yield "the firewall in its backup cannot be read beforehand, so the declared one is planned against none."
-    elif (has_work or wish.options) and not parts.is_enabled:
-        yield "its firewall is not enabled, so it has no effect. Declare enable: true (or false, if so meant)."
-    cluster = of_cluster(draft.cluster, "options")
-    if cluster is not None and not int(cluster.get("enable", 0)):
-        yield "its firewall has no effect, as the cluster's is off. Enable that under Datacenter, Firewall, Options."
-    nics = sorted((key for key in guest.values if family(key) == "net"), key=natural)
-    unfiltered = [nic for nic in nics if not truth(guest.parts(nic).get("firewall"))]
-    if unfiltered:
-        yield (
-            f"its firewall has no effect on {listed(unfiltered)}, where the NIC's own switch is off. "
-            f"Declare {unfiltered[0]}: {{firewall: true}} in its config."
-        )
-    if has_work and guest.type is VM and truth(parts.options.get("ipfilter")):
-        for nic in (nic for nic in nics if nic not in unfiltered and parts.ipset(f"ipfilter-{nic}") is None):
-            yield f"ipfilter drops what it sends on {nic}. Declare its addresses in the set ipfilter-{nic}."
+def firewall_problems(declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+    """Yield why the declared firewall does not work on the guest as it is, except what applying would change."""
+    wish = declaration.given(Firewall)
+    if wish and wish.protects:
+        is_settled = wish.may_be_inactive or "enable" in wish.options
+        is_enabled = is_settled or read_part(cluster, guest, SWITCHES)["items"].get("enable", "0") != "0"
+        yield from _inactive(declaration, cluster, guest, is_enabled)
+        yield from _lost_groups(wish, cluster)
+
+
+def _is_written(draft: Draft) -> bool:
+    """Return whether the plan creates the guest, writes its firewall, or gives it a NIC that is not filtered."""
+    if is_new(draft) or any(isinstance(step.operation, (FirewallWrite, ListWrites)) for step in draft.steps):
+        return True
+    return not set(unfiltered(draft.declaration, draft.guest)) <= set(unfiltered(draft.declaration, draft.found))
+
+
+def _inactive(declaration: Declaration, cluster: Cluster, guest: Guest, is_enabled: bool) -> Iterator[str]:
+    wish = declaration.given(Firewall)
+    if wish is None or wish.may_be_inactive:
+        return
+    if not is_enabled:
+        yield "firewall: is not enabled, so it has no effect. Add enable: true, or enable: false if that is meant."
+    nics = unfiltered(declaration, guest)
+    if nics:
+        line = f"{nics[0]}: {{firewall: true}}"
+        advice = f"Declare {line} in config, or false if that is meant." if declaration.whole else f"Set {line} first."
+        yield f"firewall: has no effect on {listed(nics)}, where the NIC's own switch is off. {advice} {_ACCEPT}"
+    options = of_cluster(cluster, "options")
+    if options is None:
+        yield _UNSEEN
+    elif not int(options.get("enable", 0)):
+        yield f"firewall: has no effect, as the cluster's is off (Datacenter, Firewall, Options). {_ACCEPT}"
+
+
+def _lost_groups(wish: Firewall, cluster: Cluster) -> Iterator[str]:
     groups = {rule["action"] for rule in wish.rules or () if rule["type"] == "group" and is_live(rule)}
-    rows = of_cluster(draft.cluster, "groups") if groups else None
+    rows = of_cluster(cluster, "groups") if groups else None
     for group in sorted(groups - {row["group"].lower() for row in rows}) if rows is not None else ():
-        yield f"its firewall rule for the security group {group} has no effect, as the cluster has lost that group."
+        yield f"firewall: the security group {group} no longer exists. Create it again, or remove its rule."

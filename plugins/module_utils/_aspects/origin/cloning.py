@@ -21,6 +21,7 @@ from ..common.writing import add_write
 from ..config.wish import Config
 from ..disks.change import move
 from ..disks.guards import require_room_without_limit
+from ..firewall.nics import noted_for_filtering
 from ..placement.planner import migrate
 from ..placement.storage_map import is_usable, travels
 from .inheritance import inherited_changes, source_state
@@ -91,6 +92,7 @@ def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
     text = notes.without_note(inherited, *found) if found else inherited
     if draft.intent.build:
         text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
+    text = noted_for_filtering(draft, born, text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
 

@@ -19,6 +19,7 @@ from ..._model.values import NEW
 from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
 from ..disks.guards import require_room_without_limit
+from ..firewall.nics import noted_for_filtering
 from .birth import born_with
 from .images import template_for
 from .operations import CreateGuest
@@ -56,6 +57,9 @@ def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
     if draft.intent.build:
         params["description"] = born["description"] = Builds(draft.intent.build).written_into(None) or ""
         announced.append(Change("build", None, draft.intent.build))
+    description = noted_for_filtering(draft, guest, born.get("description"))
+    if description:
+        params["description"] = born["description"] = description
     params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
     draft.add(CreateGuest(node, origin.pool, origin.vmid_range, {**born, **guest.config}, params, tuple(announced)))
 
