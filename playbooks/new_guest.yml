@@ -23,20 +23,12 @@
         guest_disks: "{{ guest_asked.declaration.guest_disks }}"
         guest_config: "{{ guest_asked.declaration.guest_config }}"
         guest_state: "{{ guest_asked.declaration.guest_state }}"
-        guest_answers: "{{ guest_asked.declaration }}"
       changed_when: false
 
-- name: Make the guest
+- name: Create the guest
   hosts: proxmox_new_guest[-1]  # an earlier import's guest is still in the group
   gather_facts: false
   pre_tasks:
-    - name: Refuse variables that overrule the answers
-      ansible.builtin.fail:
-        msg: >-
-          Other variables would overrule the answers, so nothing was made. Remove what is left of
-          host_vars/{{ inventory_hostname }} and any extra var among {{ guest_answers | join(', ') }}.
-      when: query('ansible.builtin.vars', *guest_answers) != guest_answers.values() | list
-
     - name: Look for a guest of that name
       steady.proxmox.guest_plan:
       delegate_to: localhost
@@ -48,14 +40,9 @@
       register: guest_preview
       changed_when: false
 
-    - name: Refuse a guest that exists
-      ansible.builtin.fail:
-        msg: >-
-          {{ inventory_hostname }} exists already (vmid {{ guest_preview.guest.vmid }}) and was left alone. Choose
-          another name. To finish a guest that an earlier run began, set new_guest_existing to update.
-      when:
-        - not guest_preview.work.make
-        - new_guest_existing | default('') != 'update'
+    - name: Refuse a guest that exists, and variables that overrule the answers
+      steady.proxmox.new_guest:
+        planned: "{{ guest_preview }}"
   roles:
     - steady.proxmox.guest
   post_tasks:

@@ -384,7 +384,7 @@ awx_templates:
           choices: [started, stopped]
           default: started
         - variable: new_guest_existing
-          question_name: If the name is taken
+          question_name: If the name is taken (new_guest_existing)
           question_description: Choose update to finish a guest that a failed job began.
           type: multiplechoice
           required: true

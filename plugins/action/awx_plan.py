@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.errors import Refusal, listed
@@ -41,7 +40,7 @@ class ActionModule(PlaybookAction):
         values = setup.values(credential_type, templates, workflow)
         # In check mode the modules fail on what is not there yet.
         if self.check_mode and (setup.missing or values["sync_project"]):
-            Display().display(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")
+            self.say(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")
             return {"changed": True, "goes_on": False}
         return {"goes_on": True, **values}
 

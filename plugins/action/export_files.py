@@ -61,7 +61,7 @@ class ActionModule(PlaybookAction):
             for path in reversed(due):
                 _write(path, due[path])
         verb = "would be written to" if self.check_mode else "are in"
-        Display().display(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
+        self.say(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
         return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out, **diff}
 
 

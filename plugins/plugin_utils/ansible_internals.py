@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
+from ansible import constants, context
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.inventory.helpers import get_group_vars
 from ansible.inventory.manager import IGNORED
@@ -26,6 +28,7 @@ from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._model.values import is_blank
+from .awx.extra_vars import as_given
 from .inventory.observed_hosts import (
     ADDITIONS,
     as_declared,
@@ -38,6 +41,7 @@ from .inventory.observed_hosts import (
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 _LONGEST_LINE = 900
+_SAYING = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
@@ -46,6 +50,11 @@ def parts_of(result: Any) -> tuple[Any, Any, dict[str, Any]]:
     if hasattr(result, "task"):
         return result.host, result.task, result.result
     return result._host, result._task, result._result
+
+
+def _answers_from_awx() -> dict[str, Any]:
+    """Return the extra vars of an AWX job with each text as it was given, and marked as no template."""
+    return dict(wrap_var(as_given(context.CLIARGS.get("extra_vars") or ())))
 
 
 class Templating:
@@ -66,6 +75,10 @@ class Templating:
 
 
 class Lookup(Templating, LookupBase):
+    def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
+        answers = {name: plain(value) for name, value in _answers_from_awx().items() if name in names}
+        return {**super().given(names, variables), **answers}
+
     def hosts_in(self, pattern: str, variables: Variables) -> list[str]:
         """Before the first play there is no inventory to ask, only its groups."""
         plugin = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
@@ -133,7 +146,10 @@ class Action(Templating, ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         self._supports_async = self.supports_async  # not on the class, where ansible-core 2.15 would override it
-        return {**super().run(tmp, task_vars), **self.act(task_vars or {})}
+        variables, answers = task_vars or {}, _answers_from_awx()
+        variables.update(answers)
+        self.extra_vars.update(answers)
+        return {**super().run(tmp, task_vars), **self.act(variables)}
 
     def failing_once(self, result: dict[str, Any]) -> dict[str, Any]:
         """Return the result, or fail with it so that its message is printed once. That bypasses `failed_when`."""
@@ -147,7 +163,10 @@ class Action(Templating, ActionBase):
         """Print each line on its own, in pieces if it is long: AWX shows the first 1,024 characters of each."""
         for line in () if self.no_log else text.split("\n"):
             for start in range(0, len(line) or 1, _LONGEST_LINE):
-                Display().display(line[start : start + _LONGEST_LINE])
+                # The line goes to the main process. ansible-runner 2.4.0 also writes its own marks to this worker's
+                # stdout, which ansible-core 2.19 and later warn of.
+                with _SAYING, redirect_stdout(io.StringIO()):
+                    Display().display(line[start : start + _LONGEST_LINE])
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError

@@ -1,121 +1,109 @@
-"""Launches the shipped job templates through ansible-runner, with what AWX would give it."""
+"""The shipped job templates, launched through ansible-runner with what AWX would give it."""
 
-import itertools
 import json
 import re
-import shlex
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
-from types import SimpleNamespace
 
-import ansible_runner
 import jinja2
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.action.new_guest import ActionModule as NewGuest
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
-from tests.docs.pages import as_options
 from tests.pvesim import PASSWORD, SECRET
-from tests.support.ansible import BIN, PYTHON, QUICK_PLAYBOOK, ROOT, environment
+from tests.support.ansible import BIN, ROOT
 from tests.support.awx.definitions import DEFINED, PROJECT
-from tests.support.awx.rules import answered, check_credential_type, injected
-from tests.support.guests import SSH_KEY, add_ct, add_vm, edit
+from tests.support.awx.jobs import WORKFLOW, Jobs, in_workflow, token
+from tests.support.awx.rules import check_credential_type, injected
+from tests.support.guests import add_ct, add_vm, edit
+from tests.support.ha import QUICK
 from tests.support.modules import Modules
-from tests.support.saved_plans import Playbooks
 
-AWX = ROOT / "awx"
-JOBS = {job["name"]: job for job in DEFINED["awx_templates"]}
-WORKFLOW = DEFINED["awx_workflow"]
-TOKENS = {"read": "ansible@pve!auditor", "write": "ansible@pve!operator"}
-
-
-def in_workflow(*earlier, **answers):
-    """A job's extra vars. AWX merges the artifacts of earlier jobs by name, and puts the workflow's own on top."""
-    artifacts = {name: value for job in earlier for name, value in job["artifacts"].items()}
-    return json.loads(json.dumps({**artifacts, **WORKFLOW["extra_vars"], **answered(WORKFLOW, **answers)}))
+WEB = ["web1", "web2", "web3"]
 
 
 @pytest.fixture
-def launch(server, tmp_path):
-    ids = itertools.count(99)  # their length changes on the way
-
-    def launch(name, hosts=None, answers=None, inputs=None, ok=True, then=(), group="proxmox_guests"):
-        """`then` names templates with the same flags and login, which share the process as its start takes seconds."""
-        jobs, folder = [JOBS[each] for each in (name, *then)], Path(tempfile.mkdtemp(dir=tmp_path))
-        ((job_type, login),) = {(job["job_type"], job["login"]) for job in jobs}
-        shutil.copytree(PROJECT, folder / "project")
-        inputs = inputs or token(login, ca_certificate=Path(server.ca_path).read_text())
-        flags = ["--check"] * (job_type == "check") + ["--diff"]
-        runner = ansible_runner.run(
-            private_data_dir=str(folder),
-            binary=PYTHON,
-            cmdline=shlex.join([str(QUICK_PLAYBOOK), *(job["playbook"] for job in jobs), *flags]),
-            inventory={group: {"hosts": hosts or {}}},
-            extravars={**(answers or {}), "awx_job_id": next(ids)},
-            envvars=environment(folder, **credential(server, folder, inputs)),
-            settings={"pexpect_timeout": 0.1},
-            quiet=True,
-        )
-        events = list(runner.events)
-        output = "\n".join(event["stdout"] for event in events if event.get("stdout"))
-        assert (runner.rc == 0) == ok, output
-        assert SECRET not in json.dumps(events)
-        diffs = [event["stdout"] for event in events if event["event"] == "runner_on_file_diff"]
-        *_, stats = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
-        failures = [event["event_data"] for event in events if event["event"] == "runner_on_failed"]
-        errors = {each["host"]: each["res"]["msg"] for each in failures}
-        return {"errors": errors, "output": output, "diff": "\n".join(diffs), "artifacts": stats["artifact_data"]}
-
-    return launch
+def jobs(server, tmp_path):
+    server.set(task_seconds=0, **QUICK)
+    return Jobs(server, tmp_path)
 
 
-def token(login, **inputs):
-    return {"token_id": TOKENS[login], "token_secret": SECRET, **inputs}
+def test_the_slices_of_a_plan_bind_the_slices_of_the_apply_job(jobs, server):
+    """Ansible would take the names and several of the planned values for numbers, booleans or null."""
+    add_vm(server, 101, "130", running=True, agent=1, description="{{ no_template }}")
+    add_vm(server, 102, "on", scsi1="local-lvm:8")
+    config = {"description": "010", "tags": ["no"], "cores": 2}
+    jobs.declare(
+        {
+            "130": {"guest_config": config, "guest_cipassword": "correct horse"},
+            "on": {"guest_disks": {"scsi1": "absent"}},
+        }
+    )
+    server.clear_requests()
+
+    plans = [jobs.launch("Proxmox plan", in_workflow(workflow_restart="always"), only=[host]) for host in ("130", "on")]
+    assert "130: restart the guest" in plans[0].page
+    assert "on: destroy the volume local-lvm:vm-102-disk-1 (scsi1, 8G)" in plans[1].page
+    assert "correct horse" not in json.dumps(plans)
+
+    without_its_slice = jobs.launch("Proxmox apply", in_workflow(plans[0]), only=["on"], ok=False)
+    assert without_its_slice.failed_hosts == {"on"}
+    assert server.writes == []
+
+    for host in ("130", "on"):
+        jobs.launch("Proxmox apply", in_workflow(*plans, workflow_restart="always"), only=[host])
+    assert server.config(101)["description"].strip() == "010"
+    assert server.config(101)["tags"] == "no"
+    assert server.guest(101).starts == 2
+    assert "scsi1" not in server.config(102)
 
 
-def credential(server, folder, inputs):
-    return injected(DEFINED["awx_credential_type"], {"host": server.url, **inputs}, folder / "credential")
+def test_the_page_shows_all_of_a_long_plan_and_a_stale_one_fails_each_host_with_work(jobs, server):
+    names = [f"db{number}" for number in range(12)]
+    for vmid, name in enumerate([*names, "idle"], 101):
+        add_vm(server, vmid, name, scsi1="local-lvm:8")
+    work = {
+        name: {"guest_config": {"description": f"{name} " * 20}, "guest_disks": {"scsi1": "absent"}} for name in names
+    }
+    jobs.declare({**work, "idle": {}})
+
+    plan = jobs.launch("Proxmox plan", in_workflow())
+    for vmid, name in enumerate(names, 101):
+        assert f"+description: {name} " in plan.page
+        assert f"{name}: destroy the volume local-lvm:vm-{vmid}-disk-1" in plan.page
+    assert "Plan: 0 to create, 12 to change" in plan.page
+
+    edit(server, 112, scsi1="local-lvm:50")
+    server.clear_requests()
+    stale = jobs.launch("Proxmox apply", in_workflow(plan), ok=False)
+    assert "stale" in stale.errors["db11"]
+    assert stale.failed_hosts >= set(names)
+    assert server.writes == []
 
 
-def test_the_slices_of_a_plan_bind_the_apply_job_together(launch, server):
-    add_vm(server, running=True, agent=1, description="{{ no_template }}")
-    add_vm(server, 102, "db", scsi1="local-lvm:8")
-    web = {"guest_config": {"description": "Shop"}, "guest_cipassword": "correct horse"}
-    hosts = {"web": {**as_options(web), "name": "web", "restart": "always"}}
-    hosts["db"] = {"name": "db", "disks": {"scsi1": "absent"}}
-    in_process = Playbooks(Modules(server, https=True), None)
-
-    first = launch("Proxmox plan", {"web": web}, in_workflow(workflow_restart="always"))
-    second = {"artifacts": in_process.artifacts({"db": hosts["db"]}, awx_job_id=100)}
-    assert ("+description: Shop" in first["output"], "  web: restart the guest" in first["output"]) == (True, True)
-    assert "  db: destroy the volume local-lvm:vm-102-disk-1 (scsi1, 8G)" in in_process.output
-    assert ("correct horse" in json.dumps(first), server.writes) == (False, [])
-
-    approved = in_workflow(first, second)
-    assert "must run the playbook plan" in in_process.refusal(hosts, **in_workflow())
-    assert "stale. web: " in in_process.refusal(hosts, **in_workflow(second))
-    assert "stale. db: " in in_process.refusal(hosts, **in_workflow(first))
-    pushed = {**hosts, "web": {**hosts["web"], "config": {"cores": 4}}}
-    assert "stale. web: " in in_process.refusal(pushed, **approved)
-
-    # Each slice of the apply job has only some of the approved hosts. Without an answer, the inventory's restart holds.
-    assert (in_process.apply({"db": hosts["db"]}, **approved), "scsi1" in server.config(102)) == ({}, False)
-    answered_too = in_workflow(first, second, guest_serial="1")
-    applied = launch("Proxmox apply", {"web": {**web, "guest_restart": "always"}}, answered_too)
-    assert "+description: Shop" in applied["diff"]
-    assert "guest_approved" not in applied["output"]  # as a misspelled variable
-    assert (server.config(101)["description"], server.guest(101).starts) == ("Shop", 2)
+def test_the_workflows_apply_job_needs_a_plan(jobs, server):
+    add_vm(server)
+    jobs.declare({"web": {"guest_config": {"cores": 2}}})
+    server.clear_requests()
+    assert "plan" in jobs.launch("Proxmox apply", in_workflow(), ok=False).errors["web"]
+    assert server.writes == []
 
 
-def test_what_changes_while_the_approval_is_open_stops_the_apply_job(sim, run):
-    add_vm(sim, 102, "db")
-    hosts, playbooks = {"db": {"name": "db", "disks": {"scsi1": "absent"}}}, Playbooks(run, None)
-    plan = {"artifacts": playbooks.artifacts(hosts, awx_job_id=98)}
-    edit(sim, 102, scsi1="local-lvm:50")
-    assert re.search(r"stale\. db: .*vm-102-disk-1", playbooks.refusal(hosts, **in_workflow(plan)))
+def test_a_relaunch_on_failed_hosts_finishes_a_roll_that_stopped(jobs, server):
+    for vmid, name in enumerate(WEB, 101):
+        add_vm(server, vmid, name, running=True, agent=1)
+    jobs.declare({name: {"guest_config": {"cores": 2}} for name in WEB})
+    answers = {"workflow_restart": "if_pending", "guest_serial": "1"}
+    approved = in_workflow(jobs.launch("Proxmox plan", in_workflow(**answers)), **answers)
+    server.fail_task("qmshutdown", "planted", vmid=102)
+
+    stopped = jobs.launch("Proxmox apply", approved, ok=False)
+    assert stopped.failed_hosts == {"web2", "web3"}
+    assert server.guest(103).starts == 1
+
+    jobs.launch("Proxmox apply", approved, flags=["--limit", ",".join(stopped.failed_hosts)])
+    assert [server.guest(vmid).started_with.get("cores") for vmid in (101, 102, 103)] == [2, 2, 2]
 
 
 @pytest.mark.parametrize("playbook", ["plan", "apply"])
@@ -129,30 +117,37 @@ def test_only_an_answer_overrules_the_inventorys_restart(playbook, answers, rest
     assert jinja2.Template(play["vars"]["guest_restart"]).render(**host, **answers) == restart
 
 
-def test_drift_with_a_password_leaves_its_report(launch, server):
+def test_drift_fails_a_host_and_clears_it_once_it_is_repaired(jobs, server):
     add_vm(server, 9000, "tpl", template=True)
-    add_vm(server, cores=3)
-    hosts = {"web": {"guest_config": {"cores": 2}}}
-    audit = launch(
-        "Proxmox drift", hosts, inputs={"user": "root@pam", "password": PASSWORD, "insecure": True}, ok=False
+    for vmid, name in enumerate(WEB, 101):
+        add_vm(server, vmid, name, cores=3 if name == "web2" else 2)
+    jobs.declare({name: {"guest_config": {"cores": 2}} for name in WEB})
+    server.clear_requests()
+
+    drifted = jobs.launch(
+        "Proxmox drift", inputs={"user": "root@pam", "password": PASSWORD, "insecure": True}, ok=False
     )
-    report = audit["artifacts"]["guest_drift"]
-    assert report["guests"]["web"]["differences"] == [{"key": "cores", "declared": "2", "found": "3"}]
-    assert (report["counts"]["drifted"], list(report["undeclared"])) == (1, ["tpl (9000)"])
-    assert "web: cores: declared 2, found 3" in audit["output"]
+    report = drifted.artifacts["guest_drift"]
+    assert report["guests"]["web2"]["differences"] == [{"key": "cores", "declared": "2", "found": "3"}]
+    assert list(report["undeclared"]) == ["tpl (9000)"]
+    assert "web2: cores: declared 2, found 3" in drifted.page
+    assert drifted.failed_hosts == {"web2"}
     assert [write for write in server.writes if "access/ticket" not in write.path] == []
 
+    edit(server, 102, cores=2)
+    assert jobs.launch("Proxmox drift").has_failed == dict.fromkeys(WEB, False)
 
-def test_a_credential_checks_the_certificate_unless_told(server, tmp_path):
-    environ = credential(server, tmp_path, token("read"))
+
+def test_a_credential_checks_the_certificate_unless_told(jobs, server, tmp_path):
+    environ = jobs.credential(token("read"), tmp_path)
     assert "certificate" in Modules(server, https=True).error("guest_info", environ=environ)
     assert server.requests == []
 
 
-def test_a_credential_brings_a_totp_seed_and_headers(server, tmp_path):
+def test_a_credential_brings_a_totp_seed_and_headers(jobs, tmp_path):
     seed = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
     inputs = {"user": "root@pam", "password": PASSWORD, "totp_secret": seed, "headers": '{"X-Gate": "open"}'}
-    connection = read_connection({}, credential(server, tmp_path, inputs))
+    connection = read_connection({}, jobs.credential(inputs, tmp_path))
     assert connection.headers == (("X-Gate", "open"),)
     assert connection.totp.key == b"12345678901234567890"
 
@@ -166,97 +161,78 @@ def test_a_credential_type_that_lacks_those_inputs_takes_the_injectors(tmp_path)
     assert connection.secrets == {SECRET}
 
 
-def test_doctor_evacuate_and_destroy_only_show(launch, server):
-    add_vm(server)
-    answers = {
-        **answered(JOBS["Proxmox evacuate"], guest_from="pve1"),
-        **answered(JOBS["Proxmox destroy"], guest_hosts="web"),
-    }
-    shown = launch("Proxmox doctor", {"web": {}}, answers, then=["Proxmox evacuate", "Proxmox destroy"])
-    assert f"{TOKENS['write']} at " in shown["output"]
-    assert re.search(r"web\b.*pve2", shown["output"])
-    assert ("local-lvm:vm-101-disk-0" in shown["diff"], server.writes) == (True, [])
+def test_the_doctor_fails_for_a_rejected_token(jobs):
+    jobs.declare({"web": {}})
+    job = jobs.launch("Proxmox doctor", inputs=token("write", token_secret="wrong", insecure=True), ok=False)
+    assert re.search(r"problem .*(401|reject|refuse)", job.page)
 
 
-def survey(**answers):
-    return answered(JOBS["Proxmox new guest"], **{f"new_guest_{name}": value for name, value in answers.items()})
+def test_the_doctor_fails_for_what_the_cluster_lacks_and_names_it(jobs, server):
+    add_vm(server, 101, "web1")
+    add_vm(server, 102, "web2")
+    add_vm(server, 103, "web3", scsi0="shared:1")
+    jobs.declare(
+        {
+            "web1": {"guest_firewall": {"rules": [{"type": "group", "action": "webservers"}]}},
+            "web2": {"guest_backup_jobs": ["nightly"]},
+            "web3": {"guest_ha": {"rules": {"db-apart": True}}},
+        }
+    )
+    job = jobs.launch("Proxmox doctor", inputs=token("write", token_id="root@pam!admin", insecure=True), ok=False)
+    for missing in ("webservers", "nightly", "db-apart"):
+        assert missing in job.page
 
 
-def asked(answers, **variables):
-    """The result of the playbook's first task."""
-    action = SimpleNamespace(template=lambda value: value, only_observed=set())
-    return NewGuest.act(action, {"groups": {"all": ["Web"], "shop": []}, **answers, **variables})
-
-
-def make(run, answers):
-    result = asked(answers)
-    run("guest", **as_options({"guest_name": result["name"], **result["declaration"]}))
-
-
-def test_a_survey_of_blanks_keeps_the_template(sim, run):
-    add_vm(sim, 9000, "tpl", template=True, cores=3, net0="virtio,bridge=vmbr1,tag=7")
-    make(run, survey(name=" app1 ", template="tpl", memory=" "))
-    assert [write.path.rpartition("/")[2] for write in sim.writes] == ["clone", "start"]
-    assert (sim.guest(100).name, sim.config(100)["net0"].endswith("bridge=vmbr1,tag=7")) == ("app1", True)
-
-
-@pytest.mark.parametrize(
-    ("variables", "message"),
-    [
-        ({"new_guest_name": "web:22"}, "letters, digits, hyphens and dots"),
-        ({"new_guest_template": " "}, "and new_guest_template"),
-        ({"ansible_limit": "web"}, "takes no --limit"),
-        *(({"new_guest_name": name}, "inventory already has") for name in ("web", "Shop", "localhost")),
-    ],
-)
-def test_a_new_guest_is_not_made_otherwise_than_asked(variables, message):
-    result = asked(survey(name="app1", template="tpl"), **variables)
-    assert (result["failed"], message in result["msg"]) == (True, True)
-
-
-EVERY_ANSWER = {"name": "app1", "template": "tpl", "node": "pve1", "storage": "shared", "state": "stopped"}
-EVERY_ANSWER.update(cores=4, memory="2G", disk_size="12G", bridge="vmbr2", vlan=30)
-EVERY_ANSWER.update(ip="192.0.2.20/24", gateway="192.0.2.1")
-
-
-def assert_has_every_answer(sim, slot):
-    config, disk = sim.config(100), sim.volume(100, slot)
-    assert (config["cores"], int(config["memory"]), disk.size, disk.volid[:7]) == (4, 2048, 12 * 2**30, "shared:")
-    assert (sim.guest(100).name, sim.guest(100).running) == ("app1", False)
-    network = {*config["net0"].split(","), *config.get("ipconfig0", "").split(",")}
-    assert {"bridge=vmbr2", "tag=30", "ip=192.0.2.20/24", "gw=192.0.2.1"} <= network
-
-
-def test_every_answer_reaches_a_container(sim, run):
-    add_ct(sim, 9000, "tpl", template=True)
-    make(run, survey(**EVERY_ANSWER, type="ct"))
-    assert_has_every_answer(sim, "rootfs")
-
-
-def test_the_job_makes_a_vm_and_spares_a_guest_that_exists_unless_the_answer_is_update(launch, server):
-    add_vm(server, 9000, "tpl", template=True, ide2="local-lvm:cloudinit")
-    add_vm(server, running=True)
-    add_vm(server, 102, "db", running=True)
-
-    def job(ok=True, **answers):
-        return launch("Proxmox new guest", {}, answers, ok=ok)
-
-    made = job(**survey(**EVERY_ANSWER, pool="team", ssh_keys=SSH_KEY))["artifacts"]["guest_new"]
-    assert_has_every_answer(server, "scsi0")
-    assert (server.guest(100).pool, "sshkeys" in server.config(100)) == ("team", True)
-    assert (made["name"], int(made["vmid"])) == ("app1", 100)
-
+def test_the_advice_of_evacuate_can_be_followed(jobs, server):
+    add_ct(server, 201, "dns1", running=True)
+    add_vm(server, 300, "scratch", running=True)
+    jobs.declare({"dns1": {"guest_type": "ct"}})
     server.clear_requests()
-    web, db = (survey(name=name, template="tpl", cores=8) for name in ("web", "db"))
-    assert "exists already (vmid 101)" in job(False, **web)["errors"]["web"]
-    assert "would overrule the answers" in job(False, **db, guest_config={"cores": 1})["errors"]["db"]
+
+    shown = jobs.answer("Proxmox evacuate", guest_from="pve1", ok=False)
+    assert "guest_restart" in shown.page
+    assert "guest_evacuate_strict" in shown.page
     assert server.writes == []
-    job(**{**db, "new_guest_existing": "update"})
-    assert server.pending(102) == {"cores": 8}
+
+    answers = {"guest_from": "pve1", "guest_restart": "if_pending", "guest_evacuate_strict": "false"}
+    jobs.answer("Proxmox evacuate", job_type="run", **answers)
+    assert server.guest(201).node == "pve2"
+
+
+def test_the_advice_of_destroy_can_be_followed_for_a_host_whose_name_looks_like_a_number(jobs, server):
+    add_vm(server, 101, "010", scsi0="shared:1")
+    add_vm(server, 102, "8")
+    server.set_ha(101, state="stopped")
+    jobs.declare({"010": {}, "8": {}})
+    server.clear_requests()
+
+    assert "guest_purge" in jobs.answer("Proxmox destroy", guest_hosts="010", ok=False).errors["010"]
+    assert server.writes == []
+    jobs.answer("Proxmox destroy", job_type="run", guest_hosts="010", guest_purge="true")
+    assert list(server.guests()) == [102]
+
+
+def test_a_guest_that_has_left_the_inventory_is_destroyed_by_its_id(jobs, server):
+    add_vm(server, 101, "web")
+    add_vm(server, 120, "on")
+    jobs.declare({"web": {}})
+
+    jobs.answer("Proxmox destroy by id", job_type="run", guest_vmid=120, guest_name="on")
+    assert list(server.guests()) == [101]
+
+
+def asked_by(template):
+    return {question["variable"] for question in template.get("survey_spec", {}).get("spec", [])}
+
+
+def test_the_workflow_asks_for_each_switch_that_is_not_part_of_a_declaration():
+    declared = {"validate_certs", "exclusive", "wait_for_cloud_init", "rebuild_discard"}
+    switches = {name for name, option in JOBS["guest"].spec.items() if option["type"] == "bool"} - declared
+    assert {f"guest_{name}" for name in switches} - asked_by(WORKFLOW) == set()
 
 
 def test_ansible_builder_accepts_the_definition_and_finds_the_requirements(tmp_path):
-    shutil.copy(AWX / "execution-environment.yml", tmp_path)
+    shutil.copy(ROOT / "awx/execution-environment.yml", tmp_path)
     (tmp_path / "steady-proxmox.tar.gz").touch()
     subprocess.run([BIN / "ansible-builder", "create"], cwd=tmp_path, check=True, capture_output=True)
     (collection,) = yaml.safe_load((tmp_path / "context/_build/requirements.yml").read_text())["collections"]

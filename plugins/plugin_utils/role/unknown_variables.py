@@ -27,7 +27,7 @@ _OF_PLAYBOOKS = """
 """
 # What our own tasks leave behind, and the artifacts that a workflow passes on as extra vars.
 _LEFT_BY_US = """
-    result facts fleet step turn answers
+    result facts fleet step turn
     drift doctor evacuation new applied
 """
 _INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}

@@ -96,6 +96,8 @@ class Jobs:
         page = "\n".join(filter(None, map(rules.on_the_page, events))).replace("\r", "")
         assert (runner.rc == 0) == ok, page
         assert SECRET not in json.dumps(events)
+        assert "directly to stdout" not in " ".join(page.split()), page
+        assert [event["stdout"] for event in events if rules.on_the_page(event) != event.get("stdout", "")] == []
         failures = [event["event_data"] for event in events if event["event"] == "runner_on_failed"]
         errors = {each["host"]: each["res"]["msg"] for each in failures}
         (stats,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
