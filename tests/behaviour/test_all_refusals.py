@@ -87,6 +87,18 @@ def test_all_that_the_cluster_lacks(run, which, safeguard):
     )
 
 
+def test_entries_that_cannot_be_read_come_with_what_the_cluster_refuses_of_the_others(run):
+    disks = [{"slot": "scsi1", "size": "big"}, {"slot": "scsi2", **NO_STORAGE}]
+    config = {"corse": 2, "boot": ["scsi1"], "sockets": 2, **NO_BRIDGE}
+    message = refusal(run, "guest", vmid=101, disks=disks, config=config, ha="maybe", state="started")
+    assert_reasons(message, "disks.scsi1: ", "config.corse: ", "ha: ", "scsi2: ", "net0: ")
+
+
+def test_the_readable_rest_of_a_declaration_is_never_applied(sim, run):
+    assert_reasons(refusal(run, "vm_config", vmid=101, config={"corse": 2, "sockets": 2}), "config.corse: ")
+    assert "sockets" not in sim.config(101)
+
+
 def test_a_new_guests_own_storage_hides_nothing_else(run):
     cloned = refusal(run, "guest", name="new", clone={"source": "tpl", "storage": "nope"}, config=NO_BRIDGE)
     assert_reasons(cloned, "clone.storage: ", "net0: ")

@@ -18,6 +18,7 @@ from .._aspects.order import STAGES
 from .._engine.advice import explained
 from .._engine.cluster import Cluster
 from .._engine.declaration import read_declaration
+from .._engine.follow_ons import with_later
 from .._engine.handle import Handle
 from .._engine.locate import Target, read_target
 from .._engine.options import Options
@@ -28,6 +29,7 @@ from .arguments import check_secrets, masked, secrets_in
 from .info import read_info
 from .jobs import JOBS
 from .messages import fit_to_show
+from .remainder import without_refused
 from .results import failure_of, result_of
 
 Result = dict[str, Any]
@@ -82,14 +84,30 @@ class Call:
         """Return the masked result of work on the declared guest, or on the one that `handle` means."""
 
         def attempt() -> Result:
-            run = self._read_run(handle, audit)
+            mode = Mode(self._context.check_mode, not self._job.writes, bound=self._job.whole and self._job.writes)
+            try:
+                self._run = self._read_run(self._options, mode, handle, audit)
+            except Refusal as refusal:
+                raise Refusal(*with_later(refusal.reasons, refusals_of_the_rest(refusal))) from None
             with self._connected() as cluster:
-                return work(run, cluster)
+                return work(self._run, cluster)
+
+        def refusals_of_the_rest(refusal: Refusal) -> tuple[str, ...]:
+            """Plan the entries that could be read, without a write, so that one run names all that is wrong."""
+            rest = without_refused(self._options, refusal.reasons)
+            try:
+                if rest:
+                    run = self._read_run(rest, Mode(check=True, plans_only=True), handle, audit)
+                    with self._connected() as cluster:
+                        work(run, cluster)
+            except Failure as error:
+                return error.reasons if isinstance(error, Refusal) else ()
+            return ()
 
         return self._reported(attempt)
 
-    def _read_run(self, handle: Handle | None, audit: bool) -> Run:
-        job, options = self._job, self._options
+    def _read_run(self, options: Options, mode: Mode, handle: Handle | None, audit: bool) -> Run:
+        job = self._job
         with noting_doubts(self._doubts):
             if handle:
                 target = Target(TYPES[handle.type or "vm"], handle.vmid, handle.name, handle.node, handle)
@@ -97,9 +115,7 @@ class Call:
                 target = read_target(job.guest_type(options), options)
             self._target = target
             declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, audit=audit)
-        mode = Mode(self._context.check_mode, plans_only=not job.writes, bound=job.whole and job.writes)
-        self._run = Run(target, declaration, mode)
-        return self._run
+        return Run(target, declaration, mode)
 
     @contextmanager
     def _connected(self) -> Iterator[Cluster]:

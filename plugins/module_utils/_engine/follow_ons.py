@@ -21,6 +21,12 @@ def with_independent(earlier: Sequence[str], refusal: Refusal) -> tuple[str, ...
     return tuple(dict.fromkeys([*earlier, *new]))
 
 
+def with_later(unread: Sequence[str], reasons: Sequence[str]) -> tuple[str, ...]:
+    """Return the reasons of entries that could not be read, and the independent ones of a plan without them."""
+    keys = set(map(_key_of, unread))
+    return with_independent(unread, Refusal(*(reason for reason in reasons if _key_of(reason) not in keys)))
+
+
 def _key_of(reason: str) -> str:
     option, _, key = subject_of(reason).partition(".")
     return key if key and option in _BY_KEY else option

@@ -143,7 +143,7 @@ class Engine:
             return GuestPlan.refused(str(refusal))
         call = self.call("guest_plan", options)
         result = in_role_words(call.on_guest(work))
-        return replace(planned, result=result, options=options)
+        return GuestPlan(result) if result.get("failed") else replace(planned, result=result, options=options)
 
     def audit(self, given: Options, strict: bool) -> GuestPlan:
         """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`."""
