@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..._engine.aftermath import Aftermath
 from ..._engine.aspect import Aspect, Module, Stage
 from ..._engine.cluster import Cluster
 from ..._engine.declaration import Declaration
@@ -17,6 +18,7 @@ from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .privileges import need_state
+from .recovery import recover
 from .wish import STATE_OPTIONS, State, read_state
 
 
@@ -46,6 +48,9 @@ class PowerAspect(Aspect):
         if results.get("cloud_init", DONE) != DONE:
             return True
         return "addresses" in results and is_incomplete(results["addresses"], declaration.wish(State).ip_version)
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover(aftermath)
 
     def needs(self, needs: Needs) -> None:
         need_state(needs, needs.declaration.wish(State))
