@@ -43,12 +43,15 @@ options:
     NEW = r"""
 options:
   pool:
-    description: The pool that a new guest is put in. M(steady.proxmox.guest_placement) changes it later.
+    description:
+      - The pool that a new guest is put in. M(steady.proxmox.guest_placement) changes it later.
+      - Without O(vmid), a guest of that name in another pool is refused, as it may be someone else's.
     type: str
   vmid_range:
     description:
       - The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the first and last.
       - By default it gets the cluster's next free id.
+      - Without O(vmid), a guest of that name with an id outside them is refused, as it may be someone else's.
     type: raw
 """
 
@@ -234,10 +237,14 @@ options:
     type: bool
     default: false
   pool:
-    description: The pool that the guest must be in. V(absent) takes it out of its pool.
+    description:
+      - The pool that the guest must be in. V(absent) takes it out of its pool.
+      - Without O(vmid), a guest of that name in another pool is refused, as it may be someone else's.
     type: str
   vmid_range:
-    description: The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the two.
+    description:
+      - The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the two.
+      - Without O(vmid), a guest of that name with an id outside them is refused, as it may be someone else's.
     type: raw
   backup_jobs:
     description: The backup jobs that the guest is in or not, as C(jobs) of M(steady.proxmox.guest_backup_jobs).

@@ -73,7 +73,7 @@ def test_every_host_has_its_result_and_a_shared_address_is_warned_of(ansible, se
     plays = [{"import_playbook": "steady.proxmox.apply"}, {"hosts": "all", "gather_facts": False, "tasks": [show]}]
     run = ansible.play(plays, hosts)
     assert [run.result("Show", host)["msg"] for host in hosts] == ["101 False", "102 True"]
-    assert "web101, web102 declare the same" in " ".join(run.output.split())
+    assert "web101, web102 have the same" in " ".join(run.output.split())
     assert [server.config(vmid)["tags"] for vmid in (101, 102)] == ["theirs", "ours;theirs"]
     assert [run.recap[host]["changed"] > 0 for host in hosts] == [False, True]
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError
@@ -70,8 +71,9 @@ def _users_names(variables: Mapping[str, Any]) -> Iterator[str]:
     if variables.get("ansible_loop_var"):
         yield variables["ansible_loop_var"]
     seen = set(inputs)
+    folders = (*map(variables.get, ("playbook_dir", "inventory_dir")), *variables.get("ansible_parent_role_paths", ()))
     for name in inputs:  # grows on the way
-        for used in (word for text in _texts(variables[name]) if "{" in text for word in _words_in_template(text)):
+        for used in (word for text in _texts(variables[name]) if "{" in text for word in _words_in(text, folders)):
             yield used
             if used not in seen and used in variables and not _OF_ANSIBLE.fullmatch(used):
                 seen.add(used)
@@ -87,13 +89,33 @@ def _texts(value: object) -> Iterator[str]:
 
 
 @lru_cache(maxsize=1024)
-def _words_in_template(text: str) -> list[str]:
-    """Return the names in a text's expressions, and their strings too, as in lookup('vars', 'guest_cores')."""
-    words = []
-    with suppress(TemplateSyntaxError):  # reading the variable reports that
-        for _line, kind, token in _JINJA.lex(text):
-            words += re.findall(r"\w+", token) if kind in ("name", "string") else []
+def _words_in(text: str, folders: tuple[str | None, ...]) -> list[str]:
+    """Return the names in a text's expressions, and their strings too, as in lookup('vars', 'guest_cores').
+
+    Those of the files that it renders with lookup('template', ...) count as well.
+    """
+    words, texts, seen = [], [text], set()
+    for each in texts:  # grows on the way
+        tokens = _tokens(each)
+        words += [word for token in tokens for word in re.findall(r"\w+", token)]
+        if {"template", "ansible.builtin.template", "include"}.intersection(tokens):
+            files = {file for token in tokens for file in _files_named(token, folders)} - seen
+            texts += [file.read_text(errors="replace") for file in files]
+            seen |= files
     return words
+
+
+def _tokens(text: str) -> list[str]:
+    try:
+        return [token.strip("'\"") for _line, kind, token in _JINJA.lex(text) if kind in ("name", "string")]
+    except TemplateSyntaxError:  # reading the variable reports that
+        return []
+
+
+def _files_named(path: str, folders: Iterable[str | None]) -> list[Path]:
+    """Return the files that a path may mean, also if an expression puts a folder before it."""
+    places = [Path(folder, inner, path.lstrip("/")) for folder in folders if folder for inner in ("", "templates")]
+    return [file for file in (Path(path), *places) if os.path.isfile(file) and os.access(file, os.R_OK)]
 
 
 @lru_cache(maxsize=1024)

@@ -11,19 +11,27 @@ argument_specs:
       - Null and empty text mean that a variable is not given. The role leaves C(guest_result), shaped like the result of that module.
       - The page of M(steady.proxmox.guest) has the details of each variable. In the playbooks, a blank extra var leaves the inventory's value in
         force.
-      - A variable that is nearly one of these, such as C(guest_confg), or a setting in the wrong place, such as C(guest_cores), gets a warning, and stops a run
-        that would harm the guest. One that a declaration uses in a template counts as your own.
+      - Any other variable that begins with C(guest_) is refused, unless a playbook of the collection reads it or it is your own. Yours are registered results,
+        those that a declaration uses in a template, and those in O(guest_own_variables).
       - >-
         When labelled variables merge, a short form such as C(cpu: host) counts as its sub-options, and a list of jobs, nodes or snapshots as a mapping. A disk
         replaces an entry below it that removes its slot. Under C(roles), put them in C(vars), since Ansible refuses role parameters that it does not know.
       - Two hosts that name one guest are refused, also when one of them is about to give it that name. The playbooks tell clusters apart by their certificates,
-        and count a host outside the limit by the id and name that it declares. They warn of the same static address or MAC on two planned hosts.
+        and count a host outside the limit by the id and name that it declares. Two hosts that are to get one static address or MAC are refused too.
       - In a play of your own, the role compares the hosts after their plans, so with the strategies C(free) and C(host_pinned) only the second may fail. Hosts
         with no address in common count as one cluster if their guest, or its source, has the same node, id and UUID or MAC. That cannot be seen for
         O(guest_create), nor for a later batch of C(serial).
       - A playbook changes a source before its clones, and clones nothing from one that has failed in it. The role in a play of your own does not order
         its hosts, so give a source a play before theirs.
     options:
+      guest_own_variables:
+        type: raw
+        version_added: 2.0.0
+        description: A list of the names of your own variables that begin with C(guest_).
+      guest_own_variables__LABEL:
+        type: raw
+        version_added: 2.0.0
+        description: More of those names.
       guest_type:
         type: str
         description: V(vm), the default, or V(ct) for a container.
