@@ -68,5 +68,5 @@ def end_state(sim):
 
 
 def _without_chance(config):
-    chance = r"([0-9A-F]{2}:){5}[0-9A-F]{2}|[0-9a-f]{8}-[0-9a-f-]{27}|ctime=\d+|^\$5\$.*"
+    chance = r"([0-9A-F]{2}:){5}[0-9A-F]{2}|[0-9a-f]{8}-[0-9a-f-]{27}|ctime=\d+|(?<=serial=ud-..-)\w+|^\$5\$.*"
     return {key: re.sub(chance, "*", str(value)) for key, value in config.items()}

@@ -1,5 +1,7 @@
 """A plan is saved with a read-only token and applied with a managing one, also after a cut at each write."""
 
+import re
+
 import pytest
 
 from tests.behaviour.test_restore import lose
@@ -136,7 +138,12 @@ def furnish(sim, fleet):
 
 
 def everything(sim):
-    return end_state(sim), ha_state(sim), {vmid: sim.firewall(vmid) for vmid in sim.guests()}
+    """Without the note that an approved plan has harmed data, which a run without a plan does not leave."""
+    state = end_state(sim)
+    for config in (guest["config"] for guest in state["guests"].values()):
+        text = re.sub(r"\s*\[steady.proxmox: has used the approved plan .*\]", "", config.pop("description", ""))
+        config["description"] = text.strip()
+    return state, ha_state(sim), {vmid: sim.firewall(vmid) for vmid in sim.guests()}
 
 
 @pytest.mark.parametrize("fleet", FLEETS)

@@ -64,7 +64,8 @@ class ProxmoxSession(Session):
         """Send one request, without a session's redirects, cookie jar and merging of settings, which cost a third."""
         prepared = requests.PreparedRequest()
         prepared.prepare(method, url, self.headers, **with_files(kwargs))
-        reply = self.get_adapter(url).send(prepared, timeout=self.timeout, verify=self.verify, proxies=self.proxies)
+        adapter, verify = self.get_adapter(url), self.verify or False
+        reply = adapter.send(prepared, timeout=self.timeout, verify=verify, proxies=self.proxies)
         _ = reply.content  # reading it frees the connection
         status = f"{reply.status_code} {reply.reason}"
         if reply.status_code == 413:  # never Proxmox's own answer, which is 501

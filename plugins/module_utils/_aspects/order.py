@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .approval.aspect import BEGIN_APPROVED, END_APPROVED
 from .backup.aspect import BACKUP_JOBS
 from .common.pending_removals import KEEP
 from .config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTECT
@@ -31,6 +32,7 @@ STAGES = (
     CLONE,
     CREATE,
     RESTORE_BACKUP,
+    BEGIN_APPROVED,
     WAKE,
     SAFEGUARD,
     KEEP,
@@ -62,6 +64,7 @@ STAGES = (
     CHECK_HA,
     IDENTITY,
     NOTE_ARRIVAL,
+    END_APPROVED,
     UNGUARDED_DESTROY,
     SPARE_BEFORE_DESTROY,
     HA_BEFORE_DESTROY,

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .._model import notes
+from .._model.approval import Approval
 from .._model.changes import DESTROYED, DETACHED, RESTARTED, Change, same_text
 from .._model.guest import Guest
 from .._model.harm import Damage, Harm
@@ -37,7 +38,9 @@ class Shown:
     exists: bool = False  # by now
     passing: tuple[Change, ...] = ()
     unknown: tuple[str, ...] = ()
-    binding: bool = False  # it was approved, so even harmless work beyond it stops the run
+    approval: Approval | None = None  # if it was approved, even harmless work beyond it stops the run
+    notes: tuple[str, ...] = ()  # those that the guest had
+    process: tuple[str, int] | None = None  # the node and pid of a guest that ran, if the plan asked
     source_state: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -46,7 +49,14 @@ class Shown:
         exists = bool(plan.before and plan.before.exists)
         is_new, passing = bool(plan.before and not exists), tuple(c for step in plan.steps for c in step.effect.passing)
         shown = cls(plan.changes, effects, plan.harms, _marks(plan.before), is_new, exists, passing, plan.unknown)
-        return replace(shown, source_state=plan.intent.source_state)
+        found = notes.notes_in(plan.before.values.get("description")) if plan.before else ()
+        seen = next((step.before for step in plan.steps if step.before.power), None)
+        process = (seen.node, seen.power.pid) if seen and seen.power and seen.power.pid else None
+        return replace(shown, source_state=plan.intent.source_state, notes=tuple(found), process=process)
+
+    @property
+    def binding(self) -> bool:
+        return self.approval is not None
 
     @property
     def foreseen(self) -> tuple[Change, ...]:

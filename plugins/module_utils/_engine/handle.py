@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
+from .._model.approval import Approval
 from .._model.changes import Change
 from .._model.errors import Refusal
 from .._model.guest import Guest
@@ -103,6 +104,9 @@ def _guest(type: str, power: Any, source: Any, stale: list[str], **plain: Any) -
 def _shown(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) -> Shown:
     typed: dict[str, Any] = {name: _changes(data[name]) for name in ("changes", "effects", "passing")}
     typed["harms"] = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
+    given = data["approval"]
+    typed["approval"] = given and Approval(given["id"], given["creates"], tuple(given["harms"]), tuple(given["used"]))
+    typed.update(notes=tuple(data["notes"]), process=data["process"] and tuple(data["process"]))
     return Shown(**{**data, **typed, "marks": tuple(marks), "unknown": tuple(unknown)})
 
 

@@ -30,6 +30,16 @@ class Damage(str, Enum):
     MIGRATE_PARTNER = "migrate partner"  # another guest, which HA moves because of this one
 
 
+# These cost uptime, and all others put data at stake.
+INTERRUPTIONS = {
+    Damage.STOP,
+    Damage.PAUSE,
+    Damage.HIBERNATE,
+    Damage.RESTART,
+    Damage.KILL,
+    Damage.MIGRATE,
+    Damage.MIGRATE_PARTNER,
+}
 # Who agrees to the first agrees to the second, which is often a step on the way.
 _INCLUDES = {(Damage.DESTROY_VOLUME, Damage.DETACH_VOLUME)}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .values import truth
@@ -20,6 +20,7 @@ class Power:
     root_space: int | None = None  # the size of a running container's root file system
     only_for_backup: bool = False  # it is stopped, but QEMU was started to read its disks
     ha_state: str = ""  # the HA manager's, such as request_stop or error
+    pid: int = field(default=0, compare=False)  # of its process, which changes with every start and migration
 
     @property
     def heading(self) -> str | None:
@@ -43,7 +44,8 @@ def read_power(status: Mapping[str, Any]) -> Power:
     only_for_backup = (status.get("qmpstatus"), status.get("lock")) == ("prelaunch", BACKUP_LOCK)
     state = STOPPED if only_for_backup else _state(status["status"], status.get("qmpstatus"), status.get("lock"))
     ha, root_space = status.get("ha") or {}, int(status.get("maxdisk") or 0) if state == RUNNING else None
-    return Power(state, bool(truth(ha.get("managed"))), root_space, only_for_backup, ha.get("state") or "")
+    is_managed, pid = bool(truth(ha.get("managed"))), int(status.get("pid") or 0)
+    return Power(state, is_managed, root_space, only_for_backup, ha.get("state") or "", pid)
 
 
 def _state(status: str, qemu: str | None, lock: str | None) -> str:

@@ -12,10 +12,12 @@ from typing import Any
 
 from ...module_utils._ansible.arguments import masked, plain
 from ...module_utils._ansible.jobs import CONNECTION
+from ...module_utils._aspects.snapshots.listing import SAFEGUARD
 from ...module_utils._engine.comparing import Shown, differences
+from ...module_utils._model.approval import Approval, harm_id, last_use
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal, listed, some
-from ...module_utils._model.harm import Damage, Harm
+from ...module_utils._model.harm import INTERRUPTIONS, Damage, Harm
 from ...module_utils._model.values import NEW
 from ..reports.pages import one_line
 from ..reports.plan import TITLES
@@ -107,7 +109,37 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
     if any(found.values()):
         raise Stale({name: texts for name, texts in found.items() if texts})
     for host in (host for host in fleet.hosts if host.is_planned):
-        host.plan.show(binding=True)
+        host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.shown))
+
+
+def _approval(saved: Data, now: Shown) -> Approval:
+    """Return what a host's run has to note on its guest. A guest that the plan creates has nothing to lose."""
+    entry = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()[:12]
+    approval = Approval(entry, creates=saved["action"] == "create")
+    used = approval.used_in(last_use(now.notes)) or ()
+    harms = () if approval.creates else tuple(harm_id(harm) for harm in now.harms if _is_to_data(harm))
+    return replace(approval, harms=harms, used=used)
+
+
+def _is_to_data(harm: Harm) -> bool:
+    """The safeguard's snapshot is the run's own."""
+    return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
+
+
+def _misuses(saved: Data, host: Host) -> Iterator[str]:
+    """Yield how the host's work would use an approval twice, or on a guest that was not meant."""
+    now = host.plan.shown
+    approval, last = _approval(saved, now), last_use(now.notes)
+    if approval.creates and now.exists and host.plan.has_changes and approval.creation_note not in now.notes:
+        yield "was to be created, but exists, and is not the unfinished work of this plan"
+    if last != saved.get("last_use", "") and saved.get("harms"):
+        used = approval.used_in(last)
+        for harm in (harm for harm in now.harms if harm_id(harm) in (approval.harms if used is None else used)):
+            yield f"it would {masked(str(harm), host.secrets)}, but this plan or a later one has been applied to it"
+    node, pid = saved.get("process") or (None, None)
+    if now.process and now.process[0] == node and now.process[1] != pid:
+        for harm in (harm for harm in now.harms if harm.damage in INTERRUPTIONS):
+            yield f"it would {harm}, but it has been started again since the plan was made"
 
 
 def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
@@ -143,6 +175,7 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
     if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
         yield "was as declared, and now has work"
     yield from differences(then, now)
+    yield from _misuses(saved, host)
 
 
 def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
@@ -161,6 +194,8 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "source_state": dict(shown.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
         "unknown": list(shown.unknown),
+        **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
+        **({"last_use": last_use(shown.notes)} if shown.harms and last_use(shown.notes) else {}),
         **_digests(fleet, host),
     }
 

@@ -5,20 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from ...module_utils._model.harm import Damage
+from ...module_utils._model.harm import INTERRUPTIONS
 from .pages import colored, one_line, render, wrapped
 from .plan import TITLES, Entry, Report
-
-# Listed apart, so that one lost volume does not drown in a fleet's restarts.
-_INTERRUPTIONS = {
-    Damage.STOP,
-    Damage.PAUSE,
-    Damage.HIBERNATE,
-    Damage.RESTART,
-    Damage.KILL,
-    Damage.MIGRATE,
-    Damage.MIGRATE_PARTNER,
-}
 
 
 def as_text(report: Report) -> str:
@@ -66,6 +55,6 @@ def as_html(report: Report, moment: datetime) -> str:
 def _harmed(report: Report, interrupting: bool) -> list[tuple[Entry, list[str]]]:
     def lines(entry: Entry) -> list[str]:
         pairs = zip(entry.harms, entry.harm_lines)
-        return [line for harm, line in pairs if (harm.damage in _INTERRUPTIONS) == interrupting]
+        return [line for harm, line in pairs if (harm.damage in INTERRUPTIONS) == interrupting]
 
     return [(entry, own) for entry in report.entries if (own := lines(entry))]

@@ -36,3 +36,9 @@ def remove_note(draft: Draft, note: str, words: str) -> None:
     description = draft.guest.values.get("description")
     if notes.has_note(description, note):
         add_write(draft, WriteNotes(describing(notes.without_note(description, note)), words))
+
+
+def with_creation_note(draft: Draft, description: str | None) -> str | None:
+    """Return the description that a new guest is born with: under an approved plan, it names that plan."""
+    approval = draft.past.shown.approval
+    return notes.with_note(description, approval.creation_note) if approval and approval.creates else description

@@ -13,7 +13,6 @@ from ..._engine.needs import Needs
 from ..._engine.options import MAPPING, SWITCH, Options, Spec
 from ..._model.changes import Change
 from ..._model.guest import Guest
-from ..origin.wish import Origin, Restore
 from .export import export_firewall, set_lines
 from .parts import ALIASES, COMMENTS, PREFIX, RULES, SWITCHES, known_lines, lines, set_part
 from .planner import INHERITED, plan_firewall
@@ -43,11 +42,6 @@ class FirewallAspect(Aspect):
         parts: dict[str, Any] = {SWITCHES: wish.options, RULES: wish.rules, ALIASES: wish.aliases, **sets}
         parts[COMMENTS] = wish.set_comments
         return dict(sorted(line for part, items in parts.items() for line in lines(part, items)))
-
-    def watches(self, declaration: Declaration) -> bool:
-        """A backup brings a firewall that no plan can read."""
-        origin = declaration.given(Origin)
-        return bool(declaration.given(Firewall) and origin and isinstance(origin.way, Restore))
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         wish = declaration.given(Firewall)

@@ -16,7 +16,7 @@ from ..._model.guest_types import CT, VM, family
 from ..._model.seeds import seeds_of
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
-from ..common.noting import describing
+from ..common.noting import describing, with_creation_note
 from ..common.writing import add_write
 from ..config.wish import Config
 from ..disks.change import move
@@ -93,6 +93,7 @@ def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
     if draft.intent.build:
         text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
     text = noted_for_filtering(draft, born, text)
+    text = with_creation_note(draft, text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
 

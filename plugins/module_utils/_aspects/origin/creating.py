@@ -18,6 +18,7 @@ from ..._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size
 from ..._model.values import NEW
 from ..common.cluster_checks import require_node, require_storage
 from ..common.files import provide_file
+from ..common.noting import with_creation_note
 from ..disks.guards import require_room_without_limit
 from ..firewall.nics import noted_for_filtering
 from .birth import born_with
@@ -60,6 +61,8 @@ def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
     description = noted_for_filtering(draft, guest, born.get("description"))
     if description:
         params["description"] = born["description"] = description
+    if noted := with_creation_note(draft, born.get("description")):
+        params["description"] = born["description"] = noted
     params.update({**guest.config, **({"pool": origin.pool} if origin.pool else {})})
     draft.add(CreateGuest(node, origin.pool, origin.vmid_range, {**born, **guest.config}, params, tuple(announced)))
 

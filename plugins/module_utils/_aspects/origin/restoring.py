@@ -20,6 +20,7 @@ from ..._model.guest_types import CT, VM, family
 from ..._model.root_only import passes_host_device
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..common.noting import with_creation_note
 from ..firewall.wish import Firewall
 from .backups import Backup, Hidden, find_backup, type_and_id
 from .operations import NewGuest
@@ -137,13 +138,17 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         *(Change(f"backup.{key}", None, text) for key, text in lacking.items()),
     )
     params = {**new.config, "storage": storage, "pool": origin.pool, "unique": 1 if unique else None}
+    born = {**_settings(old, unique), **_volumes(draft, backup, storage), **new.config}
+    noted = with_creation_note(draft, born.get("description"))
+    if noted and noted != born.get("description"):
+        params["description"] = born["description"] = noted
     of_the_host = [key for key, text in old.config.items() if passes_host_device(key, text, old)]
     of_the_host += [drive.slot for drive in old.drives() if old.type is CT and drive.kind == DEVICE]
     return RestoreGuest(
         backup.node,
         origin.pool,
         origin.vmid_range,
-        {**_settings(old, unique), **_volumes(draft, backup, storage), **new.config},
+        born,
         {name: value for name, value in params.items() if value is not None},
         announced,
         backup.volume,
