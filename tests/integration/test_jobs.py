@@ -6,7 +6,7 @@ import yaml
 
 from tests.docs.pages import example
 from tests.resilience.support import at_once
-from tests.support.guests import add_ct, add_vm
+from tests.support.guests import add_ct, add_vm, edit
 
 
 def test_two_runs_at_once_fill_one_job_and_then_share_one_read_of_each_list(ansible, server):
@@ -28,3 +28,25 @@ def test_two_runs_at_once_fill_one_job_and_then_share_one_read_of_each_list(ansi
     assert ansible.apply(hosts).changed == 0
     paths = [request.path for request in server.requests]
     assert (paths.count("/cluster/backup"), paths.count("/cluster/replication")) == (1, 1)
+
+
+def test_a_former_guests_exclusion_goes_by_an_approved_plan_and_drift_counts_the_gaps(ansible, server):
+    server.set(task_seconds=0)
+    server.add_storage("tank", "zfspool")
+    add_vm(server, 9000, "tpl", template=True, scsi0="tank:1")
+    server.add_backup_job("all", exclude=101)
+    hosts = {"web": {"guest_vmid": 101, "guest_clone": {"source": "tpl"}, "guest_replication": ["pve1", "pve2"]}}
+    saved = ["-e", "guest_plan_file=plan.json"]
+    ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
+    ansible.play([{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}], hosts, args=saved)
+    assert "exclude" not in server.backup_jobs()["all"]
+
+    server.run_replication()
+    server.cluster.storages.find("pve1", server.volume(101, "scsi0").volid).guids = {}
+    server.run_replication()
+    edit(server, 101, scsi1="tank:1,backup=0")
+    hosts["web"]["guest_backup_jobs"] = ["all"]
+    run = ansible.play("steady.proxmox.drift", hosts, who="auditor", ok=False)
+    skipped, failing = run.stats["guest_drift"]["guests"]["web"]["problems"]
+    assert "a backup leaves out scsi1" in skipped
+    assert "No common base snapshot" in failing

@@ -60,7 +60,8 @@ def furnish(sim, case):
     declaration = {key: case[key] for key in ("type", "pool", "backup_jobs", "replication")}
     if case["start"] == "template":
         add(sim, 9000, "tpl", template=True, **root)
-        return {**declaration, "vmid": 101, "name": "web", "clone": {"source": "tpl", "full": True}}
+        new = {"name": "web", "clone": {"source": "tpl", "full": True}, "start_empty": True}  # a job may list its id
+        return {**declaration, "vmid": 101, **new}
     add(sim, 101, "web", running=case["start"] == "running", pool="other", **root)
     for node, stored in case["copies"].items():
         sim.add_replication(101, node, **stored)
