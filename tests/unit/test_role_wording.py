@@ -26,6 +26,8 @@ from tests.support.ansible import ROOT
         ("If it is the right guest, set vmid: 555.", "If it is the right guest, set guest_vmid: 555."),
         ("Stop it first (state: stopped).", "Stop it first (guest_state: stopped)."),
         ("Use state: absent of guest_state.", "Use guest_state: absent."),
+        ("Set agent: true in its config.", "Set agent: true in guest_config."),
+        ("Declare restore in place of clone.", "Declare guest_restore in place of guest_clone."),
         ("Set protection: false.", "Set guest_config.protection: false."),
         ("Set type: ct (or use the module ct_clone).", "Set guest_type: ct."),
         ("To have it made, declare clone or create.", "To have it made, declare guest_clone or guest_create."),

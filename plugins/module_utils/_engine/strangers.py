@@ -17,7 +17,7 @@ def refuse_stranger(cluster: Cluster, guest: Guest, declaration: Declaration) ->
     signs = list(filter(None, [_other_pool(cluster, guest, declaration), _other_id(guest, declaration)]))
     if signs:
         raise Refusal(
-            f"{guest} has that name, but {' and '.join(signs)}. It may be someone else's, and was left alone. "
+            f"{guest} has that name, but {', and '.join(signs)}. It may be someone else's, and was left alone. "
             f"If it is the right guest, set vmid: {guest.vmid}. Otherwise choose another name."
         )
 

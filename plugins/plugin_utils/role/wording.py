@@ -38,7 +38,7 @@ _END = r"(?![\w/=-]|\.\w)"
 _VERB = _any_of(["[Ss]et", "[Dd]eclare", "[Aa]pply", "[Gg]ive", "[Uu]se", "[Aa]dd", "[Ww]ith", "[Ww]ithout", "or"])
 _LITERAL = _any_of(["true", "false", "absent", "never", "always", r"if_\w+", "vm", "ct", "rollback"]) + r"\b"
 _POWER = _any_of(["started", "stopped", "paused", "hibernated", "template"]) + r"\b"
-_NOUN = _any_of(["vmid", "config", "disks", "clone", "create", "build", "cipassword"])
+_NOUN = _any_of(["vmid", "config", "disks", "clone", "create", "restore", "build", "cipassword"])
 
 _LEAD = re.compile(r"(?:\S+: )?(?:vm|ct|guest) [^\s:]+(?: \(\d+\))?: |(?P<module>steady\.proxmox\.\w+: )|")
 _SUBJECT = re.compile(r"(?P<key>[a-z][\w-]*)(?:\.\S+)?(?=: |, rule | \((?:or|for) )")
@@ -52,8 +52,8 @@ _MENTION = re.compile(
     | {_START}(?:vm|ct)_(?P<module>config|disks|clone|create){_END}
     | state:\ (?P<state>\w+)\ of\ (?:the\ module\ )?guest_state
     | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full|unique)(?=:\ )
-    | (?P<give>{_START}(?:{_VERB}|in|from|[Cc]orrect)\ )(?:the\ option\ )?(?P<noun>{_NOUN})
-      (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |\ \(or\ |$)
+    | (?P<give>{_START}(?:{_VERB}|in|to|from|place\ of|[Cc]orrect)\ )(?:the\ option\ |its\ )?(?P<noun>{_NOUN})
+      (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |\ \(or\ |\ in\ place\ of\ |$)
     | {_START}(?:the\ option\ )(?P<named>{_OPTION}){_END}
     | {_START}(?P<option>
         {_any_of(name for name in _OPTIONS if "_" in name)}{_END}
