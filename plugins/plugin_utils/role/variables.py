@@ -7,7 +7,7 @@ from typing import Any, Callable, Optional
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._ansible.arguments import plain
+from ...module_utils._ansible.arguments import masked, plain, refuse_unreadable, secrets_in, validated, without_blanks
 from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._aspects.common.named import by_name, is_absent
 from ...module_utils._aspects.disks.wish import by_slot
@@ -58,7 +58,19 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
             if not is_blank(value):
                 with refusals.apart(variable):
                     given[name] = _layered(guest_type, name, given, value)
+        if refusals.reasons:
+            _refuse_the_rest(given)
     return given
+
+
+def _refuse_the_rest(given: Mapping[str, Any]) -> None:
+    """Raise what is wrong with the variables that could be merged, so that one run names that too."""
+    arguments = without_blanks(given, _WHOLE)
+    try:
+        validated("guest", JOBS["guest"], arguments)
+        refuse_unreadable(JOBS["guest"], arguments)
+    except Refusal as refusal:
+        raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _WHOLE))) from None
 
 
 def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
