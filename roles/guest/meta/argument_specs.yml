@@ -63,6 +63,10 @@ argument_specs:
         type: raw
         version_added: 1.0.0
         description: How a missing guest is restored; a mapping of C(backup), a volume or V(latest), and optionally C(storage) and C(unique).
+      guest_start_empty:
+        type: raw
+        version_added: 2.0.0
+        description: Whether a missing guest is cloned or created although backups of it exist, which is otherwise refused; by default V(false).
       guest_build:
         type: raw
         version_added: 1.0.0

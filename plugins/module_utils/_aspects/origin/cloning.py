@@ -16,6 +16,7 @@ from ..._model.guest_types import CT, VM, family
 from ..._model.seeds import seeds_of
 from ..._model.values import NEW, truth
 from ..common.cluster_checks import require_node, require_storage, volume_content
+from ..common.machines import is_always_raw
 from ..common.noting import describing, with_creation_note
 from ..common.writing import add_write
 from ..config.wish import Config
@@ -24,6 +25,7 @@ from ..disks.guards import require_room_without_limit
 from ..firewall.nics import noted_for_filtering
 from ..placement.planner import migrate
 from ..placement.storage_map import is_usable, travels
+from ..replication.volumes import nodes_to_replicate_to, nodes_without_base
 from .inheritance import inherited_changes, source_state
 from .operations import CloneGuest, MarkCloneFinished
 from .wish import Clone, Origin
@@ -167,6 +169,8 @@ def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
         return True
     if placed:
         raise Refusal(f"{placed}: a linked clone stays with its template. Set full: true, or leave {placed} out.")
+    if is_copied_for_replication(draft, source, clone):
+        return True
     storages = draft.cluster.storages(source.node)
     homes = [storages.get(drive.storage or "") for drive in _volumes(source) if drive.kind == DISK]
     tied = node != source.node and any(home and not home.shared and home.type != "lvmthin" for home in homes)
@@ -176,6 +180,16 @@ def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
         return True
     reason = f"is on storage that {node} cannot reach" if tied else "is no template, or on storage that cannot link"
     raise Refusal(f"full: a linked clone is not possible, as {source} {reason}. Set full: true.")
+
+
+def is_copied_for_replication(draft: Draft, source: Guest, clone: Clone) -> bool:
+    """Return whether a linked clone could not be replicated. Refuse that if it is declared to be linked."""
+    lacking = [] if clone.full else nodes_without_base(draft, source, nodes_to_replicate_to(draft))
+    if lacking and clone.full is False:
+        raise Refusal(
+            f"full: a linked clone cannot be replicated to {listed(lacking)}, which lacks {source}. Set full: true."
+        )
+    return bool(lacking)
 
 
 def _require_copyable(draft: Draft, source: Guest, snapshot: str) -> None:
@@ -232,9 +246,9 @@ def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str 
         require_storage(draft.cluster, source.node, home, "images", wanted)
     if source.type is CT and drive.size == 0:
         require_room_without_limit(known)
-    if source.type is CT or drive.slot == "tpmstate0" or not known:
+    if source.type is CT or not known or is_always_raw(draft.cluster, drive.slot):
         image_format = None
-    elif full or drive.kind == CLOUDINIT:
+    elif full or drive.kind == CLOUDINIT or drive.slot == "tpmstate0":
         image_format = known.format_for(wanted or drive.format)
     else:
         image_format = "qcow2" if known.holds_files else None

@@ -16,7 +16,7 @@ from ..._model.seeds import mark_of
 from ..._model.values import truth
 from ..config.wish import Config
 from ..disks.wish import PRESENT, DiskEntry, Disks
-from ..origin.cloning import source_of
+from ..origin.cloning import is_copied_for_replication, source_of
 from ..origin.images import template_for
 from ..origin.wish import Clone, Create, Origin
 from .spare import Recipe, new_spare
@@ -117,7 +117,8 @@ def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recip
     moves = any(entry.storage not in (None, drive.storage) for entry, drive in zip(entries, drives))
     if moves and len(homes) == 1 and clone.full is not False and source.node == origin.node:  # one copy, not two
         clone = replace(clone, storage=homes.pop())
-    if clone.full is None and any(_would_tie(draft, source, drive) for drive in drives):
+    is_tying = clone.full is None and any(_would_tie(draft, source, drive) for drive in drives)
+    if is_tying or is_copied_for_replication(draft, source, clone):
         clone = replace(clone, full=True)
     return Recipe(replace(origin, way=clone), Disks((*entries, *imports)))
 
