@@ -134,6 +134,10 @@ class _HostFailure(AnsibleActionFail):
 
     result = result_contribution = property(lambda self: self._whole, lambda self, value: None)
 
+    def as_task_result(self, empty: Any) -> Any:
+        """Return the result to ansible-core 2.21 and later, which read neither of those properties."""
+        return empty.from_action_result_dict(dict(self._whole))
+
 
 def _is_ignored(name: str) -> bool:
     return bool(IGNORED.search(name if isinstance(IGNORED.pattern, str) else name.encode()))
