@@ -71,6 +71,16 @@ def test_a_file_of_format_1_is_carried_out_also_in_two_runs(sim, playbooks, host
     assert (playbooks.apply(hosts), is_carried_out(sim)) == ({}, True)
 
 
+def test_a_file_of_format_1_finishes_the_restart_that_it_holds(sim, playbooks, hosts):
+    shutil.copy(FORMAT_1, playbooks.file)
+    sim.fail_task("qmstart", "no room", vmid=101, times=2)
+    assert "no room" in playbooks.apply(hosts)["web"]
+    assert not sim.guest(101).running
+    assert playbooks.apply(hosts) == {}
+    assert is_carried_out(sim)
+    assert sim.guest(101).running
+
+
 def test_a_file_of_format_1_still_binds(sim, playbooks, hosts):
     shutil.copy(FORMAT_1, playbooks.file)
     hosts["db"]["cipassword"], hosts["web"]["config"] = "another", {"cores": 8}

@@ -6,6 +6,7 @@ from tests.pvesim import ApiError
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
+from tests.support.rebuilds import cloned_vm
 
 RESTART = {"vmid": 101, "restart": "if_pending"}
 AWAY = {"vmid": 101, "node": "pve2", "migrate": True}
@@ -61,6 +62,12 @@ def test_a_vm_whose_iso_has_gone_is_restarted_only_without_it(run, sim):
     assert "ide2: {iso: none}" in refusal(run, "guest", vmid=101, restart="always")
     run("guest", vmid=101, restart="always", disks={"ide2": {"iso": "none"}})
     assert sim.guest(101).starts == 2
+
+
+def test_a_rebuild_stops_no_vm_that_could_not_start_again(run, sim):
+    declaration = cloned_vm(sim)
+    edit(sim, 101, cores=9)
+    assert "pve1 has 8 CPUs" in refusal(run, "guest", **declaration)
 
 
 def test_what_the_login_cannot_see_is_not_refused(run, sim):

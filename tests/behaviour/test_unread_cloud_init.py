@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.guests import add_vm
 from tests.support.outcomes import converges, is_settled
+from tests.support.saved_plans import Playbooks
 
 EDIT = {"vmid": 101, "config": {"ipconfig0": {"ip": "dhcp"}}}
 
@@ -31,6 +32,13 @@ def test_later_runs_list_it(run):
     assert pending(run) == ["ipconfig0"]
     assert run("guest_info")["guests"][0]["pending"] == ["ipconfig0"]
     assert run("guest_info", vmid=101)["guests"][0]["config"]["description"] == "Mine"
+
+
+def test_drift_sees_it_until_the_restart(run, sim, tmp_path):
+    playbooks = Playbooks(run, tmp_path / "plan.json")
+    assert playbooks.drift({"web": EDIT})["guests"]["web"]["status"] == "waiting"
+    by_hand(sim, "status/reboot")
+    assert playbooks.drift({"web": EDIT})["guests"]["web"]["status"] == "in_sync"
 
 
 def test_a_second_edit_joins_it_also_with_a_new_description(run, sim):

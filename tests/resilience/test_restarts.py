@@ -8,6 +8,7 @@ import pytest
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled
+from tests.support.rebuilds import cloned_vm
 
 KINDS = {"vm": (add_vm, {"cores": 2}, "qmstart"), "ct": (add_ct, {"tty": 4}, "vzstart")}
 both_kinds = pytest.mark.parametrize("kind", KINDS)
@@ -156,3 +157,21 @@ def test_a_login_that_sees_only_its_own_tasks_goes_by_the_statistics(sim, run, c
     sim.intercept("GET", "*/rrddata", times=None, status=200, body=json.dumps({"data": rows}))
     run("guest", **declaration)
     assert sim.guest(101).running is is_started
+
+
+def test_after_a_rebuilds_failed_start_the_vm_runs_with_its_former_settings(sim, run):
+    declaration = {**cloned_vm(sim), "config": {"cores": 2}}
+    sim.fail_task("qmstart", "no room")
+    assert "put back cores" in run.error("guest", **declaration)
+    assert sim.guest(101).running
+    assert "cores" not in sim.config(101)
+    run("guest", **declaration, restart="if_pending")
+    assert sim.config(101)["description"] == "Notes\n\n[steady.proxmox build: new]"
+
+
+def test_an_interrupted_rebuild_does_not_start_a_vm_that_was_stopped_on_purpose(sim, run, clock):
+    declaration = cloned_vm(sim)
+    interrupt(sim, run, clock, declaration)
+    by_hand(sim, "start", "shutdown")
+    run("guest", **declaration)
+    assert not sim.guest(101).running

@@ -272,9 +272,8 @@ class Run:
 
 
 def _still_waiting(guest: Guest) -> str:
-    # Proxmox keeps no reliable record of a cloud-init edit, so a later run cannot know of it.
-    how = "restart: if_pending in this run, or restart: always in a later one" if guest.stale else "restart: if_pending"
-    return f"{guest}: {listed(guest.waiting)} will take effect only after a restart. To have that done, set {how}."
+    keys = listed(guest.waiting)
+    return f"{guest}: {keys} will take effect only after a restart. To have that done, set restart: if_pending."
 
 
 def _refuse_oversized(plan: Plan) -> None:

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from ..._engine.aftermath import Aftermath
 from ..._engine.draft import Draft
 from ..._model.applications import SYSTEM_KEYS
+from ..._model.changes import RESTARTED
 from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, DEVICE
 from ..._model.errors import Failure, listed
 from ..._model.guest import Guest
 from ..._model.guest_types import natural
-from ..._model.harm import Damage
 from ..._model.power import STOPPED
 from ..._model.prediction import Write
 from ..common.writing import WriteConfig, add_write
 from ..ha.switching import heeding_ha
+from ..snapshots.safeguard import MAY_ROLL_BACK, TAKEN
 from .interrupted import end_restart, has_shut_down, is_half_rebuilt
 from .operations import StartAgain
 from .wish import State
@@ -38,9 +39,11 @@ class PutBack(WriteConfig):
 
 def recover(aftermath: Aftermath) -> str:
     """Start a guest that this run has left down, after a failed start with its former settings. Say what was done."""
-    is_rolled_back = any(harm.damage is Damage.ROLL_BACK for harm in aftermath.shown.harms)
+    shown = aftermath.shown
+    is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in shown.foreseen)
+    is_rolled_back = MAY_ROLL_BACK in shown.harms and TAKEN in shown.changes  # then the safeguard brings it up
     stays_down = aftermath.declaration.wish(State).name in ("stopped", "template", "absent")
-    if is_rolled_back or stays_down or not has_shut_down(aftermath.run):
+    if is_rolled_back or stays_down or not (is_restart and has_shut_down(aftermath.run)):
         return ""
     power = aftermath.failed.effect.guest.power if aftermath.failed else None
     start_failed = bool(power and power.running)
