@@ -14,8 +14,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible import constants, context, release
+from ansible.errors import AnsibleAction, AnsibleError
 from ansible.inventory.helpers import get_group_vars
 from ansible.inventory.manager import IGNORED
 from ansible.plugins.action import ActionBase
@@ -40,6 +40,8 @@ from .inventory.observed_hosts import (
 
 Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
+# A failure's message would then stand in a line of its own, and again in the task's result.
+_PRINTS_ERRORS_APART = tuple(map(int, release.__version__.split(".")[:2])) >= (2, 19)
 _LONGEST_LINE = 900
 _SAYING = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
@@ -125,20 +127,6 @@ class _DeclaredInventory:
         return getattr(self._real, name)
 
 
-class _HostFailure(AnsibleActionFail):
-    """Fails a host with a result whose message is printed once. Since ansible-core 2.19, an error has a line too."""
-
-    def __init__(self, result: Variables) -> None:
-        super().__init__("see the message below")
-        self._whole = {**result, "failed": True}
-
-    result = result_contribution = property(lambda self: self._whole, lambda self, value: None)
-
-    def as_task_result(self, empty: Any) -> Any:
-        """Return the result to ansible-core 2.21 and later, which read neither of those properties."""
-        return empty.from_action_result_dict(dict(self._whole))
-
-
 def _is_ignored(name: str) -> bool:
     return bool(IGNORED.search(name if isinstance(IGNORED.pattern, str) else name.encode()))
 
@@ -157,10 +145,10 @@ class Action(Templating, ActionBase):
 
     def failing_once(self, result: dict[str, Any]) -> dict[str, Any]:
         """Return the result, or fail with it so that its message is printed once. That bypasses `failed_when`."""
-        if result.get("failed"):
+        if result.get("failed") and _PRINTS_ERRORS_APART:
             for warning in result.pop("warnings", ()):
                 Display().warning(warning)
-            raise _HostFailure(result)
+            raise AnsibleAction("see the message below", result=result)
         return result
 
     def say(self, text: str) -> None:

@@ -54,7 +54,7 @@ def test_a_migration_that_is_still_under_way_is_waited_for(sim, run, clock, monk
         assert monitor.wait_for(lambda: sim.config(vmid).get("lock") == "migrate", 60)
     sim.heal()
     monkeypatch.setattr(clock, "sleep", lambda _: sim.finish_tasks())
-    done = evacuate(run, {host: HOSTS[host]})
+    done = evacuate(run, {host: HOSTS[host]}, guest_evacuate_strict=False)
     assert ("migrate the guest to pve2" in done.plan, done.failed) == (True, {})
     assert (sim.writes, places(sim)[vmid]) == ([], ("pve3", True))
 
