@@ -34,5 +34,6 @@ def test_edits_after_the_plan_stop_harm_and_are_otherwise_mended_and_reported(an
     assert "the plan did not show: cores from 8 to 2" in " ".join(run.output.split())
     assert [server.guest(vmid).starts for vmid in (104, 201)] == [2, 2]
     assert (server.guest(201).node, server.config(201)["tty"], server.pending(201)) == ("pve2", 1, {})
-    assert [event["task"] for event in run.events if event["host"] == "idle"][-2:] == ["Compare the plan with those of the other hosts", "show"]
+    idle = [event["task"] for event in run.events if event["host"] == "idle"]
+    assert idle[-3:] == ["Plan the guest", "Compare the plan with those of the other hosts", "show"]
     assert "restart" not in " ".join(line for line in run.output.splitlines() if "WARNING" in line)

@@ -56,7 +56,9 @@ def test_a_migration_that_is_still_under_way_is_waited_for(sim, run, clock, monk
     monkeypatch.setattr(clock, "sleep", lambda _: sim.finish_tasks())
     done = evacuate(run, {host: HOSTS[host]}, guest_evacuate_strict=False)
     assert ("migrate the guest to pve2" in done.plan, done.failed) == (True, {})
-    assert (sim.writes, places(sim)[vmid]) == ([], ("pve3", True))
+    assert places(sim)[vmid] == ("pve3", True)
+    # A container restarts when it migrates, so the note of that restart is left to remove.
+    assert [write.params.get("delete") for write in sim.writes] == ["description"] * (host == "box")
 
 
 @pytest.mark.parametrize("serial, left", [(None, []), (1, [101])])

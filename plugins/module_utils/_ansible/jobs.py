@@ -53,7 +53,7 @@ class Job:
         return TYPES[options["type"]] if "type" in self.spec else self.module.type if self.module else None
 
     def whole_name(self, option: str) -> str:
-        """What a whole declaration, and so the role, calls one of its options."""
+        """Return what a whole declaration calls one of its options."""
         return self.module.whole_names.get(option, option) if self.module else option
 
     def as_whole(self, options: Options) -> dict[str, Any]:

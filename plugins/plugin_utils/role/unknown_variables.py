@@ -94,7 +94,8 @@ def _words_in(text: str, folders: tuple[str | None, ...]) -> list[str]:
 
     Those of the files that it renders with lookup('template', ...) count as well.
     """
-    words, texts, seen = [], [text], set()
+    words, texts = [], [text]
+    seen: set[Path] = set()
     for each in texts:  # grows on the way
         tokens = _tokens(each)
         words += [word for token in tokens for word in re.findall(r"\w+", token)]

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..._engine.draft import Draft
 from ..._model.errors import Refusal, about, listed, suggestion
-from ..._model.power import PAUSED, RUNNING
 from ..common.cluster_checks import require_release
 from ..placement.wish import Place
 from ..power.wish import State
@@ -42,7 +41,7 @@ def plan_ha_first(draft: Draft) -> None:
         if wish.absent:
             plan_leaving(standing)
         elif standing.is_managed:
-            state, node = _aim(draft)
+            state, node = draft.wish(State).name, draft.wish(Place).required_node
             _follow_state(standing, state)
             if node and node != draft.guest.node:
                 _clear_the_way(standing, wish, node)
@@ -58,15 +57,6 @@ def plan_early_resumption(draft: Draft) -> None:
     stays_down = state in (*_DOWN, "template") and not (draft.running or draft.power.heading)
     if stays_down or state == "hibernated" or (place.migrate and not place.allows(draft.guest.node)):
         resume(draft)
-
-
-def _aim(draft: Draft) -> tuple[str, str | None]:
-    """The state and node that the run is to end with. A task of the role has them from the plan that it is part of."""
-    if draft.declaration.whole:
-        return draft.wish(State).name, draft.wish(Place).required_node
-    ends = {change.key: change.after for change in draft.past.shown.changes}
-    state = ends.get("ha.state") or ("started" if ends.get("power") in (RUNNING, PAUSED) else "present")
-    return state, ends.get("node") if ends.get("node") in draft.cluster.nodes() else None
 
 
 def _standing(draft: Draft) -> Standing:

@@ -15,7 +15,7 @@ from ..replication.jobs import jobs_of
 
 
 def intend_storages(draft: Draft) -> None:
-    """A task of the role has no disks among its options, and gets these from the plan."""
+    """Note where the declared disks belong. A module of one aspect has no disks, and keeps what its handle says."""
     if not draft.declaration.whole:
         return
     guest, disks = draft.guest, draft.wish(Disks)
