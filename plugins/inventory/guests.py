@@ -43,11 +43,22 @@ options:
     description: Whether addresses are read, which takes up to two requests for each guest.
     type: bool
     default: true
+  filters:
+    description:
+      - Jinja conditions on C(guest_facts) and C(inventory_hostname), written without braces. A guest is added only if
+        all of them are true. They change no host's name.
+      - A guest for which one cannot be evaluated is left out with a warning. With O(strict), that is an error.
+    type: list
+    elements: str
+    default: []
+    version_added: 2.0.0
 """
 
 EXAMPLES = r"""
 # inventory/proxmox.steady.yml; the connection is in the PROXMOX_* variables
 plugin: steady.proxmox.guests
+filters:
+  - "'unmanaged' not in guest_facts.tags"
 compose:
   ansible_user: "'root' if guest_facts.type == 'ct' else 'debian'"
 groups:
@@ -71,7 +82,7 @@ from ..module_utils._ansible.jobs import CONNECTION
 from ..module_utils._api.connection import Connection, entries, read_connection, read_host
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Failure, Refusal, about, some, suggestion
-from ..module_utils._model.values import FLAG, is_blank
+from ..module_utils._model.values import FLAG, excerpt, is_blank
 from ..plugin_utils.ansible_internals import Inventory
 from ..plugin_utils.export.inventory_files import by_host_name
 from ..plugin_utils.inventory.observed import Facts, Observation, Observer
@@ -94,6 +105,8 @@ class InventoryModule(Inventory):
         for name in (name for name in _FLAGS if name in given):
             with about(name):
                 given[name] = FLAG.plain(FLAG.read(given[name]))
+        if "filters" in given:
+            given["filters"] = _read_filters(given["filters"])
         super().set_options(task_keys, var_options, given)
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
@@ -110,8 +123,30 @@ class InventoryModule(Inventory):
         groups = {name for facts in guests for name in _groups(facts)}
         self._warn_of_own_groups(groups, path)
         taken = {**dict.fromkeys([*inventory.groups, *groups], _TAKEN), **self._declared(guests, connection)}
-        for host, facts in by_host_name(guests, taken).items():
+        for host, facts in self._filtered(by_host_name(guests, taken), path).items():
             self._add(host, facts)
+
+    def _filtered(self, hosts: Mapping[str, Mapping[str, Any]], path: str) -> dict[str, Mapping[str, Any]]:
+        """Return the hosts for which every filter is true. One for which a filter fails is left out."""
+        kept = {}
+        failures: dict[str, list[tuple[str, str]]] = {}  # by filter: each host with its error
+        for host, facts in hosts.items():
+            variables = {"inventory_hostname": host, FACTS: {**facts, "discovered": host not in self.inventory.hosts}}
+            for condition in self.get_option("filters"):
+                try:
+                    if not self.holds(condition, variables):
+                        break
+                except (AnsibleError, TypeError) as error:
+                    failures.setdefault(condition, []).append((host, str(error)))
+                    break
+            else:
+                kept[host] = facts
+        for condition, errors in failures.items():
+            text = f"the filter '{condition}' cannot be evaluated for {some(host for host, _ in errors)}"
+            if self.get_option("strict"):
+                raise AnsibleParserError(f"filters: {text}: {errors[0][1]}")
+            self.display.warning(f"{os.path.basename(path)}: {text}, which are left out: {errors[0][1]}")
+        return kept
 
     def _warn_of_own_groups(self, groups: set[str], path: str) -> None:
         known = self.inventory.groups
@@ -182,6 +217,18 @@ class InventoryModule(Inventory):
                 host.set_variable("ansible_host", host.vars[FACTS]["address"])
             self.construct(name)
         host.vars[FACTS]["groups"] = sorted({group.name for group in host.get_groups()} - earlier)
+
+
+def _read_filters(given: Any) -> list[str]:
+    """Return the conditions. Ansible would cut a lone one at its commas."""
+    conditions = [each for each in (given if isinstance(given, list) else [given]) if not is_blank(each)]
+    for each in conditions:
+        if not isinstance(each, str) or each.lstrip().startswith("{{"):
+            raise Refusal(
+                f"filters: {excerpt(plain(each))} is not a condition. Write one such as \"'web' in guest_facts.tags\", "
+                "in quotes and without braces."
+            )
+    return conditions
 
 
 def _groups(facts: Mapping[str, Any]) -> Iterator[str]:

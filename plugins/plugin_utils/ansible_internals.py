@@ -106,6 +106,10 @@ class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
             **get_vars_from_inventory_sources(self.loader, sources, [host], "all"),
         }
 
+    def holds(self, condition: str, variables: Variables) -> bool:
+        """Return whether a Jinja condition from the plugin's file is true. The variables are never templated."""
+        return bool(self._compose(condition, {name: wrap_var(value) for name, value in variables.items()}))
+
     def construct(self, name: str) -> None:
         """Applies the options compose, groups and keyed_groups."""
         variables, strict = self.inventory.get_host(name).get_vars(), self.get_option("strict")

@@ -252,3 +252,31 @@ def test_a_host_that_is_passed_over_has_a_skipped_result(ansible, folder):
     plays = [{"import_playbook": "steady.proxmox.apply"}, {"hosts": "all", "gather_facts": False, "tasks": [show]}]
     run = ansible.play(plays, folder, args=["-e", "guest_hosts=tag_web"])
     assert [run.result("show", host)["msg"] for host in ("web", "box")] == [False, True]
+
+
+def with_options(folder, **options):
+    (folder / "proxmox.steady.yml").write_text(yaml.safe_dump({"plugin": "steady.proxmox.guests", **options}))
+
+
+def test_filters_keep_the_guests_for_which_all_hold_and_rename_none(server, folder):
+    add_vm(server, 102, "twin", tags="web", pool="team")
+    add_vm(server, 103, "twin", pool="team")
+    with_options(folder, filters=["'web' in guest_facts.tags", "guest_facts.pool.startswith('te')"])
+    groups, hosts, warnings = listing(server, folder)
+    assert sorted(hosts) == ["twin-102", "web"]
+    assert "type_ct" not in groups
+    assert "cannot be evaluated for box, which are left out" in " ".join(warnings.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"filters": "proxmox_status in ['running', 'paused']", "strict": True}, "'paused']' cannot be evaluated"),
+        ({"filters": ["{{ guest_facts.running }}"]}, "without braces"),
+    ],
+)
+def test_a_bad_filter_yields_no_host(server, folder, options, said):
+    with_options(folder, **options)
+    _, hosts, warnings = listing(server, folder)
+    assert hosts == {}
+    assert said in " ".join(warnings.split())

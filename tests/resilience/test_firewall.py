@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.resilience.test_permissions import privileges
+from tests.docs.pages import example
+from tests.resilience.test_permissions import granted_by, privileges
 from tests.support.guests import add_vm
 from tests.support.packets import Watch, verdicts
 
@@ -109,8 +110,9 @@ def test_an_address_filter_is_never_in_force_half_filled_even_by_a_cut_run(sim, 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_the_documented_privileges_are_enough_and_needed(sim, run):
     begin(sim)
-    sim.add_token("read", {"/": [*privileges("SteadyRead", sim.release), "Sys.Audit"]})
-    sim.add_token("least", {"/vms/101": ["VM.Audit", "VM.Config.Network"], "/": ["Sys.Audit"]})
+    added = example("docs/firewall.md", "pveum role modify")
+    sim.add_token("read", {"/": [*privileges("SteadyRead", sim.release), *granted_by(added, "SteadyRead")]})
+    sim.add_token("least", {"/vms/101": ["VM.Audit", "VM.Config.Network"], "/": granted_by(added, "SteadyManage")})
     assert "VM.Config.Network" in privileges("SteadyManage", sim.release)
     plan = apply(run, who="read", check=True)
     assert "Grant VM.Config.Network on /vms/101" in apply(run, who="read")["msg"]
