@@ -76,6 +76,7 @@ def test_all_that_the_cluster_lacks(run, which, safeguard):
         disks={"scsi0": {"size": 1}, "scsi1": NO_STORAGE, "scsi2": NO_STORAGE},
         config={**NO_BRIDGE, "net1": {"bridge": "vmbr98"}, "balloon": 9999},
         firewall={"rules": [{"type": "group", "action": "mgmt"}, {**RULE, "macro": "SHH"}]},
+        allow_inactive_firewall=True,
         backup_jobs=["daily", "weekly"],
         replication=["pve8", "pve9"],
         ha={"rules": ["apart"]},
@@ -97,6 +98,12 @@ def test_entries_that_cannot_be_read_come_with_what_the_cluster_refuses_of_the_o
 def test_the_readable_rest_of_a_declaration_is_never_applied(sim, run):
     assert_reasons(refusal(run, "vm_config", vmid=101, config={"corse": 2, "sockets": 2}), "config.corse: ")
     assert "sockets" not in sim.config(101)
+
+
+def test_a_firewall_without_effect_hides_nothing_later(run):
+    firewall = {"enable": True}
+    message = refusal(run, "guest", name="new", clone={"source": "tpl"}, firewall=firewall, replication=["pve9"])
+    assert_reasons(message, "firewall: has no effect", "node 'pve9'")
 
 
 def test_a_new_guests_own_storage_hides_nothing_else(run):

@@ -1,5 +1,5 @@
 ---
 - name: Refuse the plan
-  ansible.builtin.fail:
-    msg: "{{ guest_step_guard.msg }}"
+  steady.proxmox.role_guard:
+    refusal: "{{ guest_step_guard.msg }}"
   register: guest_result

@@ -36,7 +36,8 @@ def plan_switches(draft: Draft) -> None:
     is_enabled = "enable" in wish.options or not (is_written or wish.options) or Parts(draft).is_enabled
     inactive = list(_inactive(declaration, cluster, guest, is_enabled))
     if is_written and (reasons := [*inactive, *(outages(draft, wish) if is_enabled else ())]):
-        raise Refusal(*reasons)
+        with draft.apart():  # no later stage rests on this
+            raise Refusal(*reasons)
     if not declaration.audit:
         texts = [text for text in (*inactive, *_lost_groups(wish, cluster)) if text != _UNSEEN]
         draft.warnings += [f"{guest.type.name} {guest.name or guest.vmid}: {text}" for text in texts]
