@@ -14,7 +14,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._api.connection imp
 from tests.pvesim import PASSWORD, SECRET
 from tests.support.ansible import BIN, ROOT
 from tests.support.awx.definitions import DEFINED, PROJECT
-from tests.support.awx.jobs import WORKFLOW, Jobs, in_workflow, token
+from tests.support.awx.jobs import TEMPLATES, WORKFLOW, Jobs, in_workflow, token
 from tests.support.awx.rules import check_credential_type, injected
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK
@@ -229,6 +229,12 @@ def test_the_workflow_asks_for_each_switch_that_is_not_part_of_a_declaration():
     declared = {"validate_certs", "exclusive", "wait_for_cloud_init", "rebuild_discard"}
     switches = {name for name, option in JOBS["guest"].spec.items() if option["type"] == "bool"} - declared
     assert {f"guest_{name}" for name in switches} - asked_by(WORKFLOW) == set()
+
+
+def test_each_question_is_for_a_variable_that_the_playbooks_read():
+    of_the_run = {"hosts", "serial", "from", "evacuate_strict"}
+    asked = {name for template in TEMPLATES.values() for name in asked_by(template) if name.startswith("guest_")}
+    assert asked - {f"guest_{name}" for name in (*JOBS["guest"].spec, *of_the_run)} == set()
 
 
 def test_ansible_builder_accepts_the_definition_and_finds_the_requirements(tmp_path):
