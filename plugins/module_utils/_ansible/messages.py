@@ -13,6 +13,7 @@ from urllib.parse import quote, quote_plus
 from .._model.errors import one_line
 
 STARS = "*" * 8
+_PLAIN_RUN = re.compile("[A-Za-z0-9]+")
 _SHORTEST_BARE = 4  # a variable that is 1 or on is no secret, and would blot out half of a message
 
 
@@ -41,7 +42,9 @@ def _texts(value: object) -> Iterator[str]:
 def _without_echoes(message: str, secrets: Collection[str]) -> str:
     """Ansible masks a secret only as it was given, and a server or proxy may echo it as it was sent or stored."""
     for secret in sorted({secret.strip() for secret in secrets} - {""}, key=len, reverse=True):
-        if len(secret) <= len(message):
+        # Building the pattern is slow, and each spelling but base64 keeps the secret's letters and digits.
+        plain = _PLAIN_RUN.findall(secret)
+        if len(secret) <= len(message) and (all(run in message for run in plain) or _packed(secret) in message):
             message = re.sub(_any_spelling(secret), STARS, message)
     return message
 
@@ -56,11 +59,14 @@ def _without_variables(message: str, variables: Collection[str]) -> str:
     return message
 
 
+def _packed(secret: str) -> str:
+    return base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
+
+
 def _any_spelling(secret: str) -> str:
     """Character by character, since no two encoders agree on which ones need it."""
-    packed = base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
     spelled = "".join(map(_spellings_of, secret))
-    return f"{spelled}|{re.escape(packed)}=*" if len(secret) >= _SHORTEST_BARE else spelled
+    return f"{spelled}|{re.escape(_packed(secret))}=*" if len(secret) >= _SHORTEST_BARE else spelled
 
 
 def _spellings_of(character: str) -> str:

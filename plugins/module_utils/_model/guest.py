@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,8 +18,8 @@ from .values import truth
 
 def windows_version(ostype: str | None) -> int:
     old = {"wxp": 5, "w2k": 5, "w2k3": 5, "w2k8": 6, "wvista": 6}
-    match = re.fullmatch(r"win(\d+)", ostype or "")
-    return int(match[1]) if match else old.get(ostype or "", 0)
+    number = (ostype or "").removeprefix("win")
+    return int(number) if number.isdecimal() else old.get(number, 0)
 
 
 @dataclass(frozen=True)
@@ -125,6 +124,17 @@ class Guest:
 
     def drives(self, in_force: bool = False) -> list[Drive]:
         """Everything in a slot, unused volumes included."""
+        return list(self._drives_in_force if in_force else self._coming_drives)
+
+    @cached_property
+    def _drives_in_force(self) -> list[Drive]:
+        return self._drives_of(in_force=True)
+
+    @cached_property
+    def _coming_drives(self) -> list[Drive]:
+        return self._drives_of(in_force=False)
+
+    def _drives_of(self, in_force: bool) -> list[Drive]:
         slots = sorted(filter(self.type.is_slot, self.config if in_force else self.values), key=natural)
         return [Drive(slot, self.parts(slot, in_force), self.owners) for slot in slots]
 

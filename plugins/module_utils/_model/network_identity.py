@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from .guest import Guest
 from .guest_types import VM, family, natural
@@ -45,6 +46,7 @@ def introduced(before: Guest | None, after: Guest | None) -> list[Address]:
     return [address for address in addresses_of(after) if address not in held]
 
 
+@lru_cache(maxsize=64)
 def static_ip(text: str | None) -> str | None:
     """Return the address of `192.0.2.5/24` in one spelling, and None for `dhcp`, `auto` and the like."""
     try:

@@ -13,17 +13,18 @@ _FILE = r"(?:\d+/base-[^/]+/)?(\d+)/[^/]+|(?:iso|import|vztmpl)/.+"
 _DEVICE = r"(?:base(?:vol)?-\d+-[^/]+/)?(?:vm|base|subvol|basevol)-(\d+)-[^/]+"
 _LINSTOR = r"pm-[0-9a-f]{8}_(\d+)"
 _NAMING = {
-    **dict.fromkeys(("dir", "nfs", "cifs", "glusterfs", "cephfs", "btrfs"), _FILE),
-    **dict.fromkeys(("lvm", "lvmthin", "zfspool", "zfs", "rbd"), _DEVICE),
-    "drbd": f"{_LINSTOR}|{_DEVICE}",
-    **dict.fromkeys(LUN_TYPES, ".+"),
+    **dict.fromkeys(("dir", "nfs", "cifs", "glusterfs", "cephfs", "btrfs"), re.compile(_FILE)),
+    **dict.fromkeys(("lvm", "lvmthin", "zfspool", "zfs", "rbd"), re.compile(_DEVICE)),
+    "drbd": re.compile(f"{_LINSTOR}|{_DEVICE}"),
+    **dict.fromkeys(LUN_TYPES, re.compile(".+")),
 }
+_ANY_NAMING = re.compile(f"{_FILE}|{_DEVICE}|{_LINSTOR}")
 _BASE_IMAGE = re.compile(r"(?<=:)(?:\d+/)?base(?:vol)?-\d+-[^/]+/")
 
 
 def owner_by_name(volume: str) -> int | None:
     """What the name suggests, on a storage of any type. None if it leaves doubt."""
-    return _owner(f"{_FILE}|{_DEVICE}|{_LINSTOR}", volume)
+    return _owner(_ANY_NAMING, volume)
 
 
 def owner_by_type(volume: str, storage_type: str) -> int | None:
@@ -31,8 +32,8 @@ def owner_by_type(volume: str, storage_type: str) -> int | None:
     return (_owner(_NAMING[storage_type], volume) or NOBODY) if storage_type in _NAMING else None
 
 
-def _owner(pattern: str, volume: str) -> int | None:
-    match = re.fullmatch(pattern, volume.partition(":")[2])
+def _owner(pattern: re.Pattern[str], volume: str) -> int | None:
+    match = pattern.fullmatch(volume.partition(":")[2])
     return int(next(filter(None, match.groups()), NOBODY)) if match else None
 
 

@@ -22,6 +22,8 @@ _TRUTH = {
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _LIST_AS_TEXT = re.compile(r"""^\s*\[.*\]\s*$|["']\s*,|,\s*["']|(^|\s)-\s""", re.DOTALL)
+_QUOTED = re.compile(r'^"(.*)"$')
+_SEPARATORS = re.compile(r"[\s,;]+")
 _QUOTE_IT = "YAML read it as a number or a boolean; put it in quotes."
 _IN_A_URL = re.compile(r"(https?://)(?:\S*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?")
 
@@ -211,7 +213,7 @@ class Text(Kind):
         return text
 
     def meaning(self, text: str) -> Hashable:
-        return re.sub(r'^"(.*)"$', r"\1", text)  # the server drops enclosing quotes
+        return _QUOTED.sub(r"\1", text)  # the server drops enclosing quotes
 
 
 class Caseless(Text):
@@ -290,7 +292,7 @@ class Joined(Kind):
         self.description = f"a list, each {item.description}"
 
     def split(self, text: str) -> list[str]:
-        return [part for part in re.split(r"[\s,;]+", text) if part]
+        return [part for part in _SEPARATORS.split(text) if part]
 
     def read(self, given: object) -> str:
         entries = given if isinstance(given, (list, tuple)) else [given]
