@@ -89,8 +89,11 @@ def test_a_cipassword_that_is_also_the_user_and_part_of_the_name_breaks_nothing(
             "guest_state": "started",
         }
     }
-    first = ansible.apply(hosts, args=["-vvvv", "-e", f"ansible_python_interpreter={interpreter(tmp_path, as_module)}"])
-    assert ("AnsiballZ_vm_config" in first.output) == as_module
+    # Only the role can leave the controller's process.
+    role = [{"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}]
+    args = ["-vvvv", "-e", f"ansible_python_interpreter={interpreter(tmp_path, as_module)}"]
+    first = ansible.play(role if as_module else "steady.proxmox.apply", hosts, args=args)
+    assert ("AnsiballZ_guest" in first.output) == as_module
     assert SECRET not in first.output
     guest, config = server.guest(100), server.config(100)
     assert (guest.name, guest.running, config["ciuser"], config["cipassword"][:3]) == (
