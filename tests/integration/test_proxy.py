@@ -51,8 +51,11 @@ def test_the_inventory_plugin_the_forks_and_a_module_pass_the_proxy_on_one_code(
             ],
         }
         hosts = {f"web{number}": {**variables, "guest_clone": {"source": "tpl"}} for number in range(3)}
+        role = {"hosts": "web0", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
         run = ansible.play(
-            [{"import_playbook": "steady.proxmox.apply"}, as_module], hosts, args=["-i", str(source), "-vvvv", "--diff"]
+            [{"import_playbook": "steady.proxmox.apply"}, role, as_module],
+            hosts,
+            args=["-i", str(source), "-vvvv", "--diff"],
         )
 
     assert len(server.guests()) == 5
