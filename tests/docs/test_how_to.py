@@ -39,7 +39,7 @@ def test_the_readmes_diff_is_what_its_declaration_gives(sim, run, tmp_path):
     add_templates(sim)
     playbooks = Playbooks(run, tmp_path / "plan.json")
     playbooks.plan({"files1": {"name": "files1", **declared("README.md", "guest_clone")}})
-    assert shows(f"...\n+++ after: vm files1 (host files1)\n{example('README.md', '+power')}\n...", playbooks.output)
+    assert shows(f"vm files1 (host files1):\n{example('README.md', '+power')}\n...", playbooks.output)
 
 
 def test_the_declaration(sim, make):
