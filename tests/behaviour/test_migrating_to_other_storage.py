@@ -36,7 +36,7 @@ def test_a_running_container(sim, run):
     add_ct(sim, rootfs="fast1:4", running=True)
     disks = {"rootfs": {"storage": "fast2", "size": "6G"}}
     result = converges(run, "guest", vmid=201, type="ct", **MOVE, disks=disks, restart="if_pending")
-    assert calls(result) == [("migrate", "fast1:fast2"), ("resize", None)]
+    assert calls(result) == [("config", None), ("migrate", "fast1:fast2"), ("resize", None), ("config", None)]
     assert sim.guest(201).running
 
 

@@ -174,7 +174,8 @@ def test_a_guest_migrates_with_its_data(sim, run, kind, running, ha):
         sim.set_ha(101, "started" if running else "stopped")
     data = sim.volume(101, SLOT[kind]).content
     restart = {"restart": "if_pending"} if kind == "ct" else {}
-    assert converge(sim, run, "guest_placement", vmid=101, node="pve2", **restart) == ["migrate"]
+    calls = ["config", "migrate", "config"] if kind == "ct" and running else ["migrate"]  # a restart is noted
+    assert converge(sim, run, "guest_placement", vmid=101, node="pve2", **restart) == calls
     guest = sim.guest(101)
     assert (guest.node, guest.running, guest.starts) == ("pve2", running, running * (1 if kind == "vm" else 2))
     assert [(volume.node, volume.content) for volume in sim.volumes(101)] == [("pve2", data)]
