@@ -47,8 +47,7 @@ notes:
     several. Its other settings are not read. Proxmox unpacks it on a directory, NFS or SMB storage that allows
     C(images), which is the OVA's own, else the disk's, else another on that node.
   - A C(checksum) is C(sha256:HEX), or likewise with C(md5), C(sha1), C(sha224), C(sha384) or C(sha512), or V(none). A
-    file that the storage has already is compared with it only for a rebuild. Hosts that run in parallel may each start
-    the same download.
+    file that the storage has already is compared with it before each use, unless Proxmox has unpacked it.
   - An ISO or image whose C(url) ends in C(.gz), C(.lzo), C(.zst) or C(.bz2) is unpacked, and its checksum is that of
     the packed file. An C(.xz) is refused. An image is unpacked as C(iso/NAME.img), and Proxmox imports from there only
     for C(root@pam) with its password.

@@ -63,6 +63,12 @@ def test_it_is_pulled_once_and_starts_with_network_and_variables(run, sim):
     assert pulls(sim) == []
 
 
+def test_a_file_whose_name_lacks_the_tag_is_not_taken_for_the_declared_image(run, sim):
+    run("guest", **app("1", "local:vztmpl/app.tar"))
+    converges(run, "guest", **{**app("2", "local:vztmpl/app.tar"), "vmid": 202, "name": "second"})
+    assert variables(sim.config(202))["VERSION"] == "2"
+
+
 def test_what_is_declared_wins_over_the_image(run, sim):
     config = {
         "entrypoint": "/mine -v",

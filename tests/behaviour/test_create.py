@@ -68,11 +68,12 @@ def test_one_declaration_turns_an_image_into_a_template(run, sim):
 
 def test_an_iso_is_downloaded_once_for_two_slots_and_two_guests(run, sim):
     iso = {"iso": "local:iso/new.iso", **DOWNLOAD}
-    for vmid, count in ((101, 1), (102, 0)):
+    for vmid, is_fetched in ((101, True), (102, False)):
         add_vm(sim, vmid, f"vm{vmid}")
-        run("vm_disks", vmid=vmid, disks={"ide0": iso, "ide2": iso})
+        result = run("vm_disks", vmid=vmid, disks={"ide0": iso, "ide2": iso})
         assert sim.config(vmid)["ide2"].startswith("local:iso/new.iso,media=cdrom")
-        assert len(downloads(sim.writes)) == count
+        assert any(change["key"] == "download" for change in result["changes"]) == is_fetched
+        assert len(downloads(sim.writes)) == 1  # for the second guest, Proxmox only compares the checksum
         sim.clear_requests()
 
 

@@ -136,3 +136,23 @@ def test_a_rebuild_takes_no_former_image_for_the_declared_one(run, sim):
     system = sim.volume(300, "scsi0").content
     assert "checksum mismatch" in run.error("guest", **guest, disks=two, build="two")
     assert sim.volume(300, "scsi0").content == system
+
+
+@pytest.mark.parametrize("file", ["import/os.qcow2", "iso/os.iso", "vztmpl/os.tar.zst"])
+def test_a_new_guest_takes_no_former_file_for_the_declared_one(run, sim, file):
+    def new(vmid, checksum):
+        volume, download = f"local:{file}", {"url": f"{SITE}/{file}", "checksum": checksum}
+        guest = {"name": f"new{vmid}", "vmid": vmid, "node": "pve1", "create": {}, "state": "started"}
+        if file.startswith("vztmpl"):
+            return {**guest, "type": "ct", "create": {"ostemplate": volume, "storage": "local-lvm", **download}}
+        entry = {"iso": volume} if file.startswith("iso") else {"import_from": volume, "storage": "local-lvm"}
+        return {**guest, "disks": {"sata0": {**entry, **download}}}
+
+    sim.add_download(f"{SITE}/{file}", b"data", size=GIB)
+    run("guest", **new(300, CHECKSUM))
+    assert "checksum mismatch" in run.error("guest", **new(301, hashlib.sha256(b"newer").hexdigest()))
+    assert sim.volumes(301) == []
+    assert not any(guest.running for vmid, guest in sim.cluster.guests.items() if vmid == 301)
+    result = converges(run, "guest", **new(302, CHECKSUM))
+    assert [name for name, _ in result["sent"]].count("download-url") == 1
+    assert "download" not in changes(result)

@@ -96,23 +96,25 @@ class VerifyFile(DownloadFile):
         return Effect(draft.guest)
 
 
-def verify_file(draft: Draft, volume: str, download: Download | None) -> None:
-    """Plan to compare a file with its checksum, unless this run downloads it, or it was unpacked."""
-    content = volume.partition(":")[2].partition("/")[0]
-    if download and download.checksum and (content == "vztmpl" or not download.packing):
-        operation = VerifyFile(draft.guest.node, volume, content, download)
-        announced = [change for step in draft.steps for change in step.effect.announced]
-        if not (draft.past.has(operation) or operation.change in (*announced, *draft.past.shown.foreseen)):
-            draft.add(operation)
+def verify_file(draft: Draft, operation: VerifyFile) -> None:
+    """Plan to compare a file with its checksum, unless this run downloads it, or compares it already."""
+    announced = [change for step in draft.steps for change in step.effect.announced]
+    is_downloaded = operation.change in (*announced, *draft.past.shown.foreseen)
+    if not (is_downloaded or draft.past.has(operation) or any(step.operation == operation for step in draft.steps)):
+        draft.add(operation)
 
 
 def provide_file(draft: Draft, node: str, volume: str, content: str, download: Download | None) -> None:
+    """Plan to download a file that is missing, and to compare one that is there with its checksum."""
     storage, _, name = volume.partition(":")
     folder, _, filename = name.partition("/")
     if folder != content or not filename:
         raise Refusal(f"{volume} is not a volume of the content {content}. Write it as {storage}:{content}/FILE.")
     require_storage(draft.cluster, node, storage, content)
     if draft.cluster.has_file(node, volume) is not False:
+        # The checksum of a file that Proxmox has unpacked is that of the packed one.
+        if download and download.checksum and (content == "vztmpl" or not download.packing):
+            verify_file(draft, VerifyFile(node, volume, content, download))
         return
     if download is None:
         raise Refusal(f"{volume} is not on {node}. Upload it, or give its url and checksum.")

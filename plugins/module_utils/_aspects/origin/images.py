@@ -13,8 +13,9 @@ from .wish import Create
 def template_for(draft: Draft, node: str, create: Create, build: str | None = None) -> str | None:
     """Return the OS template to unpack. `build` is given for a rebuild, which must not get a former image.
 
-    A file whose name has the tag is that image. If the name lacks it, or the tag is one like `latest`, a rebuild pulls
-    under a name that has the tag or the build. New containers then take that file too.
+    A file whose name has the tag is that image. If the name lacks it and is taken, the image is pulled under a name
+    that has the tag. For a tag like `latest`, a rebuild pulls under a name that has the build. New containers then take
+    that file too.
     """
     named, download = create.ostemplate, create.download
     if not (named and download and download.reference):
@@ -30,11 +31,4 @@ def template_for(draft: Draft, node: str, create: Create, build: str | None = No
         return exact
     if not draft.cluster.has_file(node, named):
         return named
-    if build:
-        return exact
-    if not has_tag:
-        draft.warnings.append(
-            f"{named} is there already, and its name does not tell whether it is {download.reference}. "
-            "Put the tag into ostemplate, or leave ostemplate out."
-        )
-    return named
+    return exact if build or not has_tag else named

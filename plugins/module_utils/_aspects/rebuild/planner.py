@@ -15,7 +15,7 @@ from ..._model.disk_keys import VOLUME
 from ..._model.drives import CDROM, CLOUDINIT
 from ..._model.errors import Refusal, about, listed
 from ..._model.guest import Guest
-from ..common.files import DownloadFile, verify_file
+from ..common.files import DownloadFile, VerifyFile, verify_file
 from ..common.writing import add_write
 from ..disks.guards import refuse_if_protected
 from ..power.wish import State
@@ -202,12 +202,12 @@ def _build_spare(draft: Draft, supply: Supply, spare: Guest, slots: list[str]) -
     require_idle(draft.cluster, spare)
     plan = recipe.plan(draft.cluster, spare)
     for step in plan.steps:
-        if isinstance(step.operation, DownloadFile):  # the file outlasts the spare, so it stands in the diff
+        if isinstance(step.operation, VerifyFile):
+            verify_file(draft, step.operation)
+        elif isinstance(step.operation, DownloadFile):  # the file outlasts the spare, so it stands in the diff
             draft.add(step.operation)
     steps = [step for step in plan.steps if not isinstance(step.operation, DownloadFile)]
     if steps:
-        for volume, download in recipe.files:  # or a new url would rebuild the guest on the former image
-            verify_file(draft, volume, download)
         draft.add(BuildSpare(spare.vmid, steps[0].operation.says, recipe, tuple(steps)))
     return plan.guest or spare
 

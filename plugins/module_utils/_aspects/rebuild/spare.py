@@ -17,17 +17,16 @@ from ..._engine.journal import Journal
 from ..._engine.plan import Intent, Plan
 from ..._engine.planner import guest_to_make, plan_guest
 from ..._engine.tracking import Tracker
-from ..._model.downloads import Download
 from ..._model.errors import Refusal
 from ..._model.guest import Guest
+from ..common.files import VerifyFile
 from ..config.aspect import CONFIG, UNPROTECT
 from ..config.settings import read_settings
 from ..config.wish import Config
 from ..disks.aspect import DISKS
-from ..disks.ova import archive_of
 from ..disks.wish import Disks
 from ..origin.aspect import CLONE, CREATE
-from ..origin.wish import Create, Origin
+from ..origin.wish import Origin
 
 _HARMLESS = {"protection": False, "onboot": False}  # it has both from its source
 
@@ -85,14 +84,6 @@ class Recipe:
     def only(self, slots: list[str]) -> Recipe:
         return replace(self, disks=Disks(tuple(entry for entry in self.disks.entries if entry.slot in slots)))
 
-    @property
-    def files(self) -> list[tuple[str, Download | None]]:
-        """The OS template and the images that it is made of, each with its download."""
-        way, entries = self.origin.way, self.disks.entries
-        template = [(way.ostemplate, way.download)] if isinstance(way, Create) and way.ostemplate else []
-        images = [(each.import_from, each.download) for each in entries if each.import_from]
-        return [*template, *((archive_of(source) or source, download) for source, download in images)]
-
     def plan(self, cluster: Cluster, spare: Guest) -> Plan:
         config = Config(read_settings(spare.type, _HARMLESS))
         wishes = {Origin: self.origin, Disks: self.disks, Config: config}
@@ -101,7 +92,13 @@ class Recipe:
         return plan_guest(spare, declaration, cluster, Intent(is_new=True, born_with=self.born_with))
 
     def carry_out(self, cluster: Cluster, spare: Guest) -> list[str]:
-        plan = self.plan(cluster, spare)
-        applier = Applier(Tracker(cluster, spare), lambda found: self.plan(cluster, found), Shown.of(plan), Journal())
+        """Create the spare, and return the warnings. The rebuild has compared its files with their checksums."""
+
+        def planner(found: Guest) -> Plan:
+            plan = self.plan(cluster, found)
+            return replace(plan, steps=tuple(step for step in plan.steps if not isinstance(step.operation, VerifyFile)))
+
+        plan = planner(spare)
+        applier = Applier(Tracker(cluster, spare), planner, Shown.of(plan), Journal())
         applier.converge(plan)
         return applier.warnings
