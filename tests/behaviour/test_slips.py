@@ -109,8 +109,6 @@ def test_a_slip_does_not_give_a_secret_away(run, text):
         ("{type: ct, config: {env: {PIN: 0123}}}", "env: PIN: YAML read the value"),
         ("{type: ct, config: {env: ['A=1, B=2']}}", "run together"),
         ("firewall: {rules: [{type: in, action: DROP, proto: tcp, dport: 20:21}]}", "or '20:21' for the range"),
-        ("firewall: {rules: [{type: in, action: ACCEPT, source: ''}]}", "rule 1: source is blank, so the rule matches"),
-        ("firewall: {rules: [{type: in, action: ACCEPT, proto: tcp, dport: ['']}]}", "dport is blank"),
         ("snapshots: {new, old: absent}", "nothing is done for new."),
         ("ha: {nodes: {pve2, pve1: 1}, strict: true}", "nothing is done for pve2."),
         ("ha: {rules: {db-aprt: absent}, nodes: pve1, strict: true}", "the cluster has no HA rule 'db-aprt'"),
@@ -120,6 +118,22 @@ def test_a_slip_does_not_give_a_secret_away(run, text):
 )
 def test_warned_of_where_it_may_be_what_was_typed(run, text, said):
     assert said in " ".join(run("guest", check=True, allow_inactive_firewall=True, **declared(text))["warnings"])
+
+
+@pytest.mark.parametrize(("key", "blank"), [("source", ""), ("dest", None), ("dport", [""]), ("macro", " ")])
+def test_an_empty_variable_does_not_open_a_rule_to_all(run, key, blank):
+    def opening(**limit):
+        rule = {"type": "in", "action": "ACCEPT", "proto": "tcp", **limit}
+        return {"vmid": 101, "firewall": {"rules": [rule]}, "allow_inactive_firewall": True}
+
+    assert f"rule 1: {key} is blank, so the rule would match any" in refusal(run, "guest", **opening(**{key: blank}))
+    assert run("guest", **opening(**{key: "absent"}))["changed"]
+    assert not run("guest", **opening(**{key: blank}))["changed"]
+
+
+def test_a_rule_may_leave_its_macro_blank_if_it_has_a_port(run):
+    rule = {"type": "in", "action": "ACCEPT", "macro": "", "proto": "tcp", "dport": 22}
+    assert run("guest", vmid=101, firewall={"rules": [rule]}, allow_inactive_firewall=True)["changed"]
 
 
 @pytest.mark.parametrize("text", ["firewall: absent", "firewall: true", "config: absent"])

@@ -31,7 +31,7 @@ class Checks:
         rules = []
         for index, rule in enumerate(self._wish.rules):
             with self._refusals.apart(), about_rule(index):
-                rules.append(held.get(meaning(rule)) or self._checked(rule))
+                rules.append(held.get(meaning(rule)) or self._checked(rule, self._wish.blank_limits[index]))
         return rules
 
     def sets(self) -> None:
@@ -62,7 +62,12 @@ class Checks:
             if any(means_it(entry["cidr"]) for entry in self._sets.final_set(name) or ()):
                 yield f"the set {name}"
 
-    def _checked(self, rule: Rule) -> Rule:
+    def _checked(self, rule: Rule, blank_limit: str | None) -> Rule:
+        if blank_limit:
+            raise Refusal(
+                f"{blank_limit} is blank, so the rule would match any. Give it a value. "
+                f"If any is meant, leave it out, or write {blank_limit}: absent."
+            )
         if not re.fullmatch(r"net[0-9]+", rule.get("iface", "net0")):
             raise Refusal(f"iface: {rule['iface']!r} is not the name of a NIC in the guest's config, such as net0.")
         if rule["type"] == "group":

@@ -19,7 +19,6 @@ FLAG, WORDS = Flag(), Text()
 VERDICT = Choice("ACCEPT DROP REJECT")
 LOG_LEVEL = Choice("emerg alert crit err warning notice info debug nolog")
 SIDES = ("source", "dest")
-_NARROWING = (*SIDES, "sport", "dport", "macro")
 _OF_A_GROUP = ("type", "action", "iface", "enable", "comment")
 _ICMP_SPELLING = {name.lower(): name for names in ICMP_TYPES.values() for name in names}
 
@@ -79,9 +78,6 @@ def read_rule(given: object) -> Rule:
                         raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
     if not {"type", "action"} <= set(rule):
         raise Refusal("needs type (in, out or group) and action (ACCEPT, DROP, REJECT, or the group's name).")
-    blank = [key for key in _NARROWING if key in given and key not in rule and is_blank(given[key])]
-    if blank:
-        doubt(f"{blank[0]} is blank, so the rule matches any. If that is meant, leave it out, or write absent.")
     is_group = rule["type"] == "group"
     with about("action"):
         rule["action"] = NAME.read(rule["action"]).lower() if is_group else VERDICT.read(rule["action"])
@@ -89,6 +85,13 @@ def read_rule(given: object) -> Rule:
     if dropped:
         raise Refusal(f"{dropped[0]}: Proxmox would drop it, as a group's rule has only {listed(_OF_A_GROUP)}.")
     return rule
+
+
+def blank_limit(given: Mapping[str, object], rule: Rule) -> str | None:
+    """Return a key that would narrow the rule and is blank, as when it comes from a variable that is empty."""
+    names_service = "macro" in rule or "dport" in rule
+    keys = (*SIDES, "sport", *(() if names_service else ("dport", "macro")))
+    return next((key for key in keys if key in given and is_blank(given[key])), None)
 
 
 def is_live(rule: Rule) -> bool:

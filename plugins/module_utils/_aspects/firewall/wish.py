@@ -21,7 +21,7 @@ from .addresses import (
     show_network,
     with_plain_scope,
 )
-from .rules import FLAG, LOG_LEVEL, VERDICT, Rule, read_comment, read_rule
+from .rules import FLAG, LOG_LEVEL, VERDICT, Rule, blank_limit, read_comment, read_rule
 
 T = TypeVar("T")
 Entry = Mapping[str, str]  # cidr and perhaps comment (empty for none); an alias has name, and a set's may have nomatch
@@ -44,6 +44,7 @@ class Firewall:
     aliases: Mapping[str, Entry | None]
     set_comments: Mapping[str, str]  # empty for none
     may_be_inactive: bool
+    blank_limits: Sequence[str | None]  # for each rule, a key that would narrow it and is blank
 
     @property
     def protects(self) -> bool:
@@ -62,13 +63,13 @@ def read_firewall(given: Mapping[str, Any], may_be_inactive: bool = False) -> Fi
             with refusals.apart(f"firewall.{key}"):
                 options[key] = None if named[key] == ABSENT else OPTIONS[key].read(named[key])
         with refusals.apart():
-            rules = _read_rules(named["rules"]) if "rules" in named else None
+            rules, blank_limits = _read_rules(named["rules"]) if "rules" in named else (None, [])
         with refusals.apart():
             sets = _by_name("ipsets", named.get("ipsets", {}), _read_set)
         aliases = _by_name("aliases", named.get("aliases", {}), _read_alias)
     ipsets = {name: each.entries if each else None for name, each in sets.items()}
     comments = {name: each.comment for name, each in sets.items() if each and each.comment is not None}
-    wish = Firewall(options, rules, ipsets, aliases, comments, may_be_inactive)
+    wish = Firewall(options, rules, ipsets, aliases, comments, may_be_inactive, blank_limits)
     return wish if wish.options or wish.rules is not None or wish.ipsets or wish.aliases else None
 
 
@@ -76,17 +77,18 @@ def about_rule(index: int) -> AbstractContextManager[None]:
     return about(f"firewall.rules, rule {index + 1}")
 
 
-def _read_rules(given: object) -> list[Rule]:
+def _read_rules(given: object) -> tuple[list[Rule], list[str | None]]:
+    """Return the rules, and the `blank_limit` of each."""
     if given == ABSENT:
-        return []
+        return [], []
     if not isinstance(given, list):
         raise Refusal(f"firewall.rules: {excerpt(given)} is not a list. Put each rule behind a dash, or write [].")
-    rules = []
+    rules, entries = [], [item for item in given if not is_blank(item)]
     with Refusals() as refusals:
-        for index, rule in enumerate(item for item in given if not is_blank(item)):
+        for index, rule in enumerate(entries):
             with refusals.apart(), about_rule(index):
                 rules.append(read_rule(rule))
-    return rules
+    return rules, list(map(blank_limit, entries, rules))
 
 
 def _by_name(key: str, given: object, read: Callable[[str, Any], T]) -> dict[str, T | None]:
