@@ -48,7 +48,8 @@ options:
         refused, as the backups of an empty guest would push the good ones out.
       - Backups are looked for where the jobs write that cover the id, or that the guest declares. For a login that
         cannot see them, it is enough that a declared job lists the id.
-      - It also accepts permissions or a pool that the id has already.
+      - It also accepts permissions or a pool that the id has already, and that a job prunes the backups of the id's
+        former owner.
     type: bool
     default: false
     version_added: 2.0.0

@@ -132,6 +132,30 @@ def test_the_backups_of_another_guest_or_of_a_template_do_not_hold_a_new_guest_u
     assert run("guest", **{**CREATE, "name": "tpl"}, vmid=9000, state="template")["changed"]
 
 
+@pytest.mark.parametrize("holder", ["job", "storage"])
+def test_a_new_guest_does_not_have_the_backups_of_its_ids_former_owner_pruned(sim, run, holder):
+    retention = {"prune-backups": "keep-last=3"}
+    sim.add_backup_job("all", all=1, **(retention if holder == "job" else {}))
+    sim.call("root", "PUT", "/storage/local", **(retention if holder == "storage" else {}))
+    volume = sim.add_backup(100)
+    sim.lose(100)
+    sim.clear_requests()
+    for check in (True, False):
+        message = run.error("guest", vmid=100, **CLONE, check=check)
+        assert f"the backup job all would prune that guest's backups, such as {volume}" in message
+    assert sim.writes == []
+    assert run("guest", vmid=100, **CLONE, start_empty=True)["changed"]
+
+
+@pytest.mark.parametrize("reason", ["protected", "keeps all", "excluded"])
+def test_backups_that_no_job_would_prune_leave_their_id_free(sim, run, reason):
+    sim.call("root", "PUT", "/storage/local", **{"prune-backups": "keep-last=3"})
+    sim.add_backup_job("all", all=1, **({"prune-backups": "keep-all=1"} if reason == "keeps all" else {}))
+    sim.add_backup(100, protected=reason == "protected")
+    sim.lose(100)
+    assert run("guest", vmid=100, **CLONE, backup_jobs={"all": "absent" if reason == "excluded" else True})["changed"]
+
+
 def restoring(name, backup="latest"):
     return {"vmid": 100, "name": name, "restore": {"backup": backup}}
 

@@ -63,6 +63,7 @@ def definitions(call: Call) -> Any:
             **_definition(storage),
             **({"nodes": ",".join(storage.nodes)} if storage.nodes else {}),
             **({"snapshot-as-volume-chain": 1} if storage.volume_chain else {}),
+            **({"prune-backups": storage.prune_backups} if storage.prune_backups else {}),
         }
         for storage in _visible(call)
         if call.params.get("type", storage.type) == storage.type

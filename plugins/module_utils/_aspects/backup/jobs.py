@@ -12,6 +12,7 @@ from ..._model.errors import Refusal
 from ..._model.values import truth
 
 JOBS = "cluster/backup"
+_RETENTION = "prune-backups"
 LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
 
 
@@ -26,6 +27,7 @@ class Job:
     enabled: bool
     has_dumpdir: bool
     storage: str
+    retention: object = None  # as Proxmox lists it, if the job has its own
 
     def covers(self, vmid: int | None, pool: str | None = None) -> bool:
         if self.selects_by == POOL:
@@ -94,6 +96,16 @@ def uncovered(cluster: Cluster) -> list[int] | None:
     )
 
 
+def prunes(cluster: Cluster, job: Job) -> bool:
+    """Return whether the job removes old backups, by its own retention or else by that of its storage."""
+    retention = job.retention
+    if not retention:
+        storages = {row["storage"]: row for row in cluster.read_lasting("storage") or ()}
+        retention = storages.get(job.storage, {}).get(_RETENTION) or ""
+    counts = retention if isinstance(retention, Mapping) else dict(re.findall(r"([\w-]+)=(\w+)", str(retention)))
+    return any(str(count) != "0" for key, count in counts.items() if key != "keep-all")
+
+
 def _job(row: Mapping[str, Any]) -> Job:
     takes_all = not row.get(LISTED) and (truth(row.get("all")) or row.get(EXCLUDED))
     selects_by = POOL if row.get(POOL) else EXCLUDED if takes_all else LISTED
@@ -107,4 +119,5 @@ def _job(row: Mapping[str, Any]) -> Job:
         truth(row.get("enabled")) is not False,
         bool(row.get("dumpdir")),
         str(row.get("storage") or "local"),
+        row.get(_RETENTION),
     )

@@ -46,6 +46,7 @@ class Entry:
     volume: str
     time: int
     is_damaged: bool  # a Backup Server's verification of it has failed
+    is_protected: bool  # against pruning
     nodes: list[str] = field(default_factory=list)  # that reach it
 
 
@@ -183,7 +184,8 @@ def _require_newest(draft: Draft, survey: Survey, entry: Entry) -> None:
 
 
 def _entry(row: Mapping[str, Any]) -> Entry:
-    return Entry(row["volid"], int(row.get("ctime", 0)), (row.get("verification") or {}).get("state") == "failed")
+    is_damaged = (row.get("verification") or {}).get("state") == "failed"
+    return Entry(row["volid"], int(row.get("ctime", 0)), is_damaged, bool(truth(row.get("protected"))))
 
 
 def _is_enabled(cluster: Cluster, node: str, storage: str) -> bool:

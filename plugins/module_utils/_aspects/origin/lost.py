@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from ..._engine.draft import Draft
 from ..._model.errors import Refusal
-from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges
+from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
 from ..backup.planner import declared_jobs
+from ..placement.wish import Place
 from .backups import Backup, Hidden, Survey, read_backup, require_visible, survey_backups, type_and_id
+from .wish import Origin
 
 _WAYS_OUT = "To bring it back, declare restore in place of clone or create. To create it empty, set start_empty: true."
 
@@ -28,17 +30,13 @@ def refuse_empty_start(draft: Draft) -> None:
                 f"takes {hidden}. {_WAYS_OUT}"
             ) from None
         if not backup.is_of(guest):
-            others.append(backup)
+            others += [] if entry.is_protected else [backup]
         elif backup.guest.template:  # which holds no data of its own
             return
         else:
             raise Refusal(f"does not exist, but backups of it do, the newest being {entry.volume}. {_WAYS_OUT}")
     _refuse_former_member(draft, survey)
-    for other in others[:1]:
-        draft.warnings.append(
-            f"{guest} gets the vmid of {other.guest.name}, so a job's retention counts that guest's backups, such as "
-            f"{other.volume}, as its own. Protect those that must stay."
-        )
+    _refuse_pruning(draft, others)
 
 
 def ids_with_backups(draft: Draft) -> set[int]:
@@ -55,6 +53,27 @@ def _storages_of_jobs(draft: Draft) -> set[str] | None:
         return None if "VM.Backup" in own_privileges(draft.cluster).get("/vms", {}) else set()
     declared = declared_jobs(draft)
     return {job.storage for job in jobs.values() if declared.get(job.id) or job.may_cover(draft.guest.vmid)}
+
+
+def _refuse_pruning(draft: Draft, others: list[Backup]) -> None:
+    """Refuse if a job would count the backups of the id's former owner as the new guest's, and so remove them."""
+    guest, declared, pool = draft.guest, declared_jobs(draft), draft.wish(Origin).pool or draft.wish(Place).pool
+    jobs = (jobs_if_allowed(draft.cluster) or {}).values()
+    # The guest is taken out of a job that lists it, unless that is declared.
+    joined = [job for job in jobs if declared.get(job.id, job.selects_by != LISTED and job.covers(None, pool))]
+    for job in joined:
+        lost = next((backup for backup in others if backup.volume.startswith(f"{job.storage}:")), None)
+        if lost and prunes(draft.cluster, job):
+            raise Refusal(
+                f"vmid: {guest.vmid} was that of {lost.guest.name}, and the backup job {job.id} would prune that "
+                f"guest's backups, such as {lost.volume}. Choose another vmid, or protect those backups. "
+                "To give them up, set start_empty: true."
+            )
+    for other in others[:1]:
+        draft.warnings.append(
+            f"{guest} gets the vmid of {other.guest.name}, whose backups remain, such as {other.volume}. "
+            "Protect those that must stay before a job prunes them."
+        )
 
 
 def _refuse_former_member(draft: Draft, survey: Survey) -> None:
