@@ -103,3 +103,13 @@ def test_a_volume_cannot_be_named_before_its_guest_exists(run, sim):
     add_vm(sim, 9000, "tpl", template=True)
     disks = {"scsi0": {"state": "absent", "volume": "local-lvm:vm-120-disk-0"}}
     assert "the guest does not exist yet" in refusal(run, "guest", **NEW, disks=disks)
+
+
+@pytest.mark.parametrize("drive", [{}, "absent"])
+def test_a_new_vm_does_not_start_without_the_drive_for_its_cloud_init_settings(run, sim, drive):
+    add_vm(sim, 9000, "tpl", template=True)
+    declared = {**NEW, "config": {"ciuser": "ops"}, "state": "started"}
+    assert "ciuser will not reach" in refusal(run, "guest", **declared)
+    result = converges(run, "guest", **declared, disks={"cloudinit": drive})
+    assert not result.get("warnings")
+    assert sim.guest(120).running

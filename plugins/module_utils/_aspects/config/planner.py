@@ -20,7 +20,9 @@ from ..._model.special_values import BOOT
 from ..._model.values import NEW
 from ..common.cluster_checks import require_bridge, require_release
 from ..common.writing import add_write, plugs_devices
+from ..disks.wish import Disks
 from ..placement.ties import ties
+from ..power.wish import State
 from ..user_data.planner import plan_user_data
 from ..user_data.protection import restore_protection
 from ..user_data.retiring import sweep_seeds
@@ -105,9 +107,19 @@ def _write(draft: Draft, write: Write) -> None:
     elif edited and draft.running and guest.cloudinit(in_force=True):
         draft.add(RegenerateCloudInit(), completes=())
     elif draft.declaration.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
-        draft.warnings.append(
-            f"{listed(edited)} will not reach {guest}, which has no cloud-init drive. Add cloudinit: {{}} to its disks."
-        )
+        _require_reader(draft, edited)
+
+
+def _require_reader(draft: Draft, edited: list[str]) -> None:
+    """Refuse to start a new VM without the drive that brings its cloud-init settings. Warn of any other VM."""
+    drive = draft.wish(Disks).cloudinit
+    if drive and not drive.present:
+        return
+    finding = f"{listed(edited)} will not reach {draft.guest}, which has no cloud-init drive."
+    advice = "Add cloudinit: {} to its disks, or cloudinit: absent if it is meant to have none."
+    if draft.intent.is_new and draft.wish(State).name == "started":
+        raise Refusal(f"{finding} {advice}")
+    draft.warnings.append(f"{finding} {advice}")
 
 
 def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
