@@ -1,5 +1,5 @@
 ---
-# One of these two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
+# One of the first two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
 - name: Change the guests that differ
   hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'without') }}"
   gather_facts: false
@@ -36,3 +36,13 @@
           loop_control: {loop_var: guest_step_batch}
           vars:
             guest_result: "{{ lookup('steady.proxmox.fleet', 'result_so_far', inventory_hostname) }}"
+
+# No rescue holds a host whose include cannot be loaded, or the others after a run_once task has failed.
+# In a play of its own: within the last one, a host that was unreachable would go on with its turn.
+- name: Take back the hosts that a task file has dropped
+  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'with_task_files') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Leave their failure to the report
+      ansible.builtin.meta: clear_host_errors

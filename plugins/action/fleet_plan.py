@@ -92,6 +92,7 @@ class ActionModule(PlaybookAction):
         fleet = Fleet(hosts, others, new_engine(self, store, "the plan"), _API_WORKERS)
         scope = Scope(fleet, Settings(), store, self.check_mode, self.say, self.declared_hosts)
         scope.awx_job = self.given(["awx_job_id"], of_the_run).get("awx_job_id")
+        scope.forks = int(self._own.get("ansible_forks", scope.forks))
         if self._name == "destroy":
             scope.overrides = self.given(["guest_state", *{"guest_safeguard"} & set(self.extra_vars)], of_the_run)
         return scope

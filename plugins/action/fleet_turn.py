@@ -16,9 +16,7 @@ class ActionModule(RunAction):
         if part == "begin":
             return taker.begin()
         if part == "rescue":
-            failed = variables["ansible_failed_task"]
-            return taker.rescue(
-                str(failed["name"] or failed["action"]), str(variables["ansible_failed_result"].get("msg"))
-            )
+            task, result = variables.get("ansible_failed_task", {}), variables.get("ansible_failed_result", {})
+            return taker.rescue(task.get("name") or task.get("action"), str(result.get("msg", "Its turn has failed.")))
         engine = new_engine(self, store, f"batch {taker.turn.batch}")
         return taker.change(engine) if part == "change" else taker.end(engine)

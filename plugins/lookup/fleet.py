@@ -95,6 +95,8 @@ class LookupModule(Lookup):
                 f"The work for {some(untold)} was not done. The import's condition changed during the run."
             )
         failed = verdicts.failures(store)
+        if failed and store.run.ends_on_failure:
+            raise AnsibleError(f"The work for {some(failed)} was not done, so no later play may run.")
         hosts = [host for host in store.run.hosts if store.has("plan", host)]
         return [*sorted(hosts, key=failed.__contains__), *(store.run.passed_over if hosts else ())] or NO_HOST
 

@@ -52,6 +52,17 @@ def test_without_serial_one_guest_is_restarted_first_and_its_failure_spares_the_
     assert sim.config(104)["onboot"] == 1
 
 
+@pytest.mark.parametrize("serial", [1, None])
+def test_no_guest_is_restarted_while_one_still_has_no_address(sim, playbooks, clock, hosts, serial):
+    hosts = {name: {**own, "wait_for_ip": True} for name, own in hosts.items()}
+    sim.set_addresses(103)
+    with clock.hurried():
+        assert list(playbooks.apply({"web103": hosts["web103"]}, guest_serial=serial)) == ["web103"]
+        failed = playbooks.apply(hosts, guest_serial=serial)
+    assert shut_down(sim) == []
+    assert "not tried, as web103 failed" in failed["web101"]
+
+
 def test_a_later_restart_that_fails_spares_those_after_it(sim, playbooks, hosts):
     sim.fail_task("qmstart", "no boot", vmid=102, times=None)
     assert list(playbooks.apply(hosts)) == ["web102", "web103", "web104"]

@@ -81,6 +81,14 @@ def test_under_the_strategy_free_a_failure_stops_the_next_batch(ansible, server)
     assert [write for write in server.writes if "/103/" in write.path] == []
 
 
+def test_any_errors_fatal_hides_no_host_and_fails_no_other_for_it(ansible, server):
+    hosts = fleet(server, agent=1)
+    server.fail_task("qmstart", "no boot", vmid=101, times=None)
+    run = ansible.apply(hosts, args=[*ROLLING, "-e", "guest_serial=2"], env={"ANSIBLE_ANY_ERRORS_FATAL": "1"}, ok=False)
+    assert sorted(run.errors) == ["web101", "web103"]
+    assert "Applied: 0 created, 1 changed, 0 destroyed, 2 failed." in run.output
+
+
 def test_no_more_guests_are_down_than_there_are_forks(ansible, server):
     add_vm(server, 9000, "tpl", template=True)
     for vmid in range(101, 106):

@@ -7,7 +7,7 @@ import yaml
 
 from tests.docs.pages import command, example
 from tests.support.guests import add_vm
-from tests.support.plays import imported
+from tests.support.plays import SHOW, imported, ran
 
 PAGE = "docs/day-two.md"
 VMIDS = (101, 102, 103)
@@ -75,6 +75,42 @@ def test_a_guest_that_cannot_be_reached_stops_the_roll_and_the_others_fail_by_na
     assert run.recap["web101"]["unreachable"] == 1
     assert sorted(run.errors) == ["web102", "web103"]
     assert starts(server) == [2, 1, 1]
+
+
+def test_no_play_follows_an_evacuation_that_could_not_reach_a_guest(ansible, server, hosts, tmp_path):
+    (tmp_path / "drain.yml").write_text("- {name: Drain, ping: , when: ansible_ssh_executable is defined}")
+    (tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    hosts["web103"]["ansible_ssh_executable"] = str(tmp_path / "ssh")
+    plays = [imported("evacuate", guest_from="pve1", guest_pre_tasks="drain.yml"), {**SHOW, "hosts": "localhost"}]
+    run = ansible.play(plays, hosts, ok=False)
+    assert "the task files of web103 did not end" in run.errors["web101"]
+    assert ran(run) == []
+
+
+@pytest.mark.parametrize("task", ["meta: end_host", "fail: , run_once: true", "include_role: {name: missing}"])
+def test_however_a_file_ends_each_host_with_work_undone_fails(ansible, server, hosts, tmp_path, task):
+    (tmp_path / "drain.yml").write_text(f"- {{{task}, when: inventory_hostname == 'web102'}}")
+    run = ansible.play([imported("apply"), SHOW], hosts, args=ROLLING, ok=False)
+    assert "guest_pre_tasks did not pass" in run.errors["web102"]
+    assert "Applied: 0 created, 1 changed, 0 destroyed, 2 failed." in run.output
+    assert (sorted(run.errors), ran(run), starts(server)) == (["web102", "web103"], ["web101"], [2, 1, 1])
+
+
+def test_without_serial_no_more_guests_are_drained_than_there_are_forks(ansible, server, hosts):
+    hosts["web102"]["healthy"] = False
+    run = ansible.apply(hosts, args=[*HOOKS, "--forks", "1"], ok=False)
+    assert steps(run) == ["Drain 1", "Apply 1", "Check 1", "Drain 2", "Apply 2", "Check 2"]
+    assert steps(ansible.apply(hosts, args=HOOKS, ok=False)) == ["Check 2"]
+    assert starts(server) == [2, 2, 1]
+
+
+def test_the_next_evacuation_checks_the_guest_that_has_moved_first(ansible, server, hosts):
+    hosts["web101"]["healthy"] = False
+    for expected in (["Drain 1", "Apply 1", "Check 1"], ["Check 1"]):
+        run = ansible.play("steady.proxmox.evacuate", hosts, args=[*ROLLING, "-e", "guest_from=pve1"], ok=False)
+        assert steps(run) == expected
+    assert [server.guest(vmid).node for vmid in VMIDS] == ["pve2", "pve1", "pve1"]
 
 
 def test_a_failed_drain_leaves_the_guest_alone(ansible, server, hosts, tmp_path):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.pvesim.api.hardware import check_start
+from tests.pvesim.errors import ApiError
 from tests.support.evacuation import IN_STEP, evacuate
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import QUICK, add_guest, places
@@ -17,6 +19,10 @@ def furnish(sim):
     sim.add_ha_rule("pair", *(add_guest(sim, vmid=vmid, ha=True) for vmid in (102, 103)), affinity="positive")
     sim.settle()
     sim.set(**IN_STEP)
+
+
+def fail_to_boot(call, guest):
+    raise ApiError("no boot")
 
 
 def migrations(sim):
@@ -69,3 +75,17 @@ def test_a_rolling_run_stops_at_a_container_that_gets_no_address(sim, run, clock
     with clock.hurried():
         done = evacuate(run, {name: HOSTS[name] for name in ("box", "web")}, guest_serial=serial)
     assert (done.left, "address" in done.failed.get("box", ""), places(sim)[201]) == (left, bool(left), ("pve2", True))
+
+
+@pytest.mark.parametrize("serial", [1, None])
+def test_a_container_that_did_not_start_on_its_new_node_comes_first_in_the_next_run(sim, run, monkeypatch, serial):
+    hosts = dict.fromkeys(("box", "tin"), HOSTS["box"])
+    add_ct(sim, running=True)
+    add_ct(sim, 202, "tin", running=True)
+    monkeypatch.setattr("tests.pvesim.api.hardware.check_start", fail_to_boot)
+    for _ in range(2):
+        assert list(evacuate(run, hosts, guest_serial=serial).failed) == ["box", "tin"]
+        assert places(sim) == {201: ("pve2", False), 202: ("pve1", True)}
+    monkeypatch.setattr("tests.pvesim.api.hardware.check_start", check_start)
+    assert evacuate(run, hosts, guest_serial=serial).failed == {}
+    assert places(sim) == {201: ("pve2", True), 202: ("pve2", True)}

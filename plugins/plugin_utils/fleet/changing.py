@@ -118,7 +118,7 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
 
 def _with_turns(scope: Scope) -> Run:
     fleet, serial = scope.fleet, scope.settings.serial
-    due = {host.name: host for host in fleet.hosts if host.plan.has_changes or _is_unfinished(host)}
+    due = {host.name: host for host in fleet.hosts if host.plan.has_changes or host.is_in_doubt}
     sources = {
         name: source.name
         for name, source in fleet.sources.items()
@@ -126,7 +126,10 @@ def _with_turns(scope: Scope) -> Run:
     }
     # A refused host keeps its place in a rolling run, which stops there.
     placed = {*due, *(host.name for host in fleet.hosts if serial and host.plan.is_refused)}
-    formed = batches([host.name for host in fleet.hosts], placed, serial, _ranks(list(due.values()), sources, serial))
+    # A batch runs its guest_pre_tasks all at once, so one without a bound would drain the whole fleet.
+    bound = (str(scope.forks),) if any(host.pre_tasks or host.post_tasks for host in due.values()) else ()
+    names = [host.name for host in fleet.hosts if serial or host.name in due]
+    formed = batches(names, placed, serial or bound, _ranks(list(due.values()), sources, serial))
     run = scope.new_run()
     for number, batch in enumerate(formed):
         after = tuple(formed[number - 1]) if serial and number else ()
@@ -135,22 +138,18 @@ def _with_turns(scope: Scope) -> Run:
     return run
 
 
-def _is_unfinished(host: Host) -> bool:
-    """Tell whether a guest that needs no change has still to be waited for or checked."""
-    return host.plan.is_awaited or (host.plan.is_unchecked and bool(host.post_tasks))
-
-
 def _ranks(due: Sequence[Host], sources: dict[str, str], serial: Sequence[str]) -> dict[str, int]:
-    """Return each host's rank in the order of work. Sources come before their clones.
+    """Return each host's rank in the order of work. Sources come before their clones, and guests in doubt first.
 
-    The guests that an earlier run left stopped or unchecked come first. Without those or guest_serial, one guest is
-    restarted before the others, so that a change which keeps guests from starting takes down no more than one.
+    Without guest_serial, one guest is restarted before the others, so that a change which keeps guests from starting
+    takes down no more than one.
     """
     depth = depths(sources)
-    first = [host for host in due if host.plan.is_left_stopped or (host.plan.is_unchecked and host.post_tasks)]
-    later = [host for host in due if serial or host.plan.restarts]
-    if not (first or serial) and later:
-        first = [min(later, key=lambda host: depth.get(host.name, 0))]
-    behind = {host.name for host in later} - {host.name for host in first}
-    ranks = {host.name: 2 * depth.get(host.name, 0) + (host.name in behind) for host in due}
-    return {name: rank - 1 for name, rank in ranks.items()} if serial else ranks
+    if serial:
+        return {host.name: 2 * depth.get(host.name, 0) - host.is_in_doubt for host in due}
+    restarted = [host for host in due if host.plan.restarts]
+    steps = {host.name: 1 if host.is_in_doubt else 2 for host in restarted}
+    if restarted and 1 not in steps.values():
+        first = min(restarted, key=lambda host: depth.get(host.name, 0))
+        steps[first.name] = int(any(host.is_in_doubt for host in due))
+    return {host.name: 3 * depth.get(host.name, 0) + steps.get(host.name, 0) for host in due}

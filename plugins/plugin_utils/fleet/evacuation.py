@@ -20,7 +20,7 @@ from .planner import Fleet
 from .run import Run, Store, Turn
 from .saved_plan import chosen_nodes, hold_to, read_approved
 from .scope import Scope
-from .verdicts import failures
+from .verdicts import failures, is_lost
 
 _AT_ONCE = ("2",)
 
@@ -48,16 +48,18 @@ def evacuate(scope: Scope) -> Run:
         scope.artifacts.update(_judge(run, node, moves.staying, settings.evacuate_strict, scope.fleet.warnings))
         return run
 
-    movers = {host.name: host for host in moves.fleet.hosts if host.plan.has_changes}
+    movers = {host.name: host for host in moves.fleet.hosts if host.plan.has_changes or host.is_in_doubt}
     # A partner has been taken along by then, so its turn only sees it arrive.
-    formed = batches(list(movers), movers, settings.serial or _AT_ONCE, dict.fromkeys(moves.leaders, 1))
+    ranks = {name: 1 if name in moves.leaders else -host.is_in_doubt for name, host in movers.items()}
+    formed = batches(list(movers), movers, settings.serial or _AT_ONCE, ranks)
     for number, batch in enumerate(formed):
         for host in map(movers.__getitem__, batch):
             after = [
                 *filter(None, [moves.leaders.get(host.name)]),
                 *(formed[number - 1] if settings.serial and number else ()),
             ]
-            waits = host.plan.restarts and host.options.get("wait_for_ip", bool(settings.serial))
+            is_started = host.plan.restarts or host.plan.is_left_stopped
+            waits = is_started and host.options.get("wait_for_ip", bool(settings.serial))
             options = {**host.plan.options, "wait_for_ip": waits}
             scope.add_turn(
                 run, host, Turn(options, host.plan.handle, number, tuple(after), evacuation=Evacuation(node))
@@ -83,6 +85,8 @@ def survey(store: Store, engine: Engine, say: Callable[[str], None], warnings: l
     else:
         say(report.as_text(source, source.residents, is_plan=False))
         artifacts = _judge(run, node, source.residents, strict, warnings, hosts)
+    if failed and all(is_lost(store, host) for host in failures(store)):  # Ansible would go on without them
+        _complain(run, hosts, f"The evacuation has failed, as the task files of {some(failed)} did not end.")
     store.write("run", run)
     return artifacts
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._aspects.placement.choice import Company
@@ -25,7 +26,7 @@ _OPTIONS = (
 
 
 class Moves:
-    """Gives each host that has a guest on the source its plan. Those hosts are the `fleet`."""
+    """Gives each host that has a guest on the source its plan. Those hosts, and any in doubt, are the `fleet`."""
 
     def __init__(self, fleet: Fleet, source: Source) -> None:
         if not source.online:
@@ -41,6 +42,7 @@ class Moves:
         for host in sorted(self.fleet.hosts, key=lambda host: _has_choice(host, source.node)):
             if host.name not in self.leaders:
                 self._place(host)
+        self.fleet.hosts = [*self._in_doubt(residents), *self.fleet.hosts]
         self.fleet.refuse_twins()
 
     @property
@@ -49,6 +51,16 @@ class Moves:
         plans = [host.plan for host in self.fleet.hosts if host.plan.has_changes]
         leaving = {sid for plan in plans for sid in (_sid(plan), *_taken_along(plan))}
         return [resident for resident in self.source.residents if sid_of(resident.row) not in leaving]
+
+    def _in_doubt(self, residents: Collection[str]) -> Iterator[Host]:
+        """Yield the hosts whose guests have moved, and were left stopped or unchecked. Only containers restart."""
+        for guest in self.source.elsewhere:
+            is_down = (guest.row["type"], guest.row["state"]) == ("ct", "stopped")
+            for host in (host for host in guest.hosts if host.name not in residents and (is_down or host.post_tasks)):
+                planned = replace(host, plan=self._plan(host, None, ()))
+                if planned.is_in_doubt:
+                    host.plan = planned.plan
+                    yield host
 
     def _place(self, host: Host) -> None:
         """HA takes a guest's partners along, so its node must do for each of them."""

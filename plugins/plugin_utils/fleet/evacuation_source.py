@@ -32,6 +32,7 @@ class Source:
     online: bool
     sees_all: bool  # else guests may be there that no login of the run can see
     residents: Sequence[Resident]
+    elsewhere: Sequence[Resident]  # the guests on the other nodes
     guests: Mapping[str, Row]  # of the whole cluster, by their ids in HA
 
 
@@ -48,13 +49,18 @@ def find_source(fleet: Fleet, node: str) -> Source:
 
     guests = {sid_of(row): row for census in censuses for row in census["guests"]}
     selected, others = _by_guest(fleet.hosts), _by_guest(fleet.others)
-    residents = []
-    for row in sorted((row for row in guests.values() if row["node"] == node), key=lambda row: row["vmid"]):
+    residents: list[Resident] = []
+    elsewhere: list[Resident] = []
+    for row in sorted(guests.values(), key=lambda row: row["vmid"]):
         keys = (row["vmid"], str(row["name"] or "").lower())
         hosts = [host for key in keys for host in selected.get(key, ()) if is_here(host)]
+        if row["node"] != node:
+            elsewhere.append(Resident(row, hosts, bool(hosts)))
+            continue
         is_declared = bool(hosts) or any(is_here(host) for key in keys for host in others.get(key, ()))
         residents.append(Resident(row, hosts, is_declared))
-    return Source(node, censuses[0]["nodes"][node], any(each["sees_all"] for each in censuses), residents, guests)
+    sees_all = any(each["sees_all"] for each in censuses)
+    return Source(node, censuses[0]["nodes"][node], sees_all, residents, elsewhere, guests)
 
 
 def sid_of(guest: Row) -> str:

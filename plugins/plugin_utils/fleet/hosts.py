@@ -72,6 +72,12 @@ class Host:
         return "guest" in self.plan.result
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Tell whether an earlier run has left its guest stopped, or has not seen it come up or pass its checks."""
+        plan = self.plan
+        return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
+
+    @property
     def source(self) -> str:
         clone = self.options.get("clone")
         return str(clone.get("source") or "").strip().lower() if isinstance(clone, Mapping) else ""

@@ -52,7 +52,6 @@ class Turn:
     after: tuple[str, ...] = ()  # the hosts that must have succeeded first
     source: str | None = None  # the host whose guest the run creates or changes, and this one is then cloned from
     restarts: bool = False
-    is_left_stopped: bool = False
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     evacuation: Evacuation | None = None

@@ -27,7 +27,9 @@ class Scope:
     strays: Collection[str] = ()  # hosts that destroy has added, for guests that the inventory no longer has
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the run's own guest_state and guest_safeguard
     awx_job: str | None = None
+    forks: int = 5
     artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
+    _in_doubt: dict[str, int] = field(default_factory=dict, init=False)  # the batch of each such host
 
     def new_run(self) -> Run:
         """Store each host's plan, and return a run in which the refused hosts fail."""
@@ -43,12 +45,18 @@ class Scope:
         )
 
     def add_turn(self, run: Run, host: Host, turn: Turn) -> None:
-        """Store a host's turn, with its task files, and put the host into its batch. Batches come in their order."""
+        """Store a host's turn, with its task files, and put the host into its batch. Batches come in their order.
+
+        A guest is restarted only once those in doubt have proved to be well.
+        """
         plan = host.plan
+        in_doubt = [name for name, batch in self._in_doubt.items() if batch < turn.batch] if plan.restarts else []
+        if host.is_in_doubt:
+            self._in_doubt[host.name] = turn.batch
         turn = replace(
             turn,
             restarts=plan.restarts,
-            is_left_stopped=plan.is_left_stopped,
+            after=tuple(dict.fromkeys((*turn.after, *in_doubt))),
             pre_tasks=host.pre_tasks if plan.has_changes else (),
             post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
         )

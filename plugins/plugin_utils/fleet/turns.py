@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...module_utils._ansible.execute import Result
 from ...module_utils._engine.handle import read_handle
 from ...module_utils._model.errors import some
+from ...module_utils._model.power import STOPPED
 from .engine import Engine, failure
 from .run import Outcome, Store
 
@@ -37,14 +38,15 @@ class TurnTaker:
             return self._failed(noted, is_down=False)
         result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation)
         result.pop("diff", None)  # the plan has shown it
-        is_interrupted = has_restarted or turn.is_left_stopped
         if result.get("failed"):
-            return self._failed(result, is_interrupted)
+            # A container's migration stops it and starts it in one task, which can fail in between.
+            is_stopped = any((each["key"], each["after"]) == ("power", STOPPED) for each in result.get("changes", ()))
+            return self._failed(result, has_restarted or (turn.restarts and is_stopped))
         if not turn.post_tasks:
             self._record(Outcome(result))
             return {**result, "files": []}
         self._record(Outcome(result, "Its guest_post_tasks did not pass. The next run checks this guest first."))
-        if is_interrupted:
+        if has_restarted:
             self._mark_down(from_batch=turn.batch + 1)
         # A guest that is new, or was hibernated, can take the note only now.
         noted = engine.note_unchecked(turn.options, read_handle(result["guest"]), True)
@@ -62,10 +64,10 @@ class TurnTaker:
         self._mark_down(from_batch=math.inf)
         return _UNCHANGED
 
-    def rescue(self, task: str, message: str) -> Result:
-        """Record that one of the host's tasks has failed, and that the host is still there to be told so."""
+    def rescue(self, task: str | None, message: str) -> Result:
+        """Record which of the host's tasks has failed. Ansible names none for an include, or for another's failure."""
         outcome = self._store.outcome_of(self._host) or Outcome(failure(message))
-        if outcome.unfinished:
+        if outcome.unfinished and task:
             outcome = Outcome({**outcome.final, "msg": f"{outcome.unfinished} The task '{task}' failed."})
         self._record(outcome)
         return _UNCHANGED

@@ -20,7 +20,7 @@ def result_of(store: Store, host: str) -> Result | None:
     result = store.plan_of(host)
     if result is not None and store.has("turn", host):
         outcome = store.outcome_of(host)
-        result = outcome.final if outcome else failure(f"{host}: its task was skipped, so its plan was not applied.")
+        result = outcome.final if outcome else failure(f"{host}: its turn never came, so its plan was not applied.")
     return None if result is None else {"failed": False, "changes": [], **result}
 
 
@@ -39,16 +39,16 @@ def failures(store: Store) -> dict[str, str]:
 def hosts_to_tell(store: Store) -> list[str]:
     """Return the hosts of the last play: those that fail or are noted, and one more if the run needs a survivor."""
     run, failed = store.run, failures(store)
-    told = [host for host in run.hosts if host in failed and not is_lost(store, host)]
+    told = [host for host in run.hosts if host in failed]
     survivors = [host for host in run.hosts if host not in failed]
     if told and run.ends_on_failure:
-        return told
+        return [host for host in told if not is_lost(store, host)] or told  # only a play that fails whole ends the run
     noted = [host for host in run.noted if host not in failed]
     return [*(noted or survivors[:1]), *told]
 
 
 def is_lost(store: Store, host: str) -> bool:
-    """Tell whether the host became unreachable in one of its task files, so that Ansible has dropped it already."""
+    """Tell whether the host has never come out of a task file. Ansible has dropped it, if it became unreachable."""
     outcome = store.outcome_of(host)
     return bool(outcome and outcome.unfinished)
 
