@@ -6,7 +6,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
 
 from ..module_utils._ansible.arguments import plain
@@ -20,6 +19,7 @@ from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
 from ..plugin_utils.fleet.hosts import Host, read_host, read_identity
 from ..plugin_utils.fleet.planner import Fleet
+from ..plugin_utils.fleet.playbook_folders import UnreadVariables, playbook_folders
 from ..plugin_utils.fleet.playbooks import HOOKS, PLAYBOOKS
 from ..plugin_utils.fleet.run import Store
 from ..plugin_utils.fleet.scope import Scope
@@ -40,6 +40,7 @@ class ActionModule(PlaybookAction):
         self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
         self._given: dict[str, Given] = {}
         self._unreadable: list[Refusal] = []  # the settings that could not be templated
+        self._unread = UnreadVariables(plain(variables.get("ansible_inventory_sources") or []), self.read_yaml)
         with in_environment(self.environment):
             try:
                 scope = self._read_scope()
@@ -106,6 +107,7 @@ class ActionModule(PlaybookAction):
         except AnsibleError as error:
             raise Refusal(f"The condition of this import cannot be evaluated for {name}: {error}") from None
         variables = self.variables_of(name, self._own)
+        self._unread.refuse(variables)
         host = read_host(self, variables, self._playbook.host_settings)
         try:
             names = ("guest_hosts", *self._playbook.settings)
@@ -137,7 +139,7 @@ class ActionModule(PlaybookAction):
         the working directory, and beside the inventory.
         """
         given, found = host.settings.get(variable), []
-        playbooks = [Path(each).parent for each in context.CLIARGS.get("args", ()) if given and Path(each).is_file()]
+        playbooks = playbook_folders() if given else []
         folders = [*playbooks, Path(), *map(Path, filter(None, [variables.get("inventory_dir")]))]
         with about(variable):
             for name in (each for each in (given if isinstance(given, list) else [given]) if not is_blank(each)):

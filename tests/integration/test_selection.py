@@ -78,6 +78,18 @@ def test_the_condition_of_an_import_sees_the_declared_state_and_bounds_the_plan(
     assert "Applied: 0 created, 0 changed, 1 destroyed, 0 failed." in run.output
 
 
+def test_a_declaration_beside_the_playbook_is_not_passed_over(ansible, server, hosts, tmp_path):
+    site = tmp_path / "site"
+    (site / "host_vars").mkdir(parents=True)
+    (site / "host_vars" / "db.yml").write_text(yaml.safe_dump({**CORES, "port": 5432}))
+    (site / "site.yml").write_text(yaml.safe_dump([imported("apply")]))
+    assert "db.yml sets guest_config, but" in ansible.play(site / "site.yml", hosts, ok=False).errors["web"]
+    assert server.writes == []
+    # As in AWX, whose own inventory has taken the variables over.
+    ansible.play(site / "site.yml", {**hosts, "db": CORES})
+    assert written(server) == ["db"]
+
+
 def test_destroy_only_destroys(ansible, server, hosts):
     started = {"hosts": "web", "gather_facts": False, "tasks": [{"set_fact": {"guest_state": "started"}}]}
     ansible.play([started, imported("destroy", guest_hosts="web")], hosts)

@@ -113,6 +113,12 @@ def test_the_next_evacuation_checks_the_guest_that_has_moved_first(ansible, serv
     assert [server.guest(vmid).node for vmid in VMIDS] == ["pve2", "pve1", "pve1"]
 
 
+def test_destroy_runs_them_and_writes_no_note(ansible, server, hosts):
+    run = ansible.play("steady.proxmox.destroy", hosts, args=[*HOOKS, "-e", "guest_hosts=web101"])
+    assert steps(run) == ["Drain 1", "Apply 1", "Check 1"]
+    assert [write.path.rpartition("/")[2] for write in server.writes] == ["shutdown", "101"]
+
+
 def test_a_failed_drain_leaves_the_guest_alone(ansible, server, hosts, tmp_path):
     (tmp_path / "drain.yml").write_text("- {name: Drain, fail: }")
     assert "guest_pre_tasks did not pass" in ansible.apply(hosts, args=ROLLING, ok=False).errors["web101"]

@@ -184,9 +184,10 @@ class Engine:
         return result, left is not None and any(harm.damage is Damage.RESTART for harm in set(planned) - set(left))
 
     def note_unchecked(self, options: Options, handle: Handle, is_unchecked: bool) -> Result:
-        """Add or remove the note that the guest's guest_post_tasks have not passed. A hibernated VM takes no note.
+        """Add or remove the note that the guest's guest_post_tasks have not passed.
 
-        A write can apply pending changes, so it is held to the harm of the handle's plan, or to none.
+        A write can apply pending changes, so it is held to the harm of the handle's plan, or to none. A hibernated VM
+        takes no note, nor does a guest that is to be destroyed.
         """
 
         def plan(draft: Draft) -> None:
@@ -197,7 +198,9 @@ class Engine:
                     remove_note(draft, notes.UNCHECKED, "note that guest_post_tasks have passed")
 
         def work(run: Run, cluster: Cluster) -> Result:
-            run.declaration.stages, run.declaration.absent = (Stage("note", None, plan),), False
+            if run.declaration.absent:
+                return {"changed": False}
+            run.declaration.stages = (Stage("note", None, plan),)
             run.declaration.may_make = True  # so that a guest which is missing is no failure
             return {"changed": run.go(cluster).changed}
 

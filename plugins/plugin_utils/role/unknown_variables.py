@@ -55,6 +55,11 @@ def refuse_unknown(variables: Mapping[str, Any]) -> None:
         raise Refusal("\n".join(map(_complaint, sorted(unknown))))
 
 
+def is_input(name: str) -> bool:
+    """Tell whether the role or a playbook reads a variable of that name."""
+    return name in _INPUTS or name.startswith(_LABELLED)
+
+
 def _is_unknown(name: str) -> bool:
     return name.startswith(_PREFIX) and name not in _KNOWN and not name.startswith(_KNOWN_STARTS)
 
@@ -65,7 +70,7 @@ def _is_registered(value: object) -> bool:
 
 def _users_names(variables: Mapping[str, Any]) -> Iterator[str]:
     """Yield the names in guest_own_variables, then those in the templates of our variables and of what these use."""
-    inputs = [name for name in variables if name in _INPUTS or name.startswith(_LABELLED)]
+    inputs = [name for name in variables if is_input(name)]
     for text in _texts([variables[name] for name in inputs if name.startswith(OWN)]):
         yield from re.findall(r"\w+", text)
     if variables.get("ansible_loop_var"):
