@@ -64,7 +64,7 @@ def test_ansible_doc_renders(kind, names, tmp_path):
 
 def test_the_role_documents_the_options_of_guest_plan():
     variables = {f"guest_{name}" for name in JOBS["guest_plan"].spec if name != "guest"}
-    assert set(role_doc()["options"]) == variables | LABELLED
+    assert set(role_doc()["options"]) == variables | LABELLED | {"guest_own_variables", "guest_own_variables__LABEL"}
 
 
 def test_results_have_the_documented_keys(run):
