@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
 from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
-from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of
+from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of, without_waiting_note
 
 _LABELS = ("size", "format")  # re-read or dropped by the server whenever it touches a drive
 _OFF = dict.fromkeys(("iothread", "quota", "ro", "shared", "ssd"), "0")
@@ -46,7 +46,7 @@ def prediction_is_true(trial):
     assert predicted.power is None or predicted.power.running == after.running
     assert set(predicted.deletes) == {key for key, value in after.pending.items() if value is None}
     _assert_alike(predicted.pending, {key: str(value) for key, value in after.pending.items() if value is not None})
-    _assert_alike(predicted.config, after.in_force)
+    _assert_alike(without_waiting_note(predicted.config), after.in_force)
 
 
 def _assert_alike(predicted, found):

@@ -32,13 +32,22 @@ def others_volumes(sim):
     return {volume.volid: (volume.content, volume.size) for volume in sim.volumes() if volume.volid in BORROWED["vm"]}
 
 
+def without_waiting_note(config):
+    """Return the config without the note of a pending cloud-init edit, the only one that outlasts a run."""
+    found = config.get("description", "")
+    text = re.sub(r"\s*\[steady\.proxmox: waiting for a restart of .*\]", "", found)
+    others = {key: value for key, value in config.items() if key != "description"}
+    return config if text == found else {**others, **({"description": text} if text else {})}
+
+
 class State:
     """A guest on the server at one moment."""
 
     def __init__(self, sim, vmid):
         guest = sim.guest(vmid)
         self.running = guest.running
-        self.in_force = {key: str(value) for key, value in sim.config(vmid).items() if key != "digest"}
+        config = {key: str(value) for key, value in sim.config(vmid).items() if key != "digest"}
+        self.in_force = without_waiting_note(config)
         self.pending = sim.pending(vmid)
         merged = {**self.in_force, **self.pending}
         self.values = {key: str(value) for key, value in merged.items() if value is not None and str(value).strip()}
