@@ -70,15 +70,17 @@ def module_in_a_loop(trial: Trial) -> None:
 
 
 def inventory_plugin(trial: Trial) -> None:
-    vm = trial.vm(ipconfig0="ip=192.0.2.12/24")
+    vm = trial.vm()
     # Reading addresses would ask the agent of every guest in the cluster.
-    source = trial.ansible.write("cluster.steady.yml", {"plugin": "steady.proxmox.guests", "read_addresses": False})
+    options = {"read_addresses": False, "filters": [f"guest_facts.pool == '{trial.sandbox.pool}'"]}
+    source = trial.ansible.write("cluster.steady.yml", {"plugin": "steady.proxmox.guests", **options})
     group = f"pool_{trial.sandbox.pool.replace('-', '_')}"
     run = trial.ansible.run("ansible-inventory", "-i", source, "--list", "--output", "listed.json")
     expect(run.status == 0, "ansible-inventory succeeds")
     text = (trial.ansible.folder / "listed.json").read_text()
     listed = json.loads(text, object_hook=lambda each: each.get("__ansible_unsafe", each))
     expect(listed.get(group, {}).get("hosts") == [vm.name], "the pool's group has the VM")
+    expect(list(listed["_meta"]["hostvars"]) == [vm.name], "the filter leaves the other guests out")
     facts = listed["_meta"]["hostvars"][vm.name]["guest_facts"]
     expect(facts["vmid"] == vm.vmid and facts["node"] == vm.node, "its facts are the cluster's")
 
