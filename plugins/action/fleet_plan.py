@@ -70,6 +70,8 @@ class ActionModule(PlaybookAction):
         undeclared = (self.only_observed | strays) - stray
 
         selected = plain(self._own["ansible_play_hosts"])
+        if set(matches).isdisjoint(selected):
+            raise Refusal(f"--limit leaves none of this playbook's hosts. Add some, such as {some(matches)}.")
         if found := [name for name in selected if name in self.only_observed]:
             self.say(f"Passed over, as the inventory plugin has found them and {GROUP} lacks them: {some(found)}.")
         if undeclared.issuperset(selected):

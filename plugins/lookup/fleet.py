@@ -36,6 +36,7 @@ from ansible.errors import AnsibleError
 from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.ansible_internals import Lookup, Variables
 from ..plugin_utils.fleet import verdicts
+from ..plugin_utils.fleet.playbook_folders import playbook_folders
 from ..plugin_utils.fleet.run import Store
 from ..plugin_utils.fleet.selection import ANY_HOST, NAMING, NO_HOST, select, stray_name
 from ..plugin_utils.inventory.observed_hosts import discovered_hosts
@@ -54,11 +55,14 @@ class LookupModule(Lookup):
             raise AnsibleError("The inventory has no host, so --limit selects none. Check the inventory.")
         try:
             given = self.given(NAMING, variables)
-            return select(
+            pattern = select(
                 given, variables["groups"], lambda each: self.hosts_in(each, variables), playbook == "destroy"
             )
         except Refusal:
             return ANY_HOST
+        # Among the user's plays, --limit may be meant for the others. Not so for evacuate: a reboot may follow.
+        needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not playbook_folders())
+        return ANY_HOST if needs_hosts and self._is_outside_limit(pattern) else pattern
 
     def stray(self) -> str:
         """Return the name of a guest that is to be destroyed and has no host, or nothing."""
@@ -108,6 +112,12 @@ class LookupModule(Lookup):
         outcome = self._store and self._store.outcome_of(host)
         result = outcome.result if outcome and "guest" in outcome.result else self._store and self._store.plan_of(host)
         return {"failed": False, **(result or {})}
+
+    def _is_outside_limit(self, pattern: str) -> bool:
+        limit = str(self._variables.get("ansible_limit") or "")
+        if not limit or "@" in limit:  # only Ansible itself reads a file of hosts
+            return False
+        return set(self.hosts_in(pattern, self._variables)).isdisjoint(self.hosts_in(limit, self._variables))
 
     def _batches(self) -> list[list[str]]:
         return [batch for batch in self._store.run.batches if batch] if self._store else []

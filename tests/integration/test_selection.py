@@ -90,6 +90,20 @@ def test_a_declaration_beside_the_playbook_is_not_passed_over(ansible, server, h
     assert written(server) == ["db"]
 
 
+@pytest.mark.parametrize(
+    ("playbook", "goes_on"),
+    [("steady.proxmox.apply", False), ([imported("evacuate"), SHOW], False), ([imported("apply"), SHOW], True)],
+)
+def test_a_limit_that_leaves_no_guest_fails_unless_other_plays_can_do_without(
+    ansible, server, hosts, tmp_path, playbook, goes_on
+):
+    inventory = {"proxmox_guests": {"hosts": hosts}, "nodes": {"hosts": {"pve1": {}}}}
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump(inventory))
+    run = ansible.play(playbook, tmp_path / "hosts.yml", args=["--limit", "pve1", "-e", "guest_from=pve1"], ok=goes_on)
+    assert ("--limit leaves none" in run.output, ran(run)) == (not goes_on, ["pve1"] * goes_on)
+    assert server.requests == []
+
+
 def test_destroy_only_destroys(ansible, server, hosts):
     started = {"hosts": "web", "gather_facts": False, "tasks": [{"set_fact": {"guest_state": "started"}}]}
     ansible.play([started, imported("destroy", guest_hosts="web")], hosts)
