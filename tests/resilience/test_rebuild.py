@@ -102,6 +102,7 @@ def test_a_cut_rebuild_that_is_no_longer_declared_is_given_up(sim, run, clock, p
     edit(sim, 9000, protection=1)
     before = end_state(sim)
     cut_at(sim, run, clock, declaration, path)
+    assert changes(run("guest", vmid=101)) == ({"power": ("stopped", "running")} if path == "*/shutdown" else {})
     assert is_settled(run, "guest", vmid=101)
     result = converges(run, "guest", **{**declaration, "build": "old"})
     assert (changes(result)["rebuild.unfinished"], end_state(sim)) == (("to new", "given up"), before)
