@@ -84,6 +84,7 @@ def test_an_exported_container_is_made_again_as_privileged_as_it_was(run, sim, u
     (found,) = run("guest_info", vmid=201)["guests"]
     assert found["config"]["unprivileged"] is unprivileged
     assert is_settled(run, "ct_config", vmid=201, config=found["config"])
+    run("guest_state", vmid=201, state="absent")  # or its MAC address would be taken
     converges(run, "guest", **CT, create=OS, config=found["config"], disks=found["disks"])
     assert sim.config(100).get("unprivileged", 0) == unprivileged
 

@@ -58,7 +58,7 @@ def test_the_commands_take_nothing_away_and_open_no_console(sim, run, kind):
     paths = ["/", "/vms/101", "/vms/102", "/storage/local-lvm", "/storage/local", "/nodes/pve1"]
     before = {path: account.privileges(path) for path in paths}
     hosts = {
-        "web": {**CORES, "ha": True, "disks": {"scsi0": {"size": "9G"}}},
+        "web": {**CORES, "ha": {"nodes": ["pve1"], "strict": True}, "disks": {"scsi0": {"size": "9G"}}},
         "new": {"create": {}, "node": "pve1", **CORES},
     }
     account.run(Advice(run, hosts, **account.options).commands)

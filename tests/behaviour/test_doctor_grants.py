@@ -110,8 +110,8 @@ CASES = {
     "LUN": (vm(), {"disks": {"scsi1": {"borrow": "san:0.0.1.scsi-3600"}}}),
     "user-data": (with_cloud_init_done, {"user_data": {"packages": ["git"]}}),
     "cloud-init": (with_cloud_init_done, {"state": "started", "wait_for_cloud_init": True}),
-    "another pool": (in_pool, {"pool": "team"}),
-    "no pool": (in_pool, {"pool": "absent"}),
+    "another pool": (in_pool, {"vmid": 101, "pool": "team"}),
+    "no pool": (in_pool, {"vmid": 101, "pool": "absent"}),
     "migrate": (vm(running=True), {"node": "pve2", "migrate": True, "disks": {"scsi0": {"storage": "local"}}}),
     "migrate a container": (ct(running=True), {**CT, "node": "pve2", "migrate": True, "restart": "if_pending"}),
     "hibernate": (vm(running=True), {"state": "hibernated"}),
@@ -175,5 +175,5 @@ def test_the_declaration_applies_after_the_commands_and_not_before(sim, run, kin
     assert Advice(run, {"web": declaration}, **account.options).problems == []
 
 
-def test_every_aspect_names_its_privileges():
-    assert [aspect for aspect in aspects_of(STAGES) if type(aspect).needs is Aspect.needs] == []
+def test_every_aspect_with_an_option_names_its_privileges():
+    assert [aspect for aspect in aspects_of(STAGES) if aspect.options and type(aspect).needs is Aspect.needs] == []

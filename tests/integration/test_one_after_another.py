@@ -70,7 +70,7 @@ def test_an_item_of_a_loop_sees_what_the_earlier_ones_wrote(ansible, server):
         {"vmid": 9000, "config": {"name": "debian-old"}, "allow_template": True},
         {"vmid": 9001, "config": {"name": "debian"}, "allow_template": True},
         {"vmid": 103, "name": "b", **clone},
-        {"vmid": 101, "ha": True},
+        {"vmid": 101, "ha": {"nodes": ["pve1"], "strict": True}},
     ]
     options = {name: f"{{{{ item.{name} | default(omit) }}}}" for item in items for name in item}
     ansible.tasks([{"steady.proxmox.guest": options, "loop": items}])

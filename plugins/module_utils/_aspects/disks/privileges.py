@@ -82,6 +82,7 @@ def _need_emptying(needs: Needs, slot: str | None) -> None:
     if guest.type is not VM:
         needs.on_guest("VM.Config.Options")  # for the note in its description
         return
+    needs.on_guest("VM.Config.Options", benefit="an approved plan may remove a disk")
     if not needs.is_known or kinds & {CDROM, CLOUDINIT}:
         needs.on_guest("VM.Config.CDROM")
     if not needs.is_known or CLOUDINIT in kinds:
