@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.outcomes import is_settled
+from tests.support.rebuilds import cloned_ct, cloned_vm
 from tests.support.saved_plans import Playbooks
 
 WORK = {"config": {"cores": 2}, "state": "started"}
@@ -121,3 +122,59 @@ def test_a_login_that_cannot_note_the_use_destroys_nothing(sim, playbooks):
     playbooks.plan(DROP_DISK)
     assert "Grant this login VM.Config.Options" in playbooks.apply(DROP_DISK, who="disks")["web"]
     assert sim.writes == []
+
+
+@pytest.mark.parametrize("kind", ["vm", "ct"])
+@pytest.mark.parametrize("doomed", ["guest", "disk"])
+def test_a_plan_that_was_applied_does_not_harm_the_restored_guest(sim, run, playbooks, kind, doomed):
+    slot, text = ("scsi1", "local-lvm:1") if kind == "vm" else ("mp0", "local-lvm:1,mp=/data,backup=1")
+    sim.add_backup((add_vm if kind == "vm" else add_ct)(sim, 101, "web", **{slot: text}))
+    web = {"type": kind, "vmid": 101, "name": "web"}
+    hosts = {"web": {**web, **({"state": "absent"} if doomed == "guest" else {"disks": {slot: "absent"}})}}
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    run("guest", **web, state="absent")
+    run("guest", **web, restore={"backup": "latest"})
+    assert "web: has been restored from a backup since" in playbooks.refusal(hosts)
+
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    assert 101 not in sim.guests() if doomed == "guest" else slot not in sim.config(101)
+
+
+def test_a_restore_that_the_planning_login_cannot_see_does_not_make_the_plan_stale(sim, run, playbooks):
+    sim.add_backup(add_vm(sim, scsi1="local-lvm:1"))
+    sim.lose(101)
+    run("guest", vmid=101, name="web", restore={"backup": "latest"})
+    sim.add_token("narrow", {"/": ["VM.Audit", "Datastore.Audit"]})
+    playbooks.plan(DROP_DISK, who="narrow")
+    assert playbooks.apply(DROP_DISK) == {}
+    assert "scsi1" not in sim.config(101)
+
+
+def test_a_read_only_plan_foresees_that_a_creation_note_is_removed(sim, playbooks):
+    add_vm(sim, description="Mine\n\n[steady.proxmox: created for the approved plan 0123456789ab]")
+    hosts = {"web": {"vmid": 101}}
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    assert sim.config(101)["description"].strip() == "Mine"
+
+
+def test_a_namesake_that_appears_during_the_clone_is_not_the_approved_guest(sim, playbooks, clock):
+    hosts = {"a": {"name": "a", **WAYS["clone"], **WORK}}
+    playbooks.plan(hosts)
+    sim.intercept("POST", "*/clone", before=lambda _: add_stranger(sim, "clone"))
+    with clock.hurried():
+        assert "vm a (120) was created by someone else" in playbooks.apply(hosts)["a"]
+    assert set(sim.guests()) == {120, 9000, 9100}
+    assert [write for write in sim.writes if "/120" in write.path] == []
+
+
+@pytest.mark.parametrize("origin", [cloned_vm, cloned_ct])
+def test_an_approved_rebuild_takes_its_safeguard_once(sim, run, tmp_path, origin):
+    playbooks, hosts = Playbooks(run, tmp_path / "plan.json"), {"web": {**origin(sim), "safeguard": "rollback"}}
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    assert len([write for write in sim.writes if write.path.endswith("/snapshot")]) == 1
+    assert "has used the approved plan" in sim.config(101)["description"]
+    assert is_settled(run, "guest", **hosts["web"])

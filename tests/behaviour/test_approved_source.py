@@ -77,3 +77,16 @@ def test_a_plan_that_lacks_the_source_and_what_is_inherited_still_applies(sim, p
     playbooks.file.write_text(json.dumps(saved))
     assert playbooks.apply(WEB) == {}
     assert len(clones(sim)) == 1
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_container_templates_env_counts_though_the_planning_login_cannot_see_it(sim, playbooks, is_edited):
+    add_ct(sim, 9001, "base", template=True, env="MODE=test")
+    hosts = {name: {"name": name, "type": "ct", "clone": {"source": "base"}} for name in ("one", "two")}
+    playbooks.plan(hosts)
+    if is_edited:
+        edit(sim, 9001, env="MODE=production")
+        assert "its source has changed (env)" in playbooks.refusal(hosts)
+    else:
+        assert playbooks.apply(hosts) == {}
+        assert len(clones(sim)) == 2

@@ -39,6 +39,19 @@ def test_the_later_run_removes_its_own_clone_and_goes_on_with_the_other(sim, run
     assert changes(result)["duplicate"] == (f"{kind} one ({own}) on pve1", "(destroyed)")
 
 
+@pytest.mark.parametrize(
+    ("bounds", "says"), [({"vmid_range": "200-299"}, "outside vmid_range"), ({"pool": "team"}, "in the pool other")]
+)
+def test_a_namesake_that_may_be_a_strangers_is_not_gone_on_with(sim, run, clock, bounds, says):
+    made_meanwhile(sim, 555, pool="other")
+    with clock.hurried():
+        message = run.error("guest", **declared(state="started", **bounds))
+    assert says in message
+    assert "set vmid: 555" in message
+    assert names(sim) == {555: "one"}
+    assert [write for write in sim.writes if "/555" in write.path] == []
+
+
 def test_the_survivor_suffers_no_harm_that_was_planned_for_a_fresh_clone(sim, run):
     add_vm(sim, 9002, "two-disks", template=True, scsi1="local-lvm:1")
     made_meanwhile(sim, 100, scsi1="local-lvm:1")
@@ -63,13 +76,13 @@ def test_a_clone_that_someone_has_begun_to_use_is_not_removed(sim, run, use):
     assert "destroy or rename one" in result["warnings"][0]
 
 
-@pytest.mark.parametrize("request_", [("PUT", "*/300/config"), ("DELETE", "*/300")])
+@pytest.mark.parametrize("request_", [("PUT", "*/301/config"), ("DELETE", "*/301")])
 @pytest.mark.parametrize("drop", ["before", "after"])
 def test_a_lost_reply_does_not_stop_the_removal(sim, run, request_, drop):
-    made_meanwhile(sim, 100)
+    made_meanwhile(sim, 300)
     sim.intercept(*request_, drop=drop)
-    assert "duplicate" in changes(run("guest", **declared(vmid_range="300-399")))
-    assert names(sim) == {100: "one"}
+    assert "duplicate" in changes(run("guest", **declared(vmid_range="300-301")))
+    assert names(sim) == {300: "one"}
 
 
 def test_a_namesake_of_the_other_type_is_left_alone(sim, run):
@@ -92,9 +105,12 @@ def test_two_runs_at_once_end_with_one_guest(sim, run, kind, spans):
     sim.set(volume_seconds=0.02, claim_seconds=0.01)
     both_have_looked = threading.Barrier(2, timeout=20)
     sim.intercept("POST", "*/clone", times=2, before=lambda _: both_have_looked.wait())
-    results = at_once(*(partial(run, "guest", **declared(kind, state="started", vmid_range=span)) for span in spans))
+    runs = [partial(run.attempt, "guest", **declared(kind, state="started", vmid_range=span)) for span in spans]
+    results = at_once(*runs)
     (vmid,) = names(sim)
-    assert [result["guest"]["vmid"] for result in results] == [vmid, vmid]
+    refused = ["outside vmid_range" in result["msg"] for result in results if result.get("failed")]
+    assert refused == ([True] if any(spans) else [])
+    assert {result["guest"]["vmid"] for result in results if not result.get("failed")} == {vmid}
     assert (names(sim)[vmid], sim.config(vmid)["cores"], sim.guest(vmid).starts) == ("one", 3, 1)
     assert {volume.owner for volume in sim.volumes()} == {vmid, 9000, 9001}
 

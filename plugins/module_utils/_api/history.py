@@ -9,6 +9,7 @@ from .client import Client
 CLOCK_SLACK = 300  # seconds by which the controller's clock may differ from a node's
 STARTS = ("qmstart", "vzstart")
 STOPS = ("qmshutdown", "qmstop", "qmreboot", "vzshutdown", "vzstop", "vzreboot", "hastop")
+_RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
 _MOST_TASKS = 1000
 _LONGEST_SHUTDOWN = 3600
 _TIMEFRAMES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400}
@@ -34,6 +35,12 @@ def tasks_since(client: Client, node: str, vmid: int | None, time: int) -> list[
         )
         for row in rows or ()
     ]
+
+
+def restores_on(client: Client, node: str, api: str) -> list[tuple[int, str]]:
+    """Return the vmid and the task's id of each restore that the node remembers. `api` is `qemu` or `lxc`."""
+    rows = client.get_if_visible(f"nodes/{node}/tasks", typefilter=_RESTORES[api], source="all", limit=_MOST_TASKS)
+    return [(int(row["id"]), row["upid"]) for row in rows or () if str(row.get("id")).isdecimal()]
 
 
 def has_run_since(client: Client, path: str, time: int, now: int) -> bool:

@@ -21,7 +21,7 @@ from .freeing import as_it_came, left_behind, not_freed
 from .journal import Journal
 from .operation import MakeGuest, Operation
 from .plan import Plan, Step, destroyed_by
-from .sending import Sender, Sent
+from .sending import Sender, Sent, Vet
 from .series import Portion, Series
 from .tracking import Tracker
 
@@ -29,13 +29,20 @@ _MOST_TIMES = 3  # that one operation is carried out, if someone keeps undoing i
 
 
 class Applier:
-    def __init__(self, tracker: Tracker, planner: Callable[[Guest], Plan], shown: Shown, journal: Journal) -> None:
+    def __init__(
+        self,
+        tracker: Tracker,
+        planner: Callable[[Guest], Plan],
+        shown: Shown,
+        journal: Journal,
+        vet: Vet = lambda _: None,
+    ) -> None:
         self.shown = shown
         self.warnings: list[str] = []
         self.failed: Step | None = None  # the one that has ended the run
         self._tracker, self._planner, self._journal = tracker, planner, journal
         self._cluster = tracker.cluster
-        self._sender = Sender(tracker, journal, self.warnings)
+        self._sender = Sender(tracker, journal, self.warnings, vet)
         self._done: list[Operation] = []
         self._unverified: list[Operation] = []  # done, and in every plan since
         self._not_freed: list[str] = []

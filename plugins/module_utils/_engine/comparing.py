@@ -68,8 +68,8 @@ class Shown:
         return change.root not in self.unknown and EVERY_KEY not in self.unknown
 
     def source_changes(self, state: Mapping[str, str]) -> str:
-        """Return which parts of its source differ in `state`, or empty text. A part that one side lacks is unknown."""
-        return " and ".join(part for part, digest in self.source_state.items() if state.get(part, digest) != digest)
+        """Return the first part of `state` that differs, or empty text. A part that one side lacks is unknown."""
+        return next((part for part, digest in state.items() if self.source_state.get(part, digest) != digest), "")
 
     def after(self, step: Step, found: Guest | None) -> Shown:
         """Harm that is done is used up, and what the step has named anew is known by its new name."""

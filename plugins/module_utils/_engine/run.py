@@ -27,6 +27,7 @@ from .locate import Target, locate
 from .plan import Intent, Plan
 from .planner import guest_to_make, plan_guest
 from .reservations import reserve_addresses
+from .strangers import refuse_stranger, refuse_unapproved
 from .tracking import Tracker
 
 _LARGEST_BODY = 512 * 1024 - 64  # less the digest
@@ -218,11 +219,15 @@ class Run:
             past = Past.of(applier.shown, self.journal)
             return self._part_to_do(plan_guest(found, self.declaration, cluster, intent, past))
 
+        def vet(namesake: Guest) -> None:
+            refuse_stranger(cluster, namesake, self.declaration)
+            refuse_unapproved(namesake, applier.shown.approval)
+
         def conclude() -> None:
             self._settled = self._settled or self._results(cluster, applier.guest, settled=True)
 
         self._tracker = Tracker(cluster, guest, self.declaration.new_name)
-        self._applier = applier = Applier(self._tracker, planner, self._shown or Shown.of(plan), self._journal)
+        self._applier = applier = Applier(self._tracker, planner, self._shown or Shown.of(plan), self._journal, vet)
         try:
             applier.converge(plan, conclude)
         finally:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 from enum import Enum
+from typing import Callable
 
 from .._api.errors import PASSING, ApiError, Missing, Stale, Unfinished, Unsure
 from .._api.guests import stuck_lock
@@ -19,6 +20,8 @@ from .plan import Step
 from .tracking import Tracker
 from .yielding import Yielding
 
+Vet = Callable[[Guest], None]  # refuses a namesake that the run must not take for its own guest
+
 _FRUITLESS_TRIES = 5  # of a request that is called stale although what it guards reads the same each time
 
 
@@ -30,8 +33,9 @@ class Sent(Enum):
 
 
 class Sender:
-    def __init__(self, tracker: Tracker, journal: Journal, warnings: list[str]) -> None:
+    def __init__(self, tracker: Tracker, journal: Journal, warnings: list[str], vet: Vet) -> None:
         self.unanswered: list[Step] = []
+        self._vet = vet
         self._tracker, self._journal, self._warnings = tracker, journal, warnings
         self._cluster, self._client = tracker.cluster, tracker.cluster.client
         self._stale_answers: Counter[tuple[str, str]] = Counter()
@@ -74,6 +78,8 @@ class Sender:
             self._journal.entries += said.entries
         if kept.type is not made.type:
             raise Failure(f"{kept} is a {kept.type.noun}, and was left alone. Give another name.")
+        if kept.vmid != made.vmid:
+            self._vet(kept)
         self._tracker.guest = kept
         return Sent.DONE if kept.vmid == made.vmid else Sent.NEEDLESS
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 
 from .._api.guests import BEING_MADE
+from .._model import notes
+from .._model.approval import Approval
 from .._model.errors import Refusal
 from .._model.guest import Guest
 from .._model.values import ABSENT
@@ -19,6 +21,14 @@ def refuse_stranger(cluster: Cluster, guest: Guest, declaration: Declaration) ->
         raise Refusal(
             f"{guest} has that name, but {', and '.join(signs)}. It may be someone else's, and was left alone. "
             f"If it is the right guest, set vmid: {guest.vmid}. Otherwise choose another name."
+        )
+
+
+def refuse_unapproved(guest: Guest, approval: Approval | None) -> None:
+    """Raise a Refusal if the approved plan creates the guest, and no run of that plan has created this one."""
+    if approval and approval.creates and not notes.has_note(guest.values.get("description"), approval.creation_note):
+        raise Refusal(
+            f"{guest} was created by someone else after the plan was approved, and was left alone. Plan again."
         )
 
 

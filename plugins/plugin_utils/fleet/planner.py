@@ -20,6 +20,7 @@ from .engine import Engine, GuestPlan
 from .hosts import Host
 from .nodes import spread
 from .order import depths
+from .restores import Restores
 
 PlanOne = Callable[[Host, Company, Optional[Guest]], GuestPlan]  # the last is its source, if the run changes that
 
@@ -34,6 +35,7 @@ class Fleet:
         self.warnings: list[str] = []
         self.sources: dict[str, Host] = {}  # by host, the one that it is cloned from; sources come before their clones
         self.kept_nodes: Mapping[str, str] = {}  # by host, as an approved plan has chosen them
+        self.restores = Restores(engine)
         self._workers = workers
         self._censuses: dict[tuple[str, bool], Result] = {}
 

@@ -126,6 +126,10 @@ def _is_to_data(harm: Harm) -> bool:
     return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
 
 
+def _risks_data(shown: Shown) -> bool:
+    return shown.exists and any(map(_is_to_data, shown.harms))
+
+
 def _misuses(saved: Data, host: Host) -> Iterator[str]:
     """Yield how the host's work would use an approval twice, or on a guest that was not meant."""
     now = host.plan.shown
@@ -176,6 +180,8 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
         yield "was as declared, and now has work"
     yield from differences(then, now)
     yield from _misuses(saved, host)
+    if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
+        yield "has been restored from a backup since the plan was made"
 
 
 def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
@@ -183,6 +189,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     if action == "refused":
         return {"action": action}
     shown = _shown(host)
+    restores = fleet.restores.of(host) if _risks_data(shown) else None
     return {
         "action": action,
         "cluster": _cluster_name(host),
@@ -196,6 +203,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "unknown": list(shown.unknown),
         **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
         **({"last_use": last_use(shown.notes)} if shown.harms and last_use(shown.notes) else {}),
+        **({"restores": restores.digests} if restores and restores.is_all else {}),
         **_digests(fleet, host),
     }
 
@@ -243,6 +251,7 @@ def _checked(name: str, given: Any) -> Data:
         for entry in plan["guests"].values():
             shown = _read_shown(entry)
             differences(shown, shown)  # touches every value
+            set(entry.get("restores", ()))
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
                 raise ValueError
     except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):

@@ -7,11 +7,12 @@ from ..._engine.aspect import Aspect, Stage
 from ..._engine.declaration import Declaration
 from ..._engine.draft import Draft
 from ..._engine.options import Options
+from ..._engine.strangers import refuse_unapproved
 from ..._model import notes
 from ..._model.approval import CREATED_FOR, USED, harm_id
 from ..._model.errors import Failure, Refusal
 from ..._model.power import HIBERNATION_LOCK
-from ..common.noting import WriteNotes, describing
+from ..common.noting import WriteNotes, describing, plans_notes
 from ..common.writing import add_write, may_note
 
 
@@ -42,9 +43,8 @@ def _begin(draft: Draft) -> None:
             "an approved plan that harms data is noted on the guest, so that it cannot be applied twice. "
             f"Grant this login VM.Config.Options on /vms/{guest.vmid}."
         )
-    is_ours = shown.exists or draft.cluster.has_written or not guest.exists
-    if approval.creates and not (is_ours or notes.has_note(guest.values.get("description"), approval.creation_note)):
-        raise Refusal("was created by someone else after the plan was approved, and was left alone. Plan again.")
+    if guest.exists and not (shown.exists or draft.cluster.has_written):
+        refuse_unapproved(guest, approval)
 
 
 def _end(draft: Draft) -> None:
@@ -58,7 +58,7 @@ def _end(draft: Draft) -> None:
 def _replace_notes(draft: Draft, starts: tuple[str, ...], note: str | None) -> None:
     found = draft.guest.values.get("description")
     former = [each for each in notes.notes_in(found) if each.startswith(starts)]
-    if former != ([note] if note else []) and draft.guest.lock != HIBERNATION_LOCK and may_note(draft):
+    if former != ([note] if note else []) and draft.guest.lock != HIBERNATION_LOCK and plans_notes(draft):
         text = notes.without_note(found, *former)
         words = "note that the approved plan has been applied"
         add_write(draft, WriteNotes(describing(notes.with_note(text, note) if note else text), words))

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from ..._engine.draft import Draft
 from ..._model import notes
 from ..._model.prediction import Write
-from .writing import WriteConfig, add_write
+from .writing import WriteConfig, add_write, may_note
+
+_MANAGING = ("VM.PowerMgmt", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Disk", "VM.Config.Network")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class WriteNotes(WriteConfig):
 def describing(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
     """Return a write that sets the description, or removes it if the text is empty."""
     return Write({"description": text}, deletes) if text else Write(deletes=(*deletes, "description"))
+
+
+def plans_notes(draft: Draft) -> bool:
+    """Return whether the plan keeps the notes up to date. A read-only login plans for one that manages, and may."""
+    return may_note(draft) or not any(draft.cluster.may(draft.guest, each) for each in _MANAGING)
 
 
 def add_note(draft: Draft, note: str, words: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..._model.changes import Change
 from ..._model.guest import Guest
-from ..._model.guest_types import family, natural
+from ..._model.guest_types import CT, family, natural
 from ..._model.network_identity import static_ip
 from ..._model.values import HIDDEN
 from ..config.wish import Config
@@ -34,7 +34,7 @@ def inherited_changes(source: Guest, config: Config) -> Iterator[Change]:
 
 
 def source_state(source: Guest, is_predicted: bool) -> dict[str, str]:
-    """Return a digest for each part of a source that an approval covers, by the part's name.
+    """Return a digest for each part of a source that an approval covers, by its name and the narrowest first.
 
     Of a source that the run changes first, only those parts are there that will still be comparable afterwards.
     """
@@ -42,9 +42,10 @@ def source_state(source: Guest, is_predicted: bool) -> dict[str, str]:
     parts: dict[str, object] = {"networks": nics}
     if not is_predicted:  # a read-only login does not see env
         parts["settings"] = {key: text for key, text in source.config.items() if key not in ("lock", "env", "digest")}
-    # Proxmox masks the password, so only the digest of the whole file tells of a new one. A lock changes that too.
-    if "cipassword" in source.config and source.digest and not (source.lock or "snaptime" in source.config):
-        parts["password or present settings" if is_predicted else "password"] = source.digest
+    # Only the digest of the whole file tells every login of a new password or env. A lock changes that too.
+    hidden = "env" if source.type is CT else "password" if "cipassword" in source.config else None
+    if hidden and source.digest and not (source.lock or "snaptime" in source.config):
+        parts[f"{hidden} or present settings" if is_predicted else hidden] = source.digest
     return {
         name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16] for name, part in parts.items()
     }

@@ -17,7 +17,7 @@ from ..._model.errors import Refusal
 from ..._model.guest import Guest
 from ..._model.harm import Damage
 from ..._model.power import HIBERNATION_LOCK
-from ..common.noting import WriteNotes, describing
+from ..common.noting import WriteNotes, describing, plans_notes
 from ..common.writing import add_write, may_note
 from .operations import ShutDown
 
@@ -97,8 +97,7 @@ def end_restart(draft: Draft) -> None:
         return
     if text != found or draft.steps or draft.past.done:
         text = with_unread(cluster, guest, text, guest.stale)
-    # A read-only login plans for one that manages.
-    if text != found and (may_note(draft) or not cluster.may(guest, "VM.PowerMgmt")):
+    if text != found and plans_notes(draft):
         add_write(draft, WriteNotes(describing(text), "update the notes in its description"))
 
 

@@ -19,6 +19,7 @@ from ..._model.guest_types import row
 from ..._model.harm import Damage, Harm
 from ..._model.power import HIBERNATION_LOCK
 from ..._model.seeds import SWEEP, mark_of
+from ..common.noting import WriteNotes
 from ..rebuild.label import REBUILD_KEYS
 from ..replication.operations import AddReplication
 from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
@@ -148,7 +149,7 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
         return
     steps = [step for step in foreseen if not isinstance(step.operation, (RemoveSafeguard, AddReplication))]
     steps = [step for step in steps if step.stage != SWEEP]
-    if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) for step in steps):
+    if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) or _only_notes(step) for step in steps):
         return
     _refuse_what_stays(steps)
     if not is_left_over:
@@ -156,6 +157,11 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
     elif is_broken(draft, SAFEGUARD):
         raise Refusal(f"a task that failed has left the snapshot {SAFEGUARD} incomplete. Delete it, and run again.")
     _warn_of_limits(draft, steps)
+
+
+def _only_notes(step: Step) -> bool:
+    """Return whether the step leaves nothing to go back from. An approval is noted once the safeguard is gone."""
+    return isinstance(step.operation, WriteNotes) and not (step.changes or step.effect.harms)
 
 
 def _take(draft: Draft) -> None:
