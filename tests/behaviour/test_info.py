@@ -52,3 +52,12 @@ def test_guests_of_a_dead_node_are_unreadable(run, sim, fleet):
 
 def test_an_unknown_node_is_an_error(run, fleet):
     assert "no node 'pve9'" in run.error("guest_info", node="pve9")
+
+
+def test_a_mount_point_that_is_allocated_at_the_next_restart_is_described_by_its_size(sim, run):
+    add_ct(sim, running=True, mp0="local:1,mp=/old")
+    edit(sim, 201, mp0="local-lvm:2,mp=/data")
+    (info,) = run("guest_info", vmid=201)["guests"]
+    assert info["disks"]["mp0"] == {"size": "2G", "storage": "local-lvm", "backup": False, "mp": "/data"}
+    assert "borrowed" not in info
+    assert not run("guest", type="ct", vmid=201, disks=info["disks"])["changed"]

@@ -1,5 +1,6 @@
 """An export creates the same guest again. PROPERTY_EXAMPLES sets how many are generated: one for every 20."""
 
+import math
 import re
 from base64 import b64decode
 from contextlib import suppress
@@ -38,12 +39,13 @@ SERVICES = [
     {"proto": "icmp", "icmp-type": "TOS-host-redirect"},
 ]
 FLAGS = dict.fromkeys(("dhcp", "ipfilter", "macfilter", "ndp", "radv"), (0, 1))
+EXTENT = 4 * 2**20
 OF_PROXMOX = ("meta", "vmgenid", "parent")  # made for each guest, as is the UUID
 # What Proxmox takes for a key or sub-option that is missing.
 DEFAULTS = {
     "both": "onboot=0 cpulimit=0 cpuunits=100 protection=0 firewall=0 link_down=0 replicate=1 memory=512",
     "vm": """backup=1 ssd=0 iothread=0 discard=ignore cache=none bios=seabios scsihw=lsi cores=1 sockets=1
-        tablet=1 numa=0 ciupgrade=1 citype=nocloud boot=cdn current=512 cputype=kvm64 usb3=0 type=pc type=std
+        tablet=1 numa=0 ciupgrade=1 boot=cdn current=512 cputype=kvm64 usb3=0 type=pc type=std
         ostype=other hotplug=1 enabled=0 fstrim_cloned_disks=0 freeze-fs-on-backup=1 model=i6300esb""",
     "ct": "backup=0 ro=0 tty=2 console=1 cmode=tty swap=512 nesting=0 keyctl=0 unprivileged=0",
 }
@@ -104,7 +106,8 @@ def firewall_of(sim):
 def settings_of(sim, kind):
     """Return each sub-option that is not at its default, as after a restart, in one spelling."""
     state, found = State(sim, VMID), {}
-    defaults = f"{DEFAULTS['both']} {DEFAULTS[kind]}".split()
+    citype = "configdrive2" if state.values.get("ostype") == "win11" else "nocloud"
+    defaults = f"{DEFAULTS['both']} {DEFAULTS[kind]} citype={citype}".split()
     for key, text in state.values.items():
         if key in OF_PROXMOX or key.startswith("unused"):
             continue
@@ -125,15 +128,14 @@ def spelled(text):
 
 
 def volume_of(state, volume):
-    """Return the storage, format and size of an own volume, whose name is the server's choice."""
+    """Return the storage, format and size in LVM's extents of an own volume, whose name is the server's choice."""
+    storage, _, name = volume.partition(":")
+    if re.fullmatch(r"[\d.]+", name):  # pending, so it has only its size in GiB
+        return storage, False, math.ceil(float(name) * 2**30 / EXTENT)
     if volume not in state.volumes or volume in BORROWED["vm"]:
         return volume
-    storage = volume.partition(":")[0]
-    return (
-        (storage, "cloudinit")
-        if "cloudinit" in volume
-        else (storage, volume.endswith(".qcow2"), state.volumes[volume][1])
-    )
+    size = "cloudinit" if "cloudinit" in name else math.ceil(state.volumes[volume][1] / EXTENT)
+    return storage, size != "cloudinit" and name.endswith(".qcow2"), size
 
 
 def exported(run):

@@ -40,9 +40,11 @@ def owners(cluster: Cluster, node: str, vmid: int | None, volumes: Iterable[str]
 
 def with_doubts_settled(cluster: Cluster, guest: Guest) -> Guest:
     """For a reader: it asks only about the names that tell nothing."""
-    doubtful = [drive.volume for drive in guest.all_drives() if drive.kind == DISK and drive.owner is None]
+    unnamed = [drive for drive in guest.all_drives() if drive.kind == DISK and drive.owner is None]
+    doubtful = [drive.volume for drive in unnamed if drive.requested_size is None]
+    to_come = {drive.volume: guest.vmid or UNKNOWN for drive in unnamed if drive.requested_size is not None}
     node = guest.source[0] if guest.source else guest.node
-    return replace(guest, owners={**guest.owners, **owners(cluster, node, guest.vmid, doubtful)})
+    return replace(guest, owners={**guest.owners, **to_come, **owners(cluster, node, guest.vmid, doubtful)})
 
 
 def exists(cluster: Cluster, node: str, volume: str) -> bool | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .disk_keys import VOLUME
 from .ownership import UNKNOWN, owner_by_name, without_base
 from .records import Parts
-from .sizes import label_size, show_size
+from .sizes import GIB, label_size, read_size, show_size
 from .values import NEW
 
 DISK, CDROM, CLOUDINIT, DEVICE = "disk", "CD-ROM", "cloud-init drive", "host path"
@@ -17,6 +17,7 @@ FIRMWARE_SLOTS = ("efidisk0", "tpmstate0")
 _NOT_OPTIONS = (VOLUME, "size", "format", "media", "import-from")
 _CLOUDINIT = re.compile(r"(?:[:/](?:vm-\d+-)?|\)-)cloudinit(\.(raw|qcow2?|qed|vmdk|cloop))?$")
 _EXTENSION = re.compile(r"\.(qcow2|vmdk)$")
+_REQUEST = re.compile(r"[^:]+:(\d+(?:\.\d+)?)")
 _PREDICTED = re.compile(r"\(new:\w+\)")
 
 
@@ -56,7 +57,15 @@ class Drive:
     @property
     def size(self) -> int | None:
         """The label, which may be stale. Only a data disk has a size that matters."""
-        return label_size(self.parts.get("size")) if self.kind == DISK and self.slot not in FIRMWARE_SLOTS else None
+        if self.kind != DISK or self.slot in FIRMWARE_SLOTS:
+            return None
+        return label_size(self.parts.get("size")) if self.requested_size is None else self.requested_size
+
+    @property
+    def requested_size(self) -> int | None:
+        """Return the size in a container's pending `STORAGE:SIZE`, which is allocated only when it is applied."""
+        request = _REQUEST.fullmatch(self.volume)
+        return read_size(request[1], GIB) if request else None
 
     @property
     def options(self) -> Parts:
