@@ -151,6 +151,7 @@ def test_a_run_that_loses_the_race_for_the_pool_leaves_it_alone(server, accept):
         ("--ids=9909-9900", "IDS must be a range"),
         ("--storage=lcoal", "no online node with the bridge vmbr0 and the storage lcoal"),
         ("--bridge=vmbr9", "no online node with the bridge vmbr9"),
+        ("--files=lcoal", "FILES: this login sees no active storage lcoal on pve1"),
         ("--node=pve9", "pve9 is no online node"),
         ("--cases=core,drfit", "there is no case drfit"),
         ("--ha=maybe", "HA: "),
@@ -207,6 +208,28 @@ def test_what_it_cannot_remove_is_reported_and_a_later_clean_up_removes_it(serve
     server.heal()
     assert "CLEAN=yes" in accept()[2]
     assert accept("--clean=yes")[0] == 0
+    assert everything(server) == before
+
+
+def test_its_guests_go_even_if_the_storage_of_its_files_fails(server, accept):
+    def failing(trial):
+        trial.vm(running=True)
+        server.intercept("GET", "*/storage/local/content", status=500, reason="mount error", times=None)
+
+    status, _, said = accept("--files=local", failing=failing)
+    assert status == 1
+    assert "mount error" in said
+    assert list(server.guests()) == [101]
+
+
+def test_it_cleans_up_when_its_log_cannot_be_written(server, accept, monkeypatch):
+    def failing(trial):
+        trial.vm()
+        monkeypatch.setattr(trial.ansible._log, "write", lambda _: os.write(-1, b""))
+        trial.inventory({})
+
+    before = everything(server)
+    assert accept(failing=failing)[0] == 1
     assert everything(server) == before
 
 

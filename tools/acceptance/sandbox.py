@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 from urllib.parse import quote
 
 from ansible_collections.steady.proxmox.plugins.module_utils._api.errors import ApiError, Unsure
@@ -59,11 +59,16 @@ class Sandbox:
         for _ in range(_ROUNDS):  # a lock may pass, and a write of an interrupted run may land late
             self._api.wait_until(lambda: not self._is_busy())
             members = sorted(self.members().values(), key=lambda row: bool(row.get("template")))
-            steps = [(self._delete, path) for path in (*self._marked_jobs(), *self._marked_files())]
+            steps: list[tuple[Callable[[str], None], str]] = []
+            errors = []
+            for marked in (self._marked_jobs, self._marked_files):
+                try:
+                    steps += [(self._delete, path) for path in marked()]
+                except Failure as error:  # the guests go all the same
+                    errors.append(str(error))
             steps += [(self._destroy, row["path"]) for row in members]
             if not steps:
-                return []
-            errors = []
+                return errors
             for step, path in steps:
                 try:
                     step(path)
@@ -127,7 +132,7 @@ class Sandbox:
     def _marked_files(self) -> Iterator[str]:
         site = self._site
         storage = site.settings.files or site.storage
-        for row in site.content(site.node, storage):
+        for row in self._api.get(f"nodes/{site.node}/storage/{storage}/content"):  # an error is no empty storage
             name = row["volid"].rpartition("/")[2]
             seed = re.match(r"steady-seed-(\d+)-", name)
             is_backup = row.get("content") == "backup" and row.get("notes") == self.pool and row["vmid"] in self.ids

@@ -59,6 +59,8 @@ class Site:
                 f"{where} with the bridge {self.bridge} and the storage {self.storage} for disk images. "
                 "Check those names, and that the login has SDN.Use and Datastore.Audit on them."
             )
+        if settings.files and settings.files not in self.storages[self.node]:
+            raise Refusal(f"FILES: this login sees no active storage {settings.files} on {self.node}. Check its name.")
         self.storage_row: dict[str, Any] = self.storages[self.node][self.storage]
 
     def disk(self, gigabytes: int = 1) -> str:

@@ -74,9 +74,9 @@ class Suite:
     def tell(self, text: str) -> None:
         """Show progress. A terminal that has gone must not keep the clean-up from running."""
         text = masked(text, self._site.api.connection.secrets)
-        with suppress(OSError):
-            print(text, file=self._log, flush=True)
-            print(text, file=sys.stderr, flush=True)
+        for file in (self._log, sys.stderr):
+            with suppress(OSError):
+                print(text, file=file, flush=True)
 
     def _try(self, name: str, case: Case) -> Row:
         self.tell(f"{name} ...")
@@ -96,7 +96,8 @@ class Suite:
         return Row(name, result, note, time.monotonic() - began)
 
     def _log_error(self) -> None:
-        print(masked(traceback.format_exc(), self._site.api.connection.secrets), file=self._log)
+        with suppress(OSError):  # a full disk must not keep the clean-up from running
+            print(masked(traceback.format_exc(), self._site.api.connection.secrets), file=self._log)
 
     def _interrupt(self, *_: object) -> None:
         was_interrupted, self.is_interrupted = self.is_interrupted, True
