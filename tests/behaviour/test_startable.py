@@ -64,6 +64,53 @@ def test_a_vm_whose_iso_has_gone_is_restarted_only_without_it(run, sim):
     assert sim.guest(101).starts == 2
 
 
+SNIPPET = "local:snippets/setup"
+WITH_SNIPPET = [
+    ("vm", add_vm, {"cicustom": f"vendor={SNIPPET}", "ide2": "local-lvm:cloudinit"}),
+    ("vm", add_vm, {"hookscript": SNIPPET}),
+    ("ct", add_ct, {"hookscript": SNIPPET}),
+]
+
+
+@pytest.mark.parametrize(("kind", "add", "config"), WITH_SNIPPET)
+def test_a_running_guest_is_not_moved_or_restarted_without_its_snippet(run, sim, kind, add, config):
+    sim.add_volume(SNIPPET)
+    add(sim, 101, running=True, **config)
+    sim.clear_requests()
+    assert f"{SNIPPET} is not on pve2" in run.error("guest", type=kind, **AWAY, restart="if_pending")
+    assert sim.writes == []
+    sim.add_volume(SNIPPET, node="pve2")
+    converges(run, "guest", type=kind, **AWAY, restart="if_pending")
+    sim.call("root", "DELETE", f"/nodes/pve2/storage/local/content/{SNIPPET}")
+    sim.clear_requests()
+    assert f"{SNIPPET} is not on pve2" in run.error("guest", type=kind, vmid=101, restart="always")
+    assert sim.writes == []
+    assert fails_to_start(sim)
+
+
+def test_a_snippet_that_no_listing_shows_is_not_refused(run, sim):
+    sim.add_volume(SNIPPET)
+    add_vm(sim, running=True, hookscript=SNIPPET)
+    assert run("guest", vmid=101, restart="always", check=True, who="auditor")["changed"]
+    sim.cluster.storages.by_name["local"].content = ("iso",)
+    assert run("guest", vmid=101, restart="always", check=True)["changed"]
+
+
+@pytest.mark.parametrize(
+    ("lose", "reason"),
+    [
+        (lambda sim: sim.cluster.nodes["pve1"].bridges.pop("vmbr1"), "no bridge 'vmbr1'"),
+        (lambda sim: sim.call("root", "DELETE", f"/nodes/pve1/storage/local/content/{ISO}"), f"{ISO} is not on pve1"),
+    ],
+)
+def test_a_running_vm_is_not_rolled_back_to_memory_that_could_not_resume(run, sim, lose, reason):
+    add_vm(sim, running=True, net0="virtio,bridge=vmbr1", ide2=f"{ISO},media=cdrom")
+    sim.call("root", "POST", f"{sim.path(101)}/snapshot", snapname="live", vmstate=1)
+    edit(sim, 101, net0="virtio,bridge=vmbr0", ide2="none,media=cdrom")
+    lose(sim)
+    assert reason in refusal(run, "guest_rollback", vmid=101, snapshot="live", force_stop=True)
+
+
 def test_a_rebuild_stops_no_vm_that_could_not_start_again(run, sim):
     declaration = cloned_vm(sim)
     edit(sim, 101, cores=9)

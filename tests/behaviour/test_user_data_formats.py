@@ -34,6 +34,13 @@ def test_text_that_is_no_cloud_config_arrives_as_written(run, sim, text):
     converges(run, "guest", name="web", user_data=text.replace("a", "b", 1) if "{" in text else f"{text}\n# more")
 
 
+def test_a_talos_document_is_not_taken_for_cloud_config_by_one_of_its_keys(run, sim):
+    web(sim)
+    text = "apiVersion: v1alpha1\nkind: HostnameConfig\nhostname: web\n"
+    run("guest", name="web", user_data=text)
+    assert on_seed(sim, "user-data") == text
+
+
 def test_a_mapping_for_ignition_or_talos_gets_no_key_of_ours(run, sim):
     web(sim)
     converges(run, "guest", name="web", config=LOGIN, user_data=IGNITION)

@@ -63,6 +63,18 @@ def check_start(call: Call, guest: Guest) -> None:
             raise ApiError(f"{_KINDS[family(key)].upper()} device mapping not found for '{name}'")
     for key in (key for key in values if family(key) == "net"):
         check_vlans(call, guest, guest.parse(key, values[key]))
+    _check_snippets(call, guest)
+
+
+def _check_snippets(call: Call, guest: Guest) -> None:
+    """Cloudinit.pm: read_cloudinit_snippets_file; GuestHelpers.pm: exec_hookscript."""
+    values = guest.config.values
+    has_drive = any(f"vm-{guest.vmid}-cloudinit" in text for text in values.values())
+    for volid in guest.parse("cicustom", values["cicustom"]).values() if has_drive and "cicustom" in values else ():
+        if not call.storages.find(guest.node, volid):
+            raise ApiError(f"volume '{volid}' does not exist")
+    if (script := values.get("hookscript")) and not call.storages.find(guest.node, script):
+        raise ApiError(f"hookscript error for {guest.vmid} on pre-start: script '{script}' does not exist")
 
 
 def check_vlans(call: Call, guest: Guest, nic: dict[str, str]) -> None:

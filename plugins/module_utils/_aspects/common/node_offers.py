@@ -11,7 +11,7 @@ from typing import Any
 from ..._engine.cluster import Cluster
 from ..._engine.draft import Draft
 from ..._model.cpu_models import ON_EVERY_NODE
-from ..._model.drives import CDROM, Drive
+from ..._model.drives import CDROM, CLOUDINIT, Drive
 from ..._model.errors import Refusal, about, listed, suggestion
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family, natural
@@ -37,6 +37,8 @@ def require_node_offers(draft: Draft, guest: Guest, keys: Iterable[str]) -> None
                 require_cpu_model(cluster, guest, guest.parts(key, in_force=True).get("cputype", "kvm64"))
             elif family(key) in MAPPED:
                 require_mapping(cluster, key, guest.parts(key, in_force=True), guest.node)
+            elif key in ("cicustom", "hookscript"):
+                _require_snippets(draft, guest, key)
 
 
 def _require_cpus(cluster: Cluster, vm: Guest) -> None:
@@ -127,7 +129,28 @@ def _is_lost(draft: Draft, guest: Guest, iso: str) -> bool:
         return False
     node, vmid = guest.source or (draft.found.node, guest.vmid)
     today = cluster.guests.if_there(guest.type, vmid, node) if node and vmid else None
-    return today is not None and any(drive.volume == iso for drive in today.all_drives())
+    holders = [today, *draft.snapshots.values()] if today else []
+    return any(drive.volume == iso for holder in holders for drive in holder.all_drives())
+
+
+def _require_snippets(draft: Draft, guest: Guest, key: str) -> None:
+    """Refuse if a guest that runs today would miss one of its snippets. A new one may yet be copied to the node."""
+    cluster, found, node = draft.cluster, draft.found, guest.node
+    kept = _snippets(guest, key) & _snippets(found, key) if found.exists else set()
+    for volume in sorted(kept) if kept and cluster.power(found).running else ():
+        storage = cluster.storages(node).get(volume.partition(":")[0])
+        if not (storage and "snippets" in storage.content):  # a start still finds the file, but no listing does
+            continue
+        sees_snippets = cluster.has_privilege(f"/storage/{storage.name}", "Datastore.Allocate")
+        if not storage.usable or (sees_snippets and cluster.has_file(node, volume) is False):
+            raise Refusal(f"{volume} is not on {node}. Copy it there, or set {key}: absent.")
+
+
+def _snippets(guest: Guest, key: str) -> set[str]:
+    if key == "hookscript":
+        return {guest.config[key]} if key in guest.config else set()
+    has_drive = any(drive.kind == CLOUDINIT for drive in guest.drives(in_force=True))
+    return set(guest.parts(key, in_force=True).values()) if has_drive else set()
 
 
 def _may_any(cluster: Cluster, path: str, *privileges: str) -> bool:

@@ -22,6 +22,7 @@ from ..._model.power import RUNNING, STOPPED, Power
 from ..._model.prediction import Write
 from ..._model.sizes import show_size
 from ..._model.values import NEW
+from ..common.node_offers import require_node_offers
 from ..common.writing import WriteConfig, add_write
 from ..ha.switching import heeding_ha, ready_for_rollback
 from ..power.interrupted import end_restart, note_restart
@@ -146,8 +147,20 @@ def plan_rollback(draft: Draft) -> None:
         raise Refusal(
             f"is {draft.power.state}, and a rollback would power it off. Stop it first, or set force_stop: true."
         )
+    was_running = draft.running
     add_rollback(draft, name)
+    if was_running and draft.running:  # it is stopped, and resumes from the snapshot's memory and config
+        _require_resumable(draft, name)
     end_restart(draft)
+
+
+def _require_resumable(draft: Draft, name: str) -> None:
+    try:
+        require_node_offers(draft, draft.guest, draft.guest.config)
+    except Refusal as refusal:
+        raise Refusal(
+            f"would not resume from the snapshot {name}: {refusal} To go back all the same, stop the VM first."
+        ) from None
 
 
 def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:

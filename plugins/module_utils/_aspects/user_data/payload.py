@@ -111,6 +111,8 @@ def _load_yaml(text: str) -> Any:
 
 def _flaw_of(text: str, loaded: object) -> str | None:
     """Return why the guest would ignore this text without a word, if that can be told."""
+    if isinstance(loaded, dict) and _is_talos(loaded):
+        return None
     keys = list(loaded) if isinstance(loaded, dict) else re.findall(r"\A\s*(\w+):\s", text)
     if any(_KEY_OF_CLOUD_CONFIG.fullmatch(str(key)) for key in keys):
         return f"cloud-init would ignore this text. Give it the first line {CLOUD_CONFIG}, or write it as a mapping."
