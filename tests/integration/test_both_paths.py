@@ -60,7 +60,7 @@ def functions():
     return {(id(o), k): v for o in owners for k, v in vars(o).items() if inspect.isfunction(v) or inspect.isclass(v)}
 
 before = functions()
-for name in ("action.guest_plan", "lookup.same_guest"):
+for name in ("action.guest_plan", "action.fleet_plan", "lookup.fleet", "inventory.guests"):
     importlib.import_module("ansible_collections.steady.proxmox.plugins." + name)
 after = functions()
 print(len(before), [key[1] for key in before if before[key] is not after.get(key)])

@@ -264,7 +264,7 @@ class Run:
             cluster.client.connection.address,
             now.stale if now else (),
             bool(now and now.started and goes_on),
-            plan.intent,
+            replace(plan.intent, source_state={}),  # the shown plan has it
             replace(now, started=False) if now and predicts else None,
             predicted_gone=predicts and now is None,
             by_name=target.handle.by_name or not target.vmid,

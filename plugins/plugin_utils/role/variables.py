@@ -45,9 +45,9 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
     wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
-    values = {name: variables[name] for name in wanted}
-    templated = {name: value for name, value in values.items() if not _is_literal(value)}
-    values = plain({**values, **(template(templated, _with_own_address(variables)) if templated else {})})
+    literal = {name: variables[name] for name in wanted if _is_literal(variables[name])}
+    templated = {name: variables[name] for name in wanted if name not in literal}
+    values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
     # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
     values = _without(values, variables.get("omit"))
     guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
