@@ -1,7 +1,7 @@
 ---
 namespace: steady
 name: proxmox
-version: 1.0.0
+version: 2.0.0
 readme: README.md
 authors:
   - steady.proxmox maintainers

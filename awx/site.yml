@@ -2,7 +2,7 @@
 # Your values, for: ansible-playbook steady.proxmox.awx -e @site.yml
 steady_awx_host: awx.example.com
 steady_organization: Default
-steady_image: registry.example.com/steady-proxmox-ee:1.0.0
+steady_image: registry.example.com/steady-proxmox-ee:2.0.0
 steady_repository: https://git.example.com/ops/guests.git
 steady_proxmox_host: pve1.example.com  # or a list, to fail over
 steady_read_token_id: steady-read@pve!ansible

@@ -23,7 +23,8 @@ def test_a_saved_plan_is_applied_although_two_nodes_are_lost(ansible, server, tm
         run = ansible.apply(hosts, args=saved)
 
     assert two.lost
-    assert [write.path.rpartition("/")[2] for write in server.writes] == ["clone", "config", "start"]
+    # The last write removes the note that the guest was created for this plan.
+    assert [write.path.rpartition("/")[2] for write in server.writes] == ["clone", "config", "start", "config"]
     assert server.guest(100).started_with["cores"] == 4
     assert len(one.requests) == 2, "later tasks begin with the address that serves"
     said = " ".join(run.output.split())

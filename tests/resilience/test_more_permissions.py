@@ -91,5 +91,5 @@ def test_the_row_for_new_ids_shows_the_datacenters_range(sim, run, clock):
     sim.call("root", "PUT", "/cluster/options", **{"next-id": "lower=700,upper=706"})
     sim.intercept("POST", "*/qemu", times=5, before=lambda sent: add_vm(sim, int(sent.params["vmid"]), "winner"))
     with clock.hurried():
-        result = run("vm_create", name="mine", node="pve1", who=token(sim, "manage", granted("New ids")))
+        result = run("vm_create", name="mine", node="pve1", who=token(sim, "manage", granted("Finding new ids")))
     assert (sorted(names(sim)), "warnings" in result) == (list(range(700, 706)), False)

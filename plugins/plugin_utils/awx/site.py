@@ -65,7 +65,7 @@ _REQUIRED: dict[str, Callable[[Any], str]] = {
     ),
     "organization": _NAME,
     "image": Text(
-        "an image such as registry.example.com/steady-proxmox-ee:1.0.0",
+        "an image such as registry.example.com/steady-proxmox-ee:2.0.0",
         r"([a-zA-Z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@\w+:[0-9a-fA-F]{32,})?",
     ).read,
     "repository": _unquoted(
