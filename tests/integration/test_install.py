@@ -73,7 +73,7 @@ def test_the_installed_collection_runs_the_main_job(work, ansible, server):
 
     furnish(server)
     env = {"ANSIBLE_COLLECTIONS_PATH": str(installed), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
-    options = {"hosts": collection / "examples" / "inventory", "env": env, "args": ["--limit", "web1,dns1"]}
+    options = {"hosts": collection / "examples" / "inventory", "env": env, "args": ["-vv", "--limit", "web1,dns1"]}
     run = ansible.apply(**options)
 
     assert str(collection) in run.output
