@@ -53,7 +53,7 @@ def a_patch_replaces_the_whole_value(patch):
 
 
 def boot_is_not_put_back(patch):
-    patch(writing, "_keep_boot", lambda *_: None)
+    patch(writing, "_boot_to_put_back", lambda *_: None)
 
 
 def detaching_destroys(patch):
