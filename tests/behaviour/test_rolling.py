@@ -42,6 +42,19 @@ def test_the_guest_that_was_left_stopped_comes_first_and_stops_the_next_run(sim,
     assert [sim.guest(vmid).running for vmid in VMIDS] == [True] * 4
 
 
+@pytest.mark.parametrize("serial", [1, None])
+@pytest.mark.parametrize("mistake", [{"net0": {"bridge": "vmbr9"}}, {"coers": 2}])
+def test_a_guest_that_was_left_stopped_stops_the_next_run_even_if_it_is_refused(sim, playbooks, hosts, serial, mistake):
+    sim.fail_task("qmstart", "no boot", vmid=103, times=None)
+    playbooks.apply({"web103": hosts["web103"]})
+    sim.heal()
+
+    failed = playbooks.apply({**hosts, "web103": {**hosts["web103"], "config": mistake}}, guest_serial=serial)
+    assert shut_down(sim) == []
+    assert sorted(failed) == list(hosts)
+    assert "not tried, as web103 failed" in failed["web101"]
+
+
 def test_without_serial_one_guest_is_restarted_first_and_its_failure_spares_the_others(sim, playbooks, hosts):
     sim.fail_task("qmstart", "no boot", times=None)
     hosts["web104"] = {"vmid": 104, "config": {"onboot": True}}

@@ -70,6 +70,7 @@ class Run:
         self._absent = False
         # A task of the role stops after its stage. The last one goes to the end, and reports for all.
         self._until = target.handle.until if self._mode.bound else None
+        self.found: Guest | None = None  # as it was before any write, even if its plan is refused
         self.waits = True  # for what a guest that is as declared has yet to report
         self.recovery = ""  # what the aspects did about a failure
 
@@ -154,7 +155,7 @@ class Run:
         target, declaration = self.target, self.declaration
         cluster.guests.expects_missing |= bool(self._shown and not self._shown.exists)
         found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
-        self._absent = found is None
+        self.found, self._absent = found, found is None
         cluster.guests.expects_missing &= not self._mode.writes
         # A later task of a plan that finds the guest gone must not make it anew.
         may_make = declaration.may_make and not (self._shown and self._shown.exists)

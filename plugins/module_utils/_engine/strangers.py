@@ -52,7 +52,8 @@ def _other_pool(cluster: Cluster, guest: Guest, declaration: Declaration) -> str
     if (found or ABSENT) in declared:
         return None
     if found:
-        return f"is in the pool {found}, not in {'none' if declared[0] == ABSENT else declared[0]}"
+        wanted = "though it is declared to be in none" if declared[0] == ABSENT else f"not in {declared[0]}"
+        return f"is in the pool {found}, {wanted}"
     # Proxmox names a guest's pool only to a login that may see that pool.
     if cluster.has_privilege("/pool", "Pool.Audit") or not (declaration.absent or declared[0] in cluster.pools()):
         return None

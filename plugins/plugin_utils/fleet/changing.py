@@ -118,7 +118,7 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
 
 def _with_turns(scope: Scope) -> Run:
     fleet, serial = scope.fleet, scope.settings.serial
-    due = {host.name: host for host in fleet.hosts if host.plan.has_changes or host.is_in_doubt}
+    due = {host.name: host for host in fleet.hosts if host.needs_turn}
     sources = {
         name: source.name
         for name, source in fleet.sources.items()

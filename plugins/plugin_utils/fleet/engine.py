@@ -65,6 +65,10 @@ class GuestPlan:
     def refused(cls, message: str) -> GuestPlan:
         return cls(failure(message))
 
+    def ended_by(self, refusal: Result) -> GuestPlan:
+        """Return that refusal, with what this plan knows of an earlier run's unfinished work."""
+        return GuestPlan(refusal, is_left_stopped=self.is_left_stopped, is_unchecked=self.is_unchecked)
+
     @property
     def is_refused(self) -> bool:
         return bool(self.result.get("failed"))
@@ -131,7 +135,13 @@ class Engine:
             cluster.expected_source, run.waits = source, False
             run.declaration.wishes[Company] = company or Company()
             _only_evacuating(run, evacuation)
-            outcome = run.go(cluster)
+            try:
+                outcome = run.go(cluster)
+            except Refusal:
+                if guest := run.found:
+                    planned.is_left_stopped = is_left_stopped(guest) and not cluster.power(guest).running
+                    planned.is_unchecked = _is_unchecked(guest)
+                raise
             planned = _guest_plan(outcome, run)
             return result_of(
                 replace(outcome, handle=replace(outcome.handle, shown=None)), run.declaration, call.secrets
@@ -143,7 +153,7 @@ class Engine:
             return GuestPlan.refused(str(refusal))
         call = self.call("guest_plan", options)
         result = in_role_words(call.on_guest(work))
-        return GuestPlan(result) if result.get("failed") else replace(planned, result=result, options=options)
+        return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
 
     def audit(self, given: Options, strict: bool) -> GuestPlan:
         """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`."""
@@ -266,10 +276,14 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
         planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
     if before and after:
         planned.is_left_stopped = bool(plan.steps) and is_left_stopped(before)
-        planned.is_unchecked = notes.has_note(before.values.get("description"), notes.UNCHECKED)
+        planned.is_unchecked = _is_unchecked(before)
         if plan.intent.node or after.node != before.node:
             planned.arrival = Arrival(after.node, memory_of(after), plan.intent.node)
     return planned
+
+
+def _is_unchecked(guest: Guest) -> bool:
+    return notes.has_note(guest.values.get("description"), notes.UNCHECKED)
 
 
 def _certificates(cluster: Cluster) -> list[str]:

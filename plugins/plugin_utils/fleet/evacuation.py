@@ -48,7 +48,7 @@ def evacuate(scope: Scope) -> Run:
         scope.artifacts.update(_judge(run, node, moves.staying, settings.evacuate_strict, scope.fleet.warnings))
         return run
 
-    movers = {host.name: host for host in moves.fleet.hosts if host.plan.has_changes or host.is_in_doubt}
+    movers = {host.name: host for host in moves.fleet.hosts if host.needs_turn}
     # A partner has been taken along by then, so its turn only sees it arrive.
     ranks = {name: 1 if name in moves.leaders else -host.is_in_doubt for name, host in movers.items()}
     formed = batches(list(movers), movers, settings.serial or _AT_ONCE, ranks)

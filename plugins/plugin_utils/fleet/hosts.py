@@ -78,6 +78,10 @@ class Host:
         return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
 
     @property
+    def needs_turn(self) -> bool:
+        return self.plan.has_changes or (self.is_in_doubt and not self.plan.is_refused)
+
+    @property
     def source(self) -> str:
         clone = self.options.get("clone")
         return str(clone.get("source") or "").strip().lower() if isinstance(clone, Mapping) else ""

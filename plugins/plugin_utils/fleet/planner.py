@@ -16,7 +16,7 @@ from ...module_utils._model.guest import Guest
 from ...module_utils._model.network_identity import Address
 from ..role.wording import in_role_terms
 from .claims import Claim, address_clashes, hosts_sharing_a_guest
-from .engine import Engine, GuestPlan
+from .engine import Engine, GuestPlan, failure
 from .hosts import Host
 from .nodes import spread
 from .order import depths
@@ -167,7 +167,7 @@ def plan_or_refusal(host: Host, plan: GuestPlan | None) -> GuestPlan:
     if plan and not host.error:
         return plan
     reasons = [in_role_terms(host.error or ""), plan.result.get("msg") if plan else None]
-    return GuestPlan.refused("\n".join(filter(None, reasons)))
+    return (plan or GuestPlan({})).ended_by(failure("\n".join(filter(None, reasons))))
 
 
 def _preference(source: Host, clone: Host) -> tuple[bool, ...]:

@@ -112,6 +112,7 @@ class Store:
     def write(self, kind: str, value: Any = None, host: str = "") -> None:
         """Store a value. A reader never meets half of it."""
         path = self._path(kind, host)
+        path.parent.mkdir(exist_ok=True)
         partial = path.with_suffix(".partial")
         partial.write_bytes(_CIPHER.encrypt(pickle.dumps(value)))
         partial.replace(path)
@@ -128,8 +129,7 @@ class Store:
         return self._path(kind, host).exists()
 
     def _path(self, kind: str, host: str) -> Path:
-        (self.folder / kind).mkdir(exist_ok=True)
-        return self.folder / kind / f"{hashlib.sha256(host.encode()).hexdigest()}.value"
+        return self.folder.joinpath(kind, f"{hashlib.sha256(host.encode()).hexdigest()}.value")
 
 
 def _load(path: Path) -> Any:

@@ -34,6 +34,8 @@ class Scope:
     def new_run(self) -> Run:
         """Store each host's plan, and return a run in which the refused hosts fail."""
         hosts = self.fleet.hosts
+        # These get no turn, so they never prove to be well.
+        self._in_doubt = {host.name: -1 for host in hosts if host.plan.is_refused and host.is_in_doubt}
         for host in hosts:
             plan = {key: value for key, value in host.plan.result.items() if key != "warnings"}
             self.store.write("plan", plan, host.name)

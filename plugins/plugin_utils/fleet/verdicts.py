@@ -17,11 +17,13 @@ _NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason
 
 def result_of(store: Store, host: str) -> Result | None:
     """Return what the run did to the host's guest, or its plan if it had no turn. None if it was not planned."""
-    result = store.plan_of(host)
-    if result is not None and store.has("turn", host):
-        outcome = store.outcome_of(host)
-        result = outcome.final if outcome else failure(f"{host}: its turn never came, so its plan was not applied.")
+    result = _result_of_turn(store, host) if store.has("turn", host) else store.plan_of(host)
     return None if result is None else {"failed": False, "changes": [], **result}
+
+
+def _result_of_turn(store: Store, host: str) -> Result:
+    outcome = store.outcome_of(host)
+    return outcome.final if outcome else failure(f"{host}: its turn never came, so its plan was not applied.")
 
 
 def latest_result(host: str) -> Result:
@@ -32,8 +34,8 @@ def latest_result(host: str) -> Result:
 
 def failures(store: Store) -> dict[str, str]:
     """Return the message of each host that fails."""
-    results = {host: result_of(store, host) or {} for batch in store.run.batches for host in batch}
-    return {**{host: each["msg"] for host, each in results.items() if each["failed"]}, **store.run.complaints}
+    results = {host: _result_of_turn(store, host) for batch in store.run.batches for host in batch}
+    return {**{host: each["msg"] for host, each in results.items() if each.get("failed")}, **store.run.complaints}
 
 
 def hosts_to_tell(store: Store) -> list[str]:
