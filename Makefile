@@ -67,14 +67,15 @@ site: venv  ## Build the manual into .cache/site/html; a broken link or anchor f
 	.venv/bin/zensical build --strict --config-file $(SITE)/mkdocs.yml
 	@echo 'To read it: python3 -m http.server --bind 127.0.0.1 --directory $(SITE)/html'
 
+# Three workers keep two cores busy, as some tests wait.
 pytest: venv  ## Run the tests
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 3
 
 molecule: venv  ## Run the role's molecule scenario
 	@trap '$(ANSIBLE) molecule destroy' INT TERM; $(ANSIBLE) molecule test </dev/null
 
-properties: venv  ## Run the property tests with 20,000 examples
-	PROPERTY_EXAMPLES=20000 .venv/bin/pytest -n 2 tests/properties
+properties: venv  ## Run the property tests with 20,000 examples, and every interruption
+	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/resilience/test_interruption.py
 
 bench: venv  ## Measure against community.proxmox
 	.venv/bin/python -m tests.benchmark

@@ -1,3 +1,4 @@
+import gc
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,12 @@ from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
 from tests.support.clock import Clock
 from tests.support.modules import Modules
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector what has been loaded, and call it less often."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

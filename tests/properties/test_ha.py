@@ -128,7 +128,7 @@ def test_every_promise_holds_for_ha():
     applied = []
 
     @seed(1)
-    @settings(SEEDED, max_examples=EXAMPLES // 10)
+    @settings(SEEDED, max_examples=max(EXAMPLES // 10, 50))
     @given(cases())
     def holds(case):
         sim = Simulator(release=case["release"], task_seconds=0, ha_seconds=0.002)

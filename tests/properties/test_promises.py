@@ -11,7 +11,7 @@ from tests.properties.scenarios import scenarios
 from tests.properties.trial import Trial
 
 SEEDS = (1, 2)  # one for each of two test workers
-EXAMPLES = int(os.environ.get("PROPERTY_EXAMPLES", "500"))
+EXAMPLES = int(os.environ.get("PROPERTY_EXAMPLES", "250"))
 SEEDED = settings(deadline=None, database=None, suppress_health_check=list(HealthCheck), report_multiple_bugs=False)
 
 

@@ -3,6 +3,7 @@
 Each line of the input asks for a run, and is answered with its exit status. All runs have this process's configuration.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -39,6 +40,8 @@ if __name__ == "__main__":
     cli.init_plugin_loader = lambda *_: None
     for name in PRELOADED:
         importlib.import_module(f"ansible_collections.{name}")
+    gc.freeze()  # or each fork would copy all that it has inherited
+    gc.set_threshold(20_000)
     for line in sys.stdin:
         if not os.fork():
             run(**json.loads(line))

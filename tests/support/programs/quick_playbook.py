@@ -1,5 +1,6 @@
 """ansible-playbook, keeping Python's bytecode and the modules that it has packed from one run to the next."""
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,7 @@ def keep_packed_modules():
 
 if __name__ == "__main__":
     sys.dont_write_bytecode = False
+    gc.set_threshold(20_000)
     sys.argv[0] = "ansible-playbook"
 
     from ansible.cli.playbook import main
