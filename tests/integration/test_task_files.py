@@ -66,11 +66,16 @@ def test_a_failed_check_stops_the_roll_and_the_next_run_checks_that_guest_first(
     assert starts(server) == [3, 2, 2]
 
 
+def make_unreachable(host, folder):
+    ssh = folder / "ssh"
+    ssh.write_text("#!/bin/sh\necho 'Connection refused' >&2\nexit 255\n")
+    ssh.chmod(0o755)
+    host["ansible_ssh_executable"] = str(ssh)
+
+
 def test_a_guest_that_cannot_be_reached_stops_the_roll_and_the_others_fail_by_name(ansible, server, hosts, tmp_path):
     (tmp_path / "check.yml").write_text("- {name: Check, ping: }")
-    (tmp_path / "ssh").write_text("#!/bin/sh\necho 'Connection refused' >&2\nexit 255\n")
-    (tmp_path / "ssh").chmod(0o755)
-    hosts["web101"]["ansible_ssh_executable"] = str(tmp_path / "ssh")
+    make_unreachable(hosts["web101"], tmp_path)
     run = ansible.apply(hosts, args=ROLLING, ok=False)
     assert run.recap["web101"]["unreachable"] == 1
     assert sorted(run.errors) == ["web102", "web103"]
@@ -79,9 +84,7 @@ def test_a_guest_that_cannot_be_reached_stops_the_roll_and_the_others_fail_by_na
 
 def test_no_play_follows_an_evacuation_that_could_not_reach_a_guest(ansible, server, hosts, tmp_path):
     (tmp_path / "drain.yml").write_text("- {name: Drain, ping: , when: ansible_ssh_executable is defined}")
-    (tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
-    (tmp_path / "ssh").chmod(0o755)
-    hosts["web103"]["ansible_ssh_executable"] = str(tmp_path / "ssh")
+    make_unreachable(hosts["web103"], tmp_path)
     plays = [imported("evacuate", guest_from="pve1", guest_pre_tasks="drain.yml"), {**SHOW, "hosts": "localhost"}]
     run = ansible.play(plays, hosts, ok=False)
     assert "the task files of web103 did not end" in run.errors["web101"]

@@ -105,7 +105,7 @@ def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, An
     result = ArgumentSpecValidator(spec).validate(dict(arguments))
     sound: dict[str, Any] = {}
     with about(lead):
-        refuse_slips(arguments)  # first, as the keys that a YAML slip leaves are no options
+        refuse_slips(arguments)  # first, or a typo such as {cores:4} would be called an unknown option
     with Refusals() as refusals:
         for option in dict.fromkeys([*arguments, *spec] if result.error_messages else arguments):
             given = {option: arguments[option]} if option in arguments else {}
@@ -137,7 +137,7 @@ def _refuse_invalid(option: str, spec: dict[str, Any], given: dict[str, Any], se
     """Validate one option alone, since Ansible's messages name it in many ways, and some only follow from others."""
     errors = ArgumentSpecValidator({option: spec}).validate(given).error_messages
     if errors:
-        # Masked before it is cut, or the start of a secret would be left.
+        # Mask the message before shortening it, or the start of a secret would remain.
         message = shortened(masked(errors[0], secrets), given)
         raise Refusal(f"{option}: {message if len(message) < 3 * LINE else f'{message[: 2 * LINE]}...'}")
 

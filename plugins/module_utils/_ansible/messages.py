@@ -18,7 +18,7 @@ _SHORTEST_BARE = 4  # a variable that is 1 or on is no secret, and would blot ou
 
 
 def fit_to_show(message: str, options: Mapping[str, Any], secrets: Collection[str], variables: Collection[str]) -> str:
-    """Masked before it is cut, or the start of a secret would be left."""
+    """Return the message masked and then shortened. In the other order, the start of a secret would remain."""
     return shortened(_without_variables(_without_echoes(message, secrets), variables), options)
 
 

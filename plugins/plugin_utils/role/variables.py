@@ -75,7 +75,7 @@ def _refuse_the_rest(given: Mapping[str, Any]) -> None:
 
 def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
     """Return an option's value with one more of its variables on top."""
-    if name in MERGED:  # while the variable can be named, and before another hides the slip
+    if name in MERGED:  # check before merging, which could hide a typo and loses the name of its variable
         refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
     if name == "disks":
         return _merged_disks(given.get(name, {}), by_slot(value))
