@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._api import private_files, waiting
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations as backup_operations
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.backup import (
+    operations as backup_operations,
+)
 from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
 from tests.support.clock import Clock

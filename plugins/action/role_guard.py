@@ -10,7 +10,7 @@ from ansible import constants
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._api.shared import Shared
-from ..module_utils._engine.handle import read_handle
+from ..module_utils._guest.handle import read_handle
 from ..module_utils._model.errors import some
 from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.fleet.claims import Claim, address_clashes, hosts_sharing_a_guest

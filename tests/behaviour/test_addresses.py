@@ -30,30 +30,30 @@ def later(sim, *addresses):
     sim.intercept("GET", "*interfaces", nth=4, before=lambda _: sim.set_addresses(101, *addresses))
 
 
-def wait(run, wish=True, **more):
-    return run("guest_state", vmid=101, wait_for_ip=wish, **more)
+def wait(run, spec=True, **more):
+    return run("guest_state", vmid=101, wait_for_ip=spec, **more)
 
 
 @pytest.mark.parametrize(("kind", "network"), [("vm", BOTH), ("ct", BOTH), ("vm", None)])
-@pytest.mark.parametrize("wish", [True, "ipv4"])
-def test_ipv6_alone_does_not_end_the_wait_while_ipv4_is_due(run, sim, kind, network, wish):
+@pytest.mark.parametrize("spec", [True, "ipv4"])
+def test_ipv6_alone_does_not_end_the_wait_while_ipv4_is_due(run, sim, kind, network, spec):
     guest(sim, kind, network)
     later(sim, V4, V6)
-    assert wait(run, wish)["addresses"] == [V4, V6]
+    assert wait(run, spec)["addresses"] == [V4, V6]
 
 
-@pytest.mark.parametrize("wish", [True, " IPv6"])
-def test_ipv6_is_waited_for_too(run, sim, wish):
+@pytest.mark.parametrize("spec", [True, " IPv6"])
+def test_ipv6_is_waited_for_too(run, sim, spec):
     guest(sim)
     sim.set_addresses(101, V4)
     later(sim, V4, V6)
-    assert wait(run, wish)["addresses"] == ([V4, V6] if wish is True else [V6, V4])
+    assert wait(run, spec)["addresses"] == ([V4, V6] if spec is True else [V6, V4])
 
 
-@pytest.mark.parametrize(("network", "wish"), [("ip6=auto", True), (BOTH, "ipv6")])
-def test_a_family_that_is_not_due_is_not_waited_for(run, sim, clock, network, wish):
+@pytest.mark.parametrize(("network", "spec"), [("ip6=auto", True), (BOTH, "ipv6")])
+def test_a_family_that_is_not_due_is_not_waited_for(run, sim, clock, network, spec):
     guest(sim, network=network)
-    result = wait(run, wish)
+    result = wait(run, spec)
     assert (result["addresses"], clock.pauses, "warnings" in result) == ([V6], [], False)
 
 
@@ -90,12 +90,12 @@ def test_a_token_that_may_not_ask_is_told_so_at_once(run, sim, clock, privilege)
 
 def test_every_spelling_of_a_boolean_is_taken(run, sim):
     guest(sim, network="ip6=auto")
-    for wish in (True, "yes", "True", "on", "y", "t", 1, "1", 1.0, " true "):
-        assert wait(run, wish)["addresses"] == [V6]
-    for wish in (False, "no", "False", "off", "n", "f", 0, "0", 0.0, "", None):
-        assert "addresses" not in wait(run, wish)
-    for wish in ("ip4", ["ipv4"], 4):
-        assert "true, false, ipv4 or ipv6" in refusal(run, "guest_state", vmid=101, wait_for_ip=wish)
+    for spec in (True, "yes", "True", "on", "y", "t", 1, "1", 1.0, " true "):
+        assert wait(run, spec)["addresses"] == [V6]
+    for spec in (False, "no", "False", "off", "n", "f", 0, "0", 0.0, "", None):
+        assert "addresses" not in wait(run, spec)
+    for spec in ("ip4", ["ipv4"], 4):
+        assert "true, false, ipv4 or ipv6" in refusal(run, "guest_state", vmid=101, wait_for_ip=spec)
 
 
 def test_a_guest_that_booted_long_ago_is_not_waited_for(run, sim, clock):

@@ -7,8 +7,8 @@ import pytest
 from ansible_collections.steady.proxmox.plugins.module_utils._api.client import Client
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
 from ansible_collections.steady.proxmox.plugins.module_utils._api.waiting import Waiter
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup.jobs import uncovered
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.cluster import Cluster
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.backup.jobs import uncovered
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.cluster import Cluster
 from tests.support.guests import add_ct, add_vm
 from tests.support.logins import login
 from tests.support.modules import changes

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.aspect import Aspect
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import aspects_of
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspect import Aspect
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.declaration import aspects_of
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from tests.support import rebuilds
 from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm, edit

@@ -31,34 +31,34 @@ def test_joining_ends_once_the_manager_has_taken_the_guest_up(sim, run):
     assert sim.ha_status(101) == "started"
 
 
-@pytest.mark.parametrize("wish", THROUGH_HA)
-def test_no_request_is_sent_for_a_guest_that_someone_has_only_just_put_under_ha(sim, run, wish):
+@pytest.mark.parametrize("spec", THROUGH_HA)
+def test_no_request_is_sent_for_a_guest_that_someone_has_only_just_put_under_ha(sim, run, spec):
     add_guest(sim)
     sim.set(ha_seconds=math.inf)
     sim.call("root", "POST", "/cluster/ha/resources", sid="vm:101")
     sim.intercept("GET", "*/101/status/current", nth=5, before=lambda _: sim.set(**QUICK))
-    run("guest", vmid=101, **wish, who="operator")
-    assert places(sim)[101] == (wish.get("node", "pve1"), "node" in wish)
+    run("guest", vmid=101, **spec, who="operator")
+    assert places(sim)[101] == (spec.get("node", "pve1"), "node" in spec)
 
 
-@pytest.mark.parametrize("wish", THROUGH_HA)
-def test_a_dropped_request_fails_long_before_the_time_out_and_is_not_reported_as_done(sim, run, clock, wish):
+@pytest.mark.parametrize("spec", THROUGH_HA)
+def test_a_dropped_request_fails_long_before_the_time_out_and_is_not_reported_as_done(sim, run, clock, spec):
     add_guest(sim, ha=True)
     sim.intercept("POST", "/nodes/*", before=lambda _: sim.disarm_ha("freeze"))
     with clock.hurried():
-        result = run.attempt("guest", vmid=101, **wish, wait_timeout=1800)
+        result = run.attempt("guest", vmid=101, **spec, wait_timeout=1800)
     assert "HA has dropped the request" in result["msg"]
     assert "Already done" not in result["msg"]
     assert not result["changed"]
     assert sum(clock.pauses) < 60
 
 
-@pytest.mark.parametrize("wish", [*THROUGH_HA, {"restart": "always"}, {"state": "absent", "purge": True}])
-def test_a_frozen_guest_is_refused_before_its_settings_are_written(sim, run, wish):
+@pytest.mark.parametrize("spec", [*THROUGH_HA, {"restart": "always"}, {"state": "absent", "purge": True}])
+def test_a_frozen_guest_is_refused_before_its_settings_are_written(sim, run, spec):
     add_guest(sim, ha=True)
     sim.disarm_ha("freeze")
-    assert "arm-ha" in refusal(run, "guest", vmid=101, config={"cores": 2}, **wish)
-    assert "arm-ha" in run.error("guest", vmid=101, config={"cores": 2}, **wish, who="operator")
+    assert "arm-ha" in refusal(run, "guest", vmid=101, config={"cores": 2}, **spec)
+    assert "arm-ha" in run.error("guest", vmid=101, config={"cores": 2}, **spec, who="operator")
     assert sim.writes == []
 
 
@@ -164,14 +164,14 @@ def test_a_migration_that_the_load_balancer_would_undo_is_refused(sim, run):
 
 
 @on_9_0
-@pytest.mark.parametrize("wish", [{"ha": "absent"}, {"state": "absent", "purge": True}])
-def test_on_9_0_a_guest_is_taken_out_of_its_rules_before_it_leaves(sim, run, wish):
+@pytest.mark.parametrize("spec", [{"ha": "absent"}, {"state": "absent", "purge": True}])
+def test_on_9_0_a_guest_is_taken_out_of_its_rules_before_it_leaves(sim, run, spec):
     for vmid in (101, 102, 103):
         add_guest(sim, vmid=vmid, ha=True)
     sim.add_ha_rule("three", 101, 102, 103, affinity="positive")
     sim.add_ha_rule("two", 101, 102, affinity="positive")
     sim.add_ha_rule("one", 101, nodes="pve1")
-    shown = changes(converges(run, "guest", vmid=101, **wish))
+    shown = changes(converges(run, "guest", vmid=101, **spec))
     assert shown["ha_rule.one"] == ("present", "(destroyed)")
     assert shown["ha_rule.two"] == ("present", "disabled")
     assert {name: rule["resources"] for name, rule in sim.ha_rules().items()} == {

@@ -26,14 +26,14 @@ def assert_under_ha(sim, running, node="pve1"):
 
 
 @both_kinds
-@pytest.mark.parametrize("wish", TAKING_DOWN)
+@pytest.mark.parametrize("spec", TAKING_DOWN)
 @pytest.mark.parametrize(("sim", "module"), [("9.2", "guest_state"), ("8.4", "guest")], indirect=["sim"])
-def test_a_guest_that_ignores_the_shutdown_runs_on_under_ha_with_its_nodes(sim, run, module, kind, wish):
+def test_a_guest_that_ignores_the_shutdown_runs_on_under_ha_with_its_nodes(sim, run, module, kind, spec):
     add_guest(sim, kind)
     run("guest_ha", vmid=101, ha={"nodes": ["pve1"]})
     sim.ignore_shutdown(101)
     typed = {"type": kind} if module == "guest" else {}
-    result = run.attempt(module, vmid=101, **typed, **wish, shutdown_timeout=5)
+    result = run.attempt(module, vmid=101, **typed, **spec, shutdown_timeout=5)
     assert "could not shut it down" in result["msg"]
     assert result.get("changes", []) == []
     assert sim.guest(101).starts == 1
@@ -65,11 +65,11 @@ def test_a_guest_that_shuts_down_shows_only_its_power_in_the_diff(sim, run, kind
     assert_under_ha(sim, running=False)
 
 
-@pytest.mark.parametrize("wish", TAKING_DOWN)
-def test_a_login_that_cannot_suspend_ha_is_refused_before_any_write(sim, run, wish):
+@pytest.mark.parametrize("spec", TAKING_DOWN)
+def test_a_login_that_cannot_suspend_ha_is_refused_before_any_write(sim, run, spec):
     add_guest(sim, ha=True)
     for check in (True, False):
-        assert "set force_stop: true" in run.error("guest_state", vmid=101, **wish, who="operator", check=check)
+        assert "set force_stop: true" in run.error("guest_state", vmid=101, **spec, who="operator", check=check)
     assert sim.writes == []
 
 
@@ -95,8 +95,8 @@ def test_a_vm_that_joined_ha_since_the_plan_is_not_powered_off(sim, run):
 
 
 @both_kinds
-@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"restart": "always"}])
-def test_an_interrupted_run_is_finished_by_one_that_declares_nothing(sim, run, clock, kind, wish):
+@pytest.mark.parametrize("spec", [{"state": "stopped"}, {"restart": "always"}])
+def test_an_interrupted_run_is_finished_by_one_that_declares_nothing(sim, run, clock, kind, spec):
     def furnish():
         sim.reset(ha_seconds=0)
         add_guest(sim, kind, ha=True)
@@ -105,19 +105,19 @@ def test_an_interrupted_run_is_finished_by_one_that_declares_nothing(sim, run, c
         sim.intercept(times=None, drop="before", optional=True)
 
     furnish()
-    run("guest_state", vmid=101, **wish)
+    run("guest_state", vmid=101, **spec)
     states = set()
     for nth in range(1, len(sim.writes) + 1):
         furnish()
         sim.intercept(where=lambda request: request.is_write, nth=nth, drop="after", before=go_silent)
         with clock.hurried():
-            assert run.attempt("guest_state", vmid=101, **wish, wait_timeout=1)["failed"]
+            assert run.attempt("guest_state", vmid=101, **spec, wait_timeout=1)["failed"]
         sim.heal()
         sim.settle()
         states.add(sim.ha(101)["state"])
         was_running = sim.guest(101).running
         run("guest", type=kind, vmid=101)
-        assert_under_ha(sim, running=was_running or "restart" in wish)
+        assert_under_ha(sim, running=was_running or "restart" in spec)
         assert is_settled(run, "guest", type=kind, vmid=101)
     assert "ignored" in states
 

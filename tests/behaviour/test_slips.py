@@ -220,7 +220,7 @@ def test_smbios_takes_plain_text_and_ends_encoded(run, sim, found):
 
 
 @pytest.mark.parametrize(
-    ("wish", "stored"),
+    ("spec", "stored"),
     [
         ({"serial": "QUJD", "base64": True}, {"base64": "1", "serial": "QUJD", "sku": "WA=="}),
         ("serial=QUJD,base64=0", {"base64": "0", "serial": "QUJD"}),
@@ -228,7 +228,7 @@ def test_smbios_takes_plain_text_and_ends_encoded(run, sim, found):
         ({"sku": "absent"}, {"base64": "1"}),
     ],
 )
-def test_smbios_as_stored_and_as_a_whole(run, sim, wish, stored):
+def test_smbios_as_stored_and_as_a_whole(run, sim, spec, stored):
     add_vm(sim, 102, "db", smbios1="base64=1,sku=WA==")
-    converges(run, "vm_config", vmid=102, config={"smbios1": wish})
+    converges(run, "vm_config", vmid=102, config={"smbios1": spec})
     assert smbios(sim) == stored

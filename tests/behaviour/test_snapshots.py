@@ -82,13 +82,13 @@ def test_a_disk_that_cannot_have_snapshots_is_refused_in_the_plan(sim, run):
     add_vm(sim, scsi1="local:1,backup=0")
     add_ct(sim, mp0="/srv,mp=/srv")
     add_vm(sim, 9000, "tpl", template=True)
-    wish = {"snapshots": ["golden"], "config": {"cores": 2}}
-    assert "of scsi1 (local:101/vm-101-disk-0.raw)." in refusal(run, "guest", vmid=101, **wish)
-    assert "of mp0 (/srv)." in refusal(run, "guest", vmid=201, type="ct", **wish)
+    spec = {"snapshots": ["golden"], "config": {"cores": 2}}
+    assert "of scsi1 (local:101/vm-101-disk-0.raw)." in refusal(run, "guest", vmid=101, **spec)
+    assert "of mp0 (/srv)." in refusal(run, "guest", vmid=201, type="ct", **spec)
     new = {"name": "new", "clone": {"source": "tpl"}, "disks": {"scsi1": {"size": 1, "storage": "shared"}}}
-    assert "of scsi1 (shared:(new))." in refusal(run, "guest", **new, **wish)
-    assert "a template can have no snapshot" in refusal(run, "guest", name="tpl", allow_template=True, **wish)
-    converges(run, "guest", vmid=101, disks={"scsi1": {"format": "qcow2"}}, **wish)
+    assert "of scsi1 (shared:(new))." in refusal(run, "guest", **new, **spec)
+    assert "a template can have no snapshot" in refusal(run, "guest", name="tpl", allow_template=True, **spec)
+    converges(run, "guest", vmid=101, disks={"scsi1": {"format": "qcow2"}}, **spec)
     assert list(sim.snapshots(101)) == ["golden"]
 
 

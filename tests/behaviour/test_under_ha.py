@@ -26,12 +26,12 @@ def test_power_calls_end_only_once_the_manager_is_at_rest(sim, run, kind, who):
     assert (sim.guest(101).running, sim.ha_status(101), sim.ha(101)["state"]) == (False, "stopped", "stopped")
 
 
-@pytest.mark.parametrize("wish", [{"state": "stopped"}, {"restart": "always"}])
-def test_a_container_that_does_not_shut_down_is_powered_off_past_ha(sim, run, wish):
+@pytest.mark.parametrize("spec", [{"state": "stopped"}, {"restart": "always"}])
+def test_a_container_that_does_not_shut_down_is_powered_off_past_ha(sim, run, spec):
     add_guest(sim, "ct", ha={"max_restart": 3})
     sim.guest(101).ignores_shutdown = True
-    run("guest_state", vmid=101, **wish, force_stop=True, shutdown_timeout=5)
-    state = wish.get("state", "started")
+    run("guest_state", vmid=101, **spec, force_stop=True, shutdown_timeout=5)
+    state = spec.get("state", "started")
     assert (places(sim), sim.guest(101).starts) == ({101: ("pve1", state == "started")}, 1 + (state == "started"))
     assert (sim.ha(101), sim.ha_status(101)) == ({"state": state, "max_restart": 3}, state)
 
@@ -46,7 +46,7 @@ def test_a_container_runs_on_if_the_login_cannot_suspend_ha(sim, run, force):
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "spec",
     [
         {"state": "stopped"},
         {"restart": "always"},
@@ -55,20 +55,20 @@ def test_a_container_runs_on_if_the_login_cannot_suspend_ha(sim, run, force):
         {"ha": {"max_restart": 4}},
     ],
 )
-def test_a_resource_in_error_is_refused_with_the_way_out(sim, run, wish):
+def test_a_resource_in_error_is_refused_with_the_way_out(sim, run, spec):
     add_guest(sim, ha=True)
     sim.ha_error(101)
-    assert "ha-manager set vm:101 --state disabled" in refusal(run, "guest", vmid=101, **wish)
+    assert "ha-manager set vm:101 --state disabled" in refusal(run, "guest", vmid=101, **spec)
 
 
 @both_releases
-@pytest.mark.parametrize("wish", [{"ha": "absent", "state": "started"}, {"state": "absent", "purge": True}])
-def test_a_resource_in_error_can_leave_or_be_destroyed(sim, run, wish):
+@pytest.mark.parametrize("spec", [{"ha": "absent", "state": "started"}, {"state": "absent", "purge": True}])
+def test_a_resource_in_error_can_leave_or_be_destroyed(sim, run, spec):
     add_guest(sim, running=False)
     run("guest_ha", vmid=101, ha={"nodes": ["pve1"]})
     sim.settle()
     sim.ha_error(101)
-    converges(run, "guest", vmid=101, **wish)
+    converges(run, "guest", vmid=101, **spec)
     assert (node_rules(sim), any(ha_state(sim)[0].values())) == ({}, False)
 
 

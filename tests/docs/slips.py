@@ -9,8 +9,8 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain, validated, without_blanks
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import CONNECTION, JOBS
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import read_declaration
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.declaration import read_declaration
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, noting_doubts
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 from tests.docs.pages import PAGES, blocks

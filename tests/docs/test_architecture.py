@@ -25,7 +25,7 @@ def test_the_folders_that_it_lists_exist():
 def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch):
     (source,) = blocks("docs/architecture.md", "python")
     example = types.ModuleType("example")
-    example.__package__ = f"{jobs.__package__.rpartition('.')[0]}._aspects.macfilter"
+    example.__package__ = f"{jobs.__package__.rpartition('.')[0]}._guest.aspects.macfilter"
     monkeypatch.setitem(sys.modules, "example", example)
     exec(source, vars(example))
     monkeypatch.setattr(execute, "STAGES", (*execute.STAGES, example.MACFILTER))

@@ -14,8 +14,8 @@ def test_a_saved_plan_is_applied_although_two_nodes_are_lost(ansible, server, tm
         (tmp_path / "ca.pem").write_bytes(one.ca_pem + two.ca_pem + three.ca_pem)
         here = {"guest_api_host": [one.address, two.address, three.address], "guest_ca_path": str(tmp_path / "ca.pem")}
         assert here.keys() == example.keys()
-        wish = {"guest_clone": {"source": "tpl"}, "guest_config": {"cores": 4}, "guest_state": "started"}
-        hosts, saved = {"web": {**here, **wish}}, ["-e", f"guest_plan_file={tmp_path / 'plan.json'}"]
+        spec = {"guest_clone": {"source": "tpl"}, "guest_config": {"cores": 4}, "guest_state": "started"}
+        hosts, saved = {"web": {**here, **spec}}, ["-e", f"guest_plan_file={tmp_path / 'plan.json'}"]
         ansible.play("steady.proxmox.plan", hosts, who="auditor", args=saved)
 
         one.quorate, one.requests = False, []

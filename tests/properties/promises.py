@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
 from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
 from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of, without_waiting_note

@@ -33,15 +33,15 @@ def cases(draw):
         "failback": st.booleans(),
         **({"rules": st.sampled_from([{"theirs": True}, {"theirs": "absent"}])} if release == "9.2" else {}),
     }
-    wishes = st.fixed_dictionaries({}, optional=options)
+    specs = st.fixed_dictionaries({}, optional=options)
     return {
         "release": release,
         "kind": draw(st.sampled_from(["vm", "ct"])),
         "running": draw(st.booleans()),
         "others": [draw(nodes), draw(nodes)],
         "rule": rule,
-        "earlier": draw(st.none() | wishes),
-        "ha": draw(st.one_of(wishes, wishes, wishes, st.sampled_from([True, "absent"]))),
+        "earlier": draw(st.none() | specs),
+        "ha": draw(st.one_of(specs, specs, specs, st.sampled_from([True, "absent"]))),
     }
 
 

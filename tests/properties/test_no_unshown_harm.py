@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from hypothesis import example, given, seed, settings
 
-from ansible_collections.steady.proxmox.plugins.module_utils._engine import apply, comparing
+from ansible_collections.steady.proxmox.plugins.module_utils._guest import apply, comparing
 from tests.properties.meddling import Meddling, Truth, meddle, meddlings, stage
 from tests.properties.test_promises import EXAMPLES, SEEDED
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.handle import read_handle
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.handle import read_handle
 from tests.properties.scenarios import scenarios
 from tests.properties.test_promises import EXAMPLES, SEEDED
 from tests.properties.trial import VMID, State, Trial
@@ -15,7 +15,7 @@ from tests.support.modules import Modules
 
 NAMES = st.sampled_from(["golden", "Golden", "old", "v1_2-3"])
 TEXTS = st.sampled_from(["Fresh", "two\nlines\n", "50% & more: {a, b}", "größer"])
-WISHES = st.one_of(st.sampled_from([True, "absent", None, {}]), st.fixed_dictionaries({"description": TEXTS}))
+SPECS = st.one_of(st.sampled_from([True, "absent", None, {}]), st.fixed_dictionaries({"description": TEXTS}))
 EXISTING = scenarios().filter(lambda scenario: scenario.cloned is None)
 
 
@@ -25,31 +25,29 @@ def generated(*strategies):
     )
 
 
-@generated(
-    st.sampled_from(["8.4", "9.2"]), st.booleans(), st.dictionaries(NAMES, TEXTS), st.dictionaries(NAMES, WISHES)
-)
-def test_what_is_named_holds_and_no_snapshot_is_retaken(release, is_vm, found, wished):
+@generated(st.sampled_from(["8.4", "9.2"]), st.booleans(), st.dictionaries(NAMES, TEXTS), st.dictionaries(NAMES, SPECS))
+def test_what_is_named_holds_and_no_snapshot_is_retaken(release, is_vm, found, declared):
     sim = Simulator(release=release, task_seconds=0)
     run, slot = Modules(sim), "scsi0" if is_vm else "rootfs"
     (add_vm if is_vm else add_ct)(sim, VMID)
     for name, text in found.items():
         sim.call("root", "POST", f"{sim.path(VMID)}/snapshot", snapname=name, description=text)
     then, now = sim.volume(VMID, slot).content, sim.write_volume(VMID, slot)
-    expected = {name: (text.rstrip(), then) for name, text in found.items() if wished.get(name) != "absent"}
-    for name, wish in wished.items():
-        if wish not in (None, "absent"):
+    expected = {name: (text.rstrip(), then) for name, text in found.items() if declared.get(name) != "absent"}
+    for name, spec in declared.items():
+        if spec not in (None, "absent"):
             text, content = expected.get(name, ("", now))
-            expected[name] = (text if wish is True else wish.get("description", text).rstrip(), content)
+            expected[name] = (text if spec is True else spec.get("description", text).rstrip(), content)
 
-    plan = run("guest_snapshots", vmid=VMID, snapshots=wished, check=True, who="auditor")
+    plan = run("guest_snapshots", vmid=VMID, snapshots=declared, check=True, who="auditor")
     assert sim.writes == []
-    result = run("guest_snapshots", vmid=VMID, snapshots=wished)
+    result = run("guest_snapshots", vmid=VMID, snapshots=declared)
     assert (result["diff"], result["changed"]) == (plan["diff"], bool(sim.writes))
     held = sim.volume(VMID, slot).snapshots
     saved = sim.snapshots(VMID).items()
     assert {name: (each.get("description", "").rstrip(), held[name][0]) for name, each in saved} == expected
     sim.clear_requests()
-    for again in (dict(reversed(wished.items())), run("guest_info", vmid=VMID)["guests"][0]["snapshots"]):
+    for again in (dict(reversed(declared.items())), run("guest_info", vmid=VMID)["guests"][0]["snapshots"]):
         run("guest_snapshots", vmid=VMID, snapshots=again)
     assert sim.writes == []
 

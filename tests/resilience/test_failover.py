@@ -85,7 +85,7 @@ def test_a_run_survives_it_at_any_request(sim, who, fault):
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "spec",
     [
         {"state": "started"},
         {"state": "absent"},
@@ -97,26 +97,26 @@ def test_a_run_survives_it_at_any_request(sim, who, fault):
     ],
     ids=str,
 )
-def test_the_task_of_a_write_whose_reply_was_lost_is_waited_for(sim, wish):
+def test_the_task_of_a_write_whose_reply_was_lost_is_waited_for(sim, spec):
     add_vm(sim)
     sim.set(task_seconds=math.inf)
     run, first, second = through(sim, sim)
     at_write(first, 1, lambda: "after")
     second.fault = lambda request: sim.finish_tasks() if len(second.requests) == 8 else None
-    assert run("guest", vmid=101, **wish)["changed"]
+    assert run("guest", vmid=101, **spec)["changed"]
     assert writes(sim).total() == 1
-    assert not run("guest", vmid=101, **wish)["changed"]
+    assert not run("guest", vmid=101, **spec)["changed"]
 
 
-@pytest.mark.parametrize("wish", [{"state": "stopped", "force_stop": True}, {"node": "pve2", "migrate": True}], ids=str)
-def test_a_request_that_ha_has_taken_is_not_sent_again(sim, wish):
+@pytest.mark.parametrize("spec", [{"state": "stopped", "force_stop": True}, {"node": "pve2", "migrate": True}], ids=str)
+def test_a_request_that_ha_has_taken_is_not_sent_again(sim, spec):
     add_vm(sim, running=True, scsi0="shared:8")
     sim.set_ha(101, "started")
     run, first, _ = through(sim, sim)
     at_write(first, 1, lambda: "after")
-    assert run("guest", vmid=101, **wish)["changed"]
+    assert run("guest", vmid=101, **spec)["changed"]
     assert (first.lost, writes(sim).total()) == (True, 1)
-    assert not run("guest", vmid=101, **wish)["changed"]
+    assert not run("guest", vmid=101, **spec)["changed"]
 
 
 def test_a_start_that_failed_unseen_is_reported_and_not_sent_again(sim):

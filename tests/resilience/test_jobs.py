@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.backup import operations
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.backup import operations
 from tests.docs.pages import blocks
 from tests.resilience.support import at_once, sent
 from tests.resilience.test_permissions import both_releases, privileges

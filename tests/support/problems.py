@@ -5,9 +5,9 @@ from contextlib import closing
 from ansible_collections.steady.proxmox.plugins.module_utils._api.client import Client
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
 from ansible_collections.steady.proxmox.plugins.module_utils._api.waiting import Waiter
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.cluster import Cluster
-from ansible_collections.steady.proxmox.plugins.module_utils._engine.declaration import read_declaration
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.cluster import Cluster
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.declaration import read_declaration
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import TYPES
 from tests.support.logins import login
 

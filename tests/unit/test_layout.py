@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
-from ansible_collections.steady.proxmox.plugins.module_utils._aspects.order import STAGES
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from tests.support.ansible import ROOT
 
 PLUGINS = ROOT / "plugins"
-LAYERS = ["_model", "_api", "_engine", "_aspects", "_ansible"]
+LAYERS = ["_model", "_api", "_engine", "_guest", "_ansible"]
 TASKS = ROOT / "roles/guest/tasks"
 
 
@@ -44,11 +44,12 @@ def test_module_utils_has_only_those_layers():
 
 
 def test_the_aspects_files_import_each_other_without_a_cycle():
-    files = (PLUGINS / "module_utils/_aspects").rglob("*.py")
+    files = (PLUGINS / "module_utils/_guest/aspects").rglob("*.py")
     graph = {path.relative_to(ROOT).with_suffix("").parts: set(imports(path)) for path in files}
-    order = ("plugins", "module_utils", "_aspects", "order")
-    assert order in TopologicalSorter(graph).static_order()
-    assert [name for name, imported in graph.items() if order in imported] == []
+    assert list(TopologicalSorter(graph).static_order())
+    assert [
+        name for name, imported in graph.items() if ("plugins", "module_utils", "_guest", "order") in imported
+    ] == []
 
 
 def test_one_file_touches_ansibles_underscored_attributes():

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, Callable
 from urllib.parse import quote
 
-from ansible_collections.steady.proxmox.plugins.module_utils._api.errors import ApiError, Unsure
+from ansible_collections.steady.proxmox.plugins.module_utils._api.errors import ApiError, ReplyLost
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Failure, Refusal
 
 from .site import Site
@@ -39,7 +39,7 @@ class Sandbox:
         """Create the pool. Raise Refusal if Proxmox refuses, as when another run has just taken the range."""
         try:
             self._api.write("POST", "pools", poolid=self.pool, comment="For steady.proxmox's acceptance suite")
-        except Unsure:
+        except ReplyLost:
             raise
         except ApiError as error:
             raise Refusal(f"cannot create the pool {self.pool}: {error}") from None

@@ -9,9 +9,9 @@ from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from .._aspects.order import STAGES
-from .._engine.declaration import read_declaration
-from .._engine.options import Spec
+from .._engine.options import ArgumentSpec
+from .._guest.declaration import read_declaration
+from .._guest.order import STAGES
 from .._model.errors import LINE, Refusal, Refusals, about, listed, one_line, suggestion
 from .._model.mappings import refuse_slips, unknown_key
 from .._model.values import ABSENT, Retyped, check_text, is_blank
@@ -37,7 +37,7 @@ def plain(value: Any) -> Any:
     return "".join(str(value))  # str() of Ansible's unsafe text is that text again
 
 
-def without_blanks(arguments: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
+def without_blanks(arguments: Mapping[str, Any], spec: ArgumentSpec) -> dict[str, Any]:
     """Blank options are not given, so they must go before Ansible tries to make a number of them.
 
     An unknown one stays, to be refused. A choice is freed of the case and the spaces that it was typed with.
@@ -53,7 +53,7 @@ def without_blanks(arguments: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
     return given
 
 
-def secrets_in(arguments: Mapping[str, Any], spec: Spec) -> set[str]:
+def secrets_in(arguments: Mapping[str, Any], spec: ArgumentSpec) -> set[str]:
     secrets = set()
     for name, value in arguments.items():
         option = spec.get(name, {})
@@ -69,7 +69,7 @@ def secrets_in(arguments: Mapping[str, Any], spec: Spec) -> set[str]:
     return secrets
 
 
-def check_secrets(options: Mapping[str, Any], spec: Spec) -> None:
+def check_secrets(options: Mapping[str, Any], spec: ArgumentSpec) -> None:
     """No diff shows what has become of a secret that YAML did not read as text."""
     for name, value in options.items():
         option = spec.get(name, {})
@@ -142,7 +142,7 @@ def _refuse_invalid(option: str, spec: dict[str, Any], given: dict[str, Any], se
         raise Refusal(f"{option}: {message if len(message) < 3 * LINE else f'{message[: 2 * LINE]}...'}")
 
 
-def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, names: Iterable[str], path: str = "") -> None:
+def _refuse_unknown(arguments: Mapping[str, Any], spec: ArgumentSpec, names: Iterable[str], path: str = "") -> None:
     with Refusals() as refusals:
         for name in names:
             value = arguments[name]
@@ -159,7 +159,7 @@ def _refuse_unknown(arguments: Mapping[str, Any], spec: Spec, names: Iterable[st
                 _refuse_unknown(value, spec[name]["options"], value, f"{path}{name}.")
 
 
-def keeping_types(spec: Spec) -> Spec:
+def keeping_types(spec: ArgumentSpec) -> ArgumentSpec:
     """The spec to validate with. Ansible's own type str would hide that YAML had read a number or a boolean."""
     kept = {name: {**option, "type": text} if option.get("type") == "str" else option for name, option in spec.items()}
     return {

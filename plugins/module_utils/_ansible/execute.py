@@ -13,16 +13,16 @@ from .._api.client import Client
 from .._api.connection import Connection, read_connection
 from .._api.errors import ApiError
 from .._api.waiting import Waiter
-from .._aspects.config.wish import Config
-from .._aspects.order import STAGES
-from .._engine.advice import explained
-from .._engine.cluster import Cluster
-from .._engine.declaration import read_declaration
-from .._engine.follow_ons import with_later
-from .._engine.handle import Handle
-from .._engine.locate import Target, read_target
 from .._engine.options import Options
-from .._engine.run import Mode, Run
+from .._guest.advice import explained
+from .._guest.aspects.config.spec import Config
+from .._guest.cluster import Cluster
+from .._guest.declaration import read_declaration
+from .._guest.follow_ons import with_later
+from .._guest.handle import Handle
+from .._guest.locate import Target, read_target
+from .._guest.order import STAGES
+from .._guest.run import Mode, Run
 from .._model.errors import Failure, Refusal, noting_doubts
 from .._model.guest_types import TYPES
 from .arguments import check_secrets, masked, secrets_in
@@ -151,7 +151,7 @@ class Call:
             result = attempt()
         except Failure as error:
             result, is_refused = self._failure(error), isinstance(error, Refusal)
-        variables = self._run.declaration.wish(Config).variables if self._run else []
+        variables = self._run.declaration.spec(Config).variables if self._run else []
         result["warnings"] = [
             *(fit_to_show(text, options, self.secrets, variables) for text in result.get("warnings", ())),
             *(self._lead + text for text in dict.fromkeys(self._doubts)),

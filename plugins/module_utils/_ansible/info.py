@@ -11,13 +11,13 @@ from .._api.client import Offline
 from .._api.errors import ApiError
 from .._api.guests import BEING_MADE, Invisible
 from .._api.listings import Row
-from .._aspects.order import STAGES
-from .._engine.cluster import Cluster
-from .._engine.declaration import aspects_of, read_declaration
-from .._engine.handle import Handle, publish
-from .._engine.locate import locate, read_target
 from .._engine.options import optional
-from .._engine.unread import unread_keys
+from .._guest.cluster import Cluster
+from .._guest.declaration import aspects_of, read_declaration
+from .._guest.handle import Handle, publish
+from .._guest.locate import locate, read_target
+from .._guest.order import STAGES
+from .._guest.unread import unread_keys
 from .._model.errors import Refusal, listed
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, VM

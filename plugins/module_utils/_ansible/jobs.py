@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from .._aspects.order import STAGES
-from .._aspects.power.wish import State
-from .._engine.aspect import Module
-from .._engine.declaration import aspects_of
-from .._engine.options import FREE, MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, Options, Spec
+from .._engine.options import FREE, MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, ArgumentSpec, Options
+from .._guest.aspect import Module
+from .._guest.aspects.power.spec import State
+from .._guest.declaration import aspects_of
+from .._guest.order import STAGES
 from .._model.guest_types import TYPES, GuestType
 
-CONNECTION: Spec = {
+CONNECTION: ArgumentSpec = {
     "api_host": FREE,
     "api_port": NUMBER,
     "api_user": TEXT,
@@ -27,14 +27,14 @@ CONNECTION: Spec = {
     "api_timeout": NUMBER,
     "wait_timeout": {"type": "int", "default": State.longest_wait},
 }
-_WHICH: Spec = {"vmid": NUMBER, "name": TEXT, "node": FREE, "guest": MAPPING}
-_GUEST: Spec = {**CONNECTION, **_WHICH, "allow_template": OFF}
-_WHOLE: Spec = {
+_WHICH: ArgumentSpec = {"vmid": NUMBER, "name": TEXT, "node": FREE, "guest": MAPPING}
+_GUEST: ArgumentSpec = {**CONNECTION, **_WHICH, "allow_template": OFF}
+_WHOLE: ArgumentSpec = {
     **_GUEST,
     "type": TYPE,
     **{name: option for aspect in aspects_of(STAGES) for name, option in aspect.options.items()},
 }
-_FILTERS: Spec = {
+_FILTERS: ArgumentSpec = {
     "node": TEXT,
     "type": {"type": "str", "choices": TYPE["choices"]},
     "pool": TEXT,
@@ -44,7 +44,7 @@ _FILTERS: Spec = {
 
 @dataclass(frozen=True)
 class Job:
-    spec: Spec
+    spec: ArgumentSpec
     module: Module | None = None  # of one aspect
     whole: bool = False
     writes: bool = True

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
-from .._engine.declaration import Declaration
-from .._engine.handle import publish
-from .._engine.plan import Plan
-from .._engine.run import Outcome, Run
+from .._guest.declaration import Declaration
+from .._guest.handle import publish
+from .._guest.plan import Plan
+from .._guest.run import Outcome, Run
 from .diff import diff_of
 
 

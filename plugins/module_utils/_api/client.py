@@ -8,7 +8,7 @@ from typing import Any
 from .._model.errors import Failure
 from .connection import Connection
 from .endpoint import Endpoint
-from .errors import ApiError, Busy, Missing, NodeDown, Unreached, Unsure
+from .errors import ApiError, Busy, Missing, NodeDown, ReplyLost, Unreached
 from .failover import Failover, OtherCluster
 from .waiting import RETRY, Waiter
 
@@ -50,7 +50,7 @@ class Client:
         while True:
             try:
                 return self.send("GET", path, params)
-            except (Unsure, Busy) as error:
+            except (ReplyLost, Busy) as error:
                 node = path.split("/")[1] if path.startswith("nodes/") else ""
                 if isinstance(error, NodeDown) and node and self.nodes().get(node) is False:
                     raise Offline(node) from None

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .connection import Address, Connection
-from .errors import GATEWAY_ERRORS, ApiError, Unreached, Unsure, classified_reply
+from .errors import GATEWAY_ERRORS, ApiError, ReplyLost, Unreached, classified_reply
 from .libraries import ResourceException, requests
 from .second_factor import SecondFactor, Ticket
 from .transport import NotProxmox, ProxmoxSession, api_through, never_connected, root_cause, tls_failure
@@ -98,7 +98,7 @@ class Endpoint:
             raise classified_reply(error.errors, error.status_code, method, path) from None
         except NotProxmox as error:
             if self.has_answered and error.status >= 500:  # the address is right, so a proxy is in trouble
-                raise Unsure(f"{error.status} from a proxy", error.status) from None
+                raise ReplyLost(f"{error.status} from a proxy", error.status) from None
             raise
         except (requests.RequestException, OSError) as error:
             raise self._broken(error) from None
@@ -113,4 +113,4 @@ class Endpoint:
             return failure
         if never_connected(error):
             return Unreached(f"cannot connect to {self.address}: {root_cause(error)}")
-        return Unsure(f"the connection to {self.address} broke ({root_cause(error)})")
+        return ReplyLost(f"the connection to {self.address} broke ({root_cause(error)})")

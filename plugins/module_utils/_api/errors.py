@@ -40,15 +40,15 @@ class TooLarge(ApiError):
     """A proxy has turned the request away for its size."""
 
 
-class Unsure(ApiError):
+class ReplyLost(ApiError):
     """No answer came. The request may have been carried out, or may still be."""
 
 
-class Unreached(Unsure):
+class Unreached(ReplyLost):
     """No connection came about, so this one request has not left."""
 
 
-class NodeDown(Unsure):
+class NodeDown(ReplyLost):
     """The node that was asked cannot reach the node that the request is for."""
 
 
@@ -57,7 +57,7 @@ class Unfinished(Failure):
 
 
 NO_QUORUM = "no quorum"
-PASSING = (Busy, Stale, Unsure)
+PASSING = (Busy, Stale, ReplyLost)
 _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \("),
     (Busy, NO_QUORUM),
@@ -79,7 +79,7 @@ _NO_ANSWER = (*GATEWAY_ERRORS, 596, 597, 598, 599)
 
 def classified(text: str, status: int = 0, log: str = "") -> ApiError:
     if status == 595 or status in _NO_ANSWER:
-        return (NodeDown if status == 595 else Unsure)(f"{status} {text}", status)
+        return (NodeDown if status == 595 else ReplyLost)(f"{status} {text}", status)
     if status == 403 or "Permission check failed" in text:
         return Forbidden(text, status, log)
     kind = next((kind for kind, pattern in _BY_TEXT if re.search(pattern, text)), ApiError)

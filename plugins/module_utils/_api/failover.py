@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .._model.errors import Failure
 from .connection import Connection
 from .endpoint import Endpoint
-from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Busy, Unreached, Unsure
+from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Busy, ReplyLost, Unreached
 from .shared import Shared
 
 _CONNECT_SECONDS = 5  # then another address is the better bet
@@ -91,10 +91,10 @@ class Failover:
 
     def _suspect(self, error: Failure) -> bool:
         """Whether the address may be at fault. If so, it is looked at before the next request."""
-        is_gone = isinstance(error, Unsure) and error.status in (0, *GATEWAY_ERRORS)
+        is_gone = isinstance(error, ReplyLost) and error.status in (0, *GATEWAY_ERRORS)
         if is_gone or NO_QUORUM in str(error) or not isinstance(error, ApiError):  # such as a new certificate
             self._leaving = self._described(self._current, error)
-        elif not isinstance(error, Unsure):  # a 595 may be the fault of either node
+        elif not isinstance(error, ReplyLost):  # a 595 may be the fault of either node
             return False
         self._believed_until = 0.0
         return True
@@ -173,7 +173,7 @@ class Failover:
         if all(isinstance(error, Unreached) for error in errors.values()):
             return Unreached(text)
         # Waiting mends neither a certificate nor a login.
-        return Unsure(text) if all(isinstance(error, ApiError) for error in errors.values()) else Failure(f"{text}.")
+        return ReplyLost(text) if all(isinstance(error, ApiError) for error in errors.values()) else Failure(f"{text}.")
 
     def _described(self, index: int, error: Failure) -> str:
         address, text = str(self._endpoints[index].address), str(error).rstrip(".")
@@ -187,7 +187,7 @@ def _view_of(endpoint: Endpoint) -> View:
     nodes = endpoint.send("GET", "nodes", {})
     try:
         status = endpoint.send("GET", "cluster/status", {})
-    except Unsure:
+    except ReplyLost:
         raise
     except ApiError:  # it needs Sys.Audit
         status = []

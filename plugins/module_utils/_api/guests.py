@@ -10,7 +10,7 @@ from .._model.errors import Failure
 from .._model.guest import Guest
 from .._model.guest_types import CT, TYPES, VM, GuestType
 from .client import Client, Offline
-from .errors import ApiError, Forbidden, Missing, NodeDown, Unsure
+from .errors import ApiError, Forbidden, Missing, NodeDown, ReplyLost
 from .listings import Listings, Row
 from .tasks import await_running_clones
 from .waiting import RETRY
@@ -60,7 +60,7 @@ class Guests:
                 return self.read(guest_type, vmid, node, once=True)
             except NodeDown:
                 return None
-            except Unsure:
+            except ReplyLost:
                 return self.read(guest_type, vmid, node)
         except (ApiError, Offline):
             return None

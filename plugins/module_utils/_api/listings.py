@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Callable, NamedTuple
 
 from .client import Client
-from .errors import ApiError, Busy, NodeDown, Unsure
+from .errors import ApiError, Busy, NodeDown, ReplyLost
 from .shared import Shared
 
 
@@ -117,7 +117,7 @@ class Listings:
             return self._client.send("GET", path, {})
         except NodeDown:  # must not hold up guests on the other nodes
             return ()
-        except (Unsure, Busy):
+        except (ReplyLost, Busy):
             return self._client.get(path)
 
 

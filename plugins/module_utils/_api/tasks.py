@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from .._model.errors import Failure
 from .client import Client
-from .errors import ApiError, Busy, Missing, NodeDown, Unfinished, Unreached, Unsure, classified
+from .errors import ApiError, Busy, Missing, NodeDown, ReplyLost, Unfinished, Unreached, classified
 
 _LOG_TAIL = 8
 _MOST_TASKS = 1000
@@ -68,7 +68,7 @@ def _send_minding_tasks(client: Client, request: Request, activity: str, node: s
         return client.send(request.method, request.path, request.params)
     except (NodeDown, Unreached):
         raise
-    except Unsure as error:
+    except ReplyLost as error:
         lost = error
     wait = client.waiter.wait(seconds=max(client.waiter.seconds, request.grace))
     try:

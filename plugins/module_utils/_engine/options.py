@@ -8,7 +8,7 @@ from typing import Any
 from .._model.errors import Refusals, about
 from .._model.values import Kind, is_blank
 
-Spec = dict[str, dict[str, Any]]
+ArgumentSpec = dict[str, dict[str, Any]]
 Options = Mapping[str, Any]
 
 TEXT = {"type": "str"}

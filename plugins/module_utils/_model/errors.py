@@ -16,7 +16,7 @@ class Failure(Exception):
     """Anything the user has to hear about; the text says how to mend it."""
 
 
-class Unheeded(Failure):
+class NotApplied(Failure):
     """Proxmox has accepted a request and not carried it out, so the run does not report it as done."""
 
 

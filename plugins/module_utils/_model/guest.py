@@ -37,7 +37,7 @@ class Guest:
     started: bool = False  # by this run
     exists: bool = True
     source: tuple[str, int] | None = None  # node and id to ask instead, while this is a predicted clone or migration
-    around: Mapping[str, Any] = field(default_factory=dict)  # what it has outside its config, as plain data by aspect
+    related: Mapping[str, Any] = field(default_factory=dict)  # what it has outside its config, as plain data by aspect
     owners: Mapping[str, int] = field(default_factory=dict)  # of the volumes whose storage has been asked
 
     @cached_property
@@ -90,8 +90,8 @@ class Guest:
         marks = self.marks
         return " ".join([self.node, str(self.vmid), self.config.get("vmgenid", ""), *sorted(marks)]) if marks else ""
 
-    def with_around(self, name: str, value: Any) -> Guest:
-        return replace(self, around={**self.around, name: value})
+    def with_related(self, name: str, value: Any) -> Guest:
+        return replace(self, related={**self.related, name: value})
 
     def with_drive(self, drive: Drive) -> Guest:
         """For a call that changes a slot directly, never by way of a pending entry."""

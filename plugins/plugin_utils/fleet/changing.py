@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from ...module_utils._aspects.placement.choice import Company
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import Refusal, some
 from ...module_utils._model.guest import Guest
 from ..reports.plan import plan_report
@@ -92,18 +92,18 @@ def _identify(fleet: Fleet, strays: Collection[str]) -> None:
 def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
     fleet = scope.fleet
 
-    def plan_one(host: Host, company: Company, source: Guest | None) -> GuestPlan:
+    def plan_one(host: Host, fleet_load: FleetLoad, source: Guest | None) -> GuestPlan:
         options = dict(host.options)
         if host.name in approved_as_new:  # it is finished as it was approved, and a new guest has no safeguard
             options["safeguard"] = False
         if not scope.settings.serial or "wait_for_ip" in options:
-            return fleet.engine.plan(options, company, source)
+            return fleet.engine.plan(options, fleet_load, source)
         # A rolling run waits for each guest, also for one that needs no change, so that a second run cannot roll past
         # the guest that stopped the first. One that cannot report an address is refused only if it is to be restarted.
-        waiting = fleet.engine.plan({**options, "wait_for_ip": True}, company, source)
+        waiting = fleet.engine.plan({**options, "wait_for_ip": True}, fleet_load, source)
         if not waiting.is_refused:
             return waiting
-        plain = fleet.engine.plan(options, company, source)
+        plain = fleet.engine.plan(options, fleet_load, source)
         return waiting if plain.restarts else plain
 
     fleet.plan(plan_one, scope.say)

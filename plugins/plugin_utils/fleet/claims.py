@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ...module_utils._api.connection import entries
-from ...module_utils._engine.handle import Handle
+from ...module_utils._guest.handle import Handle
 from ...module_utils._model.errors import listed
 
 _RIVALS_NAMED = 3

@@ -8,11 +8,11 @@ from typing import Any
 
 from ...module_utils._ansible.execute import Result
 from ...module_utils._api.connection import Connection
-from ...module_utils._aspects.placement.privileges import need_evacuation
-from ...module_utils._aspects.power.privileges import need_rolling
-from ...module_utils._engine import run as engine_run
-from ...module_utils._engine.cluster import Cluster
-from ...module_utils._engine.needs import Needs
+from ...module_utils._guest import run as engine_run
+from ...module_utils._guest.aspects.placement.privileges import need_evacuation
+from ...module_utils._guest.aspects.power.privileges import need_rolling
+from ...module_utils._guest.cluster import Cluster
+from ...module_utils._guest.needs import Needs
 from ...module_utils._model.errors import Refusal, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from .engine import GuestPlan, in_role_words

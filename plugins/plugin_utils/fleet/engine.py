@@ -13,22 +13,22 @@ from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._ansible.results import result_of
 from ...module_utils._api.connection import Connection, read_connection
 from ...module_utils._api.guests import BEING_MADE
-from ...module_utils._aspects.backup.jobs import uncovered
-from ...module_utils._aspects.common.noting import add_note, remove_note
-from ...module_utils._aspects.ha.watching import await_arrival
-from ...module_utils._aspects.placement.choice import Company
-from ...module_utils._aspects.placement.evacuation import EVACUATION, Evacuation
-from ...module_utils._aspects.placement.memory import memory_of
-from ...module_utils._aspects.power.interrupted import is_left_stopped
-from ...module_utils._engine.aspect import Stage
-from ...module_utils._engine.cluster import Cluster
-from ...module_utils._engine.comparing import Shown
-from ...module_utils._engine.draft import Draft
-from ...module_utils._engine.handle import Handle
-from ...module_utils._engine.locate import locate
 from ...module_utils._engine.options import Options
-from ...module_utils._engine.run import Outcome, Run
-from ...module_utils._engine.tracking import Tracker
+from ...module_utils._guest.aspect import Stage
+from ...module_utils._guest.aspects.backup.jobs import uncovered
+from ...module_utils._guest.aspects.ha.watching import await_arrival
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
+from ...module_utils._guest.aspects.placement.evacuation import EVACUATION, Evacuation
+from ...module_utils._guest.aspects.placement.memory import memory_of
+from ...module_utils._guest.aspects.power.interrupted import is_left_stopped
+from ...module_utils._guest.cluster import Cluster
+from ...module_utils._guest.comparing import ReviewedPlan
+from ...module_utils._guest.draft import Draft
+from ...module_utils._guest.handle import Handle
+from ...module_utils._guest.locate import locate
+from ...module_utils._guest.run import Outcome, Run
+from ...module_utils._guest.shared.noting import add_note, remove_note
+from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest import Guest
@@ -78,8 +78,8 @@ class GuestPlan:
         return bool(self.result["changed"])
 
     @property
-    def shown(self) -> Shown:
-        return self.handle.shown or Shown()
+    def shown(self) -> ReviewedPlan:
+        return self.handle.shown or ReviewedPlan()
 
     @property
     def restarts(self) -> bool:
@@ -123,7 +123,7 @@ class Engine:
     def plan(
         self,
         given: Options,
-        company: Company | None = None,
+        fleet_load: FleetLoad | None = None,
         source: Guest | None = None,
         evacuation: Evacuation | None = None,
     ) -> GuestPlan:
@@ -133,7 +133,7 @@ class Engine:
         def work(run: Run, cluster: Cluster) -> Result:
             nonlocal planned
             cluster.expected_source, run.waits = source, False
-            run.declaration.wishes[Company] = company or Company()
+            run.declaration.specs[FleetLoad] = fleet_load or FleetLoad()
             _only_evacuating(run, evacuation)
             try:
                 outcome = run.go(cluster)
@@ -214,7 +214,9 @@ class Engine:
             run.declaration.may_make = True  # so that a guest which is missing is no failure
             return {"changed": run.go(cluster).changed}
 
-        return in_role_words(self.call("guest", options).on_guest(work, replace(handle, shown=handle.shown or Shown())))
+        return in_role_words(
+            self.call("guest", options).on_guest(work, replace(handle, shown=handle.shown or ReviewedPlan()))
+        )
 
     def census(self, connection: Options, with_guests: bool) -> Result:
         """Return the `certificates` of a cluster's nodes, and what one list of its guests tells."""
@@ -264,7 +266,7 @@ class Engine:
 
 def _only_evacuating(run: Run, evacuation: Evacuation | None) -> None:
     if evacuation:
-        run.declaration.stages, run.declaration.wishes[Evacuation] = EVACUATION, evacuation
+        run.declaration.stages, run.declaration.specs[Evacuation] = EVACUATION, evacuation
 
 
 def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:

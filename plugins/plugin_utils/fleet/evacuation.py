@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._aspects.placement.evacuation import Evacuation
+from ...module_utils._guest.aspects.placement.evacuation import Evacuation
 from ...module_utils._model.errors import Refusal, some
 from ..reports import evacuation as report
 from ..reports.plan import plan_report

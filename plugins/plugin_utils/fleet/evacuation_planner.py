@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._aspects.placement.choice import Company
-from ...module_utils._aspects.placement.evacuation import Evacuation
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
+from ...module_utils._guest.aspects.placement.evacuation import Evacuation
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.nodes import read_nodes
 from .engine import GuestPlan
@@ -101,8 +101,8 @@ class Moves:
         if host.error or host.text("state").lower() == "absent":
             reason = host.error or "is declared absent, so it is not moved. Run apply, which destroys it."
             return GuestPlan.refused(f"{host.name}: {reason}")
-        wish = Evacuation(self.source.node, to, list(barred), dict(self._placed))
-        return self.fleet.engine.plan(_move_options(host), Company(dict(self._arriving)), evacuation=wish)
+        spec = Evacuation(self.source.node, to, list(barred), dict(self._placed))
+        return self.fleet.engine.plan(_move_options(host), FleetLoad(dict(self._arriving)), evacuation=spec)
 
     def _settle(self, host: Host, plan: GuestPlan) -> None:
         host.plan = plan

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Callable
 
-from ...module_utils._aspects.placement.choice import Company
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from .engine import GuestPlan
 from .hosts import Host
 
@@ -15,7 +15,7 @@ def spread(
     planned: Sequence[Host],
     choosing: Sequence[Host],
     cluster_of: Callable[[Host], object],
-    plan_again: Callable[[Host, Company], None],
+    plan_again: Callable[[Host, FleetLoad], None],
 ) -> None:
     """Plan each of `choosing` again, knowing of the other `planned` hosts and of those before it."""
     arriving: dict[object, Counter[str]] = {}
@@ -26,7 +26,7 @@ def spread(
         memory = arriving.setdefault(cluster, Counter())
         if host.name in names:
             handle = host.plan.handle
-            plan_again(host, Company(dict(memory), taken_along.get((cluster, f"{handle.type}:{handle.vmid}"))))
+            plan_again(host, FleetLoad(dict(memory), taken_along.get((cluster, f"{handle.type}:{handle.vmid}"))))
         if arrival := host.plan.arrival:
             memory[arrival.node] += arrival.memory
             taken_along.update({(cluster, sid): node for sid, node in partners_moved(host.plan).items()})

@@ -10,7 +10,7 @@ from copy import copy
 from typing import Callable, Optional
 
 from ...module_utils._ansible.execute import Result
-from ...module_utils._aspects.placement.choice import Company
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import listed, some
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.network_identity import Address
@@ -22,7 +22,7 @@ from .nodes import spread
 from .order import depths
 from .restores import Restores
 
-PlanOne = Callable[[Host, Company, Optional[Guest]], GuestPlan]  # the last is its source, if the run changes that
+PlanOne = Callable[[Host, FleetLoad, Optional[Guest]], GuestPlan]  # the last is its source, if the run changes that
 
 _PROGRESS_EVERY = 2.0
 NAMED_AT_MOST = 5
@@ -45,10 +45,10 @@ class Fleet:
         depth = depths({name: source.name for name, source in sources.items()})
         self.sources = {name: sources[name] for name in sorted(sources, key=depth.__getitem__) if depth[name]}
 
-        def plan_host(host: Host, company: Company | None = None) -> None:
+        def plan_host(host: Host, fleet_load: FleetLoad | None = None) -> None:
             source = self.sources[host.name].plan.predicted if host.name in self.sources else None
-            company = company or Company(node=self.kept_nodes.get(host.name))
-            host.plan = plan_or_refusal(host, plan_one(host, company, source) if host.is_readable else None)
+            fleet_load = fleet_load or FleetLoad(node=self.kept_nodes.get(host.name))
+            host.plan = plan_or_refusal(host, plan_one(host, fleet_load, source) if host.is_readable else None)
 
         done, last = 0, time.monotonic()
         with ThreadPoolExecutor(self._workers) as pool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...module_utils._ansible.execute import Result
 from ...module_utils._api.history import restores_on
-from ...module_utils._engine.cluster import Cluster
+from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest_types import TYPES
 from .engine import Engine

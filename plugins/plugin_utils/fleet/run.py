@@ -17,9 +17,9 @@ from ansible import constants
 from cryptography.fernet import Fernet
 
 from ...module_utils._ansible.execute import Result
-from ...module_utils._aspects.placement.evacuation import Evacuation
-from ...module_utils._engine.handle import Handle
 from ...module_utils._engine.options import Options
+from ...module_utils._guest.aspects.placement.evacuation import Evacuation
+from ...module_utils._guest.handle import Handle
 
 # A turn holds the host's secrets. The key is made before Ansible forks its workers, and is never written down.
 _CIPHER = Fernet(Fernet.generate_key())

@@ -12,8 +12,8 @@ from typing import Any
 
 from ...module_utils._ansible.arguments import masked, plain
 from ...module_utils._ansible.jobs import CONNECTION
-from ...module_utils._aspects.snapshots.listing import SAFEGUARD
-from ...module_utils._engine.comparing import Shown, differences
+from ...module_utils._guest.aspects.snapshots.listing import SAFEGUARD
+from ...module_utils._guest.comparing import ReviewedPlan, differences
 from ...module_utils._model.approval import Approval, harm_id, last_use
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal, listed, some
@@ -112,7 +112,7 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
         host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.shown))
 
 
-def _approval(saved: Data, now: Shown) -> Approval:
+def _approval(saved: Data, now: ReviewedPlan) -> Approval:
     """Return what a host's run has to note on its guest. A guest that the plan creates has nothing to lose."""
     entry = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()[:12]
     approval = Approval(entry, creates=saved["action"] == "create")
@@ -126,7 +126,7 @@ def _is_to_data(harm: Harm) -> bool:
     return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
 
 
-def _risks_data(shown: Shown) -> bool:
+def _risks_data(shown: ReviewedPlan) -> bool:
     return shown.exists and any(map(_is_to_data, shown.harms))
 
 
@@ -208,11 +208,13 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     }
 
 
-def _read_shown(entry: Data) -> Shown:
+def _read_shown(entry: Data) -> ReviewedPlan:
     changes, effects = (tuple(Change(**each) for each in entry.get(key, ())) for key in ("changes", "on_the_way"))
     harms = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in entry.get("harms", ()))
     marks, unknown = tuple(entry.get("marks", ())), tuple(entry.get("unknown", ()))
-    shown = Shown(changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown)
+    shown = ReviewedPlan(
+        changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown
+    )
     return replace(shown, source_state=dict(entry.get("source_state", {})))
 
 
@@ -220,7 +222,7 @@ def _is_inherited_setting(change: Change) -> bool:
     return change.root == _KEPT and not change.key.startswith(f"{_KEPT}.firewall.")
 
 
-def _shown(host: Host) -> Shown:
+def _shown(host: Host) -> ReviewedPlan:
     """With the declaration's secrets masked, wherever its text happens to hold one."""
     shown = host.plan.shown
     if not host.secrets:

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 
 from ...module_utils._ansible.execute import Result
-from ...module_utils._engine.handle import read_handle
+from ...module_utils._guest.handle import read_handle
 from ...module_utils._model.errors import some
 from ...module_utils._model.power import STOPPED
 from .engine import Engine, failure

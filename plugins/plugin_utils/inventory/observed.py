@@ -17,8 +17,8 @@ from ...module_utils._api.guests import BEING_MADE
 from ...module_utils._api.listings import Row
 from ...module_utils._api.names import require_sight
 from ...module_utils._api.waiting import Waiter
-from ...module_utils._aspects.power.addresses import reported_addresses
-from ...module_utils._engine.cluster import Cluster
+from ...module_utils._guest.aspects.power.addresses import reported_addresses
+from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Failure, some
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.guest_types import TYPES, VM, family, natural

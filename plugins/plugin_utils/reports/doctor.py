@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._api.connection import Address, Connection
-from ...module_utils._engine.advice import ROOT_LOGIN
-from ...module_utils._engine.needs import Lack
+from ...module_utils._guest.advice import ROOT_LOGIN
+from ...module_utils._guest.needs import Lack
 from ...module_utils._model.errors import listed, some, suggestion
 from ..fleet.hosts import Host
 from ..masking import is_masked

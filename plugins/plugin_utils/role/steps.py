@@ -11,8 +11,8 @@ from ...module_utils._ansible.arguments import plain, secrets_in
 from ...module_utils._ansible.diff import diff_of, signed_lines
 from ...module_utils._ansible.execute import Result
 from ...module_utils._ansible.jobs import JOBS
-from ...module_utils._engine.handle import Handle, publish, read_handle
-from ...module_utils._engine.plan import Intent
+from ...module_utils._guest.handle import Handle, publish, read_handle
+from ...module_utils._guest.plan import Intent
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal
 from ..fleet.engine import GuestPlan, failure, in_role_words

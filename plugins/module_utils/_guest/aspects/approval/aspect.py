@@ -1,0 +1,68 @@
+"""The aspect approval: writes the notes of `_model/approval.py`. It has no option, as the approved plan decides."""
+
+from __future__ import annotations
+
+from ...._engine.options import Options
+from ...._model import notes
+from ...._model.approval import CREATED_FOR, USED, harm_id
+from ...._model.errors import Failure, Refusal
+from ...._model.power import HIBERNATION_LOCK
+from ...aftermath import Aftermath
+from ...aspect import Aspect, Stage
+from ...declaration import Declaration
+from ...draft import Draft
+from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.writing import add_write, may_note
+from ...strangers import refuse_unapproved
+
+
+class ApprovalAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> None:
+        return None
+
+    def recover(self, aftermath: Aftermath) -> str:
+        """Note the harm that the failed run has done, so that the plan still allows only the rest."""
+        approval = aftermath.shown.approval
+        done = set(approval.harms) - set(map(harm_id, aftermath.shown.harms)) if approval else set()
+        if not (approval and done) or aftermath.declaration.absent:
+            return ""
+        try:
+            aftermath.carry_out(lambda draft: _replace_notes(draft, (USED,), approval.note_of_use(done)))
+        except Failure:
+            return "The guest could not be marked as changed by this plan, so do not apply that plan again."
+        return ""
+
+
+def _begin(draft: Draft) -> None:
+    shown, guest = draft.past.shown, draft.guest
+    approval = shown.approval
+    if approval is None:
+        return
+    if approval.harms and not may_note(draft):
+        raise Refusal(
+            "an approved plan that harms data is noted on the guest, so that it cannot be applied twice. "
+            f"Grant this login VM.Config.Options on /vms/{guest.vmid}."
+        )
+    if guest.exists and not (shown.exists or draft.cluster.has_written):
+        refuse_unapproved(guest, approval)
+
+
+def _end(draft: Draft) -> None:
+    approval = draft.past.shown.approval
+    if approval and approval.harms:
+        _replace_notes(draft, (CREATED_FOR, USED), approval.note_of_use())
+    elif draft.declaration.whole and not draft.declaration.audit:
+        _replace_notes(draft, (CREATED_FOR,), None)
+
+
+def _replace_notes(draft: Draft, starts: tuple[str, ...], note: str | None) -> None:
+    found = draft.guest.values.get("description")
+    former = [each for each in notes.notes_in(found) if each.startswith(starts)]
+    if former != ([note] if note else []) and draft.guest.lock != HIBERNATION_LOCK and plans_notes(draft):
+        text = notes.without_note(found, *former)
+        words = "note that the approved plan has been applied"
+        add_write(draft, WriteNotes(describing(notes.with_note(text, note) if note else text), words))
+
+
+BEGIN_APPROVED = Stage("begin_approved", None, _begin)
+END_APPROVED = Stage("approval", ApprovalAspect({}, {}), _end)

@@ -1,0 +1,71 @@
+"""The aspect backup jobs: which of the cluster's jobs back a guest up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ...._engine.options import FREE, Options
+from ...._model.changes import REMOVED, Change
+from ...._model.errors import about
+from ...._model.guest import Guest
+from ...._model.values import ABSENT
+from ...aspect import Aspect, Module, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...draft import Draft
+from ...needs import Needs
+from ...shared.named import read_slots
+from .gaps import no_job_runs, skipped_volumes
+from .jobs import EXCLUDED, read_jobs, visible_jobs
+from .operations import MEMBERSHIPS
+from .planner import MEMBER, by_id, fate_of_jobs, plan_backup_jobs
+from .privileges import need_jobs
+from .spec import Memberships, read_memberships
+
+
+class BackupAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Memberships | None:
+        skipped = read_slots(options, "skipped")
+        with about(MEMBERSHIPS):
+            return read_memberships(options.get(MEMBERSHIPS), skipped)
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        old, new = (dict.fromkeys(guest.related.get(MEMBERSHIPS, ()), MEMBER) for guest in (before, after))
+        return [Change(f"{MEMBERSHIPS}.{name}", old.get(name), new.get(name)) for name in sorted({*old} ^ {*new})]
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        return list(fate_of_jobs(draft, purge))
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        spec = declaration.given(Memberships) or Memberships({})
+        return {f"{MEMBERSHIPS}.{name}": MEMBER if member else REMOVED for name, member in spec.jobs.items()}
+
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+        spec = declaration.given(Memberships)
+        if spec is None or not any(spec.jobs.values()):
+            return
+        known = visible_jobs(cluster)
+        jobs = [known[name] for name, member in by_id(spec, known).items() if member]
+        if not any(job.runs_on(guest.node) for job in jobs):
+            yield no_job_runs(jobs, guest)
+        yield from skipped_volumes(declaration, guest, spec).values()
+
+    def needs(self, needs: Needs) -> None:
+        if spec := needs.declaration.given(Memberships):
+            with needs.of(MEMBERSHIPS):
+                need_jobs(needs, spec)
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        jobs = read_jobs(cluster)
+        if jobs is None:
+            return {MEMBERSHIPS: None}
+        covering = {job.id: True for job in jobs.values() if job.covers(guest.vmid, guest.pool)}
+        others = {job.id: ABSENT for job in jobs.values() if job.selects_by == EXCLUDED and job.id not in covering}
+        return {MEMBERSHIPS: {**covering, **others}}
+
+
+_MODULE = Module({"jobs": FREE, "skipped": FREE}, whole_names={"jobs": MEMBERSHIPS})
+BACKUP_JOBS = Stage(
+    MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, stands_alone=True
+)

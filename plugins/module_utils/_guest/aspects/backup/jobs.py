@@ -1,0 +1,123 @@
+"""The cluster's backup jobs, and which guests each selects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...._model.errors import Refusal
+from ...._model.values import truth
+from ...cluster import Cluster
+
+JOBS = "cluster/backup"
+_RETENTION = "prune-backups"
+LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    selects_by: str  # the one key that may be written: any other turns it into another kind of job
+    ids: tuple[str, ...]  # those that it lists or excludes, as they are stored
+    pool: str
+    comment: str
+    node: str
+    enabled: bool
+    has_dumpdir: bool
+    storage: str
+    retention: object = None  # as Proxmox lists it, if the job has its own
+
+    def covers(self, vmid: int | None, pool: str | None = None) -> bool:
+        if self.selects_by == POOL:
+            return pool == self.pool
+        return (str(vmid) in self.ids) == (self.selects_by == LISTED)
+
+    def may_cover(self, vmid: int | None) -> bool:
+        """Return whether it covers that id, given that a missing guest may have been in any pool."""
+        return self.covers(vmid, self.pool)
+
+    def runs_on(self, node: str) -> bool:
+        return self.enabled and self.node in ("", node)
+
+    def ids_without(self, vmid: int | None) -> list[str]:
+        return [each for each in self.ids if each != str(vmid)]
+
+    def lists_only(self, vmid: int | None) -> bool:
+        return self.selects_by == LISTED and set(self.ids) == {str(vmid)}
+
+    def require_other_members(self, vmid: int | None) -> None:
+        if self.lists_only(vmid):
+            raise Refusal(
+                "the guest is the job's last member, and Proxmox keeps no job without one. "
+                "Add another guest first, or delete the job in Proxmox and take it out of the declaration."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.id} ({self.comment})" if self.comment else self.id
+
+
+def read_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job] | None:
+    """None if the login may not see them."""
+    rows = cluster.listing(JOBS, fresh)
+    return None if rows is None else {job.id: job for job in sorted(map(_job, rows), key=lambda job: job.id)}
+
+
+def jobs_if_allowed(cluster: Cluster) -> dict[str, Job] | None:
+    """Return what `read_jobs` does, without a request that Proxmox would log as denied."""
+    return read_jobs(cluster) if "Sys.Audit" in own_privileges(cluster).get("/", {}) else None
+
+
+def own_privileges(cluster: Cluster) -> Mapping[str, Mapping[str, int]]:
+    """Return the login's privileges on each path that a permission or a pool names."""
+    return cluster.read_lasting("access/permissions") or {}
+
+
+def visible_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job]:
+    jobs = read_jobs(cluster, fresh)
+    if jobs is None:
+        raise Refusal("this login cannot read the backup jobs. Grant Sys.Audit on / to this login.")
+    return jobs
+
+
+def uncovered(cluster: Cluster) -> list[int] | None:
+    """The guests that no job backs up, templates included. None if the login cannot know.
+
+    Proxmox's own list counts a job that is disabled, or that is limited to another node than the guest's.
+    """
+    jobs = read_jobs(cluster)
+    if jobs is None or (any(job.enabled and job.selects_by == POOL for job in jobs.values()) and not cluster.pools()):
+        return None
+    return sorted(
+        row.vmid
+        for row in cluster.listings.resources()
+        if not any(job.runs_on(row.node) and job.covers(row.vmid, row.pool) for job in jobs.values())
+    )
+
+
+def prunes(cluster: Cluster, job: Job) -> bool:
+    """Return whether the job removes old backups, by its own retention or else by that of its storage."""
+    retention = job.retention
+    if not retention:
+        storages = {row["storage"]: row for row in cluster.read_lasting("storage") or ()}
+        retention = storages.get(job.storage, {}).get(_RETENTION) or ""
+    counts = retention if isinstance(retention, Mapping) else dict(re.findall(r"([\w-]+)=(\w+)", str(retention)))
+    return any(str(count) != "0" for key, count in counts.items() if key != "keep-all")
+
+
+def _job(row: Mapping[str, Any]) -> Job:
+    takes_all = not row.get(LISTED) and (truth(row.get("all")) or row.get(EXCLUDED))
+    selects_by = POOL if row.get(POOL) else EXCLUDED if takes_all else LISTED
+    return Job(
+        str(row["id"]),
+        selects_by,
+        () if selects_by == POOL else tuple(re.findall(r"\d+", str(row.get(selects_by) or ""))),
+        str(row.get(POOL) or ""),
+        " ".join(str(row.get("comment") or "").split()),
+        str(row.get("node") or ""),
+        truth(row.get("enabled")) is not False,
+        bool(row.get("dumpdir")),
+        str(row.get("storage") or "local"),
+        row.get(_RETENTION),
+    )

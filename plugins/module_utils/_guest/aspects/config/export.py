@@ -1,0 +1,42 @@
+"""A guest's settings in the form that `config` and `extra_config` take. Applying it changes nothing."""
+
+from __future__ import annotations
+
+from ...._model.descriptions import own_text
+from ...._model.errors import Refusal
+from ...._model.guest import Guest
+from ...._model.guest_types import CT, natural, row
+from .settings import REFUSED, read_settings
+
+# The first is a secret, the others are Proxmox's own bookkeeping.
+_LEFT_OUT = ("env", "meta", "parent", "snap", "vmstate", "running")
+_KEPT = ("vmstatestorage",)
+
+
+def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]:
+    config: dict[str, object] = {}
+    extra: dict[str, object] = {}
+    for key in sorted(guest.values, key=natural):
+        bookkeeping = key.startswith(_LEFT_OUT) and key not in _KEPT
+        if bookkeeping or key in REFUSED or key == guest.type.name_key or guest.type.is_slot(key):
+            continue
+        text = own_text(guest.values[key]) if key == "description" else guest.values[key]
+        if not text:
+            continue
+        plain = guest.type.field(key).kind.plain(text.rstrip())
+        if row(guest.type.settings, key) and _reads_back(guest, key, {key: plain}, None):
+            config[key] = plain
+        elif _reads_back(guest, key, None, {key: text}):
+            extra[key] = text
+    if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged unless it is told
+        config.setdefault("unprivileged", False)
+    return config, extra
+
+
+def _reads_back(guest: Guest, key: str, config: object, extra: object) -> bool:
+    found = guest.values[key]
+    try:
+        settings = read_settings(guest.type, config, extra)
+        return any(setting.field.same(setting.applied_to(found), found) for setting in settings)
+    except Refusal:
+        return False

@@ -1,0 +1,49 @@
+"""Settings that Proxmox holds against what the node has. Each check is skipped when the login cannot see that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ...._model.errors import Refusal
+from ...._model.guest import Guest
+from ...._model.guest_types import CT, family
+from ...._model.values import truth
+from ...draft import Draft
+from ...shared.node_offers import MAPPED, require_cpu_model, require_node_offers, require_vlans
+
+_USUAL_MTU = 1500
+
+
+def require_node_takes(draft: Draft, key: str, text: str) -> None:
+    if family(key) not in ("cpu", "net"):
+        return
+    wanted, found = draft.guest.type.record(key).parse(text), draft.guest.parts(key)
+    if key == "cpu" and wanted.get("cputype", found.get("cputype")) != found.get("cputype"):
+        require_cpu_model(draft.cluster, draft.guest, wanted["cputype"])
+    if family(key) == "net" and any(wanted.get(name) != found.get(name) for name in ("bridge", "tag", "trunks")):
+        require_vlans(draft.cluster, draft.guest, wanted)
+    if draft.guest.type is CT and family(key) == "net":
+        if "mtu" in wanted:
+            _require_mtu(draft, wanted.get("bridge"), int(wanted["mtu"]))
+        if truth(wanted.get("host-managed")) and wanted.get("ip6") == "auto" and not truth(wanted.get("link_down")):
+            raise Refusal("ip6: auto does not go with host-managed. Use dhcp or a static address.")
+
+
+def require_next_start(draft: Draft, after: Guest, written: Iterable[str]) -> None:
+    """Refuse to give a running VM more CPUs than its node has, or a device that it lacks: its next start would fail."""
+    if draft.running:
+        keys = [key for key in written if family(key) in ("cores", "sockets", *MAPPED)]
+        require_node_offers(draft, replace(after, config=after.values), keys)
+
+
+def _require_mtu(draft: Draft, bridge: str | None, mtu: int) -> None:
+    node = draft.guest.node
+    interfaces = {row["iface"]: row for row in draft.cluster.read_lasting(f"nodes/{node}/network") or ()}
+    own = interfaces.get(bridge, {})
+    if own.get("type") != "bridge":  # others take theirs from an SDN zone or Open vSwitch
+        return
+    # One without an MTU of its own takes that of its ports.
+    limit = int(own.get("mtu") or max(_USUAL_MTU, *(int(row.get("mtu") or 0) for row in interfaces.values())))
+    if mtu > limit:
+        raise Refusal(f"mtu: {mtu} is more than the {limit} of {bridge} on {node}. Lower it, or raise the bridge's.")

@@ -1,0 +1,87 @@
+"""The privileges for each setting (API2/Qemu.pm: check_vm_modify_config_perm; LXC.pm: check_ct_modify_config_perm)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ...._model.errors import Refusal
+from ...._model.guest_types import CT, VM, family
+from ...._model.hotplug import CLOUDINIT_KEYS
+from ...._model.prediction import Write
+from ...._model.root_only import root_only_reason
+from ...._model.special_values import TAGS
+from ...needs import Needs
+from ...shared.privileges import need_device
+from .settings import Setting
+from .spec import Config
+
+_CLASSES = {  # any other key takes VM.Config.Options
+    VM: {
+        "VM.Config.CPU": "cores cpu cpulimit cpuunits numa sockets vcpus",
+        "VM.Config.Memory": "allow-ksm balloon memory shares",
+        "VM.Config.HWType": "acpi audio hostpci hotplug kvm machine rng scsihw serial smbios tablet usb vga watchdog",
+        "VM.Config.Disk": "boot bootdisk virtiofs vmstatestorage",
+        "VM.Config.Network": "net",
+        "VM.Config.Cloudinit": " ".join(CLOUDINIT_KEYS),
+        "VM.PowerMgmt": "freeze",
+    },
+    CT: {
+        "VM.Config.CPU": "cores cpulimit cpuunits",
+        "VM.Config.Memory": "memory swap",
+        "VM.Config.Network": "hostname nameserver net searchdomain",
+        "VM.Allocate": "features",
+    },
+}
+
+
+def need_config(needs: Needs, config: Config) -> None:
+    for setting in config.settings:
+        with needs.of(f"config.{setting.key}"):
+            _need_setting(needs, setting)
+    if config.cipassword:
+        with needs.of("cipassword"):
+            needs.on_guest("VM.Config.Cloudinit")
+
+
+def _need_setting(needs: Needs, setting: Setting) -> None:
+    guest, key = needs.guest, setting.key
+    found = guest.values.get(key)
+    text = setting.text
+    with suppress(Refusal):  # a patch may be incomplete without the value that it is for
+        text = setting.applied_to(found)
+    if needs.is_known or key != "features" or set(setting.patch or ()) - {"nesting"}:
+        needs.as_root(root_only_reason(guest, Write({key: text}) if text else Write(deletes=(key,))))
+    if setting.field.root_only:
+        return
+    classes = _CLASSES[guest.type].items()
+    needs.on_guest(next((name for name, keys in classes if family(key) in keys.split()), "VM.Config.Options"))
+    declared = {name: value for name, value in (setting.patch or {}).items() if value}
+    wanted = {**guest.type.record(key).parse(text), **declared}
+    for parts in (guest.parts(key, in_force=True), guest.parts(key), wanted):  # Proxmox checks the old value too
+        need_device(needs, key, parts)
+    if family(key) == "net":
+        if not needs.is_known:
+            needs.on_bridge({})
+        if guest.type is VM and not (found and text):  # Proxmox edits the boot order, which is then put back
+            needs.on_guest("VM.Config.Disk")
+    elif family(key) in CLOUDINIT_KEYS and guest.type is VM:
+        needs.on_guest("VM.Config.Options", benefit="a cloud-init edit stays listed until the VM has restarted")
+    elif key == "startup" and guest.type is VM:
+        needs.on("/", "Sys.Modify")
+    elif key == "vmstatestorage" and text:
+        needs.on_storage(text, "Datastore.AllocateSpace")
+    elif key == "tags":
+        _need_tags(needs, {*TAGS.split(text or ""), *(setting.patch or ())}, set(TAGS.split(found or "")), text)
+
+
+def _need_tags(needs: Needs, named: set[str], found: set[str], text: str | None) -> None:
+    """GuestHelpers.pm: assert_tag_permissions."""
+    if "Sys.Modify" not in needs.held("/"):
+        needs.on("/", "Sys.Audit", benefit="this check sees whether the datacenter reserves some tags")
+    options = needs.cluster.read_lasting("cluster/options") or {}
+    access: Mapping[str, str] = options.get("user-tag-access") or {}
+    written = named | (found - set(TAGS.split(text or "")))
+    is_free = access.get("user-allow", "free") == "free"
+    if written & set(options.get("registered-tags") or ()) or not (is_free or written <= set(options["allowed-tags"])):
+        needs.on("/", "Sys.Modify")

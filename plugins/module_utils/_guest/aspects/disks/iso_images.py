@@ -1,0 +1,44 @@
+"""Imports an image that lies among a storage's ISOs, which is also the only place where Proxmox unpacks a download."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from ...._model.guest import Guest
+from ...cluster import Cluster
+from ...draft import Draft
+from ...shared.files import UNPACKED_BY_PROXMOX, provide_file
+from .operations import ImportVolume
+from .spec import DiskEntry
+
+
+@dataclass(frozen=True)
+class ImportByPath(ImportVolume):
+    def root_only(self, guest: Guest) -> str | None:
+        return why_root(self.slot)
+
+
+def why_root(slot: str) -> str:
+    return f"{slot} (a packed image, or one among the ISOs; an unpacked one in the content import works with a token)"
+
+
+def among_isos(cluster: Cluster, node: str, entry: DiskEntry) -> str | None:
+    """Return the volume in the content iso that the entry's image is, or is unpacked as. None for any other image."""
+    source, packing = entry.import_from or "", entry.download.packing if entry.download else None
+    storage, _, name = source.partition(":")
+    if name.startswith("iso/"):
+        return source
+    if packing not in UNPACKED_BY_PROXMOX or not name.startswith("import/") or ".ova" in name:
+        return None
+    if node and cluster.has_file(node, source):  # someone has unpacked it
+        return None
+    return f"{storage}:iso/{name.removeprefix('import/').removesuffix(f'.{packing}').removesuffix('.img')}.img"
+
+
+def path_of(draft: Draft, entry: DiskEntry, volume: str) -> str:
+    """Plan its download if it is missing, and return its path on the node, which is a stand-in until then."""
+    node, storage = draft.guest.node, volume.partition(":")[0]
+    provide_file(draft, node, volume, "iso", entry.download)
+    found = draft.cluster.client.get_if_visible(f"nodes/{node}/storage/{storage}/content/{quote(volume, safe=':')}")
+    return str((found or {}).get("path") or f"/{volume}")

@@ -1,0 +1,96 @@
+"""Plans the growth of a volume."""
+
+from __future__ import annotations
+
+from ...._model.drives import DISK, FIRMWARE_SLOTS, Drive
+from ...._model.errors import Refusal
+from ...._model.guest_types import CT, VM
+from ...._model.prediction import Write
+from ...._model.sizes import round_up, show_size
+from ...._model.storages import COARSEST_ROUNDING
+from ...draft import Draft
+from ...shared.writing import add_write
+from ..power.spec import State
+from .guards import require_own
+from .operations import ApplyPendingDrive, GrowDisk
+from .spec import DiskEntry
+
+_LEFT_BY_A_FILE_SYSTEM = 0.9
+
+
+def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    wanted = entry.size
+    if not (wanted or entry.unlimited) or drive.kind != DISK or drive.slot in FIRMWARE_SLOTS:
+        return
+    label = draft.guest.size_label(drive)
+    if not wanted:
+        if label:
+            raise Refusal(f"has {show_size(label)}, and Proxmox cannot lift a volume's limit. Declare a size, not 0.")
+        return
+    if label == 0 and draft.guest.type is CT:
+        raise Refusal(
+            f"has no limit, so size {show_size(wanted)} would shrink it, and a disk is never shrunk. "
+            "Declare size: 0, or leave size out."
+        )
+    labelled_so = label is not None and fits(label, wanted)
+    if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
+        return
+    is_measured = label and draft.guest.type is VM and draft.intent.is_new  # Proxmox has only just written the label
+    size = (
+        None if drive.predicted or is_measured else draft.cluster.volume_size(draft.guest.node, drive.volume)
+    ) or label
+    if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
+        return
+    if size and size > wanted:
+        size = label if label and fits(size, label) else size  # as a read-only login would say it
+        raise Refusal(
+            f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
+            f"Declare {show_size(size)} or more, or leave size out."
+        )
+    mislabelled = size and label and not fits(size, label)  # by more than rounding
+    _resize(draft, drive, wanted, size if mislabelled else None)
+
+
+def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> None:
+    require_own(draft, drive, "grown", "belongs to the guest {owner}. Grow it there.")
+    if drive.format == "vmdk":
+        raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
+    draft.add(GrowDisk(put_in_force(draft, drive, "grown"), drive.slot, wanted, real_size))
+
+
+def _doubts_root_label(draft: Draft, wanted: int) -> bool:
+    """It is the one label that Proxmox stores as sent, true or not.
+
+    Where the power state is read anyway, that answer stands in for a third request: it has the file system's size.
+    """
+    if draft.spec(State).name == "present":
+        return True
+    space = draft.power.root_space
+    return draft.spec(State).name == "started" if space is None else space < wanted * _LEFT_BY_A_FILE_SYSTEM
+
+
+def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> Drive:
+    """Resizing and moving act on the slot in force; `whole` also wants no pending options, which name the volume."""
+    guest, slot = draft.guest, drive.slot
+    in_force = guest.as_in_force(drive)
+    if in_force and not (whole and slot in guest.pending):
+        return in_force
+    if draft.running:
+        raise Refusal(
+            f"waits for a restart, and cannot be {work} before that. Restart or stop the {guest.type.noun} first."
+        )
+    add_write(draft, ApplyPendingDrive(Write({slot: guest.pending[slot]}), slot))
+    return draft.guest.drive(slot, in_force=True) or drive
+
+
+def fits(size: int, wanted: int) -> bool:
+    """A disk keeps the rounding of every storage that it has been on."""
+    return wanted <= size <= round_up(wanted, COARSEST_ROUNDING)
+
+
+def _rounded_up_to(draft: Draft, drive: Drive, size: int, wanted: int) -> bool:
+    """Whether the storage has already made the volume that large, whatever its label says."""
+    if not size < wanted <= round_up(size, COARSEST_ROUNDING):
+        return False
+    storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
+    return storage is not None and storage.rounding == COARSEST_ROUNDING

@@ -1,0 +1,122 @@
+"""Addresses, and the names of sets and aliases that stand for them."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ...._model.errors import Refusal
+from ...._model.values import Text, excerpt, is_blank
+
+IPSET, ALIAS = "ipset", "alias"
+_NAME = r"[A-Za-z][A-Za-z0-9_-]+"
+NAME = Text("a name: a letter, then one or more letters, digits, - or _", _NAME, 64)
+SDN = "sdn"
+_REFERENCE = re.compile(rf"(\+)?(?:(guest|dc|{SDN})/)?({_NAME})", re.IGNORECASE | re.ASCII)
+LONGEST_LIST = 512
+_WORDS = Text()
+
+
+class Reference(NamedTuple):
+    kind: str
+    name: str  # in lower case, except in the scope sdn, where a vnet's id keeps its case
+    scope: str = ""  # guest, dc or sdn; without one, the guest's own hides the cluster's
+
+    @property
+    def own(self) -> Reference | None:
+        """The guest's set or alias that it may mean."""
+        return Reference(self.kind, self.name) if self.scope in ("", "guest") else None
+
+    def spelled(self, name: str) -> str:
+        """Return it as a rule has it, with this spelling of its name."""
+        return f"{'+' * (self.kind == IPSET)}{self.scope and self.scope + '/'}{name}"
+
+
+def reference(text: str | None) -> Reference | None:
+    found = _REFERENCE.fullmatch(text or "")
+    if not found:
+        return None
+    scope = (found[2] or "").lower()
+    return Reference(IPSET if found[1] else ALIAS, found[3] if scope == SDN else found[3].lower(), scope)
+
+
+def name_in(text: str) -> str:
+    """Return the name of a set or alias as it is written, without its sign and scope."""
+    return text.lstrip("+").rpartition("/")[2]
+
+
+@lru_cache(maxsize=65536)
+def network(text: str) -> Any:
+    """None for anything else, such as a name or a range."""
+    try:
+        return ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return None
+
+
+def show_network(net: Any) -> str:
+    return str(net.network_address if net.num_addresses == 1 else net)
+
+
+def read_word(given: object) -> str:
+    """A whole number is as good as its digits."""
+    return _WORDS.read(str(given) if type(given) is int else given)
+
+
+def read_network(given: object) -> str:
+    """With its host bits, which an alias keeps."""
+    text = read_word(given)
+    if not (re.fullmatch(r"[0-9A-Fa-f.:]+(/[0-9]+)?", text) and network(text)):
+        raise Refusal(f"{excerpt(given)} is not an address or a network, such as 192.0.2.1 or 192.0.2.0/24.")
+    interface = ipaddress.ip_interface(text)
+    return str(interface.ip if interface.network.num_addresses == 1 else interface)
+
+
+def items_of(given: object) -> list[Any]:
+    """A list, or text with commas."""
+    items = given.split(",") if isinstance(given, str) else given if isinstance(given, list) else [given]
+    return [item for item in items if not is_blank(item)]
+
+
+def read_addresses(given: object) -> str:
+    """A rule's source or destination. What only Proxmox would object to is left to `check_addresses`."""
+    items = [re.sub(r"\s*-\s*", "-", read_word(item)) for item in items_of(given)]
+    return ",".join(map(with_plain_scope, items))
+
+
+def with_plain_scope(text: str) -> str:
+    """Return the text, in which a set's or an alias's scope is in lower case."""
+    named = reference(text)
+    return named.spelled(name_in(text)) if named else text
+
+
+def check_addresses(text: str) -> int:
+    """Returns their IP version."""
+    items = text.split(",")
+    if len(text) > LONGEST_LIST:
+        raise Refusal(f"is longer than {LONGEST_LIST} characters. Put the addresses into a set.")
+    if len(items) > 1 and any(reference(item) or "-" in item for item in items):
+        raise Refusal(f"{excerpt(text)}: a range, set or alias cannot be in a list. Give it a rule of its own.")
+    ends = [end for item in items for end in item.split("-", 1)]
+    nets = [network(read_network(end)) for end in ends]
+    if len({net.version for net in nets}) > 1:
+        raise Refusal(f"{excerpt(text)} mixes IPv4 and IPv6. Write a rule for each.")
+    if "-" in text and ("/" in text or nets[0] > nets[1]):
+        raise Refusal(
+            f"{excerpt(text)} is not a range. Write the first and the last address, as in 192.0.2.1-192.0.2.9."
+        )
+    for end, net in zip(ends, nets):
+        if ipaddress.ip_interface(end).ip != net.network_address:
+            raise Refusal(f"{end} has host bits. Write {net} for the network, or {end.partition('/')[0]} for the host.")
+    return int(nets[0].version)
+
+
+def addresses_meaning(text: str) -> Hashable:
+    return reference(text) or frozenset(tuple(map(_meaning, item.split("-"))) for item in text.split(","))
+
+
+def _meaning(text: str) -> Hashable:
+    return ipaddress.ip_interface(text) if network(text) else text

@@ -1,0 +1,72 @@
+"""The aspect firewall: a guest's own options, rules, IP sets and aliases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...._api.errors import Forbidden
+from ...._engine.options import MAPPING, SWITCH, ArgumentSpec, Options
+from ...._model.changes import Change
+from ...._model.guest import Guest
+from ...aspect import Aspect, Module, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...needs import Needs
+from .export import export_firewall, set_lines
+from .parts import ALIASES, COMMENTS, PREFIX, RULES, SWITCHES, known_lines, lines, set_part
+from .planner import INHERITED, plan_firewall
+from .spec import ALLOW_INACTIVE, Firewall, read_firewall
+from .switches import firewall_problems, plan_switches
+
+_OPTIONS: ArgumentSpec = {"firewall": MAPPING, ALLOW_INACTIVE: SWITCH}
+
+
+class FirewallAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Firewall | None:
+        if declaration.absent:
+            return None
+        return read_firewall(options.get("firewall") or {}, bool(options.get(ALLOW_INACTIVE)))
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        written = [name for name, held in before.related.items() if after.related.get(name, held) is not held]
+        old, new = known_lines(before, written), known_lines(after, written)
+        new.update({f"{INHERITED}.{key}": text for key, text in before.related.get(INHERITED, {}).items()})
+        return [Change(key, old.get(key), new.get(key)) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        spec = declaration.given(Firewall)
+        if spec is None:
+            return {}
+        sets = {set_part(name): entries for name, entries in spec.ipsets.items()}
+        parts: dict[str, Any] = {SWITCHES: spec.options, RULES: spec.rules, ALIASES: spec.aliases, **sets}
+        parts[COMMENTS] = spec.set_comments
+        return dict(sorted(line for part, items in parts.items() for line in lines(part, items)))
+
+    def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        spec = declaration.given(Firewall)
+        named = {*self.requested(declaration), *([PREFIX + RULES] if spec and spec.rules is not None else [])}
+        return [Change(key, text, None) for key, text in set_lines(cluster, guest).items() if key not in named]
+
+    def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
+        return firewall_problems(declaration, cluster, guest)
+
+    def needs(self, needs: Needs) -> None:
+        spec = needs.declaration.given(Firewall)
+        if spec:
+            with needs.of("firewall"):
+                needs.on_guest("VM.Config.Network")
+                if spec.protects and not spec.may_be_inactive:
+                    needs.on("/", "Sys.Audit")
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        try:
+            return export_firewall(cluster, guest)
+        except Forbidden:
+            return {}
+
+
+FIREWALL = Stage(
+    "firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall, stands_alone=True
+)
+FIREWALL_SWITCHES = Stage("firewall_switches", None, plan_switches)  # once the NICs are as declared

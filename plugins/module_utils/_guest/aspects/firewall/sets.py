@@ -1,0 +1,147 @@
+"""The guest's IP sets and aliases: what they will hold, and the writes that get them there."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterable, Sequence
+
+from .addresses import ALIAS, IPSET, Reference, network, reference
+from .lists import AliasWrites, EntryWrites, WriteAlias, WriteEntry
+from .operations import CreateSet, DeleteSet, DescribeSet, RenameSet
+from .parts import ALIASES, Parts, set_part
+from .spec import Entry, Firewall, member
+
+_UNFINISHED = "unfinished-"  # before the name of a set that must not be seen half filled
+
+
+def _completed(wanted: Entry, found: Entry | None) -> Entry:
+    """A comment that is not named stays."""
+    return {key: text for key, text in {"comment": (found or {}).get("comment", ""), **wanted}.items() if text}
+
+
+class Sets:
+    def __init__(self, parts: Parts, spec: Firewall) -> None:
+        self._parts, self._spec = parts, spec
+        self._behind: dict[Reference, tuple[object, set[Reference]]] = {}  # with the entries that it was found for
+
+    def changing(self) -> list[Reference]:
+        """Those that are to be made or changed; aliases first, as a set may hold them."""
+        aliases = [name for name, alias in self._spec.aliases.items() if alias and self._alias_due(name, alias)]
+        sets = [name for name, entries in self._spec.ipsets.items() if entries is not None and self._set_due(name)]
+        return [
+            *(Reference(ALIAS, name) for name in sorted(aliases)),
+            *(Reference(IPSET, name) for name in sorted(sets)),
+        ]
+
+    def leaving(self) -> list[Reference]:
+        sets = [Reference(IPSET, name) for name, entries in sorted(self._spec.ipsets.items()) if entries is None]
+        aliases = [Reference(ALIAS, name) for name, alias in sorted(self._spec.aliases.items()) if alias is None]
+        return [own for own in (*sets, *aliases) if self._parts.has(own)]
+
+    def final_alias(self, name: str) -> Entry | None:
+        return self._spec.aliases[name] if name in self._spec.aliases else self._parts.aliases.get(name)
+
+    def final_set(self, name: str) -> Sequence[Entry] | None:
+        return self._spec.ipsets[name] if name in self._spec.ipsets else self._parts.ipset(name)
+
+    def will_have(self, own: Reference) -> bool:
+        return (self.final_alias(own.name) if own.kind == ALIAS else self.final_set(own.name)) is not None
+
+    def final_network(self, cidr: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
+        """Of an address or an alias. None if it is an alias of the cluster's."""
+        named = reference(cidr)
+        alias = self.final_alias(named.name) if named and named.own else None
+        return network(alias["cidr"] if alias else cidr)
+
+    def behind(self, text: str | None) -> set[Reference]:
+        """The guest's sets and aliases on which a rule's source or destination depends, now or in the end."""
+        named = reference(text)
+        own = named.own if named else None
+        if own is None or own.kind == ALIAS:
+            return {own} if own else set()
+        found = self._parts.ipset(own.name)
+        if own not in self._behind or self._behind[own][0] is not found:  # many rules may name one large set
+            entries = [*(found or ()), *(self.final_set(own.name) or ())]
+            self._behind[own] = found, {own}.union(*(self.behind(entry["cidr"]) for entry in entries))
+        return self._behind[own][1]
+
+    def write(self, which: Sequence[Reference], in_use: bool) -> None:
+        """Every set gains before any loses, so an address that changes sets is never in neither."""
+        self._write_aliases(own.name for own in which if own.kind == ALIAS)
+        filled = []
+        for own in (own for own in which if own.kind == IPSET):
+            if self._parts.has(own):
+                self._gain(own.name, self.final_set(own.name) or ())
+                filled.append(own.name)
+            else:
+                self._create(own.name, in_use or own.name.startswith("ipfilter-net"))
+        for name in filled:
+            self._lose(name, self.final_set(name) or ())
+
+    def remove(self) -> None:
+        leaving = self.leaving()
+        for own in (own for own in leaving if own.kind == IPSET):
+            self._parts.draft.add(DeleteSet("", own.name))
+        self._write_aliases(own.name for own in leaving if own.kind == ALIAS)
+
+    def describe(self) -> None:
+        """Plan the sets' own comments, which no packet depends on."""
+        for name, comment in sorted(self._spec.set_comments.items()):
+            if self._parts.set_comments.get(name, "") != comment:
+                self._parts.draft.add(DescribeSet("", name, comment))
+
+    def _write_aliases(self, names: Iterable[str]) -> None:
+        triples = [(name, self._spec.aliases[name], self._parts.aliases.get(name)) for name in names]
+        writes = tuple(WriteAlias("", name, new and _completed(new, old), old) for name, new, old in triples)
+        if writes:
+            self._parts.draft.add(AliasWrites(writes, self._parts.digest(ALIASES)))
+
+    def _alias_due(self, name: str, wanted: Entry) -> bool:
+        found = self._parts.aliases.get(name)
+        if found is None or _completed(wanted, found).get("comment") != found.get("comment"):
+            return True
+        return ipaddress.ip_interface(wanted["cidr"]) != ipaddress.ip_interface(found["cidr"])
+
+    def _set_due(self, name: str) -> bool:
+        wanted = self.final_set(name) or ()
+        return self._parts.ipset(name) is None or bool(self._gains(name, wanted) or self._losses(name, wanted))
+
+    def _create(self, name: str, acts_at_once: bool) -> None:
+        parts, wanted = self._parts, self.final_set(name) or ()
+        aside = (_UNFINISHED + name)[:64]
+        staged = acts_at_once and (parts.ipset(aside) is not None or bool(wanted and parts.is_enabled))
+        filled = aside if staged else name
+        if parts.ipset(filled) is None:
+            parts.draft.add(CreateSet("", filled))
+        self._gain(filled, wanted)
+        self._lose(filled, wanted)
+        if staged:
+            parts.draft.add(RenameSet("", aside, name))
+
+    def _gains(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
+        found = {member(entry["cidr"]): entry for entry in self._parts.ipset(name) or ()}
+        pairs = [(entry, found.get(member(entry["cidr"]))) for entry in wanted]
+        written = [({**_completed(new, old), "cidr": (old or new)["cidr"]}, old) for new, old in pairs]
+        return [WriteEntry("", name, new, old) for new, old in written if new != old]
+
+    def _losses(self, name: str, wanted: Sequence[Entry]) -> list[WriteEntry]:
+        kept = {member(entry["cidr"]) for entry in wanted}
+        found = self._parts.ipset(name) or ()
+        return [WriteEntry("", name, None, entry) for entry in found if member(entry["cidr"]) not in kept]
+
+    # The narrowest entry that holds an address decides, so a set is changed like a list of rules in that order.
+    def _gain(self, name: str, wanted: Sequence[Entry]) -> None:
+        self._write_entries(name, sorted(self._gains(name, wanted), key=self._breadth))
+
+    def _lose(self, name: str, wanted: Sequence[Entry]) -> None:
+        self._write_entries(name, sorted(self._losses(name, wanted), key=self._breadth, reverse=True))
+
+    def _write_entries(self, name: str, writes: Sequence[WriteEntry]) -> None:
+        if writes:
+            self._parts.draft.add(EntryWrites(tuple(writes), self._parts.digest(set_part(name))))
+
+    def _breadth(self, write: WriteEntry) -> tuple[int, str]:
+        named = reference(write.cidr)
+        alias = self._parts.aliases.get(named.name) if named and named.own else None
+        net = network(alias["cidr"] if alias else write.cidr)
+        return net.num_addresses if net else 1, write.cidr

@@ -1,0 +1,65 @@
+"""A guest's HA as the declaration that would change nothing, and what a given declaration lacks of that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...._model.changes import Change
+from ...._model.errors import Refusal
+from ...._model.guest import Guest
+from ...cluster import Cluster
+from .layout import OWN
+from .lists import IGNORED, Lists, sid_of
+from .spec import RESOURCE_KEYS, Ha
+from .standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, is_suspended, memberships_of, own_of
+
+_ALWAYS = ("max_restart", "max_relocate")  # an empty mapping would not be exported
+
+
+def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
+    """None for a guest that HA does not manage, and for a login that may not know."""
+    lists, sid, known = Lists(cluster), sid_of(guest), guest.related
+    settings = known[RESOURCE] if RESOURCE in known else lists.resources.get(sid)
+    if settings is None or (settings["state"] == IGNORED and not is_suspended(guest)) or guest.template:
+        return None
+    options: dict[str, Any] = {}
+    for key, field in RESOURCE_KEYS.items():
+        text = settings.get(key) or (field.default if key in _ALWAYS else None)
+        if text and _can_be_declared(key, text):
+            options[key] = field.kind.plain(text)
+    own = known[OWN_RULE] if OWN_RULE in known else own_of(lists, sid)
+    if own and holds(own, settings):
+        nodes = dict(sorted(own["nodes"].items()))
+        options["nodes"] = nodes if any(nodes.values()) else list(nodes)
+        options.update({"strict": True} if own["strict"] else {})
+        options.update({"failback": False} if own["nofailback"] else {})
+    names = known[MEMBERSHIPS] if MEMBERSHIPS in known else memberships_of(lists, sid)
+    rules = {name: True for name in names if not OWN.fullmatch(name)}
+    return {**options, "rules": rules} if rules else options
+
+
+def undeclared(cluster: Cluster, guest: Guest, spec: Ha | None) -> list[Change]:
+    """Options at their default do not count."""
+    found = exported(cluster, guest)
+    if found is None or (spec and spec.absent):
+        return []
+    if spec is None:
+        return [Change("ha", "managed", None)]
+    lines = {}
+    for key, field in RESOURCE_KEYS.items():
+        text = field.kind.read(found[key]) if key in found and key not in spec.settings else None
+        if text and field.meaning(text) is not None:
+            lines[key] = field.kind.show(text)
+    nodes = [node for node in found.get("nodes", ()) if not (spec.nodes and spec.nodes.names(node))]
+    lines.update({"nodes": ",".join(nodes)} if nodes else {})
+    lines.update({"strict": "true"} if "strict" in found and spec.strict is None else {})
+    lines.update({f"rules.{name}": MEMBER for name in found.get("rules", ()) if name not in spec.rules})
+    return [Change(f"ha.{key}", text, None) for key, text in lines.items()]
+
+
+def _can_be_declared(key: str, text: str) -> bool:
+    try:
+        RESOURCE_KEYS[key].kind.read(text)
+    except Refusal:
+        return False
+    return not (key == "group" and OWN.fullmatch(text))

@@ -1,0 +1,103 @@
+"""Plans a guest's way out of HA: because that is declared, or because it is destroyed."""
+
+from __future__ import annotations
+
+from ...._model.changes import DESTROYED, Change
+from ...._model.errors import Refusal
+from ...draft import Draft
+from ..power.operations import ShutDownToDestroy
+from ..power.planner import shut_down
+from .layout import NODES, is_own
+from .lists import ERROR, listed_state, sid_of
+from .operations import DropOwnRule, HaWrite, LeaveHa
+from .standing import RESOURCE, Standing, is_suspended, lines
+from .writes import add, drop_own_rule, leave_all_rules
+
+
+def plan_leaving(standing: Standing) -> None:
+    """Its own rule goes first, so that a run that is cut leaves none behind that the next would not look for."""
+    if standing.resource is None:
+        return
+    _, own, _ = standing.read_all()
+    is_stuck = bool(own and own["is_group"]) and standing.draft.power.ha_state == ERROR  # it takes no edit
+    if not is_stuck:
+        drop_own_rule(standing)
+    if _keeps_former_members(standing):
+        leave_all_rules(standing)
+    emptied = _emptied_rules(standing)
+    standing.draft.learn(power=standing.draft.power)
+    add(standing, LeaveHa(emptied))
+    if is_stuck:
+        standing.draft.add(DropOwnRule(standing.own_name, is_group=True), completes=())
+
+
+def _emptied_rules(standing: Standing) -> tuple[Change, ...]:
+    draft, changes = standing.draft, []
+    for name in standing.memberships:
+        rule = standing.lists.rules[name]
+        draft.leaves(f"ha_rule.{name}", rule.vmids)
+        if len(rule.members) == 1:
+            changes.append(Change(f"ha_rule.{name}", "present", DESTROYED))
+        elif len(rule.members) == 2 and rule.kind != NODES:
+            draft.warnings.append(f"{draft.guest}: without it, the HA rule {name} has one member and no effect.")
+    return tuple(changes)
+
+
+def is_resource(draft: Draft) -> bool:
+    """The guest's own status does not show one that is `ignored`. The cluster's listing does, and to any login."""
+    guest = draft.guest
+    if draft.power.ha or RESOURCE in guest.related:
+        return draft.power.ha or guest.related[RESOURCE] is not None
+    return listed_state(draft.cluster, guest) != ""
+
+
+def plan_destroying(draft: Draft, purge: bool) -> None:
+    """Plan what a purge leaves undone. It takes the resource, and from 9.1 on also takes the guest out of rules.
+
+    The guest is shut down first, so that one which refuses to keeps its rules.
+    """
+    if not is_resource(draft):
+        return
+    if not purge:
+        raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        _warn_of_own_group(draft)
+    elif (standing.own and standing.own["is_group"]) or _keeps_former_members(standing):
+        if draft.power.ha_state == ERROR and not draft.running:
+            plan_leaving(standing)
+            return
+        if draft.running and not draft.guest.protected:
+            shut_down(draft, ShutDownToDestroy)
+        drop_own_rule(standing)
+        leave_all_rules(standing)
+
+
+def _keeps_former_members(standing: Standing) -> bool:
+    """Return whether the guest has rules in which it would stay, and which Proxmox would then refuse to edit."""
+    has_rules = not standing.lists.has_groups and (standing.own or standing.memberships)
+    return bool(has_rules) and standing.draft.cluster.version() < (9, 1)
+
+
+def _warn_of_own_group(draft: Draft) -> None:
+    status = draft.cluster.read(f"{draft.guest.path}/status/current") if draft.guest.exists else {}
+    group = (status.get("ha") or {}).get("group") or ""
+    if is_own(group, sid_of(draft.guest)):
+        draft.warnings.append(
+            f"{draft.guest}: its HA group {group} stays, as this login lacks Sys.Audit and Sys.Console on /. "
+            f"Remove it with: ha-manager groupremove {group}"
+        )
+
+
+def purged(draft: Draft) -> list[Change]:
+    """What goes with the guest, or just before it: the plan of a destroy has no last state to compare with."""
+    earlier = [step.before.related for step in draft.steps if isinstance(step.operation, HaWrite)]
+    if not (earlier or is_resource(draft)):
+        return []
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        return [Change("ha", "managed" if draft.power.ha or is_suspended(draft.guest) else "ignored", None)]
+    standing.read_all()
+    found = lines(earlier[0] if earlier else draft.guest.related)
+    keys = [*(key for key in found if key.startswith(("ha.nodes", "ha.strict", "ha.failback", "ha.rules."))), "ha"]
+    return [*(Change(key, found[key], None) for key in keys if key in found), *_emptied_rules(standing)]

@@ -1,0 +1,146 @@
+"""Reads the cluster's HA resources, its rules or groups, and the manager's status. All need Sys.Audit on /."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from ...._api.errors import ApiError
+from ...._model.guest import Guest
+from ...._model.values import truth
+from ...cluster import Cluster
+from .layout import APART, NODES, Layout, Rule, Service
+
+RESOURCES, RULES, GROUPS = "cluster/ha/resources", "cluster/ha/rules", "cluster/ha/groups"
+STARTED, STOPPED, DISABLED, IGNORED, ERROR = "started", "stopped", "disabled", "ignored", "error"
+FROZEN = "freeze"  # the manager's state of a resource that it leaves as it is
+_NOT_SETTINGS = ("sid", "type", "digest", "errors")
+
+
+def sid_of(guest: Guest) -> str:
+    return f"{guest.type.name}:{guest.vmid or 'new'}"
+
+
+def listed_state(cluster: Cluster, guest: Guest) -> str:
+    """Return the resource's state as any login can see it, also `ignored`. It is empty for a guest outside HA."""
+    rows = cluster.listings.resources().with_vmid(guest.vmid) if guest.exists else ()
+    return next((row.ha_state for row in rows), "")
+
+
+def serviced_nodes(cluster: Cluster) -> frozenset[str]:
+    """Return the nodes in HA's maintenance mode, as any login can see them."""
+    rows = cluster.read_lasting("cluster/resources", type="node") or ()
+    return frozenset(row["node"] for row in rows if row.get("hastate") == "maintenance")
+
+
+def scheduler_options(cluster: Cluster) -> Mapping[str, Any]:
+    """Return the datacenter's `crs` options, which are empty for a login without Sys.Audit on /."""
+    return (cluster.read_lasting("cluster/options") or {}).get("crs") or {}
+
+
+class Lists:
+    """Each is read when it is first needed, and then kept."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def _read(self, path: str) -> Any:
+        """Shared by all hosts until this one writes, and then read once after each write."""
+        if not self._cluster.has_written:
+            return self._cluster.listing(path)
+        try:
+            return self._cluster.read(path)
+        except ApiError:
+            return None
+
+    @cached_property
+    def _resource_rows(self) -> list[dict[str, Any]] | None:
+        return self._read(RESOURCES)
+
+    @property
+    def visible(self) -> bool:
+        return self._resource_rows is not None
+
+    @property
+    def digest(self) -> str:
+        return next((row.get("digest", "") for row in self._resource_rows or ()), "")
+
+    @cached_property
+    def resources(self) -> Mapping[str, Mapping[str, str]]:
+        return {row["sid"]: _settings(row) for row in self._resource_rows or ()}
+
+    @cached_property
+    def _rule_rows(self) -> list[dict[str, Any]] | None:
+        """None on 8, which has no rules. A resource that is in a group says so without a request."""
+        return None if any("group" in each for each in self.resources.values()) else self._read(RULES)
+
+    @property
+    def has_groups(self) -> bool:
+        return self._rule_rows is None
+
+    @cached_property
+    def rules(self) -> Mapping[str, Rule]:
+        if self._rule_rows is not None:
+            return {row["rule"]: self._rule(row) for row in self._rule_rows}
+        return {row["group"]: self._group(row) for row in self._read(GROUPS) or ()}
+
+    def _rule(self, row: Mapping[str, Any]) -> Rule:
+        nodes, avoids = _nodes(row), row["type"] == NODES and row.get("affinity") == APART
+        return Rule(
+            row["rule"],
+            NODES if row["type"] == NODES else row["affinity"],
+            frozenset(filter(None, str(row.get("resources", "")).split(","))),
+            {node: 0 for node in self._cluster.nodes() if node not in nodes} if avoids else nodes,
+            strict=bool(truth(row.get("strict"))),
+            disabled=bool(truth(row.get("disable"))),
+            broken=bool(row.get("errors")),
+            digest=row.get("digest", ""),
+            avoids=avoids,
+        )
+
+    def _group(self, row: Mapping[str, Any]) -> Rule:
+        members = frozenset(sid for sid, each in self.resources.items() if each.get("group") == row["group"])
+        strict, nofailback = bool(truth(row.get("restricted"))), bool(truth(row.get("nofailback")))
+        return Rule(row["group"], NODES, members, _nodes(row), strict, nofailback, digest=row.get("digest", ""))
+
+    @cached_property
+    def _status(self) -> list[dict[str, Any]]:
+        return self._read("cluster/ha/status/current") or []
+
+    @property
+    def disarmed(self) -> str:
+        """The resource mode in which HA is disarmed, `freeze` or `ignore`. It is empty while HA is armed."""
+        return next((row["resource_mode"] for row in self._status if row.get("resource_mode")), "")
+
+    @cached_property
+    def states(self) -> Mapping[str, str]:
+        """The manager's, of the resources that it has taken up."""
+        return {row["sid"]: row["crm_state"] for row in self._status if row.get("crm_state")}
+
+    @cached_property
+    def layout(self) -> Layout:
+        places = {row["sid"]: row.get("node", "") for row in self._status if row.get("type") == "service"}
+        services = {
+            sid: service(settings, places.get(sid, ""), self.states.get(sid) == ERROR)
+            for sid, settings in self.resources.items()
+            if settings["state"] != IGNORED
+        }
+        serviced = serviced_nodes(self._cluster)
+        nodes = {node: online and node not in serviced for node, online in self._cluster.nodes().items()}
+        return Layout(self.rules, services, nodes, serviced)
+
+
+def service(settings: Mapping[str, str], node: str, is_down: bool) -> Service:
+    return Service(node, settings["state"] == STARTED and not is_down, truth(settings.get("failback")) is not False)
+
+
+def _settings(row: Mapping[str, Any]) -> dict[str, str]:
+    settings = {key: str(value).strip() for key, value in row.items() if key not in _NOT_SETTINGS}
+    state = settings.get("state", STARTED)
+    return {**settings, "state": STARTED if state == "enabled" else state}
+
+
+def _nodes(row: Mapping[str, Any]) -> dict[str, int]:
+    entries = (entry.strip().partition(":") for entry in str(row.get("nodes", "")).split(","))
+    return {node: int(rank or 0) for node, _, rank in entries if node}

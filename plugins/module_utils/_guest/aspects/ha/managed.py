@@ -1,0 +1,153 @@
+"""What HA adds to starting, stopping and migrating a guest that it manages, whether HA is declared or not.
+
+A login that may not read HA learns what it can from the guest's own calls, and is warned of the rest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._model.errors import Refusal, listed
+from ...._model.guest import Guest
+from ...._model.power import RUNNING
+from ...._model.values import truth
+from ...cluster import real_path
+from ...draft import Draft
+from ...operation import Effect
+from .layout import NODES
+from .lists import ERROR, FROZEN, STARTED, scheduler_options, serviced_nodes
+from .moves import Moves, in_maintenance, moves_between, partner_move, with_partners
+from .standing import RESOURCE, Standing
+from .watching import error_advice
+
+DISARMED, ARM_IT = "HA is disarmed", "Arm it first, on a node: ha-manager crm-command arm-ha"
+
+
+def refuse_error(draft: Draft) -> None:
+    if draft.power.ha_state == ERROR:
+        raise Refusal(error_advice(draft.guest))
+
+
+def refuse_unless_obeyed(draft: Draft) -> None:
+    """Refuse to start, stop or migrate a guest for which the manager would refuse or drop the request."""
+    refuse_error(draft)
+    disarmed = Standing(draft).lists.disarmed
+    if disarmed == FROZEN:
+        raise Refusal(f"{DISARMED} in the mode freeze, and neither starts, stops nor migrates a guest. {ARM_IT}")
+    if draft.power.ha_state == FROZEN:
+        raise Refusal(
+            "HA has frozen it, and neither starts, stops nor migrates it. If its node's HA service is restarting, run "
+            f"again in a minute. Otherwise {DISARMED}. {ARM_IT}"
+        )
+
+
+def starting(draft: Draft, effect: Effect) -> Effect:
+    """Return the effect of a start through HA, with the resource's new state and the moves that follow."""
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        if draft.guest.node in serviced_nodes(draft.cluster) and not draft.past.done:
+            raise in_maintenance(draft.guest.node)
+        return effect
+    is_rebalanced = not draft.running and bool(truth(scheduler_options(draft.cluster).get("ha-rebalance-on-start")))
+    moves = moves_on_start(draft, is_rebalanced)
+    is_under_way = draft.past.done or any(step.before.power and step.before.power.running for step in draft.steps)
+    if not is_under_way:  # a guest that the run may have taken down comes up again in any case
+        moves.require_possible(draft)
+    return moves.added_to(replace(effect, guest=replace(effect.guest, related=_started(draft).related)))
+
+
+def moves_on_start(draft: Draft, is_rebalanced: bool) -> Moves:
+    """Return the moves that HA would make once the guest is to run, as far as this login can see."""
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        return Moves()
+    standing.read_all()
+    return moves_between(standing, draft.guest, _started(draft), is_rebalanced)
+
+
+def _started(draft: Draft) -> Guest:
+    guest = draft.guest.with_related(RESOURCE, {**(draft.guest.related[RESOURCE] or {}), "state": STARTED})
+    return replace(guest, power=replace(draft.power, state=RUNNING))
+
+
+def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:
+    if not draft.power.ha:
+        return effect
+    refuse_unless_obeyed(draft)
+    if node in serviced_nodes(draft.cluster):
+        raise in_maintenance(node)
+    if storage:
+        raise Refusal(
+            f"node: HA takes no target storage for a migration, so the volumes would not arrive on {storage}. "
+            "Move them to a storage that both nodes have first, or take the guest out of HA for this (ha: absent)."
+        )
+    standing = Standing(draft)
+    moves = _moves_by_rules(standing, node) if standing.lists.visible else _moves_as_told(draft, node)
+    return moves.added_to(replace(effect, guest=replace(effect.guest, related=draft.guest.related)))
+
+
+def _moves_by_rules(standing: Standing, node: str) -> Moves:
+    standing.read_all()
+    sid, guest = standing.sid, standing.draft.guest
+    if not standing.is_managed or not any(sid in rule.members for rule in standing.rules(guest).values()):
+        return Moves()
+    layout = standing.layout(guest)
+    _refuse_blocked(node, [each for each in layout.apart(sid) if layout.services[each].node == node])
+    flock = [sid, *layout.together(sid)]
+    arrived = layout.placed(flock, node)
+    for each in flock:
+        if nodes := arrived.destinations(each):
+            raise Refusal(
+                f"node: HA would take {'the guest' if each == sid else f'its partner {each}'} from {node} back to "
+                f"{' or '.join(nodes)}, because of {arrived.causes(each)}. Give {node} the highest priority there, "
+                "or turn failback off if the rule is not strict."
+            )
+    origins = {each: layout.services[each].node for each in flock[1:]}
+    freed = arrived.moves(layout.related(sid) - set(flock))
+    due = layout.moves(freed)
+    return with_partners(
+        Moves(),
+        [
+            *(partner_move(each, origin, [node]) for each, origin in origins.items() if origin != node),
+            *(
+                partner_move(each, layout.services[each].node, to, False)
+                for each, to in freed.items()
+                if each not in due
+            ),
+        ],
+    )
+
+
+def _moves_as_told(draft: Draft, node: str) -> Moves:
+    """Proxmox tells a login that may migrate about partners, but about no rule for nodes."""
+    cluster, path = draft.cluster, real_path(draft.guest)
+    has_rules = cluster.release() >= 9
+    told = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}
+    may_return = draft.running and (has_rules or (cluster.read(f"{path}/status/current").get("ha") or {}).get("group"))
+    unknown = [
+        *(["moves it back (failback)"] if may_return else []),
+        *(["takes partners along"] if told is None else []),
+    ]
+    if unknown:
+        draft.warnings.append(
+            f"{draft.guest} is under HA, and this login cannot see whether HA {' or '.join(unknown)} when it goes to "
+            f"{node}. For that, grant it Sys.Audit on /."
+        )
+    told = told or {}
+    obstacles = (told.get("not_allowed_nodes") or told.get("not-allowed-nodes") or {}).get(node) or {}
+    blockers = obstacles.get("blocking-ha-resources", ())
+    if any(each.get("cause") == NODES for each in blockers):
+        raise Refusal(f"node: an HA rule keeps the guest off {node}. Name another node, or change that rule.")
+    _refuse_blocked(node, [each["sid"] for each in blockers])
+    partners = sorted(told.get("dependent-ha-resources") or ())
+    places = {str(row.vmid): row.node for row in cluster.listings.resources()} if partners else {}
+    origins = {sid: places.get(sid.partition(":")[2], draft.guest.node) for sid in partners}
+    return with_partners(Moves(), [partner_move(sid, at, [node]) for sid, at in origins.items() if at != node])
+
+
+def _refuse_blocked(node: str, others: list[str]) -> None:
+    if others:
+        raise Refusal(
+            f"node: an HA rule keeps the guest apart from {listed(others)}, which is on {node}. "
+            "Name another node, or move that guest first."
+        )

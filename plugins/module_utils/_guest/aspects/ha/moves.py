@@ -1,0 +1,105 @@
+"""The migrations that HA carries out because of a write of ours, as changes and harm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...._model.changes import Change
+from ...._model.errors import Refusal
+from ...._model.guest import Guest
+from ...._model.harm import Damage, Harm
+from ...draft import Draft
+from ...operation import Effect
+from ..placement.movable import require_movable
+from ..placement.spec import Place
+from .layout import Layout
+from .standing import Standing
+
+
+@dataclass(frozen=True)
+class Moves:
+    own: Sequence[str] = ()  # the nodes to one of which the guest goes
+    is_sure: bool = False  # else HA has a choice, of the node or of the guest that it moves
+    causes: str = ""
+    is_optional: bool = False  # if the move fails, HA starts the guest where it is
+    changes: tuple[Change, ...] = ()  # these two are the partners'
+    harms: tuple[Harm, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.own or self.harms)
+
+    def lead(self, node: str) -> str:
+        return f"HA would take the guest to {node}, because of {self.causes}"
+
+    def require_possible(self, draft: Draft) -> None:
+        """HA would try again and again."""
+        for node in () if self.is_optional else self.own:
+            try:
+                require_movable(draft, node)
+            except Refusal as refusal:
+                raise Refusal(f"{self.lead(node)}, but: {refusal}") from None
+
+    def added_to(self, effect: Effect) -> Effect:
+        guest = effect.guest
+        harms = (*effect.harms, *(Harm(Damage.MIGRATE, node) for node in self.own), *self.harms)
+        own = [Change("node", guest.node, _whither(self.own, self.is_sure))] if self.own else []
+        if self.is_sure:
+            guest = replace(guest, node=self.own[0], source=guest.source or (guest.node, guest.vmid or 0))
+        return replace(effect, guest=guest, harms=harms, announced=(*effect.announced, *own, *self.changes))
+
+
+def moves_between(standing: Standing, before: Guest, after: Guest, is_rebalanced: bool = False) -> Moves:
+    """Return the moves that the step from one state to the other brings about. Refuse one off the declared nodes.
+
+    `is_rebalanced` is for a start at which HA picks the least loaded of the nodes that it may choose.
+    """
+    sid = standing.sid
+    old, new = standing.layout(before), standing.layout(after)
+    concerned = old.related(sid) | new.related(sid)
+    due = old.moves(concerned)
+    moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
+    sure = {each for each in moves if _is_sure(new, each, moves)}
+    own = moves.pop(sid, [])
+    place, is_optional = standing.draft.spec(Place), is_rebalanced and not own
+    if own and after.node in new.serviced and (standing.draft.intent.is_new or not all(map(place.allows, own))):
+        raise in_maintenance(after.node)
+    if is_optional:
+        own = [node for node in new.choices(sid) if node != after.node]
+    causes = "the datacenter's rebalancing on start" if is_optional else new.causes(sid)
+    if place.migrate and not all(map(place.allows, own)):
+        raise Refusal(
+            f"node: HA {'may' if is_optional else 'would'} take the guest to {' or '.join(own)}, because of {causes}, "
+            f"and it is declared on {place.nodes}. Make the two agree with ha: {{nodes: ...}}, or set migrate: false "
+            "and leave its node to HA."
+        )
+    partners = [partner_move(each, new.services[each].node, nodes, each in sure) for each, nodes in moves.items()]
+    return with_partners(Moves(own, sid in sure, causes, is_optional), partners)
+
+
+def in_maintenance(node: str) -> Refusal:
+    return Refusal(
+        f"node: {node} is in maintenance, where HA runs no guest. Declare another node, or end that on a node with: "
+        f"ha-manager crm-command node-maintenance disable {node}"
+    )
+
+
+def partner_move(sid: str, origin: str, nodes: Sequence[str], is_sure: bool = True) -> tuple[Change, list[Harm]]:
+    restart = ", with a restart if it runs" if sid.startswith("ct:") else ""
+    change = Change(f"partner.{sid}.node", origin, _whither(nodes, is_sure) + restart)
+    return change, [Harm(Damage.MIGRATE_PARTNER, f"{sid} to {node}") for node in nodes]
+
+
+def with_partners(moves: Moves, partners: Sequence[tuple[Change, list[Harm]]]) -> Moves:
+    harms = tuple(harm for _, some in partners for harm in some)
+    return replace(moves, changes=tuple(change for change, _ in partners), harms=harms)
+
+
+def _is_sure(layout: Layout, sid: str, moves: Mapping[str, Sequence[str]]) -> bool:
+    """Of two guests that are wrongly together or wrongly apart, HA moves the one that it looks at first."""
+    neighbours = [each for each in layout.apart(sid) if layout.services[each].node == layout.services[sid].node]
+    return len(layout.goals(sid)) == 1 and not any(each in moves for each in neighbours)
+
+
+def _whither(nodes: Sequence[str], is_sure: bool) -> str:
+    return nodes[0] if is_sure else f"perhaps {' or '.join(nodes)}, as HA chooses"

@@ -1,0 +1,245 @@
+"""The writes to HA's resources, rules and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...._api.tasks import Request
+from ...._model.changes import DESTROYED, RESTARTED, Change
+from ...._model.guest import Guest
+from ...._model.guest_types import CT
+from ...._model.harm import Damage, Harm
+from ...._model.power import HIBERNATION_LOCK
+from ...cluster import Cluster
+from ...draft import Draft
+from ...operation import AwaitedOperation, Effect
+from ...shared.writing import pending_applied
+from ...tracking import Tracker
+from .layout import NODES, nodes_text
+from .lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
+from .moves import Moves
+from .standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
+from .watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
+
+
+@dataclass(frozen=True)
+class HaWrite(AwaitedOperation):
+    passes_locks = (HIBERNATION_LOCK,)
+    slow = True
+
+    def applied_to(self, guest: Guest) -> Guest:
+        raise NotImplementedError
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(self.applied_to(draft.guest))
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        return True
+
+
+def _with_resource(guest: Guest, settings: Mapping[str, str] | None) -> Guest:
+    """Return the guest with these settings. One that HA bypasses for now, disarmed or suspended, stays so."""
+    power, old = guest.power, guest.related.get(RESOURCE)
+    is_bypassed = bool(power and not power.ha and old and old["state"] != IGNORED)
+    managed = settings is not None and settings["state"] != IGNORED and not is_bypassed
+    power = power and replace(power, ha=managed, ha_state="")
+    return replace(guest.with_related(RESOURCE, settings), power=power)
+
+
+@dataclass(frozen=True)
+class JoinHa(HaWrite):
+    says = "put it under HA"
+
+    settings: Mapping[str, str]
+
+    def request(self, guest: Guest) -> Request:
+        return Request("POST", RESOURCES, {"sid": sid_of(guest), **self.settings})
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return _with_resource(guest, self.settings)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the manager has the resource. Until then it would drop a stop or a migration."""
+        return is_taken_up(tracker)
+
+
+@dataclass(frozen=True)
+class EditResource(HaWrite):
+    settings: Mapping[str, str | None]  # None removes one
+    digest: str = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return f"set {', '.join(self.settings)} of its HA resource"
+
+    def request(self, guest: Guest) -> Request:
+        params = {key: text for key, text in self.settings.items() if text is not None}
+        deletes = ",".join(key for key in self.settings if key not in params)
+        extras = {name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text}
+        return Request("PUT", f"{RESOURCES}/{sid_of(guest)}", {**params, **extras})
+
+    def applied_to(self, guest: Guest) -> Guest:
+        merged = {**guest.related[RESOURCE], **self.settings}
+        if "state" in self.settings:
+            guest = guest.with_related(STATE_EDIT, [guest.related[RESOURCE]["state"], self.settings["state"]])
+        return _with_resource(guest, {key: text for key, text in merged.items() if text is not None})
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        """Until the manager has taken a new state up, the guest seems to be on its way to the other one."""
+        if "state" not in self.settings:
+            return True
+        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_taken_up(tracker)
+
+
+@dataclass(frozen=True)
+class LeaveHa(HaWrite):
+    says = "take it out of HA"
+
+    emptied: tuple[Change, ...]  # the rules that go with their last member
+
+    def request(self, guest: Guest) -> Request:
+        return Request("DELETE", f"{RESOURCES}/{sid_of(guest)}")
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return _with_resource(guest, None).with_related(MEMBERSHIPS, [])
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), announced=self.emptied)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        return is_let_go(tracker)
+
+
+@dataclass(frozen=True)
+class WriteOwnRule(HaWrite):
+    says = "set its HA nodes"
+
+    name: str
+    own: Mapping[str, Any]
+    digest: str | None = field(compare=False)  # None if it is new
+    avoids: bool = field(default=False, compare=False)  # someone has turned it into a list of nodes to avoid
+
+    def request(self, guest: Guest) -> Request:
+        own, is_group = self.own, self.own["is_group"]
+        flags = (
+            {"restricted": own["strict"], "nofailback": own["nofailback"]} if is_group else {"strict": own["strict"]}
+        )
+        params: dict[str, str | int] = {"nodes": nodes_text(own["nodes"]), **{key: 1 for key in flags if flags[key]}}
+        if not is_group:
+            params.update(type=NODES, resources=sid_of(guest))
+        path = GROUPS if is_group else RULES
+        if self.digest is None:
+            comment = f"The nodes of {sid_of(guest)}, kept by steady.proxmox"
+            return Request("POST", path, {"group" if is_group else "rule": self.name, **params, "comment": comment})
+        unwanted = {"disable": not is_group, "affinity": self.avoids, **{key: not flags[key] for key in flags}}
+        deletes = ",".join(key for key in unwanted if unwanted[key])
+        params.update({name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text})
+        return Request("PUT", f"{path}/{self.name}", params)
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return guest.with_related(OWN_RULE, self.own)
+
+
+@dataclass(frozen=True)
+class DropOwnRule(HaWrite):
+    says = "remove its HA nodes"
+
+    name: str
+    is_group: bool
+
+    def request(self, guest: Guest) -> Request:
+        return Request("DELETE", f"{GROUPS if self.is_group else RULES}/{self.name}")
+
+    def applied_to(self, guest: Guest) -> Guest:
+        return guest.with_related(OWN_RULE, None)
+
+
+@dataclass(frozen=True)
+class SetMembership(HaWrite):
+    """Proxmox takes the members only as a whole, so the digest keeps another host's edit from being lost."""
+
+    name: str
+    joins: bool
+    type: str = field(compare=False)
+    others: frozenset[str] = field(compare=False)
+    digest: str = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return f"{'add it to' if self.joins else 'take it out of'} the HA rule {self.name}"
+
+    def request(self, guest: Guest) -> Request:
+        members = ",".join(sorted({*self.others, *([sid_of(guest)] if self.joins else [])}))
+        return Request("PUT", f"{RULES}/{self.name}", {"type": self.type, "resources": members, "digest": self.digest})
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        if self.joins:
+            await_rest(cluster, guest)
+        return super().send(cluster, guest, request)
+
+    def applied_to(self, guest: Guest) -> Guest:
+        others = {*guest.related[MEMBERSHIPS]} - {self.name}
+        return guest.with_related(MEMBERSHIPS, sorted({*others, self.name} if self.joins else others))
+
+
+@dataclass(frozen=True)
+class LeaveRule(SetMembership):
+    """Takes a guest that leaves HA out of a rule, on a release that does not do so itself."""
+
+    def request(self, guest: Guest) -> Request:
+        if not self.others:
+            return Request("DELETE", f"{RULES}/{self.name}")
+        return super().request(guest).with_params(**({"disable": 1} if self._disables else {}))
+
+    def predict(self, draft: Draft) -> Effect:
+        key = f"ha_rule.{self.name}"
+        fate = DESTROYED if not self.others else "disabled" if self._disables else None
+        return replace(super().predict(draft), announced=(Change(key, "present", fate),) if fate else ())
+
+    @property
+    def _disables(self) -> bool:
+        """Proxmox takes a rule for several guests with a single member only if it is disabled."""
+        return self.type != NODES and len(self.others) == 1
+
+
+@dataclass(frozen=True)
+class Moving(AwaitedOperation):
+    """A write because of which HA migrates the guest, or its partners."""
+
+    slow = True
+    passes_locks = (HIBERNATION_LOCK,)
+
+    write: HaWrite
+    moves: Moves = field(compare=False)
+
+    @property
+    def says(self) -> str:
+        return self.write.says
+
+    def request(self, guest: Guest) -> Request:
+        return self.write.request(guest)
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        return self.write.send(cluster, guest, request)
+
+    def predict(self, draft: Draft) -> Effect:
+        effect = self.write.predict(draft)
+        if self.moves.own and draft.guest.type is CT:
+            applied = pending_applied(draft, f"have HA move it to {' or '.join(self.moves.own)}")
+            guest = replace(self.write.applied_to(applied.guest), started=True)
+            effect = Effect(guest, (Harm(Damage.RESTART), *applied.harms), (*effect.announced, RESTARTED))
+        return self.moves.added_to(effect)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        if not (self.write.is_reached(tracker) and rules_are_met(tracker)):
+            return False
+        tracker.cluster.forget()
+        tracker.reread()
+        return is_at_rest(tracker)
+
+
+def writes_ha(draft: Draft) -> bool:
+    """Return whether the plan so far changes the guest's resource or its rules."""
+    return any(isinstance(step.operation, (HaWrite, Moving)) for step in draft.steps)

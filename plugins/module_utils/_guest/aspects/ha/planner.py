@@ -1,0 +1,231 @@
+"""Plans a guest's HA resource, its own nodes, and its part in the cluster's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...._model.errors import Refusal, about, listed, suggestion
+from ...draft import Draft
+from ...shared.cluster_checks import require_release
+from ..placement.spec import Place
+from ..power.spec import State
+from .layout import NODES, OWN
+from .leaving import plan_leaving
+from .lists import STARTED, STOPPED
+from .operations import JoinHa
+from .spec import RESOURCE_KEYS, Ha
+from .standing import Own, Standing, holds, is_suspended, state_as_found
+from .suspension import resume
+from .writes import add, drop_own_rule, edit_resource, leave_all_rules, set_membership, write_own_rule
+
+_UP, _DOWN = ("started", "paused"), ("stopped",)
+
+
+def plan_ha(draft: Draft) -> None:
+    """After all other work, so that the guest joins where it belongs and with the power that it is to keep."""
+    spec = draft.declaration.given(Ha)
+    if spec:
+        resume(draft)
+        with about("ha"):
+            _plan(_standing(draft), spec)
+
+
+def plan_ha_first(draft: Draft) -> None:
+    """What HA would otherwise hold against the stop, migration or start that follows."""
+    spec = draft.declaration.given(Ha)
+    if not spec:
+        return
+    with about("ha"):
+        standing = _standing(draft)
+        if spec.absent:
+            plan_leaving(standing)
+        elif standing.is_managed:
+            state, node = draft.spec(State).name, draft.spec(Place).required_node
+            _follow_state(standing, state)
+            if node and node != draft.guest.node:
+                _clear_the_way(standing, spec, node)
+            elif state in _UP and not draft.running:
+                _plan(standing, spec)
+
+
+def plan_early_resumption(draft: Draft) -> None:
+    """Resume HA for a guest that stays down or is about to migrate. A restart or rebuild needs it suspended longer."""
+    if not is_suspended(draft.guest):
+        return
+    state, place = draft.spec(State).name, draft.spec(Place)
+    stays_down = state in (*_DOWN, "template") and not (draft.running or draft.power.heading)
+    if stays_down or state == "hibernated" or (place.migrate and not place.allows(draft.guest.node)):
+        resume(draft)
+
+
+def _standing(draft: Draft) -> Standing:
+    standing = Standing(draft)
+    if not standing.lists.visible:
+        raise Refusal("this login may not read HA. Grant it Sys.Audit on /, and Sys.Console on / to change HA.")
+    return standing
+
+
+def _plan(standing: Standing, spec: Ha) -> None:
+    """In an order in which no state on the way makes HA move a guest that the last one would leave alone."""
+    if spec.absent:
+        plan_leaving(standing)
+        return
+    _require_known_rules(standing, spec)
+    settings = _settings(standing, spec)
+    if standing.resource is None:
+        _join(standing, settings)
+    elif settings.get("failback") == "0":
+        edit_resource(standing, settings)
+    _leave_rules(standing, spec)
+    _plan_own_rule(standing, spec)
+    for name in (name for name, joins in spec.rules.items() if joins and name not in standing.memberships):
+        with about("rules"):
+            _require_one_node_rule(standing, name)
+            set_membership(standing, name, joins=True)
+    resumed = {"state": state_as_found(standing.draft)} if not standing.is_managed else {}
+    edit_resource(standing, {**_settings(standing, spec), **resumed})
+    if spec.settings.get("group"):
+        drop_own_rule(standing)
+
+
+def _join(standing: Standing, settings: Mapping[str, str | None]) -> None:
+    if standing.draft.guest.template:
+        raise Refusal("a template cannot be under HA. Leave ha out, or write absent.")
+    if standing.draft.intent.is_new:  # any rule that names its id is left from that id's former owner
+        drop_own_rule(standing)
+        leave_all_rules(standing)
+    given = {key: text for key, text in settings.items() if text is not None}
+    add(standing, JoinHa({"state": state_as_found(standing.draft), **given}))
+
+
+def _follow_state(standing: Standing, state: str) -> None:
+    """If the power is as declared, no power call will tell HA, which is about to change it."""
+    draft, is_started = standing.draft, (standing.resource or {})["state"] == STARTED
+    if state in _UP and not is_started and draft.running:
+        edit_resource(standing, {"state": STARTED})
+    elif state in _DOWN and is_started and not draft.running:
+        edit_resource(standing, {"state": STOPPED})
+
+
+def _clear_the_way(standing: Standing, spec: Ha, node: str) -> None:
+    """The new rules wait until the guest has arrived: HA would otherwise migrate it first, on terms of its own."""
+    draft = standing.draft
+    _require_known_rules(standing, spec)
+    settings = _settings(standing, spec)
+    edit_resource(standing, {key: "0" for key in ("failback", "auto-rebalance") if settings.get(key) == "0"})
+    if "group" in settings:
+        edit_resource(standing, {"group": None} if "group" in (standing.resource or {}) else {})
+    _leave_rules(standing, spec)
+    (_, found, _), wanted = standing.read_all(), _own_rule(standing, spec)
+    if wanted == found:
+        return
+    if wanted is None or not draft.running:
+        _plan_own_rule(standing, spec)
+    elif found and standing.layout(draft.guest).placed([standing.sid], node).destinations(standing.sid):
+        either = dict.fromkeys(sorted({*found["nodes"], draft.guest.node, node}), 0)
+        write_own_rule(standing, {**found, "nodes": either})
+
+
+def _settings(standing: Standing, spec: Ha) -> dict[str, str | None]:
+    """Those that differ. A new resource gets all that are named."""
+    found, cluster = standing.resource, standing.draft.cluster
+    differing = {}
+    for key, text in spec.settings.items():
+        field, old = RESOURCE_KEYS[key], (found or {}).get(key)
+        if key == "group" and text is None and OWN.fullmatch(old or ""):
+            continue
+        if text == old or (found is not None and text is not None and field.same(text, old)):
+            continue
+        if key == "failback" and standing.lists.has_groups and _own_rule(standing, spec):
+            continue  # on 8 it is a setting of the group
+        if key == "failback" and standing.lists.has_groups:
+            raise Refusal("failback: on Proxmox VE 8 this is a setting of the guest's own group. Declare nodes too.")
+        require_release(cluster, key, field)
+        if key == "auto-rebalance" and cluster.version() < (9, 2):
+            raise Refusal("auto-rebalance: needs Proxmox VE 9.2, before which HA balances no load. Leave it out.")
+        if key == "group" and text is not None and text not in standing.lists.rules:
+            raise Refusal(f"group: {_unknown('group', text, standing)}")
+        differing[key] = text
+    return differing
+
+
+def _unknown(noun: str, name: str, standing: Standing) -> str:
+    names = sorted(each for each in standing.lists.rules if not OWN.fullmatch(each))
+    return f"the cluster has no HA {noun} {name!r}. It has: {listed(names)}.{suggestion(name, names)}"
+
+
+def _require_known_rules(standing: Standing, spec: Ha) -> None:
+    for name in (name for name, joins in spec.rules.items() if joins):
+        if standing.lists.has_groups:
+            raise Refusal("rules: need Proxmox VE 9, and this cluster has HA groups. Declare nodes or group instead.")
+        if name not in standing.lists.rules:
+            raise Refusal(f"rules: {_unknown('rule', name, standing)}")
+    for name in (name for name in spec.rules if not standing.lists.has_groups and name not in standing.lists.rules):
+        if meant := suggestion(name, [each for each in standing.memberships if each not in spec.rules]):
+            raise Refusal(f"rules: the cluster has no HA rule {name!r}, so the guest would stay in its rules.{meant}")
+        # No refusal otherwise, since a rule goes with its last member.
+        standing.draft.warnings.append(f"{standing.draft.guest}: ha: rules: {_unknown('rule', name, standing)}")
+
+
+def _leave_rules(standing: Standing, spec: Ha) -> None:
+    for name in (name for name, joins in spec.rules.items() if not joins and name in standing.memberships):
+        with about("rules"):
+            set_membership(standing, name, joins=False)
+
+
+def _node_rules(standing: Standing) -> list[str]:
+    rules = (standing.lists.rules[name] for name in standing.memberships)
+    return [rule.name for rule in rules if rule.kind == NODES and not rule.disabled]
+
+
+def _require_one_node_rule(standing: Standing, name: str) -> None:
+    rule = standing.lists.rules[name]
+    if rule.kind == NODES and not rule.disabled and holds(standing.own, standing.resource):
+        raise Refusal(f"{name} is a rule for nodes, and the guest has nodes of its own. Declare nodes: absent.")
+
+
+def _own_rule(standing: Standing, spec: Ha) -> Own:
+    found = standing.own
+    old: Mapping[str, Any] = found or {"nodes": {}, "strict": False, "nofailback": False, "dormant": False}
+    nodes = spec.nodes.over(old["nodes"]) if spec.nodes else old["nodes"]
+    if not nodes:
+        if spec.strict:
+            raise Refusal("strict: says that the guest runs only on its nodes. Declare nodes too.")
+        return None
+    is_group = standing.lists.has_groups
+    names_failback = is_group and "failback" in spec.settings
+    return {
+        "nodes": nodes,
+        "strict": old["strict"] if spec.strict is None else spec.strict,
+        "nofailback": spec.settings["failback"] == "0" if names_failback else old["nofailback"],
+        "dormant": old["dormant"] and not spec.nodes,
+        "is_group": is_group,
+    }
+
+
+def _plan_own_rule(standing: Standing, spec: Ha) -> None:
+    in_group = "failback" in spec.settings and "group" in (standing.resource or {})
+    if spec.settings.get("group") or not (spec.nodes or spec.strict is not None or in_group):
+        return
+    wanted = _own_rule(standing, spec)
+    with about("nodes"):
+        if wanted is None:
+            drop_own_rule(standing)
+            return
+        if wanted != standing.own:
+            _require_nodes(standing, wanted["nodes"])
+            write_own_rule(standing, {**wanted, "dormant": False})
+        if wanted["is_group"] and spec.nodes and not holds(wanted, standing.resource):
+            edit_resource(standing, {"group": standing.own_name})
+
+
+def _require_nodes(standing: Standing, nodes: Mapping[str, int]) -> None:
+    known = standing.draft.cluster.nodes()
+    for node in nodes:
+        if node not in known:
+            raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(known))}.")
+    for name in _node_rules(standing):
+        raise Refusal(
+            f"the guest is in the rule {name}, and can have one rule for nodes. Add rules: {{{name}: absent}}."
+        )

@@ -1,0 +1,42 @@
+"""The privileges for HA, which Proxmox checks only on /."""
+
+from __future__ import annotations
+
+from ...._model.guest_types import CT
+from ...needs import Needs
+from ..power.spec import State
+from ..rebuild.spec import Build
+from ..snapshots.spec import Snapshots
+from .lists import listed_state
+from .spec import Ha
+
+
+def need_ha(needs: Needs) -> None:
+    spec = needs.declaration.given(Ha)
+    if spec:
+        with needs.of("ha"):
+            needs.on("/", "Sys.Audit", "Sys.Console")
+            if spec.nodes or spec.rules:  # HA then moves it, and the plan must see that it can
+                needs.on_own_storages()
+                needs.on_own_bridges("SDN.Audit")
+    cause = _cause_of_suspension(needs)
+    if cause and (spec or listed_state(needs.cluster, needs.guest)):
+        with needs.of(cause):
+            needs.on("/", "Sys.Audit", "Sys.Console")
+            needs.on_guest("VM.Config.Options")
+
+
+def _cause_of_suspension(needs: Needs) -> str | None:
+    """Return the option for which a run would suspend HA for the guest, or remove its own rule."""
+    declaration = needs.declaration
+    state = declaration.spec(State)
+    # Through HA, a VM is always powered off at the time-out, and a container never.
+    differs_under_ha = state.force_stop == (needs.guest.type is CT)
+    causes = {
+        "purge": declaration.absent and state.purge,
+        "state": differs_under_ha and state.name == "stopped",
+        "restart": differs_under_ha and state.may_restart,
+        "rebuild": differs_under_ha and declaration.spec(Build).rebuilds,
+        "safeguard": declaration.spec(Snapshots).rolls_back,
+    }
+    return next((option for option, holds in causes.items() if holds), None)

@@ -1,0 +1,150 @@
+"""One guest's part of HA, as it is or as a plan leaves it, and how two such states differ.
+
+It is kept in `Guest.related`, in parts that are read only when they are needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Optional
+
+from ...._model import notes
+from ...._model.changes import Change
+from ...._model.guest import Guest
+from ...draft import Draft
+from .layout import NODES, OWN, Layout, Rule, Service, is_own, nodes_text, own_name
+from .lists import IGNORED, STARTED, STOPPED, Lists, service, sid_of
+from .spec import RESOURCE_KEYS
+
+RESOURCE, OWN_RULE, MEMBERSHIPS = "ha", "ha_own_rule", "ha_rules"
+STATE_EDIT = "ha_state_edit"  # from and to, if the plan writes the state itself and not by a power call
+MEMBER = "member"
+SUSPENDED = "HA is suspended"  # the note of a guest whose resource a run has set to `ignored` for a power call
+
+Settings = Optional[Mapping[str, str]]  # None for a guest that is no resource
+Own = Optional[Mapping[str, Any]]  # nodes, strict, nofailback, is_group, and `dormant` for a rule that does not hold
+
+
+class Standing:
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.lists = Lists(draft.cluster)
+        self.sid = sid_of(draft.guest)
+
+    @property
+    def resource(self) -> Settings:
+        """Its settings. While HA is suspended for it, they are as resuming will leave them."""
+
+        def read(guest: Guest) -> Settings:
+            found = self.lists.resources.get(self.sid)
+            if found and is_suspended(guest) and not self.draft.power.ha:
+                return {**found, "state": STARTED if self.draft.running else STOPPED}
+            return found
+
+        return self.draft.related(RESOURCE, read)
+
+    @property
+    def is_managed(self) -> bool:
+        return self.resource is not None and self.resource["state"] != IGNORED
+
+    @property
+    def own(self) -> Own:
+        return self.draft.related(OWN_RULE, lambda _: own_of(self.lists, self.sid))
+
+    @property
+    def own_name(self) -> str:
+        return next((name for name in self.lists.rules if is_own(name, self.sid)), own_name(self.sid))
+
+    @property
+    def memberships(self) -> list[str]:
+        return self.draft.related(MEMBERSHIPS, lambda _: memberships_of(self.lists, self.sid))
+
+    def read_all(self) -> tuple[Settings, Own, list[str]]:
+        return self.resource, self.own, self.memberships
+
+    def rules(self, guest: Guest) -> dict[str, Rule]:
+        """The cluster's, with this state of the guest. All its parts must have been read."""
+        sid, name, own = self.sid, self.own_name, guest.related[OWN_RULE]
+        joined = {*guest.related[MEMBERSHIPS], (guest.related[RESOURCE] or {}).get("group")}
+        rules = {key: rule for key, rule in self.lists.rules.items() if key != name}
+        if own:
+            found = self.lists.rules.get(name) or Rule(name, NODES, frozenset())
+            fields = {key: own[key] for key in ("nodes", "strict", "nofailback")}
+            rules[name] = replace(found, **fields, disabled=own["dormant"])
+            joined.add(None if own["is_group"] else name)
+        for key, rule in rules.items():
+            if (key in joined) != (sid in rule.members):
+                rules[key] = replace(rule, members=rule.members ^ {sid}, broken=False)
+        return rules
+
+    def layout(self, guest: Guest) -> Layout:
+        found, settings = self.lists.layout, guest.related[RESOURCE]
+        services = {sid: each for sid, each in found.services.items() if sid != self.sid}
+        if settings and settings["state"] != IGNORED:
+            services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
+        return Layout(self.rules(guest), services, found.nodes, found.serviced)
+
+    def fallbacks(self, guest: Guest) -> list[str]:
+        """Return the nodes to one of which HA takes this state of the guest if its node alone fails."""
+        ranks = Layout(self.rules(guest), self._all_started(), self.draft.cluster.nodes()).ranks(self.sid)
+        ranks.pop(guest.node, None)
+        return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()))
+
+    def _all_started(self) -> dict[str, Service]:
+        return dict.fromkeys({*self.lists.resources, self.sid}, Service("", started=True))
+
+
+def is_suspended(guest: Guest) -> bool:
+    return notes.has_note(guest.values.get("description"), SUSPENDED)
+
+
+def state_as_found(draft: Draft) -> str:
+    """Return the state that keeps the guest's power. To HA it is an order, so the power is read again after a write."""
+    if draft.cluster.has_written and not draft.steps:
+        draft.cluster.forget_power(draft.guest)
+        draft.learn(power=None)
+    return STARTED if draft.running else STOPPED
+
+
+def own_of(lists: Lists, sid: str) -> Own:
+    rule = next((rule for name, rule in lists.rules.items() if is_own(name, sid)), None)
+    if rule is None:
+        return None
+    dormant = rule.disabled or not (lists.has_groups or sid in rule.members)
+    fields = {"nodes": dict(rule.nodes), "strict": rule.strict, "nofailback": rule.nofailback}
+    return {**fields, "dormant": dormant, "is_group": lists.has_groups}
+
+
+def memberships_of(lists: Lists, sid: str) -> list[str]:
+    rules = {} if lists.has_groups else lists.rules
+    return sorted(name for name, rule in rules.items() if sid in rule.members and not is_own(name, sid))
+
+
+def holds(own: Own, settings: Settings) -> bool:
+    """Whether the guest's own rule or group has any say."""
+    in_group = bool(OWN.fullmatch((settings or {}).get("group", "")))
+    return bool(own and not own["dormant"] and (in_group or not own["is_group"]))
+
+
+def lines(related: Mapping[str, Any]) -> dict[str, str]:
+    """For a diff. The resource's state is not among them, as it follows the power."""
+    settings, own = related.get(RESOURCE), related.get(OWN_RULE)
+    shown = {} if settings is None else {"ha": IGNORED if settings["state"] == IGNORED else "managed"}
+    for key, field in RESOURCE_KEYS.items():
+        text = (settings or {}).get(key)
+        if text and not (key == "group" and OWN.fullmatch(text)):
+            shown[f"ha.{key}"] = field.kind.show(text)
+    if own:
+        shown["ha.nodes"] = nodes_text(own["nodes"]) + ("" if holds(own, settings) else " (not in force)")
+        shown.update({"ha.strict": "true"} if own["strict"] else {})
+        shown.update({"ha.failback": "false"} if own["nofailback"] else {})
+    return {**shown, **{f"ha.rules.{name}": MEMBER for name in related.get(MEMBERSHIPS, ())}}
+
+
+def changes(before: Guest, after: Guest) -> list[Change]:
+    old, new = lines({**after.related, **before.related}), lines(after.related)
+    found = [Change(key, old.get(key), new.get(key)) for key in {**new, **old} if old.get(key) != new.get(key)]
+    edit = after.related.get(STATE_EDIT)
+    found.sort(key=lambda change: change.key == "ha" and change.after is None)  # it leaves last
+    return [*found, Change("ha.state", *edit)] if edit != before.related.get(STATE_EDIT) and edit else found

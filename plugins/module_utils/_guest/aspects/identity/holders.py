@@ -1,0 +1,55 @@
+"""Which of the cluster's guests hold an address. Proxmox has no index of them, so each config is read."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from ...._api.listings import Row
+from ...._model.errors import Failure
+from ...._model.guest import Guest
+from ...._model.guest_types import TYPES
+from ...._model.network_identity import Address, addresses_of
+from ...cluster import Cluster
+
+
+class Holder(NamedTuple):
+    vmid: int
+    name: str
+    label: str  # such as `vm web (101)`
+
+
+class Holders:
+    """One look serves all hosts of a task, however long that takes."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._found = cluster.shared.get("addresses", lambda: _look(cluster), since=-math.inf)
+
+    def of(self, address: Address) -> list[Holder]:
+        return [Holder(*each) for each in self._found["holders"].get(str(address), ())]
+
+    @property
+    def unread(self) -> list[int]:
+        """The guests that could not be read, as when their node is offline."""
+        return list(self._found["unread"])
+
+
+def _look(cluster: Cluster) -> dict[str, Any]:
+    holders: dict[str, list[Holder]] = {}
+    unread = []
+    for row in (row for row in cluster.listings.resources() if not row.template):
+        try:
+            guest = _read(cluster, row)
+        except Failure:
+            unread.append(row.vmid)
+            continue
+        for address in addresses_of(guest):
+            holders.setdefault(str(address), []).append(Holder(row.vmid, (guest and guest.name) or "", str(guest)))
+    return {"holders": holders, "unread": unread}
+
+
+def _read(cluster: Cluster, row: Row) -> Guest | None:
+    """Return the guest wherever it is by now, or None if it is gone."""
+    if not cluster.nodes().get(row.node):
+        raise Failure(f"{row.node} is offline.")
+    return cluster.guests.if_there(TYPES[row.type], row.vmid, row.node) or cluster.guests.by_vmid(row.vmid)

@@ -1,0 +1,72 @@
+"""Refuses a plan that gives a guest the static address or MAC address of another on the same network."""
+
+from __future__ import annotations
+
+from ...._api.guests import same_name
+from ...._model.errors import Refusal, some
+from ...._model.network_identity import Address, introduced
+from ...aspect import Stage
+from ...comparing import lacking
+from ...draft import Draft
+from ..config.spec import Config
+from ..origin.inheritance import INHERITED
+from .holders import Holder, Holders
+
+
+def plan_identity(draft: Draft) -> None:
+    """Look at the other guests, but only if the plan introduces an address."""
+    new = introduced(draft.found, draft.guest) if draft.steps else []
+    if not new or _was_checked(draft):
+        return
+    holders = Holders(draft.cluster)
+    if holders.unread:
+        draft.warnings.append(
+            f"{draft.guest}: the guests {some(holders.unread)} cannot be read, as when their node is offline, so "
+            f"it is not known whether one of them has the {new[0]}."
+        )
+    for address in new:
+        others = [holder.label for holder in holders.of(address) if _counts(draft, holder)]
+        if others:
+            with draft.apart(address.key):
+                raise Refusal(f"{some(others)} has the {_finding(draft, address)}. {_advice(draft, address)}")
+
+
+def _was_checked(draft: Draft) -> bool:
+    """Return whether this only carries out a plan that has had the look, and inherits nothing beyond that."""
+    shown = draft.past.shown
+    inherited = [change for step in draft.steps for change in step.effect.announced if change.root == INHERITED]
+    return bool(shown.changes) and not lacking(shown.foreseen, inherited)
+
+
+def _counts(draft: Draft, holder: Holder) -> bool:
+    """Return False for the guest itself, and for a source that the same run turns into a template first."""
+    guest, source = draft.found, draft.cluster.expected_source
+    if source and source.template and source.vmid == holder.vmid:
+        return False
+    # Without a vmid, it may be the guest that another run has just created under this name.
+    return holder.vmid != guest.vmid if guest.vmid else not same_name(holder.name, guest.name or "")
+
+
+def _is_declared(draft: Draft, address: Address) -> bool:
+    setting = draft.spec(Config).setting(address.key)
+    return bool(setting and setting.patch and address.option in setting.patch)
+
+
+def _finding(draft: Draft, address: Address) -> str:
+    if _is_declared(draft, address):
+        return f"{address} already"
+    return f"{address}, which this guest would {'have too' if draft.found.exists else 'take over from its source'}"
+
+
+def _advice(draft: Draft, address: Address) -> str:
+    if _is_declared(draft, address):
+        return "Choose another, or take it from that guest in an earlier run."
+    if address.is_mac and not draft.found.exists:
+        return "Set unique: true."
+    line = f"{address.key}: {{{address.option}: {'ADDRESS' if address.is_mac else 'ADDRESS or dhcp'}}}"
+    if draft.declaration.whole or draft.spec(Config).settings:
+        return f"Give this guest its own with {line} in config."
+    return f"Use the module guest, which takes {line} in config, and gives this guest its own before it can start."
+
+
+IDENTITY = Stage("identity", None, plan_identity)

@@ -1,0 +1,90 @@
+"""Keeps a lost guest from coming back empty, after which its backups would push the good ones out."""
+
+from __future__ import annotations
+
+from ...._model.errors import Refusal
+from ...draft import Draft
+from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
+from ..backup.planner import declared_jobs
+from ..placement.spec import Place
+from .backups import Backup, Hidden, Survey, read_backup, require_visible, survey_backups, type_and_id
+from .spec import Origin
+
+_WAYS_OUT = "To bring it back, declare restore in place of clone or create. To create it empty, set start_empty: true."
+
+
+def refuse_empty_start(draft: Draft) -> None:
+    """Refuse to create a guest with a declared vmid from its source, if backups of that guest exist."""
+    guest, cluster, storages = draft.guest, draft.cluster, _storages_of_jobs(draft)
+    if storages == set():
+        return
+    # Without the jobs, every storage has to be asked, so all hosts share one listing of each.
+    survey = survey_backups(cluster, guest.vmid if storages else None, storages)
+    others: list[Backup] = []
+    for entry in (entry for entry in survey.of(guest) if not entry.is_damaged):
+        try:
+            backup = read_backup(cluster, guest.type, entry)
+        except Hidden as hidden:
+            raise Refusal(
+                f"does not exist, but backups of its vmid do, the newest being {entry.volume}. To see whose they are "
+                f"takes {hidden}. {_WAYS_OUT}"
+            ) from None
+        if not backup.is_of(guest):
+            others += [] if entry.is_protected else [backup]
+        elif backup.guest.template:  # which holds no data of its own
+            return
+        else:
+            raise Refusal(f"does not exist, but backups of it do, the newest being {entry.volume}. {_WAYS_OUT}")
+    _refuse_former_member(draft, survey)
+    _refuse_pruning(draft, others)
+
+
+def ids_with_backups(draft: Draft) -> set[int]:
+    """Return the ids whose backups the jobs of a new guest would prune, as far as the login sees them."""
+    storages = _storages_of_jobs(draft)
+    entries = survey_backups(draft.cluster, None, storages).entries if storages != set() else ()
+    return {vmid for entry in entries if (vmid := type_and_id(entry.volume)[1])}
+
+
+def _storages_of_jobs(draft: Draft) -> set[str] | None:
+    """Return where the jobs write that have backed the guest up, or will. None stands for any storage."""
+    jobs = jobs_if_allowed(draft.cluster)
+    if jobs is None:
+        return None if "VM.Backup" in own_privileges(draft.cluster).get("/vms", {}) else set()
+    declared = declared_jobs(draft)
+    return {job.storage for job in jobs.values() if declared.get(job.id) or job.may_cover(draft.guest.vmid)}
+
+
+def _refuse_pruning(draft: Draft, others: list[Backup]) -> None:
+    """Refuse if a job would count the backups of the id's former owner as the new guest's, and so remove them."""
+    guest, declared, pool = draft.guest, declared_jobs(draft), draft.spec(Origin).pool or draft.spec(Place).pool
+    jobs = (jobs_if_allowed(draft.cluster) or {}).values()
+    # The guest is taken out of a job that lists it, unless that is declared.
+    joined = [job for job in jobs if declared.get(job.id, job.selects_by != LISTED and job.covers(None, pool))]
+    for job in joined:
+        lost = next((backup for backup in others if backup.volume.startswith(f"{job.storage}:")), None)
+        if lost and prunes(draft.cluster, job):
+            raise Refusal(
+                f"vmid: {guest.vmid} was that of {lost.guest.name}, and the backup job {job.id} would prune that "
+                f"guest's backups, such as {lost.volume}. Choose another vmid, or protect those backups. "
+                "To give them up, set start_empty: true."
+            )
+    for other in others[:1]:
+        draft.warnings.append(
+            f"{guest} gets the vmid of {other.guest.name}, whose backups remain, such as {other.volume}. "
+            "Protect those that must stay before a job prunes them."
+        )
+
+
+def _refuse_former_member(draft: Draft, survey: Survey) -> None:
+    """Refuse if a declared job lists the id already, and its backups cannot be seen."""
+    guest, declared = draft.guest, declared_jobs(draft)
+    for job in (jobs_if_allowed(draft.cluster) or {}).values():
+        if declared.get(job.id) and job.selects_by == LISTED and job.covers(guest.vmid):
+            lead = f"does not exist, but the backup job {job.id} still lists its vmid, so backups of it may exist."
+            try:
+                require_visible(draft.cluster, [job.storage], guest.vmid)
+            except Hidden as hidden:
+                raise Refusal(f"{lead} To see them takes {hidden}. {_WAYS_OUT}") from None
+            if job.storage in survey.unread or (survey.offline and not survey.storages.get(job.storage)):
+                raise Refusal(f"{lead} Not all on {job.storage} can be read now. {_WAYS_OUT}")

@@ -1,0 +1,128 @@
+"""The calls that move a guest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ...._api.tasks import Request
+from ...._model.changes import RESTARTED, Change
+from ...._model.disk_keys import VOLUME
+from ...._model.drives import CLOUDINIT, Drive, predicted_volume
+from ...._model.guest import Guest
+from ...._model.guest_types import VM
+from ...._model.harm import Damage, Harm
+from ...._model.power import RUNNING, STOPPED
+from ...cluster import Cluster
+from ...draft import Draft
+from ...journal import Journal
+from ...operation import AwaitedOperation, Effect, Operation
+from ...shared.writing import pending_applied
+from ...tracking import Tracker
+from ..ha import managed, watching
+from ..power.operations import ShutDown
+from .storage_map import carried, moves_again
+
+
+@dataclass(frozen=True)
+class ChangePool(Operation):
+    found: str  # empty for none
+    wanted: str
+
+    @property
+    def says(self) -> str:
+        return f"move it to the pool {self.wanted}" if self.wanted else f"take it out of {self.found}"
+
+    def request(self, guest: Guest) -> Request:
+        leaving = {"allow-move" if self.wanted else "delete": 1} if self.found else {}
+        return Request("PUT", "pools", {"poolid": self.wanted or self.found, "vms": guest.vmid or "", **leaving})
+
+    def predict(self, draft: Draft) -> Effect:
+        change = Change("pool", self.found or None, self.wanted or None)
+        return Effect(replace(draft.guest, pool=self.wanted), announced=(change,))
+
+
+@dataclass(frozen=True)
+class Migrate(AwaitedOperation):
+    renames_volumes = True
+
+    node: str
+    storage: str | None = None
+    running: bool = False
+    restart_seconds: int | None = None  # a running container is shut down here and started there
+    mapped: Mapping[str, str] = field(default_factory=dict)  # a new storage by the old one, in place of `storage`
+    keeps_connections: bool = False
+
+    @property
+    def _target_storage(self) -> str | None:
+        return self.storage or ",".join(f"{old}:{new}" for old, new in sorted(self.mapped.items())) or None
+
+    @property
+    def says(self) -> str:
+        return f"migrate it to {self.node}"
+
+    def request(self, guest: Guest) -> Request:
+        params: dict[str, str | int] = {"target": self.node}
+        if self._target_storage:
+            params["targetstorage" if guest.type is VM else "target-storage"] = self._target_storage
+        if self.restart_seconds:
+            params.update({"restart": 1, "timeout": self.restart_seconds})
+        elif self.running:
+            params.update({"online": 1, "with-local-disks": 1})
+        if self.keeps_connections:
+            params["with-conntrack-state"] = 1
+        return Request("POST", f"{guest.path}/migrate", params)
+
+    def predict(self, draft: Draft) -> Effect:
+        guest = draft.guest
+        harms, announced = [Harm(Damage.MIGRATE, self.node)], [Change("node", guest.node, self.node)]
+        if self.restart_seconds:
+            applied = pending_applied(draft, self.says)
+            guest = replace(applied.guest, started=True)
+            harms += [Harm(Damage.RESTART), *applied.harms]
+            announced.append(RESTARTED)
+        for drive in carried(guest, self.mapped):
+            arrived = self._arrived(draft, drive)
+            if not moves_again(draft, arrived):  # else that move has the harm, which is used up once it is done
+                harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest))
+            guest = guest.with_drive(arrived)
+        moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
+        storage = self.storage or next(iter(self.mapped.values()), None)
+        return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, storage)
+
+    def _arrived(self, draft: Draft, drive: Drive) -> Drive:
+        name = self.mapped[drive.storage or ""]
+        storage = draft.cluster.storages(self.node).get(name)
+        image_format = storage.format_for(drive.format) if storage and draft.guest.type is VM else None
+        volume = predicted_volume(name, f"{drive.slot}migrated", image_format, drive.kind == CLOUDINIT)
+        return Drive(
+            drive.slot, {**{key: text for key, text in drive.parts.items() if key != "format"}, VOLUME: volume}
+        )
+
+    def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
+        """Record how far a container's migration came, which stops it, moves it and starts it in one task."""
+        if not self.restart_seconds:
+            return
+        tracker.cluster.forget()
+        found = tracker.reread()
+        if not tracker.cluster.power(found).running:
+            journal.record(ShutDown.says, [Change("power", RUNNING, STOPPED)])
+        if found.node != before.node:
+            journal.record(f"move it to {found.node}", [Change("node", before.node, found.node)])
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        watching.await_rest(cluster, guest)
+        return super().send(cluster, guest, request)
+
+    def confirm(self, tracker: Tracker) -> None:
+        watching.await_migration(tracker, self, self.node)
+
+    def is_reached(self, tracker: Tracker) -> bool:
+        guest = tracker.guest
+        if guest.node != self.node or guest.lock == "migrate":
+            return False
+        if self.running:
+            if not tracker.cluster.power(guest).running:
+                return False
+            tracker.reread()  # the start has applied pending entries
+        return True

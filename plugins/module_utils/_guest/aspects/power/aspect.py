@@ -1,0 +1,68 @@
+"""The aspect power: whether a guest runs, is a template, or exists at all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...._engine.options import Options
+from ...._model.guest import Guest
+from ...._model.power import RUNNING
+from ...aftermath import Aftermath
+from ...aspect import Aspect, Module, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...needs import Needs
+from ..config.spec import Config
+from .addresses import await_addresses, is_incomplete, known_addresses
+from .cloud_init import DONE, await_cloud_init, known_cloud_init
+from .planner import plan_destroy, plan_state, plan_stop, plan_wake
+from .privileges import need_state
+from .recovery import recover
+from .spec import STATE_OPTIONS, State, read_state
+
+
+class PowerAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> State:
+        return read_state(declaration, options)
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        name = declaration.spec(State).name
+        return {} if name == "present" else {"state": name}
+
+    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+        state = declaration.spec(State)
+        results: dict[str, Any] = {}
+        if state.wait_for_cloud_init:  # first, as it may change the addresses
+            user_data = declaration.spec(Config).user_data
+            results["cloud_init"] = (
+                await_cloud_init(cluster, guest, user_data and user_data.content)
+                if settled
+                else known_cloud_init(cluster, guest)
+            )
+        if state.wait_for_ip:
+            results.update((await_addresses if settled else known_addresses)(cluster, guest, state.ip_version))
+        return results
+
+    def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
+        if results.get("cloud_init", DONE) != DONE:
+            return True
+        return "addresses" in results and is_incomplete(results["addresses"], declaration.spec(State).ip_version)
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover(aftermath)
+
+    def needs(self, needs: Needs) -> None:
+        need_state(needs, needs.declaration.spec(State))
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        power = guest.power or cluster.power(guest)
+        state = "started" if power.state == RUNNING else "paused" if power.halted else power.state
+        return {"state": "template" if guest.template else state, "power": power.state}
+
+
+POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module(STATE_OPTIONS)})
+WAKE = Stage("wake", POWER, plan_wake, work="state", ahead=True)
+STOP = Stage("stop", POWER, plan_stop, ahead=True)
+STATE = Stage("state", POWER, plan_state)
+DESTROY = Stage("destroy", POWER, plan_destroy, work="state", absent=True)

@@ -1,0 +1,193 @@
+"""Plans power and the end of a guest's life."""
+
+from __future__ import annotations
+
+from ...._model.errors import Refusal
+from ...._model.guest_types import VM, family
+from ...._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PAUSED, RUNNING, STOPPED
+from ...._model.seeds import seeds_of
+from ...._model.values import truth
+from ...draft import Draft
+from ..ha.switching import heeding_ha
+from .interrupted import (
+    end_restart,
+    is_half_rebuilt,
+    is_left_stopped,
+    is_owed_start,
+    is_restart_under_way,
+    note_restart,
+)
+from .operations import (
+    DestroyGuest,
+    Hibernate,
+    MakeTemplate,
+    Pause,
+    Resume,
+    ShutDown,
+    ShutDownToDestroy,
+    ShutDownToRestart,
+    Start,
+    StartAgain,
+    StartDuringBackup,
+)
+from .privileges import require_agent_access
+from .spec import State
+from .startable import require_startable
+
+_USUAL_SHUTDOWN = 180
+_UP = ("started", "paused", "hibernated")
+_DOWN = ("stopped", "template")
+
+
+def plan_wake(draft: Draft) -> None:
+    """A hibernated VM takes no other call. Even to be stopped it is woken, as its file systems are still mounted."""
+    if draft.guest.lock == HIBERNATION_LOCK and draft.spec(State).name not in ("present", "hibernated"):
+        draft.add(heeding_ha(draft, Start()))
+
+
+def plan_stop(draft: Draft) -> None:
+    if draft.spec(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.heading):
+        shut_down(draft, ShutDown)
+
+
+def plan_state(draft: Draft) -> None:
+    state = draft.spec(State)
+    plan_wake(draft)
+    plan_stop(draft)
+    if state.name in _UP:
+        _bring_up(draft, state)
+    elif _is_restart_due(draft, state):
+        _restart(draft)
+    if state.finishes_restart:
+        finish_restart(draft)
+    if state.name == "template" and not draft.guest.template:
+        _make_template(draft)
+    if state.name == "hibernated" and draft.power.state != HIBERNATED:
+        _require_saveable(draft)
+        draft.add(Hibernate())
+    if state.wait_for_ip:
+        _require_answers(draft, "wait_for_ip", "its addresses")
+    if state.wait_for_cloud_init:
+        if draft.guest.type is not VM:
+            raise Refusal("wait_for_cloud_init: a container has no cloud-init. Set it only for VMs.")
+        _require_answers(draft, "wait_for_cloud_init", "on cloud-init")
+
+
+def finish_restart(draft: Draft) -> None:
+    """Start a guest that this run or an earlier one has taken down to restart it, and remove the note of that."""
+    guest, is_under_way = draft.guest, is_restart_under_way(draft)
+    may_start = draft.spec(State).name not in _DOWN and not guest.template
+    if may_start and (is_under_way or is_left_stopped(guest)) and draft.power.state == STOPPED:
+        if is_half_rebuilt(guest):
+            return
+        if is_under_way or is_owed_start(draft.cluster, guest):
+            _start(draft)
+    if not draft.declaration.audit:
+        end_restart(draft)
+
+
+def plan_destroy(draft: Draft) -> None:
+    guest, state = draft.guest, draft.spec(State)
+    if guest.protected:
+        raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
+    if not state.purge and draft.cluster.replication_jobs(guest):
+        raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
+    if draft.running:
+        shut_down(draft, ShutDownToDestroy)
+    draft.add(DestroyGuest(state.purge))
+
+
+def shutdown_seconds(draft: Draft) -> int:
+    state, own = draft.spec(State), draft.guest.parts("startup").get("down", "0")
+    return state.shutdown_timeout or min(max(_USUAL_SHUTDOWN, int(own)), state.longest_wait)
+
+
+def _bring_up(draft: Draft, state: State) -> None:
+    if draft.guest.template:
+        raise Refusal("is a template, which cannot be started. Clone it instead.")
+    if state.name != "started" and draft.guest.type is not VM:
+        raise Refusal(f"state: only a VM can be {state.name}. Use started or stopped.")
+    found = draft.power.state
+    if found in CRASHED:
+        raise Refusal(f"has crashed ({found}), and cannot go on. Apply state: stopped with force_stop: true first.")
+    if (state.name, found) == ("hibernated", HIBERNATED):
+        return
+    if not draft.running or draft.power.heading:
+        _start(draft)
+    restarts = _is_restart_due(draft, state)
+    if draft.power.halted and (state.name == "started" or restarts or found == IO_ERROR):
+        draft.add(Resume())
+    if restarts:
+        _restart(draft)
+    if state.name == "paused" and draft.power.state != PAUSED:
+        draft.add(Pause())
+
+
+def _start(draft: Draft) -> None:
+    wakes = draft.power.state == HIBERNATED
+    kind = StartDuringBackup if draft.power.only_for_backup else StartAgain if is_restart_under_way(draft) else Start
+    draft.add(heeding_ha(draft, kind()))
+    if not wakes:
+        require_startable(draft)
+
+
+def _is_restart_due(draft: Draft, state: State) -> bool:
+    guest = draft.guest
+    due = (state.restart != "never" and guest.waiting) or (state.restart == "always" and not guest.started)
+    return bool(due and not guest.template and draft.running)
+
+
+def _restart(draft: Draft) -> None:
+    shut_down(draft, ShutDownToRestart)
+    draft.add(heeding_ha(draft, StartAgain()), completes=())
+    require_startable(draft)
+
+
+def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
+    force = draft.spec(State).force_stop
+    if draft.power.halted and not force:
+        found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
+        raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
+    if kind is ShutDownToRestart:
+        note_restart(draft)
+    draft.add(heeding_ha(draft, kind(shutdown_seconds(draft), force)))
+
+
+def _require_saveable(draft: Draft) -> None:
+    if draft.power.ha:
+        raise Refusal("state: Proxmox does not hibernate a VM under HA. Use stopped, or take it out of HA.")
+    for key in draft.guest.config:
+        if family(key) in ("hostpci", "virtiofs", "amd-sev", "intel-tdx"):
+            raise Refusal(f"state: Proxmox cannot save the state of {key}, so it cannot hibernate. Use stopped.")
+
+
+def _make_template(draft: Draft) -> None:
+    guest = draft.guest
+    if draft.snapshots:
+        raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
+    if seeds_of(guest):
+        raise Refusal(
+            "has a seed of custom user-data, so all clones would get its name and addresses. Set user_data: absent "
+            "first."
+        )
+    for drive in guest.drives() if guest.type is not VM else ():
+        storage = draft.cluster.storages(guest.node).get(drive.storage or "")
+        if not drive.unused and (not drive.storage or (storage and storage.type == "lvm")):
+            raise Refusal(
+                f"{drive.slot}: a container template can have no host path and no volume on thick LVM. "
+                "Remove it, or move it to another storage."
+            )
+    if guest.waiting:
+        raise Refusal(f"has pending changes of {', '.join(guest.waiting)}, which a template would keep. Start it once.")
+    draft.add(MakeTemplate())
+
+
+def _require_answers(draft: Draft, option: str, subject: str) -> None:
+    if draft.power.state != RUNNING:
+        raise Refusal(f"{option}: the guest is {draft.power.state}. Set state: started.")
+    guest = draft.guest
+    if guest.type is VM and not truth(guest.parts("agent", in_force=True).get("enabled")):
+        advice = "Set restart: if_pending." if "agent" in guest.pending else "Set agent: true in its config."
+        raise Refusal(f"{option}: a VM reports {subject} through the guest agent, which is off. {advice}")
+    if guest.type is VM and guest.exists and draft.steps and not draft.cluster.has_written:
+        require_agent_access(draft.cluster, guest, option)

@@ -1,0 +1,75 @@
+"""What a new image changes in an application container besides its root. The spare's config tells."""
+
+from __future__ import annotations
+
+from ...._model.applications import HOST_MANAGED, OF_THE_IMAGE, SYSTEM_KEYS, is_application
+from ...._model.changes import Change
+from ...._model.errors import Refusal, listed
+from ...._model.guest import Guest
+from ...._model.guest_types import CT, family
+from ...._model.values import NEW
+from ...cluster import Cluster, real_path
+from ...draft import Draft
+from ..config.application import shown_over_image
+from ..config.settings import Setting, Variables
+from ..config.spec import Config
+
+_HOW_IT_STARTS = {"lxc.init.cwd": "/", "lxc.init.uid": "0", "lxc.init.gid": "0", "lxc.init.groups": ""}  # and defaults
+
+
+def settings_from(draft: Draft, spare: Guest) -> dict[str, str | None]:
+    """Return the settings that differ once the guest has the new image's, under those declared. None removes one."""
+    guest, config = draft.guest, draft.spec(Config)
+    was_application = is_application(guest.values.get("entrypoint"))
+    if not (was_application or "entrypoint" in spare.values or "env" in spare.values):  # a plain archive after all
+        return {}
+    wanted = {key: spare.values.get(key) for key in SYSTEM_KEYS}
+    if not draft.declaration.whole:  # it cannot tell which variables another task has declared
+        wanted["env"] = Variables("env", CT.field("env"), wanted["env"]).applied_to(guest.values.get("env"))
+    for setting in filter(None, map(config.setting, SYSTEM_KEYS)):
+        wanted[setting.key] = setting.applied_to(None if wanted[setting.key] == NEW else wanted[setting.key])
+    if is_application(wanted["entrypoint"]) and not was_application:
+        wanted.update(_managed_nics(guest, config))
+    return {key: text for key, text in wanted.items() if text != guest.values.get(key)}
+
+
+def _managed_nics(guest: Guest, config: Config) -> dict[str, str]:
+    nics = {key: guest.parts(key) for key in guest.values if family(key) == "net"}
+    return {
+        key: CT.record(key).print({HOST_MANAGED: "1", **nic})
+        for key, nic in nics.items()
+        if nic.get("ip6") != "auto" and not _names_managing(config.setting(key))
+    }
+
+
+def _names_managing(nic: Setting | None) -> bool:
+    return nic is not None and HOST_MANAGED in (nic.patch or ())
+
+
+def shown_settings(draft: Draft) -> tuple[Change, ...]:
+    """Return the changes in words that are the same before the image is known and after."""
+    declared = {key: draft.spec(Config).setting(key) for key in SYSTEM_KEYS}
+    return tuple(
+        Change(key, "as it is", shown_over_image(setting) if setting else OF_THE_IMAGE)
+        for key, setting in declared.items()
+        if setting is None or setting.members
+    )
+
+
+def require_same_start(draft: Draft, spare: Guest) -> None:
+    """Refuse an image whose user or working directory the guest lacks, as no API call writes those lines."""
+    if not (spare.exists or spare.source):  # the plan that follows its creation looks again
+        return
+    guest = draft.guest
+    old, new = (_how_it_starts(draft.cluster, each) for each in (guest, spare))
+    lines = [f"'{key}: {new[key]}'" if new[key] else f"no {key}" for key in new if old[key] != new[key]]
+    if lines:
+        raise Refusal(
+            "the new image has another user or working directory, which Proxmox's API cannot write. "
+            f"Put {listed(lines)} into /etc/pve/lxc/{guest.vmid}.conf on {guest.node}, and run again."
+        )
+
+
+def _how_it_starts(cluster: Cluster, guest: Guest) -> dict[str, str]:
+    lines = dict(cluster.read(f"{real_path(guest)}/config").get("lxc") or ())
+    return {key: str(lines.get(key) or default) for key, default in _HOW_IT_STARTS.items()}

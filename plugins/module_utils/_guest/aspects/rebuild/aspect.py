@@ -1,0 +1,85 @@
+"""The aspect rebuild: which build of its source a guest has, and new system disks when that is outdated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...._engine.options import FREE, TYPE, ArgumentSpec, Options
+from ...._model.builds import Builds, known_build, label_in
+from ...._model.changes import Change
+from ...._model.errors import Failure
+from ...._model.guest import Guest
+from ...aftermath import Aftermath
+from ...aspect import Aspect, Module, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...needs import Needs
+from ..origin.aspect import ORIGIN
+from ..power.spec import STATE_OPTIONS
+from .ending import plan_end, plan_start
+from .label import BUILD, REBUILD, REBUILD_KEYS
+from .operations import DestroySpare
+from .planner import intend_build, plan_destroying, plan_rebuild
+from .privileges import need_build
+from .spare import destroy_spare
+from .spec import OPTIONS, Build, read_build
+
+_MODULE: ArgumentSpec = {
+    **OPTIONS,
+    **{name: ORIGIN.options[name] for name in ("clone", "create", "vmid_range", "start_empty")},
+    **{name: STATE_OPTIONS[name] for name in ("force_stop", "shutdown_timeout")},
+    "type": TYPE,
+    "disks": FREE,
+}
+
+
+class RebuildAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Build | None:
+        return None if declaration.absent else read_build(options)
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        old, new = _label(before), _label(after)
+        return [Change(BUILD, old, new)] if old != new else []
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        return {BUILD: declaration.spec(Build).label}
+
+    def pending(self, declaration: Declaration, guest: Guest) -> Iterable[str]:
+        label = declaration.spec(Build).label
+        return [BUILD] if label and not label == _label(guest) == known_build(guest) else []
+
+    def needs(self, needs: Needs) -> None:
+        need_build(needs, needs.declaration.spec(Build))
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        return {BUILD: _label(guest)} if _label(guest) else {}
+
+    def recover(self, aftermath: Aftermath) -> str:
+        """A spare is of use to nobody but the next run, which can make another."""
+        guest = aftermath.last_seen
+        is_planned = any(change.root in REBUILD_KEYS for change in aftermath.shown.changes)
+        progress = Builds.of(guest).progress if is_planned else None
+        if not progress:
+            return ""
+        start = ", and starts the guest if it is down" if progress.restart else ""
+        unfinished = f"The rebuild is unfinished. The next run goes on with it{start}."
+        try:
+            if destroy_spare(aftermath.cluster, guest, progress.spare):
+                aftermath.own.record(DestroySpare.says)
+        except Failure:
+            return f"{unfinished} It also sees to the spare guest {progress.spare}, which may be left."
+        return unfinished
+
+
+def _label(guest: Guest) -> str | None:
+    return label_in(guest.values.get("description"))
+
+
+_ASPECT = RebuildAspect(OPTIONS, {"guest_rebuild": Module(_MODULE)})
+NEW_SYSTEM = Stage(REBUILD, _ASPECT, plan_rebuild)
+# These have no tasks of their own: guest_state starts and destroys a guest, and the role's last task ends the rebuild.
+INTEND_BUILD = Stage("intend_build", None, intend_build)
+START_REBUILT = Stage("state", None, plan_start)
+END_REBUILD = Stage("end_rebuild", None, plan_end, work=REBUILD)
+SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_destroying, absent=True)

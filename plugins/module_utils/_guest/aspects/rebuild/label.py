@@ -1,0 +1,71 @@
+"""Keeps a guest's label true to the system disk that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ...._model.builds import Builds, system_disks
+from ...._model.changes import Change
+from ...._model.guest import Guest
+from ...._model.prediction import Write
+from ...draft import Draft
+from ...operation import Effect
+from ...shared.writing import WriteConfig, add_write
+
+REBUILD_KEYS = BUILD, REBUILD = "build", "rebuild"  # of a diff
+
+
+@dataclass(frozen=True)
+class WriteBuilds(WriteConfig):
+    words: str
+    announced: tuple[Change, ...] = field(default=(), compare=False)
+
+    @property
+    def says(self) -> str:
+        return self.words
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), announced=self.announced)
+
+
+def marking(
+    guest: Guest, builds: Builds, sets: Mapping[str, str] | None = None, deletes: tuple[str, ...] = ()
+) -> Write:
+    """A write that leaves these lines in the description, in the same request as the work that they record."""
+    text = builds.written_into(guest.values.get("description"))
+    if text:
+        return Write({**(sets or {}), "description": text}, deletes)
+    return Write(sets or {}, (*deletes, "description"))
+
+
+def mark(draft: Draft, builds: Builds, words: str, completes: tuple[str, ...] | None = None) -> None:
+    if builds != Builds.of(draft.guest):
+        add_write(draft, WriteBuilds(marking(draft.guest, builds), words), completes)
+
+
+def labels_of_snapshots(draft: Draft, guest: Guest) -> dict[str, str | None]:
+    """The builds that a rollback can bring back, by system volume."""
+    builds = Builds.of(guest)
+    known = {**{drive.volume: builds.of_disks for drive in system_disks(guest)[:1]}, **builds.former}
+    held = {drive.volume for saved in draft.snapshots.values() for drive in saved.drives()}
+    return {volume: label for volume, label in known.items() if volume in held}
+
+
+def correct_label(draft: Draft, before: Guest) -> None:
+    """After a rollback, which keeps the description."""
+    builds, old = Builds.of(before), next(iter(system_disks(before)), None)
+    new = draft.guest.drive(old.slot) if old else None
+    if builds == Builds() or not (old and new) or (old.volume == new.volume and new.volume not in builds.former):
+        return
+    former = labels_of_snapshots(draft, before)
+    progress = builds.progress if builds.progress and not builds.progress.swapping else None
+    corrected = Builds(former.pop(new.volume, None), former, progress, builds.supplied)
+    mark(draft, corrected, "correct the label of its build", completes=())
+
+
+def why_unknown(guest: Guest) -> str:
+    """Say why the guest's build is unknown."""
+    if Builds.of(guest).label:
+        return "its build is unknown, as it was rolled back to a former system disk after its label was written."
+    return "its build is unknown, as its description has no line such as [steady.proxmox build: NAME]."

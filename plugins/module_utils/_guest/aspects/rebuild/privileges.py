@@ -1,0 +1,36 @@
+"""The privileges for a label, and for a rebuild with its spare guest."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._model.guest_types import CT
+from ...._model.nodes import Nodes
+from ...needs import Needs
+from ..origin.privileges import need_origin
+from ..origin.spec import Create, Origin, Restore
+from .label import BUILD, REBUILD
+from .spec import Build
+
+_SPACE = "Datastore.AllocateSpace"
+
+
+def need_build(needs: Needs, spec: Build) -> None:
+    if spec.is_named:
+        with needs.of(BUILD):
+            needs.on_guest("VM.Config.Options")
+    if spec.label and spec.rebuilds:
+        with needs.of(REBUILD):
+            needs.on_guest("VM.Config.Disk", "VM.PowerMgmt")
+            needs.on_own_storages(_SPACE, borrowed=False)
+            _need_spare(needs.for_new_neighbour())
+
+
+def _need_spare(spare: Needs) -> None:
+    origin, node = spare.declaration.given(Origin), spare.guest.node or None
+    if origin is None or isinstance(origin.way, Restore):
+        origin = Origin(Create())
+    if isinstance(origin.way, Create) and spare.guest.type is CT:
+        origin = replace(origin, way=replace(origin.way, unprivileged=spare.guest.config.get("unprivileged") == "1"))
+    spare.on_guest("VM.Audit", "VM.Config.Disk", "VM.Config.Options")
+    need_origin(spare, replace(origin, node=node, nodes=Nodes((node,) if node else ())))

@@ -1,0 +1,104 @@
+"""The guest that a rebuild makes, takes the new volumes from, and destroys.
+
+Proxmox has no other way to get a container's root, an EFI disk, or the disks of a template on another node.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ...._api.guests import Invisible, same_name
+from ...._api.tasks import Request, carry_out
+from ...._model.errors import Refusal
+from ...._model.guest import Guest
+from ...apply import Applier
+from ...cluster import Cluster
+from ...comparing import ReviewedPlan
+from ...declaration import Declaration
+from ...journal import Journal
+from ...plan import Intent, Plan
+from ...planner import guest_to_make, plan_guest
+from ...shared.files import VerifyFile
+from ...tracking import Tracker
+from ..config.aspect import CONFIG, UNPROTECT
+from ..config.settings import read_settings
+from ..config.spec import Config
+from ..disks.aspect import DISKS
+from ..disks.spec import Disks
+from ..origin.aspect import CLONE, CREATE
+from ..origin.spec import Origin
+
+_HARMLESS = {"protection": False, "onboot": False}  # it has both from its source
+
+
+def spare_name(guest: Guest) -> str:
+    return f"steady-rebuild-{guest.vmid}"
+
+
+def new_spare(guest: Guest, vmid: int | None) -> Guest:
+    return guest_to_make(guest.type, vmid, spare_name(guest))
+
+
+def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None:
+    """One that is yet to be made if the id is free, and None if there is no id or another guest has it."""
+    if vmid is None:
+        return None
+    try:
+        found = None if cluster.listings.is_free(vmid) else cluster.guests.made(vmid, guest.type, guest.node)
+    except Invisible:
+        return None
+    if found is None:
+        return new_spare(guest, vmid)
+    is_ours = found.type is guest.type and same_name(found.name or "", spare_name(guest)) and not found.template
+    return found if is_ours else None
+
+
+def require_idle(cluster: Cluster, spare: Guest) -> None:
+    if spare.exists and cluster.power(spare).running:
+        raise Refusal(f"someone has started {spare}, the spare guest of its rebuild. Stop it, and run again.")
+
+
+def destroy_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> bool:
+    """Whether there was one. A destroy takes no digest, so it follows a fresh look at whose id this is.
+
+    Without the search for unreferenced disks, it frees only what the spare owns and still names.
+    """
+    spare = find_spare(cluster, guest, vmid)
+    if not (spare and spare.exists):
+        return False
+    if spare.protected:  # as its source is
+        lifting = Request("PUT", f"{spare.path}/config", {"protection": 0, "digest": spare.digest})
+        carry_out(cluster.client, lifting, "lift the spare guest's protection")
+    carry_out(cluster.client, Request("DELETE", spare.path), "destroy the spare guest")
+    return True
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The spare's declaration, which the engine carries out as it would any other."""
+
+    origin: Origin
+    disks: Disks
+    born_with: dict[str, str] = field(default_factory=dict)
+
+    def only(self, slots: list[str]) -> Recipe:
+        return replace(self, disks=Disks(tuple(entry for entry in self.disks.entries if entry.slot in slots)))
+
+    def plan(self, cluster: Cluster, spare: Guest) -> Plan:
+        config = Config(read_settings(spare.type, _HARMLESS))
+        specs = {Origin: self.origin, Disks: self.disks, Config: config}
+        stages = (CLONE, CREATE, replace(UNPROTECT, ahead=False), DISKS, CONFIG)
+        declaration = Declaration(stages, spare.type, whole=False, absent=False, allow_template=False, specs=specs)
+        return plan_guest(spare, declaration, cluster, Intent(is_new=True, born_with=self.born_with))
+
+    def carry_out(self, cluster: Cluster, spare: Guest) -> list[str]:
+        """Create the spare, and return the warnings. The rebuild has compared its files with their checksums."""
+
+        def planner(found: Guest) -> Plan:
+            plan = self.plan(cluster, found)
+            return replace(plan, steps=tuple(step for step in plan.steps if not isinstance(step.operation, VerifyFile)))
+
+        plan = planner(spare)
+        applier = Applier(Tracker(cluster, spare), planner, ReviewedPlan.of(plan), Journal())
+        applier.converge(plan)
+        return applier.warnings

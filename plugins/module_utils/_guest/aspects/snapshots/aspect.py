@@ -1,0 +1,92 @@
+"""The aspect snapshots: those that are declared, going back to one, and the safeguard around a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ...._engine.options import Options
+from ...._model.changes import DESTROYED, Change
+from ...._model.guest import Guest
+from ...._model.special_values import DESCRIPTION
+from ...._model.values import ABSENT
+from ...aftermath import Aftermath
+from ...aspect import Aspect, Module, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...draft import SNAPSHOTS, Draft
+from ...needs import Needs
+from . import listing, safeguard
+from .operations import released_by
+from .planner import plan_clearing, plan_snapshots
+from .recovery import recover
+from .rollback import plan_rollback
+from .spec import ROLLBACK_OPTIONS, SNAPSHOT_OPTIONS, WHOLE_OPTIONS, GoBack, Snapshots, read_snapshots
+
+
+class SnapshotsAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Snapshots | GoBack:
+        return read_snapshots({"safeguard": options.get("safeguard")} if declaration.absent else options)
+
+    def changes(self, before: Guest, after: Guest) -> Iterator[Change]:
+        was, now = before.related.get(SNAPSHOTS, {}), after.related.get(SNAPSHOTS, {})
+        for name in sorted(name for name in {*was, *now} if was.get(name) != now.get(name)):
+            key, old, new = f"{SNAPSHOTS}.{name}", was.get(name), now.get(name)
+            if new is None:
+                yield Change(key, "present", DESTROYED)
+                continue
+            if old is None or old["unfinished"]:
+                yield Change(key, None, "present, with the VM's memory" if new.get("vmstate") else "present")
+            if new["description"] != (old["description"] if old else ""):
+                yield Change(f"{key}.description", (old and old["description"]) or None, new["description"] or None)
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        """Proxmox frees the volumes that the config names, and not those that only a snapshot does."""
+        drives = {drive.volume: drive for saved in draft.snapshots.values() for drive in released_by(draft, saved)}
+        for volume in (volume for volume, drive in sorted(drives.items()) if draft.owns(drive)):
+            draft.warnings.append(
+                f"{draft.guest}: only a snapshot names {volume}, so Proxmox leaves it on its storage. "
+                f"Free it afterwards on {draft.guest.node} with: pvesm free {volume}"
+            )
+        return ()
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        back = declaration.given(GoBack)
+        wanted: dict[str, str | None] = {"rollback": f"to the snapshot {back.snapshot}" if back else None}
+        for entry in declaration.spec(Snapshots).entries:
+            wanted[f"{SNAPSHOTS}.{entry.name}"] = "present" if entry.present else ABSENT
+            wanted[f"{SNAPSHOTS}.{entry.name}.description"] = entry.description
+        return wanted
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return recover(aftermath)
+
+    def needs(self, needs: Needs) -> None:
+        spec = needs.declaration.spec(Snapshots)
+        if spec.entries or spec.safeguard:
+            with needs.of(SNAPSHOTS if spec.entries else "safeguard"):
+                needs.on_guest("VM.Snapshot", *(["VM.PowerMgmt"] if spec.rolls_back else ()))
+                needs.on_own_storages()
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        """Without the passing ones, of a safeguard or a backup, which an inventory would have taken again."""
+        found = guest.related[SNAPSHOTS] if SNAPSHOTS in guest.related else listing.read_listing(cluster, guest)
+        return {
+            SNAPSHOTS: {
+                name: {"description": DESCRIPTION.plain(each["description"])} if each["description"] else {}
+                for name, each in sorted(found.items())
+                if not (name == listing.SAFEGUARD or listing.is_reserved(guest, name) or each["unfinished"])
+            }
+        }
+
+
+_ASPECT = SnapshotsAspect(
+    WHOLE_OPTIONS, {"guest_snapshots": Module(SNAPSHOT_OPTIONS), "guest_rollback": Module(ROLLBACK_OPTIONS)}
+)
+ROLL_BACK = Stage("rollback", None, plan_rollback)
+SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True)
+CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_clearing, work="snapshots", ahead=True)
+TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, stands_alone=True)
+# It has no task in the role: the last one, which verifies the whole, carries it out.
+RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_release, work=safeguard.STAGE)
+UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)

@@ -1,0 +1,154 @@
+"""What the safeguard does after a failure, and what it says about that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ...._model.changes import Change, merged, same_text
+from ...._model.descriptions import described, own_text
+from ...._model.errors import Failure, Refusal
+from ...._model.guest import Guest
+from ...._model.power import HIBERNATED, PAUSED, STOPPED
+from ...._model.prediction import Write
+from ...aftermath import Aftermath
+from ...draft import Draft
+from ...shared.writing import WriteConfig, add_write
+from ..ha.switching import heeding_ha
+from ..power.interrupted import end_restart
+from ..power.operations import Pause, Start
+from ..rebuild.label import REBUILD_KEYS
+from .listing import SAFEGUARD, Mark, listing, read_listing
+from .operations import DeleteSnapshot
+from .rollback import RollBack, add_rollback, restored
+from .safeguard import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN, TakeSafeguard, outside_snapshot
+
+_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, *REBUILD_KEYS)
+
+
+def recover(aftermath: Aftermath) -> str:
+    if REMOVED not in aftermath.shown.changes:
+        return ""
+    journal = aftermath.journal
+    # Also the writes without an answer, which may have landed.
+    made = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
+    is_own = any(entry.says == TakeSafeguard.says for entry in journal.entries)  # an older one may be days old
+    rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
+    try:
+        with aftermath.looking():
+            guest = aftermath.guest()
+            mark = Mark.among(read_listing(aftermath.cluster, guest))
+    except Failure as error:
+        if TAKEN in aftermath.shown.changes and not journal.entries:
+            return ""
+        left = _not_put_back(map(str, made)) if rolls_back else ""
+        return f"The safeguard could do nothing: {error}{left} {_kept(aftermath.last_seen)}"
+    if mark is None:
+        return f"There is no snapshot {SAFEGUARD} to go back to.{_not_put_back(map(str, made))}" if made else ""
+    if not rolls_back:
+        return _kept(guest)
+    failed = aftermath.failed.operation if aftermath.failed else None
+    if isinstance(failed, DeleteSnapshot) and failed.name == SAFEGUARD:
+        return f"The guest is as declared, so it was not rolled back.{_not_put_back(map(str, made))} {_kept(guest)}"
+    return _WayBack(aftermath, guest, mark, made).go()
+
+
+class _WayBack:
+    def __init__(self, aftermath: Aftermath, guest: Guest, mark: Mark, made: list[Change]) -> None:
+        self._aftermath, self._failed, self._mark, self._made = aftermath, guest, mark, made
+        self._spared = False
+
+    def go(self) -> str:
+        aftermath, trouble = self._aftermath, ""
+        try:
+            with aftermath.looking():
+                self._spared = self._is_spared()
+            aftermath.carry_out(self._plan)
+        except Failure as error:
+            trouble = str(error)
+        if self._spared:
+            lead = "The guest was still as before, so it was not rolled back."
+            left = [str(change) for change in outside_snapshot(self._made, self._failed)]
+        elif aftermath.past.has(RollBack(SAFEGUARD)):
+            lead = "The safeguard rolled the guest back, which lost what it wrote since the snapshot."
+            left = list(self._differences())
+        else:
+            left = [*(str(change) for change in self._made if change.key != "power"), *self._power_difference()]
+            return f"The safeguard could not go back: {trouble}{_not_put_back(left)} {_kept(aftermath.last_seen)}"
+        end = f"Then: {trouble} The snapshot {SAFEGUARD} is kept." if trouble else "The snapshot is deleted."
+        return f"{lead}{_not_put_back(left)} {end}"
+
+    def _is_spared(self) -> bool:
+        """A guest that the run has not touched is neither powered off nor denied its protection."""
+        guest, cluster = self._failed, self._aftermath.cluster
+        power = cluster.power(guest)
+        if not (power.running or guest.protected) or power.state != self._mark.power:
+            return False
+        if self._made != outside_snapshot(self._made, guest) or guest.waiting != sorted(self._mark.pending):
+            return False
+        in_force = Guest(guest.type, guest.vmid, guest.node, guest.config)
+        return restored(in_force, cluster.snapshots(guest)[SAFEGUARD]).config == guest.config
+
+    def _plan(self, draft: Draft) -> None:
+        if not self._spared:
+            if not draft.past.has(RollBack(SAFEGUARD)):
+                if draft.guest.protected and not any(change.key == "protection" for change in self._made):
+                    raise Refusal("the guest is protected.")
+                add_rollback(draft, SAFEGUARD, restarts=self._mark.power != STOPPED)
+            self._plan_description(draft)
+            if self._mark.power != STOPPED and not draft.running:
+                draft.add(heeding_ha(draft, Start()))
+            if self._mark.power == PAUSED and draft.power.state != PAUSED:
+                draft.add(Pause())
+        end_restart(draft)
+        if SAFEGUARD in listing(draft):
+            draft.add(DeleteSnapshot(SAFEGUARD))
+
+    def _plan_description(self, draft: Draft) -> None:
+        """A snapshot has its own description in the place of the guest's."""
+        found = draft.guest.values.get("description")
+        for change in self._made:
+            if change.key == "description" and same_text(change.after, own_text(found)):
+                text = described(found, change.before)
+                write = Write({"description": text}) if text else Write(deletes=("description",))
+                add_write(draft, WriteConfig(write))
+
+    def _differences(self) -> Iterator[str]:
+        before, now = self._failed, self._aftermath.last_seen
+        yield from map(str, outside_snapshot(self._made, before, now))
+        for change in self._made:
+            if change.key == "description" and not same_text(change.before, own_text(now.values.get("description"))):
+                yield str(change)
+            if (change.key, change.before) == ("power", HIBERNATED):
+                yield "power, as the VM was woken before the snapshot"
+        yield from (f"the pending change of {key}, which is lost" for key in self._mark.pending)
+        was_unused = {drive.volume for drive in before.drives() if drive.unused}
+        for drive in now.drives():
+            if drive.unused and drive.volume not in was_unused:
+                yield f"the volume {drive.volume}, which is kept as {drive.slot}"
+        if now.config.get("vmgenid") != before.config.get("vmgenid"):
+            yield "vmgenid, which Proxmox renews"
+        yield from self._power_difference()
+
+    def _power_difference(self) -> list[str]:
+        try:
+            found = self._aftermath.cluster.power(self._aftermath.guest()).state
+        except Failure:
+            found = "unknown"
+        return [] if found == self._mark.power else [f"power from {self._mark.power} to {found}"]
+
+
+def _kept(guest: Guest) -> str:
+    unlock = f"if no task is at work on the guest, first run {guest.type.command} unlock {guest.vmid}"
+    if guest.lock == "snapshot-delete":
+        return f"The snapshot {SAFEGUARD} is half deleted, and of no use. The next run removes it; {unlock}."
+    locked = f"The guest is locked ({guest.lock}); {unlock}. " if guest.lock else ""
+    return (
+        f"{locked}The snapshot {SAFEGUARD} is kept, and the next run that succeeds removes it. To go back to it, "
+        f"use the module steady.proxmox.guest_rollback, or run on {guest.node}: "
+        f"{guest.type.command} rollback {guest.vmid} {SAFEGUARD}"
+    )
+
+
+def _not_put_back(things: Iterable[str]) -> str:
+    text = "; ".join(things)
+    return f" It could not put back: {text}." if text else ""

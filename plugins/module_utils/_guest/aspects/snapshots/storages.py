@@ -1,0 +1,98 @@
+"""What a guest's storages allow of snapshots. Proxmox says so only in the task, and names no disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...._model.drives import CDROM, CLOUDINIT, Drive
+from ...._model.errors import Refusal, listed
+from ...._model.guest import Guest
+from ...._model.guest_types import VM
+from ...._model.ownership import LUN_TYPES
+from ...._model.storages import Storage
+from ...._model.values import truth
+from ...draft import Draft
+from ...shared.machines import keeps_volume_chains
+from ..replication.syncing import require_copies
+from .listing import Listing, listing
+
+_ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
+_IN_A_ROW = ("zfspool", "zfs")
+
+
+def data_drives(guest: Guest) -> list[Drive]:
+    """Those that a snapshot covers."""
+    return [drive for drive in guest.drives(in_force=True) if not drive.unused and drive.kind not in (CDROM, CLOUDINIT)]
+
+
+def borrowed(draft: Draft, guest: Guest) -> list[str]:
+    """Proxmox takes others' volumes into a snapshot too, and rolls them back."""
+    return [drive.volume for drive in data_drives(guest) if not draft.owns(drive)]
+
+
+def require_snapshot_storage(draft: Draft) -> None:
+    guest, storages = draft.guest, draft.cluster.storages(draft.guest.node)
+    verdicts = [(drive, _can_snapshot(drive, storages.get(drive.storage or ""))) for drive in data_drives(guest)]
+    unfit = [drive for drive, can in verdicts if can is False]
+    unknown = [drive for drive, can in verdicts if can is None]
+    if not unfit and unknown and _has_real_drives(draft):
+        answer = draft.cluster.client.get(f"{guest.path}/feature", feature="snapshot")
+        unfit = [] if truth(answer.get("hasFeature")) else unknown
+    if unfit:
+        fit = "LVM-thin, ZFS, Ceph or btrfs" + (", or in the format qcow2" if guest.type is VM else "")
+        raise Refusal(
+            f"Proxmox cannot take a snapshot of {listed(f'{each.slot} ({Drive.named(each.volume)})' for each in unfit)}"
+            f". Every disk must be a volume on a storage such as {fit}."
+        )
+
+
+def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
+    """None for a third party's storage, or one that the login cannot see."""
+    if storage is None:
+        return None if drive.storage else False
+    if storage.holds_files or storage.type == "lvm":
+        return drive.format == "qcow2"
+    return storage.type in _ALWAYS if storage.type in (*_ALWAYS, *LUN_TYPES) else None
+
+
+def _has_real_drives(draft: Draft) -> bool:
+    guest, found = draft.guest, draft.steps[0].before if draft.steps else draft.guest
+    now, then = ([drive.volume for drive in data_drives(each)] for each in (guest, found))
+    return guest.exists and not guest.source and now == then and not any(each.predicted for each in data_drives(guest))
+
+
+def require_deletable(draft: Draft, saved: Guest, is_newest: bool) -> None:
+    """Refuse now what Proxmox would refuse when the snapshot is deleted. `saved` is the guest as that holds it."""
+    require_copies(draft, data_drives(saved))
+    tpm, then = (each.drive("tpmstate0", in_force=True) for each in (draft.guest, saved))
+    is_held = is_newest and tpm and then and tpm.volume == then.volume and tpm.format == "qcow2"
+    if tpm and is_held and keeps_volume_chains(draft.cluster, tpm.storage) and draft.running:
+        raise Refusal(
+            f"Proxmox cannot delete the newest snapshot of the TPM state on {tpm.storage} while the VM runs. "
+            "Set state: stopped for this run, or move tpmstate0 to a storage without volume chains first."
+        )
+
+
+def require_newest(draft: Draft, name: str, saved: Guest) -> None:
+    """ZFS and volume chains go back only to a volume's newest snapshot."""
+    later = {each: draft.snapshots.get(each, draft.guest) for each in _descendants(listing(draft), name)}
+    for drive in data_drives(saved) if later else ():
+        newer = [each for each, then in later.items() if drive.volume in (held.volume for held in data_drives(then))]
+        if newer and _keeps_a_row(draft, drive):
+            raise Refusal(
+                f"{drive.slot}: the storage {drive.storage} goes back only to its newest snapshot. "
+                f"To go back to {name}, first declare {listed(sorted(newer))} absent."
+            )
+
+
+def _descendants(snapshots: Listing, name: str) -> Iterator[str]:
+    for child in (child for child, each in snapshots.items() if each["parent"] == name):
+        yield child
+        yield from _descendants(snapshots, child)
+
+
+def _keeps_a_row(draft: Draft, drive: Drive) -> bool:
+    storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
+    if storage and storage.type in _IN_A_ROW:
+        return True
+    return drive.format == "qcow2" and keeps_volume_chains(draft.cluster, drive.storage)

@@ -1,0 +1,18 @@
+"""The privileges for a seed: its upload, its import beside the system disk, and the drive that it replaces."""
+
+from __future__ import annotations
+
+from ...needs import Needs
+from ..disks.privileges import need_cloudinit_drive
+from .operations import UPLOAD_PRIVILEGES
+from .planner import usual_storage
+from .spec import UserData
+
+
+def need_user_data(needs: Needs, spec: UserData) -> None:
+    with needs.of("user_data"):
+        need_cloudinit_drive(needs)
+        needs.on_guest("VM.Config.Options")  # to lift its protection, or to note a seed that a snapshot holds
+        node = needs.guest.node or min(name for name, online in needs.cluster.nodes().items() if online)
+        if spec.content is not None:
+            needs.on_storage(spec.storage or usual_storage(needs.cluster, node) or "local", *UPLOAD_PRIVILEGES)

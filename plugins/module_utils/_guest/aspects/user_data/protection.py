@@ -1,0 +1,63 @@
+"""Removes a seed or a cloud-init drive from a protected VM. Neither is data, but Proxmox guards them like any drive.
+
+The protection is lifted for one request, which also sets it again. A note covers the moment between the two.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ...._model import notes
+from ...._model.changes import Change
+from ...._model.errors import Failure
+from ...._model.prediction import Write
+from ...aftermath import Aftermath
+from ...draft import Draft
+from ...operation import Effect
+from ...shared.noting import WriteNotes, describing
+from ...shared.writing import WriteConfig, add_write
+from ..disks.operations import SlotWrite
+
+_LIFTED = Change("user_data.protection", None, "lifted for one request, and set again")
+
+
+@dataclass(frozen=True)
+class LiftProtection(SlotWrite):
+    words = "lift the protection for the removal of {slot}"
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), announced=(_LIFTED,))
+
+
+def add_removal(draft: Draft, removal: WriteConfig, slot: str, description: str | None) -> None:
+    """Plan the removal of what is in the slot, protected or not, and leave the guest with this description."""
+    found, write = draft.guest.values.get("description"), removal.write
+    is_protected = draft.guest.protected
+    if is_protected:
+        lifted = {"protection": "0", "description": notes.with_note(found, notes.PROTECTION_LIFTED)}
+        add_write(draft, LiftProtection(Write(lifted), slot))
+        write = replace(write, sets={**write.sets, "protection": "1"})
+    if is_protected or (description or None) != found:
+        noted = describing(description, write.deletes)
+        write = replace(write, sets={**write.sets, **noted.sets}, deletes=noted.deletes)
+    add_write(draft, replace(removal, write=write), completes=("description",) if is_protected else None)
+
+
+def restore_protection(draft: Draft, wanted: bool = True) -> None:
+    """Plan to end what an interrupted run has lifted. If protection is no longer `wanted`, only the note goes."""
+    description = draft.guest.values.get("description")
+    if notes.has_note(description, notes.PROTECTION_LIFTED):
+        write = describing(notes.without_note(description, notes.PROTECTION_LIFTED))
+        write = replace(write, sets={**write.sets, **({"protection": "1"} if wanted else {})})
+        add_write(draft, WriteNotes(write, "set the protection again" if wanted else "remove a note"))
+
+
+def recover_protection(aftermath: Aftermath) -> str:
+    """Protect the guest again if the run has failed while that was lifted, and return what to tell the user."""
+    if not any(_LIFTED in entry.changes for entry in aftermath.journal.entries):
+        return ""
+    try:
+        aftermath.carry_out(restore_protection)
+    except Failure as error:
+        return f"Its protection may still be lifted, until the next run: {error}"
+    return "It is protected again."

@@ -1,0 +1,114 @@
+"""The `guest` result: four keys for people, and an opaque one for the next task."""
+
+from __future__ import annotations
+
+import base64
+import json
+import string
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any
+
+from .._model.approval import Approval
+from .._model.changes import Change
+from .._model.errors import Refusal
+from .._model.guest import Guest
+from .._model.guest_types import TYPES, GuestType
+from .._model.harm import Damage, Harm
+from .._model.power import Power
+from .comparing import ReviewedPlan
+from .journal import Entry
+from .plan import Intent
+
+OPAQUE = "handle"
+_BASE32 = string.ascii_uppercase + "234567"
+
+
+@dataclass(frozen=True)
+class Handle:
+    type: str | None = None
+    vmid: int | None = None
+    name: str | None = None
+    node: str | None = None
+    cluster: str = ""
+    stale: tuple[str, ...] = ()
+    started: bool = False
+    intent: Intent = field(default_factory=Intent)
+    predicted: Guest | None = None  # check mode only
+    predicted_gone: bool = False
+    by_name: bool = False  # the chain began without a vmid
+    planned_name: str | None = None
+    fingerprint: str = ""
+    new_addresses: Mapping[str, str] = field(default_factory=dict)  # that the plan introduces, each with its key
+    shown: ReviewedPlan | None = None  # guest_plan's plan, for the tasks that carry it out
+    journal: tuple[Entry, ...] = ()  # what those have done so far
+    until: str | None = None  # the stage after which the next of them stops
+
+
+def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
+    if handle.predicted:  # a container's variables may be secrets, and the handle is encoded, not encrypted
+        views = {name: dict(getattr(handle.predicted, name)) for name in ("config", "pending")}
+        for view in views.values():
+            view.pop("env", None)
+        handle = replace(handle, predicted=replace(handle.predicted, config=views["config"], pending=views["pending"]))
+    # Ansible masks every secret in a result, so the text is made of letters that no secret starts with.
+    first_letters = {secret[:1] for secret in secrets}
+    alphabet = "".join(letter for letter in string.ascii_letters if letter not in first_letters)[:32]
+    encoded = base64.b32encode(zlib.compress(json.dumps(handle, default=_as_data).encode())).decode().rstrip("=")
+    shown = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
+    return {**shown, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
+
+
+def read_handle(given: Mapping[str, Any] | None) -> Handle:
+    if not given:
+        return Handle()
+    try:
+        if OPAQUE in given:
+            return _decoded(given[OPAQUE])
+        name, node = (str(given.get(key) or "").strip() or None for key in ("name", "node"))
+        return Handle(TYPES[given["type"]].name, int(given["vmid"]), name, node)
+    except (KeyError, TypeError, ValueError, zlib.error):
+        raise Refusal('guest: is not the guest of an earlier result. Pass it whole, as "{{ step.guest }}".') from None
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, GuestType):
+        return value.name
+    return {each.name: getattr(value, each.name) for each in fields(value)} if is_dataclass(value) else sorted(value)
+
+
+def _decoded(opaque: str) -> Handle:
+    encoded = opaque[32:].translate(str.maketrans(opaque[:32], _BASE32))
+    data = json.loads(zlib.decompress(base64.b32decode(encoded + "=" * (-len(encoded) % 8))))
+    typed = {
+        "stale": tuple(data["stale"]),
+        "intent": _intent(**data["intent"]),
+        "predicted": data["predicted"] and _guest(**data["predicted"]),
+        "shown": data["shown"] and _shown(**data["shown"]),
+        "journal": tuple(Entry(each["says"], _changes(each["changes"]), each["answered"]) for each in data["journal"]),
+    }
+    return Handle(**{**data, **typed})
+
+
+def _intent(destroys: list[str], boot: list[str] | None, keeps: list[Any], **plain: Any) -> Intent:
+    return Intent(frozenset(destroys), None if boot is None else tuple(boot), frozenset(map(tuple, keeps)), **plain)
+
+
+def _guest(type: str, power: Any, source: Any, stale: list[str], **plain: Any) -> Guest:
+    return Guest(
+        TYPES[type], power=power and Power(**power), source=source and tuple(source), stale=tuple(stale), **plain
+    )
+
+
+def _shown(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) -> ReviewedPlan:
+    typed: dict[str, Any] = {name: _changes(data[name]) for name in ("changes", "effects", "passing")}
+    typed["harms"] = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
+    given = data["approval"]
+    typed["approval"] = given and Approval(given["id"], given["creates"], tuple(given["harms"]), tuple(given["used"]))
+    typed.update(notes=tuple(data["notes"]), process=data["process"] and tuple(data["process"]))
+    return ReviewedPlan(**{**data, **typed, "marks": tuple(marks), "unknown": tuple(unknown)})
+
+
+def _changes(changes: list[Any]) -> tuple[Change, ...]:
+    return tuple(Change(**change) for change in changes)

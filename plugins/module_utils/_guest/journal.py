@@ -1,0 +1,67 @@
+"""The writes that a run has made. Its result comes from here, and so does a failure's account."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from .._model.changes import Change, merged
+from .comparing import ReviewedPlan, came_true, starts_alike
+
+
+@dataclass(frozen=True)
+class Entry:
+    says: str
+    changes: tuple[Change, ...] = ()
+    answered: bool = True  # else it is not known whether the server has carried it out
+
+
+class Journal:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = list(entries)
+
+    def record(self, says: str, changes: Iterable[Change] = (), answered: bool = True) -> None:
+        self.strike_unanswered(says)
+        self.entries.append(Entry(says, tuple(changes), answered))
+
+    def strike_unanswered(self, says: str) -> None:
+        self.entries = [entry for entry in self.entries if entry.answered or entry.says != says]
+
+    def account(self) -> str:
+        """For a failure's message, as Ansible shows no diff for a failed task."""
+        groups = {"Already done": True, "Sent without an answer, so perhaps done": False}
+        said = {lead: [each.says for each in self.entries if each.answered is kind] for lead, kind in groups.items()}
+        return "".join(f" {lead}: {'; '.join(items)}." for lead, items in said.items() if items)
+
+    def changes(self, shown: ReviewedPlan) -> list[Change]:
+        """Where the writes did to a key just what the plan's operations were to do, in the plan's own words.
+
+        Those have the net effect, while the single steps also show the way there.
+        """
+        changes: list[Change] = []
+        # What a step starts from counts only if the guest had it. A new volume's exact size is the storage's choice.
+        starts = set() if shown.is_new else {(change.key, change.before) for change in shown.changes}
+        entries = [entry for entry in self.entries if entry.answered]
+        done = [change for entry in entries for change in entry.changes]
+        for root in dict.fromkeys(change.root for change in (*shown.changes, *done)):
+            if _alike(_under(root, shown.effects), _under(root, done), starts):
+                changes += _under(root, shown.changes)
+            else:
+                net = merged(_under(root, entry.changes) for entry in entries)
+                planned = _under(root, shown.changes)
+                changes += planned if Counter(net) == Counter(planned) else net
+        return changes if entries else []
+
+
+def _under(root: str, changes: Iterable[Change]) -> list[Change]:
+    return [change for change in changes if change.root == root]
+
+
+def _alike(planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]) -> bool:
+    return len(planned) == len(done) and all(
+        (one.key, one.effect) == (other.key, other.effect)
+        and came_true(one.after, other.after)
+        and ((one.key, one.before) not in starts or starts_alike(one.key, one.before, other.before))
+        for one, other in zip(planned, done)
+    )

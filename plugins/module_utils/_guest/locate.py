@@ -1,0 +1,115 @@
+"""Which guest a task means."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._api.guests import BEING_MADE, same_name
+from .._api.tasks import await_running_clones
+from .._engine.options import optional
+from .._model.errors import Failure, Refusal
+from .._model.guest import Guest
+from .._model.guest_types import TYPES, GuestType
+from .._model.nodes import only_node
+from .._model.values import VMID, Text
+from .cluster import Cluster
+from .declaration import Declaration
+from .handle import Handle, read_handle
+from .strangers import refuse_stranger
+from .unread import unread_keys
+
+
+@dataclass(frozen=True)
+class Target:
+    type: GuestType | None
+    vmid: int | None
+    name: str | None
+    node: str | None  # where to look first
+    handle: Handle
+
+    def __str__(self) -> str:
+        return f"{self.type.name if self.type else 'guest'} {self.name or self.vmid}"
+
+
+def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Target:
+    handle = read_handle(options.get("guest"))
+    vmid, name = int(optional(options, "vmid", VMID) or 0) or None, optional(options, "name", Text())
+    if (vmid and handle.vmid and vmid != handle.vmid) or (name and handle.name and not same_name(name, handle.name)):
+        raise Refusal("guest, vmid and name do not mean the same guest. With guest, leave the other two out.")
+    vmid, name = handle.vmid or vmid, handle.name or name
+    if not (vmid or name):
+        raise Refusal("no guest is named. Give vmid, name, or the guest of an earlier result.")
+    guest_type = guest_type or (TYPES[handle.type] if handle.type else None)
+    return Target(guest_type, vmid, name, handle.node or only_node(options.get("node")), handle)
+
+
+def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mode: bool, writes: bool) -> Guest | None:
+    """In check mode this can be a guest that an earlier task predicted, or one that is still being made."""
+    handle, guests = target.handle, cluster.guests
+    if check_mode and (handle.predicted or handle.predicted_gone):
+        guest = handle.predicted
+    elif target.vmid:
+        find = guests.by_vmid if check_mode else guests.made
+        guest = find(target.vmid, target.type, target.node)
+    else:
+        guest = cluster.names.find(target.name or "", certain=writes)
+        if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
+            guest = cluster.names.find(target.name or "", certain=writes)
+        if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
+            made = guests.made(guest.vmid, guest.type, guest.node)
+            is_same = made and same_name(made.name or "", target.name or "")
+            guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
+    _refuse_renaming_by_name(target, declaration)
+    if guest is None:
+        return None
+    _confirm(guest, target, declaration)
+    if not target.vmid and guest.exists:
+        refuse_stranger(cluster, guest, declaration)
+    stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
+    return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
+
+
+def _waited_for_hidden_clones(cluster: Cluster) -> bool:
+    """A login limited to a pool sees a clone only once it is finished, and an interrupted run may have begun one."""
+    if cluster.sees_all_guests():
+        return False
+    await_running_clones(cluster.client)
+    return True
+
+
+def _refuse_renaming_by_name(target: Target, declaration: Declaration) -> None:
+    by_name_alone = not target.vmid and not target.handle.type
+    new_name = declaration.new_name
+    if target.type and new_name is not None and by_name_alone and not same_name(new_name, target.name or ""):
+        raise Refusal(
+            f"{target.type.name_key}: a renamed guest could not be found by its old name again. Give its vmid."
+        )
+
+
+def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
+    if target.type and guest.type is not target.type:
+        raise Refusal(
+            f"{guest} is a {guest.type.noun}. Set type: {guest.type.name} (or use the {guest.type.name}_ modules), "
+            f"or give another {'vmid' if target.vmid else 'name or a vmid'}."
+        )
+    renames = declaration.new_name is not None
+    names = [name for name in (target.name, declaration.new_name) if name]
+    if target.name and guest.name and not any(same_name(guest.name, name) for name in names):
+        raise Failure(
+            f"vmid {guest.vmid} is named {guest.name}, not {target.name}, so it was left alone. Correct vmid or name; "
+            f"to rename it, keep its old name and set {guest.type.name_key} in config."
+        )
+    # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
+    nameless = target.name and not guest.name and guest.lock not in BEING_MADE
+    is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
+    if nameless and not is_exported and ((declaration.may_make and not renames) or declaration.absent):
+        raise Failure(
+            f"vmid {guest.vmid} has no name, so it may not be {target.name}, and was left alone. Correct vmid; "
+            f"or, if it is the right guest, give the name {guest.type.name}-{guest.vmid}."
+        )
+    source = declaration.source
+    is_source = source and (source == str(guest.vmid) or same_name(source, guest.name or ""))
+    if is_source and guest.template and not declaration.allow_template:
+        raise Refusal(f"{guest} is the source itself. vmid and name mean the clone; give it its own.")

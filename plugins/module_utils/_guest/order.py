@@ -1,0 +1,72 @@
+"""The order of work. The role's tasks follow it, and an aspect is known by having a stage here."""
+
+from __future__ import annotations
+
+from .aspects.approval.aspect import BEGIN_APPROVED, END_APPROVED
+from .aspects.backup.aspect import BACKUP_JOBS
+from .aspects.config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTECT
+from .aspects.disks.aspect import DISKS, DISKS_BEFORE_RESTART
+from .aspects.firewall.aspect import FIREWALL, FIREWALL_SWITCHES
+from .aspects.ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
+from .aspects.identity.planner import IDENTITY
+from .aspects.origin.aspect import CLEAR_VMID, CLONE, CREATE, RESTORE_BACKUP
+from .aspects.placement.aspect import PLACEMENT
+from .aspects.placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
+from .aspects.power.aspect import DESTROY, STATE, STOP, WAKE
+from .aspects.rebuild.aspect import END_REBUILD, INTEND_BUILD, NEW_SYSTEM, SPARE_BEFORE_DESTROY, START_REBUILT
+from .aspects.replication.aspect import LATE_REPLICATION, REPLICATION
+from .aspects.snapshots.aspect import (
+    CLEAR_SNAPSHOTS,
+    RELEASE_SAFEGUARD,
+    ROLL_BACK,
+    SAFEGUARD,
+    TAKE_SNAPSHOTS,
+    UNGUARDED_DESTROY,
+)
+from .shared.pending_removals import KEEP
+
+STAGES = (
+    INTEND_BUILD,
+    CHOOSE_NODE,
+    CLEAR_VMID,
+    CLONE,
+    CREATE,
+    RESTORE_BACKUP,
+    BEGIN_APPROVED,
+    WAKE,
+    SAFEGUARD,
+    KEEP,
+    HA_FIRST,
+    STOP,
+    RESUME_HA_EARLY,
+    UNPROTECT,
+    CLEAR_SNAPSHOTS,
+    DISKS_BEFORE_RESTART,
+    CONFIG_BEFORE_RESTART,
+    PLACEMENT,
+    NEW_SYSTEM,
+    DISKS,
+    FIREWALL,
+    CONFIG,
+    FIREWALL_SWITCHES,
+    BACKUP_JOBS,
+    REPLICATION,
+    START_REBUILT,
+    STATE,
+    HA,
+    TAKE_SNAPSHOTS,
+    ROLL_BACK,
+    RESUME_HA,
+    END_REBUILD,
+    RELEASE_SAFEGUARD,
+    FORMER_SEEDS,
+    LATE_REPLICATION,
+    CHECK_HA,
+    IDENTITY,
+    NOTE_ARRIVAL,
+    END_APPROVED,
+    UNGUARDED_DESTROY,
+    SPARE_BEFORE_DESTROY,
+    HA_BEFORE_DESTROY,
+    DESTROY,
+)

@@ -1,0 +1,113 @@
+"""A plan: operations, the guest that they will produce, and how that differs from now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from .._model.changes import Change, changes_between, merged
+from .._model.guest import Guest
+from .._model.guest_types import natural
+from .._model.harm import Damage, Harm
+from .aspect import Aspect
+from .operation import Effect, Operation
+
+_OUTCOMES = ("power", "template")  # they read best at the end
+
+
+@dataclass(frozen=True)
+class Step:
+    """An operation at its place in a plan."""
+
+    operation: Operation
+    before: Guest
+    effect: Effect
+    stage: str = ""
+    # Set if it completes the step before, and a new plan could not work it out again: it is then sent right after
+    # that one, provided that the guest has these values.
+    completes: Mapping[str, str | None] | None = None
+    aspects: Sequence[Aspect] = ()
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return changes_of([self], self.before, self.aspects)
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What one part of a declaration has to know about the others."""
+
+    destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
+    boot: tuple[str, ...] | None = None  # the devices that it will boot from, if the run changes that
+    keeps: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
+    whole: bool = False  # it began with the guest's entire declaration, which could name any volume
+    volumes_on: str | None = None  # the node on which it names volumes
+    node: str | None = None  # the one that was chosen among several
+    restarts_early: bool = False  # a migration will restart the guest before its disks and settings have their turn
+    is_new: bool = False  # this very run has made the guest, so no other guest can have its volumes
+    storages: Mapping[str, str] = field(default_factory=dict)  # declared, by slot, for a migration to go straight to
+    formats: Mapping[str, str] = field(default_factory=dict)  # likewise
+    build: str | None = None  # the declared label, which a new guest is born with; empty for absent
+    born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
+    source_state: Mapping[str, str] = field(default_factory=dict)  # digests of what it is cloned or rebuilt from
+
+
+@dataclass(frozen=True)
+class Plan:
+    before: Guest | None = None
+    guest: Guest | None = None
+    steps: tuple[Step, ...] = ()
+    changes: tuple[Change, ...] = ()
+    warnings: tuple[str, ...] = ()
+    intent: Intent = field(default_factory=Intent)
+    fingerprint: str = ""  # of the guest, or of the source of its clone
+    unknown: tuple[str, ...] = ()  # the keys that this login cannot compare
+    leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
+
+    @property
+    def harms(self) -> tuple[Harm, ...]:
+        """Each once, though it may take two steps, or be left pending by one and applied by another."""
+        harms: list[Harm] = []
+        for harm in (harm for step in self.steps for harm in step.effect.harms):
+            earlier = next((each for each in harms if each.covers(harm)), None)
+            if earlier is None:
+                harms.append(harm)
+            elif earlier.later and not harm.later:
+                harms[harms.index(earlier)] = replace(earlier, later=False)
+        return tuple(harms)
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [operation for step in self.steps for operation in step.operation.members]
+
+    def next_steps(self) -> list[Step]:
+        """The first step and those that cannot be parted from it."""
+        end = next((index for index, step in enumerate(self.steps) if index and step.completes is None), None)
+        return list(self.steps[:end])
+
+
+def destroyed_by(steps: Iterable[Step]) -> set[str]:
+    harms = (harm for step in steps for harm in step.effect.harms)
+    return {harm.subject for harm in harms if harm.damage is Damage.DESTROY_VOLUME and not harm.later}
+
+
+def changes_of(steps: Sequence[Step], baseline: Guest, aspects: Iterable[Aspect]) -> list[Change]:
+    """What the steps announce, and how the guest then differs from `baseline`: no side effect can be missed."""
+    announced = merged(step.effect.announced for step in steps)
+    if not steps or steps[-1].effect.gone or not baseline.node:  # it has no node before it is made
+        return announced
+    after = steps[-1].effect.guest
+    if baseline.related:  # what an aspect has read only since the last step is unchanged
+        after = replace(after, related={**baseline.related, **after.related})
+    waited = {key for step in steps for key in step.effect.waits}
+    named = {change.key for change in announced}
+    derived = [each for each in changes_between(baseline, after, destroyed_by(steps), waited) if each.key not in named]
+    details = [change for change in announced if after.type.is_slot(change.root) and change.root != change.key]
+    return [
+        *(change for change in announced if change not in details and change.key not in _OUTCOMES),
+        *sorted([*derived, *details], key=lambda change: natural(change.root)),
+        *(change for aspect in aspects for change in aspect.changes(baseline, after)),
+        *(change for change in announced if change.key in _OUTCOMES),
+    ]

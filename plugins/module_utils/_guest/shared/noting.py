@@ -1,0 +1,51 @@
+"""Plans the writes that add or remove one of a guest's notes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._model import notes
+from ..._model.prediction import Write
+from ..draft import Draft
+from .writing import WriteConfig, add_write, may_note
+
+_MANAGING = ("VM.PowerMgmt", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Disk", "VM.Config.Network")
+
+
+@dataclass(frozen=True)
+class WriteNotes(WriteConfig):
+    words: str
+
+    @property
+    def says(self) -> str:
+        return self.words
+
+
+def describing(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
+    """Return a write that sets the description, or removes it if the text is empty."""
+    return Write({"description": text}, deletes) if text else Write(deletes=(*deletes, "description"))
+
+
+def plans_notes(draft: Draft) -> bool:
+    """Return whether the plan keeps the notes up to date. A read-only login plans for one that manages, and may."""
+    return may_note(draft) or not any(draft.cluster.may(draft.guest, each) for each in _MANAGING)
+
+
+def add_note(draft: Draft, note: str, words: str) -> None:
+    """Plan to add the note, unless the guest has it. `words` completes "Could not ..."."""
+    description = draft.guest.values.get("description")
+    if not notes.has_note(description, note):
+        add_write(draft, WriteNotes(describing(notes.with_note(description, note)), words))
+
+
+def remove_note(draft: Draft, note: str, words: str) -> None:
+    """Plan to remove the note, if the guest has it. `words` completes "Could not ..."."""
+    description = draft.guest.values.get("description")
+    if notes.has_note(description, note):
+        add_write(draft, WriteNotes(describing(notes.without_note(description, note)), words))
+
+
+def with_creation_note(draft: Draft, description: str | None) -> str | None:
+    """Return the description that a new guest is born with: under an approved plan, it names that plan."""
+    approval = draft.past.shown.approval
+    return notes.with_note(description, approval.creation_note) if approval and approval.creates else description

@@ -1,0 +1,48 @@
+"""The privileges for what several aspects bring into a guest: devices, files and volumes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._model.downloads import Download
+from ..._model.guest_types import family
+from ..._model.ownership import NOBODY, owner_by_name
+from ..needs import NODES, Needs
+
+_MAPPINGS = {"hostpci": ("pci", "mapping"), "usb": ("usb", "mapping"), "virtiofs": ("dir", "dirid")}
+
+
+def mapping_path(key: str, parts: Mapping[str, str]) -> str | None:
+    sort, option = _MAPPINGS.get(family(key), ("", ""))
+    return f"/mapping/{sort}/{parts[option]}" if option in parts else None
+
+
+def need_device(needs: Needs, key: str, parts: Mapping[str, str]) -> None:
+    """For what a setting uses outside the guest, also in a clone's source."""
+    if path := mapping_path(key, parts):
+        needs.on(path, "Mapping.Use")
+    elif family(key) == "rng" and parts.get("source") == "/dev/hwrng":
+        needs.on("/mapping/hwrng", "Mapping.Use")
+    elif family(key) == "net" and "bridge" in parts:
+        needs.on_bridge(parts)
+    elif key == "cpu" and parts.get("cputype", "").startswith("custom-"):
+        if needs.cluster.version() >= (9, 2):
+            needs.on(f"/mapping/cpu/{parts['cputype'].removeprefix('custom-')}", "Mapping.Use")
+        else:
+            needs.on(NODES, "Sys.Audit")
+
+
+def need_file(needs: Needs, volume: str, download: Download | None) -> None:
+    """An ISO, an OS template or an image."""
+    needs.on_storage(volume.partition(":")[0], *(["Datastore.AllocateTemplate"] if download else ()))
+    if download and (download.reference or not {"Sys.Audit", "Sys.Modify"} <= needs.held("/")):
+        needs.on(f"{NODES}/{needs.guest.node}" if needs.guest.exists else NODES, "Sys.AccessNetwork")
+
+
+def need_volume(needs: Needs, volume: str, of_owner: str) -> None:
+    """Another guest's takes a privilege on that guest, and one without an owner the whole storage."""
+    owner, storage = owner_by_name(volume), volume.partition(":")[0]
+    is_file = volume.partition(":")[2].startswith(("iso/", "import/"))
+    needs.on_storage(storage, *(["Datastore.Allocate"] if owner in (None, NOBODY) and not is_file else ()))
+    if owner and owner != NOBODY:
+        needs.on_other_guest(owner, None, of_owner)

@@ -1,0 +1,185 @@
+"""Writes to a guest's config, which several aspects make, and what Proxmox does to the guest besides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..._api.tasks import Request
+from ..._model import notes
+from ..._model.changes import changes_between
+from ..._model.errors import Refusal, listed
+from ..._model.guest import Guest
+from ..._model.guest_types import VM, family
+from ..._model.power import HIBERNATION_LOCK
+from ..._model.prediction import Prediction, Write
+from ..._model.root_only import root_only_reason
+from ..._model.special_values import BOOT
+from ..draft import Draft
+from ..journal import Journal
+from ..operation import Effect, Operation
+from ..tracking import Tracker
+from ..unread import with_unread
+from .take_back import take_back
+
+_BOOT_WORDS = "putting boot back from"
+_BOOT_NOTE = re.compile(rf"{_BOOT_WORDS} \((.*)\) to \((.*)\)")
+
+
+@dataclass(frozen=True)
+class WriteConfig(Operation):
+    """Its harm is read off the prediction, so it includes whatever pending entries the write applies."""
+
+    guarded = True
+
+    write: Write
+
+    @property
+    def says(self) -> str:
+        return f"change {listed(self.keys)}"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.write.keys
+
+    def request(self, guest: Guest) -> Request:
+        write = self.write.as_sent
+        removals = {"delete": ",".join(write.deletes), "revert": ",".join(write.reverts), "force": int(write.force)}
+        params: dict[str, Any] = {**write.sets, **{name: value for name, value in removals.items() if value}}
+        return Request("POST" if guest.type is VM else "PUT", f"{guest.path}/config", params)
+
+    def predict(self, draft: Draft) -> Effect:
+        running, guest = draft.running, draft.guest
+        prediction = Prediction(guest)
+        if guest.type is VM:
+            prediction.write_vm(self.write.as_sent, running)
+        else:
+            prediction.write_ct(self.write.as_sent, running, plugs_devices(draft, self.write.sets))
+        _refuse_others_removals(draft, prediction, self.says, self.keys)
+        after = prediction.guest
+        waits = set(after.waiting) - (set(guest.waiting) - set(self.keys))
+        return Effect(after, tuple(prediction.harms), waits=frozenset(waits))
+
+    def root_only(self, guest: Guest) -> str | None:
+        return root_only_reason(guest, self.write)
+
+    def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
+        try:
+            take_back(tracker, self.request(before), self.write, before, journal)
+        finally:  # a write is not atomic
+            applied = [each for each in changes_between(before, tracker.guest, (), ()) if each.root in self.keys]
+            if applied:
+                journal.record(f"change {listed(dict.fromkeys(each.root for each in applied))}", applied)
+
+
+@dataclass(frozen=True)
+class PutBootOrderBack(WriteConfig):
+    says = "put the boot order back"
+
+
+def plugs_devices(draft: Draft, keys: Any) -> bool:
+    return draft.running and "dev" in map(family, keys) and draft.cluster.release() >= 9
+
+
+def add_write(
+    draft: Draft,
+    operation: WriteConfig,
+    completes: tuple[str, ...] | None = None,
+    renamed: Mapping[str, str] | None = None,
+) -> None:
+    """Add a write, and put back what the server does to `boot` on its own. `renamed` has a volume's new slot."""
+    before = draft.guest
+    if before.type is not VM:
+        draft.add(operation, completes)
+        return
+    draft.add(_with_notes(draft, operation, renamed or {}), completes)
+    meant = _boot_to_put_back(operation, before, draft.guest, renamed or {})
+    if meant:
+        _put_boot_back(draft, meant[0], completes=("description",))
+
+
+def finish_boot_order(draft: Draft) -> None:
+    """Put back the boot order that an interrupted run has noted, unless someone has changed it since."""
+    guest = draft.guest
+    match = _BOOT_NOTE.fullmatch(notes.note_starting(guest.values.get("description"), _BOOT_WORDS) or "")
+    if not match or guest.type is not VM or guest.lock == HIBERNATION_LOCK:
+        return
+    found = guest.values.get("boot")
+    _put_boot_back(draft, (match[2] or None) if VM.field("boot").same(match[1] or None, found) else found)
+
+
+def may_note(draft: Draft) -> bool:
+    """Return whether this login may write a description. Work that needs no such privilege is done without a note."""
+    return draft.cluster.may(draft.guest, "VM.Config.Options")
+
+
+def _with_notes(draft: Draft, operation: WriteConfig, renamed: Mapping[str, str]) -> WriteConfig:
+    """Return the write with notes of what it leaves to do: a restart for cloud-init, and putting `boot` back."""
+    before = draft.guest
+    if not (draft.running or operation.write.deletes or any(map(VM.is_slot, operation.keys))):
+        return operation
+    after = operation.predict(draft).guest
+    text = found = after.values.get("description")
+    if after.stale != before.stale:
+        text = with_unread(draft.cluster, before, text, after.stale)
+    meant = _boot_to_put_back(operation, before, after, renamed)
+    if meant and draft.intent.boot is None:  # a later run puts a declared order right anyway
+        text = notes.with_note(text, f"{_BOOT_WORDS} ({after.values.get('boot', '')}) to ({meant[0] or ''})")
+    if text == found or not may_note(draft):
+        return operation
+    return replace(operation, write=replace(operation.write, noted=text))
+
+
+def pending_applied(draft: Draft, says: str, named: tuple[str, ...] = ()) -> Effect:
+    """For a start or stop. It may destroy only the volumes in the slots that are named, here or in the declaration."""
+    prediction = Prediction(draft.guest)
+    prediction.apply_all()
+    _refuse_others_removals(draft, prediction, says, named)
+    return Effect(prediction.guest, tuple(prediction.harms))
+
+
+def _refuse_others_removals(draft: Draft, prediction: Prediction, says: str, named: tuple[str, ...]) -> None:
+    for drive in prediction.destroyed:
+        if drive.slot not in named and drive.slot not in draft.intent.destroys:
+            raise Refusal(
+                f"{drive.slot}: someone left its removal pending, so to {says} would destroy {drive.volume}. "
+                f"Declare the slot in disks: as absent to let it go, or as it is to keep it."
+            )
+
+
+def _boot_to_put_back(
+    operation: WriteConfig, before: Guest, after: Guest, renamed: Mapping[str, str]
+) -> list[str | None]:
+    """Return the value that undoes the server's own edit of `boot`, in a list that is empty if there is no edit."""
+    acceptable = [] if "boot" in operation.keys else _boot_kept(before, after, renamed)
+    is_kept = any(VM.field("boot").same(each, after.values.get("boot")) for each in acceptable)
+    return [] if is_kept else acceptable[-1:]
+
+
+def _put_boot_back(draft: Draft, meant: str | None, completes: tuple[str, ...] | None = None) -> None:
+    guest = draft.guest
+    if meant == guest.values.get("boot"):
+        write = Write()
+    elif meant == guest.config.get("boot"):
+        write = Write(reverts=("boot",))
+    else:
+        write = Write(deletes=("boot",)) if meant is None else Write({"boot": meant})
+    description = guest.values.get("description")
+    note = notes.note_starting(description, _BOOT_WORDS)
+    noted = notes.without_note(description, note) if note else None
+    draft.add(PutBootOrderBack(replace(write, noted=noted)), completes if note or completes is None else ())
+
+
+def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:
+    """The values of `boot` that leave it untouched by a write. The last is the one that can be written."""
+    order, in_force = before.listed_boot(), before.listed_boot(in_force=True)
+    if in_force and order == [device for device in in_force if device not in before.deletes]:
+        order = in_force  # a device whose pending removal is taken back regains its place
+    if not order:
+        return [before.values.get("boot")]
+    gone = {*before.config, *before.pending} - set(after.values)
+    devices = [device for device in (renamed.get(each, each) for each in order) if device not in gone]
+    # An order can outlive a device, but is not written with one missing.
+    return [BOOT.order(devices), BOOT.order([device for device in devices if device in after.values])]

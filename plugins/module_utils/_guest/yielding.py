@@ -1,0 +1,120 @@
+"""Two runs that make one name at once end with one guest.
+
+Each looks for a namesake once its own guest is made, so at least the later one sees the other. One that does renames
+its own guest, and looks again: it removes that guest only if the namesake still has the name, and otherwise takes the
+name back and starts over. So the last one to give the name up never removes its guest, and none keeps the name beside
+another, however the requests interleave.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Callable
+
+from .._api.errors import Busy, ReplyLost, Stale, Unfinished
+from .._api.guests import Invisible
+from .._api.namesakes import SET_ASIDE, Namesakes
+from .._api.tasks import Request, carry_out
+from .._api.waiting import RETRY
+from .._model.changes import DESTROYED, Change
+from .._model.errors import Failure
+from .._model.guest import Guest
+from .cluster import Cluster
+from .journal import Journal
+
+_PRECEDENCE = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
+
+
+class Yielding:
+    def __init__(self, cluster: Cluster, namesakes: Namesakes, journal: Journal, warnings: list[str]) -> None:
+        self._cluster, self._namesakes, self._journal, self._warnings = cluster, namesakes, journal, warnings
+        self._waiter = cluster.client.waiter
+
+    def survivor(self, made: Guest, other: Guest | None) -> Guest:
+        """The guest that keeps the name. `other` is the namesake that has been seen."""
+        own, wait = made, self._waiter.wait(RETRY)
+        while other:
+            if self._stays(other, own):
+                aside = self._set_aside(own, other)
+                if aside is None:
+                    return own
+                other = self._namesakes.first_besides(own)
+                if other:
+                    self._remove(aside, made, other)
+                    return other
+                own = self._take_name_back(aside, made)
+            if not wait.pause("waiting for another run that makes the same name"):
+                raise Failure(f"other guests kept being given the name of {made}. Run again.")
+            other = self._namesakes.first_besides(own)
+        return own
+
+    def _stays(self, other: Guest, own: Guest) -> bool:
+        """Whether it keeps its name, or is worked on, while it has its turn to give way."""
+        if (other.vmid or 0) < (own.vmid or 0):
+            return True
+        wait = self._waiter.wait(seconds=min(_PRECEDENCE, self._waiter.seconds / 4))
+        now: Guest | None = other
+        while now and now.digest == other.digest and wait.pause(f"waiting for {other}, which has the same name"):
+            now = self._read(other)
+        return now is not None and now.name == other.name
+
+    def _set_aside(self, own: Guest, other: Guest) -> Guest | None:
+        """None if someone has begun to use it. A clone inherits its source's protection, which would keep it."""
+        name = f"{SET_ASIDE}{own.vmid}"
+        self._cluster.forget_power(own)
+        if not self._cluster.power(own).running:
+            lifted = {"protection": "0"} if own.protected else {}
+            found = self._write(own, {own.type.name_key: name, **lifted}, f"rename {own} to {name}")
+            if found and found.name == name:
+                return found
+        self._warnings.append(
+            f"{other} was made at the same time as {own}, which stays, as someone has begun to use it. "
+            "If both are still there, destroy or rename one."
+        )
+        return None
+
+    def _take_name_back(self, aside: Guest, made: Guest) -> Guest:
+        former = {made.type.name_key: made.name or "", **({"protection": "1"} if made.protected else {})}
+        found = self._write(aside, former, f"rename {aside} back to {made.name}")
+        if not found or found.name != made.name:
+            raise Failure(f"someone has changed {aside}, which was to be named {made.name} again. Destroy it.")
+        return found
+
+    def _write(self, guest: Guest, values: Mapping[str, str], says: str) -> Guest | None:
+        request = Request("PUT", f"{guest.path}/config", {**values, "digest": guest.digest})
+        found = self._send(guest, request, says, lambda now: now is None or now.digest != guest.digest)
+        self._journal.strike_unanswered(says)
+        if found and found.name == values[guest.type.name_key]:
+            self._journal.record(says)
+        return found
+
+    def _remove(self, aside: Guest, made: Guest, other: Guest) -> None:
+        says = f"remove {made}, which it had just made, as {other} was made at the same time"
+        self._send(aside, Request("DELETE", aside.path), says, lambda now: now is None or now.name != aside.name)
+        self._journal.record(says, [Change("duplicate", f"{made} on {made.node}", DESTROYED)])
+        self._warnings.append(f"{other} was made at the same time as {made}, so this run removed that, its own.")
+
+    def _send(self, guest: Guest, request: Request, says: str, is_over: Callable[[Guest | None], bool]) -> Guest | None:
+        """Until the guest has changed, by this request or by someone else. Returns it as it is then."""
+        wait = self._waiter.wait(RETRY)
+        while True:
+            try:
+                self._warnings += carry_out(self._cluster.client, request, says)
+            except (Busy, Stale):
+                pass
+            except (ReplyLost, Unfinished) as error:
+                self._journal.record(says, answered=False)
+                if isinstance(error, Unfinished):
+                    raise
+            if is_over(now := self._read(guest)):
+                return now
+            if not wait.pause(f"waiting to {says}"):
+                raise Failure(f"Proxmox did not {says} in {wait.seconds:g} s. Destroy vmid {guest.vmid}.")
+            if is_over(now := self._read(guest)):  # its id may have gone to another guest during the pause
+                return now
+
+    def _read(self, guest: Guest) -> Guest | None:
+        try:
+            return self._cluster.guests.by_vmid(guest.vmid or 0, guest.type, guest.node)
+        except Invisible:
+            return None
