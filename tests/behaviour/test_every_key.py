@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.config.settings import REFUSED
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.config.settings import REFUSED
 from tests.properties.trial import VOLUME_KEY
 from tests.pvesim.schema import ct, vm
 from tests.support.guests import SSH_KEY, add_ct, add_vm

@@ -6,8 +6,8 @@ from ansible_collections.steady.proxmox.plugins.module_utils._api.client import 
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
 from ansible_collections.steady.proxmox.plugins.module_utils._api.waiting import Waiter
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.ha.export import undeclared
-from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.ha.spec import read_ha
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.cluster import Cluster
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.ha.spec import read_ha
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import QUICK, add_guest, ha_state, node_rules, places, prefer
 from tests.support.logins import login

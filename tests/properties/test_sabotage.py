@@ -8,11 +8,11 @@ from hypothesis import Phase, example, given, seed, settings
 
 from ansible_collections.steady.proxmox.plugins.module_utils._guest import run
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.config import planner as config
-from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.config import settings as reading
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.disks import export
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.disks import planner as disks
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.disks import remove as disk_remove
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared import writing
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.config import settings as reading
 from ansible_collections.steady.proxmox.plugins.module_utils._model import changes, prediction, records, values
 from tests.properties import promises
 from tests.properties.scenarios import Scenario, scenarios

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from graphlib import TopologicalSorter
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 import yaml
@@ -12,19 +13,36 @@ from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import
 from tests.support.ansible import ROOT
 
 PLUGINS = ROOT / "plugins"
+GUEST = PLUGINS / "module_utils/_guest"
+COLLECTION = "ansible_collections.steady.proxmox"
 LAYERS = ["_model", "_api", "_engine", "_guest", "_ansible"]
 TASKS = ROOT / "roles/guest/tasks"
 
 
-def imports(path):
-    """Each imported module as a tuple of names; the collection's own start at `plugins`."""
-    package = path.relative_to(ROOT).parts[:-1]
+def imports(path, root=ROOT):
+    """Yield each imported name as a tuple, wherever in the file it is. The collection's own start at `plugins`."""
+    package = path.relative_to(root).parts[:-1]
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (tuple(alias.name.split(".")) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else ()
-            yield (*base, *(node.module or "").split("."))
+            module = (node.module or "").removeprefix(f"{COLLECTION}.").split(".") if node.module else ()
+            yield from ((*base, *module, alias.name) for alias in node.names)
+
+
+def cycle_in(folder, root=ROOT):
+    """Return the names of the folder's files and subfolders that import each other in a cycle, if any do."""
+    prefix = folder.relative_to(root).parts
+    graph = defaultdict(set)
+    for path in folder.rglob("*.py"):
+        own = path.relative_to(folder).with_suffix("").parts[0]
+        graph[own] |= {name[len(prefix)] for name in imports(path, root) if name[:-1][: len(prefix)] == prefix} - {own}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return set(error.args[1])
+    return set()
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -43,13 +61,35 @@ def test_module_utils_has_only_those_layers():
     } == set(LAYERS)
 
 
-def test_the_aspects_files_import_each_other_without_a_cycle():
-    files = (PLUGINS / "module_utils/_guest/aspects").rglob("*.py")
-    graph = {path.relative_to(ROOT).with_suffix("").parts: set(imports(path)) for path in files}
-    assert list(TopologicalSorter(graph).static_order())
-    assert [
-        name for name, imported in graph.items() if ("plugins", "module_utils", "_guest", "order") in imported
-    ] == []
+@pytest.mark.parametrize("part", ["aspects", "shared"])
+def test_neither_folders_nor_files_import_each_other_in_a_cycle(part):
+    folders = {path.parent for path in (GUEST / part).rglob("*.py")} | {GUEST / part}
+    assert len(folders) > 1
+    assert {folder.name: cycle for folder in folders if (cycle := cycle_in(folder))} == {}
+
+
+@pytest.mark.parametrize(
+    "back",
+    [
+        "from ..power.spec import State",
+        "from ..power import spec",
+        "def plan():\n    from ..power.spec import State",
+        "if TYPE_CHECKING:\n    from ..power.spec import State",
+        f"from {COLLECTION}.aspects.power.spec import State",
+    ],
+)
+def test_a_cycle_between_folders_is_found_although_no_files_form_one(tmp_path, back):
+    for name, text in {"power/planner.py": "from ..ha.lists import read", "ha/planner.py": back}.items():
+        (tmp_path / "aspects" / name).parent.mkdir(parents=True)
+        (tmp_path / "aspects" / name).write_text(text)
+    assert cycle_in(tmp_path / "aspects", tmp_path) == {"ha", "power"}
+
+
+def test_only_the_order_of_work_imports_aspects_and_no_aspect_imports_it():
+    aspects, order = ((*GUEST.relative_to(ROOT).parts, name) for name in ("aspects", "order"))
+    found = [(path.relative_to(GUEST).parts[0], name[:4]) for path in GUEST.rglob("*.py") for name in imports(path)]
+    assert {part for part, name in found if name == aspects} == {"aspects", "order.py"}
+    assert not {part for part, name in found if name == order} & {"aspects", "shared"}
 
 
 def test_one_file_touches_ansibles_underscored_attributes():

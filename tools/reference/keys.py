@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.config.settings import REFUSED
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.config.settings import REFUSED
 from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import VM, GuestType, spans
 from ansible_collections.steady.proxmox.plugins.module_utils._model.records import Field, Record
 from tools.reference.markdown import code, codes, table

@@ -15,7 +15,6 @@ from .._api.errors import ApiError
 from .._api.waiting import Waiter
 from .._engine.options import Options
 from .._guest.advice import explained
-from .._guest.aspects.config.spec import Config
 from .._guest.cluster import Cluster
 from .._guest.declaration import read_declaration
 from .._guest.follow_ons import with_later
@@ -23,6 +22,7 @@ from .._guest.handle import Handle
 from .._guest.locate import Target, read_target
 from .._guest.order import STAGES
 from .._guest.run import Mode, Run
+from .._guest.shared.config.spec import Config
 from .._model.errors import Failure, Refusal, noting_doubts
 from .._model.guest_types import TYPES
 from .arguments import check_secrets, masked, secrets_in

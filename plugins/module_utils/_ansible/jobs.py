@@ -7,9 +7,9 @@ from typing import Any
 
 from .._engine.options import FREE, MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, ArgumentSpec, Options
 from .._guest.aspect import Module
-from .._guest.aspects.power.spec import State
 from .._guest.declaration import aspects_of
 from .._guest.order import STAGES
+from .._guest.shared.power.spec import State
 from .._model.guest_types import TYPES, GuestType
 
 CONNECTION: ArgumentSpec = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from .._engine.options import Options
-from .._guest.aspects.disks.spec import by_slot
+from .._guest.shared.disks.spec import by_slot
 from .._model.errors import subject_of
 
 _BY_KEY = ("config", "extra_config", "disks")

@@ -16,18 +16,18 @@ from ...module_utils._api.guests import BEING_MADE
 from ...module_utils._engine.options import Options
 from ...module_utils._guest.aspect import Stage
 from ...module_utils._guest.aspects.backup.jobs import uncovered
-from ...module_utils._guest.aspects.ha.watching import await_arrival
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.aspects.placement.evacuation import EVACUATION, Evacuation
 from ...module_utils._guest.aspects.placement.memory import memory_of
-from ...module_utils._guest.aspects.power.interrupted import is_left_stopped
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.comparing import ReviewedPlan
 from ...module_utils._guest.draft import Draft
 from ...module_utils._guest.handle import Handle
 from ...module_utils._guest.locate import locate
 from ...module_utils._guest.run import Outcome, Run
+from ...module_utils._guest.shared.ha.watching import await_arrival
 from ...module_utils._guest.shared.noting import add_note, remove_note
+from ...module_utils._guest.shared.power.interrupted import is_left_stopped
 from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
 from ...module_utils._model.errors import Refusal

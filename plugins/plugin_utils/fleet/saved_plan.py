@@ -12,8 +12,8 @@ from typing import Any
 
 from ...module_utils._ansible.arguments import masked, plain
 from ...module_utils._ansible.jobs import CONNECTION
-from ...module_utils._guest.aspects.snapshots.listing import SAFEGUARD
 from ...module_utils._guest.comparing import ReviewedPlan, differences
+from ...module_utils._guest.shared.snapshots.listing import SAFEGUARD
 from ...module_utils._model.approval import Approval, harm_id, last_use
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal, listed, some

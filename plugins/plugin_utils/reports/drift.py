@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from ...module_utils._guest.aspects.rebuild.label import BUILD
+from ...module_utils._guest.shared.rebuild.label import BUILD
 from ..masking import could_be, is_masked
 
 # In the order of the report: what needs attention comes first.

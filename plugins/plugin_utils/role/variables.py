@@ -9,7 +9,7 @@ from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._ansible.arguments import masked, plain, refuse_unreadable, secrets_in, validated, without_blanks
 from ...module_utils._ansible.jobs import JOBS
-from ...module_utils._guest.aspects.disks.spec import by_slot
+from ...module_utils._guest.shared.disks.spec import by_slot
 from ...module_utils._guest.shared.named import by_name, is_absent
 from ...module_utils._model.errors import Refusal, Refusals, about
 from ...module_utils._model.guest_types import TYPES, VM, GuestType

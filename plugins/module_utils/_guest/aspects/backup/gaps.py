@@ -10,7 +10,7 @@ from ...._model.guest_types import CT
 from ...._model.seeds import mark_of
 from ...._model.values import truth
 from ...declaration import Declaration
-from ..disks.spec import Disks
+from ...shared.disks.spec import Disks
 from .jobs import Job
 from .spec import Memberships
 

@@ -13,10 +13,10 @@ from ...._model.values import NEW, truth
 from ...declaration import Declaration
 from ...draft import Draft
 from ...operation import Effect
+from ...shared.config.settings import Setting
+from ...shared.config.spec import Config
+from ...shared.origin.spec import Create, Origin
 from ...shared.writing import WriteConfig, add_write
-from ..origin.spec import Create, Origin
-from .settings import Setting
-from .spec import Config
 
 
 @dataclass(frozen=True)

@@ -19,18 +19,18 @@ from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
-from ..power.spec import State
+from ...shared.config.settings import Setting
+from ...shared.config.spec import Config, read_config
+from ...shared.power.spec import State
+from ...shared.user_data.spec import USER_DATA_OPTIONS
 from ..user_data.planner import intend_user_data
 from ..user_data.privileges import need_user_data
 from ..user_data.protection import recover_protection
-from ..user_data.spec import USER_DATA_OPTIONS
 from .application import is_from_image
 from .auditing import undeclared_settings
 from .export import export_settings
 from .planner import plan_config, plan_former_seeds, plan_settings_before_restart, plan_unprotect
 from .privileges import need_config
-from .settings import Setting
-from .spec import Config, read_config
 
 _CT: ArgumentSpec = {"config": MAPPING, "extra_config": MAPPING}
 _VM: ArgumentSpec = {**_CT, "cipassword": SECRET, **USER_DATA_OPTIONS}

@@ -12,7 +12,7 @@ from ...._model.guest import Guest, windows_version
 from ...._model.guest_types import CT, family, natural
 from ...._model.records import Record
 from ...._model.values import HIDDEN
-from .spec import Config
+from ...shared.config.spec import Config
 
 _GENERATED = ("meta", "vmgenid", "template", "parent", "snaptime", *HIBERNATION_KEYS)
 _OF_A_NEW_CONTAINER = ("arch", "ostype", "unprivileged")

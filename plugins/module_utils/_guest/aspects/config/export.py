@@ -6,7 +6,7 @@ from ...._model.descriptions import own_text
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, natural, row
-from .settings import REFUSED, read_settings
+from ...shared.config.settings import REFUSED, read_settings
 
 # The first is a secret, the others are Proxmox's own bookkeeping.
 _LEFT_OUT = ("env", "meta", "parent", "snap", "vmstate", "running")

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ...._api.tasks import Request
 from ...._model.errors import about
 from ...._model.guest import Guest
 from ...._model.guest_types import VM, family
 from ...._model.hotplug import CLOUDINIT_KEYS
 from ...draft import Draft
-from ...operation import Effect, Operation
+from ...operation import Effect
 from ...shared.writing import WriteConfig
 from .node_checks import require_next_start, require_node_takes
 
@@ -31,14 +30,3 @@ class ChangeSettings(WriteConfig):
             return effect
         guest = replace(effect.guest, stale=tuple(sorted({*effect.guest.stale, *edited})))
         return replace(effect, guest=guest, waits=effect.waits.union(edited))
-
-
-@dataclass(frozen=True)
-class RegenerateCloudInit(Operation):
-    says = "regenerate the cloud-init drive"
-
-    def request(self, guest: Guest) -> Request:
-        return Request("PUT", f"{guest.path}/cloudinit")
-
-    def predict(self, draft: Draft) -> Effect:
-        return Effect(draft.guest)

@@ -19,18 +19,19 @@ from ...._model.special_values import BOOT
 from ...._model.values import NEW
 from ...draft import Draft
 from ...shared.cluster_checks import require_bridge, require_release
+from ...shared.config.settings import Setting
+from ...shared.config.spec import Config
+from ...shared.disks.spec import Disks
+from ...shared.placement.ties import ties
+from ...shared.power.spec import State
 from ...shared.writing import add_write, plugs_devices
-from ..disks.spec import Disks
-from ..placement.ties import ties
-from ..power.spec import State
+from ..disks.operations import RegenerateCloudInit
 from ..user_data.planner import plan_user_data
 from ..user_data.protection import restore_protection
 from ..user_data.retiring import sweep_seeds
 from .application import override_image, refuse_slaac, with_managed_nics
-from .operations import ChangeSettings, RegenerateCloudInit
+from .operations import ChangeSettings
 from .password import is_password_due
-from .settings import Setting
-from .spec import Config
 
 
 def plan_unprotect(draft: Draft) -> None:

@@ -12,9 +12,9 @@ from ...._model.prediction import Write
 from ...._model.root_only import root_only_reason
 from ...._model.special_values import TAGS
 from ...needs import Needs
+from ...shared.config.settings import Setting
+from ...shared.config.spec import Config
 from ...shared.privileges import need_device
-from .settings import Setting
-from .spec import Config
 
 _CLASSES = {  # any other key takes VM.Config.Options
     VM: {

@@ -18,13 +18,13 @@ from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
+from ...shared.config.spec import Config
+from ...shared.disks.spec import Disks, read_disks
 from ...volumes import with_doubts_settled
-from ..config.spec import Config
 from .export import export_disks, volumes_by_owner
 from .keeping import contradicted_removals, slots_given_up
 from .planner import plan_disks, plan_disks_before_restart
 from .privileges import need_disks
-from .spec import Disks, read_disks
 
 _OPTIONS: ArgumentSpec = {"disks": FREE, "exclusive": OFF}
 _WORDS = ("storage", "format", "import_from", "iso", "path", "borrow")

@@ -12,6 +12,7 @@ from ...._model.ownership import names_before_template, without_base
 from ...._model.prediction import Write
 from ...._model.sizes import MIB, round_up
 from ...draft import Draft
+from ...shared.disks.spec import DiskEntry
 from ...shared.writing import add_write, may_note
 from .existing import borrowed_volume, own_volume
 from .guards import (
@@ -25,7 +26,6 @@ from .guards import (
 )
 from .operations import AttachVolume, BorrowVolume, ChangeSlot, UnplugToChangeSlot
 from .size import fits
-from .spec import DiskEntry
 
 
 def attach_volumes(draft: Draft, entries: list[DiskEntry]) -> None:

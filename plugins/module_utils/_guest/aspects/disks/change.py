@@ -14,9 +14,9 @@ from ...._model.sizes import show_size
 from ...._model.values import truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_storage, volume_content
+from ...shared.disks.spec import DiskEntry
 from ...shared.machines import is_always_raw, require_tpm_format
 from ...shared.writing import add_write
-from ..config.operations import RegenerateCloudInit
 from .fill import medium
 from .guards import (
     STOP_FIRST,
@@ -29,9 +29,8 @@ from .guards import (
     require_own,
     require_room_without_limit,
 )
-from .operations import ChangeDrive, DestroyUnusedVolume, MoveVolume, RevertPendingDrive
+from .operations import ChangeDrive, DestroyUnusedVolume, MoveVolume, RegenerateCloudInit, RevertPendingDrive
 from .size import grow, put_in_force
-from .spec import DiskEntry
 
 
 def change_drive(draft: Draft, entry: DiskEntry, drive: Drive) -> None:

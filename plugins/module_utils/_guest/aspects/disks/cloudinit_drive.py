@@ -8,11 +8,11 @@ from ...._model.hotplug import plugs_drive
 from ...._model.prediction import Write
 from ...draft import Draft
 from ...shared.cluster_checks import require_storage
+from ...shared.disks.spec import CloudinitEntry
 from ...shared.writing import add_write
 from .change import move
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected
 from .operations import AddCloudInitDrive, RemoveCloudInitDrive
-from .spec import CloudinitEntry
 
 _IDE_BY_PREFERENCE = ("ide2", "ide0", "ide1", "ide3")  # a q35 machine is happiest with the first two
 

@@ -11,7 +11,7 @@ from ...._model.guest_types import CT, family
 from ...._model.ownership import UNKNOWN, is_claim
 from ...._model.seeds import mark_of
 from ...._model.sizes import show_size
-from .spec import CLOUDINIT_ENTRY, read_disks
+from ...shared.disks.spec import CLOUDINIT_ENTRY, read_disks
 
 
 def export_disks(guest: Guest) -> dict[str, dict[str, object]]:

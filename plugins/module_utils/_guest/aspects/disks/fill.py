@@ -14,10 +14,11 @@ from ...._model.sizes import MIB, in_gibibytes, round_up, show_size
 from ...._model.values import truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_storage, volume_content
+from ...shared.config.spec import Config
+from ...shared.disks.spec import DiskEntry
 from ...shared.files import provide_file
 from ...shared.machines import is_always_raw, require_tpm_format
 from ...shared.writing import add_write
-from ..config.spec import Config
 from .existing import size_of_source
 from .guards import checked_options, refuse_protected_container, require_room_without_limit
 from .iso_images import ImportByPath, among_isos, path_of
@@ -25,7 +26,6 @@ from .new_volumes import require_importable, require_replicable
 from .operations import AddDrive, AllocateVolume, ImportVolume
 from .ova import ImportFromOva, archive_of, disk_in_ova, working_storage
 from .size import grow
-from .spec import DiskEntry
 
 _FILE = re.compile(r"import/.*|(?!(vm|base)-\d)[^/]+\.(qcow2|raw|vmdk|img|ova)")  # or one that lacks its folder
 _STATED_ON_IMPORT = {"efidisk0": ("efitype", "pre-enrolled-keys"), "tpmstate0": ("version",)}

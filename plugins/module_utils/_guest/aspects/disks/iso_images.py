@@ -8,9 +8,9 @@ from urllib.parse import quote
 from ...._model.guest import Guest
 from ...cluster import Cluster
 from ...draft import Draft
+from ...shared.disks.spec import DiskEntry
 from ...shared.files import UNPACKED_BY_PROXMOX, provide_file
 from .operations import ImportVolume
-from .spec import DiskEntry
 
 
 @dataclass(frozen=True)

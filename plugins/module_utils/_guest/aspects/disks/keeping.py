@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...._model.drives import CLOUDINIT, DISK, Drive
 from ...._model.guest import Guest
 from ...._model.values import ABSENT
-from .spec import PRESENT, Disks
+from ...shared.disks.spec import PRESENT, Disks
 
 
 def slots_given_up(guest: Guest, disks: Disks) -> frozenset[str]:

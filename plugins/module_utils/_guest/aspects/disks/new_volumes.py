@@ -9,7 +9,7 @@ from ...._model.records import Parts
 from ...._model.storages import Storage
 from ...._model.values import truth
 from ...draft import Draft
-from ..replication.jobs import jobs_of
+from ...shared.replication.jobs import jobs_of
 
 
 def require_replicable(draft: Draft, storage: Storage | None, options: Parts) -> None:

@@ -239,3 +239,14 @@ class MoveVolume(Operation):
         if self.keeps_source:
             moved = replace(moved, config={**moved.config, free_unused_slot(moved.config): drive.volume})
         return Effect(moved, (Harm.to_volume(Damage.MOVE_VOLUME, drive, draft.guest),))
+
+
+@dataclass(frozen=True)
+class RegenerateCloudInit(Operation):
+    says = "regenerate the cloud-init drive"
+
+    def request(self, guest: Guest) -> Request:
+        return Request("PUT", f"{guest.path}/cloudinit")
+
+    def predict(self, draft: Draft) -> Effect:
+        return Effect(draft.guest)

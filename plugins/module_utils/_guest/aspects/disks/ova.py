@@ -9,9 +9,9 @@ from ...._api.tasks import Request
 from ...._model.errors import Refusal, listed, suggestion
 from ...._model.guest import Guest
 from ...draft import Draft
+from ...shared.disks.spec import DiskEntry
 from ...shared.files import provide_file
 from .operations import ImportVolume
-from .spec import DiskEntry
 
 _IN_OVA = re.compile(r"([^:/]+:import/[^/]+\.ova)(?:/(.+))?")
 

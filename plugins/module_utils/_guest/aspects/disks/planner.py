@@ -10,14 +10,14 @@ from ...._model.ownership import is_named_by_hand, owner_by_name
 from ...._model.seeds import mark_of
 from ...._model.values import ABSENT
 from ...draft import Draft
-from ..placement.ties import ties
+from ...shared.disks.spec import PRESENT, DiskEntry, Disks
+from ...shared.placement.ties import ties
 from .attach import attach_volumes
 from .change import change_drive
 from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
 from .existing import refuse_borrowing_own
 from .fill import fill_slot
 from .remove import empty_slot, refuse_reused_names, remove_entry
-from .spec import PRESENT, DiskEntry, Disks
 
 
 def plan_disks_before_restart(draft: Draft) -> None:

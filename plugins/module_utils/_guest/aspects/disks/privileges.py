@@ -5,10 +5,10 @@ from __future__ import annotations
 from ...._model.drives import CDROM, CLOUDINIT
 from ...._model.guest_types import VM
 from ...needs import Needs
+from ...shared.disks.spec import PRESENT, DiskEntry, Disks
 from ...shared.privileges import need_file, need_volume
 from .iso_images import among_isos, why_root
 from .ova import archive_of
-from .spec import PRESENT, DiskEntry, Disks
 
 _SPACE = "Datastore.AllocateSpace"
 

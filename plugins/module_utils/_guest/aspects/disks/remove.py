@@ -9,6 +9,7 @@ from ...._model.guest_types import CT
 from ...._model.prediction import Write
 from ...._model.values import ABSENT
 from ...draft import Draft
+from ...shared.disks.spec import PRESENT, DiskEntry, Disks
 from ...shared.noting import describing
 from ...shared.writing import add_write
 from .change import needs_move
@@ -22,7 +23,6 @@ from .operations import (
     DetachVolume,
     ForgetVolume,
 )
-from .spec import PRESENT, DiskEntry, Disks
 
 
 def refuse_reused_names(draft: Draft, disks: Disks) -> None:

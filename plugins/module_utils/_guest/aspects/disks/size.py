@@ -9,11 +9,11 @@ from ...._model.prediction import Write
 from ...._model.sizes import round_up, show_size
 from ...._model.storages import COARSEST_ROUNDING
 from ...draft import Draft
+from ...shared.disks.spec import DiskEntry
+from ...shared.power.spec import State
 from ...shared.writing import add_write
-from ..power.spec import State
 from .guards import require_own
 from .operations import ApplyPendingDrive, GrowDisk
-from .spec import DiskEntry
 
 _LEFT_BY_A_FILE_SYSTEM = 0.9
 

@@ -13,9 +13,9 @@ from ...._model.values import truth
 from ...declaration import Declaration
 from ...draft import Draft
 from ...operation import GuestCreation
+from ...shared.config.spec import Config
 from ...shared.noting import describing
 from ...shared.writing import WriteConfig, add_write
-from ..config.spec import Config
 from .parts import Parts
 from .spec import Firewall
 

@@ -16,19 +16,19 @@ from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
 from ...plan import Intent
-from ..power.spec import RESTART_OPTIONS, State
+from ...shared.ha.layout import nodes_text
+from ...shared.ha.lists import ERROR, Lists, sid_of
+from ...shared.ha.spec import RESOURCE_KEYS, Ha, read_ha
+from ...shared.ha.standing import MEMBER, changes
+from ...shared.ha.suspension import resume, resume_after_failure
+from ...shared.ha.watching import error_advice
+from ...shared.power.spec import RESTART_OPTIONS, State
 from .balancing import require_no_rebalancing
 from .export import exported, undeclared
 from .failover import require_failover, stuck_disks
-from .layout import nodes_text
 from .leaving import plan_destroying, purged
-from .lists import ERROR, Lists, sid_of
 from .planner import plan_early_resumption, plan_ha, plan_ha_first
 from .privileges import need_ha
-from .spec import RESOURCE_KEYS, Ha, read_ha
-from .standing import MEMBER, changes
-from .suspension import resume, resume_after_failure
-from .watching import error_advice
 
 _NEVER_UNDER_HA = {"template": "A template cannot be under HA", "hibernated": "Proxmox hibernates no VM under HA"}
 

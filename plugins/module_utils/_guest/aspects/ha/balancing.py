@@ -6,10 +6,10 @@ from ...._model.errors import Refusal, listed
 from ...._model.values import truth
 from ...cluster import Cluster
 from ...draft import Draft
-from ..placement.spec import Place
-from .lists import STARTED, scheduler_options
+from ...shared.ha.lists import STARTED, scheduler_options
+from ...shared.ha.standing import Standing
+from ...shared.placement.spec import Place
 from .operations import writes_ha
-from .standing import Standing
 
 
 def require_no_rebalancing(draft: Draft) -> None:

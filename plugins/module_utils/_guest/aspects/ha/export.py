@@ -8,10 +8,10 @@ from ...._model.changes import Change
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...cluster import Cluster
-from .layout import OWN
-from .lists import IGNORED, Lists, sid_of
-from .spec import RESOURCE_KEYS, Ha
-from .standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, is_suspended, memberships_of, own_of
+from ...shared.ha.layout import OWN
+from ...shared.ha.lists import IGNORED, Lists, sid_of
+from ...shared.ha.spec import RESOURCE_KEYS, Ha
+from ...shared.ha.standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, is_suspended, memberships_of, own_of
 
 _ALWAYS = ("max_restart", "max_relocate")  # an empty mapping would not be exported
 

@@ -10,11 +10,11 @@ from ...._model.errors import Refusal, listed
 from ...._model.guest import Guest
 from ...._model.values import truth
 from ...draft import Draft
-from ..replication.jobs import REPLICAS, replicas_of
-from ..replication.spec import Replicas
+from ...shared.ha.spec import Ha
+from ...shared.ha.standing import Standing
+from ...shared.replication.jobs import REPLICAS, replicas_of
+from ...shared.replication.spec import Replicas
 from .operations import writes_ha
-from .spec import Ha
-from .standing import Standing
 
 
 def require_failover(draft: Draft) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from ...._model.changes import DESTROYED, Change
 from ...._model.errors import Refusal
 from ...draft import Draft
-from ..power.operations import ShutDownToDestroy
+from ...shared.ha.layout import NODES, is_own
+from ...shared.ha.lists import ERROR, listed_state, sid_of
+from ...shared.ha.standing import RESOURCE, Standing, is_suspended, lines
+from ...shared.power.operations import ShutDownToDestroy
 from ..power.planner import shut_down
-from .layout import NODES, is_own
-from .lists import ERROR, listed_state, sid_of
 from .operations import DropOwnRule, HaWrite, LeaveHa
-from .standing import RESOURCE, Standing, is_suspended, lines
 from .writes import add, drop_own_rule, leave_all_rules
 
 

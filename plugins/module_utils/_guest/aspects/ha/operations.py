@@ -15,13 +15,13 @@ from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
+from ...shared.ha.layout import NODES, nodes_text
+from ...shared.ha.lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
+from ...shared.ha.moves import Moves
+from ...shared.ha.standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
+from ...shared.ha.watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
 from ...shared.writing import pending_applied
 from ...tracking import Tracker
-from .layout import NODES, nodes_text
-from .lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
-from .moves import Moves
-from .standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
-from .watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
 
 
 @dataclass(frozen=True)

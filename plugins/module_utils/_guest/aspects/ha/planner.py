@@ -8,15 +8,15 @@ from typing import Any
 from ...._model.errors import Refusal, about, listed, suggestion
 from ...draft import Draft
 from ...shared.cluster_checks import require_release
-from ..placement.spec import Place
-from ..power.spec import State
-from .layout import NODES, OWN
+from ...shared.ha.layout import NODES, OWN
+from ...shared.ha.lists import STARTED, STOPPED
+from ...shared.ha.spec import RESOURCE_KEYS, Ha
+from ...shared.ha.standing import Own, Standing, holds, is_suspended, state_as_found
+from ...shared.ha.suspension import resume
+from ...shared.placement.spec import Place
+from ...shared.power.spec import State
 from .leaving import plan_leaving
-from .lists import STARTED, STOPPED
 from .operations import JoinHa
-from .spec import RESOURCE_KEYS, Ha
-from .standing import Own, Standing, holds, is_suspended, state_as_found
-from .suspension import resume
 from .writes import add, drop_own_rule, edit_resource, leave_all_rules, set_membership, write_own_rule
 
 _UP, _DOWN = ("started", "paused"), ("stopped",)

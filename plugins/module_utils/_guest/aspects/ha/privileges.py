@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...._model.guest_types import CT
 from ...needs import Needs
-from ..power.spec import State
-from ..rebuild.spec import Build
-from ..snapshots.spec import Snapshots
-from .lists import listed_state
-from .spec import Ha
+from ...shared.ha.lists import listed_state
+from ...shared.ha.spec import Ha
+from ...shared.power.spec import State
+from ...shared.rebuild.spec import Build
+from ...shared.snapshots.spec import Snapshots
 
 
 def need_ha(needs: Needs) -> None:

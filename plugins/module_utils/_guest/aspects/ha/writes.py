@@ -7,12 +7,12 @@ from typing import Any
 
 from ...._model.errors import Refusal, listed
 from ...._model.guest_types import CT
-from ..power.spec import State
-from .layout import NODES, Rule
-from .managed import ARM_IT, DISARMED, refuse_error
-from .moves import moves_between
+from ...shared.ha.layout import NODES, Rule
+from ...shared.ha.managed import ARM_IT, DISARMED, refuse_error
+from ...shared.ha.moves import moves_between
+from ...shared.ha.standing import Standing
+from ...shared.power.spec import State
 from .operations import DropOwnRule, EditResource, HaWrite, LeaveRule, Moving, SetMembership, WriteOwnRule
-from .standing import Standing
 
 
 def add(standing: Standing, write: HaWrite, rule: str | None = None) -> None:

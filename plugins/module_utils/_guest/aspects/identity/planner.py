@@ -8,7 +8,7 @@ from ...._model.network_identity import Address, introduced
 from ...aspect import Stage
 from ...comparing import lacking
 from ...draft import Draft
-from ..config.spec import Config
+from ...shared.config.spec import Config
 from ..origin.inheritance import INHERITED
 from .holders import Holder, Holders
 

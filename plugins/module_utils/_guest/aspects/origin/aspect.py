@@ -15,12 +15,7 @@ from ...draft import Draft
 from ...making import SHUNNED_IDS
 from ...needs import Needs
 from ...shared.cluster_checks import require_pool
-from .cloning import finish_clone, plan_clone
-from .creating import plan_create
-from .former_owner import plan_vmid
-from .privileges import need_origin
-from .restoring import plan_restore, refuse_remains
-from .spec import (
+from ...shared.origin.spec import (
     CT_CLONE,
     CT_CREATE,
     NEW_GUEST,
@@ -33,6 +28,11 @@ from .spec import (
     read_bounds,
     read_origin,
 )
+from .cloning import finish_clone, plan_clone
+from .creating import plan_create
+from .former_owner import plan_vmid
+from .privileges import need_origin
+from .restoring import plan_restore, refuse_remains
 
 _START_EMPTY = {"start_empty": OFF}
 _WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}

@@ -16,8 +16,8 @@ from ...._model.guest_types import CT, VM, GuestType
 from ...._model.values import truth
 from ...cluster import Cluster
 from ...draft import Draft
+from ...shared.origin.spec import LATEST
 from ..backup.jobs import read_jobs
-from .spec import LATEST
 
 _NAME = re.compile(r":backup/(?:.*/)?(?:vzdump-)?(qemu|lxc|vm|ct)[-/]([0-9]+)[-/]")  # a file, or a Backup Server's
 _MOST_NAMED = 5

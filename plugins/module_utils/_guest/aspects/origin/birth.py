@@ -10,8 +10,8 @@ from ...._model.guest import windows_version
 from ...._model.guest_types import VM, family, natural
 from ...._model.special_values import BOOT
 from ...draft import Draft
-from ..config.spec import Config
-from ..disks.spec import PRESENT, Disks
+from ...shared.config.spec import Config
+from ...shared.disks.spec import PRESENT, Disks
 
 _BUSES = ("ide", "scsi", "virtio", "sata")  # in the order in which Proxmox looks for a first disk
 

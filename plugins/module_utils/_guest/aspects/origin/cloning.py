@@ -16,10 +16,11 @@ from ...._model.seeds import seeds_of
 from ...._model.values import NEW, truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_node, require_storage, volume_content
+from ...shared.config.spec import Config
 from ...shared.machines import is_always_raw
 from ...shared.noting import describing, with_creation_note
+from ...shared.origin.spec import Clone, Origin
 from ...shared.writing import add_write
-from ..config.spec import Config
 from ..disks.change import move
 from ..disks.guards import require_room_without_limit
 from ..firewall.nics import noted_for_filtering
@@ -28,7 +29,6 @@ from ..placement.storage_map import is_usable, travels
 from ..replication.volumes import nodes_to_replicate_to, nodes_without_base
 from .inheritance import inherited_changes, source_state
 from .operations import CloneGuest, MarkCloneFinished
-from .spec import Clone, Origin
 
 _NOT_INHERITED = ("template", "parent", "lock", "snaptime", "snapstate", "vmstate", "runningmachine", "runningcpu")
 

@@ -19,12 +19,12 @@ from ...draft import Draft
 from ...shared.cluster_checks import require_node, require_storage
 from ...shared.files import provide_file
 from ...shared.noting import with_creation_note
+from ...shared.origin.spec import Create, Origin
 from ..disks.guards import require_room_without_limit
 from ..firewall.nics import noted_for_filtering
 from .birth import born_with
 from .images import template_for
 from .operations import CreateGuest
-from .spec import Create, Origin
 
 _PROXMOX_ROOT_SIZE = 4 * GIB
 

@@ -15,15 +15,15 @@ from ...._model.guest import Guest
 from ...cluster import REPLICATION_JOBS, Cluster
 from ...draft import Draft
 from ...making import SHUNNED_IDS
+from ...shared.origin.spec import LATEST, Clone, Origin, Restore
+from ...shared.placement.spec import Place
 from ..backup.jobs import jobs_if_allowed, own_privileges
 from ..backup.planner import plan_former_places
 from ..firewall.parts import ALIASES, PREFIX, RULES, all_parts, lines, read_part
 from ..firewall.spec import Firewall
-from ..placement.spec import Place
 from ..replication.volumes import ids_with_copies
 from .backups import type_and_id
 from .lost import ids_with_backups, refuse_empty_start
-from .spec import LATEST, Clone, Origin, Restore
 
 
 def plan_vmid(draft: Draft) -> None:

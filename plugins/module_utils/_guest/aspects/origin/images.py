@@ -7,7 +7,7 @@ import re
 from ...._model.downloads import file_word
 from ...draft import Draft
 from ...shared.files import PullImage
-from .spec import Create
+from ...shared.origin.spec import Create
 
 
 def template_for(draft: Draft, node: str, create: Create, build: str | None = None) -> str | None:

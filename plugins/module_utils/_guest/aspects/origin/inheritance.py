@@ -11,7 +11,7 @@ from ...._model.guest import Guest
 from ...._model.guest_types import CT, family, natural
 from ...._model.network_identity import static_ip
 from ...._model.values import HIDDEN
-from ..config.spec import Config
+from ...shared.config.spec import Config
 
 INHERITED = "inherited"
 _LOGIN = ("ciuser", "cipassword", "sshkeys")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...._model.errors import Refusal
 from ...draft import Draft
+from ...shared.origin.spec import Origin
+from ...shared.placement.spec import Place
 from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
 from ..backup.planner import declared_jobs
-from ..placement.spec import Place
 from .backups import Backup, Hidden, Survey, read_backup, require_visible, survey_backups, type_and_id
-from .spec import Origin
 
 _WAYS_OUT = "To bring it back, declare restore in place of clone or create. To create it empty, set start_empty: true."
 

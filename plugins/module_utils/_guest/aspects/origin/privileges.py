@@ -14,11 +14,11 @@ from ...._model.values import truth
 from ...draft import Draft
 from ...needs import Needs
 from ...plan import Intent
+from ...shared.config.spec import Config
+from ...shared.origin.spec import LATEST, Clone, Create, Origin, Restore
 from ...shared.privileges import need_device, need_file
 from ..backup.privileges import need_former_places
-from ..config.spec import Config
 from .backups import Hidden, find_backup, type_and_id
-from .spec import LATEST, Clone, Create, Origin, Restore
 
 _SPACE = "Datastore.AllocateSpace"
 

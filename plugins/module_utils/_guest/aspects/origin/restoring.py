@@ -21,10 +21,10 @@ from ...draft import Draft
 from ...planner import DeadEnd
 from ...shared.cluster_checks import require_node, require_storage, volume_content
 from ...shared.noting import with_creation_note
+from ...shared.origin.spec import LATEST, Origin, Restore
 from ..firewall.spec import Firewall
 from .backups import Backup, Hidden, find_backup, type_and_id
 from .operations import NewGuest
-from .spec import LATEST, Origin, Restore
 
 _NOT_RESTORED = ("lock", "parent", "unused")
 

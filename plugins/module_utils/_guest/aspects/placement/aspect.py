@@ -14,10 +14,10 @@ from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
-from ..power.spec import RESTART_OPTIONS, State
+from ...shared.placement.spec import Place, read_place
+from ...shared.power.spec import RESTART_OPTIONS, State
 from .planner import plan_placement
 from .privileges import need_place
-from .spec import Place, read_place
 
 
 class PlacementAspect(Aspect):

@@ -17,11 +17,11 @@ from ...draft import Draft
 from ...plan import Plan
 from ...planner import plan_guest
 from ...shared.cluster_checks import require_known_node
-from ..ha.lists import serviced_nodes
-from ..origin.spec import Origin
+from ...shared.ha.lists import serviced_nodes
+from ...shared.origin.spec import Origin
+from ...shared.placement.movable import require_able_to_start
+from ...shared.placement.spec import Place
 from .memory import by_free_memory, memory_of, sees_memory
-from .movable import require_able_to_start
-from .spec import Place
 
 _ARRIVALS = "arrivals"
 

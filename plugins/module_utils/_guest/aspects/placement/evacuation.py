@@ -10,21 +10,21 @@ from ...._model.guest_types import CT
 from ...._model.nodes import Nodes
 from ...aspect import Stage
 from ...draft import Draft
+from ...shared.ha.lists import serviced_nodes
+from ...shared.ha.managed import refuse_unless_obeyed
+from ...shared.ha.moves import in_maintenance
+from ...shared.ha.standing import Standing
+from ...shared.ha.suspension import resume
+from ...shared.placement.spec import Place
+from ...shared.power.spec import State
 from ..ha.aspect import HA
 from ..ha.balancing import balanced_to
-from ..ha.lists import serviced_nodes
-from ..ha.managed import refuse_unless_obeyed
-from ..ha.moves import in_maintenance
-from ..ha.standing import Standing
-from ..ha.suspension import resume
 from ..power.aspect import POWER
 from ..power.planner import finish_restart
-from ..power.spec import State
 from .aspect import PLACE
 from .choice import FleetLoad, best_node
 from .memory import free_memory, memory_of, sees_memory
 from .planner import migrate
-from .spec import Place
 from .storage_map import carried, intend_storages, is_usable, storage_map
 
 

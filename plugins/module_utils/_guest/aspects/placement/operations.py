@@ -17,10 +17,10 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...journal import Journal
 from ...operation import AwaitedOperation, Effect, Operation
+from ...shared.ha import managed, watching
+from ...shared.power.operations import ShutDown
 from ...shared.writing import pending_applied
 from ...tracking import Tracker
-from ..ha import managed, watching
-from ..power.operations import ShutDown
 from .storage_map import carried, moves_again
 
 

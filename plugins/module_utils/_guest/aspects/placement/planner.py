@@ -9,15 +9,15 @@ from ...._model.guest_types import CT
 from ...._model.values import ABSENT
 from ...draft import Draft
 from ...shared.cluster_checks import require_node, require_pool
-from ..power.interrupted import note_restart
-from ..power.operations import ShutDownToRestart
+from ...shared.placement.movable import require_movable
+from ...shared.placement.spec import Place
+from ...shared.placement.ties import ties
+from ...shared.power.interrupted import note_restart
+from ...shared.power.operations import ShutDownToRestart
+from ...shared.power.spec import State
 from ..power.planner import shut_down, shutdown_seconds
-from ..power.spec import State
-from .movable import require_movable
 from .operations import ChangePool, Migrate
-from .spec import Place
 from .storage_map import intend_storages, storage_map
-from .ties import ties
 
 
 def plan_placement(draft: Draft) -> None:

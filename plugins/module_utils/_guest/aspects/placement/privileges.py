@@ -6,8 +6,8 @@ from ...._model.errors import Refusal
 from ...._model.values import ABSENT
 from ...needs import NODES, POOLS, Needs
 from ...shared.cluster_checks import require_known_node
+from ...shared.placement.spec import Place
 from ...shared.privileges import mapping_path
-from .spec import Place
 
 
 def need_place(needs: Needs, place: Place) -> None:

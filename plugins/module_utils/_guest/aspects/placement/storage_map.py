@@ -9,9 +9,9 @@ from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, VM
 from ...draft import Draft
+from ...shared.disks.spec import PRESENT, Disks
+from ...shared.replication.jobs import jobs_of
 from ..disks.change import needs_move
-from ..disks.spec import PRESENT, Disks
-from ..replication.jobs import jobs_of
 
 
 def intend_storages(draft: Draft) -> None:

@@ -13,13 +13,13 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...needs import Needs
-from ..config.spec import Config
+from ...shared.config.spec import Config
+from ...shared.power.spec import STATE_OPTIONS, State, read_state
 from .addresses import await_addresses, is_incomplete, known_addresses
 from .cloud_init import DONE, await_cloud_init, known_cloud_init
 from .planner import plan_destroy, plan_state, plan_stop, plan_wake
 from .privileges import need_state
 from .recovery import recover
-from .spec import STATE_OPTIONS, State, read_state
 
 
 class PowerAspect(Aspect):

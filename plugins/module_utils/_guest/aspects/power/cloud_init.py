@@ -12,8 +12,8 @@ from ...._model.errors import Failure
 from ...._model.guest import Guest
 from ...advice import explained
 from ...cluster import Cluster
+from ...shared.user_data.spec import without_user_data
 from ...tracking import Tracker
-from ..user_data.spec import without_user_data
 
 DONE, FAILED, UNKNOWN = "done", "error", "unknown"
 # It appears when the last stage of this boot has ended. Reading it takes a narrower privilege than running a command.

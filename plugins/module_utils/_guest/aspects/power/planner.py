@@ -8,8 +8,8 @@ from ...._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PA
 from ...._model.seeds import seeds_of
 from ...._model.values import truth
 from ...draft import Draft
-from ..ha.switching import heeding_ha
-from .interrupted import (
+from ...shared.ha.switching import heeding_ha
+from ...shared.power.interrupted import (
     end_restart,
     is_half_rebuilt,
     is_left_stopped,
@@ -17,7 +17,7 @@ from .interrupted import (
     is_restart_under_way,
     note_restart,
 )
-from .operations import (
+from ...shared.power.operations import (
     DestroyGuest,
     Hibernate,
     MakeTemplate,
@@ -30,8 +30,8 @@ from .operations import (
     StartAgain,
     StartDuringBackup,
 )
+from ...shared.power.spec import State
 from .privileges import require_agent_access
-from .spec import State
 from .startable import require_startable
 
 _USUAL_SHUTDOWN = 180

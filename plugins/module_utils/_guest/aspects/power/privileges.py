@@ -8,7 +8,7 @@ from ...._model.guest import Guest
 from ...._model.guest_types import VM
 from ...cluster import Cluster
 from ...needs import NODES, Needs
-from .spec import State
+from ...shared.power.spec import State
 
 _UNRESTRICTED = "VM.GuestAgent.Unrestricted"
 _BY_STATE = {

@@ -16,12 +16,12 @@ from ...._model.power import STOPPED
 from ...._model.prediction import Write
 from ...aftermath import Aftermath
 from ...draft import Draft
+from ...shared.ha.switching import heeding_ha
+from ...shared.power.interrupted import end_restart, has_shut_down, is_half_rebuilt
+from ...shared.power.operations import StartAgain
+from ...shared.power.spec import State
+from ...shared.snapshots.announcements import MAY_ROLL_BACK, TAKEN
 from ...shared.writing import WriteConfig, add_write
-from ..ha.switching import heeding_ha
-from ..snapshots.safeguard import MAY_ROLL_BACK, TAKEN
-from .interrupted import end_restart, has_shut_down, is_half_rebuilt
-from .operations import StartAgain
-from .spec import State
 
 # No start fails on these. Besides, a password cannot be read, and the name is how the guest is found.
 _KEPT = ("description", "cipassword", "name", "hostname", "protection", "lock", "parent", "vmgenid")

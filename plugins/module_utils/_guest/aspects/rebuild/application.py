@@ -10,9 +10,9 @@ from ...._model.guest_types import CT, family
 from ...._model.values import NEW
 from ...cluster import Cluster, real_path
 from ...draft import Draft
+from ...shared.config.settings import Setting, Variables
+from ...shared.config.spec import Config
 from ..config.application import shown_over_image
-from ..config.settings import Setting, Variables
-from ..config.spec import Config
 
 _HOW_IT_STARTS = {"lxc.init.cwd": "/", "lxc.init.uid": "0", "lxc.init.gid": "0", "lxc.init.groups": ""}  # and defaults
 

@@ -15,15 +15,15 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...needs import Needs
+from ...shared.power.spec import STATE_OPTIONS
+from ...shared.rebuild.label import BUILD, REBUILD, REBUILD_KEYS
+from ...shared.rebuild.spec import OPTIONS, Build, read_build
 from ..origin.aspect import ORIGIN
-from ..power.spec import STATE_OPTIONS
 from .ending import plan_end, plan_start
-from .label import BUILD, REBUILD, REBUILD_KEYS
 from .operations import DestroySpare
 from .planner import intend_build, plan_destroying, plan_rebuild
 from .privileges import need_build
 from .spare import destroy_spare
-from .spec import OPTIONS, Build, read_build
 
 _MODULE: ArgumentSpec = {
     **OPTIONS,

@@ -8,15 +8,15 @@ from ...._model.builds import Builds, Progress, known_build
 from ...._model.drives import Drive
 from ...._model.errors import about
 from ...draft import Draft
+from ...shared.ha.switching import heeding_ha
+from ...shared.power.interrupted import is_restart_under_way, is_stopped_on_purpose
+from ...shared.power.operations import Start, StartAgain
+from ...shared.power.spec import State
+from ...shared.rebuild.label import mark, marking, why_unknown
+from ...shared.rebuild.spec import Build
 from ..disks.guards import refuse_if_protected, refuse_if_shared
-from ..ha.switching import heeding_ha
-from ..power.interrupted import is_restart_under_way, is_stopped_on_purpose
-from ..power.operations import Start, StartAgain
-from ..power.spec import State
 from ..power.startable import require_startable
-from .label import mark, marking, why_unknown
 from .operations import EndRebuild
-from .spec import Build
 
 _REBUILD_IT = "set rebuild: if_outdated"
 

@@ -16,7 +16,7 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect, Operation
 from ...plan import Step
-from .label import REBUILD, WriteBuilds, marking
+from ...shared.rebuild.label import REBUILD, WriteBuilds, marking
 from .spare import Recipe, destroy_spare, find_spare
 
 _SPARE = f"{REBUILD}.spare"

@@ -16,14 +16,14 @@ from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...draft import Draft
 from ...shared.files import DownloadFile, VerifyFile, verify_file
+from ...shared.power.spec import State
+from ...shared.rebuild.label import REBUILD, WriteBuilds, mark, marking, why_unknown
+from ...shared.rebuild.spec import Build
 from ...shared.writing import add_write
 from ..disks.guards import refuse_if_protected
-from ..power.spec import State
 from .application import require_same_start
-from .label import REBUILD, WriteBuilds, mark, marking, why_unknown
 from .operations import BuildSpare, DestroySpare, MountRoot, NoteSpare, TakeVolume
 from .spare import find_spare, new_spare, require_idle
-from .spec import Build
 from .supply import Supply, source_name, supply_of
 from .swapping import plan_swap, waiting_volumes
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from ...._model.guest_types import CT
 from ...._model.nodes import Nodes
 from ...needs import Needs
+from ...shared.origin.spec import Create, Origin, Restore
+from ...shared.rebuild.label import BUILD, REBUILD
+from ...shared.rebuild.spec import Build
 from ..origin.privileges import need_origin
-from ..origin.spec import Create, Origin, Restore
-from .label import BUILD, REBUILD
-from .spec import Build
 
 _SPACE = "Datastore.AllocateSpace"
 

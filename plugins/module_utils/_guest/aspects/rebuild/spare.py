@@ -18,15 +18,15 @@ from ...declaration import Declaration
 from ...journal import Journal
 from ...plan import Intent, Plan
 from ...planner import guest_to_make, plan_guest
+from ...shared.config.settings import read_settings
+from ...shared.config.spec import Config
+from ...shared.disks.spec import Disks
 from ...shared.files import VerifyFile
+from ...shared.origin.spec import Origin
 from ...tracking import Tracker
 from ..config.aspect import CONFIG, UNPROTECT
-from ..config.settings import read_settings
-from ..config.spec import Config
 from ..disks.aspect import DISKS
-from ..disks.spec import Disks
 from ..origin.aspect import CLONE, CREATE
-from ..origin.spec import Origin
 
 _HARMLESS = {"protection": False, "onboot": False}  # it has both from its source
 

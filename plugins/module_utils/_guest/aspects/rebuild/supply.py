@@ -14,13 +14,13 @@ from ...._model.guest_types import CT, VM
 from ...._model.seeds import mark_of
 from ...._model.values import truth
 from ...draft import Draft
-from ..config.spec import Config
-from ..disks.spec import PRESENT, DiskEntry, Disks
+from ...shared.config.spec import Config
+from ...shared.disks.spec import PRESENT, DiskEntry, Disks
+from ...shared.origin.spec import Clone, Create, Origin
+from ...shared.rebuild.spec import Build
 from ..origin.cloning import is_copied_for_replication, source_of
 from ..origin.images import template_for
-from ..origin.spec import Clone, Create, Origin
 from .spare import Recipe, new_spare
-from .spec import Build
 from .system import slots_to_replace
 
 

@@ -13,11 +13,11 @@ from ...._model.guest_types import CT
 from ...._model.harm import Damage
 from ...._model.prediction import free_unused_slot
 from ...draft import Draft
+from ...shared.power.operations import ShutDownToRestart
+from ...shared.rebuild.label import labels_of_snapshots, mark, marking
 from ...shared.writing import add_write
-from ..power.operations import ShutDownToRestart
 from ..power.planner import shut_down
 from .application import settings_from, shown_settings
-from .label import labels_of_snapshots, mark, marking
 from .operations import SwapVolumes
 from .supply import require_replaceable
 

@@ -9,8 +9,8 @@ from ...._model.errors import Refusal, listed
 from ...._model.guest import Guest
 from ...._model.storages import COARSEST_ROUNDING
 from ...draft import Draft
-from ..disks.spec import Disks
-from .spec import Build
+from ...shared.disks.spec import Disks
+from ...shared.rebuild.spec import Build
 
 
 def slots_to_replace(draft: Draft, source: str, offered: Sequence[str]) -> list[str]:

@@ -16,10 +16,10 @@ from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
 from ...operation import Effect
-from .jobs import REPLICAS, SETTINGS, active_jobs, jobs_of, replicas_of
+from ...shared.replication.jobs import REPLICAS, SETTINGS, active_jobs, jobs_of, replicas_of
+from ...shared.replication.spec import Replicas, read_replicas
+from ...shared.replication.syncing import clear_names, failing_jobs
 from .planner import plan_last, plan_replication
-from .spec import Replicas, read_replicas
-from .syncing import clear_names, failing_jobs
 
 _REPLICA = "replica"
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...._model.errors import Refusal, listed, suggestion
 from ...draft import Draft
+from ...shared.replication.jobs import REPLICAS, replicas_of, same_setting
+from ...shared.replication.operations import AddReplication, EditReplication, RemoveReplication
+from ...shared.replication.spec import Patch, Replicas
 from ..snapshots.safeguard import RemoveSafeguard, is_held
-from .jobs import REPLICAS, replicas_of, same_setting
-from .operations import AddReplication, EditReplication, RemoveReplication
-from .spec import Patch, Replicas
 from .volumes import keep_replicable, replicated_volumes, require_replicable
 
 

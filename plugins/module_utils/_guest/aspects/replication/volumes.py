@@ -12,9 +12,9 @@ from ...._model.ownership import owner_by_name, without_base
 from ...._model.values import truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_storage, volume_content
+from ...shared.replication.jobs import REPLICAS, is_replicated, jobs_of, replicas_of, saves_memory
+from ...shared.replication.spec import Replicas
 from ...volumes import listing
-from .jobs import REPLICAS, is_replicated, jobs_of, replicas_of, saves_memory
-from .spec import Replicas
 
 _EXEMPT = "Move it to ZFS or to shared storage, or set replicate: false on it."
 

@@ -16,12 +16,20 @@ from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import SNAPSHOTS, Draft
 from ...needs import Needs
-from . import listing, safeguard
+from ...shared.snapshots import listing
+from ...shared.snapshots.spec import (
+    ROLLBACK_OPTIONS,
+    SNAPSHOT_OPTIONS,
+    WHOLE_OPTIONS,
+    GoBack,
+    Snapshots,
+    read_snapshots,
+)
+from . import safeguard
 from .operations import released_by
 from .planner import plan_clearing, plan_snapshots
 from .recovery import recover
 from .rollback import plan_rollback
-from .spec import ROLLBACK_OPTIONS, SNAPSHOT_OPTIONS, WHOLE_OPTIONS, GoBack, Snapshots, read_snapshots
 
 
 class SnapshotsAspect(Aspect):

@@ -16,8 +16,8 @@ from ...._model.harm import Damage, Harm
 from ...cluster import Cluster
 from ...draft import SNAPSHOTS, Draft
 from ...operation import Effect, Operation
-from ..replication.syncing import sync
-from .listing import listing, row
+from ...shared.replication.syncing import sync
+from ...shared.snapshots.listing import listing, row
 from .storages import data_drives
 
 _MOST_SYNCS = 2  # the first may have been under way before it was needed

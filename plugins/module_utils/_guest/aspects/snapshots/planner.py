@@ -6,10 +6,10 @@ from ...._model.changes import same_text
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest_types import VM, family
 from ...draft import Draft
-from ..replication.operations import AddReplication
-from .listing import is_broken, is_reserved, listing
+from ...shared.replication.operations import AddReplication
+from ...shared.snapshots.listing import is_broken, is_reserved, listing
+from ...shared.snapshots.spec import Entry, Snapshots
 from .operations import DeleteSnapshot, DescribeSnapshot, TakeSnapshot, is_newest, released_by
-from .spec import Entry, Snapshots
 from .storages import require_deletable, require_snapshot_storage
 
 _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")

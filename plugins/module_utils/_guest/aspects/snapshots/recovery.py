@@ -12,15 +12,16 @@ from ...._model.power import HIBERNATED, PAUSED, STOPPED
 from ...._model.prediction import Write
 from ...aftermath import Aftermath
 from ...draft import Draft
+from ...shared.ha.switching import heeding_ha
+from ...shared.power.interrupted import end_restart
+from ...shared.power.operations import Pause, Start
+from ...shared.rebuild.label import REBUILD_KEYS
+from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN
+from ...shared.snapshots.listing import SAFEGUARD, Mark, listing, read_listing
 from ...shared.writing import WriteConfig, add_write
-from ..ha.switching import heeding_ha
-from ..power.interrupted import end_restart
-from ..power.operations import Pause, Start
-from ..rebuild.label import REBUILD_KEYS
-from .listing import SAFEGUARD, Mark, listing, read_listing
 from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
-from .safeguard import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN, TakeSafeguard, outside_snapshot
+from .safeguard import TakeSafeguard, outside_snapshot
 
 _OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, *REBUILD_KEYS)
 

@@ -21,18 +21,18 @@ from ...._model.values import NEW
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
+from ...shared.ha.switching import heeding_ha, ready_for_rollback
 from ...shared.node_offers import require_node_offers
+from ...shared.power.interrupted import end_restart, note_restart
+from ...shared.power.operations import StartAgain
+from ...shared.power.spec import State
+from ...shared.rebuild.label import correct_label
+from ...shared.snapshots.listing import is_broken, listing
+from ...shared.snapshots.spec import GoBack
 from ...shared.writing import WriteConfig, add_write
 from ...tracking import Tracker
-from ..ha.switching import heeding_ha, ready_for_rollback
-from ..power.interrupted import end_restart, note_restart
-from ..power.operations import StartAgain
 from ..power.planner import shutdown_seconds
-from ..power.spec import State
-from ..rebuild.label import correct_label
-from .listing import is_broken, listing
 from .operations import LATE_SECONDS, with_unused
-from .spec import GoBack
 from .storages import borrowed, require_newest
 
 _STAYING = ("description", "parent", "unused")  # `parent` does change, but is no setting

@@ -19,19 +19,16 @@ from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
 from ...plan import Step
 from ...shared.noting import WriteNotes
+from ...shared.rebuild.label import REBUILD_KEYS
+from ...shared.replication.operations import AddReplication
+from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN
+from ...shared.snapshots.listing import SAFEGUARD, Mark, is_broken, listing, read_listing
+from ...shared.snapshots.spec import Snapshots
 from ...tracking import Tracker
-from ..rebuild.label import REBUILD_KEYS
-from ..replication.operations import AddReplication
-from .listing import SAFEGUARD, Mark, is_broken, listing, read_listing
 from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, is_newest, released_by
-from .spec import Snapshots
 from .storages import borrowed, require_deletable, require_snapshot_storage
 
 STAGE = "safeguard"
-TAKEN = Change("safeguard", None, f"take the snapshot {SAFEGUARD}")
-REMOVED = Change("safeguard_on_success", None, f"delete the snapshot {SAFEGUARD}")
-GOES_BACK = Change("safeguard_on_failure", None, "roll back, which loses what the guest wrote meanwhile")
-MAY_ROLL_BACK = Harm(Damage.ROLL_BACK, SAFEGUARD, if_failed=True)
 
 # A snapshot of the stopped or running guest brings it back from these, and from no other harm.
 _UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)

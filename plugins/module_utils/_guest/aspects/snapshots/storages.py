@@ -13,8 +13,8 @@ from ...._model.storages import Storage
 from ...._model.values import truth
 from ...draft import Draft
 from ...shared.machines import keeps_volume_chains
-from ..replication.syncing import require_copies
-from .listing import Listing, listing
+from ...shared.replication.syncing import require_copies
+from ...shared.snapshots.listing import Listing, listing
 
 _ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
 _IN_A_ROW = ("zfspool", "zfs")

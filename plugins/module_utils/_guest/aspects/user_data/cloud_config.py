@@ -8,9 +8,9 @@ from typing import Any
 from ...._model.guest import Guest
 from ...._model.special_values import SSH_KEYS
 from ...._model.values import truth
-from .libraries import library
+from ...shared.user_data.libraries import library
+from ...shared.user_data.payload import CLOUD_CONFIG, Payload, dump_yaml
 from .network import resolver_of
-from .payload import CLOUD_CONFIG, Payload, dump_yaml
 
 
 def login_of(guest: Guest, password: str | None) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from typing import Any
 from ...._model.guest import Guest, windows_version
 from ...._model.seeds import Mark
 from ...cluster import Cluster
+from ...shared.user_data.libraries import library
+from ...shared.user_data.payload import Payload, dump_yaml
 from .cloud_config import login_of, login_text, merged
-from .libraries import library
 from .network import interfaces_file, interfaces_of, network_config, network_data, resolver_of, resolver_with_nodes
-from .payload import Payload, dump_yaml
 
 NOCLOUD, CONFIG_DRIVE = "nocloud", "configdrive2"
 LABELS = {NOCLOUD: "cidata", CONFIG_DRIVE: "config-2"}  # by which the guest finds a seed

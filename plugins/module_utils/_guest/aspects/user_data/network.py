@@ -11,8 +11,8 @@ from typing import Any
 from ...._model.guest import Guest
 from ...._model.guest_types import family, natural
 from ...cluster import Cluster
-from .libraries import library
-from .payload import dump_yaml
+from ...shared.user_data.libraries import library
+from ...shared.user_data.payload import dump_yaml
 
 Resolver = dict[str, list[str]]  # under `address` and `search`
 _AUTOMATIC = {("ip", "dhcp"): "dhcp4", ("ip6", "dhcp"): "dhcp6", ("ip6", "auto"): "ipv6_slaac"}

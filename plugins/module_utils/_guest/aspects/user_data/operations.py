@@ -21,10 +21,10 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...journal import Journal
 from ...operation import Effect, Operation
+from ...shared.user_data.payload import Payload
 from ...tracking import Tracker
 from ..disks.operations import SlotWrite
 from .content import seed_image
-from .payload import Payload
 
 KEY = "user_data"
 UPLOAD_PRIVILEGES = (

@@ -13,18 +13,18 @@ from ...._model.values import NEW
 from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.cluster_checks import require_file_storage
+from ...shared.disks.spec import CLOUDINIT_ENTRY, CloudinitEntry, Disks
+from ...shared.power.spec import State
+from ...shared.user_data.libraries import library
+from ...shared.user_data.payload import Payload
+from ...shared.user_data.spec import UserData
 from ...shared.writing import add_write
 from ..disks.change import move
 from ..disks.cloudinit_drive import plan_missing_cloudinit
 from ..disks.operations import RevertPendingDrive
-from ..disks.spec import CLOUDINIT_ENTRY, CloudinitEntry, Disks
-from ..power.spec import State
 from .content import LABELS, first_mark_for, layout_of, mark_for
-from .libraries import library
 from .operations import DeleteUpload, ImportSeed, PadSeed, RemoveLastSeed, UploadSeed, upload_prefix
-from .payload import Payload
 from .retiring import remove_cloudinit_drive, retire_seeds
-from .spec import UserData
 
 # From the top, where it is out of the way of data disks and leaves their device names alone.
 _LAST_SLOTS = {"scsi": 30, "virtio": 15, "sata": 5, "ide": 3}

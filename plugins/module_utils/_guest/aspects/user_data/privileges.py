@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ...needs import Needs
+from ...shared.user_data.spec import UserData
 from ..disks.privileges import need_cloudinit_drive
 from .operations import UPLOAD_PRIVILEGES
 from .planner import usual_storage
-from .spec import UserData
 
 
 def need_user_data(needs: Needs, spec: UserData) -> None:
