@@ -26,3 +26,5 @@ class Archive:
     notes: str = ""
     protected: bool = False
     verification: str = ""  # ok or failed, as a Backup Server lists it (PBSPlugin.pm: list_volumes)
+    key: str = ""  # the fingerprint of the key that a Backup Server's snapshot is encrypted with
+    unfinished: bool = False  # a Backup Server lists a snapshot from its first byte on

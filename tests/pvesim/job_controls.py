@@ -9,7 +9,9 @@ from typing import Any
 
 from . import replication
 from .api import vzdump
+from .backup_server import BackupServer, Datastore
 from .controls import Controls
+from .volumes import Storage
 
 
 class JobControls(Controls):
@@ -22,6 +24,13 @@ class JobControls(Controls):
     def backup_jobs(self) -> dict[str, dict[str, Any]]:
         with self._monitor:
             return deepcopy(self.cluster.backup_jobs)
+
+    def add_backup_server(self, name: str = "pbs", datastore: Datastore | None = None, **login: Any) -> Datastore:
+        """Add a storage of the type pbs, and return its datastore. `login` takes fields of `BackupServer`."""
+        server = BackupServer(name, datastore or Datastore(), **login)
+        with self._monitor:
+            self.cluster.storages.by_name[name] = Storage(name, "pbs", ("backup",), shared=True, places={None: server})
+        return server.datastore
 
     def add_backup(self, vmid: int, storage: str = "local", *, ctime: int | None = None, **more: Any) -> str:
         """Back a guest up as it is now, and return the volume's id. `more` takes fields of `Archive`."""

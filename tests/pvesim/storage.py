@@ -105,8 +105,8 @@ class Storages:
         self, node: str, name: str, vmid: int, volume_format: str, size: int, stem: str | None = None, parent: str = ""
     ) -> Volume:
         storage = self.usable(name, node)
-        if storage.type == "iscsi":
-            raise ApiError("can't allocate space in iscsi storage")
+        if storage.type in ("iscsi", "pbs"):
+            raise ApiError(f"can't allocate space in {storage.type} storage")
         if storage.type == "rbd":
             volume_format = "raw"
         if volume_format not in storage.traits.formats and not storage.traits.files:
@@ -190,6 +190,8 @@ class Storages:
         storage = self.get(volume.storage)
         if self.has_linked_clones(volume):
             raise ApiError(f"base volume '{split_volume_id(volid)[1]}' is still in use by linked clones")
+        if volume.archive and volume.archive.protected and storage.server:  # backup_info.rs: destroy
+            raise ApiError("proxmox-backup-client failed: Error: cannot remove protected snapshot")
         if volume.archive and volume.archive.protected:
             raise ApiError(f"cannot remove protected volume '{split_volume_id(volid)[1]}' on '{storage.name}'")
         if storage.type == "iscsi":

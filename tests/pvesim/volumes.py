@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import itertools
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, MutableMapping
 from dataclasses import dataclass, field, replace
 
 from .archive import Archive
+from .backup_server import BackupServer
 from .errors import ApiError
 from .oci import OciImage
 from .schema.formats import MIB
@@ -63,6 +64,7 @@ TYPES = {
     ),
     "drbd": StorageType("PVE", ("raw",), 1024, "rename:current copy:current snapshot:current", shared=True),
     "iscsi": StorageType("iscsi", ("raw",), 512, "copy:current", shared=True),
+    "pbs": StorageType("PBS", ("raw",), 1, "", shared=True),
 }
 OPAQUE = StorageType("plugin", ("raw",), MIB, "copy:current snapshot:current")  # stands for any third party's
 _IMPORT = r"import/[\w.+=\- ]+"
@@ -74,6 +76,7 @@ FILE_NAMES = {
 }
 IN_OVA = re.compile(rf"{_IMPORT}\.ova/[\w.+=\- ]+\.(qcow2|raw|vmdk)")
 BACKUP = re.compile(r"backup/vzdump-(?:qemu|lxc)-(\d+)-[^/]+?\.((?:tar|vma)(?:\.(?:gz|lzo|zst|bz2))?)")
+SNAPSHOT = re.compile(r"backup/(vm|ct)/(\d+)/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 IMAGE_FILE = re.compile(r"(?:\d+/base-[^/]+/)?(\d+)/[^/\s]+\.(raw|qcow2|vmdk|subvol)")
 IMAGE_DEVICE = re.compile(r"(?:base(?:vol)?-[^/]+/)?(vm|base|subvol|basevol)-(\d+)-[^/\s]+")
 LVM_NAME = re.compile(r"(?i)[a-z0-9][a-z0-9\-_.]*[a-z0-9]")
@@ -149,13 +152,18 @@ class Storage:
     volume_seconds: float | None = None
     owners: dict[str, int] = field(default_factory=dict, repr=False)  # where the names do not tell
     _serials: itertools.count[int] = field(default_factory=itertools.count, repr=False)
-    places: dict[str | None, dict[str, Volume]] = field(default_factory=dict, repr=False)
+    places: dict[str | None, MutableMapping[str, Volume]] = field(default_factory=dict, repr=False)
+
+    @property
+    def server(self) -> BackupServer | None:
+        place = self.places.get(None)
+        return place if isinstance(place, BackupServer) else None
 
     @property
     def traits(self) -> StorageType:
         return TYPES.get(self.type, OPAQUE)
 
-    def volumes(self, node: str | None) -> dict[str, Volume]:
+    def volumes(self, node: str | None) -> MutableMapping[str, Volume]:
         return self.places.setdefault(None if self.shared else node, {})
 
     def is_on(self, node: str) -> bool:
@@ -176,6 +184,9 @@ class Storage:
         return parsed
 
     def _parse_device(self, name: str) -> VolumeName | None:
+        if self.type == "pbs":
+            snapshot = SNAPSHOT.fullmatch(name)
+            return VolumeName("backup", f"pbs-{snapshot[1]}", int(snapshot[2])) if snapshot else None
         if self.type == "iscsi":
             return VolumeName("images", "raw") if LUN.fullmatch(name) else None
         if self.type == "drbd":

@@ -31,6 +31,7 @@ def restore(call: Call, task: Task, guest: Guest, settings: dict[str, str], made
         call.storages.free(call.node, volid)
     for key in (key for key in saved if family(key) == "net" and call.flag("unique")):
         values[key] = guest.print(key, {**guest.parse(key, saved[key]), "hwaddr": call.cluster.new_mac()})
+    vzdump.read_data(call, call.params["ostemplate"])
     _unpack(call, guest, archive, values)
     if archive.firewall:
         call.cluster.firewalls[guest.vmid] = deepcopy(archive.firewall)

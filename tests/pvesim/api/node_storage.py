@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
+from .. import backup_server
 from ..call import Call
 from ..errors import ApiError, bad_parameters
 from ..router import route
@@ -44,7 +46,8 @@ def _status(call: Call, storage: Storage) -> dict[str, Any]:
     enabled = int(storage.enabled and storage.is_on(call.node))
     used = sum(volume.size for volume in storage.volumes(call.node).values())
     space = {"total": CAPACITY * enabled, "used": used, "avail": max(CAPACITY * enabled - used, 0)}
-    return {**_definition(storage), "enabled": enabled, "active": enabled, **space}
+    active = int(enabled and (storage.server is None or storage.server.datastore.is_reachable))
+    return {**_definition(storage), "enabled": enabled, "active": active, **space}
 
 
 def _formats(call: Call, storage: Storage) -> dict[str, Any]:
@@ -61,6 +64,7 @@ def definitions(call: Call) -> Any:
     return [
         {
             **_definition(storage),
+            **(storage.server.definition() if storage.server else {}),
             **({"nodes": ",".join(storage.nodes)} if storage.nodes else {}),
             **({"snapshot-as-volume-chain": 1} if storage.volume_chain else {}),
             **({"prune-backups": storage.prune_backups} if storage.prune_backups else {}),
@@ -106,8 +110,11 @@ def _content_row(call: Call, volume: Volume) -> dict[str, Any]:
     content = "rootdir" if owner and owner.kind == "lxc" and volume.kind == "images" else volume.kind
     row = {"volid": volume.volid, "content": content, "format": volume.format, "size": volume.size}
     if archive := volume.archive:
-        extras = {"notes": archive.notes, "protected": int(archive.protected)}
-        row.update({"verification": {"state": archive.verification}} if archive.verification else {})
+        extras: dict[str, Any] = {"protected": int(archive.protected)}
+        if call.storages.get(volume.storage).server:
+            extras.update(backup_server.listed(archive))
+        else:
+            extras.update(notes=archive.notes, verification=archive.verification and {"state": archive.verification})
         row.update({key: value for key, value in extras.items() if value}, subtype=archive.kind, ctime=archive.ctime)
     if call.storages.get(volume.storage).type == "iscsi":
         return {**row, "vmid": 0}  # Storage/ISCSIPlugin.pm: iscsi_device_list
@@ -118,6 +125,8 @@ def _content_row(call: Call, volume: Volume) -> dict[str, Any]:
 def content(call: Call) -> Any:
     """It hides what the caller could not attach, so a read-only token sees no disk (foreign-volumes.txt)."""
     storage, rows = call.storages.usable(call.where["storage"], call.node), []
+    if storage.server:
+        storage.server.require_reachable()
     for volid, volume in sorted(storage.volumes(call.node).items()):
         try:
             call.require_volume(volid, None)
@@ -195,8 +204,22 @@ def volume_info(call: Call) -> Any:
     call.require_volume(volid, None)
     if not (volume := call.storages.find(call.node, volid)):
         raise ApiError(f"volume_size_info on '{volid}' failed")
-    volume_format = volume.format if volume.kind in ("images", "import") else "raw"
-    return {"path": volume.path, "format": volume_format, "size": volume.size, "used": 0}
+    is_named = volume.kind in ("images", "import") or call.storages.holding(volid).server is not None
+    info = {"path": volume.path, "format": volume.format if is_named else "raw", "size": volume.size, "used": 0}
+    extras = {"notes": volume.archive.notes, "protected": int(volume.archive.protected)} if volume.archive else {}
+    return {**info, **{key: value for key, value in extras.items() if value}}
+
+
+@route("PUT", STORAGE + "/content/{volume}", {"notes": TEXT, "protected": BOOL})
+def update_attributes(call: Call) -> None:
+    """API2/Storage/Content.pm: updateattributes."""
+    volid = _named_volume(call)
+    call.require_volume(volid, None)
+    volume = call.storages.volume(call.node, volid)
+    if not (archive := volume.archive):
+        raise ApiError("only backups support attributes")
+    protected = call.flag("protected") if "protected" in call.params else archive.protected
+    volume.archive = replace(archive, notes=call.params.get("notes", archive.notes), protected=protected)
 
 
 @route("DELETE", STORAGE + "/content/{volume}", {"delay": TEXT})

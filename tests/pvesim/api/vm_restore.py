@@ -1,4 +1,4 @@
-"""Making a VM from a backup (restore.txt; QemuServer.pm: restore_vma_archive, restore_update_config_line)."""
+"""Making a VM from a backup (restore.txt; QemuServer.pm: restore_vma_archive, restore_proxmox_backup_archive)."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from . import vm_drives, vm_rights, vm_values, vzdump
 
 
 def restore(call: Call, task: Task, guest: Guest, settings: dict[str, str]) -> None:
-    """A failure cleans nothing up: the id stays taken, by a VM without settings."""
+    """A failure cleans nothing up: the id stays taken, by a VM without disks."""
     archive, prefix = vzdump.archive_in(call, call.params["archive"], "qemu"), f"unable to restore VM {guest.vmid} -"
     guest.check_unprotected(prefix)
     if guest.running:
@@ -26,7 +26,10 @@ def restore(call: Call, task: Task, guest: Guest, settings: dict[str, str]) -> N
     for slot, volid in slots_in(guest.config.values).items():
         if slot in storages and call.storages.owner(volid) == guest.vmid:
             call.storages.try_free(call.node, volid)
+    if call.storages.holding(call.params["archive"]).server:
+        guest.save(Config({"memory": "128", "lock": "create"}))
     task.take_time()
+    vzdump.read_data(call, call.params["archive"])
     values = _renewed(call, guest, archive)
     for slot, storage in storages.items():
         values[slot] = _restore_drive(call, guest, archive, slot, storage)

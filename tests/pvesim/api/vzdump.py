@@ -81,6 +81,8 @@ def backup_storage(cluster: Cluster, name: str, node: str) -> Storage:
         storage = cluster.storages.usable(name, node)
         if "backup" not in storage.content:
             raise ApiError(f"can't use storage '{name}' for backups - wrong content type")
+        if storage.server:
+            storage.server.require_reachable()
     except ApiError as error:
         raise ApiError(f"could not get storage information for '{name}': {error}") from error
     return storage
@@ -95,17 +97,22 @@ def save(cluster: Cluster, guest: Guest, storage: Storage, ending: str, ctime: i
             disks[key] = SavedDisk(volume.storage, volume.format, volume.size, volume.content)
         else:
             disks[key] = SavedDisk("", "raw", cluster.nodes[guest.node].disks.get(volid, 0), volid)
-    while True:  # real backups never share a second
-        stamp = time.strftime("%Y_%m_%d-%H_%M_%S", time.gmtime(ctime))
-        stem = f"{storage.name}:backup/vzdump-{guest.kind}-{guest.vmid}-{stamp}"
-        if not any(volid.startswith(stem) for volid in storage.volumes(guest.node)):
-            break
-        ctime += 1
+    while any(volid.startswith(_stem(guest, storage, ctime)) for volid in storage.volumes(guest.node)):
+        ctime += 1  # real backups never share a second
     kept = {key: value for key, value in values.items() if key not in ("lock", "parent") and family(key) != "unused"}
-    backup = cluster.storages.put(guest.node, f"{stem}.{'vma' if guest.kind == 'qemu' else 'tar'}{ending}", 1024**2)
+    suffix = "" if storage.server else f".{'vma' if guest.kind == 'qemu' else 'tar'}{ending}"
+    backup = cluster.storages.put(guest.node, _stem(guest, storage, ctime) + suffix, 1024**2)
     firewall = deepcopy(cluster.firewalls.get(guest.vmid))
-    backup.archive = Archive(guest.kind, ctime, kept, guest.config.raw_lxc, disks, firewall, **more)
+    archive = Archive(guest.kind, ctime, kept, guest.config.raw_lxc, disks, firewall, **more)
+    backup.archive = storage.server.sealed(archive) if storage.server else archive
     return backup
+
+
+def _stem(guest: Guest, storage: Storage, ctime: int) -> str:
+    if storage.server:
+        return storage.server.volume_id(guest.kind, guest.vmid, ctime)
+    stamp = time.strftime("%Y_%m_%d-%H_%M_%S", time.gmtime(ctime))
+    return f"{storage.name}:backup/vzdump-{guest.kind}-{guest.vmid}-{stamp}"
 
 
 @route("POST", "/nodes/{node}/vzdump", jobs.BACKUP)
@@ -144,10 +151,17 @@ def _back_up(call: Call, task: Task, guest: Guest, storage: Storage) -> None:
     facts = {"cluster": "lab", "guestname": guest.name, "node": guest.node, "vmid": str(guest.vmid)}
     notes = re.sub(r"\{\{(\w+)\}\}", lambda name: facts.get(name[1], name[0]), call.params.get("notes-template", ""))
     ending = ENDINGS.get(call.params.get("compress", ""), "")
+    began = int(time.time())
     guest.begin_backup()
     try:
-        task.take_time()
-        save(call.cluster, guest, storage, ending, int(time.time()), notes=notes, protected=call.flag("protected"))
+        # A Backup Server drops the snapshot of a client that has gone. A file gets its name only at the end.
+        partial = save(call.cluster, guest, storage, ending, began, unfinished=True) if storage.server else None
+        try:
+            task.take_time()
+        finally:
+            if partial:
+                storage.volumes(guest.node).pop(partial.volid, None)
+        save(call.cluster, guest, storage, ending, began, notes=notes, protected=call.flag("protected"))
     except ApiError:
         guest.end_backup()
         raise
@@ -163,7 +177,15 @@ def archive_in(call: Call, volid: str, kind: str | None = None) -> Archive:
     archive = call.storages.volume(call.node, volid).archive
     if not archive or kind not in (None, archive.kind):
         raise ApiError(f"unable to read the configuration in '{volid}'")
+    if server := call.storages.holding(volid).server:
+        server.require_readable(archive)
     return archive
+
+
+def read_data(call: Call, volid: str) -> None:
+    """Fail on a chunk that a Backup Server's verification has found damaged, and so has renamed (verify.rs)."""
+    if call.storages.holding(volid).server and archive_in(call, volid).verification == "failed":
+        raise ApiError("restore failed: unable to read chunk - No such file or directory (os error 2)")
 
 
 @route("GET", "/nodes/{node}/vzdump/extractconfig", {"volume": needed(TEXT)})
