@@ -41,6 +41,12 @@ def known_entries(
     return entries
 
 
+def appended_key(key: object) -> str | None:
+    """Return KEY for a key written as `KEY+`, and None for any other, such as the name g++."""
+    text = str(key).strip()
+    return (text[:-1].rstrip() or None) if text.endswith("+") and not text.endswith("++") else None
+
+
 def unknown_key(given: object, key: object, complaint: str) -> Refusal:
     """The complaint, and how to write the value before the key if a comma may have cut the key off it."""
     cut = cut_value(given, key)

@@ -18,6 +18,7 @@ from ...module_utils._model.records import Record
 from ...module_utils._model.special_values import TAGS
 from ...module_utils._model.values import ABSENT, Text, is_blank, truth
 from ..inventory.observed_hosts import is_misnamed
+from .appending import Appender, from_json
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 
@@ -33,6 +34,7 @@ MERGED = [
 ]
 _VARIABLES = sorted(_PREFIX + name for name in _WHOLE if name != "guest")
 _LABELLED = tuple(f"{_PREFIX}{name}__" for name in MERGED)
+APPENDING = [f"{_PREFIX}{name}+" for name in ("rebuild_disks", "disks", *_BY_NAME)]  # these may be lists themselves
 _NESTED = [name for name, option in _WHOLE.items() if "options" in option]
 
 
@@ -44,7 +46,7 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
             "Set guest_name and guest_vmid; its option compose can take them from guest_facts."
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
-    wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
+    wanted = [*labelled, *(name for name in (*_VARIABLES, *APPENDING) if name in variables)]
     literal = {name: variables[name] for name in wanted if _is_literal(variables[name])}
     templated = {name: variables[name] for name in wanted if name not in literal}
     values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
@@ -54,10 +56,11 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
     given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])}
     with Refusals() as refusals:
         for variable in wanted:
-            name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
+            name, value = variable[len(_PREFIX) :].partition("__")[0].rstrip("+"), values.get(variable)
             if not is_blank(value):
                 with refusals.apart(variable):
-                    given[name] = _layered(guest_type, name, given, value)
+                    layer = _appended if variable.endswith("+") else _layered
+                    given[name] = layer(guest_type, name, given, value)
         if refusals.reasons:
             _refuse_the_rest(given)
     return given
@@ -73,12 +76,31 @@ def _refuse_the_rest(given: Mapping[str, Any]) -> None:
         raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _WHOLE))) from None
 
 
+def _appended(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
+    """Return an option's value with the items of a variable whose own name ends in +."""
+    if f"{_PREFIX}{name}+" not in APPENDING:
+        raise Refusal("is no list. Put the + behind the key of a list inside it.")
+    if name == "rebuild_disks":
+        return Appender(guest_type).joined((name,), given.get(name), value)
+    return _layered(guest_type, name, given, value)  # those that are keyed by name always add up
+
+
+def _resolved(guest_type: GuestType, name: str, lower: Any, upper: Any) -> Any:
+    """Return a variable's value without `KEY+`. User-data that is text, and has no mapping below it, stays text."""
+    if name == "disks":
+        upper = by_slot(upper)
+    elif isinstance(upper, str) and '+"' in upper and (name != "user_data" or isinstance(from_json(lower), dict)):
+        upper = from_json(upper)
+    return Appender(guest_type).resolved((name,), from_json(lower), upper)
+
+
 def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
     """Return an option's value with one more of its variables on top."""
     if name in MERGED:  # check before merging, which could hide a typo and loses the name of its variable
         refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
+        value = _resolved(guest_type, name, given.get(name), value)
     if name == "disks":
-        return _merged_disks(given.get(name, {}), by_slot(value))
+        return _merged_disks(given.get(name, {}), value)
     if name in _SETTINGS:
         return _merged_settings(guest_type, given.get(name, {}), _mapping(value))
     if name in MERGED and name in given:

@@ -92,7 +92,7 @@ argument_specs:
         description: A mapping of settings by Proxmox's own keys. A key that is not named is left alone.
       guest_config__LABEL:
         type: raw
-        description: More settings, with any word for C(LABEL). They are deep-merged in name order, with O(guest_config) on top; lists replace.
+        description: More settings, with any word for C(LABEL). They are deep-merged in name order, with O(guest_config) on top. A list replaces, and C(KEY+) appends.
       guest_extra_config:
         type: raw
         description: A mapping of settings that are newer than this collection.

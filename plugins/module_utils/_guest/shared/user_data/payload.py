@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...._model.errors import Refusal
+from ...._model.mappings import appended_key
 from ...._model.values import ABSENT
 from .libraries import library
 
@@ -72,7 +73,7 @@ def _of_mapping(given: Mapping[str, Any]) -> Payload:
     if _is_talos(named):
         return Payload(dump_yaml(named, sort_keys=False), False, named, named)
     data = {key: value for key, value in given.items() if key in named or (key in _ON_WHEN_EMPTY and value is None)}
-    return Payload(dump_yaml(data, sort_keys=False), True, data, named, _butane_flaw(named))
+    return Payload(dump_yaml(data, sort_keys=False), True, data, named, _butane_flaw(named) or _append_flaw(named))
 
 
 def _of_text(text: str) -> Payload:
@@ -82,7 +83,7 @@ def _of_text(text: str) -> Payload:
         return Payload(tidy, False, tidy, tidy)
     if _HEADER.match(with_unix_lines):
         data = _cloud_config_in(with_unix_lines)
-        return Payload(with_unix_lines, True, data, _with_values(data))
+        return Payload(with_unix_lines, True, data, _with_values(data), _append_flaw(data))
     loaded = None
     with suppress(Refusal):
         loaded = _load_yaml(with_unix_lines)
@@ -114,7 +115,7 @@ def _flaw_of(text: str, loaded: object) -> str | None:
     if isinstance(loaded, dict) and _is_talos(loaded):
         return None
     keys = list(loaded) if isinstance(loaded, dict) else re.findall(r"\A\s*(\w+):\s", text)
-    if any(_KEY_OF_CLOUD_CONFIG.fullmatch(str(key)) for key in keys):
+    if any(_KEY_OF_CLOUD_CONFIG.fullmatch(str(key).rstrip("+")) for key in keys):
         return f"cloud-init would ignore this text. Give it the first line {CLOUD_CONFIG}, or write it as a mapping."
     if re.fullmatch(r"[^\n{<#=]*", text.strip()) and not keys:
         return (
@@ -132,6 +133,20 @@ def _flaw_of(text: str, loaded: object) -> str | None:
 def _butane_flaw(data: Mapping[str, Any]) -> str | None:
     if "variant" in data and "version" in data:
         return "is a Butane config, which no guest reads. Give the Ignition JSON that the program butane makes of it."
+    return None
+
+
+def _append_flaw(data: object) -> str | None:
+    """Return why cloud-config with a `KEY+` is not delivered: cloud-init would pass over that list."""
+    entries = data.items() if isinstance(data, Mapping) else enumerate(data) if isinstance(data, list) else ()
+    for key, value in entries:
+        if appended_key(key) and isinstance(value, list):
+            return (
+                "has a key that ends in +, which cloud-init would ignore. Only a mapping in the variables of the "
+                "role and the playbooks can append. Leave the + out."
+            )
+        if flaw := _append_flaw(value):
+            return flaw
     return None
 
 
