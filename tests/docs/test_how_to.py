@@ -50,7 +50,7 @@ def test_the_declaration(sim, make):
 
 
 def test_shared_values(make):
-    group, host = map(yaml.safe_load, blocks("docs/sharing.md", "yaml")[:2])
+    group, host = map(yaml.safe_load, (blocks("docs/sharing.md", "yaml")[0], blocks("docs/sharing.md", "yaml")[1]))
     config = make(as_options({**group, **host}))
     assert (config["onboot"], {"bridge=vmbr0", "tag=20"} <= parts(config["net0"])) == (1, True)
 
