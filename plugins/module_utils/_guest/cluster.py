@@ -23,6 +23,7 @@ from .._model.guest_types import GuestType
 from .._model.power import Power, read_power
 from .._model.storages import Storage
 from .._model.values import ABSENT, truth
+from .outlook import Outlook
 
 T = TypeVar("T")
 REPLICATION_JOBS = "cluster/replication"
@@ -45,12 +46,13 @@ class Cluster:
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
         self.expected_source: Guest | None = None  # as another host's plan will have left it
+        self.outlook = Outlook()  # the cluster's objects, as the run's plan will have left them
         self._known: dict[str, Any] = {}  # about guests
         self._lasting_since: float | None = None  # what is known about the cluster itself must be newer than this
 
     def begin(self, waiter: Waiter) -> None:
         """For the next guest, over the same connection."""
-        self.client.waiter, self.expected_source = waiter, None
+        self.client.waiter, self.expected_source, self.outlook = waiter, None, Outlook()
         self.forget()
 
     def _once(self, question: str, ask: Callable[[], T]) -> T:
@@ -64,16 +66,17 @@ class Cluster:
 
     def read(self, path: str) -> Any:
         """The answer to a GET, asked for once until an operation may have changed it."""
-        return self._once(path, lambda: self.client.get(path))
+        return self.outlook.over(path, self._once(path, lambda: self.client.get(path)))
 
     def read_lasting(self, path: str, /, **params: str | int) -> Any:
         """For what the cluster has and no operation changes. None if this login may not read it."""
-        return self._lasting(f"{path} {params}", lambda: self.client.get_if_visible(path, **params))
+        question = f"{path} {params}" if params else path  # so that it shares its answer with `listing`
+        return self.outlook.over(path, self._lasting(question, lambda: self.client.get_if_visible(path, **params)))
 
     def listing(self, path: str, fresh: bool = False) -> Any:
         """A cluster-wide list, of which all hosts share one read until they write. None if this login may not."""
         since = time.monotonic() if fresh or self.has_written else None
-        return self.shared.get(path, lambda: self.client.get_if_visible(path), since)
+        return self.outlook.over(path, self.shared.get(path, lambda: self.client.get_if_visible(path), since))
 
     def forget(self, everything: bool = False) -> None:
         """`everything` is for a surprise, after which nothing learned before can be relied on."""

@@ -46,7 +46,7 @@ class BackupAspect(Aspect):
         if spec is None or not any(spec.jobs.values()):
             return
         known = visible_jobs(cluster)
-        jobs = [known[name] for name, member in by_id(spec, known).items() if member]
+        jobs = [known[name] for name, member in by_id(spec, cluster).items() if member]
         if not any(job.runs_on(guest.node) for job in jobs):
             yield no_job_runs(jobs, guest)
         yield from skipped_volumes(declaration, guest, spec).values()

@@ -10,8 +10,8 @@ from typing import Any
 from ...._model.errors import Refusal
 from ...._model.values import truth
 from ...cluster import Cluster
+from ...outlook import AWAITED, JOBS, Roster
 
-JOBS = "cluster/backup"
 _RETENTION = "prune-backups"
 LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
 
@@ -28,6 +28,8 @@ class Job:
     has_dumpdir: bool
     storage: str
     retention: object = None  # as Proxmox lists it, if the job has its own
+    roster: Roster | None = None  # if the run declares it
+    is_awaited: bool = False  # its first member creates it
 
     def covers(self, vmid: int | None, pool: str | None = None) -> bool:
         if self.selects_by == POOL:
@@ -48,10 +50,11 @@ class Job:
         return self.selects_by == LISTED and set(self.ids) == {str(vmid)}
 
     def require_other_members(self, vmid: int | None) -> None:
-        if self.lists_only(vmid):
+        """Refuse to take the last member out, unless the run may delete the job."""
+        if self.lists_only(vmid) and not (self.roster and self.roster.may_be_deleted):
             raise Refusal(
                 "the guest is the job's last member, and Proxmox keeps no job without one. "
-                "Add another guest first, or delete the job in Proxmox and take it out of the declaration."
+                "Add another guest first, or delete the job: the playbook apply does so if guest_cluster has it absent."
             )
 
     def __str__(self) -> str:
@@ -61,7 +64,10 @@ class Job:
 def read_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job] | None:
     """None if the login may not see them."""
     rows = cluster.listing(JOBS, fresh)
-    return None if rows is None else {job.id: job for job in sorted(map(_job, rows), key=lambda job: job.id)}
+    if rows is None:
+        return None
+    jobs = (_job(row, cluster.outlook.roster(JOBS, str(row["id"]))) for row in rows)
+    return {job.id: job for job in sorted(jobs, key=lambda job: job.id)}
 
 
 def jobs_if_allowed(cluster: Cluster) -> dict[str, Job] | None:
@@ -106,7 +112,7 @@ def prunes(cluster: Cluster, job: Job) -> bool:
     return any(str(count) != "0" for key, count in counts.items() if key != "keep-all")
 
 
-def _job(row: Mapping[str, Any]) -> Job:
+def _job(row: Mapping[str, Any], roster: Roster | None) -> Job:
     takes_all = not row.get(LISTED) and (truth(row.get("all")) or row.get(EXCLUDED))
     selects_by = POOL if row.get(POOL) else EXCLUDED if takes_all else LISTED
     return Job(
@@ -120,4 +126,6 @@ def _job(row: Mapping[str, Any]) -> Job:
         bool(row.get("dumpdir")),
         str(row.get("storage") or "local"),
         row.get(_RETENTION),
+        roster,
+        AWAITED in row,
     )

@@ -17,7 +17,8 @@ from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect, Operation
-from .jobs import JOBS, LISTED, Job, visible_jobs
+from ...outlook import JOBS
+from .jobs import LISTED, Job, visible_jobs
 
 MEMBERSHIPS = "backup_jobs"  # in Guest.related: the ids of the jobs that select it by id or by `all`
 WATCH_SECONDS = 0.3  # for the write of another controller that read the job just before ours
@@ -38,10 +39,15 @@ class SetMembership(Operation):
         return f"{'add it to' if self.member else 'take it out of'} the backup job {self.name}"
 
     def request(self, guest: Guest) -> Request:
-        key, ids = self.job.selects_by, self.job.ids_without(guest.vmid)
+        job, path = self.job, f"{JOBS}/{quote(self.name, safe='')}"
+        key, ids = job.selects_by, job.ids_without(guest.vmid)
         if self.member == (key == LISTED):
             ids.append(str(guest.vmid))
-        return Request("PUT", f"{JOBS}/{quote(self.name, safe='')}", {key: ",".join(ids)} if ids else {"delete": key})
+        if job.is_awaited and job.roster and job.roster.first_write:
+            return job.roster.first_write.with_params(vmid=",".join(ids))
+        if ids:
+            return Request("PUT", path, {key: ",".join(ids)})
+        return Request("DELETE", path) if key == LISTED else Request("PUT", path, {"delete": key})
 
     def predict(self, draft: Draft) -> Effect:
         others = [name for name in draft.guest.related[MEMBERSHIPS] if name != self.name]
@@ -113,6 +119,8 @@ class SetMembership(Operation):
 
     def _job_now(self, cluster: Cluster) -> Job:
         job = visible_jobs(cluster, fresh=True).get(self.name)
+        if job is None and self.job.roster and self.job.selects_by == LISTED and not self.member:
+            return replace(self.job, ids=())  # it has gone with its last member
         if job is None or job.selects_by != self.job.selects_by:
             raise Stale("someone has deleted the job, or changed how it selects guests")
         return job

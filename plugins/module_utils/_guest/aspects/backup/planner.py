@@ -8,7 +8,9 @@ from ...._model.changes import DESTROYED, Change
 from ...._model.errors import Refusal, Refusals, about, listed, suggestion
 from ...._model.guest import Guest
 from ...._model.values import ABSENT, excerpt
+from ...cluster import Cluster
 from ...draft import Draft
+from ...outlook import JOBS
 from ...plan import Step
 from .gaps import no_job_runs, skipped_volumes, why_idle
 from .jobs import LISTED, POOL, Job, jobs_if_allowed, read_jobs, visible_jobs
@@ -24,7 +26,7 @@ def plan_backup_jobs(draft: Draft) -> None:
         return
     with about(MEMBERSHIPS):
         jobs = visible_jobs(draft.cluster)
-        wanted = by_id(spec, jobs)
+        wanted = by_id(spec, draft.cluster)
 
     def memberships(guest: Guest) -> list[str]:
         return [job.id for job in jobs.values() if job.covers(guest.vmid)]
@@ -39,7 +41,7 @@ def plan_backup_jobs(draft: Draft) -> None:
                 if not member:
                     job.require_other_members(draft.guest.vmid)
                 if not member and job.selects_by == LISTED:
-                    draft.leaves(f"{MEMBERSHIPS}.{name}", map(int, job.ids), fewest=1)
+                    draft.leaves(f"{MEMBERSHIPS}.{name}", map(int, job.ids), fewest=0 if job.roster else 1)
                 draft.add(SetMembership(name, member, job))
     _require_effect(draft, spec, [jobs[name] for name, member in wanted.items() if member])
 
@@ -48,7 +50,7 @@ def declared_jobs(draft: Draft) -> dict[str, bool]:
     """Return, by id, whether the guest is to be in each job that it declares."""
     spec = draft.declaration.given(Memberships)
     with about(MEMBERSHIPS):
-        return by_id(spec, visible_jobs(draft.cluster)) if spec else {}
+        return by_id(spec, draft.cluster) if spec else {}
 
 
 def plan_former_places(draft: Draft) -> None:
@@ -103,7 +105,7 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
                 f"{guest}: its id stays {'in' if lists else 'excluded from'} the backup job {job.id}. "
                 "To have it taken out, set purge: true."
             )
-        elif job.lists_only(guest.vmid):
+        elif job.lists_only(guest.vmid) and not (job.roster and job.roster.gains_members):
             yield Change(key, "the job, with this guest as its last member", DESTROYED)
             draft.warnings.append(
                 f"{guest} is the last member of the backup job {job.id}, so the purge deletes that job with its "
@@ -113,10 +115,14 @@ def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
             yield Change(key, MEMBER if lists else "excluded", None)
 
 
-def by_id(spec: Memberships, jobs: Mapping[str, Job]) -> dict[str, bool]:
+def by_id(spec: Memberships, cluster: Cluster) -> dict[str, bool]:
+    """Return, by id, whether the guest is to be in each job. Refuse a job that the cluster lacks."""
+    jobs = visible_jobs(cluster)
     wanted: dict[str, bool] = {}
     with Refusals() as refusals:
         for name, member in spec.jobs.items():
+            if not member and name not in jobs and cluster.outlook.roster(JOBS, name):
+                continue  # it has gone with its last member
             with refusals.apart():
                 job = _find(name, jobs)
                 if wanted.setdefault(job.id, member) != member:
@@ -132,7 +138,7 @@ def _find(name: str, jobs: Mapping[str, Job]) -> Job:
     if not found:
         raise Refusal(
             f"there is no backup job {excerpt(name)}. The cluster's jobs: {listed(jobs.values())}."
-            f"{suggestion(name, jobs) or ' A job is made in Proxmox, under Datacenter > Backup.'}"
+            f"{suggestion(name, jobs) or ' Declare it in guest_cluster, or create it in Proxmox.'}"
         )
     return found[0]
 

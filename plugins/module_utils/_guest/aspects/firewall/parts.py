@@ -89,7 +89,7 @@ def _ask(cluster: Cluster, guest: Guest, tail: str) -> Any:
 def of_cluster(cluster: Cluster, tail: str) -> Any:
     """None if this login may not read it. No write of ours changes it, so all hosts share one read throughout."""
     path = f"cluster/firewall/{tail}"
-    return cluster.shared.get(path, lambda: cluster.client.get_if_visible(path))
+    return cluster.outlook.over(path, cluster.shared.get(path, lambda: cluster.client.get_if_visible(path)))
 
 
 class Parts:

@@ -36,6 +36,8 @@ def _emptied_rules(standing: Standing) -> tuple[Change, ...]:
     for name in standing.memberships:
         rule = standing.lists.rules[name]
         draft.leaves(f"ha_rule.{name}", rule.vmids)
+        if rule.roster and rule.roster.gains_members:
+            continue
         if len(rule.members) == 1:
             changes.append(Change(f"ha_rule.{name}", "present", DESTROYED))
         elif len(rule.members) == 2 and rule.kind != NODES:

@@ -15,8 +15,9 @@ from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.ha.layout import NODES, nodes_text
-from ...shared.ha.lists import GROUPS, IGNORED, RESOURCES, RULES, sid_of
+from ...outlook import RULES
+from ...shared.ha.layout import NODES, Rule, nodes_text
+from ...shared.ha.lists import GROUPS, IGNORED, RESOURCES, sid_of
 from ...shared.ha.moves import Moves
 from ...shared.ha.standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
 from ...shared.ha.watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
@@ -162,17 +163,22 @@ class SetMembership(HaWrite):
 
     name: str
     joins: bool
-    type: str = field(compare=False)
+    rule: Rule = field(compare=False)  # as it was read
     others: frozenset[str] = field(compare=False)
-    digest: str = field(compare=False)
 
     @property
     def says(self) -> str:
         return f"{'add it to' if self.joins else 'take it out of'} the HA rule {self.name}"
 
     def request(self, guest: Guest) -> Request:
-        members = ",".join(sorted({*self.others, *([sid_of(guest)] if self.joins else [])}))
-        return Request("PUT", f"{RULES}/{self.name}", {"type": self.type, "resources": members, "digest": self.digest})
+        rule, members = self.rule, self.others.union([sid_of(guest)] if self.joins else [])
+        params: dict[str, str | int] = {"resources": ",".join(sorted(members))}
+        if rule.with_members(members).disabled != rule.disabled:
+            params.update({"delete": "disable"} if rule.disabled else {"disable": 1})
+        if rule.is_awaited and rule.roster and rule.roster.first_write:
+            return rule.roster.first_write.with_params(**params)
+        rule_type = NODES if rule.kind == NODES else "resource-affinity"
+        return Request("PUT", f"{RULES}/{self.name}", {"type": rule_type, **params, "digest": rule.digest})
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         if self.joins:
@@ -186,7 +192,7 @@ class SetMembership(HaWrite):
 
 @dataclass(frozen=True)
 class LeaveRule(SetMembership):
-    """Takes a guest that leaves HA out of a rule, on a release that does not do so itself."""
+    """Takes a guest out of a rule that may be left with too few members, and then disables or deletes the rule."""
 
     def request(self, guest: Guest) -> Request:
         if not self.others:
@@ -196,12 +202,17 @@ class LeaveRule(SetMembership):
     def predict(self, draft: Draft) -> Effect:
         key = f"ha_rule.{self.name}"
         fate = DESTROYED if not self.others else "disabled" if self._disables else None
-        return replace(super().predict(draft), announced=(Change(key, "present", fate),) if fate else ())
+        is_sure = fate and not (self.rule.roster and self.rule.roster.gains_members)
+        return replace(
+            super().predict(draft),
+            announced=(Change(key, "present", fate),) if is_sure else (),
+            passing=(Change(key, "present", "disabled"),) if self.rule.kind != NODES else (),  # if others leave first
+        )
 
     @property
     def _disables(self) -> bool:
         """Proxmox takes a rule for several guests with a single member only if it is disabled."""
-        return self.type != NODES and len(self.others) == 1
+        return self.rule.kind != NODES and len(self.others) == 1
 
 
 @dataclass(frozen=True)

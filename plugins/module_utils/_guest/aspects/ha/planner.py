@@ -7,6 +7,7 @@ from typing import Any
 
 from ...._model.errors import Refusal, about, listed, suggestion
 from ...draft import Draft
+from ...outlook import RULES
 from ...shared.cluster_checks import require_release
 from ...shared.ha.layout import NODES, OWN
 from ...shared.ha.lists import STARTED, STOPPED
@@ -162,6 +163,8 @@ def _require_known_rules(standing: Standing, spec: Ha) -> None:
         if name not in standing.lists.rules:
             raise Refusal(f"rules: {_unknown('rule', name, standing)}")
     for name in (name for name in spec.rules if not standing.lists.has_groups and name not in standing.lists.rules):
+        if standing.draft.cluster.outlook.roster(RULES, name):
+            continue  # it has gone with its last member
         if meant := suggestion(name, [each for each in standing.memberships if each not in spec.rules]):
             raise Refusal(f"rules: the cluster has no HA rule {name!r}, so the guest would stay in its rules.{meant}")
         # No refusal otherwise, since a rule goes with its last member.

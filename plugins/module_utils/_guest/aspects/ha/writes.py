@@ -7,7 +7,7 @@ from typing import Any
 
 from ...._model.errors import Refusal, listed
 from ...._model.guest_types import CT
-from ...shared.ha.layout import NODES, Rule
+from ...shared.ha.layout import NODES
 from ...shared.ha.managed import ARM_IT, DISARMED, refuse_error
 from ...shared.ha.moves import moves_between
 from ...shared.ha.standing import Standing
@@ -67,6 +67,10 @@ def _refuse_shared(standing: Standing) -> None:
 def set_membership(standing: Standing, name: str, joins: bool) -> None:
     rule = standing.lists.rules[name]
     others = rule.members - {standing.sid}
+    may_dwindle = rule.roster and (others or rule.roster.may_be_deleted)
+    if not joins and may_dwindle:
+        _leave_rule(standing, name)
+        return
     if not (joins or others):
         raise Refusal(f"the guest is the last member of {name}, and Proxmox keeps no empty rule. Remove the rule.")
     if strays := sorted(others - set(standing.lists.resources)):
@@ -75,17 +79,17 @@ def set_membership(standing: Standing, name: str, joins: bool) -> None:
         )
     if not joins:
         standing.draft.leaves(f"ha_rule.{name}", rule.vmids, fewest=1 if rule.kind == NODES or rule.disabled else 2)
-    add(standing, SetMembership(name, joins, _type_of(rule), others, rule.digest), name)
+    add(standing, SetMembership(name, joins, rule, others), name)
 
 
 def leave_all_rules(standing: Standing) -> None:
     """Plan to take the guest out of each shared rule, along with any former resource that the rule still names."""
     for name in standing.memberships:
-        rule = standing.lists.rules[name]
-        others = frozenset(sid for sid in rule.members - {standing.sid} if sid in standing.lists.resources)
-        standing.draft.leaves(f"ha_rule.{name}", rule.vmids)
-        add(standing, LeaveRule(name, False, _type_of(rule), others, rule.digest))
+        _leave_rule(standing, name)
 
 
-def _type_of(rule: Rule) -> str:
-    return NODES if rule.kind == NODES else "resource-affinity"
+def _leave_rule(standing: Standing, name: str) -> None:
+    rule = standing.lists.rules[name]
+    others = frozenset(sid for sid in rule.members - {standing.sid} if sid in standing.lists.resources)
+    standing.draft.leaves(f"ha_rule.{name}", rule.vmids)
+    add(standing, LeaveRule(name, False, rule, others))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ...._model.errors import listed
+from ...outlook import Roster
 
 # An upgrade to 9 turns the group NAME into the rule ha-group-NAME.
 OWN = re.compile(r"(?:ha-group-)?steady-((?:vm|ct)-(?:\d+|new))")
@@ -40,6 +41,19 @@ class Rule:
     broken: bool = False  # Proxmox lists it with errors, and passes over it
     digest: str = ""
     avoids: bool = False  # it is stored as the nodes to avoid, and `nodes` has all the others
+    roster: Roster | None = None  # if the run declares it
+    is_awaited: bool = False  # its first member creates it
+
+    def with_members(self, members: frozenset[str]) -> Rule:
+        """Return the rule as a write of these members leaves it.
+
+        Proxmox takes a rule for several guests with a single member only if it is disabled. So one that the run
+        declares is disabled while it has one member, and enabled by the second.
+        """
+        disabled = self.disabled
+        if self.roster and self.kind != NODES and not self.roster.is_disabled:
+            disabled = len(members) < 2 or (self.disabled and len(self.members) >= 2)
+        return replace(self, members=members, disabled=disabled, broken=False)
 
     @property
     def vmids(self) -> list[int]:

@@ -10,9 +10,10 @@ from ...._api.errors import ApiError
 from ...._model.guest import Guest
 from ...._model.values import truth
 from ...cluster import Cluster
+from ...outlook import AWAITED, RULES
 from .layout import APART, NODES, Layout, Rule, Service
 
-RESOURCES, RULES, GROUPS = "cluster/ha/resources", "cluster/ha/rules", "cluster/ha/groups"
+RESOURCES, GROUPS = "cluster/ha/resources", "cluster/ha/groups"
 STARTED, STOPPED, DISABLED, IGNORED, ERROR = "started", "stopped", "disabled", "ignored", "error"
 FROZEN = "freeze"  # the manager's state of a resource that it leaves as it is
 _NOT_SETTINGS = ("sid", "type", "digest", "errors")
@@ -97,6 +98,8 @@ class Lists:
             broken=bool(row.get("errors")),
             digest=row.get("digest", ""),
             avoids=avoids,
+            roster=self._cluster.outlook.roster(RULES, row["rule"]),
+            is_awaited=AWAITED in row,
         )
 
     def _group(self, row: Mapping[str, Any]) -> Rule:

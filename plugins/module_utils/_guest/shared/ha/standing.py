@@ -75,12 +75,15 @@ class Standing:
             joined.add(None if own["is_group"] else name)
         for key, rule in rules.items():
             if (key in joined) != (sid in rule.members):
-                rules[key] = replace(rule, members=rule.members ^ {sid}, broken=False)
+                partners = rule.roster.partners if rule.roster and key in joined else ()
+                rules[key] = rule.with_members((rule.members ^ {sid}).union(partners))
         return rules
 
     def layout(self, guest: Guest) -> Layout:
         found, settings = self.lists.layout, guest.related[RESOURCE]
         services = {sid: each for sid, each in found.services.items() if sid != self.sid}
+        for roster in self.draft.cluster.outlook.rosters.values():
+            services.update(roster.partners)
         if settings and settings["state"] != IGNORED:
             services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
         return Layout(self.rules(guest), services, found.nodes, found.serviced)
