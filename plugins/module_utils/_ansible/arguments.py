@@ -57,14 +57,12 @@ def secrets_in(arguments: Mapping[str, Any], spec: ArgumentSpec) -> set[str]:
     secrets = set()
     for name, value in arguments.items():
         option = spec.get(name, {})
-        if (
-            option.get("no_log") and option["type"] == "raw"
-        ):  # its parts are everyday words, so only the whole is masked
+        if option.get("no_log") and option["type"] == "raw":  # its parts are everyday words, so mask only the whole
             text = json.dumps(value, sort_keys=True) if isinstance(value, (Mapping, list)) else str(value).strip()
             secrets |= {text} if value and text.lower() not in ("", ABSENT) else set()
         elif option.get("no_log") and not is_blank(value):
             secrets |= {str(value), str(value).strip()}
-        elif isinstance(value, Mapping) and "options" in option:
+        elif "options" in option and isinstance(value, Mapping):
             secrets |= secrets_in(value, option["options"])
     return secrets
 
@@ -83,12 +81,12 @@ def check_secrets(options: Mapping[str, Any], spec: ArgumentSpec) -> None:
 
 def masked(value: Any, secrets: Collection[str]) -> Any:
     """As Ansible masks a module's result. Its own function for that is deprecated."""
+    if value is None or isinstance(value, bool):
+        return value
     if isinstance(value, Mapping):
         return {key: masked(item, secrets) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [masked(item, secrets) for item in value]
-    if value is None or isinstance(value, bool):
-        return value
     text = str(value)
     found = sorted((secret for secret in secrets if secret and secret in text), key=len, reverse=True)
     if found and (text in found or not isinstance(value, str)):

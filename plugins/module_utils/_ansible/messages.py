@@ -34,8 +34,8 @@ def shortened(message: str, options: Mapping[str, Any]) -> str:
 def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, (Mapping, list)):
-        for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
+    elif isinstance(value, (dict, list)):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from _texts(item)
 
 

@@ -13,10 +13,9 @@ class File:
     data: bytes = field(repr=False)
 
 
-def with_files(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments for requests, which sends files after the other parameters, as Proxmox wants them."""
-    form = arguments.get("data") or {}
+def form_and_files(data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Split a request's parameters for requests, which sends the files last, as Proxmox wants them."""
     files = {
-        key: (each.name, each.data, "application/octet-stream") for key, each in form.items() if isinstance(each, File)
+        key: (each.name, each.data, "application/octet-stream") for key, each in data.items() if isinstance(each, File)
     }
-    return {**arguments, "data": {key: each for key, each in form.items() if key not in files}, "files": files}
+    return {key: each for key, each in data.items() if key not in files}, files

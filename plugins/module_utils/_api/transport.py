@@ -15,7 +15,7 @@ from typing import Any
 from .._model.errors import Failure
 from .connection import Address, Connection
 from .errors import GATEWAY_ERRORS, TooLarge
-from .files import with_files
+from .files import form_and_files
 from .libraries import HTTPAdapter, ProxmoxResource, Session, requests, urllib3
 
 _HINT_SECONDS = 10
@@ -60,10 +60,13 @@ class ProxmoxSession(Session):
         inherited = self.merge_environment_settings(address.url, {}, None, verify, None)
         self.proxies, self.verify, self.trust_env = dict(inherited["proxies"]), inherited["verify"], False
 
-    def request(self, method: str, url: str, **kwargs: Any) -> Any:  # type: ignore[override]
+    def request(self, method: str, url: str, data: Any = None, params: Any = None) -> Any:  # type: ignore[override]
         """Send one request, without a session's redirects, cookie jar and merging of settings, which cost a third."""
         prepared = requests.PreparedRequest()
-        prepared.prepare(method, url, self.headers, **with_files(kwargs))
+        prepared.prepare_method(method)
+        prepared.prepare_url(url, params or "")
+        prepared.prepare_headers(self.headers)
+        prepared.prepare_body(*(form_and_files(data) if data else (None, None)))
         adapter, verify = self.get_adapter(url), self.verify or False
         reply = adapter.send(prepared, timeout=self.timeout, verify=verify, proxies=self.proxies)
         _ = reply.content  # reading it frees the connection

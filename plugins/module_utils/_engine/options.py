@@ -22,15 +22,18 @@ SECRET = {"type": "str", "no_log": True}
 
 
 def optional(options: Options, name: str, kind: Kind) -> str | None:
+    """Return the option's text as `kind` reads it, or None if it is blank."""
+    if is_blank(options.get(name)):
+        return None
     with about(name):
-        return None if is_blank(options.get(name)) else kind.read(options[name])
+        return kind.read(options[name])
 
 
 def optionals(options: Options, **kinds: Kind) -> dict[str, Any]:
     """Return each named option as `optional` reads it. Raises one Refusal for all that are wrong."""
-    read = {}
+    read = dict.fromkeys(kinds)
     with Refusals() as refusals:
-        for name, kind in kinds.items():
-            with refusals.apart():
-                read[name] = optional(options, name, kind)
+        for name in (name for name in kinds if not is_blank(options.get(name))):
+            with refusals.apart(name):
+                read[name] = kinds[name].read(options[name])
     return read

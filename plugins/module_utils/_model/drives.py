@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from .disk_keys import VOLUME
 from .ownership import UNKNOWN, owner_by_name, without_base
@@ -27,6 +28,19 @@ def predicted_volume(storage: str, label: str, image_format: str | None, cloudin
     return f"{storage}:(new:{label}){'-cloudinit' if cloudinit else ''}{suffix}"
 
 
+@lru_cache(maxsize=256)
+def _kind(volume: str, media: str | None) -> str:
+    if _CLOUDINIT.search(volume) and _storage(volume):
+        return CLOUDINIT
+    if media == "cdrom" or volume in ("none", "cdrom"):
+        return CDROM
+    return DISK if _storage(volume) else DEVICE
+
+
+def _storage(volume: str) -> str | None:
+    return volume.partition(":")[0] if ":" in volume and not volume.startswith("/") else None
+
+
 @dataclass(frozen=True)
 class Drive:
     slot: str
@@ -39,15 +53,11 @@ class Drive:
 
     @property
     def kind(self) -> str:
-        if _CLOUDINIT.search(self.volume) and self.storage:
-            return CLOUDINIT
-        if self.parts.get("media") == "cdrom" or self.volume in ("none", "cdrom"):
-            return CDROM
-        return DISK if self.storage else DEVICE
+        return _kind(self.volume, self.parts.get("media"))
 
     @property
     def storage(self) -> str | None:
-        return self.volume.partition(":")[0] if ":" in self.volume and not self.volume.startswith("/") else None
+        return _storage(self.volume)
 
     @property
     def format(self) -> str:

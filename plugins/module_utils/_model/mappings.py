@@ -73,18 +73,20 @@ def comma_advice(name: str, value: str) -> str:
 
 def refuse_slips(given: object, secret: bool = False) -> None:
     """At any depth, the keys that no reader knows, not even one whose keys are names of the user's choice."""
+    if not isinstance(given, (dict, list)):
+        return
     with Refusals() as refusals:
         for item in given if isinstance(given, list) else ():
             with refusals.apart():
                 refuse_slips(item, secret)
-        if isinstance(given, Mapping):
+        if isinstance(given, dict):
             for key, value in given.items():
                 # A name such as no or on, by the time that it is text again.
                 if key in ("True", "False") and not secret:
                     refusals.reasons.append(f"YAML has read a key as the boolean {key.lower()}. Put it in quotes.")
                 elif value is None:
                     _refuse_pair(given, key, secret)  # the keys after it may be further pieces of the same value
-                elif isinstance(value, (Mapping, list)):
+                elif isinstance(value, (dict, list)):
                     with refusals.apart(str(key)):
                         refuse_slips(value, secret or bool(_SECRET.search(str(key))))
 

@@ -47,8 +47,8 @@ class Field:
         """None for a value that is unset or at its default."""
         if not text:
             return None
-        meaning = self.kind.meaning(text)
-        return None if self.default is not None and meaning == self.kind.meaning(self.default) else meaning
+        meaning = _meaning(self.kind, text)
+        return None if self.default is not None and meaning == _meaning(self.kind, self.default) else meaning
 
     def same(self, one: str | None, other: str | None) -> bool:
         return one == other or self.meaning(one) == self.meaning(other)
@@ -202,7 +202,12 @@ class Record(Kind):
         return known[self.bare] if self.bare and self.printed_bare and list(parts) == [self.bare] else known
 
 
+# Planning reads and compares the same few values over and over.
+@lru_cache(maxsize=1024)
+def _meaning(kind: Kind, text: str) -> Hashable:
+    return kind.meaning(text)
+
+
 @lru_cache(maxsize=1024)
 def _parsed(record: Record, text: str) -> Parts:
-    """Planning reads the same few values over and over."""
     return {name: str(value) for pair in record.pairs(text) for name, value in record.named(*pair).items() if value}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from .errors import Refusal
 
@@ -22,6 +23,7 @@ def read_size(given: object, bare_unit: int) -> int:
     return math.ceil(Decimal(match[1]) * unit)
 
 
+@lru_cache(maxsize=256)
 def label_size(label: str | None) -> int | None:
     """Bytes for the `size=` of a volume, if it is a size."""
     return read_size(label, 1) if label and _SIZE.fullmatch(label) else None

@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Hashable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from .errors import Refusal, doubt, listed, suggestion
@@ -264,6 +265,7 @@ class Address(Kind):
         return self._parsed(text) or text
 
     @staticmethod
+    @lru_cache(maxsize=256)
     def _parsed(text: str) -> ipaddress.IPv4Interface | ipaddress.IPv6Interface | None:
         try:
             return ipaddress.ip_interface(text)
