@@ -102,6 +102,7 @@ def export_rounds_sizes(patch):
 def test_a_broken_collection_is_caught(monkeypatch, promise, sabotage):
 
     def judge(scenario):
+        records._meaning.cache_clear()  # or what was sound would outlast the sabotage, and the reverse
         with closing(Trial(scenario)) as trial:
             promise(trial)
 
