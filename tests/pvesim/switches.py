@@ -1,8 +1,8 @@
-"""The knobs that set the simulated cluster's pace."""
+"""The knobs that set the simulated cluster's pace, and what all its nodes have in /etc."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -23,3 +23,5 @@ class Switches:
     answer_seconds: float = 0.0
     workers: int = 0
     seed: int = 0
+    timezone: str = "UTC"
+    vzdump_conf: dict[str, str] = field(default_factory=dict)

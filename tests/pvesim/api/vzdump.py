@@ -16,7 +16,7 @@ from ..cluster import Cluster
 from ..errors import ApiError, bad_parameters
 from ..guest import Guest, disks_in, family
 from ..router import route
-from ..schema import jobs
+from ..schema import formats, jobs
 from ..schema.fields import TEXT, needed, parse, split_list
 from ..storage import is_volume_id
 from ..tasks import Task
@@ -117,7 +117,7 @@ def _stem(guest: Guest, storage: Storage, ctime: int) -> str:
 
 @route("POST", "/nodes/{node}/vzdump", jobs.BACKUP)
 def vzdump(call: Call) -> str:
-    name = call.params.get("storage", "local")
+    name = call.params.get("storage", _defaults(call)["storage"])
     require_options(call, call.params)
     if "prune-backups" in call.params:
         call.require(f"/storage/{name}", "Datastore.Allocate")
@@ -128,6 +128,13 @@ def vzdump(call: Call) -> str:
     call.require_space(name)
 
     def work(task: Task) -> None:
+        """A node runs one backup task at a time (VZDump.pm: getlock)."""
+        seconds = 60 * int(call.params.get("lockwait", 180)) * call.cluster.switches.time_scale
+        timeout = "can't acquire lock '/var/run/vzdump.lock' - got timeout"
+        with call.cluster.scheduler.lock(f"vzdump on {call.node}", seconds, timeout):
+            back_up_all(task)
+
+    def back_up_all(task: Task) -> None:
         storage, errors = backup_storage(call.cluster, name, call.node), 0
         guests = {vmid: call.cluster.guests.get(vmid) for vmid in vmids}
         for vmid in (vmid for vmid, guest in guests.items() if guest and not job.get("all")):
@@ -151,7 +158,8 @@ def _back_up(call: Call, task: Task, guest: Guest, storage: Storage) -> None:
     facts = {"cluster": "lab", "guestname": guest.name, "node": guest.node, "vmid": str(guest.vmid)}
     notes = re.sub(r"\{\{(\w+)\}\}", lambda name: facts.get(name[1], name[0]), call.params.get("notes-template", ""))
     ending = ENDINGS.get(call.params.get("compress", ""), "")
-    began = int(time.time())
+    began, retention = int(time.time()), _retention(call, storage)
+    _require_room(call, guest, storage, retention)
     guest.begin_backup()
     try:
         # A Backup Server drops the snapshot of a client that has gone. A file gets its name only at the end.
@@ -166,11 +174,57 @@ def _back_up(call: Call, task: Task, guest: Guest, storage: Storage) -> None:
         guest.end_backup()
         raise
     guest.end_backup()
-    retention = parse(jobs.RETENTION, call.params.get("prune-backups", storage.prune_backups))
-    if call.params.get("remove") != "0" and set(retention) == {"keep-last"} and (count := int(retention["keep-last"])):
-        own = [v for v in storage.volumes(guest.node).values() if v.owner == guest.vmid and v.archive]
-        for volid in sorted(v.volid for v in own if v.archive and not v.archive.protected)[:-count]:
+    if call.params.get("remove") != "0" and set(retention) == {"keep-last"} and (count := retention["keep-last"]):
+        for volid in _own_backups(guest, storage, protected=False)[:-count]:
             call.storages.free(guest.node, volid)
+
+
+def _retention(call: Call, storage: Storage) -> dict[str, int]:
+    """Return the request's, or else the storage's, or else the node's. It is empty for keep-all (VZDump.pm: new)."""
+    text = call.params.get("prune-backups") or storage.prune_backups or _defaults(call)["prune-backups"]
+    counts = {key: int(count) for key, count in parse(jobs.RETENTION, text).items()}
+    return {} if counts.pop("keep-all", 0) else counts
+
+
+def _own_backups(guest: Guest, storage: Storage, protected: bool) -> list[str]:
+    own = (volume for volume in storage.volumes(guest.node).values() if volume.owner == guest.vmid)
+    return sorted(
+        v.volid for v in own if v.archive and (v.archive.kind, v.archive.protected) == (guest.kind, protected)
+    )
+
+
+def _require_room(call: Call, guest: Guest, storage: Storage, retention: Mapping[str, int]) -> None:
+    """VZDump.pm: exec_backup_task, with Storage.pm: get_max_protected_backups. Also refuse to stop a guest under HA."""
+    if call.params.get("mode", _defaults(call)["mode"]) == "stop" and guest.ha and guest.ha.wanted == "started":
+        raise ApiError(
+            "Cannot execute a backup with stop mode on a HA managed and enabled Service. "
+            "Use snapshot mode or disable the Service."
+        )
+    limit = sum(retention.values()) if call.params.get("remove") == "0" else 0
+    if call.flag("protected"):
+        is_limited = not call.may(f"/storage/{storage.name}", "Datastore.Allocate")
+        if is_limited and len(_own_backups(guest, storage, protected=True)) >= 5:
+            raise ApiError(f"The number of protected backups per guest is limited to 5 on storage '{storage.name}'")
+    elif limit and len(_own_backups(guest, storage, protected=False)) >= limit:
+        raise ApiError(
+            f"There is a max backup limit of {limit} enforced by the target storage or the vzdump parameters. "
+            "Either increase the limit or delete old backups."
+        )
+
+
+def _defaults(call: Call) -> dict[str, str]:
+    return {"storage": "local", "mode": "snapshot", "prune-backups": "keep-all=1", **call.cluster.switches.vzdump_conf}
+
+
+@route("GET", "/nodes/{node}/vzdump/defaults", {"storage": formats.STORAGE})
+def defaults(call: Call) -> Any:
+    """Return /etc/vzdump.conf over the built-in values, with the storage's retention if it has one."""
+    found = {**_defaults(call), **call.params}
+    call.require(f"/storage/{found['storage']}", "Datastore.Audit", "Datastore.AllocateSpace")
+    storage = call.storages.get(found["storage"])
+    if "backup" not in storage.content:
+        raise ApiError(f"can't use storage '{storage.name}' for backups - wrong content type")
+    return {**found, "prune-backups": storage.prune_backups or found["prune-backups"]}
 
 
 def archive_in(call: Call, volid: str, kind: str | None = None) -> Archive:
