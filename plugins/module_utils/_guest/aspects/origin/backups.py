@@ -1,30 +1,25 @@
-"""Lists a guest's backups, chooses the one to restore, and reads the config in it."""
+"""Chooses the backup to restore, and reads the config in it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from ...._api.errors import Forbidden
 from ...._api.guests import same_name
+from ...._model.backups import Entry, type_and_id
 from ...._model.errors import Refusal, listed, some
 from ...._model.guest import Guest
-from ...._model.guest_types import CT, VM, GuestType
-from ...._model.values import truth
+from ...._model.guest_types import GuestType
 from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.origin.spec import LATEST
 from ..backup.jobs import read_jobs
+from ..backup.listing import Hidden, Survey, needed_to_see, require_visible, survey_backups
 
-_NAME = re.compile(r":backup/(?:.*/)?(?:vzdump-)?(qemu|lxc|vm|ct)[-/]([0-9]+)[-/]")  # a file, or a Backup Server's
 _MOST_NAMED = 5
-
-
-class Hidden(Exception):
-    """This login may not see the backup. The text is the privileges that would show it."""
 
 
 @dataclass(frozen=True)
@@ -39,71 +34,6 @@ class Backup:
         return not guest.name or same_name(self.guest.name or "", guest.name)
 
 
-@dataclass
-class Entry:
-    """A backup as its storage lists it."""
-
-    volume: str
-    time: int
-    is_damaged: bool  # a Backup Server's verification of it has failed
-    is_protected: bool  # against pruning
-    nodes: list[str] = field(default_factory=list)  # that reach it
-
-
-@dataclass
-class Survey:
-    entries: list[Entry] = field(default_factory=list)  # the newest first
-    storages: dict[str, bool] = field(default_factory=dict)  # whether each is shared
-    unread: set[str] = field(default_factory=set)  # enabled on a node, and did not answer there
-    offline: list[str] = field(default_factory=list)
-
-    def of(self, guest: Guest) -> list[Entry]:
-        return [entry for entry in self.entries if type_and_id(entry.volume) == (guest.type, guest.vmid)]
-
-
-def type_and_id(volume: str) -> tuple[GuestType | None, int | None]:
-    found = _NAME.search(volume)
-    return (VM if found[1] in ("qemu", "vm") else CT, int(found[2])) if found else (None, None)
-
-
-def survey_backups(cluster: Cluster, vmid: int | None, only: Collection[str] | None = None) -> Survey:
-    """List the backups of one id, or of all, on these storages or on any. Proxmox omits what the login may not read."""
-    survey, entries, read = Survey(), dict[str, Entry](), dict[str, list[Entry]]()
-    for node, online in sorted(cluster.nodes().items()):
-        if not online:
-            survey.offline.append(node)
-            continue
-        for name, storage in cluster.storages(node).items():
-            if "backup" not in storage.content or (only is not None and name not in only):
-                continue
-            survey.storages[name] = storage.shared
-            if storage.usable and not (storage.shared and name in read):
-                path, of_guest = f"nodes/{node}/storage/{name}/content", {"vmid": vmid} if vmid else {}
-                rows = cluster.read_lasting(path, content="backup", **of_guest)
-                if rows is None:
-                    survey.unread.add(name)
-                    continue
-                read[name] = [entries.setdefault(row["volid"], _entry(row)) for row in rows]
-            if storage.usable:
-                for entry in read[name]:
-                    entry.nodes.append(node)
-            elif _is_enabled(cluster, node, name):
-                survey.unread.add(name)
-    survey.unread -= {name for name in read if survey.storages[name]}
-    survey.entries = sorted(entries.values(), key=lambda entry: -entry.time)
-    return survey
-
-
-def require_visible(cluster: Cluster, storages: Iterable[str], vmid: int | None) -> None:
-    """Raise Hidden if Proxmox leaves that id's backups out of the listing of one of these storages."""
-    has = cluster.has_privilege
-    for storage in storages:
-        path = f"/storage/{storage}"
-        of_guest = has(path, "Datastore.AllocateSpace") and has(f"/vms/{vmid}" if vmid else "/vms", "VM.Backup")
-        if not (of_guest or has(path, "Datastore.Allocate")):
-            raise Hidden(_needed(storage, vmid))
-
-
 def find_backup(draft: Draft, wanted: str, node: str | None) -> Backup:
     """Return the backup with that volume id, or the guest's latest. Raise Hidden if the login cannot know."""
     guest, cluster = draft.guest, draft.cluster
@@ -112,7 +42,7 @@ def find_backup(draft: Draft, wanted: str, node: str | None) -> Backup:
     survey = survey_backups(cluster, vmid, [storage] if storage else None)
     require_visible(cluster, survey.storages, vmid)
     if not survey.storages and not cluster.has_privilege(f"/storage/{storage or ''}".rstrip("/"), "Datastore.Audit"):
-        raise Hidden(_needed(storage or "NAME", vmid))
+        raise Hidden(needed_to_see(storage or "NAME", vmid))
     fitting = [entry for entry in survey.entries if entry.volume == wanted] if storage else survey.of(guest)
     if not fitting:
         known = [entry.volume for entry in survey.entries[:_MOST_NAMED]]
@@ -137,7 +67,7 @@ def read_backup(cluster: Cluster, guest_type: GuestType, entry: Entry) -> Backup
     try:
         text = cluster.client.get(f"nodes/{node}/vzdump/extractconfig", volume=entry.volume)
     except Forbidden:
-        raise Hidden(_needed(entry.volume.partition(":")[0], vmid)) from None
+        raise Hidden(needed_to_see(entry.volume.partition(":")[0], vmid)) from None
     saved = re.findall(r"^#qmdump#map:([^:]+):[^:]*:([^:]*):([^:]*):", text, re.MULTILINE)
     guest = Guest(guest_type, vmid, node, _config(text))
     return Backup(entry.volume, node, guest, {slot: (storage, kind) for slot, storage, kind in saved})
@@ -181,20 +111,6 @@ def _require_newest(draft: Draft, survey: Survey, entry: Entry) -> None:
             f"the backups on {listed(unread)} cannot be read now, and one of them may be newer. "
             f"To take the newest of the others, set backup: {entry.volume}"
         )
-
-
-def _entry(row: Mapping[str, Any]) -> Entry:
-    is_damaged = (row.get("verification") or {}).get("state") == "failed"
-    return Entry(row["volid"], int(row.get("ctime", 0)), is_damaged, bool(truth(row.get("protected"))))
-
-
-def _is_enabled(cluster: Cluster, node: str, storage: str) -> bool:
-    rows = cluster.read_lasting(f"nodes/{node}/storage", format=1)
-    return any(row["storage"] == storage and truth(row.get("enabled")) for row in rows)
-
-
-def _needed(storage: str, vmid: int | None) -> str:
-    return f"VM.Backup on /vms{f'/{vmid}' if vmid else ''} and Datastore.AllocateSpace on /storage/{storage}"
 
 
 def _config(text: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...._api.vmids import Vmids
+from ...._model.backups import type_and_id
 from ...._model.errors import Refusal, listed, some
 from ...._model.guest import Guest
 from ...cluster import REPLICATION_JOBS, Cluster
@@ -22,7 +23,6 @@ from ..backup.planner import plan_former_places
 from ..firewall.parts import ALIASES, PREFIX, RULES, all_parts, lines, read_part
 from ..firewall.spec import Firewall
 from ..replication.volumes import ids_with_copies
-from .backups import type_and_id
 from .lost import ids_with_backups, refuse_empty_start
 
 

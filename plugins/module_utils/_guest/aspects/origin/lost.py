@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from ...._model.backups import type_and_id
 from ...._model.errors import Refusal
 from ...draft import Draft
 from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
 from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
+from ..backup.listing import Hidden, Survey, require_visible, survey_backups
 from ..backup.planner import declared_jobs
-from .backups import Backup, Hidden, Survey, read_backup, require_visible, survey_backups, type_and_id
+from .backups import Backup, read_backup
 
 _WAYS_OUT = "To bring it back, declare restore in place of clone or create. To create it empty, set start_empty: true."
 
@@ -21,7 +23,7 @@ def refuse_empty_start(draft: Draft) -> None:
     # Without the jobs, every storage has to be asked, so all hosts share one listing of each.
     survey = survey_backups(cluster, guest.vmid if storages else None, storages)
     others: list[Backup] = []
-    for entry in (entry for entry in survey.of(guest) if not entry.is_damaged):
+    for entry in (entry for entry in survey.of(guest) if not entry.flaw):
         try:
             backup = read_backup(cluster, guest.type, entry)
         except Hidden as hidden:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from ...._model.backups import type_and_id
 from ...._model.drives import CDROM, DEVICE
 from ...._model.errors import Failure, listed
 from ...._model.guest import Guest
@@ -17,8 +18,9 @@ from ...plan import Intent
 from ...shared.config.spec import Config
 from ...shared.origin.spec import LATEST, Clone, Create, Origin, Restore
 from ...shared.privileges import need_device, need_file
+from ..backup.listing import Hidden
 from ..backup.privileges import need_former_places
-from .backups import Hidden, find_backup, type_and_id
+from .backups import find_backup
 
 _SPACE = "Datastore.AllocateSpace"
 

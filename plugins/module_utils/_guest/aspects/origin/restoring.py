@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from ...._api.tasks import Request
+from ...._model.backups import type_and_id
 from ...._model.changes import Change
 from ...._model.disk_keys import VOLUME
 from ...._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
@@ -22,8 +23,9 @@ from ...planner import DeadEnd
 from ...shared.cluster_checks import require_node, require_storage, volume_content
 from ...shared.noting import with_creation_note
 from ...shared.origin.spec import LATEST, Origin, Restore
+from ..backup.listing import Hidden
 from ..firewall.spec import Firewall
-from .backups import Backup, Hidden, find_backup, type_and_id
+from .backups import Backup, find_backup
 from .operations import NewGuest
 
 _NOT_RESTORED = ("lock", "parent", "unused")
