@@ -43,6 +43,9 @@ def roles(major: int) -> dict[str, set[str]]:
         "PVEPoolUser": {"Pool.Audit"},
         "PVEPoolAdmin": _group("Pool", "Allocate Audit"),
         "PVEMappingUser": _group("Mapping", "Audit Use"),
+        "PVEMappingAdmin": _group("Mapping", "Audit Modify Use"),
+        "PVEVMUser": _group("VM", "Audit Backup Config.CDROM Config.Cloudinit Console PowerMgmt")
+        | {name for name in vm if "GuestAgent" in name and "Unrestricted" not in name},
         "PVESysAdmin": _group("Sys", "Audit Console Syslog"),
         "NoAccess": set(),
     }
@@ -55,6 +58,7 @@ def roles(major: int) -> dict[str, set[str]]:
 class Grant:
     privileges: frozenset[str]
     propagate: bool = True
+    roles: tuple[str, ...] = ()
 
 
 @dataclass
@@ -69,6 +73,9 @@ class Identity:
     def is_root(self) -> bool:
         """Root's token is not root."""
         return self.userid == ROOT
+
+    def roles_on(self, path: str) -> tuple[str, ...]:
+        return grant.roles if (grant := self.acl.get(path)) else ()
 
     def privileges(self, path: str) -> frozenset[str]:
         """The nearest entry decides alone: a deeper one replaces what was inherited."""
@@ -100,15 +107,17 @@ class Access:
     def add(
         self, name: str, userid: str, secret: str, acl: Mapping[str, Iterable[str]], propagate: bool = True
     ) -> Identity:
-        grants = {path: Grant(self._expand(words), propagate) for path, words in acl.items()}
+        grants = {path: self.grant(words, propagate) for path, words in acl.items()}
         self.identities[name] = Identity(name, userid, secret, grants)
         return self.identities[name]
 
-    def _expand(self, words: Iterable[str]) -> frozenset[str]:
-        privileges = frozenset(privilege for word in words for privilege in self.roles.get(word, [word]))
+    def grant(self, words: Iterable[str], propagate: bool = True) -> Grant:
+        """Return the entry that gives these roles or privileges."""
+        names = tuple(words)
+        privileges = frozenset(privilege for word in names for privilege in self.roles.get(word, [word]))
         if unknown := privileges - self.roles["Administrator"]:
             raise ValueError(f"this release has no such role or privilege: {', '.join(sorted(unknown))}")
-        return privileges
+        return Grant(privileges, propagate, names or ("NoAccess",))
 
     def _by_userid(self, userid: str) -> Identity | None:
         return next((identity for identity in self.identities.values() if identity.userid == userid), None)

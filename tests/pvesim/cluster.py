@@ -52,6 +52,15 @@ class Node:
     vnets: dict[str, bool] = field(default_factory=dict)  # whether each is VLAN-aware
     cpus: int = 8
     disks: dict[str, int] = field(default_factory=HOST_DISKS.copy)
+    mappable: set[str] = field(default_factory=lambda: {"/srv/share"})  # its folders, and its devices' paths or ids
+    cidr: str | None = None  # its address on vmbr0, if not the one that its number gives
+    firewall: Firewall = field(default_factory=Firewall)
+
+
+@dataclass
+class Pool:
+    comment: str = ""
+    storages: set[str] = field(default_factory=set)  # a guest knows its own pool
 
 
 @dataclass
@@ -77,7 +86,7 @@ class Cluster:
         self.listing = Listing(switches)
         self.nodes = {name: Node(name) for name in ("pve1", "pve2")}
         self.guests: dict[int, Guest] = {}
-        self.pools = {"other", "team"}
+        self.pools = {"other": Pool(), "team": Pool()}
         self.pooled_ids: dict[int, str | None] = {}  # members without a guest, until one takes the id
         self.options: dict[str, Any] = {}
         self.downloads: dict[str, Download] = {}
@@ -123,13 +132,19 @@ class Cluster:
         )
 
     def privileges(self, identity: Identity, path: str) -> frozenset[str]:
-        """A guest also gets what is granted on its pool."""
+        """A guest or a storage also gets what is granted on its pool."""
         privileges = identity.privileges(path)
         if path.startswith("/vms/") and path[5:].isdecimal():
             guest = self.guests.get(int(path[5:]))
             if guest and guest.pool:
                 privileges |= identity.privileges(f"/pool/{guest.pool}")
+        for name, pool in self.pools.items() if path.startswith("/storage/") else ():
+            if path.removeprefix("/storage/") in pool.storages:
+                privileges |= identity.privileges(f"/pool/{name}")
         return privileges
+
+    def cidr_of(self, node: str) -> str:
+        return self.nodes[node].cidr or f"192.0.2.{list(self.nodes).index(node) + 1}/24"
 
     def check_node(self, name: str) -> None:
         if name not in self.nodes:

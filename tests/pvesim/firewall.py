@@ -1,4 +1,4 @@
-"""One firewall file, the cluster's or a guest's, and the checks of its rules."""
+"""One firewall file, the cluster's, a node's or a guest's, and the checks of its rules."""
 
 from __future__ import annotations
 

@@ -35,6 +35,19 @@ class FirewallControls(Controls):
         self._add_rules(f"{path}/rules", rules)
         self.call("root", "PUT", f"{path}/options", **options)
 
+    def set_node_firewall(self, node: str, *, rules: Sequence[Mapping[str, Any]] = (), **options: Any) -> None:
+        """Add rules and options to a node's own firewall, as `set_firewall` does."""
+        self._add_rules(f"/nodes/{node}/firewall/rules", rules)
+        self.call("root", "PUT", f"/nodes/{node}/firewall/options", **options)
+
+    def set_node_address(self, node: str, cidr: str) -> None:
+        """Give a node another address on vmbr0, and so another local network."""
+        self.cluster.nodes[node].cidr = cidr
+
+    def security_groups(self) -> dict[str, list[dict[str, Any]]]:
+        with self._monitor:
+            return deepcopy(self.cluster.firewall.groups)
+
     def add_security_group(self, name: str, *rules: Mapping[str, Any]) -> None:
         self.call("root", "POST", "/cluster/firewall/groups", group=name)
         self._add_rules(f"/cluster/firewall/groups/{name.lower()}", rules)

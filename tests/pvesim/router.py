@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, TypeVar, Union
 
 from .call import Call
+from .cluster import Cluster
 from .errors import ApiError, bad_parameters
 from .schema import formats
 from .schema.fields import Field, for_release, validate
@@ -55,11 +56,14 @@ class Route:
         if self.guard:
             self.guard(call)
         if "node" in call.where and self.proxied:
-            _reach(call)
+            call.where["node"] = "pve1" if call.node == "localhost" else call.node
+            reach(call.cluster, call.node)
         sent: dict[str, Any] = call.params
         for name, repeated in sent.items():
             if isinstance(repeated, list) and name in fields and fields[name].is_list:
                 sent[name] = ",".join(repeated)
+            elif isinstance(repeated, str) and name in fields and fields[name].is_array:
+                sent[name] = [repeated]
         if errors := validate(fields, {**sent, **in_path}, call.cluster.major):
             raise bad_parameters(errors)
         return self.handler(call)
@@ -103,13 +107,12 @@ def resolve(method: str, path: str, major: int) -> tuple[Route, dict[str, str]]:
     raise ApiError(f"Method '{method} {path}' not implemented", 501)
 
 
-def _reach(call: Call) -> None:
-    if call.node == "localhost":
-        call.where["node"] = "pve1"
-    node = call.cluster.nodes.get(call.node)
+def reach(cluster: Cluster, name: str) -> None:
+    """Fail as the proxy does if the node is unknown or cannot be reached."""
+    node = cluster.nodes.get(name)
     if node is None:
-        cause = f"failed to get address info for: {call.node}: Name or service not known"
-        raise ApiError(f"hostname lookup '{call.node}' failed - {cause}")
+        cause = f"failed to get address info for: {name}: Name or service not known"
+        raise ApiError(f"hostname lookup '{name}' failed - {cause}")
     if not node.reachable:
-        call.cluster.scheduler.dawdle(call.cluster.switches.unreachable_seconds)
+        cluster.scheduler.dawdle(cluster.switches.unreachable_seconds)
         raise ApiError("Connection timed out" if node.listed_online else "No route to host", 595)

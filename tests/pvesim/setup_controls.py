@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from typing import Any
 
 from .access import PASSWORD, SECRET
@@ -103,8 +104,16 @@ class SetupControls(Controls):
         with self._monitor:
             self.cluster.nodes[name] = Node(name)
 
-    def add_pool(self, name: str) -> None:
-        self.call("root", "POST", "/pools", poolid=name)
+    def add_pool(self, name: str, comment: str | None = None) -> None:
+        self.call("root", "POST", "/pools", poolid=name, comment=comment)
+
+    def pools(self) -> dict[str, str]:
+        """Return each pool's comment, by name."""
+        return {name: pool.comment for name, pool in self.cluster.pools.items()}
+
+    def mappings(self, kind: str) -> dict[str, dict[str, Any]]:
+        with self._monitor:
+            return deepcopy(self.cluster.mappings[kind])
 
     def add_bridge(self, name: str, *, node: str | None = None, mtu: int = 1500) -> None:
         with self._monitor:

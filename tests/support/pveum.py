@@ -65,6 +65,9 @@ class Account(Identity):
         of_user = frozenset(self.roles["Administrator"]) if self.user == "root@pam" else self._held(self.user, path)
         return of_user & self._held(self.userid, path) if self.kind == "separated" else of_user
 
+    def roles_on(self, path):
+        return tuple(self.entries.get((self.userid, path), ()))
+
     def _enter(self, holder, path, roles, propagates):
         self.entries.setdefault((holder, path), {}).update(dict.fromkeys(roles, propagates))
         self.acl[path] = None  # the simulator lists the paths that have an entry

@@ -1,7 +1,8 @@
-"""Backup jobs (backup-jobs.txt; API2/Backup.pm). They have no digest, and never run."""
+"""Backup jobs (backup-jobs.txt, backup-job-options.txt; API2/Backup.pm). They have no digest, and never run."""
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any
 
@@ -11,8 +12,8 @@ from ..errors import ApiError, bad_parameters
 from ..guest import Guest, disks_in
 from ..router import on_cluster, route
 from ..schema import formats
-from ..schema.fields import parse, split_list
-from ..schema.jobs import BACKUP_JOB
+from ..schema.fields import BOOL, for_release, parse, split_list
+from ..schema.jobs import BACKUP_JOB, OLD_SCHEDULE, retention
 from . import vzdump
 
 JOBS = "/cluster/backup"
@@ -25,8 +26,15 @@ def _job(call: Call) -> dict[str, Any]:
     return job
 
 
+def _as_mapping(key: str, text: str) -> dict[str, Any]:
+    """Return a property string as it is read: flags are numbers, and numbers are text."""
+    known = BACKUP_JOB[key].options or {}
+    values = retention(text) if key == "prune-backups" else parse(BACKUP_JOB[key], text)
+    return {name: int(value) if known[name].type == BOOL.type else value for name, value in values.items()}
+
+
 def _row(name: str, job: dict[str, Any]) -> dict[str, Any]:
-    shown = {key: parse(BACKUP_JOB[key], value) if BACKUP_JOB[key].options else value for key, value in job.items()}
+    shown = {key: _as_mapping(key, value) if BACKUP_JOB[key].options else value for key, value in job.items()}
     return {**shown, "id": name, "type": "vzdump"}
 
 
@@ -53,15 +61,46 @@ def _require_pool(call: Call) -> None:
         call.require(f"/pool/{pool}", "VM.Backup")
 
 
+def _require_fleecing(call: Call) -> None:
+    if storage := parse(BACKUP_JOB["fleecing"], call.params.get("fleecing", "")).get("storage"):
+        call.require(f"/storage/{storage}", "Datastore.AllocateSpace")
+
+
+def _convert_old_schedule(call: Call) -> None:
+    """Turn `starttime` and `dow` into `schedule`."""
+    start, days = call.params.pop("starttime", None), ",".join(split_list(call.params.pop("dow", "")))
+    if start and "schedule" in call.params:
+        raise bad_parameters({"starttime": "'starttime' and 'schedule' cannot both be set"})
+    if start:
+        call.params["schedule"] = start if days in ("", "mon,tue,wed,thu,fri,sat,sun") else f"{days} {start}"
+
+
+def _check_texts(job: dict[str, Any]) -> None:
+    """VZDump.pm: verify_notes_template; SectionConfig.pm: write_config."""
+    template = job.get("notes-template", "")
+    if "\n" in template:
+        raise bad_parameters({"notes-template": "contains a line feed"})
+    unknown = [f"escape sequence '\\{each}'" for each in re.findall(r"\\(.)", template) if each not in "n\\"]
+    variables = re.findall(r"\{\{([^\s{}]+)\}\}", template)
+    unknown += [f"variable '{each}'" for each in variables if each not in ("cluster", "guestname", "node", "vmid")]
+    if unknown:
+        raise bad_parameters({"notes-template": f"found unknown: {', '.join(unknown)}"})
+    if any("\n" in value for value in job.values() if isinstance(value, str)):
+        raise ApiError("property contains a line feed")
+
+
 def _store(call: Call, name: str, job: dict[str, Any]) -> None:
+    _check_texts(job)
     call.cluster.backup_jobs[name] = {key: value for key, value in vzdump.checked_selection(job).items() if value != ""}
 
 
-@route("POST", JOBS, {**BACKUP_JOB, "id": formats.CONFIG_ID}, MAY_WRITE)
+@route("POST", JOBS, {**BACKUP_JOB, **OLD_SCHEDULE, "id": formats.CONFIG_ID}, MAY_WRITE)
 def create(call: Call) -> None:
     vzdump.require_options(call, call.params)
     _require_storage(call, call.params)
+    _require_fleecing(call)
     _require_pool(call)
+    _convert_old_schedule(call)
     if "schedule" not in call.params:
         raise bad_parameters({"schedule": "neither 'starttime' nor 'schedule' were set"})
     name = call.params.get("id") or call.cluster.new_uuid()
@@ -71,14 +110,16 @@ def create(call: Call) -> None:
         _store(call, name, {"enabled": 1, **sections.typed(call.params, BACKUP_JOB)})
 
 
-@route("PUT", JOBS + "/{id}", {**BACKUP_JOB, "delete": formats.KEY_LIST}, MAY_WRITE)
+@route("PUT", JOBS + "/{id}", {**BACKUP_JOB, **OLD_SCHEDULE, "delete": formats.KEY_LIST}, MAY_WRITE)
 def update(call: Call) -> None:
     """The key that is sent decides which kind of selection the job has from now on."""
     deletes = split_list(call.params.get("delete", ""))
     vzdump.require_options(call, {**call.params, **dict.fromkeys(deletes)})
     if "storage" in call.params or "storage" in deletes:
         _require_storage(call, call.params)
+    _require_fleecing(call)
     _require_pool(call)
+    _convert_old_schedule(call)
     with sections.under_lock():
         if not call.params:
             raise ApiError("no options specified")
@@ -86,7 +127,8 @@ def update(call: Call) -> None:
         if (stored := call.cluster.backup_jobs.get(call.where["id"])) is None:
             raise ApiError("no such vzdump job")
         _require_storage(call, stored)
-        for key in (key for key in deletes if key not in BACKUP_JOB or key in ("schedule", "enabled")):
+        known = for_release(BACKUP_JOB, call.cluster.major)
+        for key in (key for key in deletes if key not in known or key in ("schedule", "enabled")):
             raise bad_parameters({"delete": f"unknown option '{key}'"})
         job = {**{key: value for key, value in stored.items() if key not in deletes}, **sent}
         displaced = "all exclude pool" if "vmid" in sent else "vmid pool" if sent.get("all") else ""
@@ -131,7 +173,10 @@ def _tree(vmid: int, guest: Guest | None) -> dict[str, Any]:
 
 @route("GET", JOBS + "/{id}/included_volumes", guard=MAY_READ)
 def included_volumes(call: Call) -> Any:
-    vmids = (vmid for vmid in vzdump.selected(call.cluster, _job(call)) if call.may(f"/vms/{vmid}", "VM.Audit"))
+    job = _job(call)
+    if job.get("pool") not in (None, *call.cluster.pools):
+        raise ApiError(f"pool '{job['pool']}' does not exist")
+    vmids = (vmid for vmid in vzdump.selected(call.cluster, job) if call.may(f"/vms/{vmid}", "VM.Audit"))
     return {"children": [_tree(vmid, call.cluster.guests.get(vmid)) for vmid in vmids]}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..call import Call
-from ..cluster import VNET_ZONE
+from ..cluster import VNET_ZONE, Cluster
 from ..errors import ApiError, bad_parameters
 from ..guest import Guest
 from ..router import route
@@ -50,19 +50,6 @@ def permissions(call: Call) -> Any:
     return answer
 
 
-@route("GET", "/access/acl")
-def access_list(call: Call) -> Any:
-    """A grant here is a set of privileges, so its role has no name (API2/ACL.pm: read_acl)."""
-    return [
-        {"path": path, "ugid": identity.userid, "type": "token" if "!" in identity.userid else "user"}
-        for identity in call.cluster.access.identities.values()
-        for path in identity.acl
-        if call.may("/access", "Sys.Audit")
-        or call.may(path, "Permissions.Modify")
-        or (path.startswith("/vms") and call.may(path, "VM.Allocate"))
-    ]
-
-
 @route("GET", "/version")
 @route("GET", "/nodes/{node}/version")
 def version(call: Call) -> Any:
@@ -88,7 +75,8 @@ def status(call: Call) -> Any:
     rows = [{"id": "cluster", "type": "cluster", "name": "lab", "nodes": len(members), "quorate": 1, "version": 2}]
     for number, node in enumerate(members, 1):
         row = {"id": f"node/{node.name}", "type": "node", "name": node.name, "nodeid": number, "level": ""}
-        rows.append({**row, "ip": f"192.0.2.{number}", "local": int(number == 1), "online": int(node.listed_online)})
+        address = call.cluster.cidr_of(node.name).partition("/")[0]
+        rows.append({**row, "ip": address, "local": int(number == 1), "online": int(node.listed_online)})
     return rows
 
 
@@ -105,22 +93,31 @@ def resources(call: Call) -> Any:
         serviced = {"hastate": "maintenance"}  # for every login (API2/Cluster.pm: resources)
         rows += [{**row, **serviced} if cluster.nodes[row["node"]].in_maintenance else row for row in nodes(call)]
     if wanted in (None, "storage"):
+        rows += [row for row in storage_rows(cluster) if call.may(f"/storage/{row['storage']}", "Datastore.Audit")]
+    if wanted is None:
+        paths = {name: f"/pool/{name}" for name in sorted(cluster.pools)}
         rows += [
-            {
-                "id": f"storage/{node.name}/{storage.name}",
-                "type": "storage",
-                "node": node.name,
-                "storage": storage.name,
-                "plugintype": storage.type,
-                "content": ",".join(storage.content),
-                "shared": int(storage.shared),
-                "status": "available" if node.listed_online else "unknown",
-            }
-            for storage in cluster.storages.by_name.values()
-            for node in cluster.nodes.values()
-            if storage.enabled and storage.is_on(node.name) and call.may(f"/storage/{storage.name}", "Datastore.Audit")
+            {"id": path, "pool": name, "type": "pool"} for name, path in paths.items() if call.may(path, "Pool.Audit")
         ]
     return rows
+
+
+def storage_rows(cluster: Cluster) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": f"storage/{node.name}/{storage.name}",
+            "type": "storage",
+            "node": node.name,
+            "storage": storage.name,
+            "plugintype": storage.type,
+            "content": ",".join(storage.content),
+            "shared": int(storage.shared),
+            "status": "available" if node.listed_online else "unknown",
+        }
+        for storage in cluster.storages.by_name.values()
+        for node in cluster.nodes.values()
+        if storage.enabled and storage.is_on(node.name)
+    ]
 
 
 def resource_row(call: Call, guest: Guest) -> dict[str, Any]:
@@ -181,6 +178,13 @@ def vnet_index(call: Call) -> Any:
     ]
 
 
+def _address_of(call: Call) -> dict[str, str]:
+    """INotify.pm: __read_etc_network_interfaces."""
+    cidr = call.cluster.cidr_of(call.node)
+    (address, _, bits), family = cidr.partition("/"), "6" if ":" in cidr else ""
+    return {f"cidr{family}": cidr, f"address{family}": address, f"netmask{family}": bits}
+
+
 @route("GET", "/nodes/{node}/network", {"type": TEXT})
 def network(call: Call) -> Any:
     """Bridges that the caller has no SDN right on are silently left out (cluster.txt)."""
@@ -197,6 +201,7 @@ def network(call: Call) -> Any:
         )
     ] + [
         {"iface": name, "type": "bridge", "active": 1, "autostart": 1, **({"mtu": str(mtu)} if mtu != 1500 else {})}
+        | (_address_of(call) if name == "vmbr0" else {})
         for name, mtu in call.cluster.nodes[call.node].bridges.items()
         if any(
             call.may(path, "SDN.Audit", "SDN.Use", "SDN.Allocate")

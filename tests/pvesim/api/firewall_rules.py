@@ -1,4 +1,4 @@
-"""Firewall options, rules and security groups (firewall.txt; API2/Firewall/Rules.pm, VM.pm and Groups.pm)."""
+"""Firewall options, rules and security groups (firewall.txt, cluster-firewall.txt; API2/Firewall/*.pm)."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from ..call import Call
 from ..digests import check_digest, digest_of
 from ..errors import ApiError, bad_parameters
 from ..firewall import Firewall, Row, RuleCheck, Scope, as_read_back, commented
-from ..router import GUEST, Handler, on_cluster, on_guest, route
+from ..router import GUEST, Guard, Handler, on_cluster, on_guest, route
 from ..schema import firewall as schema
 from ..schema import formats
 from ..schema.fields import TEXT, Field, integer, needed, split_list
 
 GROUPS = "/cluster/firewall/groups"
 GROUP = GROUPS + "/{group}"
+NODE = "/nodes/{node}/firewall"
 DIGEST = {"digest": formats.DIGEST}
 EDIT = {**DIGEST, "delete": formats.KEY_LIST}
 POSITION = {"pos": integer(0)}
@@ -36,9 +37,16 @@ def on_both(method: str, tail: str, parameters: Mapping[str, Field] | None = Non
     return register
 
 
+def on_node(privilege: str) -> Guard:
+    return lambda call: call.require(f"/nodes/{call.node}", privilege)
+
+
 def scope_of(call: Call) -> Scope:
     cluster = call.cluster
-    own = cluster.firewalls.setdefault(call.vmid, Firewall()) if "vmid" in call.where else cluster.firewall
+    if "vmid" in call.where:
+        own = cluster.firewalls.setdefault(call.vmid, Firewall())
+    else:
+        own = cluster.nodes[call.node].firewall if "node" in call.where else cluster.firewall
     return Scope(own, cluster.firewall)
 
 
@@ -49,14 +57,18 @@ def with_digest(rows: list[Row]) -> list[Row]:
 
 @route("GET", f"{GUEST}/firewall/options", guard=on_guest("VM.Audit"))
 @route("GET", "/cluster/firewall/options", guard=on_cluster("Sys.Audit"))
+@route("GET", f"{NODE}/options", guard=on_node("Sys.Audit"))
 def options(call: Call) -> Any:
     return with_digest([scope_of(call).own.options])[0]
 
 
 @route("PUT", f"{GUEST}/firewall/options", {**schema.GUEST_OPTIONS, **EDIT}, on_guest("VM.Config.Network"))
 @route("PUT", "/cluster/firewall/options", {**schema.CLUSTER_OPTIONS, **EDIT}, on_cluster("Sys.Modify"))
+@route("PUT", f"{NODE}/options", {**schema.NODE_OPTIONS, **EDIT}, on_node("Sys.Modify"))
 def set_options(call: Call) -> None:
-    file, known = scope_of(call).own, schema.GUEST_OPTIONS if "vmid" in call.where else schema.CLUSTER_OPTIONS
+    file, known = scope_of(call).own, schema.CLUSTER_OPTIONS
+    if "node" in call.where:
+        known = schema.GUEST_OPTIONS if "vmid" in call.where else schema.NODE_OPTIONS
     check_digest([file.options], call.params.get("digest"))
     deletes = split_list(call.params.get("delete", ""))
     for key in (key for key in deletes if key not in known):
@@ -108,18 +120,21 @@ def _merged(call: Call, rule: Row) -> Row:
 
 @on_both("GET", "rules")
 @route("GET", GROUP, guard=on_cluster("Sys.Audit"))
+@route("GET", f"{NODE}/rules", guard=on_node("Sys.Audit"))
 def rules(call: Call) -> Any:
     return [{**row, "pos": position} for position, row in enumerate(with_digest(_rows(call)))]
 
 
 @on_both("GET", "rules/{pos}", POSITION)
 @route("GET", GROUP + "/{pos}", POSITION, on_cluster("Sys.Audit"))
+@route("GET", NODE + "/rules/{pos}", POSITION, on_node("Sys.Audit"))
 def read_rule(call: Call) -> Any:
     return {**rules(call)[_position(call)], "pos": call.where["pos"]}
 
 
 @on_both("POST", "rules", NEW_RULE)
 @route("POST", GROUP, NEW_RULE, on_cluster("Sys.Modify"))
+@route("POST", f"{NODE}/rules", NEW_RULE, on_node("Sys.Modify"))
 def create_rule(call: Call) -> None:
     """Always at the top, whatever `pos` and `digest` say."""
     _rules(call).insert(0, _merged(call, {"enable": 0}))
@@ -127,6 +142,7 @@ def create_rule(call: Call) -> None:
 
 @on_both("PUT", "rules/{pos}", RULE_EDIT)
 @route("PUT", GROUP + "/{pos}", RULE_EDIT, on_cluster("Sys.Modify"))
+@route("PUT", NODE + "/rules/{pos}", RULE_EDIT, on_node("Sys.Modify"))
 def update_rule(call: Call) -> None:
     stored, position = _rules(call), _position(call)
     target = int(call.params.get("moveto", position))
@@ -138,6 +154,7 @@ def update_rule(call: Call) -> None:
 
 @on_both("DELETE", "rules/{pos}", {**POSITION, **DIGEST})
 @route("DELETE", GROUP + "/{pos}", {**POSITION, **DIGEST}, on_cluster("Sys.Modify"))
+@route("DELETE", NODE + "/rules/{pos}", {**POSITION, **DIGEST}, on_node("Sys.Modify"))
 def delete_rule(call: Call) -> None:
     del _rules(call)[_position(call)]
 
@@ -173,7 +190,7 @@ def create_group(call: Call) -> None:
         )
     file.groups.setdefault(name.lower(), file.groups.pop(former or "", []))
     comments.setdefault(name.lower(), call.params.get("comment", comments.pop(former or "", "")))
-    for other in (file, *call.cluster.firewalls.values()):
+    for other in (file, *(node.firewall for node in call.cluster.nodes.values()), *call.cluster.firewalls.values()):
         for rule in (rule for rule in other.rules if (rule["type"], rule["action"]) == ("group", former)):
             rule["action"] = name
 

@@ -9,8 +9,8 @@ from ..errors import ApiError
 from ..guest import Guest, family
 from ..router import route
 from ..schema import vm
+from .mappings import SEEING
 
-_SEEING = ("Mapping.Audit", "Mapping.Use", "Mapping.Modify")
 _KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
 
 
@@ -18,24 +18,13 @@ _KINDS = {"hostpci": "pci", "usb": "usb", "virtiofs": "dir"}
 def cpu_models(call: Call) -> Any:
     """API2/Qemu/CPU.pm: index."""
     sees_all = call.may("/nodes", "Sys.Audit")
-    own = [name for name in sorted(call.cluster.cpu_models) if sees_all or call.may(f"/mapping/cpu/{name}", *_SEEING)]
+    own = [name for name in sorted(call.cluster.cpu_models) if sees_all or call.may(f"/mapping/cpu/{name}", *SEEING)]
     return [
         *(
             {"name": name, "custom": 0, "vendor": "default"}
             for name in (*vm.cpu_models(call.cluster.major), *vm.CPU_LEVELS)
         ),
         *({"name": f"custom-{name}", "custom": 1, "vendor": "default"} for name in own),
-    ]
-
-
-@route("GET", "/cluster/mapping/{mapped}")
-def mappings(call: Call) -> Any:
-    """mappings.txt."""
-    kind = call.where["mapped"]
-    return [
-        {"id": name, "type": kind, **mapping}
-        for name, mapping in call.cluster.mappings[kind].items()
-        if call.may(f"/mapping/{kind}/{name}", *_SEEING)
     ]
 
 
@@ -49,6 +38,14 @@ def mapped_devices(guest: Guest) -> dict[str, str]:
 def mapping_on(call: Call, node: str, key: str, name: str) -> dict[str, Any] | None:
     mapping = call.cluster.mappings[_KINDS[family(key)]].get(name)
     return mapping if mapping and any(f"node={node}" in entry.split(",") for entry in mapping["map"]) else None
+
+
+def unmapped_on(call: Call, guest: Guest, node: str) -> list[str]:
+    """Return the keys of the devices that have nothing on a node (QemuMigrate/Helpers.pm: check_local_resources)."""
+    devices = mapped_devices(guest)
+    if any(name not in call.cluster.mappings[_KINDS[family(key)]] for key, name in devices.items()):
+        raise ApiError("Can't use an undefined value as an ARRAY reference")
+    return [key for key, name in devices.items() if not mapping_on(call, node, key, name)]
 
 
 def check_start(call: Call, guest: Guest) -> None:

@@ -42,7 +42,7 @@ def check_devices(call: Call, guest: Guest, target: str, force: bool) -> None:
     found = {key: hardware.mapping_on(call, target, key, name) for key, name in mapped.items()}
     if missing := [key for key, mapping in found.items() if not mapping]:
         raise ApiError(f"can't migrate to '{target}': missing mapped devices {', '.join(missing)}")
-    bound = [key for key, mapping in found.items() if "live-migration-capable" not in (mapping or ())]
+    bound = [key for key, mapping in found.items() if not (mapping or {}).get("live-migration-capable")]
     if bound and guest.running:
         names = ", ".join(f"{key}:{mapped[key]}" for key in bound)
         raise ApiError(f"can't live migrate running VM which uses following mapped devices: {names}")
@@ -84,7 +84,7 @@ def _local_disks(call: Call, guest: Guest) -> list[dict[str, Any]]:
 @route("GET", f"{VM}/migrate", {"target": formats.NODE}, on_guest("VM.Migrate"))
 @route("GET", f"{CT}/migrate", {"target": formats.NODE}, on_guest("VM.Migrate"), only=9)
 def precondition(call: Call) -> Any:
-    """It looks at storages and HA only: not at offline nodes, snapshots, ISOs or devices."""
+    """It looks at storages, mappings and HA only: not at offline nodes, snapshots or ISOs."""
     guest = call.unlocked_guest()
     obstacles: dict[str, dict[str, Any]] = {node: {} for node in call.cluster.nodes if node != call.node}
     answer: dict[str, Any] = {"running": int(guest.running)}
@@ -100,6 +100,8 @@ def precondition(call: Call) -> Any:
     for node, found in obstacles.items():
         if missing := {storage.name for storage in used if not (storage.enabled and storage.is_on(node))}:
             found["unavailable_storages"] = sorted(missing)
+        if unmapped := hardware.unmapped_on(call, guest, node):
+            found["unavailable-resources"] = unmapped
     return {
         **answer,
         "allowed_nodes": [node for node, found in obstacles.items() if not found],

@@ -27,6 +27,7 @@ class Field:
     max_length: int | None = None
     check: Callable[[str], None] | None = None  # raises ValueError
     is_list: bool = False  # `check` applies to each item
+    is_array: bool = False  # sent as a repeated key; the rest describes each item
     options: Mapping[str, Field] | None = None  # makes it a property string
     required: bool = False
     requires: str = ""
@@ -132,9 +133,11 @@ def validate(fields: Mapping[str, Field], values: Mapping[str, Any], major: int,
     errors = {}
     for key, value in values.items():
         field = fields.get(key)
-        complaint = _complaint(field, value, prefix + key, major) if field else UNKNOWN
-        if complaint:
-            errors[prefix + key] = complaint
+        is_array = field and field.is_array and isinstance(value, list)
+        items = {f"{key}[{index}]": item for index, item in enumerate(value)} if is_array else {key: value}
+        for name, item in items.items():
+            if complaint := _complaint(field, item, prefix + name, major) if field else UNKNOWN:
+                errors[prefix + name] = complaint
         if field and field.requires and field.requires not in values:
             errors[prefix + field.requires] = (
                 f"missing property required by '{prefix}{key}'"

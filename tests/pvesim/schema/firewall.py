@@ -152,8 +152,18 @@ CLUSTER_OPTIONS = {
     "enable": integer(0),
     "ebtables": BOOL,
     "policy_forward": one_of("ACCEPT DROP"),
-    "log_ratelimit": TEXT,
+    "log_ratelimit": Field(
+        options={
+            "enable": Field("boolean", default_key=True, required=True),
+            "rate": matching(r"[1-9][0-9]*/(second|minute|hour|day)"),
+            "burst": integer(0),
+        }
+    ),
     **POLICIES,
+}
+NODE_OPTIONS = {
+    **each("enable nosmurfs tcpflags ndp nftables", BOOL),
+    **each("log_level_in log_level_out log_level_forward", LOG_LEVEL),
 }
 RULE = {
     "type": one_of("in out forward group"),

@@ -101,6 +101,12 @@ def device_path(value: str) -> None:
         raise ValueError(f"{value} is not a valid device path")
 
 
+def pool_name(value: str) -> None:
+    if value.rstrip("/").count("/") > 2:
+        raise ValueError(f"pool name '{value}' nested too deeply (max levels = 3)")
+    by_pattern(r"[\w.\-]+(/[\w.\-]+)*", "pool name '{}' contains invalid characters")(value)
+
+
 def hotplug_features(value: str) -> None:
     for feature in [] if value in ("0", "1") else re.findall(r"[^,;\s]+", value):
         if feature not in ("network", "disk", "cpu", "memory", "usb", "cloudinit"):
@@ -115,7 +121,7 @@ _STARTUP_PART = r"\s*((order=)?\d+|up=\d+|down=\d+)?\s*"
 VMID = integer(check=by_pattern(r"[1-9][0-9]{2,8}", "value does not look like a valid VM ID"))
 NODE = checked(by_pattern(DNS_LABEL, "value does not look like a valid node name"))
 STORAGE = checked(by_pattern(STORAGE_NAME, "storage ID '{}' contains illegal characters"))
-POOL = checked(by_pattern(r"[\w.\-]+(/[\w.\-]+){0,2}", "pool name '{}' contains invalid characters"))
+POOL = checked(pool_name)
 CONFIG_ID = checked(config_id)
 KEY_LIST = checked(config_id, is_list=True)
 SNAPSHOT = checked(config_id, max_length=40)
