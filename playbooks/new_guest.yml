@@ -18,6 +18,7 @@
         guest_type: "{{ guest_asked.declaration.guest_type }}"
         guest_clone: "{{ guest_asked.declaration.guest_clone }}"
         guest_create:
+        guest_owner:  # no host will declare it, so an owner would prune it
         guest_vmid: "{{ guest_asked.declaration.guest_vmid | default(omit) }}"
         guest_pool: "{{ guest_asked.declaration.guest_pool | default(omit) }}"
         guest_disks: "{{ guest_asked.declaration.guest_disks }}"

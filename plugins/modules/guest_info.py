@@ -106,6 +106,10 @@ guests:
     pool:
       description: Its pool, or null.
       type: str
+    owner:
+      description: The word of its owner, or null. That owner's tag is left out of its C(config).
+      type: str
+      version_added: 2.0.0
     state:
       description: V(started), V(stopped), V(paused), V(hibernated) or V(template).
       type: str

@@ -27,6 +27,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.origin
   - steady.proxmox.restore.start_empty
   - steady.proxmox.firewall
+  - steady.proxmox.owner
   - steady.proxmox.rebuild
   - steady.proxmox.restore
   - steady.proxmox.snapshots

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from .client import Client
@@ -10,6 +12,7 @@ CLOCK_SLACK = 300  # seconds by which the controller's clock may differ from a n
 STARTS = ("qmstart", "vzstart")
 STOPS = ("qmshutdown", "qmstop", "qmreboot", "vzshutdown", "vzstop", "vzreboot", "hastop")
 _RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
+_DESTROYS = ("qmdestroy", "vzdestroy")
 _MOST_TASKS = 1000
 _LONGEST_SHUTDOWN = 3600
 _TIMEFRAMES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400}
@@ -41,6 +44,16 @@ def restores_on(client: Client, node: str, api: str) -> list[tuple[int, str]]:
     """Return the vmid and the task's id of each restore that the node remembers. `api` is `qemu` or `lxc`."""
     rows = client.get_if_visible(f"nodes/{node}/tasks", typefilter=_RESTORES[api], source="all", limit=_MOST_TASKS)
     return [(int(row["id"]), row["upid"]) for row in rows or () if str(row.get("id")).isdecimal()]
+
+
+def was_brought_back(client: Client, nodes: Iterable[str], node: str, vmid: int) -> bool:
+    """Tell whether the guest on `node` comes from a restore that followed its destruction on one of the `nodes`."""
+    own = tasks_since(client, node, vmid, 0)
+    latest = next((task for task in own if task.type in (*_RESTORES.values(), *_DESTROYS) and not task.failed), None)
+    if latest is None or latest.type in _DESTROYS:
+        return False
+    others = (task for each in nodes if each != node for task in tasks_since(client, each, vmid, 0))
+    return any(task.type in _DESTROYS and not task.failed for task in chain(own, others))
 
 
 def has_run_since(client: Client, path: str, time: int, now: int) -> bool:

@@ -13,11 +13,12 @@ from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
 from .._model.nodes import only_node
+from .._model.owners import Owner, owners_in
 from .._model.values import VMID, Text
 from .cluster import Cluster
 from .declaration import Declaration
 from .handle import Handle, read_handle
-from .strangers import refuse_stranger
+from .strangers import is_ours, refuse_foreign, refuse_stranger
 from .unread import unread_keys
 
 
@@ -54,7 +55,8 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
         find = guests.by_vmid if check_mode else guests.made
         guest = find(target.vmid, target.type, target.node)
     else:
-        guest = cluster.names.find(target.name or "", certain=writes)
+        guest = _ours_among_namesakes(cluster, target.name or "", declaration)
+        guest = guest or cluster.names.find(target.name or "", certain=writes)
         if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
             guest = cluster.names.find(target.name or "", certain=writes)
         if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
@@ -65,10 +67,22 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
     if guest is None:
         return None
     _confirm(guest, target, declaration)
+    refuse_foreign(guest, declaration)
     if not target.vmid and guest.exists:
         refuse_stranger(cluster, guest, declaration)
     stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
     return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
+
+
+def _ours_among_namesakes(cluster: Cluster, name: str, declaration: Declaration) -> Guest | None:
+    """Return the one guest of the declared owner, if several guests have that name."""
+    rows = cluster.listings.live().named(name) if declaration.given(Owner) else []
+    if len(rows) < 2:
+        return None
+    tagged = (row for row in rows if owners_in(row.tags))
+    guests = filter(None, (cluster.guests.by_vmid(row.vmid, TYPES[row.type], row.node) for row in tagged))
+    ours = [guest for guest in guests if is_ours(guest, declaration) and same_name(guest.name or "", name)]
+    return ours[0] if len(ours) == 1 else None
 
 
 def _waited_for_hidden_clones(cluster: Cluster) -> bool:

@@ -10,6 +10,7 @@ from .aspects.firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .aspects.ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
 from .aspects.identity.planner import IDENTITY
 from .aspects.origin.aspect import CLEAR_VMID, CLONE, CREATE, RESTORE_BACKUP
+from .aspects.owner.aspect import OWNER, OWNER_AFTER_CHANGES, OWNER_BEFORE_DESTROY
 from .aspects.placement.aspect import PLACEMENT
 from .aspects.placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
 from .aspects.power.aspect import DESTROY, STATE, STOP, WAKE
@@ -36,6 +37,7 @@ STAGES = (
     WAKE,
     SAFEGUARD,
     KEEP,
+    OWNER,
     HA_FIRST,
     STOP,
     RESUME_HA_EARLY,
@@ -56,6 +58,7 @@ STAGES = (
     HA,
     TAKE_SNAPSHOTS,
     ROLL_BACK,
+    OWNER_AFTER_CHANGES,
     RESUME_HA,
     END_REBUILD,
     RELEASE_SAFEGUARD,
@@ -65,6 +68,7 @@ STAGES = (
     IDENTITY,
     NOTE_ARRIVAL,
     END_APPROVED,
+    OWNER_BEFORE_DESTROY,
     UNGUARDED_DESTROY,
     SPARE_BEFORE_DESTROY,
     HA_BEFORE_DESTROY,

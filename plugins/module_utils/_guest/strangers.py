@@ -7,8 +7,9 @@ import time
 from .._api.guests import BEING_MADE
 from .._model import notes
 from .._model.approval import Approval
-from .._model.errors import Refusal
+from .._model.errors import FinalRefusal, Refusal
 from .._model.guest import Guest
+from .._model.owners import TAG_PREFIX, Owner, creation_note, mark_of, owners_in
 from .._model.values import ABSENT
 from .cluster import Cluster
 from .declaration import Declaration
@@ -16,11 +17,33 @@ from .declaration import Declaration
 
 def refuse_stranger(cluster: Cluster, guest: Guest, declaration: Declaration) -> None:
     """Raise a Refusal if a guest that was found by name alone is in another pool than declared, or outside the ids."""
+    refuse_foreign(guest, declaration)
+    if is_ours(guest, declaration):
+        return
     signs = list(filter(None, [_other_pool(cluster, guest, declaration), _other_id(guest, declaration)]))
     if signs:
         raise Refusal(
             f"{guest} has that name, but {', and '.join(signs)}. It may be someone else's, and was left alone. "
             f"If it is the right guest, set vmid: {guest.vmid}. Otherwise choose another name."
+        )
+
+
+def is_ours(guest: Guest, declaration: Declaration) -> bool:
+    """Tell whether the guest has the declared owner's tag, and has not inherited it from another guest."""
+    owner, mark = declaration.given(Owner), mark_of(guest)
+    is_copy = mark is not None and mark.vmid != str(guest.vmid)
+    return bool(owner and owner.word in owners_in(guest.values.get("tags")) and not is_copy)
+
+
+def refuse_foreign(guest: Guest, declaration: Declaration) -> None:
+    """Raise a Refusal if the guest has another owner's tag than declared, unless we have just created it with that."""
+    owner = declaration.given(Owner)
+    if not (owner and owner.word) or notes.has_note(guest.values.get("description"), creation_note(owner.word)):
+        return
+    if others := [word for word in owners_in(guest.values.get("tags")) if word != owner.word]:
+        raise FinalRefusal(
+            f"{guest} has the tag {TAG_PREFIX}{others[0]}, so it belongs to {others[0]}, not to {owner.word}, and was "
+            "left alone. Choose another name or vmid. To take it over, first apply it once with owner: absent."
         )
 
 

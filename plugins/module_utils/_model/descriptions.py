@@ -11,7 +11,9 @@ from collections.abc import Iterable
 
 from .errors import Refusal
 
-_NAMES = BUILD, FORMER_BUILDS, SYSTEM_DISKS, REBUILDING = "build", "former builds", "system disks", "rebuilding"
+BUILD, FORMER_BUILDS, SYSTEM_DISKS, REBUILDING = "build", "former builds", "system disks", "rebuilding"
+OWNER = "owner"
+_NAMES = (BUILD, FORMER_BUILDS, SYSTEM_DISKS, REBUILDING, OWNER)
 NOTE = ""  # the line of a note has no name
 Mark = tuple[str, str]  # the name and the value of one of our lines
 

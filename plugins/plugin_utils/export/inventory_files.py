@@ -23,7 +23,7 @@ _FILE_ENDINGS = (".yml", ".yaml", ".json")
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 _NOT_TEXT_TO_OTHER_PARSERS = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?|0o[0-7]+|[yYnN]")
 
-_SCALARS = ("type", "vmid", "name", "node", "pool", "build", "allow_inactive_firewall")
+_SCALARS = ("type", "vmid", "name", "node", "pool", "owner", "build", "allow_inactive_firewall")
 _FIRST = ("disks", "config", "extra_config")
 _OPTIONS = JOBS["guest"].spec
 

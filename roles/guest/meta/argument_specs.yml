@@ -67,6 +67,10 @@ argument_specs:
         type: raw
         version_added: 2.0.0
         description: Whether a missing guest is cloned or created although backups of it exist, which is otherwise refused; by default V(false).
+      guest_owner:
+        type: raw
+        version_added: 2.0.0
+        description: A word for this inventory. The guest gets the tag C(owner.WORD), and one with another owner's tag is refused. V(absent) removes the tag.
       guest_build:
         type: raw
         version_added: 1.0.0

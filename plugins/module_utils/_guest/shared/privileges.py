@@ -46,3 +46,14 @@ def need_volume(needs: Needs, volume: str, of_owner: str) -> None:
     needs.on_storage(storage, *(["Datastore.Allocate"] if owner in (None, NOBODY) and not is_file else ()))
     if owner and owner != NOBODY:
         needs.on_other_guest(owner, None, of_owner)
+
+
+def need_tags(needs: Needs, written: set[str]) -> None:
+    """Name what it takes to add or remove these tags (GuestHelpers.pm: assert_tag_permissions)."""
+    if "Sys.Modify" not in needs.held("/"):
+        needs.on("/", "Sys.Audit", benefit="this check sees whether the datacenter reserves some tags")
+    options = needs.cluster.read_lasting("cluster/options") or {}
+    access: Mapping[str, str] = options.get("user-tag-access") or {}
+    is_free = access.get("user-allow", "free") == "free"
+    if written & set(options.get("registered-tags") or ()) or not (is_free or written <= set(options["allowed-tags"])):
+        needs.on("/", "Sys.Modify")

@@ -13,9 +13,10 @@ from ...._model.guest import Guest, windows_version
 from ...._model.guest_types import CT, VM, family
 from ...._model.hotplug import SMALLEST_HOTPLUG_MEMORY, ct_takes_live
 from ...._model.notes import PROTECTION_LIFTED, has_note
+from ...._model.owners import own_mark, word_in
 from ...._model.prediction import Write
 from ...._model.seeds import seeds_of
-from ...._model.special_values import BOOT
+from ...._model.special_values import BOOT, TAGS
 from ...._model.values import NEW
 from ...draft import Draft
 from ...shared.cluster_checks import require_bridge, require_release
@@ -131,6 +132,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
             with about(setting.key):
                 context[setting.key] = setting.applied_to(guest.values.get(setting.key)) or ""
     ostype, settings = context.get("ostype"), with_managed_nics(draft, settings)
+    settings = [_keeping_owner(guest, setting) for setting in settings]
     settings = [replace(setting, field=field_among(guest.type, setting.key, context)) for setting in settings]
     sets, deletes, reverts = {}, [], []
     for setting in settings:
@@ -157,6 +159,16 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
                 _check_together(guest, draft.guest, {*sets, *deletes, *reverts})
             else:
                 _check_interface_names(draft.guest, sets)
+
+
+def _keeping_owner(guest: Guest, setting: Setting) -> Setting:
+    """Return the setting, with the tag of the guest's owner added to an exact list of tags."""
+    mark = own_mark(guest) if setting.key == "tags" and not setting.members else None
+    if mark is None:
+        return setting
+    declared = [tag for tag in TAGS.split(setting.text or "") if word_in(tag) != mark.word]
+    kept = [tag for tag in TAGS.split(guest.values["tags"]) if word_in(tag) == mark.word]
+    return replace(setting, text=";".join([*declared, *kept]))
 
 
 def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | None, ostype: str | None) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 from ...._model.errors import Refusal
@@ -14,7 +13,7 @@ from ...._model.special_values import TAGS
 from ...needs import Needs
 from ...shared.config.settings import Setting
 from ...shared.config.spec import Config
-from ...shared.privileges import need_device
+from ...shared.privileges import need_device, need_tags
 
 _CLASSES = {  # any other key takes VM.Config.Options
     VM: {
@@ -72,16 +71,5 @@ def _need_setting(needs: Needs, setting: Setting) -> None:
     elif key == "vmstatestorage" and text:
         needs.on_storage(text, "Datastore.AllocateSpace")
     elif key == "tags":
-        _need_tags(needs, {*TAGS.split(text or ""), *(setting.patch or ())}, set(TAGS.split(found or "")), text)
-
-
-def _need_tags(needs: Needs, named: set[str], found: set[str], text: str | None) -> None:
-    """GuestHelpers.pm: assert_tag_permissions."""
-    if "Sys.Modify" not in needs.held("/"):
-        needs.on("/", "Sys.Audit", benefit="this check sees whether the datacenter reserves some tags")
-    options = needs.cluster.read_lasting("cluster/options") or {}
-    access: Mapping[str, str] = options.get("user-tag-access") or {}
-    written = named | (found - set(TAGS.split(text or "")))
-    is_free = access.get("user-allow", "free") == "free"
-    if written & set(options.get("registered-tags") or ()) or not (is_free or written <= set(options["allowed-tags"])):
-        needs.on("/", "Sys.Modify")
+        named = {*TAGS.split(text or ""), *(setting.patch or ())}
+        need_tags(needs, named | set(TAGS.split(found or "")) - set(TAGS.split(text or "")))

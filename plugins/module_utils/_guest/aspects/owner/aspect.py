@@ -1,0 +1,78 @@
+"""The aspect owner: which inventory a guest belongs to. The playbooks prune by it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...._engine.options import FREE, Options, optional
+from ...._model.changes import REMOVED, Change
+from ...._model.guest import Guest
+from ...._model.owners import OWNER_KEY, TAG_PREFIX, Owner, own_mark, owner_of, owners_in
+from ...._model.values import ABSENT, Text, is_blank
+from ...aspect import Aspect, Stage
+from ...cluster import Cluster
+from ...declaration import Declaration
+from ...draft import Draft
+from ...needs import Needs
+from ...shared.privileges import need_tags
+from .planner import check_owner_before_destroy, plan_owner
+
+_WORD = Text(
+    f"one word for an inventory, such as shop (letters, digits and _ - + . without the tag's '{TAG_PREFIX}')",
+    r"(?i)(?!owner\.)\w[\w+.-]*",
+    numeric=True,
+)
+
+
+def read_owner(options: Options) -> Owner | None:
+    """Return the option `owner`, or None if it is not given."""
+    word = optional(options, "owner", _WORD)
+    if word is None:
+        return None
+    return Owner(None if word.lower() == ABSENT else word.lower(), _final_backup(options.get("final_backup")))
+
+
+def _final_backup(given: object) -> str | None:
+    """Return the storage, empty text for `absent`, or None. The option's own aspect refuses a bad value."""
+    return None if is_blank(given) else "" if given in (ABSENT, False) else str(given).strip()
+
+
+class OwnerAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> Owner | None:
+        return read_owner(options)
+
+    def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
+        old, new = _shown(before), _shown(after)
+        return [Change(key, old[key], new[key]) for key in old if old[key] != new[key]]
+
+    def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        owner = draft.declaration.given(Owner)
+        return [Change(OWNER_KEY, owner.word, None)] if owner and owner.word and owner_of(draft.guest) else []
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        owner = declaration.given(Owner)
+        return {OWNER_KEY: owner.word or REMOVED} if owner else {}
+
+    def needs(self, needs: Needs) -> None:
+        owner = needs.declaration.given(Owner)
+        if owner and not needs.declaration.absent:
+            words = {*owners_in(needs.guest.values.get("tags")), *filter(None, [owner.word])}
+            with needs.of("owner"):
+                needs.on_guest("VM.Config.Options")
+                need_tags(needs, {TAG_PREFIX + word for word in words})
+
+    def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
+        mark = own_mark(guest)
+        return {"owner": mark.word if mark else None}
+
+
+def _shown(guest: Guest) -> dict[str, str | None]:
+    mark = own_mark(guest)
+    return {OWNER_KEY: owner_of(guest), f"{OWNER_KEY}.final_backup": mark.final_backup if mark else None}
+
+
+OWNERSHIP = OwnerAspect({"owner": FREE}, {})
+OWNER = Stage("owner", OWNERSHIP, plan_owner)
+OWNER_AFTER_CHANGES = Stage("owner_after_changes", OWNERSHIP, plan_owner, work="owner")  # a rename outdates the mark
+OWNER_BEFORE_DESTROY = Stage("owner_before_destroy", OWNERSHIP, check_owner_before_destroy, work="owner", absent=True)
