@@ -12,7 +12,7 @@ LINK := .cache/collections/ansible_collections/steady/proxmox
 SITE := .cache/site
 # A venv of its own, as it needs an older ansible-lint than ours.
 IMPORTER := .cache/galaxy-importer
-MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner configobj hypothesis jsonpatch jsonschema pytest pytest-xdist trustme
+MATRIX_PACKAGES := -r requirements.txt aiohttp ansible-builder ansible-runner cmarkgfm configobj hypothesis jsonpatch jsonschema prometheus_client pytest pytest-xdist trustme
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
 # The warning is from ansible-core 2.19, which imports DSA from cryptography.

@@ -24,20 +24,33 @@ from ..plugin_utils.fleet.playbooks import HOOKS, PLAYBOOKS
 from ..plugin_utils.fleet.run import Store
 from ..plugin_utils.fleet.scope import Scope
 from ..plugin_utils.fleet.selection import NAMING, STRAYS, pattern_of, select, stray_name
-from ..plugin_utils.fleet.settings import NEVER_BLANK, Given, Settings, given_settings
+from ..plugin_utils.fleet.settings import NEVER_BLANK, Given, given_settings, readable_settings
+from ..plugin_utils.fleet.verdicts import unreachable
 from ..plugin_utils.module_action import in_environment
 from ..plugin_utils.reports.doctor import NOTE, PROBLEM
 
 _API_WORKERS = 3  # as many as a node has; more would only queue there
+_SEE_OUTPUT = "Ansible could not read the inventory. See the job's output."
 
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        if MISSING:
-            return failure(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
         self._name = self.arguments["playbook"]
         self._playbook = PLAYBOOKS[self._name]
         self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
+        files = self._playbook.files
+        self._settings = readable_settings(files.settings, self._own, lambda value: self.template(value, self._own))
+        files.withdraw(self._settings)
+        try:
+            return self._plan(variables)
+        except (AnsibleError, Refusal) as error:
+            # Ansible's own message may quote a file of the inventory, secrets and all.
+            files.publish_failure(self._settings, str(error) if isinstance(error, Refusal) else _SEE_OUTPUT)
+            return (unreachable if self._playbook.refusal_is_unreachable else failure)(str(error))
+
+    def _plan(self, variables: dict[str, Any]) -> dict[str, Any]:
+        if MISSING:
+            raise Refusal(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
         self._given: dict[str, Given] = {}
         self._unreadable: list[Refusal] = []  # the settings that could not be templated
         self._unread = UnreadVariables(plain(variables.get("ansible_inventory_sources") or []), self.read_yaml)
@@ -46,7 +59,7 @@ class ActionModule(PlaybookAction):
                 scope = self._read_scope()
             except Refusal as refusal:
                 if self._name != "doctor":
-                    return failure(f"{refusal} Nothing was changed.")
+                    raise Refusal(f"{refusal} Nothing was changed.") from None
                 # The connection can be checked before the first guest is declared.
                 scope = self._new_scope([read_identity(self, self.declared(self._own))], [])
                 run = doctor(scope, (PROBLEM if self.has_inventory else NOTE, f"No privilege was checked. {refusal}"))
@@ -93,7 +106,7 @@ class ActionModule(PlaybookAction):
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:
         store, of_the_run = Store.create(), self.play_variables
         fleet = Fleet(hosts, others, new_engine(self, store, "the plan"), _API_WORKERS)
-        scope = Scope(fleet, Settings(), store, self.check_mode, self.say, self.declared_hosts)
+        scope = Scope(fleet, self._settings, store, self.check_mode, self.say, self.declared_hosts)
         scope.awx_job = self.given(["awx_job_id"], of_the_run).get("awx_job_id")
         scope.forks = int(self._own.get("ansible_forks", scope.forks))
         if self._name == "destroy":

@@ -79,3 +79,11 @@ class CallbackModule(Default):
         Display().display(f"failed: [{host.name}] {values['msg']}", color=constants.COLOR_ERROR)
         if ignore_errors:
             Display().display("...ignoring", color=constants.COLOR_SKIP)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        host, task, values = parts_of(result)
+        self.announce_play()
+        if Display().verbosity or not task.action.startswith("steady.proxmox."):
+            super().v2_runner_on_unreachable(result)
+        else:
+            Display().display(f"unreachable: [{host.name}] {values.get('msg')}", color=constants.COLOR_UNREACHABLE)

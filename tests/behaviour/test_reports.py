@@ -1,109 +1,241 @@
-"""What a run tells: its warnings, its diff, and its account of the writes."""
+"""The comments, the gate and the metrics of the playbooks plan and drift."""
+
+import os
+import re
+import stat
+import time
 
 import pytest
 
+from tests.pvesim import SECRET
 from tests.support.guests import add_ct, add_vm, edit
-from tests.support.modules import changes
-from tests.support.outcomes import converges
+from tests.support.reports import Comment, metrics_in
+from tests.support.saved_plans import prepare
+
+FILES = {"guest_plan_file": "plan.json", "guest_plan_html": "plan.html", "guest_plan_markdown": "plan.md"}
+DRIFT_FILES = {"guest_drift_html": "drift.html", "guest_drift_markdown": "drift.md", "guest_drift_metrics": "a/b.prom"}
+HOSTILE = [
+    "@octocat #1 GH-2 !3 ~label :tada: $x$",
+    "[link](https://example.com) ![](https://example.com/a.png) www.example.com a@example.com",
+    "</details></code></pre><img src=x><!--",
+    "```\n/close\n~~~\n````\n# heading",
+    "x\r/merge\u2028/approve\x85```\u202e",
+    "/close",
+]
+WORK = {
+    "nothing": {},
+    "a change": {"config": {"onboot": True}},
+    "a restart": {"config": {"cores": 2}, "restart": "if_pending"},
+    "a guarded restart": {"config": {"cores": 2}, "restart": "if_pending", "safeguard": True},
+    "a lost disk": {"disks": {"scsi1": "absent"}},
+}
 
 
-def test_a_run_without_changes_warns_of_what_waits_for_a_restart(run, sim):
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def plan(run, hosts, **variables):
+    return prepare("plan", run, hosts, "auditor", True, {**FILES, **variables})
+
+
+def drift(run, hosts, who="auditor", **variables):
+    return prepare("drift", run, hosts, who, True, {**DRIFT_FILES, **variables})
+
+
+def comment(name="plan.md"):
+    with open(name, encoding="utf-8") as file:
+        return Comment(file.read())
+
+
+def test_the_summary_and_the_harm_come_first_and_the_diffs_are_folded(run, sim):
     add_vm(sim, running=True)
-    edit(sim, 101, cores=2)
-    for check in (False, True):
-        result = run("guest", vmid=101, config={"cores": 2}, check=check)
-        assert (result["changed"], result["pending"], sim.writes) == (False, ["cores"], [])
-        assert "cores will take effect only after a restart" in result["warnings"][0]
-    assert "warnings" not in run("guest", vmid=101, config={"cores": 2}, restart="if_pending")
+    add_ct(sim)
+    hosts = {"web": {"vmid": 101, **WORK["a restart"]}, "box": {"vmid": 201, "type": "ct", "state": "absent"}}
+    planned = plan(run, hosts)
+    assert comment().text.splitlines()[0] == f"## {planned.output.splitlines()[-1]}"
+    assert comment().under("Harm to data") == {
+        "box": ["destroy the guest", "destroy the volume local-lvm:vm-201-disk-0 (rootfs, 4G)"]
+    }
+    assert comment().under("Harm to service") == {"web": ["restart the guest"]}
+    assert "+cores: 2" in comment().folded
+    assert "cores" not in comment().unfolded
 
 
-def test_a_run_without_changes_warns_of_a_guest_that_is_not_on_its_node(run, sim):
+@pytest.mark.parametrize("text", HOSTILE)
+def test_users_text_stays_text(run, sim, text):
+    add_vm(sim, scsi1="local-lvm:1")
+    add_vm(sim, 102, "db")
+    hosts = {
+        text: {"vmid": 101, "config": {"description": text}, "disks": {"scsi1": "absent"}},
+        f"{text} too": {"vmid": 102, "config": {text: 1}},
+    }
+    plan(run, hosts)
+    drift(run, hosts)
+    plan(run, hosts, guest_plan_fail_on=text, guest_plan_markdown="failed.md")
+    for each in map(comment, ("plan.md", "drift.md", "failed.md")):
+        assert each.tags <= {"body", "h2", "h3", "p", "strong", "pre", "code", "details", "summary", "sub"}
+        assert not re.search(r"[@#!~$/`]|example|heading", each.prose)
+        assert not [line for line in each.text.splitlines() if line.lstrip().startswith("/")]
+        assert text.split()[0] in each.unfolded
+
+
+def test_no_secret_reaches_a_file(run, sim, tmp_path):
+    add_vm(sim, ide2="local-lvm:cloudinit")
+    add_vm(sim, 102, "db")
+    secret = {"cipassword": "correct-horse"}
+    hosts = {
+        "web": {"vmid": 101, "config": {"description": "it is correct-horse"}, **secret},
+        "db": {"vmid": 102, "config": {"cores": "correct-horse"}, **secret},
+    }
+    plan(run, hosts)
+    drift(run, hosts)
+    assert "it is ********" in comment().folded
+    for path in filter(os.path.isfile, tmp_path.rglob("*")):
+        assert "correct-horse" not in path.read_text()
+        assert SECRET not in path.read_text()
+
+
+def test_a_refused_host_is_not_folded_away(run, sim):
+    add_vm(sim)
+    plan(run, {"web": {"vmid": 101, "disks": {"scsi0": {"size": 1}}}})
+    assert "cannot be applied" in comment().unfolded
+    assert "scsi0" in comment().under("Refused")["web"][0]
+    assert "no harm" not in comment().text
+
+
+@pytest.mark.parametrize(
+    ("gate", "failing"),
+    [
+        ("changes", {"a change", "a restart", "a guarded restart", "a lost disk"}),
+        (" Harm", {"a restart", "a guarded restart", "a lost disk"}),
+        ("data_loss", {"a lost disk"}),
+    ],
+)
+def test_the_gate_fails_the_plan_after_its_files_are_written(run, sim, tmp_path, gate, failing):
+    add_vm(sim, running=True, scsi1="local-lvm:1", agent="1")
+    for work, options in WORK.items():
+        ended = plan(run, {"web": {"vmid": 101, **options}}, guest_plan_fail_on=gate).run
+        assert bool(ended.complaints) == (work in failing), work
+        assert all(text.startswith("The plan fails") for text in ended.complaints.values())
+        assert ended.ends_on_failure == (work in failing)
+        assert ("The plan fails" in comment().unfolded) == (work in failing)
+        assert ("The plan fails" in (tmp_path / "plan.html").read_text()) == (work in failing)
+        assert (tmp_path / "plan.json").exists()
+
+
+def test_a_misspelled_gate_is_refused_and_leaves_no_older_file(run, sim, tmp_path):
+    add_vm(sim)
+    plan(run, {"web": {"vmid": 101}})
+    ended = plan(run, {"web": {"vmid": 101}}, guest_plan_fail_on="dataloss").run
+    assert "must be changes, harm or data_loss. Did you mean data_loss?" in ended.complaints["web"]
+    assert sim.requests == []
+    assert comment().text.startswith("## The plan has failed")
+    assert "Did you mean data_loss?" in comment().unfolded
+    assert "as declared" not in (tmp_path / "plan.html").read_text()
+    assert not (tmp_path / "plan.json").exists()
+
+
+def test_the_comment_says_that_the_plan_could_not_be_saved(run, sim, tmp_path):
+    add_vm(sim)
+    (tmp_path / "plan.json").mkdir()
+    assert "cannot write" in plan(run, {"web": {"vmid": 101}}).run.complaints["web"]
+    assert "guest_plan_file: cannot write" in comment().unfolded
+    assert list(tmp_path.glob(".*")) == []
+
+
+def test_two_reports_cannot_share_a_file(run):
+    ended = plan(run, {"web": {"vmid": 101}}, guest_plan_markdown="./plan.json").run
+    assert "guest_plan_file and guest_plan_markdown are both" in ended.complaints["web"]
+
+
+def test_the_plan_of_an_evacuation_names_the_guests_that_stay(run, sim):
+    add_vm(sim)
+    add_vm(sim, 102, "stray")
+    plan(run, {"web": {"vmid": 101}}, guest_from="pve1")
+    assert comment().under("Harm to service")["web"][0].startswith("migrate the guest to")
+    assert "stray" in comment().folded
+
+
+def test_drift_puts_what_is_missing_and_what_apply_would_destroy_first(run, sim):
+    add_vm(sim, scsi1="local-lvm:1")
+    edit(sim, 101, cores=8)
+    ended = drift(run, {"web": {"vmid": 101, "config": {"cores": 2}, **WORK["a lost disk"]}, "gone": {"vmid": 120}}).run
+    assert comment("drift.md").text.startswith("## Drift: 1 drifted, 1 missing")
+    assert comment("drift.md").under("Harm to data") == {
+        "web": ["destroy the volume local-lvm:vm-101-disk-1 (scsi1, 1G)"]
+    }
+    assert comment("drift.md").under("Missing") == {"gone": []}
+    assert "cores: declared 2, found 8" in comment("drift.md").folded
+    assert ended.unreachable == set()
+
+
+def test_the_metrics_have_the_reports_counts_and_everyone_can_read_them(run, sim, tmp_path):
+    add_vm(sim)
+    add_vm(sim, 102, "stray")
+    umask, started = os.umask(0o077), int(time.time())
+    try:
+        report = drift(run, {"web": {"vmid": 101, "config": {"cores": 2}}}).scope.artifacts["guest_drift"]
+    finally:
+        os.umask(umask)
+    metrics = metrics_in(tmp_path / "a/b.prom")
+    assert {status: metrics[status] for status in report["counts"]} == report["counts"]
+    assert metrics["drifted"] == 1
+    assert metrics["not_backed_up_guests"] == 2
+    assert metrics["success"] == 1
+    assert started <= metrics["last_run_timestamp_seconds"] <= time.time()
+    assert stat.S_IMODE((tmp_path / "a/b.prom").stat().st_mode) == 0o644
+    assert stat.S_IMODE((tmp_path / "a").stat().st_mode) == 0o755
+    assert os.listdir(tmp_path / "a") == ["b.prom"]
+
+
+def test_a_reader_of_the_metrics_keeps_a_whole_file(run, sim, tmp_path):
+    add_vm(sim)
+    drift(run, {"web": {"vmid": 101}})
+    before = (tmp_path / "a/b.prom").read_text()
+    with (tmp_path / "a/b.prom").open() as reader:
+        drift(run, {"gone": {"vmid": 120}})
+        assert reader.read() == before
+    assert metrics_in(tmp_path / "a/b.prom")["missing"] == 1
+
+
+@pytest.mark.parametrize(
+    ("cause", "who", "variables"),
+    [
+        (lambda sim: None, "nobody", {}),
+        (lambda sim: None, "auditor", {"guest_drift_undeclared": "fial"}),
+        (lambda sim: sim.set_offline("pve2"), "auditor", {}),
+        (lambda sim: sim.intercept("GET", "*/101/*", status=500, times=None), "auditor", {}),
+        (lambda sim: sim.intercept("GET", "*/101/firewall/*", status=403, times=None), "auditor", {}),
+        (lambda sim: sim.intercept("GET", "*/101/firewall/*", drop="before", times=None), "auditor", {}),
+        (lambda sim: sim.intercept(drop="before", times=None), "auditor", {"guest_drift_undeclared": "ignore"}),
+    ],
+    ids=[
+        "no privilege",
+        "a bad setting",
+        "an offline node",
+        "an error",
+        "one read denied",
+        "one read lost",
+        "no answer",
+    ],
+)
+def test_each_report_says_that_drift_could_not_look(run, sim, clock, tmp_path, cause, who, variables):
     add_vm(sim, node="pve2")
-    result = run("guest", vmid=101, node="pve1")
-    assert (result["changed"], sim.writes) == (False, [])
-    assert "is on pve2, not on pve1" in result["warnings"][0]
-    assert "warnings" not in run("guest", vmid=101, node="pve2")
+    hosts = {"web": {"vmid": 101, "firewall": {"rules": []}}}
+    drift(run, hosts)
+    assert metrics_in(tmp_path / "a/b.prom")["in_sync"] == 1
+    cause(sim)
+    assert drift(run, hosts, who, **variables).run.unreachable == {"web"}
+    assert metrics_in(tmp_path / "a/b.prom")["success"] == 0
+    assert metrics_in(tmp_path / "a/b.prom")["in_sync"] == 0
+    assert comment("drift.md").text.startswith("## Drift: could not look")
+    assert "1 of 1" not in (tmp_path / "drift.html").read_text()
 
 
-def test_the_diff_names_the_image_that_a_disk_comes_from(run, sim):
+def test_a_file_that_cannot_be_written_does_not_pass_for_drift(run, sim, tmp_path):
     add_vm(sim)
-    disks = {"scsi1": {"import_from": "local:import/cloud.qcow2", "storage": "local-lvm"}}
-    assert (
-        "scsi1.import_from: local:import/cloud.qcow2\n"
-        in converges(run, "guest", vmid=101, disks=disks)["diff"]["after"]
-    )
-
-
-@pytest.mark.parametrize("add", [add_vm, add_ct])
-def test_the_diff_names_the_snapshots_that_go_with_a_guest(run, sim, add):
-    vmid = add(sim)
-    sim.call("root", "POST", f"{sim.path(vmid)}/snapshot", snapname="golden")
-    assert changes(converges(run, "guest_state", vmid=vmid, state="absent"))["snapshots.golden"][1] == "(destroyed)"
-    assert sim.guests() == {}
-
-
-def test_what_someone_else_did_meanwhile_is_not_reported_as_ours(run, sim):
-    add_vm(sim)
-    sim.intercept("PUT", "*/resize", before=lambda _: edit(sim, 101, cores=2))
-    result = run("guest", vmid=101, disks={"scsi0": {"size": 9}}, config={"cores": 2})
-    assert changes(result) == {"scsi0.size": ("8G", "9G")}
-    assert [write.path.rpartition("/")[2] for write in sim.writes] == ["resize", "resize"]
-
-
-def test_a_write_whose_reply_was_lost_is_reported(run, sim):
-    add_vm(sim)
-    sim.intercept("POST", "*/config", drop="after")
-    result = run("vm_config", vmid=101, config={"cores": 2})
-    assert (result["changed"], changes(result), sim.config(101)["cores"]) == (True, {"cores": (None, "2")}, 2)
-
-
-def test_a_failure_lists_what_was_done_and_what_got_no_answer(run, sim):
-    add_vm(sim)
-    sim.intercept("POST", "*/config", times=None, drop="before")
-    result = run.attempt("guest", vmid=101, disks={"scsi0": {"size": 9}}, config={"cores": 2}, wait_timeout=1)
-    assert result["msg"].endswith(
-        "Already done: grow scsi0 to 9G. Sent without an answer, so perhaps done: change cores."
-    )
-    assert (result["changed"], changes(result)) == (True, {"scsi0.size": ("8G", "9G")})
-
-
-def test_a_failure_lists_the_part_of_a_refused_write_that_was_applied(run, sim):
-    add_vm(sim, running=True, net1="virtio,bridge=vmbr1", boot="order=scsi0")
-    sim.refuse_unplug(101)
-    result = run.attempt("vm_config", vmid=101, config={"net1": "absent", "onboot": True})
-    assert "Already done: take back what the failed write left pending; change onboot." in result["msg"]
-    assert (changes(result), sim.config(101)["onboot"], sim.pending(101)) == ({"onboot": (None, "true")}, 1, {})
-
-
-def test_a_disk_that_someone_attaches_after_a_modules_plan_stays(run, sim):
-    add_vm(sim)
-    sim.intercept("PUT", "*/resize", before=lambda _: edit(sim, 101, scsi1="local-lvm:500"))
-    message = run.error("vm_disks", vmid=101, disks={"scsi0": {"size": 9}, "scsi1": "absent"})
-    assert "would now destroy the volume local-lvm:vm-101-disk-1 (scsi1, 500G), which the plan did not show" in message
-    assert (len(sim.volumes(101)), len(sim.writes)) == (2, 1)
-
-
-def test_guest_state_does_not_apply_a_forced_removal_that_came_after_its_plan(run, sim):
-    add_vm(sim, running=True, sata0="local-lvm:1")
-    sim.intercept("GET", "*/status/current", before=lambda _: edit(sim, 101, delete="sata0", force=1))
-    assert "would now destroy the volume" in run.error("guest_state", vmid=101, state="stopped")
-    assert (len(sim.volumes(101)), sim.guest(101).running, sim.writes) == (2, True, [])
-
-
-@pytest.mark.parametrize("seed", range(1, 7))
-def test_harm_follows_a_container_clones_volumes_however_they_are_numbered(run, sim, seed):
-    sim.reset(seed=seed)
-    add_ct(sim, 9000, "tpl", template=True, mp0="local-lvm:1,mp=/a", mp1="local-lvm:1,mp=/b")
-    kept = sim.volume(9000, "mp1").content
-    disks = {"mp0": "absent", "rootfs": {"size": 5}}
-    converges(run, "guest", type="ct", name="box", node="pve2", clone={"source": "tpl", "full": True}, disks=disks)
-    assert (len(sim.volumes(100)), sim.volume(100, "mp1").origin, sim.volume(100, "rootfs").size) == (
-        2,
-        kept,
-        5 * 2**30,
-    )
-
-
-def test_guest_info_takes_no_vmid_of_zero_for_all_guests(run, sim):
-    add_vm(sim)
-    assert "vmid: 0 is not a whole number from 100" in run.error("guest_info", vmid=0)
+    (tmp_path / "drift.html").mkdir()
+    assert drift(run, {"web": {"vmid": 101}}).run.unreachable == {"web"}
+    assert metrics_in(tmp_path / "a/b.prom")["in_sync"] == 1

@@ -1,4 +1,5 @@
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.reports import metrics_in
 
 
 def drift(ansible, hosts, *args, who="auditor", **options):
@@ -44,8 +45,10 @@ def test_one_summary_tells_every_kind_apart(ansible, server, tmp_path):
         "new": "missing",
         "orphan": "missing",
     }
-    assert {host for host, counts in run.recap.items() if not counts["failures"]} <= {"good", "retired"}
-    assert set(run.errors) == set(hosts) - {"good", "retired"}
+    assert {host for host, counts in run.recap.items() if not counts["failures"]} <= {"good", "retired", "far"}
+    assert set(run.errors) == set(hosts) - {"good", "retired", "far"}
+    assert set(run.unreachable) == {"far"}
+    assert run.code == 4
     assert list(report["undeclared"]) == ["stray (105)", "tpl (9000)"]
     assert "  edited: cores: declared 2, found 8\n" in run.output
     assert "&lt;b&gt;{{ mine }}&lt;/b&gt;" in (tmp_path / "report/drift.html").read_text()
@@ -64,12 +67,14 @@ def test_hosts_outside_the_limit_are_declared(ansible, server):
 
     run, _ = drift(ansible, hosts, *options, "-e", "guest_drift_undeclared=fail", ok=False)
     assert run.errors == {"web": "1 guest(s) are not declared."}
+    assert run.code == 2
 
 
 def test_the_summary_comes_when_every_host_fails(ansible, server):
     add_vm(server)
     hosts = {"web": {}, "typo": {"guest_config": {"cores": "{{ nowhere }}"}}}
-    _, report = drift(ansible, hosts, who="nobody", ok=False)
+    run, report = drift(ansible, hosts, who="nobody", ok=False)
+    assert run.code == 4
     assert statuses(report) == {"typo": "unreadable", "web": "unreadable"}
     assert "nowhere" in report["guests"]["typo"]["reason"]
     assert report["errors"][0].startswith("Could not look for undeclared guests")
@@ -85,7 +90,11 @@ def test_a_running_container_on_the_wrong_node_is_judged_as_apply_would(ansible,
 
 
 def test_an_audit_of_no_host_fails(ansible, server):
-    run = ansible.play("steady.proxmox.drift", {"web": {}}, args=["-e", "guest_hosts=wbe"], ok=False)
+    files = "guest_drift_markdown=drift.md guest_drift_metrics=drift.prom"
+    run = ansible.play("steady.proxmox.drift", {"web": {}}, args=["-e", f"guest_hosts=wbe {files}"], ok=False)
+    assert run.code == 4
+    assert "selects no host" in (ansible.folder / "drift.md").read_text()
+    assert metrics_in(ansible.folder / "drift.prom")["success"] == 0
     assert ("selects no host" in run.output, server.requests) == (True, [])
 
 
@@ -93,5 +102,6 @@ def test_drift_sees_hosts_as_apply_does(ansible, server):
     add_vm(server, description="web")
     add_vm(server, 102, "db")
     hosts = {"web": {"guest_config": {"description": "{{ ansible_host }}"}}, "db": {}, "alias": {"guest_name": "db"}}
-    _, report = drift(ansible, hosts, ok=False)
+    run, report = drift(ansible, hosts, ok=False)
+    assert run.code == 2
     assert statuses(report) == {"web": "in_sync", "db": "refused", "alias": "refused"}

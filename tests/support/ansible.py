@@ -61,6 +61,10 @@ class Run:
     def errors(self):
         return {event["host"]: event["result"].get("msg") for event in self.events if event["status"] == "failed"}
 
+    @property
+    def unreachable(self):
+        return {event["host"]: event["result"].get("msg") for event in self.events if event["status"] == "unreachable"}
+
     def result(self, task, host=None):
         """The last result of the task with that name."""
         return [e["result"] for e in self.events if e["task"] == task and host in (None, e["host"])][-1]

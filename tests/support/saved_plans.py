@@ -13,7 +13,7 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner impor
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks import PLAYBOOKS
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.run import Store
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.scope import Scope
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import Settings
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import readable_settings
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
 from tests.support.logins import login
 
@@ -33,7 +33,8 @@ def prepare(playbook, modules, hosts, who, check, variables):
     ]
     inventory = variables.get("groups", {}).get("all", list(hosts))
     fleet = Fleet(declared, [], new_engine(modules, who, check))
-    scope = Scope(fleet, Settings(), Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
+    files = readable_settings(PLAYBOOKS[playbook].files.settings, settings, lambda value: value)
+    scope = Scope(fleet, files, Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
     given = {name: value for name, value in settings.items() if name.startswith("guest_")}
     run = PLAYBOOKS[playbook].prepare(scope, lambda: dict.fromkeys(hosts, given))
     scope.store.write("run", run)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-
 from ...module_utils._model.errors import Refusal, about
 from ..reports import drift
-from ..reports.drift_views import as_html, as_text
+from ..reports.drift_views import as_text
+from ..reports.plan import plan_report
 from .engine import GuestPlan
 from .hosts import Host
 from .planner import Fleet
+from .publishing import publish_drift
 from .run import Run
-from .scope import Scope, write_report
+from .scope import Scope
 from .settings import is_on
 
 HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
 
 
 def audit(scope: Scope) -> Run:
-    """Print the fleet's drift, and have each host fail that is not as declared."""
+    """Print the fleet's drift, and have each host fail that is not as declared, or be unreachable if unknown."""
     fleet, settings = scope.fleet, scope.settings
     # A template that is missing is no source to plan from: its clones are missing too.
     fleet.plan(lambda host, *_: _audit(fleet, host), scope.say)
@@ -29,16 +29,18 @@ def audit(scope: Scope) -> Run:
     run = scope.new_run()
     for name in drift.failing_hosts(report, hosts):
         run.complaints.setdefault(name, "Not as declared; see the summary.")
-    problems = list(report["errors"])
+    run.unreachable = {name for name in run.hosts if report["guests"][name]["status"] == "unreadable"}
     if report["undeclared"] and settings.drift_undeclared == "fail":
-        problems.append(f"{len(report['undeclared'])} guest(s) are not declared.")
+        run.complain(run.hosts[0], f"{len(report['undeclared'])} guest(s) are not declared.")
+    errors = list(report["errors"])
+    drifted = fleet.narrowed([host for host in fleet.hosts if report["guests"][host.name]["status"] == "drifted"])
     try:
-        if settings.drift_html:
-            write_report("guest_drift_html", settings.drift_html, as_html(report, datetime.now().astimezone()))
+        publish_drift(settings, report, plan_report(drifted).entries)
     except Refusal as refusal:
-        problems.append(str(refusal))
-    for problem in problems:
-        run.complain(run.hosts[0], problem)
+        errors.append(str(refusal))
+    for error in errors:
+        run.complain(run.hosts[0], error)
+        run.unreachable.add(run.hosts[0])
     # AWX keeps a host marked as failed until a later job has an event for it.
     run.noted = list(run.hosts) if scope.awx_job else []
     return run

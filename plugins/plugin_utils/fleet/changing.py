@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Any
 
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import Refusal, some
 from ...module_utils._model.guest import Guest
+from ..reports import evacuation
 from ..reports.plan import plan_report
-from ..reports.plan_views import as_html, as_text
+from ..reports.plan_views import as_text
 from .emptying import refuse_emptying, show_emptied
 from .engine import GuestPlan
 from .evacuation import plan_moves
 from .hosts import Host
 from .order import batches, depths
 from .planner import Fleet
+from .publishing import publish_plan, write_report
 from .run import Run, Turn
 from .saved_plan import as_json, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
-from .scope import Scope, write_report
+from .scope import Scope
 from .turns import source_failure
 
 
@@ -27,20 +28,22 @@ def plan(scope: Scope) -> Run:
     """Print and save the plan of the inventory, or that of a node's evacuation."""
     settings, fleet = scope.settings, scope.fleet
     if settings.source_node:
-        fleet = plan_moves(scope).fleet
+        moves = plan_moves(scope)
+        fleet, report = moves.fleet, plan_report(moves.fleet)
+        report.lists["Will stay on the node"] = [evacuation.with_reason(each) for each in moves.staying]
     else:
         _plan_hosts(scope)
-        scope.say(as_text(plan_report(fleet)))
+        report = plan_report(fleet)
+        scope.say(as_text(report))
     saved = saved_plan(fleet)
     if settings.plan_file:
         write_report("guest_plan_file", settings.plan_file, as_json(saved, indent=1))
-    if settings.plan_html:
-        write_report("guest_plan_html", settings.plan_html, as_html(plan_report(fleet), datetime.now().astimezone()))
+    run = publish_plan(settings, report, scope.new_run())
     # One text, as Ansible would retype the values of a mapping that AWX passes on. AWX merges the artifacts of a
     # job's slices by their names alone, so each slice also has a name of its own.
     names = ["guest_approved", *([f"guest_approved__{scope.awx_job}"] if scope.awx_job else [])]
     scope.artifacts.update(dict.fromkeys(names, as_json(saved)))
-    return scope.new_run()
+    return run
 
 
 def apply(scope: Scope) -> Run:

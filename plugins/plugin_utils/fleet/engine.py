@@ -30,7 +30,7 @@ from ...module_utils._guest.shared.noting import add_note, remove_note
 from ...module_utils._guest.shared.power.interrupted import is_left_stopped
 from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
-from ...module_utils._model.errors import Refusal
+from ...module_utils._model.errors import Failure, Refusal
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.guest_types import TYPES
 from ...module_utils._model.harm import Damage
@@ -156,10 +156,21 @@ class Engine:
         return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
 
     def audit(self, given: Options, strict: bool) -> GuestPlan:
-        """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`."""
-        handle = Handle()
+        """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`.
+
+        A failure has `unreadable` unless it is a refusal of the declaration.
+        """
+        handle, unreadable = Handle(), False
 
         def work(run: Run, cluster: Cluster) -> Result:
+            nonlocal unreadable
+            try:
+                return compare(run, cluster)
+            except Failure as error:
+                unreadable = not isinstance(error, Refusal)
+                raise
+
+        def compare(run: Run, cluster: Cluster) -> Result:
             nonlocal handle
             outcome, declaration = run.go(cluster), run.declaration
             handle, guest = outcome.handle, outcome.plan.before
@@ -175,6 +186,7 @@ class Engine:
         except Refusal as refusal:
             return GuestPlan.refused(str(refusal))
         result = in_role_words(call.on_guest(work, audit=True))
+        result.update({"unreadable": True} if unreadable else {})
         return GuestPlan({**result, "problems": list(map(in_role_terms, result.get("problems", ())))}, handle)
 
     def apply(self, options: Options, handle: Handle, evacuation: Evacuation | None = None) -> tuple[Result, bool]:

@@ -10,6 +10,7 @@ from .audit import HOST_SETTINGS, audit
 from .changing import apply, destroy, plan
 from .doctor import doctor
 from .evacuation import evacuate
+from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, Files
 from .run import Run
 from .scope import Scope
 from .settings import APPROVAL, Given, read_settings
@@ -23,6 +24,8 @@ class Playbook:
     settings: tuple[str, ...]  # of the whole run
     host_settings: tuple[str, ...] = HOOKS
     writes: bool = True
+    files: Files = NO_FILES
+    refusal_is_unreachable: bool = False  # as a mere failure would mean that it has looked and found something
 
     def prepare(self, scope: Scope, given: Callable[[], Mapping[str, Given]]) -> Run:
         """Return the run for the selected hosts. `given` returns the run's settings as each of them sees these."""
@@ -30,7 +33,9 @@ class Playbook:
             scope.settings = read_settings(given())
             run = self.work(scope)
         except Refusal as refusal:
+            self.files.publish_failure(scope.settings, str(refusal))
             run = scope.refused_run(refusal)
+            run.unreachable = set(run.complaints) if self.refusal_is_unreachable else set()
         return replace(run, applies=self.writes and not scope.check_mode)
 
 
@@ -38,7 +43,14 @@ PLAYBOOKS = {
     "apply": Playbook(apply, ("guest_serial", *APPROVAL)),
     "destroy": Playbook(destroy, ("guest_serial", *APPROVAL)),
     "evacuate": Playbook(evacuate, ("guest_serial", "guest_from", "guest_evacuate_strict", *APPROVAL)),
-    "plan": Playbook(plan, ("guest_serial", "guest_from", "guest_plan_file", "guest_plan_html"), writes=False),
-    "drift": Playbook(audit, ("guest_drift_undeclared", "guest_drift_html"), HOST_SETTINGS, writes=False),
+    "plan": Playbook(plan, ("guest_serial", "guest_from", *PLAN_FILES.settings), writes=False, files=PLAN_FILES),
+    "drift": Playbook(
+        audit,
+        ("guest_drift_undeclared", *DRIFT_FILES.settings),
+        HOST_SETTINGS,
+        writes=False,
+        files=DRIFT_FILES,
+        refusal_is_unreachable=True,
+    ),
     "doctor": Playbook(doctor, ("guest_serial", "guest_from"), writes=False),
 }

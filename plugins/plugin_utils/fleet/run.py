@@ -32,6 +32,7 @@ class Run:
     actions: dict[str, str] = field(default_factory=dict)  # create, change or destroy, for those that have changes
     has_hooks: bool = False  # some host has task files
     complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
+    unreachable: set[str] = field(default_factory=set)  # hosts whose complaint is that the run could not look
     noted: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
     registered: list[str] = field(default_factory=list)  # hosts whose guest_result a task has set
     applies: bool = False  # it is to write, and ends with a summary of that

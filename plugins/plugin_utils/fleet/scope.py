@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from ...module_utils._model.errors import Refusal, some
@@ -86,14 +85,3 @@ class Scope:
             lines = [*own.get(host.name, ()), *filter(None, [host.plan.result.get("msg")])]
             host.plan = GuestPlan.refused("\n".join(lines) or pointer)
         return replace(self.new_run(), ends_on_failure=True)
-
-
-def write_report(variable: str, path: Path, text: str) -> None:
-    """Write a file that the run was asked for, also in check mode. A reader never meets half of it."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise Refusal(f"{variable}: cannot write {path}: {error.strerror}. Choose another path.") from None

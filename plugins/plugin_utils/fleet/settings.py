@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ...module_utils._ansible.arguments import plain
-from ...module_utils._model.errors import Refusal, about
+from ...module_utils._model.errors import Refusal, about, suggestion
 from ...module_utils._model.values import FLAG, NODE, excerpt, is_blank
 
 APPROVAL = ("guest_plan_file", "guest_approved", "guest_approved_only")
@@ -27,12 +28,16 @@ class Settings:
     serial: tuple[str, ...] = ()  # the sizes of the batches of a rolling run
     plan_file: Path | None = None
     plan_html: Path | None = None
+    plan_markdown: Path | None = None
+    plan_fail_on: str | None = None
     approved: tuple[tuple[str, Any], ...] = ()  # each variable that holds a part of the plan, with its value
     approved_only: bool = False
     source_node: str | None = None
     evacuate_strict: bool | None = None  # unless it is given, only an undeclared guest that runs fails the run
     drift_undeclared: str = "report"
     drift_html: Path | None = None
+    drift_markdown: Path | None = None
+    drift_metrics: Path | None = None
 
 
 def given_settings(names: Collection[str], variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Given:
@@ -60,6 +65,25 @@ def read_settings(by_host: Mapping[str, Given]) -> Settings:
                     f"{name} differs between hosts, as between {first} and {host}, but it is a setting of the whole "
                     f"run. Give it as an extra var, or for all hosts alike."
                 )
+    return _with_distinct_files(Settings(**values))
+
+
+def _with_distinct_files(settings: Settings) -> Settings:
+    """Refuse two variables that name one file, as one report would replace the other."""
+    names: dict[Path, str] = {}
+    for name, (field, read) in _READERS.items():
+        path = getattr(settings, field)
+        if read is _path and path and names.setdefault(path.resolve(), name) != name:
+            raise Refusal(f"{names[path.resolve()]} and {name} are both {path}. Give each a file of its own.")
+    return settings
+
+
+def readable_settings(names: Collection[str], variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Settings:
+    """Return those of one host's settings that are valid, so that a run which is refused still knows its files."""
+    values = {}
+    for name in names:
+        with suppress(Refusal):
+            values.update(_values(given_settings([name], variables, template)))
     return Settings(**values)
 
 
@@ -101,20 +125,27 @@ def _node(given: object) -> str:
     return NODE.read(given)
 
 
-def _undeclared(given: object) -> str:
-    word = str(given).strip().lower()
-    if word not in ("report", "fail", "ignore"):
-        raise Refusal(f"{excerpt(given)} must be report, fail or ignore.")
-    return word
+def _one_of(*words: str) -> Callable[[object], str]:
+    def read(given: object) -> str:
+        word = str(given).strip().lower()
+        if word not in words:
+            raise Refusal(f"{excerpt(given)} must be {', '.join(words[:-1])} or {words[-1]}.{suggestion(word, words)}")
+        return word
+
+    return read
 
 
 _READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "guest_serial": ("serial", _serial),
     "guest_plan_file": ("plan_file", _path),
     "guest_plan_html": ("plan_html", _path),
+    "guest_plan_markdown": ("plan_markdown", _path),
+    "guest_plan_fail_on": ("plan_fail_on", _one_of("changes", "harm", "data_loss")),
     "guest_approved_only": ("approved_only", is_on),
     "guest_from": ("source_node", _node),
     "guest_evacuate_strict": ("evacuate_strict", is_on),
-    "guest_drift_undeclared": ("drift_undeclared", _undeclared),
+    "guest_drift_undeclared": ("drift_undeclared", _one_of("report", "fail", "ignore")),
     "guest_drift_html": ("drift_html", _path),
+    "guest_drift_markdown": ("drift_markdown", _path),
+    "guest_drift_metrics": ("drift_metrics", _path),
 }

@@ -62,7 +62,12 @@ def verdict(store: Store, host: str) -> Result:
     if message is None:
         return {"changed": bool(result.get("changed")) and not store.has("turn", host)}
     store.write("told", host=host)
-    return failure(message)
+    return unreachable(message) if host in store.run.unreachable else failure(message)
+
+
+def unreachable(message: str) -> Result:
+    """Return a result that makes ansible-playbook exit with 4, whatever else has failed."""
+    return {"unreachable": True, "changed": False, "msg": message}
 
 
 def untold(store: Store) -> list[str]:

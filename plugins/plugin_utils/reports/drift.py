@@ -89,6 +89,16 @@ def failing_hosts(report: Data, hosts: Iterable[Host]) -> list[str]:
     return [host for host, entry in report["guests"].items() if entry["status"] not in passing[host]]
 
 
+def is_complete(report: Data) -> bool:
+    """Tell whether the run could look at everything."""
+    return not (report["errors"] or report["counts"]["unreadable"])
+
+
+def problems_of(report: Data) -> dict[str, list[str]]:
+    """Return, by host, the declared protections that do not work."""
+    return {host: entry["problems"] for host, entry in report["guests"].items() if entry.get("problems")}
+
+
 def by_status(report: Data) -> dict[str, dict[str, Data]]:
     """The report's entries under each status that occurs."""
     entries = [*report["guests"].items(), *report["undeclared"].items()]
@@ -104,7 +114,8 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
         return {"status": "missing", **declared}
     if "guest" not in plan:
         reason = re.sub(r"^(vm|ct) \S+: ", "", str(plan.get("msg")))  # the report names the guest already
-        return {"status": "refused" if is_readable else "unreadable", **declared, "reason": reason}
+        is_refused = is_readable and not plan.get("unreadable")
+        return {"status": "refused" if is_refused else "unreadable", **declared, "reason": reason}
     found = {key: plan["guest"][key] for key in declared}
     if plan["changed"] and not any(plan["work"]["steps"].values()):
         return {"status": "unreadable", **found, "reason": "It is still being made."}

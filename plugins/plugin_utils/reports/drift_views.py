@@ -1,13 +1,17 @@
-"""A drift report as text for the job's output, and as a page."""
+"""A drift report as text for the job's output, as a page, and as a comment."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from .drift import TITLES, Data, by_status
+from .drift import TITLES, Data, by_status, is_complete, problems_of
+from .harm_markdown import harm_within
+from .markdown import HEAD_LIMIT, Section, comment, messages, size
 from .pages import NOT_SET, one_line, render, wrapped
+from .plan import Entry, HarmKind
+from .plan_views import TOO_MUCH_HARM
 
 _COMMONEST = 8
 _NAMED_AT_MOST = 30  # more would push what matters off the screen
@@ -32,8 +36,11 @@ def as_text(report: Data) -> str:
         ]
     if warnings := _warnings(report):
         lines += [f"Warnings ({len(warnings)})", *(f"  {one_line(text)}" for text in warnings)]
-    totals = ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
-    return "\n".join([*lines, *report["errors"], f"Total: {totals}"])
+    return "\n".join([*lines, *report["errors"], f"Total: {_totals(report)}"])
+
+
+def _totals(report: Data) -> str:
+    return ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
 
 
 def _details(entry: Data) -> Iterator[str]:
@@ -51,6 +58,32 @@ def as_html(report: Data, moment: datetime) -> str:
     commonest = [(key, count) for key, count in keys.most_common(_COMMONEST) if count > 1]
     values = {"groups": by_status(report), "titles": TITLES, "commonest": commonest, "warnings": _warnings(report)}
     return render("drift", report=report, moment=moment, **values)
+
+
+def as_markdown(report: Data, drifted: Sequence[Entry], moment: datetime) -> tuple[str, bool]:
+    """Return the report as a comment, and whether it has all the harm to data that the plans in `drifted` hold."""
+    head = f"## Drift: {_totals(report)}\n\n"
+    if not is_complete(report):
+        head = f"## Drift: could not look at everything\n\nSo far: {_totals(report)}.\n\n"
+    harmed = [entry for entry in drifted if entry.worst_harm is HarmKind.DATA]
+    harm = harm_within({"Harm to data, if apply corrects the drift": harmed}, HEAD_LIMIT - size(head))
+    groups = by_status(report)
+
+    def section(status: str, is_folded: bool) -> Section:
+        lines = {name: [f"! {text}" for text in _details(entry)] for name, entry in groups.get(status, {}).items()}
+        return Section(TITLES[status], lines, is_folded)
+
+    urgent = ("missing", "unreadable")
+    problems = {host: [f"! {text}" for text in texts] for host, texts in problems_of(report).items()}
+    sections = [
+        messages("Errors", report["errors"], is_folded=False),
+        *(section(status, is_folded=False) for status in urgent),
+        Section("Protection that does not work", problems, is_folded=False),
+        *(section(status, is_folded=True) for status in TITLES if status not in (*urgent, "in_sync")),
+        Section("In no backup job", dict.fromkeys(report["not_backed_up"], ())),
+        messages("Warnings", _warnings(report)),
+    ]
+    return comment(head + (f"**{TOO_MUCH_HARM}**\n\n" if harm is None else harm), sections, moment), harm is not None
 
 
 def _warnings(report: Data) -> list[str]:

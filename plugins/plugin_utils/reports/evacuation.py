@@ -14,8 +14,13 @@ def as_text(source: Source, residents: Collection[Resident], is_plan: bool, with
     if not residents:
         return f"{source.node} {'will be' if is_plan else 'is'} empty{unseen}."
     title = f"{'Will stay' if is_plan else 'Still'} on {source.node} ({len(residents)}){unseen}"
-    lines = (f"  {resident}: {_reason(resident)}" if with_reasons else f"  {resident}" for resident in residents)
+    lines = (f"  {with_reason(resident)}" if with_reasons else f"  {resident}" for resident in residents)
     return "\n".join([title, *map(one_line, lines)])
+
+
+def with_reason(resident: Resident) -> str:
+    """Return the guest's name, and why it stays."""
+    return f"{resident}: {_reason(resident)}"
 
 
 def as_data(residents: Collection[Resident]) -> list[dict[str, Any]]:

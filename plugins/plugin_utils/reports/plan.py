@@ -1,15 +1,17 @@
-"""A fleet's plans, sorted for the person who approves them."""
+"""A fleet's plans, sorted for the person who approves them. Every view of a plan, and its gate, is built on this."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 from ...module_utils._ansible.arguments import masked
 from ...module_utils._ansible.diff import signed_lines
+from ...module_utils._guest.shared.snapshots.listing import SAFEGUARD
 from ...module_utils._model.changes import Change
 from ...module_utils._model.guest_types import family
-from ...module_utils._model.harm import Damage, Harm
+from ...module_utils._model.harm import INTERRUPTIONS, Damage, Harm
 from ...module_utils._model.sizes import GIB, show_size
 from ..fleet.hosts import Host
 from ..fleet.planner import Fleet
@@ -22,6 +24,26 @@ TITLES = {
     "none": "as declared",
     "refused": "refused",
 }
+
+
+class HarmKind(Enum):
+    """What a harm puts at stake, the worst first. The values are the titles in a report."""
+
+    DATA = "Harm to data"
+    SERVICE = "Harm to service"
+    SAFEGUARD = "Harm of the safeguard"
+
+
+def kind_of(harm: Harm) -> HarmKind:
+    """Return what the harm puts at stake. Whatever is not known to spare data counts as harm to data."""
+    if harm.if_failed or (harm.damage, harm.subject) == (Damage.DESTROY_SNAPSHOT, SAFEGUARD):
+        return HarmKind.SAFEGUARD
+    return HarmKind.SERVICE if harm.damage in INTERRUPTIONS else HarmKind.DATA
+
+
+def harm_line(harm: Harm) -> str:
+    """Return the harm as a report words it, not yet masked."""
+    return f"{harm}{', at its next restart' if harm.later else ''}"
 
 
 @dataclass(frozen=True)
@@ -40,11 +62,41 @@ class Entry:
     def diff(self) -> tuple[str, ...]:
         return tuple(signed_lines([Change(**each) for each in self.changes]))
 
+    def harm_of(self, kind: HarmKind) -> list[str]:
+        """Return the lines of its harm of that kind."""
+        return [line for harm, line in zip(self.harms, self.harm_lines) if kind_of(harm) is kind]
+
+    @property
+    def worst_harm(self) -> HarmKind | None:
+        return next((kind for kind in HarmKind if self.harm_of(kind)), None)
+
 
 @dataclass(frozen=True)
 class Report:
     entries: list[Entry]
     warnings: list[str]  # about the fleet as a whole
+    lists: dict[str, list[str]] = field(default_factory=dict)  # by title, guests that the plan names and leaves alone
+    fail_on: str | None = None  # the value of guest_plan_fail_on
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return [*self.warnings, *(text for entry in self.entries for text in entry.warnings)]
+
+    @property
+    def gated(self) -> list[Entry]:
+        """Return the entries that hold what guest_plan_fail_on names."""
+        holding = {
+            "changes": [entry for entry in self.entries if entry.action not in ("none", "refused")],
+            "harm": [entry for entry in self.entries if entry.harms],
+            "data_loss": [entry for entry in self.entries if entry.harm_of(HarmKind.DATA)],
+        }
+        return holding[self.fail_on] if self.fail_on else []
+
+    @property
+    def verdict(self) -> str:
+        """Return why the gate fails the plan, or empty text."""
+        held = "harm to data" if self.fail_on == "data_loss" else self.fail_on
+        return f"The plan fails, as it holds {held} and guest_plan_fail_on is {self.fail_on}." if self.gated else ""
 
     def having(self, action: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.action == action]
@@ -59,7 +111,7 @@ class Report:
         # The config has no size for an unused volume.
         is_whole = all(harm.size or family(harm.slot or "") != "unused" for harm in destroyed)
         total = f" ({'' if is_whole else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
-        return f"Plan: {counts}. {_counted(restarts, 'restart')}; {_counted(len(sizes), 'volume')}{total} destroyed."
+        return f"Plan: {counts}. {counted(restarts, 'restart')}; {counted(len(sizes), 'volume')}{total} destroyed."
 
 
 def plan_report(fleet: Fleet) -> Report:
@@ -75,7 +127,7 @@ def _entry(host: Host) -> Entry:
     harms = () if action == "none" else host.plan.shown.harms
     if action == "create":  # a guest that is yet to be made has nothing to lose, but others have
         harms = tuple(harm for harm in harms if harm.damage is Damage.MIGRATE_PARTNER)
-    lines = tuple(masked([f"{harm}{', at its next restart' if harm.later else ''}" for harm in harms], host.secrets))
+    lines = tuple(masked(list(map(harm_line, harms)), host.secrets))
     return Entry(host.name, action, guest, result["changes"], result["diff"]["after_header"], harms, lines, warnings)
 
 
@@ -84,5 +136,6 @@ def _rounded(size: int) -> str:
     return show_size(size) if size < GIB or size % GIB == 0 else f"{size / GIB:.1f}".removesuffix(".0") + "G"
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as "2 volumes"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -26,6 +26,9 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_failed(self, result, ignore_errors=False):
         self._record("failed", result)
 
+    def v2_runner_on_unreachable(self, result):
+        self._record("unreachable", result)
+
     def v2_playbook_on_stats(self, stats):
         self._write(
             status="recap",
