@@ -1,6 +1,8 @@
 # Needs only Python, make and git. Everything is installed into .venv and .cache.
 
 PYTHON ?= python3
+# Without bytecode, each of the many processes that the tests start would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 # The interpreters of `make matrix`.
 PYTHON_OLDEST ?= python3.9
 PYTHON_IMAGE ?= python3.12
