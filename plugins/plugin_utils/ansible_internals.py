@@ -61,6 +61,11 @@ def _answers_from_awx() -> dict[str, Any]:
 
 class Templating:
     _templar: Any
+    _loader: Any
+
+    def read_yaml(self, path: Path) -> Any:
+        """Return a file's content as Ansible reads it, decrypted and not templated."""
+        return self._loader.load_from_file(str(path.absolute()))
 
     def template(self, value: Any, variables: Variables | None = None) -> Any:
         """With the task's variables, or with these."""
@@ -283,9 +288,6 @@ class Action(Templating, ActionBase):
         """Return a text that is the same for all plays of one import_playbook, and differs for another's."""
         play = self._task.get_play()
         return hashlib.sha256(str([sorted(play.vars.items()), self._task.when, sorted(play.tags)]).encode()).hexdigest()
-
-    def read_yaml(self, path: Path) -> Any:
-        return self._loader.load_from_file(str(path))
 
     @property
     def _inventory(self) -> Any:

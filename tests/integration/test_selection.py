@@ -91,15 +91,21 @@ def test_a_declaration_beside_the_playbook_is_not_passed_over(ansible, server, h
 
 
 @pytest.mark.parametrize(
-    ("playbook", "goes_on"),
-    [("steady.proxmox.apply", False), ([imported("evacuate"), SHOW], False), ([imported("apply"), SHOW], True)],
+    ("playbook", "limit", "goes_on"),
+    [
+        ("steady.proxmox.apply", "pve1", False),
+        ([imported("apply")], "@nodes.txt", False),
+        ([imported("evacuate"), SHOW], "pve1", False),
+        ([imported("apply"), SHOW], "pve1", True),
+    ],
 )
 def test_a_limit_that_leaves_no_guest_fails_unless_other_plays_can_do_without(
-    ansible, server, hosts, tmp_path, playbook, goes_on
+    ansible, server, hosts, tmp_path, playbook, limit, goes_on
 ):
     inventory = {"proxmox_guests": {"hosts": hosts}, "nodes": {"hosts": {"pve1": {}}}}
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump(inventory))
-    run = ansible.play(playbook, tmp_path / "hosts.yml", args=["--limit", "pve1", "-e", "guest_from=pve1"], ok=goes_on)
+    (tmp_path / "nodes.txt").write_text("pve1\n")
+    run = ansible.play(playbook, tmp_path / "hosts.yml", args=["--limit", limit, "-e", "guest_from=pve1"], ok=goes_on)
     assert ("--limit leaves none" in run.output, ran(run)) == (not goes_on, ["pve1"] * goes_on)
     assert server.requests == []
 

@@ -16,7 +16,18 @@ from ..role.unknown_variables import is_input
 
 def playbook_folders() -> list[Path]:
     """Return the folder of each playbook that the command line names by its path."""
-    return [Path(each).parent for each in context.CLIARGS.get("args", ()) if Path(each).is_file()]
+    return [file.parent for file in _playbook_files()]
+
+
+def has_plays_of_the_user(read: Callable[[Path], Any]) -> bool:
+    """Tell whether the command line's playbooks hold anything but imports of ours. Those of AWX's project do not."""
+    entries = [entry for file in _playbook_files() for entry in read(file)]
+    imported = (each.get("import_playbook") or each.get("ansible.builtin.import_playbook") for each in entries)
+    return not all(str(name).startswith("steady.proxmox.") for name in imported)
+
+
+def _playbook_files() -> list[Path]:
+    return [Path(each) for each in context.CLIARGS.get("args", ()) if Path(each).is_file()]
 
 
 class UnreadVariables:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from itertools import chain
+from pathlib import Path
 
 from ansible.inventory.manager import split_host_pattern
 
@@ -91,3 +93,9 @@ def _names_hosts(terms: list[str]) -> bool:
 def _plain_names(pattern: str) -> list[str]:
     names = (re.sub(r"\[[-\d:]+\]$", "", term.lstrip("!&")) for term in split_host_pattern(pattern))
     return [name for name in names if not re.search(r"^~|[*?\[]", name)]
+
+
+def limit_pattern(limit: str) -> str:
+    """Return the value of --limit with each `@FILE` replaced by the hosts in that file."""
+    parts = (Path(each[1:]).read_text().split() if each[0] == "@" else [each] for each in split_host_pattern(limit))
+    return ",".join(chain.from_iterable(parts))
