@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Callable
 
 from .._api.errors import ApiError
+from .._engine.journal import Journal
 from .._model.errors import Failure
 from .._model.guest import Guest
 from .advice import explained
@@ -14,7 +15,6 @@ from .apply import Applier
 from .comparing import ReviewedPlan
 from .declaration import Declaration
 from .draft import Draft, Past
-from .journal import Journal
 from .plan import Intent, Plan, Step
 from .tracking import Tracker
 

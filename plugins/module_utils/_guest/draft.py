@@ -8,6 +8,8 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable, TypeVar
 
+from .._engine.journal import Journal
+from .._engine.operation import Identity
 from .._model.drives import DISK, Drive
 from .._model.errors import FinalRefusal, Refusal, about
 from .._model.guest import Guest
@@ -19,7 +21,6 @@ from .cluster import Cluster
 from .comparing import ReviewedPlan
 from .declaration import Declaration
 from .follow_ons import with_independent
-from .journal import Journal
 from .operation import Effect, Operation
 from .plan import Intent, Plan, Step, changes_of
 from .volumes import owners
@@ -33,14 +34,19 @@ class Past:
     """What the run has behind it, for work that the guest shows no trace of."""
 
     shown: ReviewedPlan = field(default_factory=ReviewedPlan)  # the plan that it is carrying out
-    done: frozenset[str] = frozenset()
+    done: frozenset[Identity] = frozenset()
 
     @classmethod
     def of(cls, shown: ReviewedPlan | None, journal: Journal) -> Past:
-        return cls(shown or ReviewedPlan(), frozenset(entry.says for entry in journal.entries if entry.answered))
+        return cls(shown or ReviewedPlan(), frozenset(entry.identity for entry in journal.entries if entry.answered))
 
     def has(self, operation: Operation) -> bool:
-        return operation.says in self.done
+        """Return whether the run has carried out this operation."""
+        return operation.identity in self.done
+
+    def has_any(self, kind: type[Operation]) -> bool:
+        """Return whether the run has carried out an operation of that type."""
+        return any(identity.is_a(kind) for identity in self.done)
 
 
 class Draft:
@@ -239,11 +245,11 @@ class Draft:
         # Each key's lines stand together, as the journal has them, whichever parts of the plan they come from.
         places = {root: place for place, root in enumerate(dict.fromkeys(change.root for change in changes))}
         return Plan(
-            self.found,
-            self.guest if survives else None,
             tuple(self.steps),
             tuple(sorted(changes, key=lambda change: places[change.root])),
             tuple(dict.fromkeys(self.warnings)),
+            self.found,
+            self.guest if survives else None,
             self.intent,
             self.fingerprint,
             tuple(sorted(self._unknown)),

@@ -10,6 +10,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
+from .._engine.journal import Entry
+from .._engine.operation import Identity
 from .._model.approval import Approval
 from .._model.changes import Change
 from .._model.errors import Refusal
@@ -18,7 +20,6 @@ from .._model.guest_types import TYPES, GuestType
 from .._model.harm import Damage, Harm
 from .._model.power import Power
 from .comparing import ReviewedPlan
-from .journal import Entry
 from .plan import Intent
 
 OPAQUE = "handle"
@@ -86,9 +87,13 @@ def _decoded(opaque: str) -> Handle:
         "intent": _intent(**data["intent"]),
         "predicted": data["predicted"] and _guest(**data["predicted"]),
         "shown": data["shown"] and _shown(**data["shown"]),
-        "journal": tuple(Entry(each["says"], _changes(each["changes"]), each["answered"]) for each in data["journal"]),
+        "journal": tuple(_entry(**each) for each in data["journal"]),
     }
     return Handle(**{**data, **typed})
+
+
+def _entry(says: str, changes: list[Any], identity: list[Any], answered: bool) -> Entry:
+    return Entry(says, _changes(changes), Identity(tuple(identity[0]), identity[1]), answered)
 
 
 def _intent(destroys: list[str], boot: list[str] | None, keeps: list[Any], **plain: Any) -> Intent:

@@ -1,20 +1,19 @@
-"""An operation is one write: it knows its request, its effect, its harm, and what must be seen afterwards."""
+"""The operations on a guest, which also know what must be seen afterwards."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
-from .._api.tasks import Request, carry_out
+from .._engine import operation as engine
 from .._model.changes import Change
 from .._model.guest import Guest
 from .._model.harm import Harm
 
 if TYPE_CHECKING:
-    from .cluster import Cluster
+    from .._engine.journal import Journal
     from .draft import Draft
-    from .journal import Journal
     from .tracking import Tracker
 
 
@@ -25,40 +24,24 @@ class Effect:
     announced: tuple[Change, ...] = ()  # the changes that comparing two states of the guest does not show
     waits: frozenset[str] = frozenset()  # the keys whose change needs a restart
     gone: bool = False
-    passing: tuple[Change, ...] = ()  # shown nowhere, but what a run that was cut just before it would show
+    passing: tuple[Change, ...] = ()  # intermediate changes, which a resumed run may find
+
+    @property
+    def after(self) -> Guest:
+        return self.guest
 
 
 @dataclass(frozen=True)
-class Operation:
-    """Two are equal if they do the same. One that is planned again right after it succeeded has not taken effect."""
-
+class Operation(engine.Operation[Guest]):
     guarded: ClassVar[bool] = False  # carries the digest of the read that it was planned on
     renames_volumes: ClassVar[bool] = False  # what a slot holds keeps its data under another name
     concludes: ClassVar[bool] = False  # is sent only once the run has its results, for which it may have to wait
     passes_locks: ClassVar[tuple[str, ...]] = ()
 
     @property
-    def says(self) -> str:
-        """Completes "Could not ..."."""
-        raise NotImplementedError
-
-    @property
     def keys(self) -> tuple[str, ...]:
         """The config keys that it is about."""
         return ()
-
-    @property
-    def members(self) -> Sequence[Operation]:
-        """Return the single writes that it consists of. Only a `Series` has several."""
-        return (self,)
-
-    def request(self, guest: Guest) -> Request:
-        """For the guest as last read, which may be on another node by then."""
-        raise NotImplementedError
-
-    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """One attempt, and its warnings. The place for what must be checked or held while the request is under way."""
-        return carry_out(cluster.client, request, self.says)
 
     def sent_to(self, guest: Guest) -> Guest:
         """The guest whose lock can hold the request up."""

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from .._model.changes import Change, changes_between, merged
+from .._engine import plan as engine
+from .._model.changes import Change, merged
 from .._model.guest import Guest
+from .._model.guest_changes import changes_between
 from .._model.guest_types import natural
-from .._model.harm import Damage, Harm
+from .._model.harm import Damage
 from .aspect import Aspect
 from .operation import Effect, Operation
 
@@ -18,13 +20,10 @@ _OUTCOMES = ("power", "template")  # they read best at the end
 
 
 @dataclass(frozen=True)
-class Step:
-    """An operation at its place in a plan."""
-
+class Step(engine.Step):
     operation: Operation
     before: Guest
     effect: Effect
-    stage: str = ""
     # Set if it completes the step before, and a new plan could not work it out again: it is then sent right after
     # that one, provided that the guest has these values.
     completes: Mapping[str, str | None] | None = None
@@ -33,6 +32,9 @@ class Step:
     @cached_property
     def changes(self) -> list[Change]:
         return changes_of([self], self.before, self.aspects)
+
+    def between(self, before: Guest, after: Guest) -> list[Change]:
+        return changes_of([Step(self.operation, before, Effect(after))], before, self.aspects)
 
 
 @dataclass(frozen=True)
@@ -55,35 +57,17 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(engine.Plan):
+    steps: tuple[Step, ...] = ()
     before: Guest | None = None
     guest: Guest | None = None
-    steps: tuple[Step, ...] = ()
-    changes: tuple[Change, ...] = ()
-    warnings: tuple[str, ...] = ()
     intent: Intent = field(default_factory=Intent)
     fingerprint: str = ""  # of the guest, or of the source of its clone
     unknown: tuple[str, ...] = ()  # the keys that this login cannot compare
     leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
 
-    @property
-    def harms(self) -> tuple[Harm, ...]:
-        """Each once, though it may take two steps, or be left pending by one and applied by another."""
-        harms: list[Harm] = []
-        for harm in (harm for step in self.steps for harm in step.effect.harms):
-            earlier = next((each for each in harms if each.covers(harm)), None)
-            if earlier is None:
-                harms.append(harm)
-            elif earlier.later and not harm.later:
-                harms[harms.index(earlier)] = replace(earlier, later=False)
-        return tuple(harms)
-
-    @property
-    def operations(self) -> list[Operation]:
-        return [operation for step in self.steps for operation in step.operation.members]
-
     def next_steps(self) -> list[Step]:
-        """The first step and those that cannot be parted from it."""
+        """Return the first step and those that cannot be parted from it."""
         end = next((index for index, step in enumerate(self.steps) if index and step.completes is None), None)
         return list(self.steps[:end])
 

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from .._api.guests import BEING_MADE
+from .._engine.journal import Journal
 from .._model.changes import Change
 from .._model.errors import Failure, Refusal, listed
 from .._model.guest import Guest
@@ -18,11 +19,10 @@ from .advice import ROOT_LOGIN
 from .aftermath import Aftermath
 from .apply import Applier
 from .cluster import Cluster
-from .comparing import ReviewedPlan, lacking
+from .comparing import ReviewedPlan
 from .declaration import Declaration
 from .draft import Past
 from .handle import Handle
-from .journal import Journal
 from .locate import Target, locate
 from .plan import Intent, Plan
 from .planner import guest_to_make, plan_guest
@@ -229,16 +229,16 @@ class Run:
 
         self._tracker = Tracker(cluster, guest, self.declaration.new_name)
         self._applier = applier = Applier(
-            self._tracker, planner, self._shown or ReviewedPlan.of(plan), self._journal, vet
+            self._tracker, planner, self._shown or ReviewedPlan.of(plan), self._journal, vet, conclude
         )
         try:
-            applier.converge(plan, conclude)
+            applier.converge(plan)
         finally:
             self._shown = applier.shown
         return applier.guest
 
     def _warn_of_unplanned(self, shown: ReviewedPlan, changes: list[Change]) -> None:
-        unplanned = lacking(shown.foreseen, changes)
+        unplanned = shown.lacking(changes)
         if unplanned:
             self._warnings.append(
                 f"{self.target} changed after the plan was made, so the run also did what the plan did not show: "

@@ -16,11 +16,11 @@ from .._api.guests import Invisible
 from .._api.namesakes import SET_ASIDE, Namesakes
 from .._api.tasks import Request, carry_out
 from .._api.waiting import RETRY
+from .._engine.journal import Journal
 from .._model.changes import DESTROYED, Change
 from .._model.errors import Failure
 from .._model.guest import Guest
 from .cluster import Cluster
-from .journal import Journal
 
 _PRECEDENCE = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
 
@@ -83,7 +83,6 @@ class Yielding:
     def _write(self, guest: Guest, values: Mapping[str, str], says: str) -> Guest | None:
         request = Request("PUT", f"{guest.path}/config", {**values, "digest": guest.digest})
         found = self._send(guest, request, says, lambda now: now is None or now.digest != guest.digest)
-        self._journal.strike_unanswered(says)
         if found and found.name == values[guest.type.name_key]:
             self._journal.record(says)
         return found
@@ -96,17 +95,18 @@ class Yielding:
 
     def _send(self, guest: Guest, request: Request, says: str, is_over: Callable[[Guest | None], bool]) -> Guest | None:
         """Until the guest has changed, by this request or by someone else. Returns it as it is then."""
-        wait = self._waiter.wait(RETRY)
+        wait, unanswered = self._waiter.wait(RETRY), None
         while True:
             try:
                 self._warnings += carry_out(self._cluster.client, request, says)
             except (Busy, Stale):
                 pass
             except (ReplyLost, Unfinished) as error:
-                self._journal.record(says, answered=False)
+                unanswered = unanswered or self._journal.record(says, answered=False)
                 if isinstance(error, Unfinished):
                     raise
             if is_over(now := self._read(guest)):
+                self._journal.strike(unanswered)
                 return now
             if not wait.pause(f"waiting to {says}"):
                 raise Failure(f"Proxmox did not {says} in {wait.seconds:g} s. Destroy vmid {guest.vmid}.")

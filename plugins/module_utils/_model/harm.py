@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import Enum
 
 from .drives import Drive
-from .guest import Guest
 from .sizes import show_size
 from .storages import COARSEST_ROUNDING
 
@@ -28,9 +27,12 @@ class Damage(str, Enum):
     KILL = "kill guest"  # only in saved plans of format 1
     MIGRATE = "migrate guest to"
     MIGRATE_PARTNER = "migrate partner"  # another guest, which HA moves because of this one
+    DELETE_OBJECT = "delete"  # one of the cluster's, such as a pool
+    SWITCH_FIREWALL = "switch firewall"  # the cluster's
+    SHORTEN_RETENTION = "shorten retention of"
 
 
-# These cost uptime, and all others put data at stake.
+# These cost uptime or settings, and all others put data at stake.
 INTERRUPTIONS = {
     Damage.STOP,
     Damage.PAUSE,
@@ -39,6 +41,8 @@ INTERRUPTIONS = {
     Damage.KILL,
     Damage.MIGRATE,
     Damage.MIGRATE_PARTNER,
+    Damage.DELETE_OBJECT,
+    Damage.SWITCH_FIREWALL,
 }
 # Who agrees to the first agrees to the second, which is often a step on the way.
 _INCLUDES = {(Damage.DESTROY_VOLUME, Damage.DETACH_VOLUME)}
@@ -47,7 +51,7 @@ _INCLUDES = {(Damage.DESTROY_VOLUME, Damage.DETACH_VOLUME)}
 @dataclass(frozen=True)
 class Harm:
     damage: Damage
-    subject: str = ""  # a volume, a snapshot or a node; empty for the guest itself
+    subject: str = ""  # a volume, a snapshot, a node or an object; empty for the guest itself
     slot: str = ""  # this and the next two are for a volume
     size: int | None = None
     node: str = ""  # on which it has that name; empty while the guest does not exist
@@ -55,8 +59,8 @@ class Harm:
     if_failed: bool = False  # it happens only if the run fails
 
     @classmethod
-    def to_volume(cls, damage: Damage, drive: Drive, guest: Guest, later: bool = False) -> Harm:
-        return cls(damage, drive.volume, drive.slot, drive.size, guest.node, later)
+    def to_volume(cls, damage: Damage, drive: Drive, node: str, later: bool = False) -> Harm:
+        return cls(damage, drive.volume, drive.slot, drive.size, node, later)
 
     def covers(self, other: Harm) -> bool:
         """Proxmox knows a volume only by a name, which it uses again, so the size has to agree too."""

@@ -78,7 +78,7 @@ class Prediction:
     def harms(self) -> list[Harm]:
         """To each volume that has left its slot, or is now due to at the next stop or start."""
         start, end = self._start, self.guest
-        harms = [Harm.to_volume(Damage.DESTROY_VOLUME, drive, start) for drive in self.destroyed]
+        harms = [Harm.to_volume(Damage.DESTROY_VOLUME, drive, start.node) for drive in self.destroyed]
         destroyed = {drive.volume for drive in self.destroyed}
         in_force, wanted, was_wanted = (
             {drive.volume for drive in drives if not drive.unused}
@@ -89,10 +89,10 @@ class Prediction:
                 continue
             doomed = drive.owned_by(start.vmid) and bool(end.deletes.get(drive.slot) or drive.kind == CLOUDINIT)
             if drive.volume not in in_force:
-                harms.append(Harm.to_volume(Damage.DETACH_VOLUME, drive, start))
+                harms.append(Harm.to_volume(Damage.DETACH_VOLUME, drive, start.node))
             elif drive.volume in was_wanted or end.deletes.get(drive.slot) != start.deletes.get(drive.slot):
                 damage = Damage.DESTROY_VOLUME if doomed else Damage.DETACH_VOLUME
-                harms.append(Harm.to_volume(damage, drive, start, later=True))
+                harms.append(Harm.to_volume(damage, drive, start.node, later=True))
         return harms
 
     def write_vm(self, write: Write, running: bool) -> None:

@@ -6,18 +6,18 @@ import hashlib
 import hmac
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from ...module_utils._ansible.arguments import masked, plain
 from ...module_utils._ansible.jobs import CONNECTION
-from ...module_utils._guest.comparing import ReviewedPlan, differences
+from ...module_utils._guest.comparing import ReviewedPlan
 from ...module_utils._guest.shared.snapshots.listing import SAFEGUARD
 from ...module_utils._model.approval import Approval, harm_id, last_use
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal, listed, some
-from ...module_utils._model.harm import INTERRUPTIONS, Damage, Harm
+from ...module_utils._model.harm import INTERRUPTIONS, Harm
 from ...module_utils._model.values import NEW
 from ..reports.pages import one_line
 from ..reports.plan import TITLES
@@ -178,7 +178,7 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
         yield from (f"{change} is no longer planned" for change in missing if change.root == _KEPT)
     if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
         yield "was as declared, and now has work"
-    yield from differences(then, now)
+    yield from then.differences(now)
     yield from _misuses(saved, host)
     if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
         yield "has been restored from a backup since the plan was made"
@@ -193,9 +193,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     return {
         "action": action,
         "cluster": _cluster_name(host),
-        "changes": [asdict(change) for change in shown.changes],
-        "on_the_way": [asdict(each) for each in dict.fromkeys(shown.foreseen) if each not in shown.changes],
-        "harms": [{**asdict(harm), "damage": harm.damage.value} for harm in shown.harms],
+        **shown.as_data(),
         "marks": list(shown.marks),
         "source": _source(host),
         "source_state": dict(shown.source_state),
@@ -209,13 +207,13 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
 
 
 def _read_shown(entry: Data) -> ReviewedPlan:
-    changes, effects = (tuple(Change(**each) for each in entry.get(key, ())) for key in ("changes", "on_the_way"))
-    harms = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in entry.get("harms", ()))
-    marks, unknown = tuple(entry.get("marks", ())), tuple(entry.get("unknown", ()))
-    shown = ReviewedPlan(
-        changes, (*changes, *effects), harms, marks, is_new=entry["action"] == "create", unknown=unknown
+    return replace(
+        ReviewedPlan.from_data(entry),
+        marks=tuple(entry.get("marks", ())),
+        is_new=entry["action"] == "create",
+        unknown=tuple(entry.get("unknown", ())),
+        source_state=dict(entry.get("source_state", {})),
     )
-    return replace(shown, source_state=dict(entry.get("source_state", {})))
 
 
 def _is_inherited_setting(change: Change) -> bool:
@@ -252,7 +250,7 @@ def _checked(name: str, given: Any) -> Data:
             raise ValueError
         for entry in plan["guests"].values():
             shown = _read_shown(entry)
-            differences(shown, shown)  # touches every value
+            shown.differences(shown)  # touches every value
             set(entry.get("restores", ()))
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
                 raise ValueError

@@ -31,11 +31,11 @@ def plans_notes(draft: Draft) -> bool:
     return may_note(draft) or not any(draft.cluster.may(draft.guest, each) for each in _MANAGING)
 
 
-def add_note(draft: Draft, note: str, words: str) -> None:
+def add_note(draft: Draft, note: str, words: str, kind: type[WriteNotes] = WriteNotes) -> None:
     """Plan to add the note, unless the guest has it. `words` completes "Could not ..."."""
     description = draft.guest.values.get("description")
     if not notes.has_note(description, note):
-        add_write(draft, WriteNotes(describing(notes.with_note(description, note)), words))
+        add_write(draft, kind(describing(notes.with_note(description, note)), words))
 
 
 def remove_note(draft: Draft, note: str, words: str) -> None:

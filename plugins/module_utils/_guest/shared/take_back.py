@@ -7,10 +7,10 @@ from dataclasses import replace
 from ..._api.errors import PASSING, ReplyLost
 from ..._api.tasks import Request, carry_out
 from ..._api.waiting import RETRY
+from ..._engine.journal import Journal
 from ..._model.drives import Drive
 from ..._model.guest import Guest
 from ..._model.prediction import Write
-from ..journal import Journal
 from ..tracking import Tracker
 
 _SAYS = "take back what the failed write left pending"
@@ -21,16 +21,17 @@ _ROUNDS = 4  # taking back a CD-ROM edits the boot order again, and a new disk i
 def take_back(tracker: Tracker, failed: Request, write: Write, before: Guest, journal: Journal) -> None:
     client, guest = tracker.cluster.client, tracker.reread()
     made = next((guest.drive(key) for key in write.stored if guest.type.is_slot(key) and key in guest.pending), None)
-    wait, rounds = client.waiter.wait(RETRY), 0
+    wait, rounds, unanswered = client.waiter.wait(RETRY), 0, None
     while rounds < _ROUNDS and (params := _restoring(guest, before, write.keys) or _freeing(guest, made)):
         try:
             carry_out(client, replace(failed, params={**params, "digest": guest.digest}), _SAYS)
             if not rounds:
+                journal.strike(unanswered)
                 journal.record(_SAYS)
             rounds += 1
         except PASSING as error:
-            if isinstance(error, ReplyLost) and not rounds:
-                journal.record(_SAYS, answered=False)
+            if isinstance(error, ReplyLost) and not (rounds or unanswered):
+                unanswered = journal.record(_SAYS, answered=False)
             if not wait.pause(f"waiting to {_SAYS}: {error}"):
                 raise
         guest = tracker.reread()

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._api.tasks import Request
+from ..._engine.journal import Journal
 from ..._model import notes
-from ..._model.changes import changes_between
 from ..._model.errors import Refusal, listed
 from ..._model.guest import Guest
+from ..._model.guest_changes import changes_between
 from ..._model.guest_types import VM, family
 from ..._model.power import HIBERNATION_LOCK
 from ..._model.prediction import Prediction, Write
 from ..._model.root_only import root_only_reason
 from ..._model.special_values import BOOT
 from ..draft import Draft
-from ..journal import Journal
 from ..operation import Effect, Operation
 from ..tracking import Tracker
 from ..unread import with_unread

@@ -238,7 +238,7 @@ class MoveVolume(Operation):
         moved = draft.guest.with_drive(Drive(self.slot, {**parts, VOLUME: volume}))
         if self.keeps_source:
             moved = replace(moved, config={**moved.config, free_unused_slot(moved.config): drive.volume})
-        return Effect(moved, (Harm.to_volume(Damage.MOVE_VOLUME, drive, draft.guest),))
+        return Effect(moved, (Harm.to_volume(Damage.MOVE_VOLUME, drive, draft.guest.node),))
 
 
 @dataclass(frozen=True)

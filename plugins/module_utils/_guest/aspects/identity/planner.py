@@ -6,7 +6,6 @@ from ...._api.guests import same_name
 from ...._model.errors import Refusal, some
 from ...._model.network_identity import Address, introduced
 from ...aspect import Stage
-from ...comparing import lacking
 from ...draft import Draft
 from ...shared.config.spec import Config
 from ..origin.inheritance import INHERITED
@@ -35,7 +34,7 @@ def _was_checked(draft: Draft) -> bool:
     """Return whether this only carries out a plan that has had the look, and inherits nothing beyond that."""
     shown = draft.past.shown
     inherited = [change for step in draft.steps for change in step.effect.announced if change.root == INHERITED]
-    return bool(shown.changes) and not lacking(shown.foreseen, inherited)
+    return bool(shown.changes) and not shown.lacking(inherited)
 
 
 def _counts(draft: Draft, holder: Holder) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from ...._model.applications import IMAGE_KEYS, may_be_image
 from ...._model.builds import Builds
-from ...._model.changes import Change, changes_between
+from ...._model.changes import Change
 from ...._model.drives import Drive, predicted_volume
 from ...._model.errors import Refusal, listed
 from ...._model.guest import Guest
+from ...._model.guest_changes import changes_between
 from ...._model.guest_types import VM
 from ...._model.prediction import pinned_machine
 from ...._model.sizes import GIB, MIB, in_gibibytes, round_up, show_size

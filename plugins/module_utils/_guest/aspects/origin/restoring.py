@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from ...._api.tasks import Request
+from ...._engine.comparing import EVERY_KEY
 from ...._model.backups import type_and_id
 from ...._model.changes import Change
 from ...._model.disk_keys import VOLUME
@@ -17,7 +18,6 @@ from ...._model.guest_types import CT, VM, family
 from ...._model.root_only import passes_host_device
 from ...._model.values import NEW, truth
 from ...cluster import Cluster
-from ...comparing import EVERY_KEY
 from ...draft import Draft
 from ...planner import DeadEnd
 from ...shared.cluster_checks import require_node, require_storage, volume_content

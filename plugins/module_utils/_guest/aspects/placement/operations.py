@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ...._api.tasks import Request
+from ...._engine.journal import Journal
+from ...._engine.operation import Identity
 from ...._model.changes import RESTARTED, Change
 from ...._model.disk_keys import VOLUME
 from ...._model.drives import CLOUDINIT, Drive, predicted_volume
@@ -15,7 +17,6 @@ from ...._model.harm import Damage, Harm
 from ...._model.power import RUNNING, STOPPED
 from ...cluster import Cluster
 from ...draft import Draft
-from ...journal import Journal
 from ...operation import AwaitedOperation, Effect, Operation
 from ...shared.ha import managed, watching
 from ...shared.power.operations import ShutDown
@@ -84,7 +85,7 @@ class Migrate(AwaitedOperation):
         for drive in carried(guest, self.mapped):
             arrived = self._arrived(draft, drive)
             if not moves_again(draft, arrived):  # else that move has the harm, which is used up once it is done
-                harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest))
+                harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest.node))
             guest = guest.with_drive(arrived)
         moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
         storage = self.storage or next(iter(self.mapped.values()), None)
@@ -106,7 +107,7 @@ class Migrate(AwaitedOperation):
         tracker.cluster.forget()
         found = tracker.reread()
         if not tracker.cluster.power(found).running:
-            journal.record(ShutDown.says, [Change("power", RUNNING, STOPPED)])
+            journal.record(ShutDown.says, [Change("power", RUNNING, STOPPED)], Identity.of_any(ShutDown))
         if found.node != before.node:
             journal.record(f"move it to {found.node}", [Change("node", before.node, found.node)])
 

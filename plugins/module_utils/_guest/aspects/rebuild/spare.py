@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 
 from ...._api.guests import Invisible, same_name
 from ...._api.tasks import Request, carry_out
+from ...._engine.journal import Journal
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...apply import Applier
 from ...cluster import Cluster
 from ...comparing import ReviewedPlan
 from ...declaration import Declaration
-from ...journal import Journal
 from ...plan import Intent, Plan
 from ...planner import guest_to_make, plan_guest
 from ...shared.config.settings import read_settings

@@ -32,7 +32,7 @@ def recover(aftermath: Aftermath) -> str:
     journal = aftermath.journal
     # Also the writes without an answer, which may have landed.
     made = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
-    is_own = any(entry.says == TakeSafeguard.says for entry in journal.entries)  # an older one may be days old
+    is_own = journal.has_any(TakeSafeguard)  # an older one may be days old
     rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
     try:
         with aftermath.looking():

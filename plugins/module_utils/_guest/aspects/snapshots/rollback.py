@@ -68,7 +68,11 @@ class RollBack(AwaitedOperation):
         harms = (
             Harm(Damage.ROLL_BACK, self.name),
             *([Harm(Damage.STOP)] if power.running else []),
-            *(Harm.to_volume(Damage.DETACH_VOLUME, each, guest) for each in leaving if each.volume not in attached),
+            *(
+                Harm.to_volume(Damage.DETACH_VOLUME, each, guest.node)
+                for each in leaving
+                if each.volume not in attached
+            ),
         )
         announced = (
             Change("rollback", None, f"to the snapshot {self.name}, which loses what was written since"),

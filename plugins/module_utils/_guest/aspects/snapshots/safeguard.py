@@ -96,7 +96,7 @@ def plan_release(draft: Draft) -> None:
             with about("safeguard"):
                 require_deletable(draft, saved, not has_later if taken else is_newest(draft, SAFEGUARD))
         released = released_by(draft, saved)
-        is_own = bool(taken) or TakeSafeguard.says in draft.past.done  # going back to an older one could lose days
+        is_own = bool(taken) or draft.past.has_any(TakeSafeguard)  # going back to an older one could lose days
         draft.add(RemoveSafeguard(SAFEGUARD, released, draft.spec(Snapshots).rolls_back and is_own))
 
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from ...._api.errors import ApiError
 from ...._api.files import File
 from ...._api.tasks import Request, carry_out
+from ...._engine.journal import Journal
 from ...._model.changes import NOW, RESTART, Change
 from ...._model.errors import Failure, listed
 from ...._model.guest import Guest
@@ -19,7 +20,6 @@ from ...._model.sizes import show_size
 from ...._model.values import HIDDEN, NEW
 from ...cluster import Cluster
 from ...draft import Draft
-from ...journal import Journal
 from ...operation import Effect, Operation
 from ...shared.user_data.payload import Payload
 from ...tracking import Tracker

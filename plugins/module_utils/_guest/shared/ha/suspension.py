@@ -31,6 +31,11 @@ _NOTING = "note that HA is suspended for it"
 
 
 @dataclass(frozen=True)
+class NoteSuspension(WriteNotes):
+    """Adds the note by which a later run resumes HA."""
+
+
+@dataclass(frozen=True)
 class SuspendHa(AwaitedOperation):
     says = "suspend HA for it"
     slow = repeatable = True
@@ -84,7 +89,7 @@ def may_suspend(draft: Draft) -> bool:
 
 def suspend(draft: Draft) -> None:
     """Plan to have the manager let go of the guest. It may not have yet, if an earlier run has only just asked."""
-    add_note(draft, SUSPENDED, _NOTING)
+    add_note(draft, SUSPENDED, _NOTING, NoteSuspension)
     if draft.power.ha or not (_has_suspended(draft) or Standing(draft).lists.disarmed):
         draft.add(SuspendHa())
 
@@ -105,7 +110,7 @@ def suspend_if_bypassed(draft: Draft) -> None:
             "HA is disarmed, and would undo this change of power once it is armed. Arm it first (on a node: ha-manager "
             f"crm-command arm-ha), or grant this login {PRIVILEGES}."
         )
-    add_note(draft, SUSPENDED, _NOTING)
+    add_note(draft, SUSPENDED, _NOTING, NoteSuspension)
 
 
 def resume(draft: Draft, is_own: bool = False) -> None:
@@ -129,7 +134,7 @@ def resume(draft: Draft, is_own: bool = False) -> None:
 
 def resume_after_failure(aftermath: Aftermath) -> str:
     """Resume HA if this run has suspended it. Return what to add to the message, which is nothing if that worked."""
-    if not (is_suspended(aftermath.last_seen) or any(entry.says == _NOTING for entry in aftermath.journal.entries)):
+    if not (is_suspended(aftermath.last_seen) or aftermath.journal.has_any(NoteSuspension)):
         return ""
     try:
         aftermath.carry_out(lambda draft: resume(draft, is_own=True))

@@ -108,7 +108,7 @@ def is_restart_under_way(draft: Draft) -> bool:
 
 
 def has_shut_down(past: Past) -> bool:
-    return past.has(ShutDown(0, False))
+    return past.has_any(ShutDown)
 
 
 def _without_restart(guest: Guest) -> str | None:

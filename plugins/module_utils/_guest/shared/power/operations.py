@@ -188,7 +188,7 @@ class DestroyGuest(AwaitedOperation):
         snapshots = draft.cluster.snapshot_names(guest) if guest.exists else []
         harms = (
             Harm(Damage.DESTROY_GUEST),
-            *(Harm.to_volume(Damage.DESTROY_VOLUME, drive, guest) for drive in drives),
+            *(Harm.to_volume(Damage.DESTROY_VOLUME, drive, guest.node) for drive in drives),
             *(Harm(Damage.DESTROY_SNAPSHOT, name) for name in snapshots),
         )
         changes = (

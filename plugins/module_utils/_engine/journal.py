@@ -7,13 +7,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from .._model.changes import Change, merged
-from .comparing import ReviewedPlan, came_true, starts_alike
+from .comparing import ReviewedPlan
+from .operation import Identity
+
+_UNPLANNED = Identity()  # of a write that is no operation of a plan
 
 
 @dataclass(frozen=True)
 class Entry:
     says: str
     changes: tuple[Change, ...] = ()
+    identity: Identity = _UNPLANNED
     answered: bool = True  # else it is not known whether the server has carried it out
 
 
@@ -21,31 +25,39 @@ class Journal:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries = list(entries)
 
-    def record(self, says: str, changes: Iterable[Change] = (), answered: bool = True) -> None:
-        self.strike_unanswered(says)
-        self.entries.append(Entry(says, tuple(changes), answered))
+    def record(
+        self, says: str, changes: Iterable[Change] = (), identity: Identity = _UNPLANNED, answered: bool = True
+    ) -> Entry:
+        """Add an entry, and return it."""
+        self.entries.append(Entry(says, tuple(changes), identity, answered))
+        return self.entries[-1]
 
-    def strike_unanswered(self, says: str) -> None:
-        self.entries = [entry for entry in self.entries if entry.answered or entry.says != says]
+    def strike(self, entry: Entry | None) -> None:
+        """Remove the entry of a write that got no answer, once its fate is known."""
+        self.entries = [each for each in self.entries if each is not entry]
+
+    def has_any(self, kind: type) -> bool:
+        """Return whether an operation of that type was sent, even if it got no answer."""
+        return any(entry.identity.is_a(kind) for entry in self.entries)
 
     def account(self) -> str:
-        """For a failure's message, as Ansible shows no diff for a failed task."""
+        """Return the writes in words, for a failure's message, as Ansible shows no diff for a failed task."""
         groups = {"Already done": True, "Sent without an answer, so perhaps done": False}
         said = {lead: [each.says for each in self.entries if each.answered is kind] for lead, kind in groups.items()}
         return "".join(f" {lead}: {'; '.join(items)}." for lead, items in said.items() if items)
 
     def changes(self, shown: ReviewedPlan) -> list[Change]:
-        """Where the writes did to a key just what the plan's operations were to do, in the plan's own words.
+        """Return the changes made; in the plan's words where the writes did just what its operations were to do.
 
-        Those have the net effect, while the single steps also show the way there.
+        Those words have the net effect, while the single steps also show the way there.
         """
         changes: list[Change] = []
-        # What a step starts from counts only if the guest had it. A new volume's exact size is the storage's choice.
+        # What a step starts from counts only if the resource had it. A new volume's exact size is the storage's choice.
         starts = set() if shown.is_new else {(change.key, change.before) for change in shown.changes}
         entries = [entry for entry in self.entries if entry.answered]
         done = [change for entry in entries for change in entry.changes]
         for root in dict.fromkeys(change.root for change in (*shown.changes, *done)):
-            if _alike(_under(root, shown.effects), _under(root, done), starts):
+            if _alike(shown, _under(root, shown.effects), _under(root, done), starts):
                 changes += _under(root, shown.changes)
             else:
                 net = merged(_under(root, entry.changes) for entry in entries)
@@ -58,10 +70,10 @@ def _under(root: str, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if change.root == root]
 
 
-def _alike(planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]) -> bool:
+def _alike(shown: ReviewedPlan, planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]) -> bool:
     return len(planned) == len(done) and all(
         (one.key, one.effect) == (other.key, other.effect)
-        and came_true(one.after, other.after)
-        and ((one.key, one.before) not in starts or starts_alike(one.key, one.before, other.before))
+        and shown.came_true(one.after, other.after)
+        and ((one.key, one.before) not in starts or shown.starts_alike(one.key, one.before, other.before))
         for one, other in zip(planned, done)
     )
