@@ -9,13 +9,25 @@ options:
   restore:
     description:
       - How the guest is made from a backup while it does not exist, as by M(steady.proxmox.guest_restore).
-      - Excludes O(clone) and O(create).
+      - With O(restore.backup), it excludes O(clone) and O(create).
+      - Without, it only holds settings for the playbook C(restore).
     type: dict
     suboptions:
       backup:
         description: The volume id of the backup, or V(latest) for the newest sound one with the guest's vmid and name.
         type: str
-        required: true
+      backup_storage:
+        description:
+          - The one storage on which V(latest) is looked for. By default, all that hold backups.
+          - Each namespace of a Proxmox Backup Server is a storage of its own.
+        type: str
+        version_added: 2.0.0
+      concurrency:
+        description:
+          - How many restores may read or write one storage at a time, among all runs of this user on the controller.
+          - By default 2. The others wait, however long it takes.
+        type: int
+        version_added: 2.0.0
       storage:
         description:
           - The storage for all its volumes.
@@ -38,14 +50,21 @@ options:
       vmid_range:
         description: In place of O(vmid_range).
         type: raw
+  restore_before:
+    description:
+      - A date or a time, such as V(2026-01-31) or V(2026-01-31T14:30Z). V(latest) is then the newest backup before it.
+      - A date means the start of that day. Without a zone, it is in that of the controller.
+    type: str
+    version_added: 2.0.0
 """
 
     START_EMPTY = r"""
 options:
   start_empty:
     description:
-      - Whether a missing guest with a O(vmid) is cloned or created although backups of it exist. Otherwise that is
+      - Whether a missing guest is cloned or created although backups of it exist. Otherwise that is
         refused, as the backups of an empty guest would push the good ones out.
+      - Without a O(vmid), they are those of a guest of its name that is gone.
       - Backups are looked for where the jobs write that cover the id, or that the guest declares. For a login that
         cannot see them, it is enough that a declared job lists the id.
       - It also accepts permissions or a pool that the id has already, and that a job prunes the backups of the id's

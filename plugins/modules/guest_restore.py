@@ -28,6 +28,24 @@ options:
     description: The volume id of the backup, or V(latest) for the newest sound one with the guest's vmid and name.
     type: str
     required: true
+  backup_storage:
+    description:
+      - The one storage on which V(latest) is looked for. By default, all that hold backups.
+      - Each namespace of a Proxmox Backup Server is a storage of its own.
+    type: str
+    version_added: 2.0.0
+  concurrency:
+    description:
+      - How many restores may read or write one storage at a time, among all runs of this user on the controller.
+      - By default 2. The others wait, however long it takes.
+    type: int
+    version_added: 2.0.0
+  restore_before:
+    description:
+      - A date or a time, such as V(2026-01-31) or V(2026-01-31T14:30Z). V(latest) is then the newest backup before it.
+      - A date means the start of that day. Without a zone, it is in that of the controller.
+    type: str
+    version_added: 2.0.0
   storage:
     description:
       - The storage for all its volumes.
@@ -45,15 +63,15 @@ options:
       - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
     type: raw
 notes:
-  - V(latest) passes over a backup that has failed its verification, and those of other guests that had the id. It is
-    refused while a storage that may hold a newer backup cannot be read. Name the volume to restore any of them.
+  - V(latest) passes over a backup that is unfinished or has failed its verification, and those of other guests that had
+    the id. It is refused while a storage that may hold a newer backup cannot be read. Name the volume to take another.
   - The guest's firewall comes back with it, and its pool does not. No login can read a backup's firewall beforehand, so
     a declared one is planned as if there were none.
   - >-
     A VM's disk with C(backup: false) does not come back. A container's mount point without C(backup: true) comes back
     empty.
   - After a time-out, the next run waits for the same restore. One that fails leaves an empty VM behind, which the next
-    run names and does not touch. Destroy it, and run again.
+    run names and does not touch. Destroy it, and run again. The playbook C(restore) replaces it.
 """
 
 EXAMPLES = r"""

@@ -9,6 +9,7 @@ from typing import Any
 from .._api.guests import BEING_MADE, same_name
 from .._api.tasks import await_running_clones
 from .._engine.options import optional
+from .._model.backups import is_remains
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
@@ -18,6 +19,7 @@ from .._model.values import VMID, Text
 from .cluster import Cluster
 from .declaration import Declaration
 from .handle import Handle, read_handle
+from .shared.origin.recovery import Recovery
 from .strangers import is_ours, refuse_foreign, refuse_stranger
 from .unread import unread_keys
 
@@ -64,7 +66,7 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
             is_same = made and same_name(made.name or "", target.name or "")
             guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
     _refuse_renaming_by_name(target, declaration)
-    if guest is None:
+    if guest is None or (declaration.given(Recovery) and is_remains(guest) and not guest.lock):
         return None
     _confirm(guest, target, declaration)
     refuse_foreign(guest, declaration)

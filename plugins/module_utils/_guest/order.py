@@ -9,7 +9,7 @@ from .aspects.disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .aspects.firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .aspects.ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
 from .aspects.identity.planner import IDENTITY
-from .aspects.origin.aspect import CLEAR_VMID, CLONE, CREATE, RESTORE_BACKUP
+from .aspects.origin.aspect import CLEAR_VMID, CLONE, CREATE, END_RESTORE, RESTORE_BACKUP
 from .aspects.owner.aspect import OWNER, OWNER_AFTER_CHANGES, OWNER_BEFORE_DESTROY
 from .aspects.placement.aspect import PLACEMENT
 from .aspects.placement.choice import CHOOSE_NODE, NOTE_ARRIVAL
@@ -67,6 +67,7 @@ STAGES = (
     CHECK_HA,
     IDENTITY,
     NOTE_ARRIVAL,
+    END_RESTORE,
     END_APPROVED,
     OWNER_BEFORE_DESTROY,
     UNGUARDED_DESTROY,

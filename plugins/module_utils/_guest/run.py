@@ -190,7 +190,10 @@ class Run:
         elif self._mode.bound and self._mode.writes:
             raise Refusal("does not exist: someone has destroyed the guest since the plan was made. Run again.")
         elif declaration.whole:
-            raise Refusal("does not exist. To have it made, declare clone or create.")
+            raise Refusal(
+                "does not exist. To have it made, declare clone or create. If it was lost, run the playbook "
+                "steady.proxmox.restore."
+            )
         elif not self._mode.check:
             raise Refusal("does not exist, or this login cannot see it. Check its name or vmid, or clone it first.")
         else:

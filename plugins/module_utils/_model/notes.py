@@ -5,6 +5,7 @@ from __future__ import annotations
 from .descriptions import NOTE, marks_in, with_marks
 
 UNFINISHED_CLONE = "unfinished clone"
+UNFINISHED_RESTORE = "unfinished restore"
 UNCHECKED = "changed, and not yet checked"  # the playbooks set and remove it, around guest_post_tasks
 DESTROYING = "destroying"
 PROTECTION_LIFTED = "protection lifted for a moment"

@@ -24,7 +24,7 @@ _OPTIONS = [name for name in JOBS["guest"].spec if name != "guest"]
 _NESTED = {
     **dict.fromkeys(("source", "full"), "clone"),
     **dict.fromkeys(("ostemplate", "url"), "create"),
-    **dict.fromkeys(("backup", "unique"), "restore"),
+    **dict.fromkeys(("backup", "backup_storage", "unique"), "restore"),
 }
 
 

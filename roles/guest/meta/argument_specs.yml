@@ -62,7 +62,11 @@ argument_specs:
       guest_restore:
         type: raw
         version_added: 1.0.0
-        description: How a missing guest is restored; a mapping of C(backup), a volume or V(latest), and optionally C(storage) and C(unique).
+        description: How a missing guest is restored; a mapping of C(backup), a volume or V(latest), and the other options of M(steady.proxmox.guest_restore). Without C(backup), it only holds settings for the playbook C(restore).
+      guest_restore_before:
+        type: raw
+        version_added: 2.0.0
+        description: A date or a time. A restore takes the newest backup before it.
       guest_start_empty:
         type: raw
         version_added: 2.0.0

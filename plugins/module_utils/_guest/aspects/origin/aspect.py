@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from ...._api.vmids import Vmids
-from ...._engine.options import FREE, OFF, TYPE, Options
+from ...._engine.options import FREE, OFF, TEXT, TYPE, Options
 from ...._model.errors import under
 from ...._model.guest_types import CT, VM
 from ...aspect import Aspect, Module, Stage
@@ -27,20 +27,23 @@ from ...shared.origin.spec import (
     Restore,
     read_bounds,
     read_origin,
+    ways_in,
 )
 from .cloning import finish_clone, plan_clone
 from .creating import plan_create
+from .finishing import end_restore, require_restored
 from .former_owner import plan_vmid
 from .privileges import need_origin
-from .restoring import plan_restore, refuse_remains
+from .restoring import plan_restore
 
 _START_EMPTY = {"start_empty": OFF}
+_BEFORE = {"restore_before": TEXT}
 _WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}
 
 
 class OriginAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Origin | None:
-        way = next((way for way in _WAYS if options.get(way) is not None), "")
+        way = next(iter(ways_in(options)), "")
         with _own_keys(declaration, way):
             origin = None if declaration.absent else read_origin(declaration.type or VM, options)
         declaration.pools, declaration.vmid_range = read_bounds(options, options.get(way) or {})
@@ -97,7 +100,7 @@ def _plan_restore(draft: Draft) -> None:
     if not origin or not isinstance(origin.way, Restore):
         return
     if draft.guest.node:
-        refuse_remains(draft.guest)
+        require_restored(draft)
         return
     with _making(draft, origin):
         plan_restore(draft, origin, origin.way)
@@ -107,6 +110,7 @@ ORIGIN = OriginAspect(
     {
         "vmid_range": FREE,
         **_START_EMPTY,
+        **_BEFORE,
         **{way: {"type": "dict", "options": options} for way, options in _WAYS.items()},
     },
     {
@@ -114,10 +118,13 @@ ORIGIN = OriginAspect(
         "ct_clone": Module({**CT_CLONE, **_START_EMPTY}, CT, nested_under="clone"),
         "vm_create": Module({**NEW_GUEST, **_START_EMPTY}, VM, nested_under="create"),
         "ct_create": Module({**CT_CREATE, **_START_EMPTY}, CT, nested_under="create"),
-        "guest_restore": Module({**RESTORE, "type": TYPE}, nested_under="restore"),
+        "guest_restore": Module(
+            {**RESTORE, **_BEFORE, "backup": {**TEXT, "required": True}, "type": TYPE}, nested_under="restore"
+        ),
     },
 )
 CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make", stands_alone=True)
 CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
 CREATE = Stage("create", ORIGIN, _plan_create, work="make")
 RESTORE_BACKUP = Stage("restore", ORIGIN, _plan_restore, work="make")
+END_RESTORE = Stage("end_restore", None, end_restore)

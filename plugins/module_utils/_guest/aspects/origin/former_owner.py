@@ -23,18 +23,18 @@ from ..backup.planner import plan_former_places
 from ..firewall.parts import ALIASES, PREFIX, RULES, all_parts, lines, read_part
 from ..firewall.spec import Firewall
 from ..replication.volumes import ids_with_copies
-from .lost import ids_with_backups, refuse_empty_start
+from .lost import ids_with_backups, refuse_empty_start, refuse_lost_namesake
 
 
 def plan_vmid(draft: Draft) -> None:
     origin = draft.declaration.given(Origin)
     if origin is None or draft.guest.node:  # it exists, or an earlier task has predicted it
         return
+    if not (origin.starts_empty or isinstance(origin.way, Restore)):
+        (refuse_empty_start if draft.guest.vmid else refuse_lost_namesake)(draft)
     if not draft.guest.vmid:
         _shun_ids(draft, origin)
         return
-    if not (origin.starts_empty or isinstance(origin.way, Restore)):
-        refuse_empty_start(draft)
     for reason in _obstacles(draft, origin):
         with draft.apart():
             raise Refusal(f"vmid: a former guest has left {reason}")

@@ -7,12 +7,16 @@ from ...._model.errors import Refusal
 from ...draft import Draft
 from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
+from ..backup.contents import Backup, read_backup
 from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
 from ..backup.listing import Hidden, Survey, require_visible, survey_backups
 from ..backup.planner import declared_jobs
-from .backups import Backup, read_backup
+from .tenants import ids_in, tenants
 
-_WAYS_OUT = "To bring it back, declare restore in place of clone or create. To create it empty, set start_empty: true."
+_WAYS_OUT = (
+    "To bring it back, run the playbook steady.proxmox.restore, or declare restore in place of clone or create. "
+    "To create it empty, set start_empty: true."
+)
 
 
 def refuse_empty_start(draft: Draft) -> None:
@@ -39,6 +43,24 @@ def refuse_empty_start(draft: Draft) -> None:
             raise Refusal(f"does not exist, but backups of it do, the newest being {entry.volume}. {_WAYS_OUT}")
     _refuse_former_member(draft, survey)
     _refuse_pruning(draft, others)
+
+
+def refuse_lost_namesake(draft: Draft) -> None:
+    """Refuse to create a guest without a declared vmid, if one of its name is gone and has left backups."""
+    guest, cluster, storages = draft.guest, draft.cluster, _storages_of_jobs(draft)
+    jobs = (jobs_if_allowed(cluster) or {}).values()
+
+    def is_gone(vmid: int) -> bool:
+        return not cluster.listings.resources().with_vmid(vmid)
+
+    if storages is not None:
+        storages |= {job.storage for job in jobs if any(is_gone(int(vmid)) for vmid in job.ids)}
+    if storages == set():
+        return
+    survey = survey_backups(cluster, None, storages)
+    for tenant in tenants(cluster, survey, guest.type, list(filter(is_gone, ids_in(survey, guest.type)))):
+        if tenant.has_name(guest.name or "") and not tenant.is_template:
+            raise Refusal(f"does not exist, but backups of it do, the newest being {tenant.volume}. {_WAYS_OUT}")
 
 
 def ids_with_backups(draft: Draft) -> set[int]:

@@ -61,11 +61,11 @@ def _need_restore(needs: Needs, origin: Origin, restore: Restore) -> None:
     needs.on_other_guest(needs.guest.vmid if is_latest else type_and_id(restore.backup)[1], None, "VM.Backup")
     storages = [storage for node in _online(needs) for storage in needs.cluster.storages(node).values()]
     visible: list[str | None] = [each.name for each in storages if "backup" in each.content]
-    for storage in (visible or [None]) if is_latest else [restore.backup.partition(":")[0]]:
+    for storage in [restore.searched] if restore.searched else visible or [None]:
         needs.on_storage(storage, _SPACE)
     with suppress(Hidden, Failure):
         draft = Draft(needs.guest, needs.declaration, needs.cluster, Intent())
-        saved = find_backup(draft, restore.backup, origin.node).guest
+        saved = find_backup(draft, restore, origin.node).guest
     _inherit(needs, saved, f"a restore of {restore.backup}", restore.storage)
     needs.on_guest(_naming(needs.guest))
     if saved and saved.type is CT and not truth(saved.config.get("unprivileged")):

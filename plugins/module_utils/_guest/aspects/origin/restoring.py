@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from ...._api.tasks import Request
+from ...._api.turns import place_in_queue
 from ...._engine.comparing import EVERY_KEY
-from ...._model.backups import type_and_id
+from ...._model import notes
+from ...._model.backups import is_remains
+from ...._model.builds import Builds, known_build
 from ...._model.changes import Change
 from ...._model.disk_keys import VOLUME
-from ...._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive, predicted_volume
+from ...._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, predicted_volume
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, VM, family
 from ...._model.root_only import passes_host_device
-from ...._model.values import NEW, truth
+from ...._model.values import NEW
 from ...cluster import Cluster
 from ...draft import Draft
 from ...planner import DeadEnd
 from ...shared.cluster_checks import require_node, require_storage, volume_content
+from ...shared.disks.spec import Disks
 from ...shared.noting import with_creation_note
+from ...shared.origin.recovery import Recovery
 from ...shared.origin.spec import LATEST, Origin, Restore
+from ..backup.contents import Backup
 from ..backup.listing import Hidden
 from ..firewall.spec import Firewall
-from .backups import Backup, find_backup
+from .backups import find_backup, require_type
+from .lacking import is_dropped, lacking_disks
 from .operations import NewGuest
 
 _NOT_RESTORED = ("lock", "parent", "unused")
@@ -33,10 +40,14 @@ _NOT_RESTORED = ("lock", "parent", "unused")
 
 @dataclass(frozen=True)
 class RestoreGuest(NewGuest):
-    """Never with `force`, so Proxmox itself refuses to overwrite a guest that has appeared meanwhile."""
+    """Restores a backup. Proxmox itself refuses to overwrite a guest that has appeared meanwhile."""
 
     backup: str
     of_the_host: tuple[str, ...] = field(default=(), compare=False)
+    storages: tuple[str, ...] = field(default=(), compare=False)  # that it reads or writes
+    concurrency: int = field(default=Restore.concurrency, compare=False)
+    grace: int = field(default=0, compare=False)
+    replaces_remains: bool = field(default=False, compare=False)
 
     @property
     def says(self) -> str:
@@ -46,7 +57,17 @@ class RestoreGuest(NewGuest):
         which: dict[str, str | int] = (
             {"archive": self.backup} if guest.type is VM else {"ostemplate": self.backup, "restore": 1}
         )
-        return Request("POST", f"nodes/{self.node}/{guest.type.api}", {**which, **self.params})
+        return Request("POST", f"nodes/{self.node}/{guest.type.api}", {**which, **self.params}, self.grace)
+
+    def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
+        """Wait for a place at each storage. All take them in one order, so no two wait for each other."""
+        with ExitStack() as places:
+            for storage in sorted(self.storages):
+                places.enter_context(place_in_queue(cluster.client, f"the storage {storage}", self.concurrency))
+            found = cluster.guests.if_there(guest.type, guest.vmid or 0, self.node) if self.replaces_remains else None
+            return super().send(
+                cluster, guest, request.with_params(force=1) if found and is_remains(found) else request
+            )
 
     def root_only(self, guest: Guest) -> str | None:
         keys = listed(self.of_the_host)
@@ -63,28 +84,20 @@ class UnseenRestore(RestoreGuest):
         raise Refusal(self.why)
 
 
-def refuse_remains(guest: Guest) -> None:
-    """Proxmox leaves a VM without settings when its restore fails, which must not pass for the restored one."""
-    if guest.exists and not set(guest.config) - {"lock", "meta"}:
-        raise Refusal(
-            f"vmid {guest.vmid} is an empty {guest.type.noun}, as a restore that failed leaves it, and a restore never "
-            f"overwrites. Destroy it ({guest.type.command} destroy {guest.vmid}), and run again."
-        )
-
-
 def plan_restore(draft: Draft, origin: Origin, restore: Restore) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
     new = draft.guest
     if origin.node:
         require_node(draft.cluster, origin.node)
     with about("backup"):
-        of_type = type_and_id(restore.backup)[0]
-        if of_type not in (None, new.type):
-            raise Refusal(f"{restore.backup} is of a {of_type.noun}. Set type: {of_type.name}.")
+        require_type(new, restore)
         if restore.backup == LATEST and not new.vmid:
-            raise Refusal("latest means the newest backup of a vmid. Give the vmid, or the backup's volume.")
+            raise Refusal(
+                "latest means the newest backup of a vmid. Give the vmid, or the backup's volume. The playbook "
+                "steady.proxmox.restore finds a guest by its name."
+            )
         try:
-            backup = find_backup(draft, restore.backup, origin.node)
+            backup = find_backup(draft, restore, origin.node)
         except Hidden as hidden:
             backup, needed = None, str(hidden)
     if backup:
@@ -125,12 +138,12 @@ def _announced(volume: str, storage: str | None) -> list[Change]:
 
 def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> RestoreGuest:
     new, old = draft.guest, backup.guest
-    root = old.drive("rootfs") if old.type is CT else None
-    storage = restore.storage or (root.storage if root else None)  # Proxmox would take `local` for a container
+    recovery, storage = draft.declaration.given(Recovery), restore.storage or _storage(draft, backup)
+    remains = _remains(draft, backup.node) if recovery else None
     # Two guests with one MAC address would cut each other off.
     has_twin = old.vmid is not None and old.vmid != new.vmid and not draft.cluster.listings.is_free(old.vmid)
     unique = has_twin if restore.unique is None else restore.unique
-    lacking = dict(_lacking(backup))
+    lacking = lacking_disks(draft, backup)
     draft.warnings += [f"{backup.volume} lacks {slot}: {fate}." for slot, fate in lacking.items()]
     if new.name and old.name and new.name.lower() != old.name.lower():
         lacking["name"] = f"{old.name}, restored as {new.name}"
@@ -140,8 +153,9 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         *(Change(f"backup.{key}", None, text) for key, text in lacking.items()),
     )
     params = {**new.config, "storage": storage, "pool": origin.pool, "unique": 1 if unique else None}
-    born = {**_settings(old, unique), **_volumes(draft, backup, storage), **new.config}
-    noted = with_creation_note(draft, born.get("description"))
+    volumes = _volumes(draft, backup, storage)
+    born = {**_settings(old, unique), **volumes, **new.config}
+    noted = with_creation_note(draft, _as_unfinished(old, born) if recovery else born.get("description"))
     if noted and noted != born.get("description"):
         params["description"] = born["description"] = noted
     of_the_host = [key for key, text in old.config.items() if passes_host_device(key, text, old)]
@@ -155,22 +169,52 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         announced,
         backup.volume,
         tuple(of_the_host),
+        _places(draft, backup, [backup.volume, *volumes.values()]),
+        restore.concurrency,
+        recovery.grace if recovery else 0,
+        remains is not None,
     )
 
 
-def _is_dropped(guest: Guest, drive: Drive) -> bool:
-    return guest.type is VM and truth(drive.parts.get("backup")) is False
+def _storage(draft: Draft, backup: Backup) -> str | None:
+    """Return the storage for all volumes if none is named, or None for each to go where it was.
+
+    Proxmox would take `local` for a container. The playbook restore takes the declared storage if a former one is gone.
+    """
+    old, known = backup.guest, draft.cluster.storages(backup.node)
+    root = old.drive("rootfs") if old.type is CT else None
+    former = {root.storage} if root else {storage for storage, _ in backup.saved.values()}
+    declared = [entry.storage for entry in draft.spec(Disks).entries if entry.storage]
+    if declared and draft.declaration.given(Recovery) and not former <= known.keys():
+        return declared[0]
+    return root.storage if root else None
 
 
-def _lacking(backup: Backup) -> Iterator[tuple[str, str]]:
-    guest = backup.guest
-    for drive in (drive for drive in guest.drives() if drive.kind in (DISK, DEVICE) and not drive.unused):
-        if _is_dropped(guest, drive):
-            yield drive.slot, f"{drive} was not backed up, and does not come back"
-        elif drive.slot not in backup.saved and (guest.type is VM or drive.kind == DEVICE):
-            yield drive.slot, f"{drive} was not backed up, and is attached as it is now, if it still exists"
-        elif guest.type is CT and drive.slot != "rootfs" and not truth(drive.parts.get("backup")):
-            yield drive.slot, f"{drive} was not backed up, and comes back empty"
+def _remains(draft: Draft, node: str) -> Guest | None:
+    """Return what a failed restore has left under the vmid, which only a restore on the same node can replace."""
+    found = draft.cluster.guests.by_vmid(draft.guest.vmid) if draft.guest.vmid else None
+    if found and (found.node, found.type) != (node, draft.guest.type):
+        raise Refusal(
+            f"a restore that failed has left the empty {found} on {found.node}. Set node: {found.node}, or destroy it "
+            f"({found.type.command} destroy {found.vmid})."
+        )
+    if found:
+        draft.warnings.append(f"{found} is empty, as a restore that failed leaves it, and is replaced.")
+    return found
+
+
+def _as_unfinished(old: Guest, born: dict[str, str]) -> str:
+    """Return the description with the note of an unfinished restore, and without the builds of the lost snapshots."""
+    description, builds = born.get("description"), Builds.of(old)
+    if builds.former:
+        description = replace(builds, label=known_build(old), former={}).written_into(description)
+    return notes.with_note(description, notes.UNFINISHED_RESTORE)
+
+
+def _places(draft: Draft, backup: Backup, volumes: list[str]) -> tuple[str, ...]:
+    """Return the storages of these volumes. One that is not shared is another on each node."""
+    known, names = draft.cluster.storages(backup.node), {volume.partition(":")[0] for volume in volumes}
+    return tuple(name if name in known and known[name].shared else f"{name} on {backup.node}" for name in names)
 
 
 def _settings(old: Guest, unique: bool) -> dict[str, str]:
@@ -180,7 +224,7 @@ def _settings(old: Guest, unique: bool) -> dict[str, str]:
         if renewed:
             config[key] = old.type.record(key).print({**old.parts(key), renewed: NEW})
     # The line of a disk that is dropped becomes a comment, and comments are the description.
-    dropped = [f"{slot}: {config.pop(slot)}" for slot in sorted(d.slot for d in old.drives() if _is_dropped(old, d))]
+    dropped = [f"{slot}: {config.pop(slot)}" for slot in sorted(d.slot for d in old.drives() if is_dropped(old, d))]
     replaced = {
         "description": "\n".join(filter(None, [config.get("description"), *dropped])),
         "vmgenid": NEW if config.get("vmgenid", "0") != "0" else None,
@@ -193,12 +237,15 @@ def _volumes(draft: Draft, backup: Backup, storage: str | None) -> dict[str, str
     old, volumes = backup.guest, {}
     for drive in old.drives():
         is_made = drive.slot in backup.saved or drive.kind == (CLOUDINIT if old.type is VM else DISK)
-        if not is_made or drive.unused or drive.kind == CDROM or _is_dropped(old, drive):
+        if not is_made or drive.unused or drive.kind == CDROM or is_dropped(old, drive):
             continue
         was_on, was_format = backup.saved.get(drive.slot, (drive.storage, drive.format))
         home = storage or was_on or "local"
         with about(f"storage (for {drive.slot})"):
-            known = require_storage(draft.cluster, backup.node, home, volume_content(old.type))
+            try:
+                known = require_storage(draft.cluster, backup.node, home, volume_content(old.type))
+            except Refusal as refusal:
+                raise Refusal(f"{refusal} Name one for all its volumes, as in restore: {{storage: NAME}}.") from None
         image_format = known.format_for(was_format) if known and old.type is VM else None
         parts = {name: text for name, text in drive.parts.items() if name != "format"}
         parts[VOLUME] = predicted_volume(home, drive.slot, image_format, drive.kind == CLOUDINIT)

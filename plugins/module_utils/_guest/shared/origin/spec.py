@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Callable
 
-from ...._engine.options import FREE, SECRET, SWITCH, TEXT, ArgumentSpec, optional, optionals
+from ...._engine.options import FREE, NUMBER, SECRET, SWITCH, TEXT, ArgumentSpec, optional, optionals
 from ...._model.applications import may_be_image
 from ...._model.downloads import Download, file_word, read_download, read_reference
-from ...._model.errors import Refusal, Refusals, about
+from ...._model.errors import Refusal, Refusals, about, under
 from ...._model.guest_types import CT, VM, GuestType
 from ...._model.nodes import Nodes, read_nodes
 from ...._model.special_values import SSH_KEYS, read_password
-from ...._model.values import ABSENT, CONFIG_ID, POOL, STORAGE_ID, VMID, VOLUME_ID, Text, is_blank
+from ...._model.values import ABSENT, CONFIG_ID, POOL, STORAGE_ID, VMID, VOLUME_ID, Text, Whole, excerpt, is_blank
 from ..disks.spec import FORMATS, read_disk_size
 
 NEW_GUEST: ArgumentSpec = {"node": FREE, "pool": TEXT, "vmid_range": FREE}
@@ -38,13 +40,21 @@ CT_CREATE: ArgumentSpec = {
     "password": SECRET,
     "ssh_public_keys": {"type": "raw", "no_log": False},
 }
-RESTORE: ArgumentSpec = {**NEW_GUEST, "backup": {"type": "str", "required": True}, "storage": TEXT, "unique": SWITCH}
+RESTORE: ArgumentSpec = {
+    **NEW_GUEST,
+    "backup": TEXT,
+    "backup_storage": TEXT,
+    "storage": TEXT,
+    "unique": SWITCH,
+    "concurrency": NUMBER,
+}
 LATEST = "latest"
 _BACKUP = Text(
     "latest, or a backup such as local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst",
     rf"{STORAGE_ID.pattern}:backup/\S+",
     255,
 )
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]+(\d?\d)(:\d\d(?::\d\d)?)(?:\.\d+)?)? *(?:(Z|UTC)|([+-]\d\d):?(\d\d)?)?")
 _OS_TEMPLATE = Text(
     "a volume such as local:vztmpl/debian-12.tar.zst (a download goes in url and checksum beside it)",
     rf"(?!https?://){VOLUME_ID.pattern}",
@@ -79,6 +89,14 @@ class Restore:
     backup: str
     storage: str | None = None
     unique: bool | None = None
+    backup_storage: str | None = None
+    before: float | None = None  # the backup must be older than this
+    concurrency: int = 2  # of the restores that read or write one storage
+
+    @property
+    def searched(self) -> str | None:
+        """Return the one storage on which the backup is looked for, or None for all."""
+        return self.backup_storage if self.backup == LATEST else self.backup.partition(":")[0]
 
 
 @dataclass(frozen=True)
@@ -91,15 +109,25 @@ class Origin:
     starts_empty: bool = False  # although its vmid has a past
 
 
+def ways_in(options: Mapping[str, Any]) -> list[str]:
+    """Return which of clone, create and restore are given. Without a backup, restore only serves its playbook."""
+    given = [way for way in ("clone", "create", "restore") if options.get(way) is not None]
+    return [way for way in given if way != "restore" or not is_blank(options[way].get("backup"))]
+
+
 def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
     readers: dict[str, Callable[..., Clone | Create | Restore]] = {
         "clone": _read_clone,
         "create": _read_create,
         "restore": _read_restore,
     }
-    ways = [way for way in readers if options.get(way) is not None]
+    ways, before = ways_in(options), _read_before(options.get("restore_before"))
     if len(ways) > 1:
-        raise Refusal(f"{ways[0]} and {ways[1]} are both given. Keep one, and set the other to null.")
+        lost = " To bring lost guests back, run the playbook steady.proxmox.restore." if "restore" in ways else ""
+        raise Refusal(f"{ways[0]} and {ways[1]} are both given. Keep one, and set the other to null.{lost}")
+    if "restore" not in ways:  # so that a typo is found before the day on which it matters
+        with under("restore", RESTORE):
+            _read_restore(guest_type, options.get("restore") or {})
     if not ways:
         return None
     own = {name: value for name, value in options[ways[0]].items() if not is_blank(value)}
@@ -112,6 +140,8 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
         with refusals.apart():
             nodes = read_nodes(given.get("node"))
         vmid_range = _read_range(given.get("vmid_range"))
+    if isinstance(way, Restore):
+        way = replace(way, before=_read_before(own.get("restore_before")) or before)
     node, starts_empty = nodes.only if nodes else None, bool(given.get("start_empty"))
     return Origin(way, node, None if pool == ABSENT else pool, vmid_range, nodes, starts_empty)
 
@@ -174,7 +204,24 @@ def _with_images_template(create: Create) -> Create:
 def _read_restore(guest_type: GuestType, options: Mapping[str, Any]) -> Restore:
     is_latest = str(options.get("backup")).strip().lower() == LATEST
     backup = LATEST if is_latest else optional(options, "backup", _BACKUP) or ""
-    return Restore(backup, optional(options, "storage", STORAGE_ID), options.get("unique"))
+    read = optionals(options, storage=STORAGE_ID, backup_storage=STORAGE_ID, concurrency=Whole(1, 100))
+    concurrency = int(read.pop("concurrency") or Restore.concurrency)
+    return Restore(backup, unique=options.get("unique"), concurrency=concurrency, **read)
+
+
+def _read_before(given: object) -> float | None:
+    """Return the start of a date, or a time. Without a zone it is in the controller's."""
+    if is_blank(given):
+        return None
+    if found := _MOMENT.fullmatch(str(given).strip().upper()):
+        day, hour, rest, utc, zone_hours, zone_minutes = found.groups()
+        zone = "+00:00" if utc else f"{zone_hours}:{zone_minutes or '00'}" if zone_hours else ""
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(f"{day}T{int(hour or 0):02}{rest or ':00'}{zone}").timestamp()
+    raise Refusal(
+        f"restore_before: {excerpt(given)} is not a date or a time. Write 2026-01-31, 2026-01-31T14:30, or with a zone "
+        "2026-01-31T14:30Z."
+    )
 
 
 def _read_range(given: object) -> tuple[int, int] | None:

@@ -1,0 +1,19 @@
+"""What the playbook restore adds to a declaration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...._model.backups import Entry
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """The guest is restored for the playbook restore, and carries a note until all its work is done.
+
+    What a failed restore has left under its vmid counts as no guest, and is replaced.
+    """
+
+    backup: Entry | None = None  # as the playbook has chosen it, so that nothing is listed again
+    grace: int = 0  # how long the restore's task may take, if that is longer than wait_timeout
+    awaits_checks: bool = False  # the note stays until the host's guest_post_tasks have passed
