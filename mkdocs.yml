@@ -35,6 +35,7 @@ nav:
       - docs/maintenance.md
       - docs/drift.md
       - docs/destroying.md
+      - docs/scaling-in.md
   - Keep them safe:
       - docs/protecting.md
       - docs/snapshots.md

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.export.inventory_files import GROUP
 from ..plugin_utils.fleet.action import new_engine, with_artifacts
+from ..plugin_utils.fleet.coverage import read_coverage
 from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
 from ..plugin_utils.fleet.hosts import Host, read_host, read_identity
@@ -101,6 +103,8 @@ class ActionModule(PlaybookAction):
             unselected = [read_identity(self, self.variables_of(name, self._own)) for name in sorted(others)]
         scope = self._new_scope(hosts, unselected)
         scope.strays = strays
+        known = {host.name for host in (*hosts, *unselected)} | strays
+        scope.coverage = cache(lambda: read_coverage(self, self._own, known))
         return scope
 
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:

@@ -12,7 +12,7 @@ from ..plugin_utils.fleet.turns import TurnTaker
 
 class ActionModule(RunAction):
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
-        taker, part = TurnTaker(store, host), self.arguments["part"]
+        taker, part = TurnTaker(store, self.arguments.get("pruned", host)), self.arguments["part"]
         if part == "begin":
             return taker.begin()
         if part == "rescue":

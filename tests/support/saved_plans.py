@@ -44,7 +44,7 @@ def prepare(playbook, modules, hosts, who, check, variables):
 
 def take_turns(prepared, modules, who):
     """Give each host its turn, one after another. Return the results by host."""
-    hosts = [host for batch in prepared.run.batches for host in batch]
+    hosts = [*(host for batch in prepared.run.batches for host in batch), *prepared.run.pruned]
     return {host: TurnTaker(prepared.store, host).change(new_engine(modules, who, check=False)) for host in hosts}
 
 

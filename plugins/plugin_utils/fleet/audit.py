@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ...module_utils._model.errors import Refusal, about
+from typing import Any
+
+from ...module_utils._model.errors import Refusal, about, some
 from ..reports import drift
 from ..reports.drift_views import as_text
 from ..reports.plan import plan_report
@@ -13,6 +15,7 @@ from .publishing import publish_drift
 from .run import Run
 from .scope import Scope
 from .settings import is_on
+from .undeclared import PRUNE, estates, hosts_outside, survey
 
 HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
 
@@ -24,6 +27,7 @@ def audit(scope: Scope) -> Run:
     fleet.plan(lambda host, *_: _audit(fleet, host), scope.say)
     hosts = [*(_audited(fleet, host) for host in fleet.hosts), *map(_declared, fleet.others)]
     report = scope.artifacts["guest_drift"] = drift.drift_report(hosts, settings.drift_undeclared != "ignore")
+    to_prune = _add_owned(scope, report)
     scope.say(as_text(report))
 
     run = scope.new_run()
@@ -32,6 +36,8 @@ def audit(scope: Scope) -> Run:
     run.unreachable = {name for name in run.hosts if report["guests"][name]["status"] == "unreadable"}
     if report["undeclared"] and settings.drift_undeclared == "fail":
         run.complain(run.hosts[0], f"{len(report['undeclared'])} guest(s) are not declared.")
+    if to_prune:
+        run.complain(run.hosts[0], f"No host declares {some(to_prune)}, which {PRUNE} asks to destroy.")
     errors = list(report["errors"])
     drifted = fleet.narrowed([host for host in fleet.hosts if report["guests"][host.name]["status"] == "drifted"])
     try:
@@ -44,6 +50,21 @@ def audit(scope: Scope) -> Run:
     # AWX keeps a host marked as failed until a later job has an event for it.
     run.noted = list(run.hosts) if scope.awx_job else []
     return run
+
+
+def _add_owned(scope: Scope, report: dict[str, Any]) -> list[str]:
+    """Add each owner's undeclared guests to the report, as `owned`. Return those of them that are to be pruned."""
+    fleet, to_prune = scope.fleet, []
+    for estate in estates(fleet):
+        owned = report.setdefault("owned", {})
+        try:
+            for row in (orphan.row for orphan in survey(fleet, estate, scope.coverage).orphans):
+                owned[estate.label(row)] = estate.owner
+                if estate.is_pruned and not hosts_outside(fleet, estate, row, scope.coverage()):
+                    to_prune.append(estate.label(row))
+        except Refusal as refusal:
+            report["errors"].append(str(refusal))
+    return to_prune
 
 
 def _audit(fleet: Fleet, host: Host) -> GuestPlan:

@@ -17,6 +17,7 @@ from .evacuation import plan_moves
 from .hosts import Host
 from .order import batches, depths
 from .planner import Fleet
+from .pruning import plan_pruning
 from .publishing import publish_plan, write_report
 from .run import Run, Turn
 from .saved_plan import as_json, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
@@ -110,6 +111,8 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
         return waiting if plain.restarts else plain
 
     fleet.plan(plan_one, scope.say)
+    if scope.may_prune:
+        plan_pruning(fleet, scope.coverage)
     refuse_emptying(fleet)
     # A clone of a source that is not as declared would get the old disks under the new build, and no run could tell.
     by_name = {host.name: host for host in fleet.hosts}
@@ -138,6 +141,7 @@ def _with_turns(scope: Scope) -> Run:
         after = tuple(formed[number - 1]) if serial and number else ()
         for host in (due[name] for name in batch if name in due):
             scope.add_turn(run, host, Turn(host.plan.options, host.plan.handle, number, after, sources.get(host.name)))
+    scope.add_prune_turns(run)
     return run
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,15 +10,17 @@ from ...module_utils._ansible.execute import Result
 from ...module_utils._api.connection import Connection
 from ...module_utils._guest import run as engine_run
 from ...module_utils._guest.aspects.placement.privileges import need_evacuation
-from ...module_utils._guest.aspects.power.privileges import need_rolling
+from ...module_utils._guest.aspects.power.privileges import need_pruning, need_rolling
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.needs import Needs
-from ...module_utils._model.errors import Refusal, some
+from ...module_utils._model.errors import Refusal, about, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from .engine import GuestPlan, in_role_words
 from .hosts import Host
 from .run import Run
 from .scope import Scope
+from .settings import is_on
+from .undeclared import PRUNE, declared_owner
 
 
 def doctor(scope: Scope, finding: tuple[str, str] | None = None) -> Run:
@@ -76,11 +78,19 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     """Return what the login lacks for the host, and what else its plan finds missing, such as a backup job."""
     engine, new_source = scope.fleet.engine, source_host.plan.result.get("as_source") if source_host else None
     try:
+        with about(PRUNE):
+            prunes = is_on(host.settings.get(PRUNE))
         call = engine.call("guest_plan", engine.validated("guest_plan", host.options))
     except Refusal as refusal:
         return GuestPlan.refused(str(refusal))
     rolling = bool(scope.settings.serial) and "wait_for_ip" not in host.options
-    found = in_role_words(call.on_guest(partial(_needs, new_source, scope.settings.source_node, rolling)))
+    node = scope.settings.source_node
+    of_the_run = [
+        *([lambda needs: need_evacuation(needs, node)] if node else ()),
+        *([need_rolling] if rolling and host.text("state").lower() != "absent" else ()),
+        *([need_pruning] if prunes and declared_owner(host) else ()),
+    ]
+    found = in_role_words(call.on_guest(partial(_needs, new_source, of_the_run)))
     # A plan would tell nothing of a guest or a source that the login cannot see, or that cannot be planned itself.
     if found.get("failed") or found["notes"] or not found["is_known"] or (new_source and not source):
         return GuestPlan(found)
@@ -88,15 +98,13 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     return GuestPlan({**found, "refusal": plan.result.get("msg", "")}, predicted=plan.predicted)
 
 
-def _needs(source: Any, evacuated: str | None, rolling: bool, run: engine_run.Run, cluster: Cluster) -> Result:
+def _needs(source: Any, of_the_run: Sequence[Callable[[Needs], None]], run: engine_run.Run, cluster: Cluster) -> Result:
     needs = Needs(cluster, run.target, run.declaration)
     needs.expected_source = source
     for aspect in run.declaration.aspects:
         aspect.needs(needs)
-    if evacuated:
-        need_evacuation(needs, evacuated)
-    if rolling and not run.declaration.absent:
-        need_rolling(needs)
+    for need in of_the_run:
+        need(needs)
     lacks = list(dict.fromkeys(needs.lacks))
     return {
         "changed": False,

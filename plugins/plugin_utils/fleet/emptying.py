@@ -43,7 +43,7 @@ def show_emptied(fleet: Fleet) -> None:
 def _departures(fleet: Fleet) -> Iterator[tuple[str, list[Host], set[int]]]:
     """Yield each thing that several hosts leave, with those hosts and the members that stay."""
     leaving: dict[tuple[object, str], list[Host]] = {}
-    for host in fleet.hosts:
+    for host in fleet.with_pruned:
         for key in host.plan.leaves:
             leaving.setdefault((fleet.cluster_key(host), key), []).append(host)
     for (_, key), hosts in leaving.items():

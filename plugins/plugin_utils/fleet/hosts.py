@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
@@ -23,12 +22,24 @@ from .claims import Claim
 from .engine import GuestPlan
 
 
+class Undeclared(NamedTuple):
+    """An owner's guest that no host declares, and that the run leaves alone."""
+
+    label: str  # such as `web3 (103)`
+    owner: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.label}, of the owner {self.owner}: {self.reason}"
+
+
 @dataclass
 class Host:
     name: str
     options: dict[str, Any]  # those of guest_plan
     error: str | None = None  # what is wrong with its variables
     is_readable: bool = True  # else `options` has only what could be read of its identity
+    unread: tuple[str, ...] = ()  # the options of its identity that are set, and could not be read
     settings: dict[str, Any] = field(default_factory=dict)  # the playbook's variables that each host has on its own
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
@@ -104,7 +115,8 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
         }
         host.settings = {each: plain(template(variables[each], None)) for each in settings if each in variables}
     except (AnsibleError, Refusal) as error:
-        host.options, host.is_readable = read_identity(action, variables).options, False
+        identity = read_identity(action, variables)
+        host.options, host.unread, host.is_readable = identity.options, identity.unread, False
         errors.append(str(error).strip())
     host.error = "\n".join(errors) or None
     return host
@@ -112,9 +124,12 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
 
 def read_identity(action: Action, variables: Variables) -> Host:
     """Return a host that says only which guest it means."""
-    options = {}
-    for option in ("name", "vmid", "type", *CONNECTION):
-        with suppress(AnsibleError, KeyError):  # the host's own plan reports what is wrong
+    options, unread = {}, []
+    for option in (each for each in ("name", "vmid", "type", "owner", *CONNECTION) if f"guest_{each}" in variables):
+        try:
             value = plain(action.template(variables[f"guest_{option}"], variables))
+        except AnsibleError:  # the host's own plan reports what is wrong
+            unread.append(option)
+        else:
             options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
-    return Host(plain(variables["inventory_hostname"]), options)
+    return Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))

@@ -17,7 +17,7 @@ from ...module_utils._model.network_identity import Address
 from ..role.wording import in_role_terms
 from .claims import Claim, address_clashes, hosts_sharing_a_guest
 from .engine import Engine, GuestPlan, failure
-from .hosts import Host
+from .hosts import Host, Undeclared
 from .nodes import spread
 from .order import depths
 from .restores import Restores
@@ -35,9 +35,17 @@ class Fleet:
         self.warnings: list[str] = []
         self.sources: dict[str, Host] = {}  # by host, the one that it is cloned from; sources come before their clones
         self.kept_nodes: Mapping[str, str] = {}  # by host, as an approved plan has chosen them
+        self.pruned: list[Host] = []  # each stands for a guest that has no host, and is to be destroyed
+        self.undeclared: list[Undeclared] = []
+        self.surveyed: dict[tuple[str, str], set[int]] = {}  # all vmids, by each owner and cluster that is seen whole
         self.restores = Restores(engine)
         self._workers = workers
         self._censuses: dict[tuple[str, bool], Result] = {}
+
+    @property
+    def with_pruned(self) -> list[Host]:
+        """Return all that has a plan: the hosts, and the guests that are pruned."""
+        return [*self.hosts, *self.pruned]
 
     def plan(self, plan_one: PlanOne, progress: Callable[[str], None]) -> None:
         """Give each host its plan: sources first, and their clones from what is predicted of them."""

@@ -14,6 +14,7 @@ from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, Files
 from .run import Run
 from .scope import Scope
 from .settings import APPROVAL, Given, read_settings
+from .undeclared import PRUNE
 
 HOOKS = ("guest_pre_tasks", "guest_post_tasks")
 
@@ -30,7 +31,7 @@ class Playbook:
     def prepare(self, scope: Scope, given: Callable[[], Mapping[str, Given]]) -> Run:
         """Return the run for the selected hosts. `given` returns the run's settings as each of them sees these."""
         try:
-            scope.settings = read_settings(given())
+            scope.settings, scope.may_prune = read_settings(given()), PRUNE in self.host_settings
             run = self.work(scope)
         except Refusal as refusal:
             self.files.publish_failure(scope.settings, str(refusal))
@@ -40,17 +41,19 @@ class Playbook:
 
 
 PLAYBOOKS = {
-    "apply": Playbook(apply, ("guest_serial", *APPROVAL)),
+    "apply": Playbook(apply, ("guest_serial", *APPROVAL), (*HOOKS, PRUNE)),
     "destroy": Playbook(destroy, ("guest_serial", *APPROVAL)),
     "evacuate": Playbook(evacuate, ("guest_serial", "guest_from", "guest_evacuate_strict", *APPROVAL)),
-    "plan": Playbook(plan, ("guest_serial", "guest_from", *PLAN_FILES.settings), writes=False, files=PLAN_FILES),
+    "plan": Playbook(
+        plan, ("guest_serial", "guest_from", *PLAN_FILES.settings), (*HOOKS, PRUNE), writes=False, files=PLAN_FILES
+    ),
     "drift": Playbook(
         audit,
         ("guest_drift_undeclared", *DRIFT_FILES.settings),
-        HOST_SETTINGS,
+        (*HOST_SETTINGS, PRUNE),
         writes=False,
         files=DRIFT_FILES,
         refusal_is_unreachable=True,
     ),
-    "doctor": Playbook(doctor, ("guest_serial", "guest_from"), writes=False),
+    "doctor": Playbook(doctor, ("guest_serial", "guest_from"), (*HOOKS, PRUNE), writes=False),
 }

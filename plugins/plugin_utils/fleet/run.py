@@ -30,11 +30,14 @@ class Run:
     hosts: list[str]  # the selected ones, without those that an import's `when` skips
     batches: list[list[str]] = field(default_factory=list)  # the hosts that have a turn
     actions: dict[str, str] = field(default_factory=dict)  # create, change or destroy, for those that have changes
+    pruned: list[str] = field(default_factory=list)  # the labels of the guests that have a turn, and no host
+    not_pruned: dict[str, str] = field(default_factory=dict)  # by label, why such a guest is refused
     has_hooks: bool = False  # some host has task files
     complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
     unreachable: set[str] = field(default_factory=set)  # hosts whose complaint is that the run could not look
     noted: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
     registered: list[str] = field(default_factory=list)  # hosts whose guest_result a task has set
+    would_prune: bool = False  # it is a check run, and has guests to prune
     applies: bool = False  # it is to write, and ends with a summary of that
     ends_on_failure: bool = False  # no later play may run, on any host
     passed_over: list[str] = field(default_factory=list)  # selected hosts that are skipped, or declare no guest

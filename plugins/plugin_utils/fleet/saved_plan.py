@@ -49,7 +49,7 @@ def _stale(differences: Mapping[str, Sequence[str]]) -> str:
 
 def saved_plan(fleet: Fleet) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
-    hosts = [host for host in fleet.hosts if host.plan.action != "none" or host.secrets or _shown(host).unknown]
+    hosts = [host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _shown(host).unknown]
     planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
     return {
         "format": FORMAT,
@@ -102,14 +102,22 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
                 f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
                 f"{_cluster_name(host)} has other nodes. {_AGAIN}"
             )
-    found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.hosts}
+    found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.with_pruned}
     due = {name for name, saved in approved["guests"].items() if saved["action"] != "none"}
-    gone = [] if inventory is None else sorted(due - set(inventory))
+    pruned = {name for name in due if "pruned" in approved["guests"][name]}
+    spared = sorted(name for name in pruned - set(found) if _is_still_there(approved["guests"][name], fleet))
+    found.update({name: ["was to be pruned, and no longer is"] for name in spared})
+    gone = [] if inventory is None else sorted(due - pruned - set(inventory))
     found.update({name: ["has approved work, but has left the inventory"] for name in gone})
     if any(found.values()):
         raise Stale({name: texts for name, texts in found.items() if texts})
-    for host in (host for host in fleet.hosts if host.is_planned):
+    for host in (host for host in fleet.with_pruned if host.is_planned):
         host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.shown))
+
+
+def _is_still_there(saved: Data, fleet: Fleet) -> bool:
+    """Tell whether a guest that the plan prunes exists, in a run for all of its owner's hosts."""
+    return saved["pruned"]["vmid"] in fleet.surveyed.get((saved["pruned"]["owner"], saved["cluster"]), ())
 
 
 def _approval(saved: Data, now: ReviewedPlan) -> Approval:
@@ -189,6 +197,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     if action == "refused":
         return {"action": action}
     shown = _shown(host)
+    is_pruned = any(host is each for each in fleet.pruned)
     restores = fleet.restores.of(host) if _risks_data(shown) else None
     return {
         "action": action,
@@ -202,6 +211,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
         **({"last_use": last_use(shown.notes)} if shown.harms and last_use(shown.notes) else {}),
         **({"restores": restores.digests} if restores and restores.is_all else {}),
+        **({"pruned": {"owner": host.text("owner"), "vmid": host.plan.handle.vmid}} if is_pruned else {}),
         **_digests(fleet, host),
     }
 
@@ -252,6 +262,8 @@ def _checked(name: str, given: Any) -> Data:
             shown = _read_shown(entry)
             shown.differences(shown)  # touches every value
             set(entry.get("restores", ()))
+            if "pruned" in entry:
+                hash((entry["pruned"]["owner"], entry["pruned"]["vmid"], entry["cluster"]))
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
                 raise ValueError
     except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._model.errors import Refusal, some
+from .coverage import Coverage
 from .engine import GuestPlan
 from .hosts import Host
 from .planner import Fleet
@@ -25,6 +26,8 @@ class Scope:
     inventory: Collection[str] = ()  # all declared hosts, selected or not
     strays: Collection[str] = ()  # hosts that destroy has added, for guests that the inventory no longer has
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the run's own guest_state and guest_safeguard
+    coverage: Callable[[], Coverage] = Coverage  # called only if an owner has a guest without a host
+    may_prune: bool = False
     awx_job: str | None = None
     forks: int = 5
     artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
@@ -38,10 +41,15 @@ class Scope:
         for host in hosts:
             plan = {key: value for key, value in host.plan.result.items() if key != "warnings"}
             self.store.write("plan", plan, host.name)
+        pruned = self.fleet.pruned
+        # The first host stands in for the pruned guests in the recap.
+        changing = [host for host in hosts if host.plan.has_changes or (host is hosts[0] and pruned)]
         return Run(
             [host.name for host in hosts],
             complaints={host.name: host.plan.result["msg"] for host in hosts if host.plan.is_refused},
-            noted=[host.name for host in hosts if self.check_mode and host.plan.has_changes],
+            noted=[host.name for host in changing if self.check_mode],
+            not_pruned={each.name: each.plan.result["msg"] for each in pruned if each.plan.is_refused},
+            would_prune=self.check_mode and any(each.plan.has_changes for each in pruned),
             registered=[host.name for host in hosts if host.has_result],
         )
 
@@ -68,6 +76,13 @@ class Scope:
         if plan.has_changes:
             run.actions[host.name] = plan.action
 
+    def add_prune_turns(self, run: Run) -> None:
+        """Store the turn of each pruned guest. It comes last, and only if every host's turn has succeeded."""
+        after = tuple(host for batch in run.batches for host in batch)
+        for guest in (each for each in self.fleet.pruned if each.plan.has_changes):
+            self.store.write("turn", Turn(guest.plan.options, guest.plan.handle, len(run.batches), after), guest.name)
+            run.pruned.append(guest.name)
+
     def refused_run(self, refusal: Refusal) -> Run:
         """Return a run that changes nothing, and in which each host fails that has work, or may have some.
 
@@ -84,4 +99,5 @@ class Scope:
         for host in failing:
             lines = [*own.get(host.name, ()), *filter(None, [host.plan.result.get("msg")])]
             host.plan = GuestPlan.refused("\n".join(lines) or pointer)
+        self.fleet.pruned = []
         return replace(self.new_run(), ends_on_failure=True)

@@ -33,7 +33,20 @@ def latest_result(host: str) -> Result:
 
 
 def failures(store: Store) -> dict[str, str]:
-    """Return the message of each host that fails."""
+    """Return the message of each host that fails. One of them also fails for the guests that were not pruned."""
+    failed, unpruned = _own_failures(store), _prune_failures(store)
+    if unpruned:
+        host = next((host for host in failed if not is_lost(store, host)), store.run.hosts[0])
+        failed[host] = "\n".join(filter(None, [failed.get(host), *unpruned.values()]))
+    return failed
+
+
+def _prune_failures(store: Store) -> dict[str, str]:
+    results = {label: _result_of_turn(store, label) for label in store.run.pruned}
+    return {**store.run.not_pruned, **{label: each["msg"] for label, each in results.items() if each.get("failed")}}
+
+
+def _own_failures(store: Store) -> dict[str, str]:
     results = {host: _result_of_turn(store, host) for batch in store.run.batches for host in batch}
     return {**{host: each["msg"] for host, each in results.items() if each.get("failed")}, **store.run.complaints}
 
@@ -59,8 +72,11 @@ def verdict(store: Store, host: str) -> Result:
     """Return the result of the host's task in the last play."""
     result = result_of(store, host) or {}
     message = store.run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
+    if store.run.pruned or store.run.not_pruned:
+        message = failures(store).get(host)
     if message is None:
-        return {"changed": bool(result.get("changed")) and not store.has("turn", host)}
+        would_prune = store.run.would_prune and host == store.run.hosts[0]
+        return {"changed": would_prune or (bool(result.get("changed")) and not store.has("turn", host))}
     store.write("told", host=host)
     return unreachable(message) if host in store.run.unreachable else failure(message)
 
@@ -76,7 +92,8 @@ def untold(store: Store) -> list[str]:
 
 
 def summary(store: Store) -> str:
-    failed = failures(store)
-    done = Counter(action for host, action in store.run.actions.items() if host not in failed)
+    failed = {**_own_failures(store), **_prune_failures(store)}
+    actions = {**store.run.actions, **dict.fromkeys(store.run.pruned, "destroy")}
+    done = Counter(action for host, action in actions.items() if host not in failed)
     counts = f"{done['create']} created, {done['change']} changed, {done['destroy']} destroyed"
     return f"Applied: {counts}, {len(failed)} failed."

@@ -13,6 +13,7 @@ from .pages import NOT_SET, one_line, render, wrapped
 from .plan import Entry, HarmKind
 from .plan_views import TOO_MUCH_HARM
 
+_OWNED = "Owned, and declared by no host"
 _COMMONEST = 8
 _NAMED_AT_MOST = 30  # more would push what matters off the screen
 
@@ -29,6 +30,8 @@ def as_text(report: Data) -> str:
             lines += wrapped([*names[:_NAMED_AT_MOST], "..."] if is_long else names)
         else:
             lines += [f"  {name}: {one_line(text)}" for name, entry in entries.items() for text in _details(entry)]
+    if owned := _owned(report):
+        lines += [f"{_OWNED} ({len(owned)})", *(f"  {one_line(text)}" for text in owned)]
     if report["not_backed_up"]:
         lines += [
             f"In no backup job ({len(report['not_backed_up'])})",
@@ -37,6 +40,10 @@ def as_text(report: Data) -> str:
     if warnings := _warnings(report):
         lines += [f"Warnings ({len(warnings)})", *(f"  {one_line(text)}" for text in warnings)]
     return "\n".join([*lines, *report["errors"], f"Total: {_totals(report)}"])
+
+
+def _owned(report: Data) -> list[str]:
+    return [f"{label}, of the owner {owner}" for label, owner in report.get("owned", {}).items()]
 
 
 def _totals(report: Data) -> str:
@@ -57,7 +64,7 @@ def as_html(report: Data, moment: datetime) -> str:
     keys = Counter(row["key"] for entry in report["guests"].values() for row in entry.get("differences", ()))
     commonest = [(key, count) for key, count in keys.most_common(_COMMONEST) if count > 1]
     values = {"groups": by_status(report), "titles": TITLES, "commonest": commonest, "warnings": _warnings(report)}
-    return render("drift", report=report, moment=moment, **values)
+    return render("drift", report=report, moment=moment, owned=_owned(report), owned_title=_OWNED, **values)
 
 
 def as_markdown(report: Data, drifted: Sequence[Entry], moment: datetime) -> tuple[str, bool]:
@@ -78,6 +85,7 @@ def as_markdown(report: Data, drifted: Sequence[Entry], moment: datetime) -> tup
     sections = [
         messages("Errors", report["errors"], is_folded=False),
         *(section(status, is_folded=False) for status in urgent),
+        messages(_OWNED, _owned(report), is_folded=False),
         Section("Protection that does not work", problems, is_folded=False),
         *(section(status, is_folded=True) for status in TITLES if status not in (*urgent, "in_sync")),
         Section("In no backup job", dict.fromkeys(report["not_backed_up"], ())),

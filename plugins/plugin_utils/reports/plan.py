@@ -24,6 +24,7 @@ TITLES = {
     "none": "as declared",
     "refused": "refused",
 }
+UNDECLARED = "Undeclared, and left alone"
 
 
 class HarmKind(Enum):
@@ -115,7 +116,8 @@ class Report:
 
 
 def plan_report(fleet: Fleet) -> Report:
-    return Report([_entry(host) for host in sorted(fleet.hosts, key=lambda host: host.name)], fleet.warnings)
+    entries = [_entry(host) for host in sorted(fleet.with_pruned, key=lambda host: host.name)]
+    return Report(entries, fleet.warnings, {UNDECLARED: list(map(str, fleet.undeclared))} if fleet.undeclared else {})
 
 
 def _entry(host: Host) -> Entry:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._model import notes
+from ..._model.owners import Owner, creation_note
 from ..._model.prediction import Write
 from ..draft import Draft
 from .writing import WriteConfig, add_write, may_note
@@ -46,6 +47,8 @@ def remove_note(draft: Draft, note: str, words: str) -> None:
 
 
 def with_creation_note(draft: Draft, description: str | None) -> str | None:
-    """Return the description that a new guest is born with: under an approved plan, it names that plan."""
-    approval = draft.past.shown.approval
+    """Return the description that a new guest is born with: it names the guest's owner and the approved plan."""
+    approval, owner = draft.past.shown.approval, draft.declaration.given(Owner)
+    if owner and owner.word:
+        description = notes.with_note(description, creation_note(owner.word))
     return notes.with_note(description, approval.creation_note) if approval and approval.creates else description

@@ -11,6 +11,7 @@ from ...._model.changes import REMOVED, Change, patch_as_lines
 from ...._model.errors import about
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, VM
+from ...._model.owners import without_own_tag
 from ...._model.seeds import SWEEP
 from ...._model.values import HIDDEN
 from ...aftermath import Aftermath
@@ -70,7 +71,7 @@ class ConfigAspect(Aspect):
         return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
-        return undeclared_settings(guest, declaration.spec(Config), is_from_image(declaration))
+        return undeclared_settings(without_own_tag(guest), declaration.spec(Config), is_from_image(declaration))
 
     def recover(self, aftermath: Aftermath) -> str:
         return recover_protection(aftermath)
@@ -82,7 +83,7 @@ class ConfigAspect(Aspect):
             need_user_data(needs, config.user_data)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
-        config, extra_config = export_settings(guest)
+        config, extra_config = export_settings(without_own_tag(guest))
         return {"config": config, "extra_config": extra_config}
 
 

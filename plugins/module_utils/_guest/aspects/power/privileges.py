@@ -50,6 +50,14 @@ def need_rolling(needs: Needs) -> None:
         _need_agent(needs, "wait_for_ip")
 
 
+def need_pruning(needs: Needs) -> None:
+    """Name what it takes to destroy the guest once its host has left the inventory."""
+    with needs.of("guest_prune"):
+        needs.on_guest(*_BY_STATE["absent"])
+        needs.on_own_storages()
+        needs.on(NODES, "Sys.Audit", benefit="a pruned guest that someone has restored is not pruned again")
+
+
 def require_agent_access(cluster: Cluster, guest: Guest, option: str) -> None:
     """Refuse a login that could change the VM and then not ask its agent. A read-only one plans for another."""
     privilege = _agent_privilege(cluster, option)
