@@ -51,6 +51,6 @@ def _plan_node(draft: Draft, node: str, patch: Patch | None, found: Patch | None
 
 def _require_node(draft: Draft, node: str) -> None:
     """Also for one that is declared absent, or a misspelt name would pass while the copy stays."""
-    nodes = draft.cluster.shared.get("nodes", draft.cluster.nodes)
+    nodes = draft.cluster.shared.get("whether nodes are online", draft.cluster.nodes)
     if node not in nodes:
         raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(nodes))}.{suggestion(node, nodes)}")
