@@ -25,6 +25,15 @@ options:
     description: The image format of a full clone's disks, on a storage that holds files.
     type: str
     choices: [raw, qcow2, vmdk]
+  keep_seed:
+    description:
+      - Whether a source that has a seed of custom user-data may be cloned. The seed holds that VM's name and addresses,
+        and the clone would boot with them.
+      - Set it only if a later task gives the clone its own O(steady.proxmox.vm_config#module:user_data), or V(absent),
+        before its first start.
+    type: bool
+    default: false
+    version_added: 2.0.0
 notes:
   - A clone from local storage to another node needs room on both nodes for a while.
   - Its migration cannot convert. It goes from ZFS only to ZFS, and a qcow2 disk only to a storage that holds qcow2.

@@ -255,3 +255,13 @@ def test_a_seed_passes_to_no_template_and_to_no_clone_or_new_name_unnoticed(sim,
     assert "keeps its former hostname" in run("vm_config", vmid=101, config={"name": "new"})["warnings"][0]
     run("guest", vmid=101, user_data="absent", state="template")
     assert sim.config(101)["template"] == 1
+
+
+def test_vm_clone_copies_a_seed_only_for_a_chain_that_says_so(sim, run):
+    web(sim)
+    run("vm_config", **WEB)
+    clone = {"name": "copy", "vmid": 102, "source": "web"}
+    assert "set keep_seed: true" in refusal(run, "vm_clone", **clone)
+    step = run("vm_clone", **clone, keep_seed=True)
+    run("vm_config", guest=step["guest"], user_data=DATA)
+    assert "copy" in "".join(files_in(image(sim, 102)).values())

@@ -114,7 +114,7 @@ ORIGIN = OriginAspect(
         **{way: {"type": "dict", "options": options} for way, options in _WAYS.items()},
     },
     {
-        "vm_clone": Module({**VM_CLONE, **_START_EMPTY}, VM, nested_under="clone"),
+        "vm_clone": Module({**VM_CLONE, **_START_EMPTY, "keep_seed": OFF}, VM, nested_under="clone"),
         "ct_clone": Module({**CT_CLONE, **_START_EMPTY}, CT, nested_under="clone"),
         "vm_create": Module({**NEW_GUEST, **_START_EMPTY}, VM, nested_under="create"),
         "ct_create": Module({**CT_CREATE, **_START_EMPTY}, CT, nested_under="create"),

@@ -76,14 +76,15 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     made_on = node if direct else source.node
     draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
     draft.fingerprint = source.fingerprint
-    if seeds_of(source) and not draft.spec(Config).user_data:
-        inherited = (
-            f"gets the seed of custom user-data that {source} has, with that VM's name and addresses. "
+    if seeds_of(source) and not (draft.spec(Config).user_data or clone.keep_seed):
+        way_out = (
             "Declare user_data for it, or user_data: absent."
+            if draft.declaration.whole
+            else "If a later task replaces it before the first start, set keep_seed: true."
         )
-        if draft.declaration.whole:
-            raise Refusal(inherited)
-        draft.warnings.append(f"{draft.guest} {inherited}")  # a later task may replace it before the start
+        raise Refusal(
+            f"gets the seed of custom user-data that {source} has, with that VM's name and addresses. {way_out}"
+        )
     finish_clone(draft, replace(origin, node=node), clone)
 
 

@@ -69,6 +69,7 @@ class Clone:
     storage: str | None = None
     format: str | None = None
     snapshot: str | None = None
+    keep_seed: bool = False  # only vm_clone has it, which cannot see the task that replaces the seed
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tup
 
 def _read_clone(guest_type: GuestType, options: Mapping[str, Any]) -> Clone:
     read = optionals(options, source=Text(numeric=True), storage=STORAGE_ID, format=FORMATS, snapshot=CONFIG_ID)
-    clone = Clone(read.pop("source") or "", options.get("full"), **read)
+    clone = Clone(read.pop("source") or "", options.get("full"), keep_seed=bool(options.get("keep_seed")), **read)
     if clone.format and guest_type is CT:
         raise Refusal("format: a container's volumes have none to choose. Leave it out.")
     return clone
