@@ -47,7 +47,8 @@ options:
     description:
       - Jinja conditions on C(guest_facts) and C(inventory_hostname), written without braces. A guest is added only if
         all of them are true. They change no host's name.
-      - A guest for which one cannot be evaluated is left out with a warning. With O(strict), that is an error.
+      - A guest for which one cannot be evaluated makes this source fail, whatever O(strict) says, as a run would
+        pass over that guest. C(pool) and C(address) can be null, so write C((guest_facts.pool or '')) for text.
     type: list
     elements: str
     default: []
@@ -123,11 +124,11 @@ class InventoryModule(Inventory):
         groups = {name for facts in guests for name in _groups(facts)}
         self._warn_of_own_groups(groups, path)
         taken = {**dict.fromkeys([*inventory.groups, *groups], _TAKEN), **self._declared(guests, connection)}
-        for host, facts in self._filtered(by_host_name(guests, taken), path).items():
+        for host, facts in self._filtered(by_host_name(guests, taken)).items():
             self._add(host, facts)
 
-    def _filtered(self, hosts: Mapping[str, Mapping[str, Any]], path: str) -> dict[str, Mapping[str, Any]]:
-        """Return the hosts for which every filter is true. One for which a filter fails is left out."""
+    def _filtered(self, hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+        """Return the hosts for which every filter is true. Raise if a filter cannot be evaluated for one."""
         kept = {}
         failures: dict[str, list[tuple[str, str]]] = {}  # by filter: each host with its error
         for host, facts in hosts.items():
@@ -142,10 +143,10 @@ class InventoryModule(Inventory):
             else:
                 kept[host] = facts
         for condition, errors in failures.items():
-            text = f"the filter '{condition}' cannot be evaluated for {some(host for host, _ in errors)}"
-            if self.get_option("strict"):
-                raise AnsibleParserError(f"filters: {text}: {errors[0][1]}")
-            self.display.warning(f"{os.path.basename(path)}: {text}, which are left out: {errors[0][1]}")
+            raise AnsibleParserError(
+                f"filters: the filter '{condition}' cannot be evaluated for {some(host for host, _ in errors)}: "
+                f"{errors[0][1]}. Make it true or false for every guest, as with (guest_facts.pool or '')."
+            )
         return kept
 
     def _warn_of_own_groups(self, groups: set[str], path: str) -> None:

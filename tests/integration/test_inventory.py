@@ -261,17 +261,25 @@ def with_options(folder, **options):
 def test_filters_keep_the_guests_for_which_all_hold_and_rename_none(server, folder):
     add_vm(server, 102, "twin", tags="web", pool="team")
     add_vm(server, 103, "twin", pool="team")
-    with_options(folder, filters=["'web' in guest_facts.tags", "guest_facts.pool.startswith('te')"])
-    groups, hosts, warnings = listing(server, folder)
+    with_options(folder, filters=["'web' in guest_facts.tags", "(guest_facts.pool or '').startswith('te')"])
+    groups, hosts, _ = listing(server, folder)
     assert sorted(hosts) == ["twin-102", "web"]
     assert "type_ct" not in groups
-    assert "cannot be evaluated for box, which are left out" in " ".join(warnings.split())
+
+
+def test_no_run_passes_over_a_guest_for_which_a_filter_fails(ansible, server, folder):
+    (folder / "hosts.yml").write_text("proxmox_guests: {hosts: {web: {guest_config: {cores: 3}}}}")
+    with_options(folder, filters=["guest_facts.pool.startswith('te')"])
+    run = ansible.apply(folder, ok=False)
+    assert "cannot be evaluated for box" in " ".join(run.output.split())
+    assert "could not read the inventory" in run.errors["web"]
+    assert server.writes == []
 
 
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"filters": "proxmox_status in ['running', 'paused']", "strict": True}, "'paused']' cannot be evaluated"),
+        ({"filters": "proxmox_status in ['running', 'paused']"}, "'paused']' cannot be evaluated"),
         ({"filters": ["{{ guest_facts.running }}"]}, "without braces"),
     ],
 )
