@@ -89,3 +89,31 @@ def test_a_container_that_did_not_start_on_its_new_node_comes_first_in_the_next_
     monkeypatch.setattr("tests.pvesim.api.hardware.check_start", check_start)
     assert evacuate(run, hosts, guest_serial=serial).failed == {}
     assert places(sim) == {201: ("pve2", True), 202: ("pve2", True)}
+
+
+@pytest.mark.parametrize("who", ["admin", "mover"])
+@pytest.mark.parametrize(("serial", "own"), [(1, {}), (None, {"wait_for_ip": "ipv4"})])
+def test_the_next_run_waits_again_for_the_address_of_a_container_that_has_moved(sim, run, clock, who, serial, own):
+    sim.add_token("mover", {"/": ["PVEVMAdmin", "PVEDatastoreUser", "PVESDNUser"]})
+    hosts = {name: {**HOSTS["box"], **own} for name in ("box", "tin")}
+    add_ct(sim, running=True)
+    add_ct(sim, 202, "tin", running=True)
+    sim.set_addresses(201)
+    for _ in range(2):
+        with clock.hurried():
+            done = evacuate(run, hosts, who=who, guest_serial=serial)
+        assert "reported no" in done.failed["box"]
+    assert sim.writes == []
+    assert places(sim)[202] == ("pve1" if serial else "pve2", True)
+    sim.set_addresses(201, "192.0.2.7")
+    assert evacuate(run, hosts, who=who, guest_serial=serial).failed == {}
+    assert places(sim) == {201: ("pve2", True), 202: ("pve2", True)}
+
+
+def test_a_container_that_was_never_on_the_node_is_not_waited_for(sim, run):
+    add_ct(sim, node="pve2", running=True)
+    add_vm(sim, running=True)
+    sim.set_addresses(201)
+    done = evacuate(run, {name: HOSTS[name] for name in ("box", "web")}, guest_serial=1)
+    assert done.failed == {}
+    assert done.batches == [["web"]]

@@ -120,6 +120,10 @@ class Engine:
     def __init__(self, context: Context) -> None:
         self._context, self._thread = context, threading.local()
 
+    @property
+    def check_mode(self) -> bool:
+        return self._context.check_mode
+
     def plan(
         self,
         given: Options,

@@ -29,7 +29,7 @@ def plan_moves(scope: Scope) -> Moves:
     """Plan and print the moves, and the guests that will stay. A real run gives the reasons for that at its end."""
     if not scope.settings.source_node:
         raise Refusal("Name the node to empty, as an extra var: -e guest_from=pve1. Nothing was changed.")
-    moves = Moves(scope.fleet, find_source(scope.fleet, scope.settings.source_node))
+    moves = Moves(scope.fleet, find_source(scope.fleet, scope.settings.source_node), bool(scope.settings.serial))
     scope.say(as_text(plan_report(moves.fleet)))
     scope.say(report.as_text(moves.source, moves.staying, is_plan=True, with_reasons=scope.check_mode))
     return moves
@@ -58,8 +58,8 @@ def evacuate(scope: Scope) -> Run:
                 *filter(None, [moves.leaders.get(host.name)]),
                 *(formed[number - 1] if settings.serial and number else ()),
             ]
-            is_started = host.plan.restarts or host.plan.is_left_stopped
-            waits = is_started and host.options.get("wait_for_ip", bool(settings.serial))
+            is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited
+            waits = is_started and moves.waits_for(host)
             options = {**host.plan.options, "wait_for_ip": waits}
             scope.add_turn(
                 run, host, Turn(options, host.plan.handle, number, tuple(after), evacuation=Evacuation(node))

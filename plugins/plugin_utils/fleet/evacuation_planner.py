@@ -8,27 +8,32 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ...module_utils._ansible.execute import Result
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.aspects.placement.evacuation import Evacuation
+from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.nodes import read_nodes
+from ...module_utils._model.values import truth
 from .engine import GuestPlan
 from .evacuation_source import Resident, Source, sid_of
 from .hosts import Host
 from .nodes import partners_moved
 from .planner import Fleet
+from .post_tasks import refused_unless_notable
 
 # What says which guest is meant (a config may rename it), and how it may move.
 _OPTIONS = (
     *("vmid", "name", "type", "config", "extra_config", "state", "allow_template"),
     *("node", "disks", "restart", "shutdown_timeout"),
 )
+_MOST_TASKS = 1000
 
 
 class Moves:
     """Gives each host that has a guest on the source its plan. Those hosts, and any in doubt, are the `fleet`."""
 
-    def __init__(self, fleet: Fleet, source: Source) -> None:
+    def __init__(self, fleet: Fleet, source: Source, is_rolling: bool) -> None:
         if not source.online:
             raise Refusal(
                 f"guest_from: {source.node} is offline, and no guest can migrate from it. Bring it back first."
@@ -39,6 +44,7 @@ class Moves:
         self._hosts = {sid_of(each.row): each.hosts[0] for each in source.residents if each.hosts}
         self._arriving: Counter[str] = Counter()
         self._placed: dict[str, str] = {}
+        self._is_rolling = is_rolling
         for host in sorted(self.fleet.hosts, key=lambda host: _has_choice(host, source.node)):
             if host.name not in self.leaders:
                 self._place(host)
@@ -52,15 +58,38 @@ class Moves:
         leaving = {sid for plan in plans for sid in (_sid(plan), *_taken_along(plan))}
         return [resident for resident in self.source.residents if sid_of(resident.row) not in leaving]
 
+    def waits_for(self, host: Host) -> Any:
+        """Return the host's wait_for_ip for after a restart. A rolling run waits unless the host says otherwise."""
+        return host.options.get("wait_for_ip", self._is_rolling)
+
     def _in_doubt(self, residents: Collection[str]) -> Iterator[Host]:
-        """Yield the hosts whose guests have moved, and were left stopped or unchecked. Only containers restart."""
+        """Yield the hosts whose guests have moved, and are stopped, unchecked or have yet to report an address."""
         for guest in self.source.elsewhere:
-            is_down = (guest.row["type"], guest.row["state"]) == ("ct", "stopped")
-            for host in (host for host in guest.hosts if host.name not in residents and (is_down or host.post_tasks)):
-                planned = replace(host, plan=self._plan(host, None, ()))
-                if planned.is_in_doubt:
-                    host.plan = planned.plan
-                    yield host
+            state = guest.row["state"] if guest.row["type"] == "ct" else None  # only containers restart
+            for host in (host for host in guest.hosts if host.name not in residents):
+                is_wanted = truth(self.waits_for(host)) is not False  # it may also name a family
+                waits = state == "started" and is_wanted and self._may_have_moved(host, guest)
+                if waits or state == "stopped" or host.post_tasks:
+                    plan = self._plan(host, None, (), wait_for_ip=waits and self.waits_for(host))
+                    if replace(host, plan=plan).is_in_doubt:
+                        host.plan = plan
+                        yield host
+
+    def _may_have_moved(self, host: Host, guest: Resident) -> bool:
+        """Tell whether the source remembers the container's migration, or the login cannot rule one out."""
+
+        def look(cluster: Cluster) -> Result:
+            path = f"nodes/{self.source.node}"
+            lists = [
+                cluster.read_lasting(f"{path}/tasks", typefilter=each, source="all", limit=_MOST_TASKS) or ()
+                for each in ("vzmigrate", "hamigrate")
+            ]
+            is_known = cluster.has_privilege(f"/{path}", "Sys.Audit")
+            return {
+                "stayed": is_known and all(str(row["id"]) != str(guest.row["vmid"]) for rows in lists for row in rows)
+            }
+
+        return not self.fleet.engine.ask(host.connection, look).get("stayed")
 
     def _place(self, host: Host) -> None:
         """HA takes a guest's partners along, so its node must do for each of them."""
@@ -97,12 +126,14 @@ class Moves:
     def _is_restarted(self, sid: str) -> bool:
         return sid.startswith("ct:") and self.source.guests.get(sid, {}).get("state") != "stopped"
 
-    def _plan(self, host: Host, to: str | None, barred: Collection[str]) -> GuestPlan:
+    def _plan(self, host: Host, to: str | None, barred: Collection[str], **more: Any) -> GuestPlan:
         if host.error or host.text("state").lower() == "absent":
             reason = host.error or "is declared absent, so it is not moved. Run apply, which destroys it."
             return GuestPlan.refused(f"{host.name}: {reason}")
         spec = Evacuation(self.source.node, to, list(barred), dict(self._placed))
-        return self.fleet.engine.plan(_move_options(host), FleetLoad(dict(self._arriving)), evacuation=spec)
+        options, engine = {**_move_options(host), **more}, self.fleet.engine
+        plan = engine.plan(options, FleetLoad(dict(self._arriving)), evacuation=spec)
+        return refused_unless_notable(engine, host, plan)
 
     def _settle(self, host: Host, plan: GuestPlan) -> None:
         host.plan = plan
