@@ -171,6 +171,9 @@ def test_a_template_goes_after_its_linked_clone_and_not_while_it_is_a_source(sim
     run("guest", vmid=120, name="linked", clone={"source": "base"}, owner="shop")
     declared = {**hosts(allow_template=True), "web2": {"name": "web2", "owner": "shop", "allow_template": True}}
     cloning = {**declared, "web2": {**declared["web2"], "clone": {"source": "base"}}}
+    assert playbooks.apply(declared, **PRUNE) == {}
+    assert "base (100), of the owner shop: a later run prunes it" in playbooks.output
+    assert 120 not in sim.guests()
     for each, reason in ((cloning, "in the guest_clone of web2"), (hosts(), "guest_allow_template: true")):
         assert reason in verdicts.failures(prepare("plan", run, each, "auditor", True, PRUNE).store)["web1"]
     assert playbooks.apply(declared, **PRUNE) == {}

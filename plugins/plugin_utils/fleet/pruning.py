@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...module_utils._api.history import was_brought_back
+from ...module_utils._guest.aspects.owner.aspect import read_owner
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal, about, listed, some
 from ...module_utils._model.guest import Guest
@@ -36,11 +37,10 @@ def plan_pruning(fleet: Fleet, coverage: Callable[[], Coverage]) -> None:
                 f"inventory, and would destroy {some(estate.label(each.row) for each in found.orphans)}. Give each "
                 f"inventory its own guest_owner. If it is the right one, apply it once with -e {PRUNE}=false."
             )
-        # A template can go only after its linked clones.
-        for orphan in sorted(found.orphans, key=lambda each: each.row.template):
+        for orphan in found.orphans:
             outside = hosts_outside(fleet, estate, orphan.row, coverage())
             reason = f"the inventory still has {some(outside)}, outside this playbook's hosts" if outside else delay
-            if reason:
+            if reason := reason or _linked_clones_first(orphan, found.orphans):
                 fleet.undeclared.append(Undeclared(estate.label(orphan.row), estate.owner, reason))
             else:
                 fleet.pruned.append(_pruned(fleet, estate, orphan, coverage().outsiders))
@@ -66,6 +66,16 @@ def _delay(fleet: Fleet, estate: Estate) -> str:
         return f"only a run for all of the owner's hosts prunes, and this one leaves out {some(left_out)}"
     refused = [host.name for host in fleet.hosts if host.plan.is_refused and not is_apart(fleet, estate, host)]
     return f"nothing is pruned while a host is refused; fix {some(refused)} first" if refused else ""
+
+
+def _linked_clones_first(orphan: Orphan, orphans: Sequence[Orphan]) -> str:
+    """Return a reason if the guest is a template that other undeclared guests are linked to."""
+    if not (orphan.guest and orphan.guest.template):
+        return ""
+    bases = tuple(f"{drive.volume}/" for drive in orphan.guest.drives())
+    guests = filter(None, (each.guest for each in orphans))
+    clones = [str(guest) for guest in guests if any(drive.volume.startswith(bases) for drive in guest.drives())]
+    return f"a later run prunes it, once its linked clone {some(clones)} is gone" if clones else ""
 
 
 def _pruned(fleet: Fleet, estate: Estate, orphan: Orphan, outsiders: Sequence[Host]) -> Host:
@@ -121,19 +131,20 @@ def _options(estate: Estate, guest: Guest) -> dict[str, Any]:
     alike = (name for name in _SHARED if all(str(each.get(name)) == str(first.get(name)) for each in others))
     shared = {name: first[name] for name in alike if name in first}
     identity = {"type": guest.type.name, "vmid": guest.vmid, "name": guest.name, "node": guest.node}
-    return {**shared, **identity, "owner": estate.owner, "state": "absent", **_final_backup(estate, guest)}
+    backup = {"final_backup": storage} if (storage := _final_backup(estate, guest)) else {}
+    return {**shared, **identity, **backup, "owner": estate.owner, "state": "absent"}
 
 
-def _final_backup(estate: Estate, guest: Guest) -> dict[str, str]:
-    """Return the storage that all hosts name; else the one that the guest's own host had; else any host's."""
-    storages, mark = {host.text("final_backup") for host in estate.hosts}, own_mark(guest)
-    if (len(storages) > 1 or storages == {""}) and mark and mark.final_backup:
-        storages = {mark.final_backup}
-    if len(storages) > 1:
-        storages -= {"", "absent"}
+def _final_backup(estate: Estate, guest: Guest) -> str | None:
+    """Return what all hosts declare; else the storage that the guest's own host had; else that of any host."""
+    declared = {owner.final_backup for host in estate.hosts if (owner := read_owner(host.options))}
+    if len(declared) == 1 and None not in declared:
+        return declared.pop()
+    mark = own_mark(guest)
+    storages = [mark.final_backup] if mark and mark.final_backup else sorted(filter(None, declared))
     if len(storages) > 1:
         raise Refusal(
-            f"the owner's hosts have different storages in guest_final_backup: {listed(sorted(storages))}. "
-            f"Choose one for this run, as in -e guest_final_backup={min(storages)}."
+            f"the owner's hosts have different storages in guest_final_backup: {listed(storages)}. "
+            f"Choose one for this run, as in -e guest_final_backup={storages[0]}."
         )
-    return {"final_backup": min(storages)} if any(storages) else {}
+    return next(iter(storages), None)

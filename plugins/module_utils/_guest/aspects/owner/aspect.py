@@ -9,7 +9,7 @@ from ...._engine.options import FREE, Options, optional
 from ...._model.changes import REMOVED, Change
 from ...._model.guest import Guest
 from ...._model.owners import OWNER_KEY, TAG_PREFIX, Owner, own_mark, owner_of, owners_in
-from ...._model.values import ABSENT, Text, is_blank
+from ...._model.values import ABSENT, Text, is_blank, truth
 from ...aspect import Aspect, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
@@ -34,8 +34,11 @@ def read_owner(options: Options) -> Owner | None:
 
 
 def _final_backup(given: object) -> str | None:
-    """Return the storage, empty text for `absent`, or None. The option's own aspect refuses a bad value."""
-    return None if is_blank(given) else "" if given in (ABSENT, False) else str(given).strip()
+    """Return the storage, empty text if the backup is switched off, or None. Its own aspect refuses a bad value."""
+    if is_blank(given):
+        return None
+    storage = str(given).strip()
+    return "" if storage == ABSENT or truth(storage) is False else storage
 
 
 class OwnerAspect(Aspect):
