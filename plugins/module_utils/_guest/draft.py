@@ -138,6 +138,11 @@ class Draft:
         return power
 
     @property
+    def state(self) -> Guest:
+        """Return the guest, for operations that also serve the cluster's objects."""
+        return self.guest
+
+    @property
     def running(self) -> bool:
         return self.power.running
 

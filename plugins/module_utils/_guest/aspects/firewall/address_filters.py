@@ -7,17 +7,18 @@ from collections.abc import Iterator, Sequence
 from ...._model.guest_types import VM, family, natural
 from ...._model.values import truth
 from ...draft import Draft
-from .addresses import network
+from ...shared.firewall.addresses import network
+from ...shared.firewall.spec import Entry
 from .nics import is_new
-from .parts import Parts
-from .spec import Entry, Firewall
+from .parts import GuestParts
+from .spec import Firewall
 
 FILTER = "ipfilter-"  # before a NIC's key, names the set of the addresses that it may send from
 
 
 def outages(draft: Draft, spec: Firewall) -> Iterator[str]:
     """Yield a reason for each NIC whose set is not declared, and is missing or lacks a new VM's address."""
-    guest, parts = draft.guest, Parts(draft)
+    guest, parts = draft.guest, GuestParts(draft)
     nics = [key for key in guest.values if family(key) == "net" and truth(guest.parts(key).get("firewall"))]
     for nic in sorted((nic for nic in nics if guest.type is VM and FILTER + nic not in spec.ipsets), key=natural):
         name, address = FILTER + nic, guest.parts(nic.replace("net", "ipconfig")).get("ip", "").partition("/")[0]

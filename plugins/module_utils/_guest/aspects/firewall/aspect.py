@@ -13,8 +13,8 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...needs import Needs
+from ...shared.firewall.parts import ALIASES, COMMENTS, PREFIX, RULES, SWITCHES, differences, lines, set_part
 from .export import export_firewall, set_lines
-from .parts import ALIASES, COMMENTS, PREFIX, RULES, SWITCHES, known_lines, lines, set_part
 from .planner import INHERITED, plan_firewall
 from .spec import ALLOW_INACTIVE, Firewall, read_firewall
 from .switches import firewall_problems, plan_switches
@@ -29,10 +29,8 @@ class FirewallAspect(Aspect):
         return read_firewall(options.get("firewall") or {}, bool(options.get(ALLOW_INACTIVE)))
 
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
-        written = [name for name, held in before.related.items() if after.related.get(name, held) is not held]
-        old, new = known_lines(before, written), known_lines(after, written)
-        new.update({f"{INHERITED}.{key}": text for key, text in before.related.get(INHERITED, {}).items()})
-        return [Change(key, old.get(key), new.get(key)) for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
+        inherited = sorted(before.related.get(INHERITED, {}).items())
+        return [*differences(before, after), *(Change(f"{INHERITED}.{key}", None, text) for key, text in inherited)]
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         spec = declaration.given(Firewall)

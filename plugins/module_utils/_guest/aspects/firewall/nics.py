@@ -16,7 +16,7 @@ from ...operation import GuestCreation
 from ...shared.config.spec import Config
 from ...shared.noting import describing
 from ...shared.writing import WriteConfig, add_write
-from .parts import Parts
+from .parts import GuestParts
 from .spec import Firewall
 
 _SWITCH = "firewall"
@@ -58,7 +58,7 @@ def filter_new_nics(draft: Draft) -> None:
     description = guest.values.get("description")
     if not (declaration.whole and notes.has_note(description, _NOTE)):
         return
-    is_enabled = spec and spec.protects and Parts(draft).is_enabled
+    is_enabled = spec and spec.protects and GuestParts(draft).is_enabled
     nics = _left_to_us(declaration, unfiltered(declaration, guest)) if is_enabled else []
     sets = {nic: guest.type.record(nic).print({**guest.parts(nic), _SWITCH: "1"}) for nic in nics}
     unnoted = describing(notes.without_note(description, _NOTE))

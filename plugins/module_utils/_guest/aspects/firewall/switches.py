@@ -9,12 +9,13 @@ from ...._model.guest import Guest
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
+from ...shared.firewall.lists import ListWrites
+from ...shared.firewall.operations import FirewallWrite
+from ...shared.firewall.parts import SWITCHES, of_cluster
+from ...shared.firewall.rules import is_live
 from .address_filters import outages
-from .lists import ListWrites
 from .nics import filter_new_nics, is_new, unfiltered
-from .operations import FirewallWrite
-from .parts import SWITCHES, Parts, of_cluster, read_part
-from .rules import is_live
+from .parts import GuestParts, read_part
 from .spec import ALLOW_INACTIVE, Firewall
 
 _ACCEPT = f"To accept that, set {ALLOW_INACTIVE}: true."
@@ -33,7 +34,7 @@ def plan_switches(draft: Draft) -> None:
         return
     is_written = _is_written(draft)
     # A guest that needs no write pays for no read of its options, unless they are declared.
-    is_enabled = "enable" in spec.options or not (is_written or spec.options) or Parts(draft).is_enabled
+    is_enabled = "enable" in spec.options or not (is_written or spec.options) or GuestParts(draft).is_enabled
     inactive = list(_inactive(declaration, cluster, guest, is_enabled))
     if is_written and (reasons := [*inactive, *(outages(draft, spec) if is_enabled else ())]):
         with draft.apart():  # no later stage rests on this

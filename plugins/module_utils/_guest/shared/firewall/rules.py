@@ -14,6 +14,7 @@ from .addresses import NAME, addresses_meaning, items_of, read_addresses, read_w
 from .protocols import ICMP_TYPES, PROTOCOLS
 
 Rule = Mapping[str, str]
+Readers = Mapping[str, Callable[[object], str]]  # by a rule's key
 
 FLAG, WORDS = Flag(), Text()
 VERDICT = Choice("ACCEPT DROP REJECT")
@@ -47,7 +48,7 @@ def _ports(given: object) -> str:
     return ",".join(map(_port, items_of(given)))
 
 
-_READERS: dict[str, Callable[[object], str]] = {
+GUEST_READERS: Readers = {
     "type": Choice("in out group").read,
     "action": WORDS.read,
     "macro": WORDS.read,
@@ -62,10 +63,12 @@ _READERS: dict[str, Callable[[object], str]] = {
     "enable": FLAG.read,
     "comment": read_comment,
 }
-KEYS = tuple(_READERS)
+CLUSTER_READERS: Readers = {**GUEST_READERS, "type": Choice("in out forward group").read, "iface": read_word}
+KEYS = tuple(GUEST_READERS)
 
 
-def read_rule(given: object) -> Rule:
+def read_rule(given: object, readers: Readers) -> Rule:
+    """Return a rule as Proxmox takes it. Raises Refusal."""
     if not isinstance(given, Mapping):
         raise Refusal(f"{excerpt(given)} is not a mapping such as {{type: in, action: ACCEPT, macro: SSH}}.")
     rule = {"enable": "1"}
@@ -73,7 +76,7 @@ def read_rule(given: object) -> Rule:
         for key, value in known_entries(given, KEYS, refusals=refusals).items():
             with refusals.apart(key):
                 if value != ABSENT:
-                    rule[key] = _READERS[key](value)
+                    rule[key] = readers[key](value)
                     if not rule[key]:  # to pass over it would make the rule match everything
                         raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
     if not {"type", "action"} <= set(rule):

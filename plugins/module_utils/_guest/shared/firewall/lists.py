@@ -10,14 +10,26 @@ from urllib.parse import quote
 
 from ...._api.tasks import Request
 from ...._model.changes import Change
-from ...._model.guest import Guest
 from ...._model.trail import Trail
 from ...cluster import Cluster
-from ...draft import Draft
 from ...operation import Effect
 from ...series import Series
-from .operations import FirewallWrite, holding, patch
-from .parts import ALIASES, PREFIX, RULES, entry_in, rule_in, set_key, set_part, show_entry
+from .operations import FirewallWrite, patch
+from .parts import (
+    ALIASES,
+    GROUP,
+    RULES,
+    FirewallDraft,
+    Owner,
+    entry_in,
+    holding,
+    items_in,
+    rule_in,
+    rules_key,
+    set_key,
+    set_part,
+    show_entry,
+)
 from .rules import Rule, meaning, show_rule
 from .spec import Entry, member
 
@@ -26,12 +38,12 @@ from .spec import Entry, member
 class ItemWrite(FirewallWrite):
     """A write to one item of a list. It is planned without a digest, as each write changes that."""
 
-    def current_digest(self, cluster: Cluster, guest: Guest) -> str | None:
+    def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
         """Return the list's digest, "" if the write takes none, or None if the item is not as planned."""
         raise NotImplementedError
 
-    def _read(self, cluster: Cluster, guest: Guest, tail: str) -> Any:
-        return cluster.client.get_if_visible(f"{guest.path}/firewall/{self.part}{tail}")
+    def _read(self, cluster: Cluster, owner: Owner, tail: str) -> Any:
+        return cluster.client.get_if_visible(f"{owner.path}/firewall/{self.part}{tail}")
 
 
 @dataclass(frozen=True)
@@ -45,19 +57,18 @@ class ListWrites(Series):
     def part(self) -> str:
         return str(self.writes[0].part)
 
-    def prepared(self, cluster: Cluster, guest: Guest, index: int) -> ItemWrite | None:
+    def prepared(self, cluster: Cluster, owner: Owner, index: int) -> ItemWrite | None:
         write: ItemWrite = self.writes[index]
-        digest = write.current_digest(cluster, guest) if index else self.digest
+        digest = write.current_digest(cluster, owner) if index else self.digest
         return None if digest is None else replace(write, digest=digest)
 
-    def after(self, guest: Guest, count: int) -> Guest:
-        return holding(guest, self.part, self._applied(self._items(guest), self.writes[:count]))
+    def after(self, owner: Owner, count: int) -> Owner:
+        return holding(owner, self.part, self._applied(items_in(owner, self.part), self.writes[:count]))
 
-    def predict(self, draft: Draft) -> Effect:
-        return Effect(self.after(draft.guest, len(self.writes)), passing=self._passing(self._items(draft.guest)))
-
-    def _items(self, guest: Guest) -> Any:
-        return guest.related[PREFIX + self.part]["items"]
+    def predict(self, draft: FirewallDraft) -> Effect:
+        return Effect(
+            self.after(draft.state, len(self.writes)), passing=self._passing(items_in(draft.state, self.part))
+        )
 
     def _applied(self, items: Any, writes: Sequence[Any]) -> Any:
         raise NotImplementedError
@@ -69,10 +80,13 @@ class ListWrites(Series):
 
 @dataclass(frozen=True)
 class RuleWrite(ItemWrite):
-    part = RULES
-
+    within: str  # the part that is its list
     rule: Rule
     twins: int  # rules of the same effect in the list, which tells one write of a kind from the next
+
+    @property
+    def part(self) -> str:
+        return self.within
 
     @property
     def splices(self) -> Sequence[tuple[int, int, Sequence[Rule]]]:
@@ -90,18 +104,19 @@ class RuleWrite(ItemWrite):
         gone = [self.expected[position] for position, removed, _ in self.splices if removed]
         return gone, [rule for _, _, added in self.splices for rule in added]
 
-    def current_digest(self, cluster: Cluster, guest: Guest) -> str | None:
+    def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
         """Each rule's own answer has the digest of the list, so the whole list is not read again."""
         digests = []
         for position, rule in self.expected.items():
-            row = self._read(cluster, guest, f"/{position}")
+            row = self._read(cluster, owner, f"/{position}")
             if not row or meaning(rule_in(row)) != meaning(rule):
                 return None
             digests.append(str(row["digest"]))
         return digests[0] if digests else ""
 
     def _says(self, verb: str) -> str:
-        return f"{verb} the firewall rule '{show_rule(self.rule)}'"
+        where = "" if self.part == RULES else f" in the security group {self.part.removeprefix(GROUP)}"
+        return f"{verb} the firewall rule '{show_rule(self.rule)}'{where}"
 
 
 @dataclass(frozen=True)
@@ -116,8 +131,8 @@ class AddRule(RuleWrite):
     def splices(self) -> Sequence[tuple[int, int, Sequence[Rule]]]:
         return [(0, 0, [self.rule])]
 
-    def request(self, guest: Guest) -> Request:
-        return self._post(guest, RULES, self.rule)
+    def request(self, owner: Owner) -> Request:
+        return self._post(owner, self.part, self.rule)
 
 
 @dataclass(frozen=True)
@@ -138,8 +153,8 @@ class MoveRule(RuleWrite):
     def expected(self) -> Mapping[int, Rule]:
         return {self.position: self.rule, **({self.before - 1: self.above} if self.above else {})}
 
-    def request(self, guest: Guest) -> Request:
-        return self._guarded("PUT", guest, f"/{self.position}", {"moveto": self.before})
+    def request(self, owner: Owner) -> Request:
+        return self._guarded("PUT", owner, f"/{self.position}", {"moveto": self.before})
 
 
 @dataclass(frozen=True)
@@ -159,8 +174,8 @@ class EditRule(RuleWrite):
     def expected(self) -> Mapping[int, Rule]:
         return {self.position: self.former}
 
-    def request(self, guest: Guest) -> Request:
-        return self._guarded("PUT", guest, f"/{self.position}", patch({**dict.fromkeys(self.former), **self.rule}))
+    def request(self, owner: Owner) -> Request:
+        return self._guarded("PUT", owner, f"/{self.position}", patch({**dict.fromkeys(self.former), **self.rule}))
 
 
 @dataclass(frozen=True)
@@ -179,8 +194,8 @@ class DeleteRule(RuleWrite):
     def expected(self) -> Mapping[int, Rule]:
         return {self.position: self.rule}
 
-    def request(self, guest: Guest) -> Request:
-        return self._guarded("DELETE", guest, f"/{self.position}", {})
+    def request(self, owner: Owner) -> Request:
+        return self._guarded("DELETE", owner, f"/{self.position}", {})
 
 
 @dataclass(frozen=True)
@@ -197,7 +212,7 @@ class RuleWrites(ListWrites):
             for position, removed, added in write.splices:
                 trail.splice(position, removed, [show_rule(rule) for rule in added])
             trail.mark()
-        return trail.passing(PREFIX + RULES)
+        return trail.passing(rules_key(self.part))
 
 
 @dataclass(frozen=True)
@@ -212,18 +227,18 @@ class WriteAlias(ItemWrite):
     def says(self) -> str:
         return f"{'set' if self.alias else 'delete'} the firewall alias {self.name}"
 
-    def current_digest(self, cluster: Cluster, guest: Guest) -> str | None:
+    def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
         """Only the whole list has it."""
         if self.former is None:
             return ""
-        rows = (row for row in self._read(cluster, guest, "") or () if row["name"] == self.former["name"])
+        rows = (row for row in self._read(cluster, owner, "") or () if row["name"] == self.former["name"])
         return next((str(row["digest"]) for row in rows if entry_in(row) == entry_in(self.former)), None)
 
-    def request(self, guest: Guest) -> Request:
+    def request(self, owner: Owner) -> Request:
         if self.former is None:
-            return self._post(guest, ALIASES, self.alias or {})
+            return self._post(owner, ALIASES, self.alias or {})
         params = {key: text for key, text in (self.alias or {}).items() if key != "name"}
-        return self._guarded("PUT" if self.alias else "DELETE", guest, f"/{self.former['name']}", params)
+        return self._guarded("PUT" if self.alias else "DELETE", owner, f"/{self.former['name']}", params)
 
 
 @dataclass(frozen=True)
@@ -252,17 +267,17 @@ class WriteEntry(ItemWrite):
     def says(self) -> str:
         return f"{'set' if self.entry else 'delete'} {member(self.cidr)} in the IP set {self.name}"
 
-    def current_digest(self, cluster: Cluster, guest: Guest) -> str | None:
+    def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
         if self.former is None:
             return ""
-        row = self._read(cluster, guest, self._tail)
+        row = self._read(cluster, owner, self._tail)
         return str(row["digest"]) if row and entry_in(row) == self.former else None
 
-    def request(self, guest: Guest) -> Request:
+    def request(self, owner: Owner) -> Request:
         if self.former is None:
-            return self._post(guest, self.part, self.entry or {})
+            return self._post(owner, self.part, self.entry or {})
         params = {key: text for key, text in (self.entry or {}).items() if key != "cidr"}
-        return self._guarded("PUT" if self.entry else "DELETE", guest, self._tail, params)
+        return self._guarded("PUT" if self.entry else "DELETE", owner, self._tail, params)
 
     @property
     def _tail(self) -> str:

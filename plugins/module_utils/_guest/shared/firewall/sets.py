@@ -1,15 +1,15 @@
-"""The guest's IP sets and aliases: what they will hold, and the writes that get them there."""
+"""A firewall's IP sets and aliases: what they will hold, and the writes that get them there."""
 
 from __future__ import annotations
 
 import ipaddress
 from collections.abc import Iterable, Sequence
 
-from .addresses import ALIAS, IPSET, Reference, network, reference
+from .addresses import ALIAS, IPSET, Reference, network
 from .lists import AliasWrites, EntryWrites, WriteAlias, WriteEntry
 from .operations import CreateSet, DeleteSet, DescribeSet, RenameSet
 from .parts import ALIASES, Parts, set_part
-from .spec import Entry, Firewall, member
+from .spec import Contents, Entry, member
 
 _UNFINISHED = "unfinished-"  # before the name of a set that must not be seen half filled
 
@@ -20,7 +20,7 @@ def _completed(wanted: Entry, found: Entry | None) -> Entry:
 
 
 class Sets:
-    def __init__(self, parts: Parts, spec: Firewall) -> None:
+    def __init__(self, parts: Parts, spec: Contents) -> None:
         self._parts, self._spec = parts, spec
         self._behind: dict[Reference, tuple[object, set[Reference]]] = {}  # with the entries that it was found for
 
@@ -44,19 +44,22 @@ class Sets:
     def final_set(self, name: str) -> Sequence[Entry] | None:
         return self._spec.ipsets[name] if name in self._spec.ipsets else self._parts.ipset(name)
 
+    def final_members(self, name: str) -> Sequence[Entry] | None:
+        """Return all that a set will match, or None if that is not known."""
+        return self.final_set(name) if self._parts.shows_all_of(name) else None
+
     def will_have(self, own: Reference) -> bool:
         return (self.final_alias(own.name) if own.kind == ALIAS else self.final_set(own.name)) is not None
 
     def final_network(self, cidr: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
-        """Of an address or an alias. None if it is an alias of the cluster's."""
-        named = reference(cidr)
-        alias = self.final_alias(named.name) if named and named.own else None
+        """Of an address or an alias. None if it is an alias of another firewall."""
+        own = self._parts.own(cidr)
+        alias = self.final_alias(own.name) if own else None
         return network(alias["cidr"] if alias else cidr)
 
     def behind(self, text: str | None) -> set[Reference]:
-        """The guest's sets and aliases on which a rule's source or destination depends, now or in the end."""
-        named = reference(text)
-        own = named.own if named else None
+        """Return its sets and aliases on which a rule's source or destination depends, now or in the end."""
+        own = self._parts.own(text)
         if own is None or own.kind == ALIAS:
             return {own} if own else set()
         found = self._parts.ipset(own.name)
@@ -141,7 +144,7 @@ class Sets:
             self._parts.draft.add(EntryWrites(tuple(writes), self._parts.digest(set_part(name))))
 
     def _breadth(self, write: WriteEntry) -> tuple[int, str]:
-        named = reference(write.cidr)
-        alias = self._parts.aliases.get(named.name) if named and named.own else None
+        own = self._parts.own(write.cidr)
+        alias = self._parts.aliases.get(own.name) if own else None
         net = network(alias["cidr"] if alias else write.cidr)
         return net.num_addresses if net else 1, write.cidr

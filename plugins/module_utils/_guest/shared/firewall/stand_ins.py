@@ -21,7 +21,7 @@ _PER_RULE = {4: LONGEST_LIST // 19, 6: LONGEST_LIST // 44}  # networks of the lo
 
 
 class _Unknown(Exception):
-    """An alias of the cluster's is involved, whose address a guest's privileges do not show."""
+    """Some of the addresses are not known, such as those of the cluster's aliases to a guest."""
 
 
 def spelled_out(wanted: Sequence[Rule], changing: Collection[Reference], sets: Sets) -> list[Rule] | None:
@@ -64,7 +64,7 @@ def _version(text: str, sets: Sets) -> int | None:
 
 def _lists(sets: Sets, text: str, version: int) -> list[str]:
     named = reference(text)
-    entries = [{"cidr": text}] if named is None or named.kind == ALIAS else sets.final_set(named.name)
+    entries = [{"cidr": text}] if named is None or named.kind == ALIAS else sets.final_members(named.name)
     if entries is None:
         raise _Unknown
     pairs = [(_network(entry["cidr"], sets), "nomatch" in entry) for entry in entries]

@@ -27,9 +27,9 @@ class _Line:
 class RuleList:
     """Works out the writes on a copy of the list. Ask for the additions first."""
 
-    def __init__(self, found: Sequence[Rule], wanted: Sequence[Rule]) -> None:
+    def __init__(self, part: str, found: Sequence[Rule], wanted: Sequence[Rule]) -> None:
         kept = roles(found, wanted)
-        self._wanted = wanted
+        self._part, self._wanted = part, wanted
         self._lines = [_Line(rule, kept.get(position)) for position, rule in enumerate(found)]
         self._placed = {line.role: line for line in self._lines if line.role is not None}
         self._twins = Counter(map(effect, found))
@@ -118,7 +118,7 @@ class RuleList:
         return write
 
     def _write(self, kind: type[RuleWrite], rule: Rule, *where: Any) -> RuleWrite:
-        return kind("", rule, self._twins[effect(rule)], *where)
+        return kind("", self._part, rule, self._twins[effect(rule)], *where)
 
 
 def _agreeing(rules: Sequence[Rule]) -> list[bool]:

@@ -14,7 +14,7 @@ from ...._model.values import Text, excerpt, is_blank
 IPSET, ALIAS = "ipset", "alias"
 _NAME = r"[A-Za-z][A-Za-z0-9_-]+"
 NAME = Text("a name: a letter, then one or more letters, digits, - or _", _NAME, 64)
-SDN = "sdn"
+GUEST, DATACENTER, SDN = "guest", "dc", "sdn"  # the scopes
 _REFERENCE = re.compile(rf"(\+)?(?:(guest|dc|{SDN})/)?({_NAME})", re.IGNORECASE | re.ASCII)
 LONGEST_LIST = 512
 _WORDS = Text()
@@ -25,10 +25,9 @@ class Reference(NamedTuple):
     name: str  # in lower case, except in the scope sdn, where a vnet's id keeps its case
     scope: str = ""  # guest, dc or sdn; without one, the guest's own hides the cluster's
 
-    @property
-    def own(self) -> Reference | None:
-        """The guest's set or alias that it may mean."""
-        return Reference(self.kind, self.name) if self.scope in ("", "guest") else None
+    def within(self, scope: str) -> Reference | None:
+        """Return the set or alias that it may mean among those of a guest, or of the cluster."""
+        return Reference(self.kind, self.name) if self.scope in ("", scope) else None
 
     def spelled(self, name: str) -> str:
         """Return it as a rule has it, with this spelling of its name."""
