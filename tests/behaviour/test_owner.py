@@ -1,11 +1,17 @@
 """The option owner: its tag and mark, other owners' guests, and copies."""
 
 import pytest
+import yaml
 
+from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
+from tests.docs.pages import as_options
+from tests.pvesim import SECRET
+from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.modules import changes
 from tests.support.outcomes import converges, is_settled, refusal
 from tests.support.role import play_role
+from tests.support.saved_plans import Playbooks
 
 KINDS = pytest.mark.parametrize(("kind", "add"), [("vm", add_vm), ("ct", add_ct)])
 
@@ -152,3 +158,37 @@ def test_a_tag_that_was_removed_by_hand_comes_back(sim, run):
 def test_an_owner_is_one_word(sim, run, word):
     add_vm(sim)
     assert "owner: " in refusal(run, "guest", name="web", owner=word)
+
+
+def test_an_exported_guest_keeps_its_owner_and_is_as_declared(sim, run):
+    add_vm(sim, tags="prod")
+    run("guest", name="web", owner="shop")
+    variables = yaml.safe_load(inventory_files(run("guest_info")["guests"])["host_vars/web.yml"])
+    assert variables["guest_owner"] == "shop"
+    assert variables["guest_config"]["tags"] == ["prod"]
+    assert "description" not in variables["guest_config"]
+    assert is_settled(run, "guest", **as_options(variables))
+
+
+def test_strict_drift_passes_over_the_tag_and_the_mark(sim, run, tmp_path):
+    add_vm(sim)
+    hosts, playbooks = {"web": {"name": "web", "owner": "shop"}}, Playbooks(run, tmp_path / "plan.json")
+
+    def differing():
+        return {row["key"] for row in playbooks.drift(hosts, guest_drift_strict=True)["guests"]["web"]["differences"]}
+
+    before = differing()
+    run("guest", name="web", owner="shop")
+    assert before - differing() == {"tags", "owner"}
+    assert "description" not in differing()
+
+
+def test_the_doctor_names_what_a_reserved_tag_and_pruning_take(sim, run):
+    add_vm(sim)
+    sim.call("root", "PUT", "/cluster/options", **{"registered-tags": "owner.shop"})
+    token = sim.add_token("reader", {"/": ["VM.Audit", "Sys.Audit", "Datastore.Audit"]})
+    connection = {"api_token_id": token, "api_token_secret": SECRET}
+    lacks = {name for name, _ in Advice(run, {"web": {"owner": "shop"}}, **connection).lacks}
+    assert {"VM.Config.Options", "Sys.Modify"} <= lacks
+    assert "VM.Allocate" not in lacks
+    assert "VM.Allocate" in Advice(run, {"web": {"owner": "shop"}}, {"guest_prune": True}, **connection).text

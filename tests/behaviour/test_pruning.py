@@ -4,8 +4,11 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
 from tests.behaviour.test_owner import copy_by_hand
+from tests.pvesim import Simulator
+from tests.support.doors import Doors
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK
+from tests.support.modules import Modules
 from tests.support.saved_plans import Playbooks, prepare, take_turns
 
 PRUNE = {"guest_prune": True}
@@ -269,3 +272,20 @@ def test_one_cluster_by_two_addresses_is_one_estate(sim, playbooks):
     assert playbooks.apply(declared, **PRUNE) == {}
     assert [each.name for each in playbooks.fleet.pruned] == ["web2 (102)"]
     assert set(sim.guests()) == {101, 201, 300, 301}
+
+
+def test_each_cluster_is_pruned_by_its_own_hosts(sim):
+    other = Simulator(task_seconds=0)
+    for vmid, name in ((101, "web1"), (102, "web2"), (103, "web3")):
+        add_vm(other, vmid, name)
+        Modules(other)("guest", vmid=vmid, owner="shop")
+    doors = Doors(sim, other)
+    doors.clear_requests, doors.writes = sim.clear_requests, []
+    here, there = ({"api_host": address, "owner": "shop"} for address in doors.addresses)
+    declared = {**hosts(**here), **{f"far{n}": {"name": f"web{n}", "vmid": 100 + n, **there} for n in (1, 2)}}
+    prepared = prepare("apply", Modules(doors), declared, "admin", False, PRUNE)
+    take_turns(prepared, Modules(doors), "admin")
+    assert prepared.run.pruned == ["web2 (102) at 127.0.0.1:1", "web3 (103) at 127.0.0.1:2"]
+    assert set(sim.guests()) == {101, 201, 300, 301}
+    assert set(other.guests()) == {101, 102}
+    other.reset()
