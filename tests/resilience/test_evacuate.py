@@ -104,7 +104,7 @@ def test_the_next_run_waits_again_for_the_address_of_a_container_that_has_moved(
             done = evacuate(run, hosts, who=who, guest_serial=serial)
         assert "reported no" in done.failed["box"]
     assert sim.writes == []
-    assert places(sim)[202] == ("pve1" if serial else "pve2", True)
+    assert places(sim)[202] == ("pve1", True)
     sim.set_addresses(201, "192.0.2.7")
     assert evacuate(run, hosts, who=who, guest_serial=serial).failed == {}
     assert places(sim) == {201: ("pve2", True), 202: ("pve2", True)}

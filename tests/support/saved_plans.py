@@ -31,6 +31,8 @@ def prepare(playbook, modules, hosts, who, check, variables):
         Host(name, plain(copy.deepcopy({**modules.defaults, **options})), settings=settings)
         for name, options in hosts.items()
     ]
+    for host in declared:
+        host.post_tasks = tuple(settings.get("guest_post_tasks", ()))
     inventory = variables.get("groups", {}).get("all", list(hosts))
     fleet = Fleet(declared, [], new_engine(modules, who, check))
     files = readable_settings(PLAYBOOKS[playbook].files.settings, settings, lambda value: value)

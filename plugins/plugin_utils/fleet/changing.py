@@ -17,6 +17,7 @@ from .evacuation import plan_moves
 from .hosts import Host
 from .order import batches, depths
 from .planner import Fleet
+from .post_tasks import refused_unless_notable
 from .pruning import plan_pruning
 from .publishing import publish_plan, write_report
 from .run import Run, Turn
@@ -110,7 +111,7 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
         plain = fleet.engine.plan(options, fleet_load, source)
         return waiting if plain.restarts else plain
 
-    fleet.plan(plan_one, scope.say)
+    fleet.plan(lambda host, *more: refused_unless_notable(fleet.engine, host, plan_one(host, *more)), scope.say)
     if scope.may_prune:
         plan_pruning(fleet, scope.coverage)
     refuse_emptying(fleet)

@@ -17,6 +17,7 @@ from ...module_utils._model.errors import Refusal, about, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from .engine import GuestPlan, in_role_words
 from .hosts import Host
+from .post_tasks import need_note
 from .run import Run
 from .scope import Scope
 from .settings import is_on
@@ -88,6 +89,7 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     of_the_run = [
         *([lambda needs: need_evacuation(needs, node)] if node else ()),
         *([need_rolling] if rolling and host.text("state").lower() != "absent" else ()),
+        *([need_note] if host.post_tasks and host.text("state").lower() != "absent" else ()),
         *([need_pruning] if prunes and declared_owner(host) else ()),
     ]
     found = in_role_words(call.on_guest(partial(_needs, new_source, of_the_run)))
