@@ -49,6 +49,7 @@ nav:
       - docs/migrating.md
       - docs/inventory.md
       - docs/awx.md
+      - docs/pipelines.md
       - docs/failover.md
       - docs/proxy.md
   - Look up:
