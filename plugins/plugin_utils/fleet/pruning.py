@@ -64,7 +64,7 @@ def _delay(fleet: Fleet, estate: Estate) -> str:
     """Return why this run prunes none of the estate's guests, if there is a reason."""
     if left_out := _left_out(fleet, estate):
         return f"only a run for all of the owner's hosts prunes, and this one leaves out {some(left_out)}"
-    refused = [host.name for host in fleet.hosts if host.plan.is_refused and not is_apart(fleet, estate, host)]
+    refused = [host.name for host in fleet.hosts if host.plan.is_refused]
     return f"nothing is pruned while a host is refused; fix {some(refused)} first" if refused else ""
 
 
