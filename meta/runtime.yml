@@ -14,6 +14,7 @@ action_groups:
     - ct_disks
     - guest_placement
     - guest_rebuild
+    - guest_backup
     - guest_backup_jobs
     - guest_replication
     - guest_firewall
@@ -50,6 +51,8 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_placement
     guest_rebuild:
       action_plugin: steady.proxmox.guest_rebuild
+    guest_backup:
+      action_plugin: steady.proxmox.guest_backup
     guest_backup_jobs:
       action_plugin: steady.proxmox.guest_backup_jobs
     guest_replication:

@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.disks
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
+  - steady.proxmox.final_backup
   - steady.proxmox.guest.whole
   - steady.proxmox.guest.origin
   - steady.proxmox.restore.start_empty

@@ -41,6 +41,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.origin
   - steady.proxmox.restore.start_empty
   - steady.proxmox.rebuild
+  - steady.proxmox.final_backup
 seealso:
   - module: steady.proxmox.guest
 """

@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - steady.proxmox.guest.found
   - steady.proxmox.guest.restart
   - steady.proxmox.guest.state
+  - steady.proxmox.final_backup
 notes:
   - A guest that a run has left stopped in the middle of a restart is started, also with O(state=present). If the start
     of a restart fails, the settings that the task declares or has changed are put back, and the guest is started.

@@ -123,6 +123,15 @@ def test_guest_ha(example, server):
     assert server.ha_rules()["steady-vm-130"]["nodes"] == "pve1:2,pve2:1"
 
 
+def test_guest_backup(example, server):
+    add_vm(server, 120, "db1", running=True)
+    server.add_backup_server()
+    result = example()
+    (volume,) = server.backups(120)
+    assert volume in result.output
+    assert server.writes[0].params["protected"] == "1"
+
+
 def test_guest_backup_jobs(example, server):
     add_vm(server, 120, "web1")
     add_ct(server, 201, "dns1")

@@ -11,6 +11,10 @@ from .client import Client
 CLOCK_SLACK = 300  # seconds by which the controller's clock may differ from a node's
 STARTS = ("qmstart", "vzstart")
 STOPS = ("qmshutdown", "qmstop", "qmreboot", "vzshutdown", "vzstop", "vzreboot", "hastop")
+BACKUP_TASK = "vzdump"
+LONGEST_BACKUP_QUEUE = 3 * 3600  # seconds that such a task waits for the node's other backups, by default
+_LEAVE_DISKS_ALONE = (BACKUP_TASK, "qmconfig", "qmclone", "vzclone", "vncproxy", "spiceproxy", "termproxy")
+_DESTROYS = ("qmdestroy", "vzdestroy")
 _RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
 _DESTROYS = ("qmdestroy", "vzdestroy")
 _MOST_TASKS = 1000
@@ -38,6 +42,20 @@ def tasks_since(client: Client, node: str, vmid: int | None, time: int) -> list[
         )
         for row in rows or ()
     ]
+
+
+def is_untouched_since_backup(client: Client, node: str, vmid: int | None, time: int) -> bool:
+    """Return whether the node remembers the guest's backup task of that time, and none since that could write to it.
+
+    The node lists tasks by their end. So a later one either stands before the backup's, or has begun after it.
+    """
+    tasks = tasks_since(client, node, vmid, time - LONGEST_BACKUP_QUEUE)
+    backups = (n for n, task in enumerate(tasks) if task.type == BACKUP_TASK and not task.failed and task.time <= time)
+    place = next(backups, None)
+    if place is None:
+        return False
+    later = (task for n, task in enumerate(tasks) if n < place or task.time > tasks[place].time)
+    return all(task.type in _LEAVE_DISKS_ALONE or (task.type in _DESTROYS and task.failed) for task in later)
 
 
 def restores_on(client: Client, node: str, api: str) -> list[tuple[int, str]]:

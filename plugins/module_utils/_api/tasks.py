@@ -40,6 +40,11 @@ def carry_out(client: Client, request: Request, activity: str) -> list[str]:
         upid = client.send(request.method, request.path, request.params)
     if not (isinstance(upid, str) and upid.startswith("UPID:")):
         return []
+    return follow_task(client, upid, request, activity)
+
+
+def follow_task(client: Client, upid: str, request: Request, activity: str) -> list[str]:
+    """Wait for the task that the request has begun, and return its warnings. Raise ApiError if it fails."""
     task = f"nodes/{upid.split(':')[1]}/tasks/{quote(upid, safe='')}"
     exit_status = _await(client, task, upid, activity, request.grace)
     if exit_status == "OK" and not request.hidden_failure:

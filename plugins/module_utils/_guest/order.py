@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .aspects.approval.aspect import BEGIN_APPROVED, END_APPROVED
-from .aspects.backup.aspect import BACKUP_JOBS
+from .aspects.backup.aspect import BACK_UP, BACKUP_BEFORE_DESTROY, BACKUP_JOBS
 from .aspects.config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, UNPROTECT
 from .aspects.disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .aspects.firewall.aspect import FIREWALL, FIREWALL_SWITCHES
@@ -52,6 +52,7 @@ STAGES = (
     CONFIG,
     FIREWALL_SWITCHES,
     BACKUP_JOBS,
+    BACK_UP,
     REPLICATION,
     START_REBUILT,
     STATE,
@@ -71,6 +72,7 @@ STAGES = (
     END_APPROVED,
     OWNER_BEFORE_DESTROY,
     UNGUARDED_DESTROY,
+    BACKUP_BEFORE_DESTROY,
     SPARE_BEFORE_DESTROY,
     HA_BEFORE_DESTROY,
     DESTROY,

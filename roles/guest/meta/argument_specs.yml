@@ -191,6 +191,9 @@ argument_specs:
       guest_purge:
         type: raw
         description: Whether a destroyed guest is also taken out of HA, replication and backup jobs; by default V(false).
+      guest_final_backup:
+        type: raw
+        description: A storage. The guest is shut down and backed up there before it is destroyed, pruned or rebuilt. V(false) takes no backup.
       guest_wait_for_ip:
         type: raw
         description: Whether to wait for addresses, and leave them in C(guest_result.addresses); by default V(false). V(ipv4) or V(ipv6) waits for that family.

@@ -1,4 +1,4 @@
-"""The aspect backup jobs: which of the cluster's jobs back a guest up."""
+"""The aspects of backups: which of the cluster's jobs back a guest up, and the backups that a run takes itself."""
 
 from __future__ import annotations
 
@@ -16,8 +16,11 @@ from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
 from ...shared.named import read_slots
+from .age import overdue_backups
+from .final import FINAL_BACKUP, FinalBackup, need_final_backup, plan_before_destroy, read_final_backup
 from .gaps import no_job_runs, skipped_volumes
 from .jobs import EXCLUDED, read_jobs, visible_jobs
+from .on_demand import BACKUP, OPTIONS, OnDemand, plan_on_demand, read_on_demand
 from .operations import MEMBERSHIPS
 from .planner import MEMBER, by_id, fate_of_jobs, plan_backup_jobs
 from .privileges import need_jobs
@@ -42,6 +45,7 @@ class BackupAspect(Aspect):
         return {f"{MEMBERSHIPS}.{name}": MEMBER if member else REMOVED for name, member in spec.jobs.items()}
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+        yield from overdue_backups(cluster, guest)
         spec = declaration.given(Memberships)
         if spec is None or not any(spec.jobs.values()):
             return
@@ -65,6 +69,31 @@ class BackupAspect(Aspect):
         return {MEMBERSHIPS: {**covering, **others}}
 
 
+class TakingAspect(Aspect):
+    def read(self, declaration: Declaration, options: Options) -> OnDemand | FinalBackup | None:
+        if BACKUP not in options:
+            return read_final_backup(options)
+        declaration.allow_template = True  # a backup does not change it
+        return read_on_demand(options[BACKUP])
+
+    def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
+        spec = declaration.given(OnDemand)
+        return {BACKUP: f"back it up to {spec.storage}"} if spec else {}
+
+    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+        spec = declaration.given(OnDemand)
+        if not (spec and spec.receipts):
+            return {}
+        return {BACKUP: spec.receipts[-1].backup.volume, "pruned": spec.receipts[-1].pruned}
+
+    def needs(self, needs: Needs) -> None:
+        if spec := needs.declaration.given(FinalBackup):
+            need_final_backup(needs, spec)
+
+
+_TAKING = TakingAspect({FINAL_BACKUP: FREE}, {"guest_backup": Module(OPTIONS, nested_under=BACKUP)})
+BACK_UP = Stage(BACKUP, None, plan_on_demand)
+BACKUP_BEFORE_DESTROY = Stage("destroy", _TAKING, plan_before_destroy, work="state", absent=True)
 _MODULE = Module({"jobs": FREE, "skipped": FREE}, whole_names={"jobs": MEMBERSHIPS})
 BACKUP_JOBS = Stage(
     MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, stands_alone=True

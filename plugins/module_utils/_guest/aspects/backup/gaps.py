@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...._model.drives import DISK
+from ...._model.drives import DISK, Drive
 from ...._model.guest import Guest
 from ...._model.guest_types import CT
 from ...._model.seeds import mark_of
@@ -15,14 +15,29 @@ from .jobs import Job
 from .spec import Memberships
 
 
+def is_backed_up(guest: Guest, drive: Drive) -> bool:
+    """Return whether a backup of the guest holds that drive's volume."""
+    is_idle_firmware = drive.slot == "efidisk0" and guest.config.get("bios") != "ovmf"
+    return drive.kind == DISK and not (drive.unused or is_idle_firmware or _is_switched_off(guest, drive))
+
+
+def left_out(guest: Guest) -> list[Drive]:
+    """Return the attached disks whose option `backup` is off, except for a cloud-init seed."""
+    disks = (drive for drive in guest.drives() if drive.kind == DISK and not (drive.unused or mark_of(drive)))
+    return [drive for drive in disks if _is_switched_off(guest, drive)]
+
+
+def _is_switched_off(guest: Guest, drive: Drive) -> bool:
+    flag = truth(drive.parts.get("backup"))
+    return flag is False or (flag is None and guest.type is CT and drive.slot != "rootfs")
+
+
 def skipped_volumes(declaration: Declaration, guest: Guest, spec: Memberships) -> dict[str, str]:
     """Return, by slot, a sentence for each volume that a backup leaves out although nothing declares that."""
     meant = {*spec.skipped, *(entry.slot for entry in declaration.spec(Disks).entries if "backup" in entry.options)}
     gaps = {}
-    for drive in guest.drives():
-        flag = truth(drive.parts.get("backup"))
-        is_skipped = flag is False or (flag is None and guest.type is CT and drive.slot != "rootfs")
-        if is_skipped and drive.kind == DISK and not (drive.unused or mark_of(drive) or drive.slot in meant):
+    for drive in left_out(guest):
+        if drive.slot not in meant:
             leave_out = "backup: false" if declaration.whole else f"skipped: [{drive.slot}] here"
             gaps[drive.slot] = (
                 f"a backup leaves out {drive.slot} ({drive}). Declare {drive.slot}: {{backup: true}} in its disks, or "

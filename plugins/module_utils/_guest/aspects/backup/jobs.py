@@ -30,6 +30,8 @@ class Job:
     retention: object = None  # as Proxmox lists it, if the job has its own
     roster: Roster | None = None  # if the run declares it
     is_awaited: bool = False  # its first member creates it
+    schedule: str = ""
+    names_storage: bool = True  # else it takes that of the node's vzdump.conf, which is usually `storage`
 
     def covers(self, vmid: int | None, pool: str | None = None) -> bool:
         if self.selects_by == POOL:
@@ -128,4 +130,6 @@ def _job(row: Mapping[str, Any], roster: Roster | None) -> Job:
         row.get(_RETENTION),
         roster,
         AWAITED in row,
+        str(row.get("schedule") or ""),
+        bool(row.get("storage")),
     )

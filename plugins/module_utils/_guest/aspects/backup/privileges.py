@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...needs import POOLS, Needs
+from ...needs import POOLS, STORAGES, Needs
 from .jobs import POOL, Job, read_jobs
 from .spec import Memberships
 
@@ -19,6 +19,10 @@ def need_jobs(needs: Needs, spec: Memberships) -> None:
             needs.on(f"{POOLS}/{job.pool}", "Pool.Audit")
         else:
             _need_edit(needs, job)
+        benefit = "drift counts a backup that is overdue"
+        if "Datastore.Allocate" not in needs.held(f"{STORAGES}/{job.storage}"):
+            needs.on_guest("VM.Backup", benefit=benefit)
+            needs.on(f"{STORAGES}/{job.storage}", "Datastore.AllocateSpace", benefit=benefit)
 
 
 def need_former_places(needs: Needs) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...._engine.options import Options
+from ...._engine.options import FREE, Options
 from ...._model.guest import Guest
 from ...._model.power import RUNNING
 from ...aftermath import Aftermath
@@ -61,7 +61,7 @@ class PowerAspect(Aspect):
         return {"state": "template" if guest.template else state, "power": power.state}
 
 
-POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module(STATE_OPTIONS)})
+POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module({**STATE_OPTIONS, "final_backup": FREE})})
 WAKE = Stage("wake", POWER, plan_wake, work="state", ahead=True)
 STOP = Stage("stop", POWER, plan_stop, ahead=True)
 STATE = Stage("state", POWER, plan_state)

@@ -31,6 +31,7 @@ _MODULE: ArgumentSpec = {
     **{name: STATE_OPTIONS[name] for name in ("force_stop", "shutdown_timeout")},
     "type": TYPE,
     "disks": FREE,
+    "final_backup": FREE,
 }
 
 

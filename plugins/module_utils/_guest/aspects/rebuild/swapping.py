@@ -16,6 +16,7 @@ from ...draft import Draft
 from ...shared.power.operations import ShutDownToRestart
 from ...shared.rebuild.label import labels_of_snapshots, mark, marking
 from ...shared.writing import add_write
+from ..backup.final import FinalBackup, plan_final_backup
 from ..power.planner import shut_down
 from .application import settings_from, shown_settings
 from .operations import SwapVolumes
@@ -29,10 +30,17 @@ def waiting_volumes(guest: Guest, progress: Progress) -> dict[str, Drive]:
 
 def plan_swap(draft: Draft, progress: Progress, discards: bool, spare: Guest | None = None) -> None:
     """`spare` is given if the guest takes an application's settings from it."""
+    if discards and FinalBackup in draft.declaration.specs and _is_pending(draft.guest, progress):
+        raise Refusal(
+            "the guest has run on its former system disks since its final backup. To keep those, set "
+            "rebuild_discard: false."
+        )
     if waiting_volumes(draft.guest, progress) or _is_pending(draft.guest, progress):
         _shut_down(draft, progress)
     slots = sorted(waiting_volumes(draft.guest, progress), key=lambda slot: slot != "rootfs")
     require_replaceable(draft, progress.source, slots)
+    if going := [drive for slot in slots if (drive := draft.guest.drive(slot))]:
+        plan_final_backup(draft, going, f"its rebuild to {progress.build}")
     # A container's former root must be named as unused by hand, in a request in which Proxmox names no other.
     for together in [[slot] for slot in slots] if draft.guest.type is CT else filter(None, [slots]):
         _swap(draft, together, discards, spare if "rootfs" in together else None)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from datetime import datetime, time, timedelta, timezone
+from itertools import islice
+from typing import NamedTuple
 
 from ...._model.errors import Refusal
 from ...._model.values import Text, excerpt
@@ -30,6 +33,18 @@ _ITEM = re.compile(r"(\d+)(?:\.\.(\d+))?(?:/(\d+))?", re.ASCII)
 _DATE = (("year", 0, 2200), ("month", 1, 13), ("day", 1, 32))
 _TIME = (("hour", 0, 24), ("minute", 0, 60), ("second", 0, 60))
 _EXAMPLES = 'Write it as in "*/15", "2:30", "hourly" or "mon..fri 8..17:0/30".'
+_LOOK_BACK_DAYS = 4 * 366
+
+
+class _Moments(NamedTuple):
+    is_utc: bool
+    weekdays: frozenset[int]
+    years: frozenset[int]
+    months: frozenset[int]
+    days: frozenset[int]
+    hours: frozenset[int]
+    minutes: frozenset[int]
+    seconds: frozenset[int]
 
 
 class Schedule(Text):
@@ -57,20 +72,43 @@ class Schedule(Text):
             return text
 
 
+def last_events(schedule: str, now: datetime, count: int) -> list[float]:
+    """Return the schedule's last `count` moments up to `now`, in the time zone of that, as timestamps, newest first.
+
+    There are fewer if it has not come round that often in four years, and none if it cannot be read.
+    """
+    try:
+        moments = _moments(schedule)
+    except ValueError:
+        return []
+    start = now.astimezone(timezone.utc) if moments.is_utc else now
+    stamps = (event.timestamp() for event in _backwards(moments, start))
+    return list(islice((stamp for stamp in stamps if stamp <= now.timestamp()), count))
+
+
+def _backwards(moments: _Moments, start: datetime) -> Iterator[datetime]:
+    """Yield the events from the end of that day backwards. Proxmox starts jobs by the minute."""
+    times = [time(hour, minute) for hour in sorted(moments.hours) for minute in sorted(moments.minutes)]
+    for day in (start.date() - timedelta(days) for days in range(_LOOK_BACK_DAYS)):
+        is_date = day.year in moments.years and day.month in moments.months and day.day in moments.days
+        if is_date and day.weekday() in moments.weekdays:
+            yield from (datetime.combine(day, each, start.tzinfo) for each in reversed(times))
+
+
 def _tidy(text: str) -> str:
     return re.sub(" ?, ?", ",", " ".join(text.lower().split()))
 
 
-def _moments(text: str) -> Hashable:
+def _moments(text: str) -> _Moments:
     local = re.sub(r" ?utc$", "", _tidy(text))
     event = _EVENT.fullmatch(_WORDS.get(local, local))
     if not (local and event):
         raise ValueError("Proxmox takes [weekdays] [[year-]month-day] [[hour:]minute], and not cron's five fields")
     date = ["*", *(event["date"] or "*-*").split("-")][-3:]
-    time = (event["time"] or "0:0").split(":")
-    time = ["*", *time, "0"] if len(time) == 1 else [*time, "0"][:3]
-    parts = [_numbers(part, *unit) for part, unit in zip([*date, *time], (*_DATE, *_TIME))]
-    return local != _tidy(text), _weekdays(event["days"] or "mon..sun"), *parts
+    clock = (event["time"] or "0:0").split(":")
+    clock = ["*", *clock, "0"] if len(clock) == 1 else [*clock, "0"][:3]
+    parts = [_numbers(part, *unit) for part, unit in zip([*date, *clock], (*_DATE, *_TIME))]
+    return _Moments(local != _tidy(text), _weekdays(event["days"] or "mon..sun"), *parts)
 
 
 def _weekdays(text: str) -> frozenset[int]:
