@@ -15,7 +15,7 @@ from tests.support.ansible import ROOT
 PLUGINS = ROOT / "plugins"
 GUEST = PLUGINS / "module_utils/_guest"
 COLLECTION = "ansible_collections.steady.proxmox"
-LAYERS = ["_model", "_api", "_engine", "_guest", "_ansible"]
+LAYERS = ["_model", "_api", "_engine", "_guest", "_cluster", "_ansible"]
 TASKS = ROOT / "roles/guest/tasks"
 
 
@@ -52,6 +52,31 @@ def test_a_layer_imports_only_those_below_it(layer):
     assert any(name[:3] in allowed for _, name in found)
     assert [(path, name) for path, name in found if name[0] == "plugins" and name[:3] not in allowed] == []
     assert layer == "_ansible" or [path for path, name in found if name[0] == "ansible"] == []
+
+
+def test_the_engine_knows_no_guest():
+    reached, due = set(), list((PLUGINS / "module_utils/_engine").glob("*.py"))
+    while due:
+        path = due.pop()
+        if path not in reached and path.exists():
+            reached.add(path)
+            due += [ROOT.joinpath(*name).with_suffix(".py") for name in imports(path) if name[0] == "plugins"]
+    assert PLUGINS / "module_utils/_model/harm.py" in reached
+    assert PLUGINS / "module_utils/_model/guest.py" not in reached
+
+
+def test_no_code_compares_an_operations_sentence():
+    def is_sentence(node):
+        return isinstance(node, ast.Attribute) and node.attr == "says"
+
+    comparing = [
+        path.name
+        for path in PLUGINS.rglob("*.py")
+        if ".says" in (source := path.read_text())
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Compare) and any(map(is_sentence, [node.left, *node.comparators]))
+    ]
+    assert comparing == []
 
 
 def test_module_utils_has_only_those_layers():

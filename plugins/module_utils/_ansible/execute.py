@@ -26,6 +26,7 @@ from .._guest.shared.config.spec import Config
 from .._model.errors import Failure, Refusal, noting_doubts
 from .._model.guest_types import TYPES
 from .arguments import check_secrets, masked, secrets_in
+from .cluster import manage_objects
 from .info import read_info
 from .jobs import JOBS
 from .messages import fit_to_show
@@ -52,6 +53,8 @@ class Context:
 def execute(name: str, options: Options, context: Context) -> Result:
     """Do what the module of that name does. `options` are validated. A failure is a result with `failed` and `msg`."""
     call = Call(name, options, context)
+    if name == "cluster":
+        return call.on_cluster(lambda cluster: manage_objects(cluster, options, context.check_mode))
     if not call.has_guest:
         return call.on_cluster(lambda cluster: read_info(cluster, options, call.secrets))
     return call.on_guest(lambda run, cluster: result_of(run.go(cluster), run.declaration, call.secrets))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from .._cluster.declaration import options_under
 from .._engine.options import FREE, MAPPING, NUMBER, OFF, SECRET, SWITCH, TEXT, TYPE, ArgumentSpec, Options
 from .._guest.aspect import Module
 from .._guest.declaration import aspects_of
@@ -74,5 +75,6 @@ JOBS = {
     },
     "guest": Job(_WHOLE, whole=True),
     "guest_plan": Job(_WHOLE, whole=True, writes=False),
+    "cluster": Job({**CONNECTION, **dict.fromkeys(options_under(), FREE)}),
     "guest_info": Job({**CONNECTION, **_WHICH, **_FILTERS}, writes=False),
 }

@@ -27,6 +27,7 @@ class Damage(str, Enum):
     KILL = "kill guest"  # only in saved plans of format 1
     MIGRATE = "migrate guest to"
     MIGRATE_PARTNER = "migrate partner"  # another guest, which HA moves because of this one
+    MIGRATE_MEMBER = "migrate member"  # of an HA rule that is edited
     DELETE_OBJECT = "delete"  # one of the cluster's, such as a pool
     SWITCH_FIREWALL = "switch firewall"  # the cluster's
     SHORTEN_RETENTION = "shorten retention of"
@@ -41,6 +42,7 @@ INTERRUPTIONS = {
     Damage.KILL,
     Damage.MIGRATE,
     Damage.MIGRATE_PARTNER,
+    Damage.MIGRATE_MEMBER,
     Damage.DELETE_OBJECT,
     Damage.SWITCH_FIREWALL,
 }

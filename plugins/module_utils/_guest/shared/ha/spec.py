@@ -120,7 +120,8 @@ def _items(given: object) -> list[Any]:
     return [part for part in parts if part != ""]
 
 
-def _read_nodes(given: object) -> Nodes | None:
+def read_priorities(given: object) -> Nodes | None:
+    """Return nodes with their priorities: a patch for a mapping, and else the whole list."""
     if is_absent(given):
         return Nodes({}, whole=True)
     is_patch = isinstance(given, Mapping)
@@ -170,4 +171,4 @@ def _shared_name(given: object) -> str:
     return name
 
 
-_READERS: Mapping[str, Any] = {"nodes": _read_nodes, "strict": _read_strict, "rules": _read_rules}
+_READERS: Mapping[str, Any] = {"nodes": read_priorities, "strict": _read_strict, "rules": _read_rules}

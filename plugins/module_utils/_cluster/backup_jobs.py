@@ -1,0 +1,170 @@
+"""Backup jobs. A job covers a pool, all guests, or the guests that name it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._guest.cluster import Cluster
+from .._guest.outlook import JOBS
+from .._guest.shared.cluster_checks import require_known_node
+from .._guest.shared.replication.schedule import Schedule
+from .._model.changes import Change
+from .._model.errors import Refusal, Refusals
+from .._model.harm import Damage, Harm
+from .._model.records import Field, Parts
+from .._model.values import CONFIG_ID, FLAG, NODE, PATH, POOL, STORAGE_ID, Choice, Joined, Kind, Text, Whole, truth
+from .draft import ClusterDraft
+from .pools import POOLS
+from .retention import KEY, RETENTION, is_shortened, storage_row
+from .table import AUDIT, Access, Table, Values
+from .values import Array, Options
+
+_DEFAULT_STORAGE = "local"
+_NOTES = Text(
+    r"one line with no variable but {{cluster}}, {{guestname}}, {{node}} and {{vmid}}, and no escape but \n and \\",
+    r"(\{\{(cluster|guestname|node|vmid)\}\}|\\[n\\]|(?!\{\{[^\s{}]+\}\})[^\\])*",
+    1024,
+)
+
+
+class _Compression(Choice):
+    def read(self, given: object) -> str:
+        return super().read(int(given) if isinstance(given, bool) else given)
+
+
+def _require_fleecing_storage(parts: Parts) -> None:
+    if truth(parts.get("enabled")) and "storage" not in parts:
+        raise Refusal("needs a storage to be enabled.")
+
+
+_FLEECING = Options(
+    {"enabled": Field(FLAG), "storage": Field(STORAGE_ID)},
+    bare="enabled",
+    printed_bare=False,
+    rule=_require_fleecing_storage,
+)
+_FIELDS = {
+    "schedule": Field(Schedule(), required=True),
+    "enabled": Field(FLAG, "1", required=True),
+    "comment": Field(Text(longest=512)),
+    "all": Field(FLAG, "0"),
+    "pool": Field(POOL),
+    "node": Field(NODE),
+    "storage": Field(STORAGE_ID),
+    KEY: Field(RETENTION),
+    "repeat-missed": Field(FLAG, "0"),
+    # These have no default here, as a node's vzdump.conf can set another.
+    "mode": Field(Choice("snapshot suspend stop")),
+    "compress": Field(_Compression("0 1 gzip lzo zstd")),
+    "notes-template": Field(_NOTES),
+    "exclude-path": Field(Array(Text("a path or a pattern"))),
+    "fleecing": Field(_FLEECING),
+    "performance": Field(Options(dict.fromkeys(("max-workers", "pbs-entries-max"), Field(Whole(1))))),
+    "pbs-change-detection-mode": Field(Choice("legacy data metadata")),
+    "notification-mode": Field(Choice("auto legacy-sendmail notification-system")),
+    "notification-policy": Field(Choice("always failure never"), until=8),
+    "notification-target": Field(CONFIG_ID, until=8),
+    "mailnotification": Field(Choice("always failure")),
+    "mailto": Field(Joined(Kind(), ",")),
+    "ionice": Field(Whole(0, 8)),
+    **dict.fromkeys(("bwlimit", "lockwait", "stopwait", "pigz", "zstd"), Field(Whole(0))),
+    **dict.fromkeys(("protected", "remove", "quiet", "stdexcludes"), Field(FLAG)),
+    **dict.fromkeys(("script", "tmpdir", "dumpdir"), Field(PATH, root_only=True)),
+}
+_NEED_STORAGE = ("notes-template", "protected")  # Proxmox takes them only together with it
+
+
+class BackupJobs(Table):
+    way_out = "Take them out of it in guest_backup_jobs, or first set enabled: false in a run of its own."
+
+    def read_one(self, given: object) -> dict[str, Any] | None:
+        spec = super().read_one(given)
+        if spec and spec.get("pool") and truth(spec.get("all")):
+            raise Refusal("all and pool both say which guests it covers. Keep one.")
+        return spec
+
+    def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+        """Drop the selection that Proxmox replaces with the declared one."""
+        replaced = (
+            ("all", "vmid", "exclude") if spec.get("pool") else ("pool", "vmid") if truth(spec.get("all")) else ()
+        )
+        for key in replaced:
+            if key != "all" or truth(values.get(key)):
+                values.pop(key, None)
+        found = self.objects(draft).get(name, {})
+        if any(key in values and values[key] != found.get(key) for key in _NEED_STORAGE):
+            values.setdefault("storage", _DEFAULT_STORAGE)
+
+    def takes_members(self, values: Values) -> bool:
+        return not (truth(values.get("all")) or values.get("pool"))
+
+    def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        found = self.objects(draft).get(name)
+        if found and found.get("dumpdir"):
+            draft.root_only.append(f"anything of {self.named(name)}, which has a dumpdir")
+        with Refusals() as refusals:
+            with refusals.apart():
+                if found is None:
+                    CONFIG_ID.read(name)
+                elif self.takes_members(values) and not values.get("vmid"):
+                    raise Refusal("would cover no guest, which Proxmox does not allow. Give all or pool, or absent.")
+            with refusals.apart("pool"):
+                if pool := edits.get("pool"):
+                    POOLS.require(draft, pool)
+            with refusals.apart():
+                if node := edits.get("node"):
+                    require_known_node(draft.cluster, node)
+            with refusals.apart("storage"):
+                if (found is None or "storage" in edits) and "dumpdir" not in values:
+                    _require_backup_storage(draft.cluster, values.get("storage", _DEFAULT_STORAGE))
+
+    def update_parameters(self, edits: Mapping[str, str | None], values: Values) -> dict[str, Any]:
+        repeated = {"storage": values["storage"]} if any(map(edits.get, _NEED_STORAGE)) else {}
+        return {**super().update_parameters(edits, values), **repeated}
+
+    def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
+        is_harm = is_shortened(draft.cluster, self.objects(draft)[name], values)
+        return [Harm(Damage.SHORTEN_RETENTION, self.named(name))] if is_harm else [], []
+
+    def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
+        """Yield the guests that it lists and backs up, whether or not this login sees them."""
+        job, listings = self.objects(draft)[name], draft.cluster.listings
+        for vmid in map(int, re.findall(r"\d+", job.get("vmid", ""))) if truth(job.get("enabled", 1)) else ():
+            if not (draft.guests.has_left(f"{self.key}.{name}", vmid) or listings.is_free(vmid)):
+                yield f"the guest {vmid}"
+
+    def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
+        if spec is None:
+            return
+        found = self.listed(cluster).get(name) if self.may_see(cluster, name) else None
+        former = found.get("storage", _DEFAULT_STORAGE) if found else None
+        for storage in filter(None, (former, spec.get("storage", former) or _DEFAULT_STORAGE)):
+            yield f"/storage/{storage}", "Datastore.Allocate"
+        if spec.get("pool"):
+            yield f"/pool/{spec['pool']}", "VM.Backup"
+        if fleecing := (spec.get("fleecing") or {}).get("storage"):
+            yield f"/storage/{fleecing}", "Datastore.AllocateSpace"
+
+
+def _require_backup_storage(cluster: Cluster, name: str) -> None:
+    """Refuse a storage on which each run of the job would fail. Proxmox takes any name."""
+    row = storage_row(cluster, name)
+    if row is None and cluster.has_privilege(f"/storage/{name}", "Datastore.Audit"):
+        raise Refusal(f"the cluster has no storage {name}. Name one that holds backups.")
+    if row and "backup" not in str(row.get("content", "")).split(","):
+        raise Refusal(f"{name} does not hold the content backup. Name a storage that does.")
+
+
+BACKUP_JOBS = BackupJobs(
+    "backup_jobs",
+    "backup job",
+    JOBS,
+    "id",
+    _FIELDS,
+    to_see=AUDIT,
+    to_write=Access("/", ("Sys.Modify",)),
+    names=Text("a job's id, of letters, digits, hyphens and underscores", r"[\w:-]+"),  # Proxmox generates odd ones
+    members=dict.fromkeys(("vmid", "exclude"), "guest_backup_jobs"),
+)

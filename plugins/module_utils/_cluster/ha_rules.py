@@ -1,0 +1,218 @@
+"""HA rules, and the groups that stand for node rules on Proxmox VE 8."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._guest.cluster import Cluster
+from .._guest.outlook import RULES
+from .._guest.shared.cluster_checks import require_known_node
+from .._guest.shared.ha.layout import NODES, OWN, Layout, nodes_text
+from .._guest.shared.ha.lists import GROUPS, Lists
+from .._guest.shared.ha.spec import read_priorities
+from .._model.changes import Change
+from .._model.errors import Refusal, about
+from .._model.harm import Damage, Harm
+from .._model.records import Field
+from .._model.values import FLAG, Choice, Text, truth
+from .draft import ClusterDraft, Objects
+from .kind import ObjectKind, Specs
+from .table import AUDIT, Access, Table, Values
+from .values import Composite
+
+KEY = "ha_rules"
+_PAIRS = "resource-affinity"
+_OFF = Field(FLAG, "0")
+
+
+class _Priorities(Composite):
+    description = "nodes, as a list or as a mapping to their priorities"
+
+    def read_parts(self, given: object) -> Any:
+        return read_priorities(given)
+
+    def over(self, wanted: Any, found: str | None) -> str:
+        return nodes_text(wanted.over(_ranks(found)))
+
+    def meaning(self, text: str) -> Hashable:
+        return frozenset(_ranks(text).items())
+
+    def show(self, text: str) -> str:
+        return nodes_text(_ranks(text))
+
+    def plain(self, text: str) -> object:
+        return self.show(text).split(",")
+
+
+def _ranks(text: str | None) -> dict[str, int]:
+    entries = (entry.strip().partition(":") for entry in (text or "").split(","))
+    return {node: int(rank or 0) for node, _, rank in entries if node}
+
+
+_SHARED = {
+    "nodes": Field(_Priorities()),
+    "comment": Field(Text("plain ASCII, as Proxmox garbles other letters here", "[ -~]*", 4096)),
+}
+_OF_RULES = {
+    "type": Field(Choice(f"{NODES} {_PAIRS}"), fixed=True),
+    "affinity": Field(Choice("positive negative")),
+    "strict": _OFF,
+    "disable": _OFF,
+}
+_OF_GROUPS = {"restricted": _OFF, "nofailback": _OFF}
+
+
+class _HaTable(Table):
+    way_out = "Take them out of it in guest_ha first, or keep it."
+
+    def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        if values.get("type") != _PAIRS and "nodes" not in values:
+            raise Refusal("needs nodes: at least one.")
+        for node in _ranks(edits.get("nodes")).keys() - _ranks(self.objects(draft).get(name, {}).get("nodes")).keys():
+            require_known_node(draft.cluster, node)
+
+    def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
+        """Return the migrations that HA will start. Refuse an edit after which it would pass over a rule."""
+        found = self.objects(draft)
+        old, new = self._layout(draft, found), self._layout(draft, {**found, name: values})
+        for rule in new.rules:
+            if (flaw := new.flaw(rule)) and (rule == name or not old.flaw(rule)):
+                raise Refusal(f"{flaw}. Change the rule, or its members.")
+        due = old.moves(old.services)
+        moves = {sid: nodes for sid, nodes in sorted(new.moves(new.services).items()) if nodes != due.get(sid)}
+        harms = [Harm(Damage.MIGRATE_MEMBER, f"{sid} to {node}") for sid, nodes in moves.items() for node in nodes]
+        places = {sid: (new.services[sid].node, " or ".join(nodes)) for sid, nodes in moves.items()}
+        return harms, [Change(f"{KEY}.{name}.{sid}.node", *place) for sid, place in places.items()]
+
+    def _layout(self, draft: ClusterDraft, objects: Mapping[str, Values]) -> Layout:
+        cluster, outlook = draft.cluster, draft.cluster.outlook
+        cluster.outlook = replace(outlook, listings={self.path: self.rows(objects)})
+        try:
+            return Lists(cluster).layout
+        finally:
+            cluster.outlook = outlook
+
+    def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
+        """Yield the members that HA manages, unless the rule is disabled."""
+        values, resources = self.objects(draft)[name], Lists(draft.cluster).resources
+        listed = () if truth(values.get("disable")) else values.get("resources", "").split(",")
+        for sid, settings in resources.items():
+            vmid = sid.partition(":")[2]
+            is_member = sid in listed or settings.get("group") == name
+            if is_member and not draft.guests.has_left(f"{KEY}.{name}", int(vmid)):
+                yield f"the guest {vmid}"
+
+    def export(self, cluster: Cluster) -> dict[str, Any]:
+        return {name: settings for name, settings in super().export(cluster).items() if not OWN.fullmatch(name)}
+
+
+class _Rules(_HaTable):
+    way_out = "Take them out of it in guest_ha, or first set disable: true in a run of its own."
+
+    def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+        found = self.objects(draft).get(name, {})
+        values.setdefault(
+            "type", found.get("type") or (_PAIRS if "affinity" in spec and "nodes" not in spec else NODES)
+        )
+        if values["type"] == NODES and "affinity" not in found and values.get("affinity") == "positive":
+            del values["affinity"]  # the default, which releases before 9.2 do not take
+        is_alone = found.get("type") == _PAIRS and "," not in found.get("resources", "")
+        if is_alone and truth(found.get("disable")) and not truth(spec.get("disable")):
+            values["disable"] = found["disable"]
+            draft.leave_pending(f"{KEY}.{name}", "it stays disabled until a second guest names it in guest_ha.rules.")
+        elif "errors" in found and values == found and not truth(found.get("disable")):
+            draft.warnings.append(f"{KEY}.{name}: Proxmox calls it invalid, and HA passes over it: {found['errors']}")
+
+    def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        super().check(draft, name, edits, values)
+        if values["type"] == _PAIRS:
+            if "affinity" not in values:
+                raise Refusal(f"a {_PAIRS} rule needs affinity: positive or negative.")
+            if foreign := [key for key in ("nodes", "strict") if key in values]:
+                raise Refusal(f"a {_PAIRS} rule takes no {foreign[0]}. Declare a {NODES} rule for that.")
+
+    def takes_members(self, values: Values) -> bool:
+        return True
+
+
+_TO_WRITE = Access("/", ("Sys.Console",))
+_MEMBERS = {"resources": "guest_ha.rules"}
+_RULES = _Rules(
+    KEY,
+    "HA rule",
+    RULES,
+    "rule",
+    {**_OF_RULES, **_SHARED},
+    AUDIT,
+    _TO_WRITE,
+    repeated=["type", "resources"],
+    members=_MEMBERS,
+)
+_GROUPS = _HaTable(KEY, "HA group", GROUPS, "group", {**_SHARED, **_OF_GROUPS}, AUDIT, _TO_WRITE)
+_EITHER = replace(_RULES, fields={**_RULES.fields, **_OF_GROUPS})  # reads a declaration before the release is known
+
+
+class HaRules(ObjectKind):
+    """One declaration of a node rule serves both releases: `strict` is a group's `restricted`."""
+
+    key = KEY
+
+    def read(self, given: object) -> dict[str, Any]:
+        specs = _EITHER.read(given)
+        for name, spec in specs.items():
+            with about(name):
+                if OWN.fullmatch(name):
+                    raise Refusal("is the name of a guest's own rule. Declare its nodes in that guest's guest_ha.")
+                if spec and "restricted" in spec:
+                    if "strict" in spec:
+                        raise Refusal("strict and restricted are the same setting. Keep one.")
+                    spec["strict"] = spec.pop("restricted")
+        return specs
+
+    def same(self, one: Any, other: Any) -> bool:
+        return _EITHER.same(one, other)
+
+    def plan(self, draft: ClusterDraft, specs: Specs) -> None:
+        table, own = _table(draft.cluster), {}
+        for name, spec in specs.items():
+            with draft.apart(f"{KEY}.{name}"):
+                own[name] = spec and (_as_rule(spec) if table is _RULES else _as_group(spec))
+        table.plan(draft, own)
+
+    def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
+        _table(draft.cluster).plan_after_guests(draft, specs)
+
+    def changes(self, before: Objects, after: Objects) -> list[Change]:
+        return [*_RULES.changes(before, after), *_GROUPS.changes(before, after)]
+
+    def listings(self, before: Objects, after: Objects) -> Mapping[str, Any]:
+        return {**_RULES.listings(before, after), **_GROUPS.listings(before, after)}
+
+    def export(self, cluster: Cluster) -> object:
+        return _table(cluster).export(cluster)
+
+    def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:
+        return _RULES.privileges(cluster, specs)
+
+
+def _table(cluster: Cluster) -> Table:
+    return _RULES if cluster.release() >= 9 else _GROUPS
+
+
+def _as_rule(spec: Mapping[str, Any]) -> dict[str, Any]:
+    if truth(spec.get("nofailback")):
+        raise Refusal("nofailback ended with Proxmox VE 8. Set failback: false in each member's guest_ha.")
+    return {key: wanted for key, wanted in spec.items() if key != "nofailback"}
+
+
+def _as_group(spec: Mapping[str, Any]) -> dict[str, Any]:
+    is_of_pairs = spec.get("type") == _PAIRS or (spec.get("affinity") and not spec.get("type") and "nodes" not in spec)
+    if is_of_pairs or spec.get("affinity") == "negative" or truth(spec.get("disable")):
+        raise Refusal("affinity and disable need Proxmox VE 9. A group of release 8 only lists its nodes.")
+    renamed = {"restricted" if key == "strict" else key: wanted for key, wanted in spec.items()}
+    return {key: wanted for key, wanted in renamed.items() if key in _GROUPS.fields}
+
+
+HA_RULES = HaRules()
