@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -78,6 +78,7 @@ class ClusterDraft:
         self.cluster = cluster  # for reading only
         self.declared, self.guests = declared, guests
         self.objects = self.found = known
+        self.seen: Collection[str] = ()  # the keys of objects that an earlier plan of the run has found
         self.steps: list[ClusterStep] = []
         self.warnings: list[str] = []
         self.root_only: list[str] = []  # what Proxmox takes only from root@pam

@@ -55,7 +55,8 @@ class Pools(Table):
         yield from (f"the backup job {job}" for job, values in _jobs(draft).items() if values.get("pool") == name)
 
     def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> list[tuple[str, str]]:
-        return [("/", "Sys.Audit")] if spec is None else []
+        """Return what a deletion takes. It removes the pool's own permissions, and later runs must see it gone."""
+        return [("/", "Sys.Audit"), ("/pool", "Pool.Audit")] if spec is None else []
 
 
 def _jobs(draft: ClusterDraft) -> Mapping[str, Mapping[str, Any]]:

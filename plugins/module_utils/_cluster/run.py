@@ -63,14 +63,16 @@ class ClusterRun:
         """Bring the objects to their declaration, up to the end of that stage. Raises Failure."""
 
         def planner(known: Objects) -> ClusterPlan:
-            plan = ClusterDraft(cluster, KINDS, self._declared, self._guests, known).plan(until)
+            draft = ClusterDraft(cluster, KINDS, self._declared, self._guests, known)
+            draft.seen = {change.key for change in self.shown.changes if change.before} if self.shown else ()
+            plan = draft.plan(until)
             if plan.root_only and not cluster.client.is_root:
                 raise Refusal(_only_root(plan))
             return replace(plan, steps=tuple(step for step in plan.steps if step.stage != WITH_GUESTS))
 
         first = last = planner(Objects())
         if first.steps:
-            shown = self.shown or ReviewedPlan.of(first)
+            shown = self.shown = self.shown or ReviewedPlan.of(first)
             loop = _ClusterLoop(cluster, planner, shown, self.journal, self.warnings)
             try:
                 last = loop.run()

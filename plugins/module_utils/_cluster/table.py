@@ -94,9 +94,12 @@ class Table(ObjectKind):
         with about(self.key):
             self.objects(draft)
         for name, spec in sorted(specs.items()):
-            with draft.apart(f"{self.key}.{name}"):
+            key = f"{self.key}.{name}"
+            with draft.apart(key):
                 found = self.objects(draft).get(name)
-                if found is None and "{}" in self.to_see.path and not self.may_see(draft.cluster, name):
+                # A deletion can take the login's privileges on the object with it.
+                may_be_hidden = found is None and "{}" in self.to_see.path and key not in draft.seen
+                if may_be_hidden and not self.may_see(draft.cluster, name):
                     raise self._unseen("cannot see whether it exists", name)
                 if spec is not None:
                     self._plan_one(draft, name, spec, found)
