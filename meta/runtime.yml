@@ -25,6 +25,7 @@ action_groups:
     - guest
     - guest_plan
     - guest_info
+    - cluster
 
 # Without these, ansible-core 2.15 applies no module_defaults to a task whose action is templated.
 plugin_routing:
@@ -73,3 +74,5 @@ plugin_routing:
       action_plugin: steady.proxmox.guest_plan
     guest_info:
       action_plugin: steady.proxmox.guest_info
+    cluster:
+      action_plugin: steady.proxmox.cluster
