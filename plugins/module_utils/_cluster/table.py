@@ -202,6 +202,8 @@ class Table(ObjectKind):
         for name, spec in specs.items():
             if not self.may_see(cluster, name):
                 yield self.to_see.path.format(name), self.to_see.privileges[0]
+            elif spec is None and name not in self.listed(cluster):
+                continue
             yield self.to_write.path.format(name), self.to_write.privileges[0]
             yield from self.more_privileges(cluster, name, spec)
 
