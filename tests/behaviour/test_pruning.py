@@ -289,3 +289,27 @@ def test_each_cluster_is_pruned_by_its_own_hosts(sim):
     assert set(sim.guests()) == {101, 201, 300, 301}
     assert set(other.guests()) == {101, 102}
     other.reset()
+
+
+def test_a_pruned_guest_is_backed_up_to_the_storage_that_its_host_had(sim, run, playbooks):
+    run("guest", vmid=102, owner="shop", final_backup="local")
+    playbooks.plan(hosts(), **PRUNE)
+    assert "back it up to local before it is destroyed" in playbooks.output
+    assert playbooks.apply(hosts(), guest_plan_file=playbooks.file, **PRUNE) == {}
+    assert 102 not in sim.guests()
+    assert len(sim.backups(102)) == 1
+
+
+def test_a_guest_is_not_pruned_until_its_final_backup_succeeds(sim, playbooks):
+    sim.fail_task("vzdump", "No space left on device")
+    assert "No space left" in str(playbooks.apply(hosts(final_backup="local"), **PRUNE))
+    assert 102 in sim.guests()
+    assert playbooks.apply(hosts(final_backup="local"), **PRUNE) == {}
+    assert 102 not in sim.guests()
+    assert len(sim.backups(102)) == 1
+
+
+def test_a_guest_is_not_pruned_if_its_final_backup_would_skip_a_volume(sim, playbooks):
+    edit(sim, 102, scsi1="local-lvm:1,backup=0")
+    assert "would leave out scsi1" in str(playbooks.apply(hosts(final_backup="local"), **PRUNE))
+    assert sim.guest(102).running

@@ -64,10 +64,6 @@ class Aspect:
         """More keys for the result, and `warnings`. `settled` is false while the plan is still to be carried out."""
         return {}
 
-    def pending(self, declaration: Declaration, guest: Guest) -> Iterable[str]:
-        """What it declares and does not apply, besides the keys that wait for a restart."""
-        return ()
-
     def recover(self, aftermath: Aftermath) -> str:
         """Called when a run that has begun its work fails. What it returns is added to the message."""
         return ""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._engine import comparing as engine
+from .._engine.operation import Identity, Operation
 from .._model import notes
 from .._model.changes import DESTROYED, RESTARTED, Change, same_text
 from .._model.guest import Guest
@@ -29,6 +30,7 @@ class ReviewedPlan(engine.ReviewedPlan):
     notes: tuple[str, ...] = ()  # those that the guest had
     process: tuple[str, int] | None = None  # the node and pid of a guest that ran, if the plan asked
     source_state: Mapping[str, str] = field(default_factory=dict)
+    operations: tuple[Identity, ...] = ()
 
     @classmethod
     def of(cls, plan: Any, with_effects: bool = True) -> ReviewedPlan:
@@ -44,7 +46,16 @@ class ReviewedPlan(engine.ReviewedPlan):
             notes=tuple(found),
             process=(seen.node, seen.power.pid) if seen and seen.power and seen.power.pid else None,
             source_state=plan.intent.source_state,
+            operations=tuple(step.operation.identity for step in plan.steps) if with_effects else (),
         )
+
+    def has(self, operation: Operation) -> bool:
+        """Return whether that operation is one of its steps."""
+        return operation.identity in self.operations
+
+    def has_any(self, kind: type[Operation]) -> bool:
+        """Return whether one of its steps is an operation of that type."""
+        return any(identity.is_a(kind) for identity in self.operations)
 
     @property
     def foreseen(self) -> tuple[Change, ...]:

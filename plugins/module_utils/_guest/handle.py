@@ -93,7 +93,11 @@ def _decoded(opaque: str) -> Handle:
 
 
 def _entry(says: str, changes: list[Any], identity: list[Any], answered: bool) -> Entry:
-    return Entry(says, _changes(changes), Identity(tuple(identity[0]), identity[1]), answered)
+    return Entry(says, _changes(changes), _identity(*identity), answered)
+
+
+def _identity(types: list[str], values: str) -> Identity:
+    return Identity(tuple(types), values)
 
 
 def _intent(destroys: list[str], boot: list[str] | None, keeps: list[Any], **plain: Any) -> Intent:
@@ -112,6 +116,7 @@ def _shown(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) 
     given = data["approval"]
     typed["approval"] = given and Approval(given["id"], given["creates"], tuple(given["harms"]), tuple(given["used"]))
     typed.update(notes=tuple(data["notes"]), process=data["process"] and tuple(data["process"]))
+    typed["operations"] = tuple(_identity(*each) for each in data["operations"])
     return ReviewedPlan(**{**data, **typed, "marks": tuple(marks), "unknown": tuple(unknown)})
 
 

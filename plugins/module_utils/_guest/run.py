@@ -27,6 +27,8 @@ from .locate import Target, locate
 from .plan import Intent, Plan
 from .planner import guest_to_make, plan_guest
 from .reservations import reserve_addresses
+from .shared.rebuild.label import BUILD
+from .shared.rebuild.spec import Build
 from .strangers import refuse_stranger, refuse_unapproved
 from .tracking import Tracker
 
@@ -147,8 +149,7 @@ class Run:
         return Outcome(plan, subject, handle, changed, changes, pending, self.warnings, results)
 
     def _pending(self, guest: Guest) -> list[str]:
-        declaration = self.declaration
-        return [*guest.waiting, *(key for aspect in declaration.aspects for key in aspect.pending(declaration, guest))]
+        return [*guest.waiting, *([BUILD] if self.declaration.spec(Build).is_outdated(guest) else [])]
 
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""

@@ -98,9 +98,9 @@ class VerifyFile(DownloadFile):
 
 def verify_file(draft: Draft, operation: VerifyFile) -> None:
     """Plan to compare a file with its checksum, unless this run downloads it, or compares it already."""
-    announced = [change for step in draft.steps for change in step.effect.announced]
-    is_downloaded = operation.change in (*announced, *draft.past.shown.foreseen)
-    if not (is_downloaded or draft.past.has(operation) or any(step.operation == operation for step in draft.steps)):
+    download = DownloadFile(operation.node, operation.volume, operation.content, operation.download)
+    is_planned = any(step.operation in (download, operation) for step in draft.steps)
+    if not (is_planned or draft.past.shown.has(download) or draft.past.has(operation)):
         draft.add(operation)
 
 

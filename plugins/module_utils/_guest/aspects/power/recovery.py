@@ -20,7 +20,7 @@ from ...shared.ha.switching import heeding_ha
 from ...shared.power.interrupted import end_restart, has_shut_down, is_half_rebuilt
 from ...shared.power.operations import StartAgain
 from ...shared.power.spec import State
-from ...shared.snapshots.announcements import MAY_ROLL_BACK, TAKEN
+from ...shared.snapshots.announcements import MAY_ROLL_BACK
 from ...shared.writing import WriteConfig, add_write
 
 # No start fails on these. Besides, a password cannot be read, and the name is how the guest is found.
@@ -41,7 +41,7 @@ def recover(aftermath: Aftermath) -> str:
     """Start a guest that this run has left down, after a failed start with its former settings. Say what was done."""
     shown = aftermath.shown
     is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in shown.foreseen)
-    is_rolled_back = MAY_ROLL_BACK in shown.harms and TAKEN in shown.changes  # then the safeguard brings it up
+    is_rolled_back = MAY_ROLL_BACK in shown.harms  # then the safeguard brings it up
     stays_down = aftermath.declaration.spec(State).name in ("stopped", "template", "absent")
     if is_rolled_back or stays_down or not (is_restart and has_shut_down(aftermath.run)):
         return ""

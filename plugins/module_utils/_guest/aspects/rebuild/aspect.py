@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...._engine.options import FREE, TYPE, ArgumentSpec, Options
-from ...._model.builds import Builds, known_build, label_in
+from ...._model.builds import Builds, label_in
 from ...._model.changes import Change
 from ...._model.errors import Failure
 from ...._model.guest import Guest
@@ -45,10 +45,6 @@ class RebuildAspect(Aspect):
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         return {BUILD: declaration.spec(Build).label}
-
-    def pending(self, declaration: Declaration, guest: Guest) -> Iterable[str]:
-        label = declaration.spec(Build).label
-        return [BUILD] if label and not label == _label(guest) == known_build(guest) else []
 
     def needs(self, needs: Needs) -> None:
         need_build(needs, needs.declaration.spec(Build))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ...._api.tasks import Request
 from ...._api.vmids import Vmids
+from ...._engine.operation import Identity
 from ...._model.builds import Builds
 from ...._model.changes import Change
 from ...._model.errors import Failure
@@ -43,7 +44,7 @@ class BuildSpare(Operation):
     says = "make the spare guest that brings the new volumes"
 
     vmid: int | None
-    begins_with: str
+    begins_with: Identity
     recipe: Recipe = field(compare=False, repr=False)
     steps: tuple[Step, ...] = field(compare=False, repr=False)
 

@@ -208,7 +208,7 @@ def _build_spare(draft: Draft, supply: Supply, spare: Guest, slots: list[str]) -
             draft.add(step.operation)
     steps = [step for step in plan.steps if not isinstance(step.operation, DownloadFile)]
     if steps:
-        draft.add(BuildSpare(spare.vmid, steps[0].operation.says, recipe, tuple(steps)))
+        draft.add(BuildSpare(spare.vmid, steps[0].operation.identity, recipe, tuple(steps)))
     return plan.guest or spare
 
 

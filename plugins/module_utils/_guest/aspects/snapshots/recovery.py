@@ -21,13 +21,13 @@ from ...shared.snapshots.listing import SAFEGUARD, Mark, listing, read_listing
 from ...shared.writing import WriteConfig, add_write
 from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
-from .safeguard import TakeSafeguard, outside_snapshot
+from .safeguard import RemoveSafeguard, TakeSafeguard, outside_snapshot
 
 _OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, *REBUILD_KEYS)
 
 
 def recover(aftermath: Aftermath) -> str:
-    if REMOVED not in aftermath.shown.changes:
+    if not aftermath.shown.has_any(RemoveSafeguard):
         return ""
     journal = aftermath.journal
     # Also the writes without an answer, which may have landed.
@@ -39,7 +39,7 @@ def recover(aftermath: Aftermath) -> str:
             guest = aftermath.guest()
             mark = Mark.among(read_listing(aftermath.cluster, guest))
     except Failure as error:
-        if TAKEN in aftermath.shown.changes and not journal.entries:
+        if aftermath.shown.has_any(TakeSafeguard) and not journal.entries:
             return ""
         left = _not_put_back(map(str, made)) if rolls_back else ""
         return f"The safeguard could do nothing: {error}{left} {_kept(aftermath.last_seen)}"

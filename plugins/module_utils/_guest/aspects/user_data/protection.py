@@ -54,7 +54,7 @@ def restore_protection(draft: Draft, wanted: bool = True) -> None:
 
 def recover_protection(aftermath: Aftermath) -> str:
     """Protect the guest again if the run has failed while that was lifted, and return what to tell the user."""
-    if not any(_LIFTED in entry.changes for entry in aftermath.journal.entries):
+    if not aftermath.journal.has_any(LiftProtection):
         return ""
     try:
         aftermath.carry_out(restore_protection)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...._engine.options import FREE, OFF, TEXT, ArgumentSpec, Options, optional
+from ...._model.builds import known_build, label_in
+from ...._model.guest import Guest
 from ...._model.values import ABSENT, Text
 from ...shared.named import read_slots
 
@@ -31,6 +33,10 @@ class Build:
     def is_named(self) -> bool:
         """Otherwise even an unfinished rebuild is left as it is."""
         return bool(self.label or self.absent)
+
+    def is_outdated(self, guest: Guest) -> bool:
+        """Return whether a build is declared, and the guest has another or an unknown one."""
+        return bool(self.label) and not self.label == label_in(guest.values.get("description")) == known_build(guest)
 
 
 def read_build(options: Options) -> Build:
