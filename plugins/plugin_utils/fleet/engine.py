@@ -27,6 +27,7 @@ from ...module_utils._guest.locate import locate
 from ...module_utils._guest.run import Outcome, Run
 from ...module_utils._guest.shared.ha.watching import await_arrival
 from ...module_utils._guest.shared.noting import add_note, remove_note
+from ...module_utils._guest.shared.origin.recovery import Recovery
 from ...module_utils._guest.shared.power.interrupted import is_left_stopped
 from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
@@ -60,6 +61,8 @@ class GuestPlan:
     is_awaited: bool = False  # it is as declared, but has yet to report an address or the end of cloud-init
     is_left_stopped: bool = False  # by a restart that did not finish
     is_unchecked: bool = False  # it was changed, and guest_post_tasks have not passed since
+    recovery: Recovery | None = None  # if the playbook restore brings it back, or finishes that
+    is_left_alone: bool = False  # by the playbook restore, as it exists
 
     @classmethod
     def refused(cls, message: str) -> GuestPlan:
@@ -130,6 +133,7 @@ class Engine:
         fleet_load: FleetLoad | None = None,
         source: Guest | None = None,
         evacuation: Evacuation | None = None,
+        recovery: Recovery | None = None,
     ) -> GuestPlan:
         """Plan a declaration, or only its guest's move off a node. `source` is as another host's plan leaves it."""
         planned = GuestPlan({})
@@ -138,6 +142,7 @@ class Engine:
             nonlocal planned
             cluster.expected_source, run.waits = source, False
             run.declaration.specs[FleetLoad] = fleet_load or FleetLoad()
+            run.declaration.specs[Recovery] = recovery
             _only_evacuating(run, evacuation)
             try:
                 outcome = run.go(cluster)
@@ -193,12 +198,15 @@ class Engine:
         result.update({"unreadable": True} if unreadable else {})
         return GuestPlan({**result, "problems": list(map(in_role_terms, result.get("problems", ())))}, handle)
 
-    def apply(self, options: Options, handle: Handle, evacuation: Evacuation | None = None) -> tuple[Result, bool]:
+    def apply(
+        self, options: Options, handle: Handle, evacuation: Evacuation | None = None, recovery: Recovery | None = None
+    ) -> tuple[Result, bool]:
         """Carry out the plan in the handle. Return the result, and whether a restart of the guest was begun."""
         runs = []
 
         def work(run: Run, cluster: Cluster) -> Result:
             runs.append(run)
+            run.declaration.specs[Recovery] = recovery
             _only_evacuating(run, evacuation)
             if evacuation and (guest := locate(cluster, run.target, run.declaration, check_mode=False, writes=True)):
                 await_arrival(Tracker(cluster, guest))  # HA may be taking it along with a partner
@@ -221,6 +229,7 @@ class Engine:
                 if is_unchecked:
                     add_note(draft, notes.UNCHECKED, "note that guest_post_tasks are due")
                 else:
+                    remove_note(draft, notes.UNFINISHED_RESTORE, "note that the restore is finished")
                     remove_note(draft, notes.UNCHECKED, "note that guest_post_tasks have passed")
 
         def work(run: Run, cluster: Cluster) -> Result:
@@ -228,6 +237,7 @@ class Engine:
                 return {"changed": False}
             run.declaration.stages = (Stage("note", None, plan),)
             run.declaration.may_make = True  # so that a guest which is missing is no failure
+            run.declaration.specs[Recovery] = Recovery()  # nor is what a failed restore has left
             return {"changed": run.go(cluster).changed}
 
         return in_role_words(
@@ -289,6 +299,7 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     plan, declaration = outcome.plan, run.declaration
     before, after, aspects = plan.before, plan.guest, declaration.aspects
     planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
+    planned.recovery = declaration.given(Recovery)
     planned.addresses = addresses_of(after)
     if after and not plan.steps:
         planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
@@ -301,7 +312,7 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
 
 
 def _is_unchecked(guest: Guest) -> bool:
-    return notes.has_note(guest.values.get("description"), notes.UNCHECKED)
+    return not {notes.UNCHECKED, notes.UNFINISHED_RESTORE}.isdisjoint(notes.notes_in(guest.values.get("description")))
 
 
 def _certificates(cluster: Cluster) -> list[str]:

@@ -20,6 +20,7 @@ from ...module_utils._ansible.execute import Result
 from ...module_utils._engine.options import Options
 from ...module_utils._guest.aspects.placement.evacuation import Evacuation
 from ...module_utils._guest.handle import Handle
+from ...module_utils._guest.shared.origin.recovery import Recovery
 
 # A turn holds the host's secrets. The key is made before Ansible forks its workers, and is never written down.
 _CIPHER = Fernet(Fernet.generate_key())
@@ -59,6 +60,7 @@ class Turn:
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     evacuation: Evacuation | None = None
+    recovery: Recovery | None = None
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ Data = Mapping[str, Any]
 
 _NAMED_AT_MOST = 20
 _KEPT = "inherited"  # the root of what a clone takes over from its source
+_RESTORE = "restore"
 _AGAIN = "Nothing was changed. Run the playbook plan again."
 
 
@@ -47,12 +48,13 @@ def _stale(differences: Mapping[str, Sequence[str]]) -> str:
     return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}"
 
 
-def saved_plan(fleet: Fleet) -> dict[str, Any]:
+def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
     hosts = [host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _shown(host).unknown]
     planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
     return {
         "format": FORMAT,
+        **({"playbook": _RESTORE} if restores else {}),
         "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
         "guests": {host.name: _entry(fleet, host) for host in hosts},
     }
@@ -77,6 +79,12 @@ def read_approved(settings: Settings) -> Data | None:
             "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
             "changed. In a workflow, an earlier job must run the playbook plan."
         )
+    if any((part.get("playbook") == _RESTORE) != settings.restores for part in parts):
+        raise Refusal(
+            "The approved plan is not a plan of the playbook restore. Nothing was changed. Save one with --check."
+            if settings.restores
+            else f"The approved plan is a plan of the playbook restore, and only that can apply it. {_AGAIN}"
+        )
     merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
     if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
         raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {_AGAIN}")
@@ -86,6 +94,12 @@ def read_approved(settings: Settings) -> Data | None:
 def new_hosts(approved: Data | None) -> set[str]:
     """Return the hosts whose guests the plan creates."""
     return {name for name, entry in (approved["guests"] if approved else {}).items() if entry["action"] == "create"}
+
+
+def approved_backups(approved: Data | None) -> dict[str, str]:
+    """Return the backup that the plan restores, by host."""
+    entries = approved["guests"] if approved else {}
+    return {name: str(entry["backup"]) for name, entry in entries.items() if entry.get("backup")}
 
 
 def chosen_nodes(approved: Data | None) -> dict[str, str]:
@@ -198,6 +212,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         return {"action": action}
     shown = _shown(host)
     is_pruned = any(host is each for each in fleet.pruned)
+    backup = host.plan.recovery.backup if host.plan.recovery else None
     restores = fleet.restores.of(host) if _risks_data(shown) else None
     return {
         "action": action,
@@ -208,6 +223,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "source_state": dict(shown.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
         "unknown": list(shown.unknown),
+        **({"backup": backup.volume} if backup else {}),
         **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
         **({"last_use": last_use(shown.notes)} if shown.harms and last_use(shown.notes) else {}),
         **({"restores": restores.digests} if restores and restores.is_all else {}),

@@ -32,6 +32,7 @@ class Settings:
     plan_fail_on: str | None = None
     approved: tuple[tuple[str, Any], ...] = ()  # each variable that holds a part of the plan, with its value
     approved_only: bool = False
+    restores: bool = False  # the run is one of the playbook restore, whose plans are of no use to any other
     source_node: str | None = None
     evacuate_strict: bool | None = None  # unless it is given, only an undeclared guest that runs fails the run
     drift_undeclared: str = "report"

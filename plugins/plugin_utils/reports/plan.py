@@ -117,7 +117,11 @@ class Report:
 
 def plan_report(fleet: Fleet) -> Report:
     entries = [_entry(host) for host in sorted(fleet.with_pruned, key=lambda host: host.name)]
-    return Report(entries, fleet.warnings, {UNDECLARED: list(map(str, fleet.undeclared))} if fleet.undeclared else {})
+    lists = {
+        UNDECLARED: list(map(str, fleet.undeclared)),
+        "Not compared or changed, as they exist": sorted(host.name for host in fleet.hosts if host.plan.is_left_alone),
+    }
+    return Report(entries, fleet.warnings, {title: lines for title, lines in lists.items() if lines})
 
 
 def _entry(host: Host) -> Entry:

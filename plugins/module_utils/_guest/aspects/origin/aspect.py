@@ -27,13 +27,14 @@ from ...shared.origin.spec import (
     Restore,
     read_bounds,
     read_origin,
+    read_restore_settings,
     ways_in,
 )
 from .cloning import finish_clone, plan_clone
 from .creating import plan_create
 from .finishing import end_restore, require_restored
 from .former_owner import plan_vmid
-from .privileges import need_origin
+from .privileges import need_backups, need_origin
 from .restoring import plan_restore
 
 _START_EMPTY = {"start_empty": OFF}
@@ -47,6 +48,8 @@ class OriginAspect(Aspect):
         with _own_keys(declaration, way):
             origin = None if declaration.absent else read_origin(declaration.type or VM, options)
         declaration.pools, declaration.vmid_range = read_bounds(options, options.get(way) or {})
+        if settings := read_restore_settings(options):
+            declaration.specs[Restore] = settings
         if origin:
             declaration.may_make, declaration.new_pool = True, origin.pool
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
@@ -56,6 +59,9 @@ class OriginAspect(Aspect):
         origin = needs.declaration.given(Origin)
         if origin and needs.may_be_new:
             need_origin(needs, origin)
+        if (settings := needs.declaration.given(Restore)) and not needs.declaration.absent:
+            with needs.of("restore"):
+                need_backups(needs, settings)
 
 
 def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None]:

@@ -56,13 +56,19 @@ def need_clone(needs: Needs, origin: Origin, clone: Clone) -> None:
         needs.on_own_storages(_SPACE)
 
 
-def _need_restore(needs: Needs, origin: Origin, restore: Restore) -> None:
-    is_latest, saved = restore.backup == LATEST, None
+def need_backups(needs: Needs, restore: Restore) -> None:
+    """Add the privileges without which Proxmox hides the backups that a restore chooses from."""
+    is_latest = restore.backup == LATEST
     needs.on_other_guest(needs.guest.vmid if is_latest else type_and_id(restore.backup)[1], None, "VM.Backup")
     storages = [storage for node in _online(needs) for storage in needs.cluster.storages(node).values()]
     visible: list[str | None] = [each.name for each in storages if "backup" in each.content]
     for storage in [restore.searched] if restore.searched else visible or [None]:
         needs.on_storage(storage, _SPACE)
+
+
+def _need_restore(needs: Needs, origin: Origin, restore: Restore) -> None:
+    need_backups(needs, restore)
+    saved = None
     with suppress(Hidden, Failure):
         draft = Draft(needs.guest, needs.declaration, needs.cluster, Intent())
         saved = find_backup(draft, restore, origin.node).guest

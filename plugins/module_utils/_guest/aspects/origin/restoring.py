@@ -184,9 +184,10 @@ def _storage(draft: Draft, backup: Backup) -> str | None:
     old, known = backup.guest, draft.cluster.storages(backup.node)
     root = old.drive("rootfs") if old.type is CT else None
     former = {root.storage} if root else {storage for storage, _ in backup.saved.values()}
-    declared = [entry.storage for entry in draft.spec(Disks).entries if entry.storage]
-    if declared and draft.declaration.given(Recovery) and not former <= known.keys():
-        return declared[0]
+    if (recovery := draft.declaration.given(Recovery)) and not former <= known.keys():
+        declared = [*(entry.storage for entry in draft.spec(Disks).entries), recovery.storage]
+        if usable := next((name for name in declared if name in known), None):
+            return usable
     return root.storage if root else None
 
 

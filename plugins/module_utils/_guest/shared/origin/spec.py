@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Callable
 
-from ...._engine.options import FREE, NUMBER, SECRET, SWITCH, TEXT, ArgumentSpec, optional, optionals
+from ...._engine.options import FREE, NUMBER, SECRET, SWITCH, TEXT, ArgumentSpec, Options, optional, optionals
 from ...._model.applications import may_be_image
 from ...._model.downloads import Download, file_word, read_download, read_reference
 from ...._model.errors import Refusal, Refusals, about, under
@@ -126,9 +126,6 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
     if len(ways) > 1:
         lost = " To bring lost guests back, run the playbook steady.proxmox.restore." if "restore" in ways else ""
         raise Refusal(f"{ways[0]} and {ways[1]} are both given. Keep one, and set the other to null.{lost}")
-    if "restore" not in ways:  # so that a typo is found before the day on which it matters
-        with under("restore", RESTORE):
-            _read_restore(guest_type, options.get("restore") or {})
     if not ways:
         return None
     own = {name: value for name, value in options[ways[0]].items() if not is_blank(value)}
@@ -145,6 +142,14 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
         way = replace(way, before=_read_before(own.get("restore_before")) or before)
     node, starts_empty = nodes.only if nodes else None, bool(given.get("start_empty"))
     return Origin(way, node, None if pool == ABSENT else pool, vmid_range, nodes, starts_empty)
+
+
+def read_restore_settings(options: Options) -> Restore | None:
+    """Return a restore that names no backup. It is read on every run, so that a typo shows before it matters."""
+    if not options.get("restore") or "restore" in ways_in(options):
+        return None
+    with under("restore", RESTORE):
+        return replace(_read_restore(VM, options["restore"]), backup=LATEST)
 
 
 def read_bounds(options: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[int, int] | None]:
