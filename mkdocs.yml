@@ -28,6 +28,7 @@ nav:
   - Change them:
       - docs/plans.md
       - docs/selecting.md
+      - docs/order.md
       - docs/disks.md
       - docs/volumes.md
       - docs/day-two.md

@@ -102,7 +102,7 @@ class ActionModule(PlaybookAction):
         with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
             unselected = [read_identity(self, self.variables_of(name, self._own)) for name in sorted(others)]
         scope = self._new_scope(hosts, unselected)
-        scope.strays = strays
+        scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays
         scope.coverage = cache(lambda: read_coverage(self, self._own, known))
         return scope

@@ -4,18 +4,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 
 from ..module_utils._ansible.arguments import plain
 from ..module_utils._api.shared import Shared
 from ..module_utils._guest.handle import read_handle
+from ..module_utils._guest.shared.named import is_absent
 from ..module_utils._model.errors import some
 from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.fleet.claims import Claim, address_clashes, hosts_sharing_a_guest
 from ..plugin_utils.fleet.hosts import read_identity
 from ..plugin_utils.fleet.planner import NAMED_AT_MOST, same_guest_message
+from ..plugin_utils.role.ordering import Progress, order_refusals
 
 
 class ActionModule(PlaybookAction):
@@ -35,6 +39,8 @@ class ActionModule(PlaybookAction):
             return _refusal(found["clashes"][host])
         if not any(work["steps"].values()):
             return {"changed": False, "tasks": ""}
+        if host in found["early"]:
+            return _refusal(found["early"][host])
         if found["stale"]:
             return _refusal(
                 f"The approved plan is stale or cannot be used for {some(found['stale'])}. Nothing was changed."
@@ -48,10 +54,12 @@ class ActionModule(PlaybookAction):
     def _compare(self, variables: dict[str, Any]) -> dict[str, Any]:
         """A host that has been planned counts with the guest that was found, a later one with the one it declares."""
         batch, claims, stale, approved = set(variables["ansible_play_batch"]), [], [], []
+        is_ordered = False
         for name in plain(variables["ansible_play_hosts_all"]):
             theirs = self.variables_of(name, variables)
             identity, result = read_identity(self, theirs), theirs.get("guest_result")
             result = result if isinstance(result, Mapping) else {}
+            is_ordered |= bool(identity.after)
             stale += [name] if result.get("stale") else []
             if "planned_at" in result.get("work", {}):
                 claims.append(Claim.planned(name, read_handle(plain(result["guest"])), identity.address))
@@ -59,7 +67,33 @@ class ActionModule(PlaybookAction):
             elif name not in batch and not result.get("skipped"):
                 claims.append(identity.declared_claim)
         twins = {name: others[:NAMED_AT_MOST] for name, others in hosts_sharing_a_guest(claims).items()}
-        return {"twins": twins, "clashes": address_clashes(claims), "stale": stale, "approved": approved}
+        early = self._early(variables) if is_ordered else {}
+        return {
+            "twins": twins,
+            "clashes": address_clashes(claims),
+            "early": early,
+            "stale": stale,
+            "approved": approved,
+        }
+
+    def _early(self, variables: dict[str, Any]) -> dict[str, str]:
+        """Return the refusal of each host of the batch whose guest_after forbids its work now."""
+        in_play, batch = plain(variables["ansible_play_hosts_all"]), set(plain(variables["ansible_play_batch"]))
+        later = set(in_play[max(index for index, name in enumerate(in_play) if name in batch) + 1 :])
+        dropped = set(in_play) - set(variables["ansible_play_hosts"])
+        hosts = {}
+        for name in self.declared_hosts:
+            theirs = self.variables_of(name, variables)
+            result = theirs["guest_result"] if isinstance(theirs.get("guest_result"), Mapping) else {}
+            has_work = name in batch and any(result.get("work", {}).get("steps", {}).values())
+            state = None
+            with suppress(AnsibleError):  # that host's own plan reports it
+                state = self.template(theirs.get("guest_state"), theirs)
+            has_failed = name in dropped or bool(result.get("failed"))
+            hosts[name] = Progress(
+                read_identity(self, theirs).after, is_absent(state), has_failed, has_work or name in later
+            )
+        return order_refusals(hosts, variables["groups"], batch & hosts.keys())
 
 
 def _refusal(message: str) -> dict[str, Any]:

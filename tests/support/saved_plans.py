@@ -11,6 +11,7 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.engine import
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.hosts import Host
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner import Fleet
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks import PLAYBOOKS
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.predecessors import read_after
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.run import Store
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.scope import Scope
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import readable_settings
@@ -37,6 +38,9 @@ def prepare(playbook, modules, hosts, who, check, variables):
     fleet = Fleet(declared, [], new_engine(modules, who, check))
     files = readable_settings(PLAYBOOKS[playbook].files.settings, settings, lambda value: value)
     scope = Scope(fleet, files, Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
+    scope.groups = variables.get("groups", {})
+    for host in declared:
+        host.after = read_after(host.options.pop("after", None))
     given = {name: value for name, value in settings.items() if name.startswith("guest_")}
     run = PLAYBOOKS[playbook].prepare(scope, lambda: dict.fromkeys(hosts, given))
     scope.store.write("run", run)

@@ -15,15 +15,16 @@ from .emptying import refuse_emptying, show_emptied
 from .engine import GuestPlan
 from .evacuation import plan_moves
 from .hosts import Host
-from .order import batches, depths
+from .order import batches
 from .planner import Fleet
 from .post_tasks import refused_unless_notable
+from .predecessors import levels
 from .pruning import plan_pruning
 from .publishing import publish_plan, write_report
 from .run import Run, Turn
 from .saved_plan import as_json, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
 from .scope import Scope
-from .turns import source_failure
+from .waiting import refuse_followers, with_leaders
 
 
 def plan(scope: Scope) -> Run:
@@ -115,11 +116,7 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
     if scope.may_prune:
         plan_pruning(fleet, scope.coverage)
     refuse_emptying(fleet)
-    # A clone of a source that is not as declared would get the old disks under the new build, and no run could tell.
-    by_name = {host.name: host for host in fleet.hosts}
-    for name, source in fleet.sources.items():
-        if source.plan.is_refused and by_name[name].plan.uses_source:
-            by_name[name].plan = GuestPlan.refused(source_failure(name, source.name))
+    refuse_followers(fleet, scope.waits)
     show_emptied(fleet)
 
 
@@ -136,25 +133,27 @@ def _with_turns(scope: Scope) -> Run:
     # A batch runs its guest_pre_tasks all at once, so one without a bound would drain the whole fleet.
     bound = (str(scope.forks),) if any(host.pre_tasks or host.post_tasks for host in due.values()) else ()
     names = [host.name for host in fleet.hosts if serial or host.name in due]
-    formed = batches(names, placed, serial or bound, _ranks(list(due.values()), sources, serial))
+    depth = levels(with_leaders({name: scope.waits[name] for name in placed}, sources))
+    formed = batches(names, placed, serial or bound, _ranks(list(due.values()), depth, serial))
     run = scope.new_run()
     for number, batch in enumerate(formed):
-        after = tuple(formed[number - 1]) if serial and number else ()
+        rolling = formed[number - 1] if serial and number else ()
         for host in (due[name] for name in batch if name in due):
+            after = (*sorted(scope.waits[host.name] & placed), *rolling)
             scope.add_turn(run, host, Turn(host.plan.options, host.plan.handle, number, after, sources.get(host.name)))
     scope.add_prune_turns(run)
     return run
 
 
-def _ranks(due: Sequence[Host], sources: dict[str, str], serial: Sequence[str]) -> dict[str, int]:
-    """Return each host's rank in the order of work. Sources come before their clones, and guests in doubt first.
+def _ranks(due: Sequence[Host], depth: dict[str, int], serial: Sequence[str]) -> dict[str, int]:
+    """Return each host's rank in the order of work. Hosts come by their `depth`, and guests in doubt first.
 
     Without guest_serial, one guest is restarted before the others, so that a change which keeps guests from starting
     takes down no more than one.
     """
-    depth = depths(sources)
     if serial:
-        return {host.name: 2 * depth.get(host.name, 0) - host.is_in_doubt for host in due}
+        in_doubt = {host.name for host in due if host.is_in_doubt}
+        return {name: 2 * level - (name in in_doubt) for name, level in depth.items()}
     restarted = [host for host in due if host.plan.restarts]
     steps = {host.name: 1 if host.is_in_doubt else 2 for host in restarted}
     if restarted and 1 not in steps.values():

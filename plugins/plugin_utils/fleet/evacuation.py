@@ -17,10 +17,12 @@ from .evacuation_source import Resident, find_source
 from .hosts import Host
 from .order import batches
 from .planner import Fleet
+from .predecessors import levels
 from .run import Run, Store, Turn
 from .saved_plan import chosen_nodes, hold_to, read_approved
 from .scope import Scope
 from .verdicts import failures, is_lost
+from .waiting import among_movers, refuse_followers
 
 _AT_ONCE = ("2",)
 
@@ -30,6 +32,7 @@ def plan_moves(scope: Scope) -> Moves:
     if not scope.settings.source_node:
         raise Refusal("Name the node to empty, as an extra var: -e guest_from=pve1. Nothing was changed.")
     moves = Moves(scope.fleet, find_source(scope.fleet, scope.settings.source_node), bool(scope.settings.serial))
+    refuse_followers(moves.fleet, among_movers(scope.waits, {host.name for host in moves.fleet.hosts}, moves.leaders))
     scope.say(as_text(plan_report(moves.fleet)))
     scope.say(report.as_text(moves.source, moves.staying, is_plan=True, with_reasons=scope.check_mode))
     return moves
@@ -50,17 +53,15 @@ def evacuate(scope: Scope) -> Run:
 
     movers = {host.name: host for host in moves.fleet.hosts if host.needs_turn}
     # A partner has been taken along by then, so its turn only sees it arrive.
-    ranks = {name: 1 if name in moves.leaders else -host.is_in_doubt for name, host in movers.items()}
+    waits = among_movers(scope.waits, movers, moves.leaders)
+    ranks = {name: 2 * level - movers[name].is_in_doubt for name, level in levels(waits).items()}
     formed = batches(list(movers), movers, settings.serial or _AT_ONCE, ranks)
     for number, batch in enumerate(formed):
         for host in map(movers.__getitem__, batch):
-            after = [
-                *filter(None, [moves.leaders.get(host.name)]),
-                *(formed[number - 1] if settings.serial and number else ()),
-            ]
+            after = [*sorted(waits[host.name]), *(formed[number - 1] if settings.serial and number else ())]
             is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited
-            waits = is_started and moves.waits_for(host)
-            options = {**host.plan.options, "wait_for_ip": waits}
+            awaits_address = is_started and moves.waits_for(host)
+            options = {**host.plan.options, "wait_for_ip": awaits_address}
             scope.add_turn(
                 run, host, Turn(options, host.plan.handle, number, tuple(after), evacuation=Evacuation(node))
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from ..role.unknown_variables import refuse_unknown
 from ..role.variables import read_variables
 from .claims import Claim
 from .engine import GuestPlan
+from .predecessors import AFTER, read_after
 
 
 class Undeclared(NamedTuple):
@@ -41,6 +43,7 @@ class Host:
     is_readable: bool = True  # else `options` has only what could be read of its identity
     unread: tuple[str, ...] = ()  # the options of its identity that are set, and could not be read
     settings: dict[str, Any] = field(default_factory=dict)  # the playbook's variables that each host has on its own
+    after: tuple[str, ...] = ()  # the hosts and groups in its guest_after
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     has_result: bool = False  # a guest_result that a task has set, which only another task can replace
@@ -118,12 +121,16 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
         identity = read_identity(action, variables)
         host.options, host.unread, host.is_readable = identity.options, identity.unread, False
         errors.append(str(error).strip())
+    try:
+        host.after = _after(action, variables)
+    except (AnsibleError, Refusal) as error:
+        errors.append(str(error).strip())
     host.error = "\n".join(errors) or None
     return host
 
 
 def read_identity(action: Action, variables: Variables) -> Host:
-    """Return a host that says only which guest it means."""
+    """Return a host that says only which guest it means, and which hosts it comes after."""
     options, unread = {}, []
     for option in (each for each in ("name", "vmid", "type", "owner", *CONNECTION) if f"guest_{each}" in variables):
         try:
@@ -132,4 +139,12 @@ def read_identity(action: Action, variables: Variables) -> Host:
             unread.append(option)
         else:
             options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
-    return Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))
+    host = Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))
+    with suppress(AnsibleError, Refusal):
+        host.after = _after(action, variables)
+    return host
+
+
+def _after(action: Action, variables: Variables) -> tuple[str, ...]:
+    given = plain(action.template(variables[AFTER], variables)) if AFTER in variables else None
+    return () if given == variables.get("omit") else read_after(given)

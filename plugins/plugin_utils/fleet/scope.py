@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ...module_utils._model.errors import Refusal, some
@@ -11,6 +12,7 @@ from .coverage import Coverage
 from .engine import GuestPlan
 from .hosts import Host
 from .planner import Fleet
+from .predecessors import oriented, predecessors
 from .run import Run, Store, Turn
 from .saved_plan import Stale
 from .settings import Settings
@@ -30,8 +32,17 @@ class Scope:
     may_prune: bool = False
     awx_job: str | None = None
     forks: int = 5
+    groups: Mapping[str, Collection[str]] = field(default_factory=dict)  # the inventory's, each with its hosts
     artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
     _in_doubt: dict[str, int] = field(default_factory=dict, init=False)  # the batch of each such host
+
+    @cached_property
+    def waits(self) -> dict[str, set[str]]:
+        """Return the selected hosts that each one waits for by guest_after. Refuse a cycle and an unknown name."""
+        hosts = {host.name: host for host in self.fleet.hosts}
+        named = {host.name: host.after for host in (*hosts.values(), *self.fleet.others)}
+        removed = {name for name, host in hosts.items() if host.text("state").lower() == "absent"}
+        return oriented(predecessors(named, self.groups, hosts), hosts, removed)
 
     def new_run(self) -> Run:
         """Store each host's plan, and return a run in which the refused hosts fail."""

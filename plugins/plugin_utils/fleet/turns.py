@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ...module_utils._ansible.execute import Result
 from ...module_utils._guest.handle import read_handle
-from ...module_utils._model.errors import some
 from ...module_utils._model.power import STOPPED
 from .engine import Engine, failure
+from .predecessors import not_tried
 from .run import Outcome, Store
 
 _UNCHANGED: Result = {"changed": False}
@@ -82,7 +82,7 @@ class TurnTaker:
             causes, message = [turn.source], source_failure(self._host, turn.source)
         else:
             causes = [cause for host in turn.after for cause in self._causes(host)] or self._guests_down()
-            message = f"{self._host}: not tried, as {some(causes)} failed before it. Fix that, and run again."
+            message = not_tried(self._host, causes)
         if causes:
             self._record(Outcome(failure(message), stopped_by=tuple(dict.fromkeys(causes))))
         return bool(causes)

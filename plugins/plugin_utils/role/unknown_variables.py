@@ -21,7 +21,7 @@ OWN = "guest_own_variables"
 
 _PREFIX = "guest_"
 _OF_PLAYBOOKS = """
-    hosts serial pre_tasks post_tasks plan_file plan_html plan_markdown plan_fail_on approved approved_only
+    hosts after serial pre_tasks post_tasks plan_file plan_html plan_markdown plan_fail_on approved approved_only
     drift_html drift_markdown drift_metrics drift_undeclared drift_allow_pending drift_strict drift_ignore
     export_dir export_overwrite export_node export_pool export_tags export_type
     prune inventory_source

@@ -32,6 +32,10 @@ argument_specs:
         type: raw
         version_added: 2.0.0
         description: More of those names.
+      guest_after:
+        type: raw
+        version_added: 2.0.0
+        description: The hosts or groups that must have succeeded first, and are destroyed last. The playbooks keep that order; the role refuses to break it.
       guest_type:
         type: str
         description: V(vm), the default, or V(ct) for a container.

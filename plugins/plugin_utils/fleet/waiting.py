@@ -1,0 +1,42 @@
+"""Which hosts of a run wait for which, and what a refusal means for those that wait."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from .engine import GuestPlan, failure
+from .planner import Fleet
+from .predecessors import Graph, in_order, not_tried
+from .turns import source_failure
+
+
+def with_leaders(waits: Graph, leaders: Mapping[str, str]) -> dict[str, set[str]]:
+    """Return the graph in which each host also waits for its entry in `leaders`."""
+    return {host: {*earlier, *filter(None, [leaders.get(host)])} for host, earlier in waits.items()}
+
+
+def refuse_followers(fleet: Fleet, waits: Graph) -> None:
+    """Refuse each host that has work, and waits for a refused host or is cloned from one.
+
+    A clone of a source that is not as declared would get the old disks under the new build, and no run could tell.
+    """
+    hosts = {host.name: host for host in fleet.hosts}
+    sources = {name: each.name for name, each in fleet.sources.items() if hosts[name].plan.uses_source}
+    causes: dict[str, list[str]] = {}  # for each refused host, those to blame
+    for name in in_order(with_leaders(waits, sources)):
+        host = hosts[name]
+        blamed = sorted({cause for each in waits[name] for cause in causes.get(each, ())})
+        if sources.get(name) in causes:
+            host.plan = GuestPlan.refused(source_failure(name, sources[name]))
+        elif blamed and host.needs_turn:
+            host.plan, causes[name] = host.plan.ended_by(failure(not_tried(name, blamed))), blamed
+        if host.plan.is_refused:
+            causes.setdefault(name, [name])
+
+
+def among_movers(waits: Graph, movers: Collection[str], leaders: Mapping[str, str]) -> dict[str, set[str]]:
+    """Return what each host of an evacuation waits for. `leaders` has the host whose move takes each partner along."""
+    graph = {host: {each for each in waits[host] if each in movers} for host in movers}
+    for partner, leader in (pair for pair in leaders.items() if graph.keys() >= set(pair)):
+        graph[leader] = {each for each in graph[leader] | graph[partner] if leaders.get(each, each) != leader}
+    return with_leaders(graph, leaders)
