@@ -72,10 +72,17 @@ def test_hosts_outside_the_limit_are_declared(ansible, server):
 
 def test_the_summary_comes_when_every_host_fails(ansible, server):
     add_vm(server)
-    hosts = {"web": {}, "typo": {"guest_config": {"cores": "{{ nowhere }}"}}}
-    run, report = drift(ansible, hosts, who="nobody", ok=False)
+    hosts = {
+        "web": {},
+        "typo": {"guest_user_data": "{{ shared }}", "shared": {"password": "correct-horse", "a": "{{ nowhere }}"}},
+        "syntax": {"guest_user_data": "{{ shared }}", "shared": "password: correct-horse {{ a | }}"},
+        "type": {"guest_user_data": "password: correct-horse {{ 1 + 'a' }}"},
+        "loop": {"guest_user_data": "password: correct-horse {{ guest_user_data }}"},
+    }
+    run, report = drift(ansible, hosts, "-e", "guest_drift_markdown=drift.md", who="nobody", ok=False)
+    assert "correct-horse" not in (ansible.folder / "drift.md").read_text()
     assert run.code == 4
-    assert statuses(report) == {"typo": "unreadable", "web": "unreadable"}
+    assert statuses(report) == dict.fromkeys(hosts, "unreadable")
     assert "nowhere" in report["guests"]["typo"]["reason"]
     assert report["errors"][0].startswith("Could not look for undeclared guests")
 

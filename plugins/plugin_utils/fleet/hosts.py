@@ -17,6 +17,7 @@ from ...module_utils._api.connection import entries
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.values import is_blank
 from ..ansible_internals import Action, Variables
+from ..masking import without_template
 from ..role.unknown_variables import refuse_unknown
 from ..role.variables import read_variables
 from .claims import Claim
@@ -120,7 +121,7 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
     except (AnsibleError, Refusal) as error:
         identity = read_identity(action, variables)
         host.options, host.unread, host.is_readable = identity.options, identity.unread, False
-        errors.append(str(error).strip())
+        errors.append(without_template(error) if isinstance(error, AnsibleError) else str(error))
     try:
         host.after = _after(action, variables)
     except (AnsibleError, Refusal) as error:
