@@ -17,6 +17,10 @@ description:
   - The playbooks take the same keys in C(guest_cluster), and plan them together with the guests.
 extends_documentation_fragment:
   - steady.proxmox.connection
+attributes:
+  diff_mode:
+    description: Shows each object and each setting that changes.
+    support: full
 options:
   pools:
     description:

@@ -5,11 +5,12 @@ import sys
 import types
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible import execute, jobs
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster import kinds
 from tests.docs.pages import blocks
 from tests.support.ansible import ROOT
 from tests.support.guests import add_vm
 from tests.support.modules import changes
-from tests.support.outcomes import converges
+from tests.support.outcomes import converges, refusal
 
 
 def test_the_folders_that_it_lists_exist():
@@ -23,7 +24,7 @@ def test_the_folders_that_it_lists_exist():
 
 
 def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch):
-    (source,) = blocks("docs/architecture.md", "python")
+    source = blocks("docs/architecture.md", "python")[0]
     example = types.ModuleType("example")
     example.__package__ = f"{jobs.__package__.rpartition('.')[0]}._guest.aspects.macfilter"
     monkeypatch.setitem(sys.modules, "example", example)
@@ -35,3 +36,18 @@ def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch
     result = converges(run, "guest", name="web", clone={"source": "tpl"}, macfilter=False)
     assert changes(result)["macfilter"] == ("true", "false")
     assert str(sim.firewall(100)["options"]["macfilter"]) == "0"
+
+
+def test_the_worked_kind_needs_only_its_place_in_the_list(run, sim, monkeypatch, request):
+    example = types.ModuleType("example")
+    example.__package__ = kinds.__package__
+    exec(blocks("docs/architecture.md", "python")[1], vars(example))
+    kinds.KINDS.insert(0, example.STORAGES)
+    request.addfinalizer(lambda: kinds.KINDS.remove(example.STORAGES))
+    monkeypatch.setitem(jobs.JOBS["cluster"].spec, "storages", {"type": "raw"})
+
+    result = converges(run, "cluster", storages={"shared": {"content": ["iso", "images"], "nodes": ["pve2"]}})
+    assert changes(result)["storages.shared.nodes"] == (None, "pve2")
+    assert set(sim.cluster.storages.by_name["shared"].content) == {"images", "iso"}
+    assert "cannot change it" in refusal(run, "cluster", storages={"local": {"path": "/srv"}})
+    assert "needs type" in refusal(run, "cluster", storages={"new": {"path": "/srv"}})

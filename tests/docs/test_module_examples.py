@@ -204,6 +204,12 @@ def test_guest_state(example, server):
     assert (199 in server.guests(), server.volumes(199)) == (False, [])
 
 
+def test_cluster(example, server):
+    example()
+    assert server.backup_jobs()["shop"]["pool"] == "shop"
+    assert list(server.mappings("pci")) == ["gpu"]
+
+
 def test_guest_plan(example, server):
     add_ct(server, 201, "dns1")
     run = example()

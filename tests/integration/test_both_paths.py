@@ -100,6 +100,7 @@ def test_both_paths_give_the_same_results(ansible, server, tmp_path):
         task("check", "ct_config", {"name": "box", "config": {"onboot": True}}, check_mode=True),
         task("warning", "vm_config", {"name": "new", "config": {"cores": 2}}, check_mode=True),
         task("missing", "guest_state", {"name": "new", "state": "started"}, **fails),
+        task("objects", "cluster", {"pools": {"shop": None}, "backup_jobs": {"new": {"schedule": "2:00"}}, **login}),
         task("refusal", "vm_config", {**WEB, "config": {"cores": CIPASSWORD}, "cipassword": CIPASSWORD}, **fails),
         task("unknown", "vm_config", {**WEB, "cores": 2}, **fails),
         task("mistyped", "vm_config", {"vmid": CIPASSWORD, "cipassword": CIPASSWORD}, **fails),
@@ -119,7 +120,7 @@ def test_both_paths_give_the_same_results(ansible, server, tmp_path):
 
     here, shipped = runs
     assert ran_as_modules(here) == []
-    assert ran_as_modules(shipped) == [each["name"] for each in tasks[:7]]  # argument errors never leave the controller
+    assert ran_as_modules(shipped) == [each["name"] for each in tasks[:8]]  # argument errors never leave the controller
     assert writes[0] == writes[1]
     assert here.diff == shipped.diff
     for each in tasks:

@@ -60,7 +60,8 @@ def test_the_engine_knows_no_guest():
         path = due.pop()
         if path not in reached and path.exists():
             reached.add(path)
-            due += [ROOT.joinpath(*name).with_suffix(".py") for name in imports(path) if name[0] == "plugins"]
+            modules = (each for name in imports(path) if name[0] == "plugins" for each in (name, name[:-1]))
+            due += [ROOT.joinpath(*module).with_suffix(".py") for module in modules]
     assert PLUGINS / "module_utils/_model/harm.py" in reached
     assert PLUGINS / "module_utils/_model/guest.py" not in reached
 

@@ -89,6 +89,11 @@ class ClusterDraft:
         self._stage = BEFORE_GUESTS
         self._refusals = Refusals()
 
+    @property
+    def state(self) -> Objects:
+        """Return the objects, for operations that serve a guest's draft too."""
+        return self.objects
+
     def related(self, name: str, read: Callable[[Objects], Any]) -> Any:
         """Return a part of the objects, which `read` fetches unless it is known or predicted."""
         if name not in self.objects.related:

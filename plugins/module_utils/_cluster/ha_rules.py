@@ -194,7 +194,7 @@ class HaRules(ObjectKind):
         return _table(cluster).export(cluster)
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:
-        return _RULES.privileges(cluster, specs)
+        return _table(cluster).privileges(cluster, specs)
 
 
 def _table(cluster: Cluster) -> Table:

@@ -1,0 +1,16 @@
+"""The examples of docs/cluster-objects.md."""
+
+import yaml
+
+from tests.docs.pages import example
+from tests.support.outcomes import converges
+
+
+def test_the_modules_task(sim, run):
+    sim.add_backup_job("old", pool="other")
+    (task,) = yaml.safe_load(example("docs/cluster-objects.md", "what the shop's guests need"))
+    result = converges(run, "cluster", **task["steady.proxmox.cluster"])
+    assert result["pending"] == ["ha_rules.db-apart"]
+    assert {"shop", "shop/web"} <= set(sim.pools())
+    assert list(sim.backup_jobs()) == ["shop"]
+    assert list(sim.mappings("pci")) == ["gpu"]
