@@ -23,6 +23,7 @@ nav:
       - docs/cloud-init.md
       - docs/from-nothing.md
       - docs/nodes.md
+      - docs/addresses.md
       - docs/loop.md
       - docs/ssh.md
   - Change them:

@@ -16,6 +16,7 @@ from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.export.inventory_files import GROUP
 from ..plugin_utils.fleet.action import new_engine, with_artifacts
+from ..plugin_utils.fleet.addresses import declared_addresses
 from ..plugin_utils.fleet.coverage import read_coverage
 from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
@@ -110,6 +111,7 @@ class ActionModule(PlaybookAction):
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:
         store, of_the_run = Store.create(), self.play_variables
         fleet = Fleet(hosts, others, new_engine(self, store, "the plan"), _API_WORKERS)
+        fleet.addresses.of_inventory = lambda: declared_addresses(self, self._own)
         scope = Scope(fleet, self._settings, store, self.check_mode, self.say, self.declared_hosts)
         scope.awx_job = self.given(["awx_job_id"], of_the_run).get("awx_job_id")
         scope.forks = int(self._own.get("ansible_forks", scope.forks))

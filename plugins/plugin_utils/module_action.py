@@ -22,8 +22,11 @@ from ..module_utils._ansible.arguments import masked, secrets_in, validated, wit
 from ..module_utils._ansible.execute import Context, execute
 from ..module_utils._ansible.jobs import CONNECTION, JOBS
 from ..module_utils._api.libraries import MISSING
+from ..module_utils._api.shared import Shared
+from ..module_utils._guest.neighbours import Neighbours
 from ..module_utils._model.errors import Refusal
 from .ansible_internals import Action
+from .fleet.addresses import declared_addresses
 from .fleet.engine import Engine, failure, in_role_words
 from .fleet.hosts import read_host
 from .fleet.planner import Fleet
@@ -100,7 +103,20 @@ class ModuleAction(Action):
             self.shared_folder(variables),
             run_folder=constants.DEFAULT_LOCAL_TMP,
             written_at=ModuleAction._written_at,
+            neighbours=self._neighbours(variables),
         )
+
+    def _neighbours(self, variables: dict[str, Any]) -> Neighbours:
+        """Return what a guest with a range must know of the other hosts. The first that asks reads them for all."""
+
+        def place() -> int:
+            return list(variables["ansible_play_batch"]).index(variables["inventory_hostname"])
+
+        def addresses() -> list[str]:
+            shared = Shared(self.shared_folder(variables), "steady.proxmox")
+            return list(shared.get("declared addresses", lambda: declared_addresses(self, variables), -math.inf))
+
+        return Neighbours(place, addresses)
 
 
 @contextmanager

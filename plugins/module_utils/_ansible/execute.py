@@ -20,6 +20,7 @@ from .._guest.declaration import read_declaration
 from .._guest.follow_ons import with_later
 from .._guest.handle import Handle
 from .._guest.locate import Target, read_target
+from .._guest.neighbours import Neighbours
 from .._guest.order import STAGES
 from .._guest.run import Mode, Run
 from .._guest.shared.config.spec import Config
@@ -48,6 +49,7 @@ class Context:
     kept: dict[Connection, Cluster] | None = None  # connections that stay open for the next call
     run_folder: str | None = None  # where all tasks of a run share which address of a cluster serves
     written_at: float = -math.inf  # by an earlier item of the task's loop, which outdates what is shared
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
 
 def execute(name: str, options: Options, context: Context) -> Result:
@@ -134,6 +136,7 @@ class Call:
             kept[connection] = Cluster(client, context.shared_folder, context.written_at)
         cluster = kept[connection]
         cluster.begin(waiter)
+        cluster.neighbours = context.neighbours
         try:
             yield cluster
         finally:

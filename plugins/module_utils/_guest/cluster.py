@@ -23,6 +23,7 @@ from .._model.guest_types import GuestType
 from .._model.power import Power, read_power
 from .._model.storages import Storage
 from .._model.values import ABSENT, truth
+from .neighbours import Neighbours
 from .outlook import Outlook
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Cluster:
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
+        self.neighbours = Neighbours()
         self.expected_source: Guest | None = None  # as another host's plan will have left it
         self.outlook = Outlook()  # the cluster's objects, as the run's plan will have left them
         self._known: dict[str, Any] = {}  # about guests

@@ -8,6 +8,7 @@ from .aspects.config.aspect import CONFIG, CONFIG_BEFORE_RESTART, FORMER_SEEDS, 
 from .aspects.disks.aspect import DISKS, DISKS_BEFORE_RESTART
 from .aspects.firewall.aspect import FIREWALL, FIREWALL_SWITCHES
 from .aspects.ha.aspect import CHECK_HA, HA, HA_BEFORE_DESTROY, HA_FIRST, RESUME_HA, RESUME_HA_EARLY
+from .aspects.identity.assigning import ADDRESSES, END_OF_CLAIMS
 from .aspects.identity.planner import IDENTITY
 from .aspects.origin.aspect import CLEAR_VMID, CLONE, CREATE, END_RESTORE, RESTORE_BACKUP
 from .aspects.owner.aspect import OWNER, OWNER_AFTER_CHANGES, OWNER_BEFORE_DESTROY
@@ -37,6 +38,7 @@ STAGES = (
     WAKE,
     SAFEGUARD,
     KEEP,
+    ADDRESSES,
     OWNER,
     HA_FIRST,
     STOP,
@@ -50,6 +52,7 @@ STAGES = (
     DISKS,
     FIREWALL,
     CONFIG,
+    END_OF_CLAIMS,
     FIREWALL_SWITCHES,
     BACKUP_JOBS,
     BACK_UP,

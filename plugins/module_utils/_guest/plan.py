@@ -53,6 +53,8 @@ class Intent:
     formats: Mapping[str, str] = field(default_factory=dict)  # likewise
     build: str | None = None  # the declared label, which a new guest is born with; empty for absent
     born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
+    addresses: Mapping[str, str] = field(default_factory=dict)  # chosen from ranges, by slot such as ipconfig0.ip
+    inherited_addresses: Mapping[str, str] = field(default_factory=dict)  # of a clone that an earlier task has created
     source_state: Mapping[str, str] = field(default_factory=dict)  # digests of what it is cloned or rebuilt from
 
 

@@ -219,6 +219,7 @@ class Run:
 
     def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
         intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on, node=plan.intent.node)
+        intent = replace(intent, addresses=plan.intent.addresses)
 
         def planner(found: Guest) -> Plan:
             past = Past.of(applier.shown, self.journal)

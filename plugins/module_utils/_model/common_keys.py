@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .address_ranges import AddressOrRange
 from .records import Field, Record
 from .special_values import DESCRIPTION, TAGS
 from .values import FLAG, VOLUME_ID, Address, Text, Whole
@@ -12,9 +13,9 @@ BRIDGE = Field(Text("a bridge name", r"[\w.-]+"))
 VLAN = Field(Whole(1, 4094))
 
 ADDRESSES = {
-    "ip": Field(Address(4, prefix=True, words="dhcp manual")),
+    "ip": Field(AddressOrRange(4, "dhcp manual")),
     "gw": Field(Address(4)),
-    "ip6": Field(Address(6, prefix=True, words="auto dhcp manual")),
+    "ip6": Field(AddressOrRange(6, "auto dhcp manual")),
     "gw6": Field(Address(6)),
 }
 

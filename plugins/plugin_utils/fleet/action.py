@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from ansible import constants
 
 from ...module_utils._ansible.execute import Context, Result
+from ...module_utils._guest.neighbours import Neighbours
 from ..ansible_internals import PlaybookAction
 from ..module_action import in_environment
 from .engine import Engine
@@ -18,9 +20,8 @@ def new_engine(action: PlaybookAction, store: Store, stage: str) -> Engine:
     """Return an engine that shares its listings with the other hosts of that stage of the run."""
     shared = store.folder / f"listings of {stage}"
     shared.mkdir(exist_ok=True)
-    return Engine(
-        Context(action.check_mode, os.environ, action.say, str(shared), run_folder=constants.DEFAULT_LOCAL_TMP)
-    )
+    context = Context(action.check_mode, os.environ, action.say, str(shared), run_folder=constants.DEFAULT_LOCAL_TMP)
+    return Engine(replace(context, neighbours=Neighbours(addresses=lambda: store.read("addresses") or ())))
 
 
 def with_artifacts(artifacts: dict[str, Any], warnings: list[str]) -> Result:

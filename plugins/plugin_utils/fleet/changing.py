@@ -22,7 +22,7 @@ from .predecessors import levels
 from .pruning import plan_pruning
 from .publishing import publish_plan, write_report
 from .run import Run, Turn
-from .saved_plan import as_json, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
+from .saved_plan import as_json, chosen_addresses, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
 from .scope import Scope
 from .waiting import refuse_followers, with_leaders
 
@@ -52,7 +52,7 @@ def plan(scope: Scope) -> Run:
 def apply(scope: Scope) -> Run:
     """Plan the inventory, hold it to an approved plan, print it, and give each host with work its turn."""
     fleet, approved = scope.fleet, read_approved(scope.settings)
-    fleet.kept_nodes = chosen_nodes(approved)
+    fleet.kept_nodes, fleet.addresses.kept = chosen_nodes(approved), chosen_addresses(approved)
     _plan_hosts(scope, new_hosts(approved))
     scope.say(as_text(plan_report(fleet)))
     if approved:
@@ -136,6 +136,7 @@ def _with_turns(scope: Scope) -> Run:
     depth = levels(with_leaders({name: scope.waits[name] for name in placed}, sources))
     formed = batches(names, placed, serial or bound, _ranks(list(due.values()), depth, serial))
     run = scope.new_run()
+    scope.store.write("addresses", fleet.addresses.spoken_for)
     for number, batch in enumerate(formed):
         rolling = formed[number - 1] if serial and number else ()
         for host in (due[name] for name in batch if name in due):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from dataclasses import replace
 from typing import Callable, Optional
 
 from ...module_utils._ansible.execute import Result
@@ -15,6 +16,7 @@ from ...module_utils._model.errors import listed, some
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.network_identity import Address
 from ..role.wording import in_role_terms
+from .addresses import Addresses
 from .claims import Claim, address_clashes, hosts_sharing_a_guest
 from .engine import Engine, GuestPlan, failure
 from .hosts import Host, Undeclared
@@ -38,6 +40,7 @@ class Fleet:
         self.pruned: list[Host] = []  # each stands for a guest that has no host, and is to be destroyed
         self.undeclared: list[Undeclared] = []
         self.surveyed: dict[tuple[str, str], set[int]] = {}  # all vmids, by each owner and cluster that is seen whole
+        self.addresses = Addresses(hosts)
         self.restores = Restores(engine)
         self._workers = workers
         self._censuses: dict[tuple[str, bool], Result] = {}
@@ -53,10 +56,13 @@ class Fleet:
         depth = depths({name: source.name for name, source in sources.items()})
         self.sources = {name: sources[name] for name in sorted(sources, key=depth.__getitem__) if depth[name]}
 
+        loads: dict[str, FleetLoad] = {}
+
         def plan_host(host: Host, fleet_load: FleetLoad | None = None) -> None:
             source = self.sources[host.name].plan.predicted if host.name in self.sources else None
             fleet_load = fleet_load or FleetLoad(node=self.kept_nodes.get(host.name))
-            host.plan = plan_or_refusal(host, plan_one(host, fleet_load, source) if host.is_readable else None)
+            loads[host.name] = replace(fleet_load, addresses=self.addresses.book_of(host))
+            host.plan = plan_or_refusal(host, plan_one(host, loads[host.name], source) if host.is_readable else None)
 
         done, last = 0, time.monotonic()
         with ThreadPoolExecutor(self._workers) as pool:
@@ -69,6 +75,7 @@ class Fleet:
                         progress(f"Planned {done} of {len(self.hosts)} guests")
                 if choosing := [host for host in hosts if self._is_choosing(host)]:
                     spread(self.hosts, choosing, self.cluster_key, plan_host)
+                self.addresses.distribute(hosts, self.cluster_key, lambda host: plan_host(host, loads[host.name]))
         self.refuse_twins()
         self.warnings += self._duplicates()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import hmac
+import ipaddress
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -106,6 +107,12 @@ def chosen_nodes(approved: Data | None) -> dict[str, str]:
     """By host. The nodes' free memory will have changed since, which is no reason to choose again."""
     entries = approved["guests"] if approved else {}
     return {name: str(entry["chosen_node"]) for name, entry in entries.items() if entry.get("chosen_node")}
+
+
+def chosen_addresses(approved: Data | None) -> dict[str, dict[str, str]]:
+    """Return the addresses that the plan has chosen from ranges, by host and slot."""
+    entries = approved["guests"] if approved else {}
+    return {name: entry["chosen_addresses"] for name, entry in entries.items() if "chosen_addresses" in entry}
 
 
 def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
@@ -222,6 +229,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         "source": _source(host),
         "source_state": dict(shown.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
+        **({"chosen_addresses": dict(addresses)} if (addresses := host.plan.handle.intent.addresses) else {}),
         "unknown": list(shown.unknown),
         **({"backup": backup.volume} if backup else {}),
         **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
@@ -278,6 +286,7 @@ def _checked(name: str, given: Any) -> Data:
             shown = _read_shown(entry)
             shown.differences(shown)  # touches every value
             set(entry.get("restores", ()))
+            set(map(ipaddress.ip_address, map(str, entry.get("chosen_addresses", {}).values())))
             if "pruned" in entry:
                 hash((entry["pruned"]["owner"], entry["pruned"]["vmid"], entry["cluster"]))
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):

@@ -17,7 +17,7 @@ from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal
 from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planner import Fleet, plan_or_refusal
-from ..fleet.saved_plan import Data, chosen_nodes, hold_to, new_hosts
+from ..fleet.saved_plan import Data, chosen_addresses, chosen_nodes, hold_to, new_hosts
 from ..reports.pages import colored
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
@@ -33,8 +33,8 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
     """Return the plan of the fleet's one host. With an approved plan, refuse any other, and bind the steps to it."""
     (host,) = fleet.hosts
     added = {"safeguard": False} if host.name in new_hosts(approved) else {}
-    node = chosen_nodes(approved).get(host.name)
-    chosen = {"guest": publish(Handle(intent=Intent(node=node)), ())} if node else {}
+    kept = Intent(node=chosen_nodes(approved).get(host.name), addresses=chosen_addresses(approved).get(host.name, {}))
+    chosen = {"guest": publish(Handle(intent=kept), ())} if kept != Intent() else {}
     found = in_role_words(run("guest_plan", {**host.options, **added, **chosen})) if host.is_readable else None
     host.plan = plan_or_refusal(host, GuestPlan(found, read_handle(found.get("guest"))) if found else None)
     result = host.plan.result

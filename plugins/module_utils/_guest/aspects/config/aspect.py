@@ -20,6 +20,7 @@ from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
 from ...needs import Needs
+from ...shared.config.ranges import assigned_addresses
 from ...shared.config.settings import Setting
 from ...shared.config.spec import Config, read_config
 from ...shared.power.spec import State
@@ -69,6 +70,9 @@ class ConfigAspect(Aspect):
         if config.user_data:
             wanted["user_data"] = REMOVED if config.user_data.content is None else HIDDEN
         return {**wanted, **({"cipassword": HIDDEN} if config.cipassword else {})}
+
+    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+        return assigned_addresses(declaration.spec(Config), guest)
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         return undeclared_settings(without_own_tag(guest), declaration.spec(Config), is_from_image(declaration))

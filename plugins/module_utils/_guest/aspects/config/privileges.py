@@ -10,7 +10,8 @@ from ...._model.hotplug import CLOUDINIT_KEYS
 from ...._model.prediction import Write
 from ...._model.root_only import root_only_reason
 from ...._model.special_values import TAGS
-from ...needs import Needs
+from ...needs import GUESTS, Needs
+from ...shared.config.ranges import declared_ranges
 from ...shared.config.settings import Setting
 from ...shared.config.spec import Config
 from ...shared.privileges import need_device, need_tags
@@ -38,6 +39,10 @@ def need_config(needs: Needs, config: Config) -> None:
     for setting in config.settings:
         with needs.of(f"config.{setting.key}"):
             _need_setting(needs, setting)
+    for slot in declared_ranges(config):
+        with needs.of(f"config.{slot}"):
+            needs.on(GUESTS, "VM.Audit")
+            needs.on_guest("VM.Config.Options")
     if config.cipassword:
         with needs.of("cipassword"):
             needs.on_guest("VM.Config.Cloudinit")

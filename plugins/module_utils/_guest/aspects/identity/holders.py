@@ -39,7 +39,7 @@ def _look(cluster: Cluster) -> dict[str, Any]:
     unread = []
     for row in (row for row in cluster.listings.resources() if not row.template):
         try:
-            guest = _read(cluster, row)
+            guest = read_listed(cluster, row)
         except Failure:
             unread.append(row.vmid)
             continue
@@ -48,7 +48,7 @@ def _look(cluster: Cluster) -> dict[str, Any]:
     return {"holders": holders, "unread": unread}
 
 
-def _read(cluster: Cluster, row: Row) -> Guest | None:
+def read_listed(cluster: Cluster, row: Row) -> Guest | None:
     """Return the guest wherever it is by now, or None if it is gone."""
     if not cluster.nodes().get(row.node):
         raise Failure(f"{row.node} is offline.")

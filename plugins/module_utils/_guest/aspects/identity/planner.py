@@ -15,6 +15,7 @@ from .holders import Holder, Holders
 def plan_identity(draft: Draft) -> None:
     """Look at the other guests, but only if the plan introduces an address."""
     new = introduced(draft.found, draft.guest) if draft.steps else []
+    new = [each for each in new if each.value not in draft.intent.addresses.values()]  # those were chosen as free
     if not new or _was_checked(draft):
         return
     holders = Holders(draft.cluster)

@@ -16,6 +16,7 @@ from ...._model.seeds import seeds_of
 from ...._model.values import NEW, truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_node, require_storage, volume_content
+from ...shared.config.ranges import noted_as_inherited
 from ...shared.config.spec import Config
 from ...shared.machines import is_always_raw
 from ...shared.noting import describing, with_creation_note
@@ -96,6 +97,7 @@ def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
     if draft.intent.build:
         text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
     text = noted_for_filtering(draft, born, text)
+    text = noted_as_inherited(draft, born, text)
     text = with_creation_note(draft, text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)

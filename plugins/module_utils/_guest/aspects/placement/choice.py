@@ -14,6 +14,7 @@ from ...._model.nodes import Nodes
 from ...aspect import Stage
 from ...declaration import Declaration
 from ...draft import Draft
+from ...neighbours import AddressBook
 from ...plan import Plan
 from ...planner import plan_guest
 from ...shared.cluster_checks import require_known_node
@@ -32,6 +33,7 @@ class FleetLoad:
 
     arriving: Mapping[str, int] = field(default_factory=dict)  # memory, by node
     node: str | None = None  # the choice of an earlier plan
+    addresses: AddressBook = field(default_factory=AddressBook)
 
 
 def _choose_node(draft: Draft) -> None:

@@ -1,0 +1,136 @@
+"""Gives a guest an address for each declared range. `_model/address_claims.py` says how two runs keep apart."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._model.address_claims import (
+    CLAIMED,
+    HELD,
+    INHERITED,
+    YIELDED,
+    AddressClaim,
+    claims_in,
+    meet,
+    network_of,
+    with_claims,
+)
+from ...._model.address_ranges import AddressRange
+from ...._model.errors import Refusal, about
+from ...aspect import Stage
+from ...draft import Draft
+from ...shared.config.ranges import address_within, declared_ranges, nic_of, with_addresses
+from ...shared.config.spec import Config
+from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.writing import add_write
+from .choosing import Vacancy, first_choice, next_choice
+from .usage import RESERVED, Use, present_uses, uses_of
+
+_PATIENCE = 20  # seconds for a rival to yield, whose run may have been interrupted
+
+
+def plan_addresses(draft: Draft) -> None:
+    """Plan the claim of each address that the guest lacks. The later stages see addresses in place of the ranges."""
+    config = draft.spec(Config)
+    ranges = declared_ranges(config)
+    if not ranges:
+        return
+    noted = claims_in(draft.guest.values.get("description"))
+    addresses = {slot: own for slot, span in ranges.items() if slot not in noted and (own := _own(draft, slot, span))}
+    claims = []
+    for slot in (slot for slot in ranges if slot not in addresses):
+        vacancy = Vacancy(slot, ranges[slot], _network(draft, slot), list(addresses.values()))
+        with about(f"config.{slot}"):
+            claims.append(_claim(draft, vacancy, noted.get(slot)))
+        addresses[slot] = claims[-1].address
+    if claims:
+        draft.intend(addresses={claim.slot: claim.address for claim in claims})
+        # Each write is followed by a new plan, so a claim is noted as held before the config's write comes first.
+        _note(draft, claims, "note its claim to an address")
+    specs = {**draft.declaration.specs, Config: with_addresses(config, addresses)}
+    draft.declaration = replace(draft.declaration, specs=specs)
+
+
+def plan_end_of_claims(draft: Draft) -> None:
+    """Remove the claims, as the config has the addresses by now."""
+    is_due = draft.declaration.whole or draft.intent.addresses
+    if is_due and claims_in(draft.guest.values.get("description")):
+        _note(draft, [], "remove its claim to an address")
+
+
+def _own(draft: Draft, slot: str, span: AddressRange) -> str | None:
+    address = address_within(draft.guest, slot, span)
+    return None if address == draft.intent.inherited_addresses.get(slot) else address
+
+
+def _network(draft: Draft, slot: str) -> str:
+    """Return the network that the slot's NIC will be on."""
+    key = nic_of(slot)
+    setting, found = draft.spec(Config).setting(key), draft.guest.values.get(key)
+    with about(key):
+        return network_of(draft.guest.type.record(key).parse(setting.applied_to(found) if setting else found))
+
+
+def _claim(draft: Draft, vacancy: Vacancy, noted: AddressClaim | None) -> AddressClaim:
+    """Return the claim that the guest is to note next."""
+    is_applying, slot = bool(draft.past.shown.changes), vacancy.slot
+    planned = draft.intent.addresses.get(slot)
+    if noted and not _still_counts(draft, vacancy, noted, planned if is_applying else None):
+        noted = None
+    if noted and noted.state == HELD:
+        return noted
+    if noted and noted.state == CLAIMED:
+        if not _has_rival(draft, noted, _PATIENCE if is_applying else 0):
+            return noted._replace(state=HELD)
+        if is_applying:  # in a write of its own, so that the rival can go on even if this run cannot
+            return noted._replace(state=YIELDED)
+    if not plans_notes(draft):
+        raise Refusal("an address of a range is claimed in the guest's description. Give this login VM.Config.Options.")
+    if noted and is_applying:
+        if draft.past.shown.binding:
+            raise Refusal(
+                f"another guest has taken {noted.address} since the plan was approved. Run the playbook plan again."
+            )
+        address = next_choice(draft, vacancy, noted.address)
+    elif is_applying and planned and planned in vacancy.span:
+        address = planned
+    else:
+        address = first_choice(draft, vacancy, planned)
+    return AddressClaim(CLAIMED, address, slot, vacancy.network)
+
+
+def _still_counts(draft: Draft, vacancy: Vacancy, noted: AddressClaim, planned: str | None) -> bool:
+    """Tell whether a note fits the declaration, and is no leftover that the plan under way has decided against."""
+    fits = noted.state != INHERITED and noted.address in vacancy.span and noted.network == vacancy.network
+    is_overruled = planned and (noted.state == YIELDED or planned != noted.address)
+    return fits and not (is_overruled and str(noted) in draft.past.shown.notes)
+
+
+def _has_rival(draft: Draft, claim: AddressClaim, patience: float) -> bool:
+    """Read all other guests, and tell whether this one must yield the address.
+
+    Of two claims, that of the lower vmid wins. The other run may not have seen it, so it is awaited all the same.
+    """
+    cluster, vmid = draft.cluster, draft.guest.vmid or 0
+
+    def is_rival(use: Use) -> bool:
+        is_other = use.vmid != vmid and use.state != RESERVED
+        return is_other and use.address == claim.address and meet(claim.network, [use.network])
+
+    rivals = list(filter(is_rival, present_uses(cluster)))
+    wait = cluster.client.waiter.wait(seconds=min(patience, cluster.client.waiter.seconds))
+    while rivals and all(use.state == CLAIMED and use.vmid > vmid for use in rivals):
+        if not wait.pause(f"waiting for {rivals[0].label} to yield {claim.address}"):
+            break
+        rivals = [use for rival in rivals for use in uses_of(cluster.guests.by_vmid(rival.vmid)) if is_rival(use)]
+    return bool(rivals)
+
+
+def _note(draft: Draft, claims: list[AddressClaim], words: str) -> None:
+    description = draft.guest.values.get("description")
+    if set(claims) != set(claims_in(description).values()):
+        add_write(draft, WriteNotes(describing(with_claims(description, claims)), words))
+
+
+ADDRESSES = Stage("addresses", None, plan_addresses)
+END_OF_CLAIMS = Stage("end_of_claims", None, plan_end_of_claims)
