@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from tests.docs.pages import as_options, blocks, command, declared, example, shows
+from tests.resilience.test_permissions import both_releases, granted_by, privileges
 from tests.support.cloud_init import files_in
 from tests.support.guests import SSH_KEY, add_vm, edit
 from tests.support.ha import QUICK, add_guest, places
@@ -180,3 +181,13 @@ def test_the_summary_of_drift(ansible, server, tmp_path):
     assert "scratch" in (tmp_path / "drift.html").read_text()
     assert run.errors == dict.fromkeys(["web1", "db1"], "Not as declared; see the summary.")
     assert '"handle"' not in run.output
+
+
+@both_releases
+def test_a_final_backup_with_the_documented_privileges(sim, run):
+    add_vm(sim, running=True)
+    more = granted_by(example("docs/permissions.md", "VM.Backup Sys.Audit"), "SteadyManage")
+    sim.add_token("manage", {"/": [*privileges("SteadyManage", sim.release), *more]})
+    converges(run, "guest", who="manage", vmid=101, state="absent", **declared("docs/destroying.md", "final_backup"))
+    assert 101 not in sim.guests()
+    assert len(sim.backups(101)) == 1

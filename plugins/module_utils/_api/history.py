@@ -13,7 +13,10 @@ STARTS = ("qmstart", "vzstart")
 STOPS = ("qmshutdown", "qmstop", "qmreboot", "vzshutdown", "vzstop", "vzreboot", "hastop")
 BACKUP_TASK = "vzdump"
 LONGEST_BACKUP_QUEUE = 3 * 3600  # seconds that such a task waits for the node's other backups, by default
-_LEAVE_DISKS_ALONE = (BACKUP_TASK, "qmconfig", "qmclone", "vzclone", "vncproxy", "spiceproxy", "termproxy")
+_LEAVE_DISKS_ALONE = (
+    *(BACKUP_TASK, "qmconfig", "qmclone", "vzclone", "vncproxy", "spiceproxy", "termproxy"),
+    *("qmsnapshot", "vzsnapshot", "qmdelsnapshot", "vzdelsnapshot"),
+)
 _DESTROYS = ("qmdestroy", "vzdestroy")
 _RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
 _DESTROYS = ("qmdestroy", "vzdestroy")
