@@ -121,6 +121,12 @@ awx_questions:
     variable: guest_purge
     question_name: Purge (guest_purge)
     question_description: Take a destroyed guest out of HA, replication and backup jobs.
+  - &final_backup
+    variable: guest_final_backup
+    question_name: Final backup (guest_final_backup)
+    question_description: A storage, to which a guest is backed up before it is destroyed or rebuilt.
+    type: text
+    required: false
   - &allow_template
     <<: *switch
     variable: guest_allow_template
@@ -163,6 +169,7 @@ awx_change_survey: &change_survey
     - *safeguard
     - *force_stop
     - *purge
+    - *final_backup
     - *allow_template
     - *rebuild_unknown
     - *allow_inactive_firewall
@@ -246,6 +253,7 @@ awx_templates:
           type: text
           required: true
         - *purge
+        - *final_backup
         - *allow_template
         - *force_stop
         - *wait_timeout
@@ -273,6 +281,7 @@ awx_templates:
           type: text
           required: true
         - *purge
+        - *final_backup
         - *allow_template
         - *force_stop
         - *wait_timeout

@@ -179,6 +179,11 @@ def test_a_rebuild_backs_the_stopped_guest_up_before_it_swaps_a_disk(sim, run, o
     assert sim.guest(101).running
 
 
+def test_the_safeguard_does_not_count_it_as_a_change_that_it_cannot_undo(sim, run):
+    result = run("guest", **cloned_vm(sim), final_backup="local", safeguard=True)
+    assert result["warnings"] == [f"vm web (101): its final backup is {sim.backups(101)[0]}."]
+
+
 def test_a_rebuild_is_refused_only_for_a_volume_that_it_replaces(sim, run):
     declaration = {
         **cloned_vm(sim, scsi0="local-lvm:8,backup=0", scsi1="local-lvm:1,backup=0"),

@@ -19,11 +19,12 @@ from ...shared.rebuild.label import REBUILD_KEYS
 from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN
 from ...shared.snapshots.listing import SAFEGUARD, Mark, listing, read_listing
 from ...shared.writing import WriteConfig, add_write
+from ..backup.final import FINAL_BACKUP
 from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
 from .safeguard import RemoveSafeguard, TakeSafeguard, outside_snapshot
 
-_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, *REBUILD_KEYS)
+_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, FINAL_BACKUP, *REBUILD_KEYS)
 
 
 def recover(aftermath: Aftermath) -> str:

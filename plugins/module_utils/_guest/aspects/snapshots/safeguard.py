@@ -25,6 +25,7 @@ from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED,
 from ...shared.snapshots.listing import SAFEGUARD, Mark, is_broken, listing, read_listing
 from ...shared.snapshots.spec import Snapshots
 from ...tracking import Tracker
+from ..backup.final import FINAL_BACKUP
 from .operations import LATE_SECONDS, DeleteSnapshot, DescribeSnapshot, TakeSnapshot, is_newest, released_by
 from .storages import borrowed, require_deletable, require_snapshot_storage
 
@@ -118,7 +119,7 @@ def refuse_destroy(draft: Draft) -> None:
 def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
     """The changes that going back leaves as they are, such as a pool's or a firewall's."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
-    inside |= {"power", "rollback", TAKEN.key, REMOVED.key, GOES_BACK.key}
+    inside |= {"power", "rollback", FINAL_BACKUP, TAKEN.key, REMOVED.key, GOES_BACK.key}
     keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
     return [each for each in changes if each.root not in inside and not any(row(table, each.root) for table in keys)]
 
