@@ -190,6 +190,18 @@ def test_the_metrics_have_the_reports_counts_and_everyone_can_read_them(run, sim
     assert os.listdir(tmp_path / "a") == ["b.prom"]
 
 
+def test_an_overdue_backup_is_in_each_report(run, sim, tmp_path):
+    add_vm(sim)
+    sim.add_backup(101, ctime=int(time.time()) - 5 * 86400)
+    sim.add_backup_job("nightly", 101)
+    ended = drift(run, {"web": {"vmid": 101, "backup_jobs": ["nightly"]}}, who="admin")
+    (problem,) = comment("drift.md").under("Protection that does not work")["web"]
+    assert problem in ended.output
+    assert metrics_in(tmp_path / "a/b.prom")["problems"] == 1
+    assert metrics_in(tmp_path / "a/b.prom")["drifted"] == 1
+    assert ended.run.unreachable == set()
+
+
 def test_a_reader_of_the_metrics_keeps_a_whole_file(run, sim, tmp_path):
     add_vm(sim)
     drift(run, {"web": {"vmid": 101}})

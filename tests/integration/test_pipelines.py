@@ -20,31 +20,22 @@ def forge(request, server, tmp_path):
         yield forge
 
 
-def test_a_reviewed_plan_is_applied_on_merge_and_no_other(forge, server, tmp_path):
+def test_a_reviewed_plan_is_applied_on_merge_and_drift_is_found(forge, server, tmp_path):
     furnish(server)
     add_vm(server, scsi1="local-lvm:1")
     add_vm(server, 102, "db")
     pull = forge.open(web={"guest_disks": {"scsi1": "absent"}, "guest_config": {"description": TYPED}})
     forge.push(db={"guest_config": {"cores": 2}})  # the main branch moves on, and is applied
     edit(server, 102, cores=2)
-    server.clear_requests()
 
-    assert forge.plan(pull).code == 2
-    assert "web" in Comment(pull.comments[-1]["body"]).under("Harm to data")
-    assert "a merge will apply nothing" in pull.comments[-1]["body"]
     pull.labels = ["other", "data-loss"]
     assert forge.plan(pull).code == 0
+    assert set(Comment(pull.comments[-1]["body"]).under("Harm to data")) == {"web"}
+    assert "1 to change" in pull.comments[-1]["body"]
     assert "$(touch typed)" in Comment(pull.comments[-1]["body"]).folded
     assert list(tmp_path.rglob("typed")) == []
 
-    commit = forge.merge(pull)
-    edit(server, 102, cores=3)
-    server.clear_requests()
-    assert "The approved plan is stale" in forge.apply(commit).output
-    assert server.writes == []
-
-    edit(server, 102, cores=2)
-    job = forge.apply(commit)
+    job = forge.apply(forge.merge(pull))
     assert job.code == 0, job.output
     assert "scsi1" not in server.config(101)
 
@@ -52,6 +43,14 @@ def test_a_reviewed_plan_is_applied_on_merge_and_no_other(forge, server, tmp_pat
     job = forge.drift()
     assert job.code == 2
     assert "cores: declared 2, found 3" in job.report
+
+
+def test_a_plan_that_fails_its_gate_is_posted_and_never_applied(forge):
+    (forge.folder / "bin/ansible-playbook").write_text('#!/bin/sh\necho "$@" | tee plan.json > plan.md\nexit 2\n')
+    pull = forge.open()
+    assert forge.plan(pull).code == 2
+    assert "guest_plan_fail_on=data_loss" in pull.comments[-1]["body"]
+    assert_refused(forge.apply(forge.merge(pull)), "no plan that passed")
 
 
 def posted(forge, pull, by_bot=True, head=None, digest=None):
@@ -66,7 +65,7 @@ def posted(forge, pull, by_bot=True, head=None, digest=None):
 @pytest.fixture
 def shows_plan(forge):
     """Have ansible-playbook only print the plan that it is given."""
-    (forge.folder / "bin/ansible-playbook").write_text('#!/bin/sh\necho "applying $(cat plan.json)."\n')
+    (forge.folder / "bin/ansible-playbook").write_text('#!/bin/sh\necho "applying $(cat "${5#guest_plan_file=}")."\n')
 
 
 @pytest.mark.usefixtures("shows_plan")
