@@ -8,9 +8,7 @@ from ...._api.errors import ApiError, Forbidden
 from ...._model.guest import Guest
 from ...cluster import Cluster, real_path
 from ...shared.firewall.addresses import GUEST
-from ...shared.firewall.parts import ALIASES, COMMENTS, PREFIX, RULES, SET, SWITCHES, Parts, as_part, lines, set_part
-
-__all__ = ["ALIASES", "PREFIX", "RULES", "lines"]
+from ...shared.firewall.parts import ALIASES, COMMENTS, PREFIX, RULES, SET, SWITCHES, Parts, as_part, set_part
 
 
 def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:

@@ -47,11 +47,11 @@ def read_firewall(given: Mapping[str, Any], may_be_inactive: bool = False) -> Fi
     with Refusals() as refusals:
         named = known_entries(given, (*GUEST_OPTIONS, "rules", "ipsets", "aliases"), refusals=refusals)
         refusals.reasons = [f"firewall: {reason}" for reason in refusals.reasons]
-        options = read_options(named, GUEST_OPTIONS, refusals)
+        options = read_options(named, GUEST_OPTIONS, refusals, "firewall.")
         with refusals.apart():
             rules = read_rules(named["rules"], "firewall.rules", GUEST_READERS) if "rules" in named else None
         with refusals.apart():
-            sets = by_name("ipsets", named.get("ipsets", {}), read_set)
-        aliases = by_name("aliases", named.get("aliases", {}), read_alias)
+            sets = by_name("firewall.ipsets", named.get("ipsets", {}), read_set)
+        aliases = by_name("firewall.aliases", named.get("aliases", {}), read_alias)
     spec = Firewall(**vars(contents_of(options, sets, aliases)), declared_rules=rules, may_be_inactive=may_be_inactive)
     return spec if options or rules or sets or aliases else None

@@ -16,11 +16,12 @@ from ...._model.guest import Guest
 from ...cluster import REPLICATION_JOBS, Cluster
 from ...draft import Draft
 from ...making import SHUNNED_IDS
+from ...shared.firewall.parts import ALIASES, PREFIX, RULES, lines
 from ...shared.origin.spec import LATEST, Clone, Origin, Restore
 from ...shared.placement.spec import Place
 from ..backup.jobs import jobs_if_allowed, own_privileges
 from ..backup.planner import plan_former_places
-from ..firewall.parts import ALIASES, PREFIX, RULES, all_parts, lines, read_part
+from ..firewall.parts import all_parts, read_part
 from ..firewall.spec import Firewall
 from ..replication.volumes import ids_with_copies
 from .lost import ids_with_backups, refuse_empty_start, refuse_lost_namesake

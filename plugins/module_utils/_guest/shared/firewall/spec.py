@@ -63,11 +63,13 @@ class IpSet(NamedTuple):
     comment: str | None  # None if it is not named
 
 
-def read_options(named: Mapping[str, Any], known: Mapping[str, Kind], refusals: Refusals) -> dict[str, str | None]:
+def read_options(
+    named: Mapping[str, Any], known: Mapping[str, Kind], refusals: Refusals, prefix: str = ""
+) -> dict[str, str | None]:
     """Return the text of each known option among `named`, or None for one that is to be removed."""
     options: dict[str, str | None] = {}
     for key in (key for key in known if key in named):
-        with refusals.apart(f"firewall.{key}"):
+        with refusals.apart(prefix + key):
             options[key] = None if named[key] == ABSENT else known[key].read(named[key])
     return options
 
@@ -100,14 +102,14 @@ def read_rules(given: object, subject: str, readers: Readers) -> DeclaredRules:
     return DeclaredRules(subject, rules, list(map(blank_limit, entries, rules)))
 
 
-def by_name(key: str, given: object, read: Callable[[str, Any], T]) -> dict[str, T | None]:
+def by_name(subject: str, given: object, read: Callable[[str, Any], T]) -> dict[str, T | None]:
     """Read a mapping of sets, aliases or groups. Return each under its name in lower case, or None if absent."""
     if not isinstance(given, Mapping):
-        raise Refusal(f"firewall.{key}: {excerpt(given)} is not a mapping by name. To remove one, write NAME: absent.")
+        raise Refusal(f"{subject}: {excerpt(given)} is not a mapping by name. To remove one, write NAME: absent.")
     found: dict[str, T | None] = {}
     with Refusals() as refusals:
         for name, value in given.items():
-            with refusals.apart(f"firewall.{key}.{name}"):
+            with refusals.apart(f"{subject}.{name}"):
                 spelled = NAME.read(name)
                 if is_blank(value):
                     continue

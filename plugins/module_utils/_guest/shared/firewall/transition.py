@@ -35,6 +35,9 @@ class Transition:
             self._set_options(["enable"])
         while self._advance():
             pass
+        for part, rules in self._lists.items():
+            while self._write_towards(part, rules):
+                pass
         self._sets.describe()
         if self._sets.leaving():
             self._set_options([key for key in options if key != "enable"])
@@ -42,11 +45,11 @@ class Transition:
         self._set_options(options)
 
     def _advance(self) -> bool:
-        """Plan the next piece of work on the sets, aliases and rules. Return False if there is none."""
+        """Plan the next work on the sets and aliases, or on rules that stand in. Return False if there is none."""
         sets = self._sets
         changing = sets.changing()
         if not changing:
-            return any(self._write_towards(part, rules) for part, rules in self._lists.items())
+            return False
         found = [rule for part in {RULES, *self._lists} for rule in self._live(part)]
         used = {side: {own for rule in found for own in sets.behind(rule.get(side))} for side in SIDES}
         busy = [own for own in changing if any(own in each for each in used.values())]

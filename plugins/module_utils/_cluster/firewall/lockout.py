@@ -1,0 +1,127 @@
+"""Finds a state of the cluster's firewall, on the way or at the end, in which this controller could not reach the API.
+
+Within a series of writes to one list, a packet fares as before the series or as after it. So only the states between
+two series are looked at, and those after each alias and each deletion.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from ..._guest.shared.firewall.addresses import network, show_network
+from ..._guest.shared.firewall.lists import AliasWrites, WriteAlias
+from ..._guest.shared.firewall.operations import RenameSet
+from ..._guest.shared.firewall.parts import ALIASES, set_part
+from .gates import PORT, Gate, Gates, Origin
+from .nodes import online_nodes
+from .operations import Deletions
+from .parts import LOCAL_NETWORK, MANAGEMENT, ClusterParts, Trial
+from .routes import Route, packet_to, routes_to
+from .spec import CONTROLLER
+
+
+class Lockout(NamedTuple):
+    write: Any  # after which it begins
+    message: str
+    lasts: bool  # to the end of the trial
+
+
+class Access:
+    """Judges a trial. A change that shuts nobody out passes even if the controller's address is not known."""
+
+    def __init__(self, trial: Trial, declared: Sequence[str]) -> None:
+        self._trial, self._declared = trial, declared
+        self._nodes = online_nodes(trial)
+        self._first, self._last = self._gates(trial.steps[0][1]), self._gates(trial)
+
+    def lockout(self) -> Lockout | None:
+        """Return the lockout at the end, or else the first one on the way, or None."""
+        if message := self._complaint(self._last, self._trial):
+            return Lockout(self._trial.steps[-1][0], message, lasts=True)
+        gates = self._first
+        for write, subject, state in self._writes():
+            if any(subject in each.depends_on for each in gates.values()):
+                gates = self._gates(state())
+                if message := self._complaint(gates, state()):
+                    return Lockout(write, message, lasts=False)
+        return None
+
+    def warnings(self) -> Iterator[str]:
+        """Yield one if a node can no longer pass requests on to another."""
+        for sender, node in permutations((node for node in self._nodes if node.address), 2):
+            packet = packet_to(node, network(str(sender.address)), node.address)
+            gate = self._last[node.name].obstacle(packet)
+            is_certain = gate and gate.matches(packet) and (node.local_network or gate.origin is not Origin.DEFAULT)
+            if is_certain and not self._first[node.name].obstacle(packet):
+                yield (
+                    f"firewall: {sender.name} will not reach port {PORT} of {node.name}, and so cannot pass requests "
+                    "on to it. Accept the nodes' network in the first rule, unless that is meant."
+                )
+                return
+
+    def _gates(self, state: Trial) -> dict[str, Gates]:
+        return {node.name: Gates(ClusterParts(state), node) for node in self._nodes}
+
+    def _writes(self) -> Iterator[tuple[Any, str, Any]]:
+        """Yield each write or series, what it changes, and a function that returns the state after it."""
+        steps = self._trial.steps
+        for (operation, before), after in zip(steps, [*(trial for _, trial in steps[1:]), self._trial]):
+            if isinstance(operation, (AliasWrites, Deletions)):
+                for count, write in enumerate(operation.writes, 1):
+                    yield write, subject_of(write), partial(_within, operation, before, count)
+            else:
+                yield operation, subject_of(operation), partial(after.at, after.state)
+
+    @cached_property
+    def _routes(self) -> list[Route]:
+        addresses = self._trial.cluster.client.connection.addresses
+        return [route for address in addresses for route in routes_to(address, self._nodes, self._declared)]
+
+    def _complaint(self, gates: dict[str, Gates], state: Trial) -> str | None:
+        narrower = {name for name, each in gates.items() if not each.admit_all_of(self._first[name])}
+        for route in self._routes if narrower else ():
+            gate = gates[route.node.name].obstacle(route.packet) if route.node.name in narrower else None
+            if gate:
+                return _worded(route, gate, ClusterParts(state))
+        return None
+
+
+def subject_of(write: Any) -> str:
+    """Return the part that a write changes, or for an alias aliases/NAME."""
+    if isinstance(write, RenameSet):
+        return set_part(write.to)
+    return f"{ALIASES}/{write.name}" if isinstance(write, WriteAlias) else str(write.part)
+
+
+def _within(series: AliasWrites | Deletions, before: Trial, count: int) -> Trial:
+    return before.at(series.after(before.state, count))
+
+
+def _worded(route: Route, gate: Gate, parts: ClusterParts) -> str:
+    node, source = route.node, show_network(route.packet.source)
+    alias = parts.aliases.get(LOCAL_NETWORK)
+    sight = "" if node.local_network else " To see the nodes' networks, the login needs SDN.Audit on /sdn."
+    if route.doubt:
+        return (
+            f"could lock this controller out of the API. The address from which the nodes see it is not known: "
+            f"{route.doubt}. Name that address in firewall, as {CONTROLLER}: ADDRESS. "
+            f"A node's /var/log/pveproxy/access.log shows it.{sight}"
+        )
+    verb = "drops" if gate.matches(route.packet) else "may drop"
+    rule = f"{{type: in, action: ACCEPT, proto: tcp, dport: {PORT}, source: '{source}'}}"
+    own = f"the alias {LOCAL_NETWORK}, {alias['cidr']}" if alias else node.local_network or "which is not shown"
+    cause = {
+        Origin.BLACKLIST: "The set blacklist holds it. Take it out there.",
+        Origin.NODE: f"The node's own rule {gate.text} {verb} it. Put this one ahead of it, on the node: {rule}.",
+        Origin.CLUSTER: f"The rule {gate.text} {verb} it. Put this one first in rules: {rule}.",
+        Origin.DEFAULT: (
+            f"Neither the nodes' own network ({own}), the set {MANAGEMENT} nor a rule is sure to let it reach port "
+            f"{PORT}. Add it to that set, as in ipsets: {{{MANAGEMENT}: ['{source}']}}.{'' if alias else sight}"
+        ),
+    }[gate.origin]
+    is_local = route.packet.source.is_loopback
+    tunnel = f" If this is a tunnel, name the address that the nodes see as {CONTROLLER}: ADDRESS." * is_local
+    return f"would lock this controller ({source}) out of the API on {node.name}. {cause}{tunnel}"
