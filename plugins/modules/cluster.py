@@ -27,6 +27,17 @@ options:
       - Pools, each with a C(comment). A nested one is named C(parent/child).
       - Takes C(Pool.Audit) and C(Pool.Allocate) on C(/pool/NAME). Deleting also takes C(Sys.Audit) on C(/).
     type: raw
+  firewall:
+    description:
+      - The cluster's firewall. Its options are C(enable), C(policy_in), C(policy_out), C(policy_forward), C(ebtables)
+        and C(log_ratelimit).
+      - C(rules), C(ipsets) and C(aliases) are written as for M(steady.proxmox.guest_firewall), and a rule's C(type) may
+        also be V(forward). C(groups) maps a security group's name to its C(rules) and C(comment).
+      - Switching it on or off is listed in RV(harms). A change that could lock this controller out of the API is
+        refused. Behind NAT or a proxy, C(controller_address) names the address or addresses that the nodes see.
+      - Takes C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Sys.Audit) on C(/nodes). Deleting also takes C(VM.Audit) on
+        C(/vms).
+    type: raw
   backup_jobs:
     description:
       - Backup jobs by id, with C(schedule), C(storage), C(prune-backups), C(enabled), C(mode) and the other options of
@@ -64,6 +75,16 @@ EXAMPLES = r"""
     backup_jobs:
       shop: {pool: shop, schedule: "02:00", storage: local, prune-backups: {keep-daily: 7}}
       old: absent
+
+- name: Have a security group for web servers
+  steady.proxmox.cluster:
+    firewall:
+      ipsets:
+        admins: [192.0.2.0/28]
+      groups:
+        web:
+          - {type: in, action: ACCEPT, macro: HTTPS}
+          - {type: in, action: ACCEPT, macro: SSH, source: +admins}
 
 - name: Offer a graphics card to VMs
   steady.proxmox.cluster:

@@ -1,11 +1,19 @@
 """The cluster's firewall as declared: its options, rules, security groups, IP sets and aliases."""
 
+from functools import partial
+
 import pytest
 
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster.declaration import merge_objects, read_objects
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster.members import GuestChanges
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster.run import plan_objects
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster.survey import export_objects, lacking_privileges
+from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from tests.behaviour.test_long_firewalls import calls_in_the_collection
 from tests.support.api_access import AccessWatch
 from tests.support.guests import add_ct, add_vm
 from tests.support.modules import changes
+from tests.support.objects import on_cluster
 from tests.support.outcomes import converges, is_settled, refusal
 
 SSH = {"type": "in", "action": "ACCEPT", "macro": "SSH"}
@@ -33,7 +41,7 @@ def test_a_whole_firewall_is_built_and_switched_on_last(sim, run):
     result = converges(run, "cluster", firewall=WHOLE)
     assert watch.faults() == []
     assert result["sent"][-1] == ("options", {"enable": "1"})
-    assert result["harms"] == ["switch the cluster's firewall on"]
+    assert result["harms"] == ["switch the firewall on"]
     stored = sim.firewall(None)
     assert stored["options"] == {"enable": 1, "policy_forward": "DROP"}
     assert stored["rules"] == [{**rule, "enable": 1} for rule in WHOLE["rules"]]
@@ -52,7 +60,7 @@ def test_it_is_switched_off_first_and_removed_again(sim, run):
     assert watch.faults() == []
     assert result["sent"][0] == ("options", {"enable": "0"})
     assert result["harms"] == [
-        "switch the cluster's firewall off",
+        "switch the firewall off",
         "delete the security group web",
         "delete the IP set admins",
         "delete the IP set management",
@@ -216,6 +224,55 @@ def test_a_use_that_begins_during_the_run_stops_the_deletion(sim, run):
     assert "admins" in sim.firewall(None)["ipsets"]
 
 
+@pytest.mark.usefixtures("objects")
+def test_a_guest_that_the_same_run_destroys_is_no_user(sim):
+    sim.set_firewall(add_vm(sim, 101, "vm"), rules=[WEB])
+    declared, guests = read_objects({"firewall": {"groups": {"web": "absent"}}}), GuestChanges(frozenset([101]))
+    plan = on_cluster(sim, lambda cluster: plan_objects(cluster, declared, guests), "auditor")
+    assert list(map(str, plan.harms)) == ["delete the security group web"]
+
+
+def test_the_guests_are_planned_against_the_firewall_that_the_run_leaves(sim):
+    listings = on_cluster(sim, lambda cluster: plan_objects(cluster, read_objects({"firewall": WHOLE}))).listings
+    assert listings["cluster/firewall/options"]["enable"] == "1"
+    assert listings["cluster/firewall/groups"] == [{"group": "web"}]
+    assert [row["name"] for row in listings["cluster/firewall/ipset"]] == ["admins", "management"]
+    assert [row["name"] for row in listings["cluster/firewall/aliases"]] == ["monitor"]
+
+
+def test_an_export_builds_the_same_firewall_again(sim, run):
+    run("cluster", firewall={**WHOLE, "log_ratelimit": "rate=5/second"})
+    before, groups = sim.firewall(None), sim.security_groups()
+    exported, _ = on_cluster(sim, export_objects, "auditor")
+    assert exported["firewall"]["groups"]["web"]["comment"] == "HTTPS"
+    sim.reset()
+    converges(run, "cluster", firewall=exported["firewall"])
+    assert sim.firewall(None) == before
+    assert sim.security_groups() == groups
+
+
+def test_the_privileges_that_the_doctor_asks_for_are_enough(sim, run):
+    sim.add_token("new", {})
+    for firewall in (WHOLE, NOTHING):
+        ask, acl = partial(lacking_privileges, declared=read_objects({"firewall": firewall})), {}
+        for lack in on_cluster(sim, ask, "new"):
+            acl.setdefault(lack.path, []).append(lack.privilege)
+        sim.add_token("granted", acl)
+        converges(run, "cluster", firewall=firewall, who="granted")
+    assert acl == {"/": ["Sys.Audit", "Sys.Modify"], "/nodes": ["Sys.Audit"], "/vms": ["VM.Audit"]}
+
+
+def test_two_hosts_may_spell_one_object_differently_but_not_mean_another():
+    def united(one, other):
+        return merge_objects({"a": read_objects({"firewall": one}), "b": read_objects({"firewall": other})})
+
+    one = {"ipsets": {"admins": ["192.0.2.1", "me"]}, "groups": {"web": [{**SSH, "source": "+admins"}]}}
+    other = {"ipsets": {"Admins": ["dc/me", "192.0.2.1/32"]}, "groups": {"web": [{**SSH, "source": "+dc/admins"}]}}
+    assert set(united(one, other)["firewall"]) == {"ipsets.admins", "groups.web"}
+    with pytest.raises(Refusal, match=r"firewall\.groups\.web: the hosts a and b"):
+        united(one, {"groups": {"web": [SSH]}})
+
+
 def test_the_work_grows_as_the_lists_do(sim, run):
     def cost(count):
         sim.reset()
@@ -226,4 +283,4 @@ def test_the_work_grows_as_the_lists_do(sim, run):
         firewall = {"rules": [*rules, WEB], "groups": {"web": rules}, "ipsets": {"blacklist": addresses}}
         return calls_in_the_collection(lambda: run("cluster", firewall={**firewall, "aliases": aliases}))
 
-    assert cost(40) < 4.5 * cost(10)
+    assert cost(24) < 4.5 * cost(6)

@@ -14,3 +14,10 @@ def test_the_modules_task(sim, run):
     assert {"shop", "shop/web"} <= set(sim.pools())
     assert list(sim.backup_jobs()) == ["shop"]
     assert list(sim.mappings("pci")) == ["gpu"]
+
+
+def test_the_firewalls_task(sim, run):
+    (task,) = yaml.safe_load(example("docs/cluster-objects.md", "Let the administrators in"))
+    result = converges(run, "cluster", **task["steady.proxmox.cluster"])
+    assert result["harms"] == ["switch the firewall on"]
+    assert list(sim.security_groups()) == ["web"]

@@ -33,7 +33,8 @@ def admits(sim, source="127.0.0.1", node="pve1"):
                 for each in (MACROS[rule["macro"]] if "macro" in rule else [rule])
             )
             is_between = all(holds(rule[side], address) for side, address in ends.items() if side in rule)
-            if rule["enable"] and rule["type"] == "in" and on_port and is_between:
+            arrives = rule["type"] == "in" and outer.get("iface", "vmbr0") == "vmbr0"
+            if rule["enable"] and arrives and on_port and is_between:
                 return rule["action"] == "ACCEPT"
     return holds("+management", source) or cluster["options"].get("policy_in") == "ACCEPT"
 

@@ -79,7 +79,7 @@ class ClusterRun:
             finally:
                 self.shown = loop.shown
                 self.harms_done += [harm for harm in shown.harms if harm not in loop.shown.harms]
-        self.warnings += last.warnings
+        self.warnings += dict.fromkeys((*first.warnings, *last.warnings))
         self.pending = last.pending
 
 

@@ -12,14 +12,16 @@ from ..._guest.shared.firewall.parts import ALIASES, COMMENTS, GROUP, GROUPS, SE
 from ..._guest.shared.firewall.rate_limit import RateLimit
 from ..._guest.shared.firewall.spec import Contents, member
 from ..._guest.shared.firewall.transition import Transition
-from ..._model.errors import Refusal
+from ..._model.errors import Refusal, listed
 from ..draft import ClusterDraft
 from .checks import checked_lists
 from .lockout import Access, Lockout, subject_of
 from .operations import CreateGroup, DeleteGroup, Deletions, DescribeGroup, Switch
-from .parts import ClusterParts, Trial
+from .parts import BLACKLIST, LOCAL_NETWORK, ClusterParts, Trial
 from .spec import CONTROLLER, Specs, contents, under, without_scope
 from .users import KEYS, SECURITY_GROUP, refuse_used
+
+_MAY_SHUT_OUT = (f"ipsets.{BLACKLIST}", f"aliases.{LOCAL_NETWORK}")  # although no rule names them
 
 
 def plan_changes(draft: ClusterDraft, specs: Specs) -> None:
@@ -35,7 +37,9 @@ def plan_changes(draft: ClusterDraft, specs: Specs) -> None:
             break
         lockout = _lockout(draft, trial, specs)
     if first and lockout:
-        raise _refusal(first)
+        late = [name for name in _MAY_SHUT_OUT if specs.get(name, True) is None]
+        hint = f" Deletions come last, so if {listed(late)} is the cause, delete it in an earlier run." if late else ""
+        raise Refusal(f"{_refusal(first)}{hint}")
     trial.commit()
 
 

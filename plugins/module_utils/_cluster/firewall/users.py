@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, Callable
@@ -93,7 +94,8 @@ def _of_guests(draft: ClusterDraft, with_sets: bool) -> Iterator[_Use]:
             "Grant it VM.Audit on /vms."
         )
     planned = {guest.vmid for guest in guests.predicted} | guests.destroyed
-    for row in (row for row in cluster.listings.resources() if row.vmid not in planned):
+    rows = cluster.listings.resources(time.monotonic() if cluster.has_written else None)
+    for row in (row for row in rows if row.vmid not in planned):
         items = _reader(cluster, f"nodes/{row.node}/{row.type}/{row.vmid}", {})
         yield from _of_guest(items, {}, f"guest {row.vmid}", with_sets)
     for guest in guests.predicted:

@@ -19,6 +19,7 @@ from .parts import GuestParts, read_part
 from .spec import ALLOW_INACTIVE, Firewall
 
 _ACCEPT = f"To accept that, set {ALLOW_INACTIVE}: true."
+_SWITCH_ON = "Switch it on with enable: true under guest_cluster.firewall."
 _UNSEEN = (
     "firewall: this login cannot see whether the cluster's firewall is on, without which the guest's has no effect. "
     f"Grant it Sys.Audit on /, or set {ALLOW_INACTIVE}: true."
@@ -76,7 +77,7 @@ def _inactive(declaration: Declaration, cluster: Cluster, guest: Guest, is_enabl
     if options is None:
         yield _UNSEEN
     elif not int(options.get("enable", 0)):
-        yield f"firewall: has no effect, as the cluster's is off (Datacenter, Firewall, Options). {_ACCEPT}"
+        yield f"firewall: has no effect, as the cluster's is off. {_SWITCH_ON} {_ACCEPT}"
 
 
 def _lost_groups(spec: Firewall, cluster: Cluster) -> Iterator[str]:
