@@ -1,0 +1,19 @@
+---
+- name: Prune the guests that no host declares
+  hosts: "{{ lookup('steady.proxmox.pruned').host }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Take each guest in turn
+      delegate_to: localhost
+      vars: {ansible_connection: local, ansible_become: false}
+      block:
+        - name: Destroy the undeclared guest
+          steady.proxmox.fleet_turn:
+            part: change
+            pruned: "{{ guest_step_pruned }}"
+          loop: "{{ lookup('steady.proxmox.pruned').guests }}"
+          loop_control: {loop_var: guest_step_pruned}
+      rescue:
+        - name: Leave the failure to the report
+          ansible.builtin.meta: noop
