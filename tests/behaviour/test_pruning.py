@@ -313,3 +313,10 @@ def test_a_guest_is_not_pruned_if_its_final_backup_would_skip_a_volume(sim, play
     edit(sim, 102, scsi1="local-lvm:1,backup=0")
     assert "would leave out scsi1" in str(playbooks.apply(hosts(final_backup="local"), **PRUNE))
     assert sim.guest(102).running
+
+
+def test_nothing_is_pruned_if_a_host_is_refused_once_all_plans_are_compared(sim, playbooks):
+    sim.add_backup_job("nightly", 101, 102)
+    declared = {"web1": {**WEB1["web1"], "purge": True, "backup_jobs": {"nightly": "absent"}}}
+    assert "box (201): not tried, as web1 failed" in playbooks.apply(declared, **PRUNE)["web1"]
+    assert sim.writes == []

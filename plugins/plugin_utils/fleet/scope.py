@@ -88,8 +88,8 @@ class Scope:
             run.actions[host.name] = plan.action
 
     def add_prune_turns(self, run: Run) -> None:
-        """Store the turn of each pruned guest. It comes last, and only if every host's turn has succeeded."""
-        after = tuple(host for batch in run.batches for host in batch)
+        """Store the turn of each pruned guest. It comes last, and only if no host is refused or has failed."""
+        after = (*(host for batch in run.batches for host in batch), *run.complaints)
         for guest in (each for each in self.fleet.pruned if each.plan.has_changes):
             self.store.write("turn", Turn(guest.plan.options, guest.plan.handle, len(run.batches), after), guest.name)
             run.pruned.append(guest.name)
