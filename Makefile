@@ -77,7 +77,7 @@ molecule: venv  ## Run the role's molecule scenario
 	@trap '$(ANSIBLE) molecule destroy' INT TERM; $(ANSIBLE) molecule test </dev/null
 
 properties: venv  ## Run the property tests with 20,000 examples, and every interruption
-	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/resilience/test_interruption.py
+	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/resilience/test_interruption.py tests/resilience/test_address_races.py
 
 bench: venv  ## Measure against community.proxmox
 	.venv/bin/python -m tests.benchmark

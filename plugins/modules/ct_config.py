@@ -58,6 +58,13 @@ changes:
   type: list
   elements: dict
   sample: [{key: memory, before: "512", after: "1024", effect: now}]
+assigned_addresses:
+  description: The addresses that the guest has from the ranges in O(config), in the order of its NICs and IPv4 first.
+  returned: with a range, when the guest exists
+  version_added: 2.0.0
+  type: list
+  elements: str
+  sample: [192.0.2.100]
 pending:
   description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
   returned: success

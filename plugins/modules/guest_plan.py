@@ -107,6 +107,13 @@ addresses:
   type: list
   elements: str
   sample: [198.51.100.50]
+assigned_addresses:
+  description: The addresses that the guest has from the ranges in O(config), in the order of its NICs and IPv4 first.
+  returned: with a range, when the guest exists
+  version_added: 2.0.0
+  type: list
+  elements: str
+  sample: [192.0.2.100]
 cloud_init:
   description: V(done). A plan does not wait or fail, so it may also say V(error) or V(unknown).
   returned: with O(wait_for_cloud_init), when the guest exists

@@ -5,8 +5,10 @@ import json
 import pytest
 
 from tests.docs.pages import declared
+from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm
 from tests.support.outcomes import converges, is_settled, refusal
+from tests.support.pveum import Account
 from tests.support.ranges import RANGE, address_of, web
 from tests.support.role import play_role
 from tests.support.saved_plans import Playbooks
@@ -81,6 +83,74 @@ def test_what_other_guests_use_is_taken(run, sim):
     add_vm(sim, 303, "c", node="pve2", net0="virtio,bridge=vmbr0,tag=5", ipconfig0="ip=192.0.2.103/24")
     run("guest", **web(1))
     assert address_of(sim, 101) == "192.0.2.104"
+
+
+def test_a_pending_address_is_taken_and_so_is_the_one_in_force(run, sim):
+    add_vm(sim, 301, "a", running=True, ipconfig0="ip=192.0.2.100/24")
+    sim.guest(301).config.pending["ipconfig0"] = "ip=192.0.2.101/24"
+    run("guest", **web(1))
+    assert address_of(sim, 101) == "192.0.2.102"
+
+
+def test_an_export_has_the_address_itself(run):
+    run("guest", **web(1, config={"ipconfig0": {"ip": RANGE}, "description": "Shop"}))
+    exported = json.dumps(run("guest_info", vmid=101))
+    assert '"ip": "192.0.2.100/24"' in exported
+    assert '"description": "Shop"' in exported
+
+
+def test_the_doctor_names_what_a_range_takes(run, sim):
+    add_vm(sim, 101, "web1")
+    account = Account(sim)
+    account.grant("/vms/101", "VM.Audit", "VM.Config.Cloudinit")
+    lacks = Advice(run, {"web1": {"config": {"ipconfig0": {"ip": RANGE}}}}, **account.options).lacks
+    assert ("VM.Audit", "/vms") in lacks
+    assert "VM.Config.Options" in dict(lacks)
+
+
+def test_a_restore_is_refused_if_another_guest_has_its_address_by_now(run, sim):
+    run("guest", **web(1))
+    backup = sim.add_backup(101)
+    sim.lose(101)
+    run("guest", **web(2))
+    sim.clear_requests()
+    message = run.error("guest", **web(1, clone=None, restore={"backup": backup}))
+    assert "web2 (102) has the address 192.0.2.100" in message
+    assert sim.writes == []
+
+
+def test_a_restore_that_a_reader_has_planned_keeps_the_address(playbooks, run, sim):
+    run("guest", **web(1))
+    hosts = {"web1": web(1, clone=None, restore={"backup": sim.add_backup(101)})}
+    sim.lose(101)
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    assert address_of(sim, 101) == "192.0.2.100"
+
+
+def test_a_new_host_leaves_a_restored_guest_its_address(playbooks, run, sim):
+    run("guest", **web(1))
+    backup = sim.add_backup(101)
+    sim.lose(101)
+    hosts = {"web2": web(2), "web1": web(1, clone=None, restore={"backup": backup})}
+    assert playbooks.apply(hosts, guest_serial=None) == {}
+    assert [address_of(sim, vmid) for vmid in (101, 102)] == ["192.0.2.100", "192.0.2.101"]
+
+
+def test_clones_of_a_template_of_the_same_run_with_the_same_range(playbooks, sim):
+    golden = web(9, name="golden", state="template")
+    hosts = {**{f"web{n}": web(n, clone={"source": "golden"}) for n in (1, 2)}, "golden": golden}
+    playbooks.plan(hosts)
+    assert playbooks.apply(hosts) == {}
+    assert [address_of(sim, vmid) for vmid in (109, 101, 102)] == ["192.0.2.100", "192.0.2.101", "192.0.2.102"]
+    assert playbooks.plan(hosts)["guests"] == {}
+
+
+def test_a_new_container_gets_its_first_nic_from_a_range(run, sim):
+    create = {"ostemplate": "local:vztmpl/debian-12.tar.gz", "storage": "local-lvm"}
+    config = {"net0": {"bridge": "vmbr0", "ip": RANGE}}
+    converges(run, "guest", type="ct", name="box", vmid=201, node="pve1", create=create, config=config, state="started")
+    assert "ip=192.0.2.100/24" in sim.guest(201).started_with["net0"]
 
 
 def test_another_vlan_may_use_the_same_small_range(run, sim):

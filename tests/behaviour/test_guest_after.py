@@ -56,6 +56,19 @@ def test_a_refusal_stands_in_the_plan_and_holds_the_successors(playbooks, sim):
     assert written(sim) == ["db1"]
 
 
+def test_a_predecessor_without_work_must_still_report_its_address(playbooks, sim, clock):
+    add_vm(sim, 110, "dns", agent=1, running=True)
+    sim.fail_agent(110, "QEMU guest agent is not running", times=None)
+    hosts = {
+        "web": {"name": "web", "config": {"cores": 2}, "after": "dns"},
+        "dns": {"name": "dns", "wait_for_ip": True},
+    }
+    with clock.hurried():
+        failures = playbooks.apply(hosts, groups=GROUPS)
+    assert "web: not tried, as dns failed" in failures["web"]
+    assert sim.writes == []
+
+
 def test_a_saved_plan_keeps_the_order(playbooks, sim):
     hosts = tiers({"config": {"cores": 2}})
     playbooks.plan(hosts, groups=GROUPS)

@@ -51,9 +51,11 @@ class AddressRange:
 def range_in(text: str | None) -> AddressRange | None:
     """Return the range in a text that `AddressOrRange` has read, or None if it holds anything else."""
     first, dash, last = (text or "").partition("-")
+    if not dash:
+        return None
     try:
-        end = ipaddress.ip_interface(last) if dash else None
-        return end and AddressRange(ipaddress.ip_interface(f"{first}/{end.network.prefixlen}"), end)
+        end = ipaddress.ip_interface(last)
+        return AddressRange(ipaddress.ip_interface(f"{first}/{end.network.prefixlen}"), end)
     except ValueError:  # extra_config passes any text on
         return None
 
