@@ -74,8 +74,9 @@ class Loop(ABC):
         try:
             for index, planned in enumerate(operation.members):
                 with self._failing(f"could not {planned.says}", step, planned):
-                    write = operation.step_of_member(step, index, self._view, self._state)
-                    sent = self._sender.send(write, self._state) if write else Sent.NOT_DONE
+                    state = self._state
+                    write = operation.step_of_member(step, index, self._view, state)
+                    sent = self._sender.send(write, state) if write else Sent.NOT_DONE
                     if sent is not Sent.DONE:
                         self._read_afresh()
                         return sent

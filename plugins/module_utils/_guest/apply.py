@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Callable
+from typing import Any, Callable
 
 from .._api.errors import ApiError
 from .._engine import plan as engine
@@ -90,6 +90,10 @@ class Applier(Loop):
                 while self._is_due(half) and self._attempt(half) in (Sent.NOT_DONE, Sent.OVERTAKEN):
                     pass
 
+    def _attempt(self, step: Any) -> Sent:
+        self._tracker.expect_name(step.effect.guest.name)
+        return super()._attempt(step)
+
     def _is_due(self, half: Step) -> bool:
         guest, expected = self.guest, (half.completes or {}).items()
         return guest is not None and all(guest.type.field(k).same(text, guest.values.get(k)) for k, text in expected)
@@ -99,8 +103,10 @@ class Applier(Loop):
         self._tracker.reread()
 
     def _read_back(self, write: Step) -> None:
-        if not isinstance(write.operation, GuestCreation):  # which has read the new guest
-            write.operation.confirm(self._tracker)
+        if isinstance(write.operation, GuestCreation):  # which has read the new guest
+            return
+        write.operation.confirm(self._tracker)
+        if write.effect.harms or self._tracker.guest.node != write.before.node:
             self._look_for_leftovers(write)
             self._warn_of_losses(write)
 
@@ -109,11 +115,10 @@ class Applier(Loop):
         super()._record_landed(step)
 
     def _look_for_leftovers(self, step: Step) -> None:
-        if step.effect.harms or self._tracker.guest.node != step.before.node:
-            self._left = left_behind(self._cluster, step, self.guest, self.warnings)
-            messages = [not_freed(step, self.guest, volume) for volume in self._left]
-            self._not_freed += messages
-            self.warnings += messages  # in case the run fails for another reason
+        self._left = left_behind(self._cluster, step, self.guest, self.warnings)
+        messages = [not_freed(step, self.guest, volume) for volume in self._left]
+        self._not_freed += messages
+        self.warnings += messages  # in case the run fails for another reason
 
     def _changes_made(self, step: engine.Step) -> Sequence[Change]:
         left, self._left = self._left, []

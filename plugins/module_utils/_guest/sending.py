@@ -30,7 +30,6 @@ class GuestSender(Sender):
 
     def _deliver(self, step: Any, state: Guest) -> Sent:
         operation: Operation = step.operation
-        self._tracker.expect_name(step.effect.guest.name)
         if isinstance(operation, GuestCreation):
             return self._make(step, operation)
         if state.lock and state.lock not in operation.passes_locks:
