@@ -40,6 +40,7 @@ nav:
       - docs/scaling-in.md
   - Keep them safe:
       - docs/protecting.md
+      - docs/cluster-objects.md
       - docs/snapshots.md
       - docs/backups.md
       - docs/restoring.md

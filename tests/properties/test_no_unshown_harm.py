@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from hypothesis import example, given, seed, settings
 
-from ansible_collections.steady.proxmox.plugins.module_utils._guest import apply, comparing
+from ansible_collections.steady.proxmox.plugins.module_utils._engine.comparing import ReviewedPlan
 from tests.properties.meddling import Meddling, Truth, meddle, meddlings, stage
 from tests.properties.test_promises import EXAMPLES, SEEDED
 
@@ -70,6 +70,7 @@ def test_generated_edits(run, clock):
 
 @pytest.mark.parametrize("case", KNOWN, ids=lambda case: f"{case.kind} {case.edit}")
 def test_a_run_that_is_not_held_to_its_plan_is_caught(run, monkeypatch, case):
-    monkeypatch.setattr(apply, "excess", lambda shown, fresh: comparing.excess(fresh, fresh))
+    excess = ReviewedPlan.excess
+    monkeypatch.setattr(ReviewedPlan, "excess", lambda shown, fresh: excess(fresh, fresh))
     with pytest.raises(AssertionError, match=r"destroyed|detached|stopped"):
         judge(run, case, Counter())
