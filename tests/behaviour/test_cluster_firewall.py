@@ -284,3 +284,13 @@ def test_the_work_grows_as_the_lists_do(sim, run):
         return calls_in_the_collection(lambda: run("cluster", firewall={**firewall, "aliases": aliases}))
 
     assert cost(24) < 4.5 * cost(6)
+
+
+def test_the_work_grows_as_the_aliases_in_a_set_do(sim, run):
+    def cost(count):
+        sim.reset()
+        old, new = ({f"host{number}": f"10.{net}.0.{number}" for number in range(count)} for net in (0, 1))
+        sim.set_firewall(None, enable=1, aliases=old, ipsets={"management": ["127.0.0.1", *old]})
+        return calls_in_the_collection(lambda: run("cluster", firewall={"aliases": new}, check=True))
+
+    assert cost(80) < 4.5 * cost(20)

@@ -120,5 +120,4 @@ def test_every_promise_holds_and_only_a_lockout_is_refused():
             sim.reset()
 
     holds()
-    print(outcomes)
     assert outcomes["made"] > outcomes["locks out"] > outcomes["no way"]

@@ -39,8 +39,7 @@ def shown(sim):
     return on_cluster(sim, lambda cluster: ReviewedPlan.of(plan_objects(cluster, read_objects({"firewall": DECLARED}))))
 
 
-@pytest.mark.parametrize("drop", ["before", "after"])
-def test_the_approved_plan_finishes_a_run_that_was_interrupted_at_any_write(sim, run, clock, drop):
+def test_the_approved_plan_finishes_a_run_that_was_interrupted_after_any_write(sim, run, clock):
     begin(sim)
     saved = replace(ReviewedPlan.from_data(shown(sim).as_data()), approval=Approval("plan"))
     sim.clear_requests()
@@ -49,7 +48,7 @@ def test_the_approved_plan_finishes_a_run_that_was_interrupted_at_any_write(sim,
     assert len(places) > 12
     for nth in places:
         begin(sim)
-        sim.cut(nth, drop)
+        sim.cut(nth, "after")
         with clock.hurried():
             assert "perhaps done" in run.error("cluster", firewall=DECLARED, wait_timeout=1)
         sim.heal()

@@ -43,7 +43,7 @@ class Access:
             return Lockout(self._trial.steps[-1][0], message, lasts=True)
         gates = self._first
         for write, subject, state in self._writes():
-            if any(subject in each.depends_on for each in gates.values()):
+            if any(subject in each.depends_on for each in gates.values()) and self._may_matter(write):
                 gates = self._gates(state())
                 if message := self._complaint(gates, state()):
                     return Lockout(write, message, lasts=False)
@@ -61,6 +61,14 @@ class Access:
                     "on to it. Accept the nodes' network in the first rule, unless that is meant."
                 )
                 return
+
+    def _may_matter(self, write: Any) -> bool:
+        """Return False for a write to an alias that holds neither end of a connection, before or afterwards."""
+        if not isinstance(write, WriteAlias) or write.name == LOCAL_NETWORK:
+            return True
+        nets = [network(alias["cidr"]) for alias in (write.former, write.alias) if alias]
+        ends = [end for route in self._routes for end in (route.packet.source, route.packet.dest)]
+        return any(net.version == end.version and net.overlaps(end) for net in nets for end in ends)
 
     def _gates(self, state: Trial) -> dict[str, Gates]:
         return {node.name: Gates(ClusterParts(state), node) for node in self._nodes}

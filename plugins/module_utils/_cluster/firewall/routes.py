@@ -36,7 +36,7 @@ def routes_to(address: Address, nodes: Sequence[Node], declared: Sequence[str]) 
     """
     is_proxied = requests.utils.select_proxy(address.url, requests.utils.get_environ_proxies(address.url))
     ends = None if is_proxied else ends_of(address)
-    is_direct = ends is not None and address.port == PORT and not address.prefix
+    is_direct = ends is not None and not ends.peer.is_loopback and address.port == PORT and not address.prefix
     reached = [node for node in nodes if ends and is_direct and node.has_address(ends.peer)]
     for node in reached or nodes:
         dest = ends.peer if ends and reached else node.address
