@@ -13,7 +13,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.disk
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.disks import remove as disk_remove
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared import writing
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.config import settings as reading
-from ansible_collections.steady.proxmox.plugins.module_utils._model import changes, prediction, records, values
+from ansible_collections.steady.proxmox.plugins.module_utils._model import guest_changes, prediction, records, values
 from tests.properties import promises
 from tests.properties.scenarios import Scenario, scenarios
 from tests.properties.test_promises import SEEDED
@@ -63,7 +63,7 @@ def detaching_destroys(patch):
 
 
 def the_diff_leaves_out_disks(patch):
-    patch(changes, "_slot_changes", lambda *_: iter(()))
+    patch(guest_changes, "_slot_changes", lambda *_: iter(()))
 
 
 def a_converged_guest_is_written_to(patch):
