@@ -1,5 +1,17 @@
 ---
-# One of the first two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
+- name: Create and change the cluster's objects
+  hosts: "{{ lookup('steady.proxmox.fleet', 'for_objects', 'before guests') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Apply the objects' plan
+      steady.proxmox.fleet_turn:
+        part: objects
+        stage: before guests
+      delegate_to: localhost
+      vars: {ansible_connection: local, ansible_become: false}
+
+# One of the next two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
 - name: Change the guests that differ
   hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'without') }}"
   gather_facts: false
@@ -46,3 +58,15 @@
   tasks:
     - name: Leave their failure to the report
       ansible.builtin.meta: clear_host_errors
+
+- name: Delete the cluster's objects
+  hosts: "{{ lookup('steady.proxmox.fleet', 'for_objects', 'after guests') }}"
+  gather_facts: false
+  strategy: linear
+  tasks:
+    - name: Finish the objects' plan
+      steady.proxmox.fleet_turn:
+        part: objects
+        stage: after guests
+      delegate_to: localhost
+      vars: {ansible_connection: local, ansible_become: false}

@@ -20,7 +20,7 @@ from ..plugin_utils.fleet.addresses import declared_addresses
 from ..plugin_utils.fleet.coverage import read_coverage
 from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
-from ..plugin_utils.fleet.hosts import Host, read_host, read_identity
+from ..plugin_utils.fleet.hosts import Host, read_host, read_identity, with_objects
 from ..plugin_utils.fleet.planner import Fleet
 from ..plugin_utils.fleet.playbook_folders import UnreadVariables, playbook_folders
 from ..plugin_utils.fleet.playbooks import HOOKS, PLAYBOOKS
@@ -101,7 +101,8 @@ class ActionModule(PlaybookAction):
         # These are declared too, whatever --limit says. A run's variable that names one guest is not meant for them.
         others = set(plain([*groups.get(GROUP, ()), *matches])) - {host.name for host in hosts} - undeclared
         with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
-            unselected = [read_identity(self, self.variables_of(name, self._own)) for name in sorted(others)]
+            theirs = (self.variables_of(name, self._own) for name in sorted(others))
+            unselected = [with_objects(read_identity(self, each), self, each) for each in theirs]
         scope = self._new_scope(hosts, unselected)
         scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays

@@ -6,13 +6,18 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils.fleet.action import RunAction, new_engine
+from ..plugin_utils.fleet.object_turns import take_object_turns
 from ..plugin_utils.fleet.run import Store
 from ..plugin_utils.fleet.turns import TurnTaker
 
 
 class ActionModule(RunAction):
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
-        taker, part = TurnTaker(store, self.arguments.get("pruned", host)), self.arguments["part"]
+        part = self.arguments["part"]
+        if part == "objects":
+            stage = self.arguments["stage"]
+            return take_object_turns(store, new_engine(self, store, f"the objects {stage}"), stage)
+        taker = TurnTaker(store, self.arguments.get("pruned", host))
         if part == "begin":
             return taker.begin()
         if part == "rescue":

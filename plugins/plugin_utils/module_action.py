@@ -33,7 +33,7 @@ from .fleet.planner import Fleet
 from .fleet.saved_plan import read_approved
 from .fleet.settings import APPROVAL, NEVER_BLANK, given_settings, read_settings
 from .role import steps
-from .role.variables import read_variables
+from .role.variables import CLUSTER, read_variables
 
 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # OpenSSL sets itself up with the first, so each worker need not
 
@@ -72,8 +72,9 @@ class ModuleAction(Action):
         given = given_settings(APPROVAL, variables, lambda value: self.template(value, variables))
         settings = read_settings({host.name: given})
         approved = read_approved(settings)
-        if approved and MISSING:
-            raise Refusal(f"An approved plan needs the library {MISSING} in Ansible's own Python. Install it there.")
+        if (approved or host.cluster) and MISSING:
+            subject = "An approved plan" if approved else CLUSTER
+            raise Refusal(f"{subject} needs the library {MISSING} in Ansible's own Python. Install it there.")
         fleet = Fleet([host], [], Engine(self._context(variables)))
         inventory = self.declared_hosts if settings.plan_file else None
         with in_environment(self.environment):

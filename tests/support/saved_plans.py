@@ -6,9 +6,11 @@ from types import SimpleNamespace
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.engine import Engine
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.hosts import Host
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.object_turns import take_object_turns
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner import Fleet
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks import PLAYBOOKS
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.predecessors import read_after
@@ -40,7 +42,7 @@ def prepare(playbook, modules, hosts, who, check, variables):
     scope = Scope(fleet, files, Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
     scope.groups = variables.get("groups", {})
     for host in declared:
-        host.after = read_after(host.options.pop("after", None))
+        host.after, host.cluster = read_after(host.options.pop("after", None)), host.options.pop("cluster", {})
     given = {name: value for name, value in settings.items() if name.startswith("guest_")}
     run = PLAYBOOKS[playbook].prepare(scope, lambda: dict.fromkeys(hosts, given))
     scope.store.write("run", run)
@@ -51,7 +53,10 @@ def prepare(playbook, modules, hosts, who, check, variables):
 def take_turns(prepared, modules, who):
     """Give each host its turn, one after another. Return the results by host."""
     hosts = [*(host for batch in prepared.run.batches for host in batch), *prepared.run.pruned]
-    return {host: TurnTaker(prepared.store, host).change(new_engine(modules, who, check=False)) for host in hosts}
+    take_object_turns(prepared.store, new_engine(modules, who, check=False), BEFORE_GUESTS)
+    results = {host: TurnTaker(prepared.store, host).change(new_engine(modules, who, check=False)) for host in hosts}
+    take_object_turns(prepared.store, new_engine(modules, who, check=False), AFTER_GUESTS)
+    return results
 
 
 class Playbooks:
@@ -81,6 +86,7 @@ class Playbooks:
             meanwhile()
         self.results, self.batches = take_turns(prepared, self.run, who), prepared.run.batches
         self.is_refused = prepared.run.ends_on_failure
+        self.summary = verdicts.summary(prepared.store)
         return verdicts.failures(prepared.store)
 
     def refusal(self, hosts, **options):

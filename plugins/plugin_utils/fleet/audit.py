@@ -8,8 +8,10 @@ from ...module_utils._model.errors import Refusal, about, some
 from ..reports import drift
 from ..reports.drift_views import as_text
 from ..reports.plan import plan_report
+from ..role.variables import CLUSTER
 from .engine import GuestPlan
 from .hosts import Host
+from .object_planner import ObjectPlanner
 from .planner import Fleet
 from .publishing import publish_drift
 from .run import Run
@@ -24,9 +26,14 @@ def audit(scope: Scope) -> Run:
     """Print the fleet's drift, and have each host fail that is not as declared, or be unreachable if unknown."""
     fleet, settings = scope.fleet, scope.settings
     # A template that is missing is no source to plan from: its clones are missing too.
+    objects = ObjectPlanner(fleet)
+    objects.before_guests()
     fleet.plan(lambda host, *_: _audit(fleet, host), scope.say)
+    objects.with_guests()
     hosts = [*(_audited(fleet, host) for host in fleet.hosts), *map(_declared, fleet.others)]
     report = scope.artifacts["guest_drift"] = drift.drift_report(hosts, settings.drift_undeclared != "ignore")
+    if fleet.objects:
+        report["objects"] = {each.label: drift.objects_entry(each) for each in fleet.objects}
     to_prune = _add_owned(scope, report)
     scope.say(as_text(report))
 
@@ -34,6 +41,9 @@ def audit(scope: Scope) -> Run:
     for name in drift.failing_hosts(report, hosts):
         run.complaints.setdefault(name, "Not as declared; see the summary.")
     run.unreachable = {name for name in run.hosts if report["guests"][name]["status"] == "unreadable"}
+    for each in (each for each in fleet.objects if each.refusal or each.has_changes):
+        run.complain(each.lead.name, each.refusal or f"{CLUSTER}: not as declared; see the summary.")
+        run.unreachable.update([each.lead.name] if each.is_unreadable else ())
     if report["undeclared"] and settings.drift_undeclared == "fail":
         run.complain(run.hosts[0], f"{len(report['undeclared'])} guest(s) are not declared.")
     if to_prune:
@@ -70,7 +80,7 @@ def _add_owned(scope: Scope, report: dict[str, Any]) -> list[str]:
 def _audit(fleet: Fleet, host: Host) -> GuestPlan:
     try:
         _is_on(host, "guest_drift_allow_pending")
-        return fleet.engine.audit(host.options, _is_on(host, "guest_drift_strict"))
+        return fleet.engine.audit(host.options, _is_on(host, "guest_drift_strict"), host.outlook)
     except Refusal as refusal:
         return GuestPlan.refused(str(refusal))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from ...module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import Refusal, some
 from ...module_utils._model.guest import Guest
@@ -15,6 +16,8 @@ from .emptying import refuse_emptying, show_emptied
 from .engine import GuestPlan
 from .evacuation import plan_moves
 from .hosts import Host
+from .object_planner import ALL_WORK, ObjectPlanner
+from .object_turns import add_object_turns
 from .order import batches
 from .planner import Fleet
 from .post_tasks import refused_unless_notable
@@ -22,9 +25,18 @@ from .predecessors import levels
 from .pruning import plan_pruning
 from .publishing import publish_plan, write_report
 from .run import Run, Turn
-from .saved_plan import as_json, chosen_addresses, chosen_nodes, hold_to, new_hosts, read_approved, saved_plan
+from .saved_plan import (
+    as_json,
+    chosen_addresses,
+    chosen_nodes,
+    hold_objects_to,
+    hold_to,
+    new_hosts,
+    read_approved,
+    saved_plan,
+)
 from .scope import Scope
-from .waiting import refuse_followers, with_leaders
+from .waiting import refuse_followers, with_followers, with_leaders
 
 
 def plan(scope: Scope) -> Run:
@@ -35,13 +47,13 @@ def plan(scope: Scope) -> Run:
         fleet, report = moves.fleet, plan_report(moves.fleet)
         report.lists["Will stay on the node"] = [evacuation.with_reason(each) for each in moves.staying]
     else:
-        _plan_hosts(scope)
+        _plan_hosts(scope, ALL_WORK)
         report = plan_report(fleet)
         scope.say(as_text(report))
     saved = saved_plan(fleet)
     if settings.plan_file:
         write_report("guest_plan_file", settings.plan_file, as_json(saved, indent=1))
-    run = publish_plan(settings, report, scope.new_run())
+    run = publish_plan(settings, report, _check_run(scope))
     # One text, as Ansible would retype the values of a mapping that AWX passes on. AWX merges the artifacts of a
     # job's slices by their names alone, so each slice also has a name of its own.
     names = ["guest_approved", *([f"guest_approved__{scope.awx_job}"] if scope.awx_job else [])]
@@ -49,15 +61,19 @@ def plan(scope: Scope) -> Run:
     return run
 
 
-def apply(scope: Scope) -> Run:
-    """Plan the inventory, hold it to an approved plan, print it, and give each host with work its turn."""
+def apply(scope: Scope, stages: Sequence[str] = ALL_WORK) -> Run:
+    """Plan the inventory, hold it to an approved plan, print it, and give each host with work its turn.
+
+    `stages` are those of the work on the cluster's objects.
+    """
     fleet, approved = scope.fleet, read_approved(scope.settings)
     fleet.kept_nodes, fleet.addresses.kept = chosen_nodes(approved), chosen_addresses(approved)
-    _plan_hosts(scope, new_hosts(approved))
+    _plan_hosts(scope, stages, new_hosts(approved))
     scope.say(as_text(plan_report(fleet)))
     if approved:
         hold_to(approved, fleet, scope.inventory if scope.settings.plan_file else None)
-    return scope.new_run() if scope.check_mode else _with_turns(scope)
+        hold_objects_to(approved, fleet, is_whole=bool(scope.settings.plan_file))
+    return _check_run(scope) if scope.check_mode else _with_turns(scope)
 
 
 def destroy(scope: Scope) -> Run:
@@ -70,7 +86,7 @@ def destroy(scope: Scope) -> Run:
         if "guest_safeguard" not in scope.overrides:
             host.options["safeguard"] = False
     _identify(scope.fleet, scope.strays)
-    run = apply(scope)
+    run = apply(scope, [AFTER_GUESTS])
     if gone := [host for host in scope.fleet.hosts if host.plan.action == "none"]:
         names = (host.name + (f" with the vmid {host.text('vmid')}" if host.text("vmid") else "") for host in gone)
         scope.fleet.warnings.append(f"Nothing is destroyed for {some(names)}: there is no such guest.")
@@ -95,8 +111,10 @@ def _identify(fleet: Fleet, strays: Collection[str]) -> None:
             )
 
 
-def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
+def _plan_hosts(scope: Scope, stages: Sequence[str], approved_as_new: Collection[str] = ()) -> None:
     fleet = scope.fleet
+    objects = ObjectPlanner(fleet, [BEFORE_GUESTS] if scope.settings.restores else stages)  # a restore deletes nothing
+    objects.before_guests()
 
     def plan_one(host: Host, fleet_load: FleetLoad, source: Guest | None) -> GuestPlan:
         options = dict(host.options)
@@ -116,8 +134,21 @@ def _plan_hosts(scope: Scope, approved_as_new: Collection[str] = ()) -> None:
     if scope.may_prune:
         plan_pruning(fleet, scope.coverage)
     refuse_emptying(fleet)
+    scope.waits = with_followers(fleet, scope.waits)
     refuse_followers(fleet, scope.waits)
+    objects.with_guests()
+    if any(each.refusal for each in fleet.objects):
+        objects.refuse_dependents()
+        refuse_followers(fleet, scope.waits)
     show_emptied(fleet)
+
+
+def _check_run(scope: Scope) -> Run:
+    """Return a run without turns. In its recap, the first host that declares objects stands in for them."""
+    run = scope.new_run()
+    run.would_change = {objects.lead.name for objects in scope.fleet.objects if objects.has_changes}
+    run.noted += sorted(run.would_change.difference(run.noted))
+    return run
 
 
 def _with_turns(scope: Scope) -> Run:
@@ -143,6 +174,8 @@ def _with_turns(scope: Scope) -> Run:
             after = (*sorted(scope.waits[host.name] & placed), *rolling)
             scope.add_turn(run, host, Turn(host.plan.options, host.plan.handle, number, after, sources.get(host.name)))
     scope.add_prune_turns(run)
+    for objects in (each for each in fleet.objects if not each.refusal):
+        add_object_turns(scope.store, run, objects, [guest.name for guest in objects.among(fleet.pruned)])
     return run
 
 

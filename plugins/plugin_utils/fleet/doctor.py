@@ -8,7 +8,9 @@ from typing import Any
 
 from ...module_utils._ansible.execute import Result
 from ...module_utils._api.connection import Connection
+from ...module_utils._cluster.survey import lacking_privileges
 from ...module_utils._guest import run as engine_run
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.aspects.placement.privileges import need_evacuation
 from ...module_utils._guest.aspects.power.privileges import need_pruning, need_rolling
 from ...module_utils._guest.cluster import Cluster
@@ -17,6 +19,9 @@ from ...module_utils._model.errors import Refusal, about, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from .engine import GuestPlan, in_role_words
 from .hosts import Host
+from .object_planner import ObjectPlanner
+from .objects import ClusterObjects
+from .planner import Fleet
 from .post_tasks import need_note
 from .run import Run
 from .scope import Scope
@@ -59,8 +64,11 @@ def _checkup(scope: Scope, login: Connection | str, hosts: Sequence[Host], has_g
     check_node(checkup, scope.settings.source_node or "", nodes)
     if nodes and has_guests:
         fleet = scope.fleet.narrowed(hosts)
+        objects = ObjectPlanner(fleet)
+        objects.before_guests()
         fleet.plan(lambda host, _, source: _examine(scope, host, fleet.sources.get(host.name), source), scope.say)
-        check_privileges(checkup, login.identity, hosts)
+        objects.with_guests()
+        check_privileges(checkup, login.identity, [*(_examine_objects(fleet, each) for each in fleet.objects), *hosts])
     return checkup
 
 
@@ -96,8 +104,23 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     # A plan would tell nothing of a guest or a source that the login cannot see, or that cannot be planned itself.
     if found.get("failed") or found["notes"] or not found["is_known"] or (new_source and not source):
         return GuestPlan(found)
-    plan = engine.plan(host.options, source=source)
-    return GuestPlan({**found, "refusal": plan.result.get("msg", "")}, predicted=plan.predicted)
+    plan = engine.plan(host.options, FleetLoad(outlook=host.outlook), source)
+    result = {**found, "changed": plan.has_changes, "refusal": plan.result.get("msg", "")}
+    return GuestPlan(result, plan.handle, predicted=plan.predicted, memberships=plan.memberships)
+
+
+def _examine_objects(fleet: Fleet, objects: ClusterObjects) -> Host:
+    """Return a stand-in for a cluster's objects, with what the login lacks for them, and why they are refused."""
+
+    def work(cluster: Cluster) -> Result:
+        lacks = lacking_privileges(cluster, objects.declared)
+        paths = {lack.path for lack in lacks}
+        granted = {path: cluster.read_lasting("access/permissions", path=path) or {} for path in paths}
+        return {"lacks": list(map(list, lacks)), "granted": [[p, each.get(p, {})] for p, each in granted.items()]}
+
+    found = fleet.engine.ask(objects.lead.connection, work)
+    result = {"changed": False, "refusal": objects.refusal, "root_only": list(objects.root_only), "is_known": True}
+    return Host(objects.label, {}, plan=GuestPlan({**result, **found}))
 
 
 def _needs(source: Any, of_the_run: Sequence[Callable[[Needs], None]], run: engine_run.Run, cluster: Cluster) -> Result:

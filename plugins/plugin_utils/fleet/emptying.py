@@ -9,6 +9,7 @@ from ...module_utils._model.changes import DESTROYED, Change
 from ...module_utils._model.errors import listed, some
 from .engine import GuestPlan
 from .hosts import Host
+from .memberships import roster_id
 from .planner import Fleet
 
 
@@ -45,7 +46,9 @@ def _departures(fleet: Fleet) -> Iterator[tuple[str, list[Host], set[int]]]:
     leaving: dict[tuple[object, str], list[Host]] = {}
     for host in fleet.with_pruned:
         for key in host.plan.leaves:
-            leaving.setdefault((fleet.cluster_key(host), key), []).append(host)
+            roster = host.outlook.rosters.get(roster_id(key))
+            if not (roster and roster.gains_members):
+                leaving.setdefault((fleet.cluster_key(host), key), []).append(host)
     for (_, key), hosts in leaving.items():
         if len(hosts) > 1:
             yield key, hosts, set(hosts[0].plan.leaves[key]["members"]) - {host.plan.handle.vmid for host in hosts}

@@ -24,6 +24,7 @@ from ...module_utils._guest.comparing import ReviewedPlan
 from ...module_utils._guest.draft import Draft
 from ...module_utils._guest.handle import Handle
 from ...module_utils._guest.locate import locate
+from ...module_utils._guest.outlook import Outlook
 from ...module_utils._guest.run import Outcome, Run
 from ...module_utils._guest.shared.ha.watching import await_arrival
 from ...module_utils._guest.shared.noting import add_note, remove_note
@@ -38,6 +39,7 @@ from ...module_utils._model.harm import Damage
 from ...module_utils._model.network_identity import Address, addresses_of
 from ...module_utils._model.power import HIBERNATION_LOCK
 from ..role.wording import in_role_terms
+from .memberships import Memberships, memberships_of
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class GuestPlan:
     options: Options = field(default_factory=dict, repr=False)  # validated, to carry it out with
     addresses: list[Address] = field(default_factory=list)  # that it will have
     leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
+    memberships: Memberships = field(default_factory=Memberships)
     arrival: Arrival | None = None  # if it comes to another node
     predicted: Guest | None = None  # if it changes, for its clones to be planned from
     is_awaited: bool = False  # it is as declared, but has yet to report an address or the end of cloud-init
@@ -141,7 +144,8 @@ class Engine:
         def work(run: Run, cluster: Cluster) -> Result:
             nonlocal planned
             cluster.expected_source, run.waits = source, False
-            run.declaration.specs[FleetLoad] = fleet_load or FleetLoad()
+            run.declaration.specs[FleetLoad] = load = fleet_load or FleetLoad()
+            cluster.outlook = load.outlook
             run.declaration.specs[Recovery] = recovery
             _only_evacuating(run, evacuation)
             try:
@@ -164,12 +168,12 @@ class Engine:
         result = in_role_words(call.on_guest(work))
         return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
 
-    def audit(self, given: Options, strict: bool) -> GuestPlan:
+    def audit(self, given: Options, strict: bool, outlook: Outlook) -> GuestPlan:
         """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`.
 
         A failure has `unreadable` unless it is a refusal of the declaration.
         """
-        handle, unreadable = Handle(), False
+        planned, unreadable = GuestPlan({}), False
 
         def work(run: Run, cluster: Cluster) -> Result:
             nonlocal unreadable
@@ -180,9 +184,11 @@ class Engine:
                 raise
 
         def compare(run: Run, cluster: Cluster) -> Result:
-            nonlocal handle
+            nonlocal planned
+            cluster.outlook = outlook
             outcome, declaration = run.go(cluster), run.declaration
-            handle, guest = outcome.handle, outcome.plan.before
+            plan, handle, guest = outcome.plan, outcome.handle, outcome.plan.before
+            planned = GuestPlan({}, handle, memberships=memberships_of(plan), predicted=plan.guest)
             result = result_of(replace(outcome, handle=replace(handle, shown=None)), declaration, call.secrets)
             if guest and guest.exists and not declaration.absent:
                 aspects, question = declaration.aspects, (declaration, cluster, guest)
@@ -196,16 +202,22 @@ class Engine:
             return GuestPlan.refused(str(refusal))
         result = in_role_words(call.on_guest(work, audit=True))
         result.update({"unreadable": True} if unreadable else {})
-        return GuestPlan({**result, "problems": list(map(in_role_terms, result.get("problems", ())))}, handle)
+        return replace(planned, result={**result, "problems": list(map(in_role_terms, result.get("problems", ())))})
 
     def apply(
-        self, options: Options, handle: Handle, evacuation: Evacuation | None = None, recovery: Recovery | None = None
+        self,
+        options: Options,
+        handle: Handle,
+        evacuation: Evacuation | None = None,
+        recovery: Recovery | None = None,
+        outlook: Outlook | None = None,
     ) -> tuple[Result, bool]:
         """Carry out the plan in the handle. Return the result, and whether a restart of the guest was begun."""
         runs = []
 
         def work(run: Run, cluster: Cluster) -> Result:
             runs.append(run)
+            cluster.outlook = outlook or Outlook()
             run.declaration.specs[Recovery] = recovery
             _only_evacuating(run, evacuation)
             if evacuation and (guest := locate(cluster, run.target, run.declaration, check_mode=False, writes=True)):
@@ -300,7 +312,7 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     before, after, aspects = plan.before, plan.guest, declaration.aspects
     planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
     planned.recovery = declaration.given(Recovery)
-    planned.addresses = addresses_of(after)
+    planned.addresses, planned.memberships = addresses_of(after), memberships_of(plan)
     if after and not plan.steps:
         planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
     if before and after:

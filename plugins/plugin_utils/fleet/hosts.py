@@ -14,12 +14,13 @@ from ansible.errors import AnsibleError
 from ...module_utils._ansible.arguments import plain, secrets_in
 from ...module_utils._ansible.jobs import CONNECTION, JOBS
 from ...module_utils._api.connection import entries
+from ...module_utils._guest.outlook import Outlook
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.values import is_blank
 from ..ansible_internals import Action, Variables
 from ..masking import without_template
 from ..role.unknown_variables import refuse_unknown
-from ..role.variables import read_variables
+from ..role.variables import CLUSTER, read_cluster, read_variables
 from .claims import Claim
 from .engine import GuestPlan
 from .predecessors import AFTER, read_after
@@ -50,6 +51,11 @@ class Host:
     has_result: bool = False  # a guest_result that a task has set, which only another task can replace
     plan: GuestPlan = field(default_factory=lambda: GuestPlan({"changed": False}))
     twins: list[str] = field(default_factory=list)  # the other hosts that mean its guest
+    cluster: dict[str, Any] = field(default_factory=dict)  # its guest_cluster
+    cluster_error: str = ""  # why that cannot be read, which only matters to a playbook that plans objects
+    outlook: Outlook = field(default_factory=Outlook)  # what its guest is planned against
+    follows: set[str] = field(default_factory=set)  # the hosts that must join a job or rule before its turn
+    partners: dict[str, str] = field(default_factory=dict)  # those of them that HA may move, by their id in its plan
 
     def text(self, option: str) -> str:
         return str(self.options.get(option) or "").strip()
@@ -127,6 +133,18 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
     except (AnsibleError, Refusal) as error:
         errors.append(str(error).strip())
     host.error = "\n".join(errors) or None
+    return with_objects(host, action, variables)
+
+
+def with_objects(host: Host, action: Action, variables: Variables) -> Host:
+    """Read the host's guest_cluster into it, and return it."""
+    try:
+        if any(name.startswith(CLUSTER) for name in variables):
+            host.cluster = read_cluster(variables, action.templater(variables))
+    except AnsibleError as error:
+        host.cluster_error = f"{CLUSTER} of {host.name}: {without_template(error)}"
+    except Refusal as refusal:
+        host.cluster_error = "\n".join(f"{host.name}: {reason}" for reason in refusal.reasons)
     return host
 
 

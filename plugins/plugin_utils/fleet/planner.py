@@ -21,8 +21,11 @@ from .claims import Claim, address_clashes, hosts_sharing_a_guest
 from .engine import Engine, GuestPlan, failure
 from .hosts import Host, Undeclared
 from .nodes import spread
+from .objects import ClusterObjects
 from .order import depths
+from .partners import plan_partners
 from .restores import Restores
+from .rosters import plan_successions
 
 PlanOne = Callable[[Host, FleetLoad, Optional[Guest]], GuestPlan]  # the last is its source, if the run changes that
 
@@ -40,6 +43,7 @@ class Fleet:
         self.pruned: list[Host] = []  # each stands for a guest that has no host, and is to be destroyed
         self.undeclared: list[Undeclared] = []
         self.surveyed: dict[tuple[str, str], set[int]] = {}  # all vmids, by each owner and cluster that is seen whole
+        self.objects: list[ClusterObjects] = []  # of each cluster for which a host has guest_cluster
         self.addresses = Addresses(hosts)
         self.restores = Restores(engine)
         self._workers = workers
@@ -61,8 +65,11 @@ class Fleet:
         def plan_host(host: Host, fleet_load: FleetLoad | None = None) -> None:
             source = self.sources[host.name].plan.predicted if host.name in self.sources else None
             fleet_load = fleet_load or FleetLoad(node=self.kept_nodes.get(host.name))
-            loads[host.name] = replace(fleet_load, addresses=self.addresses.book_of(host))
+            loads[host.name] = replace(fleet_load, addresses=self.addresses.book_of(host), outlook=host.outlook)
             host.plan = plan_or_refusal(host, plan_one(host, loads[host.name], source) if host.is_readable else None)
+
+        def plan_again(host: Host) -> None:
+            plan_host(host, loads[host.name])
 
         done, last = 0, time.monotonic()
         with ThreadPoolExecutor(self._workers) as pool:
@@ -75,7 +82,12 @@ class Fleet:
                         progress(f"Planned {done} of {len(self.hosts)} guests")
                 if choosing := [host for host in hosts if self._is_choosing(host)]:
                     spread(self.hosts, choosing, self.cluster_key, plan_host)
-                self.addresses.distribute(hosts, self.cluster_key, lambda host: plan_host(host, loads[host.name]))
+                for objects in self.objects:
+                    plan_partners(
+                        objects, [each for each in objects.hosts if depth.get(each.name, 0) == level], plan_again
+                    )
+                    plan_successions(objects, plan_again)
+                self.addresses.distribute(hosts, self.cluster_key, plan_again)
         self.refuse_twins()
         self.warnings += self._duplicates()
 

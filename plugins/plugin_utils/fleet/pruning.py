@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._api.history import was_brought_back
 from ...module_utils._guest.aspects.owner.aspect import read_owner
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal, about, listed, some
 from ...module_utils._model.guest import Guest
@@ -80,14 +81,14 @@ def _linked_clones_first(orphan: Orphan, orphans: Sequence[Orphan]) -> str:
 
 def _pruned(fleet: Fleet, estate: Estate, orphan: Orphan, outsiders: Sequence[Host]) -> Host:
     """Return a host that stands for the guest, with the plan that destroys it or with a refusal."""
-    host = Host(estate.label(orphan.row), dict(estate.hosts[0].connection))
+    host = Host(estate.label(orphan.row), dict(estate.hosts[0].connection), outlook=estate.hosts[0].outlook)
     try:
         if orphan.guest is None:
             raise Refusal(f"{orphan.error}. Run again once it can be read.")
         if doubt := next(_doubts(fleet, estate, orphan.guest, outsiders), None):
             raise Refusal(doubt)
         host.options.update(_options(estate, orphan.guest))
-        host.plan = fleet.engine.plan(host.options)
+        host.plan = fleet.engine.plan(host.options, FleetLoad(outlook=host.outlook))
         if host.plan.is_refused:
             raise Refusal(f"{host.plan.result['msg']} To keep it, declare it again or remove its owner's tag.")
         if host.plan.has_changes and all(change.key != OWNER_KEY for change in host.plan.shown.changes):

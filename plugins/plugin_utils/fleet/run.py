@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import hashlib
 import pickle
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from ...module_utils._ansible.execute import Result
 from ...module_utils._engine.options import Options
 from ...module_utils._guest.aspects.placement.evacuation import Evacuation
 from ...module_utils._guest.handle import Handle
+from ...module_utils._guest.outlook import Outlook
 from ...module_utils._guest.shared.origin.recovery import Recovery
 
 # A turn holds the host's secrets. The key is made before Ansible forks its workers, and is never written down.
@@ -33,12 +35,15 @@ class Run:
     actions: dict[str, str] = field(default_factory=dict)  # create, change or destroy, for those that have changes
     pruned: list[str] = field(default_factory=list)  # the labels of the guests that have a turn, and no host
     not_pruned: dict[str, str] = field(default_factory=dict)  # by label, why such a guest is refused
+    object_turns: dict[str, list[str]] = field(default_factory=dict)  # by stage, the labels of clusters' objects
+    object_actions: Counter[str] = field(default_factory=Counter)  # how many it creates, changes and deletes
     has_hooks: bool = False  # some host has task files
     complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
     unreachable: set[str] = field(default_factory=set)  # hosts whose complaint is that the run could not look
     noted: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
     registered: list[str] = field(default_factory=list)  # hosts whose guest_result a task has set
     would_prune: bool = False  # it is a check run, and has guests to prune
+    would_change: set[str] = field(default_factory=set)  # in a check run, the hosts that stand for changing objects
     applies: bool = False  # it is to write, and ends with a summary of that
     ends_on_failure: bool = False  # no later play may run, on any host
     passed_over: list[str] = field(default_factory=list)  # selected hosts that are skipped, or declare no guest
@@ -61,6 +66,8 @@ class Turn:
     post_tasks: tuple[str, ...] = ()
     evacuation: Evacuation | None = None
     recovery: Recovery | None = None
+    outlook: Outlook | None = None  # the jobs and rules that its guest may create or delete
+    partners: Mapping[str, str] = field(default_factory=dict)  # see Host.partners
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,13 @@ from ...module_utils._model.harm import INTERRUPTIONS, Harm
 from ...module_utils._model.values import NEW
 from ..reports.pages import one_line
 from ..reports.plan import TITLES
+from . import saved_objects
 from .hosts import Host
+from .partners import found_partners
 from .planner import Fleet
 from .settings import Settings
 
-FORMAT = 1
+FORMAT = 2  # adds work on the cluster's objects. A plan without any is saved as format 1, which release 1.0.0 reads
 Data = Mapping[str, Any]
 
 _NAMED_AT_MOST = 20
@@ -53,8 +55,12 @@ def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
     hosts = [host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _shown(host).unknown]
     planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
+    objects = [
+        saved_objects.saved_entry(each, _cluster_name(each.lead)) for each in fleet.objects if each.lead.is_planned
+    ]
     return {
-        "format": FORMAT,
+        "format": FORMAT if any(each.has_changes for each in fleet.objects) else 1,
+        **({"objects": objects} if objects else {}),
         **({"playbook": _RESTORE} if restores else {}),
         "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
         "guests": {host.name: _entry(fleet, host) for host in hosts},
@@ -89,7 +95,7 @@ def read_approved(settings: Settings) -> Data | None:
     merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
     if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
         raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {_AGAIN}")
-    return merged if parts else None
+    return {**merged, "objects": [entry for part in parts for entry in part.get("objects", ())]} if parts else None
 
 
 def new_hosts(approved: Data | None) -> set[str]:
@@ -136,6 +142,28 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
         host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.shown))
 
 
+def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
+    """Refuse the whole run unless each cluster's objects have the saved plan, less what is done; and bind them to it.
+
+    `is_whole` says that the run has the inventory that the plan was saved for, and not just a slice of it.
+    """
+
+    def entries_of(host: Host) -> list[Data]:
+        saved = ((entry, entry["cluster"]) for entry in approved["objects"])
+        return [entry for entry, name in saved if _is_cluster(fleet, host, name, approved["clusters"].get(name, []))]
+
+    found = {each.label: list(saved_objects.differences(each, entries_of(each.lead))) for each in fleet.objects}
+    declaring = {host.address for host in fleet.others if host.cluster}
+    declaring.update(host.address for each in fleet.objects for host in each.hosts)
+    for host in {host.address: host for host in fleet.hosts if is_whole and host.address not in declaring}.values():
+        if any(entry["changes"] for entry in entries_of(host)):
+            found[host.name] = ["the objects of its cluster have approved work, but no host declares them any more"]
+    if any(found.values()):
+        raise Stale({name: texts for name, texts in found.items() if texts})
+    for objects in fleet.objects:
+        saved_objects.bind(objects)
+
+
 def _is_still_there(saved: Data, fleet: Fleet) -> bool:
     """Tell whether a guest that the plan prunes exists, in a run for all of its owner's hosts."""
     return saved["pruned"]["vmid"] in fleet.surveyed.get((saved["pruned"]["owner"], saved["cluster"]), ())
@@ -180,7 +208,7 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
     if host.plan.is_refused:
         yield "is now refused"
         return
-    then, now = _read_shown(saved), _shown(host)
+    then, now = found_partners(_read_shown(saved), fleet.hosts), _shown(host)
     if "cluster" in saved and not _is_cluster(
         fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
     ):
@@ -277,11 +305,13 @@ def _checked(name: str, given: Any) -> Data:
         plan = json.loads(given) if isinstance(given, (str, bytes)) else given
         if int(plan["format"]) > FORMAT:
             raise Refusal(
-                f"{name} has the format {plan['format']}, and this release reads format {FORMAT}. Upgrade the "
+                f"{name} has the format {plan['format']}, and this release reads up to {FORMAT}. Upgrade the "
                 f"collection, or plan with this release. Nothing was changed."
             )
         if int(plan["format"]) < 1 or not all(isinstance(nodes, list) for nodes in plan["clusters"].values()):
             raise ValueError
+        for entry in plan.get("objects", ()):
+            saved_objects.check_entry(entry)
         for entry in plan["guests"].values():
             shown = _read_shown(entry)
             shown.differences(shown)  # touches every value

@@ -9,6 +9,7 @@ from ...module_utils._ansible.execute import Result
 from ...module_utils._guest.handle import read_handle
 from ...module_utils._model.power import STOPPED
 from .engine import Engine, failure
+from .object_turns import with_partners_found
 from .predecessors import not_tried
 from .run import Outcome, Store
 
@@ -31,12 +32,12 @@ class TurnTaker:
 
     def change(self, engine: Engine) -> Result:
         """Carry out the host's plan. The result's `files` are the task files to run after it."""
-        turn = self.turn
+        turn = with_partners_found(self._store, self.turn)
         if self._is_stopped():
             return {**self._skipped(), "files": []}
         if turn.post_tasks and (noted := engine.note_unchecked(turn.options, turn.handle, True)).get("failed"):
             return self._failed(noted, is_down=False)
-        result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation)
+        result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation, outlook=turn.outlook)
         result.pop("diff", None)  # the plan has shown it
         if result.get("failed"):
             # A container's migration stops it and starts it in one task, which can fail in between.

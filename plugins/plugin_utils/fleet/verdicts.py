@@ -10,6 +10,7 @@ from collections import Counter
 
 from ...module_utils._ansible.execute import Result
 from .engine import failure
+from .object_turns import object_failures, objects_summary
 from .run import Store
 
 _NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
@@ -33,11 +34,11 @@ def latest_result(host: str) -> Result:
 
 
 def failures(store: Store) -> dict[str, str]:
-    """Return the message of each host that fails. One of them also fails for the guests that were not pruned."""
-    failed, unpruned = _own_failures(store), _prune_failures(store)
-    if unpruned:
+    """Return the message of each host that fails. One of them also fails for objects and for unpruned guests."""
+    failed, hostless = _own_failures(store), [*object_failures(store), *_prune_failures(store).values()]
+    if hostless:
         host = next((host for host in failed if not is_lost(store, host)), store.run.hosts[0])
-        failed[host] = "\n".join(filter(None, [failed.get(host), *unpruned.values()]))
+        failed[host] = "\n".join(filter(None, [failed.get(host), *hostless]))
     return failed
 
 
@@ -72,11 +73,11 @@ def verdict(store: Store, host: str) -> Result:
     """Return the result of the host's task in the last play."""
     result = result_of(store, host) or {}
     message = store.run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
-    if store.run.pruned or store.run.not_pruned:
+    if store.run.pruned or store.run.not_pruned or store.run.object_turns:
         message = failures(store).get(host)
     if message is None:
-        would_prune = store.run.would_prune and host == store.run.hosts[0]
-        return {"changed": would_prune or (bool(result.get("changed")) and not store.has("turn", host))}
+        stands_in = host in store.run.would_change or (store.run.would_prune and host == store.run.hosts[0])
+        return {"changed": stands_in or (bool(result.get("changed")) and not store.has("turn", host))}
     store.write("told", host=host)
     return unreachable(message) if host in store.run.unreachable else failure(message)
 
@@ -96,4 +97,4 @@ def summary(store: Store) -> str:
     actions = {**store.run.actions, **dict.fromkeys(store.run.pruned, "destroy")}
     done = Counter(action for host, action in actions.items() if host not in failed)
     counts = f"{done['create']} created, {done['change']} changed, {done['destroy']} destroyed"
-    return f"Applied: {counts}, {len(failed)} failed."
+    return f"Applied: {counts}, {len(failed)} failed.{objects_summary(store)}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
+from ...module_utils._model.errors import Refusal
 from .engine import GuestPlan, failure
 from .planner import Fleet
 from .predecessors import Graph, in_order, not_tried
@@ -13,6 +15,21 @@ from .turns import source_failure
 def with_leaders(waits: Graph, leaders: Mapping[str, str]) -> dict[str, set[str]]:
     """Return the graph in which each host also waits for its entry in `leaders`."""
     return {host: {*earlier, *filter(None, [leaders.get(host)])} for host, earlier in waits.items()}
+
+
+def with_followers(fleet: Fleet, waits: Graph) -> dict[str, set[str]]:
+    """Return the graph in which each host also waits for those that it follows into a job or rule.
+
+    Where that would form a cycle, guest_after and the order of clones prevail.
+    """
+    graph = {name: set(earlier) for name, earlier in waits.items()}
+    sources = {name: source.name for name, source in fleet.sources.items()}
+    for host in (host for host in fleet.hosts if host.follows):
+        wider = {**graph, host.name: graph[host.name] | host.follows}
+        with suppress(Refusal):
+            in_order(with_leaders(wider, sources))
+            graph = wider
+    return graph
 
 
 def refuse_followers(fleet: Fleet, waits: Graph) -> None:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ...module_utils._guest.shared.rebuild.label import BUILD
+from ..fleet.objects import ClusterObjects
 from ..masking import could_be, is_masked
 
 # In the order of the report: what needs attention comes first.
@@ -79,6 +80,15 @@ def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[st
     }
 
 
+def objects_entry(objects: ClusterObjects) -> dict[str, Any]:
+    """Return the entry of a cluster's objects. A job or rule that only waits for members is no drift."""
+    if objects.refusal:
+        return {"status": "unreadable" if objects.is_unreadable else "refused", "reason": objects.refusal}
+    rows = [{"key": each.key, "declared": each.after, "found": each.before} for each in objects.shown.changes]
+    entry = {"status": "drifted", "differences": rows} if objects.has_changes else {"status": "in_sync"}
+    return _with_warnings(entry, {"warnings": objects.warnings})
+
+
 def read_ignored(given: object) -> tuple[str, ...]:
     entries = given if isinstance(given, list) else [given]
     return tuple(word for entry in entries if entry for word in re.split(r"[\s,;]+", str(entry)) if word)
@@ -91,7 +101,7 @@ def failing_hosts(report: Data, hosts: Iterable[Host]) -> list[str]:
 
 def is_complete(report: Data) -> bool:
     """Tell whether the run could look at everything."""
-    return not (report["errors"] or report["counts"]["unreadable"])
+    return not (report["errors"] or "unreadable" in by_status(report))
 
 
 def problems_of(report: Data) -> dict[str, list[str]]:
@@ -101,7 +111,7 @@ def problems_of(report: Data) -> dict[str, list[str]]:
 
 def by_status(report: Data) -> dict[str, dict[str, Data]]:
     """The report's entries under each status that occurs."""
-    entries = [*report["guests"].items(), *report["undeclared"].items()]
+    entries = [*report.get("objects", {}).items(), *report["guests"].items(), *report["undeclared"].items()]
     groups = {status: {name: entry for name, entry in entries if entry["status"] == status} for status in TITLES}
     return {status: group for status, group in groups.items() if group}
 

@@ -47,7 +47,9 @@ def _owned(report: Data) -> list[str]:
 
 
 def _totals(report: Data) -> str:
-    return ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
+    guests = ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
+    objects = (f"; {label}: {TITLES[entry['status']].lower()}" for label, entry in report.get("objects", {}).items())
+    return guests + "".join(objects)
 
 
 def _details(entry: Data) -> Iterator[str]:
@@ -95,4 +97,5 @@ def as_markdown(report: Data, drifted: Sequence[Entry], moment: datetime) -> tup
 
 
 def _warnings(report: Data) -> list[str]:
-    return [text for entry in report["guests"].values() for text in entry.get("warnings", ())]
+    entries = (*report.get("objects", {}).values(), *report["guests"].values())
+    return [text for entry in entries for text in entry.get("warnings", ())]

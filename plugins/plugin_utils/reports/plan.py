@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import asdict, dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...module_utils._model.guest_types import family
 from ...module_utils._model.harm import INTERRUPTIONS, Damage, Harm
 from ...module_utils._model.sizes import GIB, show_size
 from ..fleet.hosts import Host
+from ..fleet.objects import ClusterObjects
 from ..fleet.planner import Fleet
 
 # In the order of the summary line.
@@ -58,6 +60,7 @@ class Entry:
     harm_lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     reason: str = ""
+    objects: Counter[str] | None = None  # if it is for a cluster's objects: how many it creates, changes and deletes
 
     @property
     def diff(self) -> tuple[str, ...]:
@@ -99,6 +102,10 @@ class Report:
         held = "harm to data" if self.fail_on == "data_loss" else self.fail_on
         return f"The plan fails, as it holds {held} and guest_plan_fail_on is {self.fail_on}." if self.gated else ""
 
+    @property
+    def guests(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.objects is None]
+
     def having(self, action: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.action == action]
 
@@ -108,20 +115,35 @@ class Report:
         restarts = sum(harm.damage is Damage.RESTART for harm in harms)
         destroyed = [harm for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
         sizes = [harm.size or 0 for harm in destroyed]
-        counts = ", ".join(f"{len(self.having(action))} {title}" for action, title in TITLES.items())
+        actions = Counter(entry.action for entry in self.guests)
+        counts = ", ".join(f"{actions[action]} {title}" for action, title in TITLES.items())
         # The config has no size for an unused volume.
         is_whole = all(harm.size or family(harm.slot or "") != "unused" for harm in destroyed)
         total = f" ({'' if is_whole else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
-        return f"Plan: {counts}. {counted(restarts, 'restart')}; {counted(len(sizes), 'volume')}{total} destroyed."
+        losses = f"{counted(restarts, 'restart')}; {counted(len(sizes), 'volume')}{total} destroyed"
+        return f"Plan: {counts}. {losses}.{self._objects_summary}"
+
+    @property
+    def _objects_summary(self) -> str:
+        counts = [entry.objects for entry in self.entries if entry.objects is not None]
+        todo = ", ".join(f"{sum(each[verb] for each in counts)} to {verb}" for verb in ("create", "change", "delete"))
+        return f" Cluster objects: {todo}." if counts else ""
 
 
 def plan_report(fleet: Fleet) -> Report:
-    entries = [_entry(host) for host in sorted(fleet.with_pruned, key=lambda host: host.name)]
+    entries = [_objects_entry(each) for each in fleet.objects if each.has_changes and not each.refusal]
+    entries += [_entry(host) for host in sorted(fleet.with_pruned, key=lambda host: host.name)]
     lists = {
         UNDECLARED: list(map(str, fleet.undeclared)),
         "Not compared or changed, as they exist": sorted(host.name for host in fleet.hosts if host.plan.is_left_alone),
     }
     return Report(entries, fleet.warnings, {title: lines for title, lines in lists.items() if lines})
+
+
+def _objects_entry(objects: ClusterObjects) -> Entry:
+    changes, harms = list(map(asdict, objects.shown.changes)), objects.shown.harms
+    lines = tuple(map(harm_line, harms))
+    return Entry(objects.label, "change", changes=changes, harms=harms, harm_lines=lines, objects=objects.actions)
 
 
 def _entry(host: Host) -> Entry:

@@ -44,8 +44,10 @@ def _harm(report: Report, if_failed: bool) -> list[str]:
 def _diff(entries: Sequence[Entry], lines: Sequence[str]) -> Iterator[str]:
     """Yield one diff for guests that have the same changes."""
     if entries[1:]:
-        yield f"The same for {len(entries)} guests:"
+        yield f"The same for {len(entries)} {'guests' if entries[0].objects is None else 'clusters'}:"
         yield from wrapped([entry.host for entry in entries])
+    elif entries[0].objects is not None:
+        yield one_line(f"{entries[0].host}:")
     else:
         yield one_line(f"{entries[0].subject} (host {entries[0].host}):")
     yield from map(colored, lines)

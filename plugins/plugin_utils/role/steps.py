@@ -19,6 +19,7 @@ from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planner import Fleet, plan_or_refusal
 from ..fleet.saved_plan import Data, chosen_addresses, chosen_nodes, hold_to, new_hosts
 from ..reports.pages import colored
+from .objects import why_objects_are_due
 
 STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
 PLAN = "plan"
@@ -37,6 +38,8 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
     chosen = {"guest": publish(Handle(intent=kept), ())} if kept != Intent() else {}
     found = in_role_words(run("guest_plan", {**host.options, **added, **chosen})) if host.is_readable else None
     host.plan = plan_or_refusal(host, GuestPlan(found, read_handle(found.get("guest"))) if found else None)
+    if reason := why_objects_are_due(fleet):
+        host.plan = GuestPlan.refused(reason)
     result = host.plan.result
     if host.plan.is_refused:
         return {**result, "stale": bool(approved)}

@@ -24,7 +24,7 @@ _OF_PLAYBOOKS = """
     hosts after serial pre_tasks post_tasks plan_file plan_html plan_markdown plan_fail_on approved approved_only
     drift_html drift_markdown drift_metrics drift_undeclared drift_allow_pending drift_strict drift_ignore
     export_dir export_overwrite export_node export_pool export_tags export_type
-    prune inventory_source
+    cluster prune inventory_source
     from evacuate_strict
 """
 # What our own tasks leave behind, and the artifacts that a workflow passes on as extra vars.
@@ -35,7 +35,7 @@ _LEFT_BY_US = """
 _INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
 _INPUTS.update(APPENDING)
 _KNOWN = _INPUTS | {_PREFIX + name for name in _LEFT_BY_US.split()}
-_LABELLED = (*(f"{_PREFIX}{name}__" for name in MERGED), f"{OWN}__")
+_LABELLED = (*(f"{_PREFIX}{name}__" for name in (*MERGED, "cluster")), f"{OWN}__")
 _KNOWN_STARTS = (*_LABELLED, "guest_approved__", "guest_step_")
 # These are as large as the inventory, and hold no template of this host's.
 _OF_ANSIBLE = re.compile(r"hostvars|vars|groups|play_hosts|ansible_play_\w+|ansible_facts")

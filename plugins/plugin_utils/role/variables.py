@@ -22,6 +22,8 @@ from .appending import Appender, from_json
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 
+CLUSTER = "guest_cluster"
+
 _PREFIX = "guest_"
 _WHOLE = JOBS["guest"].spec
 _SETTINGS = ("config", "extra_config")
@@ -47,11 +49,7 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
     wanted = [*labelled, *(name for name in (*_VARIABLES, *APPENDING) if name in variables)]
-    literal = {name: variables[name] for name in wanted if _is_literal(variables[name])}
-    templated = {name: variables[name] for name in wanted if name not in literal}
-    values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
-    # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
-    values = _without(values, variables.get("omit"))
+    values = _templated(variables, wanted, template)
     guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
     given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])}
     with Refusals() as refusals:
@@ -64,6 +62,28 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
         if refusals.reasons:
             _refuse_the_rest(given)
     return given
+
+
+def read_cluster(variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
+    """Return guest_cluster on top of its labelled variables. It is empty if the host has none of them."""
+    names = sorted((name for name in variables if name.partition("__")[0] == CLUSTER), key=lambda n: (n == CLUSTER, n))
+    merged: dict[str, Any] = {}
+    values = _templated(variables, names, template) if names else {}
+    with Refusals() as refusals:
+        for name in (name for name in names if not is_blank(values.get(name))):
+            with refusals.apart(name):
+                refuse_slips(values[name])
+                merged = _merged(merged, _resolved(VM, "cluster", merged, _mapping(values[name])))
+    return merged
+
+
+def _templated(variables: Mapping[str, Any], names: list[str], template: Template) -> dict[str, Any]:
+    """Return the values of those variables as plain data, without what is omitted."""
+    literal = {name: variables[name] for name in names if _is_literal(variables[name])}
+    templated = {name: variables[name] for name in names if name not in literal}
+    values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
+    # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
+    return dict(_without(values, variables.get("omit")))
 
 
 def _refuse_the_rest(given: Mapping[str, Any]) -> None:

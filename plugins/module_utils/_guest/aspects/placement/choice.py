@@ -15,6 +15,7 @@ from ...aspect import Stage
 from ...declaration import Declaration
 from ...draft import Draft
 from ...neighbours import AddressBook
+from ...outlook import Outlook
 from ...plan import Plan
 from ...planner import plan_guest
 from ...shared.cluster_checks import require_known_node
@@ -34,6 +35,7 @@ class FleetLoad:
     arriving: Mapping[str, int] = field(default_factory=dict)  # memory, by node
     node: str | None = None  # the choice of an earlier plan
     addresses: AddressBook = field(default_factory=AddressBook)
+    outlook: Outlook = field(default_factory=Outlook)  # of the cluster's objects
 
 
 def _choose_node(draft: Draft) -> None:

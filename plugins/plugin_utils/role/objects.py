@@ -1,0 +1,25 @@
+"""guest_cluster in the role. The role works host by host, so it only checks that the objects are as declared."""
+
+from __future__ import annotations
+
+from ...module_utils._model.errors import some
+from ..fleet.object_planner import ObjectPlanner
+from ..fleet.planner import Fleet
+from .variables import CLUSTER
+
+
+def why_objects_are_due(fleet: Fleet) -> str:
+    """Return why the objects of the fleet's one planned host keep the role from its guest, or empty text."""
+    (host,), planner = fleet.hosts, ObjectPlanner(fleet)
+    planner.before_guests()
+    planner.with_guests()
+    for objects in fleet.objects:
+        # A job or rule that waits for members is due only if this guest wants it, which its own plan then refuses.
+        keys = [*(change.key for change in objects.shown.changes), *(objects.pending if host.plan.is_refused else ())]
+        due = (
+            f"{CLUSTER}: the cluster differs in {some(keys)}, and the role does not change the cluster's objects. "
+            "Run the playbook steady.proxmox.apply first."
+        )
+        if objects.refusal or keys:
+            return "\n".join(filter(None, [objects.refusal or due, host.plan.result.get("msg")]))
+    return ""
