@@ -62,11 +62,13 @@ def _add_template(sim: Simulator, kind: str, vmid: int, config: dict[str, object
 
 
 def furnish(sim: Simulator) -> None:
-    """All that the example inventory expects of a cluster, and the token `manage`, which may apply it."""
+    """Add all that the example inventories expect of a cluster, and the token `manage`, which may apply them."""
     add_templates(sim)
     sim.add_backup_job("nightly", 9000, 9100)
     sim.set_firewall(None, enable=1)
+    sim.add_download("https://images.example.com/debian-12.qcow2", b"debian-12", size=3 * 2**30)
     guests = ["PVEVMAdmin", "PVEDatastoreUser", "PVESDNUser", "PVEPoolAdmin"]
     backup_jobs = ["Sys.Audit", "Sys.Modify", "Datastore.Allocate"]
     ha = ["Sys.Console"]
-    sim.add_token("manage", {"/": [*guests, *ha, *backup_jobs]})
+    downloads = ["Datastore.AllocateTemplate", "Sys.AccessNetwork"]
+    sim.add_token("manage", {"/": [*guests, *ha, *backup_jobs, *downloads]})

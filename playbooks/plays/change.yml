@@ -1,6 +1,6 @@
 ---
 - name: Create and change the cluster's objects
-  hosts: "{{ lookup('steady.proxmox.fleet', 'for_objects', 'before guests') }}"
+  hosts: "{{ lookup('steady.proxmox.objects', 'before guests') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -59,8 +59,11 @@
     - name: Leave their failure to the report
       ansible.builtin.meta: clear_host_errors
 
+- name: Prune
+  ansible.builtin.import_playbook: prune.yml
+
 - name: Delete the cluster's objects
-  hosts: "{{ lookup('steady.proxmox.fleet', 'for_objects', 'after guests') }}"
+  hosts: "{{ lookup('steady.proxmox.objects', 'after guests') }}"
   gather_facts: false
   strategy: linear
   tasks:

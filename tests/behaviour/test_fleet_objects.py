@@ -102,7 +102,7 @@ def test_a_guest_whose_objects_have_failed_is_not_touched(sim, site):
     assert "out of order" in failed["guest101"]
     assert site.summary.endswith("Cluster objects: not finished.")
     assert [write for write in sim.writes if "/101" in write.path or write.params.get("vms")] == []
-    assert f"PUT {sim.path(102)}/config" in paths(sim.writes)
+    assert f"POST {sim.path(102)}/config" in paths(sim.writes)
 
 
 def test_a_job_without_members_waits_for_one(sim, site):

@@ -171,8 +171,8 @@ def test_a_file_that_cannot_be_used(playbooks, hosts):
     for content in [*cut, b"\xff\x00\xfe", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)]:
         playbooks.file.write_bytes(content)
         assert f"{playbooks.file} is cut short, damaged or no saved plan" in playbooks.refusal(hosts), content
-    playbooks.file.write_text('{"format": 2, "hosts": []}')
-    assert "has the format 2, and this release reads format 1" in playbooks.refusal(hosts)
+    playbooks.file.write_text('{"format": 3, "hosts": []}')
+    assert "has the format 3, and this release reads up to 2" in playbooks.refusal(hosts)
     playbooks.file.unlink()
     assert f"cannot read {playbooks.file}" in playbooks.refusal(hosts)
 

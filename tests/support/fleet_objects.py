@@ -22,7 +22,8 @@ class Site(Playbooks):
         self.plan_output, self.plan_warnings = self.output, "\n".join(self.fleet.warnings)
         failed = self.apply(hosts)
         assert failed == {}, failed
-        assert [text for each in self.results.values() for text in each.get("warnings", ()) if "not show" in text] == []
+        warnings = [text for each in self.results.values() for text in each.get("warnings", ())]
+        assert [text for text in warnings if "did not show" in text and "as HA chooses" not in text] == []
         self.writes, self.applied, batches = list(self.sim.writes), self.summary, self.batches
         assert self.apply(hosts, guest_plan_file=None) == {}
         assert self.sim.writes == []

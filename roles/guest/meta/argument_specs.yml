@@ -32,6 +32,12 @@ argument_specs:
         type: raw
         version_added: 2.0.0
         description: More of those names.
+      guest_cluster:
+        type: raw
+        version_added: 2.0.0
+        description:
+          - The cluster's objects that the guest needs, with the options of M(steady.proxmox.cluster). Labelled variables merge.
+          - The playbooks create, change and delete them. The role refuses the guest unless they are as declared.
       guest_after:
         type: raw
         version_added: 2.0.0
