@@ -147,6 +147,10 @@ class Cluster:
     def knows_power(self, guest: Guest) -> bool:
         return _status_path(guest) in self._known
 
+    def assume_stopped(self, guest: Guest) -> None:
+        """Answer `power` without a request, until it is forgotten as any other answer is."""
+        self._known[_status_path(guest)] = {"status": "stopped"}
+
     def forget_power(self, guest: Guest) -> None:
         self._known.pop(_status_path(guest), None)
 

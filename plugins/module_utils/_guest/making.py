@@ -41,6 +41,8 @@ def make_guest(
             guest = cluster.guests.made(vmid, new.type, node)
             if guest is None or not _is_the_one(guest, new):
                 raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
+            cluster.forget()  # a restore brings a firewall to an id that had none
+            cluster.assume_stopped(guest)  # none of our calls starts it, and its lock has only just gone
             return guest
         may_be_ours = may_be_ours or isinstance(error, ReplyLost)
         if may_be_ours:
@@ -55,6 +57,7 @@ def make_guest(
                 lost = True
             else:
                 if holder and _is_the_one(holder, new):
+                    cluster.forget()
                     return holder
                 if holder and new.vmid:
                     raise Failure(f"vmid {vmid} has just been taken by {holder}, which was left alone. Choose another.")

@@ -58,7 +58,6 @@ class GuestSender(Sender):
             if not self._may_try_again(operation, error, ""):
                 raise
             return Sent.NOT_DONE
-        cluster.forget()  # a restore brings a firewall to an id that had none
         other = namesakes.first_besides(made) if namesakes else None
         return self._yield_to(other, step, namesakes) if other and namesakes else Sent.DONE
 
