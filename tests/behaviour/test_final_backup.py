@@ -150,7 +150,7 @@ def test_it_costs_a_guest_that_stays_no_request(sim, run):
 def test_no_older_backup_is_pruned_although_the_retention_is_full(sim, run, place, more, is_protected):
     add_vm(sim)
     older = [sim.add_backup(101, ctime=day * 86400) for day in (1, 2)]
-    keep(sim, "keep-last=2") if place == "storage" else sim.set(vzdump_conf={"prune-backups": "keep-last=2"})
+    keep(sim, "keep-last=1") if place == "storage" else sim.set(vzdump_conf={"prune-backups": "keep-last=1"})
     converges(run, "guest_state", who=add_login(sim, "VM.Backup", *more), **END)
     *kept, final = sim.backups(101)
     assert kept == older

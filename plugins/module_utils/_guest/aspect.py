@@ -68,10 +68,6 @@ class Aspect:
         """Called when a run that has begun its work fails. What it returns is added to the message."""
         return ""
 
-    def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
-        """Whether the `results` of a guest that was not waited for show that a real run would still wait."""
-        return False
-
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
         """For a strict audit: what the guest has of it that the declaration does not name."""
         return ()

@@ -19,6 +19,7 @@ from ...module_utils._guest.aspects.backup.jobs import uncovered
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.aspects.placement.evacuation import EVACUATION, Evacuation
 from ...module_utils._guest.aspects.placement.memory import memory_of
+from ...module_utils._guest.aspects.power.aspect import is_awaited
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.comparing import ReviewedPlan
 from ...module_utils._guest.draft import Draft
@@ -30,6 +31,7 @@ from ...module_utils._guest.shared.ha.watching import await_arrival
 from ...module_utils._guest.shared.noting import add_note, remove_note
 from ...module_utils._guest.shared.origin.recovery import Recovery
 from ...module_utils._guest.shared.power.interrupted import is_left_stopped
+from ...module_utils._guest.shared.power.spec import State
 from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
 from ...module_utils._model.errors import Failure, Refusal
@@ -309,12 +311,12 @@ def _only_evacuating(run: Run, evacuation: Evacuation | None) -> None:
 
 def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     plan, declaration = outcome.plan, run.declaration
-    before, after, aspects = plan.before, plan.guest, declaration.aspects
+    before, after = plan.before, plan.guest
     planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
     planned.recovery = declaration.given(Recovery)
     planned.addresses, planned.memberships = addresses_of(after), memberships_of(plan)
     if after and not plan.steps:
-        planned.is_awaited = any(aspect.is_awaited(declaration, after, outcome.results) for aspect in aspects)
+        planned.is_awaited = is_awaited(declaration.spec(State), outcome.results)
     if before and after:
         planned.is_left_stopped = bool(plan.steps) and is_left_stopped(before)
         planned.is_unchecked = _is_unchecked(before)

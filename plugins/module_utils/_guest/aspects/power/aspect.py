@@ -44,11 +44,6 @@ class PowerAspect(Aspect):
             results.update((await_addresses if settled else known_addresses)(cluster, guest, state.ip_version))
         return results
 
-    def is_awaited(self, declaration: Declaration, guest: Guest, results: Mapping[str, Any]) -> bool:
-        if results.get("cloud_init", DONE) != DONE:
-            return True
-        return "addresses" in results and is_incomplete(results["addresses"], declaration.spec(State).ip_version)
-
     def recover(self, aftermath: Aftermath) -> str:
         return recover(aftermath)
 
@@ -59,6 +54,13 @@ class PowerAspect(Aspect):
         power = guest.power or cluster.power(guest)
         state = "started" if power.state == RUNNING else "paused" if power.halted else power.state
         return {"state": "template" if guest.template else state, "power": power.state}
+
+
+def is_awaited(state: State, results: Mapping[str, Any]) -> bool:
+    """Return whether the results of a guest that was not waited for show that a real run would still wait."""
+    if results.get("cloud_init", DONE) != DONE:
+        return True
+    return "addresses" in results and is_incomplete(results["addresses"], state.ip_version)
 
 
 POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module({**STATE_OPTIONS, "final_backup": FREE})})
