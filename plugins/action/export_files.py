@@ -11,12 +11,17 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
+from ..module_utils._ansible.execute import Context
 from ..module_utils._model.errors import Refusal, about, listed
 from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.export.cluster_file import cluster_file, read_cluster_objects
 from ..plugin_utils.export.existing_inventory import vmids_by_host, without_secrets
 from ..plugin_utils.export.hosts_file import HostsFile
 from ..plugin_utils.export.inventory_files import inventory_files, masked_parts, unclaimed_volumes
+from ..plugin_utils.fleet.engine import Engine
+from ..plugin_utils.fleet.hosts import read_host
+from ..plugin_utils.module_action import in_environment
 
 _NAMED_AT_MOST = 5
 
@@ -24,12 +29,13 @@ _NAMED_AT_MOST = 5
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         try:
-            return self._export(**self.arguments)
+            return self._export(variables, **self.arguments)
         except (Refusal, OSError) as error:
             return {"failed": True, "msg": str(error)}
 
     def _export(
         self,
+        variables: dict[str, Any],
         guests: list[dict[str, Any]],
         unreadable: list[dict[str, Any]],
         filters: list[Any],
@@ -52,17 +58,34 @@ class ActionModule(PlaybookAction):
         count = len(files) - 1
         if not count:
             raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
+        if is_blank(filters):
+            files.update(self._objects(variables, folder, left_out))
         due = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
         _refuse_obstacles(folder, list(due), boolean(overwrite))
         diff = {"diff": [_diff(path, data) for path, data in due.items()]} if self.shows_diff else {}
         if not self.check_mode:
-            (folder / "host_vars").mkdir(parents=True, exist_ok=True)
+            for parent in {path.parent for path in due}:
+                parent.mkdir(parents=True, exist_ok=True)
             # hosts.yml last: after an interruption, no host is listed without its variables.
             for path in reversed(due):
                 _write(path, due[path])
         verb = "would be written to" if self.check_mode else "are in"
         self.say(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
         return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out, **diff}
+
+    def _objects(self, variables: dict[str, Any], folder: Path, left_out: list[str]) -> dict[Path, bytes]:
+        """Return the file of the cluster's objects. Warn of what it lacks, and add that to `left_out`."""
+        engine = Engine(Context(True, os.environ, self.say))
+        with in_environment(self.environment):
+            objects, gaps = read_cluster_objects(engine, read_host(self, variables).connection)
+        try:
+            files = cluster_file(folder, objects)
+        except Refusal as refusal:
+            files, gaps = {}, [str(refusal)]
+        if gaps:
+            left_out.append(f"{'some of ' if files else ''}the cluster's objects. {' '.join(gaps)}")
+            Display().warning(f"Not exported: {left_out[-1]}")
+        return files
 
 
 def _merged_files(folder: Path, guests: list[dict[str, Any]], seen: set[int] | None) -> dict[str, str]:

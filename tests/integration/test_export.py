@@ -121,7 +121,7 @@ def test_what_is_masked_or_unreadable_is_named_and_left_out(ansible, server, tmp
     server.set_offline("pve2")
     run = export(ansible, who="root")
     files = contents(tmp_path / "out")
-    assert sorted(files) == ["host_vars/db.yml", "hosts.yml"]
+    assert sorted(files) == ["group_vars/proxmox_guests.yml", "host_vars/db.yml", "hosts.yml"]
     assert "description" not in yaml.safe_load(files["host_vars/db.yml"])["guest_config"]
     for part in ("vm 101", "description of vm 102", "vm 103"):
         assert f"Not exported: {part}," in run.output

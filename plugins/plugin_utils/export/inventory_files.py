@@ -16,7 +16,7 @@ from .hosts_file import HostsFile
 
 GROUP = "proxmox_guests"
 
-_HEADER = "# Exported by steady.proxmox, format version 1.\n"
+HEADER = "# Exported by steady.proxmox, format version 1.\n"
 _RESERVED = ("all", "ungrouped", GROUP, "localhost", "127.0.0.1")
 # Ansible would read the variables of a host `web.yml` from the file of the host `web`.
 _FILE_ENDINGS = (".yml", ".yaml", ".json")
@@ -35,7 +35,7 @@ def inventory_files(
 ) -> dict[str, str]:
     """The text of each file, by its path in the inventory's folder. `vmids` are those of the `earlier` hosts."""
     hosts = by_host_name([guest for guest in guests if not _is_unknown(guest)], vmids or {})
-    listing = f"---\n{_HEADER}{_dump({GROUP: {'hosts': dict.fromkeys(sorted(hosts, key=str.lower))}})}"
+    listing = f"---\n{HEADER}{dump({GROUP: {'hosts': dict.fromkeys(sorted(hosts, key=str.lower))}})}"
     files = {f"host_vars/{host}.yml": _host_vars(host, guest) for host, guest in hosts.items()}
     return {"hosts.yml": earlier.with_members(GROUP, hosts) if earlier else listing, **files}
 
@@ -97,8 +97,8 @@ def _host_vars(host: str, guest: Info) -> str:
     power = "" if guest["state"] == "template" else f"# guest_state: {guest['state']}\n"
     remarks = "".join(f"# {note}\n" for note in notes)
     short = {name: value for name, value in variables.items() if not isinstance(value, dict)}
-    sections = [_dump({name: value}) for name, value in variables.items() if name not in short]
-    return "\n".join([f"---\n{_HEADER}{remarks}{_dump(short)}{power}", *sections])
+    sections = [dump({name: value}) for name, value in variables.items() if name not in short]
+    return "\n".join([f"---\n{HEADER}{remarks}{dump(short)}{power}", *sections])
 
 
 def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
@@ -158,5 +158,6 @@ _Dumper.add_representer(list, _list)
 _Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
 
 
-def _dump(data: Info) -> str:
+def dump(data: Info) -> str:
+    """Return YAML that Ansible reads back as this data, without templating any of its text."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)

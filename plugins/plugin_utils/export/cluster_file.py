@@ -1,0 +1,61 @@
+"""The cluster's objects as a file of an exported inventory."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils._ansible.execute import Result
+from ...module_utils._cluster.survey import export_objects
+from ...module_utils._engine.options import Options
+from ...module_utils._guest.cluster import Cluster
+from ...module_utils._model.errors import Refusal
+from ..fleet.engine import Engine
+from ..masking import is_masked
+from ..role.variables import CLUSTER
+from .inventory_files import GROUP, HEADER, dump
+
+
+def read_cluster_objects(engine: Engine, connection: Options) -> tuple[dict[str, Any], list[str]]:
+    """Return the guest_cluster that declares what exists, and a sentence for each part that it leaves out."""
+
+    def work(cluster: Cluster) -> Result:
+        objects, gaps = export_objects(cluster)
+        return {"objects": objects, "gaps": gaps}
+
+    answer = engine.ask(connection, work)
+    if answer.get("failed"):
+        raise Refusal(f"Nothing was written: could not read the cluster's objects. {answer['msg']}")
+    masked = [kind for kind, found in answer["objects"].items() if is_masked(str(found))]
+    gaps = [*answer["gaps"], *(f"{kind} is left out: it contains the secret of the login." for kind in masked)]
+    return {kind: found for kind, found in answer["objects"].items() if kind not in masked}, gaps
+
+
+def cluster_file(folder: Path, objects: dict[str, Any]) -> dict[Path, bytes]:
+    """Return the file that gives the objects to all guests, if there are or were any.
+
+    Ansible reads only one of a group's folder and files. Raise a Refusal if that is a file with a user's variables.
+    """
+    group = folder / "group_vars" / GROUP
+    if group.is_dir():  # whose other files may have a guest_cluster, which then lies on top of this one
+        path, variable = group / "exported_cluster.yml", f"{CLUSTER}__00_exported"
+    else:
+        path, variable = group.with_suffix(".yml"), CLUSTER
+        for other in map(group.with_suffix, ("", ".yml", ".yaml", ".json")):
+            if objects and other.exists() and not (other == path and _is_exported(path)):
+                raise Refusal(
+                    f"{other} has variables of yours. Move it into a folder {GROUP} beside it, and run again."
+                )
+    is_due = objects or (path.is_file() and _is_exported(path))
+    return {path: f"---\n{HEADER}{dump({variable: objects})}".encode()} if is_due else {}
+
+
+def _is_exported(path: Path) -> bool:
+    """Tell whether an export has written the file, and nobody has added a variable."""
+    try:
+        text = path.read_text(encoding="utf-8")
+        return HEADER in text and len(yaml.compose(text).value) == 1
+    except (AttributeError, OSError, UnicodeDecodeError, yaml.YAMLError):
+        return False
