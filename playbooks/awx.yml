@@ -12,7 +12,7 @@
         names: "{{ awx_names }}"
         credential_type: "{{ awx_credential_type.name }}"
         templates: "{{ awx_templates }}"
-        workflow: "{{ awx_workflow }}"
+        workflows: "{{ awx_workflows }}"
       register: awx_plan
 
     # Not imported: without awx.awx, the playbook would not even start, to say so.

@@ -101,39 +101,43 @@
       loop_control:
         label: "{{ item.name }}"
 
-    - name: Make the workflow
+    - name: Make the workflows
       awx.awx.workflow_job_template:
-        name: "{{ awx_workflow.name }}"
-        description: "{{ awx_workflow.description }}"
+        name: "{{ item.name }}"
+        description: "{{ item.description }}"
         organization: "{{ awx_plan.organization }}"
-        extra_vars: "{{ awx_plan.workflow_variables }}"
+        extra_vars: "{{ item.extra_vars }}"
         allow_simultaneous: false
         ask_limit_on_launch: true
         survey_enabled: true
-        survey_spec: "{{ awx_workflow.survey_spec }}"
+        survey_spec: "{{ item.survey_spec }}"
+      loop: "{{ awx_plan.workflows }}"
+      loop_control:
+        label: "{{ item.name }}"
 
-    - name: Make the workflow's steps
+    - name: Make the workflows' steps
       awx.awx.workflow_job_template_node:
-        identifier: "{{ item.identifier }}"
-        workflow_job_template: "{{ awx_workflow.name }}"
+        identifier: "{{ item.1.identifier }}"
+        workflow_job_template: "{{ item.0.name }}"
         organization: "{{ awx_plan.organization }}"
         lookup_organization: "{{ awx_plan.organization }}"
-        unified_job_template: "{{ item.unified_job_template | default(omit) }}"
-        approval_node: "{{ item.approval_node | default(omit) }}"
-      loop: "{{ awx_workflow.nodes }}"
+        unified_job_template: "{{ item.1.unified_job_template | default(omit) }}"
+        approval_node: "{{ item.1.approval_node | default(omit) }}"
+      loop: "{{ awx_workflows | subelements('nodes') }}"
       loop_control:
-        label: "{{ item.identifier }}"
+        label: "{{ item.1.identifier }}"
 
     # Apart, as the module cannot link an approval while it makes it.
-    - name: Link the workflow's steps
+    - name: Link the workflows' steps
       awx.awx.workflow_job_template_node:
-        identifier: "{{ item.identifier }}"
-        workflow_job_template: "{{ awx_workflow.name }}"
+        identifier: "{{ item.1.identifier }}"
+        workflow_job_template: "{{ item.0.name }}"
         organization: "{{ awx_plan.organization }}"
-        success_nodes: "{{ item.success_nodes }}"
-      loop: "{{ awx_workflow.nodes | selectattr('success_nodes', 'defined') | list }}"
+        success_nodes: "{{ item.1.success_nodes }}"
+      loop: "{{ awx_workflows | subelements('nodes') }}"
       loop_control:
-        label: "{{ item.identifier }}"
+        label: "{{ item.1.identifier }}"
+      when: item.1.success_nodes is defined
 
     # The role Approve on the workflow does not show the output of its jobs.
     - name: Let the approvers read plans and approve them

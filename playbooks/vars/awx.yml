@@ -175,6 +175,24 @@ awx_change_survey: &change_survey
     - *allow_inactive_firewall
     - *start_empty
 
+awx_restore_survey: &restore_survey
+  name: Restore
+  description: A blank answer leaves it to the inventory. An answer holds for every guest of the job.
+  spec:
+    - variable: guest_restore_before
+      question_name: Only backups before (guest_restore_before)
+      question_description: As in 2026-01-31 or 2026-01-31T14:30Z. Blank for the newest.
+      type: text
+      required: false
+    - variable: guest_node
+      question_name: Node (guest_node)
+      question_description: Type auto if the cluster no longer has the declared nodes.
+      type: text
+      required: false
+    - *wait_for_ip
+    - *wait_timeout
+    - *allow_inactive_firewall
+
 awx_templates:
   - name: Proxmox plan
     description: Shows what apply would change, and passes that plan on to a workflow
@@ -193,6 +211,23 @@ awx_templates:
     ask_limit_on_launch: true
     sliced: true
     survey_spec: *change_survey
+
+  # With the credential that writes, as Proxmox shows a backup only to a login that could restore it.
+  - name: Proxmox restore plan
+    description: Shows the backup of each missing guest, and passes that plan on to a workflow
+    playbook: playbooks/restore.yml
+    login: write
+    job_type: check
+    ask_limit_on_launch: true
+    survey_spec: *restore_survey
+
+  - name: Proxmox restore
+    description: Brings the missing guests back from their backups
+    playbook: playbooks/restore.yml
+    login: write
+    job_type: run
+    ask_limit_on_launch: true
+    survey_spec: *restore_survey
 
   - name: Proxmox drift
     description: Fails when a guest is not as declared
@@ -406,7 +441,7 @@ awx_templates:
         - *allow_inactive_firewall
         - *start_empty
 
-awx_workflow:
+awx_workflow: &change_workflow
   name: Proxmox plan, approve, apply
   description: Applies the declarations once someone has approved their plan
   extra_vars:
@@ -428,6 +463,32 @@ awx_workflow:
     - identifier: apply
       unified_job_template: Proxmox apply
 
+awx_restore_workflow: &restore_workflow
+  name: Proxmox plan, approve, restore
+  description: Restores the missing guests once someone has approved their backups
+  extra_vars:
+    guest_approved_only: true
+  survey_spec: *restore_survey
+  nodes:
+    - identifier: read what to restore
+      unified_job_template: Proxmox declarations
+      success_nodes: [plan the restore]
+    - identifier: plan the restore
+      unified_job_template: Proxmox restore plan
+      success_nodes: [approve the restore]
+    - identifier: approve the restore
+      approval_node:
+        name: Restore these backups?
+        description: Read the output of the job Proxmox restore plan first.
+        timeout: 14400
+      success_nodes: [restore]
+    - identifier: restore
+      unified_job_template: Proxmox restore
+
+awx_workflows: [*change_workflow, *restore_workflow]
+
 awx_approver_roles:
+  - {role: approval, workflow: "{{ awx_restore_workflow.name }}"}
+  - {role: read, job_template: Proxmox restore plan}
   - {role: approval, workflow: "{{ awx_workflow.name }}"}
   - {role: read, job_template: Proxmox plan}

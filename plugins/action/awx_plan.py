@@ -31,13 +31,13 @@ class ActionModule(PlaybookAction):
         names: dict[str, str],
         credential_type: str,
         templates: list[dict[str, Any]],
-        workflow: dict[str, Any],
+        workflows: list[dict[str, Any]],
     ) -> dict[str, Any]:
         site = read_site(
             {name: self._value(name, variables) for name in variables if name.startswith(PREFIX)}, os.environ
         )
         setup = Setup(site, names, partial(query, site["awx_host"]))
-        values = setup.values(credential_type, templates, workflow)
+        values = setup.values(credential_type, templates, workflows)
         # In check mode the modules fail on what is not there yet.
         if self.check_mode and (setup.missing or values["sync_project"]):
             self.say(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")

@@ -39,7 +39,7 @@ _SEE_OUTPUT = "Ansible could not read the inventory. See the job's output."
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         self._name = self.arguments["playbook"]
-        self._playbook = PLAYBOOKS[self._name]
+        self._playbook = PLAYBOOKS[self._name].in_mode(self.check_mode)
         self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
         files = self._playbook.files
         self._settings = readable_settings(files.settings, self._own, lambda value: self.template(value, self._own))

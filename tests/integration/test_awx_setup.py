@@ -70,6 +70,10 @@ APPROVED = {
     "plan": ("Proxmox plan", ["approve"]),
     "approve": ("Apply this plan?", ["apply"]),
     "apply": ("Proxmox apply", []),
+    "read what to restore": ("Proxmox declarations", ["plan the restore"]),
+    "plan the restore": ("Proxmox restore plan", ["approve the restore"]),
+    "approve the restore": ("Restore these backups?", ["restore"]),
+    "restore": ("Proxmox restore", []),
 }
 
 
@@ -119,6 +123,8 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
         assert awx.roles_of(approver) == {
             (DEFINED["awx_workflow"]["name"], "approval_role"),
             ("Proxmox plan", "read_role"),
+            (DEFINED["awx_restore_workflow"]["name"], "approval_role"),
+            ("Proxmox restore plan", "read_role"),
         }
     assert awx.roles_of(namesake) == set()
 
@@ -191,6 +197,8 @@ def assert_is_set_up(awx, deploy_key, tmp_path):
     } == {
         "plan": ("Proxmox read", "check", 3),
         "apply": ("Proxmox write", "run", 3),
+        "restore plan": ("Proxmox write", "check", 1),
+        "restore": ("Proxmox write", "run", 1),
         "drift": ("Proxmox read", "run", 1),
         "doctor": ("Proxmox write", "check", 1),
         "evacuate": ("Proxmox write", "check", 1),
@@ -206,15 +214,18 @@ def assert_is_set_up(awx, deploy_key, tmp_path):
     project, source = awx.all("projects")["Proxmox guests"], awx.all("inventory_sources")["Proxmox declarations"]
     assert (project["credential"], project["scm_update_on_launch"]) == (deploy_key["id"], False)
     assert awx.objects[source["credential"]]["name"] == "Proxmox read"
-    (workflow,) = awx.all("workflow_job_templates").values()
-    assert (json.loads(workflow["extra_vars"]), workflow["survey_enabled"]) == ({"guest_approved_only": True}, True)
+    for defined in DEFINED["awx_workflows"]:
+        workflow = awx.all("workflow_job_templates")[defined["name"]]
+        assert json.loads(workflow["extra_vars"]) == {"guest_approved_only": True}
+        assert workflow["survey_enabled"]
     assert steps(awx) == APPROVED
 
 
 def turn_back_to_0_1_0(awx):
     """With what people have added since."""
     kind, templates = awx.all("credential_types")["Proxmox VE"], awx.all("job_templates")
-    project, (workflow,) = awx.all("projects")["Proxmox guests"], awx.all("workflow_job_templates").values()
+    project = awx.all("projects")["Proxmox guests"]
+    workflow = awx.all("workflow_job_templates")[DEFINED["awx_workflow"]["name"]]
     kind["inputs"]["fields"][0]["help_text"] = "A name, name:port or URL."
     for name in ("doctor", "evacuate", "plan"):
         project["playbooks"].remove(f"playbooks/{name}.yml")
@@ -229,8 +240,9 @@ def turn_back_to_0_1_0(awx):
 
 def assert_is_upgraded(awx, deploy_key):
     templates, write = awx.all("job_templates"), awx.all("credentials")["Proxmox write"]
-    project, (workflow,) = awx.all("projects")["Proxmox guests"], awx.all("workflow_job_templates").values()
-    assert (len(awx.all("job_templates")), templates["Proxmox plan"]["playbook"]) == (8, "playbooks/plan.yml")
+    project = awx.all("projects")["Proxmox guests"]
+    workflow = awx.all("workflow_job_templates")[DEFINED["awx_workflow"]["name"]]
+    assert (len(awx.all("job_templates")), templates["Proxmox plan"]["playbook"]) == (10, "playbooks/plan.yml")
     assert awx.all("inventory_sources")["Proxmox declarations"]["status"] == "successful"
     assert json.loads(workflow["extra_vars"]) == {
         "guest_plan_html": "/plans/{{ awx_job_id }}.html",
@@ -297,7 +309,7 @@ def planned(awx, **values):
 
     site = read_site({**SITE, **{f"steady_{name}": value for name, value in values.items()}}, LOGIN)
     setup = Setup(site, DEFINED["awx_names"], query)
-    return setup.values("Proxmox VE", DEFINED["awx_templates"], DEFINED["awx_workflow"])
+    return setup.values("Proxmox VE", DEFINED["awx_templates"], DEFINED["awx_workflows"])
 
 
 def test_what_awx_lacks_is_refused_beforehand():
@@ -344,7 +356,7 @@ def test_what_people_have_added_is_named_again():
     values = planned(awx)
     assert (values["type_in_use"], values["sync_project"]) == (True, True)
     assert values["templates"][0]["other_credentials"] == [str(machine["id"])]
-    assert values["workflow_variables"] == {"own": 1, "guest_approved_only": True}
+    assert values["workflows"][0]["extra_vars"] == {"own": 1, "guest_approved_only": True}
 
 
 def test_each_playbook_of_the_project_imports_one_of_the_collections():

@@ -29,7 +29,7 @@ class Setup:
             )
         self._organization = organizations[0]["id"]
 
-    def values(self, type_name: str, templates: Sequence[Object], workflow: Object) -> dict[str, Any]:
+    def values(self, type_name: str, templates: Sequence[Object], workflows: Sequence[Object]) -> dict[str, Any]:
         site, names = self._site, self._names
         kind = self._find("credential_types", type_name)
         environment = self._find("execution_environments", names["environment"])
@@ -43,7 +43,6 @@ class Setup:
         source = self._find("inventory_sources", names["source"], inventory=inventory.get("id", 0))
         if source.get("credential"):
             named["source_credential"] = str(source["credential"])
-        variables = yaml.safe_load(self._own("workflow_job_templates", workflow["name"]).get("extra_vars", ""))
         return {
             **{name: site[name] for name in ("image", "repository", "branch") if name in site},
             **named,
@@ -59,8 +58,13 @@ class Setup:
             "sync_inventory": source.get("status") != "successful",
             "credentials": [self._login(login, kind.get("id", 0)) for login in LOGINS],
             "templates": [self._template(each, of_kind, named.get("vault_credential")) for each in templates],
-            "workflow_variables": {**(variables or {}), **workflow["extra_vars"]},
+            "workflows": list(map(self._workflow, workflows)),
         }
+
+    def _workflow(self, workflow: Object) -> Object:
+        """Return the workflow with the variables that people have added to it."""
+        variables = yaml.safe_load(self._own("workflow_job_templates", workflow["name"]).get("extra_vars", ""))
+        return {**workflow, "extra_vars": {**(variables or {}), **workflow["extra_vars"]}}
 
     def _find(self, endpoint: str, name: str, **filters: Any) -> Object:
         found = self._query(endpoint, {"name": name, **filters})

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ...module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS
+from ...module_utils._engine.options import Options
 from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import Refusal, some
 from ...module_utils._model.guest import Guest
@@ -50,7 +51,7 @@ def plan(scope: Scope) -> Run:
         _plan_hosts(scope, ALL_WORK)
         report = plan_report(fleet)
         scope.say(as_text(report))
-    saved = saved_plan(fleet)
+    saved = saved_plan(fleet, settings.restores)
     if settings.plan_file:
         write_report("guest_plan_file", settings.plan_file, as_json(saved, indent=1))
     run = publish_plan(settings, report, _check_run(scope))
@@ -117,17 +118,22 @@ def _plan_hosts(scope: Scope, stages: Sequence[str], approved_as_new: Collection
     objects.before_guests()
 
     def plan_one(host: Host, fleet_load: FleetLoad, source: Guest | None) -> GuestPlan:
+        def planned(options: Options) -> GuestPlan:
+            if scope.plan_guest:
+                return scope.plan_guest(host, options, fleet_load)
+            return fleet.engine.plan(options, fleet_load, source)
+
         options = dict(host.options)
         if host.name in approved_as_new:  # it is finished as it was approved, and a new guest has no safeguard
             options["safeguard"] = False
         if not scope.settings.serial or "wait_for_ip" in options:
-            return fleet.engine.plan(options, fleet_load, source)
+            return planned(options)
         # A rolling run waits for each guest, also for one that needs no change, so that a second run cannot roll past
         # the guest that stopped the first. One that cannot report an address is refused only if it is to be restarted.
-        waiting = fleet.engine.plan({**options, "wait_for_ip": True}, fleet_load, source)
+        waiting = planned({**options, "wait_for_ip": True})
         if not waiting.is_refused:
             return waiting
-        plain = fleet.engine.plan(options, fleet_load, source)
+        plain = planned(options)
         return waiting if plain.restarts else plain
 
     fleet.plan(lambda host, *more: refused_unless_notable(fleet.engine, host, plan_one(host, *more)), scope.say)

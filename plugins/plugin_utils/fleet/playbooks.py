@@ -11,6 +11,7 @@ from .changing import apply, destroy, plan
 from .doctor import doctor
 from .evacuation import evacuate
 from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, Files
+from .restoring import restore
 from .run import Run
 from .scope import Scope
 from .settings import APPROVAL, Given, read_settings
@@ -27,9 +28,16 @@ class Playbook:
     writes: bool = True
     files: Files = NO_FILES
     refusal_is_unreachable: bool = False  # as a mere failure would mean that it has looked and found something
+    in_check_mode: Playbook | None = None  # if it then reads and writes other files
+
+    def in_mode(self, check_mode: bool) -> Playbook:
+        """Return the playbook as it runs in that mode."""
+        return self.in_check_mode if check_mode and self.in_check_mode else self
 
     def prepare(self, scope: Scope, given: Callable[[], Mapping[str, Given]]) -> Run:
         """Return the run for the selected hosts. `given` returns the run's settings as each of them sees these."""
+        if (actual := self.in_mode(scope.check_mode)) is not self:
+            return actual.prepare(scope, given)
         try:
             scope.settings, scope.may_prune = read_settings(given()), PRUNE in self.host_settings
             run = self.work(scope)
@@ -44,6 +52,11 @@ PLAYBOOKS = {
     "apply": Playbook(apply, ("guest_serial", *APPROVAL), (*HOOKS, PRUNE)),
     "destroy": Playbook(destroy, ("guest_serial", *APPROVAL)),
     "evacuate": Playbook(evacuate, ("guest_serial", "guest_from", "guest_evacuate_strict", *APPROVAL)),
+    "restore": Playbook(
+        restore,
+        ("guest_serial", *APPROVAL),
+        in_check_mode=Playbook(restore, ("guest_serial", *PLAN_FILES.settings), writes=False, files=PLAN_FILES),
+    ),
     "plan": Playbook(
         plan, ("guest_serial", "guest_from", *PLAN_FILES.settings), (*HOOKS, PRUNE), writes=False, files=PLAN_FILES
     ),

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._engine.options import Options
+from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._model.errors import Refusal, some
 from .coverage import Coverage
 from .engine import GuestPlan
@@ -16,6 +18,8 @@ from .predecessors import oriented, predecessors
 from .run import Run, Store, Turn
 from .saved_plan import Stale
 from .settings import Settings
+
+PlanGuest = Callable[[Host, Options, FleetLoad], GuestPlan]
 
 
 @dataclass
@@ -32,6 +36,7 @@ class Scope:
     may_prune: bool = False
     awx_job: str | None = None
     forks: int = 5
+    plan_guest: PlanGuest | None = None  # in place of the engine, for the playbook restore
     groups: Mapping[str, Collection[str]] = field(default_factory=dict)  # the inventory's, each with its hosts
     artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
     _in_doubt: dict[str, int] = field(default_factory=dict, init=False)  # the batch of each such host
@@ -76,6 +81,7 @@ class Scope:
         turn = replace(
             turn,
             restarts=plan.restarts,
+            recovery=plan.recovery,
             after=tuple(dict.fromkeys((*turn.after, *in_doubt))),
             pre_tasks=host.pre_tasks if plan.has_changes else (),
             post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),

@@ -37,7 +37,7 @@ class TurnTaker:
             return {**self._skipped(), "files": []}
         if turn.post_tasks and (noted := engine.note_unchecked(turn.options, turn.handle, True)).get("failed"):
             return self._failed(noted, is_down=False)
-        result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation, outlook=turn.outlook)
+        result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation, turn.recovery, turn.outlook)
         result.pop("diff", None)  # the plan has shown it
         if result.get("failed"):
             # A container's migration stops it and starts it in one task, which can fail in between.

@@ -38,6 +38,7 @@ _END = r"(?![\w/=-]|\.\w)"
 _VERB = _any_of(["[Ss]et", "[Dd]eclare", "[Aa]pply", "[Gg]ive", "[Uu]se", "[Aa]dd", "[Ww]ith", "[Ww]ithout", "or"])
 _LITERAL = _any_of(["true", "false", "absent", "never", "always", r"if_\w+", "vm", "ct", "rollback"]) + r"\b"
 _POWER = _any_of(["started", "stopped", "paused", "hibernated", "template"]) + r"\b"
+_OF_RESTORE = r"backup_storage|backup(?=:\ (?:latest|\S+:backup/))"  # a disk has an option backup too
 _NOUN = _any_of(["vmid", "config", "disks", "clone", "create", "restore", "build", "cipassword"])
 
 _LEAD = re.compile(r"(?:\S+: )?(?:vm|ct|guest) [^\s:]+(?: \(\d+\))?: |(?P<module>steady\.proxmox\.\w+: )|")
@@ -51,7 +52,7 @@ _MENTION = re.compile(
     | \ \(or\ use\ the\ (?:module\ \w+|\w+\ modules)\)
     | {_START}(?:vm|ct)_(?P<module>config|disks|clone|create){_END}
     | state:\ (?P<state>\w+)\ of\ (?:the\ module\ )?guest_state
-    | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full|unique)(?=:\ )
+    | (?P<before>{_START}{_VERB}\ )(?P<advised>(?!state){_OPTION}|protection|full|unique|{_OF_RESTORE})(?=:\ )
     | (?P<give>{_START}(?:{_VERB}|in|to|from|place\ of|[Cc]orrect)\ )(?:the\ option\ |its\ )?(?P<noun>{_NOUN})
       (?:\ or\ (?P<other>name))?(?=[.,;:](?:\ |$)|\ or\ |\ \(or\ |\ in\ place\ of\ |$)
     | {_START}(?:the\ option\ )(?P<named>{_OPTION}){_END}

@@ -57,3 +57,17 @@ def restore(trial: Trial) -> None:
     expect(vm.config["net0"] == nic, "the VM is back, with its MAC")
     expect(vm.volume("scsi0") in trial.volumes(vm), "its disk is back")
     expect(vm.config["cores"] == "2", "the rest of its declaration is applied")
+
+
+def restore_playbook(trial: Trial) -> None:
+    trial.require_backups()
+    lost, kept = trial.vm(), trial.vm(cores=1)
+    nic = lost.config["net0"]
+    trial.back_up(lost)
+    trial.api.write("DELETE", lost.path)
+    declared = {"restore": {"backup_storage": trial.require_backups()}, "config": {"cores": 2}}
+    trial.converge({**lost.declared(**declared), **kept.declared(**declared)}, "restore")
+    expect(lost.config["net0"] == nic, "the lost VM is back, with its MAC")
+    expect(lost.config["cores"] == "2", "the rest of its declaration is applied")
+    expect("description" not in lost.config, "the note of its restore is gone")
+    expect(kept.config["cores"] == "1", "the other VM is untouched")

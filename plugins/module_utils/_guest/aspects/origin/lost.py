@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...._model.backups import type_and_id
 from ...._model.errors import Refusal
 from ...draft import Draft
+from ...shared.origin.recovery import Recovery
 from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
 from ..backup.contents import Backup, read_backup
@@ -65,6 +66,8 @@ def refuse_lost_namesake(draft: Draft) -> None:
 
 def ids_with_backups(draft: Draft) -> set[int]:
     """Return the ids whose backups the jobs of a new guest would prune, as far as the login sees them."""
+    if recovery := draft.declaration.given(Recovery):  # other guests of the run may come back under them
+        return set(recovery.former_ids)
     storages = _storages_of_jobs(draft)
     entries = survey_backups(draft.cluster, None, storages).entries if storages != set() else ()
     return {vmid for entry in entries if (vmid := type_and_id(entry.volume)[1])}

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
+from ...._api.client import Offline
+from ...._api.guests import Invisible, same_name
 from ...._api.tasks import Request
 from ...._api.turns import place_in_queue
 from ...._engine.comparing import EVERY_KEY
@@ -141,8 +143,7 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
     recovery, storage = draft.declaration.given(Recovery), restore.storage or _storage(draft, backup)
     remains = _remains(draft, backup.node) if recovery else None
     # Two guests with one MAC address would cut each other off.
-    has_twin = old.vmid is not None and old.vmid != new.vmid and not draft.cluster.listings.is_free(old.vmid)
-    unique = has_twin if restore.unique is None else restore.unique
+    unique = old.vmid != new.vmid and _may_still_exist(draft.cluster, old) if restore.unique is None else restore.unique
     lacking = lacking_disks(draft, backup)
     draft.warnings += [f"{backup.volume} lacks {slot}: {fate}." for slot, fate in lacking.items()]
     if new.name and old.name and new.name.lower() != old.name.lower():
@@ -174,6 +175,17 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         recovery.grace if recovery else 0,
         remains is not None,
     )
+
+
+def _may_still_exist(cluster: Cluster, old: Guest) -> bool:
+    """Tell whether the guest that was backed up has its vmid still, or one that cannot be told from it."""
+    try:
+        holder = cluster.guests.by_vmid(old.vmid) if old.vmid else None
+    except (Invisible, Offline):
+        return True
+    if holder is None:
+        return False
+    return bool(holder.marks & old.marks) or same_name(holder.name or "", old.name or "")
 
 
 def _storage(draft: Draft, backup: Backup) -> str | None:

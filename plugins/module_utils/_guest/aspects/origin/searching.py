@@ -9,6 +9,7 @@ from ...._model.backups import is_remains, show_time, type_and_id
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...._model.guest_types import TYPES
+from ...._model.owners import Owner, owners_in
 from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.origin.spec import LATEST, Restore
@@ -55,7 +56,18 @@ def _newest(draft: Draft, guest: Guest, restore: Restore, survey: Survey, approv
             raise
         choice = choose_backup(cluster, guest, restore, survey)
     _refuse_namesake(cluster, guest, restore, survey, choice)
+    _refuse_other_owner(draft, choice)
     return choice
+
+
+def _refuse_other_owner(draft: Draft, choice: Choice) -> None:
+    """Refuse the backup of another inventory's guest, which the restore would take over."""
+    owner, tags = draft.declaration.given(Owner), choice.backup.guest.config.get("tags")
+    for other in (word for word in owners_in(tags) if owner and owner.word not in (None, word)):
+        raise Refusal(
+            f"{choice.entry.volume} is of a guest that belongs to {other}. If it is the right one, "
+            f"set backup: {choice.entry.volume}"
+        )
 
 
 def _refuse_namesake(cluster: Cluster, guest: Guest, restore: Restore, survey: Survey, choice: Choice) -> None:

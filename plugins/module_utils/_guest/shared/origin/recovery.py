@@ -16,5 +16,6 @@ class Recovery:
 
     backup: Entry | None = None  # as the playbook has chosen it, so that nothing is listed again
     storage: str | None = None  # that the guest was declared to be created on
+    former_ids: frozenset[int] = frozenset()  # that have backups, and so are kept from a guest that needs a new id
     grace: int = 0  # how long the restore's task may take, if that is longer than wait_timeout
     awaits_checks: bool = False  # the note stays until the host's guest_post_tasks have passed

@@ -1,0 +1,21 @@
+---
+- name: Find the missing guests and their backups
+  hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'restore') }}"
+  gather_facts: false
+  serial: 1  # the first host that an import's `when` lets through plans for all
+  strategy: linear
+  tasks:
+    - name: Plan the inventory
+      steady.proxmox.fleet_plan:
+        playbook: restore
+      delegate_to: localhost
+      vars: {ansible_connection: local, ansible_become: false}
+
+    - name: End the planning
+      ansible.builtin.meta: end_play
+
+- name: Change the guests
+  ansible.builtin.import_playbook: plays/change.yml
+
+- name: Report
+  ansible.builtin.import_playbook: plays/report.yml
