@@ -1,6 +1,6 @@
 ---
 - name: Prune the guests that no host declares
-  hosts: "{{ lookup('steady.proxmox.pruned').host }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'pruner') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -12,7 +12,7 @@
           steady.proxmox.fleet_turn:
             part: change
             pruned: "{{ guest_step_pruned }}"
-          loop: "{{ lookup('steady.proxmox.pruned').guests }}"
+          loop: "{{ query('steady.proxmox.fleet', 'pruned') | flatten }}"
           loop_control: {loop_var: guest_step_pruned}
       rescue:
         - name: Leave the failure to the report

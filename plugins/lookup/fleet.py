@@ -80,6 +80,14 @@ class LookupModule(Lookup):
     def batch(self, host: str) -> int:
         return self._store.turn_of(host).batch if self._store else 0
 
+    def pruner(self) -> list[str] | str:
+        """Return the host whose task destroys the guests that have none, if there are any."""
+        return self._store.run.hosts[:1] if self._store and self.pruned() else NO_HOST
+
+    def pruned(self) -> list[str]:
+        """Return the labels of the guests to destroy that have no host."""
+        return self._store.run.pruned if self._store else []
+
     def surveyor(self) -> list[str] | str:
         """Return one host that can look at the evacuated node, if the run has moved guests or could have."""
         store = self._store

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -17,7 +18,7 @@ from typing import Any
 from ansible import constants, context, release
 from ansible.errors import AnsibleAction, AnsibleError
 from ansible.inventory.helpers import get_group_vars
-from ansible.inventory.manager import IGNORED
+from ansible.inventory.manager import IGNORED, InventoryManager
 from ansible.plugins.action import ActionBase
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.plugins.loader import lookup_loader
@@ -42,6 +43,9 @@ Variables = Mapping[str, Any]
 _OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 # A failure's message would then stand in a line of its own, and again in the task's result.
 _PRINTS_ERRORS_APART = tuple(map(int, release.__version__.split(".")[:2])) >= (2, 19)
+_SKIPPED_INVENTORY = re.compile(
+    r"Unable to parse |Skipping (unexpected )?key \(|is not a valid group definition|duplicate (dict|mapping) key"
+)
 _LONGEST_LINE = 900
 _SAYING = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
@@ -278,6 +282,19 @@ class Action(Templating, ActionBase):
                 files.append(path)
         parsed = {os.path.realpath(each) for each in self._inventory._inventory.processed_sources if each}
         return [str(each) for each in files if os.path.realpath(each) not in parsed]
+
+    @property
+    def inventory_warnings(self) -> list[str]:
+        """Return Ansible's warnings of a source, group or key that it has skipped. It keeps no other record of them."""
+        warnings = (" ".join(text.removeprefix("[WARNING]:").split()) for text in Display()._warns)
+        return sorted(filter(_SKIPPED_INVENTORY.search, warnings))
+
+    def hosts_of_source(self, source: str, group: str) -> list[str]:
+        """Return the hosts that another inventory has in that group. One that cannot be read has none."""
+        try:
+            return list(InventoryManager(self._loader, [source]).get_groups_dict().get(group, ()))
+        except AnsibleError:
+            return []
 
     @property
     def has_inventory(self) -> bool:

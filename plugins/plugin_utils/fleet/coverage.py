@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from ansible.errors import AnsibleError
-from ansible.inventory.manager import InventoryManager
-from ansible.parsing.dataloader import DataLoader
-from ansible.utils.display import Display
 
 from ...module_utils._model.errors import some
 from ..ansible_internals import Action, Variables
@@ -19,9 +13,6 @@ from .hosts import Host, read_identity
 _SOURCE = "guest_inventory_source"
 _USUAL_SOURCE = "inventory/hosts.yml"
 _NAMING = ("guest_name", "guest_vmid")
-_SKIPPED = re.compile(
-    r"Unable to parse |Skipping (unexpected )?key \(|is not a valid group definition|duplicate (dict|mapping) key"
-)
 
 
 @dataclass(frozen=True)
@@ -41,7 +32,7 @@ def read_coverage(action: Action, variables: Variables, known: set[str]) -> Cove
         gap = f"this run sets {some(naming)} in place of the inventory's"
     else:
         gap = _gap_in_job(action, variables) if "awx_job_id" in of_the_run else ""
-    return Coverage(outsiders, _skipped_part(), gap)
+    return Coverage(outsiders, next(iter(action.inventory_warnings), ""), gap)
 
 
 def _gap_in_job(action: Action, variables: Variables) -> str:
@@ -52,24 +43,10 @@ def _gap_in_job(action: Action, variables: Variables) -> str:
             f"an AWX job may be given only a slice of the hosts, and the project has no {source} to tell. "
             f"Set {_SOURCE} to the path of the inventory in the repository"
         )
-    differing = set(_guests_in(source)) ^ set(variables["groups"].get(GROUP, ()))
+    differing = set(action.hosts_of_source(source, GROUP)) ^ set(variables["groups"].get(GROUP, ()))
     if not differing:
         return ""
     return (
         f"this job and {source} differ in the hosts {some(sorted(differing))}, as in a job's slice. "
         "Run it unsliced, with the inventory synced and every host enabled"
     )
-
-
-def _guests_in(source: str) -> list[str]:
-    """Return the guests' hosts in another inventory. One that cannot be read has none."""
-    try:
-        return list(InventoryManager(DataLoader(), [source]).get_groups_dict().get(GROUP, ()))
-    except AnsibleError:
-        return []
-
-
-def _skipped_part() -> str:
-    """Return a warning of Ansible's about a source, group or key that it has skipped. It keeps no other record."""
-    warnings = (" ".join(text.removeprefix("[WARNING]:").split()) for text in Display()._warns)
-    return min(filter(_SKIPPED.search, warnings), default="")

@@ -1,0 +1,109 @@
+"""Pruning through ansible-playbook, where a run may see only a part of its inventory."""
+
+import pytest
+import yaml
+
+from tests.docs.pages import example
+from tests.support.awx.jobs import Jobs, in_workflow
+from tests.support.guests import add_vm, edit
+from tests.support.modules import Modules
+
+SHOP = {"guest_owner": "shop", "guest_prune": True}
+
+
+@pytest.fixture(autouse=True)
+def guests(server):
+    server.set(task_seconds=0)
+    for number in (1, 2, 3):
+        add_vm(server, 100 + number, f"web{number}")
+        Modules(server)("guest", vmid=100 + number, owner="shop")
+    server.clear_requests()
+
+
+def inventory(folder, hosts, **groups):
+    folder.mkdir(exist_ok=True)
+    variables = yaml.safe_load(example("docs/scaling-in.md", "guest_prune"))
+    (folder / "hosts.yml").write_text(yaml.safe_dump({"proxmox_guests": {"hosts": hosts, "vars": variables}, **groups}))
+    return folder
+
+
+def test_a_run_whose_only_work_is_pruning(ansible, server, tmp_path):
+    hosts = inventory(tmp_path / "inventory", {"web1": {}})
+    edit(server, 103, protection=1)
+    run = ansible.apply(hosts, ok=False)
+    assert run.code == 2
+    assert "Applied: 0 created, 0 changed, 1 destroyed, 1 failed." in run.output
+    assert "web3 (103) has no host, but is not pruned" in run.errors["web1"]
+    assert run.recap["web1"]["changed"] == 1
+    assert set(server.guests()) == {101, 103}
+
+    edit(server, 103, protection=0)
+    server.intercept("DELETE", "*/103", status=403, reason="Permission check failed")
+    assert "vm web3: could not destroy it" in ansible.apply(hosts, ok=False).errors["web1"]
+    assert ansible.apply(hosts, check=True, who="auditor").changed == 1
+    assert "1 destroyed, 0 failed" in ansible.apply(hosts).output
+    assert set(server.guests()) == {101}
+
+
+def test_a_run_for_some_hosts_prunes_nothing(ansible, server, tmp_path):
+    hosts = inventory(tmp_path / "inventory", {"web1": {}, "renamed": {"guest_name": "web2"}})
+    imports = [
+        {"import_playbook": "steady.proxmox.apply", "when": "inventory_hostname == 'web1'"},
+        {"import_playbook": "steady.proxmox.apply", "vars": {"guest_hosts": "web1"}},
+    ]
+    for run in (ansible.play(imports, hosts), ansible.apply(hosts, args=["--limit", "web1"])):
+        assert "web3 (103), of the owner shop: only a run for all of the owner's hosts prunes" in run.output
+        assert "web2 (102)" not in run.output
+    assert server.writes == []
+
+
+def test_hosts_outside_the_playbook_keep_their_guests(ansible, server, tmp_path):
+    others = {"hosts": {"web2": {}, "other": {"guest_name": "{{ undefined_name }}"}}}
+    run = ansible.apply(inventory(tmp_path / "inventory", {"web1": {}}, by_role=others), ok=False)
+    assert "web2 (102), of the owner shop: the inventory still has web2" in run.output
+    assert "web3 (103) has no host, but is not pruned: it may be the guest of other" in run.errors["web1"]
+    assert server.writes == []
+
+
+def test_a_host_that_fails_to_load_stops_the_pruning(ansible, server, tmp_path):
+    hosts = inventory(tmp_path / "inventory", {"web1": {}, "app": {"guest_name": "{{ undefined_name }}"}})
+    assert set(ansible.apply(hosts, ok=False).errors) == {"app"}
+    assert server.writes == []
+
+
+@pytest.mark.parametrize(
+    ("file", "text"), [("more", "[proxmox_guests\nweb2\n"), ("more.yml", "proxmox_guests: {host: {web2: }}\n")]
+)
+def test_an_inventory_that_ansible_reads_in_part_is_refused(ansible, server, tmp_path, file, text):
+    hosts = inventory(tmp_path / "inventory", {"web1": {"guest_config": {"cores": 3}}})
+    (hosts / file).write_text(text)
+    assert "Ansible has skipped a part of the inventory" in ansible.apply(hosts, ok=False).errors["web1"]
+    assert server.writes == []
+
+
+def test_a_host_that_the_inventory_plugin_has_only_found_declares_nothing(ansible, server, tmp_path):
+    hosts = inventory(tmp_path / "inventory", {"web1": {}, "web2": {}})
+    (hosts / "proxmox.steady.yml").write_text("plugin: steady.proxmox.guests\n")
+    assert "web3 (103): destroy the guest" in ansible.play("steady.proxmox.plan", hosts, who="auditor").output
+
+
+def test_a_slice_of_an_awx_job_neither_lists_nor_prunes(ansible, server, tmp_path):
+    def warning(*variables):
+        output = ansible.apply({"web1": SHOP}, args=["-e", " ".join(["awx_job_id=7", *variables])]).output
+        assert "web2 (102)" not in output
+        return " ".join(output.split())
+
+    inventory(tmp_path / "whole", {"web1": {}, "web2": {}})
+    assert "the project has no inventory/hosts.yml" in warning()
+    assert "differ in the hosts web2" in warning("guest_inventory_source=whole/hosts.yml")
+    assert server.writes == []
+
+
+def test_the_awx_workflow_prunes_what_its_plan_job_showed(server, tmp_path):
+    jobs = Jobs(server, tmp_path)
+    jobs.declare({"web1": SHOP, "web2": SHOP})
+    inventory(jobs.project / "inventory", {"web1": {}, "web2": {}})
+    plan = jobs.launch("Proxmox plan", in_workflow())
+    assert "web3 (103): destroy the guest" in plan.page
+    jobs.launch("Proxmox apply", in_workflow(plan))
+    assert set(server.guests()) == {101, 102}
