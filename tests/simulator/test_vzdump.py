@@ -35,9 +35,9 @@ def test_without_removing_it_fails_at_the_retentions_limit(sim, full):
 
 def test_five_protected_backups_pass_that_limit(sim, full):
     for _ in range(5):
-        sim.call("backup", "POST", VZDUMP, vmid=100, remove=0, protected=1)
+        sim.call("backup", "POST", VZDUMP, vmid=100, storage="local", remove=0, protected=1)
     with pytest.raises(TaskFailed):
-        sim.call("backup", "POST", VZDUMP, vmid=100, remove=0, protected=1)
+        sim.call("backup", "POST", VZDUMP, vmid=100, storage="local", remove=0, protected=1)
     assert "limited to 5" in sim.tasks()[-1].log[0]
 
 
