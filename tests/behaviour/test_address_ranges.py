@@ -262,3 +262,13 @@ def test_the_role_keeps_to_its_plan(run, sim):
     result, _ = play_role(run, web(1))
     assert result["assigned_addresses"] == ["192.0.2.100"]
     assert "ip=192.0.2.100/24" in sim.guest(101).started_with["ipconfig0"]
+
+
+def test_the_playbook_restore_brings_the_address_back(playbooks, run, sim):
+    add_vm(sim, 301, "a", ipconfig0="ip=192.0.2.100/24")
+    run("guest", **web(1))
+    sim.add_backup(101)
+    sim.lose(101)
+    sim.lose(301)
+    assert playbooks.apply({"web1": web(1)}, playbook="restore", guest_serial=None) == {}
+    assert address_of(sim, 101) == "192.0.2.101"
