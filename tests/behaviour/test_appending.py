@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.unknown_variables import refuse_unknown
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_cluster
 from tests.docs.pages import as_options, declared
 from tests.support.guests import add_vm
 from tests.support.outcomes import converges, refusal
@@ -95,6 +96,24 @@ def test_a_variable_that_is_a_list_appends_by_its_own_name():
     assert as_options(variables) == {"rebuild_disks": ["scsi1", "scsi2", "mp0"]}
     with pytest.raises(Refusal, match="is no list"):
         as_options({"guest_config__a+": {"cores": 2}})
+
+
+def test_the_clusters_lists_append():
+    lower = {
+        "firewall": {"groups": {"web": {"rules": [SSH]}}, "ipsets": {"admins": ONE}},
+        "backup_jobs": {"nightly": {"mailto": "a@example.com", "exclude-path": "/a,b"}},
+        "ha_rules": {"near": {"nodes": {"pve1": 2}}},
+    }
+    upper = {
+        "firewall": {"groups": {"web": {"rules+": [WEB]}}, "ipsets": {"admins+": [TWO]}},
+        "backup_jobs": {"nightly": {"mailto+": "b@example.com", "exclude_path+": ["/c"]}},
+        "ha_rules": {"near": {"nodes+": ["pve2:1"]}},
+    }
+    cluster = read_cluster({"guest_cluster__site": lower, "guest_cluster": upper}, lambda values, _: values)
+    assert cluster["firewall"] == {"groups": {"web": {"rules": [SSH, WEB]}}, "ipsets": {"admins": [ONE, TWO]}}
+    assert cluster["backup_jobs"]["nightly"]["mailto"] == ["a@example.com", "b@example.com"]
+    assert cluster["backup_jobs"]["nightly"]["exclude-path"] == ["/a,b", "/c"]
+    assert cluster["ha_rules"]["near"]["nodes"] == {"pve1": 2, "pve2": "1"}
 
 
 def test_the_manuals_tier_keeps_the_shared_rule(run, sim):

@@ -64,15 +64,16 @@ def test_ansible_doc_renders(kind, names, tmp_path):
 
 def test_the_role_documents_the_options_of_guest_plan():
     variables = {f"guest_{name}" for name in JOBS["guest_plan"].spec if name != "guest"}
-    assert set(role_doc()["options"]) == variables | LABELLED | {"guest_own_variables", "guest_own_variables__LABEL"}
+    beyond = {"guest_own_variables", "guest_own_variables__LABEL", "guest_after", "guest_cluster"}
+    assert set(role_doc()["options"]) == variables | LABELLED | beyond
 
 
 def test_results_have_the_documented_keys(run):
     made = run("vm_create", name="new", node="pve1")
-    run("vm_config", name="new", config={"agent": True})
+    run("vm_config", name="new", config={"agent": True, "ipconfig0": {"ip": "192.0.2.5/24"}})
     run.sim.set_guest_file(100, "/run/cloud-init/result.json", '{"v1": {"errors": []}}')
     started = run("guest_state", name="new", **RUNNING)
-    from_plan = run("guest_plan", name="new", **RUNNING)
+    from_plan = run("guest_plan", name="new", config={"ipconfig0": {"ip": "192.0.2.1-192.0.2.9/24"}}, **RUNNING)
     info = run("guest_info", name="new")
     missing = run.attempt("guest_plan", name="other")
 

@@ -24,8 +24,9 @@ _SETTINGS = ("config", "extra_config")
 # The lists that may also be written as text, besides those among the settings, each with what parts its items.
 _AS_TEXT = {
     r"rebuild_disks|disks\.\w+\.(mountoptions|idmap)|ha\.(nodes|rules)": r"[\s,;]+",
-    r"(cluster\.)?firewall\.ipsets\.[^.]+(\.entries)?|cluster\.\w+\.[^.]+\.(nodes|mailto|exclude)": ",",
-    r"user_data\.ssh_authorized_keys": "\n",
+    r"(cluster\.)?firewall\.ipsets\.[^.]+(\.entries)?": ",",
+    r"cluster\.(firewall\.controller_address|backup_jobs\..+\.mailto|ha_rules\..+\.nodes)": ",",
+    r"user_data\.ssh_authorized_keys|cluster\.(backup_jobs\..+\.exclude.path|mappings\..+\.map)": "\n",
 }
 # The lists that may also be written as a mapping, which then holds them under that key.
 _LONG_FORMS = {
@@ -33,7 +34,8 @@ _LONG_FORMS = {
     r"cluster\.firewall\.groups\.[^.]+": "rules",
     r"(extra_)?config\.boot": "order",
 }
-_MEMBERS = r"(extra_)?config\.(tags|env)|ha\.(nodes|rules)"  # as mappings, these name the list's items
+# The lists that may also be written as a mapping whose keys are their items.
+_MEMBERS = r"(extra_)?config\.(tags|env)|ha\.(nodes|rules)|cluster\.ha_rules\..+\.nodes"
 
 
 class Appender:
