@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils._ansible.execute import Result
 from ...module_utils._cluster.declaration import merge_objects, read_objects
 from ...module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS, ClusterPlan
+from ...module_utils._cluster.firewall.spec import CONTROLLER
 from ...module_utils._cluster.kind import Declared
 from ...module_utils._cluster.members import GuestChanges
 from ...module_utils._cluster.run import plan_objects
@@ -170,7 +171,11 @@ def _merged(by_host: dict[str, Declared]) -> Declared:
 
 def _only_absent(declared: Declared) -> Declared:
     absent = {
-        kind: {name: spec for name, spec in specs.items() if spec is None and not is_setting(kind, name)}
+        kind: {
+            name: spec
+            for name, spec in specs.items()
+            if (name == CONTROLLER if is_setting(kind, name) else spec is None)  # a deletion can lock it out
+        }
         for kind, specs in declared.items()
     }
     return {kind: specs for kind, specs in absent.items() if specs}
