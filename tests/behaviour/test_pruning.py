@@ -58,6 +58,7 @@ def test_drift_fails_for_a_guest_that_is_to_be_pruned(playbooks):
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_they_are_destroyed_as_the_plan_showed(sim, run, playbooks):
     playbooks.plan(WEB1, **PRUNE)
+    assert "web2 (102), which no host declares:" in playbooks.output
     assert "web2 (102): destroy the volume local-lvm:vm-102-disk-0 (scsi0, 8G)" in playbooks.output
     assert "0 to create, 0 to change, 2 to destroy, 1 as declared, 0 refused" in playbooks.output
     prepared = prepare("apply", run, WEB1, "admin", False, {"guest_plan_file": playbooks.file, **PRUNE})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -60,6 +60,7 @@ class Entry:
     harm_lines: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     reason: str = ""
+    is_pruned: bool = False  # then `host` is the label of a guest that has none
     objects: Counter[str] | None = None  # if it is for a cluster's objects: how many it creates, changes and deletes
 
     @property
@@ -132,7 +133,8 @@ class Report:
 
 def plan_report(fleet: Fleet) -> Report:
     entries = [_objects_entry(each) for each in fleet.objects if each.has_changes and not each.refusal]
-    entries += [_entry(host) for host in sorted(fleet.with_pruned, key=lambda host: host.name)]
+    entries += [_entry(host) for host in sorted(fleet.hosts, key=lambda host: host.name)]
+    entries += [replace(_entry(guest), is_pruned=True) for guest in fleet.pruned]
     lists = {
         UNDECLARED: list(map(str, fleet.undeclared)),
         "Not compared or changed, as they exist": sorted(host.name for host in fleet.hosts if host.plan.is_left_alone),

@@ -48,6 +48,8 @@ def _diff(entries: Sequence[Entry], lines: Sequence[str]) -> Iterator[str]:
         yield from wrapped([entry.host for entry in entries])
     elif entries[0].objects is not None:
         yield one_line(f"{entries[0].host}:")
+    elif entries[0].is_pruned:
+        yield one_line(f"{entries[0].host}, which no host declares:")
     else:
         yield one_line(f"{entries[0].subject} (host {entries[0].host}):")
     yield from map(colored, lines)
