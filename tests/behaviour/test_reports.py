@@ -10,6 +10,7 @@ import pytest
 from tests.pvesim import SECRET
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.reports import Comment, metrics_in
+from tests.support.restores import lose
 from tests.support.saved_plans import prepare
 
 FILES = {"guest_plan_file": "plan.json", "guest_plan_html": "plan.html", "guest_plan_markdown": "plan.md"}
@@ -156,6 +157,30 @@ def test_the_plan_of_an_evacuation_names_the_guests_that_stay(run, sim):
     plan(run, {"web": {"vmid": 101}}, guest_from="pve1")
     assert comment().under("Harm to service")["web"][0].startswith("migrate the guest to")
     assert "stray" in comment().folded
+
+
+def test_harm_to_the_clusters_objects_is_not_folded(run, sim):
+    add_vm(sim)
+    sim.add_backup_job("nightly", 101)
+    objects = {"pools": {"team": "absent"}, "backup_jobs": {"nightly": {"prune-backups": {"keep-last": 1}}}}
+    hosts = {"web": {"vmid": 101, "cluster": objects}}
+    output = plan(run, hosts).output
+    drift(run, hosts)
+    for name in ("plan.md", "drift.md"):
+        (lines,) = comment(name).under("Harm to data").values()
+        assert sorted(line.split()[0] for line in lines) == ["delete", "shorten"]
+        assert all(line in output for line in lines)
+
+
+def test_the_plan_of_a_restore_is_a_comment_too(run, sim):
+    sim.add_backup_server()
+    backup = lose(sim)
+    hosts = {"web": {"name": "web", "vmid": 101}, "db": {"name": "db", "vmid": 102}}
+    ended = prepare("restore", run, hosts, "operator", True, {**FILES, "guest_plan_fail_on": "changes"}).run
+    assert f"+guest: restore of {backup}" in comment().folded
+    assert "+backup.age" in comment().folded
+    assert list(comment().under("Refused")) == ["db"]
+    assert ended.complaints["web"].startswith("The plan fails")
 
 
 def test_drift_puts_what_is_missing_and_what_apply_would_destroy_first(run, sim):

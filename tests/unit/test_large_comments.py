@@ -1,6 +1,8 @@
 """Comments about more guests than is quick to plan."""
 
 import hashlib
+from collections import Counter
+from dataclasses import replace
 from datetime import datetime, timezone
 
 import pytest
@@ -60,7 +62,9 @@ def test_harm_that_shares_nothing_is_counted_for_each_guest():
     def snapshots(vmid):
         return [Harm(Damage.DESTROY_SNAPSHOT, noise((vmid, each), 40)) for each in range(2 + vmid % 3)]
 
-    comment = comment_on([entry(f"web{vmid}", vmid, *snapshots(vmid)) for vmid in VMIDS])
+    objects = replace(entry("objects", None, Harm(Damage.DELETE_OBJECT, "pool shop")), objects=Counter(delete=1))
+    comment = comment_on([objects, *(entry(f"web{vmid}", vmid, *snapshots(vmid)) for vmid in VMIDS)])
+    assert comment.under("Harm to service") == {"objects": list(objects.harm_lines)}
     expected = {f"web{vmid}": [f"destroy the snapshot ... ({2 + vmid % 3} times)"] for vmid in VMIDS}
     assert comment.under("Harm to data") == expected
 
@@ -98,6 +102,13 @@ def test_a_large_drift_report_fits(length):
     assert len(text.encode()) <= GITHUB_LIMIT - 500
     assert "500 missing, 0 refused, 500 unreadable" in Comment(text).unfolded
     assert all(host.host in text for host in hosts) == (length == 20)
+
+
+def test_a_clusters_address_stays_out_of_the_heading():
+    objects = {f"the objects at www.{name}.example.com": {"status": "drifted"} for name in "ab"}
+    comment = Comment(drift_views.as_markdown({**drift.drift_report([]), "objects": objects}, [], NOW)[0])
+    assert "the clusters' objects: drifted" in comment.prose
+    assert "a" not in comment.tags
 
 
 def test_ranges_keep_widths_gaps_and_repeats():

@@ -48,8 +48,10 @@ def _owned(report: Data) -> list[str]:
 
 def _totals(report: Data) -> str:
     guests = ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
-    objects = (f"; {label}: {TITLES[entry['status']].lower()}" for label, entry in report.get("objects", {}).items())
-    return guests + "".join(objects)
+    # Without a cluster's label: it may hold an address, and this line is a comment's heading.
+    statuses = dict.fromkeys(TITLES[entry["status"]].lower() for entry in report.get("objects", {}).values())
+    owner = "cluster's" if len(report.get("objects", ())) == 1 else "clusters'"
+    return f"{guests}; the {owner} objects: {', '.join(statuses)}" if statuses else guests
 
 
 def _details(entry: Data) -> Iterator[str]:

@@ -60,6 +60,8 @@ def _by_damage(entry: Entry) -> list[str]:
     def unnamed(harm: Harm) -> str:
         return f"{_sign(harm)} {harm_line(replace(harm, subject=harm.subject and '...', slot=''))}"
 
+    if entry.objects is not None:  # no vmid would tell which of the cluster's objects is meant
+        return _in_full(entry)
     damages = Counter(map(unnamed, entry.harms))
     return [line if count == 1 else f"{line} ({counted(count, 'time')})" for line, count in sorted(damages.items())]
 
