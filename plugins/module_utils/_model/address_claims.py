@@ -1,7 +1,7 @@
-"""The notes with which a guest takes an address of a range. Proxmox has no lock that two runs could share.
+"""The notes with which a guest claims an address of a range. Proxmox has no lock that two runs could share.
 
-A run notes its claim on the guest, and only then reads all other guests. Of two runs that claim one address, at least
-one thus sees the other. The address goes into the config once the claim is held, and the note is then removed.
+A run writes its claim on the guest, and only then reads all other guests. So if two runs claim one address, at least
+one sees the other. The address goes into the config once the claim is held, and the note is then removed.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from . import notes
 INHERITED = "inherited"  # the config has the address of a clone's source, which the clone must not keep
 CLAIMED = "claimed"  # the other guests are yet to be read
 HELD = "held"  # no other guest had it after the claim
-YIELDED = "yielded"  # to another guest
+YIELDED = "yielded"  # another guest gets the address
 ANY_NETWORK = "any"
 
 Taken = Mapping[str, Collection[str]]  # the networks on which each address is in use
@@ -24,6 +24,8 @@ _NOTE = re.compile(rf"({INHERITED}|{CLAIMED}|{HELD}|{YIELDED}) address ([\da-f.:
 
 
 class AddressClaim(NamedTuple):
+    """One guest's claim to an address. Its text is the note in the guest's description."""
+
     state: str
     address: str
     slot: str  # such as ipconfig0.ip
@@ -48,10 +50,10 @@ def with_claims(description: str | None, claims: Collection[AddressClaim]) -> st
 
 
 def network_of(nic: Mapping[str, str]) -> str:
-    """Return a word for the bridge and VLAN of a NIC. One that has no bridge yet may come to be on any."""
+    """Return `BRIDGE/VLAN` for a NIC, or ANY_NETWORK if it has no bridge yet."""
     return f"{nic['bridge']}/{nic.get('tag', '1')}" if "bridge" in nic else ANY_NETWORK
 
 
 def meet(network: str, others: Collection[str]) -> bool:
-    """Tell whether one address would clash, if it were used on that network and on the others."""
+    """Tell whether an address on `network` would clash with the same address on one of the `others`."""
     return any(ANY_NETWORK in (network, other) or network == other for other in others)

@@ -17,7 +17,7 @@ Interface = Union[ipaddress.IPv4Interface, ipaddress.IPv6Interface]
 
 @dataclass(frozen=True)
 class AddressRange:
-    """Addresses are text without a prefix length, as `static_ip` spells them."""
+    """A range that includes both ends. Its methods take and return addresses without a prefix length."""
 
     first: Interface
     last: Interface
@@ -30,7 +30,7 @@ class AddressRange:
         return found is not None and found.version == self.first.version and int(found) in self._numbers
 
     def with_prefix(self, address: str) -> str:
-        """Return one of its addresses as a setting holds it."""
+        """Return the address with the range's prefix length, as a setting holds it."""
         return f"{address}/{self.first.network.prefixlen}"
 
     def starting_at(self, offset: int) -> Iterator[str]:
@@ -61,6 +61,8 @@ def range_in(text: str | None) -> AddressRange | None:
 
 
 class AddressOrRange(Address):
+    """The kind of `ip` and `ip6`: an address with its prefix length, a word such as dhcp, or a range."""
+
     def __init__(self, version: int, words: str) -> None:
         super().__init__(version, prefix=True, words=words)
         self._example = "2001:db8::100-2001:db8::1ff/64" if version == 6 else "192.0.2.100-192.0.2.199/24"

@@ -6,14 +6,15 @@ from .guest_types import CT
 
 IMAGE_KEYS = ("cmode", "entrypoint", "env")  # Proxmox fills them from an OCI image
 SYSTEM_KEYS = (*IMAGE_KEYS, "ostype")  # they belong to the root volume, and change with it
-HOST_MANAGED = "host-managed"  # the node sets such a NIC up, as nothing in the container would
+HOST_MANAGED = "host-managed"  # a NIC option: the node sets the NIC up, as nothing in the container would
 OF_THE_IMAGE = "the image's"
 
 
 def is_application(entrypoint: str | None) -> bool:
+    """Tell whether a container with this `entrypoint` runs something other than /sbin/init."""
     return CT.field("entrypoint").meaning(entrypoint) is not None
 
 
 def may_be_image(ostemplate: str | None) -> bool:
-    """Proxmox looks for an OCI image only in an archive that is not compressed."""
+    """Tell whether a template may be an OCI image. Proxmox looks for one only in an uncompressed archive."""
     return bool(ostemplate and ostemplate.endswith(".tar"))

@@ -1,8 +1,8 @@
-"""The notes by which an approved plan is used only once, and only on the guests that it was made for.
+"""The notes that ensure that an approved plan is used only once, and only on the guests that it covers.
 
-Proxmox uses a volume's name again, so a guest can come to look exactly as it did when a plan was made. Only a note on
-the guest can tell every controller that the plan has been applied since. An interruption needs none: the guest's
-process tells of it.
+Proxmox reuses volume names, so a guest can come to look exactly as it did when it was planned. Only a note on the guest
+can tell every controller that the plan has been applied since. A stop or restart needs no note, because it changes the
+guest's process id.
 """
 
 from __future__ import annotations
@@ -22,8 +22,8 @@ class Approval:
 
     id: str
     creates: bool = False
-    harms: tuple[str, ...] = ()  # to data, that this run is to do; by `harm_id`
-    used: tuple[str, ...] = ()  # those that earlier runs of the plan have done
+    harms: tuple[str, ...] = ()  # the `harm_id` of each harm to data that this run is to do
+    used: tuple[str, ...] = ()  # the `harm_id` of each harm that earlier runs of the plan have done
 
     @property
     def creation_note(self) -> str:
@@ -41,10 +41,10 @@ class Approval:
 
 
 def harm_id(harm: Harm) -> str:
-    """Return a short name for a harm that outlasts a migration, which renames volumes."""
+    """Return a short id for a harm. The id stays the same after a migration, which renames volumes."""
     return hashlib.sha256(f"{harm.damage.value} {harm.slot or harm.subject}".encode()).hexdigest()[:6]
 
 
 def last_use(notes: Iterable[str]) -> str:
-    """Return the note of the last approved plan that has done harm to the guest's data, or nothing."""
+    """Return the note of the last approved plan that has harmed the guest's data, or empty text."""
     return next((note for note in notes if note.startswith(USED)), "")

@@ -20,10 +20,10 @@ class Entry:
     volume: str
     time: int
     is_damaged: bool = False  # a Backup Server's verification of it has failed
-    is_protected: bool = False  # against pruning
+    is_protected: bool = False  # pruning leaves it alone
     is_unfinished: bool = False  # a Backup Server lists a backup from its first byte on
     notes: str = ""
-    nodes: list[str] = field(default_factory=list)  # that reach it
+    nodes: list[str] = field(default_factory=list)  # the nodes that can read it
 
     @property
     def storage(self) -> str:
@@ -33,7 +33,9 @@ class Entry:
     @property
     def flaw(self) -> str:
         """Return why it should not be restored, as words that follow its name, or empty text."""
-        return "is unfinished" if self.is_unfinished else "has failed its verification" if self.is_damaged else ""
+        if self.is_unfinished:
+            return "is unfinished"
+        return "has failed its verification" if self.is_damaged else ""
 
 
 def type_and_id(volume: str) -> tuple[GuestType | None, int | None]:
@@ -48,5 +50,5 @@ def show_time(seconds: float) -> str:
 
 
 def is_remains(guest: Guest) -> bool:
-    """Tell whether the guest has neither settings nor volumes, which only a restore that is unfinished leaves."""
+    """Tell whether the guest has neither settings nor volumes, as only an unfinished restore leaves it."""
     return guest.exists and all(item == _PLACEHOLDER or item[0] in ("lock", "meta") for item in guest.config.items())

@@ -19,36 +19,39 @@ from .seeds import mark_of
 
 @dataclass(frozen=True)
 class Progress:
-    """All that a later run needs to finish a rebuild, or to give it up."""
+    """The state of a rebuild: all that a later run needs to finish it, or to abandon it."""
 
-    vmid: int | None  # a clone inherits the line, but not the work
+    vmid: int | None  # the guest that is being rebuilt; a clone inherits the line, but not the work
     node: str
     build: str = ""  # empty once all that is left to do is the start
     source: str = ""
     stops: Mapping[str, str] = field(default_factory=dict)  # by slot, the unusedN in which its new volume waits
-    drives: Mapping[str, str] = field(default_factory=dict)  # by slot, what it is to hold
-    spare: int | None = None
+    drives: Mapping[str, str] = field(default_factory=dict)  # by slot, the value that it will get
+    spare: int | None = None  # the vmid of the temporary guest that supplies the new volumes
     restart: bool = False  # the rebuild has shut the guest down
-    swapping: bool = False  # from here on it can only be finished
+    swapping: bool = False  # the swap of the disks has begun, so the rebuild can no longer be abandoned
     replaced: Mapping[str, str] = field(default_factory=dict)  # the former volumes, by slot
-    application: bool = False  # the swap takes settings from the spare too, which lives until then
+    application: bool = False  # the swap also takes settings from the spare guest, which is kept until then
 
     def __post_init__(self) -> None:
-        """Anyone may have edited it, and giving a rebuild up destroys what `stops` names."""
-        is_whole = self.stops.keys() == self.drives.keys() >= self.replaced.keys()
-        if not (is_whole and all(slot.startswith("unused") for slot in self.stops.values())):
+        """Raise ValueError for an inconsistent line. Anyone can edit it, and abandoning destroys what `stops` names."""
+        is_consistent = self.stops.keys() == self.drives.keys() >= self.replaced.keys()
+        if not (is_consistent and all(slot.startswith("unused") for slot in self.stops.values())):
             raise ValueError
 
 
 @dataclass(frozen=True)
 class Builds:
-    label: str | None = None
-    former: Mapping[str, str | None] = field(default_factory=dict)  # by the system volume that a snapshot holds
+    """Everything that a guest's description records about its builds."""
+
+    label: str | None = None  # the build that the guest has
+    former: Mapping[str, str | None] = field(default_factory=dict)  # the build of each system volume in a snapshot
     progress: Progress | None = None
     supplied: Mapping[str, int] = field(default_factory=dict)  # the sizes of the build's further disks, by slot
 
     @classmethod
     def of(cls, guest: Guest) -> Builds:
+        """Read the guest's description. Raise Refusal if one of the lines has been edited and cannot be parsed."""
         lines = dict(marks_in(guest.values.get("description")))
         try:
             former, noted = (_mapping(lines.get(name)) for name in (FORMER_BUILDS, REBUILDING))
@@ -64,10 +67,11 @@ class Builds:
 
     @property
     def of_disks(self) -> str | None:
-        """The label is written only when a rebuild ends, and the disks are new before that."""
+        """Return the build that the disks hold. During the swap that is already the new one, unlike the label."""
         return self.progress.build if self.progress and self.progress.swapping else self.label
 
     def written_into(self, description: str | None) -> str | None:
+        """Return the description with its build lines replaced by these. Its other lines are kept."""
         lines = {
             BUILD: self.label,
             FORMER_BUILDS: json.dumps(self.former, sort_keys=True) if self.former else None,
@@ -79,6 +83,7 @@ class Builds:
 
 
 def label_in(description: str | None) -> str | None:
+    """Return the build label in a description, or None."""
     return dict(marks_in(description)).get(BUILD, "").strip() or None
 
 
@@ -93,7 +98,7 @@ def known_build(guest: Guest) -> str | None:
 
 
 def system_disks(guest: Guest) -> list[Drive]:
-    """Return the disks that can hold a system, the one that the guest boots from first."""
+    """Return the disks that can hold a system, starting with the boot disk."""
     disks = {
         drive.slot: drive
         for drive in guest.drives()

@@ -18,6 +18,8 @@ HIBERNATION_KEYS = ("lock", "vmstate", "runningmachine", "runningcpu", "running-
 
 @dataclass(frozen=True)
 class Change:
+    """One line of a diff. `effect` says whether it takes effect NOW or at the next RESTART."""
+
     key: str
     before: str | None
     after: str | None
@@ -25,11 +27,11 @@ class Change:
 
     @property
     def root(self) -> str:
-        """`net0` for `net0.tag`."""
+        """Return the key without its sub-option: `net0` for `net0.tag`."""
         return self.key.partition(".")[0]
 
     def __str__(self) -> str:
-        """Of several lines, the first that differs."""
+        """Describe the change in words. For a value of several lines, show the first line that differs."""
         old, new = ((text or "unset").rstrip("\n").split("\n") for text in (self.before, self.after))
         pairs = list(zip_longest(old, new, fillvalue="unset"))
         line = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
@@ -40,14 +42,14 @@ RESTARTED = Change("power", RUNNING, "restarted")
 
 
 def same_text(one: str | None, other: str | None) -> bool:
-    """Proxmox ends a container's description with a line break."""
+    """Compare two texts, ignoring trailing space. Proxmox ends a container's description with a line break."""
     return (one or "").rstrip() == (other or "").rstrip()
 
 
 def merged(groups: Iterable[Iterable[Change]]) -> list[Change]:
-    """The net changes of several steps: one that goes on where an earlier one ended joins it."""
-    changes: list[Change | None] = []  # None for one that came to nothing
-    places: dict[str, list[int]] = defaultdict(list)  # by key, of the changes of earlier groups
+    """Return the net effect of several steps' changes: A to B and then B to C become A to C."""
+    changes: list[Change | None] = []  # None stands for a change that a later one has undone
+    places: dict[str, list[int]] = defaultdict(list)  # by key, the indexes of earlier groups' changes
     for group in groups:
         own = []
         for change in group:
@@ -69,6 +71,7 @@ def merged(groups: Iterable[Iterable[Change]]) -> list[Change]:
 
 
 def patch_as_lines(key: str, record: Record, patch: Patch) -> dict[str, str]:
+    """Return the diff text of each sub-option in a patch, by its full key, such as `net0.tag`."""
     return {
         record.part_key(key, name): record.field(name).kind.show(text) if text else REMOVED
         for name, text in patch.items()
@@ -76,7 +79,7 @@ def patch_as_lines(key: str, record: Record, patch: Patch) -> dict[str, str]:
 
 
 def undeclared_parts(key: str, record: Record, parts: Parts, named: Collection[str]) -> Iterator[Change]:
-    """Those at their default, and those that Proxmox generates, do not count."""
+    """Yield a removal for each sub-option that is not `named`, unless it is generated or at its default."""
     for name, text in sorted(parts.items()):
         field = record.field(name)
         if name not in named and not field.generated and field.meaning(text) is not None:

@@ -1,4 +1,4 @@
-"""Rows that VMs and containers share."""
+"""The settings that VMs and containers share."""
 
 from __future__ import annotations
 

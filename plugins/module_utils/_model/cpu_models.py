@@ -1,4 +1,4 @@
-"""The names of the CPU models that may be written in any case. Whether a node has one, its own list decides."""
+"""The CPU models whose names are accepted in any letter case. Each node's own list decides which it has."""
 
 QEMU_MODELS = """
 486 a64fx athlon Broadwell Broadwell-IBRS Broadwell-noTSX Broadwell-noTSX-IBRS Cascadelake-Server

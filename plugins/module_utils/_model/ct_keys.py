@@ -9,6 +9,8 @@ from .values import DNS_NAME, FLAG, Address, Choice, CpuWeight, Joined, Mac, Meb
 
 
 class _FileMode(Text):
+    """An octal file mode, whose leading zero may be left out."""
+
     def read(self, given: object) -> str:
         return super().read(given.zfill(4) if isinstance(given, str) else given)
 

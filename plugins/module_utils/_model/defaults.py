@@ -11,6 +11,7 @@ from .records import Field
 
 
 def field_among(guest_type: GuestType, key: str, values: Mapping[str, str]) -> Field:
+    """Return the key's field, with the default that applies to a guest that has these `values`."""
     field = guest_type.field(key)
     if guest_type is not VM:
         return field

@@ -18,17 +18,17 @@ NOTE = ""  # the line of a note has no name
 Mark = tuple[str, str]  # the name and the value of one of our lines
 
 _LONGEST = 8192
-# Someone may write below our lines, so they are found anywhere.
+# Someone may write below our lines, so the pattern matches anywhere in the text.
 _LINE = re.compile(rf"\s*^\[steady\.proxmox(?: ({'|'.join(_NAMES)}))?: (.*)\][ \t\r]*$", re.MULTILINE)
 
 
 def marks_in(description: str | None) -> list[Mark]:
-    """Return our lines, in their order."""
+    """Return the name and value of each of our lines, in their order."""
     return _LINE.findall(description or "")
 
 
 def own_text(description: str | None) -> str | None:
-    """Return what people have written."""
+    """Return the text that people have written, without our lines."""
     if not description or not _LINE.search(description):
         return description
     return _LINE.sub("", description).rstrip().lstrip("\n") or None

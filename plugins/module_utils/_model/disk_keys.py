@@ -11,26 +11,27 @@ VOLUME = "volume"  # the bare first value, which a VM's drives also call `file`
 
 _DIRECTIONS = ("", "_rd", "_wr")
 _THROTTLES = {
-    **{f"mbps{way}{burst}": Field(Number(0), "0") for way in _DIRECTIONS for burst in ("", "_max")},
-    **{f"iops{way}{burst}": Field(Whole(0), "0") for way in _DIRECTIONS for burst in ("", "_max")},
-    **{f"{unit}{way}_max_length": Field(Whole(1)) for unit in ("bps", "iops") for way in _DIRECTIONS},
+    **{f"mbps{direction}{burst}": Field(Number(0), "0") for direction in _DIRECTIONS for burst in ("", "_max")},
+    **{f"iops{direction}{burst}": Field(Whole(0), "0") for direction in _DIRECTIONS for burst in ("", "_max")},
+    **{f"{unit}{direction}_max_length": Field(Whole(1)) for unit in ("bps", "iops") for direction in _DIRECTIONS},
 }
-_NEEDS = {
-    **{f"mbps{way}_max": f"mbps{way}" for way in _DIRECTIONS},
-    **{f"bps{way}_max_length": f"mbps{way}_max" for way in _DIRECTIONS},
-    **{f"iops{way}_max_length": f"iops{way}_max" for way in _DIRECTIONS},
+_DEPENDENCIES = {
+    **{f"mbps{direction}_max": f"mbps{direction}" for direction in _DIRECTIONS},
+    **{f"bps{direction}_max_length": f"mbps{direction}_max" for direction in _DIRECTIONS},
+    **{f"iops{direction}_max_length": f"iops{direction}_max" for direction in _DIRECTIONS},
 }
 _ALIASES = {
     "file": VOLUME,
-    **{f"{unit}{way}_length": f"{unit}{way}_max_length" for unit in ("bps", "iops") for way in ("_rd", "_wr")},
+    **{f"{limit}_length": f"{limit}_max_length" for limit in ("bps_rd", "bps_wr", "iops_rd", "iops_wr")},
 }
 
 
 def _drive_rule(parts: Parts) -> None:
+    """Refuse a combination of drive options that Proxmox would reject."""
     limits = {name for name, field in _THROTTLES.items() if field.meaning(parts.get(name)) is not None}
-    for name, needed in _NEEDS.items():
-        if name in limits and needed not in limits:
-            raise Refusal(f"{name} needs {needed}. Set that too.")
+    for name, dependency in _DEPENDENCIES.items():
+        if name in limits and dependency not in limits:
+            raise Refusal(f"{name} needs {dependency}. Set that too.")
     for total in ("mbps", "iops"):
         if total in limits and limits & {f"{total}_rd", f"{total}_wr"}:
             raise Refusal(f"{total} cannot be combined with {total}_rd or {total}_wr. Write one side as absent.")

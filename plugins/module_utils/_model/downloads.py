@@ -18,29 +18,31 @@ _PACKED = re.compile(r"\.((tar\.)?(gz|lzo|zst|bz2|xz|lz4|lzma)|zip|7z|rar|tar|tg
 
 @dataclass(frozen=True)
 class Download:
+    """Where a file or an OCI image comes from, and how to verify it."""
+
     url: str
     algorithm: str | None = None  # None if the user does without a checksum
     checksum: str | None = None
 
     @property
     def reference(self) -> str | None:
-        """The name of an OCI image, which is pulled from a registry."""
+        """Return the name of the OCI image to pull from a registry, or None for an ordinary download."""
         return self.url.removeprefix(_REGISTRY) if self.url.startswith(_REGISTRY) else None
 
     @property
     def packing(self) -> str | None:
-        """The ending of a compressed file or an archive, such as xz or tar.gz."""
+        """Return the extension of a compressed file or an archive, such as xz or tar.gz, or None."""
         match = _PACKED.search(urlsplit(self.url).path.lower())
         return match[1] if match else None
 
 
 def file_word(text: str) -> str:
-    """Return the text in the characters that Proxmox keeps in a file's name."""
+    """Return the text with `_` for each character that Proxmox does not keep in a file name."""
     return re.sub(r"[^\w.-]", "_", text, flags=re.ASCII)
 
 
 def read_reference(given: object) -> Download:
-    """Return the pull of an OCI image. No message quotes it, as people put logins into one."""
+    """Return the download of an OCI image. No refusal quotes the input, which may hold a login."""
     text = str(given).strip().removeprefix(_REGISTRY)
     name, _, tag = text.rpartition(":")
     if _UNTAGGED.fullmatch(name) and re.fullmatch(r"\w[\w.-]{0,127}", tag, re.ASCII):
@@ -53,14 +55,17 @@ def read_reference(given: object) -> Download:
 
 
 def read_download(url: object, checksum: object) -> Download | None:
+    """Return the download that `url` and `checksum` declare, or None if both are blank.
+
+    Raise Refusal if either is missing or malformed. No refusal quotes the URL, which may hold a secret.
+    """
     if is_blank(url) and is_blank(checksum):
         return None
-    if not re.fullmatch(
-        r"https?://(\[[0-9a-fA-F:.]+\]|[^\s/\[\]]+)([:/?]\S*)?", str(url).strip()
-    ):  # not quoted, as a URL can hold a secret
+    address = str(url).strip()
+    if not re.fullmatch(r"https?://(\[[0-9a-fA-F:.]+\]|[^\s/\[\]]+)([:/?]\S*)?", address):
         raise Refusal("checksum and url go together, and url starts with https:// or http://.")
     if isinstance(checksum, str) and checksum.strip().lower() == "none":
-        return Download(str(url).strip())
+        return Download(address)
     named, _, digits = str(checksum).strip().lower().rpartition(":")
     algorithm = _ALGORITHMS.get(len(digits))
     if not algorithm or not re.fullmatch(r"[0-9a-f]+", digits) or named not in ("", algorithm):
@@ -68,4 +73,4 @@ def read_download(url: object, checksum: object) -> Download | None:
             "url needs a checksum, written as sha256:HEX (or md5, sha1, sha224, sha384, sha512). "
             "To take the file unchecked, write checksum: none."
         )
-    return Download(str(url).strip(), algorithm, digits)
+    return Download(address, algorithm, digits)

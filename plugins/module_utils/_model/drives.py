@@ -1,4 +1,4 @@
-"""What a slot holds."""
+"""The content of a slot such as scsi0 or mp1: a disk, a CD-ROM, a cloud-init drive or a host path."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _PREDICTED = re.compile(r"\(new:\w+\)")
 
 
 def predicted_volume(storage: str, label: str, image_format: str | None, cloudinit: bool = False) -> str:
-    """A stand-in for a name that the server will choose; `label` tells a guest's stand-ins apart."""
+    """Return a placeholder for a volume that Proxmox is yet to name. `label` makes it unique within the guest."""
     suffix = f".{image_format}" if image_format and image_format != "raw" else ""
     return f"{storage}:(new:{label}){'-cloudinit' if cloudinit else ''}{suffix}"
 
@@ -43,30 +43,36 @@ def _storage(volume: str) -> str | None:
 
 @dataclass(frozen=True)
 class Drive:
+    """One slot of a guest, with the parsed sub-options of its value."""
+
     slot: str
     parts: Parts
     owners: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)  # see Guest.owners
 
     @property
     def volume(self) -> str:
+        """Return the volume id, such as `local-lvm:vm-100-disk-0`, or else the host path, `none` or `cdrom`."""
         return self.parts.get(VOLUME, "")
 
     @property
     def kind(self) -> str:
+        """Return DISK, CDROM, CLOUDINIT or DEVICE."""
         return _kind(self.volume, self.parts.get("media"))
 
     @property
     def storage(self) -> str | None:
+        """Return the name of the volume's storage, or None for a host path or an empty CD-ROM."""
         return _storage(self.volume)
 
     @property
     def format(self) -> str:
+        """Return the image format that the volume's name shows: qcow2, vmdk or else raw."""
         match = _EXTENSION.search(self.volume)
         return match[1] if match else "raw"
 
     @property
     def size(self) -> int | None:
-        """The label, which may be stale. Only a data disk has a size that matters."""
+        """Return the size in bytes that the config states, which may be stale. None for anything but a data disk."""
         if self.kind != DISK or self.slot in FIRMWARE_SLOTS:
             return None
         return label_size(self.parts.get("size")) if self.requested_size is None else self.requested_size
@@ -79,34 +85,37 @@ class Drive:
 
     @property
     def options(self) -> Parts:
+        """Return the sub-options that configure the drive, without those that describe its volume."""
         return {name: value for name, value in self.parts.items() if name not in _NOT_OPTIONS}
 
     @property
     def unused(self) -> bool:
+        """Tell whether the volume is detached, in a slot `unusedN`."""
         return self.slot.startswith("unused")
 
     @property
     def predicted(self) -> bool:
+        """Tell whether the volume is a placeholder from `predicted_volume`."""
         return bool(_PREDICTED.search(self.volume))
 
     @property
     def linked(self) -> bool:
-        """Whether the name shows a base image, which ties the volume to its storage."""
+        """Tell whether the name shows a base image, which ties the volume to its storage."""
         return without_base(self.volume) != self.volume
 
     @property
     def owner(self) -> int | None:
-        """None while the name leaves doubt, and the storage has not been asked."""
+        """Return the vmid that owns the volume, or None if the name is ambiguous and the storage was not asked."""
         return self.owners.get(self.volume, owner_by_name(self.volume))
 
     def owned_by(self, vmid: int | None) -> bool:
-        """One whose owner is unknown counts, so that a plan shows the worst that can happen."""
+        """Tell whether that guest owns the volume. An unknown owner counts, so that a plan shows the worst case."""
         is_own = self.owner == UNKNOWN or (vmid is not None and self.owner == vmid)
         return self.kind in (DISK, CLOUDINIT) and (self.predicted or is_own)
 
     @staticmethod
     def named(volume: str) -> str:
-        """As people are shown it."""
+        """Return a volume's name for display, with `(new)` for a placeholder."""
         return f"{volume.partition(':')[0]}:{NEW}" if _PREDICTED.search(volume) else volume
 
     def __str__(self) -> str:

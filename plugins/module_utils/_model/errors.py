@@ -13,7 +13,7 @@ _DOUBTS: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
 
 
 class Failure(Exception):
-    """Anything the user has to hear about; the text says how to mend it."""
+    """An error for the user. Its text says how to fix it."""
 
 
 class NotApplied(Failure):
@@ -29,13 +29,13 @@ class Refusal(Failure):
 
 
 class FinalRefusal(Refusal):
-    """Ends the search for more reasons, as any further one would repeat this one or follow from it."""
+    """A refusal that ends the search for more reasons, as any further one would repeat it or follow from it."""
 
 
 class Refusals:
-    """Collects the refusals of independent parts, and raises them as one when its block ends.
+    """A context manager that collects the refusals of independent parts, and raises them as one at its end.
 
-    They also take the place of any other error in the block, which may well follow from a part that was refused.
+    They replace any other error in the block, which may well follow from a part that was refused.
     """
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Refusals:
 
     @contextmanager
     def apart(self, subject: str = "") -> Iterator[None]:
-        """Keep a refusal of the block, under `subject` if there is one, and go on after the block."""
+        """Collect a refusal that the block raises, prefixed with `subject` if given, and continue after the block."""
         try:
             with about(subject) if subject else nullcontext():
                 yield
@@ -60,7 +60,7 @@ class Refusals:
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Put the name of the key in front of a refusal or a doubt."""
+    """Prefix `subject`, usually a key's name, to each refusal and input warning from the block."""
     doubts = _DOUBTS.get()
     earlier = len(doubts or ())
     try:
@@ -88,7 +88,7 @@ def subject_of(reason: str) -> str:
 
 
 def doubt(text: str) -> None:
-    """Warn that what is being read may not be what the user typed. Only a task's own options are listened to."""
+    """Warn that a value may not be what the user typed. Do nothing outside `noting_doubts`."""
     doubts = _DOUBTS.get()
     if doubts is not None:
         doubts.append(text)
@@ -96,6 +96,7 @@ def doubt(text: str) -> None:
 
 @contextmanager
 def noting_doubts(doubts: list[str]) -> Iterator[None]:
+    """Append the block's input warnings to the list. Only a task's own options are read in such a block."""
     token = _DOUBTS.set(doubts)
     try:
         yield
@@ -104,25 +105,26 @@ def noting_doubts(doubts: list[str]) -> Iterator[None]:
 
 
 def one_line(text: str) -> str:
-    """As much of a user's text as a message quotes."""
+    """Shorten a user's text to one line of at most LINE characters, for quoting in a message."""
     line = text.strip().partition("\n")[0]
     return text if len(text) <= LINE and "\n" not in text else f"{line[: LINE - 3]}..."
 
 
 def suggestion(word: str, known: Iterable[str], synonyms: Mapping[str, str] | None = None) -> str:
-    """A sentence that names the word most likely meant, or nothing."""
+    """Return " Did you mean X?" for the known word that was most likely meant, or empty text."""
     names = list(known)
-    squeezed = word.lower().replace("_", "").replace("-", "")
-    meant = (synonyms or {}).get(squeezed)
+    normalized = word.lower().replace("_", "").replace("-", "")
+    meant = (synonyms or {}).get(normalized)
     close = [meant] if meant in names else difflib.get_close_matches(word.lower(), names, n=1)
     return f" Did you mean {close[0]}?" if close else ""
 
 
 def listed(items: Iterable[object]) -> str:
+    """Join the items with commas. Return "none" if there are none."""
     return ", ".join(str(item) for item in items) or "none"
 
 
 def some(items: Iterable[object], at_most: int = 3) -> str:
-    """The first few distinct ones, and how many more there are."""
+    """List the first few distinct items, and say how many more there are."""
     distinct = list(dict.fromkeys(items))
     return listed(distinct[:at_most]) + (f" and {len(distinct) - at_most} more" if distinct[at_most:] else "")

@@ -17,6 +17,11 @@ _NOT_SETTINGS = ("template", *HIBERNATION_KEYS)
 
 
 def changes_between(before: Guest, after: Guest, destroyed: Collection[str], waited: Collection[str]) -> list[Change]:
+    """Return the diff between two states of a guest, in key order.
+
+    `destroyed` names the volumes that are destroyed on the way. `waited` names the keys that take effect only at a
+    restart.
+    """
     changes: list[Change] = []
     if before is after:
         return changes
@@ -25,7 +30,7 @@ def changes_between(before: Guest, after: Guest, destroyed: Collection[str], wai
             continue
         effect = RESTART if key in waited else NOW
         declared = list(_key_changes(before, after, key, False, destroyed, effect))
-        if key in before.waiting or not declared:  # what is in force moves further if an older pending entry is applied
+        if key in before.waiting or not declared:  # applying an older pending entry also changes what is in force
             declared = _joined(declared, list(_key_changes(before, after, key, True, destroyed, effect)), before, key)
         changes += declared
     return changes
@@ -36,7 +41,10 @@ def _entries(guest: Guest, key: str) -> tuple[str | None, str | None, bool | Non
 
 
 def _joined(declared: list[Change], applied: list[Change], before: Guest, key: str) -> list[Change]:
-    """One change for each key, but a slot whose volume was about to leave has one for each volume."""
+    """Merge the declared and the applied changes into one for each key.
+
+    A slot whose volume was about to be replaced or removed keeps one change for each volume.
+    """
     leaving = before.drive(key, in_force=True) if before.type.is_slot(key) else None
     staying = before.drive(key) if leaving else None
     own = [change for change in applied if change.key == key]
@@ -45,8 +53,8 @@ def _joined(declared: list[Change], applied: list[Change], before: Guest, key: s
             each for each in declared if each not in own and (each.before or each.key not in (key, f"{key}.size"))
         ]
         declared = [*own, *others]
-    shown = {change.key for change in declared}
-    return [*declared, *(change for change in applied if change.key not in shown)]
+    covered = {change.key for change in declared}
+    return [*declared, *(change for change in applied if change.key not in covered)]
 
 
 def _key_changes(
@@ -70,10 +78,10 @@ def _setting_changes(field: Field, key: str, old: str | None, new: str | None, e
             yield Change(record.part_key(key, record.bare), None, new_parts.pop(record.bare), effect)
         yield from _part_changes(key, record, record.parse(old), new_parts, effect)
     else:
-        yield Change(key, _shown(field, old), _shown(field, new), effect)
+        yield Change(key, _display(field, old), _display(field, new), effect)
 
 
-def _shown(field: Field, text: str | None) -> str | None:
+def _display(field: Field, text: str | None) -> str | None:
     return (text if text == NEW else field.kind.show(text) or None) if text else None
 
 
@@ -82,21 +90,24 @@ def _part_changes(key: str, record: Record, old: Parts, new: Parts, effect: str)
     for name in sorted({*old, *new}, key=lambda name: (name != record.bare, name)):
         field = record.field(name)
         if not field.same(old.get(name), new.get(name)):
-            yield Change(record.part_key(key, name), _shown(field, old.get(name)), _shown(field, new.get(name)), effect)
+            yield Change(
+                record.part_key(key, name), _display(field, old.get(name)), _display(field, new.get(name)), effect
+            )
 
 
 def _slot_changes(
     before: Guest, after: Guest, slot: str, in_force: bool, destroyed: Collection[str], effect: str
 ) -> Iterator[Change]:
+    """Yield the changes of one slot, whose volume is removed, added or replaced, or kept and edited."""
     old, new = before.drive(slot, in_force), after.drive(slot, in_force)
     record = before.type.record(slot)
     if old and (not new or (old.unused and old.volume != new.volume)):
         yield Change(slot, str(old), _fate(old, after, destroyed), effect)
-    elif new and not new.unused and (not old or _is_another(old, new, after, destroyed)):
+    elif new and not new.unused and (not old or _is_replaced(old, new, after, destroyed)):
         replaced = f"{old} {_fate(old, after, destroyed)}" if old and old.kind not in (CDROM, DEVICE) else None
         yield Change(slot, replaced or (str(old) if old else None), str(new), effect)
-        is_made = new.predicted and all(drive.volume != new.volume for drive in before.drives())  # not merely applied
-        if is_made and new.format != "raw" and new.kind != CLOUDINIT:
+        is_created = new.predicted and all(drive.volume != new.volume for drive in before.drives())  # not just applied
+        if is_created and new.format != "raw" and new.kind != CLOUDINIT:
             yield Change(f"{slot}.format", None, new.format, effect)
         yield from _part_changes(slot, record, old.options if old else {}, new.options, effect)
     elif old and new:
@@ -106,15 +117,15 @@ def _slot_changes(
             yield Change(f"{slot}.storage", old.storage, new.storage)
         if old.format != new.format and new.kind != CLOUDINIT:
             yield Change(f"{slot}.format", old.format, new.format)
-        # No volume grows by a restart: Proxmox has only measured it anew for the pending value.
-        is_known = in_force and slot in before.pending and (before.drive(slot) or old).size == new.size
-        if new.size and new.size > (old.size or 0) and not is_known:
+        # No volume grows by a restart: Proxmox has only measured it again for the pending value.
+        is_remeasured = in_force and slot in before.pending and (before.drive(slot) or old).size == new.size
+        if new.size and new.size > (old.size or 0) and not is_remeasured:
             yield Change(f"{slot}.size", show_size(old.size) if old.size else None, show_size(new.size))
         yield from _part_changes(slot, record, old.options, new.options, effect)
 
 
-def _is_another(old: Drive, new: Drive, after: Guest, destroyed: Collection[str]) -> bool:
-    """False for a volume that was moved, which changes its name but not its data."""
+def _is_replaced(old: Drive, new: Drive, after: Guest, destroyed: Collection[str]) -> bool:
+    """Tell whether the slot holds other data now. A moved volume has a new name, but the same data."""
     if old.volume == new.volume:
         return False
     lives_on = any(drive.volume == old.volume for drive in after.drives())
@@ -123,6 +134,7 @@ def _is_another(old: Drive, new: Drive, after: Guest, destroyed: Collection[str]
 
 
 def _fate(drive: Drive, after: Guest, destroyed: Collection[str]) -> str:
+    """Return the diff's word for what happens to a drive that leaves its slot, such as `(detached)`."""
     if drive.volume in destroyed:
         return DESTROYED
     if drive.kind in (CDROM, DEVICE):

@@ -1,4 +1,4 @@
-"""Which changes a running guest takes at once."""
+"""Proxmox's rules for which changes a running guest takes at once, and which stay pending."""
 
 from __future__ import annotations
 
@@ -24,18 +24,18 @@ CLOUDINIT_KEYS = {
 _ALWAYS_LIVE = {"description", "tags", "onboot", "startup", "protection", "hookscript", "cpulimit", "cpuunits"}
 _VM_LIVE = {*_ALWAYS_LIVE, *CLOUDINIT_KEYS, "name", "shares", "migrate_downtime", "migrate_speed", "vmstatestorage"}
 _CT_LIVE = {*_ALWAYS_LIVE, "hostname", "cores", "memory", "swap"}
-_NEEDS_FEATURE = {"tablet": "usb", "vcpus": "cpu", "memory": "memory"}
+_HOTPLUG_FEATURE_OF = {"tablet": "usb", "vcpus": "cpu", "memory": "memory"}
 _COLD_DRIVE_OPTIONS = ("aio", "cache", "discard", "iothread", "product", "queues", "ro", "ssd", "vendor")
 _REPLUGGED_NIC_OPTIONS = ("model", "macaddr", "queues", "mtu")
 
 
 def vm_takes_live(guest: Guest, key: str, text: str | None) -> bool:
-    """`text` is None for a removal."""
+    """Tell whether a running VM applies `key: text` at once. `text` is None for a removal."""
     found = guest.config.get(key)
     if family(key) in _VM_LIVE:
         return True
-    if key in _NEEDS_FEATURE:
-        return _NEEDS_FEATURE[key] in guest.hotplug
+    if key in _HOTPLUG_FEATURE_OF:
+        return _HOTPLUG_FEATURE_OF[key] in guest.hotplug
     if key == "hotplug":
         return not re.search("cpu|memory", f"{found} {text}")
     if key == "balloon":
@@ -60,6 +60,7 @@ def vm_takes_live(guest: Guest, key: str, text: str | None) -> bool:
 
 
 def plugs_drive(guest: Guest, slot: str) -> bool:
+    """Tell whether a running VM can attach or detach a drive in this slot."""
     return "disk" in guest.hotplug and family(slot) in ("scsi", "virtio")
 
 
@@ -71,6 +72,10 @@ def _plugs_usb(guest: Guest) -> bool:
 
 
 def ct_takes_live(guest: Guest, key: str, text: str | None, plugs_devices: bool) -> bool:
+    """Tell whether a running container applies `key: text` at once. `text` is None for a removal.
+
+    `plugs_devices` says whether this Proxmox release can add a `devN` to a running container.
+    """
     if key in _CT_LIVE or family(key) == "unused":
         return True
     if family(key) == "net":

@@ -1,7 +1,7 @@
-"""Reads the keys of a user's mapping. An unknown key is an error whatever its value.
+"""Checks of the keys in a user's mapping. An unknown key is an error whatever its value.
 
-Inside braces, YAML makes a key with a null value of `cores:4` and of whatever follows a comma, so a reader that
-drops blanks before it looks at their keys would lose what the user wrote.
+Inside braces, YAML reads `cores:4`, and whatever follows a comma, as a key with a null value. A reader that dropped
+blank values before it checked their keys would silently lose what the user wrote.
 """
 
 from __future__ import annotations
@@ -25,7 +25,8 @@ def known_entries(
 ) -> dict[str, Any]:
     """Return the entries that are not blank, under their known spelling.
 
-    Unknown and repeated keys are refused: at once, or among `refusals` if the caller has the values yet to read.
+    Unknown and repeated keys are refused. With `refusals` the reasons are added there instead of raised, so that the
+    caller can go on to check the values.
     """
     entries: dict[str, Any] = {}
     with nullcontext(refusals) if refusals else Refusals() as found:
@@ -48,15 +49,18 @@ def appended_key(key: object) -> str | None:
 
 
 def unknown_key(given: object, key: object, complaint: str) -> Refusal:
-    """The complaint, and how to write the value before the key if a comma may have cut the key off it."""
-    cut = cut_value(given, key)
-    if cut and _SECRET.search(cut[0]):  # the key is a piece of the secret
-        return Refusal(f"{cut[0]}: inside braces, a comma ends the value. Put it in quotes.")
-    return Refusal(f"{complaint} {comma_advice(*cut)}" if cut else complaint)
+    """Return a refusal with the complaint, and advice on quoting if a comma may have split the key off a value."""
+    split = cut_value(given, key)
+    if split and _SECRET.search(split[0]):  # the key is a piece of the secret
+        return Refusal(f"{split[0]}: inside braces, a comma ends the value. Put it in quotes.")
+    return Refusal(f"{complaint} {comma_advice(*split)}" if split else complaint)
 
 
 def cut_value(given: object, key: object) -> tuple[str, str] | None:
-    """The entry that `key` was a part of, if it was one before YAML cut it at its commas."""
+    """Return the name and whole value of the entry that YAML split at its commas to give `key`, or None.
+
+    For `{tags: a,b}`, which YAML reads as `{tags: a, b: null}`, the key `b` gives `("tags", "a,b")`.
+    """
     if not isinstance(given, Mapping) or given.get(key, "") is not None:
         return None
     keys = list(given)
@@ -68,11 +72,15 @@ def cut_value(given: object, key: object) -> tuple[str, str] | None:
 
 
 def comma_advice(name: str, value: str) -> str:
+    """Return the sentence that tells the user to quote a value with commas."""
     return f'Inside braces a comma ends a value, so if this is a part of {name}, write {name}: "{one_line(value)}".'
 
 
 def refuse_slips(given: object, secret: bool = False) -> None:
-    """At any depth, the keys that no reader knows, not even one whose keys are names of the user's choice."""
+    """Refuse, at any depth, the keys that come from a YAML typo, such as `cores:4` or an unquoted `no`.
+
+    This also covers mappings whose keys the user chooses freely. With `secret`, no refusal quotes the input.
+    """
     if not isinstance(given, (dict, list)):
         return
     with Refusals() as refusals:
@@ -81,7 +89,7 @@ def refuse_slips(given: object, secret: bool = False) -> None:
                 refuse_slips(item, secret)
         if isinstance(given, dict):
             for key, value in given.items():
-                # A name such as no or on, by the time that it is text again.
+                # YAML reads a key such as no or on as a boolean, which arrives here as text.
                 if key in ("True", "False") and not secret:
                     refusals.reasons.append(f"YAML has read a key as the boolean {key.lower()}. Put it in quotes.")
                 elif value is None:
@@ -92,20 +100,21 @@ def refuse_slips(given: object, secret: bool = False) -> None:
 
 
 def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
+    """Refuse a key without a value that looks like `name:value`, `name=value` or `name value`."""
     pair = next(filter(None, (pattern.fullmatch(str(key).strip()) for pattern in _PAIRS)), None)
     if not pair or _is_address(pair[0]):
         return
     name, sign, value = pair.groups()
-    cut = cut_value(given, key)
-    if secret or (cut and _SECRET.search(cut[0])):
+    split = cut_value(given, key)
+    if secret or (split and _SECRET.search(split[0])):
         raise Refusal(
             "YAML has read a part of a secret as a key. Write NAME: VALUE, with a space after the colon, "
             "and put a value with a comma in quotes."
         )
     name, value = one_line(name.strip()), "..." if _SECRET.search(name) else one_line(value)
     complaint = f"YAML has read {name}{sign}{value} as a key without a value."
-    if sign != ":" and cut:
-        raise Refusal(f"{complaint} {comma_advice(*cut)} Otherwise write {name}: {value}")
+    if sign != ":" and split:
+        raise Refusal(f"{complaint} {comma_advice(*split)} Otherwise write {name}: {value}")
     raise Refusal(f"{complaint} Write {name}: {value} with a space after the colon.")
 
 

@@ -14,7 +14,7 @@ from .values import NEW, truth
 
 @dataclass(frozen=True)
 class Address:
-    """Two are equal if they would clash."""
+    """An IP or MAC address on one network. Two are equal if they would clash."""
 
     value: str  # an IP address without its prefix, or a MAC address in upper case
     bridge: str
@@ -24,6 +24,7 @@ class Address:
 
     @property
     def is_mac(self) -> bool:
+        """Tell whether this is a MAC address rather than an IP address."""
         return self.option not in ("ip", "ip6")
 
     def __str__(self) -> str:
@@ -32,14 +33,14 @@ class Address:
 
 
 def addresses_of(guest: Guest | None) -> list[Address]:
-    """Return those in force and those that are pending. A template never runs, so it has none."""
+    """Return the guest's addresses, both in force and pending. A template never runs, so it has none."""
     if guest is None or guest.template:
         return []
     return list(dict.fromkeys(each for in_force in (False, True) for each in _addresses(guest, in_force)))
 
 
 def introduced(before: Guest | None, after: Guest | None) -> list[Address]:
-    """Return the addresses that a plan gives the guest, or takes to another network."""
+    """Return the addresses that a plan gives the guest, or moves to another network."""
     if after is None or after is before:
         return []
     held = addresses_of(before)

@@ -14,14 +14,17 @@ AUTO = "auto"
 
 @dataclass(frozen=True)
 class Nodes:
+    """The value of the option `node`."""
+
     names: tuple[str, ...] = ()  # none for `auto`
 
     @property
     def only(self) -> str | None:
-        """None if there is a choice."""
+        """Return the node if exactly one is allowed, or else None."""
         return self.names[0] if len(self.names) == 1 else None
 
     def allow(self, node: str) -> bool:
+        """Tell whether the guest may be on this node."""
         return not self.names or node in self.names
 
     def __str__(self) -> str:
@@ -29,6 +32,7 @@ class Nodes:
 
 
 def read_nodes(given: object) -> Nodes | None:
+    """Parse the option `node`: a name, `auto`, or several names as a list or text. Return None if it is blank."""
     if isinstance(given, str):  # a survey or `-e key=value` can only give text
         with suppress(ValueError):
             given = json.loads(given) if given.lstrip().startswith("[") else given
@@ -43,5 +47,6 @@ def read_nodes(given: object) -> Nodes | None:
 
 
 def only_node(given: object) -> str | None:
+    """Return the node that the option `node` names, or None unless it names exactly one."""
     nodes = read_nodes(given)
     return nodes.only if nodes else None

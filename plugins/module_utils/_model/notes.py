@@ -9,10 +9,11 @@ UNFINISHED_RESTORE = "unfinished restore"
 UNCHECKED = "changed, and not yet checked"  # the playbooks set and remove it, around guest_post_tasks
 DESTROYING = "destroying"
 PROTECTION_LIFTED = "protection lifted for a moment"
-KEY = "note"  # of a passing change that tells which note a plan has found
+KEY = "note"  # the key of the intermediate change that records which note a plan has found
 
 
 def destroying(slot: str, volume: str) -> str:
+    """Return the note that a run has begun to destroy this volume."""
     return f"{DESTROYING} {slot} {volume}"
 
 
@@ -22,6 +23,7 @@ def notes_in(description: str | None) -> list[str]:
 
 
 def has_note(description: str | None, note: str) -> bool:
+    """Tell whether the description has exactly this note."""
     return note in notes_in(description)
 
 

@@ -30,6 +30,8 @@ class Owner:
 
 @dataclass(frozen=True)
 class OwnerMark:
+    """The line of a description that records a guest's owner, with the vmid and name that it was written for."""
+
     word: str
     vmid: str
     name: str
@@ -46,13 +48,16 @@ class OwnerMark:
 
 
 def creation_note(word: str) -> str:
-    """Return the note that a new guest has until it gets its owner's tag. Any other owner's is inherited."""
+    """Return the note that a new guest carries until it is tagged. Any other owner's tag on it is inherited."""
     return f"created for the owner {word}"
 
 
 def word_in(tag: str) -> str | None:
     """Return the owner that a tag names, in lower case, or None for any other tag."""
-    return tag.lower().removeprefix(TAG_PREFIX) or None if tag.lower().startswith(TAG_PREFIX) else None
+    tag = tag.lower()
+    if not tag.startswith(TAG_PREFIX):
+        return None
+    return tag.removeprefix(TAG_PREFIX) or None
 
 
 def owners_in(tags: str | None) -> list[str]:

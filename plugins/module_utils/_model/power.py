@@ -15,35 +15,39 @@ HIBERNATION_LOCK, BACKUP_LOCK = "suspended", "backup"
 
 @dataclass(frozen=True)
 class Power:
+    """A guest's power state, and what HA intends for it."""
+
     state: str = STOPPED
-    ha: bool = False
+    ha: bool = False  # HA manages the guest
     root_space: int | None = None  # the size of a running container's root file system
     only_for_backup: bool = False  # it is stopped, but QEMU was started to read its disks
-    ha_state: str = ""  # the HA manager's, such as request_stop or error
-    pid: int = field(default=0, compare=False)  # of its process, which changes with every start and migration
+    ha_state: str = ""  # the HA manager's state, such as request_stop or error
+    pid: int = field(default=0, compare=False)  # changes with every start and migration
 
     @property
     def heading(self) -> str | None:
-        """What HA is about to make of a guest that is not there yet."""
+        """Return "starting" or "stopping" if HA is about to do that to the guest, or else None."""
         if self.running:
             return "stopping" if self.ha_state == "request_stop" else None
         return "starting" if self.ha_state in ("started", "request_start") else None
 
     @property
     def running(self) -> bool:
-        """Whether it has a process, halted or not, so that changes are hot-plugged or left pending."""
+        """Tell whether the guest has a process, even a halted one, so that changes are hot-plugged or pending."""
         return self.state not in (STOPPED, HIBERNATED)
 
     @property
     def halted(self) -> bool:
+        """Tell whether the guest has a process that is not executing: paused, crashed or stuck on an I/O error."""
         return self.running and self.state != RUNNING
 
 
 def read_power(status: Mapping[str, Any]) -> Power:
-    """From the answer of `status/current`."""
+    """Return the power state in an answer of `status/current`."""
     only_for_backup = (status.get("qmpstatus"), status.get("lock")) == ("prelaunch", BACKUP_LOCK)
     state = STOPPED if only_for_backup else _state(status["status"], status.get("qmpstatus"), status.get("lock"))
-    ha, root_space = status.get("ha") or {}, int(status.get("maxdisk") or 0) if state == RUNNING else None
+    ha = status.get("ha") or {}
+    root_space = int(status.get("maxdisk") or 0) if state == RUNNING else None
     is_managed, pid = bool(truth(ha.get("managed"))), int(status.get("pid") or 0)
     return Power(state, is_managed, root_space, only_for_backup, ha.get("state") or "", pid)
 

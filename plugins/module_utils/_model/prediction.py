@@ -1,4 +1,4 @@
-"""What Proxmox makes of a config write, side effects included."""
+"""Predictions of what a config write does to a guest, including Proxmox's side effects."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from .values import NEW
 
 @dataclass(frozen=True)
 class Write:
+    """One request to a guest's config: the keys to set, to delete, and whose pending change to revert."""
+
     sets: Mapping[str, str] = field(default_factory=dict, repr=False)
     deletes: tuple[str, ...] = ()
     reverts: tuple[str, ...] = ()
@@ -31,7 +33,7 @@ class Write:
 
     @property
     def as_sent(self) -> Write:
-        """The write with its notes, which are none of the keys that it is about."""
+        """Return the write as it is sent, with `noted` folded in as a change of the description."""
         if self.noted is None:
             return self
         sets = {
@@ -43,11 +45,12 @@ class Write:
 
     @property
     def keys(self) -> tuple[str, ...]:
+        """Return every key that the write sets, deletes or reverts. A change of notes alone does not count."""
         return (*self.sets, *self.deletes, *self.reverts)
 
 
 def pinned_machine(vm: Guest, ostype: str | None) -> str | None:
-    """Its `machine` once it has that ostype: for Windows, Proxmox fixes the version."""
+    """Return the VM's `machine` once it has that ostype. For Windows, Proxmox pins the machine version."""
     machine = vm.parts("machine", in_force=True)
     unversioned = {"pc": "pc-i440fx", "q35": "pc-q35", "virt": "virt"}.get(machine.get("type", "pc"))
     if unversioned and windows_version(ostype):
@@ -56,6 +59,7 @@ def pinned_machine(vm: Guest, ostype: str | None) -> str | None:
 
 
 def free_unused_slot(config: Mapping[str, str]) -> str:
+    """Return the first free `unusedN`, where Proxmox puts the next detached volume."""
     return next(slot for slot in (f"unused{number}" for number in count()) if slot not in config)
 
 
@@ -69,6 +73,7 @@ class Prediction:
 
     @property
     def guest(self) -> Guest:
+        """Return the guest as the writes so far leave it."""
         drives = [self._drive(key, text) for key, text in (*self._config.items(), *self._pending.items())]
         attached = {drive.volume for drive in drives if drive and not drive.unused}
         config = {key: text for key, text in self._config.items() if family(key) != "unused" or text not in attached}
@@ -76,7 +81,7 @@ class Prediction:
 
     @property
     def harms(self) -> list[Harm]:
-        """To each volume that has left its slot, or is now due to at the next stop or start."""
+        """Return the harm to each volume that has left its slot, or will at the next stop or start."""
         start, end = self._start, self.guest
         harms = [Harm.to_volume(Damage.DESTROY_VOLUME, drive, start.node) for drive in self.destroyed]
         destroyed = {drive.volume for drive in self.destroyed}
@@ -96,6 +101,7 @@ class Prediction:
         return harms
 
     def write_vm(self, write: Write, running: bool) -> None:
+        """Apply a write as Proxmox does for a VM. What a running VM cannot hot-plug stays pending."""
         sets = {
             **write.sets,
             **write.stored,
@@ -115,6 +121,7 @@ class Prediction:
             self.apply_all()
 
     def write_ct(self, write: Write, running: bool, plugs_devices: bool) -> None:
+        """Apply a write as Proxmox does for a container. What a running one cannot hot-plug stays pending."""
         for key in write.reverts:
             self._pending.pop(key, None)
             self._deletes.pop(key, None)
@@ -132,9 +139,11 @@ class Prediction:
         )
 
     def apply_all(self) -> None:
+        """Put every pending change in force, as a stop or start does."""
         self.apply([*self._deletes, *self._pending])
 
     def apply(self, keys: Iterable[str]) -> None:
+        """Put the pending changes of these keys in force, removals first."""
         for key in sorted(set(keys), key=lambda key: (key not in self._deletes, key)):
             if key in self._deletes:
                 self._retire(key, self._config.pop(key), destroy=self._deletes.pop(key) or family(key) == "unused")
@@ -160,7 +169,10 @@ class Prediction:
             self._pending["machine"] = machine
 
     def _edit_boot(self, order: list[str], sets: Mapping[str, str], deletes: list[str]) -> bool:
-        """The server drops deleted devices from the order in force, and appends every CD-ROM that is written."""
+        """Update the boot order as Proxmox does, and return whether that changes it.
+
+        Proxmox drops deleted devices from the order in force, and appends every CD-ROM that is written.
+        """
         edited = [device for device in order if device not in deletes]
         drives = [self._drive(key, text) for key, text in sets.items() if edited and key not in edited]
         edited += [drive.slot for drive in drives if drive and drive.kind == CDROM]
@@ -173,7 +185,7 @@ class Prediction:
         self._deletes = {key: force for key, force in self._deletes.items() if key in self._config}
 
     def _retire(self, key: str, text: str | None, successor: str | None = None, destroy: bool = False) -> None:
-        """A volume that leaves its slot becomes unused, or is destroyed."""
+        """Detach or destroy the volume in `text`, unless `successor` keeps it in its slot."""
         drive, next_drive = self._drive(key, text), self._drive(key, successor)
         if not drive or (next_drive and next_drive.volume == drive.volume):
             return
@@ -186,16 +198,16 @@ class Prediction:
             self._config[free_unused_slot(self._config)] = drive.volume
 
     def _allocated(self, key: str, text: str) -> str:
-        """A container's pending `STORAGE:SIZE` is allocated only when it is applied."""
+        """Return the value with a placeholder volume for a container's `STORAGE:SIZE`, which is allocated now."""
         drive = self._drive(key, text)
         request = re.fullmatch(r"([^:]+):([\d.]+)", drive.volume) if drive and drive.kind == DISK else None
         if not drive or not request:
             return text
-        made = {VOLUME: predicted_volume(request[1], key, None), "size": show_size(read_size(request[2], GIB))}
-        return self._start.type.record(key).print({**drive.parts, **made})
+        allocated = {VOLUME: predicted_volume(request[1], key, None), "size": show_size(read_size(request[2], GIB))}
+        return self._start.type.record(key).print({**drive.parts, **allocated})
 
     def _drive(self, key: str, text: str | None) -> Drive | None:
         start = self._start
-        return (
-            Drive(key, start.type.record(key).parse(text), start.owners) if text and start.type.is_slot(key) else None
-        )
+        if not (text and start.type.is_slot(key)):
+            return None
+        return Drive(key, start.type.record(key).parse(text), start.owners)

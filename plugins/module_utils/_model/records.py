@@ -38,19 +38,20 @@ class Field:
     count: int = 0  # net0 to net31 is one row with a count of 32
     required: bool = False
     generated: bool = False  # chosen by the server, and kept when a whole value leaves it out
-    fixed: bool = False  # set when the guest or volume is made
+    fixed: bool = False  # can be set only when the guest or volume is created
     root_only: bool = False
     since: int = 0  # the first major release that has it
-    until: int = 0  # the last one
+    until: int = 0  # the last major release that has it
 
     def meaning(self, text: str | None) -> Hashable:
-        """None for a value that is unset or at its default."""
+        """Return a value that is equal for texts that mean the same, and None for one that is unset or the default."""
         if not text:
             return None
         meaning = _meaning(self.kind, text)
         return None if self.default is not None and meaning == _meaning(self.kind, self.default) else meaning
 
     def same(self, one: str | None, other: str | None) -> bool:
+        """Tell whether two texts mean the same for this field."""
         return one == other or self.meaning(one) == self.meaning(other)
 
 
@@ -58,7 +59,11 @@ UNKNOWN = Field(Kind())
 
 
 def may_be_newer(kind: Kind, given: object) -> bool:
-    """Only words can be newer than we are; numbers are reckoned with, and what YAML has made of text is lost."""
+    """Tell whether a value may be passed on unchecked, since a newer Proxmox may accept it.
+
+    Numbers may not, because planners calculate with them. Nor may text that YAML has turned into a boolean or a float,
+    because its spelling is lost.
+    """
     return not isinstance(kind, Number) and not (isinstance(kind, Text) and isinstance(given, (bool, float)))
 
 
@@ -78,34 +83,40 @@ class Record(Kind):
     ) -> None:
         self.fields = fields
         self.bare = bare  # the sub-option whose name may be left out
-        self.printed_bare = printed_bare
+        self.printed_bare = printed_bare  # Proxmox leaves that name out too
         self.device = device  # a device exists even when all its sub-options are at their defaults
         self.aliases = aliases or {}
-        self.rule = rule
+        self.rule = rule  # refuses combinations of sub-options
 
     def field(self, name: str) -> Field:
+        """Return the field of a sub-option, or UNKNOWN if the table lacks it."""
         return self.fields.get(name, UNKNOWN)
 
     def part_key(self, key: str, name: str) -> str:
-        """`net0.tag`; but plain `memory` for the sub-option that is the setting itself."""
+        """Return a sub-option's key in a diff: `net0.tag`, but plain `memory` if it is the setting itself."""
         return key if name == self.bare and self.printed_bare and not self.device else f"{key}.{name}"
 
     def named(self, name: str, value: object) -> dict[str, object]:
-        """The sub-options that one `name=value` stands for."""
+        """Return the sub-options that one `name=value` stands for, with aliases resolved."""
         return {self.aliases.get(name, name): value}
 
     def pairs(self, text: str) -> list[tuple[str, str]]:
-        pieces = [piece.partition("=") for piece in text.split(",") if piece.strip()]
-        return [
-            (name.strip(), value.strip()) if equals else (self.bare or name.strip(), name.strip() if self.bare else "")
-            for name, equals, value in pieces
-        ]
+        """Split a property string into names and values. A value without a name belongs to the bare sub-option."""
+        pairs = []
+        for piece in filter(str.strip, text.split(",")):
+            name, equals, value = piece.partition("=")
+            if self.bare and not equals:
+                pairs.append((self.bare, name.strip()))
+            else:
+                pairs.append((name.strip(), value.strip()))
+        return pairs
 
     def parse(self, text: str | None) -> Parts:
+        """Return the sub-options of a property string, as a new dict that the caller may edit."""
         return dict(_parsed(self, text)) if text else {}
 
     def print(self, parts: Parts) -> str:
-        """In the server's own order: the bare value, the required sub-options, the rest by name."""
+        """Return the property string in Proxmox's order: the bare value, the required parts, the rest by name."""
         order = sorted(parts, key=lambda name: (name != self.bare, not self.field(name).required, name))
         return ",".join(
             parts[name]
@@ -115,7 +126,10 @@ class Record(Kind):
         )
 
     def read_patch(self, given: object, lenient: bool = False) -> Patch:
-        """The sub-options in a mapping, or in a value written as `qm set` takes it."""
+        """Validate the sub-options that a user gives, as a mapping or as the text that `qm set` takes.
+
+        With `lenient`, unknown sub-options and values are passed on as text instead of being refused.
+        """
         patch: Patch = {}
         with Refusals() as refusals:
             for spelled, spelled_value in self._given_pairs(given):
@@ -148,6 +162,7 @@ class Record(Kind):
         return next((each for each in spellings(name) if each in self.fields or each in self.aliases), name)
 
     def unknown(self, name: str, also: tuple[str, ...] = ()) -> str:
+        """Return the complaint about an unknown sub-option. `also` has further names to suggest."""
         names = [*also, *self.fields]
         synonyms = {**_SYNONYMS, "mac": "macaddr" if "macaddr" in names else "hwaddr"}
         hint = suggestion(name, names, synonyms) or f" It takes {listed(names)}."
@@ -157,7 +172,7 @@ class Record(Kind):
     def _read_part(field: Field, value: object) -> str | None:
         if value == ABSENT and isinstance(field.kind, Mac):
             raise Refusal(
-                "a NIC always has one, and Proxmox would make a new one on every run. Give one, or leave it out."
+                "a NIC always has one, and Proxmox would generate a new one on every run. Give one, or leave it out."
             )
         if value == ABSENT:
             return None
@@ -166,7 +181,10 @@ class Record(Kind):
         return field.kind.read(value) or None
 
     def patched(self, found: Parts, patch: Patch, whole: bool = False) -> Parts:
-        """`found` with the patch applied. What keeps its meaning keeps its spelling, which Proxmox compares."""
+        """Return `found` with the patch applied. With `whole`, drop what the patch omits, unless it is generated.
+
+        A sub-option whose meaning stays the same keeps its spelling, because Proxmox compares the text.
+        """
         parts = dict(found)
         dropped: Patch = {name: None for name in found if whole and not self.field(name).generated}
         for name, text in {**dropped, **patch}.items():
@@ -176,7 +194,7 @@ class Record(Kind):
         return parts
 
     def readable(self, parts: Parts) -> Parts:
-        """As a diff compares and shows them."""
+        """Return the sub-options as a diff compares and shows them."""
         return parts
 
     def completed(self, parts: Parts) -> Parts:

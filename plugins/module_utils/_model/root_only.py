@@ -10,6 +10,7 @@ from .values import truth
 
 
 def root_only_reason(guest: Guest, write: Write) -> str | None:
+    """Return the parts of a write that only root@pam may send, as words for a message, or None."""
     reasons = [_reason(guest, key, write.sets.get(key)) for key in (*write.sets, *write.deletes)]
     # A VM's revert is a write of the value in force, and a host path is checked again.
     reverted = [key for key in write.reverts if guest.type is not CT and guest.type.is_slot(key)]
@@ -18,6 +19,7 @@ def root_only_reason(guest: Guest, write: Write) -> str | None:
 
 
 def passes_host_device(key: str, text: str | None, guest: Guest) -> bool:
+    """Tell whether `key: text` passes a USB or PCI device of the host through without a resource mapping."""
     host = guest.type.record(key).parse(text).get("host", "spice")
     return family(key) in ("usb", "hostpci") and host.lower() != "spice"
 

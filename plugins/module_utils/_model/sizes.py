@@ -15,7 +15,7 @@ _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}) *(?:([KMGT])(?:i?B)?|(
 
 
 def read_size(given: object, bare_unit: int) -> int:
-    """Bytes for `32G`, `32 GiB`, `1.5g` or a bare number of `bare_unit`."""
+    """Return the bytes in `32G`, `32 GiB`, `1.5g` or a bare number of `bare_unit`. Refuse anything else."""
     match = _SIZE.fullmatch(str(given).strip())
     if not match:
         raise Refusal(f"{given!r} is not a size. Write the whole size with a unit, such as 512M, 32G or 1.5T.")
@@ -25,11 +25,12 @@ def read_size(given: object, bare_unit: int) -> int:
 
 @lru_cache(maxsize=256)
 def label_size(label: str | None) -> int | None:
-    """Bytes for the `size=` of a volume, if it is a size."""
+    """Return the bytes in a volume's `size=`, or None if it is missing or malformed."""
     return read_size(label, 1) if label and _SIZE.fullmatch(label) else None
 
 
 def show_size(size: int) -> str:
+    """Format a number of bytes in the largest unit that divides it, such as `32G`."""
     for letter, unit in _UNITS.items():
         if size % unit == 0:
             return f"{size // unit}{letter}"
@@ -37,9 +38,10 @@ def show_size(size: int) -> str:
 
 
 def round_up(size: int, step: int) -> int:
+    """Round the size up to a multiple of `step`."""
     return -(-size // step) * step
 
 
 def in_gibibytes(size: int) -> str:
-    """The number after `STORAGE:` that allocates at least `size`."""
+    """Return the number to write after `STORAGE:` to allocate at least `size` bytes."""
     return format(Decimal(round_up(size, MIB) // MIB) / 1024, "f")

@@ -1,4 +1,4 @@
-"""`smbios1`, whose texts Proxmox keeps in base64 if the sub-option `base64` says so, and then all of them."""
+"""The setting `smbios1`. If its sub-option `base64` is on, Proxmox stores all its texts in base64."""
 
 from __future__ import annotations
 
@@ -26,14 +26,16 @@ _AS_STORED = Record(_fields(Text("base64 text (for plain text, leave base64 out)
 
 
 class _Smbios(Record):
-    """A declaration that gives `base64` has the texts as stored. Any other has them as the guest reads them."""
+    """The parser of `smbios1`. A declaration has plain texts, unless it gives `base64` and encodes them itself."""
 
     def read_patch(self, given: object, lenient: bool = False) -> Patch:
+        """Read the texts as base64 if the user gives the sub-option `base64`, and otherwise as plain text."""
         if any(name == "base64" and not is_blank(value) for name, value in self._given_pairs(given)):
             return _AS_STORED.read_patch(given, lenient)
         return super().read_patch(given, lenient)
 
     def patched(self, found: Parts, patch: Patch, whole: bool = False) -> Parts:
+        """Return `found` with the patch applied. Editing one plain text turns `base64` on and encodes them all."""
         if "base64" in patch:
             return super().patched(found, patch, whole)
         was_encoded, readable = _is_encoded(found), self.readable(found)
@@ -43,11 +45,12 @@ class _Smbios(Record):
         if whole and not texts:
             parts.pop("base64", None)
         for name in texts:
-            is_due = name in edited or (edited and not was_encoded)
-            parts[name] = base64.b64encode(parts[name].encode()).decode() if is_due else found[name]
+            must_encode = name in edited or (edited and not was_encoded)
+            parts[name] = base64.b64encode(parts[name].encode()).decode() if must_encode else found[name]
         return {**parts, "base64": "1"} if edited and not was_encoded else parts
 
     def readable(self, parts: Parts) -> Parts:
+        """Return the sub-options with their texts decoded."""
         if not _is_encoded(parts):
             return parts
         return {name: _decoded(text) if name in _TEXTS else text for name, text in parts.items()}

@@ -16,6 +16,8 @@ UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
 
 
 class Description(Kind):
+    """A guest's description. The lines in which we record state are neither compared nor shown."""
+
     LONGEST = 8192
     description = f"text of up to {LONGEST} characters, on any number of lines"
 
@@ -38,7 +40,7 @@ class Description(Kind):
 
 
 class Boot(Joined):
-    """`order=scsi0;net0`, or the letters of the old syntax."""
+    """The boot order: `order=scsi0;net0`, or the letters of the legacy syntax, such as `cdn`."""
 
     LETTERS = re.compile(r"(?:legacy=)?([acdn]{1,4})")
 
@@ -47,10 +49,12 @@ class Boot(Joined):
         super().__init__(device, ";", ordered=True)
 
     def letters(self, text: str) -> str | None:
+        """Return the letters of a value in the legacy syntax, or None for any other."""
         match = self.LETTERS.fullmatch(text.strip())
         return match[1] if match else None
 
     def split(self, text: str) -> list[str]:
+        """Return the devices, with or without `order=` before them."""
         return super().split(text.rpartition("order=")[2])
 
     def read(self, given: object) -> str:
@@ -60,6 +64,7 @@ class Boot(Joined):
         return letters or self.order(self.split(super().read(given)))
 
     def order(self, devices: list[str]) -> str:
+        """Return the value that boots from these devices, or empty text if there are none."""
         return f"order={';'.join(devices)}" if devices else ""
 
     def meaning(self, text: str) -> Hashable:
@@ -70,10 +75,13 @@ class Boot(Joined):
 
 
 class Hotplug(Joined):
+    """The hotplug features of a VM: a list, true for Proxmox's default set, or false for none."""
+
     def __init__(self) -> None:
         super().__init__(Choice("network disk usb cpu memory cloudinit"), ",")
 
     def split(self, text: str) -> list[str]:
+        """Return the features, including those that `1` stands for."""
         return super().split({"1": "network,disk,usb", "0": ""}.get(text, text))
 
     def read(self, given: object) -> str:
@@ -85,7 +93,7 @@ class Hotplug(Joined):
 
 
 class SshKeys(Joined):
-    """Public keys, a line each; the server wants them percent-encoded."""
+    """Public SSH keys, one on each line. Proxmox stores them percent-encoded."""
 
     _KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+([A-Za-z0-9+/]+=*)(?:\s+(.*))?$")
     _START = re.compile(r"(?:ssh|ecdsa|sk)-[\w@.-]+\s+AAAA")
@@ -95,9 +103,11 @@ class SshKeys(Joined):
         self.description = "public keys as plain text or a list"
 
     def split(self, text: str) -> list[str]:
+        """Return the decoded keys."""
         return [line.strip() for line in unquote(text).split("\n") if line.strip()]
 
     def lines(self, given: object) -> list[str]:
+        """Return the distinct keys in a user's text or list. Refuse a line that is not exactly one public key."""
         entries = given if isinstance(given, (list, tuple)) else [given]
         texts = [str(entry).lstrip("\ufeff") for entry in entries if not is_blank(entry)]
         texts = [text if " " in text else unquote(text) for text in texts]  # as `qm config` prints them
@@ -123,6 +133,7 @@ class SshKeys(Joined):
             return False
 
     def show(self, text: str) -> str:
+        """Return the keys sorted, each shortened to its last characters."""
         return "\n".join(re.sub(r"AAAA\S{20,}(\S{12})", r"...\1", key) for key in sorted(self.split(text)))
 
 
@@ -134,6 +145,7 @@ class Environment(Joined):
         self.description = "a mapping, or a list of NAME=value"
 
     def split(self, text: str) -> list[str]:
+        """Return each `NAME=value`. Proxmox separates them with null characters."""
         return [part for part in text.split("\0") if part]
 
     def read(self, given: object) -> str:
@@ -162,6 +174,8 @@ class Environment(Joined):
 
 
 class Vlans(Joined):
+    """A list of VLAN ids and ranges of them."""
+
     def __init__(self) -> None:
         super().__init__(RANGE, ";")
 
@@ -172,6 +186,8 @@ class Vlans(Joined):
 
 
 class GenerationId(Caseless):
+    """A VM's `vmgenid`: a UUID, true to have one generated, or false for none."""
+
     def __init__(self) -> None:
         super().__init__("a UUID, true for any, or false", UUID)
 
@@ -181,6 +197,8 @@ class GenerationId(Caseless):
 
 
 class CpuType(Choice):
+    """The name of a CPU model."""
+
     def __init__(self, choices: str) -> None:
         super().__init__(choices)
         self.description = "a CPU model such as host, x86-64-v2-AES or custom-NAME"
@@ -192,7 +210,8 @@ class CpuType(Choice):
 
 
 def read_password(name: str, given: str | None, shortest: int) -> str | None:
-    password = (given or "").rstrip("\r\n")  # as a file or a YAML block leaves it
+    """Return the option's password without a final line break, or None if empty. Refuse one that cannot be set."""
+    password = (given or "").rstrip("\r\n")  # a file or a YAML block ends with a line break
     if password and (len(password) < shortest or len(password) > 1024 or re.search(r"[\r\n\0]", password)):
         raise Refusal(f"{name}: must be one line of {shortest} to 1024 characters.")
     return password or None

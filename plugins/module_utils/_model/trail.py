@@ -15,6 +15,8 @@ _BYTES = 6
 
 
 class Trail:
+    """A list of lines that is being edited, with the fingerprints of the states that have been marked."""
+
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = ["", *lines, ""]
         self._sum = _links(self._lines)
@@ -22,6 +24,7 @@ class Trail:
 
     @property
     def fingerprint(self) -> str:
+        """Return the fingerprint of the present state."""
         return f"{self._sum % 256**_BYTES:x}"
 
     def splice(self, position: int, removed: int, added: Sequence[str]) -> None:
@@ -31,7 +34,7 @@ class Trail:
         self._sum += _links(self._lines[position : position + len(added) + 2])
 
     def mark(self) -> None:
-        """Note the present state as one in which a run can stop."""
+        """Record the present state as one in which a run can be interrupted."""
         self._marks.append(self.fingerprint)
 
     def passing(self, key: str) -> tuple[Change, ...]:
@@ -40,15 +43,17 @@ class Trail:
 
 
 def trail_key(key: str) -> str:
+    """Return the key under which a plan stores the intermediate states of `key`."""
     return f"{key} on the way"
 
 
 def is_on_trail(text: str | None, trails: Iterable[Change]) -> bool:
-    """Return whether `text` is a state that one of the results of `Trail.passing` has."""
+    """Tell whether `text` is one of the states in `trails`, which are results of `Trail.passing`."""
     marks = {mark for trail in trails for mark in (trail.after or "").split()}
     return bool(marks) and Trail((text or "").split("\n")).fingerprint in marks
 
 
 def _links(lines: Sequence[str]) -> int:
+    """Return the sum of the hashes of all pairs of neighbouring lines."""
     pairs = (f"{one}\n{other}".encode(errors="replace") for one, other in zip(lines, lines[1:]))
     return sum(int.from_bytes(blake2b(pair, digest_size=_BYTES).digest(), "big") for pair in pairs)

@@ -30,11 +30,15 @@ _IN_A_URL = re.compile(r"(https?://)(?:\S*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?")
 
 
 class Retyped(str):
-    """The text that an option of type str has made of a number or a boolean."""
+    """Text that was a number or a boolean before Ansible converted it for an option of type str."""
 
 
 def check_text(given: object, secret: bool = False) -> None:
-    """YAML keeps nothing of how `no`, `1.10` or `012345` was typed. Only a whole number is likely to be the same."""
+    """Refuse a boolean or a float where text is expected, and warn about a whole number.
+
+    YAML does not keep how `no`, `1.10` or `012345` was typed. Only a whole number is likely to be unchanged. With
+    `secret`, no message quotes the value.
+    """
     if not isinstance(given, (bool, int, float, Retyped)):
         return
     shown = "the value" if secret else str(given)
@@ -47,23 +51,24 @@ def check_text(given: object, secret: bool = False) -> None:
 
 
 def spellings(name: str) -> tuple[str, ...]:
-    """Proxmox mixes hyphens and underscores, so either is taken."""
+    """Return the name as given, with hyphens, and with underscores. Proxmox mixes both, so either is accepted."""
     return name, name.replace("_", "-"), name.replace("-", "_")
 
 
 def is_blank(given: object) -> bool:
-    """Null and empty text mean 'not given', which is how a blank survey answer arrives."""
-    if isinstance(given, list):  # an empty one says 'none', but ["{{ answer }}"] can be blank
+    """Tell whether a value means 'not given': null or empty text, which is how a blank survey answer arrives."""
+    if isinstance(given, list):  # an empty list means 'none', but ["{{ answer }}"] can be blank
         return bool(given) and all(map(is_blank, given))
     return given is None or (isinstance(given, str) and not given.strip())
 
 
 def truth(given: object) -> bool | None:
+    """Return the boolean that a value such as `yes`, `0` or True spells, or None if it spells none."""
     return _TRUTH.get(str(given).strip().lower())
 
 
 def excerpt(given: object) -> str:
-    """Without the login and the query of a URL, which may have been written in the wrong place."""
+    """Quote a value briefly for a message, without the login and query of any URL in it."""
     text = _IN_A_URL.sub(r"\1\2", repr(given))
     return text if len(text) <= 80 else f"{text[:77]}..."
 
@@ -75,33 +80,38 @@ def _scalar(given: object) -> str:
 
 
 class Kind:
-    """Text that is passed on as it is. `meaning`, `show` and `plain` accept whatever a server holds."""
+    """The base of all kinds of value, which passes text on as it is.
+
+    `read` validates what a user wrote. `meaning`, `show` and `plain` accept whatever a server holds.
+    """
 
     description = "text"
-    takes_commas = False  # as the value of a sub-option
+    takes_commas = False  # a user may write commas in it, even as a sub-option
     numeric = False  # a whole number is one of its ordinary forms
 
     def read(self, given: object) -> str:
-        """The text to send for what a user wrote."""
+        """Return the text to send for what a user wrote. Raise Refusal if it is not valid."""
         text = str(int(given)) if isinstance(given, bool) else _scalar(given)
         if _CONTROL.search(text):
             raise Refusal(f"{excerpt(given)} holds a line break or control character. Write it on one line.")
         return text
 
     def meaning(self, text: str) -> Hashable:
-        """Equal for two texts that mean the same."""
+        """Return a value that is equal for two texts that mean the same."""
         return text
 
     def show(self, text: str) -> str:
-        """The text for a diff."""
+        """Return the text to show in a diff."""
         return text
 
     def plain(self, text: str) -> object:
-        """The value as a user would write it in YAML."""
+        """Return the value as a user would write it in YAML."""
         return f"{text} " if text == ABSENT else text  # the space keeps it from reading as a removal
 
 
 class Flag(Kind):
+    """A boolean, which Proxmox stores as 0 or 1."""
+
     description = "boolean"
 
     def read(self, given: object) -> str:
@@ -121,6 +131,8 @@ class Flag(Kind):
 
 
 class Number(Kind):
+    """A decimal number, with optional bounds that are inclusive."""
+
     noun = "number"
     numeric = True
 
@@ -149,6 +161,8 @@ class Number(Kind):
 
 
 class Whole(Number):
+    """A whole number."""
+
     noun = "whole number"
 
     def _fits(self, number: Decimal) -> bool:
@@ -156,6 +170,8 @@ class Whole(Number):
 
 
 class Mebibytes(Whole):
+    """A size that Proxmox stores in MiB. A user may also write a unit, as in `4G`."""
+
     noun = "size in MiB (or with a unit)"
 
     def read(self, given: object) -> str:
@@ -166,7 +182,7 @@ class Mebibytes(Whole):
 
 
 class CpuWeight(Whole):
-    """Proxmox brings the weight within the kernel's range without a word."""
+    """A CPU weight. Proxmox silently clamps it to the kernel's range, so it is compared that way."""
 
     def meaning(self, text: str) -> Hashable:
         return max(1, min(int(text), 10000)) if text.isdecimal() else text
@@ -176,6 +192,8 @@ class CpuWeight(Whole):
 
 
 class Choice(Kind):
+    """One of a fixed set of words, in any letter case. `choices` separates them with spaces."""
+
     def __init__(self, choices: str) -> None:
         self.choices = choices.split()
         self.description = f"one of {listed(self.choices)}"
@@ -195,12 +213,14 @@ class Choice(Kind):
 
 
 class Text(Kind):
+    """One line of text that matches a pattern."""
+
     def __init__(
         self, description: str = "text", pattern: str = ".*", longest: int = 8192, numeric: bool = False
     ) -> None:
         self.description, self.pattern, self.longest = description, pattern, longest
         self.numeric = numeric
-        self._compiled = re.compile(pattern, re.ASCII)  # on import, so once and not in each of Ansible's workers
+        self._compiled = re.compile(pattern, re.ASCII)  # compiled on import, not in each of Ansible's workers
 
     def read(self, given: object) -> str:
         if not (self.numeric and str(given).isdecimal()):
@@ -218,11 +238,15 @@ class Text(Kind):
 
 
 class Caseless(Text):
+    """Text that is compared without regard to letter case."""
+
     def meaning(self, text: str) -> Hashable:
         return text.lower()
 
 
 class Mac(Caseless):
+    """A unicast MAC address, written with colons or hyphens."""
+
     def __init__(self) -> None:
         super().__init__("a unicast MAC address such as BC:24:11:00:00:01", r"(?i)[0-9a-f][02468ace](:[0-9a-f]{2}){5}")
 
@@ -241,6 +265,8 @@ class Encoded(Text):
 
 
 class Address(Kind):
+    """An IP address, with a prefix length if `prefix` is true, or one of the `words`, such as dhcp."""
+
     def __init__(self, version: int | None = None, prefix: bool = False, words: str = "") -> None:
         self.version, self.prefix, self.words = version, prefix, words.split()
         example = "2001:db8::1" if version == 6 else "192.0.2.1"
@@ -258,7 +284,9 @@ class Address(Kind):
         if self.prefix and address.network.prefixlen < 8:
             raise Refusal(f"{excerpt(given)} has a prefix length below 8, which Proxmox does not take.")
         if "%" in text and (self.version or not address.is_link_local):  # only a name server may be on one link
-            raise Refusal(f"{excerpt(given)} names an interface, which Proxmox does not take here. Cut it at the %.")
+            raise Refusal(
+                f"{excerpt(given)} names an interface, which Proxmox does not take here. Remove the % and all after it."
+            )
         return str(address) if self.prefix else text  # a netmask becomes a length
 
     def meaning(self, text: str) -> Hashable:
@@ -274,6 +302,8 @@ class Address(Kind):
 
 
 class Host(Kind):
+    """An IP address or a DNS name."""
+
     description = "an address or host name, without a port"
 
     def read(self, given: object) -> str:
@@ -294,6 +324,7 @@ class Joined(Kind):
         self.description = f"a list, each {item.description}"
 
     def split(self, text: str) -> list[str]:
+        """Return the items in a text."""
         return [part for part in _SEPARATORS.split(text) if part]
 
     def read(self, given: object) -> str:

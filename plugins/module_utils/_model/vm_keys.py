@@ -34,20 +34,25 @@ _NIC_MODELS = Choice(
 
 
 class _Nic(Record):
-    """Model and MAC share one `virtio=MAC`."""
+    """A VM's NIC, whose model and MAC address share one `virtio=MAC`."""
 
     def named(self, name: str, value: object) -> dict[str, object]:
+        """Return the sub-options of one `name=value`. `virtio=MAC` gives both `model` and `macaddr`."""
         return {"model": name, "macaddr": value} if name in _NIC_MODELS.choices else {name: value}
 
     def print(self, parts: Parts) -> str:
+        """Return the property string, which starts with `MODEL=MAC`."""
         rest = {name: value for name, value in parts.items() if name not in ("model", "macaddr")}
         head = "=".join(parts[name] for name in ("model", "macaddr") if name in parts)
         return ",".join(filter(None, (head, super().print(rest))))
 
 
 class _Agent(Record):
+    """The guest agent's options, one of which Proxmox has renamed."""
+
     def print(self, parts: Parts) -> str:
-        return super().print(parts).replace("freeze-fs=", "freeze-fs-on-backup=")  # the name every release takes
+        """Return the property string, with the name for `freeze-fs` that every release accepts."""
+        return super().print(parts).replace("freeze-fs=", "freeze-fs-on-backup=")
 
 
 def _gateway_rule(parts: Parts) -> None:
