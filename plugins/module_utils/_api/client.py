@@ -1,4 +1,4 @@
-"""Requests to the API: through one address or several, and reads that outlast a passing fault."""
+"""The API client. It uses one address or several, and retries reads after a temporary fault."""
 
 from __future__ import annotations
 
@@ -12,39 +12,50 @@ from .errors import ApiError, Busy, Missing, NodeDown, ReplyLost, Unreached
 from .failover import Failover, OtherCluster
 from .waiting import RETRY, Waiter
 
-_FIRST_CONTACT = 10  # an address from which Proxmox has never answered is more likely wrong than busy
+_FIRST_CONTACT = 10  # seconds to retry an address that has never answered, which is more likely wrong than busy
 
 
 class Offline(Failure):
-    """What is on this node is unknown, which is not the same as absent."""
+    """A node is offline. What is on it is unknown, which is not the same as absent."""
 
     def __init__(self, node: str) -> None:
         super().__init__(f"node {node} is offline, so what is on it cannot be read. Bring it back, and run again.")
 
 
 class Client:
+    """Sends requests to one cluster.
+
+    `adapter` replaces the HTTPS transport of `requests`. Tasks that share `run_folder` also share their choice among
+    several addresses.
+    """
+
     def __init__(
         self, connection: Connection, waiter: Waiter, adapter: Any = None, run_folder: str | None = None
     ) -> None:
         self.connection = connection
         self.waiter = waiter
-        self.warnings: list[str] = []  # of addresses that were passed over
-        self._way: Endpoint | Failover = (
+        self.warnings: list[str] = []  # about addresses that were skipped
+        self._route: Endpoint | Failover = (
             Failover(connection, adapter, run_folder, self.warnings)
             if connection.fails_over
             else Endpoint(connection, connection.addresses[0], adapter)
         )
-        self._hopeless: Failure | None = None  # so that the other guests of a fleet do not each find out again
+        self._fatal_error: Failure | None = None  # kept, so that a fleet's other guests fail at once
 
     @property
     def is_root(self) -> bool:
-        """A token never is, not even root's own."""
+        """Tell whether the login is root@pam with a password. A token never counts, not even root's own."""
         return self.connection.identity == "root@pam"
 
     def close(self) -> None:
-        self._way.close()
+        """Close the connections to all addresses."""
+        self._route.close()
 
     def get(self, path: str, /, **params: str | int) -> Any:
+        """Return the data of a GET. Retry after a lost reply or a held lock, until the waiter's time is up.
+
+        Raise Offline if the path's node is offline, ApiError if Proxmox refuses, and Failure if no answer comes.
+        """
         wait = self.waiter.wait(RETRY)
         first_contact = self.waiter.wait(RETRY, min(self.waiter.seconds, _FIRST_CONTACT))
         while True:
@@ -54,15 +65,18 @@ class Client:
                 node = path.split("/")[1] if path.startswith("nodes/") else ""
                 if isinstance(error, NodeDown) and node and self.nodes().get(node) is False:
                     raise Offline(node) from None
-                current = wait if self._way.has_answered else first_contact
+                current = wait if self._route.has_answered else first_contact
                 if not current.pause(f"no answer from {self.connection.address}, trying again"):
-                    raise self._given_up(
+                    raise self._give_up(
                         f"{self.connection.address} gave no answer to GET /{path} in {current.seconds:g} s: {error}. "
                         "Check the cluster, any proxy before it and api_port (usually 8006), and run again."
                     ) from None
 
     def get_if_visible(self, path: str, /, **params: str | int) -> Any:
-        """None for what this login may not read, or this server does not have."""
+        """Return the data of a GET, or None if the login may not read it or the server lacks it.
+
+        Missing is still raised, since it means that the guest itself has gone.
+        """
         try:
             return self.get(path, **params)
         except Missing:
@@ -71,22 +85,24 @@ class Client:
             return None
 
     def nodes(self) -> dict[str, bool]:
+        """Return whether each node is online, by its name."""
         return {row["node"]: row.get("status") == "online" for row in self.get("nodes")}
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
-        """One attempt: a write reaches Proxmox once at most."""
-        if self._hopeless:
-            raise self._hopeless
+        """Send a request without retrying, and return its data. A write reaches Proxmox at most once."""
+        if self._fatal_error:
+            raise self._fatal_error
         try:
-            return self._way.send(method, path, params)
+            return self._route.send(method, path, params)
         except OtherCluster as error:
-            self._hopeless = error
+            self._fatal_error = error
             raise
         except Unreached as error:
-            if self._way.has_answered:
+            if self._route.has_answered:
                 raise
-            raise self._given_up(f"{error}. Check api_host and api_port (usually 8006).") from None
+            raise self._give_up(f"{error}. Check api_host and api_port (usually 8006).") from None
 
-    def _given_up(self, text: str) -> Failure:
-        self._hopeless = None if self._way.has_answered else Failure(text)
+    def _give_up(self, text: str) -> Failure:
+        """Return the failure to raise. If the cluster has never answered, later requests raise it too."""
+        self._fatal_error = None if self._route.has_answered else Failure(text)
         return Failure(text)

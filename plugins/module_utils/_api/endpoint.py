@@ -1,4 +1,4 @@
-"""One address of the API: its session, its login, and its errors by kind."""
+"""Requests to one address of the API."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ from .transport import NotProxmox, ProxmoxSession, api_through, never_connected,
 
 
 class Endpoint:
+    """Holds the session and the login for one address, and turns its errors into those of `errors`."""
+
     def __init__(self, connection: Connection, address: Address, adapter: Any = None) -> None:
         self.address = address
         self.has_answered = False
         self.session = ProxmoxSession(connection, address, adapter)
         self._connection = connection
         self._api = api_through(self.session, address)
-        self._hopeless: Failure | None = None  # so that the other guests of a fleet do not each find out again
+        self._fatal_error: Failure | None = None  # kept, so that a fleet's other guests fail at once
         self._ticket: str | None = None
         self._refused_tickets: set[str] = set()
         self.session.headers.update(connection.headers)
@@ -32,12 +34,13 @@ class Endpoint:
             )
 
     def close(self) -> None:
+        """Close the session's connections."""
         self.session.close()
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
-        """Send a request once, or again with a new ticket if the old one has run out."""
-        if self._hopeless:
-            raise self._hopeless
+        """Send a request and return its data. Log in first if needed, and again if the ticket has expired."""
+        if self._fatal_error:
+            raise self._fatal_error
         has_logged_in = self._connection.token is None and self._ticket is None and self._take_ticket()
         try:
             return self._call(method, path, params)
@@ -45,7 +48,7 @@ class Endpoint:
             if error.status != 401:
                 raise
             if has_logged_in or self._ticket is None:
-                raise self._rejected() from None
+                raise self._login_rejected() from None
         self._refused_tickets.add(self._ticket)
         self._ticket = None
         return self.send(method, path, params)
@@ -62,7 +65,7 @@ class Endpoint:
                 ticket, is_new = self._post_login(password=connection.secret), True
         except ApiError as error:
             if error.status == 401:
-                raise self._rejected() from None
+                raise self._login_rejected() from None
             raise
         if ticket.get("NeedTFA"):
             raise Failure(
@@ -82,13 +85,14 @@ class Endpoint:
         if own or self._proxy_cookie:
             self.session.headers["Cookie"] = "; ".join(str(each) for each in (own, self._proxy_cookie) if each)
 
-    def _rejected(self) -> Failure:
+    def _login_rejected(self) -> Failure:
+        """Return the failure to raise, and remember it so that the login is not tried again."""
         what = "api_token_id and api_token_secret" if self._connection.token else "api_user and api_password"
         what += ", and api_headers" if self._connection.headers else ""
-        self._hopeless = Failure(
+        self._fatal_error = Failure(
             f"{self.address} rejected the login of {self._connection.identity} (401). Check {what}."
         )
-        return self._hopeless
+        return self._fatal_error
 
     def _call(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
         try:
@@ -101,15 +105,15 @@ class Endpoint:
                 raise ReplyLost(f"{error.status} from a proxy", error.status) from None
             raise
         except (requests.RequestException, OSError) as error:
-            raise self._broken(error) from None
+            raise self._connection_failure(error) from None
         self.has_answered = True
         return data
 
-    def _broken(self, error: Exception) -> Failure:
+    def _connection_failure(self, error: Exception) -> Failure:
         is_tls = isinstance(error, requests.exceptions.SSLError)
         failure = tls_failure(self._connection, self.address, error) if is_tls else None
         if failure:
-            self._hopeless = None if self.has_answered else failure
+            self._fatal_error = None if self.has_answered else failure
             return failure
         if never_connected(error):
             return Unreached(f"cannot connect to {self.address}: {root_cause(error)}")

@@ -1,4 +1,4 @@
-"""What went wrong with a request. Proxmox answers nearly everything with 500, so the text decides, also for tasks."""
+"""The errors of requests and tasks. Proxmox answers nearly everything with 500, so the text decides the class."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Forbidden(ApiError):
 
 
 class TooLarge(ApiError):
-    """A proxy has turned the request away for its size."""
+    """A proxy has rejected the request for its size."""
 
 
 class ReplyLost(ApiError):
@@ -45,7 +45,7 @@ class ReplyLost(ApiError):
 
 
 class Unreached(ReplyLost):
-    """No connection came about, so this one request has not left."""
+    """No connection could be opened, so the request has certainly not been sent."""
 
 
 class NodeDown(ReplyLost):
@@ -57,7 +57,7 @@ class Unfinished(Failure):
 
 
 NO_QUORUM = "no quorum"
-PASSING = (Busy, Stale, ReplyLost)
+PASSING = (Busy, Stale, ReplyLost)  # the errors that another attempt may not meet
 _BY_TEXT = (
     (Busy, r"can't lock file|got lock request timeout|locked command timed out|is locked \("),
     (Busy, NO_QUORUM),
@@ -78,6 +78,7 @@ _NO_ANSWER = (*GATEWAY_ERRORS, 596, 597, 598, 599)
 
 
 def classified(text: str, status: int = 0, log: str = "") -> ApiError:
+    """Return the error of the class that fits a status and text. `log` is the end of a failed task's log."""
     if status == 595 or status in _NO_ANSWER:
         return (NodeDown if status == 595 else ReplyLost)(f"{status} {text}", status)
     if status == 403 or "Permission check failed" in text:
@@ -87,7 +88,10 @@ def classified(text: str, status: int = 0, log: str = "") -> ApiError:
 
 
 def classified_reply(text: str, status: int, method: str, path: str) -> ApiError:
-    """Classify an HTTP error. A node's list fails as a whole if a guest leaves while it is read, and that passes."""
+    """Return the error for an HTTP reply.
+
+    A node's list of guests fails as a whole if a guest leaves while it is read. That is temporary, so it is Busy.
+    """
     error = classified(text, status)
     if isinstance(error, Missing) and method == "GET" and _LIST_OF_GUESTS.fullmatch(path):
         return Busy(text, status)

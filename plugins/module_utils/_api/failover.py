@@ -1,6 +1,6 @@
-"""Several addresses of one cluster: which one to talk to, and when to leave it.
+"""Failover between several addresses of one cluster.
 
-A node without quorum still answers reads, from stale data, so an address is looked at before it is believed.
+A node without quorum still answers reads, from stale data. So an address is checked for quorum before it is used.
 """
 
 from __future__ import annotations
@@ -15,10 +15,10 @@ from .endpoint import Endpoint
 from .errors import GATEWAY_ERRORS, NO_QUORUM, ApiError, Busy, ReplyLost, Unreached
 from .shared import Shared
 
-_CONNECT_SECONDS = 5  # then another address is the better bet
-_SPARE_SECONDS = 5  # for the answer of an address that is not needed yet
-_BELIEVED_SECONDS = 15  # how long a look at the quorum holds
-_WHOLE_RUN = 0.0  # as `since`: an answer of any age
+_CONNECT_SECONDS = 5  # after this, try another address
+_SPARE_SECONDS = 5  # how long to wait for the answer of an address that is not needed yet
+_TRUSTED_SECONDS = 15  # how long a check of the quorum stays valid
+_WHOLE_RUN = 0.0  # the `since` that accepts a shared answer of any age
 
 
 class OtherCluster(Failure):
@@ -37,10 +37,11 @@ class View(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, bool, int]:
+        """Return a sort key that is highest for the best view: quorum, then unknown quorum, then more nodes."""
         return bool(self.quorate), self.quorate is None, self.online
 
     def is_of_cluster(self, other: View) -> bool:
-        """One node in common is enough, as nodes join and certificates are renewed."""
+        """Tell whether both views show one cluster. One common node is enough, as nodes and certificates change."""
         if self.name and other.name and self.name != other.name:
             return False
         if self.certificates and other.certificates:
@@ -49,7 +50,7 @@ class View(NamedTuple):
 
 
 class Failover:
-    """Stays with one address for as long as it serves. Tasks that share `run_folder` share that choice."""
+    """Stays with one address for as long as it works. Tasks that share `run_folder` share that choice."""
 
     def __init__(self, connection: Connection, adapter: Any, run_folder: str | None, warnings: list[str]) -> None:
         self._connection, self._warnings = connection, warnings
@@ -57,102 +58,110 @@ class Failover:
         self._run = Shared(run_folder, " ".join(address.url for address in connection.addresses))
         self._current, self._is_surveyed = 0, False
         self._view: View | None = None
-        self._believed_until = 0.0
-        self._leaving: str | None = None  # why the current address is to be tried last
+        self._trusted_until = 0.0
+        self._demotion_reason: str | None = None  # why the current address is to be tried last
 
     @property
     def has_answered(self) -> bool:
+        """Tell whether Proxmox has ever answered at any of the addresses."""
         return any(endpoint.has_answered for endpoint in self._endpoints)
 
     def close(self) -> None:
+        """Close the connections to all addresses."""
         for endpoint in self._endpoints:
             endpoint.close()
 
     def send(self, method: str, path: str, params: Mapping[str, str | int]) -> Any:
-        """Goes on to another address with a read, and with a write only if that has certainly not left."""
+        """Send a request and return its data.
+
+        If the address fails, a read is repeated at another one. A write is repeated only if it was certainly not sent.
+        """
         tried: set[int] = set()
-        self._settle()
+        self._ensure_address()
         while True:
             tried.add(self._current)
             try:
                 answer = self._endpoints[self._current].send(method, path, params)
             except Failure as error:
-                is_suspect = self._suspect(error)
+                is_suspect = self._blame_address(error)
                 if not (is_suspect and (method == "GET" or isinstance(error, Unreached))):
                     raise
-                self._settle()
+                self._ensure_address()
                 if self._current in tried:
                     raise
                 continue
-            if path == "nodes" and self._view and _online(answer) < self._view.online:  # or this node has left them
+            if path == "nodes" and self._view and _online(answer) < self._view.online:  # this node may be isolated
                 self._choose()
             if self._current in tried:
                 return answer
 
-    def _suspect(self, error: Failure) -> bool:
-        """Whether the address may be at fault. If so, it is looked at before the next request."""
+    def _blame_address(self, error: Failure) -> bool:
+        """Tell whether the address may be at fault. If so, have it checked before the next request."""
         is_gone = isinstance(error, ReplyLost) and error.status in (0, *GATEWAY_ERRORS)
         if is_gone or NO_QUORUM in str(error) or not isinstance(error, ApiError):  # such as a new certificate
-            self._leaving = self._described(self._current, error)
+            self._demotion_reason = self._describe(self._current, error)
         elif not isinstance(error, ReplyLost):  # a 595 may be the fault of either node
             return False
-        self._believed_until = 0.0
+        self._trusted_until = 0.0
         return True
 
-    def _settle(self) -> None:
+    def _ensure_address(self) -> None:
+        """Choose an address, unless the current one has been checked recently."""
         if not self._is_surveyed:
             self._current = self._run.get("address", self._survey, _WHOLE_RUN)
             self._is_surveyed = True
-        if time.monotonic() >= self._believed_until:
+        if time.monotonic() >= self._trusted_until:
             self._choose()
 
     def _survey(self) -> int:
-        """Once in a run, so that a wrong address comes to light before the day that it is needed."""
+        """Check all addresses, once in a run, so that a wrong one is noticed before it is needed. Return the best."""
         for spare in self._choose():
             try:
-                self._look(spare, _SPARE_SECONDS)
+                self._check(spare, _SPARE_SECONDS)
             except OtherCluster:
                 raise
             except Failure as error:
-                self._warn(self._described(spare, error), "It cannot stand in for the others")
+                self._warn(self._describe(spare, error), "It cannot stand in for the others")
         return self._current
 
     def _choose(self) -> list[int]:
-        """Take the first address that has quorum, or else the likeliest. Return those that were not looked at.
+        """Switch to the first address that has quorum, or else the likeliest. Return those that were not checked.
 
         Raise Busy if each is known to lack quorum, as its answers may be out of date.
         """
         count, former = len(self._endpoints), self._current
-        waiting = [(former + bool(self._leaving) + step) % count for step in range(count)]
+        first = former + 1 if self._demotion_reason else former
+        unchecked = [(first + offset) % count for offset in range(count)]
         views: dict[int, View] = {}
         errors: dict[int, Failure] = {}
-        while waiting and not any(view.quorate for view in views.values()):
-            index = waiting.pop(0)
+        while unchecked and not any(view.quorate for view in views.values()):
+            index = unchecked.pop(0)
             try:
-                views[index] = self._look(index, self._connection.timeout)
+                views[index] = self._check(index, self._connection.timeout)
             except OtherCluster:
                 raise
             except Failure as error:
                 errors[index] = error
         if not views:
-            raise self._none_serves(errors)
+            raise self._all_failed(errors)
         if all(view.quorate is False for view in views.values()):
-            self._believed_until = 0.0
+            self._trusted_until = 0.0
             raise Busy(f"there is {NO_QUORUM} at {', '.join(view.address for view in views.values())}")
         self._current, self._view = max(views.items(), key=lambda pair: pair[1].rank)
         reasons = {
-            **({former: self._leaving} if self._leaving else {}),
+            **({former: self._demotion_reason} if self._demotion_reason else {}),
             **{index: f"{view.address} has no quorum" for index, view in views.items() if view.rank < self._view.rank},
-            **{index: self._described(index, error) for index, error in errors.items()},
+            **{index: self._describe(index, error) for index, error in errors.items()},
         }
         for reason in (reason for index, reason in reasons.items() if index != self._current):
             self._warn(reason, f"Using {self._view.address}")
-        self._leaving, self._believed_until = None, time.monotonic() + _BELIEVED_SECONDS
+        self._demotion_reason, self._trusted_until = None, time.monotonic() + _TRUSTED_SECONDS
         if self._current != former and self._is_surveyed:
             self._run.get("address", lambda: self._current, time.monotonic())
-        return waiting
+        return unchecked
 
-    def _look(self, index: int, seconds: float) -> View:
+    def _check(self, index: int, seconds: float) -> View:
+        """Return the view from one address. Raise OtherCluster if it does not match the run's first view."""
         endpoint, usual = self._endpoints[index], self._connection.timeout
         endpoint.session.timeout = min(_CONNECT_SECONDS, usual), min(seconds, usual)
         try:
@@ -167,15 +176,15 @@ class Failover:
             )
         return view
 
-    def _none_serves(self, errors: Mapping[int, Failure]) -> Failure:
-        reasons = "; ".join(self._described(index, errors[index]) for index in sorted(errors))
+    def _all_failed(self, errors: Mapping[int, Failure]) -> Failure:
+        reasons = "; ".join(self._describe(index, errors[index]) for index in sorted(errors))
         text = f"no address of api_host serves: {reasons}"
         if all(isinstance(error, Unreached) for error in errors.values()):
             return Unreached(text)
-        # Waiting mends neither a certificate nor a login.
+        # Waiting fixes neither a certificate nor a login.
         return ReplyLost(text) if all(isinstance(error, ApiError) for error in errors.values()) else Failure(f"{text}.")
 
-    def _described(self, index: int, error: Failure) -> str:
+    def _describe(self, index: int, error: Failure) -> str:
         address, text = str(self._endpoints[index].address), str(error).rstrip(".")
         return text if address in text else f"{address}: {text}"
 
@@ -193,13 +202,14 @@ def _view_of(endpoint: Endpoint) -> View:
         status = []
     cluster: Mapping[str, Any] = next((row for row in status if row.get("type") == "cluster"), {})
     online = _online(nodes)
+    has_majority = 2 * online > len(nodes)
     return View(
         str(endpoint.address),
         str(cluster.get("name") or ""),
         [row["node"] for row in nodes],
         [row["ssl_fingerprint"] for row in nodes if row.get("ssl_fingerprint")],
         online,
-        str(cluster.get("quorate")) == "1" if cluster else 2 * online > len(nodes) or None,
+        str(cluster.get("quorate")) == "1" if cluster else (has_majority or None),
     )
 
 

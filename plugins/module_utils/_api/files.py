@@ -1,4 +1,4 @@
-"""A file among a request's parameters."""
+"""File uploads among a request's parameters."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class File:
+    """A parameter that is sent as an uploaded file."""
+
     name: str
     data: bytes = field(repr=False)
 
 
 def form_and_files(data: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Split a request's parameters for requests, which sends the files last, as Proxmox wants them."""
+    """Split parameters into the `data` and `files` of `requests`, which sends files last, as Proxmox needs."""
     files = {
         key: (each.name, each.data, "application/octet-stream") for key, each in data.items() if isinstance(each, File)
     }

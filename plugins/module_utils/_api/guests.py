@@ -1,4 +1,4 @@
-"""Reads guests, and finds them by id. A guest that cannot be read is unknown, never absent."""
+"""Reading guests, and finding them by vmid. A guest that cannot be read is unknown, never absent."""
 
 from __future__ import annotations
 
@@ -23,10 +23,12 @@ class Invisible(Failure):
 
 
 def same_name(one: str, other: str) -> bool:
+    """Compare two guest names, ignoring letter case."""
     return one.lower() == other.lower()
 
 
 def stuck_lock(guest_type: GuestType, vmid: int | None, lock: str, seconds: float) -> Failure:
+    """Return the failure for a guest that is still locked after the wait."""
     return Failure(
         f"{guest_type.name} {vmid} is still locked ({lock}) after {seconds:g} s. If a task is at work on it, raise "
         f"wait_timeout. If none is, clear the lock on its node with: {guest_type.command} unlock {vmid} (as root)."
@@ -34,13 +36,15 @@ def stuck_lock(guest_type: GuestType, vmid: int | None, lock: str, seconds: floa
 
 
 class Guests:
+    """Reads guests from one cluster."""
+
     def __init__(self, client: Client, listings: Listings) -> None:
         self._client = client
         self._listings = listings
-        self.expects_missing = False  # then it is cheaper to ask first whether the id is free
+        self.expects_missing = False  # if true, ask first whether the id is free, which is then cheaper
 
     def read(self, guest_type: GuestType, vmid: int, node: str, once: bool = False) -> Guest:
-        """One request gives both the values in force and the pending ones."""
+        """Return the guest on that node, with its pending changes, in one request. With `once`, do not retry."""
         path = f"nodes/{node}/{guest_type.api}/{vmid}/pending"
         rows = self._client.send("GET", path, {}) if once else self._client.get(path)
         config = _texts((row["key"], row["value"]) for row in rows if "value" in row)
@@ -50,11 +54,12 @@ class Guests:
         return Guest(guest_type, vmid, node, config, pending, deletes, digest)
 
     def snapshots(self, guest: Guest, path: str, names: Iterable[str]) -> Mapping[str, Guest]:
+        """Return the guest as each named snapshot has it. `path` is the API path to read them from."""
         configs = {name: _texts(self._client.get(f"{path}/config", snapshot=name).items()) for name in names}
         return {name: Guest(guest.type, guest.vmid, guest.node, config) for name, config in configs.items()}
 
     def if_there(self, guest_type: GuestType, vmid: int, node: str) -> Guest | None:
-        """A guess at the guest's place. None says nothing about whether it exists."""
+        """Return the guest if it can be read on that node. None does not mean that it does not exist."""
         try:
             try:
                 return self.read(guest_type, vmid, node, once=True)
@@ -66,14 +71,17 @@ class Guests:
             return None
 
     def by_vmid(self, vmid: int, guest_type: GuestType | None = None, node: str | None = None) -> Guest | None:
-        """`guest_type` and `node` say where to look first."""
+        """Return the guest with this vmid, or None if the id is free.
+
+        `guest_type` and `node` only say where to look first. Raise Invisible if the login may not see the guest.
+        """
         if self.expects_missing and self._listings.is_free(vmid):
             return None
-        guest = self._found(vmid, guest_type, node)
+        guest = self._find(vmid, guest_type, node)
         self.expects_missing = guest is None
         return guest
 
-    def _found(self, vmid: int, guest_type: GuestType | None, node: str | None) -> Guest | None:
+    def _find(self, vmid: int, guest_type: GuestType | None, node: str | None) -> Guest | None:
         since = time.monotonic()
         if node:
             guesses = [(each, node) for each in ([guest_type] if guest_type else [VM, CT])]
@@ -94,6 +102,7 @@ class Guests:
         return None
 
     def _row(self, vmid: int, since: float) -> Row | None:
+        """Return the guest's row in a list no older than `since`, or None if the id is free. May raise Invisible."""
         for _ in range(2):  # the id may be claimed or freed between the two questions
             if self._listings.is_free(vmid):
                 return None
@@ -107,7 +116,7 @@ class Guests:
         )
 
     def made(self, vmid: int, guest_type: GuestType | None = None, node: str | None = None) -> Guest | None:
-        """The guest once no clone is at work on it; None if that clone failed."""
+        """Wait until the guest is no longer being cloned or created, and return it. Return None if that failed."""
         try:
             return self._unlocked(vmid, guest_type, node)
         except Invisible:
@@ -118,13 +127,13 @@ class Guests:
         wait = self._client.waiter.wait()
         guest = self.by_vmid(vmid, guest_type, node)
         while guest and guest.lock in BEING_MADE:
-            if not wait.pause(f"waiting for {vmid} to be made"):
+            if not wait.pause(f"waiting for {vmid} to be created"):
                 raise stuck_lock(guest.type, vmid, guest.lock or "", wait.seconds)
             guest = self.by_vmid(vmid, guest.type, guest.node)
         return guest
 
 
 def _texts(pairs: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    """Numbers arrive as numbers or as text, and an empty value as one space."""
+    """Return the config's values as text. Proxmox sends numbers in either form, and an empty value as a space."""
     texts = {key: str(value) for key, value in pairs if not isinstance(value, (list, dict)) and value is not None}
     return {key: text if key == "description" and text.strip() else text.strip() for key, text in texts.items()}

@@ -13,7 +13,7 @@ from .._model.values import ABSENT
 Headers = tuple[tuple[str, str], ...]
 
 _NAME, _VALUE = re.compile(r"[\w.-]+", re.ASCII), re.compile(r"[\t -~]*")
-_OWN = ("content-length", "content-type", "csrfpreventiontoken", "transfer-encoding")
+_RESERVED = ("content-length", "content-type", "csrfpreventiontoken", "transfer-encoding")
 _FORMS = "takes a mapping of names to values, that mapping as JSON, or a line NAME: VALUE for each header."
 
 
@@ -30,7 +30,7 @@ def read_headers(given: Any, by_token: bool) -> Headers:
             continue
         if not _VALUE.fullmatch(value):
             raise Refusal(f"the value of {name} must be one line of ASCII.")
-        if name.lower() in _OWN:
+        if name.lower() in _RESERVED:
             raise Refusal(f"{name} is set by the collection. Leave it out.")
         if name.lower() == "authorization" and by_token:
             raise Refusal("Authorization carries the API token. Let the proxy read another header, or use a password.")

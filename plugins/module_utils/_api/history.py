@@ -1,4 +1,4 @@
-"""What a node remembers of a guest's starts and stops."""
+"""A guest's past starts, stops, backups and restores, from its node's task list and statistics."""
 
 from __future__ import annotations
 
@@ -19,13 +19,14 @@ _LEAVE_DISKS_ALONE = (
 )
 _DESTROYS = ("qmdestroy", "vzdestroy")
 _RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
-_DESTROYS = ("qmdestroy", "vzdestroy")
 _MOST_TASKS = 1000
 _LONGEST_SHUTDOWN = 3600
 _TIMEFRAMES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400}
 
 
 class PastTask(NamedTuple):
+    """One entry of a node's task list. `time` is when the task began."""
+
     type: str
     login: str
     time: int

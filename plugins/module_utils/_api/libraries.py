@@ -1,4 +1,4 @@
-"""The third-party imports, guarded so that their absence is a message."""
+"""The third-party imports. If one is not installed, MISSING names it, so that a task can fail with a message."""
 
 from __future__ import annotations
 

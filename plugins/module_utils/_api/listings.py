@@ -11,36 +11,41 @@ from .shared import Shared
 
 
 class Row(NamedTuple):
+    """One guest in a list."""
+
     vmid: int
     type: str
     node: str
     pool: str
     tags: str
     lock: str
-    name: str  # these last ones lag, unless `live`
+    name: str  # this and the next two can be out of date, unless `live`
     template: bool
     running: bool  # it has a process: a VM's status here may be paused, prelaunch, io-error and the like
-    live: bool = False
+    live: bool = False  # read from the guest's node, not from the cluster's cache
     memory: int = 0  # as configured, in bytes
     ha_state: str = ""  # empty for a guest outside HA; only the cluster's own list has it
 
     @property
     def nameless_stub(self) -> bool:
-        """A guest being made, whose name is not written yet."""
+        """Tell whether the guest is being created, and its name is not written yet."""
         return self.lock in ("clone", "create") and self.name in ("", f"VM {self.vmid}", f"CT{self.vmid}")
 
 
 class Rows(list[Row]):
-    """Indexed, as each guest of a fleet is looked for in the same list."""
+    """A list of guests with an index, since every guest of a fleet is looked up in the same list."""
 
     def with_vmid(self, vmid: int | None) -> list[Row]:
+        """Return the rows with this vmid."""
         return self._index.get(vmid, [])
 
     def named(self, name: str) -> list[Row]:
+        """Return the rows with this name, in any letter case."""
         return self._index.get(name.lower(), [])
 
     @cached_property
     def all_live(self) -> bool:
+        """Tell whether every row comes from its guest's own node, so that all names are current."""
         return all(row.live for row in self)
 
     @cached_property
@@ -53,7 +58,11 @@ class Rows(list[Row]):
 
 
 class Listings:
-    """`since` asks for a list that is no older than that moment; else one of the last half minute will do."""
+    """Reads lists of guests, and shares them among the workers of a task.
+
+    A method's `since` is a time of `time.monotonic()`, and asks for a list that is no older. Without it, a list from
+    the last half minute will do.
+    """
 
     def __init__(self, client: Client, shared: Shared) -> None:
         self._client = client
@@ -61,14 +70,18 @@ class Listings:
         self._latest: dict[str, tuple[Any, Rows]] = {}
 
     def resources(self, since: float | None = None) -> Rows:
+        """Return the cluster's own list, which takes one request but can be out of date."""
         return self._rows("resources", self._load_resources, since)
 
     def live(self, since: float | None = None) -> Rows:
-        """With the true names: the cluster's own list can show an old name, none, or that of a destroyed guest."""
+        """Return all guests with their current names, by also asking each node that is online.
+
+        The cluster's own list can show an old name, none, or that of a destroyed guest.
+        """
         return self._rows("live", self._load_live, since)
 
     def on_node(self, node: str, api: str, since: float) -> list[Row]:
-        """With the true names, and without pools. Empty for a node that is out of reach."""
+        """Return a node's guests of one type, with current names but no pools. Empty if the node is unreachable."""
 
         def load() -> list[Row]:
             entries = self._node_list(f"nodes/{node}/{api}")
@@ -77,6 +90,8 @@ class Listings:
         return [Row(*row) for row in self._shared.get(f"{api} on {node}", load, since)]
 
     def pool_members(self, pool: str) -> list[int]:
+        """Return the vmids in a pool, or none if the login may not read it."""
+
         def load() -> list[int]:
             pools = self._client.get_if_visible("pools", poolid=pool) or [{}]
             return [int(member["vmid"]) for member in pools[0].get("members", ()) if "vmid" in member]
@@ -84,7 +99,7 @@ class Listings:
         return list(self._shared.get(f"pool {pool}", load))
 
     def is_free(self, vmid: int) -> bool:
-        """True to the whole cluster, whatever the login may see."""
+        """Tell whether the vmid is unused in the whole cluster, including by guests that the login cannot see."""
         try:
             self._client.get("cluster/nextid", vmid=vmid)
         except ApiError as error:

@@ -1,4 +1,4 @@
-"""Finds guests by name. Proxmox has no index of names, and does not keep them unique."""
+"""Finding guests by name. Proxmox has no index of names, and does not keep them unique."""
 
 from __future__ import annotations
 
@@ -18,13 +18,18 @@ class Blind(Invisible, Refusal):
 
 
 class Names:
+    """Looks guests up by name in one cluster."""
+
     def __init__(self, client: Client, listings: Listings, guests: Guests) -> None:
         self._client = client
         self._listings = listings
         self._guests = guests
 
     def find(self, name: str, certain: bool) -> Guest | None:
-        """With `certain`, a 'no' rests on a fresh list, and on the names of the clones under way."""
+        """Return the guest with this name, or None. Raise Refusal if several have it.
+
+        With `certain`, None is returned only after reading a fresh list and waiting for the names of running clones.
+        """
         began = time.monotonic()
         rows = self._listings.live()
         hits = rows.named(name)
@@ -36,14 +41,14 @@ class Names:
             require_sight(self._client)
         if not hits and not certain and rows.all_live:
             return None
-        return self._find_afresh(name, began, certain)
+        return self._find_in_fresh_list(name, began, certain)
 
-    def _find_afresh(self, name: str, since: float, certain: bool) -> Guest | None:
+    def _find_in_fresh_list(self, name: str, since: float, certain: bool) -> Guest | None:
         wait = self._client.waiter.wait(RETRY)
         while True:
             rows = self._listings.live(since)
             hits = rows.named(name)
-            if len(hits) > 1:  # the cluster's own list may have lent one of them an old name
+            if len(hits) > 1:  # the cluster's own list may show an old name for one of them
                 hits = [row for row in hits if row.live or self._may_be_named(row, name)]
             if len(hits) > 1:
                 found = listed(f"{TYPES[row.type].name} {row.vmid} on {row.node}" for row in hits)
@@ -59,7 +64,7 @@ class Names:
             since = time.monotonic()
 
     def _read(self, row: Row) -> Guest | None:
-        """Whichever guest has that id by now, if the login sees it."""
+        """Return whichever guest has the row's vmid by now, or None if the login sees none."""
         try:
             return self._guests.by_vmid(row.vmid, TYPES[row.type], row.node)
         except Invisible:
@@ -72,6 +77,7 @@ class Names:
             return True
 
     def _among_unread(self, rows: list[Row], name: str) -> Guest | None:
+        """Search the configs of guests whose listed name may be out of date. Fail if a node is offline."""
         for row in rows:
             try:
                 guest = self._read(row)
@@ -85,21 +91,27 @@ class Names:
         return None
 
     def _among_stubs(self, stubs: list[Row], name: str) -> Guest | None:
-        """Only the stubs seen at first are waited for; under load there would always be newer ones."""
+        """Wait for these new guests to get their names, and return the one with `name`.
+
+        Guests that appear meanwhile are not waited for, since under load there would always be more.
+        """
         wait = self._client.waiter.wait()
         for row in stubs:
             guest = self._read(row)
             while guest and guest.lock in BEING_MADE and not guest.name:
                 if not wait.pause(f"waiting for the name of the clone {row.vmid}"):
                     lock = stuck_lock(guest.type, row.vmid, guest.lock or "", wait.seconds)
-                    raise Failure(f"a half-made guest has no name yet, and may be {name}: {lock}")
+                    raise Failure(f"a guest that is being created has no name yet, and may be {name}: {lock}")
                 guest = self._read(row)
             if _is_named(guest, name):
                 return guest
         return None
 
     def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
-        """What to clone: a template before a guest of the same name, and of several the one on `node`."""
+        """Return the guest to clone. Raise Refusal if there is none, or it is ambiguous or of the wrong type.
+
+        Among guests with the same name, prefer the right type, then a template, then the one on `node`.
+        """
         if name_or_id.isdecimal():
             is_vmid = len(name_or_id) in range(3, 10) and not name_or_id.startswith("0")
             source = self._guests.by_vmid(int(name_or_id), guest_type, node) if is_vmid else None
@@ -122,12 +134,12 @@ class Names:
         began = time.monotonic()
         for since in (None, began):
             rows = self._listings.live(since).named(name)
-            for prefers in (
+            for preference in (
                 lambda row: TYPES[row.type] is guest_type,
                 lambda row: row.template,
                 lambda row: row.node == node,
             ):
-                rows = list(filter(prefers, rows)) or rows
+                rows = list(filter(preference, rows)) or rows
             if len(rows) > 1 and since:
                 found = listed(f"{row.vmid} on {row.node}" for row in rows)
                 raise Refusal(f"{len(rows)} guests are named {name}: {found}. Give the vmid of one as source.")

@@ -1,4 +1,4 @@
-"""Looks, after a guest has been made, for others that were given its name meanwhile."""
+"""Detection of another guest that was given the same name while a guest was being created."""
 
 from __future__ import annotations
 
@@ -11,27 +11,33 @@ from .client import Offline
 from .guests import BEING_MADE, Guests, Invisible, same_name
 from .listings import Listings, Row
 
-SET_ASIDE = "duplicate-"  # and its id: the name of a guest that is about to be removed, or to take its name back
+SET_ASIDE = "duplicate-"  # with the vmid, the temporary name of a guest that will be removed or get its name back
 
 
 class Namesakes:
-    """Made before the guest is, from the list that showed its name to be free. Only newcomers are looked at later."""
+    """Finds guests that take a name during a creation.
+
+    Construct it before the guest is created. It remembers the guests that have other names, and skips them later.
+    """
 
     def __init__(self, listings: Listings, guests: Guests, name: str) -> None:
         self._listings, self._guests, self._name = listings, guests, name
-        self._others = {row.vmid for row in listings.live() if self._is_settled_otherwise(row)}
+        self._others = {row.vmid for row in listings.live() if self._has_another_name(row)}
 
-    def _is_settled_otherwise(self, row: Row) -> bool:
+    def _has_another_name(self, row: Row) -> bool:
         return not (row.lock in BEING_MADE or same_name(row.name, self._name) or row.name.startswith(SET_ASIDE))
 
     def first_besides(self, own: Guest) -> Guest | None:
-        """One that is still being made does not count: its maker is yet to look, and will see `own`."""
+        """Return the guest with the lowest vmid that has the name, other than `own`, or None.
+
+        A guest that is still being created does not count: the run that creates it will check later, and see `own`.
+        """
         since = time.monotonic()
         new = [row for row in self._listings.resources(since) if row.vmid not in self._others]
         places = {(own.node, own.type.api), *((row.node, row.type) for row in new)}
         live = {row.vmid: row for place in sorted(places) for row in self._listings.on_node(*place, since)}
-        on_their_way = [row for row in new if row.vmid not in live]
-        for row in sorted([*on_their_way, *(row for row in live.values() if same_name(row.name, self._name))]):
+        unlisted = [row for row in new if row.vmid not in live]
+        for row in sorted([*unlisted, *(row for row in live.values() if same_name(row.name, self._name))]):
             if row.vmid != own.vmid:
                 with suppress(Invisible, Offline):
                     guest = self._guests.by_vmid(row.vmid, TYPES[row.type], row.node)

@@ -1,4 +1,4 @@
-"""Files in the temporary folder that all processes of this user share."""
+"""Files in the temporary folder that all processes of this user share, and no other user can read."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from .._model.errors import Failure
 
 
 def private_path(subject: str, extension: str) -> str:
+    """Return the path of this user's file for a subject. The name does not reveal the subject."""
     name = hashlib.sha256(subject.encode()).hexdigest()[:16]
     return os.path.join(tempfile.gettempdir(), f"steady-proxmox-{os.getuid()}-{name}.{extension}")
 

@@ -1,8 +1,8 @@
 """A password login with a TOTP factor, shared by all processes of this user on this machine.
 
-Proxmox takes each code once, and locks the factor after eight wrong or repeated ones. So the forks and tasks of a run,
-and runs in quick succession, cannot each log in. They share one ticket, in a file that only the password and the seed
-together decrypt.
+Proxmox accepts each code once, and locks the factor after eight wrong or repeated ones. So the forks and tasks of a
+run, and runs in quick succession, cannot each log in. They share one ticket, in a file that only the password and the
+seed together decrypt.
 """
 
 from __future__ import annotations
@@ -28,21 +28,24 @@ from .waiting import Waiter
 
 Ticket = Mapping[str, Any]  # as POST /access/ticket answers
 
-_TICKET_SECONDS = 3600  # half of its life
+_TICKET_SECONDS = 3600  # half of a ticket's lifetime
 _TRIES = 3  # someone elsewhere may have spent the present code and the next
-_REST_SECONDS = 600  # after those were rejected
+_BACKOFF_SECONDS = 600  # how long not to try again after all tries were rejected
 
 
 @dataclass
 class _Record:
+    """The content of the shared file."""
+
     tickets: dict[str, tuple[float, Ticket]] = field(default_factory=dict)  # when each was issued, by address
-    spent_step: int = 0
+    spent_step: int = 0  # the last TOTP time step whose code was sent
     rejected_at: float = 0  # stays set until a code is accepted
 
 
 class SecondFactor:
+    """Gets tickets for a login with TOTP. `post` sends its keywords to POST /access/ticket at `address`."""
+
     def __init__(self, connection: Connection, totp: Totp, address: Address, post: Callable[..., Ticket]) -> None:
-        """`post` sends its keywords to POST /access/ticket at `address`."""
         self._user, self._password = connection.user, connection.secret
         self._totp, self._address, self._post = totp, address, post
         self._key = hmac.digest(totp.key, f"{self._user} {self._password}".encode(), hashlib.sha256)
@@ -51,7 +54,7 @@ class SecondFactor:
     def ticket(self, refused: Collection[str]) -> tuple[Ticket, bool]:
         """Return a ticket that is not among the `refused`, and whether this call has logged in for it."""
         with self._record() as record:
-            # This address's own comes first. That of another holds here too, if both are of one cluster.
+            # Prefer this address's ticket. A ticket from another address of the same cluster is valid too.
             for url in sorted(record.tickets, key=lambda url: url != self._address.url):
                 issued, ticket = record.tickets[url]
                 if time.time() - issued < _TICKET_SECONDS and ticket["ticket"] not in refused:
@@ -61,7 +64,7 @@ class SecondFactor:
             return ticket, True
 
     def _log_in(self, record: _Record) -> Ticket:
-        if time.time() - record.rejected_at < _REST_SECONDS:
+        if time.time() - record.rejected_at < _BACKOFF_SECONDS:
             raise self._rejection()
         for _ in range(1 if record.rejected_at else _TRIES):
             challenge = self._post(password=self._password)
@@ -81,9 +84,9 @@ class SecondFactor:
         raise self._rejection()
 
     def _await_step_after(self, spent: int, challenge: Ticket) -> int:
-        """Return the first unspent step, once Proxmox takes its code, which is from one step early.
+        """Wait until Proxmox accepts the code of the first unused time step, and return that step.
 
-        The time is the server's, from its answer, so a wrong clock on this machine does no harm.
+        Proxmox accepts a code one step early. The time comes from its answer, so this machine's clock may be wrong.
         """
         now, period = int(challenge["CSRFPreventionToken"].partition(":")[0], 16), self._totp.period
         present = now // period
@@ -98,7 +101,7 @@ class SecondFactor:
         return Failure(
             f"{self._address} took the password of {self._user}, but rejected its TOTP code. Check api_totp_secret, "
             f"and that the factor is not locked: pveum user tfa unlock {self._user}. As wrong codes lock it, this seed "
-            f"is not tried for {_REST_SECONDS // 60} minutes, or until {self._path} is removed."
+            f"is not tried for {_BACKOFF_SECONDS // 60} minutes, or until {self._path} is removed."
         )
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Answers that the hosts of one task share, since a listing costs a large cluster a second."""
+"""A cache of answers that the hosts of one task share, since a listing costs a large cluster a second."""
 
 from __future__ import annotations
 
@@ -12,30 +12,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Callable
 
-MAX_AGE = 30
+MAX_AGE = 30  # seconds
 
 
 class Shared:
-    """Kept in `folder` for all workers that are given it; without one, for this process only."""
+    """A cache in `folder` for all workers that are given it, or without a folder for this process only.
+
+    `scope` separates the entries of different clusters and logins. No answer from before `since` is used. All times are
+    those of `time.monotonic()`.
+    """
 
     def __init__(self, folder: str | None, scope: str, since: float = -math.inf) -> None:
-        """No answer from before `since` is used."""
         self._folder, self._since = folder, since
         self._scope = scope
-        self._own: dict[str, tuple[float, Any]] = {}
+        self._in_memory: dict[str, tuple[float, Any]] = {}
 
     def get(self, name: str, load: Callable[[], Any], since: float | None = None) -> Any:
-        """An answer that was asked for no earlier than `since`. Workers that wait for the same one ask once."""
+        """Return the cached answer, or call `load` if it is older than `since` (by default, than MAX_AGE).
+
+        Workers that want the same answer at the same time load it once. It must be serializable as JSON.
+        """
         oldest = max(self._since, time.monotonic() - MAX_AGE if since is None else since)
-        if name not in self._own or self._own[name][0] < oldest:
-            self._own[name] = self._from_folder(name, load, oldest) if self._folder else (time.monotonic(), load())
-        return self._own[name][1]
+        if name not in self._in_memory or self._in_memory[name][0] < oldest:
+            self._in_memory[name] = (
+                self._from_folder(name, load, oldest) if self._folder else (time.monotonic(), load())
+            )
+        return self._in_memory[name][1]
 
     @contextmanager
     def ledger(self, name: str) -> Iterator[dict[str, Any]]:
-        """A mapping that the workers edit one at a time."""
+        """Lock a mapping that all workers share, yield it for editing, and save it unless the block raises."""
         if not self._folder:
-            yield self._own.setdefault(name, (0, {}))[1]
+            yield self._in_memory.setdefault(name, (0, {}))[1]
             return
         with open(self._path(name), "a+", encoding="utf-8") as file:
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -17,13 +17,16 @@ _SHORTEST_KEY = 10  # in bytes; anything shorter is a code, not a seed
 
 @dataclass(frozen=True)
 class Totp:
+    """The parameters of a TOTP factor."""
+
     key: bytes = field(repr=False)
-    spellings: frozenset[str] = field(repr=False, compare=False)  # to be masked
+    spellings: frozenset[str] = field(repr=False, compare=False)  # the forms of the seed to mask in output
     digits: int
     period: int  # the seconds of one step
     algorithm: str
 
     def code(self, step: int) -> str:
+        """Return the code for a time step, which is the Unix time divided by `period`."""
         # Imported here, as only a login with a second factor needs the library.
         from cryptography.hazmat.primitives import hashes
         from cryptography.hazmat.primitives.twofactor.hotp import HOTP

@@ -1,7 +1,7 @@
 """The HTTPS session under proxmoxer.
 
-proxmoxer's requests, resources and errors are used, but not the session that `ProxmoxAPI` makes for itself. That one
-cannot be given a pinned certificate, logs in before our checks, follows redirects, and takes a web page for data.
+We use proxmoxer's resources and errors, but not the session that `ProxmoxAPI` creates. That one cannot be given a
+pinned certificate, logs in before our checks, follows redirects, and mistakes a web page for data.
 """
 
 from __future__ import annotations
@@ -35,22 +35,28 @@ class NotProxmox(Failure):
 
 
 class _PinnedAdapter(HTTPAdapter):
+    """A transport that accepts only the certificate with this fingerprint."""
+
     def __init__(self, fingerprint: str) -> None:
         self._fingerprint = fingerprint
         super().__init__()
 
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        """Pin the certificate for direct connections."""
         super().init_poolmanager(*args, assert_fingerprint=self._fingerprint, **kwargs)
 
     def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
+        """Pin the certificate for connections through a proxy."""
         return super().proxy_manager_for(proxy, assert_fingerprint=self._fingerprint, **kwargs)
 
 
 class ProxmoxSession(Session):
+    """A session for one address, which raises NotProxmox for an answer that cannot be the API's."""
+
     def __init__(self, connection: Connection, address: Address, adapter: Any = None) -> None:
         super().__init__()
         self._address = address
-        self.timeout: float | tuple[float, float] = connection.timeout  # or to connect, and for the answer
+        self.timeout: float | tuple[float, float] = connection.timeout  # one limit, or (connect, read)
         if adapter or address.fingerprint:
             self.mount("https://", adapter or _PinnedAdapter(address.fingerprint or ""))
         verify = False if address.fingerprint else connection.verify
@@ -61,7 +67,7 @@ class ProxmoxSession(Session):
         self.proxies, self.verify, self.trust_env = dict(inherited["proxies"]), inherited["verify"], False
 
     def request(self, method: str, url: str, data: Any = None, params: Any = None) -> Any:  # type: ignore[override]
-        """Send one request, without a session's redirects, cookie jar and merging of settings, which cost a third."""
+        """Send one request. Skip a session's redirects, cookies and merged settings, which cost a third of the CPU."""
         prepared = requests.PreparedRequest()
         prepared.prepare_method(method)
         prepared.prepare_url(url, params or "")
@@ -88,6 +94,7 @@ class Replies:
         self._address = address
 
     def loads(self, reply: Any) -> Any:
+        """Return the `data` of a reply. Raise NotProxmox if the body is not the API's JSON."""
         try:
             return reply.json()["data"]
         except (ValueError, KeyError, TypeError):
@@ -95,7 +102,7 @@ class Replies:
             raise NotProxmox(self._address, f"other data ({content})", reply.status_code) from None
 
     def loads_errors(self, reply: Any) -> str:
-        """The whole complaint on one line. The reason phrase has only its start, and HTTP/2 has none."""
+        """Return the whole error text on one line. The reason phrase has only its start, and HTTP/2 has none."""
         try:
             body = dict(reply.json())
         except (ValueError, TypeError):
@@ -106,24 +113,26 @@ class Replies:
 
 
 def api_through(session: ProxmoxSession, address: Address) -> Any:
+    """Return proxmoxer's root resource for the address, using our session."""
     return ProxmoxResource(base_url=address.url, session=session, serializer=Replies(address))
 
 
 def never_connected(error: Exception) -> bool:
-    """Whether the request certainly did not leave."""
+    """Tell whether an error of `requests` proves that the request was not sent."""
     cause = getattr(error.args[0], "reason", None) if error.args else None
     refused = (urllib3.exceptions.ConnectTimeoutError, urllib3.exceptions.ProxyError)
     return isinstance(cause, refused) or isinstance(error, requests.exceptions.InvalidURL)
 
 
 def root_cause(error: BaseException) -> str:
+    """Return the text of the innermost exception in the chain, such as "Connection refused"."""
     while error.__cause__ or error.__context__:
         error = error.__cause__ or error.__context__ or error
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
 def tls_failure(connection: Connection, address: Address, error: Exception) -> Failure | None:
-    """None for a connection that merely broke."""
+    """Return a failure that explains a TLS error and its fix, or None if the connection merely broke."""
     text = str(error)
     if re.search(r"WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|UNKNOWN_PROTOCOL|PACKET_LENGTH", text):
         return Failure(f"{address} does not speak HTTPS. Check api_port; Proxmox listens on 8006.")
@@ -146,7 +155,7 @@ def tls_failure(connection: Connection, address: Address, error: Exception) -> F
 
 
 def _fingerprint_hint(address: Address) -> str:
-    """A handshake of its own, over which nothing is sent."""
+    """Return a sentence with the server's fingerprint, or empty text. Its handshake sends no credential."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:

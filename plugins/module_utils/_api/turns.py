@@ -1,4 +1,4 @@
-"""Takes turns with the other processes on this machine, at a write that Proxmox guards with no digest."""
+"""Locks between the processes on this machine, for writes that Proxmox does not guard with a digest."""
 
 from __future__ import annotations
 
@@ -16,21 +16,25 @@ _LONGEST_PAUSE = 0.25
 
 
 def turn(client: Client, subject: str) -> AbstractContextManager[None]:
-    """Keep all other playbook runs of this user from the subject. A process that is killed gives its turn up."""
+    """Lock the subject against this user's other processes for a block. A killed process releases its lock.
+
+    Raise Failure if the lock does not become free within wait_timeout.
+    """
     return _holding(client, subject, [subject], client.waiter.seconds)
 
 
 def place_in_queue(client: Client, subject: str, places: int) -> AbstractContextManager[None]:
-    """Hold one of several places at the subject. The wait has no limit, as each holder's own work has one."""
+    """Hold one of several locks on the subject for a block. The wait has no limit, as each holder's work has."""
     return _holding(client, subject, [f"{subject}, place {number}" for number in range(places)], math.inf)
 
 
 @contextmanager
 def _holding(client: Client, subject: str, names: Sequence[str], seconds: float) -> Iterator[None]:
-    # Without the host, as two runs may reach one cluster through different nodes.
+    """Hold the first of the named locks that becomes free within `seconds`."""
+    # The name leaves out the host, as two runs may reach one cluster through different nodes.
     paths = [private_path(f"{client.connection.addresses[0].port} {name}", "lock") for name in names]
     wait = client.waiter.wait(_LONGEST_PAUSE, seconds)
-    while not (held := next(((path, lock) for path in paths if (lock := _take(path)) is not None), None)):
+    while not (held := _take_first(paths)):
         if not wait.pause(f"waiting for its turn at {subject}"):
             raise Failure(f"other tasks kept {subject} busy for {wait.seconds:g} s. Run again later.")
     path, lock = held
@@ -42,7 +46,17 @@ def _holding(client: Client, subject: str, names: Sequence[str], seconds: float)
         os.close(lock)
 
 
+def _take_first(paths: Sequence[str]) -> tuple[str, int] | None:
+    """Return the path and descriptor of the first lock that is free, or None."""
+    for path in paths:
+        lock = _take(path)
+        if lock is not None:
+            return path, lock
+    return None
+
+
 def _take(path: str) -> int | None:
+    """Lock the file without waiting. Return its descriptor, or None if another process holds it."""
     lock = open_private(path)
     with suppress(BlockingIOError, FileNotFoundError):
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

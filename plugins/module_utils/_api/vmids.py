@@ -1,4 +1,4 @@
-"""Picks the id of a new guest. Nothing reserves one, so a pick can lose a race and is then made again."""
+"""Choosing the vmid of a new guest. Proxmox cannot reserve one, so a choice can lose a race and be repeated."""
 
 from __future__ import annotations
 
@@ -13,11 +13,14 @@ from .errors import ApiError
 from .listings import Listings
 from .shared import Shared
 
-_LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is left out
+_LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is exclusive
 
 
 class Vmids:
-    """`span` is the user's range, which goes before the datacenter's. The `shunned` ids are free, but never picked."""
+    """Picks free vmids. `span` is the user's range, which overrides the datacenter's.
+
+    The `shunned` ids are free, but never picked.
+    """
 
     def __init__(
         self,
@@ -31,13 +34,14 @@ class Vmids:
         self._client, self._shared, self._listings, self._span = client, shared, listings, span
 
     def require_one(self) -> None:
+        """Raise Refusal if the range has no free id."""
         if self._span:
             self.pick()
         else:
             self._shared.get("a free id", self._next)
 
     def pick(self, races_lost: int = 0) -> int:
-        """The lowest free id; after a lost race one of the lowest few, so that the losers do not meet again."""
+        """Return the lowest free id. After a lost race, pick among the lowest few, so that the losers spread out."""
         span = self._span or (self._shared.get("next-id", self._datacenter_span) if races_lost else None)
         if span:
             return self._within(span[0], span[1], races_lost)
@@ -48,7 +52,7 @@ class Vmids:
         return self._within(first, last, races_lost)
 
     def pick_from_top(self) -> int:
-        """For a guest that is soon destroyed: out of the way of new ones, whose declared ids are mostly low."""
+        """Return a high id for a temporary guest, out of the way of declared ids, which are mostly low."""
         first, last = self._span or self._shared.get("next-id", self._datacenter_span) or (_LOWER, _UPPER - 1)
         return self._within(first, last, races_lost=2, from_top=True)
 
@@ -64,6 +68,7 @@ class Vmids:
             ) from None
 
     def _within(self, first: int, last: int, races_lost: int, from_top: bool = False) -> int:
+        """Return a free id from `first` to `last`. Raise Refusal if there is none."""
         listings = self._listings
         since, tried = time.monotonic() if races_lost else None, None
         # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
@@ -82,7 +87,7 @@ class Vmids:
         raise Refusal(f"{whose}: every id from {first} to {last} is in use{rest}. Widen the range.")
 
     def _datacenter_span(self) -> tuple[int, int] | None:
-        """None if this login cannot know it: without Sys.Audit, Proxmox leaves it out as if there were none."""
+        """Return the datacenter's range, or None without Sys.Audit, where Proxmox hides whether there is one."""
         if "Sys.Audit" not in (self._client.get_if_visible("access/permissions", path="/") or {}).get("/", {}):
             return None
         bounds = self._client.get("cluster/options").get("next-id") or {}

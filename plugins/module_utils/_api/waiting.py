@@ -1,4 +1,4 @@
-"""Every wait: growing pauses with jitter, a deadline, and a sign of life."""
+"""Waiting and retrying, with growing pauses, jitter, a deadline and progress messages."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ POLL, RETRY = 1.0, 3.0
 
 
 class Waiter:
+    """Starts the waits of one task. `seconds` is their default limit, and `progress` receives their messages."""
+
     def __init__(self, seconds: float, subject: str, progress: Callable[[str], None]) -> None:
         self.seconds = seconds
         self._subject = subject
@@ -20,9 +22,11 @@ class Waiter:
         self._began = self._last_report = time.monotonic()
 
     def wait(self, longest_pause: float = POLL, seconds: float | None = None) -> Wait:
+        """Start a wait that ends after `seconds`, or else after the default limit."""
         return Wait(self, longest_pause, self.seconds if seconds is None else seconds)
 
     def report(self, activity: str) -> None:
+        """Report what is being waited for, at most once every few seconds."""
         now = time.monotonic()
         if now - self._last_report >= _PROGRESS_EVERY:
             self._last_report = now
@@ -30,6 +34,8 @@ class Waiter:
 
 
 class Wait:
+    """One wait with a deadline. Call `pause` between attempts."""
+
     def __init__(self, waiter: Waiter, longest_pause: float, seconds: float) -> None:
         self.seconds = seconds
         self._waiter = waiter
@@ -39,7 +45,7 @@ class Wait:
         self._jitter = random.SystemRandom()  # forked workers share the state of the default generator
 
     def pause(self, activity: str) -> bool:
-        """Sleep before another try; False once the time is up."""
+        """Sleep before another attempt and return True, or return False once the time is up."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             return False

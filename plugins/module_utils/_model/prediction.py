@@ -36,10 +36,13 @@ class Write:
         """Return the write as it is sent, with `noted` folded in as a change of the description."""
         if self.noted is None:
             return self
-        sets = {
-            key: text for key, text in {**self.sets, "description": self.noted}.items() if text or key != "description"
-        }
-        deletes = tuple(key for key in self.deletes if key != "description") + (() if self.noted else ("description",))
+        sets = dict(self.sets)
+        deletes = tuple(key for key in self.deletes if key != "description")
+        if self.noted:
+            sets["description"] = self.noted
+        else:
+            sets.pop("description", None)
+            deletes += ("description",)
         stored = {key: text for key, text in self.stored.items() if key != "description"}
         return replace(self, sets=sets, deletes=deletes, stored=stored, noted=None)
 
