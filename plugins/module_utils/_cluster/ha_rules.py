@@ -10,7 +10,7 @@ from .._guest.cluster import Cluster
 from .._guest.outlook import RULES
 from .._guest.shared.cluster_checks import require_known_node
 from .._guest.shared.ha.layout import NODES, OWN, Layout, nodes_text
-from .._guest.shared.ha.lists import GROUPS, Lists
+from .._guest.shared.ha.lists import GROUPS, HaLists
 from .._guest.shared.ha.spec import read_priorities
 from .._model.changes import Change
 from .._model.errors import Refusal, about
@@ -90,13 +90,13 @@ class _HaTable(Table):
         cluster, outlook = draft.cluster, draft.cluster.outlook
         cluster.outlook = replace(outlook, listings={self.path: self.rows(objects)})
         try:
-            return Lists(cluster).layout
+            return HaLists(cluster).layout
         finally:
             cluster.outlook = outlook
 
     def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
         """Yield the members that HA manages, unless the rule is disabled."""
-        values, resources = self.objects(draft)[name], Lists(draft.cluster).resources
+        values, resources = self.objects(draft)[name], HaLists(draft.cluster).resources
         listed = () if truth(values.get("disable")) else values.get("resources", "").split(",")
         for sid, settings in resources.items():
             vmid = sid.partition(":")[2]

@@ -10,7 +10,7 @@ from ...module_utils._guest.outlook import JOBS, RULES
 from ...module_utils._guest.plan import Plan
 from ...module_utils._guest.shared.ha.layout import NODES, Service
 from ...module_utils._guest.shared.ha.lists import service
-from ...module_utils._guest.shared.ha.standing import RESOURCE
+from ...module_utils._guest.shared.ha.view import RESOURCE
 from ...module_utils._model.guest import Guest
 
 RosterId = tuple[str, str]  # the path of a job's or rule's list, and its name

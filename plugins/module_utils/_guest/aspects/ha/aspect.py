@@ -17,16 +17,16 @@ from ...draft import Draft
 from ...needs import Needs
 from ...plan import Intent
 from ...shared.ha.layout import nodes_text
-from ...shared.ha.lists import ERROR, Lists, sid_of
+from ...shared.ha.lists import ERROR, HaLists, sid_of
 from ...shared.ha.spec import RESOURCE_KEYS, Ha, read_ha
-from ...shared.ha.standing import MEMBER, changes
 from ...shared.ha.suspension import resume, resume_after_failure
+from ...shared.ha.view import MEMBER, changes
 from ...shared.ha.watching import error_advice
 from ...shared.power.spec import RESTART_OPTIONS, State
 from .balancing import require_no_rebalancing
 from .export import exported, undeclared
 from .failover import require_failover, stuck_disks
-from .leaving import plan_destroying, purged
+from .leaving import plan_destroying, purge_changes
 from .planner import plan_early_resumption, plan_ha, plan_ha_first
 from .privileges import need_ha
 
@@ -44,7 +44,7 @@ class HaAspect(Aspect):
         return changes(before, after)
 
     def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
-        return purged(draft) if purge else ()
+        return purge_changes(draft) if purge else ()
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         spec = declaration.given(Ha)
@@ -68,7 +68,7 @@ class HaAspect(Aspect):
         spec = declaration.given(Ha)
         if spec and not spec.absent:
             yield from stuck_disks(Draft(guest, declaration, cluster, Intent())).values()
-            if Lists(cluster).states.get(sid_of(guest)) == ERROR:
+            if HaLists(cluster).states.get(sid_of(guest)) == ERROR:
                 yield f"ha: {error_advice(guest)}"
 
     def recover(self, aftermath: Aftermath) -> str:

@@ -7,7 +7,7 @@ from ...._model.values import truth
 from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.ha.lists import STARTED, scheduler_options
-from ...shared.ha.standing import Standing
+from ...shared.ha.view import HaView
 from ...shared.placement.spec import Place
 from .operations import writes_ha
 
@@ -20,22 +20,22 @@ def require_no_rebalancing(draft: Draft) -> None:
     has_moved = draft.found.exists and draft.found.node != draft.guest.node
     if not (has_moved or writes_ha(draft)):
         return
-    if others := [node for node in balanced_to(draft) if not place.allows(node)]:
+    if others := [node for node in balancer_nodes(draft) if not place.allows(node)]:
         raise Refusal(
             f"node: HA's load balancer may take the guest to {listed(others)}, and each run would bring it back to "
             f"{place.nodes}. Declare ha: {{auto-rebalance: false}}, or set migrate: false and leave its node to HA."
         )
 
 
-def balanced_to(draft: Draft) -> list[str]:
+def balancer_nodes(draft: Draft) -> list[str]:
     """Return the nodes among which the load balancer may move the guest, as the draft leaves it."""
     if not (draft.power.ha and draft.running and _balances_load(draft.cluster)):
         return []
-    standing = Standing(draft)
-    settings, _, _ = standing.read_all()
+    view = HaView(draft)
+    settings, _, _ = view.read_all()
     if not settings or settings["state"] != STARTED or truth(settings.get("auto-rebalance")) is False:
         return []
-    return standing.layout(draft.guest).best_nodes(standing.sid)
+    return view.layout(draft.guest).best_nodes(view.sid)
 
 
 def _balances_load(cluster: Cluster) -> bool:

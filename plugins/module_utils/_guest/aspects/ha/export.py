@@ -9,16 +9,25 @@ from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...cluster import Cluster
 from ...shared.ha.layout import OWN
-from ...shared.ha.lists import IGNORED, Lists, sid_of
+from ...shared.ha.lists import IGNORED, HaLists, sid_of
 from ...shared.ha.spec import RESOURCE_KEYS, Ha
-from ...shared.ha.standing import MEMBER, MEMBERSHIPS, OWN_RULE, RESOURCE, holds, is_suspended, memberships_of, own_of
+from ...shared.ha.view import (
+    MEMBER,
+    MEMBERSHIPS,
+    OWN_RULE,
+    RESOURCE,
+    is_in_force,
+    is_suspended,
+    memberships_of,
+    own_rule_of,
+)
 
 _ALWAYS = ("max_restart", "max_relocate")  # an empty mapping would not be exported
 
 
 def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
     """None for a guest that HA does not manage, and for a login that may not know."""
-    lists, sid, known = Lists(cluster), sid_of(guest), guest.related
+    lists, sid, known = HaLists(cluster), sid_of(guest), guest.related
     settings = known[RESOURCE] if RESOURCE in known else lists.resources.get(sid)
     if settings is None or (settings["state"] == IGNORED and not is_suspended(guest)) or guest.template:
         return None
@@ -27,8 +36,8 @@ def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
         text = settings.get(key) or (field.default if key in _ALWAYS else None)
         if text and _can_be_declared(key, text):
             options[key] = field.kind.plain(text)
-    own = known[OWN_RULE] if OWN_RULE in known else own_of(lists, sid)
-    if own and holds(own, settings):
+    own = known[OWN_RULE] if OWN_RULE in known else own_rule_of(lists, sid)
+    if own and is_in_force(own, settings):
         nodes = dict(sorted(own["nodes"].items()))
         options["nodes"] = nodes if any(nodes.values()) else list(nodes)
         options.update({"strict": True} if own["strict"] else {})

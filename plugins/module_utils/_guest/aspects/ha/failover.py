@@ -11,7 +11,7 @@ from ...._model.guest import Guest
 from ...._model.values import truth
 from ...draft import Draft
 from ...shared.ha.spec import Ha
-from ...shared.ha.standing import Standing
+from ...shared.ha.view import HaView
 from ...shared.replication.jobs import REPLICAS, replicas_of
 from ...shared.replication.spec import Replicas
 from .operations import writes_ha
@@ -25,7 +25,7 @@ def require_failover(draft: Draft) -> None:
     stuck = stuck_disks(draft)
     if stuck and not writes_ha(draft):
         found = replace(draft.found, related=draft.guest.related, power=draft.guest.power)
-        known = _stuck(Standing(draft), found, _copies(replicas_of(draft.cluster, found)))
+        known = _stuck(HaView(draft), found, _copies(replicas_of(draft.cluster, found)))
         stuck = {slot: text for slot, text in stuck.items() if slot not in known}
     if stuck:
         raise Refusal(*stuck.values())
@@ -33,27 +33,27 @@ def require_failover(draft: Draft) -> None:
 
 def stuck_disks(draft: Draft) -> dict[str, str]:
     """Return a sentence for each slot whose volume would be missing after a failover, as the draft leaves the guest."""
-    standing, cluster = Standing(draft), draft.cluster
+    view, cluster = HaView(draft), draft.cluster
     storages = cluster.storages(draft.guest.node)
-    if not (standing.lists.visible and standing.is_managed and storages):
+    if not (view.lists.visible and view.is_managed and storages):
         return {}
-    standing.read_all()
+    view.read_all()
     copies: set[str] = set()
     pools = {name for name, storage in storages.items() if storage.type == "zfspool"}
     if any(drive.storage in pools for drive in draft.guest.drives()):
         jobs = draft.related(REPLICAS, lambda guest: replicas_of(cluster, guest))
         declared = (draft.declaration.given(Replicas) or Replicas({})).nodes  # a new job may wait for the safeguard
         copies = _copies({**{node: patch for node, patch in declared.items() if patch is not None}, **jobs})
-    return _stuck(standing, draft.guest, copies)
+    return _stuck(view, draft.guest, copies)
 
 
 def _copies(jobs: Mapping[str, Mapping[str, str | None]]) -> set[str]:
     return {node for node, settings in jobs.items() if not truth(settings.get("disable"))}
 
 
-def _stuck(standing: Standing, guest: Guest, copies: Collection[str]) -> dict[str, str]:
-    draft, stuck = standing.draft, {}
-    fallbacks = standing.fallbacks(guest)
+def _stuck(view: HaView, guest: Guest, copies: Collection[str]) -> dict[str, str]:
+    draft, stuck = view.draft, {}
+    fallbacks = view.fallbacks(guest)
     for drive in guest.drives():
         lacking = [node for node in fallbacks if not _is_on(draft, guest, drive, node, copies)]
         if lacking:

@@ -7,34 +7,34 @@ from ...._model.errors import Refusal
 from ...draft import Draft
 from ...shared.ha.layout import NODES, is_own
 from ...shared.ha.lists import ERROR, listed_state, sid_of
-from ...shared.ha.standing import RESOURCE, Standing, is_suspended, lines
+from ...shared.ha.view import RESOURCE, HaView, diff_lines, is_suspended
 from ...shared.power.operations import ShutDownToDestroy
 from ..power.planner import shut_down
 from .operations import DropOwnRule, HaWrite, LeaveHa
-from .writes import add, drop_own_rule, leave_all_rules
+from .writes import add_ha_write, drop_own_rule, leave_all_rules
 
 
-def plan_leaving(standing: Standing) -> None:
+def plan_leaving(view: HaView) -> None:
     """Its own rule goes first, so that a run that is cut leaves none behind that the next would not look for."""
-    if standing.resource is None:
+    if view.resource is None:
         return
-    _, own, _ = standing.read_all()
-    is_stuck = bool(own and own["is_group"]) and standing.draft.power.ha_state == ERROR  # it takes no edit
+    _, own, _ = view.read_all()
+    is_stuck = bool(own and own["is_group"]) and view.draft.power.ha_state == ERROR  # it takes no edit
     if not is_stuck:
-        drop_own_rule(standing)
-    if _keeps_former_members(standing):
-        leave_all_rules(standing)
-    emptied = _emptied_rules(standing)
-    standing.draft.learn(power=standing.draft.power)
-    add(standing, LeaveHa(emptied))
+        drop_own_rule(view)
+    if _would_stay_in_rules(view):
+        leave_all_rules(view)
+    emptied = _emptied_rules(view)
+    view.draft.learn(power=view.draft.power)
+    add_ha_write(view, LeaveHa(emptied))
     if is_stuck:
-        standing.draft.add(DropOwnRule(standing.own_name, is_group=True), completes=())
+        view.draft.add(DropOwnRule(view.own_name, is_group=True), completes=())
 
 
-def _emptied_rules(standing: Standing) -> tuple[Change, ...]:
-    draft, changes = standing.draft, []
-    for name in standing.memberships:
-        rule = standing.lists.rules[name]
+def _emptied_rules(view: HaView) -> tuple[Change, ...]:
+    draft, changes = view.draft, []
+    for name in view.memberships:
+        rule = view.lists.rules[name]
         draft.leaves(f"ha_rule.{name}", rule.vmids)
         if rule.roster and rule.roster.gains_members:
             continue
@@ -62,23 +62,23 @@ def plan_destroying(draft: Draft, purge: bool) -> None:
         return
     if not purge:
         raise Refusal("is managed by HA. To take it out of HA and destroy it, set purge: true.")
-    standing = Standing(draft)
-    if not standing.lists.visible:
+    view = HaView(draft)
+    if not view.lists.visible:
         _warn_of_own_group(draft)
-    elif (standing.own and standing.own["is_group"]) or _keeps_former_members(standing):
+    elif (view.own and view.own["is_group"]) or _would_stay_in_rules(view):
         if draft.power.ha_state == ERROR and not draft.running:
-            plan_leaving(standing)
+            plan_leaving(view)
             return
         if draft.running and not draft.guest.protected:
             shut_down(draft, ShutDownToDestroy)
-        drop_own_rule(standing)
-        leave_all_rules(standing)
+        drop_own_rule(view)
+        leave_all_rules(view)
 
 
-def _keeps_former_members(standing: Standing) -> bool:
+def _would_stay_in_rules(view: HaView) -> bool:
     """Return whether the guest has rules in which it would stay, and which Proxmox would then refuse to edit."""
-    has_rules = not standing.lists.has_groups and (standing.own or standing.memberships)
-    return bool(has_rules) and standing.draft.cluster.version() < (9, 1)
+    has_rules = not view.lists.has_groups and (view.own or view.memberships)
+    return bool(has_rules) and view.draft.cluster.version() < (9, 1)
 
 
 def _warn_of_own_group(draft: Draft) -> None:
@@ -91,15 +91,15 @@ def _warn_of_own_group(draft: Draft) -> None:
         )
 
 
-def purged(draft: Draft) -> list[Change]:
+def purge_changes(draft: Draft) -> list[Change]:
     """What goes with the guest, or just before it: the plan of a destroy has no last state to compare with."""
     earlier = [step.before.related for step in draft.steps if isinstance(step.operation, HaWrite)]
     if not (earlier or is_resource(draft)):
         return []
-    standing = Standing(draft)
-    if not standing.lists.visible:
+    view = HaView(draft)
+    if not view.lists.visible:
         return [Change("ha", "managed" if draft.power.ha or is_suspended(draft.guest) else "ignored", None)]
-    standing.read_all()
-    found = lines(earlier[0] if earlier else draft.guest.related)
+    view.read_all()
+    found = diff_lines(earlier[0] if earlier else draft.guest.related)
     keys = [*(key for key in found if key.startswith(("ha.nodes", "ha.strict", "ha.failback", "ha.rules."))), "ha"]
-    return [*(Change(key, found[key], None) for key in keys if key in found), *_emptied_rules(standing)]
+    return [*(Change(key, found[key], None) for key in keys if key in found), *_emptied_rules(view)]

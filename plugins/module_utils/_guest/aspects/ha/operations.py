@@ -19,8 +19,8 @@ from ...outlook import RULES
 from ...shared.ha.layout import NODES, Rule, nodes_text
 from ...shared.ha.lists import GROUPS, IGNORED, RESOURCES, sid_of
 from ...shared.ha.moves import Moves
-from ...shared.ha.standing import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
-from ...shared.ha.watching import await_rest, is_at_rest, is_let_go, is_taken_up, rules_are_met
+from ...shared.ha.view import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
+from ...shared.ha.watching import await_rest, is_at_rest, is_known_to_manager, is_released_by_manager, rules_are_met
 from ...shared.writing import pending_applied
 from ...tracking import Tracker
 
@@ -63,7 +63,7 @@ class JoinHa(HaWrite):
 
     def is_reached(self, tracker: Tracker) -> bool:
         """Return whether the manager has the resource. Until then it would drop a stop or a migration."""
-        return is_taken_up(tracker)
+        return is_known_to_manager(tracker)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class EditResource(HaWrite):
         """Until the manager has taken a new state up, the guest seems to be on its way to the other one."""
         if "state" not in self.settings:
             return True
-        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_taken_up(tracker)
+        return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_known_to_manager(tracker)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class LeaveHa(HaWrite):
         return replace(super().predict(draft), announced=self.emptied)
 
     def is_reached(self, tracker: Tracker) -> bool:
-        return is_let_go(tracker)
+        return is_released_by_manager(tracker)
 
 
 @dataclass(frozen=True)

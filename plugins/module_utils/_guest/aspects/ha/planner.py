@@ -12,13 +12,13 @@ from ...shared.cluster_checks import require_release
 from ...shared.ha.layout import NODES, OWN
 from ...shared.ha.lists import STARTED, STOPPED
 from ...shared.ha.spec import RESOURCE_KEYS, Ha
-from ...shared.ha.standing import Own, Standing, holds, is_suspended, state_as_found
 from ...shared.ha.suspension import resume
+from ...shared.ha.view import HaView, OwnRule, is_in_force, is_suspended, state_matching_power
 from ...shared.placement.spec import Place
 from ...shared.power.spec import State
 from .leaving import plan_leaving
 from .operations import JoinHa
-from .writes import add, drop_own_rule, edit_resource, leave_all_rules, set_membership, write_own_rule
+from .writes import add_ha_write, drop_own_rule, edit_resource, leave_all_rules, set_membership, write_own_rule
 
 _UP, _DOWN = ("started", "paused"), ("stopped",)
 
@@ -29,7 +29,7 @@ def plan_ha(draft: Draft) -> None:
     if spec:
         resume(draft)
         with about("ha"):
-            _plan(_standing(draft), spec)
+            _plan(_readable_view(draft), spec)
 
 
 def plan_ha_first(draft: Draft) -> None:
@@ -38,16 +38,16 @@ def plan_ha_first(draft: Draft) -> None:
     if not spec:
         return
     with about("ha"):
-        standing = _standing(draft)
+        view = _readable_view(draft)
         if spec.absent:
-            plan_leaving(standing)
-        elif standing.is_managed:
+            plan_leaving(view)
+        elif view.is_managed:
             state, node = draft.spec(State).name, draft.spec(Place).required_node
-            _follow_state(standing, state)
+            _follow_state(view, state)
             if node and node != draft.guest.node:
-                _clear_the_way(standing, spec, node)
+                _prepare_migration(view, spec, node)
             elif state in _UP and not draft.running:
-                _plan(standing, spec)
+                _plan(view, spec)
 
 
 def plan_early_resumption(draft: Draft) -> None:
@@ -60,77 +60,77 @@ def plan_early_resumption(draft: Draft) -> None:
         resume(draft)
 
 
-def _standing(draft: Draft) -> Standing:
-    standing = Standing(draft)
-    if not standing.lists.visible:
+def _readable_view(draft: Draft) -> HaView:
+    view = HaView(draft)
+    if not view.lists.visible:
         raise Refusal("this login may not read HA. Grant it Sys.Audit on /, and Sys.Console on / to change HA.")
-    return standing
+    return view
 
 
-def _plan(standing: Standing, spec: Ha) -> None:
+def _plan(view: HaView, spec: Ha) -> None:
     """In an order in which no state on the way makes HA move a guest that the last one would leave alone."""
     if spec.absent:
-        plan_leaving(standing)
+        plan_leaving(view)
         return
-    _require_known_rules(standing, spec)
-    settings = _settings(standing, spec)
-    if standing.resource is None:
-        _join(standing, settings)
+    _require_known_rules(view, spec)
+    settings = _settings(view, spec)
+    if view.resource is None:
+        _join(view, settings)
     elif settings.get("failback") == "0":
-        edit_resource(standing, settings)
-    _leave_rules(standing, spec)
-    _plan_own_rule(standing, spec)
-    for name in (name for name, joins in spec.rules.items() if joins and name not in standing.memberships):
+        edit_resource(view, settings)
+    _leave_rules(view, spec)
+    _plan_own_rule(view, spec)
+    for name in (name for name, joins in spec.rules.items() if joins and name not in view.memberships):
         with about("rules"):
-            _require_one_node_rule(standing, name)
-            set_membership(standing, name, joins=True)
-    resumed = {"state": state_as_found(standing.draft)} if not standing.is_managed else {}
-    edit_resource(standing, {**_settings(standing, spec), **resumed})
+            _require_one_node_rule(view, name)
+            set_membership(view, name, joins=True)
+    resumed = {"state": state_matching_power(view.draft)} if not view.is_managed else {}
+    edit_resource(view, {**_settings(view, spec), **resumed})
     if spec.settings.get("group"):
-        drop_own_rule(standing)
+        drop_own_rule(view)
 
 
-def _join(standing: Standing, settings: Mapping[str, str | None]) -> None:
-    if standing.draft.guest.template:
+def _join(view: HaView, settings: Mapping[str, str | None]) -> None:
+    if view.draft.guest.template:
         raise Refusal("a template cannot be under HA. Leave ha out, or write absent.")
-    if standing.draft.intent.is_new:  # any rule that names its id is left from that id's former owner
-        drop_own_rule(standing)
-        leave_all_rules(standing)
+    if view.draft.intent.is_new:  # any rule that names its id is left from that id's former owner
+        drop_own_rule(view)
+        leave_all_rules(view)
     given = {key: text for key, text in settings.items() if text is not None}
-    add(standing, JoinHa({"state": state_as_found(standing.draft), **given}))
+    add_ha_write(view, JoinHa({"state": state_matching_power(view.draft), **given}))
 
 
-def _follow_state(standing: Standing, state: str) -> None:
+def _follow_state(view: HaView, state: str) -> None:
     """If the power is as declared, no power call will tell HA, which is about to change it."""
-    draft, is_started = standing.draft, (standing.resource or {})["state"] == STARTED
+    draft, is_started = view.draft, (view.resource or {})["state"] == STARTED
     if state in _UP and not is_started and draft.running:
-        edit_resource(standing, {"state": STARTED})
+        edit_resource(view, {"state": STARTED})
     elif state in _DOWN and is_started and not draft.running:
-        edit_resource(standing, {"state": STOPPED})
+        edit_resource(view, {"state": STOPPED})
 
 
-def _clear_the_way(standing: Standing, spec: Ha, node: str) -> None:
+def _prepare_migration(view: HaView, spec: Ha, node: str) -> None:
     """The new rules wait until the guest has arrived: HA would otherwise migrate it first, on terms of its own."""
-    draft = standing.draft
-    _require_known_rules(standing, spec)
-    settings = _settings(standing, spec)
-    edit_resource(standing, {key: "0" for key in ("failback", "auto-rebalance") if settings.get(key) == "0"})
+    draft = view.draft
+    _require_known_rules(view, spec)
+    settings = _settings(view, spec)
+    edit_resource(view, {key: "0" for key in ("failback", "auto-rebalance") if settings.get(key) == "0"})
     if "group" in settings:
-        edit_resource(standing, {"group": None} if "group" in (standing.resource or {}) else {})
-    _leave_rules(standing, spec)
-    (_, found, _), wanted = standing.read_all(), _own_rule(standing, spec)
+        edit_resource(view, {"group": None} if "group" in (view.resource or {}) else {})
+    _leave_rules(view, spec)
+    (_, found, _), wanted = view.read_all(), _own_rule(view, spec)
     if wanted == found:
         return
     if wanted is None or not draft.running:
-        _plan_own_rule(standing, spec)
-    elif found and standing.layout(draft.guest).placed([standing.sid], node).destinations(standing.sid):
+        _plan_own_rule(view, spec)
+    elif found and view.layout(draft.guest).placed([view.sid], node).destinations(view.sid):
         either = dict.fromkeys(sorted({*found["nodes"], draft.guest.node, node}), 0)
-        write_own_rule(standing, {**found, "nodes": either})
+        write_own_rule(view, {**found, "nodes": either})
 
 
-def _settings(standing: Standing, spec: Ha) -> dict[str, str | None]:
+def _settings(view: HaView, spec: Ha) -> dict[str, str | None]:
     """Those that differ. A new resource gets all that are named."""
-    found, cluster = standing.resource, standing.draft.cluster
+    found, cluster = view.resource, view.draft.cluster
     differing = {}
     for key, text in spec.settings.items():
         field, old = RESOURCE_KEYS[key], (found or {}).get(key)
@@ -138,65 +138,65 @@ def _settings(standing: Standing, spec: Ha) -> dict[str, str | None]:
             continue
         if text == old or (found is not None and text is not None and field.same(text, old)):
             continue
-        if key == "failback" and standing.lists.has_groups and _own_rule(standing, spec):
+        if key == "failback" and view.lists.has_groups and _own_rule(view, spec):
             continue  # on 8 it is a setting of the group
-        if key == "failback" and standing.lists.has_groups:
+        if key == "failback" and view.lists.has_groups:
             raise Refusal("failback: on Proxmox VE 8 this is a setting of the guest's own group. Declare nodes too.")
         require_release(cluster, key, field)
         if key == "auto-rebalance" and cluster.version() < (9, 2):
             raise Refusal("auto-rebalance: needs Proxmox VE 9.2, before which HA balances no load. Leave it out.")
-        if key == "group" and text is not None and text not in standing.lists.rules:
-            raise Refusal(f"group: {_unknown('group', text, standing)}")
+        if key == "group" and text is not None and text not in view.lists.rules:
+            raise Refusal(f"group: {_unknown('group', text, view)}")
         differing[key] = text
     return differing
 
 
-def _unknown(noun: str, name: str, standing: Standing) -> str:
-    names = sorted(each for each in standing.lists.rules if not OWN.fullmatch(each))
+def _unknown(noun: str, name: str, view: HaView) -> str:
+    names = sorted(each for each in view.lists.rules if not OWN.fullmatch(each))
     return f"the cluster has no HA {noun} {name!r}. It has: {listed(names)}.{suggestion(name, names)}"
 
 
-def _require_known_rules(standing: Standing, spec: Ha) -> None:
+def _require_known_rules(view: HaView, spec: Ha) -> None:
     for name in (name for name, joins in spec.rules.items() if joins):
-        if standing.lists.has_groups:
+        if view.lists.has_groups:
             raise Refusal("rules: need Proxmox VE 9, and this cluster has HA groups. Declare nodes or group instead.")
-        if name not in standing.lists.rules:
-            raise Refusal(f"rules: {_unknown('rule', name, standing)}")
-    for name in (name for name in spec.rules if not standing.lists.has_groups and name not in standing.lists.rules):
-        if standing.draft.cluster.outlook.roster(RULES, name):
+        if name not in view.lists.rules:
+            raise Refusal(f"rules: {_unknown('rule', name, view)}")
+    for name in (name for name in spec.rules if not view.lists.has_groups and name not in view.lists.rules):
+        if view.draft.cluster.outlook.roster(RULES, name):
             continue  # it has gone with its last member
-        if meant := suggestion(name, [each for each in standing.memberships if each not in spec.rules]):
+        if meant := suggestion(name, [each for each in view.memberships if each not in spec.rules]):
             raise Refusal(f"rules: the cluster has no HA rule {name!r}, so the guest would stay in its rules.{meant}")
         # No refusal otherwise, since a rule goes with its last member.
-        standing.draft.warnings.append(f"{standing.draft.guest}: ha: rules: {_unknown('rule', name, standing)}")
+        view.draft.warnings.append(f"{view.draft.guest}: ha: rules: {_unknown('rule', name, view)}")
 
 
-def _leave_rules(standing: Standing, spec: Ha) -> None:
-    for name in (name for name, joins in spec.rules.items() if not joins and name in standing.memberships):
+def _leave_rules(view: HaView, spec: Ha) -> None:
+    for name in (name for name, joins in spec.rules.items() if not joins and name in view.memberships):
         with about("rules"):
-            set_membership(standing, name, joins=False)
+            set_membership(view, name, joins=False)
 
 
-def _node_rules(standing: Standing) -> list[str]:
-    rules = (standing.lists.rules[name] for name in standing.memberships)
+def _node_rules(view: HaView) -> list[str]:
+    rules = (view.lists.rules[name] for name in view.memberships)
     return [rule.name for rule in rules if rule.kind == NODES and not rule.disabled]
 
 
-def _require_one_node_rule(standing: Standing, name: str) -> None:
-    rule = standing.lists.rules[name]
-    if rule.kind == NODES and not rule.disabled and holds(standing.own, standing.resource):
+def _require_one_node_rule(view: HaView, name: str) -> None:
+    rule = view.lists.rules[name]
+    if rule.kind == NODES and not rule.disabled and is_in_force(view.own, view.resource):
         raise Refusal(f"{name} is a rule for nodes, and the guest has nodes of its own. Declare nodes: absent.")
 
 
-def _own_rule(standing: Standing, spec: Ha) -> Own:
-    found = standing.own
+def _own_rule(view: HaView, spec: Ha) -> OwnRule:
+    found = view.own
     old: Mapping[str, Any] = found or {"nodes": {}, "strict": False, "nofailback": False, "dormant": False}
     nodes = spec.nodes.over(old["nodes"]) if spec.nodes else old["nodes"]
     if not nodes:
         if spec.strict:
             raise Refusal("strict: says that the guest runs only on its nodes. Declare nodes too.")
         return None
-    is_group = standing.lists.has_groups
+    is_group = view.lists.has_groups
     names_failback = is_group and "failback" in spec.settings
     return {
         "nodes": nodes,
@@ -207,28 +207,28 @@ def _own_rule(standing: Standing, spec: Ha) -> Own:
     }
 
 
-def _plan_own_rule(standing: Standing, spec: Ha) -> None:
-    in_group = "failback" in spec.settings and "group" in (standing.resource or {})
+def _plan_own_rule(view: HaView, spec: Ha) -> None:
+    in_group = "failback" in spec.settings and "group" in (view.resource or {})
     if spec.settings.get("group") or not (spec.nodes or spec.strict is not None or in_group):
         return
-    wanted = _own_rule(standing, spec)
+    wanted = _own_rule(view, spec)
     with about("nodes"):
         if wanted is None:
-            drop_own_rule(standing)
+            drop_own_rule(view)
             return
-        if wanted != standing.own:
-            _require_nodes(standing, wanted["nodes"])
-            write_own_rule(standing, {**wanted, "dormant": False})
-        if wanted["is_group"] and spec.nodes and not holds(wanted, standing.resource):
-            edit_resource(standing, {"group": standing.own_name})
+        if wanted != view.own:
+            _require_nodes(view, wanted["nodes"])
+            write_own_rule(view, {**wanted, "dormant": False})
+        if wanted["is_group"] and spec.nodes and not is_in_force(wanted, view.resource):
+            edit_resource(view, {"group": view.own_name})
 
 
-def _require_nodes(standing: Standing, nodes: Mapping[str, int]) -> None:
-    known = standing.draft.cluster.nodes()
+def _require_nodes(view: HaView, nodes: Mapping[str, int]) -> None:
+    known = view.draft.cluster.nodes()
     for node in nodes:
         if node not in known:
             raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(known))}.")
-    for name in _node_rules(standing):
+    for name in _node_rules(view):
         raise Refusal(
             f"the guest is in the rule {name}, and can have one rule for nodes. Add rules: {{{name}: absent}}."
         )

@@ -26,7 +26,7 @@ from ..disks.change import move
 from ..disks.guards import require_room_without_limit
 from ..firewall.nics import noted_for_filtering
 from ..placement.planner import migrate
-from ..placement.storage_map import is_usable, travels
+from ..placement.storage_map import can_copy_offline, is_usable
 from ..replication.volumes import nodes_to_replicate_to, nodes_without_base
 from .inheritance import inherited_changes, source_state
 from .operations import CloneGuest, MarkCloneFinished
@@ -132,7 +132,7 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
     """None keeps each volume on its storage, from where a move on the new node can convert it."""
     if not storage or all(drive.storage == storage for drive in volumes):
         return None
-    stuck = [drive for drive in volumes if not travels(draft, drive, node, storage)]
+    stuck = [drive for drive in volumes if not can_copy_offline(draft, drive, node, storage)]
     if stuck and not all(is_usable(draft, node, drive.storage) for drive in volumes):
         raise Refusal(
             f"storage: Proxmox cannot migrate {stuck[0].slot} from {stuck[0].storage} to {storage}, and {node} lacks "

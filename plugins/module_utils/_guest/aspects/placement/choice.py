@@ -19,7 +19,7 @@ from ...outlook import Outlook
 from ...plan import Plan
 from ...planner import plan_guest
 from ...shared.cluster_checks import require_known_node
-from ...shared.ha.lists import serviced_nodes
+from ...shared.ha.lists import maintenance_nodes
 from ...shared.origin.spec import Origin
 from ...shared.placement.movable import require_able_to_start
 from ...shared.placement.spec import Place
@@ -45,27 +45,27 @@ def _choose_node(draft: Draft) -> None:
     fleet_load = draft.declaration.given(FleetLoad)
     node = draft.intent.node or (fleet_load.node if fleet_load else None)
     if not (node and nodes.allow(node)):
-        node = best_node(draft, nodes, fleet_load.arriving, (), {})[0] if fleet_load else _best_in_turn(draft, nodes)
+        node = best_node(draft, nodes, fleet_load.arriving, (), {})[0] if fleet_load else _best_by_ledger(draft, nodes)
     draft.intend(node=node)
-    draft.declaration = _naming(draft, node)
+    draft.declaration = _with_node(draft, node)
 
 
 def _open_choice(draft: Draft) -> Nodes | None:
-    origin, place = _origin_to_come(draft), draft.spec(Place)
+    origin, place = _pending_origin(draft), draft.spec(Place)
     if origin and origin.nodes and not origin.node:
         return origin.nodes
     lands_on = (origin.node if origin else None) or draft.guest.node
     return place.nodes if place.migrate and not place.node and not place.allows(lands_on) else None
 
 
-def _origin_to_come(draft: Draft) -> Origin | None:
+def _pending_origin(draft: Draft) -> Origin | None:
     """A clone that waits beside its source has not arrived either."""
     is_on_its_way = notes.has_note(draft.guest.values.get("description"), notes.UNFINISHED_CLONE)
     return draft.declaration.given(Origin) if is_on_its_way or not draft.guest.node else None
 
 
-def _naming(draft: Draft, node: str) -> Declaration:
-    specs, origin, place = dict(draft.declaration.specs), _origin_to_come(draft), draft.spec(Place)
+def _with_node(draft: Draft, node: str) -> Declaration:
+    specs, origin, place = dict(draft.declaration.specs), _pending_origin(draft), draft.spec(Place)
     if origin and origin.nodes and not origin.node:
         specs[Origin] = replace(origin, node=node)
         if place.migrate and not place.node and not place.allows(node):
@@ -75,13 +75,13 @@ def _naming(draft: Draft, node: str) -> Declaration:
     return replace(draft.declaration, specs=specs)
 
 
-def _best_in_turn(draft: Draft, nodes: Nodes) -> str:
+def _best_by_ledger(draft: Draft, nodes: Nodes) -> str:
     with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
         arriving: Counter[str] = Counter()
         for key, (node, memory) in ledger.items():
-            arriving[node] += 0 if key == _key(draft.guest) else memory
-        node, guest = best_node(draft, nodes, arriving, {*ledger, _key(draft.guest)}, {})
-        ledger[_key(draft.guest)] = [guest.node, memory_of(guest)]
+            arriving[node] += 0 if key == _ledger_key(draft.guest) else memory
+        node, guest = best_node(draft, nodes, arriving, {*ledger, _ledger_key(draft.guest)}, {})
+        ledger[_ledger_key(draft.guest)] = [guest.node, memory_of(guest)]
     return node
 
 
@@ -99,7 +99,7 @@ def best_node(
         draft.warnings.append(
             "This login cannot see the nodes' memory, so they count as equally large. Grant it Sys.Audit on /nodes."
         )
-    passing = []
+    redirected = []
     for node in by_free_memory(cluster, candidates, arriving, counted):
         try:
             trial = _trial(draft, node)
@@ -110,15 +110,15 @@ def best_node(
             continue
         if guest.node == node and all(change.after == node for change in trial.changes if change.key == "node"):
             return node, guest
-        passing.append((node, guest))  # HA would take it elsewhere
-    if passing:
-        return passing[0]
+        redirected.append((node, guest))  # HA would take it elsewhere
+    if redirected:
+        return redirected[0]
     if len(set(reasons.values())) == 1 and candidates:
         raise Refusal(reasons[candidates[0]])
-    raise Refusal(f"node: no node can take the guest. {_told(reasons)}")
+    raise Refusal(f"node: no node can take the guest. {_summarize(reasons)}")
 
 
-def _told(reasons: Mapping[str, str]) -> str:
+def _summarize(reasons: Mapping[str, str]) -> str:
     """Each reason once: a large cluster has the same one on every node."""
     alike: dict[str, list[str]] = {}
     for node, reason in sorted(reasons.items()):
@@ -132,13 +132,13 @@ def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
     for node in nodes.names:
         require_known_node(draft.cluster, node)
     reasons = {node: "it is offline. Bring it back." for node, online in known.items() if not online}
-    serviced = sorted(serviced_nodes(draft.cluster))
+    serviced = sorted(maintenance_nodes(draft.cluster))
     reasons.update(dict.fromkeys(serviced, f"it is in maintenance. End that on {listed(serviced)}."))
     return reasons
 
 
 def _trial(draft: Draft, node: str) -> Plan:
-    declaration = _naming(draft, node)
+    declaration = _with_node(draft, node)
     declaration.specs[FleetLoad] = FleetLoad(node=node)  # keeps it out of the ledger
     return plan_guest(draft.guest, declaration, draft.cluster, draft.intent, draft.past)
 
@@ -148,10 +148,10 @@ def _note_arrival(draft: Draft) -> None:
     guest = draft.guest
     if guest.node and not guest.exists and draft.declaration.given(FleetLoad) is None:
         with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
-            ledger[_key(guest)] = [guest.node, memory_of(guest)]
+            ledger[_ledger_key(guest)] = [guest.node, memory_of(guest)]
 
 
-def _key(guest: Guest) -> str:
+def _ledger_key(guest: Guest) -> str:
     return (guest.name or str(guest.vmid)).lower()
 
 

@@ -10,22 +10,22 @@ from ...._model.guest_types import CT
 from ...._model.nodes import Nodes
 from ...aspect import Stage
 from ...draft import Draft
-from ...shared.ha.lists import serviced_nodes
-from ...shared.ha.managed import refuse_unless_obeyed
-from ...shared.ha.moves import in_maintenance
-from ...shared.ha.standing import Standing
+from ...shared.ha.lists import maintenance_nodes
+from ...shared.ha.managed import require_responsive_ha
+from ...shared.ha.moves import maintenance_refusal
 from ...shared.ha.suspension import resume
+from ...shared.ha.view import HaView
 from ...shared.placement.spec import Place
 from ...shared.power.spec import State
 from ..ha.aspect import HA
-from ..ha.balancing import balanced_to
+from ..ha.balancing import balancer_nodes
 from ..power.aspect import POWER
 from ..power.planner import finish_restart
 from .aspect import PLACE
 from .choice import FleetLoad, best_node
 from .memory import free_memory, memory_of, sees_memory
 from .planner import migrate
-from .storage_map import carried, intend_storages, is_usable, storage_map
+from .storage_map import intend_storages, is_usable, remapped_drives, storage_map
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def _plan(draft: Draft) -> None:
         raise Refusal("a running container is restarted when it moves. To agree, set guest_restart: if_pending.")
     resume(draft)
     node = draft.intent.node or fleet_load.node or _choose(draft, spec, fleet_load)
-    if node in serviced_nodes(draft.cluster):  # since an approved plan chose it
-        raise in_maintenance(node)
+    if node in maintenance_nodes(draft.cluster):  # since an approved plan chose it
+        raise maintenance_refusal(node)
     if draft.guest.lock:
         draft.warnings.append(f"{draft.guest} is locked ({draft.guest.lock}), and moves only once that has ended.")
     draft.intend(node=node)
@@ -74,23 +74,23 @@ def _barred_by_ha(draft: Draft, spec: Evacuation, nodes: Nodes) -> dict[str, str
     """A migration's own plan knows HA as it is now, and not as the run's other moves leave it."""
     if not draft.power.ha:
         return {}
-    refuse_unless_obeyed(draft)
-    standing = Standing(draft)
-    if not (standing.lists.visible and standing.is_managed):
+    require_responsive_ha(draft)
+    view = HaView(draft)
+    if not (view.lists.visible and view.is_managed):
         return {}
-    standing.read_all()
-    sid, layout = standing.sid, standing.layout(draft.guest)
-    flock = [sid, *layout.together(sid)]
+    view.read_all()
+    sid, layout = view.sid, view.layout(draft.guest)
+    bundle = [sid, *layout.together(sid)]
     maintenance = (
         "Put the node into HA's maintenance mode "
         f"(on a node: ha-manager crm-command node-maintenance enable {spec.node})."
     )
-    if spec.node in (balanced := balanced_to(draft)) and len(balanced) > 1:
+    if spec.node in (balanced := balancer_nodes(draft)) and len(balanced) > 1:
         raise Refusal(
             f"HA's load balancer may take it back to {spec.node}. {maintenance} Or apply guest_ha with "
             "auto-rebalance: false first."
         )
-    if all(layout.placed(flock, node).goals(sid) == {spec.node} for node in nodes.names):
+    if all(layout.placed(bundle, node).goals(sid) == {spec.node} for node in nodes.names):
         raise Refusal(
             f"HA would take it back to {spec.node}, because of {layout.causes(sid)}. {maintenance} Or apply "
             "guest_ha with failback: false first, or with other nodes if the rule is strict."
@@ -106,7 +106,9 @@ def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
     """A disk goes to its declared storage only if the new node lacks the one that it is on."""
     intend_storages(draft)
     mapped = {old: new for old, new in storage_map(draft, node).items() if not is_usable(draft, node, old)}
-    draft.intend(storages={each.slot: mapped[each.storage or ""] for each in carried(draft.guest, mapped)}, formats={})
+    draft.intend(
+        storages={each.slot: mapped[each.storage or ""] for each in remapped_drives(draft.guest, mapped)}, formats={}
+    )
     return mapped
 
 

@@ -22,7 +22,7 @@ from ...shared.ha import managed, watching
 from ...shared.power.operations import ShutDown
 from ...shared.writing import pending_applied
 from ...tracking import Tracker
-from .storage_map import carried, moves_again
+from .storage_map import moves_again, remapped_drives
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Migrate(AwaitedOperation):
             guest = replace(applied.guest, started=True)
             harms += [Harm(Damage.RESTART), *applied.harms]
             announced.append(RESTARTED)
-        for drive in carried(guest, self.mapped):
+        for drive in remapped_drives(guest, self.mapped):
             arrived = self._arrived(draft, drive)
             if not moves_again(draft, arrived):  # else that move has the harm, which is used up once it is done
                 harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest.node))

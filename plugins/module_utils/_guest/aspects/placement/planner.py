@@ -32,7 +32,7 @@ def plan_placement(draft: Draft) -> None:
         node = place.node or guest.node
         intend_storages(draft)
         require_node(draft.cluster, node)
-        _shut_down_to_untie(draft, node)
+        _shut_down_to_drop_ties(draft, node)
         migrate(draft, node, mapped=storage_map(draft, node))
     elif draft.declaration.whole and guest.exists:
         draft.warnings.append(
@@ -72,7 +72,7 @@ def _keeps_connections(draft: Draft, node: str) -> bool:
     return all(int(str(version.get("release", "0")).partition(".")[0]) >= 9 for version in versions)
 
 
-def _shut_down_to_untie(draft: Draft, node: str) -> None:
+def _shut_down_to_drop_ties(draft: Draft, node: str) -> None:
     """Shut a guest down whose ties to its node go only at a restart. It is started again after the migration."""
     keys = ties(draft) if draft.running and draft.guest.waiting else []
     if not keys or not set(keys) <= set(draft.guest.waiting):

@@ -37,7 +37,11 @@ def storage_map(draft: Draft, node: str) -> dict[str, str]:
         if not leaving:
             continue
         target = wanted[max(leaving, key=lambda drive: drive.size or 0).slot]
-        stuck = [drive for drive in drives if not (_is_mirrored(draft, drive) or travels(draft, drive, node, target))]
+        stuck = [
+            drive
+            for drive in drives
+            if not (_is_mirrored(draft, drive) or can_copy_offline(draft, drive, node, target))
+        ]
         if is_usable(draft, node, name):
             is_unanimous = all(wanted.get(drive.slot) == target for drive in drives)
             if stuck or not is_unanimous or draft.power.ha or jobs_of(draft.cluster, draft.guest):
@@ -51,11 +55,11 @@ def storage_map(draft: Draft, node: str) -> dict[str, str]:
     return mapped
 
 
-def carried(guest: Guest, mapped: Mapping[str, str]) -> list[Drive]:
+def remapped_drives(guest: Guest, mapped: Mapping[str, str]) -> list[Drive]:
     return [drive for drive in guest.drives() if drive.kind in (DISK, CLOUDINIT) and drive.storage in mapped]
 
 
-def travels(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
+def can_copy_offline(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
     """Whether a stopped guest's migration can copy a volume there. It never converts, and ZFS speaks only to ZFS."""
     here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     there = draft.cluster.storages(node).get(storage)
@@ -73,7 +77,7 @@ def is_usable(draft: Draft, node: str, name: str | None) -> bool:
 def _local_volumes(draft: Draft) -> dict[str, list[Drive]]:
     local = {name: name for name, each in draft.cluster.storages(draft.guest.node).items() if not each.shared}
     by_storage: dict[str, list[Drive]] = {}
-    for drive in carried(draft.guest, local):
+    for drive in remapped_drives(draft.guest, local):
         by_storage.setdefault(drive.storage or "", []).append(drive)
     return by_storage
 

@@ -22,15 +22,15 @@ from ...tracking import Tracker
 _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-|podman|lxcbr|lxdbr")
 # How long a family that the guest is set to get is waited for, once it reports the other. DHCP retries for about a
 # minute; many networks have no router for IPv6 at all.
-_PATIENCE = {4: 60, 6: 10}
-_BOOTED = 300  # seconds after its start, when nothing more is to come
+_GRACE_SECONDS = {4: 60, 6: 10}
+_BOOT_SECONDS = 300  # seconds after its start, when nothing more is to come
 
 
 def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
     """`version` is the family that must come. Without one, any will do in the end."""
     client, tracker = cluster.client, Tracker(cluster, guest)
     wait = client.waiter.wait()
-    patience: Wait | None = None
+    grace: Wait | None = None
     while True:
         try:
             found = reported_addresses(client, guest, version)
@@ -40,13 +40,13 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict
         except ApiError as error:  # the agent starts late in the boot
             found, reason = [], str(error)
         present = {ipaddress.ip_address(each).version for each in found}
-        lacking = min(({version} if version else _due(guest)) - present, default=None)
+        lacking = min(({version} if version else _expected_versions(guest)) - present, default=None)
         if found and not lacking:
             return {"addresses": found}
         if found and lacking and not version:
-            seconds = 0 if _has_booted(cluster, guest) else _PATIENCE[lacking]
-            patience = patience or client.waiter.wait(seconds=min(seconds, wait.seconds))
-            if not patience.pause(f"waiting for an IPv{lacking} address"):
+            seconds = 0 if _has_booted(cluster, guest) else _GRACE_SECONDS[lacking]
+            grace = grace or client.waiter.wait(seconds=min(seconds, wait.seconds))
+            if not grace.pause(f"waiting for an IPv{lacking} address"):
                 warning = f"{guest} reports no IPv{lacking} address. To insist on one, set wait_for_ip: ipv{lacking}."
                 return {"addresses": found, "warnings": [warning]}
         elif not wait.pause("waiting for an address"):
@@ -71,14 +71,14 @@ def is_incomplete(addresses: list[str], version: int | None) -> bool:
 
 
 def _has_booted(cluster: Cluster, guest: Guest) -> bool:
-    return not guest.started and int(cluster.read(f"{guest.path}/status/current").get("uptime") or 0) > _BOOTED
+    return not guest.started and int(cluster.read(f"{guest.path}/status/current").get("uptime") or 0) > _BOOT_SECONDS
 
 
 def _may_not_ask(error: Forbidden) -> str:
     return f"wait_for_ip: this login may not ask for the guest's addresses. {explained(error, 0)}"
 
 
-def _due(guest: Guest) -> set[int]:
+def _expected_versions(guest: Guest) -> set[int]:
     """The families that it is set to get. A VM of which Proxmox knows nothing is likely to ask DHCP."""
     networks = _networks(guest)
     due = {
@@ -108,7 +108,7 @@ def reported_addresses(client: Client, guest: Guest, version: int | None) -> lis
         mac = str(interface.get("hardware-address") or interface.get("hwaddr")).lower()
         if mac in macs or not _INTERNAL.match(interface.get("name", "")):
             rank = macs.index(mac) if mac in macs else len(macs)
-            for address in map(ipaddress.ip_interface, _texts(interface)):
+            for address in map(ipaddress.ip_interface, _address_texts(interface)):
                 if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
                     found.append((rank, address))
     static = {static_ip(parts.get(name)) for parts in _networks(guest) for name in ("ip", "ip6")}
@@ -130,7 +130,7 @@ def _networks(guest: Guest) -> list[Mapping[str, str]]:
     return [guest.parts(key, in_force=True) for key in keys]
 
 
-def _texts(interface: dict[str, Any]) -> list[str]:
+def _address_texts(interface: dict[str, Any]) -> list[str]:
     entries = interface.get("ip-addresses") or ()
     listed = [f"{each['ip-address']}/{each.get('prefix', 0)}" for each in entries]
     return listed or [interface[name] for name in ("inet", "inet6") if interface.get(name)]

@@ -8,7 +8,7 @@ from ...._model.power import CRASHED, HIBERNATED, HIBERNATION_LOCK, IO_ERROR, PA
 from ...._model.seeds import seeds_of
 from ...._model.values import truth
 from ...draft import Draft
-from ...shared.ha.switching import heeding_ha
+from ...shared.ha.switching import prepare_power_call
 from ...shared.power.interrupted import (
     end_restart,
     is_half_rebuilt,
@@ -42,7 +42,7 @@ _DOWN = ("stopped", "template")
 def plan_wake(draft: Draft) -> None:
     """A hibernated VM takes no other call. Even to be stopped it is woken, as its file systems are still mounted."""
     if draft.guest.lock == HIBERNATION_LOCK and draft.spec(State).name not in ("present", "hibernated"):
-        draft.add(heeding_ha(draft, Start()))
+        draft.add(prepare_power_call(draft, Start()))
 
 
 def plan_stop(draft: Draft) -> None:
@@ -61,16 +61,16 @@ def plan_state(draft: Draft) -> None:
     if state.finishes_restart:
         finish_restart(draft)
     if state.name == "template" and not draft.guest.template:
-        _make_template(draft)
+        _convert_to_template(draft)
     if state.name == "hibernated" and draft.power.state != HIBERNATED:
         _require_saveable(draft)
         draft.add(Hibernate())
     if state.wait_for_ip:
-        _require_answers(draft, "wait_for_ip", "its addresses")
+        _require_reachable(draft, "wait_for_ip", "its addresses")
     if state.wait_for_cloud_init:
         if draft.guest.type is not VM:
             raise Refusal("wait_for_cloud_init: a container has no cloud-init. Set it only for VMs.")
-        _require_answers(draft, "wait_for_cloud_init", "on cloud-init")
+        _require_reachable(draft, "wait_for_cloud_init", "on cloud-init")
 
 
 def finish_restart(draft: Draft) -> None:
@@ -126,7 +126,7 @@ def _bring_up(draft: Draft, state: State) -> None:
 def _start(draft: Draft) -> None:
     wakes = draft.power.state == HIBERNATED
     kind = StartDuringBackup if draft.power.only_for_backup else StartAgain if is_restart_under_way(draft) else Start
-    draft.add(heeding_ha(draft, kind()))
+    draft.add(prepare_power_call(draft, kind()))
     if not wakes:
         require_startable(draft)
 
@@ -139,7 +139,7 @@ def _is_restart_due(draft: Draft, state: State) -> bool:
 
 def _restart(draft: Draft) -> None:
     shut_down(draft, ShutDownToRestart)
-    draft.add(heeding_ha(draft, StartAgain()), completes=())
+    draft.add(prepare_power_call(draft, StartAgain()), completes=())
     require_startable(draft)
 
 
@@ -150,7 +150,7 @@ def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
         raise Refusal(f"is {found}, so it cannot shut down. Resume it with state: started, or set force_stop: true.")
     if kind is ShutDownToRestart:
         note_restart(draft)
-    draft.add(heeding_ha(draft, kind(shutdown_seconds(draft), force)))
+    draft.add(prepare_power_call(draft, kind(shutdown_seconds(draft), force)))
 
 
 def _require_saveable(draft: Draft) -> None:
@@ -161,7 +161,7 @@ def _require_saveable(draft: Draft) -> None:
             raise Refusal(f"state: Proxmox cannot save the state of {key}, so it cannot hibernate. Use stopped.")
 
 
-def _make_template(draft: Draft) -> None:
+def _convert_to_template(draft: Draft) -> None:
     guest = draft.guest
     if draft.snapshots:
         raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
@@ -182,7 +182,7 @@ def _make_template(draft: Draft) -> None:
     draft.add(MakeTemplate())
 
 
-def _require_answers(draft: Draft, option: str, subject: str) -> None:
+def _require_reachable(draft: Draft, option: str, subject: str) -> None:
     if draft.power.state != RUNNING:
         raise Refusal(f"{option}: the guest is {draft.power.state}. Set state: started.")
     guest = draft.guest

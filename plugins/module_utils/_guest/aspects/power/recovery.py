@@ -16,7 +16,7 @@ from ...._model.power import STOPPED
 from ...._model.prediction import Write
 from ...aftermath import Aftermath
 from ...draft import Draft
-from ...shared.ha.switching import heeding_ha
+from ...shared.ha.switching import prepare_power_call
 from ...shared.power.interrupted import end_restart, has_shut_down, is_half_rebuilt
 from ...shared.power.operations import StartAgain
 from ...shared.power.spec import State
@@ -94,7 +94,7 @@ def _left_pending(aftermath: Aftermath, former: Mapping[str, str | None]) -> dic
 def _plan(draft: Draft, former: Mapping[str, str | None], pending: Mapping[str, str | None]) -> None:
     if not (draft.running or draft.guest.started):
         _write(draft, former, "put back")
-        draft.add(heeding_ha(draft, StartAgain()))
+        draft.add(prepare_power_call(draft, StartAgain()))
     _write(draft, pending, "restore the pending change of")
     end_restart(draft)
 

@@ -16,14 +16,14 @@ from ...shared.node_offers import require_node_offers
 def require_startable(draft: Draft) -> None:
     """`draft.guest` is as the start leaves it, with what was pending in force."""
     guest = draft.guest
-    reason = (_memory(guest) or _machine(draft)) if guest.type is VM else _quota(guest)
+    reason = (_memory_fault(guest) or _machine_fault(draft)) if guest.type is VM else _quota_fault(guest)
     if reason:
         raise Refusal(f"would not start: {reason}.")
     with about("would not start"):
-        require_node_offers(draft, guest, [key for key in guest.config if not _is_as_its_source_had_it(draft, key)])
+        require_node_offers(draft, guest, [key for key in guest.config if not _is_inherited(draft, key)])
 
 
-def _is_as_its_source_had_it(draft: Draft, key: str) -> bool:
+def _is_inherited(draft: Draft, key: str) -> bool:
     """Return whether the key is a NIC or a volume of a new guest beside its source, which is spared the requests."""
     guest = draft.guest
     drive = guest.drive(key, in_force=True) if guest.type.is_slot(key) else None
@@ -32,7 +32,7 @@ def _is_as_its_source_had_it(draft: Draft, key: str) -> bool:
     return draft.intent.is_new and is_beside_source and is_spared
 
 
-def _memory(vm: Guest) -> str | None:
+def _memory_fault(vm: Guest) -> str | None:
     needing_numa = "memory hotplug" if "memory" in vm.hotplug else "hugepages" if "hugepages" in vm.config else None
     if needing_numa and not truth(vm.config.get("numa")):
         return f"{needing_numa} needs NUMA. Set numa: true"
@@ -44,7 +44,7 @@ def _memory(vm: Guest) -> str | None:
     return f"memory hotplug does not go with {clash}. Remove that, or take memory out of hotplug" if clash else None
 
 
-def _machine(draft: Draft) -> str | None:
+def _machine_fault(draft: Draft) -> str | None:
     version = pinned_version(draft.guest)
     for drive in draft.guest.drives(in_force=True) if version and version < (10, 0) else ():
         if drive.format == "qcow2" and not drive.unused and keeps_volume_chains(draft.cluster, drive.storage):
@@ -55,7 +55,7 @@ def _machine(draft: Draft) -> str | None:
     return None
 
 
-def _quota(container: Guest) -> str | None:
+def _quota_fault(container: Guest) -> str | None:
     slots = [drive.slot for drive in container.drives(in_force=True) if truth(drive.parts.get("quota"))]
     if slots and truth(container.config.get("unprivileged")):
         return f"an unprivileged container can have no quota. Set quota: false on {slots[0]}"

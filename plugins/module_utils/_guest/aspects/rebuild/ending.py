@@ -8,7 +8,7 @@ from ...._model.builds import Builds, Progress, known_build
 from ...._model.drives import Drive
 from ...._model.errors import about
 from ...draft import Draft
-from ...shared.ha.switching import heeding_ha
+from ...shared.ha.switching import prepare_power_call
 from ...shared.power.interrupted import is_restart_under_way, is_stopped_on_purpose
 from ...shared.power.operations import Start, StartAgain
 from ...shared.power.spec import State
@@ -27,7 +27,7 @@ def plan_start(draft: Draft) -> None:
         is_restart = is_restart_under_way(draft)
         if not is_restart and is_stopped_on_purpose(draft.cluster, draft.guest):
             return
-        draft.add(heeding_ha(draft, StartAgain() if is_restart else Start()))
+        draft.add(prepare_power_call(draft, StartAgain() if is_restart else Start()))
         require_startable(draft)
 
 

@@ -18,8 +18,8 @@ from ...needs import Needs
 from ...operation import Effect
 from ...shared.replication.jobs import REPLICAS, SETTINGS, active_jobs, jobs_of, replicas_of
 from ...shared.replication.spec import Replicas, read_replicas
-from ...shared.replication.syncing import clear_names, failing_jobs
-from .planner import plan_last, plan_replication
+from ...shared.replication.syncing import failing_jobs, plan_syncs_for_new_volumes
+from .planner import plan_late_replication, plan_replication
 
 _REPLICA = "replica"
 
@@ -30,7 +30,7 @@ class ReplicationAspect(Aspect):
             return read_replicas(options.get(REPLICAS))
 
     def precede(self, draft: Draft, effect: Effect) -> None:
-        clear_names(draft, effect)
+        plan_syncs_for_new_volumes(draft, effect)
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
         spec = declaration.given(Replicas)
@@ -103,4 +103,4 @@ def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
 
 _MODULE = Module({"nodes": FREE}, whole_names={"nodes": REPLICAS})
 REPLICATION = Stage(REPLICAS, ReplicationAspect({REPLICAS: FREE}, {"guest_replication": _MODULE}), plan_replication)
-LATE_REPLICATION = Stage("release", None, plan_last)
+LATE_REPLICATION = Stage("release", None, plan_late_replication)

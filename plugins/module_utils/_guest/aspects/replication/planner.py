@@ -8,7 +8,7 @@ from ...shared.replication.jobs import REPLICAS, replicas_of, same_setting
 from ...shared.replication.operations import AddReplication, EditReplication, RemoveReplication
 from ...shared.replication.spec import Patch, Replicas
 from ..snapshots.safeguard import RemoveSafeguard, is_held
-from .volumes import keep_replicable, replicated_volumes, require_replicable
+from .volumes import replicated_volumes, require_replicable, require_still_replicable
 
 
 def plan_replication(draft: Draft) -> None:
@@ -26,11 +26,11 @@ def plan_replication(draft: Draft) -> None:
             _plan_node(draft, node, wanted[node], found.get(node))
 
 
-def plan_last(draft: Draft) -> None:
+def plan_late_replication(draft: Draft) -> None:
     """Add the jobs that have waited for the safeguard to go, and hold the finished plan to all jobs."""
     if any(isinstance(step.operation, RemoveSafeguard) for step in draft.steps):
         plan_replication(draft)
-    keep_replicable(draft)
+    require_still_replicable(draft)
 
 
 def _plan_node(draft: Draft, node: str, patch: Patch | None, found: Patch | None) -> None:

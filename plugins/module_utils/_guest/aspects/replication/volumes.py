@@ -33,10 +33,10 @@ def require_replicable(draft: Draft, node: str) -> None:
     _require_no_former_copy(draft, node, volumes)
 
 
-def keep_replicable(draft: Draft) -> None:
+def require_still_replicable(draft: Draft) -> None:
     """Refuse a plan whose work on the volumes stops a job that the guest keeps, whether that is declared or not."""
     found, guest, cluster = draft.found, draft.guest, draft.cluster
-    before, after = ({_state(drive): drive for drive in each.drives()} for each in (found, guest))
+    before, after = ({_sync_key(drive): drive for drive in each.drives()} for each in (found, guest))
     has_memory = any(saves_memory(step.before, step.effect.guest) for step in draft.steps)
     if not found.exists or (before.keys() == after.keys() and not has_memory):
         return
@@ -78,7 +78,7 @@ def ids_with_copies(draft: Draft) -> set[int]:
     return ids
 
 
-def _state(drive: Drive) -> tuple[str, bool]:
+def _sync_key(drive: Drive) -> tuple[str, bool]:
     """Return all that matters to a job. An unused volume has lost its options."""
     return drive.volume, truth(drive.parts.get("replicate")) is not False
 

@@ -21,19 +21,19 @@ from ...shared.snapshots.spec import (
     ROLLBACK_OPTIONS,
     SNAPSHOT_OPTIONS,
     WHOLE_OPTIONS,
-    GoBack,
+    RollbackTarget,
     Snapshots,
     read_snapshots,
 )
 from . import safeguard
 from .operations import released_by
-from .planner import plan_clearing, plan_snapshots
+from .planner import plan_early_deletion, plan_snapshots
 from .recovery import recover
 from .rollback import plan_rollback
 
 
 class SnapshotsAspect(Aspect):
-    def read(self, declaration: Declaration, options: Options) -> Snapshots | GoBack:
+    def read(self, declaration: Declaration, options: Options) -> Snapshots | RollbackTarget:
         return read_snapshots({"safeguard": options.get("safeguard")} if declaration.absent else options)
 
     def changes(self, before: Guest, after: Guest) -> Iterator[Change]:
@@ -59,7 +59,7 @@ class SnapshotsAspect(Aspect):
         return ()
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
-        back = declaration.given(GoBack)
+        back = declaration.given(RollbackTarget)
         wanted: dict[str, str | None] = {"rollback": f"to the snapshot {back.snapshot}" if back else None}
         for entry in declaration.spec(Snapshots).entries:
             wanted[f"{SNAPSHOTS}.{entry.name}"] = "present" if entry.present else ABSENT
@@ -93,8 +93,8 @@ _ASPECT = SnapshotsAspect(
 )
 ROLL_BACK = Stage("rollback", None, plan_rollback)
 SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True)
-CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_clearing, work="snapshots", ahead=True)
+CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_early_deletion, work="snapshots", ahead=True)
 TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, stands_alone=True)
 # It has no task in the role: the last one, which verifies the whole, carries it out.
-RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_release, work=safeguard.STAGE)
+RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_safeguard_removal, work=safeguard.STAGE)
 UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)

@@ -15,10 +15,10 @@ from .storages import require_deletable, require_snapshot_storage
 _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")
 
 
-def plan_clearing(draft: Draft) -> None:
+def plan_early_deletion(draft: Draft) -> None:
     """A snapshot is kept for as long as it can be: it goes first only if other work is waiting for that."""
-    doomed = _doomed(draft)
-    if doomed and (_releases(draft, doomed) or _is_blocked(draft)):
+    names = _names_to_delete(draft)
+    if names and (_releases(draft, names) or _is_blocked(draft)):
         _delete(draft)
 
 
@@ -43,12 +43,12 @@ def _is_blocked(draft: Draft) -> bool:
         return True
 
 
-def _doomed(draft: Draft) -> list[str]:
+def _names_to_delete(draft: Draft) -> list[str]:
     return [entry.name for entry in draft.spec(Snapshots).entries if not entry.present and entry.name in listing(draft)]
 
 
 def _delete(draft: Draft) -> None:
-    for name in _doomed(draft):
+    for name in _names_to_delete(draft):
         with about(f"snapshots: {name}"):
             require_deletable(draft, draft.snapshots.get(name, draft.guest), is_newest(draft, name))
         draft.add(DeleteSnapshot(name, released_by(draft, draft.snapshots.get(name))))

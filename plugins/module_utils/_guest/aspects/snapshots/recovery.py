@@ -12,11 +12,11 @@ from ...._model.power import HIBERNATED, PAUSED, STOPPED
 from ...._model.prediction import Write
 from ...aftermath import Aftermath
 from ...draft import Draft
-from ...shared.ha.switching import heeding_ha
+from ...shared.ha.switching import prepare_power_call
 from ...shared.power.interrupted import end_restart
 from ...shared.power.operations import Pause, Start
 from ...shared.rebuild.label import REBUILD_KEYS
-from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN
+from ...shared.snapshots.announcements import MAY_ROLL_BACK, ON_FAILURE, REMOVED, TAKEN
 from ...shared.snapshots.listing import SAFEGUARD, Mark, listing, read_listing
 from ...shared.writing import WriteConfig, add_write
 from ..backup.final import FINAL_BACKUP
@@ -24,7 +24,7 @@ from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
 from .safeguard import RemoveSafeguard, TakeSafeguard, outside_snapshot
 
-_OWN = (TAKEN.key, REMOVED.key, GOES_BACK.key, FINAL_BACKUP, *REBUILD_KEYS)
+_OWN = (TAKEN.key, REMOVED.key, ON_FAILURE.key, FINAL_BACKUP, *REBUILD_KEYS)
 
 
 def recover(aftermath: Aftermath) -> str:
@@ -32,7 +32,7 @@ def recover(aftermath: Aftermath) -> str:
         return ""
     journal = aftermath.journal
     # Also the writes without an answer, which may have landed.
-    made = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
+    applied = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
     is_own = journal.has_any(TakeSafeguard)  # an older one may be days old
     rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
     try:
@@ -42,63 +42,65 @@ def recover(aftermath: Aftermath) -> str:
     except Failure as error:
         if aftermath.shown.has_any(TakeSafeguard) and not journal.entries:
             return ""
-        left = _not_put_back(map(str, made)) if rolls_back else ""
-        return f"The safeguard could do nothing: {error}{left} {_kept(aftermath.last_seen)}"
+        left = _not_put_back(map(str, applied)) if rolls_back else ""
+        return f"The safeguard could do nothing: {error}{left} {_kept_snapshot_advice(aftermath.last_seen)}"
     if mark is None:
-        return f"There is no snapshot {SAFEGUARD} to go back to.{_not_put_back(map(str, made))}" if made else ""
+        return f"There is no snapshot {SAFEGUARD} to go back to.{_not_put_back(map(str, applied))}" if applied else ""
     if not rolls_back:
-        return _kept(guest)
+        return _kept_snapshot_advice(guest)
     failed = aftermath.failed.operation if aftermath.failed else None
     if isinstance(failed, DeleteSnapshot) and failed.name == SAFEGUARD:
-        return f"The guest is as declared, so it was not rolled back.{_not_put_back(map(str, made))} {_kept(guest)}"
-    return _WayBack(aftermath, guest, mark, made).go()
+        left = _not_put_back(map(str, applied))
+        return f"The guest is as declared, so it was not rolled back.{left} {_kept_snapshot_advice(guest)}"
+    return _Restoration(aftermath, guest, mark, applied).run()
 
 
-class _WayBack:
-    def __init__(self, aftermath: Aftermath, guest: Guest, mark: Mark, made: list[Change]) -> None:
-        self._aftermath, self._failed, self._mark, self._made = aftermath, guest, mark, made
-        self._spared = False
+class _Restoration:
+    def __init__(self, aftermath: Aftermath, guest: Guest, mark: Mark, applied: list[Change]) -> None:
+        self._aftermath, self._failed, self._mark, self._applied = aftermath, guest, mark, applied
+        self._skips_rollback = False
 
-    def go(self) -> str:
+    def run(self) -> str:
         aftermath, trouble = self._aftermath, ""
         try:
             with aftermath.looking():
-                self._spared = self._is_spared()
+                self._skips_rollback = self._is_untouched()
             aftermath.carry_out(self._plan)
         except Failure as error:
             trouble = str(error)
-        if self._spared:
+        if self._skips_rollback:
             lead = "The guest was still as before, so it was not rolled back."
-            left = [str(change) for change in outside_snapshot(self._made, self._failed)]
+            left = [str(change) for change in outside_snapshot(self._applied, self._failed)]
         elif aftermath.past.has(RollBack(SAFEGUARD)):
             lead = "The safeguard rolled the guest back, which lost what it wrote since the snapshot."
             left = list(self._differences())
         else:
-            left = [*(str(change) for change in self._made if change.key != "power"), *self._power_difference()]
-            return f"The safeguard could not go back: {trouble}{_not_put_back(left)} {_kept(aftermath.last_seen)}"
+            left = [*(str(change) for change in self._applied if change.key != "power"), *self._power_difference()]
+            advice = _kept_snapshot_advice(aftermath.last_seen)
+            return f"The safeguard could not go back: {trouble}{_not_put_back(left)} {advice}"
         end = f"Then: {trouble} The snapshot {SAFEGUARD} is kept." if trouble else "The snapshot is deleted."
         return f"{lead}{_not_put_back(left)} {end}"
 
-    def _is_spared(self) -> bool:
+    def _is_untouched(self) -> bool:
         """A guest that the run has not touched is neither powered off nor denied its protection."""
         guest, cluster = self._failed, self._aftermath.cluster
         power = cluster.power(guest)
         if not (power.running or guest.protected) or power.state != self._mark.power:
             return False
-        if self._made != outside_snapshot(self._made, guest) or guest.waiting != sorted(self._mark.pending):
+        if self._applied != outside_snapshot(self._applied, guest) or guest.waiting != sorted(self._mark.pending):
             return False
         in_force = Guest(guest.type, guest.vmid, guest.node, guest.config)
         return restored(in_force, cluster.snapshots(guest)[SAFEGUARD]).config == guest.config
 
     def _plan(self, draft: Draft) -> None:
-        if not self._spared:
+        if not self._skips_rollback:
             if not draft.past.has(RollBack(SAFEGUARD)):
-                if draft.guest.protected and not any(change.key == "protection" for change in self._made):
+                if draft.guest.protected and not any(change.key == "protection" for change in self._applied):
                     raise Refusal("the guest is protected.")
                 add_rollback(draft, SAFEGUARD, restarts=self._mark.power != STOPPED)
             self._plan_description(draft)
             if self._mark.power != STOPPED and not draft.running:
-                draft.add(heeding_ha(draft, Start()))
+                draft.add(prepare_power_call(draft, Start()))
             if self._mark.power == PAUSED and draft.power.state != PAUSED:
                 draft.add(Pause())
         end_restart(draft)
@@ -108,7 +110,7 @@ class _WayBack:
     def _plan_description(self, draft: Draft) -> None:
         """A snapshot has its own description in the place of the guest's."""
         found = draft.guest.values.get("description")
-        for change in self._made:
+        for change in self._applied:
             if change.key == "description" and same_text(change.after, own_text(found)):
                 text = described(found, change.before)
                 write = Write({"description": text}) if text else Write(deletes=("description",))
@@ -116,8 +118,8 @@ class _WayBack:
 
     def _differences(self) -> Iterator[str]:
         before, now = self._failed, self._aftermath.last_seen
-        yield from map(str, outside_snapshot(self._made, before, now))
-        for change in self._made:
+        yield from map(str, outside_snapshot(self._applied, before, now))
+        for change in self._applied:
             if change.key == "description" and not same_text(change.before, own_text(now.values.get("description"))):
                 yield str(change)
             if (change.key, change.before) == ("power", HIBERNATED):
@@ -139,7 +141,7 @@ class _WayBack:
         return [] if found == self._mark.power else [f"power from {self._mark.power} to {found}"]
 
 
-def _kept(guest: Guest) -> str:
+def _kept_snapshot_advice(guest: Guest) -> str:
     unlock = f"if no task is at work on the guest, first run {guest.type.command} unlock {guest.vmid}"
     if guest.lock == "snapshot-delete":
         return f"The snapshot {SAFEGUARD} is half deleted, and of no use. The next run removes it; {unlock}."

@@ -21,14 +21,14 @@ from ...._model.values import NEW
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.ha.switching import heeding_ha, ready_for_rollback
+from ...shared.ha.switching import prepare_power_call, prepare_rollback
 from ...shared.node_offers import require_node_offers
 from ...shared.power.interrupted import end_restart, note_restart
 from ...shared.power.operations import StartAgain
 from ...shared.power.spec import State
 from ...shared.rebuild.label import correct_label
 from ...shared.snapshots.listing import is_broken, listing
-from ...shared.snapshots.spec import GoBack
+from ...shared.snapshots.spec import RollbackTarget
 from ...shared.writing import WriteConfig, add_write
 from ...tracking import Tracker
 from ..power.planner import shutdown_seconds
@@ -136,7 +136,7 @@ def _shrinking(before: Guest, after: Guest) -> Iterator[Change]:
 
 
 def plan_rollback(draft: Draft) -> None:
-    spec = draft.declaration.given(GoBack)
+    spec = draft.declaration.given(RollbackTarget)
     if spec is None:
         return
     if draft.past.has(RollBack(spec.snapshot)):
@@ -173,7 +173,7 @@ def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
         raise Refusal(f"a task that failed has left the snapshot {name} incomplete, so Proxmox cannot go back to it.")
     saved = draft.snapshots.get(name, draft.guest)  # else an earlier task of a check run is yet to take it
     require_newest(draft, name, saved)
-    spec = draft.declaration.given(GoBack)
+    spec = draft.declaration.given(RollbackTarget)
     if others := [volume for volume in borrowed(draft, saved) if not (spec and volume in spec.overwrite)]:
         raise Refusal(
             f"going back would overwrite {listed(others)}, which is not the guest's own. "
@@ -182,12 +182,12 @@ def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
     _keep_pending_volumes(draft)
     if draft.running and (restarts or "vmstate" in saved.config):
         note_restart(draft)
-    ready_for_rollback(draft, shutdown_seconds(draft), resumes="vmstate" in saved.config)
+    prepare_rollback(draft, shutdown_seconds(draft), resumes="vmstate" in saved.config)
     tasks = _rollback_tasks(draft.cluster, draft.guest) if draft.guest.exists else ()
     before = draft.guest
     draft.add(RollBack(name, saved, frozenset(task["upid"] for task in tasks)))
     if draft.running and draft.power.ha:  # saved memory has resumed it, and HA would stop it again
-        draft.add(heeding_ha(draft, StartAgain()), completes=())
+        draft.add(prepare_power_call(draft, StartAgain()), completes=())
     correct_label(draft, before)
 
 

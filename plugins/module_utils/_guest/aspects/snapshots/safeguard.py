@@ -21,7 +21,7 @@ from ...plan import Step
 from ...shared.noting import WriteNotes
 from ...shared.rebuild.label import REBUILD_KEYS
 from ...shared.replication.operations import AddReplication
-from ...shared.snapshots.announcements import GOES_BACK, MAY_ROLL_BACK, REMOVED, TAKEN
+from ...shared.snapshots.announcements import MAY_ROLL_BACK, ON_FAILURE, REMOVED, TAKEN
 from ...shared.snapshots.listing import SAFEGUARD, Mark, is_broken, listing, read_listing
 from ...shared.snapshots.spec import Snapshots
 from ...tracking import Tracker
@@ -32,8 +32,8 @@ from .storages import borrowed, require_deletable, require_snapshot_storage
 STAGE = "safeguard"
 
 # A snapshot of the stopped or running guest brings it back from these, and from no other harm.
-_UNDONE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)
-_WAY_OUT = "Apply that in a run with safeguard: false."
+_REVERSIBLE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)
+_ADVICE = "Apply that in a run with safeguard: false."
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class RemoveSafeguard(DeleteSnapshot):
         """It announces what a failure leads to, since it is in every plan with a safeguard, new or left over."""
         deleted = super().predict(draft)
         harms = (*deleted.harms, *([MAY_ROLL_BACK] if self.rolls_back else []))
-        announced = (*([GOES_BACK] if self.rolls_back else []), REMOVED, *deleted.announced)
+        announced = (*([ON_FAILURE] if self.rolls_back else []), REMOVED, *deleted.announced)
         return Effect(replace(deleted.guest, related=draft.guest.related), harms, announced)
 
 
@@ -88,7 +88,7 @@ def plan_safeguard(draft: Draft) -> None:
         )
 
 
-def plan_release(draft: Draft) -> None:
+def plan_safeguard_removal(draft: Draft) -> None:
     taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
         saved = taken or draft.snapshots.get(SAFEGUARD)
@@ -113,13 +113,13 @@ def is_held(draft: Draft) -> bool:
 
 def refuse_destroy(draft: Draft) -> None:
     if _is_wanted(draft) and not draft.declaration.audit:
-        raise Refusal(f"safeguard: no snapshot can undo it if the run were to destroy the guest. {_WAY_OUT}")
+        raise Refusal(f"safeguard: no snapshot can undo it if the run were to destroy the guest. {_ADVICE}")
 
 
 def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
     """The changes that going back leaves as they are, such as a pool's or a firewall's."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
-    inside |= {"power", "rollback", FINAL_BACKUP, TAKEN.key, REMOVED.key, GOES_BACK.key}
+    inside |= {"power", "rollback", FINAL_BACKUP, TAKEN.key, REMOVED.key, ON_FAILURE.key}
     keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
     return [each for each in changes if each.root not in inside and not any(row(table, each.root) for table in keys)]
 
@@ -149,7 +149,7 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
     steps = [step for step in steps if step.stage != SWEEP]
     if all(isinstance(step.operation, (TakeSnapshot, DescribeSnapshot)) or _only_notes(step) for step in steps):
         return
-    _refuse_what_stays(steps)
+    _refuse_irreversible(steps)
     if not is_left_over:
         _take(draft)
     elif is_broken(draft, SAFEGUARD):
@@ -167,7 +167,7 @@ def _take(draft: Draft) -> None:
     if SAFEGUARD in listing(draft):
         raise Refusal(f"the snapshot {SAFEGUARD} was not taken by the safeguard, which needs that name. Delete it.")
     if guest.template:
-        raise Refusal(f"a template can have no snapshot, so none can undo this work. {_WAY_OUT}")
+        raise Refusal(f"a template can have no snapshot, so none can undo this work. {_ADVICE}")
     require_snapshot_storage(draft)
     if draft.spec(Snapshots).rolls_back:
         _require_own_and_unprotected(draft)
@@ -184,21 +184,21 @@ def _require_own_and_unprotected(draft: Draft) -> None:
         )
 
 
-def _refuse_what_stays(steps: Sequence[Step]) -> None:
+def _refuse_irreversible(steps: Sequence[Step]) -> None:
     for step in steps:
         after = step.effect.guest
         if (after.template and not step.before.template) or after.lock == HIBERNATION_LOCK:
-            raise Refusal(f"its snapshot is in the way if the run is to {step.operation.says}. {_WAY_OUT}")
-    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if not _is_undone(step, harm))
+            raise Refusal(f"its snapshot is in the way if the run is to {step.operation.says}. {_ADVICE}")
+    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if not _is_reversible(step, harm))
     if lasting:
-        raise Refusal(f"the run would {listed(lasting)}, which a snapshot blocks or cannot undo. {_WAY_OUT}")
+        raise Refusal(f"the run would {listed(lasting)}, which a snapshot blocks or cannot undo. {_ADVICE}")
 
 
-def _is_undone(step: Step, harm: Harm) -> bool:
+def _is_reversible(step: Step, harm: Harm) -> bool:
     """A seed is kept for as long as the snapshot holds it, and Proxmox makes a cloud-init drive again at a start."""
     drive = next((each for each in step.before.all_drives() if each.slot == harm.slot), None)
     is_remade = drive is not None and (drive.kind == CLOUDINIT or mark_of(drive) is not None)
-    return harm.damage in _UNDONE or (harm.damage is Damage.DESTROY_VOLUME and is_remade)
+    return harm.damage in _REVERSIBLE or (harm.damage is Damage.DESTROY_VOLUME and is_remade)
 
 
 def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:

@@ -16,8 +16,8 @@ from ...shared.machines import keeps_volume_chains
 from ...shared.replication.syncing import require_copies
 from ...shared.snapshots.listing import Listing, listing
 
-_ALWAYS = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
-_IN_A_ROW = ("zfspool", "zfs")
+_SNAPSHOT_CAPABLE = ("lvmthin", "zfspool", "zfs", "rbd", "btrfs")
+_NEWEST_ONLY = ("zfspool", "zfs")
 
 
 def data_drives(guest: Guest) -> list[Drive]:
@@ -52,7 +52,7 @@ def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
         return None if drive.storage else False
     if storage.holds_files or storage.type == "lvm":
         return drive.format == "qcow2"
-    return storage.type in _ALWAYS if storage.type in (*_ALWAYS, *LUN_TYPES) else None
+    return storage.type in _SNAPSHOT_CAPABLE if storage.type in (*_SNAPSHOT_CAPABLE, *LUN_TYPES) else None
 
 
 def _has_real_drives(draft: Draft) -> bool:
@@ -78,7 +78,7 @@ def require_newest(draft: Draft, name: str, saved: Guest) -> None:
     later = {each: draft.snapshots.get(each, draft.guest) for each in _descendants(listing(draft), name)}
     for drive in data_drives(saved) if later else ():
         newer = [each for each, then in later.items() if drive.volume in (held.volume for held in data_drives(then))]
-        if newer and _keeps_a_row(draft, drive):
+        if newer and _restores_newest_only(draft, drive):
             raise Refusal(
                 f"{drive.slot}: the storage {drive.storage} goes back only to its newest snapshot. "
                 f"To go back to {name}, first declare {listed(sorted(newer))} absent."
@@ -91,8 +91,8 @@ def _descendants(snapshots: Listing, name: str) -> Iterator[str]:
         yield from _descendants(snapshots, child)
 
 
-def _keeps_a_row(draft: Draft, drive: Drive) -> bool:
+def _restores_newest_only(draft: Draft, drive: Drive) -> bool:
     storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
-    if storage and storage.type in _IN_A_ROW:
+    if storage and storage.type in _NEWEST_ONLY:
         return True
     return drive.format == "qcow2" and keeps_volume_chains(draft.cluster, drive.storage)

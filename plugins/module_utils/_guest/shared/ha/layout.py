@@ -72,7 +72,7 @@ class Layout:
     rules: Mapping[str, Rule]
     services: Mapping[str, Service]  # those that HA manages, by sid
     nodes: Mapping[str, bool]  # whether HA may use each
-    serviced: frozenset[str] = frozenset()  # in maintenance, so HA takes started guests off them
+    in_maintenance: frozenset[str] = frozenset()  # in maintenance, so HA takes started guests off them
 
     def placed(self, sids: Iterable[str], node: str) -> Layout:
         moved = {sid: replace(self.services[sid], node=node) for sid in sids}
@@ -96,8 +96,8 @@ class Layout:
         return sorted(self._linked([TOGETHER], [sid]) & set(self.services) - {sid})
 
     def apart(self, sid: str) -> list[str]:
-        flock = self._linked([TOGETHER], [sid])
-        others = {each for rule in self._touching([APART], flock) for each in rule.members} - flock
+        bundle = self._linked([TOGETHER], [sid])
+        others = {each for rule in self._touching([APART], bundle) for each in rule.members} - bundle
         return sorted(self._linked([TOGETHER], others) & set(self.services))
 
     def related(self, sid: str) -> set[str]:
@@ -112,7 +112,7 @@ class Layout:
         rules = [self.node_rule(sid), *self._touching([TOGETHER, APART], [sid])]
         names = ["its own nodes" if is_own(rule.name, sid) else rule.name for rule in rules if rule]
         node = self.services[sid].node if sid in self.services else ""
-        return f"the maintenance of {node}" if node in self.serviced else listed(names)
+        return f"the maintenance of {node}" if node in self.in_maintenance else listed(names)
 
     def ranks(self, sid: str) -> dict[str, int]:
         """Return the priority of each node that its rule allows, usable or not."""
@@ -139,7 +139,7 @@ class Layout:
         here, wanted, barred = service.node, self._occupied(self.together(sid)), self._occupied(self.apart(sid))
         is_tolerated = here in self.ranks(sid) and here not in barred and (here in wanted or not wanted)
         fails_back = service.failback and not (rule and rule.nofailback)
-        if here not in self.serviced and (not self.nodes.get(here) or (is_tolerated and not fails_back)):
+        if here not in self.in_maintenance and (not self.nodes.get(here) or (is_tolerated and not fails_back)):
             return []
         choices = self.choices(sid)
         return [] if here in choices else choices
@@ -178,9 +178,9 @@ class Layout:
                 yield [pair.name], f"{pair.name} would have fewer than two members"
             if any(len(set(pin.nodes.values())) > 1 for pin in pins):
                 yield names, f"the members of {pair.name} cannot have nodes of several priorities"
-            yield from self._flaws_of_apart(pair, pins) if pair.kind == APART else self._flaws_of_together(pair)
+            yield from self._apart_flaws(pair, pins) if pair.kind == APART else self._together_flaws(pair)
 
-    def _flaws_of_apart(self, rule: Rule, pins: list[Rule]) -> Iterable[tuple[Collection[str], str]]:
+    def _apart_flaws(self, rule: Rule, pins: list[Rule]) -> Iterable[tuple[Collection[str], str]]:
         if len(rule.members) > len(self.nodes):
             yield [rule.name], f"{rule.name} would keep {len(rule.members)} guests apart on {len(self.nodes)} nodes"
         pinned, room = {sid for pin in pins for sid in pin.members} & rule.members, {n for p in pins for n in p.nodes}
@@ -188,14 +188,14 @@ class Layout:
             names = [rule.name, *(pin.name for pin in pins)]
             yield names, f"{rule.name} would keep {listed(sorted(pinned))} apart on only {listed(sorted(room))}"
         for sid in sorted(rule.members):
-            if len(torn := self._linked([TOGETHER], [sid]) & rule.members) > 1:
+            if len(conflicting := self._linked([TOGETHER], [sid]) & rule.members) > 1:
                 names = [
                     rule.name,
                     *(each.name for each in self._touching([TOGETHER], self._linked([TOGETHER], [sid]))),
                 ]
-                yield names, f"{listed(names)} would keep {listed(sorted(torn))} both together and apart"
+                yield names, f"{listed(names)} would keep {listed(sorted(conflicting))} both together and apart"
 
-    def _flaws_of_together(self, rule: Rule) -> Iterable[tuple[Collection[str], str]]:
+    def _together_flaws(self, rule: Rule) -> Iterable[tuple[Collection[str], str]]:
         pins = [pin.name for pin in self._touching([NODES], self._linked([TOGETHER], rule.members))]
         if len(pins) > 1:
             yield [rule.name, *pins], f"the members of {rule.name} would be in different node rules, {listed(pins)}"

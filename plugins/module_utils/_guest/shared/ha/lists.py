@@ -29,7 +29,7 @@ def listed_state(cluster: Cluster, guest: Guest) -> str:
     return next((row.ha_state for row in rows), "")
 
 
-def serviced_nodes(cluster: Cluster) -> frozenset[str]:
+def maintenance_nodes(cluster: Cluster) -> frozenset[str]:
     """Return the nodes in HA's maintenance mode, as any login can see them."""
     rows = cluster.read_lasting("cluster/resources", type="node") or ()
     return frozenset(row["node"] for row in rows if row.get("hastate") == "maintenance")
@@ -40,7 +40,7 @@ def scheduler_options(cluster: Cluster) -> Mapping[str, Any]:
     return (cluster.read_lasting("cluster/options") or {}).get("crs") or {}
 
 
-class Lists:
+class HaLists:
     """Each is read when it is first needed, and then kept."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -129,9 +129,9 @@ class Lists:
             for sid, settings in self.resources.items()
             if settings["state"] != IGNORED
         }
-        serviced = serviced_nodes(self._cluster)
-        nodes = {node: online and node not in serviced for node, online in self._cluster.nodes().items()}
-        return Layout(self.rules, services, nodes, serviced)
+        in_maintenance = maintenance_nodes(self._cluster)
+        nodes = {node: online and node not in in_maintenance for node, online in self._cluster.nodes().items()}
+        return Layout(self.rules, services, nodes, in_maintenance)
 
 
 def service(settings: Mapping[str, str], node: str, is_down: bool) -> Service:

@@ -15,23 +15,23 @@ from ...cluster import real_path
 from ...draft import Draft
 from ...operation import Effect
 from .layout import NODES
-from .lists import ERROR, FROZEN, STARTED, scheduler_options, serviced_nodes
-from .moves import Moves, in_maintenance, moves_between, partner_move, with_partners
-from .standing import RESOURCE, Standing
+from .lists import ERROR, FROZEN, STARTED, maintenance_nodes, scheduler_options
+from .moves import Moves, maintenance_refusal, moves_between, partner_move, with_partners
+from .view import RESOURCE, HaView
 from .watching import error_advice
 
 DISARMED, ARM_IT = "HA is disarmed", "Arm it first, on a node: ha-manager crm-command arm-ha"
 
 
-def refuse_error(draft: Draft) -> None:
+def refuse_error_state(draft: Draft) -> None:
     if draft.power.ha_state == ERROR:
         raise Refusal(error_advice(draft.guest))
 
 
-def refuse_unless_obeyed(draft: Draft) -> None:
+def require_responsive_ha(draft: Draft) -> None:
     """Refuse to start, stop or migrate a guest for which the manager would refuse or drop the request."""
-    refuse_error(draft)
-    disarmed = Standing(draft).lists.disarmed
+    refuse_error_state(draft)
+    disarmed = HaView(draft).lists.disarmed
     if disarmed == FROZEN:
         raise Refusal(f"{DISARMED} in the mode freeze, and neither starts, stops nor migrates a guest. {ARM_IT}")
     if draft.power.ha_state == FROZEN:
@@ -43,10 +43,10 @@ def refuse_unless_obeyed(draft: Draft) -> None:
 
 def starting(draft: Draft, effect: Effect) -> Effect:
     """Return the effect of a start through HA, with the resource's new state and the moves that follow."""
-    standing = Standing(draft)
-    if not standing.lists.visible:
-        if draft.guest.node in serviced_nodes(draft.cluster) and not draft.past.done:
-            raise in_maintenance(draft.guest.node)
+    view = HaView(draft)
+    if not view.lists.visible:
+        if draft.guest.node in maintenance_nodes(draft.cluster) and not draft.past.done:
+            raise maintenance_refusal(draft.guest.node)
         return effect
     is_rebalanced = not draft.running and bool(truth(scheduler_options(draft.cluster).get("ha-rebalance-on-start")))
     moves = moves_on_start(draft, is_rebalanced)
@@ -58,11 +58,11 @@ def starting(draft: Draft, effect: Effect) -> Effect:
 
 def moves_on_start(draft: Draft, is_rebalanced: bool) -> Moves:
     """Return the moves that HA would make once the guest is to run, as far as this login can see."""
-    standing = Standing(draft)
-    if not standing.lists.visible:
+    view = HaView(draft)
+    if not view.lists.visible:
         return Moves()
-    standing.read_all()
-    return moves_between(standing, draft.guest, _started(draft), is_rebalanced)
+    view.read_all()
+    return moves_between(view, draft.guest, _started(draft), is_rebalanced)
 
 
 def _started(draft: Draft) -> Guest:
@@ -73,37 +73,37 @@ def _started(draft: Draft) -> Guest:
 def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:
     if not draft.power.ha:
         return effect
-    refuse_unless_obeyed(draft)
-    if node in serviced_nodes(draft.cluster):
-        raise in_maintenance(node)
+    require_responsive_ha(draft)
+    if node in maintenance_nodes(draft.cluster):
+        raise maintenance_refusal(node)
     if storage:
         raise Refusal(
             f"node: HA takes no target storage for a migration, so the volumes would not arrive on {storage}. "
             "Move them to a storage that both nodes have first, or take the guest out of HA for this (ha: absent)."
         )
-    standing = Standing(draft)
-    moves = _moves_by_rules(standing, node) if standing.lists.visible else _moves_as_told(draft, node)
+    view = HaView(draft)
+    moves = _moves_by_rules(view, node) if view.lists.visible else _moves_by_precheck(draft, node)
     return moves.added_to(replace(effect, guest=replace(effect.guest, related=draft.guest.related)))
 
 
-def _moves_by_rules(standing: Standing, node: str) -> Moves:
-    standing.read_all()
-    sid, guest = standing.sid, standing.draft.guest
-    if not standing.is_managed or not any(sid in rule.members for rule in standing.rules(guest).values()):
+def _moves_by_rules(view: HaView, node: str) -> Moves:
+    view.read_all()
+    sid, guest = view.sid, view.draft.guest
+    if not view.is_managed or not any(sid in rule.members for rule in view.rules(guest).values()):
         return Moves()
-    layout = standing.layout(guest)
+    layout = view.layout(guest)
     _refuse_blocked(node, [each for each in layout.apart(sid) if layout.services[each].node == node])
-    flock = [sid, *layout.together(sid)]
-    arrived = layout.placed(flock, node)
-    for each in flock:
+    bundle = [sid, *layout.together(sid)]
+    arrived = layout.placed(bundle, node)
+    for each in bundle:
         if nodes := arrived.destinations(each):
             raise Refusal(
                 f"node: HA would take {'the guest' if each == sid else f'its partner {each}'} from {node} back to "
                 f"{' or '.join(nodes)}, because of {arrived.causes(each)}. Give {node} the highest priority there, "
                 "or turn failback off if the rule is not strict."
             )
-    origins = {each: layout.services[each].node for each in flock[1:]}
-    freed = arrived.moves(layout.related(sid) - set(flock))
+    origins = {each: layout.services[each].node for each in bundle[1:]}
+    freed = arrived.moves(layout.related(sid) - set(bundle))
     due = layout.moves(freed)
     return with_partners(
         Moves(),
@@ -118,28 +118,28 @@ def _moves_by_rules(standing: Standing, node: str) -> Moves:
     )
 
 
-def _moves_as_told(draft: Draft, node: str) -> Moves:
+def _moves_by_precheck(draft: Draft, node: str) -> Moves:
     """Proxmox tells a login that may migrate about partners, but about no rule for nodes."""
     cluster, path = draft.cluster, real_path(draft.guest)
     has_rules = cluster.release() >= 9
-    told = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}
+    precheck = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}
     may_return = draft.running and (has_rules or (cluster.read(f"{path}/status/current").get("ha") or {}).get("group"))
     unknown = [
         *(["moves it back (failback)"] if may_return else []),
-        *(["takes partners along"] if told is None else []),
+        *(["takes partners along"] if precheck is None else []),
     ]
     if unknown:
         draft.warnings.append(
             f"{draft.guest} is under HA, and this login cannot see whether HA {' or '.join(unknown)} when it goes to "
             f"{node}. For that, grant it Sys.Audit on /."
         )
-    told = told or {}
-    obstacles = (told.get("not_allowed_nodes") or told.get("not-allowed-nodes") or {}).get(node) or {}
+    precheck = precheck or {}
+    obstacles = (precheck.get("not_allowed_nodes") or precheck.get("not-allowed-nodes") or {}).get(node) or {}
     blockers = obstacles.get("blocking-ha-resources", ())
     if any(each.get("cause") == NODES for each in blockers):
         raise Refusal(f"node: an HA rule keeps the guest off {node}. Name another node, or change that rule.")
     _refuse_blocked(node, [each["sid"] for each in blockers])
-    partners = sorted(told.get("dependent-ha-resources") or ())
+    partners = sorted(precheck.get("dependent-ha-resources") or ())
     places = {str(row.vmid): row.node for row in cluster.listings.resources()} if partners else {}
     origins = {sid: places.get(sid.partition(":")[2], draft.guest.node) for sid in partners}
     return with_partners(Moves(), [partner_move(sid, at, [node]) for sid, at in origins.items() if at != node])

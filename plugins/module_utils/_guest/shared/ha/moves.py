@@ -14,7 +14,7 @@ from ...operation import Effect
 from ..placement.movable import require_movable
 from ..placement.spec import Place
 from .layout import Layout
-from .standing import Standing
+from .view import HaView
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Moves:
     def __bool__(self) -> bool:
         return bool(self.own or self.harms)
 
-    def lead(self, node: str) -> str:
+    def explain(self, node: str) -> str:
         return f"HA would take the guest to {node}, because of {self.causes}"
 
     def require_possible(self, draft: Draft) -> None:
@@ -38,32 +38,32 @@ class Moves:
             try:
                 require_movable(draft, node)
             except Refusal as refusal:
-                raise Refusal(f"{self.lead(node)}, but: {refusal}") from None
+                raise Refusal(f"{self.explain(node)}, but: {refusal}") from None
 
     def added_to(self, effect: Effect) -> Effect:
         guest = effect.guest
         harms = (*effect.harms, *(Harm(Damage.MIGRATE, node) for node in self.own), *self.harms)
-        own = [Change("node", guest.node, _whither(self.own, self.is_sure))] if self.own else []
+        own = [Change("node", guest.node, _destination_text(self.own, self.is_sure))] if self.own else []
         if self.is_sure:
             guest = replace(guest, node=self.own[0], source=guest.source or (guest.node, guest.vmid or 0))
         return replace(effect, guest=guest, harms=harms, announced=(*effect.announced, *own, *self.changes))
 
 
-def moves_between(standing: Standing, before: Guest, after: Guest, is_rebalanced: bool = False) -> Moves:
+def moves_between(view: HaView, before: Guest, after: Guest, is_rebalanced: bool = False) -> Moves:
     """Return the moves that the step from one state to the other brings about. Refuse one off the declared nodes.
 
     `is_rebalanced` is for a start at which HA picks the least loaded of the nodes that it may choose.
     """
-    sid = standing.sid
-    old, new = standing.layout(before), standing.layout(after)
+    sid = view.sid
+    old, new = view.layout(before), view.layout(after)
     concerned = old.related(sid) | new.related(sid)
     due = old.moves(concerned)
     moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
     sure = {each for each in moves if _is_sure(new, each, moves)}
     own = moves.pop(sid, [])
-    place, is_optional = standing.draft.spec(Place), is_rebalanced and not own
-    if own and after.node in new.serviced and (standing.draft.intent.is_new or not all(map(place.allows, own))):
-        raise in_maintenance(after.node)
+    place, is_optional = view.draft.spec(Place), is_rebalanced and not own
+    if own and after.node in new.in_maintenance and (view.draft.intent.is_new or not all(map(place.allows, own))):
+        raise maintenance_refusal(after.node)
     if is_optional:
         own = [node for node in new.choices(sid) if node != after.node]
     causes = "the datacenter's rebalancing on start" if is_optional else new.causes(sid)
@@ -77,7 +77,7 @@ def moves_between(standing: Standing, before: Guest, after: Guest, is_rebalanced
     return with_partners(Moves(own, sid in sure, causes, is_optional), partners)
 
 
-def in_maintenance(node: str) -> Refusal:
+def maintenance_refusal(node: str) -> Refusal:
     return Refusal(
         f"node: {node} is in maintenance, where HA runs no guest. Declare another node, or end that on a node with: "
         f"ha-manager crm-command node-maintenance disable {node}"
@@ -86,7 +86,7 @@ def in_maintenance(node: str) -> Refusal:
 
 def partner_move(sid: str, origin: str, nodes: Sequence[str], is_sure: bool = True) -> tuple[Change, list[Harm]]:
     restart = ", with a restart if it runs" if sid.startswith("ct:") else ""
-    change = Change(f"partner.{sid}.node", origin, _whither(nodes, is_sure) + restart)
+    change = Change(f"partner.{sid}.node", origin, _destination_text(nodes, is_sure) + restart)
     return change, [Harm(Damage.MIGRATE_PARTNER, f"{sid} to {node}") for node in nodes]
 
 
@@ -101,5 +101,5 @@ def _is_sure(layout: Layout, sid: str, moves: Mapping[str, Sequence[str]]) -> bo
     return len(layout.goals(sid)) == 1 and not any(each in moves for each in neighbours)
 
 
-def _whither(nodes: Sequence[str], is_sure: bool) -> str:
+def _destination_text(nodes: Sequence[str], is_sure: bool) -> str:
     return nodes[0] if is_sure else f"perhaps {' or '.join(nodes)}, as HA chooses"

@@ -40,7 +40,7 @@ _PRIORITY = Whole(0, 1000)
 
 
 @dataclass(frozen=True)
-class Nodes:
+class NodePriorities:
     priorities: Mapping[str, int | None]  # None takes a node out
     whole: bool  # as a list is; a mapping is a patch
 
@@ -56,7 +56,7 @@ class Nodes:
 class Ha:
     absent: bool = False
     settings: Mapping[str, str | None] = field(default_factory=dict)  # None removes one
-    nodes: Nodes | None = None
+    nodes: NodePriorities | None = None
     strict: bool | None = None
     rules: Mapping[str, bool] = field(default_factory=dict)  # whether it is a member
 
@@ -120,10 +120,10 @@ def _items(given: object) -> list[Any]:
     return [part for part in parts if part != ""]
 
 
-def read_priorities(given: object) -> Nodes | None:
+def read_priorities(given: object) -> NodePriorities | None:
     """Return nodes with their priorities: a patch for a mapping, and else the whole list."""
     if is_absent(given):
-        return Nodes({}, whole=True)
+        return NodePriorities({}, whole=True)
     is_patch = isinstance(given, Mapping)
     priorities: dict[str, int | None] = {}
     for name, rank in given.items() if isinstance(given, Mapping) else _pairs(given):
@@ -136,7 +136,7 @@ def read_priorities(given: object) -> Nodes | None:
         elif rank is None and isinstance(given, Mapping) and all(each is None for each in given.values()):
             raise unknown_key(given, name, f"{node} has no priority. Write a list, as [{node}], or {{{node}: 1}}.")
     doubt_bare_names(given if isinstance(given, Mapping) else {}, "{pve1: 2, pve2: 1}")
-    return Nodes(priorities, whole=not is_patch) if priorities or not is_patch else None
+    return NodePriorities(priorities, whole=not is_patch) if priorities or not is_patch else None
 
 
 def _pairs(given: object) -> list[tuple[object, object]]:

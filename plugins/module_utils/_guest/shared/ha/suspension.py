@@ -21,9 +21,9 @@ from ...operation import AwaitedOperation, Effect
 from ...shared.noting import WriteNotes, add_note, describing
 from ...shared.writing import add_write
 from ...tracking import Tracker
-from .lists import IGNORED, RESOURCES, STARTED, Lists, listed_state, sid_of
-from .standing import RESOURCE, SUSPENDED, Standing, is_suspended, state_as_found
-from .watching import await_rest, is_let_go, is_taken_up
+from .lists import IGNORED, RESOURCES, STARTED, HaLists, listed_state, sid_of
+from .view import RESOURCE, SUSPENDED, HaView, is_suspended, state_matching_power
+from .watching import await_rest, is_known_to_manager, is_released_by_manager
 
 PRIVILEGES = "Sys.Audit and Sys.Console on /, and VM.Config.Options on the guest"
 _RESUMED = Change("ha", IGNORED, "managed")
@@ -53,7 +53,7 @@ class SuspendHa(AwaitedOperation):
         return Effect(replace(draft.guest, power=replace(power, ha=False, ha_state="")), announced=called_off)
 
     def is_reached(self, tracker: Tracker) -> bool:
-        return is_let_go(tracker) and not tracker.cluster.power(tracker.guest).ha
+        return is_released_by_manager(tracker) and not tracker.cluster.power(tracker.guest).ha
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,14 @@ class ResumeHa(AwaitedOperation):
         return Request("PUT", f"{RESOURCES}/{sid_of(guest)}", {"state": self.state})
 
     def predict(self, draft: Draft) -> Effect:
-        guest = replace(draft.guest, power=replace(draft.power, ha=Standing(draft).lists.disarmed != "ignore"))
+        guest = replace(draft.guest, power=replace(draft.power, ha=HaView(draft).lists.disarmed != "ignore"))
         if guest.related.get(RESOURCE):
             guest = guest.with_related(RESOURCE, {**guest.related[RESOURCE], "state": self.state})
         return Effect(guest, announced=(_RESUMED,) if self.is_shown else (), passing=(_RESUMED,))
 
     def is_reached(self, tracker: Tracker) -> bool:
-        settings = Lists(tracker.cluster).resources.get(sid_of(tracker.guest))
-        return settings is None or (settings["state"] == self.state and is_taken_up(tracker))
+        settings = HaLists(tracker.cluster).resources.get(sid_of(tracker.guest))
+        return settings is None or (settings["state"] == self.state and is_known_to_manager(tracker))
 
 
 def may_suspend(draft: Draft) -> bool:
@@ -90,7 +90,7 @@ def may_suspend(draft: Draft) -> bool:
 def suspend(draft: Draft) -> None:
     """Plan to have the manager let go of the guest. It may not have yet, if an earlier run has only just asked."""
     add_note(draft, SUSPENDED, _NOTING, NoteSuspension)
-    if draft.power.ha or not (_has_suspended(draft) or Standing(draft).lists.disarmed):
+    if draft.power.ha or not (_has_suspended(draft) or HaView(draft).lists.disarmed):
         draft.add(SuspendHa())
 
 
@@ -102,8 +102,8 @@ def suspend_if_bypassed(draft: Draft) -> None:
     guest = draft.guest
     if draft.intent.is_new or not guest.exists or listed_state(draft.cluster, guest) in ("", IGNORED):
         return
-    standing = Standing(draft)
-    if standing.lists.visible and not (standing.is_managed and standing.lists.disarmed):
+    view = HaView(draft)
+    if view.lists.visible and not (view.is_managed and view.lists.disarmed):
         return
     if not may_suspend(draft):
         raise Refusal(
@@ -117,17 +117,17 @@ def resume(draft: Draft, is_own: bool = False) -> None:
     """Plan to resume HA for a guest with the note, with the power that it has. `is_own` if the note is this run's."""
     if not is_suspended(draft.guest):
         return
-    standing = Standing(draft)
-    is_resource = standing.resource is not None if standing.lists.visible else listed_state(draft.cluster, draft.guest)
+    view = HaView(draft)
+    is_resource = view.resource is not None if view.lists.visible else listed_state(draft.cluster, draft.guest)
     is_due = is_resource and not draft.power.ha
     if is_due and not may_suspend(draft):
         raise Refusal(
             f"an interrupted run has suspended HA for it. Grant this login {PRIVILEGES}, or run on a node: "
-            f"{_command(draft.guest, state_as_found(draft))}"
+            f"{_command(draft.guest, state_matching_power(draft))}"
         )
     if is_due:
-        is_shown = not (is_own or _has_suspended(draft) or standing.lists.disarmed)
-        draft.add(ResumeHa(state_as_found(draft), is_shown))
+        is_shown = not (is_own or _has_suspended(draft) or view.lists.disarmed)
+        draft.add(ResumeHa(state_matching_power(draft), is_shown))
     unnoted = describing(notes.without_note(draft.guest.values.get("description"), SUSPENDED))
     add_write(draft, WriteNotes(unnoted, "remove the note on HA"), completes=() if is_due else None)
 

@@ -17,18 +17,18 @@ from ..power.operations import ShutDown, ShutDownToDestroy, ShutDownToRestart, S
 from ..power.spec import State
 from ..snapshots.spec import Snapshots
 from . import managed, watching
-from .standing import is_suspended
 from .suspension import PRIVILEGES, may_suspend, resume, suspend, suspend_if_bypassed
+from .view import is_suspended
 
 
-def heeding_ha(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
+def prepare_power_call(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
     """Plan what HA needs ahead of a power call, and return the operation that makes the call."""
     if not (draft.power.ha or is_suspended(draft.guest)):
         if not isinstance(call, (ShutDownToRestart, StartAgain, ShutDownToDestroy)):  # these leave HA's order true
             suspend_if_bypassed(draft)
         return call
-    managed.refuse_unless_obeyed(draft)
-    if _is_better_direct(draft, call) and may_suspend(draft):
+    managed.require_responsive_ha(draft)
+    if _needs_direct_call(draft, call) and may_suspend(draft):
         suspend(draft)
         return call
     resume(draft)
@@ -38,7 +38,7 @@ def heeding_ha(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
     return _ThroughHa(call)
 
 
-def ready_for_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None:
+def prepare_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None:
     """Plan what keeps HA out of a rollback, of which it is not told. `resumes` if the snapshot has a VM's memory.
 
     HA would start a guest that the rollback stops, and power off one that it resumes.
@@ -49,13 +49,13 @@ def ready_for_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> No
     if not (draft.power.ha or is_suspended(draft.guest)):
         suspend_if_bypassed(draft)
     elif may_suspend(draft):
-        managed.refuse_unless_obeyed(draft)
+        managed.require_responsive_ha(draft)
         suspend(draft)
     elif is_up:
-        draft.add(heeding_ha(draft, ShutDown(shutdown_seconds, True)))
+        draft.add(prepare_power_call(draft, ShutDown(shutdown_seconds, True)))
 
 
-def _is_better_direct(draft: Draft, call: ShutDown | Start) -> bool:
+def _needs_direct_call(draft: Draft, call: ShutDown | Start) -> bool:
     """Return whether the manager would treat a slow shutdown or a failed start otherwise than the run has promised."""
     if draft.guest.lock and draft.guest.lock in call.passes_locks:  # the note could not be written
         return False

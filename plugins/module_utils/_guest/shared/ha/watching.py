@@ -13,11 +13,11 @@ from ...._model.power import Power
 from ...cluster import Cluster
 from ...operation import AwaitedOperation
 from ...tracking import Tracker
-from .lists import ERROR, FROZEN, STARTED, STOPPED, Lists, sid_of
+from .lists import ERROR, FROZEN, STARTED, STOPPED, HaLists, sid_of
 
 _MOVING = ("migrate", "relocate", "request_start_balance")
-_ROUND = 20  # seconds, in which the manager has looked at every resource at least once
-_PATIENCE = 2 * _ROUND  # with a manager that shows no sign of work on a request
+_ROUND_SECONDS = 20  # seconds, in which the manager has looked at every resource at least once
+_IDLE_SECONDS = 2 * _ROUND_SECONDS  # with a manager that shows no sign of work on a request
 
 
 def error_advice(guest: Guest) -> str:
@@ -39,20 +39,20 @@ def _resting_state(power: Power) -> str:
     return STARTED if power.running else STOPPED
 
 
-def is_taken_up(tracker: Tracker) -> bool:
+def is_known_to_manager(tracker: Tracker) -> bool:
     """Return whether the manager has brought a new or changed resource to rest, or is disarmed and will not."""
-    return Lists(tracker.cluster).disarmed != "" or is_at_rest(tracker)
+    return HaLists(tracker.cluster).disarmed != "" or is_at_rest(tracker)
 
 
-def is_let_go(tracker: Tracker) -> bool:
+def is_released_by_manager(tracker: Tracker) -> bool:
     """Return whether the manager has dropped the resource, or is disarmed. Until then it would restart the guest."""
-    lists = Lists(tracker.cluster)
+    lists = HaLists(tracker.cluster)
     return lists.disarmed != "" or sid_of(tracker.guest) not in lists.states
 
 
 def rules_are_met(tracker: Tracker) -> bool:
     """Whether HA has no more moves to make, of the guest or its partners, as far as this login can see."""
-    lists, sid = Lists(tracker.cluster), sid_of(tracker.guest)
+    lists, sid = HaLists(tracker.cluster), sid_of(tracker.guest)
     if not lists.visible:
         return True
     related = lists.layout.related(sid)
@@ -86,7 +86,7 @@ def await_rest(cluster: Cluster, guest: Guest) -> None:
     """
     wait = cluster.client.waiter.wait()
     while (power := cluster.power(guest)).ha and power.ha_state not in (STARTED, STOPPED, ERROR, FROZEN):
-        if Lists(cluster).disarmed:
+        if HaLists(cluster).disarmed:
             return
         if not wait.pause("waiting for HA to take the guest up"):
             state = power.ha_state or "queued"
@@ -109,7 +109,7 @@ class _Request(AwaitedOperation):
 
     def __init__(self, watch: AwaitedOperation, call: AwaitedOperation) -> None:
         self._watch, self._call = watch, call
-        self._patience: Wait | None = None
+        self._idle_wait: Wait | None = None
 
     def is_reached(self, tracker: Tracker) -> bool:
         if self._watch.is_reached(tracker):
@@ -117,12 +117,12 @@ class _Request(AwaitedOperation):
         power = tracker.cluster.power(tracker.guest)
         is_idle = power.ha and power.ha_state in ("", FROZEN, _resting_state(power))
         if not is_idle or self._call.is_reached(tracker):
-            self._patience = None
-        elif self._patience is None:
-            self._patience = tracker.cluster.client.waiter.wait(seconds=_PATIENCE)
-        elif not self._patience.pause("waiting for HA to act on the request"):
+            self._idle_wait = None
+        elif self._idle_wait is None:
+            self._idle_wait = tracker.cluster.client.waiter.wait(seconds=_IDLE_SECONDS)
+        elif not self._idle_wait.pause("waiting for HA to act on the request"):
             raise Failure(
-                f"HA has dropped the request: after {_PATIENCE} s it shows no sign of work, and the guest is "
+                f"HA has dropped the request: after {_IDLE_SECONDS} s it shows no sign of work, and the guest is "
                 f"{power.state} on {tracker.guest.node}. See whether HA is disarmed or a node is in maintenance "
                 "(ha-manager status), and run again."
             )
@@ -134,10 +134,10 @@ def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) ->
     watch = _Migration(migration, node)
     await_request(tracker, watch, migration)
     power = tracker.cluster.power(tracker.guest)
-    if not (power.ha and power.running) or Lists(tracker.cluster).visible:
+    if not (power.ha and power.running) or HaLists(tracker.cluster).visible:
         return
     # Without the rules, only watching tells whether HA takes it back. It has needed a round at least to get it here.
-    wait = tracker.cluster.client.waiter.wait(seconds=min(time.monotonic() - began, _ROUND))
+    wait = tracker.cluster.client.waiter.wait(seconds=min(time.monotonic() - began, _ROUND_SECONDS))
     while wait.pause("watching whether HA leaves the guest there"):
         if not tracker.has_reached(watch):
             tracker.wait_for(watch)

@@ -58,12 +58,12 @@ def is_stopped_on_purpose(cluster: Cluster, guest: Guest) -> bool:
     restart = _noted_restart(guest)
     if restart is None or not guest.exists:
         return False
-    return _tasks_show_purpose(cluster, guest, restart) or has_run_since(
+    return _tasks_show_deliberate_stop(cluster, guest, restart) or has_run_since(
         cluster.client, real_path(guest), restart.time, int(time.time())
     )
 
 
-def _tasks_show_purpose(cluster: Cluster, guest: Guest, restart: _Restart) -> bool:
+def _tasks_show_deliberate_stop(cluster: Cluster, guest: Guest, restart: _Restart) -> bool:
     """Go back through the guest's tasks as far as our own stop. They are exact, but not every login sees them."""
     node = guest.source[0] if guest.source else guest.node
     is_stopped_by_another = False

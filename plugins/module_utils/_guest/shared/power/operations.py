@@ -21,7 +21,7 @@ _KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the gu
 @dataclass(frozen=True)
 class PowerOperation(AwaitedOperation):
     call: ClassVar[str]
-    leaves: ClassVar[str]
+    final_state: ClassVar[str]
     damage: ClassVar[Damage | None] = None
     repeatable = True
 
@@ -30,31 +30,31 @@ class PowerOperation(AwaitedOperation):
 
     def predict(self, draft: Draft) -> Effect:
         power = draft.power
-        besides = self.besides(draft)
-        guest = replace(besides.guest, power=Power(self.leaves, power.ha))
+        side_effects = self.side_effects(draft)
+        guest = replace(side_effects.guest, power=Power(self.final_state, power.ha))
         harms = (Harm(self.damage),) if self.damage else ()
-        return Effect(guest, (*harms, *besides.harms), (Change("power", power.state, self.leaves),))
+        return Effect(guest, (*harms, *side_effects.harms), (Change("power", power.state, self.final_state),))
 
-    def besides(self, draft: Draft) -> Effect:
+    def side_effects(self, draft: Draft) -> Effect:
         """What else happens to the guest."""
         return Effect(draft.guest)
 
     def is_reached(self, tracker: Tracker) -> bool:
         if tracker.gone:
             return True
-        if not self.is_as_left(tracker.cluster.power(tracker.guest)):
+        if not self.is_final_power(tracker.cluster.power(tracker.guest)):
             return False
         tracker.reread()  # pending entries were applied at some moment since the last read
         return True
 
-    def is_as_left(self, power: Power) -> bool:
-        return power.state == self.leaves
+    def is_final_power(self, power: Power) -> bool:
+        return power.state == self.final_state
 
 
 @dataclass(frozen=True)
 class ShutDown(PowerOperation):
     says = "shut it down"
-    call, leaves = "shutdown", STOPPED
+    call, final_state = "shutdown", STOPPED
     damage: ClassVar[Damage] = Damage.STOP
 
     seconds: int
@@ -64,7 +64,7 @@ class ShutDown(PowerOperation):
         params = {"timeout": self.seconds, **({"forceStop": 1} if self.force else {})}
         return replace(super().request(guest), params=params, grace=self.seconds + _KILL_TIME)
 
-    def besides(self, draft: Draft) -> Effect:
+    def side_effects(self, draft: Draft) -> Effect:
         # On its own, guest_state cannot name a volume, and a removal that waits for a restart is why it is called.
         may_go = not draft.intent.whole or draft.declaration.absent
         effect = pending_applied(draft, self.says, tuple(draft.guest.waiting) if may_go else ())
@@ -92,10 +92,10 @@ class ShutDownToDestroy(ShutDown):
 @dataclass(frozen=True)
 class Start(PowerOperation):
     says = "start it"
-    call, leaves = "start", RUNNING
+    call, final_state = "start", RUNNING
     passes_locks = (HIBERNATION_LOCK,)
 
-    def besides(self, draft: Draft) -> Effect:
+    def side_effects(self, draft: Draft) -> Effect:
         guest = draft.guest
         if guest.lock == HIBERNATION_LOCK:  # it goes on where it was, so what is pending stays so
             return Effect(
@@ -104,7 +104,7 @@ class Start(PowerOperation):
         effect = pending_applied(draft, self.says)
         return replace(effect, guest=replace(effect.guest, stale=(), started=True))
 
-    def is_as_left(self, power: Power) -> bool:
+    def is_final_power(self, power: Power) -> bool:
         return power.running  # with `freeze`, a VM starts paused
 
 
@@ -124,34 +124,34 @@ class StartDuringBackup(Start):
 
     passes_locks = (BACKUP_LOCK,)
 
-    def besides(self, draft: Draft) -> Effect:
+    def side_effects(self, draft: Draft) -> Effect:
         return Effect(replace(draft.guest, started=True))
 
 
 @dataclass(frozen=True)
 class Resume(PowerOperation):
     says = "resume it"
-    call, leaves = "resume", RUNNING
+    call, final_state = "resume", RUNNING
     passes_locks = (BACKUP_LOCK,)
 
 
 @dataclass(frozen=True)
 class Pause(PowerOperation):
     says = "pause it"
-    call, leaves, damage = "suspend", PAUSED, Damage.PAUSE
+    call, final_state, damage = "suspend", PAUSED, Damage.PAUSE
     passes_locks = (BACKUP_LOCK,)
 
 
 @dataclass(frozen=True)
 class Hibernate(PowerOperation):
     says = "hibernate it"
-    call, leaves, damage = "suspend", HIBERNATED, Damage.HIBERNATE
+    call, final_state, damage = "suspend", HIBERNATED, Damage.HIBERNATE
     slow = True
 
     def request(self, guest: Guest) -> Request:
         return super().request(guest).with_params(todisk=1)
 
-    def besides(self, draft: Draft) -> Effect:
+    def side_effects(self, draft: Draft) -> Effect:
         return Effect(replace(draft.guest, config={**draft.guest.config, "lock": HIBERNATION_LOCK}))
 
 

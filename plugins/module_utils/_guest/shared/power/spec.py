@@ -23,7 +23,7 @@ STATE_OPTIONS: ArgumentSpec = {
     "wait_for_cloud_init": OFF,
 }
 _FAMILIES = {"ipv4": 4, "ipv6": 6}
-_ANSIBLES_OWN = {"t": True, "1.0": True, "f": False, "0.0": False}  # its further spellings of a boolean
+_ANSIBLE_BOOLEANS = {"t": True, "1.0": True, "f": False, "0.0": False}  # its further spellings of a boolean
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def read_state(declaration: Declaration, options: Options) -> State:
 
 def _read_wait(given: object) -> tuple[bool, int | None]:
     word = str(False if given is None else given).strip().lower()
-    waits = word in _FAMILIES or _ANSIBLES_OWN.get(word, truth(word))
+    waits = word in _FAMILIES or _ANSIBLE_BOOLEANS.get(word, truth(word))
     if waits is None:
         raise Refusal(f"wait_for_ip: {excerpt(given)} is not true, false, ipv4 or ipv6.")
     return waits, _FAMILIES.get(word)

@@ -57,14 +57,14 @@ class DropFormerCopies(Operation):
         return []
 
 
-def clear_names(draft: Draft, effect: Effect) -> None:
+def plan_syncs_for_new_volumes(draft: Draft, effect: Effect) -> None:
     """Plan a sync for each replica that still has a name which the effect's new volumes will get."""
     guest, cluster = draft.guest, draft.cluster
     held, has_memory = {drive.volume for drive in guest.all_drives()}, saves_memory(guest, effect.guest)
-    made = [drive for drive in effect.guest.all_drives() if drive.predicted and drive.volume not in held]
-    if not (guest.exists and (made or has_memory)):
+    created = [drive for drive in effect.guest.all_drives() if drive.predicted and drive.volume not in held]
+    if not (guest.exists and (created or has_memory)):
         return
-    new = Counter(drive.storage or "" for drive in made if is_replicated(cluster, guest, drive))
+    new = Counter(drive.storage or "" for drive in created if is_replicated(cluster, guest, drive))
     if has_memory:  # which goes to the storage of a disk, unless one is named
         homes = [drive.storage or "" for drive in guest.drives() if is_replicated(cluster, guest, drive)]
         new.update(dict.fromkeys([guest.config.get("vmstatestorage") or home for home in homes], 0))
@@ -76,10 +76,10 @@ def clear_names(draft: Draft, effect: Effect) -> None:
                 f"{'' if has_memory else ', or set replicate: false'}."
             )
         for storage, number in sorted(new.items()) if node != draft.found.node else ():
-            _clear(draft, node, job, storage, _in_the_way(draft, node, storage, number))
+            _plan_sync(draft, node, job, storage, _conflicting_copies(draft, node, storage, number))
 
 
-def _in_the_way(draft: Draft, node: str, storage: str, new_volumes: int) -> frozenset[str]:
+def _conflicting_copies(draft: Draft, node: str, storage: str, new_volumes: int) -> frozenset[str]:
     """Return the node's copies that have the names of the next new volumes, or without any, of saved memory."""
     here, there = (listing(draft.cluster, each, storage, draft.guest.vmid) or {} for each in (draft.found.node, node))
     if not new_volumes:
@@ -89,7 +89,7 @@ def _in_the_way(draft: Draft, node: str, storage: str, new_volumes: int) -> froz
     return frozenset(copies[number] for number in free if number in copies)
 
 
-def _clear(draft: Draft, node: str, job: Job, storage: str, stale: frozenset[str]) -> None:
+def _plan_sync(draft: Draft, node: str, job: Job, storage: str, stale: frozenset[str]) -> None:
     freed = [harm.subject for step in draft.steps for harm in step.effect.harms if harm.damage in _FREEING]
     names = sorted(stale) or [volume for volume in freed if volume.startswith(f"{storage}:")]
     if names and job.is_disabled:

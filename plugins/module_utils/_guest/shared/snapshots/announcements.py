@@ -8,5 +8,5 @@ from .listing import SAFEGUARD
 
 TAKEN = Change("safeguard", None, f"take the snapshot {SAFEGUARD}")
 REMOVED = Change("safeguard_on_success", None, f"delete the snapshot {SAFEGUARD}")
-GOES_BACK = Change("safeguard_on_failure", None, "roll back, which loses what the guest wrote meanwhile")
+ON_FAILURE = Change("safeguard_on_failure", None, "roll back, which loses what the guest wrote meanwhile")
 MAY_ROLL_BACK = Harm(Damage.ROLL_BACK, SAFEGUARD, if_failed=True)

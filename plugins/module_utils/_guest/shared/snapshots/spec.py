@@ -41,15 +41,15 @@ class Snapshots:
 
 
 @dataclass(frozen=True)
-class GoBack:
+class RollbackTarget:
     snapshot: str
     overwrite: tuple[str, ...] = ()  # volumes of other guests that may go back too
 
 
-def read_snapshots(options: Options) -> Snapshots | GoBack:
+def read_snapshots(options: Options) -> Snapshots | RollbackTarget:
     if options.get("snapshot") is not None:
         with about("snapshot"):
-            return GoBack(
+            return RollbackTarget(
                 _NAME.read(options["snapshot"]), tuple(each.strip() for each in options.get("overwrite") or ())
             )
     safeguard = rolls_back = False

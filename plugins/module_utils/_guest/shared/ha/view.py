@@ -14,7 +14,7 @@ from ...._model.changes import Change
 from ...._model.guest import Guest
 from ...draft import Draft
 from .layout import NODES, OWN, Layout, Rule, Service, is_own, nodes_text, own_name
-from .lists import IGNORED, STARTED, STOPPED, Lists, service, sid_of
+from .lists import IGNORED, STARTED, STOPPED, HaLists, service, sid_of
 from .spec import RESOURCE_KEYS
 
 RESOURCE, OWN_RULE, MEMBERSHIPS = "ha", "ha_own_rule", "ha_rules"
@@ -23,13 +23,15 @@ MEMBER = "member"
 SUSPENDED = "HA is suspended"  # the note of a guest whose resource a run has set to `ignored` for a power call
 
 Settings = Optional[Mapping[str, str]]  # None for a guest that is no resource
-Own = Optional[Mapping[str, Any]]  # nodes, strict, nofailback, is_group, and `dormant` for a rule that does not hold
+OwnRule = Optional[
+    Mapping[str, Any]
+]  # nodes, strict, nofailback, is_group, and `dormant` for a rule that does not hold
 
 
-class Standing:
+class HaView:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self.lists = Lists(draft.cluster)
+        self.lists = HaLists(draft.cluster)
         self.sid = sid_of(draft.guest)
 
     @property
@@ -49,8 +51,8 @@ class Standing:
         return self.resource is not None and self.resource["state"] != IGNORED
 
     @property
-    def own(self) -> Own:
-        return self.draft.related(OWN_RULE, lambda _: own_of(self.lists, self.sid))
+    def own(self) -> OwnRule:
+        return self.draft.related(OWN_RULE, lambda _: own_rule_of(self.lists, self.sid))
 
     @property
     def own_name(self) -> str:
@@ -60,7 +62,7 @@ class Standing:
     def memberships(self) -> list[str]:
         return self.draft.related(MEMBERSHIPS, lambda _: memberships_of(self.lists, self.sid))
 
-    def read_all(self) -> tuple[Settings, Own, list[str]]:
+    def read_all(self) -> tuple[Settings, OwnRule, list[str]]:
         return self.resource, self.own, self.memberships
 
     def rules(self, guest: Guest) -> dict[str, Rule]:
@@ -86,7 +88,7 @@ class Standing:
             services.update(roster.partners)
         if settings and settings["state"] != IGNORED:
             services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
-        return Layout(self.rules(guest), services, found.nodes, found.serviced)
+        return Layout(self.rules(guest), services, found.nodes, found.in_maintenance)
 
     def fallbacks(self, guest: Guest) -> list[str]:
         """Return the nodes to one of which HA takes this state of the guest if its node alone fails."""
@@ -102,7 +104,7 @@ def is_suspended(guest: Guest) -> bool:
     return notes.has_note(guest.values.get("description"), SUSPENDED)
 
 
-def state_as_found(draft: Draft) -> str:
+def state_matching_power(draft: Draft) -> str:
     """Return the state that keeps the guest's power. To HA it is an order, so the power is read again after a write."""
     if draft.cluster.has_written and not draft.steps:
         draft.cluster.forget_power(draft.guest)
@@ -110,7 +112,7 @@ def state_as_found(draft: Draft) -> str:
     return STARTED if draft.running else STOPPED
 
 
-def own_of(lists: Lists, sid: str) -> Own:
+def own_rule_of(lists: HaLists, sid: str) -> OwnRule:
     rule = next((rule for name, rule in lists.rules.items() if is_own(name, sid)), None)
     if rule is None:
         return None
@@ -119,18 +121,18 @@ def own_of(lists: Lists, sid: str) -> Own:
     return {**fields, "dormant": dormant, "is_group": lists.has_groups}
 
 
-def memberships_of(lists: Lists, sid: str) -> list[str]:
+def memberships_of(lists: HaLists, sid: str) -> list[str]:
     rules = {} if lists.has_groups else lists.rules
     return sorted(name for name, rule in rules.items() if sid in rule.members and not is_own(name, sid))
 
 
-def holds(own: Own, settings: Settings) -> bool:
+def is_in_force(own: OwnRule, settings: Settings) -> bool:
     """Whether the guest's own rule or group has any say."""
     in_group = bool(OWN.fullmatch((settings or {}).get("group", "")))
     return bool(own and not own["dormant"] and (in_group or not own["is_group"]))
 
 
-def lines(related: Mapping[str, Any]) -> dict[str, str]:
+def diff_lines(related: Mapping[str, Any]) -> dict[str, str]:
     """For a diff. The resource's state is not among them, as it follows the power."""
     settings, own = related.get(RESOURCE), related.get(OWN_RULE)
     shown = {} if settings is None else {"ha": IGNORED if settings["state"] == IGNORED else "managed"}
@@ -139,14 +141,14 @@ def lines(related: Mapping[str, Any]) -> dict[str, str]:
         if text and not (key == "group" and OWN.fullmatch(text)):
             shown[f"ha.{key}"] = field.kind.show(text)
     if own:
-        shown["ha.nodes"] = nodes_text(own["nodes"]) + ("" if holds(own, settings) else " (not in force)")
+        shown["ha.nodes"] = nodes_text(own["nodes"]) + ("" if is_in_force(own, settings) else " (not in force)")
         shown.update({"ha.strict": "true"} if own["strict"] else {})
         shown.update({"ha.failback": "false"} if own["nofailback"] else {})
     return {**shown, **{f"ha.rules.{name}": MEMBER for name in related.get(MEMBERSHIPS, ())}}
 
 
 def changes(before: Guest, after: Guest) -> list[Change]:
-    old, new = lines({**after.related, **before.related}), lines(after.related)
+    old, new = diff_lines({**after.related, **before.related}), diff_lines(after.related)
     found = [Change(key, old.get(key), new.get(key)) for key in {**new, **old} if old.get(key) != new.get(key)]
     edit = after.related.get(STATE_EDIT)
     found.sort(key=lambda change: change.key == "ha" and change.after is None)  # it leaves last
