@@ -10,6 +10,7 @@ nav:
   - Overview: README.md
   - Start:
       - docs/tutorial.md
+      - docs/shop.md
       - docs/declaration.md
       - docs/permissions.md
       - docs/doctor.md

@@ -4,8 +4,16 @@ import json
 
 import pytest
 
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_cluster
+from tests.pvesim import Simulator
+from tests.support.doctor import Advice
+from tests.support.doors import Doors
 from tests.support.fleet_objects import APART, JOB, NEW, Site, paths
 from tests.support.ha import QUICK, add_guest, places
+from tests.support.modules import Modules
+from tests.support.pveum import Account
+from tests.support.role import play_role
+from tests.support.saved_plans import prepare, take_turns
 from tools.lab import add_templates
 
 OBJECTS = {
@@ -103,6 +111,12 @@ def test_a_guest_whose_objects_have_failed_is_not_touched(sim, site):
     assert site.summary.endswith("Cluster objects: not finished.")
     assert [write for write in sim.writes if "/101" in write.path or write.params.get("vms")] == []
     assert f"POST {sim.path(102)}/config" in paths(sim.writes)
+
+
+def test_what_only_root_may_set_is_refused_before_the_first_member_is_created(sim, site):
+    hosts = {"web": {**NEW, **MEMBER, "cluster": {**OBJECTS, "backup_jobs": {"nightly": {**JOB, "script": "/hook"}}}}}
+    assert "only root@pam" in site.apply(hosts, guest_plan_file=None)["web"]
+    assert sim.writes == []
 
 
 def test_a_job_without_members_waits_for_one(sim, site):
@@ -305,6 +319,30 @@ class TestOtherPlaybooks:
         assert site.apply({"guest102": hosts["guest102"]}, playbook="destroy", guest_plan_file=None) == {}
         assert "team" not in sim.pools()
 
+    def test_restore_creates_the_objects_first_and_deletes_none(self, sim, site):
+        hosts = existing(sim, 101)
+        sim.add_backup(101)
+        sim.lose(101)
+        objects = {**OBJECTS, "pools": {"shop": {}, "team": "absent"}}
+        hosts = with_options(hosts, **{**MEMBER, "cluster": objects})
+        assert site.apply(hosts, playbook="restore", guest_plan_file=None) == {}
+        assert paths(sim.writes)[0] == "POST /pools"
+        assert sim.guest(101).pool == "shop"
+        assert members(sim) == ["guest101"]
+        assert "team" in sim.pools()
+
+    def test_pruned_guests_count_as_having_left(self, sim, site):
+        owned = {**NEW, **MEMBER, "owner": "shop", "purge": True}
+        site.converges({"web1": owned, "spare": {**NEW, "owner": "shop"}})
+        for hosts in ({"web2": owned}, {}):
+            objects = OBJECTS if hosts else {"pools": {"shop": "absent"}, "backup_jobs": {"nightly": "absent"}}
+            hosts["spare"] = {"owner": "shop", "purge": True, "cluster": objects}
+            site.plan(hosts, guest_prune=True)
+            assert ("delete the backup job" in site.output) == ("web2" not in hosts)
+            assert site.apply(hosts, guest_plan_file=site.file, guest_prune=True) == {}
+        assert sim.backup_jobs() == {}
+        assert "shop" not in sim.pools()
+
     def test_evacuate_leaves_objects_alone(self, sim, site):
         hosts = with_options(existing(sim, 101), cluster={"pools": {"shop": {}}})
         assert site.apply(hosts, playbook="evacuate", guest_from="pve1") == {}
@@ -352,3 +390,103 @@ class TestOtherPlaybooks:
         (kind,) = objects
         assert f"{kind}.{next(iter(objects[kind]))}" in (tmp_path / "html").read_text()
         assert f"{kind}.{next(iter(objects[kind]))}" in (tmp_path / "markdown").read_text()
+
+
+class TestFirewall:
+    RULES = (
+        {"type": "group", "action": "web"},
+        {"type": "in", "action": "ACCEPT", "source": "+admins"},
+        {"type": "in", "action": "ACCEPT", "source": "Monitor"},
+    )
+
+    @pytest.mark.parametrize("vmid", [None, 120])
+    def test_a_new_guest_names_what_does_not_exist_yet(self, sim, site, vmid):
+        firewall = {
+            "enable": True,
+            "ipsets": {"management": ["127.0.0.1"], "admins": ["192.0.2.0/28"]},
+            "aliases": {"Monitor": "192.0.2.9"},
+            "groups": {"web": {"rules": [{"type": "in", "action": "ACCEPT", "macro": "HTTPS"}]}},
+        }
+        web = {**NEW, "vmid": vmid, "firewall": {"enable": True, "rules": list(self.RULES)}}
+        site.converges({"web": {**web, "cluster": {"firewall": firewall}}})
+        assert "the cluster's objects: switch the firewall on" in site.plan_output
+        assert len(sim.firewall(vmid or 100)["rules"]) == 3
+
+        gone = {"ipsets": {"admins": "absent"}, "aliases": {"Monitor": "absent"}, "groups": {"web": "absent"}}
+        assert "still used" in site.apply({"web": {**web, "cluster": {"firewall": gone}}}, guest_plan_file=None)["web"]
+        site.converges({"web": {"firewall": {"rules": []}, "cluster": {"firewall": gone}}})
+        assert site.applied.endswith("0 created, 0 changed, 3 deleted.")
+        assert sim.security_groups() == {}
+
+
+class TestClusters:
+    def test_each_cluster_has_its_own_objects(self, sim):
+        other = Simulator(task_seconds=0)
+        doors = Doors(sim, other)
+        doors.clear_requests, doors.writes = sim.clear_requests, []
+        hosts = {}
+        for name, cluster, address in zip(("near", "far"), (sim, other), doors.addresses):
+            add_guest(cluster)
+            hosts[name] = {"vmid": 101, "api_host": address, "cluster": {"pools": {"shop": {"comment": name}}}}
+        prepared = prepare("apply", Modules(doors), hosts, "admin", False, {})
+        take_turns(prepared, Modules(doors), "admin")
+        assert "the cluster's objects at 127.0.0.1:2:\n+pools.shop: present" in prepared.output
+        assert sim.pools()["shop"] == "near"
+        assert other.pools()["shop"] == "far"
+        other.reset()
+
+    def test_two_addresses_of_one_cluster_share_them(self, sim, site):
+        hosts = existing(sim, 101, 102)
+        for own, node in zip(hosts.values(), ("pve1", "pve2")):
+            own.update(api_host=f"{node}.test", cluster={"pools": {"shop": {"comment": node}}})
+        assert "declare it differently" in site.apply(hosts, guest_plan_file=None)["guest101"]
+        assert sim.writes == []
+
+
+def test_the_doctor_names_the_privileges_for_the_objects(sim, run):
+    add_templates(sim)
+    account = Account(sim)
+    hosts = {"web": {**NEW, **MEMBER}}
+    advice = Advice(run, hosts, **account.options)
+    assert ("Mapping.Modify", "/mapping/usb") in advice.lacks
+    account.run(advice.commands)
+    account.run(Advice(run, hosts, **account.options).commands)  # it sees the template only now
+    assert Advice(run, hosts, **account.options).problems == []
+    site = Site(run, None)
+    assert site.apply(with_options(hosts, api_host="pve1", **account.options), who=None, guest_plan_file=None) == {}
+    assert members(sim) == ["web"]
+
+
+def test_the_role_refuses_a_guest_until_its_objects_are_as_declared(sim, run, site):
+    hosts = with_options(existing(sim, 101), **MEMBER)
+    refusal = play_role(run, hosts["guest101"])[0]["msg"]
+    assert refusal.startswith("guest_cluster: the cluster differs in pools.shop, ")
+    assert "Run the playbook steady.proxmox.apply first." in refusal
+    assert sim.writes == []
+
+    site.converges(hosts)
+    result, _ = play_role(run, {**hosts["guest101"], "config": {"onboot": True}})
+    assert not result["failed"]
+    assert sim.config(101)["onboot"] == 1
+
+
+def test_labelled_variables_merge_and_append():
+    variables = {
+        "guest_cluster": {"pools": {"old": "absent"}, "firewall": {"groups": {"web": {"rules+": [2]}}}},
+        "guest_cluster__20": '{"pools": {"shop": {"comment": "b"}}}',
+        "guest_cluster__10": {"pools": {"shop": {"comment": "a"}, "old": {}}, "firewall": {"groups": {"web": [1]}}},
+    }
+    assert read_cluster(variables, lambda values, _: values) == {
+        "pools": {"shop": {"comment": "b"}, "old": "absent"},
+        "firewall": {"groups": {"web": {"rules": [1, 2]}}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("declared", "reason"),
+    [({"pool": {"shop": {}}}, "Did you mean pools?"), ({"backup_jobs": {"nightly": {"vmid": 101}}}, "members stay")],
+)
+def test_a_mistake_names_its_host(sim, site, declared, reason):
+    failed = site.apply(with_options(existing(sim, 101), cluster=declared), guest_plan_file=None)
+    assert failed["guest101"].startswith("guest_cluster of guest101: ")
+    assert reason in failed["guest101"]

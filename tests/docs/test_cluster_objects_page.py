@@ -2,7 +2,9 @@
 
 import yaml
 
-from tests.docs.pages import example
+from tests.docs.pages import declared, example
+from tests.support.fleet_objects import Site
+from tests.support.guests import add_vm
 from tests.support.outcomes import converges
 
 
@@ -14,6 +16,15 @@ def test_the_modules_task(sim, run):
     assert {"shop", "shop/web"} <= set(sim.pools())
     assert list(sim.backup_jobs()) == ["shop"]
     assert list(sim.mappings("pci")) == ["gpu"]
+
+
+def test_the_inventorys_variable(sim, run, tmp_path):
+    add_vm(sim)
+    objects = yaml.safe_load(example("docs/cluster-objects.md", "guest_cluster:"))["guest_cluster"]
+    web = {**declared("docs/cluster-objects.md", "guest_cluster:"), "cluster": objects}
+    Site(run, tmp_path / "plan.json").converges({"web": web})
+    assert sim.guest(101).pool == "shop"
+    assert sim.backup_jobs()["nightly"]["vmid"] == "101"
 
 
 def test_the_firewalls_task(sim, run):

@@ -15,7 +15,10 @@ def play_role(run, options, before=lambda step: None):
     def run_module(module, given):
         return run.attempt(module, **given)
 
-    fleet = Fleet([Host("host", options)], [], new_engine(run, run.who, check=False))
+    options = dict(options)
+    fleet = Fleet(
+        [Host("host", options, cluster=options.pop("cluster", {}))], [], new_engine(run, run.who, check=False)
+    )
     variables, writes = {"guest_result": steps.plan(fleet, run_module, None, None)}, {}
     if not variables["guest_result"]["changed"]:
         return variables["guest_result"], writes

@@ -30,11 +30,12 @@ def plan_objects(
     """Return the plan up to the end of that stage, without a write. Raises Refusal."""
     plan = ClusterDraft(cluster, KINDS, declared, guests, Objects()).plan(until)
     lacks_root = plan.root_only and not cluster.client.is_root
-    warnings = [f"A real run needs another login. {_only_root(plan)}"] if lacks_root else []
+    warnings = [f"A real run needs another login. {only_root(plan)}"] if lacks_root else []
     return replace(plan, warnings=(*plan.warnings, *warnings))
 
 
-def _only_root(plan: ClusterPlan) -> str:
+def only_root(plan: ClusterPlan) -> str:
+    """Return why a login other than root@pam cannot carry the plan out."""
     return f"Proxmox lets only root@pam with its password set {listed(plan.root_only)}. {ROOT_LOGIN}"
 
 
@@ -67,7 +68,7 @@ class ClusterRun:
             draft.seen = {change.key for change in self.shown.changes if change.before} if self.shown else ()
             plan = draft.plan(until)
             if plan.root_only and not cluster.client.is_root:
-                raise Refusal(_only_root(plan))
+                raise Refusal(only_root(plan))
             return replace(plan, steps=tuple(step for step in plan.steps if step.stage != WITH_GUESTS))
 
         first = last = planner(Objects())

@@ -13,7 +13,7 @@ from ...module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS, ClusterP
 from ...module_utils._cluster.firewall.spec import CONTROLLER
 from ...module_utils._cluster.kind import Declared
 from ...module_utils._cluster.members import GuestChanges
-from ...module_utils._cluster.run import plan_objects
+from ...module_utils._cluster.run import only_root, plan_objects
 from ...module_utils._engine.comparing import ReviewedPlan
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.outlook import Outlook
@@ -141,8 +141,11 @@ class ObjectPlanner:
 
         def work(cluster: Cluster) -> Result:
             try:
-                plans.append(plan_objects(cluster, objects.declared, guests, until))
-                objects.root_only = () if cluster.client.is_root else plans[0].root_only
+                plan = plan_objects(cluster, objects.declared, guests, until)
+                objects.root_only = () if cluster.client.is_root else plan.root_only
+                if objects.root_only and not self._fleet.engine.check_mode:
+                    raise Refusal(only_root(plan))
+                plans.append(plan)
             except Refusal as refusal:
                 return {"refusal": str(refusal)}  # a `msg` would be reworded in the variables of a guest
             return {}
