@@ -11,7 +11,7 @@ from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import CONNECTION, JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.declaration import read_declaration
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
-from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, noting_doubts
+from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, collecting_input_warnings
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 from tests.docs.pages import PAGES, blocks
 from tests.support.ansible import ROOT
@@ -113,7 +113,7 @@ def call_of(example, data):
 
 def understood(example, data, doubts=None):
     """All that the engine takes from the example."""
-    with noting_doubts([] if doubts is None else doubts):
+    with collecting_input_warnings([] if doubts is None else doubts):
         module, arguments = call_of(example, data)
         job = JOBS[module]
         options = validated(module, job, without_blanks(arguments, job.spec))

@@ -13,7 +13,7 @@ from .._engine.options import ArgumentSpec
 from .._guest.declaration import read_declaration
 from .._guest.order import STAGES
 from .._model.errors import LINE, Refusal, Refusals, about, listed, one_line, suggestion
-from .._model.mappings import refuse_slips, unknown_key
+from .._model.mappings import refuse_yaml_typos, unknown_key
 from .._model.values import ABSENT, Retyped, check_text, is_blank
 from .jobs import Job
 from .messages import STARS, fit_to_show, shortened
@@ -103,7 +103,7 @@ def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, An
     result = ArgumentSpecValidator(spec).validate(dict(arguments))
     sound: dict[str, Any] = {}
     with about(lead):
-        refuse_slips(arguments)  # first, or a typo such as {cores:4} would be called an unknown option
+        refuse_yaml_typos(arguments)  # first, or a typo such as {cores:4} would be called an unknown option
     with Refusals() as refusals:
         for option in dict.fromkeys([*arguments, *spec] if result.error_messages else arguments):
             given = {option: arguments[option]} if option in arguments else {}

@@ -13,14 +13,14 @@ from .._engine.options import Options
 from .._guest.advice import explained
 from .._guest.cluster import Cluster
 from .._model.changes import Change
-from .._model.errors import Failure, noting_doubts
+from .._model.errors import Failure, collecting_input_warnings
 from .diff import diff_of
 
 
 def manage_objects(cluster: Cluster, options: Options, check_mode: bool) -> dict[str, Any]:
     """Return the module's result. A failure after a write is a result too, with what was done."""
     doubts: list[str] = []
-    with noting_doubts(doubts):
+    with collecting_input_warnings(doubts):
         declared = read_objects({name: options.get(name) for name in options_under()})
     result = _planned(cluster, declared) if check_mode else _applied(cluster, declared)
     return {**result, "warnings": [*doubts, *result["warnings"]]}

@@ -24,7 +24,7 @@ from .._guest.neighbours import Neighbours
 from .._guest.order import STAGES
 from .._guest.run import Mode, Run
 from .._guest.shared.config.spec import Config
-from .._model.errors import Failure, Refusal, noting_doubts
+from .._model.errors import Failure, Refusal, collecting_input_warnings
 from .._model.guest_types import TYPES
 from .arguments import check_secrets, masked, secrets_in
 from .cluster import manage_objects
@@ -113,7 +113,7 @@ class Call:
 
     def _read_run(self, options: Options, mode: Mode, handle: Handle | None, audit: bool) -> Run:
         job = self._job
-        with noting_doubts(self._doubts):
+        with collecting_input_warnings(self._doubts):
             if handle:
                 target = Target(TYPES[handle.type or "vm"], handle.vmid, handle.name, handle.node, handle)
             else:
@@ -152,7 +152,7 @@ class Call:
     def _reported(self, attempt: Callable[[], Result]) -> Result:
         options, is_refused = self._options, False
         try:
-            with noting_doubts(self._doubts):
+            with collecting_input_warnings(self._doubts):
                 check_secrets(options, self._job.spec)
             result = attempt()
         except Failure as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._api.client import Offline
 from .._api.errors import ApiError
-from .._api.guests import BEING_MADE, Invisible
+from .._api.guests import CREATION_LOCKS, Invisible
 from .._api.listings import Row
 from .._engine.options import optional
 from .._guest.cluster import Cluster
@@ -40,7 +40,7 @@ def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[
             if not row.live and not cluster.nodes().get(row.node):
                 raise Offline(row.node)
             guest = cluster.guests.by_vmid(row.vmid, TYPES[row.type], row.node)
-            if guest and guest.lock in BEING_MADE:
+            if guest and guest.lock in CREATION_LOCKS:
                 unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
             elif guest:
                 known = replace(

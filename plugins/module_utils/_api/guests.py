@@ -15,7 +15,7 @@ from .listings import Listings, Row
 from .tasks import await_running_clones
 from .waiting import RETRY
 
-BEING_MADE = ("clone", "create")
+CREATION_LOCKS = ("clone", "create")
 
 
 class Invisible(Failure):
@@ -115,7 +115,7 @@ class Guests:
             f"Give it VM.Audit on /vms/{vmid}, or choose another vmid."
         )
 
-    def made(self, vmid: int, guest_type: GuestType | None = None, node: str | None = None) -> Guest | None:
+    def await_creation(self, vmid: int, guest_type: GuestType | None = None, node: str | None = None) -> Guest | None:
         """Wait until the guest is no longer being cloned or created, and return it. Return None if that failed."""
         try:
             return self._unlocked(vmid, guest_type, node)
@@ -126,7 +126,7 @@ class Guests:
     def _unlocked(self, vmid: int, guest_type: GuestType | None, node: str | None) -> Guest | None:
         wait = self._client.waiter.wait()
         guest = self.by_vmid(vmid, guest_type, node)
-        while guest and guest.lock in BEING_MADE:
+        while guest and guest.lock in CREATION_LOCKS:
             if not wait.pause(f"waiting for {vmid} to be created"):
                 raise stuck_lock(guest.type, vmid, guest.lock or "", wait.seconds)
             guest = self.by_vmid(vmid, guest.type, guest.node)

@@ -8,12 +8,12 @@ from .._model.errors import Failure, Refusal, listed
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
 from .client import Client, Offline
-from .guests import BEING_MADE, Guests, Invisible, same_name, stuck_lock
+from .guests import CREATION_LOCKS, Guests, Invisible, same_name, stuck_lock
 from .listings import Listings, Row
 from .waiting import RETRY
 
 
-class Blind(Invisible, Refusal):
+class NoVmAudit(Invisible, Refusal):
     """The login has VM.Audit nowhere."""
 
 
@@ -38,7 +38,7 @@ class Names:
             if _is_named(guest, name):
                 return guest
         if not rows:
-            require_sight(self._client)
+            require_vm_audit(self._client)
         if not hits and not certain and rows.all_live:
             return None
         return self._find_in_fresh_list(name, began, certain)
@@ -98,7 +98,7 @@ class Names:
         wait = self._client.waiter.wait()
         for row in stubs:
             guest = self._read(row)
-            while guest and guest.lock in BEING_MADE and not guest.name:
+            while guest and guest.lock in CREATION_LOCKS and not guest.name:
                 if not wait.pause(f"waiting for the name of the clone {row.vmid}"):
                     lock = stuck_lock(guest.type, row.vmid, guest.lock or "", wait.seconds)
                     raise Failure(f"a guest that is being created has no name yet, and may be {name}: {lock}")
@@ -149,10 +149,10 @@ class Names:
         return self._among_unread([row for row in self._listings.live(began) if not row.live], name)
 
 
-def require_sight(client: Client) -> None:
+def require_vm_audit(client: Client) -> None:
     """Refuse a login that may see no guest at all. Proxmox gives it an empty list, as if the cluster had none."""
     if not any("VM.Audit" in held for held in client.get("access/permissions").values()):
-        raise Blind(
+        raise NoVmAudit(
             f"{client.connection.identity} may see no guest, so the cluster only seems empty. Grant it VM.Audit on "
             "/vms or on a pool. A token with privilege separation needs that entry for itself."
         )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from .._model.guest import Guest
 from .._model.guest_types import TYPES
 from .client import Offline
-from .guests import BEING_MADE, Guests, Invisible, same_name
+from .guests import CREATION_LOCKS, Guests, Invisible, same_name
 from .listings import Listings, Row
 
 SET_ASIDE = "duplicate-"  # with the vmid, the temporary name of a guest that will be removed or get its name back
@@ -25,7 +25,7 @@ class Namesakes:
         self._others = {row.vmid for row in listings.live() if self._has_another_name(row)}
 
     def _has_another_name(self, row: Row) -> bool:
-        return not (row.lock in BEING_MADE or same_name(row.name, self._name) or row.name.startswith(SET_ASIDE))
+        return not (row.lock in CREATION_LOCKS or same_name(row.name, self._name) or row.name.startswith(SET_ASIDE))
 
     def first_besides(self, own: Guest) -> Guest | None:
         """Return the guest with the lowest vmid that has the name, other than `own`, or None.
@@ -41,6 +41,6 @@ class Namesakes:
             if row.vmid != own.vmid:
                 with suppress(Invisible, Offline):
                     guest = self._guests.by_vmid(row.vmid, TYPES[row.type], row.node)
-                    if guest and same_name(guest.name or "", self._name) and guest.lock not in BEING_MADE:
+                    if guest and same_name(guest.name or "", self._name) and guest.lock not in CREATION_LOCKS:
                         return guest
         return None

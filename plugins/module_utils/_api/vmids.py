@@ -19,7 +19,7 @@ _LOWER, _UPPER = 100, 1_000_000  # Proxmox's defaults; the upper one is exclusiv
 class Vmids:
     """Picks free vmids. `span` is the user's range, which overrides the datacenter's.
 
-    The `shunned` ids are free, but never picked.
+    The `excluded` ids are free, but never picked.
     """
 
     def __init__(
@@ -28,9 +28,9 @@ class Vmids:
         shared: Shared,
         listings: Listings,
         span: tuple[int, int] | None,
-        shunned: Iterable[int] = (),
+        excluded: Iterable[int] = (),
     ) -> None:
-        self._shunned = set(shunned)
+        self._excluded = set(excluded)
         self._client, self._shared, self._listings, self._span = client, shared, listings, span
 
     def require_one(self) -> None:
@@ -46,7 +46,7 @@ class Vmids:
         if span:
             return self._within(span[0], span[1], races_lost)
         lowest = self._next()  # the only id that is sure to be inside a range that this login cannot read
-        if lowest not in self._shunned:
+        if lowest not in self._excluded:
             return lowest
         first, last = self._shared.get("next-id", self._datacenter_span) or (lowest, lowest + _UPPER)
         return self._within(first, last, races_lost)
@@ -73,7 +73,7 @@ class Vmids:
         since, tried = time.monotonic() if races_lost else None, None
         # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
         while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
-            taken = used | self._shunned
+            taken = used | self._excluded
             candidates = (vmid for vmid in range(first, last + 1)[:: -1 if from_top else 1] if vmid not in taken)
             while batch := list(islice(candidates, min(4**races_lost, 64))):
                 random.SystemRandom().shuffle(batch)
@@ -82,8 +82,8 @@ class Vmids:
                     return free
             since, tried = time.monotonic(), used
         whose = "vmid_range" if self._span else "the datacenter's Next Free VMID Range"
-        shunned = sorted(vmid for vmid in self._shunned if first <= vmid <= last)
-        rest = f", or still has a former guest's jobs, backups or permissions ({some(shunned)})" if shunned else ""
+        excluded = sorted(vmid for vmid in self._excluded if first <= vmid <= last)
+        rest = f", or still has a former guest's jobs, backups or permissions ({some(excluded)})" if excluded else ""
         raise Refusal(f"{whose}: every id from {first} to {last} is in use{rest}. Widen the range.")
 
     def _datacenter_span(self) -> tuple[int, int] | None:

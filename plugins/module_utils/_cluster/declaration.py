@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._model.errors import Refusal, Refusals, listed
-from .._model.mappings import known_entries, refuse_slips
+from .._model.mappings import known_entries, refuse_yaml_typos
 from .._model.values import excerpt, is_blank
 from .kind import Declared, Specs
 from .kinds import KINDS
@@ -20,7 +20,7 @@ def options_under(prefix: str = "") -> list[str]:
 
 def read_objects(given: object) -> Declared:
     """Return the specs of the kinds that name an object. Sends no request, and raises one Refusal for all mistakes."""
-    refuse_slips(given)
+    refuse_yaml_typos(given)
     return {} if is_blank(given) else _read_under("", given)
 
 

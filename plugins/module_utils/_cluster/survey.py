@@ -6,7 +6,7 @@ from typing import Any
 
 from .._guest.cluster import Cluster
 from .._guest.needs import Lack
-from .._model.errors import Refusal, noting_doubts
+from .._model.errors import Refusal, collecting_input_warnings
 from .kind import Declared
 from .kinds import KINDS
 
@@ -17,7 +17,7 @@ def export_objects(cluster: Cluster) -> tuple[dict[str, Any], list[str]]:
     warnings: list[str] = []
     for kind in KINDS:
         try:
-            with noting_doubts(warnings):
+            with collecting_input_warnings(warnings):
                 found = kind.export(cluster)
         except Refusal as refusal:
             warnings.append(f"{kind.key} is left out: {refusal}")

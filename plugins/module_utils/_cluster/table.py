@@ -11,7 +11,7 @@ from .._api.tasks import Request
 from .._guest.cluster import Cluster
 from .._guest.shared.cluster_checks import require_release
 from .._model.changes import Change
-from .._model.errors import Refusal, Refusals, about, doubt, some
+from .._model.errors import Refusal, Refusals, about, some, warn_about_input
 from .._model.harm import Harm
 from .._model.mappings import known_entries
 from .._model.records import UNKNOWN, Field
@@ -195,7 +195,9 @@ class Table(ObjectKind):
                 if _declares(row, plain, values[key]):
                     settings[key] = plain
                 else:
-                    doubt(f"{self.key}.{name}: {key} is left out, as {excerpt(values[key])} cannot be declared.")
+                    warn_about_input(
+                        f"{self.key}.{name}: {key} is left out, as {excerpt(values[key])} cannot be declared."
+                    )
         return settings
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from .._api.shared import MAX_AGE
 from .._model.drives import DEVICE, Drive
 from .._model.guest import Guest
 from .._model.guest_types import TYPES
-from .._model.ownership import leaf, without_base
+from .._model.ownership import short_name, without_base
 from .cluster import Cluster
 
 _LAST_ATTACHED = "last attached"
@@ -99,5 +99,5 @@ def _attached(guest: Guest) -> Iterable[Drive]:
 def _is(held: str, volume: str) -> bool:
     """A volume can also be attached by its path, as /dev/pve/vm-100-disk-1 or a folder in a container's dataset."""
     if held.startswith("/"):
-        return leaf(volume) in held.split("/")
+        return short_name(volume) in held.split("/")
     return without_base(held) == without_base(volume)

@@ -108,7 +108,7 @@ class ReviewedPlan(engine.ReviewedPlan):
         if found is None:
             return self
         shown, predicted = self if self.exists else replace(self, exists=True), step.effect.guest
-        if predicted.marks != step.before.marks:
+        if predicted.unique_ids != step.before.unique_ids:
             shown = replace(shown, marks=_marks(found))
         if step.operation.renames_volumes:
             was = predicted if isinstance(step.operation, GuestCreation) else step.before
@@ -155,4 +155,4 @@ def _volume_in(text: str | None) -> str:
 
 
 def _marks(guest: Guest | None) -> tuple[str, ...]:
-    return tuple(sorted(guest.marks)) if guest and guest.exists else ()
+    return tuple(sorted(guest.unique_ids)) if guest and guest.exists else ()

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._api.guests import BEING_MADE, same_name
+from .._api.guests import CREATION_LOCKS, same_name
 from .._api.tasks import await_running_clones
 from .._engine.options import optional
-from .._model.backups import is_remains
+from .._model.backups import is_empty_shell
 from .._model.errors import Failure, Refusal
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, GuestType
@@ -54,19 +54,19 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
     if check_mode and (handle.predicted or handle.predicted_gone):
         guest = handle.predicted
     elif target.vmid:
-        find = guests.by_vmid if check_mode else guests.made
+        find = guests.by_vmid if check_mode else guests.await_creation
         guest = find(target.vmid, target.type, target.node)
     else:
         guest = _ours_among_namesakes(cluster, target.name or "", declaration)
         guest = guest or cluster.names.find(target.name or "", certain=writes)
         if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
             guest = cluster.names.find(target.name or "", certain=writes)
-        if guest and guest.vmid and guest.lock in BEING_MADE and not check_mode:
-            made = guests.made(guest.vmid, guest.type, guest.node)
+        if guest and guest.vmid and guest.lock in CREATION_LOCKS and not check_mode:
+            made = guests.await_creation(guest.vmid, guest.type, guest.node)
             is_same = made and same_name(made.name or "", target.name or "")
             guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
     _refuse_renaming_by_name(target, declaration)
-    if guest is None or (declaration.given(Recovery) and is_remains(guest) and not guest.lock):
+    if guest is None or (declaration.given(Recovery) and is_empty_shell(guest) and not guest.lock):
         return None
     _confirm(guest, target, declaration)
     refuse_foreign(guest, declaration)
@@ -118,7 +118,7 @@ def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
             f"to rename it, keep its old name and set {guest.type.name_key} in config."
         )
     # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
-    nameless = target.name and not guest.name and guest.lock not in BEING_MADE
+    nameless = target.name and not guest.name and guest.lock not in CREATION_LOCKS
     is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
     if nameless and not is_exported and ((declaration.may_make and not renames) or declaration.absent):
         raise Failure(

@@ -38,7 +38,7 @@ def make_guest(
             raise
         else:
             unanswered()  # until the guest is seen
-            guest = cluster.guests.made(vmid, new.type, node)
+            guest = cluster.guests.await_creation(vmid, new.type, node)
             if guest is None or not _is_the_one(guest, new):
                 raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
             cluster.forget()  # a restore brings a firewall to an id that had none
@@ -50,7 +50,7 @@ def make_guest(
         lost = isinstance(error, Taken) and not new.vmid
         if may_be_ours or (isinstance(error, Taken) and new.vmid):
             try:
-                holder = cluster.guests.made(vmid, new.type, node)
+                holder = cluster.guests.await_creation(vmid, new.type, node)
             except Invisible:
                 if new.vmid:
                     raise

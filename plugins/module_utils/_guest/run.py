@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import urlencode
 
-from .._api.guests import BEING_MADE
+from .._api.guests import CREATION_LOCKS
 from .._engine.journal import Journal
 from .._model.changes import Change
 from .._model.errors import Failure, Refusal, listed
@@ -161,7 +161,7 @@ class Run:
         # A later task of a plan that finds the guest gone must not make it anew.
         may_make = declaration.may_make and not (self._shown and self._shown.exists)
         guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
-        if guest is None or guest.lock in BEING_MADE:
+        if guest is None or guest.lock in CREATION_LOCKS:
             return None, None, self._plan_without_guest(guest)
         return found, guest, self._plan(cluster, guest)
 

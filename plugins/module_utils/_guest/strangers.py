@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .._api.guests import BEING_MADE
+from .._api.guests import CREATION_LOCKS
 from .._model import notes
 from .._model.approval import Approval
 from .._model.errors import FinalRefusal, Refusal
@@ -65,7 +65,7 @@ def _other_id(guest: Guest, declaration: Declaration) -> str | None:
 def _other_pool(cluster: Cluster, guest: Guest, declaration: Declaration) -> str | None:
     """A guest that is in no pool is no stranger: it is yet to be put into the declared one."""
     declared = declaration.pools
-    if not declared or guest.lock in BEING_MADE:  # a clone joins its pool when it is finished
+    if not declared or guest.lock in CREATION_LOCKS:  # a clone joins its pool when it is finished
         return None
     # The search by name has read this list.
     listed = [row.pool for row in cluster.listings.live().with_vmid(guest.vmid)]

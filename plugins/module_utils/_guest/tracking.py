@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._api.errors import Missing
-from .._api.guests import BEING_MADE, Invisible, stuck_lock
+from .._api.guests import CREATION_LOCKS, Invisible, stuck_lock
 from .._api.waiting import Wait
 from .._model.errors import Failure
 from .._model.guest import Guest
@@ -52,9 +52,9 @@ class Tracker:
     def _is_successor(self, new: Guest) -> bool:
         """Whether its id has been used again, or it has merely been renamed."""
         old = self.guest
-        if new.type is not old.type or new.lock in (*BEING_MADE, "destroyed"):
+        if new.type is not old.type or new.lock in (*CREATION_LOCKS, "destroyed"):
             return True
-        return bool(old.marks) and not old.marks & new.marks
+        return bool(old.unique_ids) and not old.unique_ids & new.unique_ids
 
     def remember(self, predicted: Guest) -> None:
         """What Proxmox cannot be asked is taken from the prediction."""

@@ -54,6 +54,6 @@ def network_of(nic: Mapping[str, str]) -> str:
     return f"{nic['bridge']}/{nic.get('tag', '1')}" if "bridge" in nic else ANY_NETWORK
 
 
-def meet(network: str, others: Collection[str]) -> bool:
+def networks_overlap(network: str, others: Collection[str]) -> bool:
     """Tell whether an address on `network` would clash with the same address on one of the `others`."""
     return any(ANY_NETWORK in (network, other) or network == other for other in others)

@@ -49,6 +49,6 @@ def show_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
 
 
-def is_remains(guest: Guest) -> bool:
+def is_empty_shell(guest: Guest) -> bool:
     """Tell whether the guest has neither settings nor volumes, as only an unfinished restore leaves it."""
     return guest.exists and all(item == _PLACEHOLDER or item[0] in ("lock", "meta") for item in guest.config.items())

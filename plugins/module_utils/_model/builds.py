@@ -66,7 +66,7 @@ class Builds:
         return cls(label_in(guest.values.get("description")), former, progress, supplied)
 
     @property
-    def of_disks(self) -> str | None:
+    def on_disks(self) -> str | None:
         """Return the build that the disks hold. During the swap that is already the new one, unlike the label."""
         return self.progress.build if self.progress and self.progress.swapping else self.label
 
@@ -94,7 +94,7 @@ def known_build(guest: Guest) -> str | None:
     """
     builds = Builds.of(guest)
     is_former = any(builds.former.get(each.volume, builds.label) != builds.label for each in system_disks(guest)[:1])
-    return None if is_former and not (builds.progress and builds.progress.swapping) else builds.of_disks
+    return None if is_former and not (builds.progress and builds.progress.swapping) else builds.on_disks
 
 
 def system_disks(guest: Guest) -> list[Drive]:

@@ -10,7 +10,7 @@ from .guest_types import VM, GuestType
 from .records import Field
 
 
-def field_among(guest_type: GuestType, key: str, values: Mapping[str, str]) -> Field:
+def field_with_default(guest_type: GuestType, key: str, values: Mapping[str, str]) -> Field:
     """Return the key's field, with the default that applies to a guest that has these `values`."""
     field = guest_type.field(key)
     if guest_type is not VM:

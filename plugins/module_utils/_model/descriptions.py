@@ -34,7 +34,7 @@ def own_text(description: str | None) -> str | None:
     return _LINE.sub("", description).rstrip().lstrip("\n") or None
 
 
-def described(found: str | None, wanted: str | None) -> str | None:
+def keeping_marks(found: str | None, wanted: str | None) -> str | None:
     """Return the text of `wanted` with our lines from `found`."""
     marks = marks_in(found)
     return with_marks(wanted, marks) if marks else own_text(wanted)

@@ -13,7 +13,7 @@ _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 
 _REGISTRY = "docker://"
 _NAME = r"[a-z\d]+(([._]|__|-+)[a-z\d]+)*"
 _UNTAGGED = re.compile(rf"([a-zA-Z\d]([a-zA-Z\d.-]*[a-zA-Z\d])?(:\d+)?/)?{_NAME}(/{_NAME})*")
-_PACKED = re.compile(r"\.((tar\.)?(gz|lzo|zst|bz2|xz|lz4|lzma)|zip|7z|rar|tar|tgz|txz|tbz2?)$")
+_COMPRESSED = re.compile(r"\.((tar\.)?(gz|lzo|zst|bz2|xz|lz4|lzma)|zip|7z|rar|tar|tgz|txz|tbz2?)$")
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Download:
         return self.url.removeprefix(_REGISTRY) if self.url.startswith(_REGISTRY) else None
 
     @property
-    def packing(self) -> str | None:
+    def compression(self) -> str | None:
         """Return the extension of a compressed file or an archive, such as xz or tar.gz, or None."""
-        match = _PACKED.search(urlsplit(self.url).path.lower())
+        match = _COMPRESSED.search(urlsplit(self.url).path.lower())
         return match[1] if match else None
 
 
-def file_word(text: str) -> str:
+def safe_file_name(text: str) -> str:
     """Return the text with `_` for each character that Proxmox does not keep in a file name."""
     return re.sub(r"[^\w.-]", "_", text, flags=re.ASCII)
 

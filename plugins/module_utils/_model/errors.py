@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 LINE = 120
-_DOUBTS: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
+_INPUT_WARNINGS: ContextVar[list[str] | None] = ContextVar("input_warnings", default=None)
 
 
 class Failure(Exception):
@@ -61,14 +61,14 @@ class Refusals:
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Prefix `subject`, usually a key's name, to each refusal and input warning from the block."""
-    doubts = _DOUBTS.get()
-    earlier = len(doubts or ())
+    warnings = _INPUT_WARNINGS.get()
+    earlier = len(warnings or ())
     try:
         yield
     except Refusal as refusal:
         raise type(refusal)(*(f"{one_line(subject)}: {reason}" for reason in refusal.reasons)) from None
-    if doubts:
-        doubts[earlier:] = [f"{one_line(subject)}: {text}" for text in doubts[earlier:]]
+    if warnings:
+        warnings[earlier:] = [f"{one_line(subject)}: {text}" for text in warnings[earlier:]]
 
 
 @contextmanager
@@ -87,21 +87,21 @@ def subject_of(reason: str) -> str:
     return match[0] if match else ""
 
 
-def doubt(text: str) -> None:
-    """Warn that a value may not be what the user typed. Do nothing outside `noting_doubts`."""
-    doubts = _DOUBTS.get()
-    if doubts is not None:
-        doubts.append(text)
+def warn_about_input(text: str) -> None:
+    """Warn that a value may not be what the user typed. Do nothing outside `collecting_input_warnings`."""
+    warnings = _INPUT_WARNINGS.get()
+    if warnings is not None:
+        warnings.append(text)
 
 
 @contextmanager
-def noting_doubts(doubts: list[str]) -> Iterator[None]:
+def collecting_input_warnings(warnings: list[str]) -> Iterator[None]:
     """Append the block's input warnings to the list. Only a task's own options are read in such a block."""
-    token = _DOUBTS.set(doubts)
+    token = _INPUT_WARNINGS.set(warnings)
     try:
         yield
     finally:
-        _DOUBTS.reset(token)
+        _INPUT_WARNINGS.reset(token)
 
 
 def one_line(text: str) -> str:

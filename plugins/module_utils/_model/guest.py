@@ -89,7 +89,7 @@ class Guest:
         return HOTPLUG.split(self.config.get("hotplug", "1"))
 
     @property
-    def marks(self) -> set[str]:
+    def unique_ids(self) -> set[str]:
         """Return the ids that Proxmox generates for every guest, even a clone: its SMBIOS UUID, or else its MACs."""
         if "smbios1" in self.config:
             return {self.parts("smbios1", in_force=True).get("uuid", "")} - {""}
@@ -102,8 +102,8 @@ class Guest:
 
         Two API addresses that show the same fingerprint lead to the same cluster.
         """
-        marks = self.marks
-        return " ".join([self.node, str(self.vmid), self.config.get("vmgenid", ""), *sorted(marks)]) if marks else ""
+        ids = self.unique_ids
+        return " ".join([self.node, str(self.vmid), self.config.get("vmgenid", ""), *sorted(ids)]) if ids else ""
 
     def with_related(self, name: str, value: Any) -> Guest:
         """Return a copy with this value as the named aspect's state outside the config."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from .changes import DESTROYED, DETACHED, HIBERNATION_KEYS, NOW, REMOVED, RESTART, Change
-from .defaults import field_among
+from .defaults import field_with_default
 from .drives import CDROM, CLOUDINIT, DEVICE, Drive
 from .guest import Guest
 from .guest_types import natural
@@ -63,7 +63,7 @@ def _key_changes(
     if before.type.is_slot(key):
         return _slot_changes(before, after, key, in_force, destroyed, effect)
     old, new = ((guest.config if in_force else guest.values).get(key) for guest in (before, after))
-    return _setting_changes(field_among(after.type, key, after.values), key, old, new, effect)
+    return _setting_changes(field_with_default(after.type, key, after.values), key, old, new, effect)
 
 
 def _setting_changes(field: Field, key: str, old: str | None, new: str | None, effect: str) -> Iterator[Change]:

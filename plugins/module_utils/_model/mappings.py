@@ -50,13 +50,13 @@ def appended_key(key: object) -> str | None:
 
 def unknown_key(given: object, key: object, complaint: str) -> Refusal:
     """Return a refusal with the complaint, and advice on quoting if a comma may have split the key off a value."""
-    split = cut_value(given, key)
+    split = value_split_at_commas(given, key)
     if split and _SECRET.search(split[0]):  # the key is a piece of the secret
         return Refusal(f"{split[0]}: inside braces, a comma ends the value. Put it in quotes.")
     return Refusal(f"{complaint} {comma_advice(*split)}" if split else complaint)
 
 
-def cut_value(given: object, key: object) -> tuple[str, str] | None:
+def value_split_at_commas(given: object, key: object) -> tuple[str, str] | None:
     """Return the name and whole value of the entry that YAML split at its commas to give `key`, or None.
 
     For `{tags: a,b}`, which YAML reads as `{tags: a, b: null}`, the key `b` gives `("tags", "a,b")`.
@@ -76,7 +76,7 @@ def comma_advice(name: str, value: str) -> str:
     return f'Inside braces a comma ends a value, so if this is a part of {name}, write {name}: "{one_line(value)}".'
 
 
-def refuse_slips(given: object, secret: bool = False) -> None:
+def refuse_yaml_typos(given: object, secret: bool = False) -> None:
     """Refuse, at any depth, the keys that come from a YAML typo, such as `cores:4` or an unquoted `no`.
 
     This also covers mappings whose keys the user chooses freely. With `secret`, no refusal quotes the input.
@@ -86,7 +86,7 @@ def refuse_slips(given: object, secret: bool = False) -> None:
     with Refusals() as refusals:
         for item in given if isinstance(given, list) else ():
             with refusals.apart():
-                refuse_slips(item, secret)
+                refuse_yaml_typos(item, secret)
         if isinstance(given, dict):
             for key, value in given.items():
                 # YAML reads a key such as no or on as a boolean, which arrives here as text.
@@ -96,7 +96,7 @@ def refuse_slips(given: object, secret: bool = False) -> None:
                     _refuse_pair(given, key, secret)  # the keys after it may be further pieces of the same value
                 elif isinstance(value, (dict, list)):
                     with refusals.apart(str(key)):
-                        refuse_slips(value, secret or bool(_SECRET.search(str(key))))
+                        refuse_yaml_typos(value, secret or bool(_SECRET.search(str(key))))
 
 
 def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
@@ -105,7 +105,7 @@ def _refuse_pair(given: Mapping[Any, Any], key: object, secret: bool) -> None:
     if not pair or _is_address(pair[0]):
         return
     name, sign, value = pair.groups()
-    split = cut_value(given, key)
+    split = value_split_at_commas(given, key)
     if secret or (split and _SECRET.search(split[0])):
         raise Refusal(
             "YAML has read a part of a secret as a key. Write NAME: VALUE, with a space after the colon, "

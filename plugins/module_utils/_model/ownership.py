@@ -42,7 +42,7 @@ def without_base(volume: str) -> str:
     return _BASE_IMAGE.sub("", volume, count=1)
 
 
-def leaf(volume: str) -> str:
+def short_name(volume: str) -> str:
     """Return a volume's name without its storage and folders."""
     return re.split("[:/]", volume)[-1]
 
@@ -57,6 +57,6 @@ def is_named_by_hand(volume: str) -> bool:
     return not re.search(r"-(disk-\d+|cloudinit)(\.\w+)?$", volume)
 
 
-def is_claim(volume: str) -> bool:
+def is_kubernetes_volume(volume: str) -> bool:
     """Tell whether this is a Kubernetes volume, whose driver attaches it to whichever guest needs it."""
-    return bool(re.match(r"vm-\d+-pvc-", leaf(volume)))
+    return bool(re.match(r"vm-\d+-pvc-", short_name(volume)))

@@ -25,7 +25,7 @@ class Power:
     pid: int = field(default=0, compare=False)  # changes with every start and migration
 
     @property
-    def heading(self) -> str | None:
+    def ha_transition(self) -> str | None:
         """Return "starting" or "stopping" if HA is about to do that to the guest, or else None."""
         if self.running:
             return "stopping" if self.ha_state == "request_stop" else None

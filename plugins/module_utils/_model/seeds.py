@@ -28,7 +28,7 @@ class Mark:
     former_slot: str | None  # the slot of the cloud-init drive that the seed replaced
 
     @classmethod
-    def made(cls, inputs: bytes, password: str, salt: str, former_slot: str | None) -> Mark:
+    def compute(cls, inputs: bytes, password: str, salt: str, former_slot: str | None) -> Mark:
         """Compute the mark of a seed. Anyone who sees the config sees it, so its digest is salted and slow."""
         stretched = hashlib.pbkdf2_hmac("sha256", inputs, salt.encode(), _ROUNDS)
         digests = [base64.b32encode(each).decode() for each in (stretched, _keyed(password, stretched))]

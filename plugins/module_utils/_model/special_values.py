@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping
 from urllib.parse import quote, unquote
 
 from .descriptions import own_text
-from .errors import Refusal, about, doubt
+from .errors import Refusal, about, warn_about_input
 from .values import HIDDEN, RANGE, Caseless, Choice, Joined, Kind, Text, check_text, is_blank, truth
 
 UUID = r"[a-fA-F0-9]{8}(-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12}"
@@ -157,7 +157,7 @@ class Environment(Joined):
                 with about(str(name)):
                     check_text(value, secret=True)
             if None in given.values():
-                doubt(
+                warn_about_input(
                     "a variable has no value. Write NAME: '' for an empty one, and put a value with a comma in quotes."
                 )
             given = [f"{name}={'' if value is None else value}" for name, value in sorted(given.items())]
@@ -166,7 +166,9 @@ class Environment(Joined):
             if not re.fullmatch(r"\w+=[^\x00-\x08\x0a-\x1f\x7f]*", entry, re.ASCII):
                 raise Refusal(f"entry {number} is not NAME=value on one line.")
             if not named and re.search(r"[\s,]['\"]?[A-Z_][A-Z0-9_]*=[^=]", entry):
-                doubt(f"entry {number} may be several variables run together. Write a mapping of NAME: value.")
+                warn_about_input(
+                    f"entry {number} may be several variables run together. Write a mapping of NAME: value."
+                )
         return self.separator.join(entry.rstrip() for entry in entries)
 
     def show(self, text: str) -> str:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from .errors import Refusal, doubt, listed, suggestion
+from .errors import Refusal, listed, suggestion, warn_about_input
 from .sizes import MIB, read_size, round_up
 
 ABSENT = "absent"
@@ -44,7 +44,7 @@ def check_text(given: object, secret: bool = False) -> None:
     shown = "the value" if secret else str(given)
     if not str(given).lstrip("-").isdecimal():
         raise Refusal(f"{shown} is not text. {_QUOTE_IT}")
-    doubt(
+    warn_about_input(
         f"YAML read {shown} as a number, which may not be what was typed: "
         "leading zeros, 0x, colons and underscores are lost. Put it in quotes."
     )
@@ -341,7 +341,9 @@ class Joined(Kind):
         text = self.separator.join(dict.fromkeys(self.item.read(part) for part in parts))
         if type(given) is int and given >= 60 and self.item.numeric:
             first, second = divmod(given, 60)
-            doubt(f"YAML reads {first}:{second:02} as {given} too. Write [{given}], or [{first}, {second}] for both.")
+            warn_about_input(
+                f"YAML reads {first}:{second:02} as {given} too. Write [{given}], or [{first}, {second}] for both."
+            )
         return text
 
     def meaning(self, text: str) -> Hashable:

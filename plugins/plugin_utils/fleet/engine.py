@@ -12,7 +12,7 @@ from ...module_utils._ansible.execute import Call, Context, Result
 from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._ansible.results import result_of
 from ...module_utils._api.connection import Connection, read_connection
-from ...module_utils._api.guests import BEING_MADE
+from ...module_utils._api.guests import CREATION_LOCKS
 from ...module_utils._engine.options import Options
 from ...module_utils._guest.aspect import Stage
 from ...module_utils._guest.aspects.backup.jobs import uncovered
@@ -342,7 +342,7 @@ def _guests(cluster: Cluster) -> list[Result]:
             "type": TYPES[row.type].name,
             "node": row.node,
             "state": "template" if row.template else "started" if row.running else "stopped",
-            "readable": row.live and row.lock not in BEING_MADE,
+            "readable": row.live and row.lock not in CREATION_LOCKS,
         }
         for row in cluster.listings.live()
     ]

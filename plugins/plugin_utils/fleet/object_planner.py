@@ -17,7 +17,7 @@ from ...module_utils._cluster.run import only_root, plan_objects
 from ...module_utils._engine.comparing import ReviewedPlan
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.outlook import Outlook
-from ...module_utils._model.errors import Refusal, noting_doubts
+from ...module_utils._model.errors import Refusal, collecting_input_warnings
 from ..role.variables import CLUSTER
 from .engine import failure
 from .hosts import Host
@@ -128,7 +128,7 @@ class ObjectPlanner:
         if digest not in self._read:
             noted: list[str] = []
             try:
-                with noting_doubts(noted):
+                with collecting_input_warnings(noted):
                     self._read[digest] = read_objects(host.cluster)
             except Refusal as refusal:
                 raise Refusal(*(f"{CLUSTER} of {host.name}: {reason}" for reason in refusal.reasons)) from None

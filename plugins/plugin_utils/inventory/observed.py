@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from ...module_utils._api.client import Client
 from ...module_utils._api.connection import Connection
 from ...module_utils._api.errors import Forbidden, Missing
-from ...module_utils._api.guests import BEING_MADE
+from ...module_utils._api.guests import CREATION_LOCKS
 from ...module_utils._api.listings import Row
-from ...module_utils._api.names import require_sight
+from ...module_utils._api.names import require_vm_audit
 from ...module_utils._api.waiting import Waiter
 from ...module_utils._guest.aspects.power.addresses import reported_addresses
 from ...module_utils._guest.cluster import Cluster
@@ -46,7 +46,7 @@ class Observer:
     def observe(self, with_addresses: bool) -> Observation:
         try:
             with ThreadPoolExecutor(_WORKERS) as pool:
-                rows = [row for row in self._rows(pool) if not row.template and row.lock not in BEING_MADE]
+                rows = [row for row in self._rows(pool) if not row.template and row.lock not in CREATION_LOCKS]
                 guests = list(pool.map(self._with_addresses if with_addresses else _facts, rows))
         finally:
             for cluster in self._clusters.values():
@@ -73,7 +73,7 @@ class Observer:
         cluster = self._cluster(_PATIENCE)
         rows, online = {row.vmid: row for row in cluster.listings.resources()}, cluster.nodes()
         if not rows:
-            require_sight(cluster.client)
+            require_vm_audit(cluster.client)
         places = sorted({(row.node, row.type) for row in rows.values() if online.get(row.node)})
         live = dict(zip(places, pool.map(self._on_node, places)))
         fresh = {row.vmid: row for found in live.values() for row in found if row.vmid in rows}

@@ -13,7 +13,7 @@ from ...module_utils._guest.shared.disks.spec import by_slot
 from ...module_utils._guest.shared.named import by_name, is_absent
 from ...module_utils._model.errors import Refusal, Refusals, about
 from ...module_utils._model.guest_types import TYPES, VM, GuestType
-from ...module_utils._model.mappings import refuse_slips
+from ...module_utils._model.mappings import refuse_yaml_typos
 from ...module_utils._model.records import Record
 from ...module_utils._model.special_values import TAGS
 from ...module_utils._model.values import ABSENT, Text, is_blank, truth
@@ -72,7 +72,7 @@ def read_cluster(variables: Mapping[str, Any], template: Template) -> dict[str, 
     with Refusals() as refusals:
         for name in (name for name in names if not is_blank(values.get(name))):
             with refusals.apart(name):
-                refuse_slips(values[name])
+                refuse_yaml_typos(values[name])
                 merged = _merged(merged, _resolved(VM, "cluster", merged, _mapping(values[name])))
     return merged
 
@@ -117,7 +117,7 @@ def _resolved(guest_type: GuestType, name: str, lower: Any, upper: Any) -> Any:
 def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
     """Return an option's value with one more of its variables on top."""
     if name in MERGED:  # check before merging, which could hide a typo and loses the name of its variable
-        refuse_slips(value, secret=_WHOLE[name].get("no_log", False))
+        refuse_yaml_typos(value, secret=_WHOLE[name].get("no_log", False))
         value = _resolved(guest_type, name, given.get(name), value)
     if name == "disks":
         return _merged_disks(given.get(name, {}), value)

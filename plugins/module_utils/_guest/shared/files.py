@@ -44,7 +44,7 @@ class DownloadFile(Operation):
             "url": self.download.url,
             "checksum": self.download.checksum,
             "checksum-algorithm": self.download.algorithm,
-            "compression": self.download.packing if self.content == "iso" else None,
+            "compression": self.download.compression if self.content == "iso" else None,
         }
         given = {name: text for name, text in params.items() if text}
         return Request("POST", f"nodes/{self.node}/storage/{self.volume.partition(':')[0]}/download-url", given)
@@ -113,13 +113,13 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
     require_storage(draft.cluster, node, storage, content)
     if draft.cluster.has_file(node, volume) is not False:
         # The checksum of a file that Proxmox has unpacked is that of the packed one.
-        if download and download.checksum and (content == "vztmpl" or not download.packing):
+        if download and download.checksum and (content == "vztmpl" or not download.compression):
             verify_file(draft, VerifyFile(node, volume, content, download))
         return
     if download is None:
         raise Refusal(f"{volume} is not on {node}. Upload it, or give its url and checksum.")
     require_file_storage(draft.cluster, node, storage, content)
-    _require_unpackable(volume, content, download.packing)
+    _require_unpackable(volume, content, download.compression)
     if not re.fullmatch(r"[\w.-]+", filename, re.ASCII) or not filename.lower().endswith(_ENDINGS[content]):
         raise Refusal(
             f"Proxmox would not store a download as {filename!r}. Choose a name of letters, digits, dots, hyphens and "

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._engine.options import Options, optional
-from ..._model.errors import Refusal, doubt, listed
+from ..._model.errors import Refusal, listed, warn_about_input
 from ..._model.mappings import unknown_key
 from ..._model.values import ABSENT, Joined, Text, excerpt, is_blank, truth
 
@@ -44,7 +44,9 @@ def doubt_bare_names(entries: Mapping[Any, Any], example: str) -> None:
     """As `new` in {new, old: absent}, where the old one would go without its successor."""
     bare = [name for name, value in entries.items() if value is None]
     if bare:
-        doubt(f"a name without a value is not given, so nothing is done for {listed(bare)}. Write {example}.")
+        warn_about_input(
+            f"a name without a value is not given, so nothing is done for {listed(bare)}. Write {example}."
+        )
 
 
 def is_wanted(value: object) -> bool | None:

@@ -125,7 +125,11 @@ def _is_own(cluster: Cluster, guest: Guest, entry: Entry) -> bool:
         backup = read_backup(cluster, guest.type, entry)
     except (Hidden, ApiError):  # the notes usually are the guest's name
         return not entry.notes or (guest.name or "") in entry.notes
-    return bool(guest.marks & backup.guest.marks) if guest.marks and backup.guest.marks else backup.is_of(guest)
+    return (
+        bool(guest.unique_ids & backup.guest.unique_ids)
+        if guest.unique_ids and backup.guest.unique_ids
+        else backup.is_of(guest)
+    )
 
 
 def _failures(cluster: Cluster, node: str, since: int) -> list[int]:

@@ -92,7 +92,7 @@ def plan_before_destroy(draft: Draft) -> None:
     """Plan to shut the guest down and back it up, ahead of all else that destroying it takes."""
     if draft.declaration.given(FinalBackup) is None or draft.guest.protected:  # the next stages refuse the latter
         return
-    if draft.running or draft.power.heading:
+    if draft.running or draft.power.ha_transition:
         shut_down(draft, ShutDownToDestroy)
     plan_final_backup(draft, draft.guest.all_drives(), "it is destroyed")
 

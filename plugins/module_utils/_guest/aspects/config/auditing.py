@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...._model.applications import HOST_MANAGED, IMAGE_KEYS, is_application
 from ...._model.changes import HIBERNATION_KEYS, Change, undeclared_parts
-from ...._model.defaults import field_among
+from ...._model.defaults import field_with_default
 from ...._model.drives import CDROM, CLOUDINIT
 from ...._model.guest import Guest, windows_version
 from ...._model.guest_types import CT, family, natural
@@ -22,7 +22,7 @@ def undeclared_settings(guest: Guest, config: Config, is_from_image: bool) -> It
     """Those at their default, and those that Proxmox generates, do not count."""
     for key in sorted(guest.values, key=natural):
         setting, text = config.setting(key), guest.values[key]
-        field = field_among(guest.type, key, guest.values)
+        field = field_with_default(guest.type, key, guest.values)
         if guest.type.is_slot(key) or field.meaning(text) is None or _is_generated(guest, key):
             continue
         if is_from_image and key in IMAGE_KEYS:

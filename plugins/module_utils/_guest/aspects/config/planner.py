@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ...._model.defaults import field_among
+from ...._model.defaults import field_with_default
 from ...._model.drives import DISK
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest, windows_version
@@ -133,7 +133,7 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
                 context[setting.key] = setting.applied_to(guest.values.get(setting.key)) or ""
     ostype, settings = context.get("ostype"), with_managed_nics(draft, settings)
     settings = [_keeping_owner(guest, setting) for setting in settings]
-    settings = [replace(setting, field=field_among(guest.type, setting.key, context)) for setting in settings]
+    settings = [replace(setting, field=field_with_default(guest.type, setting.key, context)) for setting in settings]
     sets, deletes, reverts = {}, [], []
     for setting in settings:
         key = setting.key

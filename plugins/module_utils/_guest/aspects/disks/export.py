@@ -8,7 +8,7 @@ from ...._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, Drive
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, family
-from ...._model.ownership import UNKNOWN, is_claim
+from ...._model.ownership import UNKNOWN, is_kubernetes_volume
 from ...._model.seeds import mark_of
 from ...._model.sizes import show_size
 from ...shared.disks.spec import CLOUDINIT_ENTRY, read_disks
@@ -17,7 +17,7 @@ from ...shared.disks.spec import CLOUDINIT_ENTRY, read_disks
 def export_disks(guest: Guest) -> dict[str, dict[str, object]]:
     disks: dict[str, dict[str, object]] = {}
     for drive in guest.drives():
-        if drive.unused or mark_of(drive) or (_is_borrowed(guest, drive) and is_claim(drive.volume)):
+        if drive.unused or mark_of(drive) or (_is_borrowed(guest, drive) and is_kubernetes_volume(drive.volume)):
             continue
         if drive.kind == CLOUDINIT:
             disks[CLOUDINIT_ENTRY] = {"slot": drive.slot, "storage": drive.storage}

@@ -25,7 +25,7 @@ def why_root(slot: str) -> str:
 
 def among_isos(cluster: Cluster, node: str, entry: DiskEntry) -> str | None:
     """Return the volume in the content iso that the entry's image is, or is unpacked as. None for any other image."""
-    source, packing = entry.import_from or "", entry.download.packing if entry.download else None
+    source, packing = entry.import_from or "", entry.download.compression if entry.download else None
     storage, _, name = source.partition(":")
     if name.startswith("iso/"):
         return source

@@ -55,7 +55,7 @@ def plan_early_resumption(draft: Draft) -> None:
     if not is_suspended(draft.guest):
         return
     state, place = draft.spec(State).name, draft.spec(Place)
-    stays_down = state in (*_DOWN, "template") and not (draft.running or draft.power.heading)
+    stays_down = state in (*_DOWN, "template") and not (draft.running or draft.power.ha_transition)
     if stays_down or state == "hibernated" or (place.migrate and not place.allows(draft.guest.node)):
         resume(draft)
 

@@ -11,8 +11,8 @@ from ...._model.address_claims import (
     YIELDED,
     AddressClaim,
     claims_in,
-    meet,
     network_of,
+    networks_overlap,
     with_claims,
 )
 from ...._model.address_ranges import AddressRange
@@ -115,7 +115,7 @@ def _has_rival(draft: Draft, claim: AddressClaim, patience: float) -> bool:
 
     def is_rival(use: Use) -> bool:
         is_other = use.vmid != vmid and use.state != RESERVED
-        return is_other and use.address == claim.address and meet(claim.network, [use.network])
+        return is_other and use.address == claim.address and networks_overlap(claim.network, [use.network])
 
     rivals = list(filter(is_rival, present_uses(cluster)))
     wait = cluster.client.waiter.wait(seconds=min(patience, cluster.client.waiter.seconds))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from ...._model.address_claims import ANY_NETWORK, Taken, meet
+from ...._model.address_claims import ANY_NETWORK, Taken, networks_overlap
 from ...._model.address_ranges import AddressRange
 from ...._model.errors import Refusal
 from ...._model.network_identity import static_ip
@@ -55,10 +55,10 @@ def next_choice(draft: Draft, vacancy: Vacancy, yielded: str) -> str:
 
 def _free(vacancy: Vacancy, taken: Taken, preferred: str | None) -> str:
     """Return a free address. Two bridges may be one network, so one that is in use on another is the last resort."""
-    if preferred and preferred in vacancy.span and not meet(vacancy.network, taken.get(preferred, ())):
+    if preferred and preferred in vacancy.span and not networks_overlap(vacancy.network, taken.get(preferred, ())):
         return preferred
     unused = (each for each in vacancy.span.starting_at(0) if each not in taken)
-    elsewhere = (each for each in vacancy.span.starting_at(0) if not meet(vacancy.network, taken[each]))
+    elsewhere = (each for each in vacancy.span.starting_at(0) if not networks_overlap(vacancy.network, taken[each]))
     chosen = next(unused, None) or next(elsewhere, None)
     if chosen is None:
         raise Refusal(

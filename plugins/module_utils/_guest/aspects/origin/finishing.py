@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...._model import notes
 from ...._model.approval import CREATED_FOR
-from ...._model.backups import is_remains
+from ...._model.backups import is_empty_shell
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.power import HIBERNATION_LOCK
@@ -31,7 +31,7 @@ def is_being_restored(guest: Guest) -> bool:
 def require_restored(draft: Draft) -> None:
     """Refuse a guest that exists, and must not pass for the one that this run restores."""
     guest = draft.guest
-    if is_remains(guest):
+    if is_empty_shell(guest):
         raise Refusal(
             f"vmid {guest.vmid} is an empty {guest.type.noun}, as a restore that failed leaves it, and a restore never "
             f"overwrites. Destroy it ({guest.type.command} destroy {guest.vmid}), and run again."

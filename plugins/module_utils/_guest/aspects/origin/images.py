@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...._model.downloads import file_word
+from ...._model.downloads import safe_file_name
 from ...draft import Draft
 from ...shared.files import PullImage
 from ...shared.origin.spec import Create
@@ -23,7 +23,7 @@ def template_for(draft: Draft, node: str, create: Create, build: str | None = No
     stem, tag = named.removesuffix(".tar"), download.reference.rpartition(":")[2]
     has_tag = re.search(rf"(?<![\d.]){re.escape(tag)}(?!\.?\d)", stem.partition("/")[2])
     label = build or draft.intent.build
-    words = [*(() if has_tag else [tag]), *([file_word(label)] if label and not re.search(r"\d", tag) else ())]
+    words = [*(() if has_tag else [tag]), *([safe_file_name(label)] if label and not re.search(r"\d", tag) else ())]
     if not words or draft.past.shown.has(PullImage(node, named, "vztmpl", download)):
         return named
     exact = f"{stem}_{'_'.join(words)}.tar"

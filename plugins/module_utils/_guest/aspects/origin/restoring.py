@@ -12,7 +12,7 @@ from ...._api.tasks import Request
 from ...._api.turns import place_in_queue
 from ...._engine.comparing import EVERY_KEY
 from ...._model import notes
-from ...._model.backups import is_remains
+from ...._model.backups import is_empty_shell
 from ...._model.builds import Builds, known_build
 from ...._model.changes import Change
 from ...._model.disk_keys import VOLUME
@@ -68,7 +68,7 @@ class RestoreGuest(NewGuest):
                 places.enter_context(place_in_queue(cluster.client, f"the storage {storage}", self.concurrency))
             found = cluster.guests.if_there(guest.type, guest.vmid or 0, self.node) if self.replaces_remains else None
             return super().send(
-                cluster, guest, request.with_params(force=1) if found and is_remains(found) else request
+                cluster, guest, request.with_params(force=1) if found and is_empty_shell(found) else request
             )
 
     def root_only(self, guest: Guest) -> str | None:
@@ -185,7 +185,7 @@ def _may_still_exist(cluster: Cluster, old: Guest) -> bool:
         return True
     if holder is None:
         return False
-    return bool(holder.marks & old.marks) or same_name(holder.name or "", old.name or "")
+    return bool(holder.unique_ids & old.unique_ids) or same_name(holder.name or "", old.name or "")
 
 
 def _storage(draft: Draft, backup: Backup) -> str | None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...._api.guests import BEING_MADE
-from ...._model.backups import is_remains, show_time, type_and_id
+from ...._api.guests import CREATION_LOCKS
+from ...._model.backups import is_empty_shell, show_time, type_and_id
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...._model.guest_types import TYPES
@@ -14,7 +14,7 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.origin.spec import LATEST, Restore
 from ..backup.listing import Hidden, Survey
-from .backups import Choice, choose_backup, gaps_in, require_sight, require_type
+from .backups import Choice, choose_backup, gaps_in, require_type, require_vm_audit
 from .tenants import Tenant, ids_in, tenants
 
 _NEVER_EMPTY = "It is not created empty; the playbook apply does that. To go on without it, use --limit."
@@ -28,7 +28,7 @@ def search(draft: Draft, restore: Restore, survey: Survey, approved: str | None)
     cluster, guest = draft.cluster, draft.guest
     with about("restore"):
         try:
-            require_sight(cluster, restore, survey, type_and_id(restore.backup)[1] or guest.vmid)
+            require_vm_audit(cluster, restore, survey, type_and_id(restore.backup)[1] or guest.vmid)
             if restore.backup != LATEST:
                 require_type(guest, restore)
                 choice = choose_backup(cluster, guest, restore, survey)
@@ -75,7 +75,7 @@ def _refuse_namesake(cluster: Cluster, guest: Guest, restore: Restore, survey: S
     newest = {each.storage: each for each in reversed(survey.of(guest)) if not each.flaw}
     for entry in (entry for storage, entry in newest.items() if storage != choice.entry.storage):
         other = choose_backup(cluster, guest, replace(restore, backup=entry.volume, before=None), survey).backup
-        marks = other.guest.marks, choice.backup.guest.marks
+        marks = other.guest.unique_ids, choice.backup.guest.unique_ids
         if other.is_of(guest) and all(marks) and marks[0].isdisjoint(marks[1]):
             raise Refusal(
                 f"{choice.entry.volume} and {entry.volume} are of two different guests with this vmid and name. "
@@ -136,7 +136,9 @@ def _is_in_range(draft: Draft, vmid: int) -> bool:
 def _holder(cluster: Cluster, vmid: int) -> Guest | None:
     """Return the guest that has the id, unless that is a restore under way, or what a failed one has left."""
     guest = cluster.guests.by_vmid(vmid)
-    return None if guest is None or is_remains(guest) or (guest.lock in BEING_MADE and not guest.name) else guest
+    return (
+        None if guest is None or is_empty_shell(guest) or (guest.lock in CREATION_LOCKS and not guest.name) else guest
+    )
 
 
 def _none_under_id(cluster: Cluster, guest: Guest, survey: Survey) -> str:

@@ -46,7 +46,7 @@ def plan_wake(draft: Draft) -> None:
 
 
 def plan_stop(draft: Draft) -> None:
-    if draft.spec(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.heading):
+    if draft.spec(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.ha_transition):
         shut_down(draft, ShutDown)
 
 
@@ -112,7 +112,7 @@ def _bring_up(draft: Draft, state: State) -> None:
         raise Refusal(f"has crashed ({found}), and cannot go on. Apply state: stopped with force_stop: true first.")
     if (state.name, found) == ("hibernated", HIBERNATED):
         return
-    if not draft.running or draft.power.heading:
+    if not draft.running or draft.power.ha_transition:
         _start(draft)
     restarts = _is_restart_due(draft, state)
     if draft.power.halted and (state.name == "started" or restarts or found == IO_ERROR):

@@ -38,7 +38,7 @@ def plan_end(draft: Draft) -> None:
             draft.warnings.append(f"{guest} is never rebuilt, as it has no build declared. Declare build.")
         return
     builds = Builds.of(guest)
-    ended = Builds() if spec.absent else replace(builds, label=builds.of_disks, progress=None)
+    ended = Builds() if spec.absent else replace(builds, label=builds.on_disks, progress=None)
     if builds.progress:
         with about("rebuild_discard"):
             slots = tuple(drive.slot for drive in _discarded(draft, builds.progress)) if spec.discards else ()

@@ -190,7 +190,7 @@ def _note_spare(draft: Draft, supply: Supply, progress: Progress) -> Progress:
         Change(f"{REBUILD}.keeps", None, listed([*kept, "its settings"])),
     )
     builds = Builds.of(guest)
-    builds = replace(builds, label=builds.of_disks, progress=replace(progress, spare=None))
+    builds = replace(builds, label=builds.on_disks, progress=replace(progress, spare=None))
     words = "note the rebuild in its description"
     draft.add(NoteSpare(marking(guest, builds), words, announced, builds, vmid_range, progress.spare))
     return replace(progress, spare=None)

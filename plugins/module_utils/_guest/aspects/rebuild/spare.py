@@ -44,7 +44,7 @@ def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None
     if vmid is None:
         return None
     try:
-        found = None if cluster.listings.is_free(vmid) else cluster.guests.made(vmid, guest.type, guest.node)
+        found = None if cluster.listings.is_free(vmid) else cluster.guests.await_creation(vmid, guest.type, guest.node)
     except Invisible:
         return None
     if found is None:

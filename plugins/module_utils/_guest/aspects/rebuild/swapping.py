@@ -55,7 +55,7 @@ def _is_pending(guest: Guest, progress: Progress) -> bool:
 def _shut_down(draft: Draft, progress: Progress) -> None:
     if draft.guest.protected:
         raise Refusal("the guest is protected, so it is not rebuilt. Set protection: false.")
-    if not (draft.running or draft.power.heading):
+    if not (draft.running or draft.power.ha_transition):
         return
     if any(harm.damage is Damage.RESTART for step in draft.steps for harm in step.effect.harms):
         raise Refusal("the migration restarts the guest, and so would the rebuild. Apply them in separate runs.")

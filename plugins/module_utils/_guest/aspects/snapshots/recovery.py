@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ...._model.changes import Change, merged, same_text
-from ...._model.descriptions import described, own_text
+from ...._model.descriptions import keeping_marks, own_text
 from ...._model.errors import Failure, Refusal
 from ...._model.guest import Guest
 from ...._model.power import HIBERNATED, PAUSED, STOPPED
@@ -112,7 +112,7 @@ class _Restoration:
         found = draft.guest.values.get("description")
         for change in self._applied:
             if change.key == "description" and same_text(change.after, own_text(found)):
-                text = described(found, change.before)
+                text = keeping_marks(found, change.before)
                 write = Write({"description": text}) if text else Write(deletes=("description",))
                 add_write(draft, WriteConfig(write))
 

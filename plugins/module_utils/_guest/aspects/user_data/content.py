@@ -41,7 +41,7 @@ def first_mark_for(guest: Guest, payload: Payload, password: str | None) -> Mark
 def _mark(guest: Guest, data: list[Any], password: str | None, former_slot: str | None) -> Mark:
     """The node's resolver is no input, or a migration would change the mark."""
     inputs = [*data, login_of(guest, None), "cipassword" in guest.values, interfaces_of(guest), resolver_of(guest)]
-    return Mark.made(dump_yaml(inputs).encode(), password or "", guest.parts("smbios1").get("uuid", ""), former_slot)
+    return Mark.compute(dump_yaml(inputs).encode(), password or "", guest.parts("smbios1").get("uuid", ""), former_slot)
 
 
 def seed_image(cluster: Cluster, guest: Guest, payload: Payload, password: str | None, mark: Mark) -> bytes:

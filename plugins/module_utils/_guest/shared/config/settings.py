@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...._model.descriptions import described
-from ...._model.errors import Refusal, Refusals, about, doubt, one_line, suggestion, under
+from ...._model.descriptions import keeping_marks
+from ...._model.errors import Refusal, Refusals, about, one_line, suggestion, under, warn_about_input
 from ...._model.guest_types import CT, VM, GuestType, family, natural, row, spans
-from ...._model.mappings import comma_advice, cut_value, unknown_key
+from ...._model.mappings import comma_advice, unknown_key, value_split_at_commas
 from ...._model.records import UNKNOWN, Field, Patch, Record, may_be_newer
 from ...._model.special_values import TAGS
 from ...._model.values import ABSENT, FLAG, Flag, Joined, is_blank, spellings, truth
@@ -68,7 +68,7 @@ class Setting:
         """The text that the key should have, given the one it has."""
         record = self.field.kind
         if self.key == "description":
-            return described(found, self.text)
+            return keeping_marks(found, self.text)
         if self.members and self.patch and isinstance(record, Joined):
             return _with_members(record, found, self.patch)
         if self.patch is None or not isinstance(record, Record):
@@ -141,10 +141,10 @@ def _check_blank(guest_type: GuestType, given: Mapping, spelled: str, key: str, 
         field = _field(guest_type, key, lenient)
     except Refusal as refusal:
         raise unknown_key(given, spelled, f"{one_line(key)}: {refusal}") from None
-    cut = cut_value(given, spelled)
+    cut = value_split_at_commas(given, spelled)
     # A word after a comma may happen to be a key too, as in {hotplug: disk,memory}.
     if cut and cut[0] != "env" and (field is UNKNOWN or isinstance(guest_type.field(cut[0]).kind, Joined)):
-        doubt(f"{key} has no value. {comma_advice(*cut)}")
+        warn_about_input(f"{key} has no value. {comma_advice(*cut)}")
 
 
 def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool) -> Setting | None:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import Callable
 
-from ...._model.errors import Refusal, Refusals, about, doubt, listed
+from ...._model.errors import Refusal, Refusals, about, listed, warn_about_input
 from ...._model.mappings import known_entries
 from ...._model.values import ABSENT, Choice, Flag, Text, excerpt, is_blank
 from .addresses import NAME, addresses_meaning, items_of, read_addresses, read_word
@@ -39,7 +39,9 @@ def _word(given: object) -> str:
 def _port(given: object) -> str:
     first, last = divmod(given, 60) if isinstance(given, int) else (0, 0)
     if 20 <= first < last:  # no range begins below FTP, and 80 or 443 must pass in silence
-        doubt(f"YAML reads {first}:{last} as {given} too. Write '{given}', or '{first}:{last}' for the range.")
+        warn_about_input(
+            f"YAML reads {first}:{last} as {given} too. Write '{given}', or '{first}:{last}' for the range."
+        )
     numbers = re.fullmatch(r"([0-9]{1,9})(?:\s*[-:]\s*([0-9]{1,9}))?", read_word(given))
     return ":".join(str(int(number)) for number in numbers.groups() if number) if numbers else _word(given)
 

@@ -49,7 +49,9 @@ class SuspendHa(AwaitedOperation):
 
     def predict(self, draft: Draft) -> Effect:
         power = draft.power
-        called_off = (Change("power", power.heading, STOPPED),) if power.heading and not power.running else ()
+        called_off = (
+            (Change("power", power.ha_transition, STOPPED),) if power.ha_transition and not power.running else ()
+        )
         return Effect(replace(draft.guest, power=replace(power, ha=False, ha_state="")), announced=called_off)
 
     def is_reached(self, tracker: Tracker) -> bool:

@@ -43,7 +43,7 @@ def prepare_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None
 
     HA would start a guest that the rollback stops, and power off one that it resumes.
     """
-    is_up = draft.running or draft.power.heading
+    is_up = draft.running or draft.power.ha_transition
     if not (is_up or resumes):
         return
     if not (draft.power.ha or is_suspended(draft.guest)):
@@ -109,7 +109,9 @@ class _ThroughHa(AwaitedOperation):
     def predict(self, draft: Draft) -> Effect:
         effect = self.call.predict(draft)
         # The power is as it should be already if HA is only about to change it.
-        announced = (replace(c, before=draft.power.heading) if c.before == c.after else c for c in effect.announced)
+        announced = (
+            replace(c, before=draft.power.ha_transition) if c.before == c.after else c for c in effect.announced
+        )
         effect = replace(effect, announced=tuple(announced))
         return effect if isinstance(self.call, ShutDown) else managed.starting(draft, effect)
 

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from ...._engine.options import FREE, NUMBER, SECRET, SWITCH, TEXT, ArgumentSpec, Options, optional, optionals
 from ...._model.applications import may_be_image
-from ...._model.downloads import Download, file_word, read_download, read_reference
+from ...._model.downloads import Download, read_download, read_reference, safe_file_name
 from ...._model.errors import Refusal, Refusals, about, under
 from ...._model.guest_types import CT, VM, GuestType
 from ...._model.nodes import Nodes, read_nodes
@@ -201,7 +201,7 @@ def _with_images_template(create: Create) -> Create:
     """Name the OS template after its OCI image, unless it has a name."""
     reference = create.download and create.download.reference
     if reference and not create.ostemplate:
-        return replace(create, ostemplate=f"local:vztmpl/{file_word(reference)}.tar")
+        return replace(create, ostemplate=f"local:vztmpl/{safe_file_name(reference)}.tar")
     if reference and not may_be_image(create.ostemplate):
         raise Refusal("ostemplate: Proxmox stores an OCI image under a name that ends in .tar. Give such a name.")
     return create

@@ -47,7 +47,7 @@ def mark(draft: Draft, builds: Builds, words: str, completes: tuple[str, ...] | 
 def labels_of_snapshots(draft: Draft, guest: Guest) -> dict[str, str | None]:
     """The builds that a rollback can bring back, by system volume."""
     builds = Builds.of(guest)
-    known = {**{drive.volume: builds.of_disks for drive in system_disks(guest)[:1]}, **builds.former}
+    known = {**{drive.volume: builds.on_disks for drive in system_disks(guest)[:1]}, **builds.former}
     held = {drive.volume for saved in draft.snapshots.values() for drive in saved.drives()}
     return {volume: label for volume, label in known.items() if volume in held}
 
