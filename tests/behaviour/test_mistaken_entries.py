@@ -70,7 +70,7 @@ def test_a_container_is_not_stopped_for_what_proxmox_will_refuse(run, sim):
 @pytest.mark.parametrize("entry", [{"virtio1": {"volume": OLD["volume"]}, "scsi2": "absent"}, {"scsi2": OLD}])
 def test_a_local_volume_is_not_named_across_a_migration(run, sim, entry):
     add_vm(sim, scsi2="local-lvm:1", running=True, boot="order=scsi0")
-    assert "names local volumes anew" in refusal(run, "guest", vmid=101, node="pve2", migrate=True, disks=entry)
+    assert "renames local volumes" in refusal(run, "guest", vmid=101, node="pve2", migrate=True, disks=entry)
 
 
 def test_a_shared_volume_keeps_its_name_across_a_migration(run, sim):

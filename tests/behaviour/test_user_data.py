@@ -195,7 +195,7 @@ def test_a_login_that_could_not_delete_the_upload_sends_none(run, sim):
         ({"user_data": f"runcmd: [{SECRET}]"}, "Give it the first line #cloud-config"),
         ({"user_data": f"runcmd: [{SECRET}\nb: }}"}, "Give it the first line #cloud-config"),
         ({"user_data": json.dumps(DATA)}, "Give it the first line #cloud-config"),
-        ({"user_data": f"#cloud-config\n- {SECRET}"}, "is no mapping"),
+        ({"user_data": f"#cloud-config\n- {SECRET}"}, "is not a mapping"),
         ({"user_data": f'{{"ignition": {{}},\n"{SECRET}"}}'}, "not valid JSON at its line 2"),
         ({"user_data": f"variant: flatcar\nversion: 1.0.0\n# {SECRET}"}, "Butane"),
         ({"user_data": [SECRET]}, "must be a mapping"),

@@ -57,9 +57,14 @@ def boot_is_not_put_back(patch):
 
 
 def detaching_destroys(patch):
-    empty = disk_remove.empty_slot
+    detach = disk_remove.detach_drive
+
+    def destroy(plan, drive):
+        is_destroyable = drive.slot not in plan.guest.deletes and plan.owns(drive)
+        (disk_remove._destroy_drive if is_destroyable else detach)(plan, drive)
+
     for module in (disk_remove, disks):
-        patch(module, "empty_slot", lambda plan, drive, destroy: empty(plan, drive, True))
+        patch(module, "detach_drive", destroy)
 
 
 def the_diff_leaves_out_disks(patch):

@@ -48,7 +48,7 @@ def test_a_volume_is_not_taken_by_a_name_that_a_migration_has_passed_on(sim, run
     else:
         sim.intercept("POST", "*/config", before=lambda _: migrate(sim))
         result = run.attempt("guest", **declaration)
-    assert "names local volumes anew" in result["msg"]
+    assert "renames local volumes" in result["msg"]
     assert [sim.volume(101, slot).size for slot in ("scsi1", "scsi2")] == [2**30, 2**31]
 
 

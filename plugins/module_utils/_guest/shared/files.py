@@ -1,4 +1,4 @@
-"""Plans for the files that a guest is made from: ISOs, images to import and OS templates."""
+"""Plans the download of the files that a guest is created from: ISOs, disk images and OS templates."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ UNPACKED_BY_PROXMOX = ("gz", "lzo", "zst", "bz2")  # and only for an ISO
 
 @dataclass(frozen=True)
 class DownloadFile(Operation):
+    """A download by the node, from a URL to one of its storages."""
+
     node: str
     volume: str
     content: str
@@ -50,7 +52,7 @@ class DownloadFile(Operation):
         return Request("POST", f"nodes/{self.node}/storage/{self.volume.partition(':')[0]}/download-url", given)
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """Of the hosts that want one file, the first fetches it, and the others find it there."""
+        """Download the file under a lock, so that of several hosts that want it only the first fetches it."""
         with turn(cluster.client, f"the download of {self.volume}"):
             if cluster.has_file(self.node, self.volume):
                 raise Stale(f"{self.volume} is there by now")
@@ -58,6 +60,7 @@ class DownloadFile(Operation):
 
     @property
     def change(self) -> Change:
+        """Return the line for the diff. It shows only the URL's host, as the rest may hold a secret."""
         unchecked = "" if self.download.checksum else ", without a checksum"
         return Change("download", None, f"{self.volume} from {urlsplit(self.download.url).hostname}{unchecked}")
 
@@ -67,6 +70,8 @@ class DownloadFile(Operation):
 
 @dataclass(frozen=True)
 class PullImage(DownloadFile):
+    """A download of an OCI image from a registry."""
+
     @property
     def says(self) -> str:
         return f"pull {self.download.reference} as {self.volume}"
@@ -83,7 +88,7 @@ class PullImage(DownloadFile):
 
 @dataclass(frozen=True)
 class VerifyFile(DownloadFile):
-    """Asked to download a file that it has, Proxmox only compares it with the checksum."""
+    """A comparison of an existing file with its checksum, which is all that Proxmox does when asked to download it."""
 
     @property
     def says(self) -> str:
@@ -133,7 +138,10 @@ def provide_file(draft: Draft, node: str, volume: str, content: str, download: D
 
 
 def _require_unpackable(volume: str, content: str, packing: str | None) -> None:
-    """Proxmox would store the packed bytes, and a raw image of those passes for a disk. An OS template stays packed."""
+    """Refuse a compressed download that Proxmox would not unpack, except an OS template.
+
+    Proxmox would store the compressed bytes, and they would pass for a raw disk image.
+    """
     if packing is None or content == "vztmpl" or (content == "iso" and packing in UNPACKED_BY_PROXMOX):
         return
     raise Refusal(

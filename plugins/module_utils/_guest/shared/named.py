@@ -1,4 +1,4 @@
-"""Options that are keyed by names of the cluster's, such as those of jobs or nodes."""
+"""Parses options that list names, such as those of jobs, nodes or slots."""
 
 from __future__ import annotations
 
@@ -20,7 +20,11 @@ def read_slots(options: Options, name: str) -> tuple[str, ...]:
 
 
 def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
-    """Blank entries are kept. Each name of a list, or of text with commas as a survey gives it, is true."""
+    """Return the option as a mapping by name, keeping blank entries. Refuse an invalid or repeated name.
+
+    The option may also be JSON, a list, or comma-separated text as a survey gives it; each listed name maps to True.
+    `kind` validates a name, and `example` is quoted in messages.
+    """
     if isinstance(given, str):
         given = _from_text(given)
     if isinstance(given, list) and not any(isinstance(item, (Mapping, list)) for item in given):
@@ -41,7 +45,7 @@ def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
 
 
 def doubt_bare_names(entries: Mapping[Any, Any], example: str) -> None:
-    """As `new` in {new, old: absent}, where the old one would go without its successor."""
+    """Warn of names without a value, such as `new` in {new, old: absent}, which would only remove `old`."""
     bare = [name for name, value in entries.items() if value is None]
     if bare:
         warn_about_input(
@@ -50,11 +54,12 @@ def doubt_bare_names(entries: Mapping[Any, Any], example: str) -> None:
 
 
 def is_wanted(value: object) -> bool | None:
-    """None if it says neither."""
+    """Return True for a true value, False for a false one or `absent`, and None for anything else."""
     return False if is_absent(value) else truth(value)
 
 
 def is_absent(value: object) -> bool:
+    """Return whether the value is the word `absent`, ignoring case and surrounding spaces."""
     return isinstance(value, str) and value.strip().lower() == ABSENT
 
 

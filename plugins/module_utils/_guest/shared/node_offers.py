@@ -1,4 +1,4 @@
-"""Whether a node has what a config needs to start. Proxmox finds out only at the start, when the guest is down.
+"""Checks that a node has what a guest needs to start. Proxmox only finds out at the start, when the guest is down.
 
 A check is skipped if the login cannot see its subject.
 """
@@ -51,6 +51,7 @@ def _require_cpus(cluster: Cluster, vm: Guest) -> None:
 
 
 def require_cpu_model(cluster: Cluster, vm: Guest, model: str) -> None:
+    """Refuse a CPU model that the VM's node does not offer."""
     if model in ON_EVERY_NODE or "arch" in vm.values:  # the list is for the node's own architecture
         return
     is_custom = model.startswith("custom-")
@@ -61,22 +62,25 @@ def require_cpu_model(cluster: Cluster, vm: Guest, model: str) -> None:
     hint = suggestion(model, models)
     if not is_custom:
         raise Refusal(f"{vm.node} has no CPU model {model}. Name one that it has, such as x86-64-v2-AES.{hint}")
-    if cluster.has_privilege("/nodes", "Sys.Audit"):  # it sees them all
+    if cluster.has_privilege("/nodes", "Sys.Audit"):  # this login sees every custom model
         raise Refusal(f"the cluster has no model {model}. Its custom ones: {listed(models)}.{hint}")
 
 
 def require_mapping(cluster: Cluster, key: str, parts: Mapping[str, str], node: str) -> Mapping[str, Any] | None:
-    """Return the device's resource mapping, or None if it has none that the login sees."""
-    sort, option = MAPPED[family(key)]
+    """Return the device's resource mapping, or None if it has none that the login sees.
+
+    Refuse a mapping that does not exist, or has no device on the node.
+    """
+    kind, option = MAPPED[family(key)]
     name = parts.get(option)
-    rows = cluster.read_lasting(f"cluster/mapping/{sort}") if name else None
+    rows = cluster.read_lasting(f"cluster/mapping/{kind}") if name else None
     if not name or rows is None:
         return None
     mappings = {row["id"]: row for row in rows}
     if name not in mappings:
-        if _may_any(cluster, f"/mapping/{sort}/{name}", "Mapping.Audit", "Mapping.Use", "Mapping.Modify"):
+        if _may_any(cluster, f"/mapping/{kind}/{name}", "Mapping.Audit", "Mapping.Use", "Mapping.Modify"):
             raise Refusal(
-                f"the cluster has no {sort} mapping {name}. Create it, or name another.{suggestion(name, mappings)}"
+                f"the cluster has no {kind} mapping {name}. Create it, or name another.{suggestion(name, mappings)}"
             )
         return None
     if not any(f"node={node}" in entry.split(",") for entry in mappings[name].get("map", ())):

@@ -1,4 +1,4 @@
-"""Plans the writes that add or remove one of a guest's notes."""
+"""Plans the writes that add or remove a note, one of this collection's lines in a guest's description."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ _MANAGING = ("VM.PowerMgmt", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Dis
 
 @dataclass(frozen=True)
 class WriteNotes(WriteConfig):
+    """A config write that changes the guest's notes. `words` describes it."""
+
     words: str
 
     @property
@@ -28,7 +30,10 @@ def describing(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
 
 
 def plans_notes(draft: Draft) -> bool:
-    """Return whether the plan keeps the notes up to date. A read-only login plans for one that manages, and may."""
+    """Return whether the plan should include note updates.
+
+    It does if the login may write them. It also does for a read-only login, which previews the run of one that may.
+    """
     return may_note(draft) or not any(draft.cluster.may(draft.guest, each) for each in _MANAGING)
 
 
@@ -47,7 +52,7 @@ def remove_note(draft: Draft, note: str, words: str) -> None:
 
 
 def with_creation_note(draft: Draft, description: str | None) -> str | None:
-    """Return the description that a new guest is born with: it names the guest's owner and the approved plan."""
+    """Return the description for a new guest, with notes that name its owner and the approved plan."""
     approval, owner = draft.past.shown.approval, draft.declaration.given(Owner)
     if owner and owner.word:
         description = notes.with_note(description, creation_note(owner.word))

@@ -1,7 +1,7 @@
 """Takes back pending removals that the declaration contradicts.
 
 This comes before all other work, because any write, start or stop could apply them first: a declared disk would then
-be allocated anew, and a declared NIC would get another MAC.
+be allocated again, empty, and a declared NIC would get another MAC.
 """
 
 from __future__ import annotations
@@ -18,12 +18,15 @@ from .writing import WriteConfig, add_write, finish_boot_order
 
 @dataclass(frozen=True)
 class TakeBackRemovals(WriteConfig):
+    """A write that cancels pending removals."""
+
     @property
     def says(self) -> str:
         return f"take back the pending removal of {listed(self.keys)}"
 
 
 def _plan(draft: Draft) -> None:
+    """Collect every aspect's intent, cancel the removals that it contradicts, and finish a boot order repair."""
     draft.intend(whole=draft.intent.whole or draft.declaration.whole)
     for aspect in draft.declaration.aspects:
         aspect.intend(draft)

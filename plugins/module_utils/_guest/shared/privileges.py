@@ -1,4 +1,4 @@
-"""The privileges for what several aspects bring into a guest: devices, files and volumes."""
+"""Lists the privileges for what several aspects bring into a guest: devices, files, volumes and tags."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ _MAPPINGS = {"hostpci": ("pci", "mapping"), "usb": ("usb", "mapping"), "virtiofs
 
 
 def mapping_path(key: str, parts: Mapping[str, str]) -> str | None:
-    sort, option = _MAPPINGS.get(family(key), ("", ""))
-    return f"/mapping/{sort}/{parts[option]}" if option in parts else None
+    """Return the ACL path of the resource mapping that a device uses, or None if it uses none."""
+    kind, option = _MAPPINGS.get(family(key), ("", ""))
+    return f"/mapping/{kind}/{parts[option]}" if option in parts else None
 
 
 def need_device(needs: Needs, key: str, parts: Mapping[str, str]) -> None:
-    """For what a setting uses outside the guest, also in a clone's source."""
+    """Record the privileges for the mapping, bridge or custom CPU that a setting of a guest or its source uses."""
     if path := mapping_path(key, parts):
         needs.on(path, "Mapping.Use")
     elif family(key) == "rng" and parts.get("source") == "/dev/hwrng":
@@ -33,14 +34,18 @@ def need_device(needs: Needs, key: str, parts: Mapping[str, str]) -> None:
 
 
 def need_file(needs: Needs, volume: str, download: Download | None) -> None:
-    """An ISO, an OS template or an image."""
+    """Record the privileges to use an ISO, OS template or image, and to download it if that is declared."""
     needs.on_storage(volume.partition(":")[0], *(["Datastore.AllocateTemplate"] if download else ()))
     if download and (download.reference or not {"Sys.Audit", "Sys.Modify"} <= needs.held("/")):
         needs.on(f"{NODES}/{needs.guest.node}" if needs.guest.exists else NODES, "Sys.AccessNetwork")
 
 
 def need_volume(needs: Needs, volume: str, of_owner: str) -> None:
-    """Another guest's takes a privilege on that guest, and one without an owner the whole storage."""
+    """Record the privileges to use a volume that is not the guest's own.
+
+    Another guest's volume requires the privilege `of_owner` on that guest. One without an owner requires
+    Datastore.Allocate on its storage.
+    """
     owner, storage = owner_by_name(volume), volume.partition(":")[0]
     is_file = volume.partition(":")[2].startswith(("iso/", "import/"))
     needs.on_storage(storage, *(["Datastore.Allocate"] if owner in (None, NOBODY) and not is_file else ()))
@@ -49,7 +54,7 @@ def need_volume(needs: Needs, volume: str, of_owner: str) -> None:
 
 
 def need_tags(needs: Needs, written: set[str]) -> None:
-    """Name what it takes to add or remove these tags (GuestHelpers.pm: assert_tag_permissions)."""
+    """Record the privileges to add or remove these tags (GuestHelpers.pm: assert_tag_permissions)."""
     if "Sys.Modify" not in needs.held("/"):
         needs.on("/", "Sys.Audit", benefit="this check sees whether the datacenter reserves some tags")
     options = needs.cluster.read_lasting("cluster/options") or {}

@@ -15,14 +15,17 @@ from ..tracking import Tracker
 
 _SAYS = "take back what the failed write left pending"
 _SIDE_EFFECTS = ("boot", "bootdisk", "machine")
-_ROUNDS = 4  # taking back a CD-ROM edits the boot order again, and a new disk is left unused
+_MAX_ROUNDS = 4  # taking back a CD-ROM edits the boot order again, and a new disk is left unused
 
 
 def take_back(tracker: Tracker, failed: Request, write: Write, before: Guest, journal: Journal) -> None:
+    """Restore the pending entries that the guest had `before` the failed write, and free a volume that it created."""
     client, guest = tracker.cluster.client, tracker.reread()
-    made = next((guest.drive(key) for key in write.stored if guest.type.is_slot(key) and key in guest.pending), None)
+    created = next((guest.drive(key) for key in write.stored if guest.type.is_slot(key) and key in guest.pending), None)
     wait, rounds, unanswered = client.waiter.wait(RETRY), 0, None
-    while rounds < _ROUNDS and (params := _restoring(guest, before, write.keys) or _freeing(guest, made)):
+    while rounds < _MAX_ROUNDS and (
+        params := _restore_params(guest, before, write.keys) or _free_params(guest, created)
+    ):
         try:
             carry_out(client, replace(failed, params={**params, "digest": guest.digest}), _SAYS)
             if not rounds:
@@ -37,8 +40,13 @@ def take_back(tracker: Tracker, failed: Request, write: Write, before: Guest, jo
         guest = tracker.reread()
 
 
-def _restoring(guest: Guest, before: Guest, keys: tuple[str, ...]) -> dict[str, str]:
-    left = [key for key in sorted({*keys, *_SIDE_EFFECTS}) if _entry(guest, key) not in (None, _entry(before, key))]
+def _restore_params(guest: Guest, before: Guest, keys: tuple[str, ...]) -> dict[str, str]:
+    """Return the request parameters that restore the former pending entries, or nothing if none differ."""
+    left = [
+        key
+        for key in sorted({*keys, *_SIDE_EFFECTS})
+        if _pending_entry(guest, key) not in (None, _pending_entry(before, key))
+    ]
     earlier = {key: before.pending[key] for key in left if before.pending.get(key)}
     deletes = [key for key in left if key in before.deletes]
     reverts = [key for key in left if key not in (*earlier, *deletes)]
@@ -46,11 +54,12 @@ def _restoring(guest: Guest, before: Guest, keys: tuple[str, ...]) -> dict[str, 
     return {name: text for name, text in params.items() if text}
 
 
-def _freeing(guest: Guest, made: Drive | None) -> dict[str, str]:
-    """The volume that this very request made, and that no guest has ever seen."""
-    orphans = [drive.slot for drive in guest.drives() if made and drive.unused and drive.volume == made.volume]
+def _free_params(guest: Guest, created: Drive | None) -> dict[str, str]:
+    """Return the request parameters that destroy the volume that the failed write created. No guest has used it."""
+    orphans = [drive.slot for drive in guest.drives() if created and drive.unused and drive.volume == created.volume]
     return {"delete": ",".join(orphans)} if orphans else {}
 
 
-def _entry(guest: Guest, key: str) -> str | bool | None:
+def _pending_entry(guest: Guest, key: str) -> str | bool | None:
+    """Return the key's pending value, the force flag of its pending removal, or None."""
     return guest.pending.get(key, guest.deletes.get(key))

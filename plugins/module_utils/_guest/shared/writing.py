@@ -1,4 +1,4 @@
-"""Writes to a guest's config, which several aspects make, and what Proxmox does to the guest besides."""
+"""Plans writes to a guest's config for all aspects, and undoes Proxmox's side effects on the boot order."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ from ..tracking import Tracker
 from ..unread import with_unread
 from .take_back import take_back
 
-_BOOT_WORDS = "putting boot back from"
-_BOOT_NOTE = re.compile(rf"{_BOOT_WORDS} \((.*)\) to \((.*)\)")
+_BOOT_NOTE_PREFIX = "putting boot back from"
+_BOOT_NOTE = re.compile(rf"{_BOOT_NOTE_PREFIX} \((.*)\) to \((.*)\)")
 
 
 @dataclass(frozen=True)
 class WriteConfig(Operation):
-    """Its harm is read off the prediction, so it includes whatever pending entries the write applies."""
+    """One request to a guest's config. Its harms include those of any pending entries that the write applies."""
 
     guarded = True
 
@@ -66,6 +66,7 @@ class WriteConfig(Operation):
         return root_only_reason(guest, self.write)
 
     def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
+        """Take back what the failed write left pending, and record the changes that it did apply."""
         try:
             take_back(tracker, self.request(before), self.write, before, journal)
         finally:  # a write is not atomic
@@ -76,10 +77,13 @@ class WriteConfig(Operation):
 
 @dataclass(frozen=True)
 class PutBootOrderBack(WriteConfig):
+    """A write that undoes Proxmox's own edit of `boot` after a device was added or removed."""
+
     says = "put the boot order back"
 
 
 def plugs_devices(draft: Draft, keys: Any) -> bool:
+    """Return whether writing these keys hot-plugs a device into a running container, as Proxmox 9 does."""
     return draft.running and "dev" in map(family, keys) and draft.cluster.release() >= 9
 
 
@@ -89,7 +93,11 @@ def add_write(
     completes: tuple[str, ...] | None = None,
     renamed: Mapping[str, str] | None = None,
 ) -> None:
-    """Add a write, and put back what the server does to `boot` on its own. `renamed` has a volume's new slot."""
+    """Plan a config write, followed by one that restores `boot` if Proxmox changes it unasked.
+
+    `completes` is passed to `Draft.add`. `renamed` maps a volume's old slot to its new one, which takes its place in
+    the boot order.
+    """
     before = draft.guest
     if before.type is not VM:
         draft.add(operation, completes)
@@ -103,7 +111,7 @@ def add_write(
 def finish_boot_order(draft: Draft) -> None:
     """Put back the boot order that an interrupted run has noted, unless someone has changed it since."""
     guest = draft.guest
-    match = _BOOT_NOTE.fullmatch(notes.note_starting(guest.values.get("description"), _BOOT_WORDS) or "")
+    match = _BOOT_NOTE.fullmatch(notes.note_starting(guest.values.get("description"), _BOOT_NOTE_PREFIX) or "")
     if not match or guest.type is not VM or guest.lock == HIBERNATION_LOCK:
         return
     found = guest.values.get("boot")
@@ -126,14 +134,17 @@ def _with_notes(draft: Draft, operation: WriteConfig, renamed: Mapping[str, str]
         text = with_unread(draft.cluster, before, text, after.stale)
     meant = _boot_to_put_back(operation, before, after, renamed)
     if meant and draft.intent.boot is None:  # a later run puts a declared order right anyway
-        text = notes.with_note(text, f"{_BOOT_WORDS} ({after.values.get('boot', '')}) to ({meant[0] or ''})")
+        text = notes.with_note(text, f"{_BOOT_NOTE_PREFIX} ({after.values.get('boot', '')}) to ({meant[0] or ''})")
     if text == found or not may_note(draft):
         return operation
     return replace(operation, write=replace(operation.write, noted=text))
 
 
 def pending_applied(draft: Draft, says: str, named: tuple[str, ...] = ()) -> Effect:
-    """For a start or stop. It may destroy only the volumes in the slots that are named, here or in the declaration."""
+    """Return the effect of a start or stop, which applies all pending changes.
+
+    Refuse if that would destroy a volume whose slot is neither in `named` nor given up by the declaration.
+    """
     prediction = Prediction(draft.guest)
     prediction.apply_all()
     _refuse_others_removals(draft, prediction, says, named)
@@ -153,7 +164,7 @@ def _boot_to_put_back(
     operation: WriteConfig, before: Guest, after: Guest, renamed: Mapping[str, str]
 ) -> list[str | None]:
     """Return the value that undoes the server's own edit of `boot`, in a list that is empty if there is no edit."""
-    acceptable = [] if "boot" in operation.keys else _boot_kept(before, after, renamed)
+    acceptable = [] if "boot" in operation.keys else _unchanged_boot_values(before, after, renamed)
     is_kept = any(VM.field("boot").same(each, after.values.get("boot")) for each in acceptable)
     return [] if is_kept else acceptable[-1:]
 
@@ -167,13 +178,13 @@ def _put_boot_back(draft: Draft, meant: str | None, completes: tuple[str, ...] |
     else:
         write = Write(deletes=("boot",)) if meant is None else Write({"boot": meant})
     description = guest.values.get("description")
-    note = notes.note_starting(description, _BOOT_WORDS)
+    note = notes.note_starting(description, _BOOT_NOTE_PREFIX)
     noted = notes.without_note(description, note) if note else None
     draft.add(PutBootOrderBack(replace(write, noted=noted)), completes if note or completes is None else ())
 
 
-def _boot_kept(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:
-    """The values of `boot` that leave it untouched by a write. The last is the one that can be written."""
+def _unchanged_boot_values(before: Guest, after: Guest, renamed: Mapping[str, str]) -> list[str | None]:
+    """Return the values of `boot` that count as unchanged by a write. The last one is valid to write."""
     order, in_force = before.listed_boot(), before.listed_boot(in_force=True)
     if in_force and order == [device for device in in_force if device not in before.deletes]:
         order = in_force  # a device whose pending removal is taken back regains its place

@@ -1,4 +1,7 @@
-"""The aspect approval: writes the notes of `_model/approval.py`. It has no option, as the approved plan decides."""
+"""The approval aspect, which notes on a guest that an approved plan was applied, so that it cannot be applied twice.
+
+The aspect has no options. The notes are defined in `_model/approval.py`.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,8 @@ from ...strangers import refuse_unapproved
 
 
 class ApprovalAspect(Aspect):
+    """The aspect that records the use of an approved plan, even if the run fails partway."""
+
     def read(self, declaration: Declaration, options: Options) -> None:
         return None
 
@@ -34,6 +39,7 @@ class ApprovalAspect(Aspect):
 
 
 def _begin(draft: Draft) -> None:
+    """Refuse if the plan's use cannot be noted, or if someone else has created the guest that the plan creates."""
     shown, guest = draft.past.shown, draft.guest
     approval = shown.approval
     if approval is None:
@@ -48,6 +54,7 @@ def _begin(draft: Draft) -> None:
 
 
 def _end(draft: Draft) -> None:
+    """Plan to note that an approved plan's harm is done, and to remove the note of the guest's creation."""
     approval = draft.past.shown.approval
     if approval and approval.harms:
         _replace_notes(draft, (CREATED_FOR, USED), approval.note_of_use())
@@ -55,9 +62,10 @@ def _end(draft: Draft) -> None:
         _replace_notes(draft, (CREATED_FOR,), None)
 
 
-def _replace_notes(draft: Draft, starts: tuple[str, ...], note: str | None) -> None:
+def _replace_notes(draft: Draft, prefixes: tuple[str, ...], note: str | None) -> None:
+    """Plan to replace the notes that have one of these prefixes with `note`, or with nothing."""
     found = draft.guest.values.get("description")
-    former = [each for each in notes.notes_in(found) if each.startswith(starts)]
+    former = [each for each in notes.notes_in(found) if each.startswith(prefixes)]
     if former != ([note] if note else []) and draft.guest.lock != HIBERNATION_LOCK and plans_notes(draft):
         text = notes.without_note(found, *former)
         words = "note that the approved plan has been applied"

@@ -1,4 +1,4 @@
-"""The settings of an application container, which lie over those that Proxmox takes from its image."""
+"""Plans the settings of an application container, which override those that Proxmox takes from its OCI image."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ...._model.applications import HOST_MANAGED, IMAGE_KEYS, OF_THE_IMAGE, is_application, may_be_image
 from ...._model.changes import REMOVED, Change
 from ...._model.errors import Refusal
+from ...._model.guest import Guest
 from ...._model.guest_types import CT, family
 from ...._model.prediction import Write
 from ...._model.values import NEW, truth
@@ -21,7 +22,10 @@ from ...shared.writing import WriteConfig, add_write
 
 @dataclass(frozen=True)
 class OverrideImage(WriteConfig):
-    """It announces what is declared, so that it reads the same before the image is known and after."""
+    """A write that overrides the image's settings.
+
+    Its diff shows the declared values, so the plan reads the same before and after the image is known.
+    """
 
     announced: tuple[Change, ...] = field(compare=False)
 
@@ -30,6 +34,7 @@ class OverrideImage(WriteConfig):
 
 
 def is_from_image(declaration: Declaration) -> bool:
+    """Return whether the declaration creates a container from what may be an OCI image."""
     origin = declaration.given(Origin)
     return bool(origin and isinstance(origin.way, Create) and may_be_image(origin.way.ostemplate))
 
@@ -45,13 +50,14 @@ def override_image(draft: Draft) -> None:
         text = setting.applied_to(None if found == NEW else found)
         if found == NEW or not setting.field.same(text, found):
             wanted[setting.key] = text
-            announced.append(Change(setting.key, OF_THE_IMAGE, shown_over_image(setting)))
+            announced.append(Change(setting.key, OF_THE_IMAGE, describe_override(setting)))
     if wanted:
         sets = {key: text for key, text in wanted.items() if text}
         add_write(draft, OverrideImage(Write(sets, tuple(key for key in wanted if key not in sets)), tuple(announced)))
 
 
-def shown_over_image(setting: Setting) -> str:
+def describe_override(setting: Setting) -> str:
+    """Return how a diff describes a declared setting that replaces or extends the image's value."""
     declared = setting.field.kind.show(setting.text) if setting.text else None
     if not setting.members:
         return declared or REMOVED
@@ -62,26 +68,28 @@ def shown_over_image(setting: Setting) -> str:
 def with_managed_nics(draft: Draft, settings: list[Setting]) -> list[Setting]:
     """Return the settings with `host-managed` on each new NIC of an application, unless that is declared.
 
-    Proxmox does so only for the NICs in the call that creates the container.
+    Proxmox sets it only on the NICs in the call that creates the container.
     """
     guest, declared = draft.guest, draft.spec(Config).setting("entrypoint")
     if guest.type is not CT or not is_application(declared.text if declared else guest.values.get("entrypoint")):
         return settings
-
-    def is_managed(nic: Setting) -> bool:
-        if nic.patch is None or HOST_MANAGED in nic.patch or (nic.patch and not any(nic.patch.values())):
-            return False
-        return nic.key not in guest.values or bool(truth(guest.parts(nic.key).get(HOST_MANAGED)))
-
     return [
-        replace(each, patch={**(each.patch or {}), HOST_MANAGED: "1"})
-        if family(each.key) == "net" and is_managed(each)
-        else each
+        replace(each, patch={**(each.patch or {}), HOST_MANAGED: "1"}) if _gets_host_managed(guest, each) else each
         for each in settings
     ]
 
 
+def _gets_host_managed(guest: Guest, setting: Setting) -> bool:
+    if family(setting.key) != "net" or setting.patch is None or HOST_MANAGED in setting.patch:
+        return False
+    only_removes_options = setting.patch and not any(setting.patch.values())
+    if only_removes_options:
+        return False
+    return setting.key not in guest.values or bool(truth(guest.parts(setting.key).get(HOST_MANAGED)))
+
+
 def refuse_slaac(nic: dict[str, str]) -> None:
+    """Refuse `ip6: auto` on a host-managed NIC that is connected."""
     if truth(nic.get(HOST_MANAGED)) and nic.get("ip6") == "auto" and not truth(nic.get("link_down")):
         raise Refusal(
             "Proxmox takes no ip6: auto for a NIC that the node sets up. Declare ip6: dhcp or an address, or "

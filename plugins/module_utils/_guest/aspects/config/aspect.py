@@ -1,4 +1,4 @@
-"""The aspect config: a guest's settings, which are all the keys of its config but the disks."""
+"""The config aspect, which manages a guest's settings: every key of its config except the disks."""
 
 from __future__ import annotations
 
@@ -34,15 +34,18 @@ from .export import export_settings
 from .planner import plan_config, plan_former_seeds, plan_settings_before_restart, plan_unprotect
 from .privileges import need_config
 
-_CT: ArgumentSpec = {"config": MAPPING, "extra_config": MAPPING}
-_VM: ArgumentSpec = {**_CT, "cipassword": SECRET, **USER_DATA_OPTIONS}
+_CT_OPTIONS: ArgumentSpec = {"config": MAPPING, "extra_config": MAPPING}
+_VM_OPTIONS: ArgumentSpec = {**_CT_OPTIONS, "cipassword": SECRET, **USER_DATA_OPTIONS}
 
 
 class ConfigAspect(Aspect):
+    """The aspect behind `config`, `extra_config`, `cipassword` and `user_data`."""
+
     def read(self, declaration: Declaration, options: Options) -> Config:
         return read_config(declaration, options)
 
     def intend(self, draft: Draft) -> None:
+        """Tell the other aspects the coming boot order, and which pending device removals to cancel."""
         guest, config, earlier = draft.guest, draft.spec(Config), draft.intent
         kept = {
             (key, force)
@@ -92,13 +95,14 @@ class ConfigAspect(Aspect):
 
 
 def _wants_the_device(setting: Setting | None, in_force: str | None) -> bool:
+    """Return whether the setting declares a device, which contradicts a pending removal of it."""
     if not setting or setting.patch is None or (setting.patch and not any(setting.patch.values())):
         return False
     with about(setting.key):
         return setting.applied_to(in_force) is not None
 
 
-SETTINGS = ConfigAspect(_VM, {"vm_config": Module(_VM, VM), "ct_config": Module(_CT, CT)})
+SETTINGS = ConfigAspect(_VM_OPTIONS, {"vm_config": Module(_VM_OPTIONS, VM), "ct_config": Module(_CT_OPTIONS, CT)})
 UNPROTECT = Stage("unprotect", SETTINGS, plan_unprotect, ahead=True)
 CONFIG_BEFORE_RESTART = Stage(
     "config_before_restart", SETTINGS, plan_settings_before_restart, work="config", ahead=True

@@ -1,4 +1,4 @@
-"""A guest's settings in the form that `config` and `extra_config` take. Applying it changes nothing."""
+"""Exports a guest's settings in the form that the options `config` and `extra_config` take."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from ...._model.guest import Guest
 from ...._model.guest_types import CT, natural, row
 from ...shared.config.settings import REFUSED, read_settings
 
-# The first is a secret, the others are Proxmox's own bookkeeping.
+# Prefixes of keys: env may hold secrets, and the others are Proxmox's own bookkeeping.
 _LEFT_OUT = ("env", "meta", "parent", "snap", "vmstate", "running")
 _KEPT = ("vmstatestorage",)
 
 
 def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]:
+    """Return values for `config` and `extra_config` that, when applied to this guest, change nothing."""
     config: dict[str, object] = {}
     extra: dict[str, object] = {}
     for key in sorted(guest.values, key=natural):
@@ -28,12 +29,13 @@ def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]
             config[key] = plain
         elif _reads_back(guest, key, None, {key: text}):
             extra[key] = text
-    if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged unless it is told
+    if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged by default
         config.setdefault("unprivileged", False)
     return config, extra
 
 
 def _reads_back(guest: Guest, key: str, config: object, extra: object) -> bool:
+    """Return whether these options are valid, and declare the value that the guest has for the key."""
     found = guest.values[key]
     try:
         settings = read_settings(guest.type, config, extra)

@@ -1,4 +1,4 @@
-"""Settings that Proxmox holds against what the node has. Each check is skipped when the login cannot see that."""
+"""Checks settings against what the guest's node offers. A check is skipped if the login cannot see its subject."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from ...shared.node_offers import MAPPED, require_cpu_model, require_node_offers
 _USUAL_MTU = 1500
 
 
-def require_node_takes(draft: Draft, key: str, text: str) -> None:
+def require_node_supports(draft: Draft, key: str, text: str) -> None:
+    """Refuse a new CPU model, VLAN or MTU that the node cannot provide."""
     if family(key) not in ("cpu", "net"):
         return
     wanted, found = draft.guest.type.record(key).parse(text), draft.guest.parts(key)
@@ -41,9 +42,9 @@ def _require_mtu(draft: Draft, bridge: str | None, mtu: int) -> None:
     node = draft.guest.node
     interfaces = {row["iface"]: row for row in draft.cluster.read_lasting(f"nodes/{node}/network") or ()}
     own = interfaces.get(bridge, {})
-    if own.get("type") != "bridge":  # others take theirs from an SDN zone or Open vSwitch
+    if own.get("type") != "bridge":  # other types take their MTU from an SDN zone or Open vSwitch
         return
-    # One without an MTU of its own takes that of its ports.
+    # A bridge without an MTU of its own takes that of its ports.
     limit = int(own.get("mtu") or max(_USUAL_MTU, *(int(row.get("mtu") or 0) for row in interfaces.values())))
     if mtu > limit:
         raise Refusal(f"mtu: {mtu} is more than the {limit} of {bridge} on {node}. Lower it, or raise the bridge's.")

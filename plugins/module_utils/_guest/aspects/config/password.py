@@ -1,4 +1,7 @@
-"""Compares the cloud-init password, which is never sent twice: that would make the VM a new cloud-init instance."""
+"""Compares the declared cloud-init password with the stored one.
+
+An unchanged password is never sent again, as its new hash would turn the VM into a new cloud-init instance.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,7 @@ _HASHED_AGAIN = re.compile(r"\$(y|gy|7|2b|argon2\w*)(\$.+){2}")
 
 
 def is_password_due(draft: Draft, password: str) -> bool:
+    """Return whether the password must be written. Refuse a hash that Proxmox would hash again."""
     if _HASHED_AGAIN.match(password):
         raise Refusal(
             "cipassword: Proxmox does not know this kind of hash and would hash it again. "
@@ -22,6 +26,7 @@ def is_password_due(draft: Draft, password: str) -> bool:
 
 
 def _is_set(draft: Draft, password: str) -> bool:
+    """Return whether the VM has this password. If the login cannot see the hash, report that and assume so."""
     stored = draft.cluster.stored_password(draft.guest) if draft.guest.values["cipassword"] != NEW else None
     if stored is None:
         draft.cannot_know(
@@ -45,5 +50,5 @@ def _hashes_to(password: str, stored: str) -> bool:
     context = CryptContext(["sha256_crypt", "sha512_crypt", "md5_crypt"])
     try:
         return context.verify(password, stored)
-    except ValueError:  # a scheme that Proxmox never makes itself, so not from this password
+    except ValueError:  # Proxmox never uses this scheme itself, so the hash is not of this password
         return False

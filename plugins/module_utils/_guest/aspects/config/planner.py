@@ -1,4 +1,4 @@
-"""Plans settings."""
+"""Plans the changes to a guest's settings."""
 
 from __future__ import annotations
 
@@ -36,6 +36,10 @@ from .password import is_password_due
 
 
 def plan_unprotect(draft: Draft) -> None:
+    """Plan `protection: false` ahead of the work that it unblocks.
+
+    Also restore a protection that an interrupted run left lifted.
+    """
     protection = draft.spec(Config).setting("protection")
     restore_protection(draft, wanted=not protection or protection.text == "1")
     if protection and protection.text != "1":
@@ -43,13 +47,16 @@ def plan_unprotect(draft: Draft) -> None:
 
 
 def plan_former_seeds(draft: Draft) -> None:
-    """Destroy the seeds that the run's snapshot work has released."""
+    """Plan to destroy the former user-data seeds whose snapshots this run has deleted."""
     if draft.spec(Config).user_data:
         sweep_seeds(draft)
 
 
 def plan_settings_before_restart(draft: Draft) -> None:
-    """Plan what a migration needs done first, and what would else wait for a second restart after a container's."""
+    """Plan the settings that must precede a migration or a container's early restart.
+
+    Some settings tie the guest to its node, and a change generated after the restart would need a second restart.
+    """
     tied = ties(draft) if draft.spec(Config).settings else []
     _plan_settings(draft, [setting for setting in draft.spec(Config).settings if setting.key in tied])
     if draft.intent.restarts_early and draft.running:
@@ -64,26 +71,23 @@ def plan_settings_before_restart(draft: Draft) -> None:
 
 
 def plan_config(draft: Draft) -> None:
+    """Plan the declared settings, then the cloud-init password and user-data, and last the boot order."""
     config, first_step = draft.spec(Config), len(draft.steps)
-    settings, ostype = config.settings, config.setting("ostype")
-    if has_note(draft.guest.values.get("description"), PROTECTION_LIFTED):  # a module of its own has no earlier stage
+    if has_note(draft.guest.values.get("description"), PROTECTION_LIFTED):  # vm_config has no stage for this
         plan_unprotect(draft)
     override_image(draft)
-    if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
-        # A VM that was created empty. Proxmox pins its machine only if the request with the ostype does not name it.
-        _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
-    # Proxmox removes no drive of a protected VM, so that waits for the seed, which is made of the other settings.
-    last = [setting for setting in settings if config.user_data and (setting.key, setting.text) == ("protection", "1")]
-    _plan_settings(draft, [setting for setting in settings if setting.key != "boot" and setting not in last])
-    if any("ostype" in step.operation.keys for step in draft.steps[first_step:]):  # it may have pinned the machine
-        _plan_settings(draft, [setting for setting in settings if setting.key == "machine"])
+    # Protection comes after the seed, as it would block the removal of the drive that the seed replaces.
+    protection = config.setting("protection")
+    after_seed = [protection] if config.user_data and protection and protection.text == "1" else []
+    before_seed = [setting for setting in config.settings if setting.key != "boot" and setting not in after_seed]
+    _plan_settings_and_machine(draft, before_seed, first_step)
     if config.cipassword and is_password_due(draft, config.cipassword):
-        # In a request of its own, since how it is stored depends on the ostype in force.
+        # The password gets its own request, since how Proxmox stores it depends on the ostype in force.
         _write(draft, Write({"cipassword": config.cipassword}, stored={"cipassword": NEW}))
     if config.user_data:
         with draft.apart():
             plan_user_data(draft, config.user_data)
-        _plan_settings(draft, last)
+        _plan_settings(draft, after_seed)
     boot, bootdisk = config.setting("boot"), config.setting("bootdisk")
     if boot:
         with draft.apart("boot"):
@@ -92,7 +96,20 @@ def plan_config(draft: Draft) -> None:
         _warn_if_unbootable(draft)
 
 
+def _plan_settings_and_machine(draft: Draft, settings: list[Setting], first_step: int) -> None:
+    """Plan the settings, allowing for Proxmox pinning the machine version when `ostype` becomes Windows."""
+    ostype = draft.spec(Config).setting("ostype")
+    machine = [setting for setting in settings if setting.key == "machine"]
+    if ostype and windows_version(ostype.text) and "ostype" not in draft.guest.values:
+        # The VM was created empty. Proxmox only pins its machine if that is not in the request with the ostype.
+        _plan_settings(draft, machine)
+    _plan_settings(draft, settings)
+    if any("ostype" in step.operation.keys for step in draft.steps[first_step:]):  # the pin may not be the declared one
+        _plan_settings(draft, machine)
+
+
 def _write(draft: Draft, write: Write) -> None:
+    """Plan the write, and make sure that its cloud-init settings reach the VM."""
     operation = ChangeSettings(write)
     add_write(draft, operation)
     guest, edited = draft.guest, operation.cloudinit_keys(draft.guest)
@@ -109,10 +126,10 @@ def _write(draft: Draft, write: Write) -> None:
     elif edited and draft.running and guest.cloudinit(in_force=True):
         draft.add(RegenerateCloudInit(), completes=())
     elif draft.declaration.whole and not guest.cloudinit() and any(key in guest.values for key in edited):
-        _require_reader(draft, edited)
+        _require_cloudinit_drive(draft, edited)
 
 
-def _require_reader(draft: Draft, edited: list[str]) -> None:
+def _require_cloudinit_drive(draft: Draft, edited: list[str]) -> None:
     """Refuse to start a new VM without the drive that brings its cloud-init settings. Warn of any other VM."""
     drive = draft.spec(Disks).cloudinit
     if drive and not drive.present:
@@ -125,6 +142,7 @@ def _require_reader(draft: Draft, edited: list[str]) -> None:
 
 
 def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
+    """Plan one write for those of the settings that differ. A pending change is reverted if that suffices."""
     guest = draft.guest
     context = {**guest.values}
     for setting in settings:
@@ -144,15 +162,15 @@ def _plan_settings(draft: Draft, settings: list[Setting]) -> None:
             if key in guest.waiting and _satisfies(draft, setting, wanted, guest.config.get(key), ostype):
                 reverts.append(key)
                 continue
-            _check(draft, setting, wanted)
+            _check_setting(draft, setting, wanted)
             if wanted is None:
                 deletes.append(key)
             else:
                 sets[key] = wanted
     if sets or deletes or reverts:
         if "ostype" in (*sets, *reverts) and "machine" in guest.deletes and "machine" not in (*sets, *reverts):
-            deletes.append("machine")  # else the server would bring it back while looking for one to pin
-        stored = {key: _stored(draft, key, text) for key, text in sets.items()}
+            deletes.append("machine")  # otherwise Proxmox would restore the machine while looking for one to pin
+        stored = {key: _stored_value(draft, key, text) for key, text in sets.items()}
         _write(draft, Write(sets, tuple(deletes), tuple(reverts), stored=stored))
         with draft.apart():
             if guest.type is VM:
@@ -172,6 +190,7 @@ def _keeping_owner(guest: Guest, setting: Setting) -> Setting:
 
 
 def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | None, ostype: str | None) -> bool:
+    """Return whether `found` counts as the wanted value, given how Proxmox rewrites or hides some keys."""
     key, field = setting.key, setting.field
     if field.same(wanted, found):
         return True
@@ -188,11 +207,12 @@ def _satisfies(draft: Draft, setting: Setting, wanted: str | None, found: str | 
     return False
 
 
-def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
+def _check_setting(draft: Draft, setting: Setting, wanted: str | None) -> None:
+    """Refuse a new value, or a removal, that Proxmox would reject for this one key."""
     guest, key, field = draft.guest, setting.key, setting.field
     if field.fixed:
         found = field.kind.show(guest.values.get(key) or field.default or "")
-        raise Refusal(f"is {found}, and cannot be changed once a container is made. Use another template or create it.")
+        raise Refusal(f"is {found}, and cannot be changed once a container exists. Use another template or create it.")
     if wanted is None:
         if field.required:
             raise Refusal(f"a {guest.type.noun} cannot be without it. Give a value, or leave the key out.")
@@ -211,6 +231,7 @@ def _check(draft: Draft, setting: Setting, wanted: str | None) -> None:
 
 
 def _check_together(before: Guest, after: Guest, written: set[str]) -> None:
+    """Refuse a VM's memory and CPU settings that are valid alone but not in combination."""
     memory = int(after.parts("memory").get("current", "512"))
     balloon = int(after.values.get("balloon", "0"))
     if written & {"memory", "balloon"} and balloon > memory:
@@ -230,7 +251,7 @@ def _check_together(before: Guest, after: Guest, written: set[str]) -> None:
 
 
 def _check_interface_names(container: Guest, written: Iterable[str]) -> None:
-    """Proxmox takes two interfaces of one name, and the container then does not start."""
+    """Refuse two interfaces of the same name. Proxmox accepts them, but the container does not start."""
     names = {key: container.parts(key).get("name") for key in sorted(container.values) if family(key) == "net"}
     for key in (key for key in written if key in names):
         twins = [other for other, name in names.items() if name == names[key] and other != key]
@@ -238,11 +259,12 @@ def _check_interface_names(container: Guest, written: Iterable[str]) -> None:
             raise Refusal(f"{key}: {twins[0]} is named {names[key]} too. Give one of them another name.")
 
 
-def _stored(draft: Draft, key: str, text: str) -> str:
+def _stored_value(draft: Draft, key: str, text: str) -> str:
+    """Return the value that Proxmox will store when it is sent `text`."""
     guest_type = draft.guest.type
     if family(key) == "net":
-        made = {guest_type.mac_option: NEW, **({"type": "veth"} if guest_type is CT else {})}
-        return guest_type.record(key).print({**made, **guest_type.record(key).parse(text)})
+        generated = {guest_type.mac_option: NEW, **({"type": "veth"} if guest_type is CT else {})}
+        return guest_type.record(key).print({**generated, **guest_type.record(key).parse(text)})
     if key == "tags" and text != text.lower() and not draft.cluster.tags_keep_case():
         return ";".join(dict.fromkeys(text.lower().split(";")))
     if key == "cpuunits":
@@ -276,6 +298,7 @@ def _plan_boot(draft: Draft, setting: Setting, bootdisk_named: bool) -> None:
 
 
 def _boots_as(guest: Guest, wanted: str | None, in_force: bool) -> bool:
+    """Return whether the guest has the wanted boot order, even if it is stored in the old form with letters."""
     found = (guest.config if in_force else guest.values).get("boot")
     if found and wanted and BOOT.letters(found) and not BOOT.letters(wanted):
         return guest.boot_devices(in_force) == BOOT.split(wanted)

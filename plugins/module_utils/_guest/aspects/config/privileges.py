@@ -1,4 +1,7 @@
-"""The privileges for each setting (API2/Qemu.pm: check_vm_modify_config_perm; LXC.pm: check_ct_modify_config_perm)."""
+"""Lists the privileges that each setting requires.
+
+The rules are those of check_vm_modify_config_perm in Proxmox's API2/Qemu.pm and check_ct_modify_config_perm in LXC.pm.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from ...shared.config.settings import Setting
 from ...shared.config.spec import Config
 from ...shared.privileges import need_device, need_tags
 
-_CLASSES = {  # any other key takes VM.Config.Options
+_KEYS_BY_PRIVILEGE = {  # any other key takes VM.Config.Options
     VM: {
         "VM.Config.CPU": "cores cpu cpulimit cpuunits numa sockets vcpus",
         "VM.Config.Memory": "allow-ksm balloon memory shares",
@@ -36,6 +39,7 @@ _CLASSES = {  # any other key takes VM.Config.Options
 
 
 def need_config(needs: Needs, config: Config) -> None:
+    """Record the privileges for the declared settings, address ranges and cloud-init password."""
     for setting in config.settings:
         with needs.of(f"config.{setting.key}"):
             _need_setting(needs, setting)
@@ -58,7 +62,7 @@ def _need_setting(needs: Needs, setting: Setting) -> None:
         needs.as_root(root_only_reason(guest, Write({key: text}) if text else Write(deletes=(key,))))
     if setting.field.root_only:
         return
-    classes = _CLASSES[guest.type].items()
+    classes = _KEYS_BY_PRIVILEGE[guest.type].items()
     needs.on_guest(next((name for name, keys in classes if family(key) in keys.split()), "VM.Config.Options"))
     declared = {name: value for name, value in (setting.patch or {}).items() if value}
     wanted = {**guest.type.record(key).parse(text), **declared}

@@ -1,4 +1,4 @@
-"""The aspect disks: whatever a guest has in its slots."""
+"""The disks aspect, which manages a guest's disks, CD-ROMs, mount points and cloud-init drive."""
 
 from __future__ import annotations
 
@@ -27,10 +27,12 @@ from .planner import plan_disks, plan_disks_before_restart
 from .privileges import need_disks
 
 _OPTIONS: ArgumentSpec = {"disks": FREE, "exclusive": OFF}
-_WORDS = ("storage", "format", "import_from", "iso", "path", "borrow")
+_SHOWN_OPTIONS = ("storage", "format", "import_from", "iso", "path", "borrow")
 
 
 class DisksAspect(Aspect):
+    """The aspect behind the options `disks` and `exclusive`, and the modules vm_disks and ct_disks."""
+
     def read(self, declaration: Declaration, options: Options) -> Disks | None:
         if declaration.absent:
             return None
@@ -51,7 +53,7 @@ class DisksAspect(Aspect):
             wanted[f"{entry.slot}.state"] = entry.state
             wanted[f"{entry.slot}.size"] = show_size(entry.size) if entry.size else "0" if entry.unlimited else None
             wanted[f"{entry.slot}.volume"] = None if entry.borrow else entry.volume
-            wanted.update({f"{entry.slot}.{word}": getattr(entry, word) for word in _WORDS})
+            wanted.update({f"{entry.slot}.{name}": getattr(entry, name) for name in _SHOWN_OPTIONS})
             wanted.update(patch_as_lines(entry.slot, (declaration.type or VM).record(entry.slot), entry.options))
         if disks.cloudinit:
             wanted["cloudinit.state"] = "present" if disks.cloudinit.present else "absent"
@@ -59,17 +61,24 @@ class DisksAspect(Aspect):
         return wanted
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
-        """An unused volume cannot be declared, and a container cannot be without its root."""
+        """Yield the drives and drive options that are not declared.
+
+        Unused volumes are skipped, as they cannot be declared as present. A container's rootfs is always expected, so
+        only its options are reported.
+        """
         disks = declaration.spec(Disks)
         entries = {entry.slot: entry for entry in disks.entries}
         for drive in (drive for drive in guest.drives() if not drive.unused):
             if drive.kind == CLOUDINIT:
-                yield from () if disks.cloudinit else [Change("cloudinit", str(drive), None)]
+                if not disks.cloudinit:
+                    yield Change("cloudinit", str(drive), None)
             elif mark_of(drive):
-                yield from () if declaration.spec(Config).user_data else [Change("user_data", str(drive), None)]
+                if not declaration.spec(Config).user_data:
+                    yield Change("user_data", str(drive), None)
             elif drive.slot in entries or drive.slot == "rootfs":
                 named = (*entries[drive.slot].options, "ms-cert") if drive.slot in entries else ()
-                named += ("backup",) if guest.type is CT and truth(drive.parts.get("backup")) else ()  # as it was made
+                if guest.type is CT and truth(drive.parts.get("backup")):  # the default for a new mount point
+                    named += ("backup",)
                 yield from undeclared_parts(drive.slot, guest.type.record(drive.slot), drive.options, named)
             else:
                 yield Change(drive.slot, str(drive), None)

@@ -34,44 +34,47 @@ from .size import grow, put_in_force
 
 
 def change_drive(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    """Plan to move, grow and reconfigure the drive that is in the entry's slot."""
     slot = entry.slot
     _take_back_pending(draft, entry, drive)
 
-    def held() -> Drive:
+    def current() -> Drive:
         return draft.guest.drive(slot) or drive
 
     # Growing comes after the move, as the old storage may lack the room; but a vmdk cannot grow.
     if entry.format == "vmdk":
-        grow(draft, entry, held())
+        grow(draft, entry, current())
     if entry.storage or entry.format:
-        if entry.volume and needs_move(held(), entry.storage, entry.format):
+        if entry.volume and needs_move(current(), entry.storage, entry.format):
             raise Refusal("a move renames the volume. Attach it first; then replace volume with storage or format.")
-        move(draft, held(), entry.storage, entry.format)
-    grow(draft, entry, held())
-    _change_options(draft, entry, held())
+        move(draft, current(), entry.storage, entry.format)
+    grow(draft, entry, current())
+    _change_options(draft, entry, current())
 
 
 def needs_move(drive: Drive, storage: str | None, image_format: str | None) -> bool:
+    """Return whether the drive has another storage or format than the given one. None matches any."""
     return storage not in (None, drive.storage) or image_format not in (None, drive.format)
 
 
 def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | None) -> None:
+    """Plan to move the drive to the storage and convert it to the format, unless it already has both."""
     if not needs_move(drive, storage, image_format):
         return
     guest, slot = draft.guest, drive.slot
     target = storage or drive.storage or ""
-    known = require_storage(draft.cluster, guest.node, target, volume_content(guest.type), image_format)
+    known_storage = require_storage(draft.cluster, guest.node, target, volume_content(guest.type), image_format)
     if (guest.type is CT or slot == "tpmstate0") and draft.running:
         raise Refusal(f"cannot be moved while the {guest.type.noun} is running. {STOP_FIRST}")
     require_own(draft, drive, "moved", "belongs to another guest ({owner}), and a move would remove it there.")
     if guest.type is CT and drive.size == 0:
-        require_room_without_limit(known)
+        require_room_without_limit(known_storage)
     refuse_if_shared(draft, drive)
-    drive = put_in_force(draft, drive, "moved", whole=True)
-    made_format = known.format_for(image_format or drive.format) if known else image_format
+    drive = put_in_force(draft, drive, "moved", with_options=True)
+    resulting_format = known_storage.format_for(image_format or drive.format) if known_storage else image_format
     require_tpm_format(draft, slot, image_format)
-    made_format = None if is_always_raw(draft.cluster, slot) else made_format
-    operation = MoveVolume(drive, slot, target, image_format, made_format)
+    resulting_format = None if is_always_raw(draft.cluster, slot) else resulting_format
+    operation = MoveVolume(drive, slot, target, image_format, resulting_format)
     if drive.kind == CLOUDINIT:
         _move_cloudinit(draft, operation)
     else:
@@ -79,7 +82,10 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
 
 
 def _move_cloudinit(draft: Draft, operation: MoveVolume) -> None:
-    """The new drive is empty, and a running VM keeps the old one open until the new one is filled."""
+    """Plan to move the cloud-init drive.
+
+    The new drive starts empty, and a running VM keeps the old one open until the new one is regenerated.
+    """
     for left in draft.guest.drives():
         if left.unused and left.kind == CLOUDINIT and left.storage == operation.storage:
             raise Refusal(
@@ -98,6 +104,7 @@ def _move_cloudinit(draft: Draft, operation: MoveVolume) -> None:
 
 
 def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    """Plan to revert the slot's pending change if the entry declares the value that is in force."""
     guest, slot = draft.guest, entry.slot
     in_force = guest.drive(slot, in_force=True)
     if slot in guest.deletes:
@@ -114,25 +121,26 @@ def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     guest, slot = draft.guest, entry.slot
     record = guest.type.record(slot)
     wanted = _wanted(record, entry, drive)
-    # Growing leaves the old label in a pending value, and the restart would bring it back.
+    # Growing leaves the old size in a pending value, and the restart would bring that size back.
     grown = guest.size_label(drive) if entry.size else None
-    stale_label = grown is not None and drive.size is not None and grown > drive.size
-    if _same(record, wanted, drive) and not stale_label:
+    has_stale_size = grown is not None and drive.size is not None and grown > drive.size
+    if _same(record, wanted, drive) and not has_stale_size:
         return
     _refuse_fixed_options(record, drive.parts, wanted.parts)
     refuse_iso_as_disk(drive)
     refuse_protected_container(draft)
-    parts = {**wanted.parts, **({"size": show_size(grown)} if grown and stale_label else {})}
+    parts = {**wanted.parts, **({"size": show_size(grown)} if grown and has_stale_size else {})}
     if wanted.volume != drive.volume:
         parts = {**wanted.options, **medium(draft, entry)}
     in_force = guest.drive(slot, in_force=True)
     if guest.type is VM and in_force and in_force.kind in (DISK, DEVICE) and in_force.volume != wanted.volume:
-        _refuse_live_swap(draft, slot)  # also one that is pending: every write of the slot tries it again
+        _refuse_live_swap(draft, slot)  # every write to the slot also retries a pending swap
     text = record.print(checked_options(draft, slot, drive.parts, parts))
     add_write(draft, ChangeDrive(Write({slot: text}), slot))
 
 
 def _wanted(record: Record, entry: DiskEntry, drive: Drive) -> Drive:
+    """Return the drive as it is once the entry's options and medium are applied."""
     parts = record.patched(drive.parts, entry.options)
     return Drive(entry.slot, {**parts, VOLUME: entry.iso or entry.path or drive.volume})
 
@@ -145,13 +153,14 @@ def _same(record: Record, one: Drive, other: Drive) -> bool:
 
 
 def _refuse_fixed_options(record: Record, found: Parts, wanted: Parts) -> None:
+    """Refuse to change an option that can only be set when the volume is created."""
     for name, field in record.fields.items():
         # Proxmox enrolls the 2023 certificates in place, but only all of them and only next to enrolled keys.
         enrolls = wanted.get(name) == "2023k" and truth(found.get("pre-enrolled-keys"))
         if (field.fixed or (name == "ms-cert" and not enrolls)) and not field.same(found.get(name), wanted.get(name)):
             raise Refusal(
                 f"{name} is {field.kind.show(found.get(name) or field.default or '')}, and was fixed when the volume "
-                "was made. It is never replaced to change an option; to start anew, apply state: absent first."
+                "was created. It is never replaced to change an option; to start again, apply state: absent first."
             )
 
 

@@ -14,10 +14,11 @@ from .change import move
 from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected
 from .operations import AddCloudInitDrive, RemoveCloudInitDrive
 
-_IDE_BY_PREFERENCE = ("ide2", "ide0", "ide1", "ide3")  # a q35 machine is happiest with the first two
+_IDE_BY_PREFERENCE = ("ide2", "ide0", "ide1", "ide3")  # the first two work best on a q35 machine
 
 
 def plan_existing_cloudinit(draft: Draft, entry: CloudinitEntry) -> None:
+    """Plan to remove the VM's cloud-init drive, or to move it to the declared slot and storage."""
     guest = draft.guest
     drive = guest.cloudinit() or guest.cloudinit(in_force=True)
     if drive is None:
@@ -36,11 +37,15 @@ def plan_existing_cloudinit(draft: Draft, entry: CloudinitEntry) -> None:
     else:
         if drive.slot in guest.config and not plugs_drive(guest, drive.slot) and draft.running:
             raise Refusal(f"cannot leave {drive.slot} while the VM is running. {STOP_FIRST}")
-        _remove(draft, drive)  # a VM may have only one, so there is no moving it in one request
+        _remove(draft, drive)  # a VM may have only one such drive, so changing its slot takes two requests
         _add(draft, entry.slot or "", entry.storage or drive.storage or "", completes=(drive.slot,))
 
 
 def plan_missing_cloudinit(draft: Draft, entry: CloudinitEntry, declared: set[str]) -> None:
+    """Plan to add a cloud-init drive if the VM has none.
+
+    By default the drive gets a free IDE slot that is not in `declared`, and the storage of the boot disk.
+    """
     guest = draft.guest
     if guest.cloudinit():
         return
@@ -68,6 +73,6 @@ def _add(draft: Draft, slot: str, storage: str, completes: tuple[str, ...] | Non
     if occupant:
         raise Refusal(f"{slot} holds a {occupant.kind} ({occupant}), which is never overwritten. Use another slot.")
     known = require_storage(draft.cluster, draft.guest.node, storage, "images")
-    made = predicted_volume(storage, slot, "qcow2" if known and known.holds_files else None, cloudinit=True)
-    write = Write({slot: f"{storage}:cloudinit"}, stored={slot: f"{made},media=cdrom"})
+    volume = predicted_volume(storage, slot, "qcow2" if known and known.holds_files else None, cloudinit=True)
+    write = Write({slot: f"{storage}:cloudinit"}, stored={slot: f"{volume},media=cdrom"})
     add_write(draft, AddCloudInitDrive(write, slot), completes)

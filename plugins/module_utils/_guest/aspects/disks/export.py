@@ -1,4 +1,4 @@
-"""A guest's disks in the form that `disks` takes. Applying it changes nothing."""
+"""Exports a guest's disks in the form that the option `disks` takes."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ...shared.disks.spec import CLOUDINIT_ENTRY, read_disks
 
 
 def export_disks(guest: Guest) -> dict[str, dict[str, object]]:
+    """Return a value for `disks` that, when applied to this guest, changes nothing."""
     disks: dict[str, dict[str, object]] = {}
     for drive in guest.drives():
         if drive.unused or mark_of(drive) or (_is_borrowed(guest, drive) and is_kubernetes_volume(drive.volume)):
@@ -22,12 +23,13 @@ def export_disks(guest: Guest) -> dict[str, dict[str, object]]:
         if drive.kind == CLOUDINIT:
             disks[CLOUDINIT_ENTRY] = {"slot": drive.slot, "storage": drive.storage}
         else:
-            words = _words(guest, drive)
-            disks[drive.slot] = {word: value for word, value in words.items() if _is_taken(guest, drive, {word: value})}
+            entry = _entry_for(guest, drive)
+            disks[drive.slot] = {name: value for name, value in entry.items() if _is_valid(guest, drive, {name: value})}
     return disks
 
 
 def volumes_by_owner(guest: Guest) -> dict[str, dict[str, str]]:
+    """Return the guest's volumes by slot, grouped as `volumes`, `borrowed` and `owner_unknown`."""
     drives = guest.drives()
     groups = {
         "volumes": [drive for drive in drives if drive.owned_by(guest.vmid) and drive.owner != UNKNOWN],
@@ -42,28 +44,32 @@ def _is_borrowed(guest: Guest, drive: Drive) -> bool:
     return drive.kind == DISK and not drive.owned_by(guest.vmid)
 
 
-def _words(guest: Guest, drive: Drive) -> dict[str, object]:
-    words: dict[str, object] = {}
+def _entry_for(guest: Guest, drive: Drive) -> dict[str, object]:
+    entry: dict[str, object] = {}
     if drive.kind in (CDROM, DEVICE):
-        words["iso" if drive.kind == CDROM else "path"] = drive.volume
+        entry["iso" if drive.kind == CDROM else "path"] = drive.volume
     elif _is_borrowed(guest, drive):
-        words["borrow"] = drive.volume
-    elif drive.owner == UNKNOWN:  # without a size, no blank disk can be made in its place
-        words["storage"] = drive.storage
+        entry["borrow"] = drive.volume
+    elif drive.owner == UNKNOWN:  # the size is left out, so that no blank disk can be created in its place
+        entry["storage"] = drive.storage
     else:
         size = guest.size_label(drive)
-        # A stale label in a pending value would be mended by declaring the size, and that is a change.
-        words.update({"size": show_size(size)} if size and size == drive.size else {})
-        words.update({"size": 0} if size == 0 and guest.type is CT else {})
-        words["storage"] = drive.storage
-        words.update({"format": drive.format} if drive.format != "raw" else {})
-    if "storage" in words and family(drive.slot) == "mp":  # a new one would be backed up
-        words["backup"] = False
+        # Leave the size out if a pending value has a stale one: declaring it would fix that, which is a change.
+        if size and size == drive.size:
+            entry["size"] = show_size(size)
+        elif size == 0 and guest.type is CT:
+            entry["size"] = 0
+        entry["storage"] = drive.storage
+        if drive.format != "raw":
+            entry["format"] = drive.format
+    if "storage" in entry and family(drive.slot) == "mp":  # a new mount point is backed up unless declared otherwise
+        entry["backup"] = False
     record = guest.type.record(drive.slot)
-    return {**words, **{name: record.field(name).kind.plain(text) for name, text in drive.options.items()}}
+    return {**entry, **{name: record.field(name).kind.plain(text) for name, text in drive.options.items()}}
 
 
-def _is_taken(guest: Guest, drive: Drive, entry: Mapping[str, object]) -> bool:
+def _is_valid(guest: Guest, drive: Drive, entry: Mapping[str, object]) -> bool:
+    """Return whether `disks` accepts this entry for the drive's slot."""
     try:
         read_disks(guest.type, {drive.slot: entry})
     except Refusal:

@@ -1,4 +1,4 @@
-"""Which volumes a declaration gives up, and which it keeps although their removal is pending."""
+"""Works out which volumes a declaration gives up, and which pending removals it contradicts."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from ...shared.disks.spec import PRESENT, Disks
 
 
 def slots_given_up(guest: Guest, disks: Disks) -> frozenset[str]:
+    """Return the slots whose volume may be destroyed: those declared absent, and a declared cloud-init drive."""
     named = {entry.slot: entry.volume for entry in disks.entries if entry.state == ABSENT and not entry.borrow}
     if not named and not disks.cloudinit:
         return frozenset()
@@ -22,19 +23,21 @@ def slots_given_up(guest: Guest, disks: Disks) -> frozenset[str]:
 
 
 def contradicted_removals(guest: Guest, disks: Disks) -> frozenset[tuple[str, bool]]:
+    """Return the pending removals that the declaration contradicts, as pairs of slot and force flag."""
     drives = (guest.drive(slot, in_force=True) for slot in guest.deletes if guest.type.is_slot(slot))
     return frozenset(
         (drive.slot, guest.deletes[drive.slot])
         for drive in drives
-        if drive and _wants_another_fate(guest, disks, drive)
+        if drive and _contradicts_removal(guest, disks, drive)
     )
 
 
-def _wants_another_fate(guest: Guest, disks: Disks, drive: Drive) -> bool:
+def _contradicts_removal(guest: Guest, disks: Disks, drive: Drive) -> bool:
+    """Return whether the declaration keeps the drive, or removes it in another way than is pending."""
     if drive.kind == CLOUDINIT:
         return bool(disks.cloudinit and disks.cloudinit.present)
     if drive.storage and any(other.volume == drive.volume for other in guest.drives()):
-        return False  # it is on its way to another slot
+        return False  # the volume is on its way to another slot
     entry = next((entry for entry in disks.entries if entry.slot == drive.slot), None)
     if any(each.volume == drive.volume for each in disks.entries if each is not entry):
         return True

@@ -1,4 +1,4 @@
-"""What Proxmox refuses of a new volume because of things outside the guest's config."""
+"""Checks a new volume against things outside the guest's config: replication jobs and other guests."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from ...shared.replication.jobs import jobs_of
 
 
 def require_replicable(draft: Draft, storage: Storage | None, options: Parts) -> None:
-    """`storage` is None for a host path."""
+    """Refuse a volume that the guest's replication jobs could not copy. `storage` is None for a host path."""
     if truth(options.get("replicate")) is False or (storage and (storage.shared or storage.type == "zfspool")):
         return
-    if not draft.cluster.has_written and jobs_of(draft.cluster, draft.guest):  # later, the server's word is as good
+    # After the run's first write it is too late to refuse early, so the check is left to the server.
+    if not draft.cluster.has_written and jobs_of(draft.cluster, draft.guest):
         raise Refusal(
             f"a replicated guest can have nothing on {storage.name if storage else 'a host path'}. "
             "Use ZFS or shared storage, or set replicate: false on this disk."
@@ -24,7 +25,7 @@ def require_replicable(draft: Draft, storage: Storage | None, options: Parts) ->
 
 
 def require_importable(draft: Draft, source: str) -> None:
-    """For another guest's disk."""
+    """Refuse to import a cloud-init drive, or a disk of a guest that is on another node."""
     drive, node = Drive("", {VOLUME: source}), draft.guest.node
     if drive.kind == CLOUDINIT:
         raise Refusal(f"import_from: {source} is a cloud-init drive, which Proxmox does not copy. Use cloudinit: {{}}.")

@@ -1,4 +1,4 @@
-"""The calls that change what a slot holds."""
+"""The operations that change what a slot holds."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ from ...operation import Effect, Operation
 from ...shared.writing import WriteConfig
 from ...tracking import Tracker
 
-_FILE_SYSTEM_LEFT = "Failed to update the container's filesystem"
+_FILE_SYSTEM_NOT_GROWN = "Failed to update the container's filesystem"
 
 
 @dataclass(frozen=True)
 class SlotWrite(WriteConfig):
-    """Each kind says what it does in `words`, with its fields in braces."""
+    """A config write for one slot. Subclasses describe it in `words`, a format string over their fields."""
 
     words = "change {slot}"
 
@@ -39,18 +39,20 @@ class SlotWrite(WriteConfig):
 
 @dataclass(frozen=True)
 class ChangeDrive(SlotWrite):
-    pass
+    """A write that changes a drive's options or medium."""
 
 
 @dataclass(frozen=True)
 class AddDrive(SlotWrite):
-    """A CD-ROM or a host path."""
+    """A write that adds a CD-ROM or a host path, and so allocates nothing."""
 
     words = "add {slot}"
 
 
 @dataclass(frozen=True)
 class AllocateVolume(SlotWrite):
+    """A write that creates a blank volume in an empty slot."""
+
     words = "allocate {slot} on {storage}"
 
     storage: str
@@ -58,6 +60,8 @@ class AllocateVolume(SlotWrite):
 
 @dataclass(frozen=True)
 class ImportVolume(AllocateVolume):
+    """A write that creates a volume in an empty slot by copying an image or another disk."""
+
     words = "import {slot} on {storage}"
 
     source: str
@@ -68,16 +72,22 @@ class ImportVolume(AllocateVolume):
 
 @dataclass(frozen=True)
 class AddCloudInitDrive(SlotWrite):
+    """A write that creates Proxmox's own cloud-init drive."""
+
     words = "add the cloud-init drive as {slot}"
 
 
 @dataclass(frozen=True)
 class RemoveCloudInitDrive(SlotWrite):
+    """A write that removes Proxmox's own cloud-init drive, which holds no user data."""
+
     words = "remove the cloud-init drive from {slot}"
 
 
 @dataclass(frozen=True)
 class AttachVolume(SlotWrite):
+    """A write that puts an existing volume into an empty slot."""
+
     words = "attach {volume} as {slot}"
 
     volume: str
@@ -85,6 +95,8 @@ class AttachVolume(SlotWrite):
 
 @dataclass(frozen=True)
 class BorrowVolume(AttachVolume):
+    """A write that attaches a volume that the guest does not own."""
+
     def confirm(self, tracker: Tracker) -> None:
         note_attached(tracker.cluster)
         super().confirm(tracker)
@@ -92,6 +104,8 @@ class BorrowVolume(AttachVolume):
 
 @dataclass(frozen=True)
 class ChangeSlot(SlotWrite):
+    """A write that empties one slot and attaches its volume to another, in one request."""
+
     words = "move the volume of {slot} to {new_slot}"
 
     new_slot: str
@@ -99,16 +113,22 @@ class ChangeSlot(SlotWrite):
 
 @dataclass(frozen=True)
 class UnplugToChangeSlot(ChangeSlot):
+    """The first half of a slot change on a running VM. An `AttachVolume` follows."""
+
     words = "detach {slot} to give its volume the slot {new_slot}"
 
 
 @dataclass(frozen=True)
 class DetachVolume(SlotWrite):
+    """A write that empties a slot and keeps its data."""
+
     words = "detach {slot}"
 
 
 @dataclass(frozen=True)
 class DetachToDestroy(SlotWrite):
+    """The first half of destroying a volume that must become unused first. It reports the harm of both halves."""
+
     words = "detach {slot} to destroy it"
 
     def predict(self, draft: Draft) -> Effect:
@@ -124,11 +144,15 @@ class DetachToDestroy(SlotWrite):
 
 @dataclass(frozen=True)
 class DestroyVolume(SlotWrite):
+    """A write that empties a VM's slot and destroys its volume, in one request."""
+
     words = "destroy {slot}"
 
 
 @dataclass(frozen=True)
 class DestroyUnusedVolume(WriteConfig):
+    """A write that destroys a volume by deleting its unusedN entry."""
+
     volume: str
 
     @property
@@ -138,7 +162,10 @@ class DestroyUnusedVolume(WriteConfig):
 
 @dataclass(frozen=True)
 class DestroyNotedVolume(DestroyUnusedVolume):
-    """Its note tells a saved plan which slot the volume came from."""
+    """A write that destroys a container's detached volume and removes the note about it.
+
+    The note tells a saved plan which slot the volume came from.
+    """
 
     note: str
 
@@ -148,32 +175,39 @@ class DestroyNotedVolume(DestroyUnusedVolume):
 
 @dataclass(frozen=True)
 class ForgetVolume(SlotWrite):
-    """The entry of a borrowed volume, which Proxmox does not free."""
+    """A write that deletes the unusedN entry of a borrowed volume. Proxmox keeps the volume."""
 
     words = "remove {slot}"
 
 
 @dataclass(frozen=True)
 class ApplyPendingDrive(SlotWrite):
+    """A write that puts a stopped guest's pending value in force by sending it again."""
+
     words = "apply the pending change of {slot}"
 
 
 @dataclass(frozen=True)
 class RevertPendingDrive(SlotWrite):
+    """A write that cancels a slot's pending change."""
+
     words = "take back the pending change of {slot}"
 
 
 @dataclass(frozen=True)
 class GrowDisk(Operation):
+    """A resize of a volume, which is confirmed against the size that the storage reports."""
+
     guarded = True
 
     drive: Drive = field(compare=False)  # as in force
     slot: str
     size: int
-    real_size: int | None = field(default=None, compare=False)  # if its label is wrong
+    real_size: int | None = field(default=None, compare=False)  # only set if the size in the config is wrong
 
     @property
     def label(self) -> str:
+        """Return the new size as the config will show it."""
         return show_size(round_up(self.size, MIB))
 
     @property
@@ -185,13 +219,13 @@ class GrowDisk(Operation):
         return (self.slot,)
 
     def request(self, guest: Guest) -> Request:
-        hidden = None if guest.type is VM else _FILE_SYSTEM_LEFT
+        hidden = None if guest.type is VM else _FILE_SYSTEM_NOT_GROWN
         return Request("PUT", f"{guest.path}/resize", {"disk": self.slot, "size": self.label}, hidden_failure=hidden)
 
     def predict(self, draft: Draft) -> Effect:
         grown = draft.guest.with_drive(Drive(self.slot, {**self.drive.parts, "size": self.label}))
-        true = (Change(f"{self.slot}.size", show_size(self.real_size), self.label),) if self.real_size else ()
-        return Effect(grown, announced=true)
+        announced = (Change(f"{self.slot}.size", show_size(self.real_size), self.label),) if self.real_size else ()
+        return Effect(grown, announced=announced)
 
     def confirm(self, tracker: Tracker) -> None:
         guest, volume = tracker.reread(), self.drive.volume
@@ -205,14 +239,16 @@ class GrowDisk(Operation):
 
 @dataclass(frozen=True)
 class MoveVolume(Operation):
+    """A copy of a volume to another storage or format. It destroys the original unless `keeps_source` is set."""
+
     guarded = renames_volumes = True
 
     drive: Drive = field(compare=False)
     slot: str
     storage: str
     format: str | None  # as asked for
-    made_format: str | None
-    keeps_source: bool = False  # as unusedN
+    resulting_format: str | None
+    keeps_source: bool = False  # the original stays, as unusedN
 
     @property
     def says(self) -> str:
@@ -233,7 +269,7 @@ class MoveVolume(Operation):
 
     def predict(self, draft: Draft) -> Effect:
         drive = self.drive
-        volume = predicted_volume(self.storage, f"{self.slot}moved", self.made_format, drive.kind == CLOUDINIT)
+        volume = predicted_volume(self.storage, f"{self.slot}moved", self.resulting_format, drive.kind == CLOUDINIT)
         parts = {name: text for name, text in drive.parts.items() if name != "format"}
         moved = draft.guest.with_drive(Drive(self.slot, {**parts, VOLUME: volume}))
         if self.keeps_source:
@@ -243,6 +279,8 @@ class MoveVolume(Operation):
 
 @dataclass(frozen=True)
 class RegenerateCloudInit(Operation):
+    """A request that rewrites the cloud-init drive from the VM's present settings."""
+
     says = "regenerate the cloud-init drive"
 
     def request(self, guest: Guest) -> Request:

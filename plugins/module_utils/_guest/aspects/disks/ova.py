@@ -1,4 +1,4 @@
-"""Importing a disk out of an OVA, which Proxmox first unpacks on a storage that holds disks as files."""
+"""Imports a disk from an OVA, which Proxmox first unpacks on a storage that holds disks as files."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _IN_OVA = re.compile(r"([^:/]+:import/[^/]+\.ova)(?:/(.+))?")
 
 @dataclass(frozen=True)
 class ImportFromOva(ImportVolume):
+    """An import from an OVA. `unpacked_on` is the working storage, or None for the OVA's own."""
+
     unpacked_on: str | None
 
     def request(self, guest: Guest) -> Request:
@@ -26,19 +28,23 @@ class ImportFromOva(ImportVolume):
 
 
 def archive_of(source: str | None) -> str | None:
+    """Return the OVA that an `import_from` value names or points into, or None for any other source."""
     match = _IN_OVA.fullmatch(source or "")
     return match[1] if match else None
 
 
 def disk_in_ova(draft: Draft, entry: DiskEntry, archive: str) -> tuple[str, int | None]:
-    """Its volume and its size. An OVA with one disk stands for that."""
+    """Return the volume and size of the disk to import, and plan the OVA's download if needed.
+
+    An OVA with a single disk stands for that disk. The size is None if it is not known yet.
+    """
     source, node = entry.import_from or archive, draft.guest.node
     provide_file(draft, node, archive, "import", entry.download)
     storage, _, name = archive.partition(":")
     described = draft.cluster.client.get_if_visible(f"nodes/{node}/storage/{storage}/import-metadata", volume=name)
     disks = [disk for disk in (described or {}).get("disks", {}).values() if isinstance(disk, dict)]
     sizes = {disk["volid"]: int(disk.get("size") or 0) for disk in disks}
-    if not sizes:  # nothing is known of it, as before its download; the plan after that looks again
+    if not sizes:  # the OVA may not be downloaded yet; the plan after the download checks again
         return source, None
     if source == archive and len(sizes) == 1:
         (source,) = sizes
@@ -49,14 +55,14 @@ def disk_in_ova(draft: Draft, entry: DiskEntry, archive: str) -> tuple[str, int 
 
 
 def working_storage(draft: Draft, archive: str, target: str) -> str | None:
-    """None for the OVA's own, which is Proxmox's choice."""
+    """Return the storage to unpack the OVA on, or None for Proxmox's default, the OVA's own storage."""
     storages, own = draft.cluster.storages(draft.guest.node), archive.partition(":")[0]
-    fit = [each for each in storages.values() if each.usable and each.holds_files and "images" in each.content]
-    if not storages or any(each.name == own for each in fit):
+    suitable = [each for each in storages.values() if each.usable and each.holds_files and "images" in each.content]
+    if not storages or any(each.name == own for each in suitable):
         return None
-    if not fit:
+    if not suitable:
         raise Refusal(
             f"import_from: Proxmox unpacks an OVA on a directory, NFS or SMB storage with the content images, and "
             f"{draft.guest.node} has none that this login can see. Allow that content (Disk image) on {own}."
         )
-    return min(fit, key=lambda each: (each.name != target, each.shared, each.name)).name
+    return min(suitable, key=lambda each: (each.name != target, each.shared, each.name)).name

@@ -17,11 +17,14 @@ from .change import change_drive
 from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
 from .existing import refuse_borrowing_own
 from .fill import fill_slot
-from .remove import empty_slot, refuse_reused_names, remove_entry
+from .remove import detach_drive, refuse_reused_names, remove_entry
 
 
 def plan_disks_before_restart(draft: Draft) -> None:
-    """Plan what a migration needs done first, and what would else wait for a second restart after a container's."""
+    """Plan the disk changes that must precede a migration or a container's early restart.
+
+    Some drives tie the guest to its node, and a change made after the restart would need a second restart.
+    """
     disks, guest = draft.spec(Disks), draft.guest
     tied = ties(draft) if disks.entries else []
     early = [entry for entry in disks.entries if entry.slot in tied and not entry.volume]
@@ -30,12 +33,13 @@ def plan_disks_before_restart(draft: Draft) -> None:
         early += [entry for entry in mounted if entry.state != ABSENT and entry not in early]
     elif not early:
         return
-    # Growing and moving have their turn afterwards, when the new node's storages are there.
+    # Growing and moving come later, when the new node's storages are available.
     entries = [replace(entry, size=None, storage=None) for entry in early]
     _plan(draft, replace(disks, entries=tuple(entries)) if draft.intent.restarts_early else Disks(tuple(entries)))
 
 
 def plan_disks(draft: Draft) -> None:
+    """Plan the operations that bring the guest's slots in line with `disks`."""
     _plan(draft, draft.spec(Disks))
 
 
@@ -63,6 +67,7 @@ def _plan(draft: Draft, disks: Disks) -> None:
 
 
 def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
+    """Refuse a volume name that cannot be trusted: the guest is new, is migrating, or borrows its own."""
     guest = draft.guest
     for entry in disks.entries:
         if entry.borrow:
@@ -72,11 +77,11 @@ def _refuse_unknowable_volumes(draft: Draft, disks: Disks) -> None:
         if not guest.exists and not (guest.vmid and is_named_by_hand(volume)):
             raise Refusal(
                 f"{slot}: volume names an existing volume of the guest, and the guest does not exist yet. "
-                "Make it without this entry first."
+                "Create it without this entry first."
             )
         if guest.node != draft.intent.volumes_on and not _is_shared(draft, volume):
             raise Refusal(
-                f"{slot}: a migration to {guest.node} names local volumes anew, so {volume} may be another disk there. "
+                f"{slot}: a migration to {guest.node} renames local volumes, so {volume} may be another disk there. "
                 "Apply the entry and the migration in separate runs, and remove volume once it is applied."
             )
 
@@ -105,6 +110,7 @@ def _plan_slot(draft: Draft, entry: DiskEntry) -> None:
 
 
 def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
+    """Plan `exclusive`: detach each undeclared disk, except boot, firmware, root and user-data disks."""
     guest = draft.guest
     boot = draft.intent.boot
     if boot is None:  # on a stopped VM the first write puts a pending order in force
@@ -114,4 +120,4 @@ def _detach_unnamed(draft: Draft, named: frozenset[str]) -> None:
     for drive in guest.drives():
         if drive.kind == DISK and not drive.unused and drive.slot not in kept and not mark_of(drive):
             with draft.apart(drive.slot):
-                empty_slot(draft, drive, destroy=False)
+                detach_drive(draft, drive)

@@ -1,4 +1,4 @@
-"""The privileges for what a guest has in its slots."""
+"""Lists the privileges that `disks` and `exclusive` require."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from ...._model.guest_types import VM
 from ...needs import Needs
 from ...shared.disks.spec import PRESENT, DiskEntry, Disks
 from ...shared.privileges import need_file, need_volume
-from .iso_images import among_isos, why_root
+from .iso_images import iso_volume_of, root_reason
 from .ova import archive_of
 
 _SPACE = "Datastore.AllocateSpace"
 
 
 def need_disks(needs: Needs, disks: Disks) -> None:
+    """Record the privileges that each declared slot requires."""
     for entry in disks.entries:
         with needs.of(f"disks.{entry.slot}"):
             _need_entry(needs, entry)
@@ -28,13 +29,14 @@ def need_disks(needs: Needs, disks: Disks) -> None:
 
 
 def need_cloudinit_drive(needs: Needs) -> None:
+    """Record the privileges for adding, moving or removing a cloud-init drive."""
     needs.on_guest("VM.Config.Cloudinit", "VM.Config.CDROM", "VM.Config.Disk")
     needs.on_own_storages(_SPACE)
 
 
 def _need_entry(needs: Needs, entry: DiskEntry) -> None:
     guest, found = needs.guest, needs.guest.occupant(entry.slot)
-    needs.on_guest("VM.Config.Disk")  # a CD-ROM too, for the boot order
+    needs.on_guest("VM.Config.Disk")  # even for a CD-ROM, which can change the boot order
     if entry.state != PRESENT:
         _need_emptying(needs, entry.slot)
         return
@@ -62,19 +64,19 @@ def _need_entry(needs: Needs, entry: DiskEntry) -> None:
 
 
 def _need_import(needs: Needs, source: str, entry: DiskEntry) -> None:
-    if among_isos(needs.cluster, needs.guest.node, entry):
-        needs.as_root(why_root(entry.slot))
+    if iso_volume_of(needs.cluster, needs.guest.node, entry):
+        needs.as_root(root_reason(entry.slot))
         return
     if ":import/" not in source:
         need_volume(needs, source, "VM.Clone")
         return
     need_file(needs, source, entry.download)
-    if archive_of(source):  # it is unpacked on any storage that holds disks as files
+    if archive_of(source):  # an OVA may be unpacked on any storage that holds disks as files
         needs.on_storage(None, _SPACE)
 
 
 def _need_emptying(needs: Needs, slot: str | None) -> None:
-    """Of one slot, or of any."""
+    """Record the privileges for emptying the slot, or any slot if `slot` is None."""
     guest = needs.guest
     kinds = {each.kind for each in guest.all_drives() if slot in (None, each.slot)}
     needs.on_guest("VM.Config.Disk")

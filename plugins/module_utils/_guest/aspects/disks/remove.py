@@ -26,7 +26,10 @@ from .operations import (
 
 
 def refuse_reused_names(draft: Draft, disks: Disks) -> None:
-    """Proxmox gives a destroyed volume's name to the next new one, which an old entry would then destroy too."""
+    """Refuse an entry that declares a volume absent whose name is, or may become, that of a disk in use.
+
+    Proxmox gives a destroyed volume's name to the next new one, which the old entry would then destroy too.
+    """
     drives = [drive for drive in draft.guest.all_drives() if not drive.unused]
     held = {drive.slot: drive for drive in drives}
     for entry in disks.entries:
@@ -41,8 +44,8 @@ def refuse_reused_names(draft: Draft, disks: Disks) -> None:
         storage = entry.volume.partition(":")[0]
         for other in (other for other in disks.entries if other.state == PRESENT and not other.volume):
             there = held.get(other.slot)
-            makes_one = there is None or needs_move(there, other.storage, other.format)
-            if makes_one and (other.storage or (there and there.storage)) == storage:
+            creates_volume = there is None or needs_move(there, other.storage, other.format)
+            if creates_volume and (other.storage or (there and there.storage)) == storage:
                 raise Refusal(
                     f"{other.slot}: its new volume could get the name {entry.volume}, which {entry.slot} declares "
                     "absent. Apply that entry in a run of its own, and then remove it."
@@ -50,6 +53,7 @@ def refuse_reused_names(draft: Draft, disks: Disks) -> None:
 
 
 def remove_entry(draft: Draft, entry: DiskEntry) -> None:
+    """Plan one entry with `state: detached` or `state: absent`."""
     guest, destroy = draft.guest, entry.state == ABSENT
     held = [drive for drive in guest.all_drives() if drive.slot == entry.slot and not drive.unused]
     drive = next((drive for drive in held if entry.volume in (None, drive.volume)), None)
@@ -62,7 +66,10 @@ def remove_entry(draft: Draft, entry: DiskEntry) -> None:
             )
         if entry.borrow:
             refuse_borrowing_own(draft, entry.borrow, draft.owned(drive).owner)
-        empty_slot(draft, drive, destroy and not entry.borrow)
+        if destroy and not entry.borrow:
+            _destroy_drive(draft, drive)
+        else:
+            detach_drive(draft, drive)
         if destroy and guest.type is CT and drive.kind == DISK and not draft.owns(drive):
             if entry.volume and draft.running:  # the unused entry that it names would appear only with the restart
                 raise Refusal(f"cannot be removed while the container is running. {STOP_FIRST} Or use state: detached.")
@@ -86,29 +93,41 @@ def _remove_by_name(draft: Draft, entry: DiskEntry, volume: str) -> None:
         )
 
 
-def empty_slot(draft: Draft, drive: Drive, destroy: bool) -> None:
+def detach_drive(draft: Draft, drive: Drive) -> None:
+    """Plan to empty the drive's slot and keep its data, unless its removal is already pending."""
+    if drive.slot not in draft.guest.deletes:
+        _require_removable(draft, drive)
+        refuse_boot_disk_unplug(draft, drive.slot)
+        add_write(draft, DetachVolume(Write(deletes=(drive.slot,)), drive.slot))
+
+
+def _destroy_drive(draft: Draft, drive: Drive) -> None:
+    """Plan to empty the drive's slot and destroy its volume. A volume that is not the guest's own is only detached."""
     guest, slot = draft.guest, drive.slot
-    if slot in guest.deletes:
+    if slot in guest.deletes or not draft.owns(drive):
+        detach_drive(draft, drive)
         return
-    if drive.predicted and draft.found.exists and slot in draft.found.pending:
-        raise Refusal("a pending change gives it a new volume. Stop or restart the guest in a run of its own first.")
-    destroy = destroy and draft.owns(drive)
-    refuse_pending_swap(draft, drive)
-    refuse_if_protected(draft, "remove a drive")
-    if destroy:
-        refuse_if_shared(draft, drive)
-    if destroy and guest.type is CT:
+    _require_removable(draft, drive)
+    refuse_if_shared(draft, drive)
+    if guest.type is CT:
         _detach_to_destroy(draft, drive)
-    elif destroy and slot not in guest.config:  # only pending, so the server makes it unused whatever we ask
+    elif slot not in guest.config:  # Proxmox turns a drive that is only pending into an unused one, even with force
         add_write(draft, DetachToDestroy(Write(deletes=(slot,)), slot))
         _destroy_unused(draft, drive.volume, completes=())
     else:
         refuse_boot_disk_unplug(draft, slot)
-        add_write(draft, (DestroyVolume if destroy else DetachVolume)(Write(deletes=(slot,), force=destroy), slot))
+        add_write(draft, DestroyVolume(Write(deletes=(slot,), force=True), slot))
+
+
+def _require_removable(draft: Draft, drive: Drive) -> None:
+    if drive.predicted and draft.found.exists and drive.slot in draft.found.pending:
+        raise Refusal("a pending change gives it a new volume. Stop or restart the guest in a run of its own first.")
+    refuse_pending_swap(draft, drive)
+    refuse_if_protected(draft, "remove a drive")
 
 
 def _require_cloudinit_placed(draft: Draft) -> None:
-    """Fine if the drive leaves the slot, or is the very thing that the slot was emptied for."""
+    """Refuse to empty the cloud-init drive's slot, unless `cloudinit` removes the drive or names a slot."""
     entry = draft.spec(Disks).cloudinit
     if not entry or (entry.present and entry.slot is None):
         raise Refusal(f"holds the {CLOUDINIT}. To remove that, write cloudinit: {{state: absent}}.")
@@ -127,7 +146,10 @@ def _destroy_unused(draft: Draft, volume: str, completes: tuple[str, ...] | None
 
 
 def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
-    """A container's volume can only be destroyed once it is unused. The note lets a later run finish that."""
+    """Plan to detach a container's volume, which can only be destroyed once it is unused.
+
+    A note in the description lets a later run finish the work if this one is interrupted.
+    """
     if draft.running:
         raise Refusal(f"cannot be destroyed while the container is running. {STOP_FIRST} Or use state: detached.")
     description = notes.with_note(draft.guest.values.get("description"), notes.destroying(drive.slot, drive.volume))
@@ -135,6 +157,7 @@ def _detach_to_destroy(draft: Draft, drive: Drive) -> None:
 
 
 def _finish_container_destroy(draft: Draft, slot: str) -> None:
+    """Plan to destroy the volume that this run or an interrupted one has detached from the slot."""
     guest = draft.guest
     description = guest.values.get("description")
     start = notes.destroying(slot, "")

@@ -1,4 +1,4 @@
-"""Plans the growth of a volume."""
+"""Plans the growth of a volume. A volume's label is the `size=` in the config, which can differ from its real size."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from ...shared.writing import add_write
 from .guards import require_own
 from .operations import ApplyPendingDrive, GrowDisk
 
-_LEFT_BY_A_FILE_SYSTEM = 0.9
+_USABLE_SHARE = 0.9  # of a volume, after the file system's own overhead
 
 
 def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+    """Plan to grow the volume to the declared size, unless it already has that size. Refuse to shrink it."""
     wanted = entry.size
     if not (wanted or entry.unlimited) or drive.kind != DISK or drive.slot in FIRMWARE_SLOTS:
         return
@@ -32,17 +33,16 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
             f"has no limit, so size {show_size(wanted)} would shrink it, and a disk is never shrunk. "
             "Declare size: 0, or leave size out."
         )
-    labelled_so = label is not None and fits(label, wanted)
-    if labelled_so and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
+    label_fits = label is not None and fits(label, wanted)
+    if label_fits and not (drive.slot == "rootfs" and _doubts_root_label(draft, wanted)):
         return
     is_measured = label and draft.guest.type is VM and draft.intent.is_new  # Proxmox has only just written the label
-    size = (
-        None if drive.predicted or is_measured else draft.cluster.volume_size(draft.guest.node, drive.volume)
-    ) or label
-    if size and (fits(size, wanted) or (labelled_so and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
+    reported = None if drive.predicted or is_measured else draft.cluster.volume_size(draft.guest.node, drive.volume)
+    size = reported or label
+    if size and (fits(size, wanted) or (label_fits and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
-        size = label if label and fits(size, label) else size  # as a read-only login would say it
+        size = label if label and fits(size, label) else size  # so that a read-only login gets the same message
         raise Refusal(
             f"size {show_size(wanted)} is smaller than the disk's {show_size(size)}, and a disk is never shrunk. "
             f"Declare {show_size(size)} or more, or leave size out."
@@ -59,21 +59,26 @@ def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> N
 
 
 def _doubts_root_label(draft: Draft, wanted: int) -> bool:
-    """It is the one label that Proxmox stores as sent, true or not.
+    """Return whether the label of a container's rootfs must be checked against the storage.
 
-    Where the power state is read anyway, that answer stands in for a third request: it has the file system's size.
+    It is the one label that Proxmox stores as sent, true or not. If the run reads the power state anyway, the file
+    system size in that answer saves a request.
     """
     if draft.spec(State).name == "present":
         return True
     space = draft.power.root_space
-    return draft.spec(State).name == "started" if space is None else space < wanted * _LEFT_BY_A_FILE_SYSTEM
+    return draft.spec(State).name == "started" if space is None else space < wanted * _USABLE_SHARE
 
 
-def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> Drive:
-    """Resizing and moving act on the slot in force; `whole` also wants no pending options, which name the volume."""
+def put_in_force(draft: Draft, drive: Drive, work: str, with_options: bool = False) -> Drive:
+    """Return the drive as it is in force, and first plan to apply a pending change that is in the way.
+
+    Resizing and moving act on the value in force. With `with_options`, pending options are applied too, since they name
+    the old volume. Refuse if the guest is running; `work` is "moved" or "grown", for the message.
+    """
     guest, slot = draft.guest, drive.slot
     in_force = guest.as_in_force(drive)
-    if in_force and not (whole and slot in guest.pending):
+    if in_force and not (with_options and slot in guest.pending):
         return in_force
     if draft.running:
         raise Refusal(
@@ -84,12 +89,12 @@ def put_in_force(draft: Draft, drive: Drive, work: str, whole: bool = False) -> 
 
 
 def fits(size: int, wanted: int) -> bool:
-    """A disk keeps the rounding of every storage that it has been on."""
+    """Return whether `size` is `wanted`, allowing for the rounding of any storage that the disk has been on."""
     return wanted <= size <= round_up(wanted, COARSEST_ROUNDING)
 
 
 def _rounded_up_to(draft: Draft, drive: Drive, size: int, wanted: int) -> bool:
-    """Whether the storage has already made the volume that large, whatever its label says."""
+    """Return whether the storage has already rounded the volume up to the wanted size, whatever its label says."""
     if not size < wanted <= round_up(size, COARSEST_ROUNDING):
         return False
     storage = draft.cluster.storages(draft.guest.node).get(drive.storage or "")

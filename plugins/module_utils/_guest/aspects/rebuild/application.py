@@ -1,4 +1,4 @@
-"""What a new image changes in an application container besides its root. The spare's config tells."""
+"""Works out what a new image changes in an application container besides its root, from the spare guest's config."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from ...cluster import Cluster, real_path
 from ...draft import Draft
 from ...shared.config.settings import Setting, Variables
 from ...shared.config.spec import Config
-from ..config.application import shown_over_image
+from ..config.application import describe_override
 
-_HOW_IT_STARTS = {"lxc.init.cwd": "/", "lxc.init.uid": "0", "lxc.init.gid": "0", "lxc.init.groups": ""}  # and defaults
+_INIT_DEFAULTS = {"lxc.init.cwd": "/", "lxc.init.uid": "0", "lxc.init.gid": "0", "lxc.init.groups": ""}
 
 
 def settings_from(draft: Draft, spare: Guest) -> dict[str, str | None]:
-    """Return the settings that differ once the guest has the new image's, under those declared. None removes one."""
+    """Return the settings to change: the new image's, overridden by the declared ones. None removes a key."""
     guest, config = draft.guest, draft.spec(Config)
     was_application = is_application(guest.values.get("entrypoint"))
     if not (was_application or "entrypoint" in spare.values or "env" in spare.values):  # a plain archive after all
         return {}
     wanted = {key: spare.values.get(key) for key in SYSTEM_KEYS}
-    if not draft.declaration.whole:  # it cannot tell which variables another task has declared
+    if not draft.declaration.whole:  # the module cannot tell which variables another task has declared
         wanted["env"] = Variables("env", CT.field("env"), wanted["env"]).applied_to(guest.values.get("env"))
     for setting in filter(None, map(config.setting, SYSTEM_KEYS)):
         wanted[setting.key] = setting.applied_to(None if wanted[setting.key] == NEW else wanted[setting.key])
@@ -38,30 +38,30 @@ def _managed_nics(guest: Guest, config: Config) -> dict[str, str]:
     return {
         key: CT.record(key).print({HOST_MANAGED: "1", **nic})
         for key, nic in nics.items()
-        if nic.get("ip6") != "auto" and not _names_managing(config.setting(key))
+        if nic.get("ip6") != "auto" and not _declares_host_managed(config.setting(key))
     }
 
 
-def _names_managing(nic: Setting | None) -> bool:
+def _declares_host_managed(nic: Setting | None) -> bool:
     return nic is not None and HOST_MANAGED in (nic.patch or ())
 
 
-def shown_settings(draft: Draft) -> tuple[Change, ...]:
-    """Return the changes in words that are the same before the image is known and after."""
+def announced_settings(draft: Draft) -> tuple[Change, ...]:
+    """Return the changes for the diff, worded so that they read the same before and after the image is known."""
     declared = {key: draft.spec(Config).setting(key) for key in SYSTEM_KEYS}
     return tuple(
-        Change(key, "as it is", shown_over_image(setting) if setting else OF_THE_IMAGE)
+        Change(key, "as it is", describe_override(setting) if setting else OF_THE_IMAGE)
         for key, setting in declared.items()
         if setting is None or setting.members
     )
 
 
 def require_same_start(draft: Draft, spare: Guest) -> None:
-    """Refuse an image whose user or working directory the guest lacks, as no API call writes those lines."""
-    if not (spare.exists or spare.source):  # the plan that follows its creation looks again
+    """Refuse an image with another user or working directory than the guest's, as the API cannot set those."""
+    if not (spare.exists or spare.source):  # the plan after the spare's creation checks again
         return
     guest = draft.guest
-    old, new = (_how_it_starts(draft.cluster, each) for each in (guest, spare))
+    old, new = (_init_settings(draft.cluster, each) for each in (guest, spare))
     lines = [f"'{key}: {new[key]}'" if new[key] else f"no {key}" for key in new if old[key] != new[key]]
     if lines:
         raise Refusal(
@@ -70,6 +70,6 @@ def require_same_start(draft: Draft, spare: Guest) -> None:
         )
 
 
-def _how_it_starts(cluster: Cluster, guest: Guest) -> dict[str, str]:
+def _init_settings(cluster: Cluster, guest: Guest) -> dict[str, str]:
     lines = dict(cluster.read(f"{real_path(guest)}/config").get("lxc") or ())
-    return {key: str(lines.get(key) or default) for key, default in _HOW_IT_STARTS.items()}
+    return {key: str(lines.get(key) or default) for key, default in _INIT_DEFAULTS.items()}

@@ -1,4 +1,4 @@
-"""The aspect rebuild: which build of its source a guest has, and new system disks when that is outdated."""
+"""The rebuild aspect, which labels a guest with its build, and replaces its system disks when that is outdated."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ...shared.rebuild.spec import OPTIONS, Build, read_build
 from ..origin.aspect import ORIGIN
 from .ending import plan_end, plan_start
 from .operations import DestroySpare
-from .planner import intend_build, plan_destroying, plan_rebuild
+from .planner import intend_build, plan_rebuild, plan_spare_removal
 from .privileges import need_build
 from .spare import destroy_spare
 
@@ -36,6 +36,8 @@ _MODULE: ArgumentSpec = {
 
 
 class RebuildAspect(Aspect):
+    """The aspect behind the options `build` and `rebuild`, and the module guest_rebuild."""
+
     def read(self, declaration: Declaration, options: Options) -> Build | None:
         return None if declaration.absent else read_build(options)
 
@@ -53,19 +55,19 @@ class RebuildAspect(Aspect):
         return {BUILD: _label(guest)} if _label(guest) else {}
 
     def recover(self, aftermath: Aftermath) -> str:
-        """A spare is of use to nobody but the next run, which can make another."""
+        """Destroy the spare guest of a failed rebuild, as the next run can create another. Return a message."""
         guest = aftermath.last_seen
         is_planned = any(change.root in REBUILD_KEYS for change in aftermath.shown.changes)
         progress = Builds.of(guest).progress if is_planned else None
         if not progress:
             return ""
         start = ", and starts the guest if it is down" if progress.restart else ""
-        unfinished = f"The rebuild is unfinished. The next run goes on with it{start}."
+        unfinished = f"The rebuild is unfinished. The next run continues it{start}."
         try:
             if destroy_spare(aftermath.cluster, guest, progress.spare):
                 aftermath.own.record(DestroySpare.says)
         except Failure:
-            return f"{unfinished} It also sees to the spare guest {progress.spare}, which may be left."
+            return f"{unfinished} It also deals with the spare guest {progress.spare}, which may be left."
         return unfinished
 
 
@@ -75,8 +77,8 @@ def _label(guest: Guest) -> str | None:
 
 _ASPECT = RebuildAspect(OPTIONS, {"guest_rebuild": Module(_MODULE)})
 NEW_SYSTEM = Stage(REBUILD, _ASPECT, plan_rebuild)
-# These have no tasks of their own: guest_state starts and destroys a guest, and the role's last task ends the rebuild.
+# These stages have no role tasks of their own. guest_state starts and destroys; the last task ends the rebuild.
 INTEND_BUILD = Stage("intend_build", None, intend_build)
 START_REBUILT = Stage("state", None, plan_start)
 END_REBUILD = Stage("end_rebuild", None, plan_end, work=REBUILD)
-SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_destroying, absent=True)
+SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_spare_removal, absent=True)

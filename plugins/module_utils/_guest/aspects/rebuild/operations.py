@@ -1,4 +1,4 @@
-"""The calls of a rebuild."""
+"""The operations of a rebuild."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect, Operation
 from ...plan import Step
-from ...shared.rebuild.label import REBUILD, WriteBuilds, marking
+from ...shared.rebuild.label import REBUILD, WriteBuilds, builds_write
 from .spare import Recipe, destroy_spare, find_spare
 
 _SPARE = f"{REBUILD}.spare"
@@ -26,7 +26,10 @@ _EXISTS = "a guest that brings the new volumes"
 
 @dataclass(frozen=True)
 class NoteSpare(WriteBuilds):
-    """The id is written down before the spare has it, so that a later run finds the spare. It is picked when sent."""
+    """A write that notes the rebuild and the spare guest's id in the description.
+
+    The id is picked when the write is sent. It is noted before the spare exists, so that a later run finds the spare.
+    """
 
     builds: Builds = field(default_factory=Builds, compare=False)
     vmid_range: tuple[int, int] | None = None
@@ -35,13 +38,15 @@ class NoteSpare(WriteBuilds):
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         vmid = Vmids(cluster.client, cluster.shared, cluster.listings, self.vmid_range).pick_from_top()
         progress = self.builds.progress and replace(self.builds.progress, spare=vmid)
-        write = marking(guest, replace(self.builds, progress=progress))
+        write = builds_write(guest, replace(self.builds, progress=progress))
         return super().send(cluster, guest, request.with_params(**write.sets))
 
 
 @dataclass(frozen=True)
 class BuildSpare(Operation):
-    says = "make the spare guest that brings the new volumes"
+    """The creation of the spare guest, which runs the recipe's own plan as one operation."""
+
+    says = "create the spare guest that brings the new volumes"
 
     vmid: int | None
     begins_with: Identity
@@ -58,7 +63,7 @@ class BuildSpare(Operation):
         return Effect(draft.guest, announced=(Change(_SPARE, None, _EXISTS),))
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """If another guest has won the id, the next plan picks a new one."""
+        """Create the spare. If another guest has taken its id, do nothing: the next plan picks a new id."""
         spare = find_spare(cluster, guest, self.vmid)
         try:
             return self.recipe.carry_out(cluster, spare) if spare else []
@@ -70,6 +75,8 @@ class BuildSpare(Operation):
 
 @dataclass(frozen=True)
 class OnSpare(Operation):
+    """An operation that is sent to the spare guest rather than to the guest being rebuilt."""
+
     spare: Guest = field(compare=False, repr=False)
 
     def sent_to(self, guest: Guest) -> Guest:
@@ -81,7 +88,7 @@ class OnSpare(Operation):
 
 @dataclass(frozen=True)
 class MountRoot(OnSpare):
-    """Proxmox gives a container's root to another only as a mount point."""
+    """A write that also lists the spare's root as a mount point, as Proxmox reassigns no rootfs."""
 
     says = "name the spare's root as a mount point"
 
@@ -95,11 +102,14 @@ class MountRoot(OnSpare):
 
 @dataclass(frozen=True)
 class TakeVolume(OnSpare):
-    """Renames it, and copies nothing. An unused slot takes it while the guest runs."""
+    """A reassignment of one of the spare's volumes to an unused slot of the guest.
+
+    Proxmox renames the volume and copies nothing, and the guest can keep running.
+    """
 
     slot: str
-    held_as: str  # by the spare
-    stop: str
+    spare_slot: str
+    unused_slot: str  # where the volume waits in the guest until the swap
     volume: str = field(compare=False)  # as predicted
 
     @property
@@ -107,22 +117,24 @@ class TakeVolume(OnSpare):
         return f"take the new {self.slot} from the spare guest"
 
     def request(self, guest: Guest) -> Request:
-        call, word = ("move_disk", "disk") if guest.type is VM else ("move_volume", "volume")
+        call, parameter = ("move_disk", "disk") if guest.type is VM else ("move_volume", "volume")
         params: dict[str, str | int] = {
-            word: self.held_as,
+            parameter: self.spare_slot,
             "target-vmid": guest.vmid or 0,
-            f"target-{word}": self.stop,
+            f"target-{parameter}": self.unused_slot,
             "digest": self.spare.digest,
             "target-digest": guest.digest,
         }
         return Request("POST", f"{self.spare.path}/{call}", params)
 
     def predict(self, draft: Draft) -> Effect:
-        return Effect(replace(draft.guest, config={**draft.guest.config, self.stop: self.volume}))
+        return Effect(replace(draft.guest, config={**draft.guest.config, self.unused_slot: self.volume}))
 
 
 @dataclass(frozen=True)
 class DestroySpare(OnSpare):
+    """The destruction of the spare guest."""
+
     says = "destroy the spare guest"
 
     digest: str  # tells it from the next spare, as one run may have two
@@ -140,16 +152,18 @@ class DestroySpare(OnSpare):
 
 @dataclass(frozen=True)
 class SwapVolumes(WriteBuilds):
+    """A write that puts the new volumes into their slots, which leaves the former ones unused."""
+
     discards: bool = False
 
     def predict(self, draft: Draft) -> Effect:
-        """An unused volume has no size, so the harm of a discard is named here, with that of the slot."""
+        """Return the effect, with the harm of a later discard. Once unused, the volume has no size to report."""
         effect, slots = super().predict(draft), self.keys
         harms = tuple(
             replace(harm, damage=Damage.DESTROY_VOLUME, later=True) if self.discards and harm.slot in slots else harm
             for harm in effect.harms
         )
-        # Announced, so that it reads the same before the volume has its name and after.
+        # The format is announced, so that the diff reads the same before and after the volume has its name.
         drives = [drive for drive in effect.guest.drives() if drive.slot in slots and not drive.unused]
         formats = tuple(Change(f"{each.slot}.format", None, each.format) for each in drives if each.format != "raw")
         return replace(effect, harms=harms, announced=(*self.announced, *formats))
@@ -157,6 +171,9 @@ class SwapVolumes(WriteBuilds):
 
 @dataclass(frozen=True)
 class EndRebuild(WriteBuilds):
-    """The former disks stay until the new system has given what the run waits for."""
+    """A write that records the new build and discards the former disks, if so declared.
+
+    It is sent last, so that the former disks stay until the new system has delivered what the run waits for.
+    """
 
     concludes = True

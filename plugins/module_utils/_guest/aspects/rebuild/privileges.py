@@ -1,4 +1,4 @@
-"""The privileges for a label, and for a rebuild with its spare guest."""
+"""Lists the privileges that `build` and `rebuild` require."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _SPACE = "Datastore.AllocateSpace"
 
 
 def need_build(needs: Needs, spec: Build) -> None:
+    """Record the privileges to write the label, and to rebuild the guest through a spare guest."""
     if spec.is_named:
         with needs.of(BUILD):
             needs.on_guest("VM.Config.Options")

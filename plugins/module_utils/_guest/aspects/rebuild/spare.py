@@ -1,4 +1,4 @@
-"""The guest that a rebuild makes, takes the new volumes from, and destroys.
+"""The spare: a temporary guest that a rebuild creates, takes the new volumes from, and destroys.
 
 Proxmox has no other way to get a container's root, an EFI disk, or the disks of a template on another node.
 """
@@ -28,19 +28,24 @@ from ..config.aspect import CONFIG, UNPROTECT
 from ..disks.aspect import DISKS
 from ..origin.aspect import CLONE, CREATE
 
-_HARMLESS = {"protection": False, "onboot": False}  # it has both from its source
+_SPARE_SETTINGS = {"protection": False, "onboot": False}  # a clone would inherit both from its source
 
 
 def spare_name(guest: Guest) -> str:
+    """Return the name by which the guest's spare is recognised."""
     return f"steady-rebuild-{guest.vmid}"
 
 
 def new_spare(guest: Guest, vmid: int | None) -> Guest:
+    """Return a spare for this guest that does not exist yet."""
     return guest_to_make(guest.type, vmid, spare_name(guest))
 
 
 def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None:
-    """One that is yet to be made if the id is free, and None if there is no id or another guest has it."""
+    """Return the spare with this id, which does not exist yet if the id is free.
+
+    Return None if there is no id, or if another guest has it.
+    """
     if vmid is None:
         return None
     try:
@@ -54,19 +59,21 @@ def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None
 
 
 def require_idle(cluster: Cluster, spare: Guest) -> None:
+    """Refuse if someone has started the spare."""
     if spare.exists and cluster.power(spare).running:
         raise Refusal(f"someone has started {spare}, the spare guest of its rebuild. Stop it, and run again.")
 
 
 def destroy_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> bool:
-    """Whether there was one. A destroy takes no digest, so it follows a fresh look at whose id this is.
+    """Destroy the spare, and return whether there was one.
 
-    Without the search for unreferenced disks, it frees only what the spare owns and still names.
+    Proxmox takes no digest for this, so the id is looked up again first. Unreferenced disks are not searched for, so
+    only the volumes that the spare owns and still lists are freed.
     """
     spare = find_spare(cluster, guest, vmid)
     if not (spare and spare.exists):
         return False
-    if spare.protected:  # as its source is
+    if spare.protected:  # inherited from its source
         lifting = Request("PUT", f"{spare.path}/config", {"protection": 0, "digest": spare.digest})
         carry_out(cluster.client, lifting, "lift the spare guest's protection")
     carry_out(cluster.client, Request("DELETE", spare.path), "destroy the spare guest")
@@ -82,10 +89,12 @@ class Recipe:
     born_with: dict[str, str] = field(default_factory=dict)
 
     def only(self, slots: list[str]) -> Recipe:
+        """Return the recipe with only the disks in these slots."""
         return replace(self, disks=Disks(tuple(entry for entry in self.disks.entries if entry.slot in slots)))
 
     def plan(self, cluster: Cluster, spare: Guest) -> Plan:
-        config = Config(read_settings(spare.type, _HARMLESS))
+        """Return the plan that creates the spare, or finishes one that exists."""
+        config = Config(read_settings(spare.type, _SPARE_SETTINGS))
         specs = {Origin: self.origin, Disks: self.disks, Config: config}
         stages = (CLONE, CREATE, replace(UNPROTECT, ahead=False), DISKS, CONFIG)
         declaration = Declaration(stages, spare.type, whole=False, absent=False, allow_template=False, specs=specs)

@@ -1,4 +1,4 @@
-"""Which volumes a guest's source supplies, and where each of them is to be."""
+"""Works out which volumes a guest's source supplies for a rebuild, and on which storage each one goes."""
 
 from __future__ import annotations
 
@@ -26,15 +26,17 @@ from .system import slots_to_replace
 
 @dataclass(frozen=True)
 class Supply:
+    """The new volumes of a rebuild, and the recipe for the spare guest that brings them."""
+
     source: str  # as it is declared
     shown: str  # with its vmid, so that a saved plan is tied to that very guest
     recipe: Recipe
     drives: dict[str, str]  # by slot, what the guest is to have there
-    is_application: bool  # it brings an entry point, or may
+    is_application: bool  # the image has, or may have, an entry point
 
 
 def source_name(draft: Draft) -> str:
-    """As it is declared, so that it costs no request."""
+    """Return the source as it is declared, which costs no request. Empty if there is none."""
     way = _origin(draft).way
     if isinstance(way, Clone):
         return way.source + _at_snapshot(way)
@@ -44,6 +46,7 @@ def source_name(draft: Draft) -> str:
 
 
 def supply_of(draft: Draft, has_spare: bool) -> Supply:
+    """Return what the declared source supplies. Refuse a source that does not fit the guest."""
     guest, origin, name = draft.guest, _origin(draft), source_name(draft)
     if not name:
         other = "a disk's import_from" if guest.type is VM else "create with ostemplate"
@@ -51,23 +54,23 @@ def supply_of(draft: Draft, has_spare: bool) -> Supply:
     origin, shown = replace(origin, node=guest.node, pool=None if has_spare else _pool(draft)), name
     if isinstance(origin.way, Clone):
         source = source_of(draft, origin, origin.way)
-        recipe = _cloning(draft, origin, origin.way, source)
+        recipe = _clone_recipe(draft, origin, origin.way, source)
         shown = f"clone of {source}{_at_snapshot(origin.way)}"
     elif guest.type is CT and isinstance(origin.way, Create):
-        recipe = _creating(draft, origin, origin.way)
+        recipe = _container_recipe(draft, origin, origin.way)
     else:
         recipe = Recipe(replace(origin, way=Create()), Disks(tuple(_imported(draft))))
         recipe = recipe.only(slots_to_replace(draft, name, [entry.slot for entry in recipe.disks.entries]))
     slots = [entry.slot for entry in recipe.disks.entries]
     require_replaceable(draft, name, slots)
-    recipe = _at_least_as_large(draft, recipe, _made(draft, recipe))
-    spare = _made(draft, recipe)
+    recipe = _at_least_as_large(draft, recipe, _predicted_spare(draft, recipe))
+    spare = _predicted_spare(draft, recipe)
     _require_fitting(draft, name, spare, isinstance(origin.way, Clone))
     drives = [drive for drive in spare.drives() if drive.slot in slots]
     _require_same_mounts(guest, name, drives)
     if not has_spare:
         _require_replicable(draft, drives)
-    held = {drive.slot: _as_held(drive, guest) for drive in drives}
+    held = {drive.slot: _value_in_guest(drive, guest) for drive in drives}
     return Supply(name, shown, recipe, held, is_application(spare.values.get("entrypoint")))
 
 
@@ -84,7 +87,7 @@ def _imports(draft: Draft) -> list[DiskEntry]:
 
 
 def _pool(draft: Draft) -> str | None:
-    """A login may have its privileges only there."""
+    """Return the guest's pool for the spare to join, since the login may have its privileges only there."""
     known = draft.guest.pool
     return (draft.cluster.pool(draft.guest, _origin(draft).pool or "") if known is None else known) or None
 
@@ -94,16 +97,19 @@ def _declared(draft: Draft, slot: str) -> DiskEntry:
 
 
 def _placed(draft: Draft, slot: str, storage: str | None, image_format: str | None, stays: bool = True) -> DiskEntry:
-    """Where it is declared to be; else where the origin puts it; else, if it `stays`, where its predecessor is."""
+    """Return the entry for a new volume.
+
+    Its storage is the declared one, or else the origin's `storage`, or else, if it `stays`, that of the old volume.
+    """
     entry, old = _declared(draft, slot), draft.guest.drive(slot)
     home = entry.storage or storage or (old.storage if old and stays else None)
     wanted = entry.format or (None if slot in FIRMWARE_SLOTS else image_format)
-    if old and stays and (old.storage, old.format) == (home, "qcow2"):  # it could have snapshots
+    if old and stays and (old.storage, old.format) == (home, "qcow2"):  # keep qcow2, which allows snapshots
         wanted = wanted or old.format
     return DiskEntry(slot, size=entry.size, storage=home, format=wanted)
 
 
-def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recipe:
+def _clone_recipe(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recipe:
     if source.vmid == draft.guest.vmid:
         raise Refusal(f"source: {clone.source} is the guest itself. Name its template.")
     drives = [each for each in source.drives(in_force=True) if each.kind == DISK and not (each.unused or mark_of(each))]
@@ -124,17 +130,17 @@ def _cloning(draft: Draft, origin: Origin, clone: Clone, source: Guest) -> Recip
 
 
 def _would_tie(draft: Draft, source: Guest, drive: Drive) -> bool:
-    """Whether a link would bind a disk to the template that is free now. On LVM-thin, no link does."""
+    """Return whether a linked clone would make an independent disk depend on the template. On LVM-thin none does."""
     old, home = draft.guest.drive(drive.slot), draft.cluster.storages(source.node).get(drive.storage or "")
     return bool(old and not old.linked and not (home and home.type == "lvmthin"))
 
 
 def _is_open_to_source(entry: DiskEntry) -> bool:
-    """False where the declaration puts something else into the slot, or nothing."""
+    """Return whether the source may fill the slot: it is not declared absent, or with other content."""
     return entry.state == PRESENT and not (entry.volume or entry.path or entry.iso)
 
 
-def _creating(draft: Draft, origin: Origin, create: Create) -> Recipe:
+def _container_recipe(draft: Draft, origin: Origin, create: Create) -> Recipe:
     guest, entry = draft.guest, _placed(draft, "rootfs", create.storage, None)
     old = guest.drive("rootfs")
     sizes = [size for size in (old.size if old else None, create.size) if size is not None]
@@ -151,14 +157,14 @@ def _imported(draft: Draft) -> list[DiskEntry]:
     return [replace(entry, storage=placed.storage, format=placed.format) for entry, placed in pairs]
 
 
-def _made(draft: Draft, recipe: Recipe) -> Guest:
-    """Any id will do for a prediction."""
+def _predicted_spare(draft: Draft, recipe: Recipe) -> Guest:
+    """Return the spare as the recipe would create it. Any id will do for this prediction."""
     spare = new_spare(draft.guest, draft.guest.vmid)
     return recipe.plan(draft.cluster, spare).guest or spare
 
 
 def _at_least_as_large(draft: Draft, recipe: Recipe, spare: Guest) -> Recipe:
-    """A size that is not declared is a setting like any other, and is kept."""
+    """Return the recipe with each undeclared size raised to that of the old disk."""
     entries = []
     for entry in recipe.disks.entries:
         old, new = (drive.size if drive else None for drive in (draft.guest.drive(entry.slot), spare.drive(entry.slot)))
@@ -167,6 +173,7 @@ def _at_least_as_large(draft: Draft, recipe: Recipe, spare: Guest) -> Recipe:
 
 
 def require_replaceable(draft: Draft, source: str, slots: list[str]) -> None:
+    """Refuse if one of the slots has a pending change, or holds anything but a disk of the guest's own."""
     for slot in slots:
         with about(slot):
             old = draft.guest.drive(slot)
@@ -190,7 +197,7 @@ def _require_same_mounts(guest: Guest, source: str, drives: list[Drive]) -> None
 
 
 def _require_replicable(draft: Draft, drives: list[Drive]) -> None:
-    """Proxmox reassigns no other volume to a replicated guest, not even a shared one."""
+    """Refuse a new volume outside ZFS for a replicated guest. Proxmox would not reassign even a shared one."""
     storages = draft.cluster.storages(draft.guest.node)
     unfit = [drive for drive in drives if (home := storages.get(drive.storage or "")) and home.type != "zfspool"]
     if unfit and draft.cluster.replication_jobs(draft.guest):
@@ -201,12 +208,12 @@ def _require_replicable(draft: Draft, drives: list[Drive]) -> None:
 
 
 def _require_fitting(draft: Draft, source: str, spare: Guest, is_clone: bool) -> None:
-    """The guest keeps its settings, and some of them the new system must have been made for."""
+    """Refuse a source whose system would not run with the settings that the guest keeps."""
     guest = draft.guest
     if guest.type is CT and _is_unprivileged(spare) != _is_unprivileged(guest):
         raise Refusal(
             f"only one of {source} and the guest is unprivileged, so its files would have the wrong owners. "
-            "Use a source that is as the guest is."
+            "Use a source with the same value of unprivileged."
         )
     if not is_clone:
         return
@@ -224,7 +231,8 @@ def _is_unprivileged(container: Guest) -> bool:
     return bool(truth(container.values.get("unprivileged")))
 
 
-def _as_held(new: Drive, guest: Guest) -> str:
+def _value_in_guest(new: Drive, guest: Guest) -> str:
+    """Return the config value that the guest will have for the spare's drive."""
     size = {"size": new.parts["size"]} if "size" in new.parts else {}
     volume = predicted_volume(new.storage or "", f"{new.slot}rebuilt", new.format)
     return guest.type.record(new.slot).print({VOLUME: volume, **new.options, **size})

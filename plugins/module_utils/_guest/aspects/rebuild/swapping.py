@@ -1,4 +1,4 @@
-"""Puts the new volumes into their slots, which is all that the guest is down for."""
+"""Plans the swap that puts the new volumes into their slots. The guest is down only for this part of a rebuild."""
 
 from __future__ import annotations
 
@@ -14,22 +14,26 @@ from ...._model.harm import Damage
 from ...._model.prediction import free_unused_slot
 from ...draft import Draft
 from ...shared.power.operations import ShutDownToRestart
-from ...shared.rebuild.label import labels_of_snapshots, mark, marking
+from ...shared.rebuild.label import builds_write, labels_of_snapshots, record_builds
 from ...shared.writing import add_write
 from ..backup.final import FinalBackup, plan_final_backup
 from ..power.planner import shut_down
-from .application import settings_from, shown_settings
+from .application import announced_settings, settings_from
 from .operations import SwapVolumes
 from .supply import require_replaceable
 
 
 def waiting_volumes(guest: Guest, progress: Progress) -> dict[str, Drive]:
-    """The new volumes that the guest has, by the slot that they are yet to take."""
+    """Return the new volumes that the guest holds as unused ones, by the slot that each will take."""
     return {slot: drive for slot, stop in progress.stops.items() if (drive := guest.drive(stop))}
 
 
 def plan_swap(draft: Draft, progress: Progress, discards: bool, spare: Guest | None = None) -> None:
-    """`spare` is given if the guest takes an application's settings from it."""
+    """Plan to shut the guest down, take its final backup if declared, and swap in the new volumes.
+
+    `discards` says whether the former volumes will be destroyed. `spare` is only given for an application container,
+    which takes its new settings from it.
+    """
     if discards and FinalBackup in draft.declaration.specs and _is_pending(draft.guest, progress):
         raise Refusal(
             "the guest has run on its former system disks since its final backup. To keep those, set "
@@ -39,15 +43,16 @@ def plan_swap(draft: Draft, progress: Progress, discards: bool, spare: Guest | N
         _shut_down(draft, progress)
     slots = sorted(waiting_volumes(draft.guest, progress), key=lambda slot: slot != "rootfs")
     require_replaceable(draft, progress.source, slots)
-    if going := [drive for slot in slots if (drive := draft.guest.drive(slot))]:
-        plan_final_backup(draft, going, f"its rebuild to {progress.build}")
-    # A container's former root must be named as unused by hand, in a request in which Proxmox names no other.
-    for together in [[slot] for slot in slots] if draft.guest.type is CT else filter(None, [slots]):
+    if outgoing := [drive for slot in slots if (drive := draft.guest.drive(slot))]:
+        plan_final_backup(draft, outgoing, f"its rebuild to {progress.build}")
+    # A container swaps one slot at a time: we pick the former root's unusedN, which Proxmox could pick for another.
+    batches = [[slot] for slot in slots] if draft.guest.type is CT else [slots]
+    for together in filter(None, batches):
         _swap(draft, together, discards, spare if "rootfs" in together else None)
 
 
 def _is_pending(guest: Guest, progress: Progress) -> bool:
-    """Someone has started the guest just before the swap."""
+    """Return whether a former volume is still in force, because someone started the guest just before the swap."""
     former = {(drive.slot, drive.volume) for drive in guest.drives(in_force=True)}
     return not former.isdisjoint(progress.replaced.items())
 
@@ -60,7 +65,7 @@ def _shut_down(draft: Draft, progress: Progress) -> None:
     if any(harm.damage is Damage.RESTART for step in draft.steps for harm in step.effect.harms):
         raise Refusal("the migration restarts the guest, and so would the rebuild. Apply them in separate runs.")
     noted = replace(Builds.of(draft.guest), progress=replace(progress, restart=True))
-    mark(draft, noted, "note that the rebuild shuts it down")
+    record_builds(draft, noted, "note that the rebuild shuts it down")
     shut_down(draft, ShutDownToRestart)
 
 
@@ -86,6 +91,6 @@ def _swap(draft: Draft, slots: list[str], discards: bool, spare: Guest | None) -
     sizes = further_disks(replace(guest, config={**guest.config, **sets}))
     supplied = {slot: size for slot, size in sizes.items() if slot in progress.drives}
     swapped = Builds(builds.label, labels_of_snapshots(draft, guest), progress, supplied)
-    write = marking(guest, swapped, sets, tuple(key for key in settings if key not in sets))
-    announced = shown_settings(draft) if spare else ()
+    write = builds_write(guest, swapped, sets, tuple(key for key in settings if key not in sets))
+    announced = announced_settings(draft) if spare else ()
     add_write(draft, SwapVolumes(write, f"swap in the new {listed(slots)}", announced, discards))

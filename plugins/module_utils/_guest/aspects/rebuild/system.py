@@ -14,9 +14,9 @@ from ...shared.rebuild.spec import Build
 
 
 def slots_to_replace(draft: Draft, source: str, offered: Sequence[str]) -> list[str]:
-    """Return those of the source's slots that get its disk. Refuse if one of them may hold data or the system.
+    """Return the offered slots that the rebuild replaces. Refuse if one may hold data, or the boot disk is missing.
 
-    The boot disk and the firmware's are always the system's, and a slot that is empty loses nothing.
+    The boot disk and the firmware disks always belong to the system, and an empty slot has nothing to lose.
     """
     guest, named = draft.guest, draft.spec(Build).slots
     _require_system(guest, source, offered)

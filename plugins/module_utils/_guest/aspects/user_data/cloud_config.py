@@ -1,4 +1,4 @@
-"""The cloud-config that Proxmox's own drive would hold, and the user's merged with it."""
+"""Builds the cloud-config that Proxmox's own drive would hold, and merges the user's cloud-config with it."""
 
 from __future__ import annotations
 
@@ -33,13 +33,14 @@ def login_of(guest: Guest, password: str | None) -> dict[str, Any]:
 
 
 def login_text(login: Mapping[str, Any]) -> str:
+    """Return the result of `login_of` as a cloud-config document."""
     return f"{CLOUD_CONFIG}\n{dump_yaml(login)}"
 
 
 def merged(login: Mapping[str, Any], payload: Payload) -> str:
     """Return the user's cloud-config with the login's keys added.
 
-    It is merged as YAML nodes, so that each value keeps its spelling: readers differ on 0644, 1.10 or `no`.
+    The merge works on YAML nodes, so that each value keeps its spelling: readers differ on 0644, 1.10 or `no`.
     """
     yaml = library("yaml", "PyYAML")
     root = yaml.compose(payload.text if payload.meaning else "{}", yaml.SafeLoader)
@@ -58,7 +59,7 @@ def merged(login: Mapping[str, Any], payload: Payload) -> str:
 def _additions(login: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """Return the login's keys that the user lacks, and the members to put before theirs where both have a key.
 
-    The user's word wins, but users and keys of their own do not lock the VM's user out.
+    The user's values win, except that their own users and SSH keys are added to the VM's, so nobody is locked out.
     """
     added = {key: value for key, value in login.items() if key not in own}
     if "hostname" in own:  # some distributions prefer the fqdn
@@ -74,7 +75,7 @@ def _additions(login: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, An
 
 
 def _write_as_blocks(node: Any, seen: set[int]) -> None:
-    """Between brackets, PyYAML would quote and tag a plain value such as 12:30."""
+    """Switch all collections to block style. In flow style, PyYAML would quote and tag a value such as 12:30."""
     if isinstance(node.value, list) and id(node) not in seen:
         seen.add(id(node))
         node.flow_style = False

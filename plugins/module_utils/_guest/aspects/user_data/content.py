@@ -1,4 +1,7 @@
-"""What goes into a seed: the user's data, and all that Proxmox's own drive would have told the guest."""
+"""Builds a seed, the small disk from which a VM reads its user-data at boot.
+
+A seed holds the user's data, and everything that Proxmox's own cloud-init drive would have held.
+"""
 
 from __future__ import annotations
 
@@ -15,40 +18,41 @@ from ...cluster import Cluster
 from ...shared.user_data.libraries import library
 from ...shared.user_data.payload import Payload, dump_yaml
 from .cloud_config import login_of, login_text, merged
-from .network import interfaces_file, interfaces_of, network_config, network_data, resolver_of, resolver_with_nodes
+from .network import effective_resolver, interfaces_file, interfaces_of, network_config, network_data, resolver_of
 
 NOCLOUD, CONFIG_DRIVE = "nocloud", "configdrive2"
-LABELS = {NOCLOUD: "cidata", CONFIG_DRIVE: "config-2"}  # by which the guest finds a seed
+LABELS = {NOCLOUD: "cidata", CONFIG_DRIVE: "config-2"}  # the volume labels by which a guest finds its seed
 
 
 def layout_of(guest: Guest) -> str:
-    """Return its citype, or Proxmox's default: cloudbase-init looks for a config drive."""
+    """Return the VM's citype, or Proxmox's default for it: a config drive for Windows, and otherwise NoCloud."""
     return guest.values.get("citype", CONFIG_DRIVE if windows_version(guest.values.get("ostype")) else NOCLOUD)
 
 
 def mark_for(guest: Guest, payload: Payload, password: str | None, former_slot: str | None) -> Mark:
-    """Return the mark of a new seed. It digests the inputs, as two images of one seed differ."""
+    """Return the mark that identifies a new seed. It is a digest of the inputs, as no two images are identical."""
     return _mark(guest, [payload.meaning, payload.is_cloud_config, layout_of(guest)], password, former_slot)
 
 
-def first_mark_for(guest: Guest, payload: Payload, password: str | None) -> Mark | None:
-    """Return the mark that release 1.0.0 gave a seed of these inputs, or None if it made none."""
-    if payload.first_meaning is None or layout_of(guest) != NOCLOUD:
+def legacy_mark_for(guest: Guest, payload: Payload, password: str | None) -> Mark | None:
+    """Return the mark that release 1.0.0 gave a seed of these inputs, or None if it could not build one."""
+    if payload.legacy_meaning is None or layout_of(guest) != NOCLOUD:
         return None
-    return _mark(guest, [payload.first_meaning], password, None)
+    return _mark(guest, [payload.legacy_meaning], password, None)
 
 
 def _mark(guest: Guest, data: list[Any], password: str | None, former_slot: str | None) -> Mark:
-    """The node's resolver is no input, or a migration would change the mark."""
+    """Return the mark for these inputs. The node's resolver is left out, or a migration would change the mark."""
     inputs = [*data, login_of(guest, None), "cipassword" in guest.values, interfaces_of(guest), resolver_of(guest)]
     return Mark.compute(dump_yaml(inputs).encode(), password or "", guest.parts("smbios1").get("uuid", ""), former_slot)
 
 
 def seed_image(cluster: Cluster, guest: Guest, payload: Payload, password: str | None, mark: Mark) -> bytes:
     """Return the seed as an ISO 9660 image, in the layout that the VM expects."""
-    login, resolver = login_of(guest, password), resolver_with_nodes(cluster, guest)
+    login, resolver = login_of(guest, password), effective_resolver(cluster, guest)
     instance, name = f"iid-{mark.digest.lower()}", login["hostname"]
-    # Nothing is added to other data. Keys in the meta-data hold even where a part of the text names others.
+    # Only cloud-config is merged. Other formats stay as written, and the login goes into the vendor-data.
+    # The SSH keys then also go into the meta-data, where they apply even if the user's text names other keys.
     user, vendor = (merged(login, payload), "") if payload.is_cloud_config else (payload.text, login_text(login))
     keys = login.get("ssh_authorized_keys", [])
     if layout_of(guest) == NOCLOUD:
@@ -81,7 +85,7 @@ def seed_image(cluster: Cluster, guest: Guest, payload: Payload, password: str |
 
 
 def _image(label: str, files: Mapping[str, str]) -> bytes:
-    """It is not padded, so that it passes a proxy's limit on uploads."""
+    """Return an ISO 9660 image of the files. It is not padded, so that it passes a proxy's limit on uploads."""
     iso, image = library("pycdlib", "pycdlib").PyCdlib(), io.BytesIO()
     iso.new(interchange_level=3, vol_ident=label, joliet=3, rock_ridge="1.09")
     paths = {PurePosixPath(name): text.encode(errors="surrogateescape") for name, text in files.items()}

@@ -1,4 +1,4 @@
-"""A VM's addresses and resolver, in the forms that seeds have."""
+"""Renders a VM's addresses and DNS settings in the formats that a seed uses."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def interfaces_file(guest: Guest, resolver: Resolver) -> str:
 
 
 def network_data(guest: Guest, resolver: Resolver) -> str:
-    """Return OpenStack's form. Cloud-init prefers it, and takes no interfaces file with two addresses on one NIC."""
+    """Return OpenStack's form. Cloud-init prefers it, and rejects an interfaces file with two addresses on one NIC."""
     links, networks = [], []
     for interface in interfaces_of(guest):
         name = interface["name"]
@@ -76,6 +76,7 @@ def network_data(guest: Guest, resolver: Resolver) -> str:
 
 
 def interfaces_of(guest: Guest) -> list[dict[str, Any]]:
+    """Return each NIC that has an ipconfig, as an entry of version 1 of cloud-init's network config."""
     interfaces = []
     for key in sorted((key for key in guest.values if family(key) == "net"), key=natural):
         number = key.removeprefix("net")
@@ -101,14 +102,15 @@ def _subnet(addresses: Mapping[str, str], name: str) -> dict[str, str]:
 
 
 def resolver_of(guest: Guest) -> Resolver:
+    """Return the name servers and search domains that the VM's own config names."""
     texts = {"address": guest.values.get("nameserver"), "search": guest.values.get("searchdomain")}
     return {name: text.replace(",", " ").replace(";", " ").split() for name, text in texts.items() if text}
 
 
-def resolver_with_nodes(cluster: Cluster, guest: Guest) -> Resolver:
-    """Return the VM's resolver, with the node's where it names none.
+def effective_resolver(cluster: Cluster, guest: Guest) -> Resolver:
+    """Return the VM's resolver, filling in the node's values where the VM names none.
 
-    Proxmox's dump shows that to a login that may not read the node's settings.
+    They come from Proxmox's cloud-init dump, which a login can read without access to the node's settings.
     """
     own = resolver_of(guest)
     if len(own) == 2:

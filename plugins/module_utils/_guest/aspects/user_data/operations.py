@@ -1,4 +1,4 @@
-"""The calls that bring a seed to a VM: an upload, its import as a disk, and the upload's deletion."""
+"""The operations that give a VM a seed: upload it, import it as a disk, and delete the upload."""
 
 from __future__ import annotations
 
@@ -36,25 +36,31 @@ _NEW_INSTANCE = "new: the first boot's steps run again, and the SSH host keys ch
 
 
 def upload_prefix(storage: str, guest: Guest) -> str:
+    """Return how the volume names of this guest's uploaded seeds begin."""
     return f"{storage}:import/steady-seed-{guest.vmid}-"
 
 
 @dataclass(frozen=True)
 class OnUpload(Operation):
+    """An operation on a seed's uploaded file."""
+
     volume: str
 
     @property
     def storage(self) -> str:
+        """Return the storage that holds the file."""
         return self.volume.partition(":")[0]
 
     @property
     def shown(self) -> str:
-        """Without its name, which holds the digest."""
+        """Return how a diff describes the file. The name is left out, as it contains a digest of secrets."""
         return f"a seed on {self.storage}"
 
 
 @dataclass(frozen=True)
 class UploadSeed(OnUpload):
+    """The upload of a seed. The image is only built when the request is sent."""
+
     mark: Mark
     content: Payload = field(compare=False, repr=False)
     password: str | None = field(compare=False, repr=False)
@@ -67,7 +73,7 @@ class UploadSeed(OnUpload):
         return Request("POST", f"nodes/{guest.node}/storage/{self.storage}/upload", {"content": "import"})
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """A login that could not delete the file again does not upload it."""
+        """Build the image and upload it. Fail first if the login could not delete the file afterwards."""
         path = f"/storage/{self.storage}"
         if lacking := [name for name in UPLOAD_PRIVILEGES if not cluster.has_privilege(path, name)]:
             raise Failure(
@@ -90,6 +96,8 @@ class UploadSeed(OnUpload):
 
 @dataclass(frozen=True)
 class DeleteUpload(OnUpload):
+    """The deletion of a seed's uploaded file."""
+
     @property
     def says(self) -> str:
         return f"delete the uploaded seed from {self.storage}"
@@ -103,18 +111,20 @@ class DeleteUpload(OnUpload):
 
 @dataclass(frozen=True)
 class ImportSeed(SlotWrite):
+    """A write that imports the uploaded seed as a disk. If it fails, the upload is deleted."""
+
     words = "import the seed of user_data as {slot}"
 
     upload: str
 
     def predict(self, draft: Draft) -> Effect:
-        """The serial is kept out of plans, where it would let a reader try guesses at a secret."""
+        """Return the effect with the serial hidden, since a reader could test guesses at a secret against it."""
         changed = Change(KEY, HIDDEN if seeds_of(draft.guest) else None, f"{HIDDEN}, {NEW}")
-        return _next_boot(draft, super().predict(draft), changed, Change(f"{self.slot}.serial", None, NEW))
+        return _at_next_boot(draft, super().predict(draft), changed, Change(f"{self.slot}.serial", None, NEW))
 
     def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
         delete = DeleteUpload(self.upload)
-        with suppress(ApiError):  # the next run finds it
+        with suppress(ApiError):  # the next run deletes the file
             carry_out(tracker.cluster.client, delete.request(before), delete.says)
             journal.record(delete.says, [Change(f"{KEY}.upload", delete.shown, None)])
         super().clean_up(tracker, before, journal)
@@ -122,7 +132,10 @@ class ImportSeed(SlotWrite):
 
 @dataclass(frozen=True)
 class PadSeed(Operation):
-    """A file keeps a seed's odd size, and a running VM's disk moves only to a volume of the very same size."""
+    """A resize of the seed to a round size.
+
+    File storages keep the image's odd size, and a running VM's disk can only move to a volume of exactly its size.
+    """
 
     says = "round the seed's size up"
     guarded = True
@@ -138,20 +151,27 @@ class PadSeed(Operation):
 
 @dataclass(frozen=True)
 class RemoveSeed(SlotWrite):
+    """A write that detaches or destroys a seed that has been replaced."""
+
     words = "remove the former seed from {slot}"
 
 
 @dataclass(frozen=True)
 class RemoveLastSeed(RemoveSeed):
+    """A write that removes the seed for `user_data: absent`."""
+
     def predict(self, draft: Draft) -> Effect:
-        return _next_boot(draft, super().predict(draft), Change(KEY, HIDDEN, None))
+        return _at_next_boot(draft, super().predict(draft), Change(KEY, HIDDEN, None))
 
 
-def _next_boot(draft: Draft, effect: Effect, change: Change, *details: Change) -> Effect:
-    """Cloud-init reads its seed only at a boot, and takes another one for another machine."""
+def _at_next_boot(draft: Draft, effect: Effect, change: Change, *details: Change) -> Effect:
+    """Return the effect with `change` announced for the VM's next boot.
+
+    Cloud-init reads its seed only at boot, and treats a different seed as a new machine.
+    """
     guest, changes, passing = effect.guest, [change], list(effect.passing)
     if change.after or guest.cloudinit():
-        # No news for a new guest, but the run that finishes a cut one finds the guest made, and says it.
+        # A new guest's plan omits this change, but a run that resumes its interrupted creation will show it.
         (passing if draft.intent.is_new else changes).append(Change(f"{KEY}.instance", "as it is", _NEW_INSTANCE))
     if draft.running:
         guest = replace(guest, stale=tuple(sorted({*guest.stale, KEY})))

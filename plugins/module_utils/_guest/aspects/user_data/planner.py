@@ -1,4 +1,4 @@
-"""Plans `user_data`. The new seed comes before the old one goes, so that a cut run leaves a VM that can boot."""
+"""Plans `user_data`. A new seed is added before the old one goes, so an interrupted run leaves a VM that boots."""
 
 from __future__ import annotations
 
@@ -22,16 +22,17 @@ from ...shared.writing import add_write
 from ..disks.change import move
 from ..disks.cloudinit_drive import plan_missing_cloudinit
 from ..disks.operations import RevertPendingDrive
-from .content import LABELS, first_mark_for, layout_of, mark_for
+from .content import LABELS, layout_of, legacy_mark_for, mark_for
 from .operations import DeleteUpload, ImportSeed, PadSeed, RemoveLastSeed, UploadSeed, upload_prefix
 from .retiring import remove_cloudinit_drive, retire_seeds
 
-# From the top, where it is out of the way of data disks and leaves their device names alone.
+# A seed takes the highest free slot, where it is out of the way of data disks and leaves their device names alone.
 _LAST_SLOTS = {"scsi": 30, "virtio": 15, "sata": 5, "ide": 3}
 _LAST_WITHOUT_VIRTIO_SCSI = 13
 
 
 def intend_user_data(draft: Draft, spec: UserData) -> None:
+    """Mark the seeds and the cloud-init drive as replaceable. Refuse a `disks` entry that conflicts with them."""
     guest, disks = draft.guest, draft.spec(Disks)
     seeds = {drive.slot for drive in guest.all_drives() if mark_of(drive)}
     with about("user_data"):
@@ -45,21 +46,25 @@ def intend_user_data(draft: Draft, spec: UserData) -> None:
 
 
 def plan_user_data(draft: Draft, spec: UserData) -> None:
+    """Plan to give the VM exactly one seed with the declared data, or none for `absent`."""
     with about("user_data"):
-        storage = spec.storage or usual_storage(draft.cluster, draft.guest.node)
+        storage = spec.storage or default_upload_storage(draft.cluster, draft.guest.node)
         uploads = _uploads(draft, storage)
         kept = None if spec.content is None else _provide_seed(draft, spec.content, storage, uploads)
         for volume in sorted(uploads):
             draft.add(DeleteUpload(volume))
         if kept is None:
-            _give_up_seeds(draft)
+            _remove_all_seeds(draft)
             return
         remove_cloudinit_drive(draft)
         retire_seeds(draft, kept)
 
 
 def _provide_seed(draft: Draft, payload: Payload, storage: str | None, uploads: set[str]) -> str:
-    """Returns its slot, and adds its upload to `uploads`."""
+    """Return the slot of a seed with this payload, and plan a new seed if the VM has none that matches.
+
+    A new seed's upload is added to `uploads`, which the caller deletes.
+    """
     guest, seeds = draft.guest, seeds_of(draft.guest)
     _require_seedable(draft)
     password = guest.values.get("cipassword")
@@ -70,14 +75,14 @@ def _provide_seed(draft: Draft, payload: Payload, storage: str | None, uploads: 
     former = own_drive.slot if own_drive else next((mark.former_slot for _, mark in seeds), None)
     wanted = mark_for(guest, payload, password, former)
     for drive, mark in seeds:
-        if _is_same(mark, wanted, is_hidden) or _is_same(mark, first_mark_for(guest, payload, password), is_hidden):
+        if _is_same(mark, wanted, is_hidden) or _is_same(mark, legacy_mark_for(guest, payload, password), is_hidden):
             _follow_system_disk(draft, drive)
             return drive.slot
     if payload.flaw:
         raise Refusal(payload.flaw)
     library("pycdlib", "pycdlib")
     upload = UploadSeed(_upload_name(draft, storage, wanted), wanted, payload, password)
-    if not (upload.volume in uploads and draft.past.has(upload)):  # one from a cut run may be incomplete
+    if not (upload.volume in uploads and draft.past.has(upload)):  # an earlier run's may be incomplete
         draft.add(upload)
     uploads.add(upload.volume)
     return _import_seed(draft, upload)
@@ -96,17 +101,20 @@ def _require_seedable(draft: Draft) -> None:
     if "cicustom" in guest.values:
         raise Refusal("the VM has cicustom, whose snippets no API call can read. Set cicustom: absent in its config.")
     if layout_of(guest) not in LABELS:
-        raise Refusal(f"makes no seed for citype {layout_of(guest)}. If the VM reads NoCloud, set citype: nocloud.")
+        raise Refusal(
+            f"cannot build a seed for citype {layout_of(guest)}. If the VM reads NoCloud, set citype: nocloud."
+        )
 
 
-def usual_storage(cluster: Cluster, node: str) -> str | None:
+def default_upload_storage(cluster: Cluster, node: str) -> str | None:
+    """Return the default storage for a seed's upload, preferably `local`. None if the node has no suitable one."""
     storages = cluster.storages(node).values()
     names = [each.name for each in storages if each.usable and each.takes_files and "import" in each.content]
     return min(names, key=lambda name: (name != "local", name), default=None)
 
 
 def _uploads(draft: Draft, storage: str | None) -> set[str]:
-    """Asked on every run, since the config shows nothing of a file that a cut run has left."""
+    """Return the guest's uploaded seeds. Every run asks, as the config does not show what an interrupted run left."""
     guest = draft.guest
     if not (storage and guest.exists):
         return set()
@@ -133,8 +141,8 @@ def _import_seed(draft: Draft, upload: UploadSeed) -> str:
     slot, image_format, record = _free_slot(draft, family(system.slot)), _format(draft, system), VM.record(system.slot)
     options = {"serial": upload.mark.serial, **{k: v for k, v in system.options.items() if k == "replicate"}}
     sent = {VOLUME: f"{system.storage}:0", "import-from": upload.volume, "format": image_format}
-    made = {VOLUME: predicted_volume(system.storage or "", f"{slot}made", image_format)}
-    write = Write({slot: record.print({**options, **sent})}, stored={slot: record.print({**options, **made})})
+    predicted = {VOLUME: predicted_volume(system.storage or "", f"{slot}made", image_format)}
+    write = Write({slot: record.print({**options, **sent})}, stored={slot: record.print({**options, **predicted})})
     add_write(draft, ImportSeed(write, slot, upload.volume))
     storage = draft.cluster.storages(draft.guest.node).get(system.storage or "")
     if slot in draft.guest.config and storage and (storage.holds_files or storage.type == "btrfs"):
@@ -143,7 +151,10 @@ def _import_seed(draft: Draft, upload: UploadSeed) -> str:
 
 
 def _system_disk(guest: Guest) -> Drive | None:
-    """A seed on its storage and bus is seen by the VM's kernel, and can migrate and have snapshots if that disk can."""
+    """Return the first own disk in boot order, whose storage and bus the seed shares.
+
+    The VM's kernel then sees the seed, and the seed can migrate and have snapshots whenever that disk can.
+    """
     disks = {
         drive.slot: drive
         for drive in guest.drives()
@@ -169,12 +180,14 @@ def _free_slot(draft: Draft, bus: str) -> str:
 
 
 def _follow_system_disk(draft: Draft, seed: Drive) -> None:
+    """Plan to move the seed to the system disk's storage, unless the VM has snapshots."""
     system = _system_disk(draft.guest)
     if system and system.storage != seed.storage and not draft.snapshots:
         move(draft, seed, system.storage, _format(draft, system))
 
 
-def _give_up_seeds(draft: Draft) -> None:
+def _remove_all_seeds(draft: Draft) -> None:
+    """Plan to remove every seed, and to bring back the cloud-init drive if a seed replaced one."""
     seeds = seeds_of(draft.guest)
     former = next((mark.former_slot for _, mark in seeds if mark.former_slot), None)
     if former and not draft.guest.cloudinit() and CLOUDINIT_ENTRY not in draft.intent.destroys:

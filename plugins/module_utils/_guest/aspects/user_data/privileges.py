@@ -1,4 +1,4 @@
-"""The privileges for a seed: its upload, its import beside the system disk, and the drive that it replaces."""
+"""Lists the privileges that `user_data` requires."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from ...needs import Needs
 from ...shared.user_data.spec import UserData
 from ..disks.privileges import need_cloudinit_drive
 from .operations import UPLOAD_PRIVILEGES
-from .planner import usual_storage
+from .planner import default_upload_storage
 
 
 def need_user_data(needs: Needs, spec: UserData) -> None:
+    """Record the privileges to upload a seed, import it, and remove the cloud-init drive that it replaces."""
     with needs.of("user_data"):
         need_cloudinit_drive(needs)
         needs.on_guest("VM.Config.Options")  # to lift its protection, or to note a seed that a snapshot holds
         node = needs.guest.node or min(name for name, online in needs.cluster.nodes().items() if online)
         if spec.content is not None:
-            needs.on_storage(spec.storage or usual_storage(needs.cluster, node) or "local", *UPLOAD_PRIVILEGES)
+            needs.on_storage(spec.storage or default_upload_storage(needs.cluster, node) or "local", *UPLOAD_PRIVILEGES)

@@ -1,6 +1,6 @@
 """Removes a seed or a cloud-init drive from a protected VM. Neither is data, but Proxmox guards them like any drive.
 
-The protection is lifted for one request, which also sets it again. A note covers the moment between the two.
+One request lifts the protection, and the next removes the drive and restores it. A note covers the time in between.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ _LIFTED = Change("user_data.protection", None, "lifted for one request, and set 
 
 @dataclass(frozen=True)
 class LiftProtection(SlotWrite):
+    """A write that turns protection off, and notes that in the description so that a later run can restore it."""
+
     words = "lift the protection for the removal of {slot}"
 
     def predict(self, draft: Draft) -> Effect:
@@ -44,7 +46,7 @@ def add_removal(draft: Draft, removal: WriteConfig, slot: str, description: str 
 
 
 def restore_protection(draft: Draft, wanted: bool = True) -> None:
-    """Plan to end what an interrupted run has lifted. If protection is no longer `wanted`, only the note goes."""
+    """Plan to restore a protection that an interrupted run lifted. If it is not `wanted`, only the note goes."""
     description = draft.guest.values.get("description")
     if notes.has_note(description, notes.PROTECTION_LIFTED):
         write = describing(notes.without_note(description, notes.PROTECTION_LIFTED))
@@ -53,7 +55,7 @@ def restore_protection(draft: Draft, wanted: bool = True) -> None:
 
 
 def recover_protection(aftermath: Aftermath) -> str:
-    """Protect the guest again if the run has failed while that was lifted, and return what to tell the user."""
+    """Protect the guest again if the run failed while its protection was lifted. Return a message for the user."""
     if not aftermath.journal.has_any(LiftProtection):
         return ""
     try:

@@ -1,4 +1,4 @@
-"""Takes seeds out of a VM. One that a snapshot holds is detached and noted, and destroyed once none does."""
+"""Removes seeds from a VM. A seed that a snapshot holds is detached and noted, and destroyed once none holds it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _NOTE = "seed "
 
 
 def remove_cloudinit_drive(draft: Draft) -> None:
-    """Plan to remove Proxmox's own drive. No snapshot holds it, and a start after a rollback makes it again."""
+    """Plan to remove Proxmox's own drive. No snapshot holds it, and a start after a rollback recreates it."""
     drive = draft.guest.cloudinit()
     if drive:
         refuse_boot_disk_unplug(draft, drive.slot)
@@ -39,7 +39,7 @@ def retire_seeds(draft: Draft, kept: str | None, removal: type[RemoveSeed] = Rem
 
 
 def sweep_seeds(draft: Draft) -> None:
-    """Plan to destroy the noted seeds that no snapshot holds any longer, and drop the notes that have served."""
+    """Plan to destroy the noted seeds that no snapshot holds any longer, and to remove obsolete notes."""
     noted = [note for note in notes.notes_in(draft.guest.values.get("description")) if note.startswith(_NOTE)]
     if not noted or is_held(draft):
         return
@@ -56,14 +56,15 @@ def sweep_seeds(draft: Draft) -> None:
 
 
 def _retire(draft: Draft, drive: Drive, removal: type[RemoveSeed]) -> None:
+    """Plan to destroy the seed, or to detach and note it if it cannot be destroyed yet."""
     guest, slot = draft.guest, drive.slot
     refuse_pending_swap(draft, drive)
     description, is_own = guest.values.get("description"), draft.owns(drive)
-    # Proxmox makes one that is only pending unused, whatever it is asked.
+    # Proxmox turns a seed that is only pending into an unused volume, even with force.
     destroys = is_own and slot in guest.config and not _is_in_a_snapshot(draft, drive)
     if destroys:
         description = notes.without_note(description, _note(guest, drive))
-    elif is_own:  # the new seed too, as the safeguard's rollback would leave that one unused
+    elif is_own:  # note the new seed too, as the safeguard's rollback would leave that one unused
         for each in (drive, *(seed for seed, _ in seeds_of(guest) if is_held(draft))):
             description = notes.with_note(description, _note(guest, each))
     if drive.unused:
@@ -73,11 +74,15 @@ def _retire(draft: Draft, drive: Drive, removal: type[RemoveSeed]) -> None:
 
 
 def _note(guest: Guest, drive: Drive) -> str:
-    """It names the guest and node, as a restore or a migration can give the volume's name to another."""
+    """Return the note for a detached seed.
+
+    It names the guest and node, as a restore or migration can reuse the name.
+    """
     return f"{_NOTE}{drive.volume} of {guest.vmid} on {guest.node}"
 
 
 def _leaving(guest: Guest) -> list[Drive]:
+    """Return the seeds whose removal is pending."""
     return [drive for drive in guest.drives(in_force=True) if drive.slot in guest.deletes and mark_of(drive)]
 
 
@@ -88,6 +93,6 @@ def _is_in_a_snapshot(draft: Draft, drive: Drive) -> bool:
 
 
 def _is_small(draft: Draft, drive: Drive) -> bool:
-    """Someone may have destroyed the seed by hand, and a disk with data may have its name by now."""
+    """Return whether the volume is small enough to be a seed. A data disk may have taken a destroyed seed's name."""
     size = None if drive.predicted else draft.cluster.volume_size(draft.guest.node, drive.volume)
     return (size or 0) <= LARGEST_SEED

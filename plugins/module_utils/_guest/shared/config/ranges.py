@@ -1,4 +1,7 @@
-"""The ranges among a guest's settings. A slot is the sub-option that holds an address, such as `ipconfig0.ip`."""
+"""Handles the address ranges in a guest's settings.
+
+Here a slot is the sub-option that holds an address, such as `ipconfig0.ip`.
+"""
 
 from __future__ import annotations
 
@@ -62,9 +65,9 @@ def nic_of(slot: str) -> str:
 
 
 def noted_as_inherited(draft: Draft, clone: Guest, description: str | None) -> str | None:
-    """Return the description that a clone is born with: it names each address that the clone must not keep.
+    """Return the description for a new clone, with a note of each inherited address that it must not keep.
 
-    A module that only clones knows of no range, so the intent tells the tasks that follow it.
+    A module that only clones does not know the ranges, so it passes the addresses to later tasks in the intent.
     """
     if not draft.declaration.whole:
         draft.intend(inherited_addresses=static_parts(clone, ADDRESS_OPTIONS))

@@ -1,4 +1,4 @@
-"""Reads `config` and `extra_config` into what is wanted of each key."""
+"""Parses the options `config` and `extra_config` into one `Setting` for each key."""
 
 from __future__ import annotations
 
@@ -34,28 +34,28 @@ _SYNONYMS = {
     "name": "hostname",
     "hostname": "name",
 }
-_DISKS = "Declare it in disks"
-_REQUEST = "is a parameter of the request, not a setting. To remove a key, write it as absent."
+_USE_DISKS = "Declare it in disks"
+_REQUEST_PARAMETER = "is a parameter of the request, not a setting. To remove a key, write it as absent."
 _CREATE_ONLY = "can only be given when a container is created, to ct_create."
 REFUSED = {
     "lock": "is Proxmox's own. Clear a stuck lock with qm unlock or pct unlock.",
     "template": "is not set directly. Use state: template of guest_state.",
     "smp": "is an old name that can drop cores. Use sockets and cores.",
-    "cdrom": f"is a disk. {_DISKS}, as ide2: {{iso: ...}}.",
-    "cloudinit": f"is a disk. {_DISKS}.",
+    "cdrom": f"is a disk. {_USE_DISKS}, as ide2: {{iso: ...}}.",
+    "cloudinit": f"is a disk. {_USE_DISKS}.",
     "cipassword": "is a secret, so it is a VM's own option: cipassword.",
     "pool": "is not a setting. Give it as the option pool (or use the module guest_placement).",
     "node": "is not a setting. Give it as the option node (or use the module guest_placement).",
     "vmid": "is not a setting. Give it as the option vmid.",
     "lxc": "raw lxc.* lines cannot be written through Proxmox's API. Put them into the template.",
     **dict.fromkeys(("password", "ssh-public-keys", "ostemplate"), _CREATE_ONLY),
-    **dict.fromkeys(("delete", "revert", "force", "digest", "skiplock", "background_delay"), _REQUEST),
+    **dict.fromkeys(("delete", "revert", "force", "digest", "skiplock", "background_delay"), _REQUEST_PARAMETER),
 }
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What is wanted of one key: a text, some sub-options, or (with neither) its removal."""
+    """The declaration of one key: a value (`text`), some sub-options (`patch`), or, with neither, its removal."""
 
     key: str
     field: Field
@@ -65,7 +65,7 @@ class Setting:
     members: bool = False  # the patch names items of a list, such as tags, and leaves the others alone
 
     def applied_to(self, found: str | None) -> str | None:
-        """The text that the key should have, given the one it has."""
+        """Return the value that the key should have, given the value it has. None means that it is removed."""
         record = self.field.kind
         if self.key == "description":
             return keeping_marks(found, self.text)
@@ -88,7 +88,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Variables(Setting):
-    """A container's `env` as a mapping. `text` has those to set, `patch` those to remove, and the others stay."""
+    """A container's `env`, declared as a mapping. `text` has the variables to set, and `patch` those to remove."""
 
     def applied_to(self, found: str | None) -> str | None:
         entries = [entry for text in (found, self.text) for entry in (text or "").split("\0") if entry]
@@ -97,7 +97,7 @@ class Variables(Setting):
 
 
 def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
-    """A tag has a case only if the datacenter says so, so one that the guest has is known in any."""
+    """Return the list with the patch's items added or removed, ignoring case as Proxmox does by default."""
     wanted = {name.lower(): text for name, text in patch.items()}
     kept = [item for item in kind.split(found or "") if wanted.get(item.lower(), item)]
     added = [text for name, text in wanted.items() if text and name not in map(str.lower, kept)]
@@ -105,6 +105,7 @@ def _with_members(kind: Joined, found: str | None, patch: Patch) -> str | None:
 
 
 def read_settings(guest_type: GuestType, config: object, extra: object = None) -> tuple[Setting, ...]:
+    """Parse `config` and `extra_config` into settings, sorted by key. Raise one refusal that lists every error."""
     settings: dict[str, Setting] = {}
     with Refusals() as refusals:
         for option, given, lenient in (("config", config, False), ("extra_config", extra, True)):
@@ -130,10 +131,10 @@ def _known_spelling(guest_type: GuestType, key: str) -> str:
 
 
 def _check_blank(guest_type: GuestType, given: Mapping, spelled: str, key: str, lenient: bool) -> None:
-    """It is not given, unless it is a slip."""
+    """Check a key without a value. It counts as not declared, unless it looks like a typo."""
     if key == "cipassword" and guest_type is VM:
         return
-    # One mapping may serve VMs and containers, with blank answers for the other's keys. YAML makes a slip null instead.
+    # One mapping may serve VMs and containers, with empty strings for the other's keys. A typo gives null instead.
     other = CT if guest_type is VM else VM
     if given[spelled] is not None and (row(other.settings, key) or key == "cipassword"):
         return
@@ -141,10 +142,14 @@ def _check_blank(guest_type: GuestType, given: Mapping, spelled: str, key: str, 
         field = _field(guest_type, key, lenient)
     except Refusal as refusal:
         raise unknown_key(given, spelled, f"{one_line(key)}: {refusal}") from None
-    cut = value_split_at_commas(given, spelled)
+    split_value = value_split_at_commas(given, spelled)
     # A word after a comma may happen to be a key too, as in {hotplug: disk,memory}.
-    if cut and cut[0] != "env" and (field is UNKNOWN or isinstance(guest_type.field(cut[0]).kind, Joined)):
-        warn_about_input(f"{key} has no value. {comma_advice(*cut)}")
+    if (
+        split_value
+        and split_value[0] != "env"
+        and (field is UNKNOWN or isinstance(guest_type.field(split_value[0]).kind, Joined))
+    ):
+        warn_about_input(f"{key} has no value. {comma_advice(*split_value)}")
 
 
 def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool) -> Setting | None:
@@ -156,7 +161,7 @@ def _read_setting(guest_type: GuestType, key: str, value: object, lenient: bool)
     try:
         return _read_value(key, field, value, lenient=False)
     except Refusal:
-        # The memory is reckoned with, and the other two may hold secrets.
+        # These three are always strict: memory is used in calculations, and env and sshkeys may hold secrets.
         if not lenient or not may_be_newer(field.kind, value) or key in ("memory", "env", "sshkeys"):
             raise
     return _read_value(key, field, value, lenient=True)
@@ -199,6 +204,10 @@ def _read_tags(field: Field, given: Mapping[object, object]) -> Setting | None:
 
 
 def _field(guest_type: GuestType, key: str, lenient: bool) -> Field:
+    """Return the key's definition, or refuse with a hint.
+
+    With `lenient`, for extra_config, unknown keys are accepted.
+    """
     field = row(guest_type.settings, key)
     if field:
         return field

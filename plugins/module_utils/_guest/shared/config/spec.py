@@ -1,4 +1,4 @@
-"""What is wanted of a guest's settings."""
+"""Parses the options of the config aspect."""
 
 from __future__ import annotations
 
@@ -15,23 +15,27 @@ from .settings import Setting, read_settings
 
 @dataclass(frozen=True)
 class Config:
+    """The declared settings, cloud-init password and user-data of a guest."""
+
     settings: tuple[Setting, ...] = ()
     cipassword: str | None = field(default=None, repr=False)
     user_data: UserData | None = None
 
     def setting(self, key: str) -> Setting | None:
+        """Return the key's setting, or None if the key is not declared."""
         return next((setting for setting in self.settings if setting.key == key), None)
 
     @property
     def variables(self) -> list[str]:
-        """A container's `env`, as NAME=value."""
+        """Return a container's declared `env` as NAME=value entries."""
         env = self.setting("env")
         return env.text.split("\0") if env and env.text else []
 
 
 def read_config(declaration: Declaration, options: Options) -> Config:
+    """Parse the options into a `Config`, and record a declared new name in `declaration.new_name`."""
     guest_type = declaration.type or VM
-    if declaration.absent:  # only a new name counts, which the guest may have by now
+    if declaration.absent:  # only the name matters, as the guest may already have been renamed to it
         named = {key: value for key, value in (options.get("config") or {}).items() if key == guest_type.name_key}
         config = Config(read_settings(guest_type, named))
     else:

@@ -1,4 +1,4 @@
-"""Which build a guest is to have, and what may be done about another."""
+"""Parses the option `build` and the `rebuild` options."""
 
 from __future__ import annotations
 
@@ -22,24 +22,29 @@ _LABEL = Text("one line of text", ".+", 255, numeric=True)
 
 @dataclass(frozen=True)
 class Build:
+    """The build that a guest should have, and what may be done if it has another."""
+
     label: str | None = None
     absent: bool = False
     rebuilds: bool = False
     discards: bool = False
     rebuilds_unknown: bool = False
-    slots: tuple[str, ...] = ()  # if any, the only ones of which a rebuild replaces the disk, besides boot and firmware
+    slots: tuple[str, ...] = ()  # rebuild_disks: if given, the only slots to replace besides boot and firmware
 
     @property
     def is_named(self) -> bool:
-        """Otherwise even an unfinished rebuild is left as it is."""
+        """Return whether `build` is declared, even as absent. If not, even an unfinished rebuild is left alone."""
         return bool(self.label or self.absent)
 
     def is_outdated(self, guest: Guest) -> bool:
         """Return whether a build is declared, and the guest has another or an unknown one."""
-        return bool(self.label) and not self.label == label_in(guest.values.get("description")) == known_build(guest)
+        if not self.label:
+            return False
+        return self.label != label_in(guest.values.get("description")) or self.label != known_build(guest)
 
 
 def read_build(options: Options) -> Build:
+    """Parse the options into a `Build`."""
     label = optional(options, "build", _LABEL)
     return Build(
         None if label == ABSENT else label,

@@ -1,4 +1,4 @@
-"""The libraries that only user-data needs, so that nothing else fails without them."""
+"""Imports the libraries that only user-data needs, on first use, so that nothing else fails without them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from ...._model.errors import Refusal
 
 
 def library(module: str, package: str) -> Any:
+    """Import and return the module. If it is missing, refuse and name the pip package to install."""
     try:
         return import_module(module)
     except ImportError:

@@ -18,7 +18,7 @@ from ...._model.values import ABSENT
 from .libraries import library
 
 CLOUD_CONFIG = "#cloud-config"
-# Comments and the start of a YAML document may stand before it.
+# Comments and the start of a YAML document may precede the header.
 _HEADER = re.compile(r"(?:[ \t]*(?:#.*|---\s?)?\n)*?[ \t]*#(?:cloud-config(?![\w-])| cloud-config\s*\n)", re.IGNORECASE)
 _OTHER_FORMATS_OF_CLOUD_INIT = (
     "#!",
@@ -41,32 +41,35 @@ _ON_WHEN_EMPTY = ("ntp",)  # in a mapping, any other key without a value counts 
 
 @dataclass(frozen=True)
 class Payload:
+    """Parsed user-data. `text` is what the guest receives, after a merge if it is cloud-config."""
+
     text: str = field(repr=False)
     is_cloud_config: bool
     meaning: Any = field(repr=False)  # equal for two spellings of the same data
-    first_meaning: Any = field(repr=False)  # what a seed of release 1.0.0 has the digest of; None if it can have none
-    flaw: str | None = None  # why no new seed is made of it
+    legacy_meaning: Any = field(repr=False)  # what release 1.0.0 digested for its mark; None if it refused this data
+    flaw: str | None = None  # why a new seed cannot be built from it; an existing seed may stay
 
 
 def read_payload(given: object) -> Payload:
-    """Return the payload for a mapping or a text. Refuse what no guest could read."""
+    """Parse a mapping or a text. Refuse what no guest could read, unless release 1.0.0 may have delivered it."""
     if isinstance(given, Mapping):
-        payload = _of_mapping(given)
+        payload = _from_mapping(given)
     elif isinstance(given, str):
-        payload = _of_text(given.lstrip("\ufeff"))
+        payload = _from_text(given.lstrip("\ufeff"))
     else:
         raise Refusal("must be a mapping of cloud-config, text, or absent.")
-    if payload.flaw and payload.first_meaning is None:
+    if payload.flaw and payload.legacy_meaning is None:
         raise Refusal(payload.flaw)
     return payload
 
 
 def dump_yaml(data: object, sort_keys: bool = True) -> str:
+    """Return the data as YAML, without wrapping long lines."""
     return str(library("yaml", "PyYAML").safe_dump(data, width=2**20, sort_keys=sort_keys))
 
 
-def _of_mapping(given: Mapping[str, Any]) -> Payload:
-    """Ansible turns some JSON texts into mappings, so Ignition and Talos are recognised here too."""
+def _from_mapping(given: Mapping[str, Any]) -> Payload:
+    """Parse a mapping. Ansible turns some JSON texts into mappings, so Ignition and Talos are recognised too."""
     named = _with_values(given)
     if "ignition" in named:
         return Payload(json.dumps(named, default=str), False, named, named)
@@ -76,9 +79,10 @@ def _of_mapping(given: Mapping[str, Any]) -> Payload:
     return Payload(dump_yaml(data, sort_keys=False), True, data, named, _butane_flaw(named) or _append_flaw(named))
 
 
-def _of_text(text: str) -> Payload:
+def _from_text(text: str) -> Payload:
     with_unix_lines = text.replace("\r\n", "\n")
-    if text.lstrip().lower().startswith(_OTHER_FORMATS_OF_CLOUD_INIT):  # it would not see past a space, or run a \r
+    if text.lstrip().lower().startswith(_OTHER_FORMATS_OF_CLOUD_INIT):
+        # Leading whitespace would hide the header, and a carriage return would break a script.
         tidy = with_unix_lines.strip() + "\n"
         return Payload(tidy, False, tidy, tidy)
     if _HEADER.match(with_unix_lines):
@@ -87,17 +91,19 @@ def _of_text(text: str) -> Payload:
     loaded = None
     with suppress(Refusal):
         loaded = _load_yaml(with_unix_lines)
-    first_meaning = _with_values(loaded) if isinstance(loaded, dict) else None
+    legacy_meaning = _with_values(loaded) if isinstance(loaded, dict) else None
     meaning = text
     with suppress(ValueError):
         meaning = json.loads(text)
-    return Payload(text, False, meaning, first_meaning, _flaw_of(text, loaded))
+    return Payload(text, False, meaning, legacy_meaning, _flaw_of(text, loaded))
 
 
 def _cloud_config_in(text: str) -> dict[str, Any]:
     data = _load_yaml(text)
     if not isinstance(data, (dict, type(None))):
-        raise Refusal(f"is no mapping, as text that starts with {CLOUD_CONFIG} must be. Write its keys as key: value.")
+        raise Refusal(
+            f"is not a mapping, as text that starts with {CLOUD_CONFIG} must be. Write its keys as key: value."
+        )
     return data or {}
 
 
@@ -111,7 +117,7 @@ def _load_yaml(text: str) -> Any:
 
 
 def _flaw_of(text: str, loaded: object) -> str | None:
-    """Return why the guest would ignore this text without a word, if that can be told."""
+    """Return why the guest would silently ignore this text, or None if no reason is known."""
     if isinstance(loaded, dict) and _is_talos(loaded):
         return None
     keys = list(loaded) if isinstance(loaded, dict) else re.findall(r"\A\s*(\w+):\s", text)
@@ -132,12 +138,14 @@ def _flaw_of(text: str, loaded: object) -> str | None:
 
 def _butane_flaw(data: Mapping[str, Any]) -> str | None:
     if "variant" in data and "version" in data:
-        return "is a Butane config, which no guest reads. Give the Ignition JSON that the program butane makes of it."
+        return (
+            "is a Butane config, which no guest reads. Give the Ignition JSON that the program butane produces from it."
+        )
     return None
 
 
 def _append_flaw(data: object) -> str | None:
-    """Return why cloud-config with a `KEY+` is not delivered: cloud-init would pass over that list."""
+    """Return why cloud-config with a `KEY+` is not delivered: cloud-init would ignore that list."""
     entries = data.items() if isinstance(data, Mapping) else enumerate(data) if isinstance(data, list) else ()
     for key, value in entries:
         if appended_key(key) and isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What is wanted as a VM's user-data. No message quotes it, as it may hold secrets."""
+"""Parses the options `user_data` and `user_data_storage`. No message quotes the data, as it may hold secrets."""
 
 from __future__ import annotations
 
@@ -18,11 +18,14 @@ _SHORTEST_SECRET = 6
 
 @dataclass(frozen=True)
 class UserData:
+    """The declared user-data, and the storage to upload its seed to."""
+
     content: Payload | None = field(repr=False)  # None for absent
     storage: str | None
 
 
 def read_user_data(guest_type: GuestType, options: Options) -> UserData | None:
+    """Return the declared user-data, or None if there is none to manage. Refuse data for a container."""
     given, storage = options.get("user_data"), (options.get("user_data_storage") or "").strip() or None
     if is_blank(given) or given == {}:
         return None
@@ -37,14 +40,14 @@ def read_user_data(guest_type: GuestType, options: Options) -> UserData | None:
 
 
 def without_user_data(text: str, given: object) -> str:
-    """For cloud-init's error, which may quote it."""
+    """Return the text with all pieces of the user-data masked. Cloud-init's errors may quote them."""
     for piece in sorted(set(_secret_pieces(given)), key=len, reverse=True):
         text = text.replace(piece, "*" * 8)
     return text
 
 
 def _secret_pieces(given: object) -> Iterator[str]:
-    """The names of packages are no secret, and explain most errors."""
+    """Yield the strings to mask. Package names are left out: they are not secret, and explain most errors."""
     if isinstance(given, Payload):
         given = given.meaning
     if isinstance(given, Mapping):
