@@ -36,7 +36,7 @@ from ansible.errors import AnsibleError
 from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.ansible_internals import Lookup, Variables
 from ..plugin_utils.fleet import verdicts
-from ..plugin_utils.fleet.playbook_folders import has_plays_of_the_user
+from ..plugin_utils.fleet.playbook_folders import has_other_plays
 from ..plugin_utils.fleet.run import Store
 from ..plugin_utils.fleet.selection import ANY_HOST, NAMING, NO_HOST, limit_pattern, select, stray_name
 from ..plugin_utils.inventory.observed_hosts import discovered_hosts
@@ -61,7 +61,7 @@ class LookupModule(Lookup):
         except Refusal:
             return ANY_HOST
         # Among the user's plays, --limit may be meant for the others. Not so for evacuate: a reboot may follow.
-        needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not has_plays_of_the_user(self.read_yaml))
+        needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not has_other_plays(self.read_yaml))
         return ANY_HOST if needs_hosts and self._is_outside_limit(pattern) else pattern
 
     def stray(self) -> str:

@@ -19,11 +19,11 @@ def playbook_folders() -> list[Path]:
     return [file.parent for file in _playbook_files()]
 
 
-def has_plays_of_the_user(read: Callable[[Path], Any]) -> bool:
-    """Tell whether the command line's playbooks hold anything but imports of ours. Those of AWX's project do not."""
+def has_other_plays(read: Callable[[Path], Any]) -> bool:
+    """Tell whether the command line's playbooks hold more than one import of ours. Those of AWX's project do not."""
     entries = [entry for file in _playbook_files() for entry in read(file)]
     imported = (each.get("import_playbook") or each.get("ansible.builtin.import_playbook") for each in entries)
-    return not all(str(name).startswith("steady.proxmox.") for name in imported)
+    return len(entries) > 1 or not all(str(name).startswith("steady.proxmox.") for name in imported)
 
 
 def _playbook_files() -> list[Path]:
