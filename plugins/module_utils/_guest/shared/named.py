@@ -40,11 +40,11 @@ def by_name(given: object, kind: Text, example: str) -> dict[str, Any]:
         if name in entries:
             raise Refusal(f"{name} is given twice. Keep one.")
         entries[name] = value
-    doubt_bare_names(entries, example)
+    warn_about_bare_names(entries, example)
     return entries
 
 
-def doubt_bare_names(entries: Mapping[Any, Any], example: str) -> None:
+def warn_about_bare_names(entries: Mapping[Any, Any], example: str) -> None:
     """Warn of names without a value, such as `new` in {new, old: absent}, which would only remove `old`."""
     bare = [name for name, value in entries.items() if value is None]
     if bare:

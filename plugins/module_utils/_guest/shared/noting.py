@@ -24,7 +24,7 @@ class WriteNotes(WriteConfig):
         return self.words
 
 
-def describing(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
+def description_write(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
     """Return a write that sets the description, or removes it if the text is empty."""
     return Write({"description": text}, deletes) if text else Write(deletes=(*deletes, "description"))
 
@@ -41,14 +41,14 @@ def add_note(draft: Draft, note: str, words: str, kind: type[WriteNotes] = Write
     """Plan to add the note, unless the guest has it. `words` completes "Could not ..."."""
     description = draft.guest.values.get("description")
     if not notes.has_note(description, note):
-        add_write(draft, kind(describing(notes.with_note(description, note)), words))
+        add_write(draft, kind(description_write(notes.with_note(description, note)), words))
 
 
 def remove_note(draft: Draft, note: str, words: str) -> None:
     """Plan to remove the note, if the guest has it. `words` completes "Could not ..."."""
     description = draft.guest.values.get("description")
     if notes.has_note(description, note):
-        add_write(draft, WriteNotes(describing(notes.without_note(description, note)), words))
+        add_write(draft, WriteNotes(description_write(notes.without_note(description, note)), words))
 
 
 def with_creation_note(draft: Draft, description: str | None) -> str | None:

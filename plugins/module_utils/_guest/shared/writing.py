@@ -140,7 +140,7 @@ def _with_notes(draft: Draft, operation: WriteConfig, renamed: Mapping[str, str]
     return replace(operation, write=replace(operation.write, noted=text))
 
 
-def pending_applied(draft: Draft, says: str, named: tuple[str, ...] = ()) -> Effect:
+def effect_of_applying_pending(draft: Draft, says: str, named: tuple[str, ...] = ()) -> Effect:
     """Return the effect of a start or stop, which applies all pending changes.
 
     Refuse if that would destroy a volume whose slot is neither in `named` nor given up by the declaration.

@@ -14,7 +14,7 @@ from ...aftermath import Aftermath
 from ...aspect import Aspect, Stage
 from ...declaration import Declaration
 from ...draft import Draft
-from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.writing import add_write, may_note
 from ...strangers import refuse_unapproved
 
@@ -69,7 +69,7 @@ def _replace_notes(draft: Draft, prefixes: tuple[str, ...], note: str | None) ->
     if former != ([note] if note else []) and draft.guest.lock != HIBERNATION_LOCK and plans_notes(draft):
         text = notes.without_note(found, *former)
         words = "note that the approved plan has been applied"
-        add_write(draft, WriteNotes(describing(notes.with_note(text, note) if note else text), words))
+        add_write(draft, WriteNotes(description_write(notes.with_note(text, note) if note else text), words))
 
 
 BEGIN_APPROVED = Stage("begin_approved", None, _begin)

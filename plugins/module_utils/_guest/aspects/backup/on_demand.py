@@ -15,7 +15,7 @@ from ...._model.values import STORAGE_ID, Text
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect
-from ...shared.writing import pending_applied
+from ...shared.writing import effect_of_applying_pending
 from .gaps import left_out
 from .vzdump import (
     RETENTION,
@@ -67,7 +67,7 @@ class TakeBackup(BackUp):
             return Effect(guest, announced=tuple(announced))
         if spec.mode == "suspend":
             return Effect(guest, (Harm(Damage.PAUSE),), (*announced, Change(f"{BACKUP}.mode", None, "pause the guest")))
-        applied = pending_applied(draft, self.says)
+        applied = effect_of_applying_pending(draft, self.says)
         return replace(applied, harms=(Harm(Damage.RESTART), *applied.harms), announced=(*announced, RESTARTED))
 
     def accept(self, cluster: Cluster, guest: Guest, receipt: Receipt) -> list[str]:

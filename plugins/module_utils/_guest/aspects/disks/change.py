@@ -23,11 +23,11 @@ from .guards import (
     checked_options,
     refuse_boot_disk_unplug,
     refuse_if_protected,
-    refuse_if_shared,
+    refuse_if_used_elsewhere,
     refuse_iso_as_disk,
     refuse_protected_container,
     require_own,
-    require_room_without_limit,
+    require_unlimited_size_support,
 )
 from .operations import ChangeDrive, DestroyUnusedVolume, MoveVolume, RegenerateCloudInit, RevertPendingDrive
 from .size import grow, put_in_force
@@ -68,8 +68,8 @@ def move(draft: Draft, drive: Drive, storage: str | None, image_format: str | No
         raise Refusal(f"cannot be moved while the {guest.type.noun} is running. {STOP_FIRST}")
     require_own(draft, drive, "moved", "belongs to another guest ({owner}), and a move would remove it there.")
     if guest.type is CT and drive.size == 0:
-        require_room_without_limit(known_storage)
-    refuse_if_shared(draft, drive)
+        require_unlimited_size_support(known_storage)
+    refuse_if_used_elsewhere(draft, drive)
     drive = put_in_force(draft, drive, "moved", with_options=True)
     resulting_format = known_storage.format_for(image_format or drive.format) if known_storage else image_format
     require_tpm_format(draft, slot, image_format)

@@ -23,7 +23,7 @@ from ...shared.files import provide_file
 from ...shared.machines import is_always_raw, require_tpm_format
 from ...shared.writing import add_write
 from .existing import size_of_source
-from .guards import checked_options, refuse_protected_container, require_room_without_limit
+from .guards import checked_options, refuse_protected_container, require_unlimited_size_support
 from .iso_images import ImportByPath, iso_volume_of, path_of
 from .new_volumes import require_importable, require_replicable
 from .operations import AddDrive, AllocateVolume, ImportVolume
@@ -152,7 +152,7 @@ def _request(draft: Draft, entry: DiskEntry, storage: str, iso_volume: str | Non
             size = None if source.startswith("/") else size_of_source(draft, source)
         return {VOLUME: f"{storage}:0", "import-from": source}, size
     if entry.unlimited:
-        require_room_without_limit(draft.cluster.storages(draft.guest.node).get(storage))
+        require_unlimited_size_support(draft.cluster.storages(draft.guest.node).get(storage))
         return {VOLUME: f"{storage}:0"}, 0
     if entry.slot in FIRMWARE_SLOTS or not entry.size:
         return {VOLUME: f"{storage}:1"}, None  # Proxmox chooses their size

@@ -41,7 +41,7 @@ def refuse_boot_disk_unplug(draft: Draft, slot: str) -> None:
         raise Refusal(f"the VM is running and has it in its boot order, so Proxmox cannot unplug it. {STOP_FIRST}")
 
 
-def refuse_if_shared(draft: Draft, drive: Drive) -> None:
+def refuse_if_used_elsewhere(draft: Draft, drive: Drive) -> None:
     """Refuse to destroy or move a volume that another slot or a snapshot also uses."""
     guest = draft.guest
     others = [other.slot for other in guest.all_drives() if other.volume == drive.volume and other.slot != drive.slot]
@@ -78,7 +78,7 @@ def refuse_iso_as_disk(drive: Drive) -> None:
         )
 
 
-def require_room_without_limit(storage: Storage | None) -> None:
+def require_unlimited_size_support(storage: Storage | None) -> None:
     """Refuse a container volume of size 0 on a storage that needs a fixed size."""
     if storage and not (storage.holds_files or storage.type in ("zfspool", "btrfs")):
         raise Refusal(

@@ -10,11 +10,17 @@ from ...._model.prediction import Write
 from ...._model.values import ABSENT
 from ...draft import Draft
 from ...shared.disks.spec import PRESENT, DiskEntry, Disks
-from ...shared.noting import describing
+from ...shared.noting import description_write
 from ...shared.writing import add_write
 from .change import needs_move
 from .existing import refuse_borrowing_own
-from .guards import STOP_FIRST, refuse_boot_disk_unplug, refuse_if_protected, refuse_if_shared, refuse_pending_swap
+from .guards import (
+    STOP_FIRST,
+    refuse_boot_disk_unplug,
+    refuse_if_protected,
+    refuse_if_used_elsewhere,
+    refuse_pending_swap,
+)
 from .operations import (
     DestroyNotedVolume,
     DestroyUnusedVolume,
@@ -108,7 +114,7 @@ def _destroy_drive(draft: Draft, drive: Drive) -> None:
         detach_drive(draft, drive)
         return
     _require_removable(draft, drive)
-    refuse_if_shared(draft, drive)
+    refuse_if_used_elsewhere(draft, drive)
     if guest.type is CT:
         _detach_to_destroy(draft, drive)
     elif slot not in guest.config:  # Proxmox turns a drive that is only pending into an unused one, even with force
@@ -139,7 +145,7 @@ def _destroy_unused(draft: Draft, volume: str, completes: tuple[str, ...] | None
             refuse_if_protected(draft, "destroy a volume")
             write = Write(deletes=(drive.slot,))
             if draft.owns(drive):
-                refuse_if_shared(draft, drive)
+                refuse_if_used_elsewhere(draft, drive)
                 add_write(draft, DestroyUnusedVolume(write, volume), completes)
             else:
                 add_write(draft, ForgetVolume(write, drive.slot), completes)
@@ -166,4 +172,4 @@ def _finish_container_destroy(draft: Draft, slot: str) -> None:
         return
     volume = note[len(start) :]
     unused = tuple(drive.slot for drive in guest.drives() if drive.unused and drive.volume == volume)
-    add_write(draft, DestroyNotedVolume(describing(notes.without_note(description, note), unused), volume, note))
+    add_write(draft, DestroyNotedVolume(description_write(notes.without_note(description, note), unused), volume, note))

@@ -14,7 +14,7 @@ from ...declaration import Declaration
 from ...draft import Draft
 from ...operation import GuestCreation
 from ...shared.config.spec import Config
-from ...shared.noting import describing
+from ...shared.noting import description_write
 from ...shared.writing import WriteConfig, add_write
 from .parts import GuestParts
 from .spec import Firewall
@@ -61,7 +61,7 @@ def filter_new_nics(draft: Draft) -> None:
     is_enabled = spec and spec.protects and GuestParts(draft).is_enabled
     nics = _left_to_us(declaration, unfiltered(declaration, guest)) if is_enabled else []
     sets = {nic: guest.type.record(nic).print({**guest.parts(nic), _SWITCH: "1"}) for nic in nics}
-    unnoted = describing(notes.without_note(description, _NOTE))
+    unnoted = description_write(notes.without_note(description, _NOTE))
     add_write(draft, FilterNics(Write({**sets, **unnoted.sets}, unnoted.deletes)))
 
 

@@ -21,7 +21,7 @@ from ...shared.ha.lists import GROUPS, IGNORED, RESOURCES, sid_of
 from ...shared.ha.moves import Moves
 from ...shared.ha.view import MEMBERSHIPS, OWN_RULE, RESOURCE, STATE_EDIT
 from ...shared.ha.watching import await_rest, is_at_rest, is_known_to_manager, is_released_by_manager, rules_are_met
-from ...shared.writing import pending_applied
+from ...shared.writing import effect_of_applying_pending
 from ...tracking import Tracker
 
 
@@ -238,7 +238,7 @@ class Moving(AwaitedOperation):
     def predict(self, draft: Draft) -> Effect:
         effect = self.write.predict(draft)
         if self.moves.own and draft.guest.type is CT:
-            applied = pending_applied(draft, f"have HA move it to {' or '.join(self.moves.own)}")
+            applied = effect_of_applying_pending(draft, f"have HA move it to {' or '.join(self.moves.own)}")
             guest = replace(self.write.applied_to(applied.guest), started=True)
             effect = Effect(guest, (Harm(Damage.RESTART), *applied.harms), (*effect.announced, RESTARTED))
         return self.moves.added_to(effect)

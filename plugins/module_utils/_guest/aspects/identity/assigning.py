@@ -21,7 +21,7 @@ from ...aspect import Stage
 from ...draft import Draft
 from ...shared.config.ranges import address_within, declared_ranges, nic_of, with_addresses
 from ...shared.config.spec import Config
-from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.writing import add_write
 from .choosing import Vacancy, first_choice, next_choice
 from .usage import RESERVED, Use, present_uses, uses_of
@@ -129,7 +129,7 @@ def _has_rival(draft: Draft, claim: AddressClaim, patience: float) -> bool:
 def _note(draft: Draft, claims: list[AddressClaim], words: str) -> None:
     description = draft.guest.values.get("description")
     if set(claims) != set(claims_in(description).values()):
-        add_write(draft, WriteNotes(describing(with_claims(description, claims)), words))
+        add_write(draft, WriteNotes(description_write(with_claims(description, claims)), words))
 
 
 ADDRESSES = Stage("addresses", None, plan_addresses)

@@ -16,14 +16,14 @@ from ...._model.seeds import seeds_of
 from ...._model.values import NEW, truth
 from ...draft import Draft
 from ...shared.cluster_checks import require_node, require_storage, volume_content
-from ...shared.config.ranges import noted_as_inherited
+from ...shared.config.ranges import with_inherited_addresses
 from ...shared.config.spec import Config
 from ...shared.machines import is_always_raw
-from ...shared.noting import describing, with_creation_note
+from ...shared.noting import description_write, with_creation_note
 from ...shared.origin.spec import Clone, Origin
 from ...shared.writing import add_write
 from ..disks.change import move
-from ..disks.guards import require_room_without_limit
+from ..disks.guards import require_unlimited_size_support
 from ..firewall.nics import noted_for_filtering
 from ..placement.planner import migrate
 from ..placement.storage_map import can_copy_offline, is_usable
@@ -97,7 +97,7 @@ def _description(draft: Draft, born: Guest, finished: bool) -> str | None:
     if draft.intent.build:
         text = Builds(draft.intent.build, supplied=further_disks(born)).written_into(text)
     text = noted_for_filtering(draft, born, text)
-    text = noted_as_inherited(draft, born, text)
+    text = with_inherited_addresses(draft, born, text)
     text = with_creation_note(draft, text)
     is_ignored = bool(found) and not text  # Proxmox would keep the source's, so a second request has to empty it
     return text if finished and not is_ignored else notes.with_note(text, notes.UNFINISHED_CLONE)
@@ -125,7 +125,7 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     for drive in volumes:
         with about(drive.slot):
             move(draft, drive, clone.storage, clone.format if drive.size else None)
-    add_write(draft, MarkCloneFinished(describing(notes.without_note(description, notes.UNFINISHED_CLONE))))
+    add_write(draft, MarkCloneFinished(description_write(notes.without_note(description, notes.UNFINISHED_CLONE))))
 
 
 def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
@@ -248,7 +248,7 @@ def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str 
     if wanted and known and drive.size:
         require_storage(draft.cluster, source.node, home, "images", wanted)
     if source.type is CT and drive.size == 0:
-        require_room_without_limit(known)
+        require_unlimited_size_support(known)
     if source.type is CT or not known or is_always_raw(draft.cluster, drive.slot):
         image_format = None
     elif full or drive.kind == CLOUDINIT or drive.slot == "tpmstate0":

@@ -21,7 +21,7 @@ from ...shared.cluster_checks import require_node, require_storage
 from ...shared.files import provide_file
 from ...shared.noting import with_creation_note
 from ...shared.origin.spec import Create, Origin
-from ..disks.guards import require_room_without_limit
+from ..disks.guards import require_unlimited_size_support
 from ..firewall.nics import noted_for_filtering
 from .birth import born_with
 from .images import template_for
@@ -90,7 +90,7 @@ def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str],
     with draft.apart(f"{path}storage"):
         storage = require_storage(draft.cluster, node, create.storage, "rootdir")
         if create.size == 0:
-            require_room_without_limit(storage)
+            require_unlimited_size_support(storage)
     with draft.apart(f"{path}ostemplate"):
         provide_file(draft, node, create.ostemplate, "vztmpl", create.download)
     size = round_up(_PROXMOX_ROOT_SIZE if create.size is None else create.size, MIB)

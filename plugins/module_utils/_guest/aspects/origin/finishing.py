@@ -11,7 +11,7 @@ from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.power import HIBERNATION_LOCK
 from ...draft import Draft
-from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.origin.recovery import Recovery
 from ...shared.writing import add_write
 
@@ -48,4 +48,4 @@ def end_restore(draft: Draft) -> None:
         found = guest.values.get("description")
         approvals = [note for note in notes.notes_in(found) if note.startswith(CREATED_FOR)]
         text = notes.without_note(found, notes.UNFINISHED_RESTORE, *approvals)
-        add_write(draft, EndRestore(describing(text), "note that the restore is finished"))
+        add_write(draft, EndRestore(description_write(text), "note that the restore is finished"))

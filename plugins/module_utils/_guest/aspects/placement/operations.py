@@ -20,7 +20,7 @@ from ...draft import Draft
 from ...operation import AwaitedOperation, Effect, Operation
 from ...shared.ha import managed, watching
 from ...shared.power.operations import ShutDown
-from ...shared.writing import pending_applied
+from ...shared.writing import effect_of_applying_pending
 from ...tracking import Tracker
 from .storage_map import moves_again, remapped_drives
 
@@ -78,7 +78,7 @@ class Migrate(AwaitedOperation):
         guest = draft.guest
         harms, announced = [Harm(Damage.MIGRATE, self.node)], [Change("node", guest.node, self.node)]
         if self.restart_seconds:
-            applied = pending_applied(draft, self.says)
+            applied = effect_of_applying_pending(draft, self.says)
             guest = replace(applied.guest, started=True)
             harms += [Harm(Damage.RESTART), *applied.harms]
             announced.append(RESTARTED)

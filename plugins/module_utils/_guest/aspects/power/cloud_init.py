@@ -12,7 +12,7 @@ from ...._model.errors import Failure
 from ...._model.guest import Guest
 from ...advice import explained
 from ...cluster import Cluster
-from ...shared.user_data.spec import without_user_data
+from ...shared.user_data.spec import mask_user_data
 from ...tracking import Tracker
 
 DONE, FAILED, UNKNOWN = "done", "error", "unknown"
@@ -43,7 +43,7 @@ def await_cloud_init(cluster: Cluster, guest: Guest, user_data: object) -> str:
             guest = tracker.reread()  # it may have gone to another node
             continue
         if errors:
-            said = without_user_data("; ".join(errors), user_data)
+            said = mask_user_data("; ".join(errors), user_data)
             raise Failure(f"cloud-init failed: {said}. See /var/log/cloud-init-output.log in the VM.")
         return DONE
 

@@ -12,9 +12,9 @@ from ...shared.ha.switching import prepare_power_call
 from ...shared.power.interrupted import is_restart_under_way, is_stopped_on_purpose
 from ...shared.power.operations import Start, StartAgain
 from ...shared.power.spec import State
-from ...shared.rebuild.label import builds_write, record_builds, why_unknown
+from ...shared.rebuild.label import builds_write, record_builds, why_build_is_unknown
 from ...shared.rebuild.spec import Build
-from ..disks.guards import refuse_if_protected, refuse_if_shared
+from ..disks.guards import refuse_if_protected, refuse_if_used_elsewhere
 from ..power.startable import require_startable
 from .operations import EndRebuild
 
@@ -50,7 +50,9 @@ def plan_end(draft: Draft) -> None:
         record_builds(draft, ended, "remove the label of its build")
     found = known_build(draft.guest)
     if spec.label and not found:
-        draft.warnings.append(f"{guest}: {why_unknown(guest)} To rebuild it, {_REBUILD_IT} and rebuild_unknown: true.")
+        draft.warnings.append(
+            f"{guest}: {why_build_is_unknown(guest)} To rebuild it, {_REBUILD_IT} and rebuild_unknown: true."
+        )
     elif spec.label != found:
         draft.warnings.append(
             f"{guest} is outdated: its build is {found}, not {spec.label}. To give it new system disks, {_REBUILD_IT}."
@@ -66,5 +68,5 @@ def _discarded(draft: Draft, progress: Progress) -> list[Drive]:
     drives = [drive for drive in guest.drives() if drive.unused and drive.volume in progress.replaced.values()]
     for drive in drives:
         refuse_if_protected(draft, "destroy its former system disks")
-        refuse_if_shared(draft, drive)
+        refuse_if_used_elsewhere(draft, drive)
     return drives

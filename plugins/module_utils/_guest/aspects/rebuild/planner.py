@@ -17,13 +17,13 @@ from ...._model.guest import Guest
 from ...draft import Draft
 from ...shared.files import DownloadFile, VerifyFile, verify_file
 from ...shared.power.spec import State
-from ...shared.rebuild.label import REBUILD, WriteBuilds, builds_write, record_builds, why_unknown
+from ...shared.rebuild.label import REBUILD, WriteBuilds, builds_write, record_builds, why_build_is_unknown
 from ...shared.rebuild.spec import Build
 from ...shared.writing import add_write
 from ..disks.guards import refuse_if_protected
 from .application import require_same_start
 from .operations import BuildSpare, DestroySpare, MountRoot, NoteSpare, TakeVolume
-from .spare import find_spare, new_spare, require_idle
+from .spare import find_spare, new_spare, require_spare_stopped
 from .supply import Supply, source_name, supply_of
 from .swapping import plan_swap, waiting_volumes
 
@@ -111,7 +111,7 @@ def _give_up(draft: Draft, progress: Progress) -> None:
 
 def _destroy_spare(draft: Draft, spare: Guest | None) -> None:
     if spare and spare.exists:
-        require_idle(draft.cluster, spare)
+        require_spare_stopped(draft.cluster, spare)
         draft.add(DestroySpare(spare, spare.digest))
 
 
@@ -127,7 +127,7 @@ def _require_rebuildable(draft: Draft) -> None:
         raise Refusal(f"its end cannot be recorded with state: {state}. Rebuild it with another state first.")
     spec, progress = draft.spec(Build), _progress(draft)
     if not (known_build(guest) or spec.rebuilds_unknown or (progress and progress.build)):
-        raise Refusal(f"{why_unknown(guest)} To rebuild it anyway, set rebuild_unknown: true.")
+        raise Refusal(f"{why_build_is_unknown(guest)} To rebuild it anyway, set rebuild_unknown: true.")
 
 
 def _bring_volumes(draft: Draft) -> tuple[Progress, Guest | None]:
@@ -137,7 +137,7 @@ def _bring_volumes(draft: Draft) -> tuple[Progress, Guest | None]:
     spare = find_spare(draft.cluster, guest, progress.spare) if progress else None
     if progress and waiting_volumes(guest, progress).keys() == progress.stops.keys():
         if spare and spare.exists:
-            require_idle(draft.cluster, spare)
+            require_spare_stopped(draft.cluster, spare)
             return progress, spare
         if not progress.application:
             return progress, None
@@ -214,7 +214,7 @@ def _note_spare(draft: Draft, supply: Supply, progress: Progress) -> Progress:
 def _build_spare(draft: Draft, supply: Supply, spare: Guest, slots: list[str]) -> Guest:
     """Plan to create the spare with volumes in these slots, and return it as it will be."""
     recipe = supply.recipe.only(slots)
-    require_idle(draft.cluster, spare)
+    require_spare_stopped(draft.cluster, spare)
     plan = recipe.plan(draft.cluster, spare)
     for step in plan.steps:
         if isinstance(step.operation, VerifyFile):

@@ -58,7 +58,7 @@ def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None
     return found if is_ours else None
 
 
-def require_idle(cluster: Cluster, spare: Guest) -> None:
+def require_spare_stopped(cluster: Cluster, spare: Guest) -> None:
     """Refuse if someone has started the spare."""
     if spare.exists and cluster.power(spare).running:
         raise Refusal(f"someone has started {spare}, the spare guest of its rebuild. Stop it, and run again.")

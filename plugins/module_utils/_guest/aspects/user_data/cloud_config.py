@@ -13,7 +13,7 @@ from ...shared.user_data.payload import CLOUD_CONFIG, Payload, dump_yaml
 from .network import resolver_of
 
 
-def login_of(guest: Guest, password: str | None) -> dict[str, Any]:
+def login_settings(guest: Guest, password: str | None) -> dict[str, Any]:
     """Return the keys that cloudinit_userdata in Proxmox's Cloudinit.pm writes."""
     values = guest.values
     name, user, domains = guest.name or f"VM{guest.vmid}", values.get("ciuser"), resolver_of(guest).get("search")
@@ -32,12 +32,12 @@ def login_of(guest: Guest, password: str | None) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if value is not None}
 
 
-def login_text(login: Mapping[str, Any]) -> str:
-    """Return the result of `login_of` as a cloud-config document."""
+def login_document(login: Mapping[str, Any]) -> str:
+    """Return the result of `login_settings` as a cloud-config document."""
     return f"{CLOUD_CONFIG}\n{dump_yaml(login)}"
 
 
-def merged(login: Mapping[str, Any], payload: Payload) -> str:
+def merge_cloud_config(login: Mapping[str, Any], payload: Payload) -> str:
     """Return the user's cloud-config with the login's keys added.
 
     The merge works on YAML nodes, so that each value keeps its spelling: readers differ on 0644, 1.10 or `no`.

@@ -17,7 +17,7 @@ from ...._model.seeds import Mark
 from ...cluster import Cluster
 from ...shared.user_data.libraries import library
 from ...shared.user_data.payload import Payload, dump_yaml
-from .cloud_config import login_of, login_text, merged
+from .cloud_config import login_document, login_settings, merge_cloud_config
 from .network import effective_resolver, interfaces_file, interfaces_of, network_config, network_data, resolver_of
 
 NOCLOUD, CONFIG_DRIVE = "nocloud", "configdrive2"
@@ -43,17 +43,25 @@ def legacy_mark_for(guest: Guest, payload: Payload, password: str | None) -> Mar
 
 def _mark(guest: Guest, data: list[Any], password: str | None, former_slot: str | None) -> Mark:
     """Return the mark for these inputs. The node's resolver is left out, or a migration would change the mark."""
-    inputs = [*data, login_of(guest, None), "cipassword" in guest.values, interfaces_of(guest), resolver_of(guest)]
+    inputs = [
+        *data,
+        login_settings(guest, None),
+        "cipassword" in guest.values,
+        interfaces_of(guest),
+        resolver_of(guest),
+    ]
     return Mark.compute(dump_yaml(inputs).encode(), password or "", guest.parts("smbios1").get("uuid", ""), former_slot)
 
 
 def seed_image(cluster: Cluster, guest: Guest, payload: Payload, password: str | None, mark: Mark) -> bytes:
     """Return the seed as an ISO 9660 image, in the layout that the VM expects."""
-    login, resolver = login_of(guest, password), effective_resolver(cluster, guest)
+    login, resolver = login_settings(guest, password), effective_resolver(cluster, guest)
     instance, name = f"iid-{mark.digest.lower()}", login["hostname"]
     # Only cloud-config is merged. Other formats stay as written, and the login goes into the vendor-data.
     # The SSH keys then also go into the meta-data, where they apply even if the user's text names other keys.
-    user, vendor = (merged(login, payload), "") if payload.is_cloud_config else (payload.text, login_text(login))
+    user, vendor = (
+        (merge_cloud_config(login, payload), "") if payload.is_cloud_config else (payload.text, login_document(login))
+    )
     keys = login.get("ssh_authorized_keys", [])
     if layout_of(guest) == NOCLOUD:
         meta: dict[str, Any] = {"instance-id": instance, "local-hostname": name}

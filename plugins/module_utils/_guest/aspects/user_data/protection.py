@@ -14,7 +14,7 @@ from ...._model.prediction import Write
 from ...aftermath import Aftermath
 from ...draft import Draft
 from ...operation import Effect
-from ...shared.noting import WriteNotes, describing
+from ...shared.noting import WriteNotes, description_write
 from ...shared.writing import WriteConfig, add_write
 from ..disks.operations import SlotWrite
 
@@ -40,7 +40,7 @@ def add_removal(draft: Draft, removal: WriteConfig, slot: str, description: str 
         add_write(draft, LiftProtection(Write(lifted), slot))
         write = replace(write, sets={**write.sets, "protection": "1"})
     if is_protected or (description or None) != found:
-        noted = describing(description, write.deletes)
+        noted = description_write(description, write.deletes)
         write = replace(write, sets={**write.sets, **noted.sets}, deletes=noted.deletes)
     add_write(draft, replace(removal, write=write), completes=("description",) if is_protected else None)
 
@@ -49,7 +49,7 @@ def restore_protection(draft: Draft, wanted: bool = True) -> None:
     """Plan to restore a protection that an interrupted run lifted. If it is not `wanted`, only the note goes."""
     description = draft.guest.values.get("description")
     if notes.has_note(description, notes.PROTECTION_LIFTED):
-        write = describing(notes.without_note(description, notes.PROTECTION_LIFTED))
+        write = description_write(notes.without_note(description, notes.PROTECTION_LIFTED))
         write = replace(write, sets={**write.sets, **({"protection": "1"} if wanted else {})})
         add_write(draft, WriteNotes(write, "set the protection again" if wanted else "remove a note"))
 

@@ -64,7 +64,7 @@ def nic_of(slot: str) -> str:
     return slot.partition(".")[0].replace("ipconfig", "net")
 
 
-def noted_as_inherited(draft: Draft, clone: Guest, description: str | None) -> str | None:
+def with_inherited_addresses(draft: Draft, clone: Guest, description: str | None) -> str | None:
     """Return the description for a new clone, with a note of each inherited address that it must not keep.
 
     A module that only clones does not know the ranges, so it passes the addresses to later tasks in the intent.

@@ -12,7 +12,7 @@ from ...._model.errors import Refusal, Refusals, about
 from ...._model.mappings import known_entries, unknown_key
 from ...._model.records import Field
 from ...._model.values import ABSENT, CONFIG_ID, FLAG, NODE, Text, Whole, excerpt, is_blank, truth
-from ...shared.named import by_name, doubt_bare_names, is_absent, is_wanted
+from ...shared.named import by_name, is_absent, is_wanted, warn_about_bare_names
 from .layout import OWN
 
 
@@ -135,7 +135,7 @@ def read_priorities(given: object) -> NodePriorities | None:
                 raise Refusal(f"{node} is given twice, with different priorities. Keep one.")
         elif rank is None and isinstance(given, Mapping) and all(each is None for each in given.values()):
             raise unknown_key(given, name, f"{node} has no priority. Write a list, as [{node}], or {{{node}: 1}}.")
-    doubt_bare_names(given if isinstance(given, Mapping) else {}, "{pve1: 2, pve2: 1}")
+    warn_about_bare_names(given if isinstance(given, Mapping) else {}, "{pve1: 2, pve2: 1}")
     return NodePriorities(priorities, whole=not is_patch) if priorities or not is_patch else None
 
 

@@ -18,7 +18,7 @@ from ...aftermath import Aftermath
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.noting import WriteNotes, add_note, describing
+from ...shared.noting import WriteNotes, add_note, description_write
 from ...shared.writing import add_write
 from ...tracking import Tracker
 from .lists import IGNORED, RESOURCES, STARTED, HaLists, listed_state, sid_of
@@ -130,7 +130,7 @@ def resume(draft: Draft, is_own: bool = False) -> None:
     if is_due:
         is_shown = not (is_own or _has_suspended(draft) or view.lists.disarmed)
         draft.add(ResumeHa(state_matching_power(draft), is_shown))
-    unnoted = describing(notes.without_note(draft.guest.values.get("description"), SUSPENDED))
+    unnoted = description_write(notes.without_note(draft.guest.values.get("description"), SUSPENDED))
     add_write(draft, WriteNotes(unnoted, "remove the note on HA"), completes=() if is_due else None)
 
 

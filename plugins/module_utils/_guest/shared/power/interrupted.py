@@ -16,7 +16,7 @@ from ...._model.harm import Damage
 from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster, real_path
 from ...draft import Draft, Past
-from ...shared.noting import WriteNotes, describing, plans_notes
+from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.writing import add_write, may_note
 from ...unread import with_unread
 from .operations import ShutDown
@@ -83,7 +83,7 @@ def note_restart(draft: Draft) -> None:
     is_noted = found and found.login == login and abs(now - found.time) < _FRESH_SECONDS
     if not is_noted and may_note(draft):
         text = notes.with_note(_without_restart(guest), f"{RESTARTING} {guest.vmid or 0} since {now} by {login}")
-        add_write(draft, WriteNotes(describing(text), "note that it is being restarted"))
+        add_write(draft, WriteNotes(description_write(text), "note that it is being restarted"))
 
 
 def end_restart(draft: Draft) -> None:
@@ -98,7 +98,7 @@ def end_restart(draft: Draft) -> None:
     if text != found or draft.steps or draft.past.done:
         text = with_unread(cluster, guest, text, guest.stale)
     if text != found and plans_notes(draft):
-        add_write(draft, WriteNotes(describing(text), "update the notes in its description"))
+        add_write(draft, WriteNotes(description_write(text), "update the notes in its description"))
 
 
 def is_restart_under_way(draft: Draft) -> bool:

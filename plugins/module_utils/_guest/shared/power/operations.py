@@ -12,7 +12,7 @@ from ...._model.harm import Damage, Harm
 from ...._model.power import BACKUP_LOCK, HIBERNATED, HIBERNATION_LOCK, PAUSED, RUNNING, STOPPED, Power
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.writing import pending_applied
+from ...shared.writing import effect_of_applying_pending
 from ...tracking import Tracker
 
 _KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the guest
@@ -67,7 +67,7 @@ class ShutDown(PowerOperation):
     def side_effects(self, draft: Draft) -> Effect:
         # On its own, guest_state cannot name a volume, and a removal that waits for a restart is why it is called.
         may_go = not draft.intent.whole or draft.declaration.absent
-        effect = pending_applied(draft, self.says, tuple(draft.guest.waiting) if may_go else ())
+        effect = effect_of_applying_pending(draft, self.says, tuple(draft.guest.waiting) if may_go else ())
         return replace(effect, guest=replace(effect.guest, stale=()))
 
 
@@ -101,7 +101,7 @@ class Start(PowerOperation):
             return Effect(
                 replace(guest, config={k: text for k, text in guest.config.items() if k not in HIBERNATION_KEYS})
             )
-        effect = pending_applied(draft, self.says)
+        effect = effect_of_applying_pending(draft, self.says)
         return replace(effect, guest=replace(effect.guest, stale=(), started=True))
 
     def is_final_power(self, power: Power) -> bool:

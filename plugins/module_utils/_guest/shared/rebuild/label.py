@@ -67,7 +67,7 @@ def correct_label(draft: Draft, before: Guest) -> None:
     record_builds(draft, corrected, "correct the label of its build", completes=())
 
 
-def why_unknown(guest: Guest) -> str:
+def why_build_is_unknown(guest: Guest) -> str:
     """Return a sentence that says why the guest's build is unknown."""
     if Builds.of(guest).label:
         return "its build is unknown, as it was rolled back to a former system disk after its label was written."

@@ -39,7 +39,7 @@ def read_user_data(guest_type: GuestType, options: Options) -> UserData | None:
         return UserData(read_payload(given), storage)
 
 
-def without_user_data(text: str, given: object) -> str:
+def mask_user_data(text: str, given: object) -> str:
     """Return the text with all pieces of the user-data masked. Cloud-init's errors may quote them."""
     for piece in sorted(set(_secret_pieces(given)), key=len, reverse=True):
         text = text.replace(piece, "*" * 8)
