@@ -70,11 +70,13 @@ class Vmids:
     def _within(self, first: int, last: int, races_lost: int, from_top: bool = False) -> int:
         """Return a free id from `first` to `last`. Raise Refusal if there is none."""
         listings = self._listings
-        since, tried = time.monotonic() if races_lost else None, None
+        since = time.monotonic() if races_lost else None
+        ids = range(last, first - 1, -1) if from_top else range(first, last + 1)
+        tried = None
         # A failed clone frees its id again, so the range is full only if a second look shows the same guests.
         while (used := {row.vmid for row in listings.resources(since) if first <= row.vmid <= last}) != tried:
             taken = used | self._excluded
-            candidates = (vmid for vmid in range(first, last + 1)[:: -1 if from_top else 1] if vmid not in taken)
+            candidates = (vmid for vmid in ids if vmid not in taken)
             while batch := list(islice(candidates, min(4**races_lost, 64))):
                 random.SystemRandom().shuffle(batch)
                 free = next((vmid for vmid in batch if listings.is_free(vmid)), None)  # the list lacks hidden guests

@@ -113,15 +113,20 @@ def _slot_changes(
     elif old and new:
         if before.deletes.get(slot, False) != after.deletes.get(slot, False) and slot in after.deletes:
             yield Change(slot, str(old), _fate(old, after, destroyed), effect)
-        if old.storage != new.storage:
-            yield Change(f"{slot}.storage", old.storage, new.storage)
-        if old.format != new.format and new.kind != CLOUDINIT:
-            yield Change(f"{slot}.format", old.format, new.format)
+        yield from _move_changes(old, new)
         # No volume grows by a restart: Proxmox has only measured it again for the pending value.
         is_remeasured = in_force and slot in before.pending and (before.drive(slot) or old).size == new.size
         if new.size and new.size > (old.size or 0) and not is_remeasured:
             yield Change(f"{slot}.size", show_size(old.size) if old.size else None, show_size(new.size))
         yield from _part_changes(slot, record, old.options, new.options, effect)
+
+
+def _move_changes(old: Drive, new: Drive) -> Iterator[Change]:
+    """Yield the new storage and format of a volume that keeps its data."""
+    if old.storage != new.storage:
+        yield Change(f"{new.slot}.storage", old.storage, new.storage)
+    if old.format != new.format and new.kind != CLOUDINIT:
+        yield Change(f"{new.slot}.format", old.format, new.format)
 
 
 def _is_replaced(old: Drive, new: Drive, after: Guest, destroyed: Collection[str]) -> bool:
