@@ -140,6 +140,15 @@ def test_the_last_members_leave_in_one_run(sim, site, leaving, job):
     assert sim.backup_jobs() == {}
 
 
+def test_a_job_that_could_not_come_back_does_not_go_with_its_last_member(sim, site):
+    hosts = with_options(existing(sim, 101), **PURGED, cluster={"backup_jobs": ["nightly"]})
+    sim.add_backup_job("nightly", 101)
+    refusal = site.apply(hosts, guest_plan_file=None)["guest101"]
+    assert "a new backup job needs schedule" in refusal
+    assert "It goes with its last member in this run" in refusal
+    assert sim.writes == []
+
+
 def test_guests_move_from_one_job_to_a_new_one_and_are_never_without(sim, site):
     hosts = existing(sim, 101, 102)
     sim.add_backup_job("old", 101, 102)

@@ -1,9 +1,13 @@
 """A run that is interrupted after any write to an object is finished by the next, under the same approval."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
 from tests.support.fleet_objects import APART, JOB, NEW, Site
-from tests.support.ha import add_guest, places
+from tests.support.ha import QUICK, add_guest, places
+from tests.support.saved_plans import new_engine, prepare
 from tools.lab import add_templates
 
 OBJECTS = {"pools": {"shop": {}}, "backup_jobs": {"nightly": JOB}, **APART}
@@ -69,3 +73,28 @@ def test_the_next_run_finishes(sim, run, clock, tmp_path, scenario):
         sim.settle()
         assert site.apply(hosts) == {}, write
         assert everything(sim) == expected, write
+
+
+@pytest.mark.parametrize("rule", [{"affinity": "positive"}, {"nodes": ["pve1"]}], ids=["together", "nodes"])
+def test_guests_that_join_and_leave_at_once_create_and_delete_each_object_once(sim, run, rule):
+    sim.set(**QUICK)
+    vmids = [add_guest(sim, vmid=vmid, ha=True, running=False) for vmid in range(101, 105)]
+    objects = {"backup_jobs": {"nightly": JOB}, "ha_rules": {"ours": rule}}
+
+    def all_at_once(member):
+        options = {"backup_jobs": {"nightly": member}, "ha": {"rules": {"ours": member}}, "cluster": objects}
+        store = prepare(
+            "apply", run, {str(vmid): {"vmid": vmid, **options} for vmid in vmids}, "admin", False, {}
+        ).store
+        with ThreadPoolExecutor(len(vmids)) as pool:
+            results = pool.map(lambda vmid: TurnTaker(store, str(vmid)).change(new_engine(run, "admin", False)), vmids)
+        assert [result["msg"] for result in results if result.get("failed")] == []
+
+    all_at_once(True)
+    assert sorted(sim.backup_jobs()["nightly"]["vmid"].split(",")) == list(map(str, vmids))
+    assert sim.ha_rules()["ours"]["resources"] == "vm:101,vm:102,vm:103,vm:104"
+    assert "disable" not in sim.ha_rules()["ours"]
+
+    all_at_once("absent")
+    assert sim.backup_jobs() == {}
+    assert sim.ha_rules() == {}

@@ -15,7 +15,7 @@ from .._api.tasks import Request
 JOBS, RULES = "cluster/backup", "cluster/ha/rules"
 AWAITED = "awaited"  # marks the row of a job or rule that does not exist until a guest joins it
 
-_ID_COLUMNS = {JOBS: "id", RULES: "rule"}
+ID_COLUMNS = {JOBS: "id", RULES: "rule"}
 _FIREWALL_NAMES = {"cluster/firewall/ipset": "ipset", "cluster/firewall/aliases": "alias"}
 
 
@@ -53,10 +53,10 @@ class Outlook:
         if path.endswith("/firewall/refs"):
             return [*answer, *self._new_references(answer)]
         rows = self.listings.get(path, answer)
-        return [*rows, *self._awaited(path, rows)] if self.rosters and path in _ID_COLUMNS else rows
+        return [*rows, *self._awaited(path, rows)] if self.rosters and path in ID_COLUMNS else rows
 
     def _awaited(self, path: str, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        existing = {row[_ID_COLUMNS[path]] for row in rows}
+        existing = {row[ID_COLUMNS[path]] for row in rows}
         return [
             {**roster.first_write.params, AWAITED: 1}
             for (own_path, name), roster in self.rosters.items()

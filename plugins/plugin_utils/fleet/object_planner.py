@@ -16,7 +16,7 @@ from ...module_utils._cluster.members import GuestChanges
 from ...module_utils._cluster.run import only_root, plan_objects
 from ...module_utils._engine.comparing import ReviewedPlan
 from ...module_utils._guest.cluster import Cluster
-from ...module_utils._guest.outlook import Outlook
+from ...module_utils._guest.outlook import ID_COLUMNS, Outlook
 from ...module_utils._model.errors import Refusal, collecting_input_warnings
 from ..role.variables import CLUSTER
 from .engine import failure
@@ -24,7 +24,7 @@ from .hosts import Host
 from .objects import ClusterObjects, is_setting, with_variable
 from .partners import show_partners
 from .planner import Fleet
-from .rosters import guest_changes, rosters_of, show_last_members
+from .rosters import fate_of, guest_changes, rosters_of, show_last_members
 
 ALL_WORK = (BEFORE_GUESTS, AFTER_GUESTS)
 
@@ -68,6 +68,7 @@ class ObjectPlanner:
             if not objects.refusal:
                 show_last_members(objects, guests)
                 show_partners(objects)
+                self._require_way_back(objects)
             self._fleet.warnings += objects.warnings
 
     def refuse_dependents(self) -> None:
@@ -155,6 +156,28 @@ class ObjectPlanner:
             objects.is_unreadable = "msg" in answer
             self._refuse(objects, with_variable(reason))
         return plans[0] if plans else None
+
+    def _require_way_back(self, objects: ClusterObjects) -> None:
+        """Refuse to let a job or rule go with its last member, if its declaration could not create it again."""
+        rosters = objects.outlook.rosters
+        going = [key for key, each in rosters.items() if not each.is_absent and fate_of(objects, key) is None]
+
+        def work(cluster: Cluster) -> Result:
+            cluster.outlook = Outlook(
+                {
+                    path: [row for row in cluster.listing(path) if (path, row[ID_COLUMNS[path]]) not in going]
+                    for path, _ in going
+                }
+            )
+            try:
+                plan_objects(cluster, objects.declared, until=BEFORE_GUESTS)
+            except Refusal as refusal:
+                return {"refusal": str(refusal)}
+            return {}
+
+        if going and (reason := self._fleet.engine.ask(objects.lead.connection, work).get("refusal")):
+            advice = "It goes with its last member in this run. Complete its declaration, or declare it absent."
+            self._refuse(objects, with_variable(f"{reason} {advice}"))
 
     def _refuse(self, objects: ClusterObjects, reason: str) -> None:
         """Note a refusal. A playbook that only destroys goes on without the objects, which its guests do not need."""
