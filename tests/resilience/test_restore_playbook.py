@@ -129,6 +129,19 @@ def test_the_next_run_replaces_the_empty_vm_that_a_failed_restore_has_left(sim, 
     assert sim.guest(101).running
 
 
+@each_type
+def test_a_restore_whose_worker_was_killed_is_repeated_once_the_lock_is_cleared(sim, books, clock, kind):
+    volume, hosts = lose(sim, type=kind), {"web": {**WEB["web"], "type": kind, "wait_timeout": 1}}
+    sim.kill_task({"vm": "qmrestore", "ct": "vzrestore"}[kind])
+    assert books.restore(hosts)
+    with clock.hurried():
+        assert "unlock 101" in books.restore(hosts)["web"]
+    sim.edit_config(101, lock=None)
+    assert books.restore(hosts) == {}
+    assert restored(sim) == {101: volume}
+    assert sim.guest(101).running
+
+
 def test_a_vm_that_takes_the_place_of_such_remains_is_not_overwritten(sim, books):
     lose(sim)
     sim.fail_task("qmrestore", "out of space")

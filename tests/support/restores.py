@@ -42,7 +42,7 @@ class Restores(Playbooks):
 
     def save(self, hosts):
         """Run it in check mode, and return the plan that it has saved."""
-        self.check(hosts, guest_plan_file=self.file)
+        assert self.check(hosts, "admin", guest_plan_file=self.file) == {}, self.complaints
         return json.loads(self.file.read_text())
 
     def restore(self, hosts, **options):

@@ -29,7 +29,7 @@ from .changing import apply, plan
 from .engine import Engine, GuestPlan, in_role_words
 from .hosts import Host
 from .run import Run
-from .saved_plan import Stale, approved_backups, read_approved
+from .saved_plan import approved_backups, read_approved
 from .scope import Scope
 
 _LONGEST_RESTORE = 7 * 86400  # for a host that sets no guest_wait_timeout
@@ -38,16 +38,23 @@ _LONGEST_RESTORE = 7 * 86400  # for a host that sets no guest_wait_timeout
 def restore(scope: Scope) -> Run:
     """Give each missing guest its turn. In check mode, print and save that plan as the playbook plan does."""
     scope.settings = replace(scope.settings, restores=True)
-    approved = None if scope.check_mode else read_approved(scope.settings)
-    planner = RestorePlanner(scope.fleet.engine, approved_backups(approved))
+    if scope.check_mode:
+        _take_over(scope, approved={})
+        return plan(scope)
+    try:
+        _take_over(scope, approved_backups(read_approved(scope.settings)))
+        return apply(scope)
+    except Refusal:
+        if scope.settings.plan_file:
+            scope.say("For a new plan, run the playbook restore with --check and guest_plan_file.")
+        raise
+
+
+def _take_over(scope: Scope, approved: Mapping[str, str]) -> None:
+    planner = RestorePlanner(scope.fleet.engine, approved)
     for host in scope.fleet.hosts:
         planner.take_over(host)
     scope.plan_guest = planner.plan
-    try:
-        return plan(scope) if scope.check_mode else apply(scope)
-    except Stale:
-        scope.say("For a new plan, run the playbook restore with --check and guest_plan_file.")
-        raise
 
 
 @dataclass

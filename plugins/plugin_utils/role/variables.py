@@ -11,6 +11,7 @@ from ...module_utils._ansible.arguments import masked, plain, refuse_unreadable,
 from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._guest.shared.disks.spec import by_slot
 from ...module_utils._guest.shared.named import by_name, is_absent
+from ...module_utils._guest.shared.origin.spec import TO_RESTORE
 from ...module_utils._model.errors import Refusal, Refusals, about
 from ...module_utils._model.guest_types import TYPES, VM, GuestType
 from ...module_utils._model.mappings import refuse_yaml_typos
@@ -125,6 +126,8 @@ def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: 
         return _merged_settings(guest_type, given.get(name, {}), _mapping(value))
     if name in MERGED and name in given:
         return _merged_members(name, given[name], value)
+    if name == "restore":
+        return _mapping(value, f" {TO_RESTORE}")
     return _mapping(value) if name in _NESTED else value
 
 
@@ -145,12 +148,12 @@ def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return {**variables, "ansible_host": variables["hostvars"][host].get("ansible_host", host)}
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def _mapping(value: Any, advice: str = "") -> dict[str, Any]:
     """Takes JSON text too, as a module's option does: a survey or `-e key=value` can only give text."""
     try:
         return dict(check_type_dict(value))
     except TypeError:
-        raise Refusal("must be a mapping of keys to values.") from None
+        raise Refusal(f"must be a mapping of keys to values.{advice}") from None
 
 
 def _merged(under: Any, over: Any) -> Any:

@@ -49,6 +49,7 @@ RESTORE: ArgumentSpec = {
     "concurrency": NUMBER,
 }
 LATEST = "latest"
+TO_RESTORE = "To bring lost guests back, run the playbook steady.proxmox.restore."
 _BACKUP = Text(
     "latest, or a backup such as local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst",
     rf"{STORAGE_ID.pattern}:backup/\S+",
@@ -124,7 +125,7 @@ def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | N
     }
     ways, before = ways_in(options), _read_before(options.get("restore_before"))
     if len(ways) > 1:
-        lost = " To bring lost guests back, run the playbook steady.proxmox.restore." if "restore" in ways else ""
+        lost = f" {TO_RESTORE}" if "restore" in ways else ""
         raise Refusal(f"{ways[0]} and {ways[1]} are both given. Keep one, and set the other to null.{lost}")
     if not ways:
         return None
