@@ -186,7 +186,7 @@ def test_a_guest_gets_its_former_vmid_whatever_the_notes_say(sim, books, notes):
 
 def test_of_the_guests_that_had_one_vmid_in_turn_only_the_last_gets_it_unasked(sim, books):
     volumes = {}
-    for age, name in enumerate(["web", "web", "db", "old", "old"], 1):
+    for age, name in enumerate(["web", "db", "web", "old", "web"], 1):
         volumes.setdefault(name, lose(sim, 101, name, age=age * DAY))
     message = books.refused("db", CLONE)
     assert "whose later backups are of web" in message

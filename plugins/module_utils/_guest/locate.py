@@ -66,7 +66,7 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
             is_same = made and same_name(made.name or "", target.name or "")
             guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
     _refuse_renaming_by_name(target, declaration)
-    if guest is None or (declaration.given(Recovery) and is_empty_shell(guest) and not guest.lock):
+    if guest is None or (declaration.given(Recovery) is not None and is_empty_shell(guest) and not guest.lock):
         return None
     _confirm(guest, target, declaration)
     refuse_foreign(guest, declaration)

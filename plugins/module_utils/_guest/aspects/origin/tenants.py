@@ -24,7 +24,8 @@ class Tenant(NamedTuple):
     volume: str
     time: int
     notes: str
-    is_template: bool
+    is_template: bool = False
+    unique_ids: str = ""  # tell it from an earlier guest of its name
 
     def has_name(self, name: str) -> bool:
         """Tell whether it has that name. Of a backup that cannot be read, only the notes tell."""
@@ -58,7 +59,7 @@ def _tenants(cluster: Cluster, guest_type: GuestType, vmid: int, entries: list[E
     present = next((row.name.lower() for row in cluster.listings.resources().with_vmid(vmid)), "")
     for (_, notes), series in alike.items():
         if _mentions(notes, present):
-            yield Tenant(vmid, present, series[0].volume, series[0].time, notes, is_template=False)
+            yield Tenant(vmid, present, series[0].volume, series[0].time, notes)
             continue
         at = _reader(cluster, guest_type, vmid, series)
         yield at(0)
@@ -76,15 +77,18 @@ def _reader(cluster: Cluster, guest_type: GuestType, vmid: int, series: list[Ent
         except (Busy, ReplyLost):
             raise
         except (ApiError, Hidden):
-            return Tenant(vmid, None, entry.volume, entry.time, entry.notes, is_template=False)
-        return Tenant(vmid, (guest.name or "").lower(), entry.volume, entry.time, entry.notes, guest.template)
+            return Tenant(vmid, None, entry.volume, entry.time, entry.notes)
+        unique_ids = " ".join(sorted(guest.unique_ids))
+        return Tenant(
+            vmid, (guest.name or "").lower(), entry.volume, entry.time, entry.notes, guest.template, unique_ids
+        )
 
     return at
 
 
 def _changes(at: Callable[[int], Tenant], first: int, last: int) -> list[Tenant]:
-    """Return, by bisection, each backup after `first` with which another name begins."""
-    if at(first).name == at(last).name:
+    """Return, by bisection, each backup after `first` with which another guest or name begins."""
+    if (at(first).name, at(first).unique_ids) == (at(last).name, at(last).unique_ids):
         return []
     if last == first + 1:
         return [at(last)]
