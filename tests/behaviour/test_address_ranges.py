@@ -272,3 +272,12 @@ def test_the_playbook_restore_brings_the_address_back(playbooks, run, sim):
     sim.lose(301)
     assert playbooks.apply({"web1": web(1)}, playbook="restore", guest_serial=None) == {}
     assert address_of(sim, 101) == "192.0.2.101"
+
+
+@pytest.mark.parametrize("more", [{"safeguard": True}, {"node": "pve2", "migrate": True}])
+def test_a_running_container_gets_its_address_amid_other_work(run, sim, more):
+    add_ct(sim, 201, running=True)
+    config = {"net0": {"ip": RANGE}, "description": "Cache"}
+    converges(run, "guest", type="ct", vmid=201, config=config, restart="if_pending", **more)
+    assert "ip=192.0.2.100/24" in sim.config(201)["net0"]
+    assert sim.config(201)["description"].strip() == "Cache"

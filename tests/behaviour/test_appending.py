@@ -90,12 +90,10 @@ def test_what_cannot_be_appended_is_refused(name, layers, words):
     assert "hunter2" not in str(refused.value)
 
 
-def test_a_variable_that_is_a_list_appends_by_its_own_name():
-    variables = {"guest_rebuild_disks__a": "scsi1", "guest_rebuild_disks__b+": ["scsi2"], "guest_rebuild_disks+": "mp0"}
-    refuse_unknown(variables)
-    assert as_options(variables) == {"rebuild_disks": ["scsi1", "scsi2", "mp0"]}
-    with pytest.raises(Refusal, match="is no list"):
-        as_options({"guest_config__a+": {"cores": 2}})
+@pytest.mark.parametrize("name", ["guest_backup_jobs+", "guest_rebuild_disks__db+"])
+def test_a_plus_behind_a_variables_name_is_refused(name):
+    with pytest.raises(Refusal, match="not behind its name"):
+        refuse_unknown({name: ["scsi1"]})
 
 
 def test_the_clusters_lists_append():

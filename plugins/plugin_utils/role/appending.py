@@ -23,7 +23,7 @@ Path = tuple[str, ...]
 _SETTINGS = ("config", "extra_config")
 # The lists that may also be written as text, besides those among the settings, each with what parts its items.
 _AS_TEXT = {
-    r"rebuild_disks|disks\.\w+\.(mountoptions|idmap)|ha\.(nodes|rules)": r"[\s,;]+",
+    r"disks\.\w+\.(mountoptions|idmap)|ha\.(nodes|rules)": r"[\s,;]+",
     r"(cluster\.)?firewall\.ipsets\.[^.]+(\.entries)?": ",",
     r"cluster\.(firewall\.controller_address|backup_jobs\..+\.mailto|ha_rules\..+\.nodes)": ",",
     r"user_data\.ssh_authorized_keys|cluster\.(backup_jobs\..+\.exclude.path|mappings\..+\.map)": "\n",
@@ -63,10 +63,10 @@ class Appender:
                 name = next((each for each in spellings(name) if each in result or each in below), name)
                 start = below.get(name) if is_blank(result.get(name)) else result[name]
                 with about(key):
-                    result[name] = self.joined((*path, name), start, upper[key])
+                    result[name] = self._joined((*path, name), start, upper[key])
         return result
 
-    def joined(self, path: Path, lower: Any, more: Any) -> Any:
+    def _joined(self, path: Path, lower: Any, more: Any) -> Any:
         """Return the list at `path` with more items at its end. Refuse a key that holds no list."""
         if is_absent(more):
             raise Refusal(f"only appends. To remove the whole list, write {path[-1]}: absent.")

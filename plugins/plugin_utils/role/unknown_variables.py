@@ -15,7 +15,7 @@ from jinja2 import Environment, TemplateSyntaxError
 from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest_types import CT, VM, row
-from .variables import APPENDING, MERGED
+from .variables import MERGED
 
 OWN = "guest_own_variables"
 
@@ -33,7 +33,6 @@ _LEFT_BY_US = """
     drift doctor evacuation new applied
 """
 _INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
-_INPUTS.update(APPENDING)
 _KNOWN = _INPUTS | {_PREFIX + name for name in _LEFT_BY_US.split()}
 _LABELLED = (*(f"{_PREFIX}{name}__" for name in (*MERGED, "cluster")), f"{OWN}__")
 _KNOWN_STARTS = (*_LABELLED, "guest_approved__", "guest_step_")
@@ -63,7 +62,9 @@ def is_input(name: str) -> bool:
 
 
 def _is_unknown(name: str) -> bool:
-    return name.startswith(_PREFIX) and name not in _KNOWN and not name.startswith(_KNOWN_STARTS)
+    if not name.startswith(_PREFIX) or name in _KNOWN:
+        return False
+    return name.endswith("+") or not name.startswith(_KNOWN_STARTS)
 
 
 def _is_registered(value: object) -> bool:
@@ -137,17 +138,15 @@ def _advice(name: str) -> str:
     word = stem[len(_PREFIX) :].lower()
     if name == "guest_host":
         return " Every host would be affected: write guest_hosts, or use --limit."
-    if name.endswith("+") and name[:-1] in _KNOWN:
-        return " A + goes behind the key of a list inside a variable."
+    if name.endswith("+"):
+        return " A + goes behind the key of a list inside a variable, not behind its name."
     if stem in _KNOWN:
         return f" {stem} takes no label."
     if VM.is_slot(word) or CT.is_slot(word):
         return f" Write it as {word} in guest_disks."
     if _PREFIX + word not in {*_INPUTS, *_SYNONYMS} and (row(VM.settings, word) or row(CT.settings, word)):
         return f" Write it as {word} in guest_config."
-    close = difflib.get_close_matches(
-        word, sorted(each[len(_PREFIX) :].rstrip("+") for each in _INPUTS), n=1, cutoff=0.75
-    )
+    close = difflib.get_close_matches(word, sorted(each[len(_PREFIX) :] for each in _INPUTS), n=1, cutoff=0.75)
     meant = _SYNONYMS.get(stem) or next((_PREFIX + each for each in close), None)
     if meant:
         return f" Did you mean {meant}{'__' + label if label and meant + '__' in _LABELLED else ''}?"

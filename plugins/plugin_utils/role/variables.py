@@ -37,7 +37,6 @@ MERGED = [
 ]
 _VARIABLES = sorted(_PREFIX + name for name in _WHOLE if name != "guest")
 _LABELLED = tuple(f"{_PREFIX}{name}__" for name in MERGED)
-APPENDING = [f"{_PREFIX}{name}+" for name in ("rebuild_disks", "disks", *_BY_NAME)]  # these may be lists themselves
 _NESTED = [name for name, option in _WHOLE.items() if "options" in option]
 
 
@@ -49,17 +48,16 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
             "Set guest_name and guest_vmid; its option compose can take them from guest_facts."
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
-    wanted = [*labelled, *(name for name in (*_VARIABLES, *APPENDING) if name in variables)]
+    wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
     values = _templated(variables, wanted, template)
     guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
     given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])}
     with Refusals() as refusals:
         for variable in wanted:
-            name, value = variable[len(_PREFIX) :].partition("__")[0].rstrip("+"), values.get(variable)
+            name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
             if not is_blank(value):
                 with refusals.apart(variable):
-                    layer = _appended if variable.endswith("+") else _layered
-                    given[name] = layer(guest_type, name, given, value)
+                    given[name] = _layered(guest_type, name, given, value)
         if refusals.reasons:
             _refuse_the_rest(given)
     return given
@@ -95,15 +93,6 @@ def _refuse_the_rest(given: Mapping[str, Any]) -> None:
         refuse_unreadable(JOBS["guest"], arguments)
     except Refusal as refusal:
         raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _WHOLE))) from None
-
-
-def _appended(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
-    """Return an option's value with the items of a variable whose own name ends in +."""
-    if f"{_PREFIX}{name}+" not in APPENDING:
-        raise Refusal("is no list. Put the + behind the key of a list inside it.")
-    if name == "rebuild_disks":
-        return Appender(guest_type).joined((name,), given.get(name), value)
-    return _layered(guest_type, name, given, value)  # those that are keyed by name always add up
 
 
 def _resolved(guest_type: GuestType, name: str, lower: Any, upper: Any) -> Any:
