@@ -1,4 +1,4 @@
-"""The aspect HA: a guest as a resource of the cluster's high availability."""
+"""The HA aspect: a guest as a resource of the cluster's high availability."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _NEVER_UNDER_HA = {"template": "A template cannot be under HA", "hibernated": "P
 
 
 class HaAspect(Aspect):
+    """The aspect behind the option `ha` and the module guest_ha."""
+
     def read(self, declaration: Declaration, options: Options) -> Ha | None:
         spec, state = read_ha(options.get("ha")), options.get("state") or ""
         if spec and not spec.absent and state in _NEVER_UNDER_HA:
@@ -94,5 +96,5 @@ HA = Stage("ha", _ASPECT, plan_ha)
 RESUME_HA_EARLY = Stage("resume_ha_early", None, plan_early_resumption)
 RESUME_HA = Stage("resume_ha", None, resume)
 CHECK_HA = Stage("check_ha", None, _check_outcome)
-# It has no task of its own, as guest_state alone destroys a guest.
+# This stage has no task in the role, as guest_state alone destroys a guest.
 HA_BEFORE_DESTROY = Stage("destroy", None, lambda draft: plan_destroying(draft, draft.spec(State).purge), absent=True)

@@ -1,4 +1,4 @@
-"""The datacenter's load balancer, which moves running guests under HA among the nodes that their rules like best."""
+"""Checks against the datacenter's load balancer, which moves running HA guests among their preferred nodes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A guest's HA as the declaration that would change nothing, and what a given declaration lacks of that."""
+"""Exporting a guest's HA as a declaration, and finding the HA settings that a declaration does not name."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ _ALWAYS = ("max_restart", "max_relocate")  # an empty mapping would not be expor
 
 
 def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
-    """None for a guest that HA does not manage, and for a login that may not know."""
+    """Return the value of `ha` that would change nothing.
+
+    Return None if HA does not manage the guest, or the login may not read HA.
+    """
     lists, sid, known = HaLists(cluster), sid_of(guest), guest.related
     settings = known[RESOURCE] if RESOURCE in known else lists.resources.get(sid)
     if settings is None or (settings["state"] == IGNORED and not is_suspended(guest)) or guest.template:
@@ -48,7 +51,7 @@ def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
 
 
 def undeclared(cluster: Cluster, guest: Guest, spec: Ha | None) -> list[Change]:
-    """Options at their default do not count."""
+    """Return the guest's HA settings that `spec` does not name, except for those at their default."""
     found = exported(cluster, guest)
     if found is None or (spec and spec.absent):
         return []

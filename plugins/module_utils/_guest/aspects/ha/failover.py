@@ -1,4 +1,4 @@
-"""Whether a guest that is declared under HA would find its disks on the nodes that HA takes it to."""
+"""The check that a guest under HA would find its disks on each node that it may fail over to."""
 
 from __future__ import annotations
 
@@ -48,10 +48,12 @@ def stuck_disks(draft: Draft) -> dict[str, str]:
 
 
 def _copies(jobs: Mapping[str, Mapping[str, str | None]]) -> set[str]:
+    """Return the nodes that an enabled replication job copies to."""
     return {node for node, settings in jobs.items() if not truth(settings.get("disable"))}
 
 
 def _stuck(view: HaView, guest: Guest, copies: Collection[str]) -> dict[str, str]:
+    """Return a sentence for each slot that a fallback node lacks. `copies` are the nodes that hold a replica."""
     draft, stuck = view.draft, {}
     fallbacks = view.fallbacks(guest)
     for drive in guest.drives():

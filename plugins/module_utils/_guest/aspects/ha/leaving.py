@@ -1,4 +1,4 @@
-"""Plans a guest's way out of HA: because that is declared, or because it is destroyed."""
+"""Planning to take a guest out of HA, because that is declared or because the guest is destroyed."""
 
 from __future__ import annotations
 
@@ -15,11 +15,16 @@ from .writes import add_ha_write, drop_own_rule, leave_all_rules
 
 
 def plan_leaving(view: HaView) -> None:
-    """Its own rule goes first, so that a run that is cut leaves none behind that the next would not look for."""
+    """Plan to take the guest out of HA.
+
+    Its own rule is removed first. Otherwise an interrupted run would leave a rule that the next run does not look for.
+    """
     if view.resource is None:
         return
     _, own, _ = view.read_all()
-    is_stuck = bool(own and own["is_group"]) and view.draft.power.ha_state == ERROR  # it takes no edit
+    is_stuck = (
+        bool(own and own["is_group"]) and view.draft.power.ha_state == ERROR
+    )  # Proxmox refuses to edit the resource
     if not is_stuck:
         drop_own_rule(view)
     if _would_stay_in_rules(view):
@@ -32,6 +37,7 @@ def plan_leaving(view: HaView) -> None:
 
 
 def _emptied_rules(view: HaView) -> tuple[Change, ...]:
+    """Return a change for each rule that loses its last member. Warn of affinity rules that are left with one."""
     draft, changes = view.draft, []
     for name in view.memberships:
         rule = view.lists.rules[name]
@@ -46,7 +52,7 @@ def _emptied_rules(view: HaView) -> tuple[Change, ...]:
 
 
 def is_resource(draft: Draft) -> bool:
-    """The guest's own status does not show one that is `ignored`. The cluster's listing does, and to any login."""
+    """Return whether the guest is an HA resource, even an `ignored` one, which only the cluster's listing shows."""
     guest = draft.guest
     if draft.power.ha or RESOURCE in guest.related:
         return draft.power.ha or guest.related[RESOURCE] is not None
@@ -54,9 +60,10 @@ def is_resource(draft: Draft) -> bool:
 
 
 def plan_destroying(draft: Draft, purge: bool) -> None:
-    """Plan what a purge leaves undone. It takes the resource, and from 9.1 on also takes the guest out of rules.
+    """Plan the HA clean-up that Proxmox's purge leaves undone. Refuse to destroy an HA resource without `purge`.
 
-    The guest is shut down first, so that one which refuses to keeps its rules.
+    A purge removes the resource, and from 9.1 on also takes the guest out of its rules. The guest is shut down first,
+    so that it keeps its rules if the shutdown fails.
     """
     if not is_resource(draft):
         return
@@ -76,7 +83,7 @@ def plan_destroying(draft: Draft, purge: bool) -> None:
 
 
 def _would_stay_in_rules(view: HaView) -> bool:
-    """Return whether the guest has rules in which it would stay, and which Proxmox would then refuse to edit."""
+    """Return whether Proxmox would leave the removed guest in its rules, and then refuse to edit them."""
     has_rules = not view.lists.has_groups and (view.own or view.memberships)
     return bool(has_rules) and view.draft.cluster.version() < (9, 1)
 
@@ -92,7 +99,7 @@ def _warn_of_own_group(draft: Draft) -> None:
 
 
 def purge_changes(draft: Draft) -> list[Change]:
-    """What goes with the guest, or just before it: the plan of a destroy has no last state to compare with."""
+    """Return the HA changes of a destroy. They are listed here, as a destroyed guest leaves no state to compare."""
     earlier = [step.before.related for step in draft.steps if isinstance(step.operation, HaWrite)]
     if not (earlier or is_resource(draft)):
         return []

@@ -27,21 +27,25 @@ from ...tracking import Tracker
 
 @dataclass(frozen=True)
 class HaWrite(AwaitedOperation):
+    """The base of all writes to HA. A write is done as soon as Proxmox accepts it, unless a subclass waits."""
+
     passes_locks = (HIBERNATION_LOCK,)
     slow = True
 
     def applied_to(self, guest: Guest) -> Guest:
+        """Return the guest as this write leaves it."""
         raise NotImplementedError
 
     def predict(self, draft: Draft) -> Effect:
         return Effect(self.applied_to(draft.guest))
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return True, as most writes take effect at once."""
         return True
 
 
 def _with_resource(guest: Guest, settings: Mapping[str, str] | None) -> Guest:
-    """Return the guest with these settings. One that HA bypasses for now, disarmed or suspended, stays so."""
+    """Return the guest with these resource settings. If HA is disarmed or suspended for it, it stays unmanaged."""
     power, old = guest.power, guest.related.get(RESOURCE)
     is_bypassed = bool(power and not power.ha and old and old["state"] != IGNORED)
     managed = settings is not None and settings["state"] != IGNORED and not is_bypassed
@@ -51,6 +55,8 @@ def _with_resource(guest: Guest, settings: Mapping[str, str] | None) -> Guest:
 
 @dataclass(frozen=True)
 class JoinHa(HaWrite):
+    """The write that creates the guest's HA resource."""
+
     says = "put it under HA"
 
     settings: Mapping[str, str]
@@ -68,7 +74,9 @@ class JoinHa(HaWrite):
 
 @dataclass(frozen=True)
 class EditResource(HaWrite):
-    settings: Mapping[str, str | None]  # None removes one
+    """The write that changes settings of the guest's HA resource."""
+
+    settings: Mapping[str, str | None]  # None removes the setting
     digest: str = field(compare=False)
 
     @property
@@ -88,7 +96,7 @@ class EditResource(HaWrite):
         return _with_resource(guest, {key: text for key, text in merged.items() if text is not None})
 
     def is_reached(self, tracker: Tracker) -> bool:
-        """Until the manager has taken a new state up, the guest seems to be on its way to the other one."""
+        """Return whether the manager knows the new state. Until then the guest seems headed for the old one."""
         if "state" not in self.settings:
             return True
         return tracker.cluster.power(tracker.guest).ha_state == self.settings["state"] or is_known_to_manager(tracker)
@@ -96,9 +104,11 @@ class EditResource(HaWrite):
 
 @dataclass(frozen=True)
 class LeaveHa(HaWrite):
+    """The write that deletes the guest's HA resource."""
+
     says = "take it out of HA"
 
-    emptied: tuple[Change, ...]  # the rules that go with their last member
+    emptied: tuple[Change, ...]  # the rules that Proxmox deletes with their last member
 
     def request(self, guest: Guest) -> Request:
         return Request("DELETE", f"{RESOURCES}/{sid_of(guest)}")
@@ -115,11 +125,13 @@ class LeaveHa(HaWrite):
 
 @dataclass(frozen=True)
 class WriteOwnRule(HaWrite):
+    """The write that creates or changes the guest's own node rule, or its own group on Proxmox VE 8."""
+
     says = "set its HA nodes"
 
     name: str
     own: Mapping[str, Any]
-    digest: str | None = field(compare=False)  # None if it is new
+    digest: str | None = field(compare=False)  # None if the rule is new
     avoids: bool = field(default=False, compare=False)  # someone has turned it into a list of nodes to avoid
 
     def request(self, guest: Guest) -> Request:
@@ -145,6 +157,8 @@ class WriteOwnRule(HaWrite):
 
 @dataclass(frozen=True)
 class DropOwnRule(HaWrite):
+    """The write that deletes the guest's own node rule or group."""
+
     says = "remove its HA nodes"
 
     name: str
@@ -159,7 +173,10 @@ class DropOwnRule(HaWrite):
 
 @dataclass(frozen=True)
 class SetMembership(HaWrite):
-    """Proxmox takes the members only as a whole, so the digest keeps another host's edit from being lost."""
+    """The write that adds the guest to a shared rule, or removes it.
+
+    Proxmox accepts only the whole list of members, so the digest keeps another host's edit from being lost.
+    """
 
     name: str
     joins: bool
@@ -192,7 +209,7 @@ class SetMembership(HaWrite):
 
 @dataclass(frozen=True)
 class LeaveRule(SetMembership):
-    """Takes a guest out of a rule that may be left with too few members, and then disables or deletes the rule."""
+    """The write that removes the guest from a rule, and disables or deletes the rule if too few members remain."""
 
     def request(self, guest: Guest) -> Request:
         if not self.others:
@@ -201,8 +218,9 @@ class LeaveRule(SetMembership):
 
     def predict(self, draft: Draft) -> Effect:
         key = f"ha_rule.{self.name}"
-        fate = DESTROYED if not self.others else "disabled" if self._disables else None
-        is_sure = fate and not (self.rule.roster and self.rule.roster.gains_members)
+        fate = "disabled" if self.others else DESTROYED
+        has_too_few = self._disables or not self.others
+        is_sure = has_too_few and not (self.rule.roster and self.rule.roster.gains_members)
         return replace(
             super().predict(draft),
             announced=(Change(key, "present", fate),) if is_sure else (),
@@ -211,13 +229,13 @@ class LeaveRule(SetMembership):
 
     @property
     def _disables(self) -> bool:
-        """Proxmox takes a rule for several guests with a single member only if it is disabled."""
+        """Return whether an affinity rule is left with one member, which Proxmox accepts only if disabled."""
         return self.rule.kind != NODES and len(self.others) == 1
 
 
 @dataclass(frozen=True)
 class Moving(AwaitedOperation):
-    """A write because of which HA migrates the guest, or its partners."""
+    """A write that makes HA migrate the guest or its partners. It is done once they have arrived."""
 
     slow = True
     passes_locks = (HIBERNATION_LOCK,)

@@ -1,4 +1,4 @@
-"""Plans a guest's HA resource, its own nodes, and its part in the cluster's rules."""
+"""Planning a guest's HA resource, its own node rule, and its membership in shared rules."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ _UP, _DOWN = ("started", "paused"), ("stopped",)
 
 
 def plan_ha(draft: Draft) -> None:
-    """After all other work, so that the guest joins where it belongs and with the power that it is to keep."""
+    """Plan the declared HA.
+
+    This stage comes after the other work, so that the guest joins HA on its final node and with its final power.
+    """
     spec = draft.declaration.given(Ha)
     if spec:
         resume(draft)
@@ -33,7 +36,7 @@ def plan_ha(draft: Draft) -> None:
 
 
 def plan_ha_first(draft: Draft) -> None:
-    """What HA would otherwise hold against the stop, migration or start that follows."""
+    """Plan the HA changes that must come early, or HA would block or undo a stop, migration or start."""
     spec = draft.declaration.given(Ha)
     if not spec:
         return
@@ -68,7 +71,7 @@ def _readable_view(draft: Draft) -> HaView:
 
 
 def _plan(view: HaView, spec: Ha) -> None:
-    """In an order in which no state on the way makes HA move a guest that the last one would leave alone."""
+    """Plan the HA writes in such an order that no intermediate state makes HA move a guest needlessly."""
     if spec.absent:
         plan_leaving(view)
         return
@@ -93,7 +96,7 @@ def _plan(view: HaView, spec: Ha) -> None:
 def _join(view: HaView, settings: Mapping[str, str | None]) -> None:
     if view.draft.guest.template:
         raise Refusal("a template cannot be under HA. Leave ha out, or write absent.")
-    if view.draft.intent.is_new:  # any rule that names its id is left from that id's former owner
+    if view.draft.intent.is_new:  # a rule that names its vmid is left over from an earlier guest
         drop_own_rule(view)
         leave_all_rules(view)
     given = {key: text for key, text in settings.items() if text is not None}
@@ -101,7 +104,7 @@ def _join(view: HaView, settings: Mapping[str, str | None]) -> None:
 
 
 def _follow_state(view: HaView, state: str) -> None:
-    """If the power is as declared, no power call will tell HA, which is about to change it."""
+    """Correct the HA state if HA is about to change a power that is already as declared. No power call would."""
     draft, is_started = view.draft, (view.resource or {})["state"] == STARTED
     if state in _UP and not is_started and draft.running:
         edit_resource(view, {"state": STARTED})
@@ -110,7 +113,10 @@ def _follow_state(view: HaView, state: str) -> None:
 
 
 def _prepare_migration(view: HaView, spec: Ha, node: str) -> None:
-    """The new rules wait until the guest has arrived: HA would otherwise migrate it first, on terms of its own."""
+    """Plan the HA writes that let the guest migrate to `node` and stay there.
+
+    The new rules wait until the guest has arrived. Otherwise HA would migrate it first, with options of its own.
+    """
     draft = view.draft
     _require_known_rules(view, spec)
     settings = _settings(view, spec)
@@ -129,7 +135,7 @@ def _prepare_migration(view: HaView, spec: Ha, node: str) -> None:
 
 
 def _settings(view: HaView, spec: Ha) -> dict[str, str | None]:
-    """Those that differ. A new resource gets all that are named."""
+    """Return the declared settings that differ, or all for a new resource. Refuse those that the cluster lacks."""
     found, cluster = view.resource, view.draft.cluster
     differing = {}
     for key, text in spec.settings.items():
@@ -157,6 +163,7 @@ def _unknown(noun: str, name: str, view: HaView) -> str:
 
 
 def _require_known_rules(view: HaView, spec: Ha) -> None:
+    """Refuse to join a rule that does not exist. For leaving one, refuse a likely typo and otherwise warn."""
     for name in (name for name, joins in spec.rules.items() if joins):
         if view.lists.has_groups:
             raise Refusal("rules: need Proxmox VE 9, and this cluster has HA groups. Declare nodes or group instead.")
@@ -164,10 +171,10 @@ def _require_known_rules(view: HaView, spec: Ha) -> None:
             raise Refusal(f"rules: {_unknown('rule', name, view)}")
     for name in (name for name in spec.rules if not view.lists.has_groups and name not in view.lists.rules):
         if view.draft.cluster.outlook.roster(RULES, name):
-            continue  # it has gone with its last member
+            continue  # the declared rule was deleted with its last member
         if meant := suggestion(name, [each for each in view.memberships if each not in spec.rules]):
             raise Refusal(f"rules: the cluster has no HA rule {name!r}, so the guest would stay in its rules.{meant}")
-        # No refusal otherwise, since a rule goes with its last member.
+        # Only warn, since Proxmox may have deleted the rule with its last member.
         view.draft.warnings.append(f"{view.draft.guest}: ha: rules: {_unknown('rule', name, view)}")
 
 
@@ -189,6 +196,7 @@ def _require_one_node_rule(view: HaView, name: str) -> None:
 
 
 def _own_rule(view: HaView, spec: Ha) -> OwnRule:
+    """Return the own rule that results from the declaration, or None if it would have no nodes."""
     found = view.own
     old: Mapping[str, Any] = found or {"nodes": {}, "strict": False, "nofailback": False, "dormant": False}
     nodes = spec.nodes.over(old["nodes"]) if spec.nodes else old["nodes"]
@@ -224,11 +232,13 @@ def _plan_own_rule(view: HaView, spec: Ha) -> None:
 
 
 def _require_nodes(view: HaView, nodes: Mapping[str, int]) -> None:
+    """Refuse an own rule with an unknown node, or for a guest that is in a shared node rule."""
     known = view.draft.cluster.nodes()
     for node in nodes:
         if node not in known:
             raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(known))}.")
-    for name in _node_rules(view):
+    if shared := _node_rules(view):
+        name = shared[0]
         raise Refusal(
             f"the guest is in the rule {name}, and can have one rule for nodes. Add rules: {{{name}: absent}}."
         )

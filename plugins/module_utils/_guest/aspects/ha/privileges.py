@@ -12,11 +12,12 @@ from ...shared.snapshots.spec import Snapshots
 
 
 def need_ha(needs: Needs) -> None:
+    """Record the privileges for the declared HA, and for suspending HA where a run would do that."""
     spec = needs.declaration.given(Ha)
     if spec:
         with needs.of("ha"):
             needs.on("/", "Sys.Audit", "Sys.Console")
-            if spec.nodes or spec.rules:  # HA then moves it, and the plan must see that it can
+            if spec.nodes or spec.rules:  # HA may move the guest, and the plan must check that it can
                 needs.on_own_storages()
                 needs.on_own_bridges("SDN.Audit")
     cause = _cause_of_suspension(needs)

@@ -1,4 +1,4 @@
-"""Adds a write to HA to a plan, with the migrations that it brings about."""
+"""Adding HA writes to a plan, each with the migrations that it causes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from .operations import DropOwnRule, EditResource, HaWrite, LeaveRule, Moving, S
 
 
 def add_ha_write(view: HaView, write: HaWrite, rule: str | None = None) -> None:
-    """`rule` is the one that it writes."""
+    """Add the write to the plan, with the moves that it causes. `rule` names the rule that it writes, if any.
+
+    Refuse if that rule would be invalid, or if a move is impossible or not permitted.
+    """
     draft = view.draft
     view.read_all()
     after = write.applied_to(draft.guest)
@@ -34,20 +37,24 @@ def add_ha_write(view: HaView, write: HaWrite, rule: str | None = None) -> None:
 
 
 def edit_resource(view: HaView, settings: Mapping[str, str | None]) -> None:
+    """Plan to change these settings of the guest's resource, if there are any. None removes a setting."""
     if settings:
         refuse_error_state(view.draft)
         add_ha_write(view, EditResource(settings, view.lists.digest))
 
 
 def write_own_rule(view: HaView, own: Mapping[str, Any]) -> None:
+    """Plan to create or change the guest's own rule. Refuse if someone has added other guests to it."""
     name = view.own_name
     found = view.lists.rules.get(name)
     _refuse_shared(view)
-    digest = None if view.own is None else found.digest if found else ""
+    known_digest = found.digest if found else ""
+    digest = None if view.own is None else known_digest
     add_ha_write(view, WriteOwnRule(name, own, digest, bool(found and found.avoids)), None if own["is_group"] else name)
 
 
 def drop_own_rule(view: HaView) -> None:
+    """Plan to delete the guest's own rule, if it has one. Refuse if someone has added other guests to it."""
     if view.own is None:
         return
     _refuse_shared(view)
@@ -65,6 +72,7 @@ def _refuse_shared(view: HaView) -> None:
 
 
 def set_membership(view: HaView, name: str, joins: bool) -> None:
+    """Plan to add the guest to a shared rule, or to remove it. Refuse an edit that Proxmox would reject."""
     rule = view.lists.rules[name]
     others = rule.members - {view.sid}
     may_shrink = rule.roster and (others or rule.roster.may_be_deleted)

@@ -1,4 +1,4 @@
-"""The aspect placement: a guest's pool and node."""
+"""The placement aspect: a guest's pool and node."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from .privileges import need_place
 
 
 class PlacementAspect(Aspect):
+    """The aspect behind the options `pool` and `migrate`, and the module guest_placement."""
+
     def read(self, declaration: Declaration, options: Options) -> Place | None:
         return None if declaration.absent else read_place(options)
 

@@ -1,4 +1,4 @@
-"""Chooses among several nodes, so that the later stages meet a declaration that names one."""
+"""Choosing one of several declared nodes, so that the later stages see a declaration with a single node."""
 
 from __future__ import annotations
 
@@ -30,15 +30,21 @@ _ARRIVALS = "arrivals"
 
 @dataclass(frozen=True)
 class FleetLoad:
-    """What a planner of many guests knows of the others. Without one, the hosts of a task keep a ledger."""
+    """What a run that plans many guests at once knows about the other guests.
 
-    arriving: Mapping[str, int] = field(default_factory=dict)  # memory, by node
-    node: str | None = None  # the choice of an earlier plan
+    Without it, as when each host calls a module, the hosts of a task record their choices in a shared ledger.
+    """
+
+    arriving: Mapping[str, int] = field(
+        default_factory=dict
+    )  # for each node, the memory of the guests that are planned for it
+    node: str | None = None  # the node that an earlier plan chose
     addresses: AddressBook = field(default_factory=AddressBook)
-    outlook: Outlook = field(default_factory=Outlook)  # of the cluster's objects
+    outlook: Outlook = field(default_factory=Outlook)  # the cluster's objects as the run will leave them
 
 
 def _choose_node(draft: Draft) -> None:
+    """Narrow the declaration to one node: the one chosen earlier if it is still allowed, or else the best."""
     nodes = _open_choice(draft)
     if nodes is None:
         return
@@ -51,6 +57,7 @@ def _choose_node(draft: Draft) -> None:
 
 
 def _open_choice(draft: Draft) -> Nodes | None:
+    """Return the nodes among which one has to be chosen, or None if there is nothing to choose."""
     origin, place = _pending_origin(draft), draft.spec(Place)
     if origin and origin.nodes and not origin.node:
         return origin.nodes
@@ -59,23 +66,25 @@ def _open_choice(draft: Draft) -> Nodes | None:
 
 
 def _pending_origin(draft: Draft) -> Origin | None:
-    """A clone that waits beside its source has not arrived either."""
+    """Return the origin of a guest that is yet to be created, or whose clone still waits beside its source."""
     is_on_its_way = notes.has_note(draft.guest.values.get("description"), notes.UNFINISHED_CLONE)
     return draft.declaration.given(Origin) if is_on_its_way or not draft.guest.node else None
 
 
 def _with_node(draft: Draft, node: str) -> Declaration:
+    """Return the draft's declaration, narrowed to that node."""
     specs, origin, place = dict(draft.declaration.specs), _pending_origin(draft), draft.spec(Place)
     if origin and origin.nodes and not origin.node:
         specs[Origin] = replace(origin, node=node)
         if place.migrate and not place.node and not place.allows(node):
-            raise Refusal(f"node: it must be on {place.nodes}, and would be made on {node}. Give the nodes only once.")
+            raise Refusal(f"node: it must be on {place.nodes}, and would be created on {node}. Give the nodes once.")
     else:
         specs[Place] = replace(place, nodes=Nodes((node,)))
     return replace(draft.declaration, specs=specs)
 
 
 def _best_by_ledger(draft: Draft, nodes: Nodes) -> str:
+    """Return the best node, counting the guests that other hosts have placed, and record this one for them."""
     with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
         arriving: Counter[str] = Counter()
         for key, (node, memory) in ledger.items():
@@ -88,9 +97,10 @@ def _best_by_ledger(draft: Draft, nodes: Nodes) -> str:
 def best_node(
     draft: Draft, nodes: Nodes, arriving: Mapping[str, int], counted: Collection[str], barred: Mapping[str, str]
 ) -> tuple[str, Guest]:
-    """Whether a node will do is found by planning for it, so every refusal of every aspect counts.
+    """Return the suitable node with the most free memory, and the guest as planned there.
 
-    `barred` has the reasons of those that the caller has ruled out.
+    A node is suitable if a trial plan for it meets no refusal from any aspect. Refuse if none is. `barred` gives the
+    reason for each node that the caller has ruled out. See `free_memory` for `arriving` and `counted`.
     """
     cluster = draft.cluster
     reasons = {node: why for node, why in {**barred, **_out_of_service(draft, nodes)}.items() if nodes.allow(node)}
@@ -110,7 +120,7 @@ def best_node(
             continue
         if guest.node == node and all(change.after == node for change in trial.changes if change.key == "node"):
             return node, guest
-        redirected.append((node, guest))  # HA would take it elsewhere
+        redirected.append((node, guest))  # a last resort, since HA would move the guest on
     if redirected:
         return redirected[0]
     if len(set(reasons.values())) == 1 and candidates:
@@ -119,7 +129,7 @@ def best_node(
 
 
 def _summarize(reasons: Mapping[str, str]) -> str:
-    """Each reason once: a large cluster has the same one on every node."""
+    """Return why each node was refused. Nodes with the same reason are listed together."""
     alike: dict[str, list[str]] = {}
     for node, reason in sorted(reasons.items()):
         alike.setdefault(re.sub(rf"(?<= ){node}(?=[.,]?( |$))", "that node", reason), []).append(node)
@@ -128,6 +138,7 @@ def _summarize(reasons: Mapping[str, str]) -> str:
 
 
 def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
+    """Return a reason for each node that is offline or in maintenance. Refuse an unknown node."""
     known = draft.cluster.nodes()
     for node in nodes.names:
         require_known_node(draft.cluster, node)
@@ -139,12 +150,12 @@ def _out_of_service(draft: Draft, nodes: Nodes) -> dict[str, str]:
 
 def _trial(draft: Draft, node: str) -> Plan:
     declaration = _with_node(draft, node)
-    declaration.specs[FleetLoad] = FleetLoad(node=node)  # keeps it out of the ledger
+    declaration.specs[FleetLoad] = FleetLoad(node=node)  # keeps the trial out of the ledger
     return plan_guest(draft.guest, declaration, draft.cluster, draft.intent, draft.past)
 
 
 def _note_arrival(draft: Draft) -> None:
-    """A new guest that names its node takes memory there too."""
+    """Record a new guest's memory in the ledger, even if its node was declared and not chosen."""
     guest = draft.guest
     if guest.node and not guest.exists and draft.declaration.given(FleetLoad) is None:
         with draft.cluster.shared.ledger(_ARRIVALS) as ledger:

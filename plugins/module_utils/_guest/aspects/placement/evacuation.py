@@ -1,4 +1,4 @@
-"""Takes a guest off one node, and does nothing else to it."""
+"""Planning to move a guest off one node, without any other change to it."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ from .storage_map import intend_storages, is_usable, remapped_drives, storage_ma
 
 @dataclass(frozen=True)
 class Evacuation:
-    """With what the run's other moves mean for this one."""
+    """The node to empty, and the limits that the run's other moves set for this guest."""
 
     node: str
-    to: str | None = None  # where a partner takes it, or an approved plan
+    to: str | None = None  # the target, if a partner's move or an approved plan has fixed it
     barred: Collection[str] = ()  # the nodes to which a partner cannot follow
     placed: Mapping[str, str] = field(default_factory=dict)  # the new node of each guest, by its id in HA
 
@@ -46,7 +46,7 @@ def _plan(draft: Draft) -> None:
         raise Refusal("a running container is restarted when it moves. To agree, set guest_restart: if_pending.")
     resume(draft)
     node = draft.intent.node or fleet_load.node or _choose(draft, spec, fleet_load)
-    if node in maintenance_nodes(draft.cluster):  # since an approved plan chose it
+    if node in maintenance_nodes(draft.cluster):  # the maintenance may have begun after the plan was approved
         raise maintenance_refusal(node)
     if draft.guest.lock:
         draft.warnings.append(f"{draft.guest} is locked ({draft.guest.lock}), and moves only once that has ended.")
@@ -71,7 +71,10 @@ def _choose(draft: Draft, spec: Evacuation, fleet_load: FleetLoad) -> str:
 
 
 def _barred_by_ha(draft: Draft, spec: Evacuation, nodes: Nodes) -> dict[str, str]:
-    """A migration's own plan knows HA as it is now, and not as the run's other moves leave it."""
+    """Return a reason for each node that HA rules out once the run's other moves are done.
+
+    The plan of a single migration knows only HA's present state. Refuse if HA would move the guest back.
+    """
     if not draft.power.ha:
         return {}
     require_responsive_ha(draft)
@@ -103,7 +106,7 @@ def _barred_by_ha(draft: Draft, spec: Evacuation, nodes: Nodes) -> dict[str, str
 
 
 def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
-    """A disk goes to its declared storage only if the new node lacks the one that it is on."""
+    """Return the storage map for the move. A disk changes storage only if the new node lacks its present one."""
     intend_storages(draft)
     mapped = {old: new for old, new in storage_map(draft, node).items() if not is_usable(draft, node, old)}
     draft.intend(
@@ -112,5 +115,5 @@ def _needed_storages(draft: Draft, node: str) -> dict[str, str]:
     return mapped
 
 
-# In place of the usual stages. Power only ends a container's restart here, and waits for its address.
+# These replace the usual stages. The power stage only finishes a container's restart and waits for its address.
 EVACUATION = (Stage("placement", PLACE, _plan), Stage("state", POWER, finish_restart), Stage("ha", HA.aspect, resume))

@@ -1,4 +1,4 @@
-"""The calls that move a guest."""
+"""The operations that move a guest to another pool or node."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ from .storage_map import moves_again, remapped_drives
 
 @dataclass(frozen=True)
 class ChangePool(Operation):
-    found: str  # empty for none
+    """The write that moves the guest into a pool, between pools, or out of its pool."""
+
+    found: str  # "" stands for no pool, here and in `wanted`
     wanted: str
 
     @property
@@ -45,13 +47,15 @@ class ChangePool(Operation):
 
 @dataclass(frozen=True)
 class Migrate(AwaitedOperation):
+    """The migration of a guest to another node. A running VM moves live, and a running container is restarted."""
+
     renames_volumes = True
 
     node: str
     storage: str | None = None
     running: bool = False
-    restart_seconds: int | None = None  # a running container is shut down here and started there
-    mapped: Mapping[str, str] = field(default_factory=dict)  # a new storage by the old one, in place of `storage`
+    restart_seconds: int | None = None  # the shutdown time-out, set only for a running container
+    mapped: Mapping[str, str] = field(default_factory=dict)  # old storage to new storage, instead of `storage`
     keeps_connections: bool = False
 
     @property
@@ -84,7 +88,7 @@ class Migrate(AwaitedOperation):
             announced.append(RESTARTED)
         for drive in remapped_drives(guest, self.mapped):
             arrived = self._arrived(draft, drive)
-            if not moves_again(draft, arrived):  # else that move has the harm, which is used up once it is done
+            if not moves_again(draft, arrived):  # otherwise the later move lists the harm, which is allowed only once
                 harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest.node))
             guest = guest.with_drive(arrived)
         moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
@@ -92,6 +96,7 @@ class Migrate(AwaitedOperation):
         return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, storage)
 
     def _arrived(self, draft: Draft, drive: Drive) -> Drive:
+        """Return the drive as it will be on its new storage."""
         name = self.mapped[drive.storage or ""]
         storage = draft.cluster.storages(self.node).get(name)
         image_format = storage.format_for(drive.format) if storage and draft.guest.type is VM else None
@@ -101,7 +106,7 @@ class Migrate(AwaitedOperation):
         )
 
     def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
-        """Record how far a container's migration came, which stops it, moves it and starts it in one task."""
+        """Record how far a container's failed migration got. One task stops, moves and starts it."""
         if not self.restart_seconds:
             return
         tracker.cluster.forget()

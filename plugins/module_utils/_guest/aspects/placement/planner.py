@@ -1,4 +1,4 @@
-"""Plans pool and node."""
+"""Planning a guest's pool and node."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from .storage_map import intend_storages, storage_map
 
 
 def plan_placement(draft: Draft) -> None:
+    """Plan the declared pool and node. Without `migrate`, only warn about a guest on another node."""
     place = draft.spec(Place)
     if place.pool:
         with draft.apart():
@@ -53,7 +54,10 @@ def _plan_pool(draft: Draft, pool: str) -> None:
 
 
 def migrate(draft: Draft, node: str, storage: str | None = None, mapped: Mapping[str, str] | None = None) -> None:
-    """`storage` takes all local volumes, and `mapped` has a new storage by the old one."""
+    """Plan the migration to `node`. Refuse if it is impossible, or needs a restart that is not permitted.
+
+    `storage` is the target for all local volumes. Instead, `mapped` gives a target storage for each present one.
+    """
     require_movable(draft, node, storage, mapped)
     restarts = draft.running and draft.guest.type is CT
     if restarts and not draft.spec(State).may_restart:
@@ -73,7 +77,7 @@ def _keeps_connections(draft: Draft, node: str) -> bool:
 
 
 def _shut_down_to_drop_ties(draft: Draft, node: str) -> None:
-    """Shut a guest down whose ties to its node go only at a restart. It is started again after the migration."""
+    """Plan a shutdown if only pending changes tie the guest to its node. It is started after the migration."""
     keys = ties(draft) if draft.running and draft.guest.waiting else []
     if not keys or not set(keys) <= set(draft.guest.waiting):
         return

@@ -11,6 +11,7 @@ from ...shared.privileges import mapping_path
 
 
 def need_place(needs: Needs, place: Place) -> None:
+    """Record the privileges for the declared pool, the choice of a node, and a migration."""
     if place.pool:
         with needs.of("pool"):
             _need_pool(needs, None if place.pool == ABSENT else place.pool)
@@ -28,6 +29,7 @@ def need_place(needs: Needs, place: Place) -> None:
 
 
 def need_evacuation(needs: Needs, node: str) -> None:
+    """Record the privileges to move the guest off `node`, if it is there or may be."""
     if needs.guest.node == node if needs.guest.exists else needs.may_exist:
         with needs.of("the evacuation"):
             _need_migration(needs)
@@ -36,7 +38,7 @@ def need_evacuation(needs: Needs, node: str) -> None:
 
 
 def _need_migration(needs: Needs) -> None:
-    """The plan must see that the other node has the guest's storages, bridges and devices."""
+    """Record the privileges to migrate, and to see that the target has the storages, bridges and devices."""
     needs.on_guest("VM.Migrate")
     needs.on_own_storages()
     needs.on_own_bridges("SDN.Audit")
@@ -51,7 +53,7 @@ def _need_pool(needs: Needs, wanted: str | None) -> None:
     if not needs.may_exist or (found == wanted and not is_hidden):
         return
     needs.on_guest("VM.Allocate")
-    if is_hidden:  # it may have to leave any pool
+    if is_hidden:  # the guest's pool is unknown, so it may have to leave any
         needs.on(POOLS, "Pool.Audit", "Pool.Allocate")
     for pool in filter(None, (wanted, found)):
         needs.on(f"{POOLS}/{pool}", "Pool.Allocate")

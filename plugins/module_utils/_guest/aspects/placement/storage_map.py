@@ -1,4 +1,4 @@
-"""Which storages a migration exchanges for others on its way. Proxmox maps whole storages, not single volumes."""
+"""Choosing the storages to which a migration moves volumes. Proxmox maps whole storages, not single volumes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from ..disks.change import needs_move
 
 
 def intend_storages(draft: Draft) -> None:
-    """Note where the declared disks belong. A module of one aspect has no disks, and keeps what its handle says."""
+    """Record the declared storage and format of each disk in the draft's intent.
+
+    A module for a single aspect declares no disks, and keeps the intent that its handle carries.
+    """
     if not draft.declaration.whole:
         return
     guest, disks = draft.guest, draft.spec(Disks)
@@ -26,11 +29,16 @@ def intend_storages(draft: Draft) -> None:
 
 
 def moves_again(draft: Draft, arrived: Drive) -> bool:
+    """Return whether the drive needs another move after the migration, to reach its declared storage or format."""
     return needs_move(arrived, draft.intent.storages.get(arrived.slot), draft.intent.formats.get(arrived.slot))
 
 
 def storage_map(draft: Draft, node: str) -> dict[str, str]:
-    """A storage that the new node has is exchanged only if all its volumes are to go to the same other one."""
+    """Return the target storage for each local storage that the migration to `node` replaces.
+
+    A storage that the new node also has is replaced only if all its volumes are declared on the same other one. Refuse
+    if the node lacks a storage and Proxmox cannot copy a volume from it.
+    """
     wanted, mapped = draft.intent.storages, {}
     for name, drives in _local_volumes(draft).items():
         leaving = [drive for drive in drives if wanted.get(drive.slot, name) != name]
@@ -56,11 +64,15 @@ def storage_map(draft: Draft, node: str) -> dict[str, str]:
 
 
 def remapped_drives(guest: Guest, mapped: Mapping[str, str]) -> list[Drive]:
+    """Return the guest's disks and cloud-init drive that are on a storage which `mapped` replaces."""
     return [drive for drive in guest.drives() if drive.kind in (DISK, CLOUDINIT) and drive.storage in mapped]
 
 
 def can_copy_offline(draft: Draft, drive: Drive, node: str, storage: str) -> bool:
-    """Whether a stopped guest's migration can copy a volume there. It never converts, and ZFS speaks only to ZFS."""
+    """Return whether the migration of a stopped guest can copy the volume to that storage on `node`.
+
+    Such a migration never converts the format, and copies ZFS volumes only from and to ZFS.
+    """
     here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     there = draft.cluster.storages(node).get(storage)
     if not here or not there or here.shared:
@@ -70,6 +82,7 @@ def can_copy_offline(draft: Draft, drive: Drive, node: str, storage: str) -> boo
 
 
 def is_usable(draft: Draft, node: str, name: str | None) -> bool:
+    """Return whether the node can use the storage. True also without a name, or if the login sees no storage."""
     storages = draft.cluster.storages(node)
     return not name or not storages or (name in storages and storages[name].usable)
 
@@ -83,6 +96,6 @@ def _local_volumes(draft: Draft) -> dict[str, list[Drive]]:
 
 
 def _is_mirrored(draft: Draft, drive: Drive) -> bool:
-    """A running VM copies its disks by itself, into any format."""
+    """Return whether a running VM copies this disk itself, which works into any format."""
     is_attached = drive.kind == DISK and not drive.unused and drive.slot != "tpmstate0"
     return draft.guest.type is VM and is_attached and draft.running

@@ -1,4 +1,4 @@
-"""The addresses that a running guest reports."""
+"""Reading and waiting for the IP addresses that a running guest reports."""
 
 from __future__ import annotations
 
@@ -20,14 +20,18 @@ from ...cluster import Cluster
 from ...tracking import Tracker
 
 _INTERNAL = re.compile(r"lo$|docker|veth|br-|virbr|cni|flannel|cali|cilium|kube-|podman|lxcbr|lxdbr")
-# How long a family that the guest is set to get is waited for, once it reports the other. DHCP retries for about a
-# minute; many networks have no router for IPv6 at all.
+# How long to wait for the second IP version once the guest reports the first. DHCP retries for about a minute, and
+# many networks have no IPv6 router at all.
 _GRACE_SECONDS = {4: 60, 6: 10}
-_BOOT_SECONDS = 300  # seconds after its start, when nothing more is to come
+_BOOT_SECONDS = 300  # a guest that has been up for longer is not expected to get more addresses
 
 
 def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
-    """`version` is the family that must come. Without one, any will do in the end."""
+    """Wait until the guest reports an address, and return the results `addresses` and perhaps `warnings`.
+
+    `version` is the IP version that is required. Without it, wait a while for each version that the guest is configured
+    for, and then accept any. Raise Failure on a time-out, or if the login may not ask.
+    """
     client, tracker = cluster.client, Tracker(cluster, guest)
     wait = client.waiter.wait()
     grace: Wait | None = None
@@ -57,7 +61,7 @@ def await_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict
 
 
 def known_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict[str, list[str]]:
-    """For check mode, which does not wait."""
+    """Return the results of `await_addresses` as they are now, without waiting or failing, for check mode."""
     try:
         return {"addresses": reported_addresses(cluster.client, guest, version) if guest.exists else []}
     except Forbidden as error:
@@ -67,6 +71,7 @@ def known_addresses(cluster: Cluster, guest: Guest, version: int | None) -> dict
 
 
 def is_incomplete(addresses: list[str], version: int | None) -> bool:
+    """Return whether there is no address of that IP version, or none at all if `version` is None."""
     return not any(version in (None, ipaddress.ip_address(each).version) for each in addresses)
 
 
@@ -79,7 +84,7 @@ def _may_not_ask(error: Forbidden) -> str:
 
 
 def _expected_versions(guest: Guest) -> set[int]:
-    """The families that it is set to get. A VM of which Proxmox knows nothing is likely to ask DHCP."""
+    """Return the IP versions that the guest is configured for. A VM without such settings probably uses DHCP."""
     networks = _networks(guest)
     due = {
         version
@@ -90,9 +95,10 @@ def _expected_versions(guest: Guest) -> set[int]:
 
 
 def reported_addresses(client: Client, guest: Guest, version: int | None) -> list[str]:
-    """Return those of that family first; then those of the guest's own NICs, and IPv4 before IPv6.
+    """Return the guest's addresses, the most useful first. Raise ApiError if it cannot be asked.
 
-    A floating address, as keepalived or kube-vip adds it, comes after the guest's own: it may move to another guest.
+    Addresses of `version` come first, then those of the guest's own NICs, and IPv4 before IPv6. A floating address, as
+    keepalived or kube-vip adds it, comes after the guest's own, since it may move to another guest.
     """
     if guest.type is VM:
         interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]
@@ -112,7 +118,7 @@ def reported_addresses(client: Client, guest: Guest, version: int | None) -> lis
                 if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
                     found.append((rank, address))
     static = {static_ip(parts.get(name)) for parts in _networks(guest) for name in ("ip", "ip6")}
-    # An address without a network of its own is taken for floating, if the guest has another of its family.
+    # An address without a network of its own counts as floating, if the guest has another of its version.
     settled = [address for _, address in found if str(address.ip) in static or address.network.num_addresses > 1]
     families = {address.version for address in settled}
 

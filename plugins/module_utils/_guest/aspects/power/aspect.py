@@ -1,4 +1,4 @@
-"""The aspect power: whether a guest runs, is a template, or exists at all."""
+"""The power aspect: whether a guest runs, is a template, or exists at all."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from ...._engine.options import FREE, Options
 from ...._model.guest import Guest
-from ...._model.power import RUNNING
+from ...._model.power import RUNNING, Power
 from ...aftermath import Aftermath
 from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
@@ -23,6 +23,8 @@ from .recovery import recover
 
 
 class PowerAspect(Aspect):
+    """The aspect behind the option `state` and the module guest_state."""
+
     def read(self, declaration: Declaration, options: Options) -> State:
         return read_state(declaration, options)
 
@@ -33,7 +35,7 @@ class PowerAspect(Aspect):
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
         state = declaration.spec(State)
         results: dict[str, Any] = {}
-        if state.wait_for_cloud_init:  # first, as it may change the addresses
+        if state.wait_for_cloud_init:  # cloud-init comes first, as it may change the addresses
             user_data = declaration.spec(Config).user_data
             results["cloud_init"] = (
                 await_cloud_init(cluster, guest, user_data and user_data.content)
@@ -52,12 +54,17 @@ class PowerAspect(Aspect):
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         power = guest.power or cluster.power(guest)
-        state = "started" if power.state == RUNNING else "paused" if power.halted else power.state
-        return {"state": "template" if guest.template else state, "power": power.state}
+        return {"state": "template" if guest.template else _state_name(power), "power": power.state}
+
+
+def _state_name(power: Power) -> str:
+    if power.state == RUNNING:
+        return "started"
+    return "paused" if power.halted else power.state
 
 
 def is_awaited(state: State, results: Mapping[str, Any]) -> bool:
-    """Return whether the results of a guest that was not waited for show that a real run would still wait."""
+    """Return whether a real run would still have to wait, judging by the results that a plan read without waiting."""
     if results.get("cloud_init", DONE) != DONE:
         return True
     return "addresses" in results and is_incomplete(results["addresses"], state.ip_version)

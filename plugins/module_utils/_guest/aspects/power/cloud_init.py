@@ -1,4 +1,4 @@
-"""How far cloud-init has come, which only the guest agent can tell."""
+"""Reading and waiting for cloud-init's result, which only the guest agent can provide."""
 
 from __future__ import annotations
 
@@ -16,12 +16,17 @@ from ...shared.user_data.spec import mask_user_data
 from ...tracking import Tracker
 
 DONE, FAILED, UNKNOWN = "done", "error", "unknown"
-# It appears when the last stage of this boot has ended. Reading it takes a narrower privilege than running a command.
+# cloud-init writes this file when it has finished. Reading it needs a narrower privilege than running a command.
 _RESULT = "/run/cloud-init/result.json"
 _AGENT_FORBIDS = re.compile(r"Agent error: .*(disabled|not allowed|has not been found)")
 
 
 def await_cloud_init(cluster: Cluster, guest: Guest, user_data: object) -> str:
+    """Wait until cloud-init has finished, and return DONE.
+
+    Raise Failure if it reports errors, on a time-out, or if its result may not be read. Text from `user_data` is
+    removed from the errors, as it may be secret.
+    """
     tracker = Tracker(cluster, guest)
     wait = cluster.client.waiter.wait(RETRY)  # a silent agent holds one of the API's few workers
     while True:
@@ -49,7 +54,10 @@ def await_cloud_init(cluster: Cluster, guest: Guest, user_data: object) -> str:
 
 
 def known_cloud_init(cluster: Cluster, guest: Guest) -> str:
-    """For a plan, which does not wait. What a VM says before its start or restart is about another boot."""
+    """Return DONE, FAILED or UNKNOWN without waiting, for a plan.
+
+    The result is UNKNOWN if the plan starts or restarts the VM, since its answer would be about an earlier boot.
+    """
     if not guest.exists or guest.started:
         return UNKNOWN
     try:

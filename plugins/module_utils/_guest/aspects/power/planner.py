@@ -1,4 +1,4 @@
-"""Plans power and the end of a guest's life."""
+"""Planning a guest's power, its conversion to a template, and its destruction."""
 
 from __future__ import annotations
 
@@ -40,17 +40,25 @@ _DOWN = ("stopped", "template")
 
 
 def plan_wake(draft: Draft) -> None:
-    """A hibernated VM takes no other call. Even to be stopped it is woken, as its file systems are still mounted."""
+    """Plan to wake a hibernated VM, which accepts no other call.
+
+    It is woken even if it is to be stopped, as its file systems are still mounted.
+    """
     if draft.guest.lock == HIBERNATION_LOCK and draft.spec(State).name not in ("present", "hibernated"):
         draft.add(prepare_power_call(draft, Start()))
 
 
 def plan_stop(draft: Draft) -> None:
+    """Plan a shutdown if the guest is declared stopped or a template, and runs or is about to."""
     if draft.spec(State).name in _DOWN and not draft.guest.template and (draft.running or draft.power.ha_transition):
         shut_down(draft, ShutDown)
 
 
 def plan_state(draft: Draft) -> None:
+    """Plan whatever is left to reach the declared state, including restarts.
+
+    Refuse `wait_for_ip` and `wait_for_cloud_init` if the guest could not answer.
+    """
     state = draft.spec(State)
     plan_wake(draft)
     plan_stop(draft)
@@ -74,7 +82,7 @@ def plan_state(draft: Draft) -> None:
 
 
 def finish_restart(draft: Draft) -> None:
-    """Start a guest that this run or an earlier one has taken down to restart it, and remove the note of that."""
+    """Plan to start a guest that this or an earlier run has stopped for a restart, and to remove the note."""
     guest, is_under_way = draft.guest, is_restart_under_way(draft)
     may_start = draft.spec(State).name not in _DOWN and not guest.template
     if may_start and (is_under_way or is_left_stopped(guest)) and draft.power.state == STOPPED:
@@ -87,6 +95,7 @@ def finish_restart(draft: Draft) -> None:
 
 
 def plan_destroy(draft: Draft) -> None:
+    """Plan to shut the guest down and destroy it. Refuse if it is protected, or replicated without `purge`."""
     guest, state = draft.guest, draft.spec(State)
     if guest.protected:
         raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
@@ -98,6 +107,11 @@ def plan_destroy(draft: Draft) -> None:
 
 
 def shutdown_seconds(draft: Draft) -> int:
+    """Return how long a shutdown may take.
+
+    This is `shutdown_timeout` if given. Otherwise it is the guest's `startup.down`, at least 180 s and at most
+    `wait_timeout`.
+    """
     state, own = draft.spec(State), draft.guest.parts("startup").get("down", "0")
     return state.shutdown_timeout or min(max(_USUAL_SHUTDOWN, int(own)), state.longest_wait)
 
@@ -125,10 +139,15 @@ def _bring_up(draft: Draft, state: State) -> None:
 
 def _start(draft: Draft) -> None:
     wakes = draft.power.state == HIBERNATED
-    kind = StartDuringBackup if draft.power.only_for_backup else StartAgain if is_restart_under_way(draft) else Start
-    draft.add(prepare_power_call(draft, kind()))
+    draft.add(prepare_power_call(draft, _start_operation(draft)))
     if not wakes:
         require_startable(draft)
+
+
+def _start_operation(draft: Draft) -> Start:
+    if draft.power.only_for_backup:
+        return StartDuringBackup()
+    return StartAgain() if is_restart_under_way(draft) else Start()
 
 
 def _is_restart_due(draft: Draft, state: State) -> bool:
@@ -144,6 +163,7 @@ def _restart(draft: Draft) -> None:
 
 
 def shut_down(draft: Draft, kind: type[ShutDown]) -> None:
+    """Plan a shutdown of that kind. Refuse a paused or halted guest unless `force_stop` is set."""
     force = draft.spec(State).force_stop
     if draft.power.halted and not force:
         found = "paused" if draft.power.state == PAUSED else f"halted ({draft.power.state})"
@@ -183,6 +203,7 @@ def _convert_to_template(draft: Draft) -> None:
 
 
 def _require_reachable(draft: Draft, option: str, subject: str) -> None:
+    """Refuse the waiting option if the guest will not be running, or its agent cannot be asked."""
     if draft.power.state != RUNNING:
         raise Refusal(f"{option}: the guest is {draft.power.state}. Set state: started.")
     guest = draft.guest

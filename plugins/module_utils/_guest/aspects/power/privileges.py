@@ -20,6 +20,7 @@ _BY_STATE = {
 
 
 def need_state(needs: Needs, state: State) -> None:
+    """Record the privileges for the declared state, for restarts, and for the waiting options."""
     with needs.of("state"):
         needs.on_guest(*_BY_STATE.get(state.name, ["VM.PowerMgmt"]))
         if state.name == "hibernated":  # its memory is saved
@@ -45,13 +46,13 @@ def need_state(needs: Needs, state: State) -> None:
 
 
 def need_rolling(needs: Needs) -> None:
-    """A rolling run waits for each guest's address."""
+    """Record the privileges for a rolling run, which waits for each guest's address."""
     with needs.of("guest_serial"):
         _need_agent(needs, "wait_for_ip")
 
 
 def need_pruning(needs: Needs) -> None:
-    """Name what it takes to destroy the guest once its host has left the inventory."""
+    """Record the privileges to destroy the guest once its host has left the inventory."""
     with needs.of("guest_prune"):
         needs.on_guest(*_BY_STATE["absent"])
         needs.on_own_storages()
@@ -59,7 +60,10 @@ def need_pruning(needs: Needs) -> None:
 
 
 def require_agent_access(cluster: Cluster, guest: Guest, option: str) -> None:
-    """Refuse a login that could change the VM and then not ask its agent. A read-only one plans for another."""
+    """Refuse a login that may change the VM's power but not ask its agent.
+
+    A read-only login passes, since it only plans for another login.
+    """
     privilege = _agent_privilege(cluster, option)
     if cluster.may(guest, "VM.PowerMgmt") and not any(cluster.may(guest, each) for each in (privilege, _UNRESTRICTED)):
         raise Refusal(

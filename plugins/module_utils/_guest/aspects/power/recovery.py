@@ -1,4 +1,4 @@
-"""Brings a guest up again when a run has failed in the middle of its restart."""
+"""Starting a guest again after a run has failed in the middle of its restart."""
 
 from __future__ import annotations
 
@@ -23,13 +23,15 @@ from ...shared.power.spec import State
 from ...shared.snapshots.announcements import MAY_ROLL_BACK
 from ...shared.writing import WriteConfig, add_write
 
-# No start fails on these. Besides, a password cannot be read, and the name is how the guest is found.
+# These keys are never put back. None makes a start fail, a password cannot be read, and the name identifies the guest.
 _KEPT = ("description", "cipassword", "name", "hostname", "protection", "lock", "parent", "vmgenid")
 _STILL_DOWN = "The guest is stopped."
 
 
 @dataclass(frozen=True)
 class PutBack(WriteConfig):
+    """A config write that restores former values. `words` opens its description."""
+
     words: str
 
     @property
@@ -38,10 +40,13 @@ class PutBack(WriteConfig):
 
 
 def recover(aftermath: Aftermath) -> str:
-    """Start a guest that this run has left down, after a failed start with its former settings. Say what was done."""
+    """Start a guest that this run has left stopped, and return what to add to the failure's message.
+
+    If the start itself failed, first put back the settings that the guest ran with.
+    """
     shown = aftermath.shown
     is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in shown.foreseen)
-    is_rolled_back = MAY_ROLL_BACK in shown.harms  # then the safeguard brings it up
+    is_rolled_back = MAY_ROLL_BACK in shown.harms  # the safeguard's rollback starts the guest
     stays_down = aftermath.declaration.spec(State).name in ("stopped", "template", "absent")
     if is_rolled_back or stays_down or not (is_restart and has_shut_down(aftermath.run)):
         return ""
@@ -66,7 +71,9 @@ def _former_values(aftermath: Aftermath, now: Guest) -> dict[str, str | None]:
     before = aftermath.first_seen
     changed = [change for entry in aftermath.journal.entries for change in entry.changes]
     ours = {change.root for change in (*changed, *aftermath.declaration.requested())}
-    if before.parts("rootfs").get(VOLUME) != now.parts("rootfs").get(VOLUME):  # the former ones would not fit it
+    if before.parts("rootfs").get(VOLUME) != now.parts("rootfs").get(
+        VOLUME
+    ):  # the old values would not fit the new rootfs
         ours -= set(SYSTEM_KEYS)
     keys = sorted(ours.intersection({*before.config, *now.config}).difference(_KEPT), key=natural)
     former = {key: _former_drive(before, now, key) if now.type.is_slot(key) else before.config.get(key) for key in keys}
@@ -74,7 +81,7 @@ def _former_values(aftermath: Aftermath, now: Guest) -> dict[str, str | None]:
 
 
 def _former_drive(before: Guest, now: Guest, slot: str) -> str | None:
-    """Return what the slot is to hold. Media and options go back, while no volume comes, goes or changes its size."""
+    """Return the slot's value to put back. Media and options are restored, but volumes and sizes stay as they are."""
     old, new = before.drive(slot, in_force=True), now.drive(slot, in_force=True)
     if all(drive is None or drive.kind in (CDROM, DEVICE) for drive in (old, new)):
         return before.config.get(slot)
@@ -85,7 +92,7 @@ def _former_drive(before: Guest, now: Guest, slot: str) -> str | None:
 
 
 def _left_pending(aftermath: Aftermath, former: Mapping[str, str | None]) -> dict[str, str | None]:
-    """Return the settings that others had left pending, and that go back only for the start."""
+    """Return the changes that others had left pending. They are undone for the start, and made pending again."""
     before, declared = aftermath.first_seen, {change.root for change in aftermath.declaration.requested()}
     keys = (key for key in before.waiting if key in former and key not in declared and not before.type.is_slot(key))
     return {key: before.values.get(key) for key in keys}

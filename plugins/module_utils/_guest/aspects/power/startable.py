@@ -1,4 +1,4 @@
-"""Settings that Proxmox stores, and then does not start with. Found only by the start, a restart would end there."""
+"""The checks for settings that Proxmox stores but cannot start with, which would leave a restarted guest down."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...shared.node_offers import require_node_offers
 
 
 def require_startable(draft: Draft) -> None:
-    """`draft.guest` is as the start leaves it, with what was pending in force."""
+    """Refuse a guest that would not start. Call this after adding the start, so that pending changes count."""
     guest = draft.guest
     reason = (_memory_fault(guest) or _machine_fault(draft)) if guest.type is VM else _quota_fault(guest)
     if reason:
@@ -24,7 +24,7 @@ def require_startable(draft: Draft) -> None:
 
 
 def _is_inherited(draft: Draft, key: str) -> bool:
-    """Return whether the key is a NIC or a volume of a new guest beside its source, which is spared the requests."""
+    """Return whether the key is a NIC or volume of a new guest on its source's node, which needs no check."""
     guest = draft.guest
     drive = guest.drive(key, in_force=True) if guest.type.is_slot(key) else None
     is_beside_source = guest.exists or (guest.source is not None and guest.source[0] == guest.node)

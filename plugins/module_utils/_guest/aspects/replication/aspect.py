@@ -1,4 +1,4 @@
-"""The aspect replication: the nodes that hold a copy of a guest."""
+"""The replication aspect: the nodes that hold a copy of a guest."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _REPLICA = "replica"
 
 
 class ReplicationAspect(Aspect):
+    """The aspect behind the option `replication` and the module guest_replication."""
+
     def read(self, declaration: Declaration, options: Options) -> Replicas | None:
         with about(REPLICAS):
             return read_replicas(options.get(REPLICAS))
@@ -85,13 +87,13 @@ class ReplicationAspect(Aspect):
                     needs.on_storage(None, "Datastore.Allocate")
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
-        """With its own node, which holds a copy after a migration."""
+        """Return the guest's replication. Its own node is included, as that holds a copy after a migration."""
         replicas = {node: _declarable(settings) for node, settings in replicas_of(cluster, guest).items()}
         return {REPLICAS: dict(sorted({guest.node: {}, **replicas}.items())) if replicas else {}}
 
 
 def _declarable(settings: Mapping[str, str]) -> dict[str, object]:
-    """What is left out stays as it is, such as a comment of several lines."""
+    """Return the settings that a declaration can express. Others, such as a multi-line comment, are left out."""
     values = {}
     for name, text in settings.items():
         kind = SETTINGS[name]

@@ -1,4 +1,4 @@
-"""Plans one replication job for each declared node but the one that the guest is on."""
+"""Planning one replication job for each declared node, except the node that the guest is on."""
 
 from __future__ import annotations
 
@@ -12,22 +12,23 @@ from .volumes import replicated_volumes, require_replicable, require_still_repli
 
 
 def plan_replication(draft: Draft) -> None:
+    """Plan to add, edit and remove the guest's replication jobs."""
     spec = draft.declaration.given(Replicas)
     if spec is None:
         return
     found = draft.related(REPLICAS, lambda guest: replicas_of(draft.cluster, guest))
     wanted = dict.fromkeys(found) if spec.none_at_all else spec.nodes
-    if found and draft.guest.exists:  # the disks have their turn first, while every job is still there
+    if found and draft.guest.exists:  # new disks are created first, so they must suit the jobs that exist now
         with draft.apart(REPLICAS):
             replicated_volumes(draft, [drive for drive in draft.guest.drives() if drive.predicted])
-    # New copies come before old ones go.
+    # Add new jobs before removing old ones.
     for node in sorted(set(wanted) - {draft.guest.node}, key=lambda node: (wanted[node] is None, node)):
         with draft.apart(REPLICAS):
             _plan_node(draft, node, wanted[node], found.get(node))
 
 
 def plan_late_replication(draft: Draft) -> None:
-    """Add the jobs that have waited for the safeguard to go, and hold the finished plan to all jobs."""
+    """Plan the jobs that had to wait for the safeguard's removal, and check that the plan breaks no job."""
     if any(isinstance(step.operation, RemoveSafeguard) for step in draft.steps):
         plan_replication(draft)
     require_still_replicable(draft)
@@ -50,7 +51,7 @@ def _plan_node(draft: Draft, node: str, patch: Patch | None, found: Patch | None
 
 
 def _require_node(draft: Draft, node: str) -> None:
-    """Also for one that is declared absent, or a misspelt name would pass while the copy stays."""
+    """Refuse an unknown node, even one declared absent: a typo would otherwise pass while the copy stays."""
     nodes = draft.cluster.shared.get("whether nodes are online", draft.cluster.nodes)
     if node not in nodes:
         raise Refusal(f"the cluster has no node {node!r}, only {listed(sorted(nodes))}.{suggestion(node, nodes)}")

@@ -1,4 +1,4 @@
-"""Refuses the volumes that would keep a replication job from syncing. Proxmox takes most, and fails at each run."""
+"""The checks for volumes that would keep a replication job from syncing. Proxmox accepts most, and then fails."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _EXEMPT = "Move it to ZFS or to shared storage, or set replicate: false on it."
 
 
 def require_replicable(draft: Draft, node: str) -> None:
-    """Refuse a new job to that node, unless it can sync."""
+    """Refuse a new job to that node unless it could sync."""
     volumes = replicated_volumes(draft, draft.guest.drives(in_force=True))
     for name, snapshot in draft.snapshots.items():
         with about(f"snapshot {name}"):
@@ -79,16 +79,18 @@ def ids_with_copies(draft: Draft) -> set[int]:
 
 
 def _sync_key(drive: Drive) -> tuple[str, bool]:
-    """Return all that matters to a job. An unused volume has lost its options."""
+    """Return the drive's volume and whether it is to be replicated, which is all that matters to a job."""
     return drive.volume, truth(drive.parts.get("replicate")) is not False
 
 
 def _unfit_storage(draft: Draft, name: str) -> str | None:
+    """Return the storage's name if it is neither shared nor ZFS, and otherwise None."""
     storage = draft.cluster.storages(draft.guest.node).get(name)
     return name if storage and not (storage.shared or storage.type == "zfspool") else None
 
 
 def _require_receivable(draft: Draft, node: str, volumes: list[Drive]) -> None:
+    """Refuse if the node lacks a storage of these volumes, or the base of a linked clone."""
     guest, cluster = draft.guest, draft.cluster
     for storage in sorted({drive.storage or "" for drive in volumes}) if cluster.nodes().get(node) else ():
         if storage in cluster.storages(guest.node):
@@ -119,7 +121,7 @@ def _require_no_former_copy(draft: Draft, node: str, volumes: list[Drive]) -> No
 
 
 def replicated_volumes(draft: Draft, drives: list[Drive]) -> list[Drive]:
-    """Refuses a drive that Proxmox neither replicates nor passes over."""
+    """Return the drives that a job would copy. Refuse a drive that Proxmox can neither replicate nor skip."""
     guest, volumes = draft.guest, []
     for drive in drives:
         if drive.kind not in (DISK, DEVICE) or truth(drive.parts.get("replicate")) is False:

@@ -1,4 +1,4 @@
-"""The aspect snapshots: those that are declared, going back to one, and the safeguard around a run."""
+"""The snapshots aspect: declared snapshots, rollbacks, and the safeguard around a run."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ from .rollback import plan_rollback
 
 
 class SnapshotsAspect(Aspect):
+    """The aspect behind `snapshots` and `safeguard`, and the modules guest_snapshots and guest_rollback."""
+
     def read(self, declaration: Declaration, options: Options) -> Snapshots | RollbackTarget:
         return read_snapshots({"safeguard": options.get("safeguard")} if declaration.absent else options)
 
@@ -49,7 +51,7 @@ class SnapshotsAspect(Aspect):
                 yield Change(f"{key}.description", (old and old["description"]) or None, new["description"] or None)
 
     def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
-        """Proxmox frees the volumes that the config names, and not those that only a snapshot does."""
+        """Warn of volumes that only a snapshot names, since Proxmox does not free them with the guest."""
         drives = {drive.volume: drive for saved in draft.snapshots.values() for drive in released_by(draft, saved)}
         for volume in (volume for volume, drive in sorted(drives.items()) if draft.owns(drive)):
             draft.warnings.append(
@@ -77,7 +79,7 @@ class SnapshotsAspect(Aspect):
                 needs.on_own_storages()
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
-        """Without the passing ones, of a safeguard or a backup, which an inventory would have taken again."""
+        """Return the guest's snapshots, without the temporary ones of a safeguard or a backup."""
         found = guest.related[SNAPSHOTS] if SNAPSHOTS in guest.related else listing.read_listing(cluster, guest)
         return {
             SNAPSHOTS: {
@@ -95,6 +97,6 @@ ROLL_BACK = Stage("rollback", None, plan_rollback)
 SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True)
 CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_early_deletion, work="snapshots", ahead=True)
 TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, stands_alone=True)
-# It has no task in the role: the last one, which verifies the whole, carries it out.
+# This stage has no task of its own in the role. The last task, which verifies the whole guest, carries it out.
 RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_safeguard_removal, work=safeguard.STAGE)
 UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)

@@ -1,4 +1,4 @@
-"""The calls that take, describe and delete a snapshot."""
+"""The operations that take, describe and delete a snapshot."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ from ...shared.replication.syncing import sync
 from ...shared.snapshots.listing import listing, row
 from .storages import data_drives
 
-_MOST_SYNCS = 2  # the first may have been under way before it was needed
-LATE_SECONDS = 5  # that a request without an answer gets to arrive, where sending it twice would do damage
+_MOST_SYNCS = 2  # the first sync may have begun too early to help
+LATE_SECONDS = 5  # how long to wait for an unanswered request to arrive, if sending it twice would do damage
 
 
 @dataclass(frozen=True)
 class TakeSnapshot(Operation):
+    """The call that takes a snapshot, with the VM's memory if `vmstate` is set."""
+
     concludes = True
 
     name: str
@@ -51,6 +53,8 @@ class TakeSnapshot(Operation):
 
 @dataclass(frozen=True)
 class DescribeSnapshot(Operation):
+    """The write that changes a snapshot's description."""
+
     name: str
     description: str
 
@@ -69,6 +73,8 @@ class DescribeSnapshot(Operation):
 
 @dataclass(frozen=True)
 class DeleteSnapshot(Operation):
+    """The call that deletes a snapshot. `released` are the volumes that become unused by that."""
+
     name: str
     released: tuple[Drive, ...] = field(default=(), compare=False)
 
@@ -80,7 +86,10 @@ class DeleteSnapshot(Operation):
         return Request("DELETE", f"{guest.path}/snapshot/{self.name}")
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """Proxmox keeps a snapshot for each job that has yet to sync, as after a rollback. No read shows that."""
+        """Delete the snapshot, running any replication job for which Proxmox says it still needs it.
+
+        That happens when a job has yet to sync, as after a rollback. No read shows it beforehand.
+        """
         syncs: Counter[str] = Counter()
         while True:
             try:
@@ -101,13 +110,13 @@ class DeleteSnapshot(Operation):
 
 
 def released_by(draft: Draft, saved: Guest | None) -> tuple[Drive, ...]:
-    """The volumes that the config names only through this snapshot, and that deleting it makes unused."""
+    """Return the volumes that only the snapshot `saved` names, and that become unused when it is deleted."""
     held = {drive.volume for drive in draft.guest.all_drives()}
     return tuple(drive for drive in data_drives(saved) if drive.storage and drive.volume not in held) if saved else ()
 
 
 def is_newest(draft: Draft, name: str) -> bool:
-    """Return whether the guest runs on from that snapshot at this point of the plan."""
+    """Return whether that snapshot is the parent of the guest's current state, at this point of the plan."""
     newest = draft.guest.config.get("parent")
     parents: dict[str, str | None] = {}
     for step in draft.steps:
@@ -121,5 +130,6 @@ def is_newest(draft: Draft, name: str) -> bool:
 
 
 def with_unused(guest: Guest, volumes: list[str]) -> Guest:
+    """Return the guest with these volumes in its first free `unused` slots."""
     free = (slot for slot in (f"unused{number}" for number in count()) if slot not in guest.config)
     return replace(guest, config={**guest.config, **{slot: volume for volume, slot in zip(volumes, free)}})

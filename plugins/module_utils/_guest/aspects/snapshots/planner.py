@@ -1,4 +1,4 @@
-"""Plans `snapshots`."""
+"""Planning the declared snapshots."""
 
 from __future__ import annotations
 
@@ -16,13 +16,14 @@ _NOT_SAVEABLE = ("virtiofs", "amd-sev", "intel-tdx")
 
 
 def plan_early_deletion(draft: Draft) -> None:
-    """A snapshot is kept for as long as it can be: it goes first only if other work is waiting for that."""
+    """Plan to delete the snapshots declared absent now, if other work needs that. Otherwise they are kept longer."""
     names = _names_to_delete(draft)
     if names and (_releases(draft, names) or _is_blocked(draft)):
         _delete(draft)
 
 
 def plan_snapshots(draft: Draft) -> None:
+    """Plan to take or describe the declared snapshots, and then to delete those declared absent."""
     for entry in draft.spec(Snapshots).entries:
         if entry.present:
             with draft.apart(f"snapshots: {entry.name}"):
@@ -31,15 +32,18 @@ def plan_snapshots(draft: Draft) -> None:
 
 
 def _releases(draft: Draft, names: list[str]) -> bool:
-    """A volume that becomes unused may be one that the declaration names."""
+    """Return whether deleting these snapshots makes a volume unused, which the declaration may then refer to."""
     return any(released_by(draft, draft.snapshots.get(name)) for name in names)
 
 
 def _is_blocked(draft: Draft) -> bool:
-    """A new replication job would in turn keep the snapshot from going, until it has made its first copy."""
+    """Return whether the later stages refuse while the snapshots exist, or add a replication job.
+
+    A new job would keep Proxmox from deleting a snapshot until it has made its first copy.
+    """
     try:
         return any(isinstance(step.operation, AddReplication) for step in draft.foresee())
-    except Refusal:  # one for another reason comes again
+    except Refusal:  # if the snapshots are not the cause, the later stage refuses again
         return True
 
 
@@ -62,7 +66,7 @@ def _plan_present(draft: Draft, entry: Entry) -> None:
         raise Refusal("vmstate: only a VM's memory can be saved. Leave it out.")
     if found and is_broken(draft, entry.name):
         raise Refusal("exists, but a task that failed has left it incomplete. Apply it as absent first.")
-    if not found or found["unfinished"]:  # the task that is at work on it is waited for, and may yet fail
+    if not found or found["unfinished"]:  # another task is taking it, and that task may still fail
         _take(draft, entry)
     elif entry.description is not None and not same_text(entry.description, found["description"]):
         draft.add(DescribeSnapshot(entry.name, entry.description))

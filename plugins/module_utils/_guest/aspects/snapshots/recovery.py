@@ -1,4 +1,4 @@
-"""What the safeguard does after a failure, and what it says about that."""
+"""The safeguard's recovery after a failed run, and its report."""
 
 from __future__ import annotations
 
@@ -28,12 +28,13 @@ _OWN = (TAKEN.key, REMOVED.key, ON_FAILURE.key, FINAL_BACKUP, *REBUILD_KEYS)
 
 
 def recover(aftermath: Aftermath) -> str:
+    """Roll back to the safeguard if the plan said so, and return what to add to the failure's message."""
     if not aftermath.shown.has_any(RemoveSafeguard):
         return ""
     journal = aftermath.journal
-    # Also the writes without an answer, which may have landed.
+    # This includes unanswered writes, which may have taken effect.
     applied = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
-    is_own = journal.has_any(TakeSafeguard)  # an older one may be days old
+    is_own = journal.has_any(TakeSafeguard)  # an earlier run's snapshot may be days old
     rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
     try:
         with aftermath.looking():
@@ -56,11 +57,14 @@ def recover(aftermath: Aftermath) -> str:
 
 
 class _Restoration:
+    """The return of one guest to the safeguard's snapshot, including its description and power."""
+
     def __init__(self, aftermath: Aftermath, guest: Guest, mark: Mark, applied: list[Change]) -> None:
         self._aftermath, self._failed, self._mark, self._applied = aftermath, guest, mark, applied
         self._skips_rollback = False
 
     def run(self) -> str:
+        """Restore the guest, and return a report of what was and was not put back."""
         aftermath, trouble = self._aftermath, ""
         try:
             with aftermath.looking():
@@ -82,7 +86,7 @@ class _Restoration:
         return f"{lead}{_not_put_back(left)} {end}"
 
     def _is_untouched(self) -> bool:
-        """A guest that the run has not touched is neither powered off nor denied its protection."""
+        """Return whether a running or protected guest still matches the snapshot, and so needs no rollback."""
         guest, cluster = self._failed, self._aftermath.cluster
         power = cluster.power(guest)
         if not (power.running or guest.protected) or power.state != self._mark.power:
@@ -108,7 +112,7 @@ class _Restoration:
             draft.add(DeleteSnapshot(SAFEGUARD))
 
     def _plan_description(self, draft: Draft) -> None:
-        """A snapshot has its own description in the place of the guest's."""
+        """Plan to put the description back. A rollback does not, since a snapshot has its own description."""
         found = draft.guest.values.get("description")
         for change in self._applied:
             if change.key == "description" and same_text(change.after, own_text(found)):
@@ -117,6 +121,7 @@ class _Restoration:
                 add_write(draft, WriteConfig(write))
 
     def _differences(self) -> Iterator[str]:
+        """Yield what still differs after the rollback from the guest as it was before the run."""
         before, now = self._failed, self._aftermath.last_seen
         yield from map(str, outside_snapshot(self._applied, before, now))
         for change in self._applied:
@@ -142,6 +147,7 @@ class _Restoration:
 
 
 def _kept_snapshot_advice(guest: Guest) -> str:
+    """Return the sentences that say that the safeguard's snapshot remains, and what to do with it."""
     unlock = f"if no task is at work on the guest, first run {guest.type.command} unlock {guest.vmid}"
     if guest.lock == "snapshot-delete":
         return f"The snapshot {SAFEGUARD} is half deleted, and of no use. The next run removes it; {unlock}."

@@ -1,4 +1,4 @@
-"""Going back to a snapshot."""
+"""Rolling a guest back to a snapshot."""
 
 from __future__ import annotations
 
@@ -35,13 +35,16 @@ from ..power.planner import shutdown_seconds
 from .operations import LATE_SECONDS, with_unused
 from .storages import borrowed, require_newest
 
-_STAYING = ("description", "parent", "unused")  # `parent` does change, but is no setting
+_STAYING = ("description", "parent", "unused")  # a rollback keeps these; `parent` changes, but is not a setting
 _OF_THE_SNAPSHOT = ("snaptime", "snapstate", "digest", *HIBERNATION_KEYS)
 
 
 @dataclass(frozen=True)
 class RollBack(AwaitedOperation):
-    """It has no digest and need not change the config, so after a lost reply only its task shows that it happened."""
+    """The call that rolls the guest back to a snapshot.
+
+    It takes no digest and may leave the config unchanged, so after a lost reply only its task shows that it happened.
+    """
 
     repeatable = True
 
@@ -82,6 +85,7 @@ class RollBack(AwaitedOperation):
         return Effect(after, harms, announced)
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Wait for a rollback task that is not among `earlier_tasks`, and return whether one has succeeded."""
         waiter = tracker.cluster.client.waiter
         to_begin, to_end = waiter.wait(seconds=min(waiter.seconds, LATE_SECONDS)), waiter.wait()
         while True:
@@ -105,6 +109,7 @@ def _rollback_tasks(cluster: Cluster, guest: Guest) -> list[dict[str, Any]]:
 
 
 def _has_succeeded(ends: list[str]) -> bool:
+    """Return whether one of the tasks succeeded. Raise the first one's error, unless the guest was only busy."""
     if any(end == "OK" or end.startswith("WARNINGS") for end in ends):
         return True
     error = classified(ends[0])
@@ -114,7 +119,7 @@ def _has_succeeded(ends: list[str]) -> bool:
 
 
 def restored(guest: Guest, saved: Guest) -> Guest:
-    """The guest with a snapshot's config. Pending changes are lost, and volumes attached since become unused."""
+    """Return the guest with the snapshot's config. Pending changes are lost, and newer volumes become unused."""
     config = {
         **{key: text for key, text in saved.config.items() if family(key) not in (*_STAYING, *_OF_THE_SNAPSHOT)},
         **{key: text for key, text in guest.config.items() if family(key) in _STAYING},
@@ -136,6 +141,10 @@ def _shrinking(before: Guest, after: Guest) -> Iterator[Change]:
 
 
 def plan_rollback(draft: Draft) -> None:
+    """Plan the rollback that guest_rollback asks for.
+
+    Refuse an unknown snapshot, a protected guest, and a running guest without `force_stop`.
+    """
     spec = draft.declaration.given(RollbackTarget)
     if spec is None:
         return
@@ -153,7 +162,7 @@ def plan_rollback(draft: Draft) -> None:
         )
     was_running = draft.running
     add_rollback(draft, name)
-    if was_running and draft.running:  # it is stopped, and resumes from the snapshot's memory and config
+    if was_running and draft.running:  # the VM is stopped, and then resumes from the snapshot's memory and config
         _require_resumable(draft, name)
     end_restart(draft)
 
@@ -168,10 +177,13 @@ def _require_resumable(draft: Draft, name: str) -> None:
 
 
 def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
-    """Plan the rollback. `restarts` says that the caller starts the guest afterwards."""
+    """Plan a rollback to that snapshot. Pass `restarts` if the caller starts the guest afterwards.
+
+    Refuse if Proxmox cannot roll back to it, or would overwrite another guest's volume without permission.
+    """
     if is_broken(draft, name):
         raise Refusal(f"a task that failed has left the snapshot {name} incomplete, so Proxmox cannot go back to it.")
-    saved = draft.snapshots.get(name, draft.guest)  # else an earlier task of a check run is yet to take it
+    saved = draft.snapshots.get(name, draft.guest)  # in check mode, an earlier task may only have planned it
     require_newest(draft, name, saved)
     spec = draft.declaration.given(RollbackTarget)
     if others := [volume for volume in borrowed(draft, saved) if not (spec and volume in spec.overwrite)]:
@@ -192,7 +204,7 @@ def add_rollback(draft: Draft, name: str, restarts: bool = False) -> None:
 
 
 def _keep_pending_volumes(draft: Draft) -> None:
-    """A rollback would leave a volume that only a pending change names in no config. Taken back, it is unused."""
+    """Plan to revert pending volumes, so that they become unused. A rollback would leave them in no config."""
     guest = draft.guest
     in_force = {drive.volume for drive in guest.drives(in_force=True)}
     slots = tuple(each.slot for each in guest.drives() if each.volume not in in_force and draft.owns(each))

@@ -1,4 +1,4 @@
-"""Plans the safeguard: a snapshot before a run's work, which goes once that has succeeded."""
+"""Planning the safeguard: a snapshot that is taken before a run's work, and deleted once that has succeeded."""
 
 from __future__ import annotations
 
@@ -31,14 +31,17 @@ from .storages import borrowed, require_deletable, require_snapshot_storage
 
 STAGE = "safeguard"
 
-# A snapshot of the stopped or running guest brings it back from these, and from no other harm.
+# A rollback can undo these kinds of harm, and no others.
 _REVERSIBLE = (Damage.DETACH_VOLUME, Damage.STOP, Damage.KILL, Damage.PAUSE, Damage.RESTART)
 _ADVICE = "Apply that in a run with safeguard: false."
 
 
 @dataclass(frozen=True)
 class TakeSafeguard(AwaitedOperation):
-    """Not sent again at once after a lost reply: the first request could then arrive after the run has ended."""
+    """The call that takes the safeguard's snapshot.
+
+    After a lost reply it waits before sending again, or the first request could arrive after the run has ended.
+    """
 
     says = f"take the snapshot {SAFEGUARD}"
     repeatable = True
@@ -64,12 +67,14 @@ class TakeSafeguard(AwaitedOperation):
 
 @dataclass(frozen=True)
 class RemoveSafeguard(DeleteSnapshot):
+    """The call that deletes the safeguard's snapshot after a successful run."""
+
     concludes = True
 
     rolls_back: bool = False
 
     def predict(self, draft: Draft) -> Effect:
-        """It announces what a failure leads to, since it is in every plan with a safeguard, new or left over."""
+        """Predict the deletion, and list the rollback on failure. Every plan with a safeguard has this step."""
         deleted = super().predict(draft)
         harms = (*deleted.harms, *([MAY_ROLL_BACK] if self.rolls_back else []))
         announced = (*([ON_FAILURE] if self.rolls_back else []), REMOVED, *deleted.announced)
@@ -77,8 +82,9 @@ class RemoveSafeguard(DeleteSnapshot):
 
 
 def plan_safeguard(draft: Draft) -> None:
+    """Plan to take the safeguard if it is declared and the run has work. Otherwise warn of a leftover one."""
     if _is_wanted(draft):
-        steps = [] if draft.declaration.audit else draft.foresee()  # outside, as its refusals are not the safeguard's
+        steps = [] if draft.declaration.audit else draft.foresee()  # not labelled as the safeguard's refusals
         with draft.apart("safeguard"):
             _plan_around(draft, steps)
     elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
@@ -89,6 +95,7 @@ def plan_safeguard(draft: Draft) -> None:
 
 
 def plan_safeguard_removal(draft: Draft) -> None:
+    """Plan to delete the safeguard's snapshot, whether this run took it or an earlier one."""
     taken = next((step.before for step in draft.steps if isinstance(step.operation, TakeSafeguard)), None)
     if _is_wanted(draft) and (taken or Mark.among(listing(draft))):
         saved = taken or draft.snapshots.get(SAFEGUARD)
@@ -97,12 +104,12 @@ def plan_safeguard_removal(draft: Draft) -> None:
             with about("safeguard"):
                 require_deletable(draft, saved, not has_later if taken else is_newest(draft, SAFEGUARD))
         released = released_by(draft, saved)
-        is_own = bool(taken) or draft.past.has_any(TakeSafeguard)  # going back to an older one could lose days
+        is_own = bool(taken) or draft.past.has_any(TakeSafeguard)  # an earlier run's may be days old
         draft.add(RemoveSafeguard(SAFEGUARD, released, draft.spec(Snapshots).rolls_back and is_own))
 
 
 def is_held(draft: Draft) -> bool:
-    """Whether the guest has the snapshot at this point of the plan, and loses it later."""
+    """Return whether the guest has the safeguard's snapshot at this point of the plan, and loses it later."""
     kinds = {type(step.operation) for step in draft.steps}
     return (
         _is_wanted(draft)
@@ -112,12 +119,13 @@ def is_held(draft: Draft) -> bool:
 
 
 def refuse_destroy(draft: Draft) -> None:
+    """Refuse to destroy a guest for which a safeguard is declared, as no snapshot survives that."""
     if _is_wanted(draft) and not draft.declaration.audit:
         raise Refusal(f"safeguard: no snapshot can undo it if the run were to destroy the guest. {_ADVICE}")
 
 
 def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
-    """The changes that going back leaves as they are, such as a pool's or a firewall's."""
+    """Return the changes that a rollback does not undo, such as those to the pool or the firewall."""
     inside = {key for guest in guests for key in (*guest.config, *guest.pending)}
     inside |= {"power", "rollback", FINAL_BACKUP, TAKEN.key, REMOVED.key, ON_FAILURE.key}
     keys = [table for guest in guests for table in (guest.type.settings, guest.type.slots)]
@@ -125,7 +133,7 @@ def outside_snapshot(changes: Iterable[Change], *guests: Guest) -> list[Change]:
 
 
 def _is_wanted(draft: Draft) -> bool:
-    """A guest that the run makes has nothing to go back to."""
+    """Return whether a safeguard is declared and applies. A guest that the run creates needs none."""
     return draft.spec(Snapshots).safeguard and not draft.intent.is_new
 
 
@@ -134,6 +142,7 @@ def _is_declared(draft: Draft) -> bool:
 
 
 def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
+    """Plan the safeguard for the steps that later stages will add, or reuse a leftover snapshot."""
     guest, snapshots = draft.guest, listing(draft)
     is_left_over = Mark.among(snapshots) is not None
     if is_left_over and not draft.past.done:
@@ -158,7 +167,7 @@ def _plan_around(draft: Draft, foreseen: Sequence[Step]) -> None:
 
 
 def _only_notes(step: Step) -> bool:
-    """Return whether the step leaves nothing to go back from. An approval is noted once the safeguard is gone."""
+    """Return whether the step only writes our notes, and so needs no safeguard."""
     return isinstance(step.operation, WriteNotes) and not (step.changes or step.effect.harms)
 
 
@@ -185,6 +194,7 @@ def _require_own_and_unprotected(draft: Draft) -> None:
 
 
 def _refuse_irreversible(steps: Sequence[Step]) -> None:
+    """Refuse work that a snapshot would block, or that a rollback could not undo."""
     for step in steps:
         after = step.effect.guest
         if (after.template and not step.before.template) or after.lock == HIBERNATION_LOCK:
@@ -195,13 +205,17 @@ def _refuse_irreversible(steps: Sequence[Step]) -> None:
 
 
 def _is_reversible(step: Step, harm: Harm) -> bool:
-    """A seed is kept for as long as the snapshot holds it, and Proxmox makes a cloud-init drive again at a start."""
+    """Return whether a rollback undoes the harm.
+
+    A seed is kept for as long as the snapshot names it, and Proxmox creates a cloud-init drive again at the next start.
+    """
     drive = next((each for each in step.before.all_drives() if each.slot == harm.slot), None)
     is_remade = drive is not None and (drive.kind == CLOUDINIT or mark_of(drive) is not None)
     return harm.damage in _REVERSIBLE or (harm.damage is Damage.DESTROY_VOLUME and is_remade)
 
 
 def _warn_of_limits(draft: Draft, steps: Sequence[Step]) -> None:
+    """Warn of the planned and pending changes that a rollback would not restore."""
     guest = draft.guest
     kept = [each.root for step in steps for each in outside_snapshot(step.changes, step.before, step.effect.guest)]
     kept = [root for root in dict.fromkeys(kept) if root not in ("snapshots", "user_data", *REBUILD_KEYS)]

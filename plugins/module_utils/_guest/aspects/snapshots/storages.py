@@ -1,4 +1,4 @@
-"""What a guest's storages allow of snapshots. Proxmox says so only in the task, and names no disk."""
+"""The checks that a guest's storages support a snapshot operation. Proxmox only fails in the task, naming no disk."""
 
 from __future__ import annotations
 
@@ -21,16 +21,17 @@ _NEWEST_ONLY = ("zfspool", "zfs")
 
 
 def data_drives(guest: Guest) -> list[Drive]:
-    """Those that a snapshot covers."""
+    """Return the drives that a snapshot covers."""
     return [drive for drive in guest.drives(in_force=True) if not drive.unused and drive.kind not in (CDROM, CLOUDINIT)]
 
 
 def borrowed(draft: Draft, guest: Guest) -> list[str]:
-    """Proxmox takes others' volumes into a snapshot too, and rolls them back."""
+    """Return the attached volumes of other guests, which Proxmox also snapshots and rolls back."""
     return [drive.volume for drive in data_drives(guest) if not draft.owns(drive)]
 
 
 def require_snapshot_storage(draft: Draft) -> None:
+    """Refuse unless every disk of the guest supports snapshots."""
     guest, storages = draft.guest, draft.cluster.storages(draft.guest.node)
     verdicts = [(drive, _can_snapshot(drive, storages.get(drive.storage or ""))) for drive in data_drives(guest)]
     unfit = [drive for drive, can in verdicts if can is False]
@@ -47,7 +48,7 @@ def require_snapshot_storage(draft: Draft) -> None:
 
 
 def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
-    """None for a third party's storage, or one that the login cannot see."""
+    """Return whether the drive supports snapshots, or None for a third-party storage or one that is not visible."""
     if storage is None:
         return None if drive.storage else False
     if storage.holds_files or storage.type == "lvm":
@@ -56,13 +57,14 @@ def _can_snapshot(drive: Drive, storage: Storage | None) -> bool | None:
 
 
 def _has_real_drives(draft: Draft) -> bool:
+    """Return whether the planned disks are those that the guest has now, so that Proxmox can be asked about them."""
     guest, found = draft.guest, draft.steps[0].before if draft.steps else draft.guest
     now, then = ([drive.volume for drive in data_drives(each)] for each in (guest, found))
     return guest.exists and not guest.source and now == then and not any(each.predicted for each in data_drives(guest))
 
 
 def require_deletable(draft: Draft, saved: Guest, is_newest: bool) -> None:
-    """Refuse now what Proxmox would refuse when the snapshot is deleted. `saved` is the guest as that holds it."""
+    """Refuse now if Proxmox would refuse to delete the snapshot. `saved` is the guest as the snapshot has it."""
     require_copies(draft, data_drives(saved))
     tpm, then = (each.drive("tpmstate0", in_force=True) for each in (draft.guest, saved))
     is_held = is_newest and tpm and then and tpm.volume == then.volume and tpm.format == "qcow2"
@@ -74,7 +76,7 @@ def require_deletable(draft: Draft, saved: Guest, is_newest: bool) -> None:
 
 
 def require_newest(draft: Draft, name: str, saved: Guest) -> None:
-    """ZFS and volume chains go back only to a volume's newest snapshot."""
+    """Refuse a rollback past newer snapshots on ZFS or a volume chain, which restore only their newest one."""
     later = {each: draft.snapshots.get(each, draft.guest) for each in _descendants(listing(draft), name)}
     for drive in data_drives(saved) if later else ():
         newer = [each for each, then in later.items() if drive.volume in (held.volume for held in data_drives(then))]

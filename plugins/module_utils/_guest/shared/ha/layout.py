@@ -1,4 +1,8 @@
-"""Which rules Proxmox accepts, and where they make its HA manager take a guest. A group of release 8 is a node rule."""
+"""A model of the HA manager: which rules Proxmox accepts, and to which node they send each guest.
+
+A `sid` is HA's id of a guest, such as `vm:100`. A guest's "own" rule is the node rule that we keep for its `ha.nodes`.
+Its "partners" are the guests that affinity rules tie to it. An HA group of Proxmox VE 8 is modelled as a node rule.
+"""
 
 from __future__ import annotations
 
@@ -17,38 +21,43 @@ NODES, TOGETHER, APART = "node-affinity", "positive", "negative"
 
 
 def own_name(sid: str) -> str:
+    """Return the name of the node rule or group that we create for this guest."""
     return f"steady-{sid.replace(':', '-')}"
 
 
 def is_own(name: str, sid: str) -> bool:
+    """Return whether the rule or group of that name is the one that we keep for this guest."""
     match = OWN.fullmatch(name)
     return bool(match and match[1] == sid.replace(":", "-"))
 
 
 def nodes_text(priorities: Mapping[str, int]) -> str:
+    """Format nodes and their priorities as Proxmox does, for example `pve1:2,pve2`."""
     return ",".join(f"{node}:{rank}" if rank else node for node, rank in sorted(priorities.items()))
 
 
 @dataclass(frozen=True)
 class Rule:
+    """An HA rule, or an HA group. Its `kind` is NODES, TOGETHER or APART, and its members are sids."""
+
     name: str
     kind: str
     members: frozenset[str]
     nodes: Mapping[str, int] = field(default_factory=dict)
     strict: bool = False
-    nofailback: bool = False  # a group's; on 9 the resource says it
+    nofailback: bool = False  # groups only; on Proxmox VE 9 failback is a setting of the resource
     disabled: bool = False
-    broken: bool = False  # Proxmox lists it with errors, and passes over it
+    broken: bool = False  # Proxmox lists it with errors, and ignores it
     digest: str = ""
     avoids: bool = False  # it is stored as the nodes to avoid, and `nodes` has all the others
-    roster: Roster | None = None  # if the run declares it
-    is_awaited: bool = False  # its first member creates it
+    roster: Roster | None = None  # the members that the run plans, if it declares the rule
+    is_awaited: bool = False  # the rule does not exist yet, and its first member creates it
 
     def with_members(self, members: frozenset[str]) -> Rule:
-        """Return the rule as a write of these members leaves it.
+        """Return the rule as it is once these members are written.
 
-        Proxmox takes a rule for several guests with a single member only if it is disabled. So one that the run
-        declares is disabled while it has one member, and enabled by the second.
+        Proxmox accepts an affinity rule with a single member only if it is disabled. A rule that the run declares is
+        therefore disabled while it has one member, and enabled when the second joins.
         """
         disabled = self.disabled
         if self.roster and self.kind != NODES and not self.roster.is_disabled:
@@ -57,11 +66,14 @@ class Rule:
 
     @property
     def vmids(self) -> list[int]:
+        """Return the ids of the members, except for guests that have no id yet."""
         return [int(vmid) for vmid in (sid.partition(":")[2] for sid in self.members) if vmid.isdigit()]
 
 
 @dataclass(frozen=True)
 class Service:
+    """A guest as the HA manager sees it."""
+
     node: str
     started: bool
     failback: bool = True
@@ -69,12 +81,15 @@ class Service:
 
 @dataclass(frozen=True)
 class Layout:
+    """The rules, managed guests and nodes from which the HA manager decides where each guest runs."""
+
     rules: Mapping[str, Rule]
-    services: Mapping[str, Service]  # those that HA manages, by sid
-    nodes: Mapping[str, bool]  # whether HA may use each
-    in_maintenance: frozenset[str] = frozenset()  # in maintenance, so HA takes started guests off them
+    services: Mapping[str, Service]  # the guests that HA manages, by sid
+    nodes: Mapping[str, bool]  # for each node, whether HA may use it
+    in_maintenance: frozenset[str] = frozenset()  # HA moves started guests off these nodes
 
     def placed(self, sids: Iterable[str], node: str) -> Layout:
+        """Return a copy of the layout in which these guests are on that node."""
         moved = {sid: replace(self.services[sid], node=node) for sid in sids}
         return replace(self, services={**self.services, **moved})
 
@@ -83,56 +98,60 @@ class Layout:
         return [rule for rule in self.rules.values() if not (rule.disabled or rule.broken)]
 
     def _touching(self, kinds: Collection[str], sids: Collection[str]) -> list[Rule]:
+        """Return the rules in force that are of these kinds and have one of these guests as a member."""
         return [rule for rule in self._in_force if rule.kind in kinds and not rule.members.isdisjoint(sids)]
 
     def _linked(self, kinds: Collection[str], sids: Iterable[str]) -> set[str]:
+        """Return these guests, and all that a chain of rules of these kinds connects with them."""
         linked = set(sids)
         while more := {sid for rule in self._touching(kinds, linked) for sid in rule.members} - linked:
             linked |= more
         return linked
 
     def together(self, sid: str) -> list[str]:
-        """Its partners, and theirs."""
+        """Return the other managed guests that must share a node with this one, directly or through a partner."""
         return sorted(self._linked([TOGETHER], [sid]) & set(self.services) - {sid})
 
     def apart(self, sid: str) -> list[str]:
+        """Return the managed guests that must not share a node with this one."""
         bundle = self._linked([TOGETHER], [sid])
         others = {each for rule in self._touching([APART], bundle) for each in rule.members} - bundle
         return sorted(self._linked([TOGETHER], others) & set(self.services))
 
     def related(self, sid: str) -> set[str]:
-        """Itself, and all whose place can depend on it."""
+        """Return the guest and all guests whose node can depend on it."""
         return self._linked([TOGETHER, APART], [sid])
 
     def node_rule(self, sid: str) -> Rule | None:
-        """Its own, or else that of a partner, which holds for both."""
+        """Return the guest's node rule. If it has none, return that of a guest with which it is kept together."""
         return next(iter(self._touching([NODES], [sid]) or self._touching([NODES], self.together(sid))), None)
 
     def causes(self, sid: str) -> str:
+        """Return what makes HA move the guest, for a message: its node's maintenance, or the names of its rules."""
         rules = [self.node_rule(sid), *self._touching([TOGETHER, APART], [sid])]
         names = ["its own nodes" if is_own(rule.name, sid) else rule.name for rule in rules if rule]
         node = self.services[sid].node if sid in self.services else ""
         return f"the maintenance of {node}" if node in self.in_maintenance else listed(names)
 
     def ranks(self, sid: str) -> dict[str, int]:
-        """Return the priority of each node that its rule allows, usable or not."""
+        """Return the priority of each node that the guest's rule allows, whether the node is usable or not."""
         rule = self.node_rule(sid)
         ranks = {**({} if rule and rule.strict else dict.fromkeys(self.nodes, -1)), **(rule.nodes if rule else {})}
         return {node: rank for node, rank in ranks.items() if node in self.nodes}
 
     def best_nodes(self, sid: str) -> list[str]:
-        """Return the usable nodes of the highest priority, but for those with a guest that it is kept apart from."""
+        """Return the usable nodes of the highest priority, except those that run a guest it is kept apart from."""
         ranks = {node: rank for node, rank in self.ranks(sid).items() if self.nodes[node]}
         barred = self._occupied(self.apart(sid))
         return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()) and node not in barred)
 
     def choices(self, sid: str) -> list[str]:
-        """Return the nodes among which HA chooses for it. Of the best, that is the first with the most partners."""
+        """Return the nodes among which HA chooses: the best node with the most partners, or else all best nodes."""
         best, wanted = self.best_nodes(sid), self._occupied(self.together(sid))
         return [max(best, key=wanted.__getitem__)] if any(wanted[node] for node in best) else best
 
     def destinations(self, sid: str) -> list[str]:
-        """The nodes to one of which HA takes it; none if it stays. The manager moves only what is started."""
+        """Return the nodes to which HA may move the guest, or none if it stays. HA moves only started guests."""
         service, rule = self.services.get(sid), self.node_rule(sid)
         if not service or not service.started:
             return []
@@ -145,7 +164,7 @@ class Layout:
         return [] if here in choices else choices
 
     def moves(self, sids: Iterable[str]) -> dict[str, list[str]]:
-        """The nodes that each may end up on. Partners that are kept together follow whichever goes first."""
+        """Return the possible new nodes of each of these guests that HA will move."""
         moves = {}
         for sid in sorted(each for each in sids if each in self.services and self.services[each].started):
             goals = self.goals(sid) - {self.services[sid].node}
@@ -154,13 +173,15 @@ class Layout:
         return moves
 
     def goals(self, sid: str) -> set[str]:
+        """Return the destinations of the guest and of those kept together with it, since all follow the first."""
         return {node for each in (sid, *self.together(sid)) for node in self.destinations(each)}
 
     def _occupied(self, sids: Iterable[str]) -> Counter[str]:
+        """Count the started guests among these on each node."""
         return Counter(self.services[sid].node for sid in sids if self.services[sid].started)
 
     def flaw(self, name: str) -> str | None:
-        """Why Proxmox would call the rule invalid. Its own answer gives no cause."""
+        """Return why Proxmox would call the rule invalid, or None. Proxmox's own answer gives no cause."""
         rule = self.rules[name]
         if rule.disabled:
             return None
@@ -168,7 +189,7 @@ class Layout:
         return next((text for names, text in whole._flaws(rule) if name in names), None)
 
     def _flaws(self, rule: Rule) -> Iterable[tuple[Collection[str], str]]:
-        """Those near the rule, each with the rules that it spoils."""
+        """Yield each conflict near the rule, as the names of the rules that it invalidates and a sentence."""
         if rule.kind == NODES and len(both := [each.name for each in self._touching([NODES], rule.members)]) > 1:
             yield both, f"a guest can be in one node rule only, and {listed(both)} would share one"
         for pair in self._touching([TOGETHER, APART], self._linked([TOGETHER], rule.members)):
@@ -183,16 +204,15 @@ class Layout:
     def _apart_flaws(self, rule: Rule, pins: list[Rule]) -> Iterable[tuple[Collection[str], str]]:
         if len(rule.members) > len(self.nodes):
             yield [rule.name], f"{rule.name} would keep {len(rule.members)} guests apart on {len(self.nodes)} nodes"
-        pinned, room = {sid for pin in pins for sid in pin.members} & rule.members, {n for p in pins for n in p.nodes}
+        pinned = {sid for pin in pins for sid in pin.members} & rule.members
+        room = {node for pin in pins for node in pin.nodes}
         if len(pinned) > len(room):
             names = [rule.name, *(pin.name for pin in pins)]
             yield names, f"{rule.name} would keep {listed(sorted(pinned))} apart on only {listed(sorted(room))}"
         for sid in sorted(rule.members):
-            if len(conflicting := self._linked([TOGETHER], [sid]) & rule.members) > 1:
-                names = [
-                    rule.name,
-                    *(each.name for each in self._touching([TOGETHER], self._linked([TOGETHER], [sid]))),
-                ]
+            bundle = self._linked([TOGETHER], [sid])
+            if len(conflicting := bundle & rule.members) > 1:
+                names = [rule.name, *(each.name for each in self._touching([TOGETHER], bundle))]
                 yield names, f"{listed(names)} would keep {listed(sorted(conflicting))} both together and apart"
 
     def _together_flaws(self, rule: Rule) -> Iterable[tuple[Collection[str], str]]:

@@ -1,4 +1,4 @@
-"""Reads the cluster's HA resources, its rules or groups, and the manager's status. All need Sys.Audit on /."""
+"""The cluster's HA resources, its rules or groups, and the manager's status, as the API lists them."""
 
 from __future__ import annotations
 
@@ -20,17 +20,18 @@ _NOT_SETTINGS = ("sid", "type", "digest", "errors")
 
 
 def sid_of(guest: Guest) -> str:
+    """Return HA's id of the guest, such as `vm:100`, or `vm:new` while it has no vmid."""
     return f"{guest.type.name}:{guest.vmid or 'new'}"
 
 
 def listed_state(cluster: Cluster, guest: Guest) -> str:
-    """Return the resource's state as any login can see it, also `ignored`. It is empty for a guest outside HA."""
+    """Return the guest's HA state, including `ignored`, or "" if it is not in HA. Any login can see this."""
     rows = cluster.listings.resources().with_vmid(guest.vmid) if guest.exists else ()
     return next((row.ha_state for row in rows), "")
 
 
 def maintenance_nodes(cluster: Cluster) -> frozenset[str]:
-    """Return the nodes in HA's maintenance mode, as any login can see them."""
+    """Return the nodes in HA's maintenance mode. Any login can see this."""
     rows = cluster.read_lasting("cluster/resources", type="node") or ()
     return frozenset(row["node"] for row in rows if row.get("hastate") == "maintenance")
 
@@ -41,13 +42,16 @@ def scheduler_options(cluster: Cluster) -> Mapping[str, Any]:
 
 
 class HaLists:
-    """Each is read when it is first needed, and then kept."""
+    """The cluster's HA listings, which need Sys.Audit on /. Each is read on first use, and then kept."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
     def _read(self, path: str) -> Any:
-        """Shared by all hosts until this one writes, and then read once after each write."""
+        """Return a listing, or None if it cannot be read.
+
+        All hosts share one answer until this host writes. From then on it is read once after each write.
+        """
         if not self._cluster.has_written:
             return self._cluster.listing(path)
         try:
@@ -61,27 +65,32 @@ class HaLists:
 
     @property
     def visible(self) -> bool:
+        """Return whether this login may read HA."""
         return self._resource_rows is not None
 
     @property
     def digest(self) -> str:
+        """Return the digest of the resources' config, which guards an edit against concurrent ones."""
         return next((row.get("digest", "") for row in self._resource_rows or ()), "")
 
     @cached_property
     def resources(self) -> Mapping[str, Mapping[str, str]]:
+        """Return the settings of each HA resource, by sid."""
         return {row["sid"]: _settings(row) for row in self._resource_rows or ()}
 
     @cached_property
     def _rule_rows(self) -> list[dict[str, Any]] | None:
-        """None on 8, which has no rules. A resource that is in a group says so without a request."""
+        """Return the rules, or None on Proxmox VE 8. A resource with a group proves that without a request."""
         return None if any("group" in each for each in self.resources.values()) else self._read(RULES)
 
     @property
     def has_groups(self) -> bool:
+        """Return whether the cluster has HA groups (Proxmox VE 8) instead of rules."""
         return self._rule_rows is None
 
     @cached_property
     def rules(self) -> Mapping[str, Rule]:
+        """Return the cluster's rules or groups, by name."""
         if self._rule_rows is not None:
             return {row["rule"]: self._rule(row) for row in self._rule_rows}
         return {row["group"]: self._group(row) for row in self._read(GROUPS) or ()}
@@ -113,16 +122,17 @@ class HaLists:
 
     @property
     def disarmed(self) -> str:
-        """The resource mode in which HA is disarmed, `freeze` or `ignore`. It is empty while HA is armed."""
+        """Return the mode in which HA is disarmed, `freeze` or `ignore`, or "" while it is armed."""
         return next((row["resource_mode"] for row in self._status if row.get("resource_mode")), "")
 
     @cached_property
     def states(self) -> Mapping[str, str]:
-        """The manager's, of the resources that it has taken up."""
+        """Return the manager's state of each resource that it knows, by sid."""
         return {row["sid"]: row["crm_state"] for row in self._status if row.get("crm_state")}
 
     @cached_property
     def layout(self) -> Layout:
+        """Return the cluster as the HA manager sees it now."""
         places = {row["sid"]: row.get("node", "") for row in self._status if row.get("type") == "service"}
         services = {
             sid: service(settings, places.get(sid, ""), self.states.get(sid) == ERROR)
@@ -135,6 +145,7 @@ class HaLists:
 
 
 def service(settings: Mapping[str, str], node: str, is_down: bool) -> Service:
+    """Return a resource with these settings as the manager sees it. One that `is_down` counts as not started."""
     return Service(node, settings["state"] == STARTED and not is_down, truth(settings.get("failback")) is not False)
 
 

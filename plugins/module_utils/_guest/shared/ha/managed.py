@@ -1,6 +1,6 @@
-"""What HA adds to starting, stopping and migrating a guest that it manages, whether HA is declared or not.
+"""The checks and side effects that HA adds to a start, stop or migration, whether `ha` is declared or not.
 
-A login that may not read HA learns what it can from the guest's own calls, and is warned of the rest.
+A login that may not read HA learns what it can from the guest's own API calls, and gets a warning about the rest.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ DISARMED, ARM_IT = "HA is disarmed", "Arm it first, on a node: ha-manager crm-co
 
 
 def refuse_error_state(draft: Draft) -> None:
+    """Refuse a guest that HA has put into the state `error`."""
     if draft.power.ha_state == ERROR:
         raise Refusal(error_advice(draft.guest))
 
@@ -51,7 +52,7 @@ def starting(draft: Draft, effect: Effect) -> Effect:
     is_rebalanced = not draft.running and bool(truth(scheduler_options(draft.cluster).get("ha-rebalance-on-start")))
     moves = moves_on_start(draft, is_rebalanced)
     is_under_way = draft.past.done or any(step.before.power and step.before.power.running for step in draft.steps)
-    if not is_under_way:  # a guest that the run may have taken down comes up again in any case
+    if not is_under_way:  # never refuse to start a guest that this run may have stopped
         moves.require_possible(draft)
     return moves.added_to(replace(effect, guest=replace(effect.guest, related=_started(draft).related)))
 
@@ -71,6 +72,10 @@ def _started(draft: Draft) -> Guest:
 
 
 def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> Effect:
+    """Return the effect of a migration, with the moves of partners that HA adds to it.
+
+    Refuse a migration that HA would reject or undo. The effect is unchanged for a guest that HA does not manage.
+    """
     if not draft.power.ha:
         return effect
     require_responsive_ha(draft)
@@ -87,6 +92,7 @@ def migrating(draft: Draft, effect: Effect, node: str, storage: str | None) -> E
 
 
 def _moves_by_rules(view: HaView, node: str) -> Moves:
+    """Return the partners' moves that follow if the guest goes to `node`. Refuse if a rule is against that."""
     view.read_all()
     sid, guest = view.sid, view.draft.guest
     if not view.is_managed or not any(sid in rule.members for rule in view.rules(guest).values()):
@@ -103,23 +109,22 @@ def _moves_by_rules(view: HaView, node: str) -> Moves:
                 "or turn failback off if the rule is not strict."
             )
     origins = {each: layout.services[each].node for each in bundle[1:]}
+    following = [partner_move(each, origin, [node]) for each, origin in origins.items() if origin != node]
     freed = arrived.moves(layout.related(sid) - set(bundle))
-    due = layout.moves(freed)
-    return with_partners(
-        Moves(),
-        [
-            *(partner_move(each, origin, [node]) for each, origin in origins.items() if origin != node),
-            *(
-                partner_move(each, layout.services[each].node, to, False)
-                for each, to in freed.items()
-                if each not in due
-            ),
-        ],
-    )
+    already_due = layout.moves(freed)
+    possible = [
+        partner_move(each, layout.services[each].node, nodes, is_sure=False)
+        for each, nodes in freed.items()
+        if each not in already_due
+    ]
+    return with_partners(Moves(), [*following, *possible])
 
 
 def _moves_by_precheck(draft: Draft, node: str) -> Moves:
-    """Proxmox tells a login that may migrate about partners, but about no rule for nodes."""
+    """Return the partners' moves from Proxmox's migration check, for a login that may not read HA.
+
+    That check names partners, but does not say whether a node rule would move the guest back.
+    """
     cluster, path = draft.cluster, real_path(draft.guest)
     has_rules = cluster.release() >= 9
     precheck = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}

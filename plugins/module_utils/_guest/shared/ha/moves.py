@@ -1,4 +1,4 @@
-"""The migrations that HA carries out because of a write of ours, as changes and harm."""
+"""The migrations that HA carries out because of one of our writes, expressed as changes and harm."""
 
 from __future__ import annotations
 
@@ -19,21 +19,24 @@ from .view import HaView
 
 @dataclass(frozen=True)
 class Moves:
-    own: Sequence[str] = ()  # the nodes to one of which the guest goes
-    is_sure: bool = False  # else HA has a choice, of the node or of the guest that it moves
+    """The migrations that follow from one write. It is false if there are none."""
+
+    own: Sequence[str] = ()  # the possible new nodes of the guest itself
+    is_sure: bool = False  # false if HA may choose the node, or which guest it moves
     causes: str = ""
     is_optional: bool = False  # if the move fails, HA starts the guest where it is
-    changes: tuple[Change, ...] = ()  # these two are the partners'
+    changes: tuple[Change, ...] = ()  # `changes` and `harms` describe the partners' moves
     harms: tuple[Harm, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.own or self.harms)
 
     def explain(self, node: str) -> str:
+        """Return the start of a message that says why HA would move the guest to that node."""
         return f"HA would take the guest to {node}, because of {self.causes}"
 
     def require_possible(self, draft: Draft) -> None:
-        """HA would try again and again."""
+        """Refuse if the guest cannot migrate to one of its new nodes, as HA would retry for ever."""
         for node in () if self.is_optional else self.own:
             try:
                 require_movable(draft, node)
@@ -41,6 +44,7 @@ class Moves:
                 raise Refusal(f"{self.explain(node)}, but: {refusal}") from None
 
     def added_to(self, effect: Effect) -> Effect:
+        """Return the effect with the changes and harm of these moves added."""
         guest = effect.guest
         harms = (*effect.harms, *(Harm(Damage.MIGRATE, node) for node in self.own), *self.harms)
         own = [Change("node", guest.node, _destination_text(self.own, self.is_sure))] if self.own else []
@@ -50,9 +54,10 @@ class Moves:
 
 
 def moves_between(view: HaView, before: Guest, after: Guest, is_rebalanced: bool = False) -> Moves:
-    """Return the moves that the step from one state to the other brings about. Refuse one off the declared nodes.
+    """Return the moves that HA makes if the guest changes from `before` to `after`.
 
-    `is_rebalanced` is for a start at which HA picks the least loaded of the nodes that it may choose.
+    Refuse if HA would move the guest off its declared nodes. Pass `is_rebalanced` for a start at which HA picks the
+    least loaded node.
     """
     sid = view.sid
     old, new = view.layout(before), view.layout(after)
@@ -78,6 +83,7 @@ def moves_between(view: HaView, before: Guest, after: Guest, is_rebalanced: bool
 
 
 def maintenance_refusal(node: str) -> Refusal:
+    """Return the refusal to put a guest on a node that is in maintenance."""
     return Refusal(
         f"node: {node} is in maintenance, where HA runs no guest. Declare another node, or end that on a node with: "
         f"ha-manager crm-command node-maintenance disable {node}"
@@ -85,18 +91,23 @@ def maintenance_refusal(node: str) -> Refusal:
 
 
 def partner_move(sid: str, origin: str, nodes: Sequence[str], is_sure: bool = True) -> tuple[Change, list[Harm]]:
+    """Return the change and the harm of a partner's move from `origin` to one of `nodes`."""
     restart = ", with a restart if it runs" if sid.startswith("ct:") else ""
     change = Change(f"partner.{sid}.node", origin, _destination_text(nodes, is_sure) + restart)
     return change, [Harm(Damage.MIGRATE_PARTNER, f"{sid} to {node}") for node in nodes]
 
 
 def with_partners(moves: Moves, partners: Sequence[tuple[Change, list[Harm]]]) -> Moves:
+    """Return `moves` with these results of `partner_move` as its changes and harm."""
     harms = tuple(harm for _, some in partners for harm in some)
     return replace(moves, changes=tuple(change for change, _ in partners), harms=harms)
 
 
 def _is_sure(layout: Layout, sid: str, moves: Mapping[str, Sequence[str]]) -> bool:
-    """Of two guests that are wrongly together or wrongly apart, HA moves the one that it looks at first."""
+    """Return whether the guest will certainly move, and to one known node.
+
+    If two guests break a rule together, HA moves whichever it looks at first.
+    """
     neighbours = [each for each in layout.apart(sid) if layout.services[each].node == layout.services[sid].node]
     return len(layout.goals(sid)) == 1 and not any(each in moves for each in neighbours)
 

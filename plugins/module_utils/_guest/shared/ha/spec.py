@@ -1,4 +1,4 @@
-"""What is wanted of a guest's place in HA."""
+"""The option `ha`: what it declares, and how it is read."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ from .layout import OWN
 
 
 class _Comment(Text):
+    """The comment of an HA resource, which Proxmox can store only in Latin-1."""
+
     def read(self, given: object) -> str:
         text = super().read(given)
         if beyond := next((letter for letter in text if ord(letter) > 0xFF), None):
             raise Refusal(
-                f"{beyond!r} is no character of Latin-1, and with it Proxmox would garble the comments of all HA "
+                f"{beyond!r} is not a Latin-1 character, and with it Proxmox would garble the comments of all HA "
                 "resources. Replace it."
             )
         return text
@@ -41,27 +43,34 @@ _PRIORITY = Whole(0, 1000)
 
 @dataclass(frozen=True)
 class NodePriorities:
-    priorities: Mapping[str, int | None]  # None takes a node out
-    whole: bool  # as a list is; a mapping is a patch
+    """The declared nodes of a guest's own rule."""
+
+    priorities: Mapping[str, int | None]  # None removes the node
+    whole: bool  # a list replaces all nodes; a mapping changes only those that it names
 
     def names(self, node: str) -> bool:
+        """Return whether the declaration decides about this node."""
         return self.whole or node in self.priorities
 
     def over(self, found: Mapping[str, int]) -> dict[str, int]:
+        """Return the priorities that result from applying the declaration to those that were found."""
         merged = {**({} if self.whole else found), **self.priorities}
         return {node: priority for node, priority in sorted(merged.items()) if priority is not None}
 
 
 @dataclass(frozen=True)
 class Ha:
+    """The declared HA settings of a guest. Whatever is None or not named stays as it is."""
+
     absent: bool = False
-    settings: Mapping[str, str | None] = field(default_factory=dict)  # None removes one
+    settings: Mapping[str, str | None] = field(default_factory=dict)  # None removes the setting
     nodes: NodePriorities | None = None
     strict: bool | None = None
-    rules: Mapping[str, bool] = field(default_factory=dict)  # whether it is a member
+    rules: Mapping[str, bool] = field(default_factory=dict)  # for each shared rule, whether the guest is a member
 
 
 def read_ha(given: object) -> Ha | None:
+    """Parse the option `ha`, and return None if it is blank. Raise Refusal for invalid input."""
     if is_blank(given):
         return None
     with about("ha"):
@@ -79,7 +88,7 @@ def read_ha(given: object) -> Ha | None:
 
 
 def _parsed(given: object) -> object:
-    """A survey or `-e key=value` can only give text."""
+    """Parse a mapping that is given as JSON text, since a survey or `-e key=value` can give only text."""
     try:
         return json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given
     except ValueError:
@@ -121,7 +130,10 @@ def _items(given: object) -> list[Any]:
 
 
 def read_priorities(given: object) -> NodePriorities | None:
-    """Return nodes with their priorities: a patch for a mapping, and else the whole list."""
+    """Parse `nodes`. A mapping changes only the nodes that it names, and anything else is the whole list.
+
+    Return None for a mapping that declares nothing.
+    """
     if is_absent(given):
         return NodePriorities({}, whole=True)
     is_patch = isinstance(given, Mapping)
@@ -130,7 +142,7 @@ def read_priorities(given: object) -> NodePriorities | None:
         node = NODE.read(name)
         if not is_blank(rank):
             with about(node):
-                priority = None if is_absent(rank) else 0 if rank is True else int(_PRIORITY.read(rank))
+                priority = _read_priority(rank)
             if priorities.setdefault(node, priority) != priority:
                 raise Refusal(f"{node} is given twice, with different priorities. Keep one.")
         elif rank is None and isinstance(given, Mapping) and all(each is None for each in given.values()):
@@ -139,8 +151,14 @@ def read_priorities(given: object) -> NodePriorities | None:
     return NodePriorities(priorities, whole=not is_patch) if priorities or not is_patch else None
 
 
+def _read_priority(given: object) -> int | None:
+    if is_absent(given):
+        return None
+    return 0 if given is True else int(_PRIORITY.read(given))
+
+
 def _pairs(given: object) -> list[tuple[object, object]]:
-    """From `pve1`, Proxmox's `pve1:2`, or the `{pve1: 2}` that YAML makes of that with a space."""
+    """Return (node, priority) for each `pve1`, `pve1:2`, or `{pve1: 2}`, which is how YAML reads `pve1: 2`."""
     pairs: list[tuple[object, object]] = []
     for item in _items(given):
         if isinstance(item, Mapping):
@@ -165,6 +183,7 @@ def _read_rules(given: object) -> dict[str, bool]:
 
 
 def _shared_name(given: object) -> str:
+    """Return the name of a shared rule or group. Refuse the name of a guest's own one."""
     name = CONFIG_ID.read(given)
     if OWN.fullmatch(name):
         raise Refusal(f"{name} is one guest's own, and goes with that guest. Declare nodes instead.")

@@ -1,7 +1,7 @@
-"""Suspends HA for one guest, so that a power call reaches the guest and not the manager, and resumes it.
+"""Suspending HA for one guest, so that a power call reaches the guest directly, and resuming it afterwards.
 
-The manager powers off a VM that is slow to shut down, gives up on such a container, and takes a guest that does not
-start to another node. An `ignored` resource is spared all that. A note on the guest lets a later run resume HA.
+The manager powers off a VM that is slow to shut down, gives up on such a container, and moves a guest that does not
+start to another node. It does none of that to an `ignored` resource. A note on the guest lets a later run resume HA.
 """
 
 from __future__ import annotations
@@ -32,11 +32,13 @@ _NOTING = "note that HA is suspended for it"
 
 @dataclass(frozen=True)
 class NoteSuspension(WriteNotes):
-    """Adds the note by which a later run resumes HA."""
+    """The write of the note that lets a later run resume HA."""
 
 
 @dataclass(frozen=True)
 class SuspendHa(AwaitedOperation):
+    """The write that sets the resource to `ignored`. It is done once the manager has released the guest."""
+
     says = "suspend HA for it"
     slow = repeatable = True
 
@@ -60,7 +62,10 @@ class SuspendHa(AwaitedOperation):
 
 @dataclass(frozen=True)
 class ResumeHa(AwaitedOperation):
-    """Shown only if an earlier run has suspended HA. Within one run, the two cancel out."""
+    """The write that hands the guest back to HA.
+
+    The plan lists it only if an earlier run suspended HA. Within one run, suspending and resuming cancel out.
+    """
 
     says = "put it back under HA"
     slow = repeatable = True
@@ -83,14 +88,20 @@ class ResumeHa(AwaitedOperation):
 
 
 def may_suspend(draft: Draft) -> bool:
-    """Return whether the login has the privileges. One that may not switch the guest at all plans for one that has."""
+    """Return whether the login has the privileges to suspend HA.
+
+    A login without VM.PowerMgmt counts as having them, since it only plans for another login.
+    """
     cluster, guest = draft.cluster, draft.guest
     edits_ha = all(cluster.has_privilege("/", privilege) for privilege in ("Sys.Audit", "Sys.Console"))
     return (edits_ha and cluster.may(guest, "VM.Config.Options")) or not cluster.may(guest, "VM.PowerMgmt")
 
 
 def suspend(draft: Draft) -> None:
-    """Plan to have the manager let go of the guest. It may not have yet, if an earlier run has only just asked."""
+    """Plan to suspend HA for the guest.
+
+    If an interrupted run has only just asked for that, the manager may still hold the guest, so it is asked again.
+    """
     add_note(draft, SUSPENDED, _NOTING, NoteSuspension)
     if draft.power.ha or not (_has_suspended(draft) or HaView(draft).lists.disarmed):
         draft.add(SuspendHa())
@@ -116,7 +127,10 @@ def suspend_if_bypassed(draft: Draft) -> None:
 
 
 def resume(draft: Draft, is_own: bool = False) -> None:
-    """Plan to resume HA for a guest with the note, with the power that it has. `is_own` if the note is this run's."""
+    """Plan to resume HA for a guest that has the note, keeping its power as it is, and to remove the note.
+
+    Pass `is_own` if this run wrote the note. Refuse if the login lacks the privileges.
+    """
     if not is_suspended(draft.guest):
         return
     view = HaView(draft)

@@ -1,4 +1,4 @@
-"""A shutdown or start of a guest under HA: a request to the manager, or a direct call while HA is suspended for it."""
+"""Shutting down or starting a guest under HA: through the manager, or directly while HA is suspended."""
 
 from __future__ import annotations
 
@@ -22,9 +22,13 @@ from .view import is_suspended
 
 
 def prepare_power_call(draft: Draft, call: ShutDown | Start) -> AwaitedOperation:
-    """Plan what HA needs ahead of a power call, and return the operation that makes the call."""
+    """Plan what HA needs before a shutdown or start, and return the operation for the caller to add.
+
+    The result is `call` itself, unless the call has to go through the manager.
+    """
     if not (draft.power.ha or is_suspended(draft.guest)):
-        if not isinstance(call, (ShutDownToRestart, StartAgain, ShutDownToDestroy)):  # these leave HA's order true
+        changes_ha_state = not isinstance(call, (ShutDownToRestart, StartAgain, ShutDownToDestroy))
+        if changes_ha_state:
             suspend_if_bypassed(draft)
         return call
     managed.require_responsive_ha(draft)
@@ -39,9 +43,9 @@ def prepare_power_call(draft: Draft, call: ShutDown | Start) -> AwaitedOperation
 
 
 def prepare_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None:
-    """Plan what keeps HA out of a rollback, of which it is not told. `resumes` if the snapshot has a VM's memory.
+    """Plan to keep HA from interfering with a rollback. Pass `resumes` if the snapshot has a VM's memory.
 
-    HA would start a guest that the rollback stops, and power off one that it resumes.
+    Proxmox does not tell HA of a rollback. HA would start a guest that it stops, and power off one that it resumes.
     """
     is_up = draft.running or draft.power.ha_transition
     if not (is_up or resumes):
@@ -56,7 +60,7 @@ def prepare_rollback(draft: Draft, shutdown_seconds: int, resumes: bool) -> None
 
 
 def _needs_direct_call(draft: Draft, call: ShutDown | Start) -> bool:
-    """Return whether the manager would treat a slow shutdown or a failed start otherwise than the run has promised."""
+    """Return whether the manager would handle a slow shutdown or a failed start differently from the plan."""
     if draft.guest.lock and draft.guest.lock in call.passes_locks:  # the note could not be written
         return False
     if draft.spec(State).name == "hibernated":  # refused under HA, which a suspension would hide
@@ -69,6 +73,7 @@ def _needs_direct_call(draft: Draft, call: ShutDown | Start) -> bool:
 
 
 def _refuse_through_ha(draft: Draft, call: ShutDown | Start) -> None:
+    """Refuse a call that the manager would not carry out as declared, if this login cannot suspend HA."""
     if may_suspend(draft):
         return
     if isinstance(call, ShutDown) and draft.guest.type is VM and not call.force:
@@ -85,7 +90,7 @@ def _refuse_through_ha(draft: Draft, call: ShutDown | Start) -> None:
 
 @dataclass(frozen=True)
 class _ThroughHa(AwaitedOperation):
-    """The call only files a request with the manager."""
+    """A power call that only files a request with the manager, and then waits for the manager to act."""
 
     repeatable = True
 
@@ -108,7 +113,7 @@ class _ThroughHa(AwaitedOperation):
 
     def predict(self, draft: Draft) -> Effect:
         effect = self.call.predict(draft)
-        # The power is as it should be already if HA is only about to change it.
+        # If the power is already right, the change is that HA was about to alter it.
         announced = (
             replace(c, before=draft.power.ha_transition) if c.before == c.after else c for c in effect.announced
         )

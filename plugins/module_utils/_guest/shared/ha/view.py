@@ -1,6 +1,6 @@
-"""One guest's part of HA, as it is or as a plan leaves it, and how two such states differ.
+"""One guest's HA resource, own rule and memberships, as they are or as a plan leaves them.
 
-It is kept in `Guest.related`, in parts that are read only when they are needed.
+The three parts are kept in `Guest.related`, and each is read only when it is needed.
 """
 
 from __future__ import annotations
@@ -18,17 +18,17 @@ from .lists import IGNORED, STARTED, STOPPED, HaLists, service, sid_of
 from .spec import RESOURCE_KEYS
 
 RESOURCE, OWN_RULE, MEMBERSHIPS = "ha", "ha_own_rule", "ha_rules"
-STATE_EDIT = "ha_state_edit"  # from and to, if the plan writes the state itself and not by a power call
+STATE_EDIT = "ha_state_edit"  # [old, new], if the plan writes the state directly and not by a power call
 MEMBER = "member"
 SUSPENDED = "HA is suspended"  # the note of a guest whose resource a run has set to `ignored` for a power call
 
-Settings = Optional[Mapping[str, str]]  # None for a guest that is no resource
-OwnRule = Optional[
-    Mapping[str, Any]
-]  # nodes, strict, nofailback, is_group, and `dormant` for a rule that does not hold
+Settings = Optional[Mapping[str, str]]  # None for a guest that is not an HA resource
+OwnRule = Optional[Mapping[str, Any]]  # nodes, strict, nofailback, is_group, and `dormant` if not in force
 
 
 class HaView:
+    """The HA of a draft's guest: the cluster's listings, with the changes that are planned so far."""
+
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.lists = HaLists(draft.cluster)
@@ -36,7 +36,7 @@ class HaView:
 
     @property
     def resource(self) -> Settings:
-        """Its settings. While HA is suspended for it, they are as resuming will leave them."""
+        """Return the resource's settings, or None. If HA is suspended, the state is the one after resuming."""
 
         def read(guest: Guest) -> Settings:
             found = self.lists.resources.get(self.sid)
@@ -48,25 +48,30 @@ class HaView:
 
     @property
     def is_managed(self) -> bool:
+        """Return whether the guest is an HA resource in any state but `ignored`."""
         return self.resource is not None and self.resource["state"] != IGNORED
 
     @property
     def own(self) -> OwnRule:
+        """Return the guest's own node rule or group, or None."""
         return self.draft.related(OWN_RULE, lambda _: own_rule_of(self.lists, self.sid))
 
     @property
     def own_name(self) -> str:
+        """Return the name that the guest's own rule has, or would get."""
         return next((name for name in self.lists.rules if is_own(name, self.sid)), own_name(self.sid))
 
     @property
     def memberships(self) -> list[str]:
+        """Return the names of the shared rules that the guest is in."""
         return self.draft.related(MEMBERSHIPS, lambda _: memberships_of(self.lists, self.sid))
 
     def read_all(self) -> tuple[Settings, OwnRule, list[str]]:
+        """Load all three parts into the draft's guest, and return them."""
         return self.resource, self.own, self.memberships
 
     def rules(self, guest: Guest) -> dict[str, Rule]:
-        """The cluster's, with this state of the guest. All its parts must have been read."""
+        """Return the cluster's rules as they are with this state of the guest. Call `read_all` first."""
         sid, name, own = self.sid, self.own_name, guest.related[OWN_RULE]
         joined = {*guest.related[MEMBERSHIPS], (guest.related[RESOURCE] or {}).get("group")}
         rules = {key: rule for key, rule in self.lists.rules.items() if key != name}
@@ -82,6 +87,7 @@ class HaView:
         return rules
 
     def layout(self, guest: Guest) -> Layout:
+        """Return the manager's view of the cluster with this state of the guest. Call `read_all` first."""
         found, settings = self.lists.layout, guest.related[RESOURCE]
         services = {sid: each for sid, each in found.services.items() if sid != self.sid}
         for roster in self.draft.cluster.outlook.rosters.values():
@@ -91,7 +97,7 @@ class HaView:
         return Layout(self.rules(guest), services, found.nodes, found.in_maintenance)
 
     def fallbacks(self, guest: Guest) -> list[str]:
-        """Return the nodes to one of which HA takes this state of the guest if its node alone fails."""
+        """Return the nodes on which HA may restart the guest if its node, and no other, fails."""
         ranks = Layout(self.rules(guest), self._all_started(), self.draft.cluster.nodes()).ranks(self.sid)
         ranks.pop(guest.node, None)
         return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()))
@@ -101,11 +107,15 @@ class HaView:
 
 
 def is_suspended(guest: Guest) -> bool:
+    """Return whether the guest has the note that a run has suspended HA for it."""
     return notes.has_note(guest.values.get("description"), SUSPENDED)
 
 
 def state_matching_power(draft: Draft) -> str:
-    """Return the state that keeps the guest's power. To HA it is an order, so the power is read again after a write."""
+    """Return the HA state that keeps the guest's power as it is.
+
+    HA enforces that state, so the power is read again if this run has written anything.
+    """
     if draft.cluster.has_written and not draft.steps:
         draft.cluster.forget_power(draft.guest)
         draft.learn(power=None)
@@ -113,6 +123,7 @@ def state_matching_power(draft: Draft) -> str:
 
 
 def own_rule_of(lists: HaLists, sid: str) -> OwnRule:
+    """Return the guest's own node rule or group as the cluster has it, or None."""
     rule = next((rule for name, rule in lists.rules.items() if is_own(name, sid)), None)
     if rule is None:
         return None
@@ -122,18 +133,19 @@ def own_rule_of(lists: HaLists, sid: str) -> OwnRule:
 
 
 def memberships_of(lists: HaLists, sid: str) -> list[str]:
+    """Return the names of the shared rules that the guest is in, as the cluster has them."""
     rules = {} if lists.has_groups else lists.rules
     return sorted(name for name, rule in rules.items() if sid in rule.members and not is_own(name, sid))
 
 
 def is_in_force(own: OwnRule, settings: Settings) -> bool:
-    """Whether the guest's own rule or group has any say."""
+    """Return whether the guest's own rule or group affects where it runs."""
     in_group = bool(OWN.fullmatch((settings or {}).get("group", "")))
     return bool(own and not own["dormant"] and (in_group or not own["is_group"]))
 
 
 def diff_lines(related: Mapping[str, Any]) -> dict[str, str]:
-    """For a diff. The resource's state is not among them, as it follows the power."""
+    """Return the guest's HA as the keys and values of a diff. The state is left out, as it follows the power."""
     settings, own = related.get(RESOURCE), related.get(OWN_RULE)
     shown = {} if settings is None else {"ha": IGNORED if settings["state"] == IGNORED else "managed"}
     for key, field in RESOURCE_KEYS.items():
@@ -148,8 +160,9 @@ def diff_lines(related: Mapping[str, Any]) -> dict[str, str]:
 
 
 def changes(before: Guest, after: Guest) -> list[Change]:
+    """Return how the HA of two states of a guest differs."""
     old, new = diff_lines({**after.related, **before.related}), diff_lines(after.related)
     found = [Change(key, old.get(key), new.get(key)) for key in {**new, **old} if old.get(key) != new.get(key)]
     edit = after.related.get(STATE_EDIT)
-    found.sort(key=lambda change: change.key == "ha" and change.after is None)  # it leaves last
+    found.sort(key=lambda change: change.key == "ha" and change.after is None)  # leaving HA is listed last
     return [*found, Change("ha.state", *edit)] if edit != before.related.get(STATE_EDIT) and edit else found

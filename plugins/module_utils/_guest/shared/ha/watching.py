@@ -1,4 +1,4 @@
-"""Waits for the HA manager. Proxmox's task only files a request, which is carried out later, or not at all."""
+"""Waiting for the HA manager. Proxmox's task only files a request, which is carried out later or not at all."""
 
 from __future__ import annotations
 
@@ -16,11 +16,12 @@ from ...tracking import Tracker
 from .lists import ERROR, FROZEN, STARTED, STOPPED, HaLists, sid_of
 
 _MOVING = ("migrate", "relocate", "request_start_balance")
-_ROUND_SECONDS = 20  # seconds, in which the manager has looked at every resource at least once
-_IDLE_SECONDS = 2 * _ROUND_SECONDS  # with a manager that shows no sign of work on a request
+_ROUND_SECONDS = 20  # the manager looks at every resource at least once in this time
+_IDLE_SECONDS = 2 * _ROUND_SECONDS  # a request on which the manager stays idle this long was dropped
 
 
 def error_advice(guest: Guest) -> str:
+    """Return the message for a guest in HA's state `error`, with the command that clears it."""
     return (
         "HA has put it into the state error, in which it is neither started, stopped nor migrated. Fix what failed "
         f"(see its task history), clear the error with: ha-manager set {sid_of(guest)} --state disabled, and run again."
@@ -28,7 +29,10 @@ def error_advice(guest: Guest) -> str:
 
 
 def is_at_rest(tracker: Tracker) -> bool:
-    """Until then the manager would lose a start, or refuse a destroy. True for a guest that HA does not manage."""
+    """Return whether the manager has finished with the guest, or does not manage it.
+
+    Until then it would lose a start, or refuse a destroy. Raise Failure if the guest is in the state `error`.
+    """
     power = tracker.cluster.power(tracker.guest)
     if power.ha_state == ERROR:
         raise Failure(error_advice(tracker.guest))
@@ -40,7 +44,7 @@ def _resting_state(power: Power) -> str:
 
 
 def is_known_to_manager(tracker: Tracker) -> bool:
-    """Return whether the manager has brought a new or changed resource to rest, or is disarmed and will not."""
+    """Return whether the manager has finished with a new or changed resource, or is disarmed."""
     return HaLists(tracker.cluster).disarmed != "" or is_at_rest(tracker)
 
 
@@ -51,7 +55,7 @@ def is_released_by_manager(tracker: Tracker) -> bool:
 
 
 def rules_are_met(tracker: Tracker) -> bool:
-    """Whether HA has no more moves to make, of the guest or its partners, as far as this login can see."""
+    """Return whether HA has finished moving the guest and its partners, as far as this login can see."""
     lists, sid = HaLists(tracker.cluster), sid_of(tracker.guest)
     if not lists.visible:
         return True
@@ -60,7 +64,7 @@ def rules_are_met(tracker: Tracker) -> bool:
 
 
 def has_started(tracker: Tracker) -> bool:
-    """HA may move a guest as it starts it."""
+    """Return whether HA has started the guest and finished any move that goes with that. True outside HA."""
     if not tracker.cluster.power(tracker.guest).ha:
         return True
     if not (is_at_rest(tracker) and tracker.cluster.power(tracker.guest).running and rules_are_met(tracker)):
@@ -70,7 +74,7 @@ def has_started(tracker: Tracker) -> bool:
 
 
 def await_arrival(tracker: Tracker) -> None:
-    """Of a guest that HA may be moving already, for a partner or for a run that was cut."""
+    """Wait until HA is no longer moving the guest, as it may be for a partner or after an interrupted run."""
     tracker.wait_for(_Arrival())
 
 
@@ -80,9 +84,10 @@ class _Arrival(AwaitedOperation):
 
 
 def await_rest(cluster: Cluster, guest: Guest) -> None:
-    """Wait until the manager has taken the resource up and finished what it is doing with it.
+    """Wait until the manager knows the resource and has finished with it. Raise Failure on a time-out.
 
-    Until then it drops a stop or a migration, and counts a stopped guest as on its node, moving its partners for it.
+    Until then it drops a stop or a migration. It also counts a stopped guest as running on its node, and would move
+    partners because of it.
     """
     wait = cluster.client.waiter.wait()
     while (power := cluster.power(guest)).ha and power.ha_state not in (STARTED, STOPPED, ERROR, FROZEN):
@@ -105,7 +110,7 @@ def await_request(tracker: Tracker, watch: AwaitedOperation, call: AwaitedOperat
 
 
 class _Request(AwaitedOperation):
-    """Fails once the manager has been idle for too long, as it tells nobody of a request that it drops."""
+    """A wait that fails if the manager stays idle for too long, since it drops requests silently."""
 
     def __init__(self, watch: AwaitedOperation, call: AwaitedOperation) -> None:
         self._watch, self._call = watch, call
@@ -130,13 +135,14 @@ class _Request(AwaitedOperation):
 
 
 def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) -> None:
+    """Wait until the guest has arrived on `node`. Raise Failure if HA fails to move it, or moves it back."""
     began = time.monotonic()
     watch = _Migration(migration, node)
     await_request(tracker, watch, migration)
     power = tracker.cluster.power(tracker.guest)
     if not (power.ha and power.running) or HaLists(tracker.cluster).visible:
         return
-    # Without the rules, only watching tells whether HA takes it back. It has needed a round at least to get it here.
+    # This login cannot read the rules, so watch whether HA moves the guest back. The migration took a round or more.
     wait = tracker.cluster.client.waiter.wait(seconds=min(time.monotonic() - began, _ROUND_SECONDS))
     while wait.pause("watching whether HA leaves the guest there"):
         if not tracker.has_reached(watch):
@@ -145,7 +151,7 @@ def await_migration(tracker: Tracker, migration: AwaitedOperation, node: str) ->
 
 @dataclass(frozen=True)
 class _Migration(AwaitedOperation):
-    """A migration that fails under HA, or is undone, shows only as a guest that comes to rest on another node."""
+    """A wait for a migration. Under HA, a failed or undone one shows only as a guest at rest on another node."""
 
     migration: AwaitedOperation
     node: str

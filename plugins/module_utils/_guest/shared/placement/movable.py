@@ -1,4 +1,4 @@
-"""Whether a guest can go to a node, whoever takes it there."""
+"""The checks that a guest can migrate to a node, whether we move it or HA does."""
 
 from __future__ import annotations
 
@@ -19,13 +19,17 @@ from .obstacles import require_no_obstacle
 def require_movable(
     draft: Draft, node: str, storage: str | None = None, mapped: Mapping[str, str] | None = None
 ) -> None:
+    """Refuse unless the guest can migrate to `node`.
+
+    `storage` is the target for all local volumes. Instead, `mapped` gives a target storage for each present one.
+    """
     guest = draft.guest
     require_node(draft.cluster, node)
     for drive in guest.all_drives():
         with about(drive.slot):
             require_movable_drive(draft, drive, node, storage or (mapped or {}).get(drive.storage or ""))
     require_no_obstacle(draft, node)
-    if draft.running:  # a VM goes on with the values in force, and a container starts with the pending ones
+    if draft.running:  # a VM keeps the values in force, and a container restarts with the pending ones
         config = guest.config if guest.type is VM else guest.values
         arriving = replace(guest, node=node, config=config)
         media = [drive.slot for drive in arriving.drives(in_force=True) if drive.kind == CDROM]
@@ -43,6 +47,7 @@ def _settings(guest: Guest) -> list[str]:
 
 
 def require_movable_drive(draft: Draft, drive: Drive, node: str, storage: str | None) -> None:
+    """Refuse unless the drive can follow the guest to `node`, onto `storage` if that is given."""
     here = draft.cluster.storages(draft.guest.node).get(drive.storage or "")
     if drive.volume == "none" or truth(drive.parts.get("shared")) or (drive.storage and not here):
         return

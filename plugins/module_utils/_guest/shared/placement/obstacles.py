@@ -1,4 +1,7 @@
-"""What keeps a guest from migrating, besides its disks. Proxmox's own look at that needs the right to migrate."""
+"""The devices, replication jobs and snapshots that keep a guest from migrating.
+
+Proxmox has a check of its own for this, but a read-only login may not call it.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ _STOP_FIRST = "Apply state: stopped with the migration, and start it in a later 
 
 
 def require_no_obstacle(draft: Draft, node: str) -> None:
+    """Refuse if a device, a replication job or a snapshot keeps the guest from migrating to `node`."""
     live = draft.guest.type is VM and draft.running
     for key in draft.guest.config if draft.guest.type is VM else ():
         with about(key):
@@ -28,7 +32,7 @@ def require_no_obstacle(draft: Draft, node: str) -> None:
     jobs = jobs_of(draft.cluster, draft.guest)
     if node in jobs and jobs[node].leaving:
         raise Refusal(f"node: its replication job to {node} is being removed. Run again once that is gone.")
-    if live and jobs and node not in jobs:  # HA would force it, which breaks its jobs for good
+    if live and jobs and node not in jobs:  # HA would force the migration, which breaks the jobs for good
         raise Refusal(
             f"node: while it runs, a replicated VM goes only to a node that holds a copy: {listed(sorted(jobs))}. "
             f"Replicate it to {node} in a run of its own first. Or stop it."
@@ -37,11 +41,12 @@ def require_no_obstacle(draft: Draft, node: str) -> None:
 
 
 def require_movable_device(draft: Draft, key: str, node: str, live: bool) -> None:
+    """Refuse if the VM's setting `key` keeps it from migrating to `node`. `live` says that the VM runs."""
     guest, kind = draft.guest, family(key)
     if _is_of_its_node(guest, key):
         raise Refusal(f"a device of {guest.node} cannot go to {node}. Remove it, or use a resource mapping.")
     parts = guest.parts(key, in_force=True) if kind in (*MAPPED, "vga") else {}
-    if kind == "usb" and "mapping" not in parts:  # SPICE's
+    if kind == "usb" and "mapping" not in parts:  # a SPICE port needs no device of the node
         return
     if live and kind in _NEVER_LIVE:
         raise Refusal(f"a running VM cannot migrate with it. {_STOP_FIRST}")
@@ -55,6 +60,7 @@ def require_movable_device(draft: Draft, key: str, node: str, live: bool) -> Non
 
 
 def _is_of_its_node(guest: Guest, key: str) -> bool:
+    """Return whether the setting passes through a device of the VM's present node."""
     text, kind = guest.config[key], family(key)
     return (
         kind in ("parallel", "ivshmem")
@@ -78,7 +84,7 @@ def _require_live_mapping(mapping: Mapping[str, Any] | None, sort: str, name: st
 
 
 def _require_movable_snapshots(draft: Draft, node: str, live: bool, has_copy: bool) -> None:
-    """Proxmox finds this out only after it has stopped a container."""
+    """Refuse a snapshot that cannot migrate. Proxmox notices that only after it has stopped a container."""
     guest = draft.guest
     for name, snapshot in draft.snapshots.items():
         for drive in snapshot.drives():

@@ -1,4 +1,4 @@
-"""Devices and media that tie a guest to its node. If the declaration changes one, that comes before the migration."""
+"""The devices and media that tie a guest to its node. A declared change to one is applied before the migration."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from .spec import Place
 
 
 def ties(draft: Draft) -> list[str]:
-    """Return the keys in force that would keep the guest from the migration that is declared, if one is due."""
+    """Return the config keys in force that block the declared migration, or none if no migration is due."""
     guest, node = draft.guest, draft.spec(Place).required_node
-    if node in (None, guest.node) or not draft.cluster.nodes().get(node or ""):
+    if node is None or node == guest.node or not draft.cluster.nodes().get(node):
         return []
-    return [key for key in sorted(guest.config, key=natural) if _ties(draft, key, node or "")]
+    return [key for key in sorted(guest.config, key=natural) if _blocks_migration(draft, key, node)]
 
 
-def _ties(draft: Draft, key: str, node: str) -> bool:
+def _blocks_migration(draft: Draft, key: str, node: str) -> bool:
     guest = draft.guest
     drive = guest.drive(key, in_force=True) if guest.type.is_slot(key) else None
     try:

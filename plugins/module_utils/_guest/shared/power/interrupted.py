@@ -1,4 +1,4 @@
-"""The note that a guest carries while a run has it down, so that a later run can start it again."""
+"""The note that a guest carries during a restart, so that the next run starts it if this one is interrupted."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .operations import ShutDown
 
 RESTARTING = "restarting"
 _NOTE = re.compile(rf"{RESTARTING} (\d+) since (\d+) by (.+)")
-_FRESH_SECONDS = 60  # a note of this age is taken for the present restart's
+_FRESH_SECONDS = 60  # a younger note is assumed to belong to the present restart
 _TAKING_DOWN = (*STOPS, "qmrollback", "vzrollback", "vzmigrate")
 
 
@@ -64,7 +64,10 @@ def is_stopped_on_purpose(cluster: Cluster, guest: Guest) -> bool:
 
 
 def _tasks_show_deliberate_stop(cluster: Cluster, guest: Guest, restart: _Restart) -> bool:
-    """Go back through the guest's tasks as far as our own stop. They are exact, but not every login sees them."""
+    """Return whether the task history shows a start after our own stop, or a stop by someone else instead.
+
+    The history is exact, but not every login can see it.
+    """
     node = guest.source[0] if guest.source else guest.node
     is_stopped_by_another = False
     for task in tasks_since(cluster.client, node, guest.vmid, restart.time):
@@ -77,7 +80,7 @@ def _tasks_show_deliberate_stop(cluster: Cluster, guest: Guest, restart: _Restar
 
 
 def note_restart(draft: Draft) -> None:
-    """Plan the note, ahead of the request that takes the guest down."""
+    """Plan to write the note. Call this before adding the operation that stops the guest."""
     guest, now, login = draft.guest, int(time.time()), draft.cluster.client.connection.identity
     found = _noted_restart(guest)
     is_noted = found and found.login == login and abs(now - found.time) < _FRESH_SECONDS
@@ -87,9 +90,9 @@ def note_restart(draft: Draft) -> None:
 
 
 def end_restart(draft: Draft) -> None:
-    """Plan to remove the note, from a guest that runs again or is meant to stay down.
+    """Plan to remove the note from a guest that runs again or is meant to stay stopped.
 
-    A run that has work also updates the note of cloud-init edits. One that is out of date is no reason for a write.
+    If the run has other work, this also updates the note about cloud-init edits. That note alone never causes a write.
     """
     guest, cluster = draft.guest, draft.cluster
     found, text = guest.values.get("description"), _without_restart(guest)
@@ -108,6 +111,7 @@ def is_restart_under_way(draft: Draft) -> bool:
 
 
 def has_shut_down(past: Past) -> bool:
+    """Return whether a shutdown is among the operations already carried out."""
     return past.has_any(ShutDown)
 
 
@@ -118,12 +122,12 @@ def _without_restart(guest: Guest) -> str | None:
 
 
 def _rebuild_progress(guest: Guest) -> Progress | None:
-    with suppress(Refusal):  # of an edited line, which matters only to a declared build
+    with suppress(Refusal):  # someone has edited the build label, which matters only if a build is declared
         return Builds.of(guest).progress
     return None
 
 
 def _noted_restart(guest: Guest) -> _Restart | None:
-    """Return None also for a note that came along from another guest, in a clone or a backup."""
+    """Return the noted restart, or None. A note that a clone or a backup brought from another guest is ignored."""
     match = _NOTE.fullmatch(notes.note_starting(guest.values.get("description"), RESTARTING) or "")
     return _Restart(int(match[2]), match[3]) if match and int(match[1]) == guest.vmid else None

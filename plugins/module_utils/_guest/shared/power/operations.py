@@ -1,4 +1,4 @@
-"""The calls that change a guest's power, or end its life."""
+"""The operations that change a guest's power, convert it to a template, or destroy it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the gu
 
 @dataclass(frozen=True)
 class PowerOperation(AwaitedOperation):
+    """The base of the calls to `status/<call>`, which leave the guest in `final_state`."""
+
     call: ClassVar[str]
     final_state: ClassVar[str]
     damage: ClassVar[Damage | None] = None
@@ -36,10 +38,11 @@ class PowerOperation(AwaitedOperation):
         return Effect(guest, (*harms, *side_effects.harms), (Change("power", power.state, self.final_state),))
 
     def side_effects(self, draft: Draft) -> Effect:
-        """What else happens to the guest."""
+        """Return what the call does besides changing the power, such as applying pending changes."""
         return Effect(draft.guest)
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the guest has the final power or is gone, and read its config again if it has."""
         if tracker.gone:
             return True
         if not self.is_final_power(tracker.cluster.power(tracker.guest)):
@@ -48,11 +51,14 @@ class PowerOperation(AwaitedOperation):
         return True
 
     def is_final_power(self, power: Power) -> bool:
+        """Return whether this is the power that the operation is meant to reach."""
         return power.state == self.final_state
 
 
 @dataclass(frozen=True)
 class ShutDown(PowerOperation):
+    """A clean shutdown that may take `seconds`. With `force`, the guest is powered off after that."""
+
     says = "shut it down"
     call, final_state = "shutdown", STOPPED
     damage: ClassVar[Damage] = Damage.STOP
@@ -65,7 +71,7 @@ class ShutDown(PowerOperation):
         return replace(super().request(guest), params=params, grace=self.seconds + _KILL_TIME)
 
     def side_effects(self, draft: Draft) -> Effect:
-        # On its own, guest_state cannot name a volume, and a removal that waits for a restart is why it is called.
+        # Pending removals of volumes are allowed for guest_state, which cannot name them and is called to apply them.
         may_go = not draft.intent.whole or draft.declaration.absent
         effect = effect_of_applying_pending(draft, self.says, tuple(draft.guest.waiting) if may_go else ())
         return replace(effect, guest=replace(effect.guest, stale=()))
@@ -73,7 +79,10 @@ class ShutDown(PowerOperation):
 
 @dataclass(frozen=True)
 class ShutDownToRestart(ShutDown):
-    """Not Proxmox's reboot: that hides a VM's failed start, and kills a container that is slow to stop."""
+    """The first half of a restart.
+
+    Proxmox's reboot is not used, as it hides a VM's failed start and kills a container that is slow to stop.
+    """
 
     damage = Damage.RESTART
 
@@ -83,21 +92,25 @@ class ShutDownToRestart(ShutDown):
 
 @dataclass(frozen=True)
 class ShutDownToDestroy(ShutDown):
+    """The shutdown before a guest is destroyed."""
+
     def predict(self, draft: Draft) -> Effect:
-        """The volumes that it takes out of their slots go with the guest anyway."""
+        """Predict only the stop. Volumes that the shutdown detaches are destroyed with the guest anyway."""
         effect = super().predict(draft)
         return Effect(replace(draft.guest, power=effect.guest.power), (Harm(Damage.STOP),))
 
 
 @dataclass(frozen=True)
 class Start(PowerOperation):
+    """The start of a stopped or hibernated guest."""
+
     says = "start it"
     call, final_state = "start", RUNNING
     passes_locks = (HIBERNATION_LOCK,)
 
     def side_effects(self, draft: Draft) -> Effect:
         guest = draft.guest
-        if guest.lock == HIBERNATION_LOCK:  # it goes on where it was, so what is pending stays so
+        if guest.lock == HIBERNATION_LOCK:  # the VM resumes from saved memory, so pending changes stay pending
             return Effect(
                 replace(guest, config={k: text for k, text in guest.config.items() if k not in HIBERNATION_KEYS})
             )
@@ -110,7 +123,7 @@ class Start(PowerOperation):
 
 @dataclass(frozen=True)
 class StartAgain(Start):
-    """Its change joins that of the shutdown before it, so only a restart that was completed is listed as one."""
+    """The second half of a restart. Its change merges with the shutdown's, so only a finished restart is listed."""
 
     def predict(self, draft: Draft) -> Effect:
         effect = super().predict(draft)
@@ -120,7 +133,7 @@ class StartAgain(Start):
 
 @dataclass(frozen=True)
 class StartDuringBackup(Start):
-    """Proxmox boots the VM in the backup's own process, and so with the values in force."""
+    """The start of a VM during its backup. Proxmox boots it in the backup's process, without pending changes."""
 
     passes_locks = (BACKUP_LOCK,)
 
@@ -130,6 +143,8 @@ class StartDuringBackup(Start):
 
 @dataclass(frozen=True)
 class Resume(PowerOperation):
+    """The call that lets a paused VM continue."""
+
     says = "resume it"
     call, final_state = "resume", RUNNING
     passes_locks = (BACKUP_LOCK,)
@@ -137,6 +152,8 @@ class Resume(PowerOperation):
 
 @dataclass(frozen=True)
 class Pause(PowerOperation):
+    """The call that pauses a VM and keeps its memory in RAM."""
+
     says = "pause it"
     call, final_state, damage = "suspend", PAUSED, Damage.PAUSE
     passes_locks = (BACKUP_LOCK,)
@@ -144,6 +161,8 @@ class Pause(PowerOperation):
 
 @dataclass(frozen=True)
 class Hibernate(PowerOperation):
+    """The call that saves a VM's memory to disk and stops it."""
+
     says = "hibernate it"
     call, final_state, damage = "suspend", HIBERNATED, Damage.HIBERNATE
     slow = True
@@ -157,6 +176,8 @@ class Hibernate(PowerOperation):
 
 @dataclass(frozen=True)
 class MakeTemplate(AwaitedOperation):
+    """The call that converts a stopped guest to a template."""
+
     says = "make it a template"
     slow = True
 
@@ -173,6 +194,8 @@ class MakeTemplate(AwaitedOperation):
 
 @dataclass(frozen=True)
 class DestroyGuest(AwaitedOperation):
+    """The call that destroys a guest with its volumes and snapshots. `purge` also removes it from jobs and HA."""
+
     says = "destroy it"
     slow = True
     passes_locks = (HIBERNATION_LOCK,)

@@ -1,4 +1,4 @@
-"""What is wanted of a guest's power."""
+"""The options for a guest's state, its restarts, and what to wait for after a start."""
 
 from __future__ import annotations
 
@@ -23,25 +23,31 @@ STATE_OPTIONS: ArgumentSpec = {
     "wait_for_cloud_init": OFF,
 }
 _FAMILIES = {"ipv4": 4, "ipv6": 6}
-_ANSIBLE_BOOLEANS = {"t": True, "1.0": True, "f": False, "0.0": False}  # its further spellings of a boolean
+_ANSIBLE_BOOLEANS = {"t": True, "1.0": True, "f": False, "0.0": False}  # spellings that only Ansible accepts
 
 
 @dataclass(frozen=True)
 class State:
+    """The declared state of a guest, and how the run may get it there."""
+
     name: str = "present"
-    may_restart: bool = False  # as a container must, to migrate
-    restart: str = "never"  # when it is restarted for its own sake
-    finishes_restart: bool = False  # the task is about power or placement, so it takes up an interrupted restart
+    may_restart: bool = False  # other work may restart the guest, as a container's migration does
+    restart: str = "never"  # when to restart the guest apart from such work
+    finishes_restart: bool = False  # the task is about power or placement, so it finishes an interrupted restart
     force_stop: bool = False
     purge: bool = False
     wait_for_ip: bool = False
-    ip_version: int | None = None  # the family that it waits for
+    ip_version: int | None = None  # 4 or 6, if the address must be of that version
     wait_for_cloud_init: bool = False
     shutdown_timeout: int | None = None
     longest_wait: int = 1800
 
 
 def read_state(declaration: Declaration, options: Options) -> State:
+    """Parse the options about power. Raise Refusal for invalid input.
+
+    For `state: template`, this also sets `declaration.allow_template`.
+    """
     name, restart = options.get("state") or "present", options.get("restart") or "never"
     acts = "state" in options and not declaration.audit  # guest_placement has `restart` only as a permission
     waits, ip_version = _read_wait(options.get("wait_for_ip"))
@@ -66,6 +72,7 @@ def read_state(declaration: Declaration, options: Options) -> State:
 
 
 def _read_wait(given: object) -> tuple[bool, int | None]:
+    """Parse `wait_for_ip` into whether to wait, and the IP version that is required, if any."""
     word = str(False if given is None else given).strip().lower()
     waits = word in _FAMILIES or _ANSIBLE_BOOLEANS.get(word, truth(word))
     if waits is None:

@@ -1,4 +1,4 @@
-"""A guest's replication jobs. Their numbers say nothing: a migration turns a job around and keeps its id."""
+"""Reading a guest's replication jobs. They are identified by node, as a migration reverses a job but keeps its id."""
 
 from __future__ import annotations
 
@@ -26,17 +26,23 @@ _DEFAULTS = {"schedule": "*/15", "disable": "0"}
 
 @dataclass(frozen=True)
 class Job:
+    """A replication job, with the settings that it has explicitly."""
+
     id: str
     settings: Mapping[str, str]
     leaving: bool  # it is marked for removal, and keeps its id and target until the scheduler has cleaned up
 
     @property
     def is_disabled(self) -> bool:
+        """Return whether the job is switched off."""
         return bool(truth(self.settings.get("disable")))
 
 
 def jobs_of(cluster: Cluster, guest: Guest) -> dict[str, Job]:
-    """By the node that holds the copy, also after a migration that is only planned, or that HA made without a word."""
+    """Return all of the guest's jobs, by the node that holds the copy.
+
+    The node is right even after a migration that is only planned, or that HA made without updating the job.
+    """
     return {_holder(row, guest): _job(row) for row in cluster.replication_jobs(guest)}
 
 
@@ -47,6 +53,7 @@ def active_jobs(cluster: Cluster, guest: Guest) -> dict[str, Job]:
 
 
 def replicas_of(cluster: Cluster, guest: Guest) -> dict[str, dict[str, str]]:
+    """Return the settings of each active job, by the node that holds the copy."""
     return {node: dict(job.settings) for node, job in active_jobs(cluster, guest).items()}
 
 
@@ -59,23 +66,27 @@ def is_replicated(cluster: Cluster, guest: Guest, drive: Drive) -> bool:
 
 
 def saves_memory(before: Guest, after: Guest) -> bool:
-    """Return whether the VM's memory is saved in between, to a volume that no slot shows and a job copies too."""
+    """Return whether the VM's memory is saved between these states. Jobs copy that volume, though no slot has it."""
     old, new = (guest.related.get(SNAPSHOTS, {}) for guest in (before, after))
     hibernates = before.lock != after.lock == HIBERNATION_LOCK
     return hibernates or any(row.get("vmstate") for name, row in new.items() if name not in old)
 
 
 def why_stalled(cluster: Cluster, node: str, job: Job) -> str | None:
-    """Say why the job cannot run now, if so."""
-    return "it is disabled" if job.is_disabled else None if cluster.nodes().get(node) else f"{node} is offline"
+    """Return why the job cannot run now, or None if it can."""
+    if job.is_disabled:
+        return "it is disabled"
+    return None if cluster.nodes().get(node) else f"{node} is offline"
 
 
 def same_setting(name: str, one: str | None, other: str | None) -> bool:
+    """Return whether two values of a job's setting mean the same. None stands for the default."""
     first, second = (SETTINGS[name].meaning(text or _DEFAULTS.get(name, "")) for text in (one, other))
     return first == second
 
 
 def _holder(row: Mapping[str, Any], guest: Guest) -> str:
+    """Return the node with the copy: the job's target, or the guest's former node if it has moved to that target."""
     if row["target"] != guest.node:
         return str(row["target"])
     return str(guest.source[0] if guest.source else row.get("source") or guest.node)

@@ -1,4 +1,4 @@
-"""The calls that make, edit and remove a replication job. Each looks its job up anew, by the node that it copies to."""
+"""The operations that create, edit and remove a replication job."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _CHANGED = "someone has changed the guest's replication jobs"
 
 @dataclass(frozen=True)
 class _OnJob(Operation):
+    """The base of operations on the job that copies to `node`. The job's id is looked up when the request is sent."""
+
     passes_locks = (HIBERNATION_LOCK, "backup")
 
     node: str
@@ -36,6 +38,8 @@ class _OnJob(Operation):
 
 @dataclass(frozen=True)
 class EditReplication(_OnJob):
+    """The write that changes a job's settings."""
+
     patch: Patch
 
     @property
@@ -54,6 +58,8 @@ class EditReplication(_OnJob):
 
 @dataclass(frozen=True)
 class AddReplication(EditReplication):
+    """The write that creates a job. It first waits for the removal of any former job to the same node."""
+
     @property
     def says(self) -> str:
         return f"replicate it to {self.node}"
@@ -83,7 +89,7 @@ class AddReplication(EditReplication):
 
 @dataclass(frozen=True)
 class RemoveReplication(_OnJob):
-    """Only marks the job. Proxmox's scheduler then destroys the copy, and the job with it."""
+    """The write that marks a job for removal. Proxmox's scheduler then destroys the copy and the job."""
 
     @property
     def says(self) -> str:

@@ -1,4 +1,4 @@
-"""A schedule, in the subset of systemd's calendar events that Proxmox takes."""
+"""Parsing and evaluating schedules, in the subset of systemd's calendar events that Proxmox accepts."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class _Moments(NamedTuple):
 
 
 class Schedule(Text):
-    """Two are the same if they name the same moments."""
+    """The kind of value for a schedule. Two schedules are equal if they name the same moments."""
 
     def __init__(self) -> None:
         super().__init__("a schedule", longest=128)
@@ -73,9 +73,10 @@ class Schedule(Text):
 
 
 def last_events(schedule: str, now: datetime, count: int) -> list[float]:
-    """Return the schedule's last `count` moments up to `now`, in the time zone of that, as timestamps, newest first.
+    """Return the schedule's last `count` moments up to `now` as timestamps, newest first.
 
-    There are fewer if it has not come round that often in four years, and none if it cannot be read.
+    The schedule is read in the time zone of `now`, unless it says UTC. Only the last four years are searched, and an
+    invalid schedule has no moments.
     """
     try:
         moments = _moments(schedule)
@@ -100,6 +101,7 @@ def _tidy(text: str) -> str:
 
 
 def _moments(text: str) -> _Moments:
+    """Parse a schedule. Raise ValueError, with the cause, if it is invalid."""
     local = re.sub(r" ?utc$", "", _tidy(text))
     event = _EVENT.fullmatch(_WORDS.get(local, local))
     if not (local and event):
@@ -128,6 +130,7 @@ def _weekday(word: str) -> int:
 
 
 def _numbers(text: str, unit: str, least: int, limit: int) -> frozenset[int]:
+    """Return the numbers that one field names, such as `8..17/2`. They must be from `least` to below `limit`."""
     if text == "*":
         return frozenset(range(least, limit))
     numbers: set[int] = set()
@@ -136,7 +139,8 @@ def _numbers(text: str, unit: str, least: int, limit: int) -> frozenset[int]:
         if not match:
             raise ValueError(f"{text!r} is no list of {unit}s")
         start, step = int(match[1]), int(match[3] or 1)
-        end = int(match[2]) if match[2] else limit - 1 if match[3] else start
+        implied_end = limit - 1 if match[3] else start
+        end = int(match[2]) if match[2] else implied_end
         if not least <= start <= end < limit:
             raise ValueError(f"in {text!r}, {unit}s go upwards from {least} to {limit - 1}")
         if not 0 < step < limit:

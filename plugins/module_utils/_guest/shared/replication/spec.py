@@ -1,4 +1,4 @@
-"""Which nodes are to hold a copy of a guest."""
+"""The option `replication`: which nodes are to hold a copy of a guest."""
 
 from __future__ import annotations
 
@@ -17,16 +17,21 @@ Patch = Mapping[str, Optional[str]]  # None removes a setting
 
 @dataclass(frozen=True)
 class Replicas:
+    """The declared job settings for each node. `none_at_all` stands for `replication: absent`."""
+
     nodes: Mapping[str, Patch | None]  # None for a node that is to hold no copy
     none_at_all: bool = False
 
 
 def read_replicas(given: object) -> Replicas | None:
+    """Parse the option `replication`, and return None if it declares nothing. Raise Refusal for invalid input."""
     if is_absent(given):
         return Replicas({}, none_at_all=True)
+    if is_blank(given):
+        return None
     nodes = {}
     with Refusals() as refusals:
-        for node, value in {}.items() if is_blank(given) else by_name(given, NODE, "{pve1: {}, pve2: {}}").items():
+        for node, value in by_name(given, NODE, "{pve1: {}, pve2: {}}").items():
             with refusals.apart(node):
                 if node in SETTINGS:
                     raise Refusal(f"is a setting, which belongs under a node, as in {{pve2: {{{node}: ...}}}}.")

@@ -1,7 +1,7 @@
-"""Runs a replication job out of turn, for work that depends on its copy being current.
+"""Running a replication job ahead of its schedule, for work that needs the copy to be current.
 
-A replica keeps a freed volume until the next sync, and Proxmox gives that name to the next new volume. The two have no
-snapshot in common, so every later sync would fail.
+A replica keeps a freed volume until the next sync, and Proxmox gives that volume's name to the next new one. The two
+have no snapshot in common, so every later sync would fail.
 """
 
 from __future__ import annotations
@@ -32,7 +32,10 @@ _FREEING = (Damage.DESTROY_VOLUME, Damage.MOVE_VOLUME)
 
 @dataclass(frozen=True)
 class DropFormerCopies(Operation):
-    """Is no change of its own, so a plan by a login that cannot see the copies is the same."""
+    """A sync that removes the copies of freed volumes from a replica.
+
+    It lists no change, so a login that cannot see the copies gets the same plan.
+    """
 
     node: str
     storage: str
@@ -58,14 +61,17 @@ class DropFormerCopies(Operation):
 
 
 def plan_syncs_for_new_volumes(draft: Draft, effect: Effect) -> None:
-    """Plan a sync for each replica that still has a name which the effect's new volumes will get."""
+    """Plan a sync for each replica that still has a volume under a name that the effect's new volumes will get.
+
+    Refuse if such a replica's node is offline, or its job is disabled.
+    """
     guest, cluster = draft.guest, draft.cluster
     held, has_memory = {drive.volume for drive in guest.all_drives()}, saves_memory(guest, effect.guest)
     created = [drive for drive in effect.guest.all_drives() if drive.predicted and drive.volume not in held]
     if not (guest.exists and (created or has_memory)):
         return
     new = Counter(drive.storage or "" for drive in created if is_replicated(cluster, guest, drive))
-    if has_memory:  # which goes to the storage of a disk, unless one is named
+    if has_memory:  # saved memory goes to a disk's storage, unless vmstatestorage is set
         homes = [drive.storage or "" for drive in guest.drives() if is_replicated(cluster, guest, drive)]
         new.update(dict.fromkeys([guest.config.get("vmstatestorage") or home for home in homes], 0))
     for node, job in active_jobs(cluster, guest).items() if new else ():
@@ -80,7 +86,7 @@ def plan_syncs_for_new_volumes(draft: Draft, effect: Effect) -> None:
 
 
 def _conflicting_copies(draft: Draft, node: str, storage: str, new_volumes: int) -> frozenset[str]:
-    """Return the node's copies that have the names of the next new volumes, or without any, of saved memory."""
+    """Return the node's copies that have the names of the next new volumes. For 0, return those of saved memory."""
     here, there = (listing(draft.cluster, each, storage, draft.guest.vmid) or {} for each in (draft.found.node, node))
     if not new_volumes:
         return frozenset(volume for volume in there if "-state-" in volume and volume not in here)
@@ -120,7 +126,7 @@ def sync(cluster: Cluster, guest: Guest, job: str) -> None:
 
 
 def require_copies(draft: Draft, drives: list[Drive]) -> None:
-    """Refuse if a job that cannot run now has yet to copy one of these, as Proxmox then deletes no snapshot of it."""
+    """Refuse if a job that cannot run now has yet to copy one of the drives. Proxmox then deletes no snapshot."""
     guest, cluster = draft.guest, draft.cluster
     drives = [drive for drive in drives if is_replicated(cluster, guest, drive)]
     for node, job in active_jobs(cluster, guest).items() if drives else ():
@@ -133,7 +139,7 @@ def require_copies(draft: Draft, drives: list[Drive]) -> None:
 
 
 def _lacks(draft: Draft, node: str, drives: list[Drive]) -> bool:
-    """Return whether the node is seen to have no copy of one of them."""
+    """Return whether the node's listing shows that it has no copy of one of the drives."""
     for drive in drives if draft.cluster.nodes().get(node) else ():
         copies = listing(draft.cluster, node, drive.storage or "", draft.guest.vmid)
         if copies and without_base(drive.volume) not in copies:
@@ -149,7 +155,7 @@ def failing_jobs(cluster: Cluster, guest: Guest) -> Iterator[tuple[str, str]]:
 
 
 def _run(cluster: Cluster, guest: Guest, job: str, is_done: Callable[[], bool], advice: str = "") -> None:
-    with suppress(Forbidden):  # its schedule runs it too
+    with suppress(Forbidden):  # without the privilege, wait for the scheduled run
         carry_out(cluster.client, _schedule_now(guest, job), f"run the replication job {job}")
     wait = cluster.client.waiter.wait()
     while not is_done():

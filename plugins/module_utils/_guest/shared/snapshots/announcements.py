@@ -1,4 +1,4 @@
-"""Defines what a plan shows of the safeguard."""
+"""The changes and the harm that a plan lists for the safeguard."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The snapshots that a guest has, and how the safeguard's is told from the others."""
+"""Reading a guest's snapshots, and recognising the safeguard's snapshot among them."""
 
 from __future__ import annotations
 
@@ -14,14 +14,16 @@ from ...draft import SNAPSHOTS, Draft
 SAFEGUARD = "steady-safeguard"
 _MARK = re.compile(r"\[steady\.proxmox: safeguard; power: ([\w-]+)(?:; pending: ([^\]]+))?\]")
 
-Listing = dict[str, dict[str, Any]]  # by name; plain data, as a check run hands it on
+Listing = dict[str, dict[str, Any]]  # by snapshot name; plain data, since check mode passes it between tasks
 
 
 def row(description: str = "", time: int = 0, parent: str = "", unfinished: bool = False) -> dict[str, Any]:
+    """Return one entry of a Listing."""
     return {"description": description.rstrip(), "time": time, "parent": parent, "unfinished": unfinished}
 
 
 def read_listing(cluster: Cluster, guest: Guest) -> Listing:
+    """Read the guest's snapshots from the cluster. A guest that does not exist has none."""
     rows = cluster.read(f"{real_path(guest)}/snapshot") if guest.exists else ()
     return {
         each["name"]: row(
@@ -36,12 +38,15 @@ def read_listing(cluster: Cluster, guest: Guest) -> Listing:
 
 
 def listing(draft: Draft) -> Listing:
-    """As the earlier operations leave it."""
+    """Return the guest's snapshots as the operations planned so far leave them."""
     return draft.related(SNAPSHOTS, lambda guest: read_listing(draft.cluster, guest))
 
 
 def is_broken(draft: Draft, name: str) -> bool:
-    """Unfinished, and no task is at work on it. Such a task locks the guest, perhaps since that was read."""
+    """Return whether the snapshot is unfinished and no task is working on it.
+
+    Such a task locks the guest. The digest shows whether one has done so since the config was read.
+    """
     guest = draft.guest
     if not listing(draft)[name]["unfinished"] or guest.lock:
         return False
@@ -49,18 +54,23 @@ def is_broken(draft: Draft, name: str) -> bool:
 
 
 def is_reserved(guest: Guest, name: str) -> bool:
+    """Return whether Proxmox reserves that snapshot name for this type of guest."""
     return name == "current" or (name.lower() == "pending" if guest.type is VM else name == "vzdump")
 
 
 @dataclass(frozen=True)
 class Mark:
-    """The safeguard's description. It proves the snapshot ours, and has what no snapshot holds."""
+    """The description of the safeguard's snapshot.
+
+    It proves that the snapshot is ours, and records what no snapshot holds: the power and the pending keys.
+    """
 
     power: str
     pending: tuple[str, ...] = ()
 
     @classmethod
     def among(cls, snapshots: Listing) -> Mark | None:
+        """Return the mark of the safeguard's snapshot, or None if there is no such snapshot of ours."""
         match = _MARK.search(snapshots[SAFEGUARD]["description"]) if SAFEGUARD in snapshots else None
         return cls(match[1], tuple((match[2] or "").split())) if match else None
 

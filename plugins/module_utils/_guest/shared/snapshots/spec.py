@@ -1,4 +1,4 @@
-"""What is wanted of a guest's snapshots."""
+"""The options `snapshots` and `safeguard`, and those of the module guest_rollback."""
 
 from __future__ import annotations
 
@@ -27,26 +27,36 @@ _NAME = Text("a snapshot name: a letter, then 1 to 39 letters, digits, hyphens o
 
 @dataclass(frozen=True)
 class Entry:
+    """One declared snapshot."""
+
     name: str
     present: bool = True
-    description: str | None = None  # empty removes it
+    description: str | None = None  # "" removes the description, and None leaves it
     vmstate: bool = False
 
 
 @dataclass(frozen=True)
 class Snapshots:
+    """The declared snapshots of a guest, and whether a safeguard protects the run."""
+
     entries: tuple[Entry, ...] = ()
     safeguard: bool = False
-    rolls_back: bool = False  # to the safeguard, after a failure
+    rolls_back: bool = False  # a failed run rolls back to the safeguard
 
 
 @dataclass(frozen=True)
 class RollbackTarget:
+    """The snapshot that guest_rollback is to restore."""
+
     snapshot: str
-    overwrite: tuple[str, ...] = ()  # volumes of other guests that may go back too
+    overwrite: tuple[str, ...] = ()  # volumes of other guests that may be rolled back too
 
 
 def read_snapshots(options: Options) -> Snapshots | RollbackTarget:
+    """Parse the options: a rollback if `snapshot` is given, and otherwise the snapshots and the safeguard.
+
+    Raise Refusal for invalid input.
+    """
     if options.get("snapshot") is not None:
         with about("snapshot"):
             return RollbackTarget(
@@ -64,6 +74,7 @@ def read_snapshots(options: Options) -> Snapshots | RollbackTarget:
 
 
 def _read_safeguard(given: object) -> tuple[bool, bool]:
+    """Return whether to take the safeguard, and whether to roll back to it after a failure."""
     if _is_word(given, "rollback"):
         return True, True
     if not is_blank(given) and truth(given) is None:
@@ -93,9 +104,10 @@ def _read_entry(name: str, given: object) -> Entry:
     if not isinstance(given, Mapping):
         raise Refusal(f"{excerpt(given)} is not true, absent, or a mapping such as {{description: Fresh}}.")
     options = known_entries(given, ("description", "vmstate"))
-    description = options.get("description")
-    with about("description"):
-        text = None if description is None else "" if description == ABSENT else DESCRIPTION.read(description)
+    description, text = options.get("description"), None
+    if description is not None:
+        with about("description"):
+            text = "" if description == ABSENT else DESCRIPTION.read(description)
     with about("vmstate"):
         return Entry(name, True, text, FLAG.read(options.get("vmstate", False)) == "1")
 
