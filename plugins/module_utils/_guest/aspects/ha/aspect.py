@@ -67,6 +67,7 @@ class HaAspect(Aspect):
         return undeclared(cluster, guest, declaration.given(Ha))
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
+        """Yield a sentence for each disk that would not survive a failover, and for HA's state `error`."""
         spec = declaration.given(Ha)
         if spec and not spec.absent:
             yield from stuck_disks(Draft(guest, declaration, cluster, Intent())).values()

@@ -43,8 +43,10 @@ def exported(cluster: Cluster, guest: Guest) -> dict[str, Any] | None:
     if own and is_in_force(own, settings):
         nodes = dict(sorted(own["nodes"].items()))
         options["nodes"] = nodes if any(nodes.values()) else list(nodes)
-        options.update({"strict": True} if own["strict"] else {})
-        options.update({"failback": False} if own["nofailback"] else {})
+        if own["strict"]:
+            options["strict"] = True
+        if own["nofailback"]:
+            options["failback"] = False
     names = known[MEMBERSHIPS] if MEMBERSHIPS in known else memberships_of(lists, sid)
     rules = {name: True for name in names if not OWN.fullmatch(name)}
     return {**options, "rules": rules} if rules else options
@@ -63,8 +65,10 @@ def undeclared(cluster: Cluster, guest: Guest, spec: Ha | None) -> list[Change]:
         if text and field.meaning(text) is not None:
             lines[key] = field.kind.show(text)
     nodes = [node for node in found.get("nodes", ()) if not (spec.nodes and spec.nodes.names(node))]
-    lines.update({"nodes": ",".join(nodes)} if nodes else {})
-    lines.update({"strict": "true"} if "strict" in found and spec.strict is None else {})
+    if nodes:
+        lines["nodes"] = ",".join(nodes)
+    if "strict" in found and spec.strict is None:
+        lines["strict"] = "true"
     lines.update({f"rules.{name}": MEMBER for name in found.get("rules", ()) if name not in spec.rules})
     return [Change(f"ha.{key}", text, None) for key, text in lines.items()]
 

@@ -120,6 +120,7 @@ class LeaveHa(HaWrite):
         return replace(super().predict(draft), announced=self.emptied)
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the manager has released the guest. Until then it would restart a stopped one."""
         return is_released_by_manager(tracker)
 
 
@@ -135,20 +136,23 @@ class WriteOwnRule(HaWrite):
     avoids: bool = field(default=False, compare=False)  # someone has turned it into a list of nodes to avoid
 
     def request(self, guest: Guest) -> Request:
-        own, is_group = self.own, self.own["is_group"]
-        flags = (
-            {"restricted": own["strict"], "nofailback": own["nofailback"]} if is_group else {"strict": own["strict"]}
-        )
-        params: dict[str, str | int] = {"nodes": nodes_text(own["nodes"]), **{key: 1 for key in flags if flags[key]}}
-        if not is_group:
-            params.update(type=NODES, resources=sid_of(guest))
-        path = GROUPS if is_group else RULES
+        own, sid = self.own, sid_of(guest)
+        params: dict[str, str | int] = {"nodes": nodes_text(own["nodes"])}
+        if own["is_group"]:
+            path, name_key = GROUPS, "group"
+            flags = {"restricted": own["strict"], "nofailback": own["nofailback"]}
+        else:
+            path, name_key = RULES, "rule"
+            flags = {"disable": False, "strict": own["strict"]}
+            params.update(type=NODES, resources=sid)
+        params.update({key: 1 for key, is_set in flags.items() if is_set})
         if self.digest is None:
-            comment = f"The nodes of {sid_of(guest)}, kept by steady.proxmox"
-            return Request("POST", path, {"group" if is_group else "rule": self.name, **params, "comment": comment})
-        unwanted = {"disable": not is_group, "affinity": self.avoids, **{key: not flags[key] for key in flags}}
-        deletes = ",".join(key for key in unwanted if unwanted[key])
-        params.update({name: text for name, text in (("delete", deletes), ("digest", self.digest)) if text})
+            comment = f"The nodes of {sid}, kept by steady.proxmox"
+            return Request("POST", path, {name_key: self.name, **params, "comment": comment})
+        deletes = [key for key, is_set in flags.items() if not is_set]
+        if self.avoids:
+            deletes.append("affinity")
+        params.update({name: text for name, text in (("delete", ",".join(deletes)), ("digest", self.digest)) if text})
         return Request("PUT", f"{path}/{self.name}", params)
 
     def applied_to(self, guest: Guest) -> Guest:
@@ -262,6 +266,7 @@ class Moving(AwaitedOperation):
         return self.moves.added_to(effect)
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the write has taken effect, and HA has finished all the moves that it causes."""
         if not (self.write.is_reached(tracker) and rules_are_met(tracker)):
             return False
         tracker.cluster.forget()

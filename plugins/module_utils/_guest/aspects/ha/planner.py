@@ -121,10 +121,11 @@ def _prepare_migration(view: HaView, spec: Ha, node: str) -> None:
     _require_known_rules(view, spec)
     settings = _settings(view, spec)
     edit_resource(view, {key: "0" for key in ("failback", "auto-rebalance") if settings.get(key) == "0"})
-    if "group" in settings:
-        edit_resource(view, {"group": None} if "group" in (view.resource or {}) else {})
+    if "group" in settings and "group" in (view.resource or {}):
+        edit_resource(view, {"group": None})
     _leave_rules(view, spec)
-    (_, found, _), wanted = view.read_all(), _own_rule(view, spec)
+    view.read_all()
+    found, wanted = view.own, _own_rule(view, spec)
     if wanted == found:
         return
     if wanted is None or not draft.running:

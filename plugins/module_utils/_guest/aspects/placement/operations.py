@@ -124,6 +124,7 @@ class Migrate(AwaitedOperation):
         watching.await_migration(tracker, self, self.node)
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the guest is on its new node, unlocked, and running if it ran before."""
         guest = tracker.guest
         if guest.node != self.node or guest.lock == "migrate":
             return False

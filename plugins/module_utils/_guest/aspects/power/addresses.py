@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...._api.client import Client
@@ -100,23 +100,7 @@ def reported_addresses(client: Client, guest: Guest, version: int | None) -> lis
     Addresses of `version` come first, then those of the guest's own NICs, and IPv4 before IPv6. A floating address, as
     keepalived or kube-vip adds it, comes after the guest's own, since it may move to another guest.
     """
-    if guest.type is VM:
-        interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]
-        if isinstance(interfaces, dict):  # the agent's own error comes with the status 200
-            raise ApiError(f"the guest agent said: {interfaces.get('error', {}).get('desc')}")
-    else:
-        interfaces = client.get(f"{guest.path}/interfaces") or []
-    macs = [
-        guest.parts(key).get(guest.type.mac_option, "").lower() for key in sorted(guest.values) if family(key) == "net"
-    ]
-    found = []
-    for interface in interfaces:
-        mac = str(interface.get("hardware-address") or interface.get("hwaddr")).lower()
-        if mac in macs or not _INTERNAL.match(interface.get("name", "")):
-            rank = macs.index(mac) if mac in macs else len(macs)
-            for address in map(ipaddress.ip_interface, _address_texts(interface)):
-                if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
-                    found.append((rank, address))
+    found = list(_ranked_addresses(guest, _read_interfaces(client, guest)))
     static = {static_ip(parts.get(name)) for parts in _networks(guest) for name in ("ip", "ip6")}
     # An address without a network of its own counts as floating, if the guest has another of its version.
     settled = [address for _, address in found if str(address.ip) in static or address.network.num_addresses > 1]
@@ -128,6 +112,31 @@ def reported_addresses(client: Client, guest: Guest, version: int | None) -> lis
         return version not in (None, address.version), floats, rank, address.version, str(address.ip) not in static
 
     return list(dict.fromkeys(str(address.ip) for _, address in sorted(found, key=order)))
+
+
+def _read_interfaces(client: Client, guest: Guest) -> list[dict[str, Any]]:
+    if guest.type is not VM:
+        return client.get(f"{guest.path}/interfaces") or []
+    interfaces = client.get(f"{guest.path}/agent/network-get-interfaces")["result"]
+    if isinstance(interfaces, dict):  # the agent's own error comes with the status 200
+        raise ApiError(f"the guest agent said: {interfaces.get('error', {}).get('desc')}")
+    return interfaces
+
+
+def _ranked_addresses(
+    guest: Guest, interfaces: list[dict[str, Any]]
+) -> Iterator[tuple[int, ipaddress.IPv4Interface | ipaddress.IPv6Interface]]:
+    """Yield each usable address with the position of its NIC. Interfaces that Proxmox does not know rank last."""
+    nics = [key for key in sorted(guest.values) if family(key) == "net"]
+    macs = [guest.parts(key).get(guest.type.mac_option, "").lower() for key in nics]
+    for interface in interfaces:
+        mac = str(interface.get("hardware-address") or interface.get("hwaddr")).lower()
+        if mac not in macs and _INTERNAL.match(interface.get("name", "")):
+            continue
+        rank = macs.index(mac) if mac in macs else len(macs)
+        for address in map(ipaddress.ip_interface, _address_texts(interface)):
+            if not (address.ip.is_loopback or address.ip.is_link_local or address.ip.is_unspecified):
+                yield rank, address
 
 
 def _networks(guest: Guest) -> list[Mapping[str, str]]:

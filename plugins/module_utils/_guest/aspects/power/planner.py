@@ -123,7 +123,7 @@ def _bring_up(draft: Draft, state: State) -> None:
         raise Refusal(f"state: only a VM can be {state.name}. Use started or stopped.")
     found = draft.power.state
     if found in CRASHED:
-        raise Refusal(f"has crashed ({found}), and cannot go on. Apply state: stopped with force_stop: true first.")
+        raise Refusal(f"has crashed ({found}), and cannot continue. Apply state: stopped with force_stop: true first.")
     if (state.name, found) == ("hibernated", HIBERNATED):
         return
     if not draft.running or draft.power.ha_transition:
@@ -184,22 +184,29 @@ def _require_saveable(draft: Draft) -> None:
 def _convert_to_template(draft: Draft) -> None:
     guest = draft.guest
     if draft.snapshots:
-        raise Refusal("has snapshots, and Proxmox makes no template of such a guest. Delete them first.")
+        raise Refusal("has snapshots, so Proxmox cannot convert it to a template. Delete them first.")
     if seeds_of(guest):
         raise Refusal(
             "has a seed of custom user-data, so all clones would get its name and addresses. Set user_data: absent "
             "first."
         )
-    for drive in guest.drives() if guest.type is not VM else ():
+    if guest.type is not VM:
+        _require_template_volumes(draft)
+    if guest.waiting:
+        raise Refusal(f"has pending changes of {', '.join(guest.waiting)}, which a template would keep. Start it once.")
+    draft.add(MakeTemplate())
+
+
+def _require_template_volumes(draft: Draft) -> None:
+    """Refuse a container with a mount point that a template cannot have."""
+    guest = draft.guest
+    for drive in guest.drives():
         storage = draft.cluster.storages(guest.node).get(drive.storage or "")
         if not drive.unused and (not drive.storage or (storage and storage.type == "lvm")):
             raise Refusal(
                 f"{drive.slot}: a container template can have no host path and no volume on thick LVM. "
                 "Remove it, or move it to another storage."
             )
-    if guest.waiting:
-        raise Refusal(f"has pending changes of {', '.join(guest.waiting)}, which a template would keep. Start it once.")
-    draft.add(MakeTemplate())
 
 
 def _require_reachable(draft: Draft, option: str, subject: str) -> None:

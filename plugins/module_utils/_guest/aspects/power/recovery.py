@@ -44,9 +44,9 @@ def recover(aftermath: Aftermath) -> str:
 
     If the start itself failed, first put back the settings that the guest ran with.
     """
-    shown = aftermath.shown
-    is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in shown.foreseen)
-    is_rolled_back = MAY_ROLL_BACK in shown.harms  # the safeguard's rollback starts the guest
+    reviewed = aftermath.shown
+    is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in reviewed.foreseen)
+    is_rolled_back = MAY_ROLL_BACK in reviewed.harms  # the safeguard's rollback starts the guest
     stays_down = aftermath.declaration.spec(State).name in ("stopped", "template", "absent")
     if is_rolled_back or stays_down or not (is_restart and has_shut_down(aftermath.run)):
         return ""

@@ -33,10 +33,10 @@ def _is_inherited(draft: Draft, key: str) -> bool:
 
 
 def _memory_fault(vm: Guest) -> str | None:
-    needing_numa = "memory hotplug" if "memory" in vm.hotplug else "hugepages" if "hugepages" in vm.config else None
-    if needing_numa and not truth(vm.config.get("numa")):
-        return f"{needing_numa} needs NUMA. Set numa: true"
-    if "memory" not in vm.hotplug:
+    hotplugs_memory = "memory" in vm.hotplug
+    if (hotplugs_memory or "hugepages" in vm.config) and not truth(vm.config.get("numa")):
+        return f"{'memory hotplug' if hotplugs_memory else 'hugepages'} needs NUMA. Set numa: true"
+    if not hotplugs_memory:
         return None
     if int(vm.parts("memory", in_force=True).get("current", "512")) < SMALLEST_HOTPLUG_MEMORY:
         return f"memory hotplug needs {SMALLEST_HOTPLUG_MEMORY} MiB. Raise memory, or take memory out of hotplug"
@@ -46,7 +46,9 @@ def _memory_fault(vm: Guest) -> str | None:
 
 def _machine_fault(draft: Draft) -> str | None:
     version = pinned_version(draft.guest)
-    for drive in draft.guest.drives(in_force=True) if version and version < (10, 0) else ():
+    if not version or version >= (10, 0):
+        return None
+    for drive in draft.guest.drives(in_force=True):
         if drive.format == "qcow2" and not drive.unused and keeps_volume_chains(draft.cluster, drive.storage):
             return (
                 f"{drive.slot} is on {drive.storage}, which keeps snapshots as volume chains, and that needs a machine "

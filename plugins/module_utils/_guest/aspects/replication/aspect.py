@@ -35,6 +35,7 @@ class ReplicationAspect(Aspect):
         plan_syncs_for_new_volumes(draft, effect)
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterator[str]:
+        """Yield a sentence for each job that fails, or that is disabled without being declared so."""
         spec = declaration.given(Replicas)
         if spec is None or spec.none_at_all:
             return
@@ -61,6 +62,7 @@ class ReplicationAspect(Aspect):
                     yield Change(f"{key}.{name}", was, now)
 
     def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        """List the copies that a purge leaves behind on other nodes, and warn of them."""
         nodes = sorted(jobs_of(draft.cluster, draft.guest)) if purge else []
         if nodes:
             draft.warnings.append(

@@ -55,6 +55,7 @@ class TakeSafeguard(AwaitedOperation):
         return Effect(draft.guest, announced=(TAKEN,))
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Wait briefly for the snapshot to appear, and then until it is complete. Return whether it is."""
         cluster, waiter = tracker.cluster, tracker.cluster.client.waiter
         to_begin, to_end = waiter.wait(seconds=min(waiter.seconds, LATE_SECONDS)), waiter.wait()
         while (found := read_listing(cluster, tracker.guest).get(SAFEGUARD)) is None or found["unfinished"]:

@@ -128,11 +128,11 @@ def _moves_by_precheck(draft: Draft, node: str) -> Moves:
     cluster, path = draft.cluster, real_path(draft.guest)
     has_rules = cluster.release() >= 9
     precheck = cluster.client.get_if_visible(f"{path}/migrate") if has_rules else {}
-    may_return = draft.running and (has_rules or (cluster.read(f"{path}/status/current").get("ha") or {}).get("group"))
-    unknown = [
-        *(["moves it back (failback)"] if may_return else []),
-        *(["takes partners along"] if precheck is None else []),
-    ]
+    unknown = []
+    if draft.running and (has_rules or _is_in_group(draft)):
+        unknown.append("moves it back (failback)")
+    if precheck is None:
+        unknown.append("takes partners along")
     if unknown:
         draft.warnings.append(
             f"{draft.guest} is under HA, and this login cannot see whether HA {' or '.join(unknown)} when it goes to "
@@ -148,6 +148,11 @@ def _moves_by_precheck(draft: Draft, node: str) -> Moves:
     places = {str(row.vmid): row.node for row in cluster.listings.resources()} if partners else {}
     origins = {sid: places.get(sid.partition(":")[2], draft.guest.node) for sid in partners}
     return with_partners(Moves(), [partner_move(sid, at, [node]) for sid, at in origins.items() if at != node])
+
+
+def _is_in_group(draft: Draft) -> bool:
+    status = draft.cluster.read(f"{real_path(draft.guest)}/status/current")
+    return bool((status.get("ha") or {}).get("group"))
 
 
 def _refuse_blocked(node: str, others: list[str]) -> None:

@@ -37,7 +37,9 @@ class Moves:
 
     def require_possible(self, draft: Draft) -> None:
         """Refuse if the guest cannot migrate to one of its new nodes, as HA would retry for ever."""
-        for node in () if self.is_optional else self.own:
+        if self.is_optional:
+            return
+        for node in self.own:
             try:
                 require_movable(draft, node)
             except Refusal as refusal:

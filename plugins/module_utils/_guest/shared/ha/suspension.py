@@ -71,7 +71,7 @@ class ResumeHa(AwaitedOperation):
     slow = repeatable = True
 
     state: str
-    is_shown: bool = field(compare=False)
+    is_listed: bool = field(compare=False)
 
     def request(self, guest: Guest) -> Request:
         return Request("PUT", f"{RESOURCES}/{sid_of(guest)}", {"state": self.state})
@@ -80,9 +80,10 @@ class ResumeHa(AwaitedOperation):
         guest = replace(draft.guest, power=replace(draft.power, ha=HaView(draft).lists.disarmed != "ignore"))
         if guest.related.get(RESOURCE):
             guest = guest.with_related(RESOURCE, {**guest.related[RESOURCE], "state": self.state})
-        return Effect(guest, announced=(_RESUMED,) if self.is_shown else (), passing=(_RESUMED,))
+        return Effect(guest, announced=(_RESUMED,) if self.is_listed else (), passing=(_RESUMED,))
 
     def is_reached(self, tracker: Tracker) -> bool:
+        """Return whether the manager has the resource in its new state, or the resource is gone."""
         settings = HaLists(tracker.cluster).resources.get(sid_of(tracker.guest))
         return settings is None or (settings["state"] == self.state and is_known_to_manager(tracker))
 
@@ -142,8 +143,8 @@ def resume(draft: Draft, is_own: bool = False) -> None:
             f"{_command(draft.guest, state_matching_power(draft))}"
         )
     if is_due:
-        is_shown = not (is_own or _has_suspended(draft) or view.lists.disarmed)
-        draft.add(ResumeHa(state_matching_power(draft), is_shown))
+        is_listed = not (is_own or _has_suspended(draft) or view.lists.disarmed)
+        draft.add(ResumeHa(state_matching_power(draft), is_listed))
     unnoted = description_write(notes.without_note(draft.guest.values.get("description"), SUSPENDED))
     add_write(draft, WriteNotes(unnoted, "remove the note on HA"), completes=() if is_due else None)
 

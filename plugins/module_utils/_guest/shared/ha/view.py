@@ -147,22 +147,26 @@ def is_in_force(own: OwnRule, settings: Settings) -> bool:
 def diff_lines(related: Mapping[str, Any]) -> dict[str, str]:
     """Return the guest's HA as the keys and values of a diff. The state is left out, as it follows the power."""
     settings, own = related.get(RESOURCE), related.get(OWN_RULE)
-    shown = {} if settings is None else {"ha": IGNORED if settings["state"] == IGNORED else "managed"}
+    lines = {} if settings is None else {"ha": IGNORED if settings["state"] == IGNORED else "managed"}
     for key, field in RESOURCE_KEYS.items():
         text = (settings or {}).get(key)
         if text and not (key == "group" and OWN.fullmatch(text)):
-            shown[f"ha.{key}"] = field.kind.show(text)
+            lines[f"ha.{key}"] = field.kind.show(text)
     if own:
-        shown["ha.nodes"] = nodes_text(own["nodes"]) + ("" if is_in_force(own, settings) else " (not in force)")
-        shown.update({"ha.strict": "true"} if own["strict"] else {})
-        shown.update({"ha.failback": "false"} if own["nofailback"] else {})
-    return {**shown, **{f"ha.rules.{name}": MEMBER for name in related.get(MEMBERSHIPS, ())}}
+        lines["ha.nodes"] = nodes_text(own["nodes"]) + ("" if is_in_force(own, settings) else " (not in force)")
+        if own["strict"]:
+            lines["ha.strict"] = "true"
+        if own["nofailback"]:
+            lines["ha.failback"] = "false"
+    return {**lines, **{f"ha.rules.{name}": MEMBER for name in related.get(MEMBERSHIPS, ())}}
 
 
 def changes(before: Guest, after: Guest) -> list[Change]:
     """Return how the HA of two states of a guest differs."""
     old, new = diff_lines({**after.related, **before.related}), diff_lines(after.related)
     found = [Change(key, old.get(key), new.get(key)) for key in {**new, **old} if old.get(key) != new.get(key)]
-    edit = after.related.get(STATE_EDIT)
     found.sort(key=lambda change: change.key == "ha" and change.after is None)  # leaving HA is listed last
-    return [*found, Change("ha.state", *edit)] if edit != before.related.get(STATE_EDIT) and edit else found
+    edit = after.related.get(STATE_EDIT)
+    if edit and edit != before.related.get(STATE_EDIT):
+        found.append(Change("ha.state", *edit))
+    return found

@@ -26,9 +26,10 @@ _STOP_FIRST = "Apply state: stopped with the migration, and start it in a later 
 def require_no_obstacle(draft: Draft, node: str) -> None:
     """Refuse if a device, a replication job or a snapshot keeps the guest from migrating to `node`."""
     live = draft.guest.type is VM and draft.running
-    for key in draft.guest.config if draft.guest.type is VM else ():
-        with about(key):
-            require_movable_device(draft, key, node, live)
+    if draft.guest.type is VM:
+        for key in draft.guest.config:
+            with about(key):
+                require_movable_device(draft, key, node, live)
     jobs = jobs_of(draft.cluster, draft.guest)
     if node in jobs and jobs[node].leaving:
         raise Refusal(f"node: its replication job to {node} is being removed. Run again once that is gone.")

@@ -56,7 +56,7 @@ class Schedule(Text):
     def read(self, given: object) -> str:
         if isinstance(given, int) and given >= 60:
             raise Refusal(
-                f'{given} is no minute. YAML reads a time as a number; write "{given // 60}:{given % 60:02}".'
+                f'{given} is not a minute. YAML reads a time as a number; write "{given // 60}:{given % 60:02}".'
             )
         text = re.sub(r" ?utc$", " UTC", _tidy(super().read(given)))
         try:
@@ -126,7 +126,7 @@ def _weekday(word: str) -> int:
     for number, name in enumerate(_DAYS):
         if word in (name, name[:3]):
             return number
-    raise ValueError(f"{word!r} is no weekday")
+    raise ValueError(f"{word!r} is not a weekday")
 
 
 def _numbers(text: str, unit: str, least: int, limit: int) -> frozenset[int]:
@@ -137,7 +137,7 @@ def _numbers(text: str, unit: str, least: int, limit: int) -> frozenset[int]:
     for item in [f"{least}{text[1:]}"] if text.startswith("*/") else text.split(","):
         match = _ITEM.fullmatch(item)
         if not match:
-            raise ValueError(f"{text!r} is no list of {unit}s")
+            raise ValueError(f"{text!r} is not a list of {unit}s")
         start, step = int(match[1]), int(match[3] or 1)
         implied_end = limit - 1 if match[3] else start
         end = int(match[2]) if match[2] else implied_end

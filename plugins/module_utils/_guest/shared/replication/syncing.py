@@ -74,14 +74,18 @@ def plan_syncs_for_new_volumes(draft: Draft, effect: Effect) -> None:
     if has_memory:  # saved memory goes to a disk's storage, unless vmstatestorage is set
         homes = [drive.storage or "" for drive in guest.drives() if is_replicated(cluster, guest, drive)]
         new.update(dict.fromkeys([guest.config.get("vmstatestorage") or home for home in homes], 0))
-    for node, job in active_jobs(cluster, guest).items() if new else ():
+    if not new:
+        return
+    for node, job in active_jobs(cluster, guest).items():
         if not cluster.nodes().get(node):
             raise Refusal(
                 f"its replica on {node} may still have a volume with the name that a new one gets, which would stop "
                 f"the job {job.id} for good, and {node} is offline. Run again once it is back"
                 f"{'' if has_memory else ', or set replicate: false'}."
             )
-        for storage, number in sorted(new.items()) if node != draft.found.node else ():
+        if node == draft.found.node:  # the guest is only about to leave that node
+            continue
+        for storage, number in sorted(new.items()):
             _plan_sync(draft, node, job, storage, _conflicting_copies(draft, node, storage, number))
 
 
@@ -129,7 +133,9 @@ def require_copies(draft: Draft, drives: list[Drive]) -> None:
     """Refuse if a job that cannot run now has yet to copy one of the drives. Proxmox then deletes no snapshot."""
     guest, cluster = draft.guest, draft.cluster
     drives = [drive for drive in drives if is_replicated(cluster, guest, drive)]
-    for node, job in active_jobs(cluster, guest).items() if drives else ():
+    if not drives:
+        return
+    for node, job in active_jobs(cluster, guest).items():
         why = why_stalled(cluster, node, job)
         if why and (not _status(cluster, draft.found, job.id).get("last_sync") or _lacks(draft, node, drives)):
             raise Refusal(
@@ -140,7 +146,9 @@ def require_copies(draft: Draft, drives: list[Drive]) -> None:
 
 def _lacks(draft: Draft, node: str, drives: list[Drive]) -> bool:
     """Return whether the node's listing shows that it has no copy of one of the drives."""
-    for drive in drives if draft.cluster.nodes().get(node) else ():
+    if not draft.cluster.nodes().get(node):
+        return False
+    for drive in drives:
         copies = listing(draft.cluster, node, drive.storage or "", draft.guest.vmid)
         if copies and without_base(drive.volume) not in copies:
             return True
