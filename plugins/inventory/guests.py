@@ -79,7 +79,7 @@ from typing import Any
 from ansible.errors import AnsibleError, AnsibleParserError
 
 from ..module_utils._ansible.arguments import masked, plain
-from ..module_utils._ansible.jobs import CONNECTION
+from ..module_utils._ansible.definitions import CONNECTION
 from ..module_utils._api.connection import Connection, entries, read_connection, read_host
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Failure, Refusal, about, some, suggestion

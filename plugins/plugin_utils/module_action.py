@@ -19,8 +19,8 @@ from ansible import constants
 
 # Imported here, once, before Ansible forks its workers.
 from ..module_utils._ansible.arguments import masked, secrets_in, validated, without_blanks
+from ..module_utils._ansible.definitions import CONNECTION, MODULES
 from ..module_utils._ansible.execute import Context, execute
-from ..module_utils._ansible.jobs import CONNECTION, JOBS
 from ..module_utils._api.libraries import MISSING
 from ..module_utils._api.shared import Shared
 from ..module_utils._guest.neighbours import Neighbours
@@ -82,13 +82,13 @@ class ModuleAction(Action):
 
     def _call(self, variables: dict[str, Any], module: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Run the module in this process if the task allows it, and else as a program."""
-        job = JOBS[module]
-        arguments = without_blanks(given, job.spec)
+        definition = MODULES[module]
+        arguments = without_blanks(given, definition.spec)
         with in_environment(self.environment):  # also for validating, as a path may hold such a variable
             try:
-                options = validated(module, job, arguments)
+                options = validated(module, definition, arguments)
             except Refusal as refusal:
-                return failure(masked(str(refusal), secrets_in(arguments, job.spec)))
+                return failure(masked(str(refusal), secrets_in(arguments, definition.spec)))
             if MISSING or not self.is_local(variables):
                 return self.run_as_module(module, arguments, variables)
             result = execute(module, options, self._context(variables))

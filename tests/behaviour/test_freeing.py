@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import validated
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.logins import login
 from tests.support.modules import changes
@@ -75,7 +75,7 @@ def test_a_new_guest_needs_no_look(run, sim):
 def test_hosts_share_the_look_until_one_of_them_borrows(sim, tmp_path):
     def host(**arguments):
         context = Context(False, login("admin"), print, shared_folder=str(tmp_path), adapter=sim.adapter())
-        return execute("guest", validated("guest", JOBS["guest"], arguments), context)
+        return execute("guest", validated("guest", MODULES["guest"], arguments), context)
 
     for vmid in (101, 102, 103, 104):
         add_vm(sim, vmid, f"vm{vmid}")

@@ -8,7 +8,7 @@ from functools import cache
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain, validated, without_blanks
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import CONNECTION, JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import CONNECTION, MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.declaration import read_declaration
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal, collecting_input_warnings
@@ -70,8 +70,8 @@ def _within(source, text, node):
             yield Example(source, ROLE, _text_of(text, node))
             return
         for key, value in node.value:
-            job = JOBS.get(key.value.removeprefix("steady.proxmox.")) if "." in key.value else None
-            if job and (job.module or job.whole):
+            definition = MODULES.get(key.value.removeprefix("steady.proxmox.")) if "." in key.value else None
+            if definition and (definition.module or definition.whole):
                 yield Example(source, key.value.rpartition(".")[2], _text_of(text, value))
             else:
                 yield from _within(source, text, value)
@@ -85,7 +85,7 @@ def _text_of(text, node):
 
 
 def _is_variable(name):
-    return str(name).startswith("guest_") and name.removeprefix("guest_").partition("__")[0] in JOBS["guest"].spec
+    return str(name).startswith("guest_") and name.removeprefix("guest_").partition("__")[0] in MODULES["guest"].spec
 
 
 def slips_in(example):
@@ -115,9 +115,11 @@ def understood(example, data, doubts=None):
     """All that the engine takes from the example."""
     with collecting_input_warnings([] if doubts is None else doubts):
         module, arguments = call_of(example, data)
-        job = JOBS[module]
-        options = validated(module, job, without_blanks(arguments, job.spec))
-        declaration = read_declaration(STAGES, job.guest_type(options), job.as_whole(options), job.whole)
+        definition = MODULES[module]
+        options = validated(module, definition, without_blanks(arguments, definition.spec))
+        declaration = read_declaration(
+            STAGES, definition.guest_type(options), definition.as_whole(options), definition.whole
+        )
     return declaration, {name: options[name] for name in (*CONNECTION, "vmid", "name", "node")}
 
 

@@ -4,7 +4,7 @@ import re
 import sys
 import types
 
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible import execute, jobs
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible import definitions, execute
 from ansible_collections.steady.proxmox.plugins.module_utils._cluster import kinds
 from tests.docs.pages import blocks
 from tests.support.ansible import ROOT
@@ -26,11 +26,11 @@ def test_the_folders_that_it_lists_exist():
 def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch):
     source = blocks("docs/architecture.md", "python")[0]
     example = types.ModuleType("example")
-    example.__package__ = f"{jobs.__package__.rpartition('.')[0]}._guest.aspects.macfilter"
+    example.__package__ = f"{definitions.__package__.rpartition('.')[0]}._guest.aspects.macfilter"
     monkeypatch.setitem(sys.modules, "example", example)
     exec(source, vars(example))
     monkeypatch.setattr(execute, "STAGES", (*execute.STAGES, example.MACFILTER))
-    monkeypatch.setitem(jobs.JOBS["guest"].spec, "macfilter", example.OPTIONS["macfilter"])
+    monkeypatch.setitem(definitions.MODULES["guest"].spec, "macfilter", example.OPTIONS["macfilter"])
 
     add_vm(sim, 9000, "tpl", template=True)
     result = converges(run, "guest", name="web", clone={"source": "tpl"}, macfilter=False)
@@ -44,7 +44,7 @@ def test_the_worked_kind_needs_only_its_place_in_the_list(run, sim, monkeypatch,
     exec(blocks("docs/architecture.md", "python")[1], vars(example))
     kinds.KINDS.insert(0, example.STORAGES)
     request.addfinalizer(lambda: kinds.KINDS.remove(example.STORAGES))
-    monkeypatch.setitem(jobs.JOBS["cluster"].spec, "storages", {"type": "raw"})
+    monkeypatch.setitem(definitions.MODULES["cluster"].spec, "storages", {"type": "raw"})
 
     result = converges(run, "cluster", storages={"shared": {"content": ["iso", "images"], "nodes": ["pve2"]}})
     assert changes(result)["storages.shared.nodes"] == (None, "pve2")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from tests.support.ansible import BIN, ROOT, environment
 from tools.reference import FOLDER, pages
 from tools.reference.sources import module_doc, module_names, module_source, role_doc
@@ -37,19 +37,19 @@ def ansible_doc(folder, *args):
 
 
 def test_ansible_documents_the_options_that_each_module_takes(tmp_path):
-    assert module_names() == sorted(JOBS)
-    docs = json.loads(ansible_doc(tmp_path, "--json", *(f"steady.proxmox.{name}" for name in JOBS)))
-    for name, job in JOBS.items():
+    assert module_names() == sorted(MODULES)
+    docs = json.loads(ansible_doc(tmp_path, "--json", *(f"steady.proxmox.{name}" for name in MODULES)))
+    for name, definition in MODULES.items():
         doc = docs[f"steady.proxmox.{name}"]["doc"]
-        assert shape(doc["options"]) == shape(job.spec), name
+        assert shape(doc["options"]) == shape(definition.spec), name
         assert {"check_mode", "diff_mode"} <= set(doc["attributes"]), name
-        assert shape(module_doc(name)["options"]) == shape(job.spec), name
+        assert shape(module_doc(name)["options"]) == shape(definition.spec), name
 
 
 @pytest.mark.parametrize(
     ("kind", "names"),
     [
-        ("module", list(JOBS)),
+        ("module", list(MODULES)),
         ("role", ["guest"]),
         ("inventory", ["guests"]),
         ("lookup", [path.stem for path in (ROOT / "plugins" / "lookup").glob("[a-z]*.py")]),
@@ -63,7 +63,7 @@ def test_ansible_doc_renders(kind, names, tmp_path):
 
 
 def test_the_role_documents_the_options_of_guest_plan():
-    variables = {f"guest_{name}" for name in JOBS["guest_plan"].spec if name != "guest"}
+    variables = {f"guest_{name}" for name in MODULES["guest_plan"].spec if name != "guest"}
     beyond = {"guest_own_variables", "guest_own_variables__LABEL", "guest_after", "guest_cluster"}
     assert set(role_doc()["options"]) == variables | LABELLED | beyond
 

@@ -9,7 +9,7 @@ import jinja2
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
 from tests.pvesim import PASSWORD, SECRET
 from tests.support.ansible import BIN, ROOT
@@ -227,14 +227,14 @@ def asked_by(template):
 
 def test_the_workflow_asks_for_each_switch_that_is_not_part_of_a_declaration():
     declared = {"validate_certs", "exclusive", "wait_for_cloud_init", "rebuild_discard"}
-    switches = {name for name, option in JOBS["guest"].spec.items() if option["type"] == "bool"} - declared
+    switches = {name for name, option in MODULES["guest"].spec.items() if option["type"] == "bool"} - declared
     assert {f"guest_{name}" for name in switches} - asked_by(WORKFLOW) == set()
 
 
 def test_each_question_is_for_a_variable_that_the_playbooks_read():
     of_the_run = {"hosts", "serial", "from", "evacuate_strict"}
     asked = {name for template in TEMPLATES.values() for name in asked_by(template) if name.startswith("guest_")}
-    assert asked - {f"guest_{name}" for name in (*JOBS["guest"].spec, *of_the_run)} == set()
+    assert asked - {f"guest_{name}" for name in (*MODULES["guest"].spec, *of_the_run)} == set()
 
 
 def test_ansible_builder_accepts_the_definition_and_finds_the_requirements(tmp_path):

@@ -71,6 +71,6 @@ def test_generated_edits(run, clock):
 @pytest.mark.parametrize("case", KNOWN, ids=lambda case: f"{case.kind} {case.edit}")
 def test_a_run_that_is_not_held_to_its_plan_is_caught(run, monkeypatch, case):
     excess = ReviewedPlan.excess
-    monkeypatch.setattr(ReviewedPlan, "excess", lambda shown, fresh: excess(fresh, fresh))
+    monkeypatch.setattr(ReviewedPlan, "excess", lambda reviewed, fresh: excess(fresh, fresh))
     with pytest.raises(AssertionError, match=r"destroyed|detached|stopped"):
         judge(run, case, Counter())

@@ -35,13 +35,13 @@ def stored(sim):
     return sim.firewall(None), sim.security_groups(), sim.cluster.firewall.comments
 
 
-def shown(sim):
+def reviewed(sim):
     return on_cluster(sim, lambda cluster: ReviewedPlan.of(plan_objects(cluster, read_objects({"firewall": DECLARED}))))
 
 
 def test_the_approved_plan_finishes_a_run_that_was_interrupted_after_any_write(sim, run, clock):
     begin(sim)
-    saved = replace(ReviewedPlan.from_data(shown(sim).as_data()), approval=Approval("plan"))
+    saved = replace(ReviewedPlan.from_data(reviewed(sim).as_data()), approval=Approval("plan"))
     sim.clear_requests()
     run("cluster", firewall=DECLARED)
     expected, places = stored(sim), [nth for nth, each in enumerate(sim.requests, 1) if each.is_write]
@@ -53,8 +53,8 @@ def test_the_approved_plan_finishes_a_run_that_was_interrupted_after_any_write(s
             assert "perhaps done" in run.error("cluster", firewall=DECLARED, wait_timeout=1)
         sim.heal()
         watch = AccessWatch(sim)
-        assert saved.differences(shown(sim)) == []
-        on_cluster(sim, ClusterRun(read_objects({"firewall": DECLARED}), shown=saved).apply)
+        assert saved.differences(reviewed(sim)) == []
+        on_cluster(sim, ClusterRun(read_objects({"firewall": DECLARED}), reviewed=saved).apply)
         assert watch.faults() == []
         assert stored(sim) == expected
 

@@ -115,7 +115,7 @@ def test_a_run_stops_at_work_that_its_approved_plan_lacks(sim):
     declared = read_objects({"pools": {"shop": {}, "team": {"comment": "absent"}}})
     saved = on_cluster(sim, lambda cluster: ReviewedPlan.of(plan_objects(cluster, declared))).as_data()
     sim.call("root", "PUT", "/pools", poolid="team", comment="Theirs")
-    approved = ClusterRun(declared, shown=replace(ReviewedPlan.from_data(saved), approval=Approval("plan")))
+    approved = ClusterRun(declared, reviewed=replace(ReviewedPlan.from_data(saved), approval=Approval("plan")))
 
     def apply(cluster):
         with pytest.raises(Failure, match=r"would now also change pools\.team\.comment"):

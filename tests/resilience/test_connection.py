@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import without_blanks
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import CONNECTION
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import CONNECTION
 from tests.pvesim import PASSWORD, SECRET
 from tests.support.guests import add_vm
 from tests.support.logins import login

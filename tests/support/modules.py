@@ -1,8 +1,8 @@
 """Calls the modules' code in this process, without Ansible's executor: milliseconds instead of seconds."""
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain, validated, without_blanks
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from tests.support.logins import login
 
@@ -16,9 +16,11 @@ class Modules:
 
     def attempt(self, module, check=False, who=None, environ=None, **arguments):
         """The result, failed or not."""
-        job = JOBS[module]
+        definition = MODULES[module]
         try:
-            options = validated(module, job, without_blanks(plain({**self.defaults, **arguments}), job.spec))
+            options = validated(
+                module, definition, without_blanks(plain({**self.defaults, **arguments}), definition.spec)
+            )
         except Refusal as refusal:
             return {"failed": True, "changed": False, "msg": str(refusal)}
         where = (self.sim.url, self.sim.ca_path) if self.https else ()

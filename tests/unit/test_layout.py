@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.order import STAGES
 from tests.support.ansible import ROOT
 
@@ -140,5 +140,5 @@ def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name(file)
 
 def test_every_module_has_its_action_and_its_place_in_the_group():
     runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
-    assert set(runtime["action_groups"]["all"]) == set(runtime["plugin_routing"]["modules"]) == set(JOBS)
-    assert [name for name in JOBS if f'module = "{name}"' not in (PLUGINS / f"action/{name}.py").read_text()] == []
+    assert set(runtime["action_groups"]["all"]) == set(runtime["plugin_routing"]["modules"]) == set(MODULES)
+    assert [name for name in MODULES if f'module = "{name}"' not in (PLUGINS / f"action/{name}.py").read_text()] == []

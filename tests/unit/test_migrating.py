@@ -2,7 +2,7 @@
 
 import re
 
-from ansible_collections.steady.proxmox.plugins.module_utils._ansible.jobs import JOBS
+from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
 from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import CT, VM, row
 from tests.support.ansible import ROOT
 
@@ -10,7 +10,7 @@ ROWS = [line.split("|")[1:-1] for line in (ROOT / "docs/migrating.md").read_text
 
 
 def exists(option, key):
-    spec = JOBS["guest_plan"].spec
+    spec = MODULES["guest_plan"].spec
     if option == "config" and key:
         return bool(row(VM.settings, key) or row(CT.settings, key))
     if option == "disks" and key:

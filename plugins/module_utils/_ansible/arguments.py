@@ -15,7 +15,7 @@ from .._guest.order import STAGES
 from .._model.errors import LINE, Refusal, Refusals, about, listed, one_line, suggestion
 from .._model.mappings import refuse_yaml_typos, unknown_key
 from .._model.values import ABSENT, Retyped, check_text, is_blank
-from .jobs import Job
+from .definitions import ModuleDefinition
 from .messages import STARS, fit_to_show, shortened
 
 _ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
@@ -96,10 +96,10 @@ def masked(value: Any, secrets: Collection[str]) -> Any:
     return value
 
 
-def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def validated(name: str, definition: ModuleDefinition, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options converted and with their defaults. Raises one Refusal for all that are wrong."""
     lead = f"steady.proxmox.{name}"
-    spec, secrets = keeping_types(job.spec), secrets_in(arguments, job.spec)
+    spec, secrets = keeping_types(definition.spec), secrets_in(arguments, definition.spec)
     result = ArgumentSpecValidator(spec).validate(dict(arguments))
     sound: dict[str, Any] = {}
     with about(lead):
@@ -108,26 +108,26 @@ def validated(name: str, job: Job, arguments: Mapping[str, Any]) -> dict[str, An
         for option in dict.fromkeys([*arguments, *spec] if result.error_messages else arguments):
             given = {option: arguments[option]} if option in arguments else {}
             with refusals.apart(lead):
-                _refuse_unknown(arguments, job.spec, given)
+                _refuse_unknown(arguments, definition.spec, given)
                 if result.error_messages:
                     _refuse_invalid(option, spec[option], given, secrets)
                 sound.update(given)
         if refusals.reasons and ("type" in sound or "type" not in arguments):
-            refuse_unreadable(job, sound)
+            refuse_unreadable(definition, sound)
     if result.error_messages:
         raise Refusal(*masked(result.error_messages, secrets))
     return dict(result.validated_parameters)
 
 
-def refuse_unreadable(job: Job, arguments: Mapping[str, Any]) -> None:
+def refuse_unreadable(definition: ModuleDefinition, arguments: Mapping[str, Any]) -> None:
     """Raise what reading these valid options would, for a task that is refused anyway and is to hear all reasons."""
-    result = ArgumentSpecValidator(keeping_types(job.spec)).validate(dict(arguments))
+    result = ArgumentSpecValidator(keeping_types(definition.spec)).validate(dict(arguments))
     options = result.validated_parameters
-    if (job.module or job.whole) and not result.error_messages:
+    if (definition.module or definition.whole) and not result.error_messages:
         try:
-            read_declaration(STAGES, job.guest_type(options), job.as_whole(options), job.whole)
+            read_declaration(STAGES, definition.guest_type(options), definition.as_whole(options), definition.whole)
         except Refusal as refusal:
-            secrets = secrets_in(options, job.spec)
+            secrets = secrets_in(options, definition.spec)
             raise Refusal(*(fit_to_show(reason, options, secrets, ()) for reason in refusal.reasons)) from None
 
 

@@ -19,11 +19,11 @@ from .diff import diff_of
 
 def manage_objects(cluster: Cluster, options: Options, check_mode: bool) -> dict[str, Any]:
     """Return the module's result. A failure after a write is a result too, with what was done."""
-    doubts: list[str] = []
-    with collecting_input_warnings(doubts):
+    input_warnings: list[str] = []
+    with collecting_input_warnings(input_warnings):
         declared = read_objects({name: options.get(name) for name in options_under()})
     result = _planned(cluster, declared) if check_mode else _applied(cluster, declared)
-    return {**result, "warnings": [*doubts, *result["warnings"]]}
+    return {**result, "warnings": [*input_warnings, *result["warnings"]]}
 
 
 def _planned(cluster: Cluster, declared: Declared) -> dict[str, Any]:

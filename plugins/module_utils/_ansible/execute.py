@@ -17,7 +17,7 @@ from .._engine.options import Options
 from .._guest.advice import explained
 from .._guest.cluster import Cluster
 from .._guest.declaration import read_declaration
-from .._guest.follow_ons import with_later
+from .._guest.dependent_refusals import with_later
 from .._guest.handle import Handle
 from .._guest.locate import Target, read_target
 from .._guest.neighbours import Neighbours
@@ -26,12 +26,12 @@ from .._guest.run import Mode, Run
 from .._guest.shared.config.spec import Config
 from .._model.errors import Failure, Refusal, collecting_input_warnings
 from .._model.guest_types import TYPES
+from .accepted_options import without_refused
 from .arguments import check_secrets, masked, secrets_in
 from .cluster import manage_objects
+from .definitions import MODULES
 from .info import read_info
-from .jobs import JOBS
 from .messages import fit_to_show
-from .remainder import without_refused
 from .results import failure_of, result_of
 
 Result = dict[str, Any]
@@ -59,20 +59,20 @@ def execute(name: str, options: Options, context: Context) -> Result:
         return call.on_cluster(lambda cluster: manage_objects(cluster, options, context.check_mode))
     if not call.has_guest:
         return call.on_cluster(lambda cluster: read_info(cluster, options, call.secrets))
-    return call.on_guest(lambda run, cluster: result_of(run.go(cluster), run.declaration, call.secrets))
+    return call.on_guest(lambda run, cluster: result_of(run.execute(cluster), run.declaration, call.secrets))
 
 
 class Call:
     """Reads a module's validated options, connects, and words the result or the failure of some work."""
 
     def __init__(self, name: str, options: Options, context: Context) -> None:
-        self._name, self._job, self._options, self._context = name, JOBS[name], options, context
-        self.secrets = secrets_in(options, self._job.spec)
-        self.has_guest = bool(self._job.module or self._job.whole)
+        self._name, self._definition, self._options, self._context = name, MODULES[name], options, context
+        self.secrets = secrets_in(options, self._definition.spec)
+        self.has_guest = bool(self._definition.module or self._definition.whole)
         self._target: Target | None = None
         self._run: Run | None = None
-        self._doubts: list[str] = []
-        self._passed_over: list[str] = []
+        self._input_warnings: list[str] = []
+        self._connection_warnings: list[str] = []
 
     def on_cluster(self, work: Callable[[Cluster], Result]) -> Result:
         """Return the masked result of work that is about no one guest."""
@@ -89,7 +89,11 @@ class Call:
         """Return the masked result of work on the declared guest, or on the one that `handle` means."""
 
         def attempt() -> Result:
-            mode = Mode(self._context.check_mode, not self._job.writes, bound=self._job.whole and self._job.writes)
+            mode = Mode(
+                self._context.check_mode,
+                not self._definition.writes,
+                bound=self._definition.whole and self._definition.writes,
+            )
             try:
                 self._run = self._read_run(self._options, mode, handle, audit)
             except Refusal as refusal:
@@ -112,14 +116,16 @@ class Call:
         return self._reported(attempt)
 
     def _read_run(self, options: Options, mode: Mode, handle: Handle | None, audit: bool) -> Run:
-        job = self._job
-        with collecting_input_warnings(self._doubts):
+        definition = self._definition
+        with collecting_input_warnings(self._input_warnings):
             if handle:
                 target = Target(TYPES[handle.type or "vm"], handle.vmid, handle.name, handle.node, handle)
             else:
-                target = read_target(job.guest_type(options), options)
+                target = read_target(definition.guest_type(options), options)
             self._target = target
-            declaration = read_declaration(STAGES, target.type, job.as_whole(options), job.whole, audit=audit)
+            declaration = read_declaration(
+                STAGES, target.type, definition.as_whole(options), definition.whole, audit=audit
+            )
         return Run(target, declaration, mode)
 
     @contextmanager
@@ -140,7 +146,7 @@ class Call:
         try:
             yield cluster
         finally:
-            self._passed_over += cluster.client.warnings
+            self._connection_warnings += cluster.client.warnings
             cluster.client.warnings.clear()
             if context.kept is None:
                 cluster.client.close()
@@ -152,16 +158,16 @@ class Call:
     def _reported(self, attempt: Callable[[], Result]) -> Result:
         options, is_refused = self._options, False
         try:
-            with collecting_input_warnings(self._doubts):
-                check_secrets(options, self._job.spec)
+            with collecting_input_warnings(self._input_warnings):
+                check_secrets(options, self._definition.spec)
             result = attempt()
         except Failure as error:
             result, is_refused = self._failure(error), isinstance(error, Refusal)
         variables = self._run.declaration.spec(Config).variables if self._run else []
         result["warnings"] = [
             *(fit_to_show(text, options, self.secrets, variables) for text in result.get("warnings", ())),
-            *(self._lead + text for text in dict.fromkeys(self._doubts)),
-            *dict.fromkeys(self._passed_over),
+            *(self._lead + text for text in dict.fromkeys(self._input_warnings)),
+            *dict.fromkeys(self._connection_warnings),
         ]
         if "msg" in result:  # a refusal is our own text, and quotes no variable
             result["msg"] = fit_to_show(result["msg"], options, self.secrets, [] if is_refused else variables)

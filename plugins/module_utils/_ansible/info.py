@@ -17,7 +17,7 @@ from .._guest.declaration import aspects_of, read_declaration
 from .._guest.handle import Handle, publish
 from .._guest.locate import locate, read_target
 from .._guest.order import STAGES
-from .._guest.unread import unread_keys
+from .._guest.pending_cloudinit import unread_keys
 from .._model.errors import Refusal, listed
 from .._model.guest import Guest
 from .._model.guest_types import TYPES, VM
@@ -28,7 +28,7 @@ from .._model.values import Text
 
 def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
     if options.get("vmid") is not None or options.get("name") or options.get("guest"):
-        return cluster.following(lambda: _one(cluster, options, secrets))
+        return cluster.retry_if_moved(lambda: _one(cluster, options, secrets))
     node = optional(options, "node", Text())
     if node and node not in cluster.nodes():
         raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(cluster.nodes()))}.")
@@ -60,8 +60,8 @@ def _one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str])
         if _matches(options, guest.type.api, guest.values.get("tags", ""), pool):
             handle = Handle(guest.type.name, guest.vmid, guest.name, guest.node, cluster.client.connection.address)
             described = _described(cluster, replace(guest, pool=pool))
-            shown = publish(replace(target.handle, shown=None) if target.handle.predicted else handle, secrets)
-            return {"changed": False, "guest": shown, "guests": [described], "unreadable": []}
+            reviewed = publish(replace(target.handle, reviewed=None) if target.handle.predicted else handle, secrets)
+            return {"changed": False, "guest": reviewed, "guests": [described], "unreadable": []}
     return {"changed": False, "guests": [], "unreadable": []}
 
 

@@ -6,14 +6,14 @@ from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
 from .._api.libraries import MISSING
 from .arguments import keeping_types, secrets_in
+from .definitions import MODULES
 from .execute import Context, execute
-from .jobs import JOBS
 
 
 def run_module(name: str) -> None:
-    module = AnsibleModule(argument_spec=keeping_types(JOBS[name].spec), supports_check_mode=True)
+    module = AnsibleModule(argument_spec=keeping_types(MODULES[name].spec), supports_check_mode=True)
     # Ansible would mask each word of user_data wherever it occurs, and so spoil the result.
-    module.no_log_values = secrets_in(module.params, JOBS[name].spec)
+    module.no_log_values = secrets_in(module.params, MODULES[name].spec)
     if MISSING:
         module.fail_json(msg=missing_required_lib(MISSING))
     result = execute(name, module.params, Context(module.check_mode))

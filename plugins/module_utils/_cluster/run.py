@@ -43,9 +43,9 @@ class ClusterRun:
     """One task's writes to the cluster's objects. Its attributes also tell how far a run that failed has come."""
 
     def __init__(
-        self, declared: Declared, guests: GuestChanges = _UNCHANGED, shown: ReviewedPlan | None = None
+        self, declared: Declared, guests: GuestChanges = _UNCHANGED, reviewed: ReviewedPlan | None = None
     ) -> None:
-        self.shown = shown  # if there is none, the run is held to its own first plan
+        self.reviewed = reviewed  # if there is none, the run is held to its own first plan
         self.journal = Journal()
         self.warnings: list[str] = []
         self.harms_done: list[Harm] = []
@@ -54,7 +54,7 @@ class ClusterRun:
 
     @property
     def changes(self) -> list[Change]:
-        return self.journal.changes(self.shown or ReviewedPlan())
+        return self.journal.changes(self.reviewed or ReviewedPlan())
 
     @property
     def has_written(self) -> bool:
@@ -65,7 +65,7 @@ class ClusterRun:
 
         def planner(known: Objects) -> ClusterPlan:
             draft = ClusterDraft(cluster, KINDS, self._declared, self._guests, known)
-            draft.seen = {change.key for change in self.shown.changes if change.before} if self.shown else ()
+            draft.seen = {change.key for change in self.reviewed.changes if change.before} if self.reviewed else ()
             plan = draft.plan(until)
             if plan.root_only and not cluster.client.is_root:
                 raise Refusal(only_root(plan))
@@ -73,13 +73,13 @@ class ClusterRun:
 
         first = last = planner(Objects())
         if first.steps:
-            shown = self.shown = self.shown or ReviewedPlan.of(first)
-            loop = _ClusterLoop(cluster, planner, shown, self.journal, self.warnings)
+            reviewed = self.reviewed = self.reviewed or ReviewedPlan.of(first)
+            loop = _ClusterLoop(cluster, planner, reviewed, self.journal, self.warnings)
             try:
                 last = loop.run()
             finally:
-                self.shown = loop.shown
-                self.harms_done += [harm for harm in shown.harms if harm not in loop.shown.harms]
+                self.reviewed = loop.reviewed
+                self.harms_done += [harm for harm in reviewed.harms if harm not in loop.reviewed.harms]
         self.warnings += dict.fromkeys((*first.warnings, *last.warnings))
         self.pending = last.pending
 
@@ -91,11 +91,11 @@ class _ClusterLoop(Loop):
         self,
         cluster: Cluster,
         planner: Callable[[Objects], ClusterPlan],
-        shown: ReviewedPlan,
+        reviewed: ReviewedPlan,
         journal: Journal,
         warnings: list[str],
     ) -> None:
-        super().__init__(cluster, Sender(cluster, journal, warnings), shown, journal)
+        super().__init__(cluster, Sender(cluster, journal, warnings), reviewed, journal)
         self._cluster, self._planner = cluster, planner
         self._known = Objects()
         self._latest = ClusterPlan()
@@ -127,7 +127,7 @@ class _ClusterLoop(Loop):
         self._cluster.forget()
 
     def _read_afresh(self) -> None:
-        self._cluster.forget(everything=True)
+        self._cluster.forget_all()
         self._known = Objects()
 
     def _explained(self, error: ApiError, operation: Any) -> str:

@@ -62,7 +62,7 @@ class ReviewedPlan:
         }
 
     @property
-    def binding(self) -> bool:
+    def is_approved(self) -> bool:
         return self.approval is not None
 
     @property
@@ -71,13 +71,13 @@ class ReviewedPlan:
         return (*self.changes, *self.effects, *self.passing)
 
     @staticmethod
-    def came_true(predicted: str | None, found: str | None) -> bool:
+    def matches_prediction(predicted: str | None, found: str | None) -> bool:
         """Return whether a value is the predicted one."""
         return same_text(predicted, found)
 
     def starts_alike(self, key: str, predicted: str | None, found: str | None) -> bool:
         """Return whether a change of `key` starts from the predicted value."""
-        return self.came_true(predicted, found)
+        return self.matches_prediction(predicted, found)
 
     def could_compare(self, change: Change) -> bool:
         return change.root not in self.unknown and EVERY_KEY not in self.unknown
@@ -93,7 +93,7 @@ class ReviewedPlan:
         is_replaced = bool(self.marks and fresh.marks) and set(self.marks).isdisjoint(fresh.marks)
         allowed = () if is_replaced else self.harms
         harms = [harm for harm in fresh.harms if not any(each.covers(harm) for each in allowed)]
-        return Excess(harms, self.lacking(fresh.changes), is_replaced)
+        return Excess(harms, self.unforeseen(fresh.changes), is_replaced)
 
     def differences(self, fresh: ReviewedPlan) -> list[str]:
         """Word the excess over an approved plan. A value must also start from where that plan had it, or took it."""
@@ -102,19 +102,23 @@ class ReviewedPlan:
         return [
             *(f"it would {harm}, which was not planned" for harm in self.excess(fresh).harms),
             *(f"{change} was not planned" for change in lacked),
-            *(f"{change} was planned from another value" for change in self.astray(planned)),
+            *(f"{change} was planned from another value" for change in self.unexpected_starts(planned)),
         ]
 
-    def lacking(self, changes: Iterable[Change]) -> list[Change]:
+    def unforeseen(self, changes: Iterable[Change]) -> list[Change]:
         """Return the changes whose outcome it has not foreseen."""
         foreseen = _by_key(self.foreseen)
-        return [each for each in changes if not any(self.came_true(o.after, each.after) for o in foreseen[each.key])]
+        return [
+            each
+            for each in changes
+            if not any(self.matches_prediction(o.after, each.after) for o in foreseen[each.key])
+        ]
 
     def unapproved(self, changes: Iterable[Change]) -> list[Change]:
         """Return what `lacking` does, but for what the plan could not know."""
-        return [change for change in self.lacking(changes) if self.could_compare(change)]
+        return [change for change in self.unforeseen(changes) if self.could_compare(change)]
 
-    def astray(self, changes: Iterable[Change]) -> list[Change]:
+    def unexpected_starts(self, changes: Iterable[Change]) -> list[Change]:
         """Return the changes that start from a value which it neither had nor passes through."""
         foreseen = _by_key(self.foreseen)
 

@@ -32,7 +32,7 @@ class Journal:
         self.entries.append(Entry(says, tuple(changes), identity, answered))
         return self.entries[-1]
 
-    def strike(self, entry: Entry | None) -> None:
+    def remove(self, entry: Entry | None) -> None:
         """Remove the entry of a write that got no answer, once its fate is known."""
         self.entries = [each for each in self.entries if each is not entry]
 
@@ -46,22 +46,22 @@ class Journal:
         said = {lead: [each.says for each in self.entries if each.answered is kind] for lead, kind in groups.items()}
         return "".join(f" {lead}: {'; '.join(items)}." for lead, items in said.items() if items)
 
-    def changes(self, shown: ReviewedPlan) -> list[Change]:
+    def changes(self, reviewed: ReviewedPlan) -> list[Change]:
         """Return the changes made; in the plan's words where the writes did just what its operations were to do.
 
         Those words have the net effect, while the single steps also show the way there.
         """
         changes: list[Change] = []
         # What a step starts from counts only if the resource had it. A new volume's exact size is the storage's choice.
-        starts = set() if shown.is_new else {(change.key, change.before) for change in shown.changes}
+        starts = set() if reviewed.is_new else {(change.key, change.before) for change in reviewed.changes}
         entries = [entry for entry in self.entries if entry.answered]
         done = [change for entry in entries for change in entry.changes]
-        for root in dict.fromkeys(change.root for change in (*shown.changes, *done)):
-            if _alike(shown, _under(root, shown.effects), _under(root, done), starts):
-                changes += _under(root, shown.changes)
+        for root in dict.fromkeys(change.root for change in (*reviewed.changes, *done)):
+            if _alike(reviewed, _under(root, reviewed.effects), _under(root, done), starts):
+                changes += _under(root, reviewed.changes)
             else:
                 net = merged(_under(root, entry.changes) for entry in entries)
-                planned = _under(root, shown.changes)
+                planned = _under(root, reviewed.changes)
                 changes += planned if Counter(net) == Counter(planned) else net
         return changes if entries else []
 
@@ -70,10 +70,12 @@ def _under(root: str, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if change.root == root]
 
 
-def _alike(shown: ReviewedPlan, planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]) -> bool:
+def _alike(
+    reviewed: ReviewedPlan, planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]
+) -> bool:
     return len(planned) == len(done) and all(
         (one.key, one.effect) == (other.key, other.effect)
-        and shown.came_true(one.after, other.after)
-        and ((one.key, one.before) not in starts or shown.starts_alike(one.key, one.before, other.before))
+        and reviewed.matches_prediction(one.after, other.after)
+        and ((one.key, one.before) not in starts or reviewed.starts_alike(one.key, one.before, other.before))
         for one, other in zip(planned, done)
     )

@@ -21,14 +21,14 @@ from .operation import Operation, View
 from .plan import Plan, Step
 from .sending import Sender, Sent
 
-_MOST_TIMES = 3  # that one operation is carried out, if someone keeps undoing it
+_MAX_REPEATS = 3  # that one operation is carried out, if someone keeps undoing it
 
 
 class Loop(ABC):
     noun: ClassVar[str]  # of the resource, such as guest
 
-    def __init__(self, view: View, sender: Sender, shown: ReviewedPlan, journal: Journal) -> None:
-        self.shown = shown
+    def __init__(self, view: View, sender: Sender, reviewed: ReviewedPlan, journal: Journal) -> None:
+        self.reviewed = reviewed
         self.failed: Step | None = None  # the one that has ended the run
         self._view, self._sender, self._journal = view, sender, journal
         self._done: list[Operation[Any]] = []
@@ -58,12 +58,12 @@ class Loop(ABC):
     def converge(self, plan: Any) -> None:
         """Send the plan's writes until a fresh plan has none. Raises Failure; the journal has what was done."""
         while plan.steps:
-            self._hold_to_shown(plan)
+            self._stop_on_new_harm(plan)
             steps = plan.next_steps()
-            self._hold_to_approved(plan, steps)
+            self._stop_on_unapproved_change(plan, steps)
             self._carry_out(steps)
             plan = self._plan_again()
-            self._take_stock(plan)
+            self._verify_progress(plan)
 
     def _carry_out(self, steps: Sequence[Any]) -> None:
         self._attempt(steps[0])
@@ -73,7 +73,7 @@ class Loop(ABC):
         operation, done = step.operation, 0
         try:
             for index, planned in enumerate(operation.members):
-                with self._failing(f"could not {planned.says}", step, planned):
+                with self._reporting_failure(f"could not {planned.says}", step, planned):
                     state = self._state
                     write = operation.step_of_member(step, index, self._view, state)
                     sent = self._sender.send(write, state) if write else Sent.NOT_DONE
@@ -82,7 +82,7 @@ class Loop(ABC):
                         return sent
                 done += 1
                 try:
-                    with self._failing(f"could not verify the request to {planned.says}", step, planned):
+                    with self._reporting_failure(f"could not verify the request to {planned.says}", step, planned):
                         self._read_back(write)
                 except NotApplied:
                     done -= 1
@@ -98,7 +98,7 @@ class Loop(ABC):
         self._sender.settle(operation.members)
         self._journal.record(operation.says, self._changes_made(step), operation.identity)
         self._done += operation.members
-        self.shown = self.shown.after(step)
+        self.reviewed = self.reviewed.after(step)
 
     def _record_landed(self, step: Any) -> None:
         """Record a write that got no answer, and that a fresh plan no longer needs."""
@@ -107,10 +107,10 @@ class Loop(ABC):
     def _changes_made(self, step: Step) -> Sequence[Change]:
         return step.changes
 
-    def _take_stock(self, plan: Plan) -> None:
+    def _verify_progress(self, plan: Plan) -> None:
         """Settle the writes that got no answer, and fail if one that got through is planned again."""
         operations = plan.operations
-        for step, _ in list(self._sender.doubts):
+        for step, _ in list(self._sender.unanswered):
             if step.operation in operations:
                 continue
             if step.is_ahead_in(plan):
@@ -119,7 +119,7 @@ class Loop(ABC):
                 self._record_landed(step)
         self._unverified = [operation for operation in self._unverified if operation in operations]
         first = operations[0] if operations else None
-        if first and (first in self._unverified or self._done.count(first) >= _MOST_TIMES):
+        if first and (first in self._unverified or self._done.count(first) >= _MAX_REPEATS):
             raise Failure(
                 f"Proxmox accepted the request to {first.says}, but reading the {self.noun} back shows: "
                 f"{'; '.join(self._left_undone(plan))}. Look for something else that edits the {self.noun}, "
@@ -130,9 +130,9 @@ class Loop(ABC):
         """Word what the plan's first step is still to do."""
         return still_differing(plan.steps[0].changes)
 
-    def _hold_to_shown(self, plan: Plan) -> None:
+    def _stop_on_new_harm(self, plan: Plan) -> None:
         if plan.harms:
-            beyond = self.shown.excess(self.shown.of(plan, with_effects=False))
+            beyond = self.reviewed.excess(self.reviewed.of(plan, with_effects=False))
             self._stop_for(beyond.harms, beyond)
 
     def _stop_for(self, harms: Sequence[Harm], beyond: Excess) -> None:
@@ -145,10 +145,10 @@ class Loop(ABC):
                 f"did not show.{news} Look at the {noun}, and run again."
             )
 
-    def _hold_to_approved(self, plan: Plan, steps: Sequence[Step]) -> None:
-        if not self.shown.binding:
+    def _stop_on_unapproved_change(self, plan: Plan, steps: Sequence[Step]) -> None:
+        if not self.reviewed.is_approved:
             return
-        beyond = steps[0].operation.unapproved(self.shown, plan, [each for step in steps for each in step.changes])
+        beyond = steps[0].operation.unapproved(self.reviewed, plan, [each for step in steps for each in step.changes])
         if beyond:
             raise Failure(
                 f"stopped, because the {self.noun} has changed since the plan was approved. The run would now also "
@@ -156,7 +156,7 @@ class Loop(ABC):
             )
 
     @contextmanager
-    def _failing(self, lead: str, step: Step, operation: Operation[Any]) -> Iterator[None]:
+    def _reporting_failure(self, lead: str, step: Step, operation: Operation[Any]) -> Iterator[None]:
         try:
             yield
         except ApiError as error:

@@ -100,6 +100,6 @@ class Operation(Generic[State]):
         """Return the part of its step that its first `count` members have done."""
         return step
 
-    def unapproved(self, shown: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
+    def unapproved(self, reviewed: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
         """Return what goes beyond an approved plan if it is sent now. `changes` are its own, in the fresh `plan`."""
-        return shown.unapproved(changes)
+        return reviewed.unapproved(changes)

@@ -13,7 +13,7 @@ from .journal import Entry, Journal
 from .operation import Operation, View
 from .plan import Step
 
-_FRUITLESS_TRIES = 5  # of a request that is called stale although what it guards reads the same each time
+_MAX_STALE_TRIES = 5  # of a request that is called stale although what it guards reads the same each time
 
 
 class Sent(Enum):
@@ -23,7 +23,7 @@ class Sent(Enum):
     OVERTAKEN = "perhaps done, and no longer possible"
 
 
-class Doubt(NamedTuple):
+class UnansweredWrite(NamedTuple):
     """A write that got no answer, and the journal's entry that says so."""
 
     step: Step
@@ -32,7 +32,7 @@ class Doubt(NamedTuple):
 
 class Sender:
     def __init__(self, view: View, journal: Journal, warnings: list[str]) -> None:
-        self.doubts: list[Doubt] = []
+        self.unanswered: list[UnansweredWrite] = []
         self._view, self._journal, self._warnings = view, journal, warnings
         self._stale_answers: list[tuple[Operation[Any], str]] = []  # with the digest that was sent
         self.wait = view.client.waiter.wait(RETRY)  # for the next operation to get through
@@ -46,9 +46,9 @@ class Sender:
 
     def settle(self, operations: Sequence[Operation[Any]]) -> None:
         """Strike those of these operations that got no answer from the journal, as their fate is known now."""
-        for doubt in [each for each in self.doubts if each.step.operation in operations]:
-            self._journal.strike(doubt.entry)
-            self.doubts = [each for each in self.doubts if each is not doubt]
+        for write in [each for each in self.unanswered if each.step.operation in operations]:
+            self._journal.remove(write.entry)
+            self.unanswered = [each for each in self.unanswered if each is not write]
 
     def _deliver(self, step: Step, state: Any) -> Sent:
         request = step.operation.request(state)
@@ -67,19 +67,19 @@ class Sender:
         try:
             self._warnings += step.operation.send(self._view, state, request)
         except (ReplyLost, Unfinished):
-            self._doubt(step)
+            self._record_unanswered(step)
             raise
         return Sent.DONE
 
-    def _doubt(self, step: Step) -> None:
+    def _record_unanswered(self, step: Step) -> None:
         self.settle([step.operation])
         entry = self._journal.record(step.operation.says, step.changes, step.operation.identity, answered=False)
-        self.doubts.append(Doubt(step, entry))
+        self.unanswered.append(UnansweredWrite(step, entry))
 
     def _may_try_again(self, operation: Operation[Any], error: ApiError, digest: str) -> bool:
         if isinstance(error, Stale):
             self._stale_answers.append((operation, digest))
-        return self._stale_answers.count((operation, digest)) <= _FRUITLESS_TRIES and self._pause(operation, error)
+        return self._stale_answers.count((operation, digest)) <= _MAX_STALE_TRIES and self._pause(operation, error)
 
     def _pause(self, operation: Operation[Any], error: ApiError) -> bool:
         return self.wait.pause(f"waiting to {operation.says}: {error}")

@@ -45,21 +45,21 @@ class Series(Operation[State]):
 
     def step_of_member(self, step: Step, index: int, cluster: Any, state: State) -> Step | None:
         write = self.prepared(cluster, state, index)
-        return Portion(write, step.before, step.effect, step.stage, step, range(index, index + 1)) if write else None
+        return SeriesPart(write, step.before, step.effect, step.stage, step, range(index, index + 1)) if write else None
 
     def step_so_far(self, step: Step, count: int) -> Step:
         done = replace(self, writes=self.writes[:count])
-        return Portion(done, step.before, step.effect, step.stage, step, range(count))
+        return SeriesPart(done, step.before, step.effect, step.stage, step, range(count))
 
-    def unapproved(self, shown: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
+    def unapproved(self, reviewed: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
         """Allow any way from a foreseen state to the approved one."""
         keys = {change.key for change in changes}
-        beyond = shown.unapproved(change for change in plan.changes if change.key in keys)
-        return beyond or ([] if shown.is_new else shown.astray(changes))
+        beyond = reviewed.unapproved(change for change in plan.changes if change.key in keys)
+        return beyond or ([] if reviewed.is_new else reviewed.unexpected_starts(changes))
 
 
 @dataclass(frozen=True)
-class Portion(Step):
+class SeriesPart(Step):
     """Some writes of a series. `before` and `effect` are those of the whole, and `changes` is its own."""
 
     whole: Any = None  # the step of the series

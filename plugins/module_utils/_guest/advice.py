@@ -34,13 +34,13 @@ _BY_TEXT = (
 )
 
 
-def explained(error: ApiError, waited: float, guest: Guest | None = None, making: bool = False) -> str:
+def explained(error: ApiError, waited: float, guest: Guest | None = None, is_creation: bool = False) -> str:
     said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, (ReplyLost, TooLarge)) else f"{error}."
     log = f" End of the task's log: {error.log.rstrip('.')}." if error.log else ""
-    return f"{said}{log} {_advice(error, waited, guest, making)}"
+    return f"{said}{log} {_advice(error, waited, guest, is_creation)}"
 
 
-def _advice(error: ApiError, waited: float, guest: Guest | None, making: bool) -> str:
+def _advice(error: ApiError, waited: float, guest: Guest | None, is_creation: bool) -> str:
     text = str(error)
     by_text = next((advice for pattern, advice in _BY_TEXT if re.search(pattern, text)), None)
     if by_text:
@@ -48,7 +48,7 @@ def _advice(error: ApiError, waited: float, guest: Guest | None, making: bool) -
     if isinstance(error, TooLarge):
         return "Raise its limit, which nginx calls client_max_body_size, and run again."
     if isinstance(error, Forbidden):
-        return _privilege_advice(text, making)
+        return _privilege_advice(text, is_creation)
     lock = re.search(r"is locked \((.*?)\)", text)
     if lock and guest:
         return f"The {stuck_lock(guest.type, guest.vmid, lock[1], waited)}"
@@ -59,11 +59,11 @@ def _advice(error: ApiError, waited: float, guest: Guest | None, making: bool) -
     return "Mend the cause, and run again."
 
 
-def _privilege_advice(text: str, making: bool) -> str:
+def _privilege_advice(text: str, is_creation: bool) -> str:
     needed = re.search(r"\((/[^,]*), ([\w.|]+)\)", text)
     if needed:
         return f"Grant {needed[2].replace('|', ' or ')} on {needed[1]} to this login."
-    if making:
+    if is_creation:
         return (
             "A new guest needs VM.Allocate on /vms, or on /pool/NAME together with the option pool. "
             "If this login's rights come from a pool, name that pool."

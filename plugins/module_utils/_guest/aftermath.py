@@ -21,10 +21,10 @@ from .tracking import Tracker
 
 class Aftermath:
     def __init__(
-        self, tracker: Tracker, declaration: Declaration, shown: ReviewedPlan, journal: Journal, failed: Step | None
+        self, tracker: Tracker, declaration: Declaration, reviewed: ReviewedPlan, journal: Journal, failed: Step | None
     ) -> None:
         self.cluster = tracker.cluster
-        self.shown = shown  # the plan of the run, with the harm that it has not used up
+        self.reviewed = reviewed  # the plan of the run, with the harm that it has not used up
         self.journal = journal  # of the run, with the earlier tasks of its chain
         self.failed = failed  # the step that has failed, if the failure was one's
         self.own = Journal()  # what has been carried out since the failure
@@ -36,22 +36,22 @@ class Aftermath:
     @property
     def run(self) -> Past:
         """What the run had done when it failed."""
-        return Past.of(self.shown, self.journal)
+        return Past.of(self.reviewed, self.journal)
 
     @property
     def past(self) -> Past:
-        return Past.of(self.shown, self.own)
+        return Past.of(self.reviewed, self.own)
 
     @property
     def last_seen(self) -> Guest:
         return self._tracker.guest
 
     def guest(self) -> Guest:
-        self.cluster.forget(everything=True)
+        self.cluster.forget_all()
         return self._tracker.reread()
 
     @contextmanager
-    def looking(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
         """Words the server's errors for the user."""
         try:
             yield
@@ -66,7 +66,7 @@ class Aftermath:
             add_operations(draft)
             return draft.plan()
 
-        with self.looking():
+        with self.explaining_errors():
             plan = planner(self.guest())
             applier = Applier(self._tracker, planner, ReviewedPlan.of(plan), self.own)
             try:

@@ -16,30 +16,32 @@ from .._model.guest import Guest
 from .._model.harm import Damage
 from .advice import explained
 from .comparing import ReviewedPlan
-from .freeing import as_it_came, left_behind, not_freed
+from .freeing import left_behind, not_freed, with_leftovers
 from .operation import GuestCreation, Operation
 from .plan import Plan, Step, destroyed_by
-from .sending import GuestSender, Vet
+from .sending import GuestSender, NamesakeCheck
 from .tracking import Tracker
 
 
 class Applier(Loop):
     noun = "guest"
-    shown: ReviewedPlan
+    reviewed: ReviewedPlan
     failed: Step | None
 
     def __init__(
         self,
         tracker: Tracker,
         planner: Callable[[Guest], Plan],
-        shown: ReviewedPlan,
+        reviewed: ReviewedPlan,
         journal: Journal,
-        vet: Vet = lambda _: None,
+        check_namesake: NamesakeCheck = lambda _: None,
         conclude: Callable[[], object] = lambda: None,
     ) -> None:
         """`conclude` gathers the run's results, before an operation that must wait for them."""
         self.warnings: list[str] = []
-        super().__init__(tracker.cluster, GuestSender(tracker, journal, self.warnings, vet), shown, journal)
+        super().__init__(
+            tracker.cluster, GuestSender(tracker, journal, self.warnings, check_namesake), reviewed, journal
+        )
         self._tracker, self._planner, self._conclude = tracker, planner, conclude
         self._cluster = tracker.cluster
         self._left: list[str] = []  # the volumes that the latest write was to free, and did not
@@ -62,7 +64,7 @@ class Applier(Loop):
             raise Failure(" ".join(self._not_freed))
 
     def _plan_again(self) -> Plan:
-        return self._cluster.following(self._plan, self._tracker.reread)
+        return self._cluster.retry_if_moved(self._plan, self._tracker.reread)
 
     def _plan(self) -> Plan:
         guest = self.guest
@@ -77,9 +79,9 @@ class Applier(Loop):
             return self._planner(guest)
         return plan
 
-    def _hold_to_shown(self, plan: engine.Plan) -> None:
-        self.shown = self.shown.seeing(self.guest)
-        super()._hold_to_shown(plan)
+    def _stop_on_new_harm(self, plan: engine.Plan) -> None:
+        self.reviewed = self.reviewed.updated_for(self.guest)
+        super()._stop_on_new_harm(plan)
 
     def _carry_out(self, steps: Sequence[Step]) -> None:
         step, *halves = steps
@@ -99,7 +101,7 @@ class Applier(Loop):
         return guest is not None and all(guest.type.field(k).same(text, guest.values.get(k)) for k, text in expected)
 
     def _read_afresh(self) -> None:
-        self._cluster.forget(everything=True)
+        self._cluster.forget_all()
         self._tracker.reread()
 
     def _read_back(self, write: Step) -> None:
@@ -122,11 +124,11 @@ class Applier(Loop):
 
     def _changes_made(self, step: engine.Step) -> Sequence[Change]:
         left, self._left = self._left, []
-        return as_it_came(step.changes, left)
+        return with_leftovers(step.changes, left)
 
     def _record(self, step: Step) -> None:
         super()._record(step)
-        self.shown = self.shown.following(step, self.guest)
+        self.reviewed = self.reviewed.with_new_names(step, self.guest)
         self._tracker.remember(step.effect.guest)
 
     def _explained(self, error: ApiError, operation: Operation) -> str:
@@ -135,7 +137,7 @@ class Applier(Loop):
 
     def _left_undone(self, plan: Plan) -> list[str]:
         """Raises instead if the same operation would now harm another volume, which has taken the name."""
-        beyond = self.shown.seeing(self.guest).excess(ReviewedPlan.of(plan, with_effects=False))
+        beyond = self.reviewed.updated_for(self.guest).excess(ReviewedPlan.of(plan, with_effects=False))
         self._stop_for([harm for harm in beyond.harms if harm.slot], beyond)
         step, waiting = plan.steps[0], self._tracker.guest.waiting
         if any(harm.damage is Damage.RESTART for harm in step.effect.harms):
@@ -157,7 +159,7 @@ class Applier(Loop):
             )
 
     def _require_destroyed(self, plan: Plan) -> None:
-        meant = destroyed_by(plan.steps) & {harm.subject for harm in self.shown.harms}
+        meant = destroyed_by(plan.steps) & {harm.subject for harm in self.reviewed.harms}
         for drive in self.guest.drives() if self.guest else ():
             if drive.unused and drive.volume in meant:  # its slot is empty, so no new plan would notice
                 raise Failure(

@@ -95,6 +95,6 @@ class Stage:
     aspect: Aspect | None
     plan: Callable[[Draft], None]
     work: str = ""  # its key in guest_plan's `work`, if that is not its name
-    ahead: bool = False  # takes a part of a later stage's work forward, so it is only for a whole declaration
-    stands_alone: bool = False  # its refusals hold whatever the other stages do, and theirs whatever it does
-    absent: bool = False  # it runs for a guest that is declared absent, and for no other
+    whole_only: bool = False  # takes a part of a later stage's work forward, so it is only for a whole declaration
+    independent: bool = False  # its refusals hold whatever the other stages do, and theirs whatever it does
+    for_absent: bool = False  # it runs for a guest that is declared absent, and for no other

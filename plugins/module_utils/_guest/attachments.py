@@ -31,11 +31,11 @@ class Attachments:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._looks: dict[str, Any] = {}
+        self._by_node: dict[str, Any] = {}
 
     @property
     def unread_nodes(self) -> list[str]:
-        return sorted(node for node, look in self._looks.items() if look is None)
+        return sorted(node for node, attached in self._by_node.items() if attached is None)
 
     @cached_property
     def _since(self) -> float:
@@ -56,16 +56,16 @@ class Attachments:
         if nodes - {guest.node}:
             storage = cluster.storages(guest.node).get(volume.partition(":")[0])
             nodes &= {guest.node} if storage and not storage.shared else nodes
-        seen = {vmid for node in sorted(nodes) for vmid, held in self._look(node, guest) or () if means(held)}
+        seen = {vmid for node in sorted(nodes) for vmid, held in self._attached_on(node, guest) or () if means(held)}
         # The look may be some seconds old, and nothing is refused for what has been mended since.
         found = filter(None, (cluster.guests.by_vmid(vmid) for vmid in sorted(seen - {guest.vmid})))
         return [(user, drive.slot) for user in found for drive in _attached(user) if means(drive.volume)]
 
-    def _look(self, node: str, asker: Guest) -> Any:
-        if node not in self._looks:
+    def _attached_on(self, node: str, asker: Guest) -> Any:
+        if node not in self._by_node:
             load = partial(self._load, node, asker)
-            self._looks[node] = self._cluster.shared.get(f"attachments on {node}", load, self._since)
-        return self._looks[node]
+            self._by_node[node] = self._cluster.shared.get(f"attachments on {node}", load, self._since)
+        return self._by_node[node]
 
     def _load(self, node: str, asker: Guest) -> list[tuple[int | None, str]] | None:
         cluster = self._cluster

@@ -28,7 +28,7 @@ from .outlook import Outlook
 
 T = TypeVar("T")
 REPLICATION_JOBS = "cluster/replication"
-_MOST_MOVES = 3
+_MAX_MOVES = 3
 _LINKING = ("dir", "nfs", "cifs", "glusterfs", "btrfs", "lvmthin", "zfspool", "zfs", "rbd")  # have base volumes
 
 
@@ -80,19 +80,22 @@ class Cluster:
         since = time.monotonic() if fresh or self.has_written else None
         return self.outlook.over(path, self.shared.get(path, lambda: self.client.get_if_visible(path), since))
 
-    def forget(self, everything: bool = False) -> None:
-        """`everything` is for a surprise, after which nothing learned before can be relied on."""
+    def forget(self) -> None:
+        """Forget the answers that an operation may have changed."""
         self._known.clear()
-        if everything:
-            self._lasting_since = time.monotonic()
 
-    def following(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
+    def forget_all(self) -> None:
+        """Forget the lasting answers too, after an unexpected event that puts them in doubt."""
+        self.forget()
+        self._lasting_since = time.monotonic()
+
+    def retry_if_moved(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
         """Begins `read` again if a guest leaves its node, or is destroyed, between two of its requests."""
-        for _ in range(_MOST_MOVES):
+        for _ in range(_MAX_MOVES):
             try:
                 return read()
             except Missing:
-                self.forget(everything=True)
+                self.forget_all()
                 find_again()
         return read()
 

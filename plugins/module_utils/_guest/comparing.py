@@ -64,7 +64,7 @@ class ReviewedPlan(engine.ReviewedPlan):
         return (*own, *_HALVES) if RESTARTED in own else own
 
     @staticmethod
-    def came_true(predicted: str | None, found: str | None) -> bool:
+    def matches_prediction(predicted: str | None, found: str | None) -> bool:
         """Return whether a value is the predicted one, which has a stand-in for whatever the server chooses."""
         if same_text(predicted, found) or not (predicted and found):
             return same_text(predicted, found)
@@ -80,7 +80,7 @@ class ReviewedPlan(engine.ReviewedPlan):
 
     def starts_alike(self, key: str, predicted: str | None, found: str | None) -> bool:
         """Allow for a clone or a move, which round a volume up, and for an image, which may not have said its size."""
-        if self.came_true(predicted, found):
+        if self.matches_prediction(predicted, found):
             return True
         sizes = [label_size(text) or 0 for text in (predicted, found)]
         return key.endswith(".size") and (predicted is None or abs(sizes[0] - sizes[1]) < COARSEST_ROUNDING)
@@ -103,17 +103,17 @@ class ReviewedPlan(engine.ReviewedPlan):
         """Return the first part of `state` that differs, or empty text. A part that one side lacks is unknown."""
         return next((part for part, digest in state.items() if self.source_state.get(part, digest) != digest), "")
 
-    def following(self, step: Step, found: Guest | None) -> ReviewedPlan:
+    def with_new_names(self, step: Step, found: Guest | None) -> ReviewedPlan:
         """Return it with the marks and volume names that the guest has after a step."""
         if found is None:
             return self
-        shown, predicted = self if self.exists else replace(self, exists=True), step.effect.guest
+        reviewed, predicted = self if self.exists else replace(self, exists=True), step.effect.guest
         if predicted.unique_ids != step.before.unique_ids:
-            shown = replace(shown, marks=_marks(found))
+            reviewed = replace(reviewed, marks=_marks(found))
         if step.operation.renames_volumes:
             was = predicted if isinstance(step.operation, GuestCreation) else step.before
-            shown = shown.renamed(was.renamed_volumes(found), found.node, self._effects_before(step))
-        return shown
+            reviewed = reviewed.renamed(was.renamed_volumes(found), found.node, self._effects_before(step))
+        return reviewed
 
     def _effects_before(self, step: Step) -> int:
         return next((index for index, each in enumerate(self.effects) if each in step.changes), 0)
@@ -131,17 +131,17 @@ class ReviewedPlan(engine.ReviewedPlan):
         effects = [replace(each, before=rename(each.before), after=rename(each.after)) for each in self.effects]
         return replace(self, harms=tuple(harms), effects=(*self.effects[:past], *effects[past:]))
 
-    def seeing(self, guest: Guest | None) -> ReviewedPlan:
+    def updated_for(self, guest: Guest | None) -> ReviewedPlan:
         """A volume that has left the guest is out of the plan for good: the next one of its name is another."""
         if guest is None or not guest.exists:
             return self
         # A migration, whoever made it, numbers local volumes anew and leaves each in its slot.
         moved = [(harm, guest.occupant(harm.slot)) for harm in self.harms if harm.node not in ("", guest.node)]
-        shown = (
+        reviewed = (
             self.renamed({harm.subject: drive.volume for harm, drive in moved if drive}, guest.node) if moved else self
         )
         held = {drive.volume for drive in guest.all_drives()}
-        return replace(shown, harms=tuple(harm for harm in shown.harms if not harm.slot or harm.subject in held))
+        return replace(reviewed, harms=tuple(harm for harm in reviewed.harms if not harm.slot or harm.subject in held))
 
 
 def _is_from(slot: str, harm: Harm, fresh: engine.ReviewedPlan) -> bool:

@@ -28,7 +28,7 @@ class Declaration:
     allow_template: bool
     audit: bool = False  # asks how the guest differs, so it plans no restart or wait that would merely follow
     new_name: str | None = None
-    may_make: bool = False
+    may_create: bool = False
     source: str | None = None  # of its clone
     new_pool: str | None = None  # that it is made in
     pools: tuple[str, ...] = ()  # that it is declared to be in or to be made in; `absent` for none

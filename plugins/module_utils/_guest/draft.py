@@ -20,7 +20,7 @@ from .attachments import Attachments
 from .cluster import Cluster
 from .comparing import ReviewedPlan
 from .declaration import Declaration
-from .follow_ons import with_independent
+from .dependent_refusals import with_independent
 from .operation import Effect, Operation
 from .plan import Intent, Plan, Step, changes_of
 from .volumes import owners
@@ -33,12 +33,12 @@ SNAPSHOTS = "snapshots"  # in `Guest.related`, by name, once a planner has asked
 class Past:
     """What the run has behind it, for work that the guest shows no trace of."""
 
-    shown: ReviewedPlan = field(default_factory=ReviewedPlan)  # the plan that it is carrying out
+    reviewed: ReviewedPlan = field(default_factory=ReviewedPlan)  # the plan that it is carrying out
     done: frozenset[Identity] = frozenset()
 
     @classmethod
-    def of(cls, shown: ReviewedPlan | None, journal: Journal) -> Past:
-        return cls(shown or ReviewedPlan(), frozenset(entry.identity for entry in journal.entries if entry.answered))
+    def of(cls, reviewed: ReviewedPlan | None, journal: Journal) -> Past:
+        return cls(reviewed or ReviewedPlan(), frozenset(entry.identity for entry in journal.entries if entry.answered))
 
     def has(self, operation: Operation) -> bool:
         """Return whether the run has carried out this operation."""
@@ -72,42 +72,42 @@ class Draft:
         self._foreseen: Draft | None = None
         self._refused: tuple[str, ...] = ()
 
-    def take_turns(self, stages: Sequence[Stage]) -> None:
+    def run_stages(self, stages: Sequence[Stage]) -> None:
         """Let each stage plan. Raises one Refusal with every reason that does not follow from another."""
         try:
-            self._take_turns(stages)
+            self._plan_stages(stages)
         except Exception:  # which may follow from the work that was refused
             self._raise_refused()
             raise
         self._raise_refused()
 
-    def _take_turns(self, stages: Sequence[Stage]) -> None:
+    def _plan_stages(self, stages: Sequence[Stage]) -> None:
         lacks_work = False  # of a stage that gave up halfway, so the guest is not as the later ones would meet it
         for index, stage in enumerate(stages):
-            if lacks_work and not stage.stands_alone:
+            if lacks_work and not stage.independent:
                 continue
             self.stage, self._to_come, self._foreseen, planned = stage.name, stages[index + 1 :], None, len(self.steps)
             try:
                 stage.plan(self)
             except Refusal as refusal:
                 self._refused = with_independent(self._refused, refusal)
-                if isinstance(refusal, FinalRefusal) or not (self.guest.node or stage.stands_alone):
+                if isinstance(refusal, FinalRefusal) or not (self.guest.node or stage.independent):
                     return
-                lacks_work |= not stage.stands_alone
+                lacks_work |= not stage.independent
                 continue
             if self._foreseen and len(self.steps) == planned:  # so it comes true, and nothing is read twice
                 warnings = [*self.warnings, *self._foreseen.warnings]
                 vars(self).update(vars(self._foreseen), warnings=warnings, _refused=self._refused)
                 return
 
-    def foresee(self) -> list[Step]:
+    def look_ahead(self) -> list[Step]:
         """The steps of the later stages, if this one were to add none."""
         if self._foreseen is None:
             trial = copy(self)
             vars(trial).update(
                 {name: copy(part) for name, part in vars(self).items() if isinstance(part, (list, dict, set))}
             )
-            trial._take_turns(self._to_come)
+            trial._plan_stages(self._to_come)
             if trial._refused != self._refused:
                 raise FinalRefusal(*trial._refused[len(self._refused) :])
             self._foreseen = trial

@@ -115,7 +115,7 @@ def _still_listed(cluster: Cluster, guest: Guest, volumes: Sequence[str]) -> lis
     return [volume for volume in volumes if without_base(volume) in there]
 
 
-def as_it_came(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
+def with_leftovers(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
     return [
         replace(change, after=LEFT)
         if change.after == DESTROYED and (change.before or "").partition(",")[0] in left

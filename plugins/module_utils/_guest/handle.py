@@ -42,7 +42,7 @@ class Handle:
     planned_name: str | None = None
     fingerprint: str = ""
     new_addresses: Mapping[str, str] = field(default_factory=dict)  # that the plan introduces, each with its key
-    shown: ReviewedPlan | None = None  # guest_plan's plan, for the tasks that carry it out
+    reviewed: ReviewedPlan | None = None  # guest_plan's plan, for the tasks that carry it out
     journal: tuple[Entry, ...] = ()  # what those have done so far
     until: str | None = None  # the stage after which the next of them stops
 
@@ -57,8 +57,8 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
     first_letters = {secret[:1] for secret in secrets}
     alphabet = "".join(letter for letter in string.ascii_letters if letter not in first_letters)[:32]
     encoded = base64.b32encode(zlib.compress(json.dumps(handle, default=_as_data).encode())).decode().rstrip("=")
-    shown = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
-    return {**shown, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
+    reviewed = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
+    return {**reviewed, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
 
 
 def read_handle(given: Mapping[str, Any] | None) -> Handle:
@@ -86,7 +86,7 @@ def _decoded(opaque: str) -> Handle:
         "stale": tuple(data["stale"]),
         "intent": _intent(**data["intent"]),
         "predicted": data["predicted"] and _guest(**data["predicted"]),
-        "shown": data["shown"] and _shown(**data["shown"]),
+        "reviewed": data["reviewed"] and _reviewed(**data["reviewed"]),
         "journal": tuple(_entry(**each) for each in data["journal"]),
     }
     return Handle(**{**data, **typed})
@@ -110,7 +110,7 @@ def _guest(type: str, power: Any, source: Any, stale: list[str], **plain: Any) -
     )
 
 
-def _shown(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) -> ReviewedPlan:
+def _reviewed(harms: list[Any], marks: list[str], unknown: list[str], **data: Any) -> ReviewedPlan:
     typed: dict[str, Any] = {name: _changes(data[name]) for name in ("changes", "effects", "passing")}
     typed["harms"] = tuple(Harm(**{**harm, "damage": Damage(harm["damage"])}) for harm in harms)
     given = data["approval"]

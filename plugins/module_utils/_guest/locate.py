@@ -18,10 +18,10 @@ from .._model.owners import Owner, owners_in
 from .._model.values import VMID, Text
 from .cluster import Cluster
 from .declaration import Declaration
+from .foreign_guests import is_ours, refuse_foreign, refuse_unrelated_namesake
 from .handle import Handle, read_handle
+from .pending_cloudinit import unread_keys
 from .shared.origin.recovery import Recovery
-from .strangers import is_ours, refuse_foreign, refuse_stranger
-from .unread import unread_keys
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,16 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
         if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
             guest = cluster.names.find(target.name or "", certain=writes)
         if guest and guest.vmid and guest.lock in CREATION_LOCKS and not check_mode:
-            made = guests.await_creation(guest.vmid, guest.type, guest.node)
-            is_same = made and same_name(made.name or "", target.name or "")
-            guest = made if is_same else locate(cluster, target, declaration, check_mode, writes)
+            created = guests.await_creation(guest.vmid, guest.type, guest.node)
+            is_same = created and same_name(created.name or "", target.name or "")
+            guest = created if is_same else locate(cluster, target, declaration, check_mode, writes)
     _refuse_renaming_by_name(target, declaration)
     if guest is None or (declaration.given(Recovery) is not None and is_empty_shell(guest) and not guest.lock):
         return None
     _confirm(guest, target, declaration)
     refuse_foreign(guest, declaration)
     if not target.vmid and guest.exists:
-        refuse_stranger(cluster, guest, declaration)
+        refuse_unrelated_namesake(cluster, guest, declaration)
     stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
     return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
 
@@ -120,7 +120,7 @@ def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
     # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
     nameless = target.name and not guest.name and guest.lock not in CREATION_LOCKS
     is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
-    if nameless and not is_exported and ((declaration.may_make and not renames) or declaration.absent):
+    if nameless and not is_exported and ((declaration.may_create and not renames) or declaration.absent):
         raise Failure(
             f"vmid {guest.vmid} has no name, so it may not be {target.name}, and was left alone. Correct vmid; "
             f"or, if it is the right guest, give the name {guest.type.name}-{guest.vmid}."

@@ -44,7 +44,7 @@ class Needs:
         self.option = "name"
         self.expected_source: Mapping[str, str | None] | None = None  # the pool of a source that the run makes first
         found, is_certain = self._find(target)
-        self.may_be_new = found is None and declaration.may_make
+        self.may_be_new = found is None and declaration.may_create
         self.may_exist = found is not None or not is_certain
         # For a new guest, the aspect that makes it puts in what it is made from.
         self.guest = found or Guest(target.type or VM, target.vmid, target.node or "", {}, exists=False)

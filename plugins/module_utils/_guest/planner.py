@@ -20,7 +20,7 @@ class DeadEnd(Exception):
     """A stage has planned a guest of which this login can know nothing more, so the later stages have no turn."""
 
 
-def guest_to_make(guest_type: GuestType, vmid: int | None, name: str | None) -> Guest:
+def guest_to_create(guest_type: GuestType, vmid: int | None, name: str | None) -> Guest:
     """A bare identity, which has no node until an operation makes it."""
     with about("name"):
         config = {guest_type.name_key: DNS_NAME.read(name)} if name else {}
@@ -33,15 +33,15 @@ def plan_guest(
     """`intent` is what an earlier task in the same chain declared."""
     draft = Draft(guest, declaration, cluster, intent, past)
     try:
-        draft.take_turns([stage for stage in declaration.stages if _has_turn(stage, declaration)])
+        draft.run_stages([stage for stage in declaration.stages if _applies(stage, declaration)])
     except DeadEnd:
         plan = draft.plan()
-        shown = {change.key for change in plan.changes}
+        reviewed = {change.key for change in plan.changes}
         return replace(
-            plan, changes=(*plan.changes, *(each for each in declaration.requested() if each.key not in shown))
+            plan, changes=(*plan.changes, *(each for each in declaration.requested() if each.key not in reviewed))
         )
     return draft.plan()
 
 
-def _has_turn(stage: Stage, declaration: Declaration) -> bool:
-    return stage.absent == declaration.absent and (declaration.whole or not stage.ahead)
+def _applies(stage: Stage, declaration: Declaration) -> bool:
+    return stage.for_absent == declaration.absent and (declaration.whole or not stage.whole_only)

@@ -22,14 +22,14 @@ from .cluster import Cluster
 from .comparing import ReviewedPlan
 from .declaration import Declaration
 from .draft import Past
+from .foreign_guests import refuse_unapproved, refuse_unrelated_namesake
 from .handle import Handle
 from .locate import Target, locate
 from .plan import Intent, Plan
-from .planner import guest_to_make, plan_guest
+from .planner import guest_to_create, plan_guest
 from .reservations import reserve_addresses
 from .shared.rebuild.label import BUILD
 from .shared.rebuild.spec import Build
-from .strangers import refuse_stranger, refuse_unapproved
 from .tracking import Tracker
 
 _LARGEST_BODY = 512 * 1024 - 64  # less the digest
@@ -61,10 +61,10 @@ class Outcome:
 class Run:
     def __init__(self, target: Target, declaration: Declaration, mode: Mode) -> None:
         self.target, self.declaration = target, declaration
-        self._mode = mode if target.handle.shown else replace(mode, bound=False)
+        self._mode = mode if target.handle.reviewed else replace(mode, bound=False)
         self._earlier = target.handle.journal if self._mode.bound else ()
         self._journal = Journal()
-        self._shown = target.handle.shown if self._mode.bound else None
+        self._reviewed = target.handle.reviewed if self._mode.bound else None
         self._warnings: list[str] = []
         self._applier: Applier | None = None
         self._tracker: Tracker | None = None
@@ -73,7 +73,7 @@ class Run:
         # A task of the role stops after its stage. The last one goes to the end, and reports for all.
         self._until = target.handle.until if self._mode.bound else None
         self.found: Guest | None = None  # as it was before any write, even if its plan is refused
-        self.waits = True  # for what a guest that is as declared has yet to report
+        self.waits_for_results_for_results = True  # for what a guest that is as declared has yet to report
         self.recovery = ""  # what the aspects did about a failure
 
     @property
@@ -92,7 +92,7 @@ class Run:
 
     @property
     def changes_made(self) -> list[Change]:
-        return self.journal.changes(self._shown or ReviewedPlan())
+        return self.journal.changes(self._reviewed or ReviewedPlan())
 
     @property
     def has_written(self) -> bool:
@@ -101,31 +101,31 @@ class Run:
     @property
     def harms_to_come(self) -> tuple[Harm, ...]:
         """Return the harm that was shown and has not been done."""
-        return self._shown.harms if self._shown else ()
+        return self._reviewed.harms if self._reviewed else ()
 
-    def go(self, cluster: Cluster) -> Outcome:
+    def execute(self, cluster: Cluster) -> Outcome:
         try:
             return self._go(cluster)
         except Failure:
-            if self._mode.writes and self._shown:
-                self._recover(cluster, self._shown)
+            if self._mode.writes and self._reviewed:
+                self._recover(cluster, self._reviewed)
             raise
 
-    def _recover(self, cluster: Cluster, shown: ReviewedPlan) -> None:
+    def _recover(self, cluster: Cluster, reviewed: ReviewedPlan) -> None:
         target, declaration = self.target, self.declaration
         if self._tracker is None and target.type:  # a task of a chain, which failed before it had a plan
             named = Guest(target.type, target.vmid, target.node or "", {target.type.name_key: target.name or ""})
             self._tracker = Tracker(cluster, named, declaration.new_name)
         if self._tracker:
             failed = self._applier.failed if self._applier else None
-            aftermath = Aftermath(self._tracker, declaration, shown, self.journal, failed)
+            aftermath = Aftermath(self._tracker, declaration, reviewed, self.journal, failed)
             self.recovery = " ".join(filter(None, (aspect.recover(aftermath) for aspect in declaration.aspects)))
             self._journal.entries += aftermath.own.entries
             self._warnings += aftermath.warnings
 
     def _go(self, cluster: Cluster) -> Outcome:
         mode, is_last = self._mode, self._until is None
-        found, guest, plan = cluster.following(lambda: self._find_and_plan(cluster))
+        found, guest, plan = cluster.retry_if_moved(lambda: self._find_and_plan(cluster))
         if not (mode.plans_only or mode.bound):
             reserve_addresses(cluster, self.target, plan)
         self._warnings += plan.warnings
@@ -135,9 +135,9 @@ class Run:
             changes = self.changes_made if is_last else self._journal.changes(ReviewedPlan())
         after, results = plan.guest if mode.plans_only else now, {}
         if is_last:
-            if mode.writes and self._shown:
-                self._warn_of_unplanned(self._shown, changes)
-            settled = self.waits and not mode.check and (mode.writes or not plan.steps)
+            if mode.writes and self._reviewed:
+                self._warn_of_unplanned(self._reviewed, changes)
+            settled = self.waits_for_results_for_results and not mode.check and (mode.writes or not plan.steps)
             results = self._settled or self._results(cluster, now, settled)
             if after and after.waiting and not self.declaration.audit:
                 self._warnings.append(_still_waiting(after))
@@ -154,19 +154,21 @@ class Run:
     def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
         """The guest that was found, the one that was planned for, and the plan."""
         target, declaration = self.target, self.declaration
-        cluster.guests.expects_missing |= bool(self._shown and not self._shown.exists)
+        cluster.guests.expects_missing |= bool(self._reviewed and not self._reviewed.exists)
         found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
         self.found, self._absent = found, found is None
         cluster.guests.expects_missing &= not self._mode.writes
         # A later task of a plan that finds the guest gone must not make it anew.
-        may_make = declaration.may_make and not (self._shown and self._shown.exists)
-        guest = found or (guest_to_make(target.type, target.vmid, target.name) if may_make and target.type else None)
+        may_create = declaration.may_create and not (self._reviewed and self._reviewed.exists)
+        guest = found or (
+            guest_to_create(target.type, target.vmid, target.name) if may_create and target.type else None
+        )
         if guest is None or guest.lock in CREATION_LOCKS:
             return None, None, self._plan_without_guest(guest)
         return found, guest, self._plan(cluster, guest)
 
     def _plan(self, cluster: Cluster, guest: Guest) -> Plan:
-        plan = plan_guest(guest, self.declaration, cluster, self._intent(guest), Past.of(self._shown, self.journal))
+        plan = plan_guest(guest, self.declaration, cluster, self._intent(guest), Past.of(self._reviewed, self.journal))
         _refuse_oversized(plan)
         return self._part_to_do(self._enforce_root_only(plan, cluster.client.is_root))
 
@@ -180,12 +182,14 @@ class Run:
         return replace(plan, steps=tuple(steps))
 
     def _intent(self, guest: Guest) -> Intent:
-        return replace(self.target.handle.intent, is_new=not guest.exists or bool(self._shown and self._shown.is_new))
+        return replace(
+            self.target.handle.intent, is_new=not guest.exists or bool(self._reviewed and self._reviewed.is_new)
+        )
 
-    def _plan_without_guest(self, half_made: Guest | None) -> Plan:
+    def _plan_without_guest(self, unfinished: Guest | None) -> Plan:
         declaration = self.declaration
-        if half_made:
-            warning = f"{half_made} is still being made, so these are the requested values, not a plan."
+        if unfinished:
+            warning = f"{unfinished} is still being made, so these are the requested values, not a plan."
         elif declaration.absent:
             return Plan()
         elif self._mode.bound and self._mode.writes:
@@ -222,28 +226,28 @@ class Run:
         intent = replace(intent, addresses=plan.intent.addresses)
 
         def planner(found: Guest) -> Plan:
-            past = Past.of(applier.shown, self.journal)
+            past = Past.of(applier.reviewed, self.journal)
             return self._part_to_do(plan_guest(found, self.declaration, cluster, intent, past))
 
-        def vet(namesake: Guest) -> None:
-            refuse_stranger(cluster, namesake, self.declaration)
-            refuse_unapproved(namesake, applier.shown.approval)
+        def check_namesake(namesake: Guest) -> None:
+            refuse_unrelated_namesake(cluster, namesake, self.declaration)
+            refuse_unapproved(namesake, applier.reviewed.approval)
 
         def conclude() -> None:
             self._settled = self._settled or self._results(cluster, applier.guest, settled=True)
 
         self._tracker = Tracker(cluster, guest, self.declaration.new_name)
         self._applier = applier = Applier(
-            self._tracker, planner, self._shown or ReviewedPlan.of(plan), self._journal, vet, conclude
+            self._tracker, planner, self._reviewed or ReviewedPlan.of(plan), self._journal, check_namesake, conclude
         )
         try:
             applier.converge(plan)
         finally:
-            self._shown = applier.shown
+            self._reviewed = applier.reviewed
         return applier.guest
 
-    def _warn_of_unplanned(self, shown: ReviewedPlan, changes: list[Change]) -> None:
-        unplanned = shown.lacking(changes)
+    def _warn_of_unplanned(self, reviewed: ReviewedPlan, changes: list[Change]) -> None:
+        unplanned = reviewed.unforeseen(changes)
         if unplanned:
             self._warnings.append(
                 f"{self.target} changed after the plan was made, so the run also did what the plan did not show: "
@@ -279,7 +283,7 @@ class Run:
             planned_name=plan.guest.name if plan.guest else None,
             fingerprint=plan.fingerprint,
             new_addresses={str(each): each.key for each in introduced(plan.before, plan.guest) if mode.plans_only},
-            shown=ReviewedPlan.of(plan) if mode.plans_only else self._shown if goes_on else None,
+            reviewed=ReviewedPlan.of(plan) if mode.plans_only else self._reviewed if goes_on else None,
             journal=tuple(self.journal.entries) if goes_on else (),
         )
 

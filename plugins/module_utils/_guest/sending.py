@@ -13,25 +13,25 @@ from .._engine.journal import Journal
 from .._engine.sending import Sender, Sent
 from .._model.errors import Failure
 from .._model.guest import Guest
-from .making import make_guest
+from .creation import create_guest
+from .name_race import NameRace
 from .operation import AwaitedOperation, GuestCreation, Operation
 from .plan import Step
 from .tracking import Tracker
-from .yielding import Yielding
 
-Vet = Callable[[Guest], None]  # refuses a namesake that the run must not take for its own guest
+NamesakeCheck = Callable[[Guest], None]  # refuses a namesake that the run must not take for its own guest
 
 
 class GuestSender(Sender):
-    def __init__(self, tracker: Tracker, journal: Journal, warnings: list[str], vet: Vet) -> None:
+    def __init__(self, tracker: Tracker, journal: Journal, warnings: list[str], check_namesake: NamesakeCheck) -> None:
         super().__init__(tracker.cluster, journal, warnings)
-        self._tracker, self._vet = tracker, vet
+        self._tracker, self._check_namesake = tracker, check_namesake
         self._cluster = tracker.cluster
 
     def _deliver(self, step: Any, state: Guest) -> Sent:
         operation: Operation = step.operation
         if isinstance(operation, GuestCreation):
-            return self._make(step, operation)
+            return self._create(step, operation)
         if state.lock and state.lock not in operation.passes_locks:
             if not self.wait.pause(f"waiting to {operation.says}: it is locked ({state.lock})"):
                 raise stuck_lock(state.type, state.vmid, state.lock, self.wait.seconds)
@@ -48,38 +48,40 @@ class GuestSender(Sender):
     def _digest(self, request: Request, state: Guest) -> str:
         return super()._digest(request, state) or state.digest
 
-    def _make(self, step: Step, operation: GuestCreation) -> Sent:
+    def _create(self, step: Step, operation: GuestCreation) -> Sent:
         cluster, new = self._cluster, replace(self._tracker.guest, related=step.before.related)
         namesakes = None if new.vmid else Namesakes(cluster.listings, cluster.guests, new.name or "")
         cluster.has_written = True
         try:
-            made = self._tracker.guest = make_guest(cluster, operation, new, self._warnings, lambda: self._doubt(step))
+            created = self._tracker.guest = create_guest(
+                cluster, operation, new, self._warnings, lambda: self._record_unanswered(step)
+            )
         except Missing as error:  # the source has left its node
             if not self._may_try_again(operation, error, ""):
                 raise
             return Sent.NOT_DONE
-        other = namesakes.first_besides(made) if namesakes else None
+        other = namesakes.first_besides(created) if namesakes else None
         return self._yield_to(other, step, namesakes) if other and namesakes else Sent.DONE
 
     def _yield_to(self, other: Guest, step: Step, namesakes: Namesakes) -> Sent:
         """The harm that was shown stays tied to the run's own volumes, so none of it passes to the other guest."""
-        made, said = self._tracker.guest, Journal()
+        created, said = self._tracker.guest, Journal()
         try:
-            kept = Yielding(self._cluster, namesakes, said, self._warnings).survivor(made, other)
+            kept = NameRace(self._cluster, namesakes, said, self._warnings).survivor(created, other)
         except Failure:
             self._record(step)
             raise
         else:
-            if kept.vmid != made.vmid:
+            if kept.vmid != created.vmid:
                 self._record(step)
         finally:
             self._journal.entries += said.entries
-        if kept.type is not made.type:
+        if kept.type is not created.type:
             raise Failure(f"{kept} is a {kept.type.noun}, and was left alone. Give another name.")
-        if kept.vmid != made.vmid:
-            self._vet(kept)
+        if kept.vmid != created.vmid:
+            self._check_namesake(kept)
         self._tracker.guest = kept
-        return Sent.DONE if kept.vmid == made.vmid else Sent.NEEDLESS
+        return Sent.DONE if kept.vmid == created.vmid else Sent.NEEDLESS
 
     def _record(self, step: Step) -> None:
         self.settle([step.operation])
@@ -118,12 +120,12 @@ class GuestSender(Sender):
                 if not again or not self._pause(operation, error):
                     raise
             if awaited and self._tracker.has_reached(awaited):
-                return Sent.DONE if self._is_doubted(step) else Sent.NEEDLESS
+                return Sent.DONE if self._is_unanswered(step) else Sent.NEEDLESS
             if (
                 awaited
                 and step.effect.harms
                 and self._tracker.guest.digest != guest.digest
-                and not self._is_doubted(step)
+                and not self._is_unanswered(step)
             ):
                 return Sent.NOT_DONE
 
@@ -134,8 +136,8 @@ class GuestSender(Sender):
         found = self._tracker.reread()
         return self._tracker.gone or found.digest != guest.digest
 
-    def _is_doubted(self, step: Step) -> bool:
-        return any(each.step.operation == step.operation for each in self.doubts)
+    def _is_unanswered(self, step: Step) -> bool:
+        return any(each.step.operation == step.operation for each in self.unanswered)
 
     def _clean_up(self, operation: Operation, before: Guest) -> None:
         try:

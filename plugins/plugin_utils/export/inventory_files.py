@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._model.values import ABSENT
 from ..masking import is_masked
 from .hosts_file import HostsFile
@@ -25,7 +25,7 @@ _NOT_TEXT_TO_OTHER_PARSERS = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\
 
 _SCALARS = ("type", "vmid", "name", "node", "pool", "owner", "build", "allow_inactive_firewall")
 _FIRST = ("disks", "config", "extra_config")
-_OPTIONS = JOBS["guest"].spec
+_OPTIONS = MODULES["guest"].spec
 
 Info = Mapping[str, Any]
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ...module_utils._ansible.arguments import masked, secrets_in, validated, without_blanks
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._ansible.execute import Call, Context, Result
-from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._ansible.results import result_of
 from ...module_utils._api.connection import Connection, read_connection
 from ...module_utils._api.guests import CREATION_LOCKS
@@ -86,12 +86,12 @@ class GuestPlan:
         return bool(self.result["changed"])
 
     @property
-    def shown(self) -> ReviewedPlan:
-        return self.handle.shown or ReviewedPlan()
+    def reviewed(self) -> ReviewedPlan:
+        return self.handle.reviewed or ReviewedPlan()
 
     @property
     def restarts(self) -> bool:
-        return any(harm.damage is Damage.RESTART for harm in self.shown.harms)
+        return any(harm.damage is Damage.RESTART for harm in self.reviewed.harms)
 
     @property
     def uses_source(self) -> bool:
@@ -102,13 +102,13 @@ class GuestPlan:
         """Return refused, none, destroy, create or change."""
         if self.is_refused or not self.has_changes:
             return "refused" if self.is_refused else "none"
-        if any(harm.damage is Damage.DESTROY_GUEST for harm in self.shown.harms):
+        if any(harm.damage is Damage.DESTROY_GUEST for harm in self.reviewed.harms):
             return "destroy"
-        return "create" if self.shown.is_new else "change"
+        return "create" if self.reviewed.is_new else "change"
 
     def show(self, **fields: Any) -> None:
         """Replace fields of the plan that the guest's change will be held to."""
-        self.handle = replace(self.handle, shown=replace(self.shown, **fields))
+        self.handle = replace(self.handle, reviewed=replace(self.reviewed, **fields))
 
 
 def failure(message: str) -> Result:
@@ -145,13 +145,13 @@ class Engine:
 
         def work(run: Run, cluster: Cluster) -> Result:
             nonlocal planned
-            cluster.expected_source, run.waits = source, False
+            cluster.expected_source, run.waits_for_results = source, False
             run.declaration.specs[FleetLoad] = load = fleet_load or FleetLoad()
             cluster.outlook = load.outlook
             run.declaration.specs[Recovery] = recovery
             _only_evacuating(run, evacuation)
             try:
-                outcome = run.go(cluster)
+                outcome = run.execute(cluster)
             except Refusal:
                 if guest := run.found:
                     planned.is_left_stopped = is_left_stopped(guest) and not cluster.power(guest).running
@@ -159,7 +159,7 @@ class Engine:
                 raise
             planned = _guest_plan(outcome, run)
             return result_of(
-                replace(outcome, handle=replace(outcome.handle, shown=None)), run.declaration, call.secrets
+                replace(outcome, handle=replace(outcome.handle, reviewed=None)), run.declaration, call.secrets
             )
 
         try:
@@ -188,10 +188,10 @@ class Engine:
         def compare(run: Run, cluster: Cluster) -> Result:
             nonlocal planned
             cluster.outlook = outlook
-            outcome, declaration = run.go(cluster), run.declaration
+            outcome, declaration = run.execute(cluster), run.declaration
             plan, handle, guest = outcome.plan, outcome.handle, outcome.plan.before
             planned = GuestPlan({}, handle, memberships=memberships_of(plan), predicted=plan.guest)
-            result = result_of(replace(outcome, handle=replace(handle, shown=None)), declaration, call.secrets)
+            result = result_of(replace(outcome, handle=replace(handle, reviewed=None)), declaration, call.secrets)
             if guest and guest.exists and not declaration.absent:
                 aspects, question = declaration.aspects, (declaration, cluster, guest)
                 result["problems"] = [text for aspect in aspects for text in aspect.problems(*question)]
@@ -224,11 +224,11 @@ class Engine:
             _only_evacuating(run, evacuation)
             if evacuation and (guest := locate(cluster, run.target, run.declaration, check_mode=False, writes=True)):
                 await_arrival(Tracker(cluster, guest))  # HA may be taking it along with a partner
-            return result_of(run.go(cluster), run.declaration, call.secrets)
+            return result_of(run.execute(cluster), run.declaration, call.secrets)
 
         call = self.call("guest", options)
         result = in_role_words(call.on_guest(work, handle))
-        planned, left = handle.shown.harms if handle.shown else (), runs[0].harms_to_come if runs else None
+        planned, left = handle.reviewed.harms if handle.reviewed else (), runs[0].harms_to_come if runs else None
         return result, left is not None and any(harm.damage is Damage.RESTART for harm in set(planned) - set(left))
 
     def note_unchecked(self, options: Options, handle: Handle, is_unchecked: bool) -> Result:
@@ -250,12 +250,12 @@ class Engine:
             if run.declaration.absent:
                 return {"changed": False}
             run.declaration.stages = (Stage("note", None, plan),)
-            run.declaration.may_make = True  # so that a guest which is missing is no failure
+            run.declaration.may_create = True  # so that a guest which is missing is no failure
             run.declaration.specs[Recovery] = Recovery()  # nor is what a failed restore has left
-            return {"changed": run.go(cluster).changed}
+            return {"changed": run.execute(cluster).changed}
 
         return in_role_words(
-            self.call("guest", options).on_guest(work, replace(handle, shown=handle.shown or ReviewedPlan()))
+            self.call("guest", options).on_guest(work, replace(handle, reviewed=handle.reviewed or ReviewedPlan()))
         )
 
     def census(self, connection: Options, with_guests: bool) -> Result:
@@ -288,7 +288,7 @@ class Engine:
         try:
             return read_connection(self.validated("guest_info", connection), self._context.environ)
         except Refusal as refusal:
-            return in_role_terms(masked(str(refusal), secrets_in(connection, JOBS["guest_info"].spec)))
+            return in_role_terms(masked(str(refusal), secrets_in(connection, MODULES["guest_info"].spec)))
 
     def call(self, module: str, options: Options) -> Call:
         return Call(module, options, replace(self._context, kept=vars(self._thread).setdefault("clusters", {})))
@@ -296,10 +296,10 @@ class Engine:
     @staticmethod
     def validated(module: str, given: Options) -> Options:
         """Return the options of that module, or raise a masked Refusal."""
-        spec = JOBS[module].spec
+        spec = MODULES[module].spec
         arguments = without_blanks(given, spec)
         try:
-            return validated(module, JOBS[module], arguments)
+            return validated(module, MODULES[module], arguments)
         except Refusal as refusal:
             raise Refusal(in_role_terms(masked(str(refusal), secrets_in(arguments, spec)))) from None
 

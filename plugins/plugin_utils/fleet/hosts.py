@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ansible.errors import AnsibleError
 
 from ...module_utils._ansible.arguments import plain, secrets_in
-from ...module_utils._ansible.jobs import CONNECTION, JOBS
+from ...module_utils._ansible.definitions import CONNECTION, MODULES
 from ...module_utils._api.connection import entries
 from ...module_utils._guest.outlook import Outlook
 from ...module_utils._model.errors import Refusal
@@ -82,7 +82,7 @@ class Host:
         variables = [
             json.dumps(each["env"], sort_keys=True) for each in configs if isinstance(each, dict) and "env" in each
         ]
-        return secrets_in(declared, JOBS["guest_plan"].spec) | set(variables)
+        return secrets_in(declared, MODULES["guest_plan"].spec) | set(variables)
 
     @property
     def declared_claim(self) -> Claim:

@@ -34,5 +34,5 @@ def spread(
 
 def partners_moved(plan: GuestPlan) -> dict[str, str]:
     """Return the new node of each guest that HA moves because of this plan, by its id in HA."""
-    moves = (change for change in plan.shown.changes if change.root == "partner")
+    moves = (change for change in plan.reviewed.changes if change.root == "partner")
     return {change.key.split(".")[1]: change.after.partition(",")[0] for change in moves if change.after}

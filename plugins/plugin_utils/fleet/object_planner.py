@@ -62,7 +62,7 @@ class ObjectPlanner:
             guests = [*objects.hosts, *objects.among(self._fleet.pruned)]
             changes = guest_changes(guests)
             if plan := self._plan(objects, changes, self._stages[-1]):
-                objects.shown, objects.stages = ReviewedPlan.of(plan), {step.stage for step in plan.steps}
+                objects.reviewed, objects.stages = ReviewedPlan.of(plan), {step.stage for step in plan.steps}
                 objects.joining, objects.pending = changes.joining, plan.pending
                 objects.warnings += plan.warnings
             if not objects.refusal:

@@ -27,7 +27,7 @@ from .run import Outcome, Run, Store, Turn
 class ObjectsTurn:
     connection: Options = field(repr=False)
     declared: Declared
-    shown: ReviewedPlan
+    reviewed: ReviewedPlan
     guests: tuple[str, ...]  # of the cluster, with turns or refused; nothing is deleted unless all have succeeded
     deletes: bool
     warnings: tuple[str, ...]  # those that the plan has given
@@ -48,7 +48,12 @@ def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: li
         return
     deletes = AFTER_GUESTS in objects.stages
     own = ObjectsTurn(
-        objects.lead.connection, objects.declared, objects.shown, (*guests, *refused), deletes, tuple(objects.warnings)
+        objects.lead.connection,
+        objects.declared,
+        objects.reviewed,
+        (*guests, *refused),
+        deletes,
+        tuple(objects.warnings),
     )
     store.write("objects", own, objects.label)
     run.object_actions.update(objects.actions)
@@ -67,8 +72,12 @@ def with_partners_found(store: Store, turn: Turn) -> Turn:
     outcomes = {stand_in: store.outcome_of(host) for stand_in, host in turn.partners.items()}
     guests = {stand_in: each.result["guest"] for stand_in, each in outcomes.items() if each and "guest" in each.result}
     sids = {stand_in: f"{guest['type']}:{guest['vmid']}" for stand_in, guest in guests.items()}
-    shown = turn.handle.shown
-    return replace(turn, handle=replace(turn.handle, shown=with_partner_ids(shown, sids))) if sids and shown else turn
+    reviewed = turn.handle.reviewed
+    return (
+        replace(turn, handle=replace(turn.handle, reviewed=with_partner_ids(reviewed, sids)))
+        if sids and reviewed
+        else turn
+    )
 
 
 def take_object_turns(store: Store, engine: Engine, stage: str) -> Result:
@@ -99,7 +108,7 @@ def _take_turn(store: Store, engine: Engine, stage: str, label: str) -> Result:
 
 def _applied(store: Store, engine: Engine, stage: str, label: str) -> Result:
     turn: ObjectsTurn = store.read("objects", label)
-    run = ClusterRun(turn.declared, GuestChanges(), turn.shown)
+    run = ClusterRun(turn.declared, GuestChanges(), turn.reviewed)
 
     def work(cluster: Cluster) -> Result:
         try:
@@ -116,7 +125,7 @@ def _applied(store: Store, engine: Engine, stage: str, label: str) -> Result:
         return {"changed": run.has_written, "changes": list(map(asdict, run.changes)), "warnings": fresh}
 
     result = engine.ask(turn.connection, work)
-    store.write("objects", replace(turn, shown=run.shown or turn.shown), label)
+    store.write("objects", replace(turn, reviewed=run.reviewed or turn.reviewed), label)
     return {**result, "failed": True, "msg": result.pop("reason")} if "reason" in result else result
 
 

@@ -27,7 +27,7 @@ class ClusterObjects:
     declared: Declared = field(default_factory=dict)
     digests: set[str] = field(default_factory=set)  # of each guest_cluster that a host of the cluster has
     outlook: Outlook = field(default_factory=Outlook)  # what the guests are planned against
-    shown: ReviewedPlan = field(default_factory=ReviewedPlan)
+    reviewed: ReviewedPlan = field(default_factory=ReviewedPlan)
     stages: set[str] = field(default_factory=set)  # in which the plan has work
     joining: frozenset[str] = frozenset()  # the keys of the jobs and rules that gain members
     pending: tuple[str, ...] = ()  # the keys of those that wait for members
@@ -39,7 +39,7 @@ class ClusterObjects:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.shown.changes or self.stages)
+        return bool(self.reviewed.changes or self.stages)
 
     @property
     def dependents(self) -> list[Host]:
@@ -54,7 +54,7 @@ class ClusterObjects:
     @property
     def actions(self) -> Counter[str]:
         """Return how many objects the plan creates, changes and deletes. A firewall option counts as one object."""
-        changes = {change.key: change for change in self.shown.changes}
+        changes = {change.key: change for change in self.reviewed.changes}
         actions: Counter[str] = Counter()
         for key, is_setting in _keys(self.declared):
             own = None if is_setting else changes.get(key)

@@ -28,7 +28,7 @@ def plan_partners(objects: ClusterObjects, hosts: Sequence[Host], plan_again: Ca
             host.outlook = host.outlook.with_roster(*rule, partners=services)
         if any(earlier.values()):
             plan_again(host)
-        if any(harm.damage in (Damage.MIGRATE, Damage.MIGRATE_PARTNER) for harm in host.plan.shown.harms):
+        if any(harm.damage in (Damage.MIGRATE, Damage.MIGRATE_PARTNER) for harm in host.plan.reviewed.harms):
             host.partners = {sid_of(each): each.name for partners in earlier.values() for each in partners}
             host.follows.update(host.partners.values())
         for rule in earlier.keys() & host.plan.memberships.pairs:
@@ -40,7 +40,7 @@ def sid_of(host: Host) -> str:
     return f"{host.type}:{host.plan.handle.vmid or host.name}"
 
 
-def with_partner_ids(shown: ReviewedPlan, sids: Mapping[str, str]) -> ReviewedPlan:
+def with_partner_ids(reviewed: ReviewedPlan, sids: Mapping[str, str]) -> ReviewedPlan:
     """Return a guest's plan with the real ids of its partners. `sids` has each by its stand-in."""
     keys = {f"partner.{old}.node": f"partner.{new}.node" for old, new in sids.items()}
 
@@ -51,8 +51,8 @@ def with_partner_ids(shown: ReviewedPlan, sids: Mapping[str, str]) -> ReviewedPl
         sid, to, node = harm.subject.partition(" to ")
         return replace(harm, subject=f"{sids.get(sid, sid)}{to}{node}")
 
-    harms = tuple(of_partner(harm) if harm.damage is Damage.MIGRATE_PARTNER else harm for harm in shown.harms)
-    return replace(shown, changes=renamed(shown.changes), effects=renamed(shown.effects), harms=harms)
+    harms = tuple(of_partner(harm) if harm.damage is Damage.MIGRATE_PARTNER else harm for harm in reviewed.harms)
+    return replace(reviewed, changes=renamed(reviewed.changes), effects=renamed(reviewed.effects), harms=harms)
 
 
 def show_partners(objects: ClusterObjects) -> None:
@@ -63,11 +63,11 @@ def show_partners(objects: ClusterObjects) -> None:
                 f"{key_of(rule)}: only {partners[0].name} joins it, so it is disabled until a second guest does."
             )
     for host in (host for host in objects.hosts if host.partners and host.is_planned):
-        host.plan.show(unknown=(*host.plan.shown.unknown, "node", "partner"))  # HA chooses as each one joins
+        host.plan.show(unknown=(*host.plan.reviewed.unknown, "node", "partner"))  # HA chooses as each one joins
 
 
-def found_partners(shown: ReviewedPlan, hosts: Sequence[Host]) -> ReviewedPlan:
+def found_partners(reviewed: ReviewedPlan, hosts: Sequence[Host]) -> ReviewedPlan:
     """Return a saved plan with the ids of those partners that an interrupted run has created since."""
-    if not any(harm.damage is Damage.MIGRATE_PARTNER for harm in shown.harms):
-        return shown
-    return with_partner_ids(shown, {f"{host.type}:{host.name}": sid_of(host) for host in hosts})
+    if not any(harm.damage is Damage.MIGRATE_PARTNER for harm in reviewed.harms):
+        return reviewed
+    return with_partner_ids(reviewed, {f"{host.type}:{host.name}": sid_of(host) for host in hosts})

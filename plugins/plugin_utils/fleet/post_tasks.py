@@ -30,7 +30,7 @@ def refused_unless_notable(engine: Engine, host: Host, plan: GuestPlan) -> Guest
         return plan
 
     def work(run: Run, cluster: Cluster) -> Result:
-        vmid, pool = plan.handle.vmid, run.declaration.new_pool if plan.shown.is_new else None
+        vmid, pool = plan.handle.vmid, run.declaration.new_pool if plan.reviewed.is_new else None
         paths = [f"/vms/{vmid}" if vmid else "/vms", *([f"/pool/{pool}"] if pool else ())]
         answers = {path: cluster.read_lasting("access/permissions", path=path) for path in paths}
         if None in answers.values():

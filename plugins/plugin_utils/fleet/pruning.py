@@ -91,7 +91,7 @@ def _pruned(fleet: Fleet, estate: Estate, orphan: Orphan, outsiders: Sequence[Ho
         host.plan = fleet.engine.plan(host.options, FleetLoad(outlook=host.outlook))
         if host.plan.is_refused:
             raise Refusal(f"{host.plan.result['msg']} To keep it, declare it again or remove its owner's tag.")
-        if host.plan.has_changes and all(change.key != OWNER_KEY for change in host.plan.shown.changes):
+        if host.plan.has_changes and all(change.key != OWNER_KEY for change in host.plan.reviewed.changes):
             raise Refusal("it has just lost its owner's tag or mark. Run again.")
     except Refusal as refusal:
         host.plan = GuestPlan.refused(f"{host.name} has no host, but is not pruned: {refusal}")

@@ -129,10 +129,10 @@ class RestorePlanner:
 
         def work(run: GuestRun, cluster: Cluster) -> Result:
             run.declaration.stages, run.declaration.specs[Recovery] = (Stage("search", None, look),), Recovery()
-            run.waits = False
-            outcome = run.go(cluster)
+            run.waits_for_results = False
+            outcome = run.execute(cluster)
             finding.as_it_is = GuestPlan({}, outcome.handle, call_options, is_left_alone=run.found is not None)
-            unshown = replace(outcome, handle=replace(outcome.handle, shown=None))
+            unshown = replace(outcome, handle=replace(outcome.handle, reviewed=None))
             return result_of(unshown, run.declaration, call.secrets)
 
         try:

@@ -70,12 +70,12 @@ def plan_successions(objects: ClusterObjects, plan_again: Callable[[Host], None]
 def show_last_members(objects: ClusterObjects, guests: Sequence[Host]) -> None:
     """Add to the objects' plan each declared job or rule that goes with its last members."""
     for roster, _ in _emptied(guests):
-        key, shown = key_of(roster), objects.shown
+        key, reviewed = key_of(roster), objects.reviewed
         is_kept = key in objects.joining or roster not in objects.outlook.rosters
-        if not (is_kept or any(change.key == key for change in shown.changes)):
+        if not (is_kept or any(change.key == key for change in reviewed.changes)):
             harm = Harm(Damage.DELETE_OBJECT, f"the {_NOUNS[roster[0]]} {roster[1]}")
-            changes = (*shown.changes, Change(key, PRESENT, None))
-            objects.shown = replace(shown, changes=changes, harms=(*shown.harms, harm))
+            changes = (*reviewed.changes, Change(key, PRESENT, None))
+            objects.reviewed = replace(reviewed, changes=changes, harms=(*reviewed.harms, harm))
 
 
 def outlook_of_turns(objects: ClusterObjects) -> Outlook:
@@ -95,7 +95,7 @@ def outlook_of_turns(objects: ClusterObjects) -> Outlook:
 
 def fate_of(objects: ClusterObjects, roster: RosterId) -> str | None:
     """Return PRESENT if the plan creates the job or rule, None if it deletes it, and else empty text."""
-    return next((change.after for change in objects.shown.changes if change.key == key_of(roster)), "")
+    return next((change.after for change in objects.reviewed.changes if change.key == key_of(roster)), "")
 
 
 def _emptied(guests: Sequence[Host]) -> Iterator[tuple[RosterId, list[Host]]]:

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from ...module_utils._ansible.arguments import masked, plain
-from ...module_utils._ansible.jobs import CONNECTION
+from ...module_utils._ansible.definitions import CONNECTION
 from ...module_utils._guest.comparing import ReviewedPlan
 from ...module_utils._guest.shared.snapshots.listing import SAFEGUARD
 from ...module_utils._model.approval import Approval, harm_id, last_use
@@ -53,7 +53,9 @@ def _stale(differences: Mapping[str, Sequence[str]]) -> str:
 
 def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
-    hosts = [host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _shown(host).unknown]
+    hosts = [
+        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _reviewed(host).unknown
+    ]
     planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
     objects = [
         saved_objects.saved_entry(each, _cluster_name(each.lead)) for each in fleet.objects if each.lead.is_planned
@@ -139,7 +141,7 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
     if any(found.values()):
         raise Stale({name: texts for name, texts in found.items() if texts})
     for host in (host for host in fleet.with_pruned if host.is_planned):
-        host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.shown))
+        host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed))
 
 
 def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
@@ -183,13 +185,13 @@ def _is_to_data(harm: Harm) -> bool:
     return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
 
 
-def _risks_data(shown: ReviewedPlan) -> bool:
-    return shown.exists and any(map(_is_to_data, shown.harms))
+def _risks_data(reviewed: ReviewedPlan) -> bool:
+    return reviewed.exists and any(map(_is_to_data, reviewed.harms))
 
 
 def _misuses(saved: Data, host: Host) -> Iterator[str]:
     """Yield how the host's work would use an approval twice, or on a guest that was not meant."""
-    now = host.plan.shown
+    now = host.plan.reviewed
     approval, last = _approval(saved, now), last_use(now.notes)
     if approval.creates and now.exists and host.plan.has_changes and approval.creation_note not in now.notes:
         yield "was to be created, but exists, and is not the unfinished work of this plan"
@@ -208,7 +210,7 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
     if host.plan.is_refused:
         yield "is now refused"
         return
-    then, now = found_partners(_read_shown(saved), fleet.hosts), _shown(host)
+    then, now = found_partners(_read_shown(saved), fleet.hosts), _reviewed(host)
     if "cluster" in saved and not _is_cluster(
         fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
     ):
@@ -245,23 +247,23 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     action = host.plan.action
     if action == "refused":
         return {"action": action}
-    shown = _shown(host)
+    reviewed = _reviewed(host)
     is_pruned = any(host is each for each in fleet.pruned)
     backup = host.plan.recovery.backup if host.plan.recovery else None
-    restores = fleet.restores.of(host) if _risks_data(shown) else None
+    restores = fleet.restores.of(host) if _risks_data(reviewed) else None
     return {
         "action": action,
         "cluster": _cluster_name(host),
-        **shown.as_data(),
-        "marks": list(shown.marks),
+        **reviewed.as_data(),
+        "marks": list(reviewed.marks),
         "source": _source(host),
-        "source_state": dict(shown.source_state),
+        "source_state": dict(reviewed.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
         **({"chosen_addresses": dict(addresses)} if (addresses := host.plan.handle.intent.addresses) else {}),
-        "unknown": list(shown.unknown),
+        "unknown": list(reviewed.unknown),
         **({"backup": backup.volume} if backup else {}),
-        **({"process": shown.process} if any(harm.damage in INTERRUPTIONS for harm in shown.harms) else {}),
-        **({"last_use": last_use(shown.notes)} if shown.harms and last_use(shown.notes) else {}),
+        **({"process": reviewed.process} if any(harm.damage in INTERRUPTIONS for harm in reviewed.harms) else {}),
+        **({"last_use": last_use(reviewed.notes)} if reviewed.harms and last_use(reviewed.notes) else {}),
         **({"restores": restores.digests} if restores and restores.is_all else {}),
         **({"pruned": {"owner": host.text("owner"), "vmid": host.plan.handle.vmid}} if is_pruned else {}),
         **_digests(fleet, host),
@@ -282,11 +284,11 @@ def _is_inherited_setting(change: Change) -> bool:
     return change.root == _KEPT and not change.key.startswith(f"{_KEPT}.firewall.")
 
 
-def _shown(host: Host) -> ReviewedPlan:
+def _reviewed(host: Host) -> ReviewedPlan:
     """With the declaration's secrets masked, wherever its text happens to hold one."""
-    shown = host.plan.shown
+    reviewed = host.plan.reviewed
     if not host.secrets:
-        return shown
+        return reviewed
 
     def mask(changes: tuple[Change, ...]) -> tuple[Change, ...]:
         return tuple(
@@ -294,9 +296,13 @@ def _shown(host: Host) -> ReviewedPlan:
             for each in changes
         )
 
-    harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in shown.harms)
+    harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in reviewed.harms)
     return replace(
-        shown, changes=mask(shown.changes), effects=mask(shown.effects), passing=mask(shown.passing), harms=harms
+        reviewed,
+        changes=mask(reviewed.changes),
+        effects=mask(reviewed.effects),
+        passing=mask(reviewed.passing),
+        harms=harms,
     )
 
 
@@ -313,8 +319,8 @@ def _checked(name: str, given: Any) -> Data:
         for entry in plan.get("objects", ()):
             saved_objects.check_entry(entry)
         for entry in plan["guests"].values():
-            shown = _read_shown(entry)
-            shown.differences(shown)  # touches every value
+            reviewed = _read_shown(entry)
+            reviewed.differences(reviewed)  # touches every value
             set(entry.get("restores", ()))
             set(map(ipaddress.ip_address, map(str, entry.get("chosen_addresses", {}).values())))
             if "pruned" in entry:
@@ -329,7 +335,7 @@ def _checked(name: str, given: Any) -> Data:
 def _source(host: Host) -> str | None:
     """None unless the guest is to be cloned from one that exists."""
     handle = host.plan.handle
-    is_known = handle.shown and handle.shown.is_new and handle.fingerprint and NEW not in handle.fingerprint
+    is_known = handle.reviewed and handle.reviewed.is_new and handle.fingerprint and NEW not in handle.fingerprint
     return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
 
 

@@ -84,7 +84,7 @@ def objects_entry(objects: ClusterObjects) -> dict[str, Any]:
     """Return the entry of a cluster's objects. A job or rule that only waits for members is no drift."""
     if objects.refusal:
         return {"status": "unreadable" if objects.is_unreadable else "refused", "reason": objects.refusal}
-    rows = [{"key": each.key, "declared": each.after, "found": each.before} for each in objects.shown.changes]
+    rows = [{"key": each.key, "declared": each.after, "found": each.before} for each in objects.reviewed.changes]
     entry = {"status": "drifted", "differences": rows} if objects.has_changes else {"status": "in_sync"}
     return _with_warnings(entry, {"warnings": objects.warnings})
 

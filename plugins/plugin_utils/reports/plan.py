@@ -143,7 +143,7 @@ def plan_report(fleet: Fleet) -> Report:
 
 
 def _objects_entry(objects: ClusterObjects) -> Entry:
-    changes, harms = list(map(asdict, objects.shown.changes)), objects.shown.harms
+    changes, harms = list(map(asdict, objects.reviewed.changes)), objects.reviewed.harms
     lines = tuple(map(harm_line, harms))
     return Entry(objects.label, "change", changes=changes, harms=harms, harm_lines=lines, objects=objects.actions)
 
@@ -154,7 +154,7 @@ def _entry(host: Host) -> Entry:
     if action == "refused":
         return Entry(host.name, action, warnings=warnings, reason=str(result.get("msg")))
     guest = {key: result["guest"][key] for key in ("type", "vmid", "node")}
-    harms = () if action == "none" else host.plan.shown.harms
+    harms = () if action == "none" else host.plan.reviewed.harms
     if action == "create":  # a guest that is yet to be made has nothing to lose, but others have
         harms = tuple(harm for harm in harms if harm.damage is Damage.MIGRATE_PARTNER)
     lines = tuple(masked(list(map(harm_line, harms)), host.secrets))

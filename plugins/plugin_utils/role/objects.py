@@ -15,7 +15,10 @@ def why_objects_are_due(fleet: Fleet) -> str:
     planner.with_guests()
     for objects in fleet.objects:
         # A job or rule that waits for members is due only if this guest wants it, which its own plan then refuses.
-        keys = [*(change.key for change in objects.shown.changes), *(objects.pending if host.plan.is_refused else ())]
+        keys = [
+            *(change.key for change in objects.reviewed.changes),
+            *(objects.pending if host.plan.is_refused else ()),
+        ]
         due = (
             f"{CLUSTER}: the cluster differs in {some(keys)}, and the role does not change the cluster's objects. "
             "Run the playbook steady.proxmox.apply first."

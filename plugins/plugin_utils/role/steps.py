@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._ansible.arguments import plain, secrets_in
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._ansible.diff import diff_of, signed_lines
 from ...module_utils._ansible.execute import Result
-from ...module_utils._ansible.jobs import JOBS
 from ...module_utils._guest.handle import Handle, publish, read_handle
 from ...module_utils._guest.plan import Intent
 from ...module_utils._model.changes import Change
@@ -94,4 +94,4 @@ def _latest_step(variables: Mapping[str, Any]) -> Result | None:
 
 
 def _published(handle: Handle, options: Mapping[str, Any]) -> Result:
-    return publish(handle, secrets_in(options, JOBS["guest"].spec))
+    return publish(handle, secrets_in(options, MODULES["guest"].spec))

@@ -12,7 +12,7 @@ from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError
 
-from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest_types import CT, VM, row
 from .variables import MERGED
@@ -32,7 +32,7 @@ _LEFT_BY_US = """
     result facts fleet step turn
     drift doctor evacuation new applied
 """
-_INPUTS = {_PREFIX + name for name in (*JOBS["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
+_INPUTS = {_PREFIX + name for name in (*MODULES["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
 _KNOWN = _INPUTS | {_PREFIX + name for name in _LEFT_BY_US.split()}
 _LABELLED = (*(f"{_PREFIX}{name}__" for name in (*MERGED, "cluster")), f"{OWN}__")
 _KNOWN_STARTS = (*_LABELLED, "guest_approved__", "guest_step_")

@@ -8,7 +8,7 @@ from typing import Any, Callable, Optional
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._ansible.arguments import masked, plain, refuse_unreadable, secrets_in, validated, without_blanks
-from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._guest.shared.disks.spec import by_slot
 from ...module_utils._guest.shared.named import by_name, is_absent
 from ...module_utils._guest.shared.origin.spec import TO_RESTORE
@@ -26,7 +26,7 @@ Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 CLUSTER = "guest_cluster"
 
 _PREFIX = "guest_"
-_WHOLE = JOBS["guest"].spec
+_WHOLE = MODULES["guest"].spec
 _SETTINGS = ("config", "extra_config")
 _BY_NAME = ("backup_jobs", "replication", "snapshots")
 _SCALARS = ("guest", "node", "vmid_range", "wait_for_ip", "api_host", "api_fingerprint")
@@ -89,8 +89,8 @@ def _refuse_the_rest(given: Mapping[str, Any]) -> None:
     """Raise what is wrong with the variables that could be merged, so that one run names that too."""
     arguments = without_blanks(given, _WHOLE)
     try:
-        validated("guest", JOBS["guest"], arguments)
-        refuse_unreadable(JOBS["guest"], arguments)
+        validated("guest", MODULES["guest"], arguments)
+        refuse_unreadable(MODULES["guest"], arguments)
     except Refusal as refusal:
         raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _WHOLE))) from None
 

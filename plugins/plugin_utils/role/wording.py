@@ -16,10 +16,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...module_utils._ansible.jobs import JOBS
+from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._model.guest_types import CT, VM, row
 
-_OPTIONS = [name for name in JOBS["guest"].spec if name != "guest"]
+_OPTIONS = [name for name in MODULES["guest"].spec if name != "guest"]
 # The options that only one of clone, create and restore has, by the variable that holds them.
 _NESTED = {
     **dict.fromkeys(("source", "full"), "clone"),

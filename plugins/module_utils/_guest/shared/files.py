@@ -105,7 +105,7 @@ def verify_file(draft: Draft, operation: VerifyFile) -> None:
     """Plan to compare a file with its checksum, unless this run downloads it, or compares it already."""
     download = DownloadFile(operation.node, operation.volume, operation.content, operation.download)
     is_planned = any(step.operation in (download, operation) for step in draft.steps)
-    if not (is_planned or draft.past.shown.has(download) or draft.past.has(operation)):
+    if not (is_planned or draft.past.reviewed.has(download) or draft.past.has(operation)):
         draft.add(operation)
 
 

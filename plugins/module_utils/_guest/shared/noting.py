@@ -53,7 +53,7 @@ def remove_note(draft: Draft, note: str, words: str) -> None:
 
 def with_creation_note(draft: Draft, description: str | None) -> str | None:
     """Return the description for a new guest, with notes that name its owner and the approved plan."""
-    approval, owner = draft.past.shown.approval, draft.declaration.given(Owner)
+    approval, owner = draft.past.reviewed.approval, draft.declaration.given(Owner)
     if owner and owner.word:
         description = notes.with_note(description, creation_note(owner.word))
     return notes.with_note(description, approval.creation_note) if approval and approval.creates else description

@@ -29,7 +29,7 @@ def take_back(tracker: Tracker, failed: Request, write: Write, before: Guest, jo
         try:
             carry_out(client, replace(failed, params={**params, "digest": guest.digest}), _SAYS)
             if not rounds:
-                journal.strike(unanswered)
+                journal.remove(unanswered)
                 journal.record(_SAYS)
             rounds += 1
         except PASSING as error:

@@ -20,8 +20,8 @@ from ..._model.root_only import root_only_reason
 from ..._model.special_values import BOOT
 from ..draft import Draft
 from ..operation import Effect, Operation
+from ..pending_cloudinit import with_unread
 from ..tracking import Tracker
-from ..unread import with_unread
 from .take_back import take_back
 
 _BOOT_NOTE_PREFIX = "putting boot back from"

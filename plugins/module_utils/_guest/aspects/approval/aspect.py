@@ -14,9 +14,9 @@ from ...aftermath import Aftermath
 from ...aspect import Aspect, Stage
 from ...declaration import Declaration
 from ...draft import Draft
+from ...foreign_guests import refuse_unapproved
 from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.writing import add_write, may_note
-from ...strangers import refuse_unapproved
 
 
 class ApprovalAspect(Aspect):
@@ -27,8 +27,8 @@ class ApprovalAspect(Aspect):
 
     def recover(self, aftermath: Aftermath) -> str:
         """Note the harm that the failed run has done, so that the plan still allows only the rest."""
-        approval = aftermath.shown.approval
-        done = set(approval.harms) - set(map(harm_id, aftermath.shown.harms)) if approval else set()
+        approval = aftermath.reviewed.approval
+        done = set(approval.harms) - set(map(harm_id, aftermath.reviewed.harms)) if approval else set()
         if not (approval and done) or aftermath.declaration.absent:
             return ""
         try:
@@ -40,8 +40,8 @@ class ApprovalAspect(Aspect):
 
 def _begin(draft: Draft) -> None:
     """Refuse if the plan's use cannot be noted, or if someone else has created the guest that the plan creates."""
-    shown, guest = draft.past.shown, draft.guest
-    approval = shown.approval
+    reviewed, guest = draft.past.reviewed, draft.guest
+    approval = reviewed.approval
     if approval is None:
         return
     if approval.harms and not may_note(draft):
@@ -49,13 +49,13 @@ def _begin(draft: Draft) -> None:
             "an approved plan that harms data is noted on the guest, so that it cannot be applied twice. "
             f"Grant this login VM.Config.Options on /vms/{guest.vmid}."
         )
-    if guest.exists and not (shown.exists or draft.cluster.has_written):
+    if guest.exists and not (reviewed.exists or draft.cluster.has_written):
         refuse_unapproved(guest, approval)
 
 
 def _end(draft: Draft) -> None:
     """Plan to note that an approved plan's harm is done, and to remove the note of the guest's creation."""
-    approval = draft.past.shown.approval
+    approval = draft.past.reviewed.approval
     if approval and approval.harms:
         _replace_notes(draft, (CREATED_FOR, USED), approval.note_of_use())
     elif draft.declaration.whole and not draft.declaration.audit:

@@ -93,8 +93,8 @@ class TakingAspect(Aspect):
 
 _TAKING = TakingAspect({FINAL_BACKUP: FREE}, {"guest_backup": Module(OPTIONS, nested_under=BACKUP)})
 BACK_UP = Stage(BACKUP, None, plan_on_demand)
-BACKUP_BEFORE_DESTROY = Stage("destroy", _TAKING, plan_before_destroy, work="state", absent=True)
+BACKUP_BEFORE_DESTROY = Stage("destroy", _TAKING, plan_before_destroy, work="state", for_absent=True)
 _MODULE = Module({"jobs": FREE, "skipped": FREE}, whole_names={"jobs": MEMBERSHIPS})
 BACKUP_JOBS = Stage(
-    MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, stands_alone=True
+    MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, independent=True
 )

@@ -103,9 +103,9 @@ def _wants_the_device(setting: Setting | None, in_force: str | None) -> bool:
 
 
 SETTINGS = ConfigAspect(_VM_OPTIONS, {"vm_config": Module(_VM_OPTIONS, VM), "ct_config": Module(_CT_OPTIONS, CT)})
-UNPROTECT = Stage("unprotect", SETTINGS, plan_unprotect, ahead=True)
+UNPROTECT = Stage("unprotect", SETTINGS, plan_unprotect, whole_only=True)
 CONFIG_BEFORE_RESTART = Stage(
-    "config_before_restart", SETTINGS, plan_settings_before_restart, work="config", ahead=True
+    "config_before_restart", SETTINGS, plan_settings_before_restart, work="config", whole_only=True
 )
 CONFIG = Stage("config", SETTINGS, plan_config)
 FORMER_SEEDS = Stage(SWEEP, None, plan_former_seeds)

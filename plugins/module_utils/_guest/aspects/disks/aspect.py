@@ -92,5 +92,5 @@ class DisksAspect(Aspect):
 
 
 VOLUMES = DisksAspect(_OPTIONS, {"vm_disks": Module(_OPTIONS, VM), "ct_disks": Module(_OPTIONS, CT)})
-DISKS_BEFORE_RESTART = Stage("disks_before_restart", VOLUMES, plan_disks_before_restart, work="disks", ahead=True)
+DISKS_BEFORE_RESTART = Stage("disks_before_restart", VOLUMES, plan_disks_before_restart, work="disks", whole_only=True)
 DISKS = Stage("disks", VOLUMES, plan_disks)

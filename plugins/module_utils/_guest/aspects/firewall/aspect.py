@@ -65,6 +65,6 @@ class FirewallAspect(Aspect):
 
 
 FIREWALL = Stage(
-    "firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall, stands_alone=True
+    "firewall", FirewallAspect(_OPTIONS, {"guest_firewall": Module(_OPTIONS)}), plan_firewall, independent=True
 )
 FIREWALL_SWITCHES = Stage("firewall_switches", None, plan_switches)  # once the NICs are as declared

@@ -36,7 +36,7 @@ def unfiltered(declaration: Declaration, guest: Guest) -> list[str]:
 
 def is_new(draft: Draft) -> bool:
     """Return whether this run or an interrupted one creates the guest."""
-    is_created = any(isinstance(step.operation, GuestCreation) for step in draft.steps) or draft.past.shown.is_new
+    is_created = any(isinstance(step.operation, GuestCreation) for step in draft.steps) or draft.past.reviewed.is_new
     return is_created or notes.has_note(draft.found.values.get("description"), _NOTE)
 
 

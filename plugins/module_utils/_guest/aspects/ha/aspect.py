@@ -92,10 +92,12 @@ def _check_outcome(draft: Draft) -> None:
 
 
 _ASPECT = HaAspect({"ha": FREE}, {"guest_ha": Module({"ha": FREE, "restart": RESTART_OPTIONS["restart"]})})
-HA_FIRST = Stage("ha_first", _ASPECT, plan_ha_first, work="ha", ahead=True)
+HA_FIRST = Stage("ha_first", _ASPECT, plan_ha_first, work="ha", whole_only=True)
 HA = Stage("ha", _ASPECT, plan_ha)
 RESUME_HA_EARLY = Stage("resume_ha_early", None, plan_early_resumption)
 RESUME_HA = Stage("resume_ha", None, resume)
 CHECK_HA = Stage("check_ha", None, _check_outcome)
 # This stage has no task in the role, as guest_state alone destroys a guest.
-HA_BEFORE_DESTROY = Stage("destroy", None, lambda draft: plan_destroying(draft, draft.spec(State).purge), absent=True)
+HA_BEFORE_DESTROY = Stage(
+    "destroy", None, lambda draft: plan_destroying(draft, draft.spec(State).purge), for_absent=True
+)

@@ -73,7 +73,7 @@ def _network(draft: Draft, slot: str) -> str:
 
 def _claim(draft: Draft, vacancy: Vacancy, noted: AddressClaim | None) -> AddressClaim:
     """Return the claim that the guest is to note next."""
-    is_applying, slot = bool(draft.past.shown.changes), vacancy.slot
+    is_applying, slot = bool(draft.past.reviewed.changes), vacancy.slot
     planned = draft.intent.addresses.get(slot)
     if noted and not _still_counts(draft, vacancy, noted, planned if is_applying else None):
         noted = None
@@ -87,7 +87,7 @@ def _claim(draft: Draft, vacancy: Vacancy, noted: AddressClaim | None) -> Addres
     if not plans_notes(draft):
         raise Refusal("an address of a range is claimed in the guest's description. Give this login VM.Config.Options.")
     if noted and is_applying:
-        if draft.past.shown.binding:
+        if draft.past.reviewed.is_approved:
             raise Refusal(
                 f"another guest has taken {noted.address} since the plan was approved. Run the playbook plan again."
             )
@@ -103,7 +103,7 @@ def _still_counts(draft: Draft, vacancy: Vacancy, noted: AddressClaim, planned: 
     """Tell whether a note fits the declaration, and is no leftover that the plan under way has decided against."""
     fits = noted.state != INHERITED and noted.address in vacancy.span and noted.network == vacancy.network
     is_overruled = planned and (noted.state == YIELDED or planned != noted.address)
-    return fits and not (is_overruled and str(noted) in draft.past.shown.notes)
+    return fits and not (is_overruled and str(noted) in draft.past.reviewed.notes)
 
 
 def _has_rival(draft: Draft, claim: AddressClaim, patience: float) -> bool:

@@ -33,9 +33,9 @@ def plan_identity(draft: Draft) -> None:
 
 def _was_checked(draft: Draft) -> bool:
     """Return whether this only carries out a plan that has had the look, and inherits nothing beyond that."""
-    shown = draft.past.shown
+    reviewed = draft.past.reviewed
     inherited = [change for step in draft.steps for change in step.effect.announced if change.root == INHERITED]
-    return bool(shown.changes) and not shown.lacking(inherited)
+    return bool(reviewed.changes) and not reviewed.unforeseen(inherited)
 
 
 def _counts(draft: Draft, holder: Holder) -> bool:

@@ -10,9 +10,9 @@ from ...._engine.options import FREE, OFF, TEXT, TYPE, Options
 from ...._model.errors import under
 from ...._model.guest_types import CT, VM
 from ...aspect import Aspect, Module, Stage
+from ...creation import EXCLUDED_IDS
 from ...declaration import Declaration
 from ...draft import Draft
-from ...making import SHUNNED_IDS
 from ...needs import Needs
 from ...shared.cluster_checks import require_pool
 from ...shared.origin.spec import (
@@ -51,7 +51,7 @@ class OriginAspect(Aspect):
         if settings := read_restore_settings(options):
             declaration.specs[Restore] = settings
         if origin:
-            declaration.may_make, declaration.new_pool = True, origin.pool
+            declaration.may_create, declaration.new_pool = True, origin.pool
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
         return origin
 
@@ -71,7 +71,7 @@ def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None
 
 @contextmanager
 def _making(draft: Draft, origin: Origin) -> Iterator[None]:
-    cluster, shunned = draft.cluster, draft.guest.related.get(SHUNNED_IDS, ())
+    cluster, shunned = draft.cluster, draft.guest.related.get(EXCLUDED_IDS, ())
     if not draft.guest.vmid:
         with draft.apart():
             Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, shunned).require_one()
@@ -129,7 +129,7 @@ ORIGIN = OriginAspect(
         ),
     },
 )
-CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make", stands_alone=True)
+CLEAR_VMID = Stage("vmid", ORIGIN, plan_vmid, work="make", independent=True)
 CLONE = Stage("clone", ORIGIN, _plan_clone, work="make")
 CREATE = Stage("create", ORIGIN, _plan_create, work="make")
 RESTORE_BACKUP = Stage("restore", ORIGIN, _plan_restore, work="make")

@@ -38,7 +38,7 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     """`draft.guest` is the bare identity of the guest to make."""
     cluster, new = draft.cluster, draft.guest
     source = source_of(draft, origin, clone)
-    if draft.past.shown.binding and (parts := draft.past.shown.source_changes(draft.intent.source_state)):
+    if draft.past.reviewed.is_approved and (parts := draft.past.reviewed.source_changes(draft.intent.source_state)):
         raise Refusal(
             f"source: {source} has changed since the plan was approved ({parts}). Run the playbook plan again."
         )

@@ -36,7 +36,7 @@ def require_restored(draft: Draft) -> None:
             f"vmid {guest.vmid} is an empty {guest.type.noun}, as a restore that failed leaves it, and a restore never "
             f"overwrites. Destroy it ({guest.type.command} destroy {guest.vmid}), and run again."
         )
-    if draft.declaration.given(Recovery) and not (is_being_restored(guest) or draft.past.shown.exists):
+    if draft.declaration.given(Recovery) and not (is_being_restored(guest) or draft.past.reviewed.exists):
         raise Refusal(f"someone else has brought {guest} back meanwhile, so it was left alone.")
 
 

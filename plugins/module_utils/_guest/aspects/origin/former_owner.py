@@ -14,8 +14,8 @@ from ...._model.backups import type_and_id
 from ...._model.errors import Refusal, listed, some
 from ...._model.guest import Guest
 from ...cluster import REPLICATION_JOBS, Cluster
+from ...creation import EXCLUDED_IDS
 from ...draft import Draft
-from ...making import SHUNNED_IDS
 from ...shared.firewall.parts import ALIASES, PREFIX, RULES, lines
 from ...shared.origin.spec import LATEST, Clone, Origin, Restore
 from ...shared.placement.spec import Place
@@ -67,7 +67,7 @@ def _shun_ids(draft: Draft, origin: Origin) -> None:
             break
         shunned.add(vmid)
     if shunned:
-        draft.related(SHUNNED_IDS, lambda _: sorted(shunned))
+        draft.related(EXCLUDED_IDS, lambda _: sorted(shunned))
 
 
 def _obstacles(draft: Draft, origin: Origin) -> Iterator[str]:

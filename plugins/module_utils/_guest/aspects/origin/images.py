@@ -24,7 +24,7 @@ def template_for(draft: Draft, node: str, create: Create, build: str | None = No
     has_tag = re.search(rf"(?<![\d.]){re.escape(tag)}(?!\.?\d)", stem.partition("/")[2])
     label = build or draft.intent.build
     words = [*(() if has_tag else [tag]), *([safe_file_name(label)] if label and not re.search(r"\d", tag) else ())]
-    if not words or draft.past.shown.has(PullImage(node, named, "vztmpl", download)):
+    if not words or draft.past.reviewed.has(PullImage(node, named, "vztmpl", download)):
         return named
     exact = f"{stem}_{'_'.join(words)}.tar"
     if draft.cluster.has_file(node, exact):

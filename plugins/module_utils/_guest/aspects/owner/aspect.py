@@ -78,4 +78,6 @@ def _shown(guest: Guest) -> dict[str, str | None]:
 OWNERSHIP = OwnerAspect({"owner": FREE}, {})
 OWNER = Stage("owner", OWNERSHIP, plan_owner)
 OWNER_AFTER_CHANGES = Stage("owner_after_changes", OWNERSHIP, plan_owner, work="owner")  # a rename outdates the mark
-OWNER_BEFORE_DESTROY = Stage("owner_before_destroy", OWNERSHIP, check_owner_before_destroy, work="owner", absent=True)
+OWNER_BEFORE_DESTROY = Stage(
+    "owner_before_destroy", OWNERSHIP, check_owner_before_destroy, work="owner", for_absent=True
+)

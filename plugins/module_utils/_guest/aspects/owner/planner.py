@@ -20,10 +20,10 @@ from ...._model.owners import (
 from ...._model.prediction import Write
 from ...._model.special_values import TAGS
 from ...draft import Draft
+from ...foreign_guests import refuse_foreign
 from ...shared.config.spec import Config
 from ...shared.noting import WriteNotes
 from ...shared.writing import add_write
-from ...strangers import refuse_foreign
 
 
 def plan_owner(draft: Draft) -> None:
@@ -50,7 +50,7 @@ def plan_owner(draft: Draft) -> None:
 def check_owner_before_destroy(draft: Draft) -> None:
     """Refuse to destroy another owner's guest, or one that has left its owner since the plan was made."""
     refuse_foreign(draft.guest, draft.declaration)
-    planned = next((change.before for change in draft.past.shown.changes if change.key == OWNER_KEY), None)
+    planned = next((change.before for change in draft.past.reviewed.changes if change.key == OWNER_KEY), None)
     if planned and owner_of(draft.guest) != planned:
         raise Refusal(
             f"has lost the tag or the mark of the owner {planned} since the plan was made, so it is not destroyed. "

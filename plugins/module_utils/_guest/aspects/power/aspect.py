@@ -71,7 +71,7 @@ def is_awaited(state: State, results: Mapping[str, Any]) -> bool:
 
 
 POWER = PowerAspect(STATE_OPTIONS, {"guest_state": Module({**STATE_OPTIONS, "final_backup": FREE})})
-WAKE = Stage("wake", POWER, plan_wake, work="state", ahead=True)
-STOP = Stage("stop", POWER, plan_stop, ahead=True)
+WAKE = Stage("wake", POWER, plan_wake, work="state", whole_only=True)
+STOP = Stage("stop", POWER, plan_stop, whole_only=True)
 STATE = Stage("state", POWER, plan_state)
-DESTROY = Stage("destroy", POWER, plan_destroy, work="state", absent=True)
+DESTROY = Stage("destroy", POWER, plan_destroy, work="state", for_absent=True)

@@ -44,7 +44,7 @@ def recover(aftermath: Aftermath) -> str:
 
     If the start itself failed, first put back the settings that the guest ran with.
     """
-    reviewed = aftermath.shown
+    reviewed = aftermath.reviewed
     is_restart = any((change.key, change.after) == (RESTARTED.key, RESTARTED.after) for change in reviewed.foreseen)
     is_rolled_back = MAY_ROLL_BACK in reviewed.harms  # the safeguard's rollback starts the guest
     stays_down = aftermath.declaration.spec(State).name in ("stopped", "template", "absent")
@@ -53,7 +53,7 @@ def recover(aftermath: Aftermath) -> str:
     power = aftermath.failed.effect.guest.power if aftermath.failed else None
     start_failed = bool(power and power.running)
     try:
-        with aftermath.looking():
+        with aftermath.explaining_errors():
             guest = aftermath.guest()
             if aftermath.cluster.power(guest).state != STOPPED:
                 return ""

@@ -57,7 +57,7 @@ class RebuildAspect(Aspect):
     def recover(self, aftermath: Aftermath) -> str:
         """Destroy the spare guest of a failed rebuild, as the next run can create another. Return a message."""
         guest = aftermath.last_seen
-        is_planned = any(change.root in REBUILD_KEYS for change in aftermath.shown.changes)
+        is_planned = any(change.root in REBUILD_KEYS for change in aftermath.reviewed.changes)
         progress = Builds.of(guest).progress if is_planned else None
         if not progress:
             return ""
@@ -81,4 +81,4 @@ NEW_SYSTEM = Stage(REBUILD, _ASPECT, plan_rebuild)
 INTEND_BUILD = Stage("intend_build", None, intend_build)
 START_REBUILT = Stage("state", None, plan_start)
 END_REBUILD = Stage("end_rebuild", None, plan_end, work=REBUILD)
-SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_spare_removal, absent=True)
+SPARE_BEFORE_DESTROY = Stage("destroy", None, plan_spare_removal, for_absent=True)

@@ -17,7 +17,7 @@ from ...cluster import Cluster
 from ...comparing import ReviewedPlan
 from ...declaration import Declaration
 from ...plan import Intent, Plan
-from ...planner import guest_to_make, plan_guest
+from ...planner import guest_to_create, plan_guest
 from ...shared.config.settings import read_settings
 from ...shared.config.spec import Config
 from ...shared.disks.spec import Disks
@@ -38,7 +38,7 @@ def spare_name(guest: Guest) -> str:
 
 def new_spare(guest: Guest, vmid: int | None) -> Guest:
     """Return a spare for this guest that does not exist yet."""
-    return guest_to_make(guest.type, vmid, spare_name(guest))
+    return guest_to_create(guest.type, vmid, spare_name(guest))
 
 
 def find_spare(cluster: Cluster, guest: Guest, vmid: int | None) -> Guest | None:
@@ -96,7 +96,7 @@ class Recipe:
         """Return the plan that creates the spare, or finishes one that exists."""
         config = Config(read_settings(spare.type, _SPARE_SETTINGS))
         specs = {Origin: self.origin, Disks: self.disks, Config: config}
-        stages = (CLONE, CREATE, replace(UNPROTECT, ahead=False), DISKS, CONFIG)
+        stages = (CLONE, CREATE, replace(UNPROTECT, whole_only=False), DISKS, CONFIG)
         declaration = Declaration(stages, spare.type, whole=False, absent=False, allow_template=False, specs=specs)
         return plan_guest(spare, declaration, cluster, Intent(is_new=True, born_with=self.born_with))
 

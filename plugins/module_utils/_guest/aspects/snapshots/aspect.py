@@ -94,9 +94,9 @@ _ASPECT = SnapshotsAspect(
     WHOLE_OPTIONS, {"guest_snapshots": Module(SNAPSHOT_OPTIONS), "guest_rollback": Module(ROLLBACK_OPTIONS)}
 )
 ROLL_BACK = Stage("rollback", None, plan_rollback)
-SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, ahead=True)
-CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_early_deletion, work="snapshots", ahead=True)
-TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, stands_alone=True)
+SAFEGUARD = Stage(safeguard.STAGE, _ASPECT, safeguard.plan_safeguard, whole_only=True)
+CLEAR_SNAPSHOTS = Stage("clear_snapshots", _ASPECT, plan_early_deletion, work="snapshots", whole_only=True)
+TAKE_SNAPSHOTS = Stage("snapshots", _ASPECT, plan_snapshots, independent=True)
 # This stage has no task of its own in the role. The last task, which verifies the whole guest, carries it out.
 RELEASE_SAFEGUARD = Stage("release", None, safeguard.plan_safeguard_removal, work=safeguard.STAGE)
-UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, absent=True)
+UNGUARDED_DESTROY = Stage("destroy", None, safeguard.refuse_destroy, for_absent=True)

@@ -42,7 +42,7 @@ def _is_blocked(draft: Draft) -> bool:
     A new job would keep Proxmox from deleting a snapshot until it has made its first copy.
     """
     try:
-        return any(isinstance(step.operation, AddReplication) for step in draft.foresee())
+        return any(isinstance(step.operation, AddReplication) for step in draft.look_ahead())
     except Refusal:  # if the snapshots are not the cause, the later stage refuses again
         return True
 

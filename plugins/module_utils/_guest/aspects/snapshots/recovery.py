@@ -29,19 +29,19 @@ _OWN = (TAKEN.key, REMOVED.key, ON_FAILURE.key, FINAL_BACKUP, *REBUILD_KEYS)
 
 def recover(aftermath: Aftermath) -> str:
     """Roll back to the safeguard if the plan said so, and return what to add to the failure's message."""
-    if not aftermath.shown.has_any(RemoveSafeguard):
+    if not aftermath.reviewed.has_any(RemoveSafeguard):
         return ""
     journal = aftermath.journal
     # This includes unanswered writes, which may have taken effect.
     applied = [change for change in merged(entry.changes for entry in journal.entries) if change.root not in _OWN]
     is_own = journal.has_any(TakeSafeguard)  # an earlier run's snapshot may be days old
-    rolls_back = is_own and MAY_ROLL_BACK in aftermath.shown.harms
+    rolls_back = is_own and MAY_ROLL_BACK in aftermath.reviewed.harms
     try:
-        with aftermath.looking():
+        with aftermath.explaining_errors():
             guest = aftermath.guest()
             mark = Mark.among(read_listing(aftermath.cluster, guest))
     except Failure as error:
-        if aftermath.shown.has_any(TakeSafeguard) and not journal.entries:
+        if aftermath.reviewed.has_any(TakeSafeguard) and not journal.entries:
             return ""
         left = _not_put_back(map(str, applied)) if rolls_back else ""
         return f"The safeguard could do nothing: {error}{left} {_kept_snapshot_advice(aftermath.last_seen)}"
@@ -67,7 +67,7 @@ class _Restoration:
         """Restore the guest, and return a report of what was and was not put back."""
         aftermath, trouble = self._aftermath, ""
         try:
-            with aftermath.looking():
+            with aftermath.explaining_errors():
                 self._skips_rollback = self._is_untouched()
             aftermath.carry_out(self._plan)
         except Failure as error:

@@ -85,7 +85,7 @@ class RemoveSafeguard(DeleteSnapshot):
 def plan_safeguard(draft: Draft) -> None:
     """Plan to take the safeguard if it is declared and the run has work. Otherwise warn of a leftover one."""
     if _is_wanted(draft):
-        steps = [] if draft.declaration.audit else draft.foresee()  # not labelled as the safeguard's refusals
+        steps = [] if draft.declaration.audit else draft.look_ahead()  # not labelled as the safeguard's refusals
         with draft.apart("safeguard"):
             _plan_around(draft, steps)
     elif draft.guest.config.get("parent") == SAFEGUARD and not _is_declared(draft):
@@ -185,7 +185,7 @@ def _take(draft: Draft) -> None:
 
 
 def _require_own_and_unprotected(draft: Draft) -> None:
-    if draft.guest.protected and all(step.effect.guest.protected for step in draft.foresee()):
+    if draft.guest.protected and all(step.effect.guest.protected for step in draft.look_ahead()):
         raise Refusal("the guest is protected, so it is never rolled back. Set safeguard: true, or protection: false.")
     others = borrowed(draft, draft.guest)
     if others:

@@ -16,9 +16,9 @@ from ...._model.harm import Damage
 from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster, real_path
 from ...draft import Draft, Past
+from ...pending_cloudinit import with_unread
 from ...shared.noting import WriteNotes, description_write, plans_notes
 from ...shared.writing import add_write, may_note
-from ...unread import with_unread
 from .operations import ShutDown
 
 RESTARTING = "restarting"

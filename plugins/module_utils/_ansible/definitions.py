@@ -44,7 +44,7 @@ _FILTERS: ArgumentSpec = {
 
 
 @dataclass(frozen=True)
-class Job:
+class ModuleDefinition:
     spec: ArgumentSpec
     module: Module | None = None  # of one aspect
     whole: bool = False
@@ -67,14 +67,14 @@ class Job:
         return shaped
 
 
-JOBS = {
+MODULES = {
     **{
-        name: Job({**_GUEST, **module.options}, module)
+        name: ModuleDefinition({**_GUEST, **module.options}, module)
         for aspect in aspects_of(STAGES)
         for name, module in aspect.modules.items()
     },
-    "guest": Job(_WHOLE, whole=True),
-    "guest_plan": Job(_WHOLE, whole=True, writes=False),
-    "cluster": Job({**CONNECTION, **dict.fromkeys(options_under(), FREE)}),
-    "guest_info": Job({**CONNECTION, **_WHICH, **_FILTERS}, writes=False),
+    "guest": ModuleDefinition(_WHOLE, whole=True),
+    "guest_plan": ModuleDefinition(_WHOLE, whole=True, writes=False),
+    "cluster": ModuleDefinition({**CONNECTION, **dict.fromkeys(options_under(), FREE)}),
+    "guest_info": ModuleDefinition({**CONNECTION, **_WHICH, **_FILTERS}, writes=False),
 }

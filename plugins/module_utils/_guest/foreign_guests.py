@@ -15,7 +15,7 @@ from .cluster import Cluster
 from .declaration import Declaration
 
 
-def refuse_stranger(cluster: Cluster, guest: Guest, declaration: Declaration) -> None:
+def refuse_unrelated_namesake(cluster: Cluster, guest: Guest, declaration: Declaration) -> None:
     """Raise a Refusal if a guest that was found by name alone is in another pool than declared, or outside the ids."""
     refuse_foreign(guest, declaration)
     if is_ours(guest, declaration):

@@ -13,15 +13,15 @@ from .._model.guest import Guest
 from .cluster import Cluster
 from .operation import GuestCreation
 
-SHUNNED_IDS = "shunned_ids"  # in `Guest.related` of a guest without an id: the free ones that it must not get
+EXCLUDED_IDS = "excluded_ids"  # in `Guest.related` of a guest without an id: the free ones that it must not get
 
 
-def make_guest(
+def create_guest(
     cluster: Cluster, operation: GuestCreation, new: Guest, warnings: list[str], unanswered: Callable[[], None]
 ) -> Guest:
     """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
     client, node, request = cluster.client, operation.node, operation.request(new)
-    vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range, new.related.get(SHUNNED_IDS, ()))
+    vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range, new.related.get(EXCLUDED_IDS, ()))
     vmid = new.vmid or vmids.pick()
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:

@@ -25,14 +25,14 @@ from .cluster import Cluster
 _PRECEDENCE = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
 
 
-class Yielding:
+class NameRace:
     def __init__(self, cluster: Cluster, namesakes: Namesakes, journal: Journal, warnings: list[str]) -> None:
         self._cluster, self._namesakes, self._journal, self._warnings = cluster, namesakes, journal, warnings
         self._waiter = cluster.client.waiter
 
-    def survivor(self, made: Guest, other: Guest | None) -> Guest:
+    def survivor(self, created: Guest, other: Guest | None) -> Guest:
         """The guest that keeps the name. `other` is the namesake that has been seen."""
-        own, wait = made, self._waiter.wait(RETRY)
+        own, wait = created, self._waiter.wait(RETRY)
         while other:
             if self._stays(other, own):
                 aside = self._set_aside(own, other)
@@ -40,11 +40,11 @@ class Yielding:
                     return own
                 other = self._namesakes.first_besides(own)
                 if other:
-                    self._remove(aside, made, other)
+                    self._remove(aside, created, other)
                     return other
-                own = self._take_name_back(aside, made)
+                own = self._take_name_back(aside, created)
             if not wait.pause("waiting for another run that makes the same name"):
-                raise Failure(f"other guests kept being given the name of {made}. Run again.")
+                raise Failure(f"other guests kept being given the name of {created}. Run again.")
             other = self._namesakes.first_besides(own)
         return own
 
@@ -73,11 +73,11 @@ class Yielding:
         )
         return None
 
-    def _take_name_back(self, aside: Guest, made: Guest) -> Guest:
-        former = {made.type.name_key: made.name or "", **({"protection": "1"} if made.protected else {})}
-        found = self._write(aside, former, f"rename {aside} back to {made.name}")
-        if not found or found.name != made.name:
-            raise Failure(f"someone has changed {aside}, which was to be named {made.name} again. Destroy it.")
+    def _take_name_back(self, aside: Guest, created: Guest) -> Guest:
+        former = {created.type.name_key: created.name or "", **({"protection": "1"} if created.protected else {})}
+        found = self._write(aside, former, f"rename {aside} back to {created.name}")
+        if not found or found.name != created.name:
+            raise Failure(f"someone has changed {aside}, which was to be named {created.name} again. Destroy it.")
         return found
 
     def _write(self, guest: Guest, values: Mapping[str, str], says: str) -> Guest | None:
@@ -87,11 +87,11 @@ class Yielding:
             self._journal.record(says)
         return found
 
-    def _remove(self, aside: Guest, made: Guest, other: Guest) -> None:
-        says = f"remove {made}, which it had just made, as {other} was made at the same time"
+    def _remove(self, aside: Guest, created: Guest, other: Guest) -> None:
+        says = f"remove {created}, which it had just made, as {other} was made at the same time"
         self._send(aside, Request("DELETE", aside.path), says, lambda now: now is None or now.name != aside.name)
-        self._journal.record(says, [Change("duplicate", f"{made} on {made.node}", DESTROYED)])
-        self._warnings.append(f"{other} was made at the same time as {made}, so this run removed that, its own.")
+        self._journal.record(says, [Change("duplicate", f"{created} on {created.node}", DESTROYED)])
+        self._warnings.append(f"{other} was made at the same time as {created}, so this run removed that, its own.")
 
     def _send(self, guest: Guest, request: Request, says: str, is_over: Callable[[Guest | None], bool]) -> Guest | None:
         """Until the guest has changed, by this request or by someone else. Returns it as it is then."""
@@ -106,7 +106,7 @@ class Yielding:
                 if isinstance(error, Unfinished):
                     raise
             if is_over(now := self._read(guest)):
-                self._journal.strike(unanswered)
+                self._journal.remove(unanswered)
                 return now
             if not wait.pause(f"waiting to {says}"):
                 raise Failure(f"Proxmox did not {says} in {wait.seconds:g} s. Destroy vmid {guest.vmid}.")
