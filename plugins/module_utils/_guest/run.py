@@ -73,7 +73,7 @@ class Run:
         # A task of the role stops after its stage. The last one goes to the end, and reports for all.
         self._until = target.handle.until if self._mode.bound else None
         self.found: Guest | None = None  # as it was before any write, even if its plan is refused
-        self.waits_for_results_for_results = True  # for what a guest that is as declared has yet to report
+        self.waits_for_results = True  # for what a guest that is as declared has yet to report
         self.recovery = ""  # what the aspects did about a failure
 
     @property
@@ -137,7 +137,7 @@ class Run:
         if is_last:
             if mode.writes and self._reviewed:
                 self._warn_of_unplanned(self._reviewed, changes)
-            settled = self.waits_for_results_for_results and not mode.check and (mode.writes or not plan.steps)
+            settled = self.waits_for_results and not mode.check and (mode.writes or not plan.steps)
             results = self._settled or self._results(cluster, now, settled)
             if after and after.waiting and not self.declaration.audit:
                 self._warnings.append(_still_waiting(after))
