@@ -176,4 +176,8 @@ def test_the_declaration_applies_after_the_commands_and_not_before(sim, run, kin
 
 
 def test_every_aspect_with_an_option_names_its_privileges():
-    assert [aspect for aspect in aspects_of(STAGES) if aspect.options and type(aspect).needs is Aspect.needs] == []
+    assert [
+        aspect
+        for aspect in aspects_of(STAGES)
+        if aspect.options and type(aspect).check_privileges is Aspect.check_privileges
+    ] == []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._guest.cluster import Cluster
-from .._guest.needs import Lack
+from .._guest.privilege_check import MissingPrivilege
 from .._model.errors import Refusal, collecting_input_warnings
 from .kind import Declared
 from .kinds import KINDS
@@ -28,10 +28,10 @@ def export_objects(cluster: Cluster) -> tuple[dict[str, Any], list[str]]:
     return declaration, warnings
 
 
-def lacking_privileges(cluster: Cluster, declared: Declared) -> list[Lack]:
+def lacking_privileges(cluster: Cluster, declared: Declared) -> list[MissingPrivilege]:
     """Return the privileges that the declaration takes and this login lacks."""
     return [
-        Lack(path, privilege, f"cluster.{kind.key}")
+        MissingPrivilege(path, privilege, f"cluster.{kind.key}")
         for kind in KINDS
         if kind.key in declared
         for path, privilege in dict.fromkeys(kind.privileges(cluster, declared[kind.key]))

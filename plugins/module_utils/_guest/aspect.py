@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from .cluster import Cluster
     from .declaration import Declaration
     from .draft import Draft
-    from .needs import Needs
     from .operation import Effect
+    from .privilege_check import PrivilegeCheck
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Aspect:
         """
         return ()
 
-    def needs(self, needs: Needs) -> None:
+    def check_privileges(self, check: PrivilegeCheck) -> None:
         """For the playbook doctor: names the privileges that its spec can take."""
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:

@@ -14,7 +14,7 @@ from ...module_utils._guest.aspects.placement.choice import FleetLoad
 from ...module_utils._guest.aspects.placement.privileges import need_evacuation
 from ...module_utils._guest.aspects.power.privileges import need_pruning, need_rolling
 from ...module_utils._guest.cluster import Cluster
-from ...module_utils._guest.needs import Needs
+from ...module_utils._guest.privilege_check import PrivilegeCheck
 from ...module_utils._model.errors import Refusal, about, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
 from .engine import GuestPlan, in_role_words
@@ -95,7 +95,7 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     rolling = bool(scope.settings.serial) and "wait_for_ip" not in host.options
     node = scope.settings.source_node
     of_the_run = [
-        *([lambda needs: need_evacuation(needs, node)] if node else ()),
+        *([lambda check: need_evacuation(check, node)] if node else ()),
         *([need_rolling] if rolling and host.text("state").lower() != "absent" else ()),
         *([need_note] if host.post_tasks and host.text("state").lower() != "absent" else ()),
         *([need_pruning] if prunes and declared_owner(host) else ()),
@@ -123,20 +123,22 @@ def _examine_objects(fleet: Fleet, objects: ClusterObjects) -> Host:
     return Host(objects.label, {}, plan=GuestPlan({**result, **found}))
 
 
-def _needs(source: Any, of_the_run: Sequence[Callable[[Needs], None]], run: engine_run.Run, cluster: Cluster) -> Result:
-    needs = Needs(cluster, run.target, run.declaration)
-    needs.expected_source = source
+def _needs(
+    source: Any, of_the_run: Sequence[Callable[[PrivilegeCheck], None]], run: engine_run.Run, cluster: Cluster
+) -> Result:
+    check = PrivilegeCheck(cluster, run.target, run.declaration)
+    check.expected_source = source
     for aspect in run.declaration.aspects:
-        aspect.needs(needs)
+        aspect.check_privileges(check)
     for need in of_the_run:
-        need(needs)
-    lacks = list(dict.fromkeys(needs.lacks))
+        need(check)
+    lacks = list(dict.fromkeys(check.lacks))
     return {
         "changed": False,
         "lacks": [list(lack) for lack in lacks],
-        "granted": [[path, dict(needs.granted(path))] for path in {lack.path for lack in lacks}],
-        "root_only": list(dict.fromkeys(needs.root_only)),
-        "notes": needs.notes,
-        "is_known": needs.is_known,
-        "as_source": {"pool": needs.pool} if needs.may_be_new else None,
+        "granted": [[path, dict(check.granted(path))] for path in {lack.path for lack in lacks}],
+        "root_only": list(dict.fromkeys(check.root_only)),
+        "notes": check.notes,
+        "is_known": check.is_known,
+        "as_source": {"pool": check.pool} if check.may_be_new else None,
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils._ansible.execute import Result
 from ...module_utils._guest.cluster import Cluster
-from ...module_utils._guest.needs import Needs
+from ...module_utils._guest.privilege_check import PrivilegeCheck
 from ...module_utils._guest.run import Run
 from ...module_utils._model.errors import Refusal
 from .engine import Engine, GuestPlan, in_role_words
@@ -15,10 +15,10 @@ NOTE_PRIVILEGE = "VM.Config.Options"
 _CHANGING = ("VM.Allocate", "VM.Config.", "VM.Migrate", "VM.PowerMgmt", "VM.Replicate", "VM.Snapshot")
 
 
-def need_note(needs: Needs) -> None:
+def need_note(check: PrivilegeCheck) -> None:
     """Tell the doctor what guest_post_tasks need."""
-    with needs.of("guest_post_tasks"):
-        needs.on_guest(NOTE_PRIVILEGE)
+    with check.of("guest_post_tasks"):
+        check.on_guest(NOTE_PRIVILEGE)
 
 
 def refused_unless_notable(engine: Engine, host: Host, plan: GuestPlan) -> GuestPlan:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._api.connection import Address, Connection
 from ...module_utils._guest.advice import ROOT_LOGIN
-from ...module_utils._guest.needs import Lack
+from ...module_utils._guest.privilege_check import MissingPrivilege
 from ...module_utils._model.errors import listed, some, suggestion
 from ..fleet.hosts import Host
 from ..masking import is_masked
@@ -88,7 +88,7 @@ def check_privileges(checkup: Checkup, identity: str, hosts: Sequence[Host]) -> 
             checkup.add(NOTE, f"{host.name}: {text}")
         for text in host.plan.result.get("refusal", "").splitlines():
             checkup.add(PROBLEM, text)
-    lacks = [(Lack(*each), host.name) for host in examined for each in host.plan.result["lacks"]]
+    lacks = [(MissingPrivilege(*each), host.name) for host in examined for each in host.plan.result["lacks"]]
     granted = {path: held for host in examined for path, held in host.plan.result["granted"]}
     needed = [(lack, name) for lack, name in lacks if not lack.benefit]
     by_path: dict[str, set[str]] = {}

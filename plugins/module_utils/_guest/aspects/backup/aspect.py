@@ -14,7 +14,7 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.named import read_slots
 from .age import overdue_backups
 from .final import FINAL_BACKUP, FinalBackup, need_final_backup, plan_before_destroy, read_final_backup
@@ -55,10 +55,10 @@ class BackupAspect(Aspect):
             yield no_job_runs(jobs, guest)
         yield from skipped_volumes(declaration, guest, spec).values()
 
-    def needs(self, needs: Needs) -> None:
-        if spec := needs.declaration.given(Memberships):
-            with needs.of(MEMBERSHIPS):
-                need_jobs(needs, spec)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        if spec := check.declaration.given(Memberships):
+            with check.of(MEMBERSHIPS):
+                need_jobs(check, spec)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         jobs = read_jobs(cluster)
@@ -86,9 +86,9 @@ class TakingAspect(Aspect):
             return {}
         return {BACKUP: spec.receipts[-1].backup.volume, "pruned": spec.receipts[-1].pruned}
 
-    def needs(self, needs: Needs) -> None:
-        if spec := needs.declaration.given(FinalBackup):
-            need_final_backup(needs, spec)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        if spec := check.declaration.given(FinalBackup):
+            need_final_backup(check, spec)
 
 
 _TAKING = TakingAspect({FINAL_BACKUP: FREE}, {"guest_backup": Module(OPTIONS, nested_under=BACKUP)})

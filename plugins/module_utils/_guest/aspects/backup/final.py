@@ -20,8 +20,8 @@ from ...._model.seeds import mark_of
 from ...._model.values import ABSENT, STORAGE_ID, truth
 from ...cluster import Cluster
 from ...draft import Draft
-from ...needs import NODES, Needs
 from ...operation import Effect
+from ...privilege_check import NODES, PrivilegeCheck
 from ...shared.power.operations import ShutDownToDestroy
 from ..power.planner import shut_down
 from .contents import read_backup
@@ -81,11 +81,11 @@ def read_final_backup(options: Options) -> FinalBackup | None:
     return FinalBackup(storage) if storage and storage != ABSENT else None
 
 
-def need_final_backup(needs: Needs, spec: FinalBackup) -> None:
+def need_final_backup(check: PrivilegeCheck, spec: FinalBackup) -> None:
     """Name the privileges for a final backup."""
-    with needs.of(FINAL_BACKUP):
-        need_backup(needs, spec.storage)
-        needs.on(NODES, "Sys.Audit", benefit="an interrupted run's final backup is not taken again")
+    with check.of(FINAL_BACKUP):
+        need_backup(check, spec.storage)
+        check.on(NODES, "Sys.Audit", benefit="an interrupted run's final backup is not taken again")
 
 
 def plan_before_destroy(draft: Draft) -> None:

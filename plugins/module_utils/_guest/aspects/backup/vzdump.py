@@ -17,8 +17,8 @@ from ...._model.errors import Failure, Refusal
 from ...._model.guest import Guest
 from ...._model.power import BACKUP_LOCK
 from ...cluster import Cluster
-from ...needs import Needs
 from ...operation import Operation
+from ...privilege_check import PrivilegeCheck
 from ...shared.cluster_checks import require_storage
 from .listing import read_entry
 
@@ -126,10 +126,10 @@ def require_backup_storage(cluster: Cluster, guest: Guest, storage: str) -> None
         )
 
 
-def need_backup(needs: Needs, storage: str) -> None:
+def need_backup(check: PrivilegeCheck, storage: str) -> None:
     """Name the privileges that `may_back_up` asks for."""
-    needs.on_guest("VM.Backup")
-    needs.on_storage(storage, "Datastore.AllocateSpace")
+    check.on_guest("VM.Backup")
+    check.on_storage(storage, "Datastore.AllocateSpace")
 
 
 def _tasks(client: Client, guest: Guest, source: str = "all") -> dict[str, bool]:

@@ -19,7 +19,7 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.config.ranges import assigned_addresses
 from ...shared.config.settings import Setting
 from ...shared.config.spec import Config, read_config
@@ -83,11 +83,11 @@ class ConfigAspect(Aspect):
     def recover(self, aftermath: Aftermath) -> str:
         return recover_protection(aftermath)
 
-    def needs(self, needs: Needs) -> None:
-        config = needs.declaration.spec(Config)
-        need_config(needs, config)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        config = check.declaration.spec(Config)
+        need_config(check, config)
         if config.user_data:
-            need_user_data(needs, config.user_data)
+            need_user_data(check, config.user_data)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         config, extra_config = export_settings(without_own_tag(guest))

@@ -13,7 +13,7 @@ from ...._model.hotplug import CLOUDINIT_KEYS
 from ...._model.prediction import Write
 from ...._model.root_only import root_only_reason
 from ...._model.special_values import TAGS
-from ...needs import GUESTS, Needs
+from ...privilege_check import GUESTS, PrivilegeCheck
 from ...shared.config.ranges import declared_ranges
 from ...shared.config.settings import Setting
 from ...shared.config.spec import Config
@@ -38,47 +38,47 @@ _KEYS_BY_PRIVILEGE = {  # any other key takes VM.Config.Options
 }
 
 
-def need_config(needs: Needs, config: Config) -> None:
+def need_config(check: PrivilegeCheck, config: Config) -> None:
     """Record the privileges for the declared settings, address ranges and cloud-init password."""
     for setting in config.settings:
-        with needs.of(f"config.{setting.key}"):
-            _need_setting(needs, setting)
+        with check.of(f"config.{setting.key}"):
+            _need_setting(check, setting)
     for slot in declared_ranges(config):
-        with needs.of(f"config.{slot}"):
-            needs.on(GUESTS, "VM.Audit")
-            needs.on_guest("VM.Config.Options")
+        with check.of(f"config.{slot}"):
+            check.on(GUESTS, "VM.Audit")
+            check.on_guest("VM.Config.Options")
     if config.cipassword:
-        with needs.of("cipassword"):
-            needs.on_guest("VM.Config.Cloudinit")
+        with check.of("cipassword"):
+            check.on_guest("VM.Config.Cloudinit")
 
 
-def _need_setting(needs: Needs, setting: Setting) -> None:
-    guest, key = needs.guest, setting.key
+def _need_setting(check: PrivilegeCheck, setting: Setting) -> None:
+    guest, key = check.guest, setting.key
     found = guest.values.get(key)
     text = setting.text
     with suppress(Refusal):  # a patch may be incomplete without the value that it is for
         text = setting.applied_to(found)
-    if needs.is_known or key != "features" or set(setting.patch or ()) - {"nesting"}:
-        needs.as_root(root_only_reason(guest, Write({key: text}) if text else Write(deletes=(key,))))
+    if check.is_known or key != "features" or set(setting.patch or ()) - {"nesting"}:
+        check.as_root(root_only_reason(guest, Write({key: text}) if text else Write(deletes=(key,))))
     if setting.field.root_only:
         return
     classes = _KEYS_BY_PRIVILEGE[guest.type].items()
-    needs.on_guest(next((name for name, keys in classes if family(key) in keys.split()), "VM.Config.Options"))
+    check.on_guest(next((name for name, keys in classes if family(key) in keys.split()), "VM.Config.Options"))
     declared = {name: value for name, value in (setting.patch or {}).items() if value}
     wanted = {**guest.type.record(key).parse(text), **declared}
     for parts in (guest.parts(key, in_force=True), guest.parts(key), wanted):  # Proxmox checks the old value too
-        need_device(needs, key, parts)
+        need_device(check, key, parts)
     if family(key) == "net":
-        if not needs.is_known:
-            needs.on_bridge({})
+        if not check.is_known:
+            check.on_bridge({})
         if guest.type is VM and not (found and text):  # Proxmox edits the boot order, which is then put back
-            needs.on_guest("VM.Config.Disk")
+            check.on_guest("VM.Config.Disk")
     elif family(key) in CLOUDINIT_KEYS and guest.type is VM:
-        needs.on_guest("VM.Config.Options", benefit="a cloud-init edit stays listed until the VM has restarted")
+        check.on_guest("VM.Config.Options", benefit="a cloud-init edit stays listed until the VM has restarted")
     elif key == "startup" and guest.type is VM:
-        needs.on("/", "Sys.Modify")
+        check.on("/", "Sys.Modify")
     elif key == "vmstatestorage" and text:
-        needs.on_storage(text, "Datastore.AllocateSpace")
+        check.on_storage(text, "Datastore.AllocateSpace")
     elif key == "tags":
         named = {*TAGS.split(text or ""), *(setting.patch or ())}
-        need_tags(needs, named | set(TAGS.split(found or "")) - set(TAGS.split(text or "")))
+        need_tags(check, named | set(TAGS.split(found or "")) - set(TAGS.split(text or "")))

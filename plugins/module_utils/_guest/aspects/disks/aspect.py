@@ -17,7 +17,7 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.config.spec import Config
 from ...shared.disks.spec import Disks, read_disks
 from ...volumes import with_doubts_settled
@@ -83,8 +83,8 @@ class DisksAspect(Aspect):
             else:
                 yield Change(drive.slot, str(drive), None)
 
-    def needs(self, needs: Needs) -> None:
-        need_disks(needs, needs.declaration.spec(Disks))
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        need_disks(check, check.declaration.spec(Disks))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         guest = with_doubts_settled(cluster, guest)

@@ -12,7 +12,7 @@ from ...._model.guest import Guest
 from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.firewall.parts import ALIASES, COMMENTS, PREFIX, RULES, SWITCHES, differences, lines, set_part
 from .export import export_firewall, set_lines
 from .planner import INHERITED, plan_firewall
@@ -49,13 +49,13 @@ class FirewallAspect(Aspect):
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
         return firewall_problems(declaration, cluster, guest)
 
-    def needs(self, needs: Needs) -> None:
-        spec = needs.declaration.given(Firewall)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        spec = check.declaration.given(Firewall)
         if spec:
-            with needs.of("firewall"):
-                needs.on_guest("VM.Config.Network")
+            with check.of("firewall"):
+                check.on_guest("VM.Config.Network")
                 if spec.protects and not spec.may_be_inactive:
-                    needs.on("/", "Sys.Audit")
+                    check.on("/", "Sys.Audit")
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         try:

@@ -14,8 +14,8 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
 from ...plan import Intent
+from ...privilege_check import PrivilegeCheck
 from ...shared.ha.layout import nodes_text
 from ...shared.ha.lists import ERROR, HaLists, sid_of
 from ...shared.ha.spec import RESOURCE_KEYS, Ha, read_ha
@@ -77,8 +77,8 @@ class HaAspect(Aspect):
     def recover(self, aftermath: Aftermath) -> str:
         return resume_after_failure(aftermath)
 
-    def needs(self, needs: Needs) -> None:
-        need_ha(needs)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        need_ha(check)
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         options = exported(cluster, guest)

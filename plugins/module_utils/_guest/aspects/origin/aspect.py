@@ -13,7 +13,7 @@ from ...aspect import Aspect, Module, Stage
 from ...creation import EXCLUDED_IDS
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.cluster_checks import require_pool
 from ...shared.origin.spec import (
     CT_CLONE,
@@ -55,13 +55,13 @@ class OriginAspect(Aspect):
             declaration.source = origin.way.source if isinstance(origin.way, Clone) else None
         return origin
 
-    def needs(self, needs: Needs) -> None:
-        origin = needs.declaration.given(Origin)
-        if origin and needs.may_be_new:
-            need_origin(needs, origin)
-        if (settings := needs.declaration.given(Restore)) and not needs.declaration.absent:
-            with needs.of("restore"):
-                need_backups(needs, settings)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        origin = check.declaration.given(Origin)
+        if origin and check.may_be_new:
+            need_origin(check, origin)
+        if (settings := check.declaration.given(Restore)) and not check.declaration.absent:
+            with check.of("restore"):
+                need_backups(check, settings)
 
 
 def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None]:

@@ -14,7 +14,7 @@ from ...aspect import Aspect, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.privileges import need_tags
 from .planner import check_owner_before_destroy, plan_owner
 
@@ -57,13 +57,13 @@ class OwnerAspect(Aspect):
         owner = declaration.given(Owner)
         return {OWNER_KEY: owner.word or REMOVED} if owner else {}
 
-    def needs(self, needs: Needs) -> None:
-        owner = needs.declaration.given(Owner)
-        if owner and not needs.declaration.absent:
-            words = {*owners_in(needs.guest.values.get("tags")), *filter(None, [owner.word])}
-            with needs.of("owner"):
-                needs.on_guest("VM.Config.Options")
-                need_tags(needs, {TAG_PREFIX + word for word in words})
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        owner = check.declaration.given(Owner)
+        if owner and not check.declaration.absent:
+            words = {*owners_in(check.guest.values.get("tags")), *filter(None, [owner.word])}
+            with check.of("owner"):
+                check.on_guest("VM.Config.Options")
+                need_tags(check, {TAG_PREFIX + word for word in words})
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         mark = own_mark(guest)

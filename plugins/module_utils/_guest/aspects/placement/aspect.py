@@ -13,7 +13,7 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.placement.spec import Place, read_place
 from ...shared.power.spec import RESTART_OPTIONS, State
 from .planner import plan_placement
@@ -40,8 +40,8 @@ class PlacementAspect(Aspect):
         place = declaration.spec(Place)
         return [] if place.migrate or place.allows(guest.node) else [Change("node", guest.node, str(place.nodes))]
 
-    def needs(self, needs: Needs) -> None:
-        need_place(needs, needs.declaration.spec(Place))
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        need_place(check, check.declaration.spec(Place))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         return {"node": guest.node, "pool": guest.pool or None}

@@ -12,7 +12,7 @@ from ...aftermath import Aftermath
 from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.config.spec import Config
 from ...shared.power.spec import STATE_OPTIONS, State, read_state
 from .addresses import await_addresses, is_incomplete, known_addresses
@@ -49,8 +49,8 @@ class PowerAspect(Aspect):
     def recover(self, aftermath: Aftermath) -> str:
         return recover(aftermath)
 
-    def needs(self, needs: Needs) -> None:
-        need_state(needs, needs.declaration.spec(State))
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        need_state(check, check.declaration.spec(State))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         power = guest.power or cluster.power(guest)

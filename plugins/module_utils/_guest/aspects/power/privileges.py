@@ -7,7 +7,7 @@ from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import VM
 from ...cluster import Cluster
-from ...needs import NODES, Needs
+from ...privilege_check import NODES, PrivilegeCheck
 from ...shared.power.spec import State
 
 _UNRESTRICTED = "VM.GuestAgent.Unrestricted"
@@ -19,44 +19,44 @@ _BY_STATE = {
 }
 
 
-def need_state(needs: Needs, state: State) -> None:
+def need_state(check: PrivilegeCheck, state: State) -> None:
     """Record the privileges for the declared state, for restarts, and for the waiting options."""
-    with needs.of("state"):
-        needs.on_guest(*_BY_STATE.get(state.name, ["VM.PowerMgmt"]))
+    with check.of("state"):
+        check.on_guest(*_BY_STATE.get(state.name, ["VM.PowerMgmt"]))
         if state.name == "hibernated":  # its memory is saved
-            needs.on_own_storages("Datastore.AllocateSpace")
-            if "vmstatestorage" in needs.guest.values:
-                needs.on_storage(needs.guest.values["vmstatestorage"], "Datastore.AllocateSpace")
+            check.on_own_storages("Datastore.AllocateSpace")
+            if "vmstatestorage" in check.guest.values:
+                check.on_storage(check.guest.values["vmstatestorage"], "Datastore.AllocateSpace")
         elif state.name == "absent":  # to know whose volumes they are
-            needs.on_own_storages()
-            if any(drive.kind == DISK and drive.owner is None for drive in needs.guest.all_drives()):
-                needs.on_guest("VM.Config.Disk")
+            check.on_own_storages()
+            if any(drive.kind == DISK and drive.owner is None for drive in check.guest.all_drives()):
+                check.on_guest("VM.Config.Disk")
     if state.may_restart:
-        with needs.of("restart"):
-            needs.on_guest("VM.PowerMgmt")
-            needs.on_guest("VM.Config.Options", benefit="the next run finishes an interrupted restart")
-            if needs.guest.type is VM:
-                needs.on(NODES, "Sys.Audit", benefit="a VM with more CPUs than its node has is not shut down")
+        with check.of("restart"):
+            check.on_guest("VM.PowerMgmt")
+            check.on_guest("VM.Config.Options", benefit="the next run finishes an interrupted restart")
+            if check.guest.type is VM:
+                check.on(NODES, "Sys.Audit", benefit="a VM with more CPUs than its node has is not shut down")
     if state.wait_for_ip:
-        with needs.of("wait_for_ip"):
-            _need_agent(needs, "wait_for_ip")
+        with check.of("wait_for_ip"):
+            _need_agent(check, "wait_for_ip")
     if state.wait_for_cloud_init:
-        with needs.of("wait_for_cloud_init"):
-            _need_agent(needs, "wait_for_cloud_init")
+        with check.of("wait_for_cloud_init"):
+            _need_agent(check, "wait_for_cloud_init")
 
 
-def need_rolling(needs: Needs) -> None:
+def need_rolling(check: PrivilegeCheck) -> None:
     """Record the privileges for a rolling run, which waits for each guest's address."""
-    with needs.of("guest_serial"):
-        _need_agent(needs, "wait_for_ip")
+    with check.of("guest_serial"):
+        _need_agent(check, "wait_for_ip")
 
 
-def need_pruning(needs: Needs) -> None:
+def need_pruning(check: PrivilegeCheck) -> None:
     """Record the privileges to destroy the guest once its host has left the inventory."""
-    with needs.of("guest_prune"):
-        needs.on_guest(*_BY_STATE["absent"])
-        needs.on_own_storages()
-        needs.on(NODES, "Sys.Audit", benefit="a pruned guest that someone has restored is not pruned again")
+    with check.of("guest_prune"):
+        check.on_guest(*_BY_STATE["absent"])
+        check.on_own_storages()
+        check.on(NODES, "Sys.Audit", benefit="a pruned guest that someone has restored is not pruned again")
 
 
 def require_agent_access(cluster: Cluster, guest: Guest, option: str) -> None:
@@ -72,9 +72,9 @@ def require_agent_access(cluster: Cluster, guest: Guest, option: str) -> None:
         )
 
 
-def _need_agent(needs: Needs, option: str) -> None:
-    if needs.guest.type is VM:
-        needs.on_guest(_agent_privilege(needs.cluster, option), unless=[_UNRESTRICTED])
+def _need_agent(check: PrivilegeCheck, option: str) -> None:
+    if check.guest.type is VM:
+        check.on_guest(_agent_privilege(check.cluster, option), unless=[_UNRESTRICTED])
 
 
 def _agent_privilege(cluster: Cluster, option: str) -> str:

@@ -14,7 +14,7 @@ from ...aftermath import Aftermath
 from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.power.spec import STATE_OPTIONS
 from ...shared.rebuild.label import BUILD, REBUILD, REBUILD_KEYS
 from ...shared.rebuild.spec import OPTIONS, Build, read_build
@@ -48,8 +48,8 @@ class RebuildAspect(Aspect):
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
         return {BUILD: declaration.spec(Build).label}
 
-    def needs(self, needs: Needs) -> None:
-        need_build(needs, needs.declaration.spec(Build))
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        need_build(check, check.declaration.spec(Build))
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         return {BUILD: _label(guest)} if _label(guest) else {}

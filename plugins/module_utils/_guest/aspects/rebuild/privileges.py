@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...._model.guest_types import CT
 from ...._model.nodes import Nodes
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.origin.spec import Create, Origin, Restore
 from ...shared.rebuild.label import BUILD, REBUILD
 from ...shared.rebuild.spec import Build
@@ -15,19 +15,19 @@ from ..origin.privileges import need_origin
 _SPACE = "Datastore.AllocateSpace"
 
 
-def need_build(needs: Needs, spec: Build) -> None:
+def need_build(check: PrivilegeCheck, spec: Build) -> None:
     """Record the privileges to write the label, and to rebuild the guest through a spare guest."""
     if spec.is_named:
-        with needs.of(BUILD):
-            needs.on_guest("VM.Config.Options")
+        with check.of(BUILD):
+            check.on_guest("VM.Config.Options")
     if spec.label and spec.rebuilds:
-        with needs.of(REBUILD):
-            needs.on_guest("VM.Config.Disk", "VM.PowerMgmt")
-            needs.on_own_storages(_SPACE, borrowed=False)
-            _need_spare(needs.for_new_neighbour())
+        with check.of(REBUILD):
+            check.on_guest("VM.Config.Disk", "VM.PowerMgmt")
+            check.on_own_storages(_SPACE, borrowed=False)
+            _need_spare(check.for_new_neighbour())
 
 
-def _need_spare(spare: Needs) -> None:
+def _need_spare(spare: PrivilegeCheck) -> None:
     origin, node = spare.declaration.given(Origin), spare.guest.node or None
     if origin is None or isinstance(origin.way, Restore):
         origin = Origin(Create())

@@ -14,8 +14,8 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import Draft
-from ...needs import Needs
 from ...operation import Effect
+from ...privilege_check import PrivilegeCheck
 from ...shared.replication.jobs import REPLICAS, SETTINGS, active_jobs, jobs_of, replicas_of
 from ...shared.replication.spec import Replicas, read_replicas
 from ...shared.replication.syncing import failing_jobs, plan_syncs_for_new_volumes
@@ -79,14 +79,14 @@ class ReplicationAspect(Aspect):
                 lines[f"{REPLICAS}.{node}.{name}"] = SETTINGS[name].show(text) if text else REMOVED
         return lines
 
-    def needs(self, needs: Needs) -> None:
-        if needs.declaration.given(Replicas):
-            with needs.of(REPLICAS):
-                needs.on_own_storages()
-                if needs.cluster.release() >= 9:
-                    needs.on_guest("VM.Replicate")
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        if check.declaration.given(Replicas):
+            with check.of(REPLICAS):
+                check.on_own_storages()
+                if check.cluster.release() >= 9:
+                    check.on_guest("VM.Replicate")
                 else:
-                    needs.on_storage(None, "Datastore.Allocate")
+                    check.on_storage(None, "Datastore.Allocate")
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         """Return the guest's replication. Its own node is included, as that holds a copy after a migration."""

@@ -15,7 +15,7 @@ from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
 from ...draft import SNAPSHOTS, Draft
-from ...needs import Needs
+from ...privilege_check import PrivilegeCheck
 from ...shared.snapshots import listing
 from ...shared.snapshots.spec import (
     ROLLBACK_OPTIONS,
@@ -71,12 +71,12 @@ class SnapshotsAspect(Aspect):
     def recover(self, aftermath: Aftermath) -> str:
         return recover(aftermath)
 
-    def needs(self, needs: Needs) -> None:
-        spec = needs.declaration.spec(Snapshots)
+    def check_privileges(self, check: PrivilegeCheck) -> None:
+        spec = check.declaration.spec(Snapshots)
         if spec.entries or spec.safeguard:
-            with needs.of(SNAPSHOTS if spec.entries else "safeguard"):
-                needs.on_guest("VM.Snapshot", *(["VM.PowerMgmt"] if spec.rolls_back else ()))
-                needs.on_own_storages()
+            with check.of(SNAPSHOTS if spec.entries else "safeguard"):
+                check.on_guest("VM.Snapshot", *(["VM.PowerMgmt"] if spec.rolls_back else ()))
+                check.on_own_storages()
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
         """Return the guest's snapshots, without the temporary ones of a safeguard or a backup."""

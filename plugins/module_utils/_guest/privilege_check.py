@@ -26,19 +26,19 @@ _PLAIN_ZONE = "localnetwork"
 _INSTALLERS_BRIDGE = "vmbr0"
 
 
-class Lack(NamedTuple):
+class MissingPrivilege(NamedTuple):
     path: str  # where to grant it
     privilege: str
     option: str  # that takes it
     benefit: str = ""  # if the declaration applies without it
 
 
-class Needs:
+class PrivilegeCheck:
     """The aspects say what they need, and what the login lacks of that is collected."""
 
     def __init__(self, cluster: Cluster, target: Target, declaration: Declaration) -> None:
         self.cluster, self.declaration = cluster, declaration
-        self.lacks: list[Lack] = []
+        self.lacks: list[MissingPrivilege] = []
         self.root_only: list[str] = []
         self.notes: list[str] = []
         self.option = "name"
@@ -66,7 +66,7 @@ class Needs:
         places = [GUESTS, *([f"{POOLS}/{pool}"] if pool else ())]
         return found, bool(target.vmid) or any("VM.Audit" in self.held(place) for place in places)
 
-    def for_new_neighbour(self) -> Needs:
+    def for_new_neighbour(self) -> PrivilegeCheck:
         """For a guest with any id that the run makes in this one's pool. What it lacks is collected here."""
         other = copy(self)
         other._home = self.home_of(None, self.pool)
@@ -163,7 +163,9 @@ class Needs:
         self, path: str, held: set[str], privileges: Iterable[str], unless: Iterable[str] = (), benefit: str = ""
     ) -> None:
         if held.isdisjoint(unless):
-            self.lacks += [Lack(path, name, self.option, benefit) for name in privileges if name not in held]
+            self.lacks += [
+                MissingPrivilege(path, name, self.option, benefit) for name in privileges if name not in held
+            ]
 
 
 def _of_guests(privileges: Iterable[str]) -> set[str]:
