@@ -44,7 +44,7 @@ def find_backup(draft: Draft, restore: Restore, node: str | None) -> Backup:
     else:
         vmid = guest.vmid if restore.backup == LATEST else type_and_id(restore.backup)[1]
         survey = survey_for(cluster, restore, vmid)
-        require_vm_audit(cluster, restore, survey, vmid)
+        require_full_survey(cluster, restore, survey, vmid)
         choice = choose_backup(cluster, guest, restore, survey)
         draft.warnings += choice.warnings
     entry, backup = choice.entry, choice.backup
@@ -60,7 +60,7 @@ def survey_for(cluster: Cluster, restore: Restore, vmid: int | None) -> Survey:
     return survey_backups(cluster, vmid, [restore.searched] if restore.searched else None)
 
 
-def require_vm_audit(cluster: Cluster, restore: Restore, survey: Survey, vmid: int | None) -> None:
+def require_full_survey(cluster: Cluster, restore: Restore, survey: Survey, vmid: int | None) -> None:
     """Raise Hidden if the survey may lack backups of that id, or of any. Refuse a storage that holds no backups."""
     require_visible(cluster, survey.storages, vmid)
     if survey.storages:

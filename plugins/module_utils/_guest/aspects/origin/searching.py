@@ -14,7 +14,7 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.origin.spec import LATEST, Restore
 from ..backup.listing import Hidden, Survey
-from .backups import Choice, choose_backup, gaps_in, require_type, require_vm_audit
+from .backups import Choice, choose_backup, gaps_in, require_full_survey, require_type
 from .tenants import Tenant, ids_in, tenants
 
 _NEVER_EMPTY = "It is not created empty; the playbook apply does that. To go on without it, use --limit."
@@ -28,7 +28,7 @@ def search(draft: Draft, restore: Restore, survey: Survey, approved: str | None)
     cluster, guest = draft.cluster, draft.guest
     with about("restore"):
         try:
-            require_vm_audit(cluster, restore, survey, type_and_id(restore.backup)[1] or guest.vmid)
+            require_full_survey(cluster, restore, survey, type_and_id(restore.backup)[1] or guest.vmid)
             if restore.backup != LATEST:
                 require_type(guest, restore)
                 choice = choose_backup(cluster, guest, restore, survey)
