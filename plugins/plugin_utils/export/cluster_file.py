@@ -56,6 +56,7 @@ def _is_exported(path: Path) -> bool:
     """Tell whether an export has written the file, and nobody has added a variable."""
     try:
         text = path.read_text(encoding="utf-8")
-        return HEADER in text and len(yaml.compose(text).value) == 1
-    except (AttributeError, OSError, UnicodeDecodeError, yaml.YAMLError):
+        root = yaml.compose(text)
+    except (OSError, UnicodeDecodeError, yaml.YAMLError):
         return False
+    return HEADER in text and isinstance(root, yaml.MappingNode) and len(root.value) == 1
