@@ -50,7 +50,7 @@ lab: venv  ## Start a simulated cluster for the tutorial, and print its variable
 lab-stop: venv  ## End that cluster
 	@.venv/bin/python -m tools.background_lab stop .cache/lab
 
-acceptance: venv  ## Try the collection on your own cluster; see docs/acceptance.md
+acceptance: venv  ## Try the collection on your own cluster; see docs/start/acceptance.md
 	@exec .venv/bin/python -m tools.acceptance --storage="$$STORAGE" --bridge="$$BRIDGE" --ids="$$IDS" --node="$$ON_NODE" \
 		--files="$$FILES" --image-url="$$IMAGE_URL" --oci-image="$$OCI_IMAGE" --ha="$$HA" --cases="$$CASES" --clean="$$CLEAN"
 

@@ -8,66 +8,61 @@ theme:
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 nav:
   - Overview: README.md
-  - Start:
-      - docs/tutorial.md
-      - docs/shop.md
-      - docs/declaration.md
-      - docs/permissions.md
-      - docs/doctor.md
-      - docs/acceptance.md
-      - docs/sharing.md
-  - Make guests:
-      - docs/windows.md
-      - docs/flatcar.md
-      - docs/containers.md
-      - docs/applications.md
-      - docs/cloud-init.md
-      - docs/from-nothing.md
-      - docs/nodes.md
-      - docs/addresses.md
-      - docs/loop.md
-      - docs/ssh.md
-  - Change them:
-      - docs/plans.md
-      - docs/selecting.md
-      - docs/order.md
-      - docs/disks.md
-      - docs/volumes.md
-      - docs/day-two.md
-      - docs/new-image.md
-      - docs/maintenance.md
-      - docs/drift.md
-      - docs/destroying.md
-      - docs/scaling-in.md
-  - Keep them safe:
-      - docs/protecting.md
-      - docs/cluster-objects.md
-      - docs/snapshots.md
-      - docs/backups.md
-      - docs/restoring.md
-      - docs/replication.md
-      - docs/ha.md
-      - docs/firewall.md
-  - Fit it in:
-      - docs/adopting.md
-      - docs/migrating.md
-      - docs/inventory.md
-      - docs/awx.md
-      - docs/pipelines.md
-      - docs/failover.md
-      - docs/proxy.md
-  - Look up:
+  - Get started:
+      - docs/start/tutorial.md
+      - docs/start/declaring.md
+      - docs/start/sharing-values.md
+      - docs/start/permissions.md
+      - docs/start/doctor.md
+      - docs/start/shop.md
+      - docs/start/acceptance.md
+  - Create guests:
+      - docs/create/cloud-init.md
+      - docs/create/cloud-images.md
+      - docs/create/windows.md
+      - docs/create/containers.md
+      - docs/create/nodes.md
+      - docs/create/addresses.md
+  - Change guests:
+      - docs/change/plans.md
+      - docs/change/disks.md
+      - docs/change/restarts.md
+      - docs/change/order.md
+      - docs/change/rebuilding.md
+      - docs/change/node-maintenance.md
+      - docs/change/drift.md
+      - docs/change/destroying.md
+      - docs/change/scaling-in.md
+  - Protect guests:
+      - docs/protect/snapshots.md
+      - docs/protect/backups.md
+      - docs/protect/restoring.md
+      - docs/protect/replication.md
+      - docs/protect/ha.md
+      - docs/protect/firewall.md
+      - docs/protect/cluster-objects.md
+  - Integrate:
+      - docs/integrate/playbooks.md
+      - docs/integrate/modules.md
+      - docs/integrate/adopting.md
+      - docs/integrate/other-tools.md
+      - docs/integrate/inventory-plugin.md
+      - docs/integrate/pipelines.md
+      - docs/integrate/awx.md
+      - docs/integrate/connecting.md
+  - Get help:
+      - docs/help/errors.md
+      - docs/help/limits.md
+  - Reference:
       - Modules: docs/reference/README.md
       - Role variables: docs/reference/role-guest.md
       - docs/reference/vm-keys.md
       - docs/reference/ct-keys.md
       - docs/reference/connection.md
-      - docs/failures.md
-      - docs/limits.md
       - CHANGELOG.md
-  - Contribute:
+  - Develop:
       - docs/architecture.md
-      - docs/testing.md
-      - docs/simulator.md
-      - docs/performance.md
-      - docs/plan-file.md
+      - docs/develop/testing.md
+      - docs/develop/simulator.md
+      - docs/develop/performance.md
+      - docs/develop/plan-file.md

@@ -26,7 +26,7 @@ def playbooks(run, tmp_path):
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_the_manuals_vm_starts_with_the_address_that_the_plan_names(run, sim):
-    options = {**web(1), **declared("docs/addresses.md", "ipconfig0")}
+    options = {**web(1), **declared("docs/create/addresses.md", "ipconfig0")}
     result = converges(run, "guest", **options)
     assert "192.0.2.100/24" in result["diff"]["after"]
     assert "ip=192.0.2.100/24" in sim.guest(101).started_with["ipconfig0"]

@@ -116,7 +116,9 @@ def test_the_clusters_lists_append():
 
 def test_the_manuals_tier_keeps_the_shared_rule(run, sim):
     add_vm(sim, 100)
-    converges(run, "guest", vmid=100, allow_inactive_firewall=True, **declared("docs/sharing.md", "rules+:"))
+    converges(
+        run, "guest", vmid=100, allow_inactive_firewall=True, **declared("docs/start/sharing-values.md", "rules+:")
+    )
     assert [rule["macro"] for rule in sim.call("root", "GET", f"{sim.path(100)}/firewall/rules")] == ["SSH", "HTTPS"]
 
 

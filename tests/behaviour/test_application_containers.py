@@ -243,8 +243,8 @@ def test_release_8_cannot_pull(run):
 
 
 def test_the_manuals_example_and_its_upgrade(run, sim):
-    options = {**declared("docs/applications.md", "guest_node"), "name": "app", "vmid": 201}
-    upgrade = declared("docs/applications.md", "guest_rebuild:")
+    options = {**declared("docs/create/containers.md", "APP_MODE"), "name": "app", "vmid": 201}
+    upgrade = declared("docs/create/containers.md", "guest_rebuild:")
     sim.add_oci_image(options["create"]["reference"], **ONE)
     sim.add_oci_image(upgrade["create"]["reference"], **TWO)
     converges(run, "guest", **options)

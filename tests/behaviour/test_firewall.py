@@ -34,14 +34,14 @@ def test_the_pages_declaration_is_in_place_before_it_is_enabled_and_the_clone_st
     sim.add_security_group("webservers", WEB)
     add_vm(sim, 9000, "tpl", template=True)
     sim.set_firewall(9000, rules=[DNS])
-    options = declared("docs/firewall.md", "guest_firewall")
+    options = declared("docs/protect/firewall.md", "guest_firewall")
     result = converges(run, "guest", name="web", clone={"source": "tpl"}, state="started", **options)
     assert [(path, params.get("enable")) for path, params in result["sent"]][-3:] == [
         ("options", "1"),
         ("config", None),
         ("start", None),
     ]
-    shown = example("docs/firewall.md", "+firewall").splitlines()
+    shown = example("docs/protect/firewall.md", "+firewall").splitlines()
     for sign, side in (("-", "before"), ("+", "after")):
         lines = [line for line in result["diff"][side].splitlines() if "firewall" in line]
         assert lines == [line[1:] for line in shown if line[0] == sign]

@@ -12,7 +12,7 @@ from tests.support.saved_plans import Playbooks
 
 IDS = {"web": 101, "app": 102, "db1": 103, "db2": 104}
 GROUPS = {"all": list(IDS), "db": ["db1", "db2"]}
-AFTER_DB = yaml.safe_load(example("docs/order.md", "guest_after"))["guest_after"]
+AFTER_DB = yaml.safe_load(example("docs/change/order.md", "guest_after"))["guest_after"]
 
 
 @pytest.fixture

@@ -40,10 +40,10 @@ def test_the_pages_vm_comes_back_from_its_newest_backup_and_is_reconciled(sim, r
     sim.call("root", "PUT", f"{sim.path(130)}/config", onboot=1)
     newest, nic = sim.add_backup(130, ctime=1_800_000_000), sim.config(130)["net0"]
     lose(sim, 130)
-    options = declared("docs/restoring.md", "backup: latest")
+    options = declared("docs/protect/restoring.md", "backup: latest")
     result = converges(run, "guest", checker="operator", name="db1", **options)
     assert result["sent"][0] == ("qemu", {"archive": newest, "name": "db1", "storage": "local-lvm", "vmid": "130"})
-    assert example("docs/restoring.md", "+backup").splitlines()[-1][1:] in result["diff"]["after"].splitlines()
+    assert example("docs/protect/restoring.md", "+backup").splitlines()[-1][1:] in result["diff"]["after"].splitlines()
     config = sim.config(130)
     assert (config["net0"], config["onboot"], config["cores"], sim.guest(130).running) == (nic, 1, 4, True)
     assert "lacks scsi1" in result["warnings"][0]
@@ -103,7 +103,7 @@ def test_a_read_only_token_says_what_it_cannot_know_and_a_blind_run_writes_nothi
 @both_releases
 def test_the_documented_privileges_are_enough(sim, run):
     lost_vm(sim)
-    added = re.search(r'--privs "(.*?)"', example("docs/restoring.md", "pveum"))[1].split()
+    added = re.search(r'--privs "(.*?)"', example("docs/protect/restoring.md", "pveum"))[1].split()
     sim.add_token("manage", {"/": [*privileges("SteadyManage", sim.release), *added]})
     converges(run, "guest", checker="manage", who="manage", vmid=101, name="web", restore=LATEST, state="started")
     assert sim.guest(101).running

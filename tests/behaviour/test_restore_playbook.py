@@ -110,8 +110,8 @@ def test_the_pages_plan_and_settings(sim, books, monkeypatch):
     sim.lose(130)
     monkeypatch.setattr("time.time", lambda: taken + 31 * HOUR)
     books.check({"db": CLONE})
-    assert set(example("docs/restoring.md", "+backup").splitlines()) <= set(books.output.splitlines())
-    settings = as_options(yaml.safe_load(example("docs/restoring.md", "concurrency")))
+    assert set(example("docs/protect/restoring.md", "+backup").splitlines()) <= set(books.output.splitlines())
+    settings = as_options(yaml.safe_load(example("docs/protect/restoring.md", "concurrency")))
     assert books.converges({"db": {**CLONE, **settings}}) == {130: oldest}
 
 
@@ -159,7 +159,7 @@ def test_a_login_that_cannot_see_backups_is_told_the_privilege(sim, books):
 @both_releases
 def test_the_documented_privileges_are_enough(sim, books):
     volume = lose(sim)
-    added = re.search(r'--privs "(.*?)"', example("docs/restoring.md", "pveum"))[1].split()
+    added = re.search(r'--privs "(.*?)"', example("docs/protect/restoring.md", "pveum"))[1].split()
     sim.add_token("manage", {"/": [*privileges("SteadyManage", sim.release), *added]})
     assert books.converges({"web": {**CLONE, "state": "started"}}, who="manage") == {101: volume}
 

@@ -17,7 +17,7 @@ from tests.support.ha import add_guest
 from tests.support.saved_plans import Playbooks
 
 FORMAT_1 = Path(__file__).with_name("saved") / "format-1.json"  # stored data: never written again
-PAGE = (ROOT / "docs/plan-file.md").read_text()
+PAGE = (ROOT / "docs/develop/plan-file.md").read_text()
 PASSWORD = "correct horse"
 SSH, WEB, DNS = ({"type": "in", "action": "ACCEPT", "macro": macro} for macro in ("SSH", "Web", "DNS"))
 ANY_SWITCH = {"allow_inactive_firewall": True}
@@ -99,7 +99,7 @@ def test_the_file_is_sorted_and_the_same_each_time(playbooks, hosts):
 
 def test_the_pages_output(playbooks, hosts):
     playbooks.plan(hosts)
-    assert playbooks.output.endswith(example("docs/plans.md", "Harm (4)").rstrip())
+    assert playbooks.output.endswith(example("docs/change/plans.md", "Harm (4)").rstrip())
 
 
 def replace_old(sim, hosts):

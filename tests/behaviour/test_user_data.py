@@ -232,7 +232,7 @@ def test_a_login_that_cannot_reach_the_seed_is_refused(run, sim):
 
 def test_the_example_through_the_role_shows_no_secret(ansible, server):
     add_templates(server)
-    variables = yaml.safe_load(example("docs/cloud-init.md", "guest_user_data"))
+    variables = yaml.safe_load(example("docs/create/cloud-init.md", "guest_user_data"))
     host = {**variables, "vault_app_token": SECRET, "guest_wait_for_cloud_init": True}
     result = json.dumps({"v1": {"errors": [f"could not write {SECRET}"]}})
     server.intercept(

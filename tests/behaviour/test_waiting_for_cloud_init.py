@@ -24,7 +24,7 @@ def reads(sim):
 
 def test_the_example_waits_until_cloud_init_has_finished(run, sim):
     add_templates(sim)
-    options = declared("docs/cloud-init.md", "guest_wait_for_cloud_init")
+    options = declared("docs/create/cloud-init.md", "guest_wait_for_cloud_init")
     assert run("guest", name="web", check=True, who="auditor", **options)["cloud_init"] == "unknown"
     sim.intercept("GET", "*/agent/file-read", nth=3, before=lambda _: finish(sim, 100))
     assert run("guest", name="web", **options)["cloud_init"] == "done"

@@ -10,14 +10,14 @@ from tests.benchmark.targets import ROWS
 from tests.pvesim import Simulator
 from tests.support.ansible import ROOT
 
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "docs/develop/performance.md"
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--only", nargs="+", choices=ROWS, default=ROWS, help="the rows to measure; default: all")
-    choice.add_argument("--write", action="store_true", help="also put the tables into docs/performance.md")
+    choice.add_argument("--write", action="store_true", help="also put the tables into docs/develop/performance.md")
     options = parser.parse_args()
 
     began = time.monotonic()

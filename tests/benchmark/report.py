@@ -1,4 +1,4 @@
-"""The figures as the Markdown tables of docs/performance.md."""
+"""The figures as the Markdown tables of docs/develop/performance.md."""
 
 import os
 import platform

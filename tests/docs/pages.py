@@ -9,7 +9,8 @@ import yaml
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_variables
 from tests.support.ansible import ROOT
 
-WRITTEN = [ROOT / "README.md", ROOT / "roles/guest/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted(page for page in (ROOT / "docs").rglob("*.md") if page.parent.name != "reference")
+WRITTEN = [ROOT / "README.md", ROOT / "roles/guest/README.md", *MANUAL]
 PAGES = [*WRITTEN, *sorted((ROOT / "docs/reference").glob("*.md"))]
 
 

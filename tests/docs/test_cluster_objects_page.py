@@ -1,4 +1,4 @@
-"""The examples of docs/cluster-objects.md."""
+"""The examples of docs/protect/cluster-objects.md."""
 
 import yaml
 
@@ -10,7 +10,7 @@ from tests.support.outcomes import converges
 
 def test_the_modules_task(sim, run):
     sim.add_backup_job("old", pool="other")
-    (task,) = yaml.safe_load(example("docs/cluster-objects.md", "what the shop's guests need"))
+    (task,) = yaml.safe_load(example("docs/protect/cluster-objects.md", "what the shop's guests need"))
     result = converges(run, "cluster", **task["steady.proxmox.cluster"])
     assert result["pending"] == ["ha_rules.db-apart"]
     assert {"shop", "shop/web"} <= set(sim.pools())
@@ -20,15 +20,15 @@ def test_the_modules_task(sim, run):
 
 def test_the_inventorys_variable(sim, run, tmp_path):
     add_vm(sim)
-    objects = yaml.safe_load(example("docs/cluster-objects.md", "guest_cluster:"))["guest_cluster"]
-    web = {**declared("docs/cluster-objects.md", "guest_cluster:"), "cluster": objects}
+    objects = yaml.safe_load(example("docs/protect/cluster-objects.md", "guest_cluster:"))["guest_cluster"]
+    web = {**declared("docs/protect/cluster-objects.md", "guest_cluster:"), "cluster": objects}
     Site(run, tmp_path / "plan.json").converges({"web": web})
     assert sim.guest(101).pool == "shop"
     assert sim.backup_jobs()["nightly"]["vmid"] == "101"
 
 
 def test_the_firewalls_task(sim, run):
-    (task,) = yaml.safe_load(example("docs/cluster-objects.md", "Let the administrators in"))
+    (task,) = yaml.safe_load(example("docs/protect/cluster-objects.md", "Let the administrators in"))
     result = converges(run, "cluster", **task["steady.proxmox.cluster"])
     assert result["harms"] == ["switch the firewall on"]
     assert list(sim.security_groups()) == ["web"]

@@ -44,21 +44,24 @@ def test_the_readmes_diff_is_what_its_declaration_gives(sim, run, tmp_path):
 
 
 def test_the_declaration(sim, make):
-    make(declared("docs/declaration.md", "guest_clone"), 120)
+    make(declared("docs/start/declaring.md", "guest_clone"), 120)
     booted = sim.guest(120).started_with
     assert (booted["boot"], booted["tags"], booted["memory"]) == ("order=scsi0;net0", "infra;storage", "16384")
     assert sim.volume(120, "scsi1").size == 500 * GIB
 
 
 def test_shared_values(make):
-    group, host = map(yaml.safe_load, (blocks("docs/sharing.md", "yaml")[0], blocks("docs/sharing.md", "yaml")[1]))
+    group, host = map(
+        yaml.safe_load,
+        (blocks("docs/start/sharing-values.md", "yaml")[0], blocks("docs/start/sharing-values.md", "yaml")[1]),
+    )
     config = make(as_options({**group, **host}))
     assert (config["onboot"], {"bridge=vmbr0", "tag=20"} <= parts(config["net0"])) == (1, True)
 
 
 def test_windows_from_a_template(sim, make):
     add_windows(sim)
-    make(declared("docs/windows.md", "100G"))
+    make(declared("docs/create/windows.md", "100G"))
     assert (sim.volume(100, "scsi0").size, sim.guest(100).started_with["memory"]) == (100 * GIB, "8192")
     for slot in ("efidisk0", "tpmstate0"):
         assert sim.volume(100, slot).origin == sim.volume(9001, slot).content
@@ -66,7 +69,7 @@ def test_windows_from_a_template(sim, make):
 
 def test_windows_with_cloudbase_init(sim, make):
     add_windows(sim)
-    options = declared("docs/windows.md", "guest_user_data")
+    options = declared("docs/create/windows.md", "guest_user_data")
     (slot,) = (slot for slot, text in make(options).items() if "serial=ud-" in str(text))
     assert options["user_data"].encode() in sim.volume(100, slot).origin.data
     assert slot in sim.guest(100).started_with
@@ -74,7 +77,7 @@ def test_windows_with_cloudbase_init(sim, make):
 
 def test_windows_from_the_installer_to_a_template(sim, run, make):
     add_windows(sim)
-    options = declared("docs/windows.md", "guest_create")
+    options = declared("docs/create/windows.md", "guest_create")
     config = make(options)
     assert (config["boot"], sim.guest(100).running) == ("order=scsi0;ide0;ide2;net0", True)
     assert (config["machine"].startswith("pc-q35-"), "version=v2.0" in config["tpmstate0"]) == (True, True)
@@ -85,7 +88,7 @@ def test_windows_from_the_installer_to_a_template(sim, run, make):
 
 def test_flatcar_from_its_published_image(sim, make):
     values = {"flatcar_version": "1.2.3", "admin_key": SSH_KEY, "inventory_hostname": "new"}
-    text = jinja2.Template(example("docs/flatcar.md", "guest_create"))
+    text = jinja2.Template(example("docs/create/cloud-images.md", "guest_create"))
     options = as_options(yaml.safe_load(text.render(values, flatcar_checksum=hashlib.sha512(b"image").hexdigest())))
     sim.add_download(options["disks"]["scsi0"]["url"], b"image", size=8 * GIB)
     config = make(options)
@@ -98,39 +101,39 @@ def test_flatcar_from_its_published_image(sim, make):
 
 
 def test_a_cloned_container(sim, make):
-    config = make(declared("docs/containers.md", "guest_clone"))
+    config = make(declared("docs/create/containers.md", "guest_clone"))
     assert [sim.volume(100, slot).size // GIB for slot in ("rootfs", "mp0")] == [8, 20]
     assert (config["features"], "ip=192.0.2.53/24" in parts(config["net0"])) == ("nesting=1", True)
 
 
 def test_a_created_container(sim, make):
-    config = make(declared("docs/containers.md", "guest_create"))
+    config = make(declared("docs/create/containers.md", "ostemplate"))
     assert (config["hostname"], config["unprivileged"], sim.guest(100).running) == ("new", 1, True)
 
 
 def test_cloud_inits_login(make):
-    config = make(declared("docs/cloud-init.md", "sshkeys"))
+    config = make(declared("docs/create/cloud-init.md", "sshkeys"))
     assert (config["ciuser"], config["ipconfig0"], unquote(config["sshkeys"]).strip()) == ("admin", "ip=dhcp", SSH_KEY)
 
 
 def test_disks_are_made_and_removed(sim, make):
-    config = make(declared("docs/disks.md", "guest_clone"))
+    config = make(declared("docs/change/disks.md", "cloudinit"))
     assert [sim.volume(100, f"scsi{n}").size // GIB for n in range(3)] == [32, 100, 8]
     assert config["ide2"].startswith("shared:100/vm-100-cloudinit")
     kept, destroyed = sim.volume(100, "scsi1"), sim.volume(100, "scsi2")
-    assert make(declared("docs/disks.md", "detached"))["unused0"] == kept.volid
+    assert make(declared("docs/change/disks.md", "detached"))["unused0"] == kept.volid
     assert destroyed.content not in [volume.content for volume in sim.volumes()]
 
 
 def test_a_borrowed_volume(sim, make):
     sim.add_volume("local-lvm:vm-9999-data", GIB)
-    assert make(declared("docs/volumes.md", "borrow"))["scsi1"] == "local-lvm:vm-9999-data,backup=0,size=1G"
+    assert make(declared("docs/change/disks.md", "borrow"))["scsi1"] == "local-lvm:vm-9999-data,backup=0,size=1G"
 
 
 def test_a_protected_guest(sim, run):
     add_vm(sim)
     sim.add_backup_job("nightly", 300)
-    options = declared("docs/protecting.md", "protection")
+    options = declared("docs/protect/snapshots.md", "protection")
     assert converges(run, "guest", vmid=101, **options)["sent"][0][1]["snapname"] == "steady-safeguard"
     assert (sim.snapshots(101), sim.backup_jobs()["nightly"]["vmid"]) == ({}, "300,101")
     assert "is protected" in refusal(run, "guest", vmid=101, state="absent")
@@ -140,9 +143,9 @@ def test_a_protected_guest(sim, run):
 
 def test_going_back_to_a_snapshot(sim, run):
     add_vm(sim, 101, "web1", running=True)
-    run("guest", vmid=101, **declared("docs/snapshots.md", "guest_snapshots"))
+    run("guest", vmid=101, **declared("docs/protect/snapshots.md", "guest_snapshots"))
     content, _ = sim.volume(101, "scsi0").content, sim.write_volume(101, "scsi0")
-    (task,) = yaml.safe_load(example("docs/snapshots.md", "guest_rollback"))
+    (task,) = yaml.safe_load(example("docs/protect/snapshots.md", "guest_rollback"))
     run("guest_rollback", **task["steady.proxmox.guest_rollback"])
     assert (sim.volume(101, "scsi0").content, sim.guest(101).running) == (content, False)
 
@@ -153,7 +156,7 @@ def test_joining_a_rule_of_ha(sim, run):
     for vmid, node in ((101, "pve1"), (102, "pve2"), (103, "pve3")):
         add_guest(sim, vmid=vmid, node=node, ha=vmid > 101)
     sim.add_ha_rule("db-apart", 102, 103, affinity="negative")
-    options = declared("docs/ha.md", "db-apart")
+    options = declared("docs/protect/ha.md", "db-apart")
     run("guest", vmid=101, **options)
     assert parts(sim.ha_rules()["db-apart"]["resources"]) == {"vm:101", "vm:102", "vm:103"}
     assert (places(sim)[101], is_settled(run, "guest", vmid=101, **options)) == (("pve1", True), True)
@@ -161,7 +164,7 @@ def test_joining_a_rule_of_ha(sim, run):
 
 def test_the_loop_and_the_chained_tasks(ansible, server):
     add_templates(server)
-    tasks = [task for text in blocks("docs/loop.md", "yaml") for task in yaml.safe_load(text)]
+    tasks = [task for text in blocks("docs/integrate/modules.md", "yaml") for task in yaml.safe_load(text)]
     plan = ansible.tasks(tasks, who="auditor", check=True)
     assert server.writes == []
     assert ansible.tasks(tasks).diff == plan.diff
@@ -176,8 +179,8 @@ def test_the_summary_of_drift(ansible, server, tmp_path):
     edit(server, 104, memory=4096)
     hosts = {name: {"guest_config": {"cores": 2}} for name in ("web1", "web2", "db1")}
     hosts["db1"]["guest_config"]["memory"] = 4096
-    run = ansible.play(**command("docs/drift.md", "proxmox.drift"), hosts=hosts, who="auditor", ok=False)
-    assert shows(f"...\n{example('docs/drift.md', 'Total:')}...", run.output), run.output
+    run = ansible.play(**command("docs/change/drift.md", "proxmox.drift"), hosts=hosts, who="auditor", ok=False)
+    assert shows(f"...\n{example('docs/change/drift.md', 'Total:')}...", run.output), run.output
     assert "scratch" in (tmp_path / "drift.html").read_text()
     assert run.errors == dict.fromkeys(["web1", "db1"], "Not as declared; see the summary.")
     assert '"handle"' not in run.output
@@ -186,8 +189,10 @@ def test_the_summary_of_drift(ansible, server, tmp_path):
 @both_releases
 def test_a_final_backup_with_the_documented_privileges(sim, run):
     add_vm(sim, running=True)
-    more = granted_by(example("docs/permissions.md", "VM.Backup Sys.Audit"), "SteadyManage")
+    more = granted_by(example("docs/start/permissions.md", "VM.Backup Sys.Audit"), "SteadyManage")
     sim.add_token("manage", {"/": [*privileges("SteadyManage", sim.release), *more]})
-    converges(run, "guest", who="manage", vmid=101, state="absent", **declared("docs/destroying.md", "final_backup"))
+    converges(
+        run, "guest", who="manage", vmid=101, state="absent", **declared("docs/change/destroying.md", "final_backup")
+    )
     assert 101 not in sim.guests()
     assert len(sim.backups(101)) == 1

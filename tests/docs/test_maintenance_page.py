@@ -1,4 +1,4 @@
-"""The example in docs/maintenance.md, and what only Ansible's executor can show of the playbook evacuate."""
+"""The example in docs/change/node-maintenance.md, and what only a real run shows of the playbook evacuate."""
 
 import shlex
 
@@ -9,7 +9,7 @@ from tests.pvesim import Simulator
 from tests.support.guests import add_ct, add_vm
 from tests.support.ha import places
 
-PAGE = "docs/maintenance.md"
+PAGE = "docs/change/node-maintenance.md"
 
 
 def test_a_node_is_emptied_and_filled_again(ansible, server):

@@ -1,4 +1,4 @@
-"""The examples in docs/nodes.md."""
+"""The examples in docs/create/nodes.md."""
 
 from collections import Counter
 
@@ -9,7 +9,7 @@ from tests.support.guests import add_vm
 from tests.support.outcomes import converges
 from tools.lab import add_templates
 
-ANYWHERE = yaml.safe_load(example("docs/nodes.md", "auto"))
+ANYWHERE = yaml.safe_load(example("docs/create/nodes.md", "auto"))
 
 
 def nodes_of(server):
@@ -37,6 +37,6 @@ def test_a_migration_goes_straight_to_the_other_storage(sim, run):
     for number in "12":
         sim.add_storage(f"fast{number}", "lvmthin", ["images"], nodes=[f"pve{number}"])
     add_vm(sim, scsi0="fast1:8", running=True)
-    options = declared("docs/nodes.md", "guest_migrate")
+    options = declared("docs/create/nodes.md", "guest_migrate")
     assert [call for call, _ in converges(run, "guest", vmid=101, **options)["sent"]] == ["migrate"]
     assert sim.volume(101, "scsi0").volid == "fast2:vm-101-disk-0"

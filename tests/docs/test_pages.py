@@ -6,14 +6,14 @@ import re
 import pytest
 import yaml
 
-from tests.docs.pages import PAGES, WRITTEN, blocks, every_block, example
+from tests.docs.pages import MANUAL, PAGES, WRITTEN, blocks, every_block, example
 from tests.support.ansible import ROOT
 
 # What no test can run, by page and words in the block.
 NOT_RUN = {
-    ("docs/awx.md", "podman push"): "it needs a container runtime and a registry",
-    ("docs/awx.md", "install awx.awx"): "it needs Galaxy; the tests take that collection from PyPI",
-    ("docs/performance.md", "make bench"): "it takes minutes, and its result is that page",
+    ("docs/integrate/awx.md", "podman push"): "it needs a container runtime and a registry",
+    ("docs/integrate/awx.md", "install awx.awx"): "it needs Galaxy; the tests take that collection from PyPI",
+    ("docs/develop/performance.md", "make bench"): "it takes minutes, and its result is that page",
 }
 
 
@@ -67,9 +67,9 @@ def test_every_example_is_run_by_a_test():
 @pytest.mark.parametrize(
     ("source", "page", "left"),
     [
-        ('declared("docs/disks.md", "cloudinit")', "docs/disks.md", "scsi2: absent"),
-        ('PAGE = "docs/disks.md"\nblocks(PAGE, "yaml")[1]', "docs/disks.md", "cloudinit"),
-        ('command("docs/adopting.md", "proxmox.export")', "docs/adopting.md", "proxmox.apply"),
+        ('declared("docs/protect/ha.md", "max_restart")', "docs/protect/ha.md", "db-apart"),
+        ('PAGE = "docs/protect/ha.md"\nblocks(PAGE, "yaml")[1]', "docs/protect/ha.md", "max_restart"),
+        ('command("docs/integrate/adopting.md", "proxmox.export")', "docs/integrate/adopting.md", "proxmox.apply"),
     ],
 )
 def test_an_example_that_nothing_takes_is_noticed(source, page, left):
@@ -77,9 +77,9 @@ def test_an_example_that_nothing_takes_is_noticed(source, page, left):
 
 
 def test_the_readme_and_the_sites_menu_have_every_page():
-    pages = {named(page) for page in (ROOT / "docs").glob("*.md")}
+    pages = {named(page) for page in MANUAL}
     for index in ((ROOT / "README.md").read_text(), str(yaml.safe_load((ROOT / "mkdocs.yml").read_text())["nav"])):
-        assert set(re.findall(r"docs/[\w-]+\.md", index)) == pages
+        assert set(re.findall(r"docs/(?!reference/)[\w/-]+\.md", index)) == pages
 
 
 @pytest.mark.parametrize("page", PAGES, ids=named)

@@ -1,4 +1,4 @@
-"""docs/shop.md, command by command, in the lab and with its token."""
+"""docs/start/shop.md, command by command, in the lab and with its token."""
 
 import shlex
 import subprocess
@@ -8,7 +8,7 @@ from tests.resilience.test_permissions import granted_by
 from tests.support.ansible import ROOT
 from tools.lab import furnish
 
-PAGE = "docs/shop.md"
+PAGE = "docs/start/shop.md"
 GRANT = example(PAGE, "pveum")
 LISTS = ("/pools", "/cluster/backup", "/cluster/ha/rules", "/cluster/firewall/groups", "/cluster/firewall/ipset")
 
@@ -72,7 +72,7 @@ def test_the_shop_is_built_scaled_in_and_removed(ansible, server, tmp_path):
 
 def test_the_documented_role_has_what_the_shop_takes(ansible, server):
     furnish(server)
-    privileges = granted_by(example("docs/permissions.md", "role add SteadyManage") + GRANT, "SteadyManage")
+    privileges = granted_by(example("docs/start/permissions.md", "role add SteadyManage") + GRANT, "SteadyManage")
     server.add_token("documented", {"/": privileges})
     assert (
         "Doctor: 0 problem(s)" in ansible.play("steady.proxmox.doctor", ROOT / "examples/shop", who="documented").output

@@ -1,4 +1,4 @@
-"""The examples in docs/simulator.md."""
+"""The examples in docs/develop/simulator.md."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ from tests.support.ansible import ROOT
 
 
 def test_the_command_prints_its_address(tmp_path):
-    _, _, *args = shlex.split(example("docs/simulator.md", "--port").splitlines()[0])
+    _, _, *args = shlex.split(example("docs/develop/simulator.md", "--port").splitlines()[0])
     command = [sys.executable, *(str(tmp_path / each) if each == "ca.pem" else each for each in args)]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         address = server.stdout.readline()
@@ -21,5 +21,5 @@ def test_the_command_prints_its_address(tmp_path):
 
 def test_the_program_makes_a_guest():
     names = {}
-    exec(example("docs/simulator.md", "with Simulator"), names)
+    exec(example("docs/develop/simulator.md", "with Simulator"), names)
     assert list(names["sim"].guests()) == [100]

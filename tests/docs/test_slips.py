@@ -30,7 +30,7 @@ def test_no_slip_is_swallowed(run, sim, example):
 
 def test_examples_are_found_in_each_kind_of_place():
     sources = {example.source for example in slips.examples() if slips.standing_alone(example)}
-    assert {"README.md", "docs/disks.md", "vm_config", "examples/inventory/host_vars/db1.yml"} <= sources
+    assert {"README.md", "docs/change/disks.md", "vm_config", "examples/inventory/host_vars/db1.yml"} <= sources
 
 
 def test_the_search_sees_a_reader_that_drops_blanks_unread(monkeypatch):

@@ -1,4 +1,4 @@
-"""docs/tutorial.md, word for word: its commands in a shell, its files, and its output."""
+"""docs/start/tutorial.md, word for word: its commands in a shell, its files, and its output."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from tests.support.ansible import ROOT, environment
 from tests.support.modules import Modules
 from tools.lab import add_templates
 
-PAGE = "docs/tutorial.md"
+PAGE = "docs/start/tutorial.md"
 TOKEN, INSTALL = example(PAGE, "pveum user add"), example(PAGE, "pip install")
 
 

@@ -18,7 +18,7 @@ from tests.support.logins import login
 from tools.acceptance import __main__ as command
 from tools.acceptance.verdicts import expect
 
-PAGE = "docs/acceptance.md"
+PAGE = "docs/start/acceptance.md"
 LENT = ["--storage=local-lvm", "--bridge=vmbr0", "--ids=9900-9909"]
 POOL = "steady-acceptance-9900"
 IMAGE_URL = "https://images.example.com/debian.qcow2"

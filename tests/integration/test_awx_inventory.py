@@ -1,4 +1,4 @@
-"""What an inventory may hold that goes through AWX's sync, as docs/awx.md advises."""
+"""What an inventory may hold that goes through AWX's sync, as docs/integrate/awx.md advises."""
 
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
@@ -29,7 +29,7 @@ def test_an_encrypted_file_fails_the_sync_with_the_words_that_the_set_up_looks_f
 
 def test_an_encrypted_value_and_a_file_of_the_repository_reach_the_guest(jobs, server, tmp_path):
     add_vm(server, ide2="local-lvm:cloudinit")
-    shown = example("docs/awx.md", "!vault")
+    shown = example("docs/integrate/awx.md", "!vault")
     ciphertext = "".join(f"  {line}\n" for line in encrypted(PASSWORD).splitlines())
     (jobs.project / "inventory/group_vars/all/login.yml").write_text(shown[: shown.index("  $ANSIBLE")] + ciphertext)
     (jobs.project / "keys").mkdir()

@@ -21,7 +21,7 @@ from tests.support.awx.server import TOKEN, Awx
 READ, WRITE, NEW = (f"{digit * 8}-1234-4000-8000-{digit * 12}" for digit in "abc")
 CA = trustme.CA().cert_pem.bytes().decode()
 PIN = ":".join(["AB"] * 32)
-PAGE = "docs/awx.md"
+PAGE = "docs/integrate/awx.md"
 EXAMPLE = yaml.safe_load((ROOT / "awx/site.yml").read_text())
 SITE = {**EXAMPLE, "steady_read_token_secret": READ, "steady_write_token_secret": WRITE}
 # Each request of the modules would read the system's certificates, even without TLS.

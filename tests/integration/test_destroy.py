@@ -46,7 +46,7 @@ def test_the_named_guests_go_with_the_volumes_that_check_mode_showed(ansible, se
     edit(server, 201, hostname="dns1")
     hosts = {"web1": HOSTS["web"], "dns1": HOSTS["box"], "kept": {}}
     volumes = [volume.volid for vmid in (101, 201) for volume in server.volumes(vmid)]
-    plan = ansible.play(**command("docs/destroying.md", "web1,dns1"), hosts=hosts, who="auditor")
+    plan = ansible.play(**command("docs/change/destroying.md", "web1,dns1"), hosts=hosts, who="auditor")
     assert [any(volid in line for line in plan.diff) for volid in volumes] == [True] * 3
     assert server.writes == []
 

@@ -8,7 +8,7 @@ from tests.support.doors import Door
 from tools.lab import add_templates
 
 DOCTOR = "steady.proxmox.doctor"
-PAGE = "docs/doctor.md"
+PAGE = "docs/start/doctor.md"
 
 
 def test_the_pages_example(ansible, server):

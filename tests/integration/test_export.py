@@ -37,12 +37,12 @@ def test_applying_an_export_changes_nothing(ansible, server, tmp_path):
 
     assert export(ansible, check=True).changed
     assert not (tmp_path / "out").exists()
-    ansible.play(**command("docs/adopting.md", "proxmox.export"), who="auditor")
+    ansible.play(**command("docs/integrate/adopting.md", "proxmox.export"), who="auditor")
     files = contents(tmp_path / "inventory")
     assert all("format version 1" in text for text in files.values())
     assert [word for word in (SECRET, "hunter22", "cipassword", "vmgenid", "uuid") if word in str(files)] == []
 
-    run = ansible.play(**command("docs/adopting.md", "proxmox.apply"), hosts=tmp_path / "inventory/hosts.yml")
+    run = ansible.play(**command("docs/integrate/adopting.md", "proxmox.apply"), hosts=tmp_path / "inventory/hosts.yml")
     assert (" 9 as declared, 0 refused" in run.output, run.changed, server.writes) == (True, 0, []), run.output
 
 

@@ -1,4 +1,4 @@
-"""The example of docs/failover.md, through the playbooks and the role."""
+"""The example of docs/integrate/connecting.md, through the playbooks and the role."""
 
 import yaml
 
@@ -9,7 +9,7 @@ from tests.support.guests import add_vm
 
 def test_a_saved_plan_is_applied_although_two_nodes_are_lost(ansible, server, tmp_path):
     add_vm(server, 9000, "tpl", template=True)
-    (example,) = map(yaml.safe_load, blocks("docs/failover.md", "yaml"))
+    example = yaml.safe_load(blocks("docs/integrate/connecting.md", "yaml")[0])
     with Door(server).serving() as one, Door(server).serving() as two, Door(server).serving() as three:
         (tmp_path / "ca.pem").write_bytes(one.ca_pem + two.ca_pem + three.ca_pem)
         here = {"guest_api_host": [one.address, two.address, three.address], "guest_ca_path": str(tmp_path / "ca.pem")}

@@ -44,14 +44,14 @@ def test_a_template_and_its_clones_are_planned_and_made_in_one_run(ansible, serv
     server.set_firewall(None, enable=1)
     clone = {"guest_clone": {"source": "base"}, "guest_config": {"cores": 4}, "guest_disks": {"scsi0": {"size": 8}}}
     hosts = {"a1": {**clone, "guest_firewall": {"rules": [SSH, WEB]}}, "a2": clone, "base": BASE}
-    plan = ansible.play(**command("docs/plans.md", "proxmox.plan"), hosts=hosts, who="auditor")
+    plan = ansible.play(**command("docs/change/plans.md", "proxmox.plan"), hosts=hosts, who="auditor")
     assert (tmp_path / "plan.json").exists()
     assert "Plan: 3 to create, 0 to change, 0 to destroy, 0 as declared, 0 refused." in plan.output
     assert "linked clone of vm base (new)" in plan.output
     ansible.apply({name: hosts[name] for name in ("a1", "base")}, who="auditor", check=True)
     assert server.writes == []
 
-    ansible.play(**command("docs/plans.md", "proxmox.apply"), hosts=hosts)
+    ansible.play(**command("docs/change/plans.md", "proxmox.apply"), hosts=hosts)
     made = {guest.name: guest for guest in server.guests().values()}
     for name, rules in (("a1", 2), ("a2", 1)):
         assert (server.config(made[name].vmid)["cores"], "size=8G" in server.config(made[name].vmid)["scsi0"]) == (
@@ -152,10 +152,10 @@ def test_a_guest_without_a_host_is_destroyed_by_id_and_name_together(ansible, se
     add_vm(server, 120, "files1")
     ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=files1"], ok=False)
     assert server.writes == []
-    ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
+    ansible.play(**command("docs/change/destroying.md", "guest_vmid"), hosts={"web": {}})
     assert (list(server.guests()), server.volumes(120)) == ([101], [])
 
-    again = ansible.play(**command("docs/destroying.md", "guest_vmid"), hosts={"web": {}})
+    again = ansible.play(**command("docs/change/destroying.md", "guest_vmid"), hosts={"web": {}})
     assert ("for files1 with the vmid 120: there is no" in again.output, "web" in again.recap) == (True, False)
     named = ansible.play("steady.proxmox.destroy", {"web": {}}, args=["-e", "guest_vmid=101 guest_name=web"], ok=False)
     assert ("give only -e guest_hosts=web." in named.output, list(server.guests())) == (True, [101])
@@ -165,9 +165,9 @@ def test_an_approved_destroy(ansible, server):
     add_vm(server, 101, "web1")
     add_vm(server, 102, "db")
     hosts = {"web1": {"guest_safeguard": True}, "db": {}}
-    ansible.play(**command("docs/destroying.md", "proxmox.plan"), hosts=hosts, who="auditor")
+    ansible.play(**command("docs/change/destroying.md", "proxmox.plan"), hosts=hosts, who="auditor")
     assert server.writes == []
-    ansible.play(**command("docs/destroying.md", "web1 -e guest_plan_file"), hosts=hosts)
+    ansible.play(**command("docs/change/destroying.md", "web1 -e guest_plan_file"), hosts=hosts)
     assert list(server.guests()) == [102]
 
 

@@ -13,7 +13,7 @@ IMAGE = ["-e", f"image_url={URL}", "-e", f"image_checksum={CHECKSUM}"]
 
 def test_a_cloud_image_becomes_a_template(ansible, server):
     server.add_download(URL, b"data", size=2**30)
-    example = command("docs/from-nothing.md", "image_url")
+    example = command("docs/create/cloud-images.md", "image_url")
     example["args"] = [each.replace("sha512:HEX", CHECKSUM) for each in example["args"]]
     assert "+download: local:import/debian-12.qcow2 from images.example.com" in ansible.play(**example).diff
     config = server.config(9000)
@@ -45,7 +45,7 @@ def test_parallel_hosts_want_the_same_download(ansible, server):
 def test_the_second_play_gets_the_reported_address(ansible, server):
     add_vm(server, agent=1)
     server.set_addresses(101, "192.0.2.77")
-    example = command("docs/ssh.md", "provision")["playbook"]
+    example = command("docs/integrate/playbooks.md", "provision")["playbook"]
     local = ["-e", f"ansible_connection=local ansible_python_interpreter={PYTHON}"]
     assert "Reached" not in ansible.play(example, {"web": {}}, args=local, check=True).output
     assert server.writes == []

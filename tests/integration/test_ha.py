@@ -1,4 +1,4 @@
-"""HA through the role, beginning with the declaration in docs/ha.md."""
+"""HA through the role, beginning with the declaration in docs/protect/ha.md."""
 
 import yaml
 
@@ -14,7 +14,7 @@ def test_the_role_joins_moves_and_destroys(ansible, server):
         server.add_ha_rule(name, vmid, nodes="pve1")
     moved = {"guest_node": "pve2", "guest_migrate": True, "guest_restart": "if_pending", "guest_ha": {"nodes": "pve2"}}
     hosts = {
-        "guest101": yaml.safe_load(blocks("docs/ha.md", "yaml")[0]),
+        "guest101": yaml.safe_load(blocks("docs/protect/ha.md", "yaml")[0]),
         "guest102": {"guest_type": "ct", **moved},
         "guest103": {"guest_state": "absent", "guest_purge": True, "guest_force_stop": True},
     }

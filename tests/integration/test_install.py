@@ -88,7 +88,8 @@ def test_the_installed_collection_runs_the_main_job(work, ansible, server):
 def test_the_version_is_the_same_wherever_it_stands():
     version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
     tags = [
-        re.findall(r"steady-proxmox-ee:([\w.]+)", (ROOT / path).read_text()) for path in ("awx/site.yml", "docs/awx.md")
+        re.findall(r"steady-proxmox-ee:([\w.]+)", (ROOT / path).read_text())
+        for path in ("awx/site.yml", "docs/integrate/awx.md")
     ]
     assert [set(each) for each in tags] == [{version}, {version}]
     sources = [path.read_text() for path in (ROOT / "plugins").rglob("*.py")]

@@ -16,7 +16,7 @@ from tests.support.ansible import BIN, PYTHON, environment
 from tests.support.guests import add_ct, add_vm
 from tests.support.logins import login
 
-PAGE = "docs/inventory.md"
+PAGE = "docs/integrate/inventory-plugin.md"
 JINJA = "{{ 6 * 7 }}"
 
 

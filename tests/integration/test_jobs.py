@@ -1,4 +1,4 @@
-"""The declarations of docs/backups.md and docs/replication.md, through the role and the module path."""
+"""The declarations of docs/protect/backups.md and docs/protect/replication.md, through the role and the module path."""
 
 from functools import partial
 
@@ -10,7 +10,9 @@ from tests.support.guests import add_ct, add_vm, edit
 
 
 def test_two_runs_at_once_fill_one_job_and_then_share_one_read_of_each_list(ansible, server):
-    declared = yaml.safe_load(example("docs/backups.md", "nightly") + example("docs/replication.md", "schedule"))
+    declared = yaml.safe_load(
+        example("docs/protect/backups.md", "nightly") + example("docs/protect/replication.md", "schedule")
+    )
     server.add_storage("tank", "zfspool")
     add_vm(server, 101, "web", scsi0="tank:1")
     add_ct(server, 201, "box", rootfs="tank:1")

@@ -1,4 +1,4 @@
-"""docs/new-image.md, through Ansible."""
+"""docs/change/rebuilding.md, through Ansible."""
 
 import yaml
 
@@ -6,7 +6,7 @@ from tests.docs.pages import command, example
 from tests.support.guests import add_vm
 from tests.support.rebuilds import contents, leftovers, old_ct, old_vm
 
-PAGE = "docs/new-image.md"
+PAGE = "docs/change/rebuilding.md"
 
 
 def test_a_fleet_rolls_onto_a_new_image_and_is_exported_with_its_build(ansible, server, tmp_path):

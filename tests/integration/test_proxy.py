@@ -1,4 +1,4 @@
-"""The examples of docs/proxy.md, through nginx, in each kind of process that Ansible runs."""
+"""The examples of docs/integrate/connecting.md, through nginx, in each kind of process that Ansible runs."""
 
 import json
 
@@ -11,7 +11,7 @@ from tests.pvesim.totp import Totp
 from tests.support.guests import add_vm
 from tests.support.nginx import nginx
 
-PAGE = "docs/proxy.md"
+PAGE = "docs/integrate/connecting.md"
 VAULT = {
     "vault_access_id": "Qa4-client-id",
     "vault_access_secret": "Hx7-client-secret",

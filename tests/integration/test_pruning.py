@@ -22,7 +22,7 @@ def guests(server):
 
 def inventory(folder, hosts, **groups):
     folder.mkdir(exist_ok=True)
-    variables = yaml.safe_load(example("docs/scaling-in.md", "guest_prune"))
+    variables = yaml.safe_load(example("docs/change/scaling-in.md", "guest_prune"))
     (folder / "hosts.yml").write_text(yaml.safe_dump({"proxmox_guests": {"hosts": hosts, "vars": variables}, **groups}))
     return folder
 

@@ -9,7 +9,7 @@ from tests.support.awx.jobs import Jobs
 from tests.support.guests import add_vm
 from tests.support.restores import DAY, ago, lose, restored
 
-PAGE = "docs/restoring.md"
+PAGE = "docs/protect/restoring.md"
 
 
 def test_the_pages_commands_restore_a_fleet_in_order_and_two_at_a_time(ansible, server):

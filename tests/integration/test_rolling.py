@@ -7,7 +7,7 @@ from tests.support.guests import add_vm
 from tests.support.rebuilds import OLD_LABEL
 
 VMIDS = (101, 102, 103)
-ROLLING = [*command("docs/day-two.md", "if_pending -e guest_serial")["args"], "-e", "guest_wait_timeout=2"]
+ROLLING = [*command("docs/change/restarts.md", "if_pending -e guest_serial")["args"], "-e", "guest_wait_timeout=2"]
 
 
 def fleet(sim, **config):

@@ -11,7 +11,10 @@ NAME = "steady-safeguard"
 
 
 def test_the_role_keeps_goes_back_and_finishes_like_the_module(ansible, server):
-    snapshots, safeguard = yaml.safe_load(example("docs/snapshots.md", "guest_snapshots")), {"guest_safeguard": True}
+    snapshots, safeguard = (
+        yaml.safe_load(example("docs/protect/snapshots.md", "guest_snapshots")),
+        {"guest_safeguard": True},
+    )
     add_vm(server, 101, "fine", running=True, scsi1="local-lvm:1")
     add_vm(server, 102, "kept", running=True)
     add_vm(server, 103, "back", running=True)

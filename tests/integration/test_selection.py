@@ -195,7 +195,7 @@ def test_guests_with_the_same_changes_are_shown_once_and_the_run_is_summed_up(an
 
 
 def test_the_pages_example(ansible, server, hosts):
-    plays = yaml.safe_load(example("docs/selecting.md", "site.yml"))
+    plays = yaml.safe_load(example("docs/integrate/playbooks.md", "site.yml"))
     run = ansible.play(plays, {**hosts, "web": CORES, "db": CORES})
     assert written(server) == ["web"]
     assert run.result("Say what was done", "web")["msg"] == "101 has 1 change(s)"

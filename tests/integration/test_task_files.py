@@ -9,7 +9,7 @@ from tests.docs.pages import command, example
 from tests.support.guests import add_vm
 from tests.support.plays import SHOW, imported, ran
 
-PAGE = "docs/day-two.md"
+PAGE = "docs/change/restarts.md"
 VMIDS = (101, 102, 103)
 HOOKS = ["-e", "guest_pre_tasks=drain.yml guest_post_tasks=check.yml guest_restart=if_pending"]
 ROLLING = [*HOOKS, "-e", "guest_serial=1"]

@@ -1,4 +1,4 @@
-"""A stateful simulator of the Proxmox VE API. docs/simulator.md is its manual."""
+"""A stateful simulator of the Proxmox VE API. docs/develop/simulator.md is its manual."""
 
 from .access import PASSWORD, SECRET
 from .errors import ApiError, TaskFailed

@@ -110,7 +110,7 @@ def test_an_address_filter_is_never_in_force_half_filled_even_by_a_cut_run(sim, 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_the_documented_privileges_are_enough_and_needed(sim, run):
     begin(sim)
-    added = example("docs/firewall.md", "pveum role modify")
+    added = example("docs/protect/firewall.md", "pveum role modify")
     sim.add_token("read", {"/": [*privileges("SteadyRead", sim.release), *granted_by(added, "SteadyRead")]})
     sim.add_token("least", {"/vms/101": ["VM.Audit", "VM.Config.Network"], "/": granted_by(added, "SteadyManage")})
     assert "VM.Config.Network" in privileges("SteadyManage", sim.release)

@@ -81,7 +81,7 @@ def test_a_write_is_reported_even_if_it_cannot_be_read_back(sim, run, clock, nig
 
 def documented_acls(release):
     """Those of the read-only and of the managing token, after the page's commands for that release."""
-    (jobs,), (on_9, on_8) = blocks("docs/backups.md", "sh"), blocks("docs/replication.md", "sh")
+    (jobs,), (on_9, on_8) = blocks("docs/protect/backups.md", "sh"), blocks("docs/protect/replication.md", "sh")
     commands = jobs + (on_8 if release < "9" else on_9)
     roles = {role: privileges(role, release) for role in ("SteadyRead", "SteadyManage")}
     for role, granted in re.findall(r'pveum role \w+ (\w+) .*--privs "(.*)"', commands):

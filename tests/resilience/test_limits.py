@@ -1,4 +1,4 @@
-"""The limits that docs/limits.md states: taken at the limit, and refused beyond it before any write."""
+"""The limits that docs/help/limits.md states: taken at the limit, and refused beyond it before any write."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 from tests.support.ansible import ROOT
 from tests.support.guests import add_ct, add_vm
 
-PAGE = (ROOT / "docs" / "limits.md").read_text()
+PAGE = (ROOT / "docs/help/limits.md").read_text()
 SLOTS = [
     ("vm" if guest == "VM" else "ct", part, family, int(last))
     for guest, part, spans in re.findall(r"^\| (VM|Container), (disks|config) \|(.*)", PAGE, re.MULTILINE)

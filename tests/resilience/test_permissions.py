@@ -1,4 +1,4 @@
-"""The roles that docs/permissions.md gives are enough, and a missing privilege is named."""
+"""The roles that docs/start/permissions.md gives are enough, and a missing privilege is named."""
 
 import re
 
@@ -11,9 +11,15 @@ from tests.support.guests import SSH_KEY, add_ct, add_vm
 from tests.support.ha import QUICK, add_guest
 from tests.support.outcomes import converges
 
-PAGE = (ROOT / "docs" / "permissions.md").read_text().replace("\\\n", "")
-READ, MANAGE = example("docs/permissions.md", "add SteadyRead"), example("docs/permissions.md", "add SteadyManage")
-AGENT = {"8": example("docs/permissions.md", "VM.Monitor"), "9": example("docs/permissions.md", "VM.GuestAgent.Audit")}
+PAGE = (ROOT / "docs/start/permissions.md").read_text().replace("\\\n", "")
+READ, MANAGE = (
+    example("docs/start/permissions.md", "add SteadyRead"),
+    example("docs/start/permissions.md", "add SteadyManage"),
+)
+AGENT = {
+    "8": example("docs/start/permissions.md", "VM.Monitor"),
+    "9": example("docs/start/permissions.md", "VM.GuestAgent.Audit"),
+}
 both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 
 
@@ -67,7 +73,7 @@ def life(sim):
 @both_releases
 @pytest.mark.parametrize("scope", ["cluster", "pool"])
 def test_the_documented_roles_carry_a_vm_and_a_container_through_life(sim, run, scope):
-    commands = MANAGE if scope == "cluster" else example("docs/permissions.md", "/pool/team")
+    commands = MANAGE if scope == "cluster" else example("docs/start/permissions.md", "/pool/team")
     paths = re.findall(r"pveum acl modify (\S+) --users steady@pve", commands)
     sim.add_token("manage", dict.fromkeys(paths, privileges("SteadyManage", sim.release)))
     sim.add_token("read", {"/": privileges("SteadyRead", sim.release)})
@@ -86,7 +92,7 @@ def test_the_documented_roles_carry_a_vm_and_a_container_through_life(sim, run, 
 def test_the_privileges_for_ha_are_enough_and_each_is_needed(sim, run):
     sim.set(**QUICK)
     add_guest(sim)
-    added = example("docs/permissions.md", "Sys.Console")
+    added = example("docs/start/permissions.md", "Sys.Console")
     read, manage = (
         {*privileges(role, sim.release), *granted_by(added, role)} for role in ("SteadyRead", "SteadyManage")
     )

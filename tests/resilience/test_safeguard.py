@@ -224,7 +224,7 @@ def test_a_rollback_without_an_answer_happens_once(sim, run, clock, add, slot, f
 @both_releases
 @pytest.mark.parametrize("furnish", [vm, container])
 def test_the_documented_privileges_are_enough(sim, run, furnish):
-    added, only_back = re.findall(r'--privs "(.*?)"', "".join(blocks("docs/snapshots.md", "sh")))
+    added, only_back = re.findall(r'--privs "(.*?)"', "".join(blocks("docs/protect/snapshots.md", "sh")))
     roles = {role.lower(): privileges(f"Steady{role}", sim.release) for role in ("Read", "Manage")}
     for name, granted in {**roles, "snapshots": [*roles["manage"], *added.split()], "back": only_back.split()}.items():
         sim.add_token(name, {"/": granted})

@@ -189,6 +189,6 @@ def test_a_failure_says_what_was_already_done_and_the_next_run_does_the_rest(sim
     sim.fail_task("qmconfig", "lvcreate error: no space left")
     result = run.attempt("vm_disks", name="web", disks=disks)
     assert result["changed"]
-    assert result["msg"] == " ".join(example("docs/failures.md", "lvcreate").splitlines())
+    assert result["msg"] == " ".join(example("docs/help/errors.md", "lvcreate").splitlines())
     run("vm_disks", name="web", disks=disks)
     assert (len(sent(sim, "PUT", "*/resize")), len(sim.volumes(101))) == (1, 2)

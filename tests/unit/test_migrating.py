@@ -1,4 +1,4 @@
-"""What docs/migrating.md sends people to exists."""
+"""What docs/integrate/other-tools.md sends people to exists."""
 
 import re
 
@@ -6,7 +6,11 @@ from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definition
 from ansible_collections.steady.proxmox.plugins.module_utils._model.guest_types import CT, VM, row
 from tests.support.ansible import ROOT
 
-ROWS = [line.split("|")[1:-1] for line in (ROOT / "docs/migrating.md").read_text().splitlines() if line[:2] == "| "]
+ROWS = [
+    line.split("|")[1:-1]
+    for line in (ROOT / "docs/integrate/other-tools.md").read_text().splitlines()
+    if line[:2] == "| "
+]
 
 
 def exists(option, key):

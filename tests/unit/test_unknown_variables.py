@@ -7,6 +7,7 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.unknown_variables import refuse_unknown
+from tests.docs.pages import MANUAL
 from tests.support.ansible import ROOT
 
 
@@ -72,7 +73,7 @@ def test_a_mention_outside_a_declarations_templates_does_not_count(others):
 
 def test_every_variable_of_the_role_and_of_the_manuals_commands_is_known():
     specs = yaml.safe_load((ROOT / "roles/guest/meta/argument_specs.yml").read_text())
-    pages = " ".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    pages = " ".join(page.read_text() for page in MANUAL)
     names = {*specs["argument_specs"]["main"]["options"], *re.findall(r"-e '?(guest_\w+)=", pages)}
     assert {"guest_config__LABEL", "guest_serial", "guest_own_variables"} <= names
     assert refused(dict.fromkeys(names)) == {}

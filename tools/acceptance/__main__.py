@@ -27,7 +27,7 @@ _HAS_FAILED, _NOT_STARTED, _INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str], environ: Mapping[str, str]) -> int:
-    parser = argparse.ArgumentParser(description=f"Run it as: {_USAGE}. See docs/acceptance.md.")
+    parser = argparse.ArgumentParser(description=f"Run it as: {_USAGE}. See docs/start/acceptance.md.")
     for option in _OPTIONS:
         parser.add_argument(f"--{option}", default="", type=str.strip)
     parser.add_argument("--log", type=Path, default=ROOT / ".cache" / "acceptance.log")

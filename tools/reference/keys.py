@@ -27,8 +27,8 @@ def keys_page(guest_type: GuestType) -> list[str]:
     settings = dict(sorted(guest_type.settings.items()))
     return [
         f"# The keys of a {guest_type.noun}",
-        "What `config` and `disks` take. Their rules are in [the declaration](../declaration.md) and "
-        "[disks](../disks.md).",
+        "What `config` and `disks` take. Their rules are in [the declaration](../start/declaring.md) and "
+        "[disks](../change/disks.md).",
         _LEGEND,
         f"Also root only: {_ALSO_ROOT_ONLY[guest_type.name]}.",
         "## Settings",
@@ -106,7 +106,7 @@ def _disk_options(guest_type: GuestType) -> list[str]:
     cloudinit = " The entry `cloudinit` stands for the cloud-init drive." if guest_type is VM else ""
     return [
         f"The slots are {', '.join(map(_span, spans(guest_type.slots).values()))}.{cloudinit}",
-        "Beside [the collection's own words](../disks.md), such as `size`, `storage` and `state`, an entry takes:",
+        "Besides [the common keys](../change/disks.md), such as `size`, `storage` and `state`, an entry takes:",
         table(("Option", "Slots", "Value", "Default", "Notes"), rows),
     ]
 
