@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -82,7 +82,14 @@ class PutBootOrderBack(WriteConfig):
     says = "put the boot order back"
 
 
-def plugs_devices(draft: Draft, keys: Any) -> bool:
+@dataclass(frozen=True)
+class _BootRepair:
+    """The value that `boot` must be put back to. None means that the key is removed."""
+
+    value: str | None
+
+
+def plugs_devices(draft: Draft, keys: Iterable[str]) -> bool:
     """Return whether writing these keys hot-plugs a device into a running container, as Proxmox 9 does."""
     return draft.running and "dev" in map(family, keys) and draft.cluster.release() >= 9
 
@@ -103,9 +110,9 @@ def add_write(
         draft.add(operation, completes)
         return
     draft.add(_with_notes(draft, operation, renamed or {}), completes)
-    meant = _boot_to_put_back(operation, before, draft.guest, renamed or {})
-    if meant:
-        _put_boot_back(draft, meant[0], completes=("description",))
+    repair = _boot_to_put_back(operation, before, draft.guest, renamed or {})
+    if repair:
+        _put_boot_back(draft, repair.value, completes=("description",))
 
 
 def finish_boot_order(draft: Draft) -> None:
@@ -115,7 +122,8 @@ def finish_boot_order(draft: Draft) -> None:
     if not match or guest.type is not VM or guest.lock == HIBERNATION_LOCK:
         return
     found = guest.values.get("boot")
-    _put_boot_back(draft, (match[2] or None) if VM.field("boot").same(match[1] or None, found) else found)
+    edited, original = match[1] or None, match[2] or None
+    _put_boot_back(draft, original if VM.field("boot").same(edited, found) else found)
 
 
 def may_note(draft: Draft) -> bool:
@@ -132,9 +140,9 @@ def _with_notes(draft: Draft, operation: WriteConfig, renamed: Mapping[str, str]
     text = found = after.values.get("description")
     if after.stale != before.stale:
         text = with_unread(draft.cluster, before, text, after.stale)
-    meant = _boot_to_put_back(operation, before, after, renamed)
-    if meant and draft.intent.boot is None:  # a later run puts a declared order right anyway
-        text = notes.with_note(text, f"{_BOOT_NOTE_PREFIX} ({after.values.get('boot', '')}) to ({meant[0] or ''})")
+    repair = _boot_to_put_back(operation, before, after, renamed)
+    if repair and draft.intent.boot is None:  # a later run puts a declared order right anyway
+        text = notes.with_note(text, f"{_BOOT_NOTE_PREFIX} ({after.values.get('boot', '')}) to ({repair.value or ''})")
     if text == found or not may_note(draft):
         return operation
     return replace(operation, write=replace(operation.write, noted=text))
@@ -162,21 +170,24 @@ def _refuse_others_removals(draft: Draft, prediction: Prediction, says: str, nam
 
 def _boot_to_put_back(
     operation: WriteConfig, before: Guest, after: Guest, renamed: Mapping[str, str]
-) -> list[str | None]:
-    """Return the value that undoes the server's own edit of `boot`, in a list that is empty if there is no edit."""
-    acceptable = [] if "boot" in operation.keys else _unchanged_boot_values(before, after, renamed)
-    is_kept = any(VM.field("boot").same(each, after.values.get("boot")) for each in acceptable)
-    return [] if is_kept else acceptable[-1:]
+) -> _BootRepair | None:
+    """Return the repair that undoes Proxmox's own edit of `boot`, or None if the write causes no such edit."""
+    if "boot" in operation.keys:
+        return None
+    unchanged = _unchanged_boot_values(before, after, renamed)
+    is_kept = any(VM.field("boot").same(each, after.values.get("boot")) for each in unchanged)
+    return None if is_kept else _BootRepair(unchanged[-1])
 
 
-def _put_boot_back(draft: Draft, meant: str | None, completes: tuple[str, ...] | None = None) -> None:
+def _put_boot_back(draft: Draft, wanted: str | None, completes: tuple[str, ...] | None = None) -> None:
+    """Plan the write that sets `boot` to `wanted`, and removes the note about it."""
     guest = draft.guest
-    if meant == guest.values.get("boot"):
+    if wanted == guest.values.get("boot"):
         write = Write()
-    elif meant == guest.config.get("boot"):
+    elif wanted == guest.config.get("boot"):
         write = Write(reverts=("boot",))
     else:
-        write = Write(deletes=("boot",)) if meant is None else Write({"boot": meant})
+        write = Write(deletes=("boot",)) if wanted is None else Write({"boot": wanted})
     description = guest.values.get("description")
     note = notes.note_starting(description, _BOOT_NOTE_PREFIX)
     noted = notes.without_note(description, note) if note else None

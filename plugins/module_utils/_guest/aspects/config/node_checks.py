@@ -8,7 +8,6 @@ from dataclasses import replace
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, family
-from ...._model.values import truth
 from ...draft import Draft
 from ...shared.node_offers import MAPPED, require_cpu_model, require_node_offers, require_vlans
 
@@ -24,11 +23,8 @@ def require_node_supports(draft: Draft, key: str, text: str) -> None:
         require_cpu_model(draft.cluster, draft.guest, wanted["cputype"])
     if family(key) == "net" and any(wanted.get(name) != found.get(name) for name in ("bridge", "tag", "trunks")):
         require_vlans(draft.cluster, draft.guest, wanted)
-    if draft.guest.type is CT and family(key) == "net":
-        if "mtu" in wanted:
-            _require_mtu(draft, wanted.get("bridge"), int(wanted["mtu"]))
-        if truth(wanted.get("host-managed")) and wanted.get("ip6") == "auto" and not truth(wanted.get("link_down")):
-            raise Refusal("ip6: auto does not go with host-managed. Use dhcp or a static address.")
+    if draft.guest.type is CT and family(key) == "net" and "mtu" in wanted:
+        _require_mtu(draft, wanted.get("bridge"), int(wanted["mtu"]))
 
 
 def require_next_start(draft: Draft, after: Guest, written: Iterable[str]) -> None:

@@ -51,7 +51,8 @@ class DisksAspect(Aspect):
         wanted: dict[str, str | None] = {}
         for entry in disks.entries:
             wanted[f"{entry.slot}.state"] = entry.state
-            wanted[f"{entry.slot}.size"] = show_size(entry.size) if entry.size else "0" if entry.unlimited else None
+            size = show_size(entry.size) if entry.size else None
+            wanted[f"{entry.slot}.size"] = "0" if entry.unlimited else size
             wanted[f"{entry.slot}.volume"] = None if entry.borrow else entry.volume
             wanted.update({f"{entry.slot}.{name}": getattr(entry, name) for name in _SHOWN_OPTIONS})
             wanted.update(patch_as_lines(entry.slot, (declaration.type or VM).record(entry.slot), entry.options))

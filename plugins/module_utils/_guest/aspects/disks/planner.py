@@ -35,7 +35,10 @@ def plan_disks_before_restart(draft: Draft) -> None:
         return
     # Growing and moving come later, when the new node's storages are available.
     entries = [replace(entry, size=None, storage=None) for entry in early]
-    _plan(draft, replace(disks, entries=tuple(entries)) if draft.intent.restarts_early else Disks(tuple(entries)))
+    if draft.intent.restarts_early:  # `exclusive` and `cloudinit` apply before the restart too
+        _plan(draft, replace(disks, entries=tuple(entries)))
+    else:
+        _plan(draft, Disks(tuple(entries)))
 
 
 def plan_disks(draft: Draft) -> None:

@@ -40,7 +40,8 @@ def _need_entry(check: PrivilegeCheck, entry: DiskEntry) -> None:
     if entry.state != PRESENT:
         _need_emptying(check, entry.slot)
         return
-    if entry.kind == CDROM or (found.kind == CDROM if found else guest.type is VM and not entry.kind):
+    may_hold_cdrom = found.kind == CDROM if found else guest.type is VM and not entry.kind
+    if entry.kind == CDROM or may_hold_cdrom:
         check.on_guest("VM.Config.CDROM")
     if entry.iso == "cdrom":
         check.on("/", "Sys.Console")
