@@ -19,7 +19,7 @@ class ActionModule(PlaybookAction):
         declaration = new_guest.declaration(answers)
         try:
             if "planned" in self.arguments:
-                new_guest.refuse_overruled(answers, self.given(declaration, variables))
+                new_guest.refuse_overruled(answers, self.given([*declaration, "guest_owner"], variables))
                 new_guest.refuse_existing(answers, self.arguments["planned"])
                 return {"changed": False}
             if "ansible_limit" in variables:  # it would leave the new host out

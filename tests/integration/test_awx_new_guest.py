@@ -79,21 +79,25 @@ def test_every_answer_reaches_a_vm_through_awx(server, tmp_path):
     assert int(created["vmid"]) == 130
 
 
-def test_a_guest_is_created_only_as_asked_and_updated_only_if_asked(ansible, server):
+def test_a_guest_is_created_only_as_asked_and_updated_only_if_asked(ansible, server, tmp_path):
     add_vm(server, 9000, "tpl", template=True)
     add_vm(server, 102, "db", running=True)
     server.clear_requests()
 
+    inventory = tmp_path / "hosts.yml"
+    inventory.write_text("proxmox_guests: {hosts: {web: {}}, vars: {guest_owner: shop}}")
+
     def play(more, ok=False, flags=()):
         args = ["-e", "new_guest_name=db new_guest_template=tpl new_guest_cores=2", "-e", more, *flags]
-        return ansible.play("steady.proxmox.new_guest", {"web": {}}, args=args, ok=ok)
+        return ansible.play("steady.proxmox.new_guest", inventory, args=args, ok=ok)
 
     assert "takes no --limit" in play("{}", flags=["--limit", "web"]).errors["web"]
     assert "exists already (vmid 102)" in play("{}").errors["db"]
-    assert "Remove guest_config from" in play('{"guest_config": {"cores": 1}}').errors["db"]
+    assert "Remove guest_config, guest_owner from" in play("{guest_config: {cores: 1}, guest_owner: a}").errors["db"]
     assert server.writes == []
     play("new_guest_existing=update", ok=True)
     assert server.pending(102) == {"cores": 2}
+    assert "tags" not in server.config(102)
 
 
 @pytest.mark.parametrize(

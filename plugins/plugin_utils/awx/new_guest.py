@@ -54,6 +54,8 @@ def declaration(answers: Mapping[str, Any]) -> dict[str, Any]:
 def refuse_overruled(answers: Mapping[str, Any], variables: Mapping[str, Any]) -> None:
     """Raise a Refusal if the added host's `variables` are not the ones that the answers gave it."""
     overruled = [name for name, value in declaration(answers).items() if variables.get(name) != value]
+    if not is_blank(variables.get("guest_owner")):  # no host declares the guest, so its owner would prune it
+        overruled.append("guest_owner")
     if overruled:
         raise Refusal(
             f"Other variables would overrule the answers, so nothing was created. Remove {listed(overruled)} "
