@@ -17,7 +17,7 @@ from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.export.inventory_files import GROUP
 from ..plugin_utils.fleet.action import new_engine, with_artifacts
 from ..plugin_utils.fleet.addresses import declared_addresses
-from ..plugin_utils.fleet.coverage import read_coverage
+from ..plugin_utils.fleet.coverage import PRUNE, read_coverage, read_empty_groups
 from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
 from ..plugin_utils.fleet.hosts import Host, read_host, read_identity, with_objects
@@ -107,6 +107,8 @@ class ActionModule(PlaybookAction):
         scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays
         scope.coverage = cache(lambda: read_coverage(self, self._own, known))
+        if PRUNE in self._playbook.host_settings:
+            scope.empty_groups = read_empty_groups(self, groups)
         return scope
 
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:

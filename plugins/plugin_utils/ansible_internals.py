@@ -17,7 +17,7 @@ from typing import Any
 
 from ansible import constants, context, release
 from ansible.errors import AnsibleAction, AnsibleError
-from ansible.inventory.helpers import get_group_vars
+from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.inventory.manager import IGNORED, InventoryManager
 from ansible.plugins.action import ActionBase
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
@@ -289,12 +289,20 @@ class Action(Templating, ActionBase):
         warnings = (" ".join(text.removeprefix("[WARNING]:").split()) for text in Display()._warns)
         return sorted(filter(_SKIPPED_INVENTORY.search, warnings))
 
-    def hosts_of_source(self, source: str, group: str) -> list[str]:
-        """Return the hosts that another inventory has in that group. One that cannot be read has none."""
+    def hosts_of_source(self, source: str) -> list[str]:
+        """Return the hosts that another inventory declares. One that cannot be read has none."""
         try:
-            return list(InventoryManager(self._loader, [source]).get_groups_dict().get(group, ()))
+            hosts = InventoryManager(self._loader, [source]).hosts
         except AnsibleError:
             return []
+        return [name for name, host in hosts.items() if not is_only_observed(host)]
+
+    def variables_of_group(self, name: str) -> dict[str, Any]:
+        """Return the variables that the inventory and the run would give a host that is only in that group."""
+        group = self._inventory.groups[name]
+        groups = sort_groups({group, *group.get_ancestors()})
+        beside_sources = get_vars_from_inventory_sources(self._loader, self._inventory._sources, groups, "all")
+        return {**get_group_vars(groups), **beside_sources, **self.play_variables}
 
     @property
     def has_inventory(self) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.coverage import is_unsliced
 from tests.behaviour.test_owner import copy_by_hand
 from tests.pvesim import Simulator
 from tests.support.doors import Doors
@@ -159,6 +160,41 @@ def test_a_guest_under_ha_goes_if_all_hosts_purge(sim, playbooks):
     assert playbooks.apply({**hosts(), "web1": {**WEB1["web1"], "purge": True}}, **PRUNE)
     assert playbooks.apply(hosts(purge=True), **PRUNE) == {}
     assert 102 not in sim.guests()
+
+
+def test_a_replicated_guest_goes_with_its_job_if_all_hosts_purge(sim, run, playbooks):
+    sim.add_storage("tank", "zfspool")
+    add_vm(sim, 103, "web3", scsi0="tank:1")
+    run("guest", vmid=103, owner="shop")
+    sim.add_replication(103, "pve2")
+    assert "has a replication job" in playbooks.apply(hosts(), **PRUNE)["web1"]
+    assert 103 in sim.guests()
+    assert playbooks.apply(hosts(purge=True), **PRUNE) == {}
+    assert 103 not in sim.guests()
+    assert sim.call("root", "GET", "/cluster/replication") == []
+
+
+def test_a_guest_whose_volume_a_host_borrows_in_the_same_run_stays(sim, playbooks):
+    borrowing = {**WEB1["web1"], "disks": {"scsi3": {"borrow": "local-lvm:vm-102-disk-0"}}}
+    assert "is also attached to vm web1" in playbooks.apply({**hosts(), "web1": borrowing}, **PRUNE)["web1"]
+    assert sim.guest(102).running
+
+
+@pytest.mark.parametrize(
+    ("launch_type", "workflow", "is_whole"),
+    [
+        ("manual", None, True),
+        ("scheduled", None, True),
+        ("workflow", "Proxmox plan, approve, apply", True),
+        ("workflow", "Proxmox apply", False),
+        ("workflow", None, False),
+        ("relaunch", None, False),
+        (None, None, False),
+    ],
+)
+def test_an_awx_job_counts_as_whole_only_if_it_cannot_be_a_slice(launch_type, workflow, is_whole):
+    launch = {"awx_job_launch_type": launch_type, "awx_workflow_job_name": workflow}
+    assert is_unsliced({**launch, "awx_job_template_name": "Proxmox apply"}) is is_whole
 
 
 def test_a_guest_on_an_offline_node_is_refused(sim, run, playbooks):

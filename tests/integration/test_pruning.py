@@ -99,6 +99,33 @@ def test_a_slice_of_an_awx_job_neither_lists_nor_prunes(ansible, server, tmp_pat
     assert server.writes == []
 
 
+def test_a_slice_of_hosts_outside_the_usual_group_prunes_nothing(ansible, server, tmp_path):
+    inventory(tmp_path / "inventory", {}, shop={"hosts": {"web1": {}, "web2": {}, "web3": {}}})
+    a_slice = inventory(tmp_path / "slice", {}, shop={"hosts": {"web1": SHOP}})
+    output = ansible.apply(a_slice, args=["-e", "awx_job_id=7 guest_hosts=shop"]).output
+    assert server.writes == []
+    assert "differ in the hosts web2, web3" in " ".join(output.split())
+
+
+def test_a_job_prunes_by_an_inventory_that_only_awx_has(ansible, server):
+    launch = "awx_job_id=7 awx_job_launch_type=manual guest_inventory_source=awx"
+    ansible.apply({"web1": SHOP, "web2": SHOP}, args=["-e", launch])
+    assert set(server.guests()) == {101, 102}
+
+
+def test_an_owner_whose_group_has_no_hosts_is_refused(ansible, server, tmp_path):
+    add_vm(server, 300, "other")
+    server.clear_requests()
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/shop.yml").write_text(yaml.safe_dump(SHOP))
+    hosts = tmp_path / "hosts.yml"
+    hosts.write_text("proxmox_guests: {children: {shop: {}}, hosts: {other: {guest_owner: lab}}}")
+    assert "has no host of the owner shop, as the group shop is empty" in ansible.apply(hosts, ok=False).errors["other"]
+    assert server.writes == []
+    listed = ansible.apply(hosts, args=["-e", "guest_prune=false"]).output
+    assert "web1 (101), of the owner shop: an owner without any host is never pruned" in listed
+
+
 def test_the_awx_workflow_prunes_what_its_plan_job_showed(server, tmp_path):
     jobs = Jobs(server, tmp_path)
     jobs.declare({"web1": SHOP, "web2": SHOP})

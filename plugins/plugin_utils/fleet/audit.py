@@ -9,6 +9,7 @@ from ..reports import drift
 from ..reports.drift_views import as_text
 from ..reports.plan import plan_report
 from ..role.variables import CLUSTER
+from .coverage import PRUNE
 from .engine import GuestPlan
 from .hosts import Host
 from .object_planner import ObjectPlanner
@@ -17,7 +18,7 @@ from .publishing import publish_drift
 from .run import Run
 from .scope import Scope
 from .settings import is_on
-from .undeclared import PRUNE, estates, hosts_outside, survey
+from .undeclared import estates, hosts_outside, survey
 
 HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
 
@@ -65,7 +66,7 @@ def audit(scope: Scope) -> Run:
 def _add_owned(scope: Scope, report: dict[str, Any]) -> list[str]:
     """Add each owner's undeclared guests to the report, as `owned`. Return those of them that are to be pruned."""
     fleet, to_prune = scope.fleet, []
-    for estate in estates(fleet):
+    for estate in estates(fleet, scope.empty_groups):
         owned = report.setdefault("owned", {})
         try:
             for row in (orphan.row for orphan in survey(fleet, estate, scope.coverage).orphans):

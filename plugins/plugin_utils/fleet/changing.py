@@ -138,7 +138,7 @@ def _plan_hosts(scope: Scope, stages: Sequence[str], approved_as_new: Collection
 
     fleet.plan(lambda host, *more: refused_unless_notable(fleet.engine, host, plan_one(host, *more)), scope.say)
     if scope.may_prune:
-        plan_pruning(fleet, scope.coverage)
+        plan_pruning(fleet, scope.coverage, scope.empty_groups)
     refuse_emptying(fleet)
     scope.waits = with_followers(fleet, scope.waits)
     refuse_followers(fleet, scope.waits)

@@ -17,6 +17,7 @@ from ...module_utils._guest.cluster import Cluster
 from ...module_utils._guest.privilege_check import PrivilegeCheck
 from ...module_utils._model.errors import Refusal, about, some
 from ..reports.doctor import NOTE, PROBLEM, Checkup, check_addresses, check_node, check_privileges
+from .coverage import PRUNE
 from .engine import GuestPlan, in_role_words
 from .hosts import Host
 from .object_planner import ObjectPlanner
@@ -26,7 +27,7 @@ from .post_tasks import need_note
 from .run import Run
 from .scope import Scope
 from .settings import is_on
-from .undeclared import PRUNE, declared_owner
+from .undeclared import declared_owner
 
 
 def doctor(scope: Scope, finding: tuple[str, str] | None = None) -> Run:

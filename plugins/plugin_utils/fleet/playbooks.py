@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ...module_utils._model.errors import Refusal
 from .audit import HOST_SETTINGS, audit
 from .changing import apply, destroy, plan
+from .coverage import PRUNE
 from .doctor import doctor
 from .evacuation import evacuate
 from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, Files
@@ -15,7 +16,6 @@ from .restoring import restore
 from .run import Run
 from .scope import Scope
 from .settings import APPROVAL, Given, read_settings
-from .undeclared import PRUNE
 
 HOOKS = ("guest_pre_tasks", "guest_post_tasks")
 

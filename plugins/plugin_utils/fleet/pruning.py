@@ -13,21 +13,24 @@ from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal, about, listed, some
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.owners import OWNER_KEY, own_mark
-from .coverage import Coverage
+from .coverage import PRUNE, Coverage
 from .engine import GuestPlan
 from .hosts import Host, Undeclared
 from .planner import Fleet
 from .settings import is_on
-from .undeclared import PRUNE, Estate, Orphan, ask, declared_owner, estates, hosts_outside, is_apart, survey
+from .undeclared import Estate, Orphan, ask, declared_owner, estates, hosts_outside, is_apart, survey
 
 # A guest without a host gets these options only if all of its owner's hosts have them alike.
 _SHARED = ("purge", "force_stop", "allow_template", "shutdown_timeout")
 
 
-def plan_pruning(fleet: Fleet, coverage: Callable[[], Coverage]) -> None:
+def plan_pruning(fleet: Fleet, coverage: Callable[[], Coverage], empty_groups: Sequence[Host]) -> None:
     """Fill in the fleet's `pruned` and `undeclared`. Raise a Refusal if the inventory is not fit to prune by."""
     _refuse_without_owner(fleet)
-    for estate in estates(fleet):
+    for estate in estates(fleet, empty_groups):
+        if estate.empty_group:
+            _list_without_hosts(fleet, estate, estate.empty_group.name, coverage)
+            continue
         delay = _delay(fleet, estate) if estate.is_pruned else f"set {PRUNE}: true to destroy it"
         found = survey(fleet, estate, coverage)
         if found.everyone and not _left_out(fleet, estate):
@@ -53,6 +56,20 @@ def _refuse_without_owner(fleet: Fleet) -> None:
     everyone = (*fleet.hosts, *fleet.others)
     if is_asked and not any(declared_owner(host) or not host.is_readable or host.unread for host in everyone):
         raise Refusal(f"{PRUNE}: no host of the inventory has an owner. Set guest_owner, or leave {PRUNE} out.")
+
+
+def _list_without_hosts(fleet: Fleet, estate: Estate, group: str, coverage: Callable[[], Coverage]) -> None:
+    """List the guests of an owner that has no host left. Raise a Refusal if a run for all hosts is to prune them."""
+    rows = (orphan.row for orphan in survey(fleet, estate, coverage).orphans)
+    labels = [estate.label(row) for row in rows if not hosts_outside(fleet, estate, row, coverage())]
+    if labels and estate.is_pruned and not fleet.others:
+        raise Refusal(
+            f"{PRUNE}: the inventory has no host of the owner {estate.owner}, as the group {group} is empty. It may be "
+            f"incomplete, so {some(labels)} will not be pruned. Declare the hosts again, and remove their guests "
+            f"with the playbook destroy. To keep the guests, take guest_owner out of the variables of {group}."
+        )
+    reason = "an owner without any host is never pruned; use the playbook destroy"
+    fleet.undeclared += [Undeclared(label, estate.owner, reason) for label in labels]
 
 
 def _left_out(fleet: Fleet, estate: Estate) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -33,6 +33,7 @@ class Scope:
     strays: Collection[str] = ()  # hosts that destroy has added, for guests that the inventory no longer has
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the run's own guest_state and guest_safeguard
     coverage: Callable[[], Coverage] = Coverage  # called only if an owner has a guest without a host
+    empty_groups: Sequence[Host] = ()  # a stand-in for each group that has guest_owner and no hosts
     may_prune: bool = False
     awx_job: str | None = None
     forks: int = 5

@@ -15,12 +15,10 @@ from ...module_utils._model.errors import Failure, Refusal, about, some
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.guest_types import TYPES
 from ...module_utils._model.owners import TAG_PREFIX, owner_of, owners_in
-from .coverage import Coverage
+from .coverage import PRUNE, Coverage
 from .hosts import Host
 from .planner import Fleet
 from .settings import is_on
-
-PRUNE = "guest_prune"
 
 T = TypeVar("T")
 
@@ -32,12 +30,14 @@ class Estate:
     owner: str
     hosts: list[Host]  # the selected ones; the first has a login that works, if any has
     suffix: str = ""  # tells its guests from those of the run's other clusters
+    empty_group: Host | None = None  # set if only this group has the owner; `hosts` then just lend their login
 
     @cached_property
     def is_pruned(self) -> bool:
         """Return guest_prune. Refuse a value on which the hosts disagree."""
+        hosts = [self.empty_group] if self.empty_group else self.hosts
         with about(PRUNE):
-            by_value = {is_on(host.settings.get(PRUNE)): host.name for host in self.hosts if host.is_readable}
+            by_value = {is_on(host.settings.get(PRUNE)): host.name for host in hosts if host.is_readable}
         if len(by_value) > 1:
             raise Refusal(
                 f"{PRUNE} is set for {by_value[True]} and not for {by_value[False]}, which are both of the owner "
@@ -77,18 +77,30 @@ def declared_owner(host: Host) -> str | None:
     return owner.word if owner else None
 
 
-def estates(fleet: Fleet) -> list[Estate]:
+def estates(fleet: Fleet, empty_groups: Sequence[Host]) -> list[Estate]:
     """Return one estate for each owner and cluster of the selected hosts. Without an owner this sends no request."""
     owned = [(word, host) for host in fleet.hosts if "owner" in host.options and (word := declared_owner(host))]
+    hostless = _owners_without_hosts(fleet, empty_groups)
+    owned += [(word, host) for word in hostless for host in fleet.hosts if host.is_planned]
     has_one_address = len({host.address for _, host in owned}) == 1
     groups: dict[tuple[str, object], list[Host]] = {}
     for word, host in sorted(owned, key=lambda pair: not pair[1].is_planned):
         groups.setdefault((word, None if has_one_address else fleet.cluster_key(host)), []).append(host)
     has_one_cluster = len({cluster for _, cluster in groups}) == 1
-    return [
-        Estate(word, hosts, "" if has_one_cluster else f" at {min(host.address for host in hosts) or 'PROXMOX_HOST'}")
-        for (word, _), hosts in groups.items()
-    ]
+
+    def suffix(hosts: list[Host]) -> str:
+        return "" if has_one_cluster else f" at {min(host.address for host in hosts) or 'PROXMOX_HOST'}"
+
+    return [Estate(word, hosts, suffix(hosts), hostless.get(word)) for (word, _), hosts in groups.items()]
+
+
+def _owners_without_hosts(fleet: Fleet, empty_groups: Sequence[Host]) -> dict[str, Host]:
+    """Return each owner that an empty group names and no host does, with that group."""
+    hosts = (*fleet.hosts, *fleet.others) if empty_groups else ()
+    if any("owner" in host.unread for host in hosts):
+        return {}
+    with_hosts = set(map(declared_owner, hosts))
+    return {word: group for group in empty_groups if (word := declared_owner(group)) and word not in with_hosts}
 
 
 def survey(fleet: Fleet, estate: Estate, coverage: Callable[[], Coverage]) -> Survey:
