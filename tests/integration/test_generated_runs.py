@@ -122,6 +122,7 @@ def test_a_run_keeps_to_its_hosts_and_its_approval_and_tells_the_truth(ansible, 
 
     story = f"{yaml.safe_dump(plays)}\nlimit: {limit}\n{run.output}"
     failed = {host for host, counts in run.recap.items() if counts["failures"]}
+    unreachable = {host for host, counts in run.recap.items() if counts["unreachable"]}
     destroyed = {name for name, vmid in VMIDS.items() if vmid not in server.guests()}
     assert not any("not approved" in each.params.get("description", "") for each in server.writes), story
     assert not any(f"/{VMIDS['outsider']}" in each.path for each in server.writes), story
@@ -152,5 +153,8 @@ def test_a_run_keeps_to_its_hosts_and_its_approval_and_tells_the_truth(ansible, 
         alive, gone = set(results), gone | (done & set(results) if step.kind == "destroy" else set())
         if not alive:
             break
-    assert (run.code == 0) == (not failed), story
+    assert (run.code == 0) == (not failed and not unreachable), story
+    if unreachable:  # only a drift that could not look ends like this
+        assert run.code == 4, story
+        assert any(step.kind == "drift" and step.is_refused for step in steps), story
     assert run.code == 0 or not is_clean, story
