@@ -109,6 +109,7 @@ def unnamed_is_untouched(trial):
     if trial.after is None:
         return
     before, after, declaration = trial.before.values, trial.after.values, trial.declaration
+    after = _without_owner(after) if "owner" in declaration else after
     in_diff = {change["key"].partition(".")[0] for change in trial.check.get("changes", ())}
     named = {**declaration["config"], **declaration["disks"], **dict.fromkeys(_emptied(trial), "absent")}
     reborn = ("template", "name", "hostname", "vmgenid") if "clone" in declaration else ()
@@ -126,6 +127,18 @@ def unnamed_is_untouched(trial):
         assert {n: v for n, v in old.items() if n not in free} == {n: v for n, v in new.items() if n not in free}, key
     _assert_macs_kept(trial)
     _assert_boot_gains_nothing(trial)
+
+
+def _without_owner(values):
+    tags = ";".join(tag for tag in values.get("tags", "").split(";") if tag != "owner.shop")
+    description = re.sub(r"\s*\[steady\.proxmox owner: .*\]\s*", "", values.get("description", ""))
+    return {key: text for key, text in {**values, "tags": tags, "description": description}.items() if text}
+
+
+def the_guest_has_its_owner(trial):
+    if not trial.real.get("failed"):
+        assert "owner.shop" in trial.after.values["tags"].split(";")
+        assert f"[steady.proxmox owner: shop, vmid {VMID}, name web]" in trial.after.values["description"]
 
 
 def _without_defaults(key, parts):

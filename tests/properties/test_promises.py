@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, event, given, seed, settings
@@ -31,3 +32,13 @@ def test_every_promise_holds(number):
 
     holds()
     assert sum(applied) > len(applied) / 2, "most declarations must be carried out, or little is proved"
+
+
+@seed(3)
+@settings(SEEDED, max_examples=EXAMPLES // 10)
+@given(scenarios())
+def test_every_promise_holds_with_an_owner(scenario):
+    owned = {name: {**getattr(scenario, name), "owner": "shop"} for name in ("declaration", "respelled")}
+    with closing(Trial(replace(scenario, **owned))) as trial:
+        for promise in [] if trial.has_lost_a_volume else (*promises.ALL, promises.the_guest_has_its_owner):
+            promise(trial)
