@@ -1,4 +1,4 @@
-"""Which of the cluster's guests hold an address. Proxmox has no index of them, so each config is read."""
+"""Finds the guests that hold an address. Proxmox has no index of addresses, so each guest's config is read."""
 
 from __future__ import annotations
 
@@ -14,27 +14,30 @@ from ...cluster import Cluster
 
 
 class Holder(NamedTuple):
+    """A guest that has a static address or a MAC address."""
+
     vmid: int
     name: str
     label: str  # such as `vm web (101)`
 
 
 class Holders:
-    """One look serves all hosts of a task, however long that takes."""
+    """The cluster's guests by address. They are read once for all hosts of a task."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._found = cluster.shared.get("addresses", lambda: _look(cluster), since=-math.inf)
+        self._found = cluster.shared.get("addresses", lambda: _read_guests(cluster), since=-math.inf)
 
     def of(self, address: Address) -> list[Holder]:
+        """Return the guests that have the address. Templates do not count."""
         return [Holder(*each) for each in self._found["holders"].get(str(address), ())]
 
     @property
     def unread(self) -> list[int]:
-        """The guests that could not be read, as when their node is offline."""
+        """Return the vmids of the guests that could not be read, as when their node is offline."""
         return list(self._found["unread"])
 
 
-def _look(cluster: Cluster) -> dict[str, Any]:
+def _read_guests(cluster: Cluster) -> dict[str, Any]:
     holders: dict[str, list[Holder]] = {}
     unread = []
     for row in (row for row in cluster.listings.resources() if not row.template):
@@ -49,7 +52,7 @@ def _look(cluster: Cluster) -> dict[str, Any]:
 
 
 def read_listed(cluster: Cluster, row: Row) -> Guest | None:
-    """Return the guest wherever it is by now, or None if it is gone."""
+    """Return a listed guest, even if it has moved since, or None if it is gone. Fail if its node is offline."""
     if not cluster.nodes().get(row.node):
         raise Failure(f"{row.node} is offline.")
     return cluster.guests.if_there(TYPES[row.type], row.vmid, row.node) or cluster.guests.by_vmid(row.vmid)

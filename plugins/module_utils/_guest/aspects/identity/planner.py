@@ -13,7 +13,7 @@ from .holders import Holder, Holders
 
 
 def plan_identity(draft: Draft) -> None:
-    """Look at the other guests, but only if the plan introduces an address."""
+    """Refuse each address that the plan introduces and another guest has. Without a new one, read no other guest."""
     new = introduced(draft.found, draft.guest) if draft.steps else []
     new = [each for each in new if each.value not in draft.intent.addresses.values()]  # those were chosen as free
     if not new or _was_checked(draft):
@@ -25,21 +25,21 @@ def plan_identity(draft: Draft) -> None:
             f"it is not known whether one of them has the {new[0]}."
         )
     for address in new:
-        others = [holder.label for holder in holders.of(address) if _counts(draft, holder)]
+        others = [holder.label for holder in holders.of(address) if _is_conflict(draft, holder)]
         if others:
             with draft.apart(address.key):
-                raise Refusal(f"{some(others)} has the {_finding(draft, address)}. {_advice(draft, address)}")
+                raise Refusal(f"{some(others)} has the {_conflict_in_words(draft, address)}. {_advice(draft, address)}")
 
 
 def _was_checked(draft: Draft) -> bool:
-    """Return whether this only carries out a plan that has had the look, and inherits nothing beyond that."""
+    """Tell whether the run carries out a plan that was checked already, and inherits no further address."""
     reviewed = draft.past.reviewed
     inherited = [change for step in draft.steps for change in step.effect.announced if change.root == INHERITED]
     return bool(reviewed.changes) and not reviewed.unforeseen(inherited)
 
 
-def _counts(draft: Draft, holder: Holder) -> bool:
-    """Return False for the guest itself, and for a source that the same run turns into a template first."""
+def _is_conflict(draft: Draft, holder: Holder) -> bool:
+    """Tell whether the holder is another guest, and no source that the same run turns into a template first."""
     guest, source = draft.found, draft.cluster.expected_source
     if source and source.template and source.vmid == holder.vmid:
         return False
@@ -52,13 +52,14 @@ def _is_declared(draft: Draft, address: Address) -> bool:
     return bool(setting and setting.patch and address.option in setting.patch)
 
 
-def _finding(draft: Draft, address: Address) -> str:
+def _conflict_in_words(draft: Draft, address: Address) -> str:
     if _is_declared(draft, address):
         return f"{address} already"
     return f"{address}, which this guest would {'have too' if draft.found.exists else 'take over from its source'}"
 
 
 def _advice(draft: Draft, address: Address) -> str:
+    """Return the sentence that tells how to resolve the conflict."""
     if _is_declared(draft, address):
         return "Choose another, or take it from that guest in an earlier run."
     if address.is_mac and not draft.found.exists:

@@ -1,4 +1,4 @@
-"""Which addresses the cluster's guests use or claim. It refuses to answer unless every guest could be read."""
+"""Lists the addresses that the cluster's guests use or claim, and refuses unless every guest can be read."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from ...shared.config.ranges import ADDRESS_OPTIONS, nic_of, static_parts
 from .holders import read_listed
 
 GATEWAYS = ("gw", "gw6")
-RESERVED = "reserved"  # the state of a gateway and of a template's address, which keep no guest from holding its own
+RESERVED = "reserved"  # a gateway or a template's address: never chosen, but no reason to yield a claim
 
 
 class Use(NamedTuple):
+    """One guest's use of an address on a network."""
+
     address: str
     network: str
     state: str  # CLAIMED, HELD or RESERVED
@@ -25,13 +27,13 @@ class Use(NamedTuple):
     label: str  # such as `vm web (101)`
 
 
-def known_uses(cluster: Cluster) -> list[Use]:
-    """Return the uses as of one look, which serves all hosts of a task."""
+def cached_uses(cluster: Cluster) -> list[Use]:
+    """Return the uses as they were first read in this task, by any of its hosts."""
     return _uses(cluster, -math.inf)
 
 
-def present_uses(cluster: Cluster) -> list[Use]:
-    """Return the uses as of a look that begins after this call. The hosts that wait for one share it."""
+def fresh_uses(cluster: Cluster) -> list[Use]:
+    """Return the uses from a reading that begins after this call. Hosts that ask at the same time share it."""
     return _uses(cluster, time.monotonic())
 
 
@@ -55,7 +57,7 @@ def _uses(cluster: Cluster, since: float) -> list[Use]:
         raise Refusal(
             "this login does not see all guests, so no address is known to be free. Give it VM.Audit on /vms."
         )
-    found = cluster.shared.get("uses of addresses", lambda: _look(cluster, since), since)
+    found = cluster.shared.get("uses of addresses", lambda: _read_guests(cluster, since), since)
     if found["unread"]:
         raise Refusal(
             f"the guests {some(found['unread'])} cannot be read, as when their node is offline, so no address is known "
@@ -64,11 +66,12 @@ def _uses(cluster: Cluster, since: float) -> list[Use]:
     return list(map(Use._make, found["uses"]))
 
 
-def _look(cluster: Cluster, since: float) -> dict[str, Any]:
+def _read_guests(cluster: Cluster, since: float) -> dict[str, Any]:
     uses, unread = [], []
     for row in cluster.listings.resources(None if since == -math.inf else time.monotonic()):
         try:
             uses += uses_of(read_listed(cluster, row))
         except Failure:
-            unread += [] if row.template else [row.vmid]
+            if not row.template:
+                unread.append(row.vmid)
     return {"uses": uses, "unread": unread}

@@ -34,7 +34,7 @@ def read_owner(options: Options) -> Owner | None:
 
 
 def _final_backup(given: object) -> str | None:
-    """Return the storage, empty text if the backup is switched off, or None. Its own aspect refuses a bad value."""
+    """Return the storage, empty text if the backup is off, or None if not given. The aspect backup validates it."""
     if is_blank(given):
         return None
     storage = str(given).strip()
@@ -42,14 +42,17 @@ def _final_backup(given: object) -> str | None:
 
 
 class OwnerAspect(Aspect):
+    """The option `owner`, which a guest carries as a tag and as a mark in its description."""
+
     def read(self, declaration: Declaration, options: Options) -> Owner | None:
         return read_owner(options)
 
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
-        old, new = _shown(before), _shown(after)
+        old, new = _diff_values(before), _diff_values(after)
         return [Change(key, old[key], new[key]) for key in old if old[key] != new[key]]
 
     def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
+        """Put the owner into a destruction's plan, so that the run can check that the guest still has it."""
         owner = draft.declaration.given(Owner)
         return [Change(OWNER_KEY, owner.word, None)] if owner and owner.word and owner_of(draft.guest) else []
 
@@ -58,6 +61,7 @@ class OwnerAspect(Aspect):
         return {OWNER_KEY: owner.word or REMOVED} if owner else {}
 
     def check_privileges(self, check: PrivilegeCheck) -> None:
+        """Require the privileges to write the description, and the old and the new owner's tag."""
         owner = check.declaration.given(Owner)
         if owner and not check.declaration.absent:
             words = {*owners_in(check.guest.values.get("tags")), *filter(None, [owner.word])}
@@ -70,7 +74,7 @@ class OwnerAspect(Aspect):
         return {"owner": mark.word if mark else None}
 
 
-def _shown(guest: Guest) -> dict[str, str | None]:
+def _diff_values(guest: Guest) -> dict[str, str | None]:
     mark = own_mark(guest)
     return {OWNER_KEY: owner_of(guest), f"{OWNER_KEY}.final_backup": mark.final_backup if mark else None}
 

@@ -27,7 +27,7 @@ from ...shared.writing import add_write
 
 
 def plan_owner(draft: Draft) -> None:
-    """Give the guest its owner's tag and mark in one write, or take both away."""
+    """Plan one write that sets or removes the owner's tag and mark, and removes a new guest's creation note."""
     owner, guest = draft.declaration.given(Owner), draft.guest
     if owner is None:
         return
@@ -36,12 +36,12 @@ def plan_owner(draft: Draft) -> None:
     words, description = [owner.word] if owner.word else [], guest.values.get("description")
     mark = _wanted_mark(draft, owner)
     is_tagged = owners_in(guest.values.get("tags")) == words
-    found_notes = [note for note in notes.notes_in(description) if note.startswith(creation_note(""))]
-    if is_tagged and mark_of(guest) == mark and not found_notes:
+    creation_notes = [note for note in notes.notes_in(description) if note.startswith(creation_note(""))]
+    if is_tagged and mark_of(guest) == mark and not creation_notes:
         return
-    kept = [tag for tag in TAGS.split(guest.values.get("tags", "")) if not word_in(tag)]
-    tags = {} if is_tagged else {"tags": ";".join([*kept, *(TAG_PREFIX + word for word in words)])}
-    values = {**tags, "description": with_mark(notes.without_note(description, *found_notes), mark)}
+    other_tags = [tag for tag in TAGS.split(guest.values.get("tags", "")) if not word_in(tag)]
+    tags = {} if is_tagged else {"tags": ";".join([*other_tags, *(TAG_PREFIX + word for word in words)])}
+    values = {**tags, "description": with_mark(notes.without_note(description, *creation_notes), mark)}
     sets = {key: text for key, text in values.items() if text}
     write = Write(sets, tuple(key for key in values if key not in sets and key in guest.values))
     add_write(draft, WriteNotes(write, f"mark it as a guest of {owner.word}" if mark else "remove its owner"))
@@ -59,6 +59,7 @@ def check_owner_before_destroy(draft: Draft) -> None:
 
 
 def _wanted_mark(draft: Draft, owner: Owner) -> OwnerMark | None:
+    """Return the mark to write. It keeps its final backup storage unless one is declared."""
     if owner.word is None:
         return None
     found = own_mark(draft.guest)
@@ -67,6 +68,7 @@ def _wanted_mark(draft: Draft, owner: Owner) -> OwnerMark | None:
 
 
 def _refuse_contradicting_tags(draft: Draft, owner: Owner) -> None:
+    """Refuse declared tags that add another owner's tag, or remove this owner's."""
     setting = draft.spec(Config).setting("tags")
     declared = (setting.patch or {tag: tag for tag in TAGS.split(setting.text or "")}) if setting else {}
     for tag, is_wanted in declared.items():
