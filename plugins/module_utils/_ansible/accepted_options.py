@@ -10,14 +10,14 @@ from .._model.errors import subject_of
 
 _BY_KEY = ("config", "extra_config", "disks")
 # Without one of these, the same guest is meant, and the rest is planned as it would be with it.
-_DISPENSABLE = ("cipassword", "user_data", "firewall", "backup_jobs", "replication", "ha", "snapshots", "safeguard")
+_SEPARABLE = ("cipassword", "user_data", "firewall", "backup_jobs", "replication", "ha", "snapshots", "safeguard")
 
 
 def without_refused(options: Options, reasons: Iterable[str]) -> Options | None:
     """Return the options without what these reasons are about, or None if the rest means nothing without it."""
     rest = dict(options)
     for option, _, key in (subject_of(reason).partition(".") for reason in reasons):
-        if option in _DISPENSABLE and option in rest:
+        if option in _SEPARABLE and option in rest:
             rest[option] = None
         elif option in _BY_KEY and key and isinstance(rest.get(option), (Mapping, list)):
             entries = by_slot(rest[option]) if option == "disks" else rest[option]

@@ -101,7 +101,7 @@ def validated(name: str, definition: ModuleDefinition, arguments: Mapping[str, A
     lead = f"steady.proxmox.{name}"
     spec, secrets = keeping_types(definition.spec), secrets_in(arguments, definition.spec)
     result = ArgumentSpecValidator(spec).validate(dict(arguments))
-    sound: dict[str, Any] = {}
+    valid: dict[str, Any] = {}
     with about(lead):
         refuse_yaml_typos(arguments)  # first, or a typo such as {cores:4} would be called an unknown option
     with Refusals() as refusals:
@@ -111,9 +111,9 @@ def validated(name: str, definition: ModuleDefinition, arguments: Mapping[str, A
                 _refuse_unknown(arguments, definition.spec, given)
                 if result.error_messages:
                     _refuse_invalid(option, spec[option], given, secrets)
-                sound.update(given)
-        if refusals.reasons and ("type" in sound or "type" not in arguments):
-            refuse_unreadable(definition, sound)
+                valid.update(given)
+        if refusals.reasons and ("type" in valid or "type" not in arguments):
+            refuse_unreadable(definition, valid)
     if result.error_messages:
         raise Refusal(*masked(result.error_messages, secrets))
     return dict(result.validated_parameters)

@@ -51,7 +51,9 @@ class ModuleDefinition:
     writes: bool = True
 
     def guest_type(self, options: Options) -> GuestType | None:
-        return TYPES[options["type"]] if "type" in self.spec else self.module.type if self.module else None
+        if "type" in self.spec:
+            return TYPES[options["type"]]
+        return self.module.type if self.module else None
 
     def whole_name(self, option: str) -> str:
         """Return what a whole declaration calls one of its options."""

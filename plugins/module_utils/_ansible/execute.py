@@ -89,11 +89,8 @@ class Call:
         """Return the masked result of work on the declared guest, or on the one that `handle` means."""
 
         def attempt() -> Result:
-            mode = Mode(
-                self._context.check_mode,
-                not self._definition.writes,
-                bound=self._definition.whole and self._definition.writes,
-            )
+            writes, whole = self._definition.writes, self._definition.whole
+            mode = Mode(check=self._context.check_mode, plans_only=not writes, follows_plan=whole and writes)
             try:
                 self._run = self._read_run(self._options, mode, handle, audit)
             except Refusal as refusal:
@@ -166,7 +163,7 @@ class Call:
         variables = self._run.declaration.spec(Config).variables if self._run else []
         result["warnings"] = [
             *(fit_to_show(text, options, self.secrets, variables) for text in result.get("warnings", ())),
-            *(self._lead + text for text in dict.fromkeys(self._input_warnings)),
+            *(self._prefix + text for text in dict.fromkeys(self._input_warnings)),
             *dict.fromkeys(self._connection_warnings),
         ]
         if "msg" in result:  # a refusal is our own text, and quotes no variable
@@ -177,10 +174,10 @@ class Call:
         text = str(error)
         if isinstance(error, ApiError):
             text = f"could not read it. {explained(error, self._options['wait_timeout'])}"
-        return (
-            failure_of(self._run, text) if self._run else {"failed": True, "changed": False, "msg": self._lead + text}
-        )
+        if self._run:
+            return failure_of(self._run, text)
+        return {"failed": True, "changed": False, "msg": self._prefix + text}
 
     @property
-    def _lead(self) -> str:
+    def _prefix(self) -> str:
         return f"{self._target}: " if self._target else ""

@@ -27,8 +27,13 @@ from .._model.values import Text
 
 
 def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    """Return the result of guest_info: the guest that the options name, or else all that match its filters."""
     if options.get("vmid") is not None or options.get("name") or options.get("guest"):
-        return cluster.retry_if_moved(lambda: _one(cluster, options, secrets))
+        return cluster.retry_if_moved(lambda: _read_one(cluster, options, secrets))
+    return _read_matching(cluster, options)
+
+
+def _read_matching(cluster: Cluster, options: Mapping[str, Any]) -> dict[str, Any]:
     node = optional(options, "node", Text())
     if node and node not in cluster.nodes():
         raise Refusal(f"node: the cluster has no node {node!r}, only {listed(sorted(cluster.nodes()))}.")
@@ -52,7 +57,7 @@ def read_info(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[
     return {"changed": False, "guests": guests, "unreadable": unreadable}
 
 
-def _one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+def _read_one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
     target = read_target(None, options)
     guest = locate(cluster, target, read_declaration((), target.type, {}, whole=False), check_mode=True, writes=False)
     if guest:
@@ -60,8 +65,8 @@ def _one(cluster: Cluster, options: Mapping[str, Any], secrets: Collection[str])
         if _matches(options, guest.type.api, guest.values.get("tags", ""), pool):
             handle = Handle(guest.type.name, guest.vmid, guest.name, guest.node, cluster.client.connection.address)
             described = _described(cluster, replace(guest, pool=pool))
-            reviewed = publish(replace(target.handle, reviewed=None) if target.handle.predicted else handle, secrets)
-            return {"changed": False, "guest": reviewed, "guests": [described], "unreadable": []}
+            published = publish(replace(target.handle, reviewed=None) if target.handle.predicted else handle, secrets)
+            return {"changed": False, "guest": published, "guests": [described], "unreadable": []}
     return {"changed": False, "guests": [], "unreadable": []}
 
 
@@ -80,16 +85,16 @@ def _described(cluster: Cluster, guest: Guest) -> dict[str, Any]:
         "vmid": guest.vmid,
         "name": guest.name,
         "type": guest.type.name,
-        **reduce(_joined, parts),
+        **reduce(_merged, parts),
         "pending": guest.waiting,
         "lock": guest.lock,
     }
 
 
-def _joined(one: Mapping[str, Any], other: Mapping[str, Any]) -> Mapping[str, Any]:
+def _merged(one: Mapping[str, Any], other: Mapping[str, Any]) -> Mapping[str, Any]:
     """Merge at any depth, as the firewall also describes a sub-option of each NIC."""
     shared = [key for key in other if isinstance(one.get(key), Mapping)]
-    return {**one, **other, **{key: _joined(one[key], other[key]) for key in shared}}
+    return {**one, **other, **{key: _merged(one[key], other[key]) for key in shared}}
 
 
 def _listed_power(row: Row, guest: Guest) -> Power | None:

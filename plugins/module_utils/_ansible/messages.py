@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 from .._model.errors import one_line
 
 STARS = "*" * 8
-_PLAIN_RUN = re.compile("[A-Za-z0-9]+")
-_SHORTEST_BARE = 4  # a variable that is 1 or on is no secret, and would blot out half of a message
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
+_SHORTEST_SECRET = 4  # a variable that is 1 or on is no secret, and would blot out half of a message
 
 
 def fit_to_show(message: str, options: Mapping[str, Any], secrets: Collection[str], variables: Collection[str]) -> str:
@@ -43,8 +43,8 @@ def _without_echoes(message: str, secrets: Collection[str]) -> str:
     """Ansible masks a secret only as it was given, and a server or proxy may echo it as it was sent or stored."""
     for secret in sorted({secret.strip() for secret in secrets} - {""}, key=len, reverse=True):
         # Building the pattern is slow, and each spelling but base64 keeps the secret's letters and digits.
-        plain = _PLAIN_RUN.findall(secret)
-        if len(secret) <= len(message) and (all(run in message for run in plain) or _packed(secret) in message):
+        plain = _ALPHANUMERIC.findall(secret)
+        if len(secret) <= len(message) and (all(run in message for run in plain) or _base64(secret) in message):
             message = re.sub(_any_spelling(secret), STARS, message)
     return message
 
@@ -52,21 +52,21 @@ def _without_echoes(message: str, secrets: Collection[str]) -> str:
 def _without_variables(message: str, variables: Collection[str]) -> str:
     """Of each NAME=value, the value."""
     pairs = [variable.partition("=") for variable in variables]
-    message = _without_echoes(message, [value for _, _, value in pairs if len(value) >= _SHORTEST_BARE])
+    message = _without_echoes(message, [value for _, _, value in pairs if len(value) >= _SHORTEST_SECRET])
     for name, _, value in pairs:
-        if 0 < len(value) < _SHORTEST_BARE:
+        if 0 < len(value) < _SHORTEST_SECRET:
             message = re.sub(rf"({re.escape(name)}(?:=|%3[Dd]))(?:{_any_spelling(value)})", rf"\1{STARS}", message)
     return message
 
 
-def _packed(secret: str) -> str:
+def _base64(secret: str) -> str:
     return base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")
 
 
 def _any_spelling(secret: str) -> str:
     """Character by character, since no two encoders agree on which ones need it."""
     spelled = "".join(map(_spellings_of, secret))
-    return f"{spelled}|{re.escape(_packed(secret))}=*" if len(secret) >= _SHORTEST_BARE else spelled
+    return f"{spelled}|{re.escape(_base64(secret))}=*" if len(secret) >= _SHORTEST_SECRET else spelled
 
 
 def _spellings_of(character: str) -> str:

@@ -42,9 +42,11 @@ class Journal:
 
     def account(self) -> str:
         """Return the writes in words, for a failure's message, as Ansible shows no diff for a failed task."""
-        groups = {"Already done": True, "Sent without an answer, so perhaps done": False}
-        said = {lead: [each.says for each in self.entries if each.answered is kind] for lead, kind in groups.items()}
-        return "".join(f" {lead}: {'; '.join(items)}." for lead, items in said.items() if items)
+        groups = {
+            "Already done": [entry.says for entry in self.entries if entry.answered],
+            "Sent without an answer, so perhaps done": [entry.says for entry in self.entries if not entry.answered],
+        }
+        return "".join(f" {heading}: {'; '.join(writes)}." for heading, writes in groups.items() if writes)
 
     def changes(self, reviewed: ReviewedPlan) -> list[Change]:
         """Return the changes made; in the plan's words where the writes did just what its operations were to do.
@@ -57,20 +59,20 @@ class Journal:
         entries = [entry for entry in self.entries if entry.answered]
         done = [change for entry in entries for change in entry.changes]
         for root in dict.fromkeys(change.root for change in (*reviewed.changes, *done)):
-            if _alike(reviewed, _under(root, reviewed.effects), _under(root, done), starts):
-                changes += _under(root, reviewed.changes)
+            if _went_as_planned(reviewed, _with_root(root, reviewed.effects), _with_root(root, done), starts):
+                changes += _with_root(root, reviewed.changes)
             else:
-                net = merged(_under(root, entry.changes) for entry in entries)
-                planned = _under(root, reviewed.changes)
+                net = merged(_with_root(root, entry.changes) for entry in entries)
+                planned = _with_root(root, reviewed.changes)
                 changes += planned if Counter(net) == Counter(planned) else net
         return changes if entries else []
 
 
-def _under(root: str, changes: Iterable[Change]) -> list[Change]:
+def _with_root(root: str, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if change.root == root]
 
 
-def _alike(
+def _went_as_planned(
     reviewed: ReviewedPlan, planned: Sequence[Change], done: Sequence[Change], starts: Collection[object]
 ) -> bool:
     return len(planned) == len(done) and all(

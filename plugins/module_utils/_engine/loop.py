@@ -122,11 +122,11 @@ class Loop(ABC):
         if first and (first in self._unverified or self._done.count(first) >= _MAX_REPEATS):
             raise Failure(
                 f"Proxmox accepted the request to {first.says}, but reading the {self.noun} back shows: "
-                f"{'; '.join(self._left_undone(plan))}. Look for something else that edits the {self.noun}, "
+                f"{'; '.join(self._describe_remaining(plan))}. Look for something else that edits the {self.noun}, "
                 "or declare the value as Proxmox keeps it."
             )
 
-    def _left_undone(self, plan: Any) -> list[str]:
+    def _describe_remaining(self, plan: Any) -> list[str]:
         """Word what the plan's first step is still to do."""
         return still_differing(plan.steps[0].changes)
 

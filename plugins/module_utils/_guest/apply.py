@@ -35,17 +35,17 @@ class Applier(Loop):
         reviewed: ReviewedPlan,
         journal: Journal,
         check_namesake: NamesakeCheck = lambda _: None,
-        conclude: Callable[[], object] = lambda: None,
+        gather_results: Callable[[], object] = lambda: None,
     ) -> None:
         """`conclude` gathers the run's results, before an operation that must wait for them."""
         self.warnings: list[str] = []
         super().__init__(
             tracker.cluster, GuestSender(tracker, journal, self.warnings, check_namesake), reviewed, journal
         )
-        self._tracker, self._planner, self._conclude = tracker, planner, conclude
+        self._tracker, self._planner, self._gather_results = tracker, planner, gather_results
         self._cluster = tracker.cluster
-        self._left: list[str] = []  # the volumes that the latest write was to free, and did not
-        self._not_freed: list[str] = []
+        self._leftovers: list[str] = []  # the volumes that the latest write was to free, and did not
+        self._leftover_messages: list[str] = []
 
     @property
     def guest(self) -> Guest | None:
@@ -59,9 +59,9 @@ class Applier(Loop):
         self._tracker.may_go = plan.guest is None
         super().converge(plan)
         self._require_destroyed(plan)
-        if self._not_freed:  # only now, so that a leftover does not leave the guest half done
-            self.warnings[:] = [text for text in self.warnings if text not in self._not_freed]
-            raise Failure(" ".join(self._not_freed))
+        if self._leftover_messages:  # only now, so that a leftover does not leave the guest completion done
+            self.warnings[:] = [text for text in self.warnings if text not in self._leftover_messages]
+            raise Failure(" ".join(self._leftover_messages))
 
     def _plan_again(self) -> Plan:
         return self._cluster.retry_if_moved(self._plan, self._tracker.reread)
@@ -84,20 +84,20 @@ class Applier(Loop):
         super()._stop_on_new_harm(plan)
 
     def _carry_out(self, steps: Sequence[Step]) -> None:
-        step, *halves = steps
+        step, *completions = steps
         if step.operation.concludes:
-            self._conclude()
+            self._gather_results()
         if self._attempt(step) is not Sent.NOT_DONE:
-            for half in halves:
-                while self._is_due(half) and self._attempt(half) in (Sent.NOT_DONE, Sent.OVERTAKEN):
+            for completion in completions:
+                while self._is_due(completion) and self._attempt(completion) in (Sent.NOT_DONE, Sent.OVERTAKEN):
                     pass
 
     def _attempt(self, step: Any) -> Sent:
         self._tracker.expect_name(step.effect.guest.name)
         return super()._attempt(step)
 
-    def _is_due(self, half: Step) -> bool:
-        guest, expected = self.guest, (half.completes or {}).items()
+    def _is_due(self, completion: Step) -> bool:
+        guest, expected = self.guest, (completion.completes or {}).items()
         return guest is not None and all(guest.type.field(k).same(text, guest.values.get(k)) for k, text in expected)
 
     def _read_afresh(self) -> None:
@@ -117,13 +117,13 @@ class Applier(Loop):
         super()._record_landed(step)
 
     def _look_for_leftovers(self, step: Step) -> None:
-        self._left = left_behind(self._cluster, step, self.guest, self.warnings)
-        messages = [not_freed(step, self.guest, volume) for volume in self._left]
-        self._not_freed += messages
+        self._leftovers = left_behind(self._cluster, step, self.guest, self.warnings)
+        messages = [not_freed(step, self.guest, volume) for volume in self._leftovers]
+        self._leftover_messages += messages
         self.warnings += messages  # in case the run fails for another reason
 
     def _changes_made(self, step: engine.Step) -> Sequence[Change]:
-        left, self._left = self._left, []
+        left, self._leftovers = self._leftovers, []
         return with_leftovers(step.changes, left)
 
     def _record(self, step: Step) -> None:
@@ -135,7 +135,7 @@ class Applier(Loop):
         guest = operation.sent_to(self._tracker.guest)
         return explained(error, self._sender.wait.seconds, guest, isinstance(operation, GuestCreation))
 
-    def _left_undone(self, plan: Plan) -> list[str]:
+    def _describe_remaining(self, plan: Plan) -> list[str]:
         """Raises instead if the same operation would now harm another volume, which has taken the name."""
         beyond = self.reviewed.updated_for(self.guest).excess(ReviewedPlan.of(plan, with_effects=False))
         self._stop_for([harm for harm in beyond.harms if harm.slot], beyond)

@@ -42,7 +42,7 @@ class Attachments:
         return max(time.monotonic() - MAX_AGE, self._cluster.shared.get(_LAST_ATTACHED, float, since=0))
 
     def users(self, volume: str, guest: Guest) -> list[tuple[Guest, str]]:
-        """Each other guest that has it, with the slot. On another node, a local volume's name means another volume."""
+        """Each other guest that has it, with the slot. On another node, a local volume's name matches another volume."""
         return self._holders(volume, guest, lambda held: _is(held, volume))
 
     def linked_clones(self, base: str, template: Guest) -> list[Guest]:
@@ -50,16 +50,16 @@ class Attachments:
         holders = self._holders(base, template, lambda held: held.startswith(f"{base}/"))
         return list({clone.vmid: clone for clone, _ in holders}.values())
 
-    def _holders(self, volume: str, guest: Guest, means: Callable[[str], bool]) -> list[tuple[Guest, str]]:
+    def _holders(self, volume: str, guest: Guest, matches: Callable[[str], bool]) -> list[tuple[Guest, str]]:
         cluster = self._cluster
         nodes = {row.node for row in cluster.listings.resources(self._since) if row.vmid != guest.vmid}
         if nodes - {guest.node}:
             storage = cluster.storages(guest.node).get(volume.partition(":")[0])
             nodes &= {guest.node} if storage and not storage.shared else nodes
-        seen = {vmid for node in sorted(nodes) for vmid, held in self._attached_on(node, guest) or () if means(held)}
+        seen = {vmid for node in sorted(nodes) for vmid, held in self._attached_on(node, guest) or () if matches(held)}
         # The look may be some seconds old, and nothing is refused for what has been mended since.
         found = filter(None, (cluster.guests.by_vmid(vmid) for vmid in sorted(seen - {guest.vmid})))
-        return [(user, drive.slot) for user in found for drive in _attached(user) if means(drive.volume)]
+        return [(user, drive.slot) for user in found for drive in _attached(user) if matches(drive.volume)]
 
     def _attached_on(self, node: str, asker: Guest) -> Any:
         if node not in self._by_node:

@@ -29,7 +29,17 @@ from .outlook import Outlook
 T = TypeVar("T")
 REPLICATION_JOBS = "cluster/replication"
 _MAX_MOVES = 3
-_LINKING = ("dir", "nfs", "cifs", "glusterfs", "btrfs", "lvmthin", "zfspool", "zfs", "rbd")  # have base volumes
+_TYPES_WITH_LINKED_CLONES = (
+    "dir",
+    "nfs",
+    "cifs",
+    "glusterfs",
+    "btrfs",
+    "lvmthin",
+    "zfspool",
+    "zfs",
+    "rbd",
+)  # have base volumes
 
 
 class Cluster:
@@ -57,7 +67,7 @@ class Cluster:
         self.client.waiter, self.expected_source, self.outlook = waiter, None, Outlook()
         self.forget()
 
-    def _once(self, question: str, ask: Callable[[], T]) -> T:
+    def _remembered(self, question: str, ask: Callable[[], T]) -> T:
         if question not in self._known:
             self._known[question] = ask()
         return self._known[question]
@@ -68,7 +78,7 @@ class Cluster:
 
     def read(self, path: str) -> Any:
         """The answer to a GET, asked for once until an operation may have changed it."""
-        return self.outlook.over(path, self._once(path, lambda: self.client.get(path)))
+        return self.outlook.over(path, self._remembered(path, lambda: self.client.get(path)))
 
     def read_lasting(self, path: str, /, **params: str | int) -> Any:
         """For what the cluster has and no operation changes. None if this login may not read it."""
@@ -159,7 +169,7 @@ class Cluster:
 
     def pool(self, guest: Guest, likely: str) -> str:
         """`likely` is the declared pool, if any."""
-        return self._once(f"pool of {guest.vmid}", lambda: self._pool(guest, likely))
+        return self._remembered(f"pool of {guest.vmid}", lambda: self._pool(guest, likely))
 
     def _pool(self, guest: Guest, likely: str) -> str:
         named = likely not in ("", ABSENT)
@@ -190,7 +200,7 @@ class Cluster:
 
     def snapshots(self, guest: Guest) -> Mapping[str, Guest]:
         path = real_path(guest)
-        return self._once(
+        return self._remembered(
             f"snapshots of {path}", lambda: self.guests.snapshots(guest, path, self.snapshot_names(guest))
         )
 
@@ -222,12 +232,12 @@ class Cluster:
     def can_link(self, source: Guest, snapshot: str | None) -> bool:
         if source is self.expected_source:
             storages = self.storages(source.node)
-            homes = [
+            places = [
                 storages.get(drive.storage or "")
                 for drive in source.drives()
                 if drive.kind == DISK and not drive.unused
             ]
-            return source.template and all(home is None or home.type in _LINKING for home in homes)
+            return source.template and all(place is None or place.type in _TYPES_WITH_LINKED_CLONES for place in places)
         path, snapname = f"{source.path}/feature", {"snapname": snapshot} if snapshot else {}
         answer = self._lasting(f"{path} {snapshot}", lambda: self.client.get(path, feature="clone", **snapname))
         return bool(truth(answer.get("hasFeature")))

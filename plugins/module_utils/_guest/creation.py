@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Callable
 
 from .._api.errors import ApiError, Busy, Missing, ReplyLost, Taken, Unfinished
@@ -17,16 +18,16 @@ EXCLUDED_IDS = "excluded_ids"  # in `Guest.related` of a guest without an id: th
 
 
 def create_guest(
-    cluster: Cluster, operation: GuestCreation, new: Guest, warnings: list[str], unanswered: Callable[[], None]
+    cluster: Cluster, operation: GuestCreation, new: Guest, warnings: list[str], record_unanswered: Callable[[], None]
 ) -> Guest:
     """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
-    client, node, request = cluster.client, operation.node, operation.request(new)
+    client, node = cluster.client, operation.node
     vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range, new.related.get(EXCLUDED_IDS, ()))
     vmid = new.vmid or vmids.pick()
     wait, races_lost, may_be_ours = client.waiter.wait(RETRY), 0, False
     while True:
         try:
-            warnings += operation.send(cluster, new, request.with_params(**{operation.id_parameter: vmid}))
+            warnings += operation.send(cluster, new, operation.request(replace(new, vmid=vmid)))
         except (Busy, Taken, ReplyLost) as caught:
             error: ApiError = caught
         except Missing as caught:
@@ -34,39 +35,44 @@ def create_guest(
                 raise ReplyLost(f"a reply was lost, and then the source left its node ({caught})") from None
             raise
         except Unfinished:
-            unanswered()
+            record_unanswered()
             raise
         else:
-            unanswered()  # until the guest is seen
-            guest = cluster.guests.await_creation(vmid, new.type, node)
-            if guest is None or not _is_the_one(guest, new):
-                raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
-            cluster.forget()  # a restore brings a firewall to an id that had none
-            cluster.assume_stopped(guest)  # none of our calls starts it, and its lock has only just gone
-            return guest
+            record_unanswered()  # until the guest is seen
+            return _read_created(cluster, new, vmid, node)
         may_be_ours = may_be_ours or isinstance(error, ReplyLost)
         if may_be_ours:
-            unanswered()
-        lost = isinstance(error, Taken) and not new.vmid
+            record_unanswered()
+        has_lost_race = isinstance(error, Taken) and not new.vmid
         if may_be_ours or (isinstance(error, Taken) and new.vmid):
             try:
                 holder = cluster.guests.await_creation(vmid, new.type, node)
             except Invisible:
                 if new.vmid:
                     raise
-                lost = True
+                has_lost_race = True
             else:
                 if holder and _is_the_one(holder, new):
                     cluster.forget()
                     return holder
                 if holder and new.vmid:
                     raise Failure(f"vmid {vmid} has just been taken by {holder}, which was left alone. Choose another.")
-                lost = holder is not None
+                has_lost_race = holder is not None
         if not wait.pause(f"waiting to {operation.says}: {error}"):
             raise error
-        if lost:
+        if has_lost_race:
             races_lost, may_be_ours = races_lost + 1, False
             vmid = vmids.pick(races_lost)
+
+
+def _read_created(cluster: Cluster, new: Guest, vmid: int, node: str) -> Guest:
+    """Return the guest that a successful task has created. Raises Failure if the id is free or another guest's."""
+    guest = cluster.guests.await_creation(vmid, new.type, node)
+    if guest is None or not _is_the_one(guest, new):
+        raise Failure(f"its task succeeded, but vmid {vmid} is now {guest or 'free'}. Run again.")
+    cluster.forget()  # A restore brings a firewall to an id that had none.
+    cluster.assume_stopped(guest)  # None of our calls starts the guest, and its lock has only just gone.
+    return guest
 
 
 def _is_the_one(guest: Guest, new: Guest) -> bool:

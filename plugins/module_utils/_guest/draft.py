@@ -21,7 +21,7 @@ from .cluster import Cluster
 from .comparing import ReviewedPlan
 from .declaration import Declaration
 from .dependent_refusals import with_independent
-from .operation import Effect, Operation
+from .operation import Effect, GuestCreation, Operation
 from .plan import Intent, Plan, Step, changes_of
 from .volumes import owners
 
@@ -68,8 +68,8 @@ class Draft:
         self._aspects = declaration.aspects
         self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
         self._attachments = Attachments(cluster)
-        self._to_come: Sequence[Stage] = ()
-        self._foreseen: Draft | None = None
+        self._later_stages: Sequence[Stage] = ()
+        self._trial: Draft | None = None  # what `look_ahead` has planned for the current stage
         self._refused: tuple[str, ...] = ()
 
     def run_stages(self, stages: Sequence[Stage]) -> None:
@@ -82,36 +82,53 @@ class Draft:
         self._raise_refused()
 
     def _plan_stages(self, stages: Sequence[Stage]) -> None:
-        lacks_work = False  # of a stage that gave up halfway, so the guest is not as the later ones would meet it
+        is_incomplete = False  # A stage was refused halfway, so the guest is not as the later ones would meet it.
         for index, stage in enumerate(stages):
-            if lacks_work and not stage.independent:
+            if is_incomplete and not stage.independent:
                 continue
-            self.stage, self._to_come, self._foreseen, planned = stage.name, stages[index + 1 :], None, len(self.steps)
+            self.stage, self._later_stages, self._trial = stage.name, stages[index + 1 :], None
+            step_count = len(self.steps)
             try:
                 stage.plan(self)
             except Refusal as refusal:
                 self._refused = with_independent(self._refused, refusal)
-                if isinstance(refusal, FinalRefusal) or not (self.guest.node or stage.independent):
+                lacks_guest = not (self.guest.node or stage.independent)  # The guest's creation was refused.
+                if isinstance(refusal, FinalRefusal) or lacks_guest:
                     return
-                lacks_work |= not stage.independent
+                is_incomplete |= not stage.independent
                 continue
-            if self._foreseen and len(self.steps) == planned:  # so it comes true, and nothing is read twice
-                warnings = [*self.warnings, *self._foreseen.warnings]
-                vars(self).update(vars(self._foreseen), warnings=warnings, _refused=self._refused)
+            if len(self.steps) > step_count:
+                if any(isinstance(step.operation, GuestCreation) for step in self.steps[step_count:]):
+                    self._baseline = self.guest  # A new guest's settings are compared with those it is created with.
+            elif self._trial:
+                self._adopt(self._trial)
                 return
 
     def look_ahead(self) -> list[Step]:
-        """The steps of the later stages, if this one were to add none."""
-        if self._foreseen is None:
-            trial = copy(self)
-            vars(trial).update(
-                {name: copy(part) for name, part in vars(self).items() if isinstance(part, (list, dict, set))}
-            )
-            trial._plan_stages(self._to_come)
+        """Return the steps that the later stages would plan if the current stage added no more.
+
+        Raises FinalRefusal if one of them is refused.
+        """
+        if self._trial is None:
+            trial = self._copy()
+            trial._plan_stages(self._later_stages)
             if trial._refused != self._refused:
                 raise FinalRefusal(*trial._refused[len(self._refused) :])
-            self._foreseen = trial
-        return self._foreseen.steps[len(self.steps) :]
+            self._trial = trial
+        return self._trial.steps[len(self.steps) :]
+
+    def _copy(self) -> Draft:
+        """Return a draft on which planning leaves this one unchanged."""
+        other = copy(self)
+        other.steps, other.warnings = list(self.steps), list(self.warnings)
+        other._unknown, other._leaves = set(self._unknown), dict(self._leaves)
+        other._first_names = dict(self._first_names)
+        return other
+
+    def _adopt(self, trial: Draft) -> None:
+        """Reuse the look-ahead plan, so that both plans agree and nothing is read twice."""
+        warnings = [*self.warnings, *trial.warnings]
+        vars(self).update(vars(trial), warnings=warnings, _refused=self._refused)
 
     @contextmanager
     def apart(self, subject: str = "") -> Iterator[None]:
@@ -210,10 +227,6 @@ class Draft:
 
     def intend(self, **fields: Any) -> None:
         self.intent = replace(self.intent, **fields)
-
-    def rebase(self) -> None:
-        """Report only what changes from here on; a new guest's settings are compared with what it is born with."""
-        self._baseline = self.guest
 
     def add(self, operation: Operation, completes: tuple[str, ...] | None = None) -> None:
         """`completes` marks the second half of the step before, and names the keys that must then be as predicted."""

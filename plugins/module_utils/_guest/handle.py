@@ -57,8 +57,8 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
     first_letters = {secret[:1] for secret in secrets}
     alphabet = "".join(letter for letter in string.ascii_letters if letter not in first_letters)[:32]
     encoded = base64.b32encode(zlib.compress(json.dumps(handle, default=_as_data).encode())).decode().rstrip("=")
-    reviewed = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
-    return {**reviewed, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
+    readable = {"vmid": handle.vmid, "name": handle.name, "type": handle.type, "node": handle.node}
+    return {**readable, OPAQUE: alphabet + encoded.translate(str.maketrans(_BASE32, alphabet))}
 
 
 def read_handle(given: Mapping[str, Any] | None) -> Handle:

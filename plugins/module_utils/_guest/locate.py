@@ -57,10 +57,7 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
         find = guests.by_vmid if check_mode else guests.await_creation
         guest = find(target.vmid, target.type, target.node)
     else:
-        guest = _ours_among_namesakes(cluster, target.name or "", declaration)
-        guest = guest or cluster.names.find(target.name or "", certain=writes)
-        if guest is None and writes and declaration.new_pool and _waited_for_hidden_clones(cluster):
-            guest = cluster.names.find(target.name or "", certain=writes)
+        guest = _find_by_name(cluster, target.name or "", declaration, certain=writes)
         if guest and guest.vmid and guest.lock in CREATION_LOCKS and not check_mode:
             created = guests.await_creation(guest.vmid, guest.type, guest.node)
             is_same = created and same_name(created.name or "", target.name or "")
@@ -68,10 +65,23 @@ def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mod
     _refuse_renaming_by_name(target, declaration)
     if guest is None or (declaration.given(Recovery) is not None and is_empty_shell(guest) and not guest.lock):
         return None
-    _confirm(guest, target, declaration)
+    _refuse_wrong_guest(guest, target, declaration)
     refuse_foreign(guest, declaration)
     if not target.vmid and guest.exists:
         refuse_unrelated_namesake(cluster, guest, declaration)
+    return _with_unlisted_state(cluster, guest, handle)
+
+
+def _find_by_name(cluster: Cluster, name: str, declaration: Declaration, certain: bool) -> Guest | None:
+    """Return the guest of that name. With `certain`, make sure that None does not come from an outdated listing."""
+    guest = _ours_among_namesakes(cluster, name, declaration) or cluster.names.find(name, certain=certain)
+    if guest is None and certain and declaration.new_pool and _waited_for_hidden_clones(cluster):
+        return cluster.names.find(name, certain=certain)
+    return guest
+
+
+def _with_unlisted_state(cluster: Cluster, guest: Guest, handle: Handle) -> Guest:
+    """Add what no config shows: cloud-init edits that wait for a restart, and whether this run has started it."""
     stale = handle.stale if guest is handle.predicted else tuple(sorted({*handle.stale, *unread_keys(cluster, guest)}))
     return replace(guest, stale=stale, started=handle.started) if stale or handle.started else guest
 
@@ -104,7 +114,7 @@ def _refuse_renaming_by_name(target: Target, declaration: Declaration) -> None:
         )
 
 
-def _confirm(guest: Guest, target: Target, declaration: Declaration) -> None:
+def _refuse_wrong_guest(guest: Guest, target: Target, declaration: Declaration) -> None:
     if target.type and guest.type is not target.type:
         raise Refusal(
             f"{guest} is a {guest.type.noun}. Set type: {guest.type.name} (or use the {guest.type.name}_ modules), "

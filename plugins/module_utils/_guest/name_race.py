@@ -22,7 +22,7 @@ from .._model.errors import Failure
 from .._model.guest import Guest
 from .cluster import Cluster
 
-_PRECEDENCE = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
+_HEAD_START = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
 
 
 class NameRace:
@@ -34,7 +34,7 @@ class NameRace:
         """The guest that keeps the name. `other` is the namesake that has been seen."""
         own, wait = created, self._waiter.wait(RETRY)
         while other:
-            if self._stays(other, own):
+            if self._keeps_name(other, own):
                 aside = self._set_aside(own, other)
                 if aside is None:
                     return own
@@ -48,11 +48,11 @@ class NameRace:
             other = self._namesakes.first_besides(own)
         return own
 
-    def _stays(self, other: Guest, own: Guest) -> bool:
+    def _keeps_name(self, other: Guest, own: Guest) -> bool:
         """Whether it keeps its name, or is worked on, while it has its turn to give way."""
         if (other.vmid or 0) < (own.vmid or 0):
             return True
-        wait = self._waiter.wait(seconds=min(_PRECEDENCE, self._waiter.seconds / 4))
+        wait = self._waiter.wait(seconds=min(_HEAD_START, self._waiter.seconds / 4))
         now: Guest | None = other
         while now and now.digest == other.digest and wait.pause(f"waiting for {other}, which has the same name"):
             now = self._read(other)

@@ -83,7 +83,6 @@ class AwaitedOperation(Operation):
 class GuestCreation(Operation):
     """Its request lacks the id, which is picked when it is sent."""
 
-    id_parameter: ClassVar[str] = "vmid"
     renames_volumes = True
 
     node: str  # where the guest appears

@@ -36,9 +36,9 @@ def plan_guest(
         draft.run_stages([stage for stage in declaration.stages if _applies(stage, declaration)])
     except DeadEnd:
         plan = draft.plan()
-        reviewed = {change.key for change in plan.changes}
+        planned = {change.key for change in plan.changes}
         return replace(
-            plan, changes=(*plan.changes, *(each for each in declaration.requested() if each.key not in reviewed))
+            plan, changes=(*plan.changes, *(each for each in declaration.requested() if each.key not in planned))
         )
     return draft.plan()
 

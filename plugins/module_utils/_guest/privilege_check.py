@@ -91,14 +91,16 @@ class PrivilegeCheck:
     def home_of(self, vmid: int | None, pool: str | None) -> tuple[str, set[str]]:
         """Where the login's privileges on a guest come from, and those. One that is confined to a pool stays so."""
         own, in_pool = [f"{GUESTS}/{vmid}"] if vmid else [], [f"{POOLS}/{pool}"] if pool else []
-        held = _of_guests(name for path in (*(own or [GUESTS]), *in_pool) for name in self.held(path))
-        is_confined = "VM.Audit" not in self.held(GUESTS) and any("VM.Audit" in each for each in self._tree.values())
+        held = _guest_privileges(name for path in (*(own or [GUESTS]), *in_pool) for name in self.held(path))
+        is_confined = "VM.Audit" not in self.held(GUESTS) and any(
+            "VM.Audit" in each for each in self._all_permissions.values()
+        )
         places = [*in_pool, *own, GUESTS] if is_confined else [GUESTS, *in_pool, *own]
-        fitting = (path for path in places if _of_guests(self.held(path)) == held)
+        fitting = (path for path in places if _guest_privileges(self.held(path)) == held)
         return next(fitting, [*own, *in_pool, GUESTS][0]), held
 
     @property
-    def _tree(self) -> Mapping[str, Mapping[str, int]]:
+    def _all_permissions(self) -> Mapping[str, Mapping[str, int]]:
         return self.cluster.read_lasting("access/permissions") or {}
 
     def on(self, path: str, *privileges: str, unless: Iterable[str] = (), benefit: str = "") -> None:
@@ -150,7 +152,7 @@ class PrivilegeCheck:
         kind = self._kind_of(bridge)
         if kind not in (None, "vnet") or (kind is None and bridge == _INSTALLERS_BRIDGE):
             return _PLAIN_ZONE
-        entries = [path.split("/")[3:] for path in self._tree if path.startswith(f"{ZONES}/")]
+        entries = [path.split("/")[3:] for path in self._all_permissions if path.startswith(f"{ZONES}/")]
         return next((zone for zone, *below in entries if zone != _PLAIN_ZONE and below[:1] == [bridge]), None)
 
     def _kind_of(self, bridge: str) -> str | None:
@@ -168,5 +170,5 @@ class PrivilegeCheck:
             ]
 
 
-def _of_guests(privileges: Iterable[str]) -> set[str]:
+def _guest_privileges(privileges: Iterable[str]) -> set[str]:
     return {name for name in privileges if name.startswith("VM.")}

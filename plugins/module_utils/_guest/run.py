@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from .._api.guests import CREATION_LOCKS
@@ -39,7 +39,7 @@ _LARGEST_BODY = 512 * 1024 - 64  # less the digest
 class Mode:
     check: bool = False
     plans_only: bool = False  # guest_plan, which never writes, and whose plan later tasks carry out
-    bound: bool = False  # carries out the plan in its handle, and is held to that
+    follows_plan: bool = False  # carries out the plan in its handle, and is held to that
 
     @property
     def writes(self) -> bool:
@@ -58,20 +58,28 @@ class Outcome:
     results: Mapping[str, Any] = field(default_factory=dict)  # the aspects' own
 
 
+class _Planned(NamedTuple):
+    """A run's first plan, and the guest that it is for."""
+
+    plan: Plan
+    found: Guest | None = None  # None if it does not exist, or is still being created
+    start: Guest | None = None  # `found`, or the identity of the guest to create; None if nothing could be planned
+
+
 class Run:
     def __init__(self, target: Target, declaration: Declaration, mode: Mode) -> None:
         self.target, self.declaration = target, declaration
-        self._mode = mode if target.handle.reviewed else replace(mode, bound=False)
-        self._earlier = target.handle.journal if self._mode.bound else ()
+        self._mode = mode if target.handle.reviewed else replace(mode, follows_plan=False)
+        self._earlier_entries = target.handle.journal if self._mode.follows_plan else ()
         self._journal = Journal()
-        self._reviewed = target.handle.reviewed if self._mode.bound else None
+        self._reviewed = target.handle.reviewed if self._mode.follows_plan else None
         self._warnings: list[str] = []
         self._applier: Applier | None = None
         self._tracker: Tracker | None = None
-        self._settled: dict[str, Any] | None = None
+        self._early_results: dict[str, Any] | None = None
         self._absent = False
         # A task of the role stops after its stage. The last one goes to the end, and reports for all.
-        self._until = target.handle.until if self._mode.bound else None
+        self._until = target.handle.until if self._mode.follows_plan else None
         self.found: Guest | None = None  # as it was before any write, even if its plan is refused
         self.waits_for_results = True  # for what a guest that is as declared has yet to report
         self.recovery = ""  # what the aspects did about a failure
@@ -84,7 +92,7 @@ class Run:
     @property
     def journal(self) -> Journal:
         """With what earlier tasks did for the same plan."""
-        return Journal([*self._earlier, *self._journal.entries])
+        return Journal([*self._earlier_entries, *self._journal.entries])
 
     @property
     def warnings(self) -> list[str]:
@@ -105,7 +113,7 @@ class Run:
 
     def execute(self, cluster: Cluster) -> Outcome:
         try:
-            return self._go(cluster)
+            return self._plan_and_finish(cluster)
         except Failure:
             if self._mode.writes and self._reviewed:
                 self._recover(cluster, self._reviewed)
@@ -123,36 +131,76 @@ class Run:
             self._journal.entries += aftermath.own.entries
             self._warnings += aftermath.warnings
 
-    def _go(self, cluster: Cluster) -> Outcome:
-        mode, is_last = self._mode, self._until is None
-        found, guest, plan = cluster.retry_if_moved(lambda: self._find_and_plan(cluster))
-        if not (mode.plans_only or mode.bound):
-            reserve_addresses(cluster, self.target, plan)
-        self._warnings += plan.warnings
-        now, changes = plan.guest if mode.check else found, list(plan.changes)
-        if mode.writes:
-            now = self._apply(cluster, guest, plan) if guest and plan.steps else found
-            changes = self.changes_made if is_last else self._journal.changes(ReviewedPlan())
-        after, results = plan.guest if mode.plans_only else now, {}
-        if is_last:
-            if mode.writes and self._reviewed:
-                self._warn_of_unplanned(self._reviewed, changes)
-            settled = self.waits_for_results and not mode.check and (mode.writes or not plan.steps)
-            results = self._settled or self._results(cluster, now, settled)
-            if after and after.waiting and not self.declaration.audit:
-                self._warnings.append(_still_waiting(after))
-        was = found or plan.guest
-        handle = self._handle(cluster, plan, was, now)
-        subject = f"{handle.type or 'guest'} {self.target.name or (was and was.name) or self.target.vmid}"
-        changed = self.has_written if mode.writes else bool(plan.steps or (guest is None and plan.warnings))
-        pending = self._pending(after) if after else []
+    def _plan_and_finish(self, cluster: Cluster) -> Outcome:
+        planned = cluster.retry_if_moved(lambda: self._find_and_plan(cluster))
+        if not (self._mode.plans_only or self._mode.follows_plan):
+            reserve_addresses(cluster, self.target, planned.plan)
+        self._warnings += planned.plan.warnings
+        if self._mode.writes:
+            return self._finish_by_applying(cluster, planned)
+        if self._mode.check:
+            return self._finish_by_predicting(cluster, planned)
+        return self._finish_by_planning(cluster, planned)
+
+    def _finish_by_applying(self, cluster: Cluster, planned: _Planned) -> Outcome:
+        """Carry the plan out, and report the writes."""
+        plan = planned.plan
+        guest = self._apply(cluster, planned.start, plan) if planned.start and plan.steps else planned.found
+        if self._is_last_task:
+            changes = self.changes_made
+            self._warn_of_unplanned(changes)
+        else:
+            changes = self._journal.changes(ReviewedPlan())
+        results = self._final_results(cluster, guest, settled=self.waits_for_results)
+        return self._outcome(cluster, planned, changes, results, current=guest, final=guest)
+
+    def _finish_by_predicting(self, cluster: Cluster, planned: _Planned) -> Outcome:
+        """Report the plan as if it had been carried out, as check mode does."""
+        plan = planned.plan
+        results = self._final_results(cluster, plan.guest, settled=False)
+        return self._outcome(cluster, planned, list(plan.changes), results, current=plan.guest, final=plan.guest)
+
+    def _finish_by_planning(self, cluster: Cluster, planned: _Planned) -> Outcome:
+        """Report the plan, and leave the guest as it is for the tasks that carry the plan out."""
+        plan = planned.plan
+        results = self._final_results(cluster, planned.found, settled=self.waits_for_results and not plan.steps)
+        return self._outcome(cluster, planned, list(plan.changes), results, current=planned.found, final=plan.guest)
+
+    @property
+    def _is_last_task(self) -> bool:
+        return self._until is None
+
+    def _final_results(self, cluster: Cluster, guest: Guest | None, settled: bool) -> dict[str, Any]:
+        """Return the aspects' results, which only the last task of a plan reports."""
+        if not self._is_last_task:
+            return {}
+        return self._early_results or self._results(cluster, guest, settled)
+
+    def _outcome(
+        self,
+        cluster: Cluster,
+        planned: _Planned,
+        changes: list[Change],
+        results: dict[str, Any],
+        current: Guest | None,
+        final: Guest | None,
+    ) -> Outcome:
+        """Build the outcome. The next task will meet the guest as `current`, and the plan leaves it as `final`."""
+        plan, target = planned.plan, self.target
+        if self._is_last_task and final and final.waiting and not self.declaration.audit:
+            self._warnings.append(_still_waiting(final))
+        original = planned.found or plan.guest
+        handle = self._handle(cluster, plan, original, current)
+        subject = f"{handle.type or 'guest'} {target.name or (original and original.name) or target.vmid}"
+        is_only_requested = planned.start is None and bool(plan.warnings)  # see _plan_without_guest
+        changed = self.has_written if self._mode.writes else bool(plan.steps) or is_only_requested
+        pending = self._pending(final) if final else []
         return Outcome(plan, subject, handle, changed, changes, pending, self.warnings, results)
 
     def _pending(self, guest: Guest) -> list[str]:
         return [*guest.waiting, *([BUILD] if self.declaration.spec(Build).is_outdated(guest) else [])]
 
-    def _find_and_plan(self, cluster: Cluster) -> tuple[Guest | None, Guest | None, Plan]:
-        """The guest that was found, the one that was planned for, and the plan."""
+    def _find_and_plan(self, cluster: Cluster) -> _Planned:
         target, declaration = self.target, self.declaration
         cluster.guests.expects_missing |= bool(self._reviewed and not self._reviewed.exists)
         found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
@@ -164,15 +212,15 @@ class Run:
             guest_to_create(target.type, target.vmid, target.name) if may_create and target.type else None
         )
         if guest is None or guest.lock in CREATION_LOCKS:
-            return None, None, self._plan_without_guest(guest)
-        return found, guest, self._plan(cluster, guest)
+            return _Planned(self._plan_without_guest(guest))
+        return _Planned(self._plan(cluster, guest), found, guest)
 
     def _plan(self, cluster: Cluster, guest: Guest) -> Plan:
         plan = plan_guest(guest, self.declaration, cluster, self._intent(guest), Past.of(self._reviewed, self.journal))
         _refuse_oversized(plan)
-        return self._part_to_do(self._enforce_root_only(plan, cluster.client.is_root))
+        return self._up_to_own_stage(plan if cluster.client.is_root else self._enforce_root_only(plan))
 
-    def _part_to_do(self, plan: Plan) -> Plan:
+    def _up_to_own_stage(self, plan: Plan) -> Plan:
         """Return the plan up to the first step of a later stage than this task's, unless that completes another."""
         if self._until is None:
             return plan
@@ -192,7 +240,7 @@ class Run:
             warning = f"{unfinished} is still being made, so these are the requested values, not a plan."
         elif declaration.absent:
             return Plan()
-        elif self._mode.bound and self._mode.writes:
+        elif self._mode.follows_plan and self._mode.writes:
             raise Refusal("does not exist: someone has destroyed the guest since the plan was made. Run again.")
         elif declaration.whole:
             raise Refusal(
@@ -208,12 +256,10 @@ class Run:
             )
         return Plan(changes=tuple(declaration.requested()), warnings=(warning,))
 
-    def _enforce_root_only(self, plan: Plan, is_root: bool) -> Plan:
-        reasons = (
-            ""
-            if is_root
-            else "; ".join(filter(None, dict.fromkeys(s.operation.root_only(s.before) for s in plan.steps)))
-        )
+    def _enforce_root_only(self, plan: Plan) -> Plan:
+        """Refuse work that only root@pam may do. In check mode, return the plan with a warning instead."""
+        found = (step.operation.root_only(step.before) for step in plan.steps)
+        reasons = "; ".join(dict.fromkeys(filter(None, found)))
         if not reasons:
             return plan
         message = f"Proxmox lets only root@pam with its password set {reasons}. {ROOT_LOGIN}"
@@ -222,23 +268,30 @@ class Run:
         return replace(plan, warnings=(*plan.warnings, f"{self.target}: a real run needs another login. {message}"))
 
     def _apply(self, cluster: Cluster, guest: Guest, plan: Plan) -> Guest | None:
-        intent = replace(self._intent(guest), volumes_on=plan.intent.volumes_on, node=plan.intent.node)
-        intent = replace(intent, addresses=plan.intent.addresses)
+        chosen = plan.intent  # Every later plan keeps to the first one's choices.
+        intent = replace(
+            self._intent(guest), volumes_on=chosen.volumes_on, node=chosen.node, addresses=chosen.addresses
+        )
 
         def planner(found: Guest) -> Plan:
             past = Past.of(applier.reviewed, self.journal)
-            return self._part_to_do(plan_guest(found, self.declaration, cluster, intent, past))
+            return self._up_to_own_stage(plan_guest(found, self.declaration, cluster, intent, past))
 
         def check_namesake(namesake: Guest) -> None:
             refuse_unrelated_namesake(cluster, namesake, self.declaration)
             refuse_unapproved(namesake, applier.reviewed.approval)
 
-        def conclude() -> None:
-            self._settled = self._settled or self._results(cluster, applier.guest, settled=True)
+        def gather_results() -> None:
+            self._early_results = self._early_results or self._results(cluster, applier.guest, settled=True)
 
         self._tracker = Tracker(cluster, guest, self.declaration.new_name)
         self._applier = applier = Applier(
-            self._tracker, planner, self._reviewed or ReviewedPlan.of(plan), self._journal, check_namesake, conclude
+            self._tracker,
+            planner,
+            self._reviewed or ReviewedPlan.of(plan),
+            self._journal,
+            check_namesake,
+            gather_results,
         )
         try:
             applier.converge(plan)
@@ -246,8 +299,8 @@ class Run:
             self._reviewed = applier.reviewed
         return applier.guest
 
-    def _warn_of_unplanned(self, reviewed: ReviewedPlan, changes: list[Change]) -> None:
-        unplanned = reviewed.unforeseen(changes)
+    def _warn_of_unplanned(self, changes: list[Change]) -> None:
+        unplanned = self._reviewed.unforeseen(changes) if self._reviewed else []
         if unplanned:
             self._warnings.append(
                 f"{self.target} changed after the plan was made, so the run also did what the plan did not show: "
@@ -262,30 +315,32 @@ class Run:
         self._warnings += [warning for part in parts for warning in part.get("warnings", ())]
         return {key: value for part in parts for key, value in part.items() if key != "warnings"}
 
-    def _handle(self, cluster: Cluster, plan: Plan, was: Guest | None, now: Guest | None) -> Handle:
-        """`now` is the guest as the next task will meet it, and `was` names one that is gone or not made yet."""
-        target, mode, known = self.target, self._mode, now or was
-        predicts = mode.check and bool(plan.steps or target.handle.predicted or target.handle.predicted_gone)
+    def _handle(self, cluster: Cluster, plan: Plan, original: Guest | None, current: Guest | None) -> Handle:
+        """Return the handle for the next task. `original` names a guest that is gone, or not created yet."""
+        target, known = self.target, current or original
         guest_type = known.type if known else target.type
-        goes_on = self._until is not None
-        return Handle(
-            guest_type.name if guest_type else None,
-            known.vmid if known else target.vmid,
-            known.name if now and known else target.name or (known.name if known else None),
-            known.node if known else target.node,
-            cluster.client.connection.address,
-            now.stale if now else (),
-            bool(now and now.started and goes_on),
-            replace(plan.intent, source_state={}),  # the shown plan has it
-            replace(now, started=False) if now and predicts else None,
-            predicted_gone=predicts and now is None,
+        handle = Handle(
+            type=guest_type.name if guest_type else None,
+            vmid=known.vmid if known else target.vmid,
+            name=current.name if current else target.name or (original.name if original else None),
+            node=known.node if known else target.node,
+            cluster=cluster.client.connection.address,
+            stale=current.stale if current else (),
+            intent=replace(plan.intent, source_state={}),  # The reviewed plan has the source's state.
             by_name=target.handle.by_name or not target.vmid,
             planned_name=plan.guest.name if plan.guest else None,
             fingerprint=plan.fingerprint,
-            new_addresses={str(each): each.key for each in introduced(plan.before, plan.guest) if mode.plans_only},
-            reviewed=ReviewedPlan.of(plan) if mode.plans_only else self._reviewed if goes_on else None,
-            journal=tuple(self.journal.entries) if goes_on else (),
         )
+        if self._mode.check and (plan.steps or target.handle.predicted or target.handle.predicted_gone):
+            predicted = replace(current, started=False) if current else None
+            handle = replace(handle, predicted=predicted, predicted_gone=current is None)
+        if not self._is_last_task:
+            started = bool(current and current.started)
+            handle = replace(handle, started=started, reviewed=self._reviewed, journal=tuple(self.journal.entries))
+        if self._mode.plans_only:
+            addresses = {str(address): address.key for address in introduced(plan.before, plan.guest)}
+            handle = replace(handle, reviewed=ReviewedPlan.of(plan), new_addresses=addresses)
+        return handle
 
 
 def _still_waiting(guest: Guest) -> str:

@@ -65,9 +65,9 @@ class GuestSender(Sender):
 
     def _yield_to(self, other: Guest, step: Step, namesakes: Namesakes) -> Sent:
         """The harm that was shown stays tied to the run's own volumes, so none of it passes to the other guest."""
-        created, said = self._tracker.guest, Journal()
+        created, race_journal = self._tracker.guest, Journal()
         try:
-            kept = NameRace(self._cluster, namesakes, said, self._warnings).survivor(created, other)
+            kept = NameRace(self._cluster, namesakes, race_journal, self._warnings).survivor(created, other)
         except Failure:
             self._record(step)
             raise
@@ -75,7 +75,7 @@ class GuestSender(Sender):
             if kept.vmid != created.vmid:
                 self._record(step)
         finally:
-            self._journal.entries += said.entries
+            self._journal.entries += race_journal.entries
         if kept.type is not created.type:
             raise Failure(f"{kept} is a {kept.type.noun}, and was left alone. Give another name.")
         if kept.vmid != created.vmid:
@@ -114,22 +114,18 @@ class GuestSender(Sender):
                 return super()._write(step, guest, request)
             except PASSING as error:
                 unanswered = operation.guarded and (unanswered or isinstance(error, ReplyLost))
-                if unanswered and (isinstance(error, Stale) or self._has_moved_on(guest)):
+                if unanswered and (isinstance(error, Stale) or self._has_changed_since(guest)):
                     return Sent.OVERTAKEN
-                again = unanswered or (awaited and not isinstance(error, Missing))
-                if not again or not self._pause(operation, error):
+                may_resend = unanswered or (awaited and not isinstance(error, Missing))
+                if not may_resend or not self._pause(operation, error):
                     raise
             if awaited and self._tracker.has_reached(awaited):
                 return Sent.DONE if self._is_unanswered(step) else Sent.NEEDLESS
-            if (
-                awaited
-                and step.effect.harms
-                and self._tracker.guest.digest != guest.digest
-                and not self._is_unanswered(step)
-            ):
+            was_edited = self._tracker.guest.digest != guest.digest
+            if awaited and step.effect.harms and was_edited and not self._is_unanswered(step):
                 return Sent.NOT_DONE
 
-    def _has_moved_on(self, guest: Guest) -> bool:
+    def _has_changed_since(self, guest: Guest) -> bool:
         """With several addresses, another node can tell at once whether a write that got no answer has landed."""
         if not self._cluster.client.connection.fails_over:
             return False

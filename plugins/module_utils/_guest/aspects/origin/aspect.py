@@ -80,7 +80,6 @@ def _making(draft: Draft, origin: Origin) -> Iterator[None]:
             require_pool(cluster, origin.pool)
     with _own_keys(draft.declaration, draft.stage):
         yield
-    draft.rebase()
 
 
 def _plan_clone(draft: Draft) -> None:

@@ -34,13 +34,11 @@ class CreateGuest(NewGuest):
     says = "create it"
 
     def request(self, guest: Guest) -> Request:
-        return Request("POST", f"nodes/{self.node}/{guest.type.api}", self.params)
+        return Request("POST", f"nodes/{self.node}/{guest.type.api}", {**self.params, "vmid": guest.vmid or 0})
 
 
 @dataclass(frozen=True)
 class CloneGuest(NewGuest):
-    id_parameter = "newid"
-
     source: Guest = field(compare=False)
 
     @property
@@ -48,7 +46,7 @@ class CloneGuest(NewGuest):
         return f"clone {self.source}"
 
     def request(self, guest: Guest) -> Request:
-        return Request("POST", f"{self.source.path}/clone", self.params)
+        return Request("POST", f"{self.source.path}/clone", {**self.params, "newid": guest.vmid or 0})
 
     def sent_to(self, guest: Guest) -> Guest:
         return self.source

@@ -59,7 +59,8 @@ class RestoreGuest(NewGuest):
         which: dict[str, str | int] = (
             {"archive": self.backup} if guest.type is VM else {"ostemplate": self.backup, "restore": 1}
         )
-        return Request("POST", f"nodes/{self.node}/{guest.type.api}", {**which, **self.params}, self.grace)
+        params = {**which, **self.params, "vmid": guest.vmid or 0}
+        return Request("POST", f"nodes/{self.node}/{guest.type.api}", params, self.grace)
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         """Wait for a place at each storage. All take them in one order, so no two wait for each other."""
