@@ -8,7 +8,7 @@ short_description: The VMs and containers of a Proxmox VE cluster, as hosts
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Reads a file whose name ends in C(.steady.yml) or C(.steady.yaml). It sends only reads.
-  - Each guest that the login can see becomes a host. Templates, and guests that are still being made, are left out.
+  - Each guest that the login can see becomes a host. Templates, and guests that are still being created, are left out.
   - The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In a NAME, whatever
     is no letter or digit becomes an underscore.
   - Each host has C(guest_facts), with C(vmid), C(name), C(type), C(node), C(pool), C(tags), C(running) (null if its

@@ -57,7 +57,7 @@ def test_the_survivor_suffers_no_harm_that_was_planned_for_a_fresh_clone(sim, ru
     made_meanwhile(sim, 100, scsi1="local-lvm:1")
     message = run.error("guest", **declared(clone={"source": "two-disks"}, disks={"scsi1": "absent"}))
     assert "which the plan did not show" in message
-    assert "which it had just made" in message
+    assert "which it had just created" in message
     assert (names(sim), len(sim.volumes(100))) == ({100: "one"}, 2)
 
 

@@ -30,7 +30,7 @@ from tests.support.ansible import ROOT
         ("Declare restore in place of clone.", "Declare guest_restore in place of guest_clone."),
         ("Set protection: false.", "Set guest_config.protection: false."),
         ("Set type: ct (or use the module ct_clone).", "Set guest_type: ct."),
-        ("To have it made, declare clone or create.", "To have it made, declare guest_clone or guest_create."),
+        ("To have it created, declare clone or create.", "To have it created, declare guest_clone or guest_create."),
         ("'force_stop' is no tag. Set purge: true.", "'force_stop' is no tag. Set guest_purge: true."),
     ],
 )

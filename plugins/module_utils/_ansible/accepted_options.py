@@ -1,4 +1,4 @@
-"""What is left of a declaration without its refused entries. Planning that finds the refusals of the cluster too."""
+"""Removes the refused entries from a declaration, so that planning the rest can find further refusals."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def without_refused(options: Options, reasons: Iterable[str]) -> Options | None:
         elif option in _BY_KEY and key and isinstance(rest.get(option), (Mapping, list)):
             entries = by_slot(rest[option]) if option == "disks" else rest[option]
             rest[option] = {name: value for name, value in entries.items() if name != key}
-            rest["exclusive"] = False  # or a refused disk would count as undeclared
+            rest["exclusive"] = False  # Otherwise a refused disk would count as undeclared.
         else:
             return None
     return rest

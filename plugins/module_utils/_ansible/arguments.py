@@ -1,4 +1,4 @@
-"""A task's arguments, made the same whether the module runs in the controller or as a program."""
+"""Normalises and validates a task's arguments, alike in the controller and in a module run as a program."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ALL_SECRET = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
 
 def plain(value: Any) -> Any:
-    """What JSON would make of a value: no tagged, lazy or vaulted kinds, and dates as text."""
+    """Return the value as plain JSON data: without Ansible's tagged, lazy or vaulted types, and with dates as text."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Mapping):
@@ -38,9 +38,10 @@ def plain(value: Any) -> Any:
 
 
 def without_blanks(arguments: Mapping[str, Any], spec: ArgumentSpec) -> dict[str, Any]:
-    """Blank options are not given, so they must go before Ansible tries to make a number of them.
+    """Return the arguments without blank options, and with each choice trimmed and in lower case.
 
-    An unknown one stays, to be refused. A choice is freed of the case and the spaces that it was typed with.
+    A blank option counts as not given, so it must go before Ansible converts it to a number. An unknown option stays,
+    to be refused later.
     """
     given = {name: value for name, value in arguments.items() if name not in spec or not is_blank(value)}
     for name, value in list(given.items()):
@@ -54,10 +55,11 @@ def without_blanks(arguments: Mapping[str, Any], spec: ArgumentSpec) -> dict[str
 
 
 def secrets_in(arguments: Mapping[str, Any], spec: ArgumentSpec) -> set[str]:
+    """Return the texts to mask: the values of all no_log options, at any depth."""
     secrets = set()
     for name, value in arguments.items():
         option = spec.get(name, {})
-        if option.get("no_log") and option["type"] == "raw":  # its parts are everyday words, so mask only the whole
+        if option.get("no_log") and option["type"] == "raw":  # Its parts are everyday words, so mask it whole.
             text = json.dumps(value, sort_keys=True) if isinstance(value, (Mapping, list)) else str(value).strip()
             secrets |= {text} if value and text.lower() not in ("", ABSENT) else set()
         elif option.get("no_log") and not is_blank(value):
@@ -68,7 +70,7 @@ def secrets_in(arguments: Mapping[str, Any], spec: ArgumentSpec) -> set[str]:
 
 
 def check_secrets(options: Mapping[str, Any], spec: ArgumentSpec) -> None:
-    """No diff shows what has become of a secret that YAML did not read as text."""
+    """Check each secret that YAML did not read as text, since no diff would show how it was changed."""
     for name, value in options.items():
         option = spec.get(name, {})
         if option.get("no_log") and isinstance(value, Retyped):
@@ -80,7 +82,7 @@ def check_secrets(options: Mapping[str, Any], spec: ArgumentSpec) -> None:
 
 
 def masked(value: Any, secrets: Collection[str]) -> Any:
-    """As Ansible masks a module's result. Its own function for that is deprecated."""
+    """Return the value with its secrets masked as Ansible does it. Ansible's own function for that is deprecated."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Mapping):
@@ -120,7 +122,7 @@ def validated(name: str, definition: ModuleDefinition, arguments: Mapping[str, A
 
 
 def refuse_unreadable(definition: ModuleDefinition, arguments: Mapping[str, Any]) -> None:
-    """Raise what reading these valid options would, for a task that is refused anyway and is to hear all reasons."""
+    """Raise the refusals that reading these valid options gives, so that a failing task lists all reasons."""
     result = ArgumentSpecValidator(keeping_types(definition.spec)).validate(dict(arguments))
     options = result.validated_parameters
     if (definition.module or definition.whole) and not result.error_messages:
@@ -158,7 +160,7 @@ def _refuse_unknown(arguments: Mapping[str, Any], spec: ArgumentSpec, names: Ite
 
 
 def keeping_types(spec: ArgumentSpec) -> ArgumentSpec:
-    """The spec to validate with. Ansible's own type str would hide that YAML had read a number or a boolean."""
+    """Return the spec with `text` in place of the type str, which would hide that YAML read a number or boolean."""
     kept = {name: {**option, "type": text} if option.get("type") == "str" else option for name, option in spec.items()}
     return {
         name: {**option, "options": keeping_types(option["options"])} if "options" in option else option
@@ -167,7 +169,7 @@ def keeping_types(spec: ArgumentSpec) -> ArgumentSpec:
 
 
 def text(given: object) -> str:
-    """Ansible's errors name this function as the type."""
+    """Convert a single value to text, and mark it if it was not text. Ansible's errors show this name as the type."""
     if isinstance(given, (Mapping, list)):
         raise TypeError("it takes a single value. Put text with brackets or braces in quotes.")
     return given if isinstance(given, str) else Retyped(given)

@@ -1,4 +1,4 @@
-"""The module `cluster`: the cluster's objects, without any guest."""
+"""Implements the module `cluster`, which manages the cluster's objects without any guest."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The modules: the options of each, and the part of a declaration that they stand for."""
+"""Defines the modules: the options of each, and the part of a declaration that they stand for."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ CONNECTION: ArgumentSpec = {
     "api_timeout": NUMBER,
     "wait_timeout": {"type": "int", "default": State.longest_wait},
 }
-_WHICH: ArgumentSpec = {"vmid": NUMBER, "name": TEXT, "node": FREE, "guest": MAPPING}
-_GUEST: ArgumentSpec = {**CONNECTION, **_WHICH, "allow_template": OFF}
+_IDENTIFIERS: ArgumentSpec = {"vmid": NUMBER, "name": TEXT, "node": FREE, "guest": MAPPING}
+_GUEST: ArgumentSpec = {**CONNECTION, **_IDENTIFIERS, "allow_template": OFF}
 _WHOLE: ArgumentSpec = {
     **_GUEST,
     "type": TYPE,
@@ -45,12 +45,15 @@ _FILTERS: ArgumentSpec = {
 
 @dataclass(frozen=True)
 class ModuleDefinition:
+    """The argument spec of one module, and what the module does with it."""
+
     spec: ArgumentSpec
-    module: Module | None = None  # of one aspect
-    whole: bool = False
+    module: Module | None = None  # set if the module applies a single aspect
+    whole: bool = False  # it takes a guest's entire declaration
     writes: bool = True
 
     def guest_type(self, options: Options) -> GuestType | None:
+        """Return the type of guest that the options or the module name, or None if it may be either."""
         if "type" in self.spec:
             return TYPES[options["type"]]
         return self.module.type if self.module else None
@@ -60,7 +63,7 @@ class ModuleDefinition:
         return self.module.whole_names.get(option, option) if self.module else option
 
     def as_whole(self, options: Options) -> dict[str, Any]:
-        """In the shape of a whole declaration's options."""
+        """Return the module's options, named and nested as in a whole declaration."""
         if self.module is None:
             return dict(options)
         shaped = {**{self.whole_name(name): value for name, value in options.items()}, **self.module.implies}
@@ -78,5 +81,5 @@ MODULES = {
     "guest": ModuleDefinition(_WHOLE, whole=True),
     "guest_plan": ModuleDefinition(_WHOLE, whole=True, writes=False),
     "cluster": ModuleDefinition({**CONNECTION, **dict.fromkeys(options_under(), FREE)}),
-    "guest_info": ModuleDefinition({**CONNECTION, **_WHICH, **_FILTERS}, writes=False),
+    "guest_info": ModuleDefinition({**CONNECTION, **_IDENTIFIERS, **_FILTERS}, writes=False),
 }

@@ -1,4 +1,4 @@
-"""A plan's changes as the text of Ansible's diff."""
+"""Formats a plan's changes as the text of Ansible's diff."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from .._model.changes import RESTART, Change
 
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # a terminal would obey them
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")  # control characters, which a terminal would obey
 
 
 def diff_of(subject: str, changes: Sequence[Change]) -> dict[str, str]:
@@ -29,7 +29,7 @@ def signed_lines(changes: Sequence[Change]) -> list[str]:
 def _sides(changes: Sequence[Change]) -> Iterator[tuple[list[str], list[str]]]:
     is_new = any(change.key == "guest" and change.before is None for change in changes)
     for change in changes:
-        before = None if is_new and change.key == "power" else change.before  # it was not stopped, but missing
+        before = None if is_new and change.key == "power" else change.before  # A new guest was never stopped.
         old, new = _lines(change.key, before), _lines(change.key, change.after)
         remarks = [*(["changed"] if old == new else []), *(["after restart"] if change.effect == RESTART else [])]
         remarked = new or old
@@ -39,7 +39,7 @@ def _sides(changes: Sequence[Change]) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def _lines(key: str, text: str | None) -> list[str]:
-    """Every line carries its key, so that a description cannot pass for another setting."""
+    """Return a value's lines, each led by its key, so that a description cannot pass for another setting."""
     lines = text.splitlines() if text else []
     return [f"{key}: {_CONTROL.sub(_escaped, line)}".rstrip() for line in lines]
 

@@ -41,6 +41,8 @@ _LONGEST_WAIT = 30 * 24 * 3600
 
 @dataclass(frozen=True)
 class Context:
+    """The surroundings of a module's call. The defaults suit a module that runs as a program."""
+
     check_mode: bool = False
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     progress: Callable[[str], None] | None = None
@@ -48,7 +50,7 @@ class Context:
     adapter: Any = None  # a transport for requests, in place of the network
     kept: dict[Connection, Cluster] | None = None  # connections that stay open for the next call
     run_folder: str | None = None  # where all tasks of a run share which address of a cluster serves
-    written_at: float = -math.inf  # by an earlier item of the task's loop, which outdates what is shared
+    written_at: float = -math.inf  # when an earlier item of the task's loop wrote; older shared reads are outdated
     neighbours: Neighbours = field(default_factory=Neighbours)
 
 
@@ -63,7 +65,7 @@ def execute(name: str, options: Options, context: Context) -> Result:
 
 
 class Call:
-    """Reads a module's validated options, connects, and words the result or the failure of some work."""
+    """One call of a module: reads its validated options, connects, and builds the result or the failure."""
 
     def __init__(self, name: str, options: Options, context: Context) -> None:
         self._name, self._definition, self._options, self._context = name, MODULES[name], options, context
@@ -75,7 +77,7 @@ class Call:
         self._connection_warnings: list[str] = []
 
     def on_cluster(self, work: Callable[[Cluster], Result]) -> Result:
-        """Return the masked result of work that is about no one guest."""
+        """Return the masked result of work that concerns no single guest."""
 
         def attempt() -> Result:
             with self._connected() as cluster:
@@ -166,7 +168,7 @@ class Call:
             *(self._prefix + text for text in dict.fromkeys(self._input_warnings)),
             *dict.fromkeys(self._connection_warnings),
         ]
-        if "msg" in result:  # a refusal is our own text, and quotes no variable
+        if "msg" in result:  # A refusal is our own text, and quotes no container variable.
             result["msg"] = fit_to_show(result["msg"], options, self.secrets, [] if is_refused else variables)
         return dict(masked({key: value for key, value in result.items() if value or key != "warnings"}, self.secrets))
 

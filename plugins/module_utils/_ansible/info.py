@@ -1,4 +1,4 @@
-"""guest_info: reads one guest or many."""
+"""Implements the module guest_info, which reads one guest or many."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _read_matching(cluster: Cluster, options: Mapping[str, Any]) -> dict[str, An
                 raise Offline(row.node)
             guest = cluster.guests.by_vmid(row.vmid, TYPES[row.type], row.node)
             if guest and guest.lock in CREATION_LOCKS:
-                unreadable.append(_unreadable(row, f"it is still being made (lock: {guest.lock})."))
+                unreadable.append(_unreadable(row, f"it is still being created (lock: {guest.lock})."))
             elif guest:
                 known = replace(
                     guest, pool=row.pool, power=_listed_power(row, guest), stale=unread_keys(cluster, guest)
@@ -98,7 +98,7 @@ def _merged(one: Mapping[str, Any], other: Mapping[str, Any]) -> Mapping[str, An
 
 
 def _listed_power(row: Row, guest: Guest) -> Power | None:
-    """None for a VM that has a process: only its own status tells whether that runs."""
+    """Return the power state from the listing, or None for a VM with a process, which may be paused."""
     if row.running and guest.type is VM:
         return None
     return read_power({"status": RUNNING if row.running else STOPPED, "lock": guest.lock})

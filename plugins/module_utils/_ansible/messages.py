@@ -1,4 +1,4 @@
-"""What a message may not repeat: a secret in any spelling, and more than a line of a value."""
+"""Removes from messages what they may not repeat: a secret in any encoding, and more than one line of a value."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .._model.errors import one_line
 
 STARS = "*" * 8
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
-_SHORTEST_SECRET = 4  # a variable that is 1 or on is no secret, and would blot out half of a message
+_SHORTEST_SECRET = 4  # A value such as 1 or on is no secret, and masking it would garble the message.
 
 
 def fit_to_show(message: str, options: Mapping[str, Any], secrets: Collection[str], variables: Collection[str]) -> str:
@@ -23,7 +23,7 @@ def fit_to_show(message: str, options: Mapping[str, Any], secrets: Collection[st
 
 
 def shortened(message: str, options: Mapping[str, Any]) -> str:
-    """Whoever has quoted a long value, we or Ansible or Proxmox, one line of it is left."""
+    """Return the message with each long option value that it quotes reduced to one line."""
     long = {text for given in _texts(options) for text in (given, given.strip()) if one_line(text) != text}
     for text in sorted(long, key=len, reverse=True):
         for spelling in (text, repr(text)[1:-1], quote(text, safe="")):
@@ -40,7 +40,7 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _without_echoes(message: str, secrets: Collection[str]) -> str:
-    """Ansible masks a secret only as it was given, and a server or proxy may echo it as it was sent or stored."""
+    """Mask each secret in any encoding that a server or proxy may echo. Ansible masks only the given form."""
     for secret in sorted({secret.strip() for secret in secrets} - {""}, key=len, reverse=True):
         # Building the pattern is slow, and each spelling but base64 keeps the secret's letters and digits.
         plain = _ALPHANUMERIC.findall(secret)
@@ -50,7 +50,7 @@ def _without_echoes(message: str, secrets: Collection[str]) -> str:
 
 
 def _without_variables(message: str, variables: Collection[str]) -> str:
-    """Of each NAME=value, the value."""
+    """Mask the value of each container variable, which is given as NAME=value."""
     pairs = [variable.partition("=") for variable in variables]
     message = _without_echoes(message, [value for _, _, value in pairs if len(value) >= _SHORTEST_SECRET])
     for name, _, value in pairs:
@@ -64,7 +64,7 @@ def _base64(secret: str) -> str:
 
 
 def _any_spelling(secret: str) -> str:
-    """Character by character, since no two encoders agree on which ones need it."""
+    """Return a pattern for the secret in which each character may be encoded, since encoders differ on which."""
     spelled = "".join(map(_spellings_of, secret))
     return f"{spelled}|{re.escape(_base64(secret))}=*" if len(secret) >= _SHORTEST_SECRET else spelled
 

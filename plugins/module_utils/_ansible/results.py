@@ -1,4 +1,4 @@
-"""What came of a run, as a module's result."""
+"""Turns the outcome or failure of a run into a module's result."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from .diff import diff_of
 
 
 def result_of(outcome: Outcome, declaration: Declaration, secrets: Collection[str]) -> dict[str, Any]:
+    """Return the result of a successful run. The caller must still mask the secrets in it."""
     return {
         "changed": outcome.changed,
         "guest": publish(outcome.handle, secrets),
@@ -27,6 +28,7 @@ def result_of(outcome: Outcome, declaration: Declaration, secrets: Collection[st
 
 
 def failure_of(run: Run, text: str) -> dict[str, Any]:
+    """Return the result of a failed run, with `text`, the writes already made, and any recovery."""
     changes = run.changes_made
     return {
         "failed": True,

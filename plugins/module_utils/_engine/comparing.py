@@ -1,4 +1,4 @@
-"""Whether a fresh plan stays within one that was shown."""
+"""Compares a fresh plan with the one that the user reviewed."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from .._model.harm import Damage, Harm
 from .._model.trail import is_on_trail, trail_key
 from .plan import Plan, Step
 
-EVERY_KEY = "*"  # among the unknown ones, if the login cannot see what a new resource is made from
+EVERY_KEY = "*"  # in `unknown`, when the login cannot see the source of a new resource
 Self = TypeVar("Self", bound="ReviewedPlan")
 
 
 @dataclass(frozen=True)
 class Excess:
-    """What a fresh plan holds beyond the one that was shown."""
+    """The part of a fresh plan that goes beyond the reviewed one."""
 
     harms: Sequence[Harm]
     changes: Sequence[Change]
@@ -28,20 +28,23 @@ class Excess:
 
 @dataclass(frozen=True)
 class ReviewedPlan:
-    """A plan as its reader saw it. A run keeps it up to date with what it does, and never adds to it."""
+    """A plan as the user saw it, which limits what the run may do.
+
+    The run updates it after each write, for example by removing harm that is done, but never adds work to it.
+    """
 
     changes: tuple[Change, ...] = ()
-    effects: tuple[Change, ...] = ()  # those of each operation, in order
-    harms: tuple[Harm, ...] = ()  # the ones that are still to come
-    marks: tuple[str, ...] = ()  # tell the resource from a later one with its name
+    effects: tuple[Change, ...] = ()  # the changes of each operation, in order
+    harms: tuple[Harm, ...] = ()  # the harm that is still to come
+    marks: tuple[str, ...] = ()  # ids that tell the resource from a later one of the same name
     is_new: bool = False  # the plan creates the resource
-    passing: tuple[Change, ...] = ()
-    unknown: tuple[str, ...] = ()  # the keys that its login could not compare
-    approval: Approval | None = None  # if it was approved, even harmless work beyond it stops the run
+    passing: tuple[Change, ...] = ()  # intermediate changes, which a resumed run may find
+    unknown: tuple[str, ...] = ()  # the keys that the planning login could not compare
+    approval: Approval | None = None  # with an approval, even harmless work beyond the plan stops the run
 
     @classmethod
     def of(cls: type[Self], plan: Plan, with_effects: bool = True) -> Self:
-        """Return what the plan shows. Its effects take time to work out, and a fresh plan needs none."""
+        """Return the reviewed form of a plan. `with_effects=False` saves time where it is only compared."""
         effects = tuple(change for step in plan.steps for change in step.changes) if with_effects else ()
         passing = tuple(change for step in plan.steps for change in step.effect.passing)
         return cls(plan.changes, effects, plan.harms, passing=passing)
@@ -63,11 +66,12 @@ class ReviewedPlan:
 
     @property
     def is_approved(self) -> bool:
+        """Return whether this is a saved plan that the user has approved."""
         return self.approval is not None
 
     @property
     def foreseen(self) -> tuple[Change, ...]:
-        """Return its changes, with the states on the way."""
+        """Return the plan's changes, including the intermediate ones."""
         return (*self.changes, *self.effects, *self.passing)
 
     @staticmethod
@@ -80,10 +84,11 @@ class ReviewedPlan:
         return self.matches_prediction(predicted, found)
 
     def could_compare(self, change: Change) -> bool:
+        """Return whether the planning login could see the key of that change."""
         return change.root not in self.unknown and EVERY_KEY not in self.unknown
 
     def after(self: Self, step: Step) -> Self:
-        """Return it without the harm that a step has done, which is used up."""
+        """Return the plan without the harm that a step has done, so that it cannot be done twice."""
         done = [harm for harm in step.effect.harms if not harm.later]
         harms = [harm for harm in self.harms if not any(harm.damage is d.damage and harm.covers(d) for d in done)]
         return replace(self, harms=tuple(harms), passing=(*self.passing, *step.waypoints))
@@ -96,7 +101,10 @@ class ReviewedPlan:
         return Excess(harms, self.unforeseen(fresh.changes), is_replaced)
 
     def differences(self, fresh: ReviewedPlan) -> list[str]:
-        """Word the excess over an approved plan. A value must also start from where that plan had it, or took it."""
+        """Return a sentence for each way in which `fresh` goes beyond this approved plan.
+
+        A change also counts if it starts from a value that this plan neither found nor passes through.
+        """
         lacked = dict.fromkeys(self.unapproved(fresh.changes))
         planned = [change for change in fresh.changes if change not in lacked]
         return [
@@ -106,7 +114,7 @@ class ReviewedPlan:
         ]
 
     def unforeseen(self, changes: Iterable[Change]) -> list[Change]:
-        """Return the changes whose outcome it has not foreseen."""
+        """Return the changes whose new value this plan does not predict."""
         foreseen = _by_key(self.foreseen)
         return [
             each
@@ -115,15 +123,15 @@ class ReviewedPlan:
         ]
 
     def unapproved(self, changes: Iterable[Change]) -> list[Change]:
-        """Return what `lacking` does, but for what the plan could not know."""
+        """Return the unforeseen changes, except those of keys that the planning login could not see."""
         return [change for change in self.unforeseen(changes) if self.could_compare(change)]
 
     def unexpected_starts(self, changes: Iterable[Change]) -> list[Change]:
-        """Return the changes that start from a value which it neither had nor passes through."""
+        """Return the changes that start from a value which this plan neither found nor passes through."""
         foreseen = _by_key(self.foreseen)
 
         def starts_as_foreseen(change: Change) -> bool:
-            if change.after in (DESTROYED, DETACHED):  # its harm says which volume
+            if change.after in (DESTROYED, DETACHED):  # The harm identifies the volume.
                 return True
             values = [text for each in foreseen[change.key] for text in (each.before, each.after)]
             is_known = any(self.starts_alike(change.key, text, change.before) for text in values)

@@ -1,4 +1,4 @@
-"""The writes that a run has made. Its result comes from here, and so does a failure's account."""
+"""Records a run's writes, from which its result and its failure messages are built."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ from .._model.changes import Change, merged
 from .comparing import ReviewedPlan
 from .operation import Identity
 
-_UNPLANNED = Identity()  # of a write that is no operation of a plan
+_UNPLANNED = Identity()  # for a write that belongs to no plan
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One write, and the changes that it made."""
+
     says: str
     changes: tuple[Change, ...] = ()
     identity: Identity = _UNPLANNED
-    answered: bool = True  # else it is not known whether the server has carried it out
+    answered: bool = True  # False if it is unknown whether the server carried the write out
 
 
 class Journal:
+    """The writes of a run, in the order in which they were sent."""
+
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries = list(entries)
 
@@ -49,12 +53,13 @@ class Journal:
         return "".join(f" {heading}: {'; '.join(writes)}." for heading, writes in groups.items() if writes)
 
     def changes(self, reviewed: ReviewedPlan) -> list[Change]:
-        """Return the changes made; in the plan's words where the writes did just what its operations were to do.
+        """Return the changes that the answered writes made.
 
-        Those words have the net effect, while the single steps also show the way there.
+        Where the writes did just what was planned, return the plan's own changes. Those give the net effect, while
+        single steps also show the intermediate values.
         """
         changes: list[Change] = []
-        # What a step starts from counts only if the resource had it. A new volume's exact size is the storage's choice.
+        # Compare only old values that the resource really had, since a storage may round a new volume's size.
         starts = set() if reviewed.is_new else {(change.key, change.before) for change in reviewed.changes}
         entries = [entry for entry in self.entries if entry.answered]
         done = [change for entry in entries for change in entry.changes]

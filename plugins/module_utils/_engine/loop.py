@@ -1,7 +1,7 @@
-"""Carries a plan out: one operation, a fresh read, a new plan, until nothing is left.
+"""Carries out a plan: send one operation, read the resource, plan again, and repeat until nothing is left.
 
-That one loop supplies each write's digest, takes in concurrent edits, holds the run to the harm that was shown,
-and verifies the result. A subclass says how its resource is read and planned.
+This loop gives each write a fresh digest, notices concurrent edits, stops at harm that the user has not seen, and
+verifies the result.
 """
 
 from __future__ import annotations
@@ -21,18 +21,20 @@ from .operation import Operation, View
 from .plan import Plan, Step
 from .sending import Sender, Sent
 
-_MAX_REPEATS = 3  # that one operation is carried out, if someone keeps undoing it
+_MAX_REPEATS = 3  # how often one operation is carried out while someone keeps undoing it
 
 
 class Loop(ABC):
-    noun: ClassVar[str]  # of the resource, such as guest
+    """Brings one resource to its declared state. A subclass defines how the resource is read and planned."""
+
+    noun: ClassVar[str]  # what messages call the resource, such as "guest"
 
     def __init__(self, view: View, sender: Sender, reviewed: ReviewedPlan, journal: Journal) -> None:
         self.reviewed = reviewed
-        self.failed: Step | None = None  # the one that has ended the run
+        self.failed: Step | None = None  # the step whose failure ended the run
         self._view, self._sender, self._journal = view, sender, journal
         self._done: list[Operation[Any]] = []
-        self._unverified: list[Operation[Any]] = []  # done, and in every plan since
+        self._unverified: list[Operation[Any]] = []  # carried out, and yet part of every plan since
 
     @property
     @abstractmethod
@@ -45,11 +47,11 @@ class Loop(ABC):
 
     @abstractmethod
     def _read_back(self, write: Any) -> None:
-        """Read what the step of a write that got through has changed. Raises NotApplied if it had no effect."""
+        """Read what a successful write has changed. Raises NotApplied if it had no effect."""
 
     @abstractmethod
     def _read_afresh(self) -> None:
-        """Forget all that is known of the resource, after a write that did not get through."""
+        """Forget all that is known of the resource, after a write that did not succeed."""
 
     @abstractmethod
     def _explained(self, error: ApiError, operation: Any) -> str:
@@ -69,7 +71,7 @@ class Loop(ABC):
         self._attempt(steps[0])
 
     def _attempt(self, step: Step) -> Sent:
-        """Send a step's writes until one does not get through, and journal those that did as one entry."""
+        """Send a step's writes until one does not succeed, and record those that did as one journal entry."""
         operation, done = step.operation, 0
         try:
             for index, planned in enumerate(operation.members):
@@ -108,7 +110,7 @@ class Loop(ABC):
         return step.changes
 
     def _verify_progress(self, plan: Plan) -> None:
-        """Settle the writes that got no answer, and fail if one that got through is planned again."""
+        """Resolve the writes that got no answer. Raises Failure if a successful one is planned again."""
         operations = plan.operations
         for step, _ in list(self._sender.unanswered):
             if step.operation in operations:
@@ -127,7 +129,7 @@ class Loop(ABC):
             )
 
     def _describe_remaining(self, plan: Any) -> list[str]:
-        """Word what the plan's first step is still to do."""
+        """Return a phrase for each change that the plan's first step has still to make."""
         return still_differing(plan.steps[0].changes)
 
     def _stop_on_new_harm(self, plan: Plan) -> None:
@@ -157,6 +159,7 @@ class Loop(ABC):
 
     @contextmanager
     def _reporting_failure(self, lead: str, step: Step, operation: Operation[Any]) -> Iterator[None]:
+        """Remember the step as failed if the block raises, and start the error's message with `lead`."""
         try:
             yield
         except ApiError as error:
@@ -168,5 +171,5 @@ class Loop(ABC):
 
 
 def still_differing(changes: Sequence[Change]) -> list[str]:
-    """Word changes that a write was to make, and has not."""
+    """Return a phrase for each change that a write should have made, and did not."""
     return [f"{change.key} is {change.before or 'unset'}, wanted {change.after or 'unset'}" for change in changes]

@@ -19,14 +19,14 @@ State = TypeVar("State")  # of a resource, as read or predicted
 
 
 class View(Protocol):
-    """A task's view of the cluster."""
+    """The part of a task's view of the cluster that the engine uses."""
 
     client: Client
-    has_written: bool  # so what it has read before may be outdated
+    has_written: bool  # once true, earlier reads may be outdated
 
 
 class Effect(Protocol):
-    """What an operation is predicted to do."""
+    """The predicted result of an operation."""
 
     @property
     def after(self) -> Any:
@@ -42,14 +42,14 @@ class Effect(Protocol):
 
 
 class Identity(NamedTuple):
-    """What a journal keeps of an operation, so that a later task can recognise it. It holds no secret."""
+    """The part of an operation that a journal keeps, so that a later task can recognise it. It holds no secret."""
 
-    types: tuple[str, ...] = ()  # the names of its class and of that one's bases
-    values: str = ""  # of its compared and printable fields that are text or numbers
+    types: tuple[str, ...] = ()  # the names of its class and base classes
+    values: str = ""  # its text and number fields, except those with compare=False or repr=False
 
     @classmethod
     def of_any(cls, kind: type) -> Identity:
-        """Return the identity of some operation of that type."""
+        """Return an identity that has only the type, and no field values."""
         return cls(tuple(base.__name__ for base in kind.__mro__[:-3]))  # all end in Operation, Generic and object
 
     def is_a(self, kind: type) -> bool:
@@ -59,7 +59,11 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class Operation(Generic[State]):
-    """Two are equal if they do the same. One that is planned again right after it succeeded has not taken effect."""
+    """The base class of all writes.
+
+    Two operations are equal if they do the same. The loop relies on that: one that is planned again right after it
+    succeeded has not taken effect.
+    """
 
     @property
     def says(self) -> str:
@@ -85,7 +89,7 @@ class Operation(Generic[State]):
         """Send the request once, and return its warnings. Override it to check or hold something meanwhile."""
         return carry_out(cluster.client, request, self.says)
 
-    # The loop takes every operation for a sequence of writes. These four answer for a sequence of one.
+    # The loop treats every operation as a sequence of writes. These defaults suit a single write; see Series.
 
     @property
     def members(self) -> Sequence[Operation[State]]:

@@ -1,4 +1,4 @@
-"""How a module's options are described and read. The descriptions are plain data, in the form that Ansible takes."""
+"""Describes and reads a module's options. The descriptions are entries of an Ansible argument spec."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A plan: operations in their order, and how the resource will differ from now."""
+"""Defines a plan: the operations in their order, and the changes that they will make."""
 
 from __future__ import annotations
 
@@ -32,16 +32,18 @@ class Step:
 
     @property
     def waypoints(self) -> Sequence[Change]:
-        """Return the changes that count as foreseen once it is done, as later steps start from them."""
+        """Return the intermediate changes that count as foreseen once this step is done."""
         return ()
 
     def is_ahead_in(self, plan: Plan) -> bool:
-        """Return whether a fresh plan that lacks its operation still has its work to do, by another way."""
+        """Return whether a fresh plan that lacks this operation still does its work, with other operations."""
         return False
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The steps that bring a resource to its declared state, with their net changes."""
+
     steps: tuple[Step, ...] = ()
     changes: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()

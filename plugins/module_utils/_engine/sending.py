@@ -1,4 +1,4 @@
-"""Gets one write through: past locks, stale digests and lost replies."""
+"""Sends one write, and retries it after locks, stale digests and lost replies."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from .journal import Entry, Journal
 from .operation import Operation, View
 from .plan import Step
 
-_MAX_STALE_TRIES = 5  # of a request that is called stale although what it guards reads the same each time
+_MAX_STALE_TRIES = 5  # for a request that Proxmox calls stale, although each new read gives the same digest
 
 
 class Sent(Enum):
+    """The result of an attempt to send a write."""
+
     DONE = "done"
     NOT_DONE = "not done, so the resource is read and planned again"
     NEEDLESS = "someone else has done it"
@@ -31,21 +33,23 @@ class UnansweredWrite(NamedTuple):
 
 
 class Sender:
+    """Sends the writes of one run, and keeps track of those that got no answer."""
+
     def __init__(self, view: View, journal: Journal, warnings: list[str]) -> None:
         self.unanswered: list[UnansweredWrite] = []
         self._view, self._journal, self._warnings = view, journal, warnings
         self._stale_answers: list[tuple[Operation[Any], str]] = []  # with the digest that was sent
-        self.wait = view.client.waiter.wait(RETRY)  # for the next operation to get through
+        self.wait = view.client.waiter.wait(RETRY)  # the time left for retrying the next operation
 
     def send(self, step: Step, state: Any) -> Sent:
-        """Send a step's write, on the resource as last read. Raises once it is refused, or has been tried enough."""
+        """Send a step's write for the resource as last read. Raises if it is refused, or the retries run out."""
         sent = self._deliver(step, state)
         if sent is Sent.DONE:
             self.wait = self._view.client.waiter.wait(RETRY)
         return sent
 
     def settle(self, operations: Sequence[Operation[Any]]) -> None:
-        """Strike those of these operations that got no answer from the journal, as their fate is known now."""
+        """Remove these operations' unanswered writes from the journal, because their outcome is now known."""
         for write in [each for each in self.unanswered if each.step.operation in operations]:
             self._journal.remove(write.entry)
             self.unanswered = [each for each in self.unanswered if each is not write]

@@ -1,4 +1,4 @@
-"""Many small writes that a plan holds as one step, because a step for each would repeat a long list in each."""
+"""Groups many small writes into one step. Separate steps would each hold a copy of a long list."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NAMED_AT_MOST = 3
 
 @dataclass(frozen=True)
 class Series(Operation[State]):
-    """Harmless writes that are sent with no new plan in between, until one does not get through."""
+    """Harmless writes that are sent without planning again in between, until one does not succeed."""
 
     writes: Sequence[Operation[State]]
 
@@ -52,7 +52,7 @@ class Series(Operation[State]):
         return SeriesPart(done, step.before, step.effect, step.stage, step, range(count))
 
     def unapproved(self, reviewed: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
-        """Allow any way from a foreseen state to the approved one."""
+        """Return the unapproved changes. Any path from a foreseen state to the approved one is allowed."""
         keys = {change.key for change in changes}
         beyond = reviewed.unapproved(change for change in plan.changes if change.key in keys)
         return beyond or ([] if reviewed.is_new else reviewed.unexpected_starts(changes))

@@ -1,4 +1,4 @@
-"""What to do about an answer of the server's."""
+"""Turns an error from Proxmox into a message that says what to do about it."""
 
 from __future__ import annotations
 
@@ -35,6 +35,11 @@ _BY_TEXT = (
 
 
 def explained(error: ApiError, waited: float, guest: Guest | None = None, is_creation: bool = False) -> str:
+    """Return the server's error, the end of its task log, and advice.
+
+    `waited` is the number of seconds spent on retries. `guest` is the one whose lock may have held the request up, and
+    `is_creation` says whether the request was to create a guest.
+    """
     said = f"Proxmox said: {str(error).rstrip('.')}." if not isinstance(error, (ReplyLost, TooLarge)) else f"{error}."
     log = f" End of the task's log: {error.log.rstrip('.')}." if error.log else ""
     return f"{said}{log} {_advice(error, waited, guest, is_creation)}"
@@ -56,7 +61,7 @@ def _advice(error: ApiError, waited: float, guest: Guest | None, is_creation: bo
         return f"That was still so after {waited:g} s. Run again when the cluster is less busy, or raise wait_timeout."
     if isinstance(error, ReplyLost):
         return "The request may still be carried out. Run again: nothing is done twice."
-    return "Mend the cause, and run again."
+    return "Fix the cause, and run again."
 
 
 def _privilege_advice(text: str, is_creation: bool) -> str:

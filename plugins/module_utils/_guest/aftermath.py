@@ -1,4 +1,4 @@
-"""What an aspect has to work with once a run has failed."""
+"""Lets aspects recover from a failed run."""
 
 from __future__ import annotations
 
@@ -20,13 +20,15 @@ from .tracking import Tracker
 
 
 class Aftermath:
+    """The state of a failed run, and the means to write again, as `Aspect.recover` gets them."""
+
     def __init__(
         self, tracker: Tracker, declaration: Declaration, reviewed: ReviewedPlan, journal: Journal, failed: Step | None
     ) -> None:
         self.cluster = tracker.cluster
-        self.reviewed = reviewed  # the plan of the run, with the harm that it has not used up
-        self.journal = journal  # of the run, with the earlier tasks of its chain
-        self.failed = failed  # the step that has failed, if the failure was one's
+        self.reviewed = reviewed  # the run's plan, without the harm that is already done
+        self.journal = journal  # the run's writes, including those of earlier tasks for the same plan
+        self.failed = failed  # the step that failed, or None if the run failed between steps
         self.own = Journal()  # what has been carried out since the failure
         self.warnings: list[str] = []
         self.declaration = declaration
@@ -35,31 +37,37 @@ class Aftermath:
 
     @property
     def run(self) -> Past:
-        """What the run had done when it failed."""
+        """Return what the run had done when it failed."""
         return Past.of(self.reviewed, self.journal)
 
     @property
     def past(self) -> Past:
+        """Return what the recovery has done since the failure."""
         return Past.of(self.reviewed, self.own)
 
     @property
     def last_seen(self) -> Guest:
+        """Return the guest as last read, without a request."""
         return self._tracker.guest
 
     def guest(self) -> Guest:
+        """Read the guest again, trusting nothing that was read before the failure."""
         self.cluster.forget_all()
         return self._tracker.reread()
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
-        """Words the server's errors for the user."""
+        """Turn an ApiError in the block into a Failure with advice."""
         try:
             yield
         except ApiError as error:
             raise Failure(f"could not read it. {explained(error, self.cluster.client.waiter.seconds)}") from None
 
     def carry_out(self, add_operations: Callable[[Draft], None]) -> None:
-        """In the loop of any run. It is for the aspect to see that `shown` has told of this work."""
+        """Apply and verify the operations that `add_operations` plans. Raises Failure.
+
+        They are not compared with the reviewed plan. The calling aspect must ensure that the plan announced them.
+        """
 
         def planner(guest: Guest) -> Plan:
             draft = Draft(guest, self.declaration, self.cluster, Intent(whole=True), self.past)

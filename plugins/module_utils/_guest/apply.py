@@ -1,4 +1,4 @@
-"""The engine's loop for one guest: it follows the guest across nodes, and its volumes across names."""
+"""Runs the engine's loop for one guest, following it across nodes and its volumes across renames."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ from .tracking import Tracker
 
 
 class Applier(Loop):
+    """Carries out a guest's plan, and checks that the volumes it frees are really gone."""
+
     noun = "guest"
     reviewed: ReviewedPlan
     failed: Step | None
@@ -37,7 +39,7 @@ class Applier(Loop):
         check_namesake: NamesakeCheck = lambda _: None,
         gather_results: Callable[[], object] = lambda: None,
     ) -> None:
-        """`conclude` gathers the run's results, before an operation that must wait for them."""
+        """Prepare the loop. `gather_results` is called before an operation that must wait for the results."""
         self.warnings: list[str] = []
         super().__init__(
             tracker.cluster, GuestSender(tracker, journal, self.warnings, check_namesake), reviewed, journal
@@ -49,6 +51,7 @@ class Applier(Loop):
 
     @property
     def guest(self) -> Guest | None:
+        """Return the guest as last read, or None once it is destroyed."""
         return None if self._tracker.gone else self._tracker.guest
 
     @property
@@ -56,10 +59,11 @@ class Applier(Loop):
         return self._tracker.guest
 
     def converge(self, plan: Plan) -> None:
+        """Carry out the plan. Raises Failure, also if a volume that should have been freed is left."""
         self._tracker.may_go = plan.guest is None
         super().converge(plan)
         self._require_destroyed(plan)
-        if self._leftover_messages:  # only now, so that a leftover does not leave the guest completion done
+        if self._leftover_messages:  # Fail only now, so that a leftover does not leave the guest half done.
             self.warnings[:] = [text for text in self.warnings if text not in self._leftover_messages]
             raise Failure(" ".join(self._leftover_messages))
 
@@ -70,11 +74,11 @@ class Applier(Loop):
         guest = self.guest
         if guest is None:
             return Plan()
-        if guest.deletes:  # whether a write applies them depends on the power
+        if guest.deletes:  # Whether a write applies pending deletions depends on the power state.
             self._cluster.forget_power(guest)
         remembered = self._cluster.knows_power(guest)
         plan = self._planner(guest)
-        if remembered and not plan.steps and plan.guest and plan.guest.power:  # no digest covers the power
+        if remembered and not plan.steps and plan.guest and plan.guest.power:  # No digest covers the power state.
             self._cluster.forget_power(guest)
             return self._planner(guest)
         return plan
@@ -97,6 +101,7 @@ class Applier(Loop):
         return super()._attempt(step)
 
     def _is_due(self, completion: Step) -> bool:
+        """Return whether the guest has the values that a completing step was planned on."""
         guest, expected = self.guest, (completion.completes or {}).items()
         return guest is not None and all(guest.type.field(k).same(text, guest.values.get(k)) for k, text in expected)
 
@@ -105,7 +110,7 @@ class Applier(Loop):
         self._tracker.reread()
 
     def _read_back(self, write: Step) -> None:
-        if isinstance(write.operation, GuestCreation):  # which has read the new guest
+        if isinstance(write.operation, GuestCreation):  # The sender has already read the new guest.
             return
         write.operation.confirm(self._tracker)
         if write.effect.harms or self._tracker.guest.node != write.before.node:
@@ -120,7 +125,7 @@ class Applier(Loop):
         self._leftovers = left_behind(self._cluster, step, self.guest, self.warnings)
         messages = [not_freed(step, self.guest, volume) for volume in self._leftovers]
         self._leftover_messages += messages
-        self.warnings += messages  # in case the run fails for another reason
+        self.warnings += messages  # They stay as warnings if the run fails for another reason.
 
     def _changes_made(self, step: engine.Step) -> Sequence[Change]:
         left, self._leftovers = self._leftovers, []
@@ -136,7 +141,7 @@ class Applier(Loop):
         return explained(error, self._sender.wait.seconds, guest, isinstance(operation, GuestCreation))
 
     def _describe_remaining(self, plan: Plan) -> list[str]:
-        """Raises instead if the same operation would now harm another volume, which has taken the name."""
+        """Describe what is left. Raises Failure if it would now harm another volume of the same name."""
         beyond = self.reviewed.updated_for(self.guest).excess(ReviewedPlan.of(plan, with_effects=False))
         self._stop_for([harm for harm in beyond.harms if harm.slot], beyond)
         step, waiting = plan.steps[0], self._tracker.guest.waiting
@@ -146,7 +151,7 @@ class Applier(Loop):
         return still_differing(own) or [f"{key} is still pending" for key in waiting]
 
     def _warn_of_losses(self, step: Step) -> None:
-        """An edit in the instant between the last read and a request without a digest cannot be kept out."""
+        """Warn of a disk that someone removed between the last read and a request that takes no digest."""
         predicted, found = step.effect.guest, self.guest
         if step.operation.guarded or not step.effect.harms or step.effect.gone or not found:
             return
@@ -159,9 +164,10 @@ class Applier(Loop):
             )
 
     def _require_destroyed(self, plan: Plan) -> None:
+        """Raise Failure if a volume that was to be destroyed is still there as an unused disk."""
         meant = destroyed_by(plan.steps) & {harm.subject for harm in self.reviewed.harms}
         for drive in self.guest.drives() if self.guest else ():
-            if drive.unused and drive.volume in meant:  # its slot is empty, so no new plan would notice
+            if drive.unused and drive.volume in meant:  # Its slot is empty, so no new plan would notice.
                 raise Failure(
                     f"{drive.volume} was to be destroyed, but is still there as {drive.slot}. "
                     f"To destroy it, declare {drive.slot}: {{state: absent, volume: {drive.volume}}}."

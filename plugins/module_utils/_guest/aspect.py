@@ -1,4 +1,4 @@
-"""What the engine asks of an aspect: one thing that a guest has, such as its disks or its power."""
+"""Defines the interface of an aspect: one thing that a guest has, such as its disks or its power state."""
 
 from __future__ import annotations
 
@@ -22,54 +22,57 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Module:
-    """A module that applies one aspect."""
+    """An Ansible module that applies one aspect."""
 
     options: ArgumentSpec
     type: GuestType | None = None
     nested_under: str | None = None  # the option of a whole declaration that holds this module's own
-    implies: Options = field(default_factory=dict)
-    whole_names: Mapping[str, str] = field(default_factory=dict)  # of options that a whole declaration calls otherwise
+    implies: Options = field(default_factory=dict)  # options of a whole declaration that using the module sets
+    whole_names: Mapping[str, str] = field(default_factory=dict)  # options that a whole declaration names differently
 
 
 class Aspect:
-    """Only `read` is needed. The other methods do nothing unless an aspect has something to add."""
+    """The base class of aspects. A subclass must implement `read`; the other methods do nothing by default."""
 
     def __init__(self, options: ArgumentSpec, modules: Mapping[str, Module]) -> None:
         self.options = options  # its part of a whole declaration
         self.modules = modules
 
     def read(self, declaration: Declaration, options: Options) -> object | None:
-        """Its spec, which planners get by its type. None if nothing is declared."""
+        """Return the aspect's spec, or None if nothing is declared. Planners look the spec up by its type."""
         raise NotImplementedError
 
     def intend(self, draft: Draft) -> None:
         """Add to `draft.intent` what the other aspects must know, before any of them plans."""
 
     def precede(self, draft: Draft, effect: Effect) -> None:
-        """Add what must come right before any aspect's operation with this effect. It may not change the guest."""
+        """Add the operations that must come right before any with this effect. They may not change the guest."""
 
     def changes(self, before: Guest, after: Guest) -> Iterable[Change]:
-        """How what it keeps in `Guest.related` differs."""
+        """Return the differences in the aspect's part of `Guest.related`."""
         return ()
 
     def on_destroy(self, draft: Draft, purge: bool) -> Iterable[Change]:
-        """What destroying the guest does to its part of the cluster, whether that is declared or not."""
+        """Return what destroying the guest changes in the aspect's part of the cluster, declared or not."""
         return ()
 
     def requested(self, declaration: Declaration) -> Mapping[str, str | None]:
-        """The spec as lines of a diff, for a check run that has no guest to compare with."""
+        """Return the declared values by diff key, for check mode when there is no guest to compare with."""
         return {}
 
     def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
-        """More keys for the result, and `warnings`. `settled` is false while the plan is still to be carried out."""
+        """Return more keys for the result, which may include `warnings`.
+
+        `settled` is false while the plan is still to be carried out, so nothing should be waited for.
+        """
         return {}
 
     def recover(self, aftermath: Aftermath) -> str:
-        """Called when a run that has begun its work fails. What it returns is added to the message."""
+        """Limit the damage after a run has failed midway. Return text to add to the failure's message."""
         return ""
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
-        """For a strict audit: what the guest has of it that the declaration does not name."""
+        """Return what the guest has and the declaration does not name, for a strict drift check."""
         return ()
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
@@ -80,21 +83,24 @@ class Aspect:
         return ()
 
     def check_privileges(self, check: PrivilegeCheck) -> None:
-        """For the playbook doctor: names the privileges that its spec can take."""
+        """Tell `check` which privileges the declared spec may require. The playbook doctor calls this."""
 
     def describe(self, cluster: Cluster, guest: Guest) -> Mapping[str, Any]:
-        """Its part of guest_info's result. A key that is the name of an option is exported as that option."""
+        """Return the aspect's part of guest_info's result. A key named like an option is exported as that option."""
         return {}
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One turn in the order of work. If the role has no task of its name, the next task carries it out."""
+    """One call to a planner, at a fixed place in the order of work.
+
+    The role's task of the same name carries out its steps. If there is no such task, the next one does.
+    """
 
     name: str
     aspect: Aspect | None
     plan: Callable[[Draft], None]
     work: str = ""  # its key in guest_plan's `work`, if that is not its name
-    whole_only: bool = False  # takes a part of a later stage's work forward, so it is only for a whole declaration
-    independent: bool = False  # its refusals hold whatever the other stages do, and theirs whatever it does
-    for_absent: bool = False  # it runs for a guest that is declared absent, and for no other
+    whole_only: bool = False  # runs only for a whole declaration, as it does part of a later stage's work early
+    independent: bool = False  # its refusals do not depend on the other stages' work, nor theirs on its work
+    for_absent: bool = False  # runs only for a guest that is declared absent

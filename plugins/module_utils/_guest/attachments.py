@@ -1,4 +1,7 @@
-"""Which other guests have a volume attached. Only their configs tell, so all hosts share one look at each node."""
+"""Finds the other guests that have a volume attached.
+
+Only their configs tell, so the hosts of a task share one read of each node's guests.
+"""
 
 from __future__ import annotations
 
@@ -22,12 +25,12 @@ _LAST_ATTACHED = "last attached"
 
 
 def note_attached(cluster: Cluster) -> None:
-    """Outdates the looks that the task's hosts have taken."""
+    """Record that a volume was just attached, so that all hosts of the task read the configs again."""
     cluster.shared.get(_LAST_ATTACHED, time.monotonic, since=time.monotonic())
 
 
 class Attachments:
-    """For one plan."""
+    """Answers one plan's questions about who uses a volume."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
@@ -35,6 +38,7 @@ class Attachments:
 
     @property
     def unread_nodes(self) -> list[str]:
+        """Return the nodes that were asked about, and whose guests could not be read."""
         return sorted(node for node, attached in self._by_node.items() if attached is None)
 
     @cached_property
@@ -42,11 +46,14 @@ class Attachments:
         return max(time.monotonic() - MAX_AGE, self._cluster.shared.get(_LAST_ATTACHED, float, since=0))
 
     def users(self, volume: str, guest: Guest) -> list[tuple[Guest, str]]:
-        """Each other guest that has it, with the slot. On another node, a local volume's name matches another volume."""
-        return self._holders(volume, guest, lambda held: _is(held, volume))
+        """Return each other guest that has the volume attached, with the slot.
+
+        A local volume is looked for only on the guest's node, since its name means another volume elsewhere.
+        """
+        return self._holders(volume, guest, lambda held: _is_same_volume(held, volume))
 
     def linked_clones(self, base: str, template: Guest) -> list[Guest]:
-        """Those whose volumes show it in their names, which are the ones that Proxmox knows of."""
+        """Return the guests with a volume named after that base. Proxmox detects linked clones the same way."""
         holders = self._holders(base, template, lambda held: held.startswith(f"{base}/"))
         return list({clone.vmid: clone for clone, _ in holders}.values())
 
@@ -57,7 +64,7 @@ class Attachments:
             storage = cluster.storages(guest.node).get(volume.partition(":")[0])
             nodes &= {guest.node} if storage and not storage.shared else nodes
         seen = {vmid for node in sorted(nodes) for vmid, held in self._attached_on(node, guest) or () if matches(held)}
-        # The look may be some seconds old, and nothing is refused for what has been mended since.
+        # The shared list may be some seconds old. Read each user again, in case the volume was detached since.
         found = filter(None, (cluster.guests.by_vmid(vmid) for vmid in sorted(seen - {guest.vmid})))
         return [(user, drive.slot) for user in found for drive in _attached(user) if matches(drive.volume)]
 
@@ -84,7 +91,7 @@ class Attachments:
             return guests.read(TYPES[row.type], row.vmid, row.node, once=True)
         except NodeDown:
             raise
-        except (Missing, Forbidden, ReplyLost):  # it may have been migrated or destroyed since it was listed
+        except (Missing, Forbidden, ReplyLost):  # The guest may have been migrated or destroyed since it was listed.
             pass
         try:
             return guests.by_vmid(row.vmid)
@@ -96,8 +103,8 @@ def _attached(guest: Guest) -> Iterable[Drive]:
     return (drive for drive in guest.all_drives() if not drive.unused and (drive.storage or drive.kind == DEVICE))
 
 
-def _is(held: str, volume: str) -> bool:
-    """A volume can also be attached by its path, as /dev/pve/vm-100-disk-1 or a folder in a container's dataset."""
+def _is_same_volume(held: str, volume: str) -> bool:
+    """Compare two volume names. `held` may also be a path, such as /dev/pve/vm-100-disk-1 or a folder in a dataset."""
     if held.startswith("/"):
         return short_name(volume) in held.split("/")
     return without_base(held) == without_base(volume)

@@ -1,4 +1,4 @@
-"""One task's view of the cluster: the client, the look-ups, and the answers to the planners' questions."""
+"""Gives a task its view of the cluster: the client, and cached answers to the planners' questions."""
 
 from __future__ import annotations
 
@@ -43,27 +43,31 @@ _TYPES_WITH_LINKED_CLONES = (
 
 
 class Cluster:
-    """Planners ask only once they have found work, which keeps a converged guest cheap.
+    """Reads the cluster for one task, and caches the answers.
 
-    An empty collection or None means that the login cannot see it, never that it is not there.
+    Answers about a guest are kept until an operation may have changed them (`read`). Answers that no operation changes
+    are shared by all hosts of the task (`read_lasting`). Planners ask only once they have found work, so a converged
+    guest costs few requests.
+
+    An empty collection or None means that the login cannot see something, never that it is not there.
     """
 
     def __init__(self, client: Client, shared_folder: str | None, since: float = -math.inf) -> None:
         connection = client.connection
         self.client = client
-        self.shared = Shared(shared_folder, f"{connection.url} {connection.identity}", since)  # with the other hosts
+        self.shared = Shared(shared_folder, f"{connection.url} {connection.identity}", since)  # among all hosts
         self.listings = Listings(client, self.shared)
         self.guests = Guests(client, self.listings)
         self.names = Names(client, self.listings, self.guests)
         self.has_written = False
         self.neighbours = Neighbours()
-        self.expected_source: Guest | None = None  # as another host's plan will have left it
+        self.expected_source: Guest | None = None  # the clone's source, as another host's plan will leave it
         self.outlook = Outlook()  # the cluster's objects, as the run's plan will have left them
-        self._known: dict[str, Any] = {}  # about guests
-        self._lasting_since: float | None = None  # what is known about the cluster itself must be newer than this
+        self._known: dict[str, Any] = {}  # cached answers about guests
+        self._lasting_since: float | None = None  # lasting answers older than this are read again
 
     def begin(self, waiter: Waiter) -> None:
-        """For the next guest, over the same connection."""
+        """Reset what belongs to one guest, so that the connection can serve the next."""
         self.client.waiter, self.expected_source, self.outlook = waiter, None, Outlook()
         self.forget()
 
@@ -73,20 +77,23 @@ class Cluster:
         return self._known[question]
 
     def _lasting(self, question: str, ask: Callable[[], T]) -> T:
-        """No operation changes the answer, so all hosts of a task share it."""
+        """Return an answer that no operation changes, which all hosts of a task share."""
         return self.shared.get(question, ask, self._lasting_since)
 
     def read(self, path: str) -> Any:
-        """The answer to a GET, asked for once until an operation may have changed it."""
+        """Return the answer to a GET, which is cached until an operation may have changed it."""
         return self.outlook.over(path, self._remembered(path, lambda: self.client.get(path)))
 
     def read_lasting(self, path: str, /, **params: str | int) -> Any:
-        """For what the cluster has and no operation changes. None if this login may not read it."""
-        question = f"{path} {params}" if params else path  # so that it shares its answer with `listing`
+        """Return the answer to a GET that no operation changes, or None if this login may not read it."""
+        question = f"{path} {params}" if params else path  # A bare path shares its answer with `listing`.
         return self.outlook.over(path, self._lasting(question, lambda: self.client.get_if_visible(path, **params)))
 
     def listing(self, path: str, fresh: bool = False) -> Any:
-        """A cluster-wide list, of which all hosts share one read until they write. None if this login may not."""
+        """Return a cluster-wide list, or None if this login may not read it.
+
+        All hosts share one read of it, until this task has written or `fresh` is set.
+        """
         since = time.monotonic() if fresh or self.has_written else None
         return self.outlook.over(path, self.shared.get(path, lambda: self.client.get_if_visible(path), since))
 
@@ -100,7 +107,7 @@ class Cluster:
         self._lasting_since = time.monotonic()
 
     def retry_if_moved(self, read: Callable[[], T], find_again: Callable[[], object] = lambda: None) -> T:
-        """Begins `read` again if a guest leaves its node, or is destroyed, between two of its requests."""
+        """Return `read()`, and start it again if a guest moves or is destroyed between two of its requests."""
         for _ in range(_MAX_MOVES):
             try:
                 return read()
@@ -110,16 +117,16 @@ class Cluster:
         return read()
 
     def release(self) -> int:
-        """The major release of Proxmox VE."""
+        """Return the major release of Proxmox VE."""
         return self.version()[0]
 
     def version(self) -> tuple[int, ...]:
-        """Such as (9, 2)."""
+        """Return the release of Proxmox VE as numbers, such as (9, 2)."""
         version = self._lasting("version", lambda: self.client.get("version"))
         return tuple(map(int, re.findall(r"\d+", str(version["release"]))))
 
     def nodes(self) -> Mapping[str, bool]:
-        """Whether each node is online."""
+        """Return whether each node is online, by name."""
         return {row["node"]: row.get("status") == "online" for row in self._node_rows()}
 
     def cpus(self, node: str) -> int | None:
@@ -130,34 +137,41 @@ class Cluster:
         return self._lasting("node rows", lambda: self.client.get("nodes"))
 
     def storages(self, node: str) -> Mapping[str, Storage]:
+        """Return the node's storages that the login can see, by name."""
         return {row["storage"]: _storage(row) for row in self.read_lasting(f"nodes/{node}/storage", format=1) or ()}
 
     def bridges(self, node: str) -> frozenset[str]:
+        """Return the names of the node's bridges and vnets that the login can see."""
         return frozenset(row["iface"] for row in self.read_lasting(f"nodes/{node}/network", type="any_bridge") or ())
 
     def pools(self) -> frozenset[str]:
+        """Return the names of the pools that the login can see."""
         return frozenset(row["poolid"] for row in self.read_lasting("pools") or ())
 
     def tags_keep_case(self) -> bool:
+        """Return whether the datacenter's tag style is case-sensitive."""
         options = self.read_lasting("cluster/options") or {}
         style = options.get("tag-style") or {}
         return bool(truth(style.get("case-sensitive")) if isinstance(style, Mapping) else "case-sensitive=1" in style)
 
     def has_file(self, node: str, volume: str) -> bool | None:
-        """Whether an ISO, OS template or image to import is on its storage."""
+        """Return whether an ISO, OS template or image is on its storage, or None if the login cannot tell."""
         storage, _, name = volume.partition(":")
         rows = self.client.get_if_visible(f"nodes/{node}/storage/{storage}/content", content=name.partition("/")[0])
         return None if rows is None else any(row["volid"] == volume for row in rows)
 
     def volume_size(self, node: str, volume: str) -> int | None:
+        """Return a volume's size in bytes, or None if the storage does not tell this login."""
         path = f"nodes/{node}/storage/{volume.partition(':')[0]}/content/{quote(volume, safe=':')}"
         size = (self.client.get_if_visible(path) or {}).get("size")
         return int(size) if size else None
 
     def power(self, guest: Guest) -> Power:
+        """Return the guest's power state: as read if it exists, and as predicted otherwise."""
         return read_power(self.read(_status_path(guest))) if guest.exists else guest.power or Power()
 
     def knows_power(self, guest: Guest) -> bool:
+        """Return whether `power` would answer from the cache."""
         return _status_path(guest) in self._known
 
     def assume_stopped(self, guest: Guest) -> None:
@@ -165,10 +179,11 @@ class Cluster:
         self._known[_status_path(guest)] = {"status": "stopped"}
 
     def forget_power(self, guest: Guest) -> None:
+        """Make the next call to `power` send a request."""
         self._known.pop(_status_path(guest), None)
 
     def pool(self, guest: Guest, likely: str) -> str:
-        """`likely` is the declared pool, if any."""
+        """Return the guest's pool, or empty text for none. `likely` is the declared pool, which is tried first."""
         return self._remembered(f"pool of {guest.vmid}", lambda: self._pool(guest, likely))
 
     def _pool(self, guest: Guest, likely: str) -> str:
@@ -182,39 +197,46 @@ class Cluster:
         return found
 
     def may(self, guest: Guest, privilege: str) -> bool:
+        """Return whether the login has a privilege on the guest, or on the source of a predicted clone."""
         if not (guest.exists or guest.source):
             return True
         return self.has_privilege(f"/vms/{guest.source[1] if guest.source else guest.vmid}", privilege)
 
     def sees_all_guests(self) -> bool:
+        """Return whether the login has VM.Audit on /vms."""
         return self.has_privilege("/vms", "VM.Audit")
 
     def has_privilege(self, path: str, privilege: str) -> bool:
+        """Return whether the login has a privilege on a path. Assume so if its permissions cannot be read."""
         granted = self.read_lasting("access/permissions", path=path)
         return granted is None or privilege in granted.get(path, {})
 
     def stored_password(self, guest: Guest) -> str | None:
+        """Return the cloud-init password as Proxmox stores it, or None if it is unset or hidden."""
         dump = self.client.get_if_visible(f"{real_path(guest)}/cloudinit/dump", type="user")
         match = re.search(r"^password: (.*)$", dump or "", re.MULTILINE)
         return match[1] if match and match[1] != "*" * 10 else None
 
     def snapshots(self, guest: Guest) -> Mapping[str, Guest]:
+        """Return the guest as each snapshot has saved it, by snapshot name."""
         path = real_path(guest)
         return self._remembered(
             f"snapshots of {path}", lambda: self.guests.snapshots(guest, path, self.snapshot_names(guest))
         )
 
     def snapshot_names(self, guest: Guest) -> list[str]:
+        """Return the sorted names of the guest's snapshots, without reading their configs."""
         if not guest.exists:
             return []
         return sorted(row["name"] for row in self.read(f"{real_path(guest)}/snapshot") if row["name"] != "current")
 
     def replication_jobs(self, guest: Guest) -> list[dict[str, Any]]:
+        """Return the rows of the guest's replication jobs."""
         rows = self.listing(REPLICATION_JOBS) if guest.exists else None
         return [row for row in rows or () if str(row.get("guest")) == str(guest.vmid)]
 
     def source(self, guest_type: GuestType, name_or_id: str, node: str | None) -> Guest:
-        """A template does not change, so its clones share one read."""
+        """Return the guest to clone from. The clones of a template share one read, as it does not change."""
         if self.expected_source and self.expected_source.type is guest_type:
             return self.expected_source
         found: list[Guest] = []
@@ -230,6 +252,7 @@ class Cluster:
         return found[0] if found else self.names.source(guest_type, name_or_id, node)
 
     def can_link(self, source: Guest, snapshot: str | None) -> bool:
+        """Return whether Proxmox can create a linked clone of the source, or of that snapshot of it."""
         if source is self.expected_source:
             storages = self.storages(source.node)
             places = [
@@ -244,7 +267,7 @@ class Cluster:
 
 
 def real_path(guest: Guest) -> str:
-    """Where to ask about a guest that is predicted to be cloned or migrated: at its source."""
+    """Return the API path at which to read a guest. For a predicted clone or migration, that is its source's."""
     node, vmid = guest.source or (guest.node, guest.vmid)
     return f"nodes/{node}/{guest.type.api}/{vmid}"
 

@@ -1,4 +1,4 @@
-"""A guest's plan as it was shown. Its volumes change their names, and the server chooses those of new ones."""
+"""Adapts the reviewed plan to guests, whose volumes get new names that the server chooses."""
 
 from __future__ import annotations
 
@@ -19,21 +19,24 @@ from .._model.storages import COARSEST_ROUNDING
 from .operation import GuestCreation
 from .plan import Step
 
-_HALVES = (Change("power", RUNNING, STOPPED), Change("power", STOPPED, RUNNING))
-_STAND_IN = re.compile(r"\(new(?::\w+)?\)(?:\.qcow2|\.vmdk|, cloud-init)?")
+_STOP_AND_START = (Change("power", RUNNING, STOPPED), Change("power", STOPPED, RUNNING))
+_PLACEHOLDER = re.compile(r"\(new(?::\w+)?\)(?:\.qcow2|\.vmdk|, cloud-init)?")
 _SOURCE = re.compile(r"(?<=clone of )(\w+ \S+) \(\d+\)")
 
 
 @dataclass(frozen=True)
 class ReviewedPlan(engine.ReviewedPlan):
-    exists: bool = False  # by now
-    notes: tuple[str, ...] = ()  # those that the guest had
+    """A guest's plan as the user saw it."""
+
+    exists: bool = False  # the guest existed when it was planned, or the run has created it since
+    notes: tuple[str, ...] = ()  # the notes in the guest's description when it was planned
     process: tuple[str, int] | None = None  # the node and pid of a guest that ran, if the plan asked
     source_state: Mapping[str, str] = field(default_factory=dict)
     operations: tuple[Identity, ...] = ()
 
     @classmethod
     def of(cls, plan: Any, with_effects: bool = True) -> ReviewedPlan:
+        """Return the reviewed form of a guest's plan, with what identifies the guest and its source."""
         exists = bool(plan.before and plan.before.exists)
         found = notes.notes_in(plan.before.values.get("description")) if plan.before else ()
         seen = next((step.before for step in plan.steps if step.before.power), None)
@@ -59,23 +62,23 @@ class ReviewedPlan(engine.ReviewedPlan):
 
     @property
     def foreseen(self) -> tuple[Change, ...]:
-        """Return its changes with the states on the way, which for a restart are its two halves."""
+        """Return the plan's changes with the intermediate ones, such as the stop and start of a restart."""
         own = super().foreseen
-        return (*own, *_HALVES) if RESTARTED in own else own
+        return (*own, *_STOP_AND_START) if RESTARTED in own else own
 
     @staticmethod
     def matches_prediction(predicted: str | None, found: str | None) -> bool:
-        """Return whether a value is the predicted one, which has a stand-in for whatever the server chooses."""
+        """Return whether a value is the predicted one, which has a placeholder for whatever the server chooses."""
         if same_text(predicted, found) or not (predicted and found):
             return same_text(predicted, found)
-        if _SOURCE.sub(r"\1", found) == predicted:  # a source that the same run makes has no vmid yet
+        if _SOURCE.sub(r"\1", found) == predicted:  # A source that the same run creates has no vmid yet.
             return True
         if re.fullmatch(r"[\w.-]+:\S+, [\d.]+[KMGT]", found) and _volume_in(found) == predicted:
-            return True  # with a borrowed volume's size
-        pieces = _STAND_IN.split(predicted.rstrip())
+            return True  # The same volume was found, followed by its size, as a borrowed one is.
+        pieces = _PLACEHOLDER.split(predicted.rstrip())
         if len(pieces) == 1:
             return False
-        size = "" if pieces[-1] else r"(, \w+)?"  # that of an image is not known before its download
+        size = "" if pieces[-1] else r"(, \w+)?"  # An image's size is unknown before its download.
         return bool(re.fullmatch(r"[^\s,]+".join(map(re.escape, pieces)) + size, found.rstrip()))
 
     def starts_alike(self, key: str, predicted: str | None, found: str | None) -> bool:
@@ -86,7 +89,7 @@ class ReviewedPlan(engine.ReviewedPlan):
         return key.endswith(".size") and (predicted is None or abs(sizes[0] - sizes[1]) < COARSEST_ROUNDING)
 
     def unapproved(self, changes: Iterable[Change]) -> list[Change]:
-        """Also allow a volume that is to be destroyed to go by way of another slot."""
+        """Return the unapproved changes. A volume that is to be destroyed may go by way of another slot."""
         doomed = {harm.subject for harm in self.harms if harm.damage is Damage.DESTROY_VOLUME}
         beyond = super().unapproved(changes)
         return [each for each in beyond if not (each.after == DESTROYED and _volume_in(each.before) in doomed)]
@@ -104,7 +107,7 @@ class ReviewedPlan(engine.ReviewedPlan):
         return next((part for part, digest in state.items() if self.source_state.get(part, digest) != digest), "")
 
     def with_new_names(self, step: Step, found: Guest | None) -> ReviewedPlan:
-        """Return it with the marks and volume names that the guest has after a step."""
+        """Return the plan with the unique ids and volume names that the guest has after a step."""
         if found is None:
             return self
         reviewed, predicted = self if self.exists else replace(self, exists=True), step.effect.guest
@@ -119,7 +122,7 @@ class ReviewedPlan(engine.ReviewedPlan):
         return next((index for index, each in enumerate(self.effects) if each in step.changes), 0)
 
     def renamed(self, names: Mapping[str, str], node: str, past: int = 0) -> ReviewedPlan:
-        """`names` has each volume's new name by its old one. The `past` first effects have come about under the old."""
+        """Return the plan with volumes renamed by `names`, old to new. The first `past` effects keep old names."""
         harms = [
             replace(harm, subject=names.get(harm.subject, harm.subject), node=node) if harm.slot else harm
             for harm in self.harms
@@ -132,10 +135,13 @@ class ReviewedPlan(engine.ReviewedPlan):
         return replace(self, harms=tuple(harms), effects=(*self.effects[:past], *effects[past:]))
 
     def updated_for(self, guest: Guest | None) -> ReviewedPlan:
-        """A volume that has left the guest is out of the plan for good: the next one of its name is another."""
+        """Return the plan with its harm matched to the volumes that the guest has now.
+
+        Harm to a volume that has left the guest is dropped, since the next volume of that name is another one.
+        """
         if guest is None or not guest.exists:
             return self
-        # A migration, whoever made it, numbers local volumes anew and leaves each in its slot.
+        # A migration, whoever started it, renumbers local volumes and leaves each in its slot.
         moved = [(harm, guest.occupant(harm.slot)) for harm in self.harms if harm.node not in ("", guest.node)]
         reviewed = (
             self.renamed({harm.subject: drive.volume for harm, drive in moved if drive}, guest.node) if moved else self

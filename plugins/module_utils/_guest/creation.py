@@ -1,4 +1,4 @@
-"""Sends the one request that makes a guest: exactly once, whatever is lost or raced for on the way."""
+"""Creates a guest exactly once, even if replies are lost or another run takes the id."""
 
 from __future__ import annotations
 
@@ -14,13 +14,18 @@ from .._model.guest import Guest
 from .cluster import Cluster
 from .operation import GuestCreation
 
-EXCLUDED_IDS = "excluded_ids"  # in `Guest.related` of a guest without an id: the free ones that it must not get
+EXCLUDED_IDS = "excluded_ids"  # in `Guest.related` of a guest without an id: free ids that it must not get
 
 
 def create_guest(
     cluster: Cluster, operation: GuestCreation, new: Guest, warnings: list[str], record_unanswered: Callable[[], None]
 ) -> Guest:
-    """The id is the only claim that Proxmox grants to one caller alone, and the name tells whose claim it was."""
+    """Send the request that creates `new`, with a free id unless it has one, and return the guest as read.
+
+    Proxmox grants an id to only one caller. So after a lost reply the same id is tried again, and the name of the guest
+    that holds it tells whose request succeeded. `record_unanswered` is called whenever a guest may exist that has not
+    been seen yet. Raises Failure.
+    """
     client, node = cluster.client, operation.node
     vmids = Vmids(client, cluster.shared, cluster.listings, operation.vmid_range, new.related.get(EXCLUDED_IDS, ()))
     vmid = new.vmid or vmids.pick()
@@ -31,14 +36,14 @@ def create_guest(
         except (Busy, Taken, ReplyLost) as caught:
             error: ApiError = caught
         except Missing as caught:
-            if may_be_ours:  # a new plan would pick a new id, and the lost request may have taken this one
+            if may_be_ours:  # A new plan would pick a new id, although the lost request may have taken this one.
                 raise ReplyLost(f"a reply was lost, and then the source left its node ({caught})") from None
             raise
         except Unfinished:
             record_unanswered()
             raise
         else:
-            record_unanswered()  # until the guest is seen
+            record_unanswered()  # The write counts as unanswered until the guest is seen.
             return _read_created(cluster, new, vmid, node)
         may_be_ours = may_be_ours or isinstance(error, ReplyLost)
         if may_be_ours:

@@ -1,4 +1,4 @@
-"""Tells a reason that stands by itself from one that only follows from an earlier refusal."""
+"""Drops the reasons for a refusal that only follow from an earlier one."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .._model.errors import Refusal, subject_of
 
-_BY_KEY = ("config", "extra_config", "disks")  # a planner names their entries without the option
+_BY_KEY = ("config", "extra_config", "disks")  # Planners name the entries of these options by key alone.
 
 
 def with_independent(earlier: Sequence[str], refusal: Refusal) -> tuple[str, ...]:

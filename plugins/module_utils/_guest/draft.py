@@ -1,4 +1,4 @@
-"""A plan in the making. Every planner adds its operations here, and reads the guest as the earlier ones leave it."""
+"""Builds a plan. Each planner adds operations to the draft, and sees the guest as the earlier ones leave it."""
 
 from __future__ import annotations
 
@@ -31,13 +31,14 @@ SNAPSHOTS = "snapshots"  # in `Guest.related`, by name, once a planner has asked
 
 @dataclass(frozen=True)
 class Past:
-    """What the run has behind it, for work that the guest shows no trace of."""
+    """The work that the run has done so far, for operations that leave no trace on the guest."""
 
     reviewed: ReviewedPlan = field(default_factory=ReviewedPlan)  # the plan that it is carrying out
     done: frozenset[Identity] = frozenset()
 
     @classmethod
     def of(cls, reviewed: ReviewedPlan | None, journal: Journal) -> Past:
+        """Return the past of a run with that plan, counting only the journal's answered writes."""
         return cls(reviewed or ReviewedPlan(), frozenset(entry.identity for entry in journal.entries if entry.answered))
 
     def has(self, operation: Operation) -> bool:
@@ -50,6 +51,8 @@ class Past:
 
 
 class Draft:
+    """A guest's plan while it is being built. `guest` is the predicted state after the steps so far."""
+
     def __init__(
         self, guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent, past: Past | None = None
     ) -> None:
@@ -64,9 +67,10 @@ class Draft:
         self.fingerprint = guest.fingerprint
         self._unknown: set[str] = set()
         self._leaves: dict[str, dict[str, Any]] = {}
-        self.found = self._baseline = guest  # before the first operation
+        self.found = guest  # before the first operation
+        self._baseline = guest  # the state that the plan's changes start from
         self._aspects = declaration.aspects
-        self._first_names: dict[str, str] = {}  # of the volumes that an operation renames
+        self._first_names: dict[str, str] = {}  # the original name of each renamed volume
         self._attachments = Attachments(cluster)
         self._later_stages: Sequence[Stage] = ()
         self._trial: Draft | None = None  # what `look_ahead` has planned for the current stage
@@ -76,7 +80,7 @@ class Draft:
         """Let each stage plan. Raises one Refusal with every reason that does not follow from another."""
         try:
             self._plan_stages(stages)
-        except Exception:  # which may follow from the work that was refused
+        except Exception:  # The error may only follow from refused work, so report the refusal first.
             self._raise_refused()
             raise
         self._raise_refused()
@@ -132,7 +136,7 @@ class Draft:
 
     @contextmanager
     def apart(self, subject: str = "") -> Iterator[None]:
-        """Plan one entry. If it is refused, planning goes on without it to find more reasons, and yields no plan."""
+        """Plan one entry. If it is refused, go on without it to find more reasons; the draft then gives no plan."""
         try:
             with about(subject) if subject else nullcontext():
                 yield
@@ -146,10 +150,12 @@ class Draft:
             raise Refusal(*self._refused)
 
     def spec(self, kind: type[W]) -> W:
+        """Return the declared spec of that type, or an empty one."""
         return self.declaration.spec(kind)
 
     @property
     def power(self) -> Power:
+        """Return the power state after the steps so far. The first use may cost a request."""
         power = self.guest.power or self.cluster.power(self.guest)
         self.learn(power=power)
         return power
@@ -161,36 +167,44 @@ class Draft:
 
     @property
     def running(self) -> bool:
+        """Return whether the guest runs after the steps so far."""
         return self.power.running
 
     @property
     def snapshots(self) -> Mapping[str, Guest]:
-        """Always asked for: a config has no `parent` once the snapshot that it came from is deleted."""
+        """Return the snapshots that remain after the steps so far, by name.
+
+        They are always listed, because a config can lack `parent` although the guest has snapshots.
+        """
         found = self.cluster.snapshots(self.guest) if self.guest.exists else {}
         return {name: saved for name, saved in found.items() if name in self.guest.related.get(SNAPSHOTS, found)}
 
     def learn(self, **fields: Any) -> None:
-        """Note what was read about the guest. Only an operation changes it."""
+        """Store facts that were read about the guest. To change the guest, add an operation instead."""
         self.guest = replace(self.guest, **fields)
 
     def related(self, name: str, read: Callable[[Guest], Any]) -> Any:
-        """An aspect's part of `Guest.related`, which `read` fetches unless an earlier task or step has predicted it."""
+        """Return an aspect's part of `Guest.related`. Call `read` unless it is already known or predicted."""
         if name not in self.guest.related:
             found = read(self.guest)
             self._baseline, self.guest = self._baseline.with_related(name, found), self.guest.with_related(name, found)
         return self.guest.related[name]
 
     def owned(self, drive: Drive) -> Drive:
-        """The drive with its owner as the storage has it. Only for work on the volume, as this may cost requests."""
+        """Return the drive with the owner that its storage reports.
+
+        This may cost requests, so call it only when there is work on the volume.
+        """
         self._learn_owners(drive)
         self.warnings += freeing.doubt_about(self.guest, drive.volume)
         return replace(drive, owners=self.guest.owners)
 
     def owns(self, drive: Drive) -> bool:
+        """Return whether the drive's volume belongs to the guest. Like `owned`, this may cost requests."""
         return self.owned(drive).owned_by(self.guest.vmid)
 
     def _learn_owners(self, *others: Drive) -> bool:
-        """Whether the storages tell anything other than the names did."""
+        """Ask the storages who owns the volumes. Return whether that differs from what their names suggest."""
         guest = self.guest
         drives = [drive for drive in (*guest.all_drives(), *others) if drive.kind == DISK and not drive.predicted]
         unasked = {drive.volume: drive.owner for drive in drives if drive.volume not in guest.owners}
@@ -202,6 +216,7 @@ class Draft:
         return told != unasked
 
     def _predict(self, operation: Operation) -> Effect:
+        """Return the operation's effect. Raises Refusal if it would free a volume that another guest uses."""
         effect = operation.predict(self)
         if not freeing.touches_volumes(self.guest, effect):
             return effect
@@ -214,22 +229,28 @@ class Draft:
         return effect
 
     def cannot_know(self, key: str, warning: str) -> None:
-        """For what Proxmox hides from this login. A saved plan then allows a login that sees it to change that key."""
+        """Warn that Proxmox hides a key from this login. A saved plan then allows any change to that key."""
         self._unknown.add(key)
         self.warnings.append(warning)
 
     def leaves(self, key: str, members: Iterable[int], fewest: int = 0) -> None:
-        """For something of the cluster's that must keep `fewest` members, or else goes with its last one.
+        """Record that the guest leaves a cluster object, such as a backup job, which has these members.
 
-        Only a fleet's plan can tell how many of the others leave too.
+        The object must keep `fewest` members, or else is deleted with its last one. Only a playbook's plan of all hosts
+        can tell how many of the others leave too.
         """
         self._leaves[key] = {"members": sorted(members), "fewest": fewest}
 
     def intend(self, **fields: Any) -> None:
+        """Set fields of `intent`, for other stages and later tasks to read."""
         self.intent = replace(self.intent, **fields)
 
     def add(self, operation: Operation, completes: tuple[str, ...] | None = None) -> None:
-        """`completes` marks the second half of the step before, and names the keys that must then be as predicted."""
+        """Append a step, and advance `guest` to its predicted effect. Raises Refusal if it is not allowed.
+
+        With `completes`, the step is sent right after the previous one, without a new plan, provided that the named
+        keys and the operation's own are as predicted.
+        """
         if self.guest.template and not self.declaration.allow_template:
             raise FinalRefusal(
                 f"is a template, and the task would {operation.says}. If that is meant, set allow_template: true."
@@ -242,7 +263,7 @@ class Draft:
         for aspect in self._aspects:
             aspect.precede(self, effect)
         before = self.guest
-        # Harm names a volume as the guest has it now, so that one plan can be held against the next.
+        # Harm names a volume as the guest has it now, so that successive plans can be compared.
         harms = tuple(
             replace(harm, subject=self._first_names.get(harm.subject, harm.subject), node=self.found.node)
             if harm.slot
@@ -257,6 +278,7 @@ class Draft:
                 self._first_names[new] = self._first_names.get(old, old)
 
     def plan(self) -> Plan:
+        """Return the finished plan. Raises Refusal if any entry was refused."""
         self._raise_refused()
         survives = not any(step.effect.gone for step in self.steps)
         changes = changes_of(self.steps, self._baseline, self._aspects)

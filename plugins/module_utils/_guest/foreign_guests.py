@@ -1,4 +1,4 @@
-"""Refuses a guest that has the declared name, and yet may be someone else's. Proxmox does not keep names unique."""
+"""Refuses a guest that has the declared name but may be someone else's. Proxmox does not keep names unique."""
 
 from __future__ import annotations
 
@@ -63,11 +63,11 @@ def _other_id(guest: Guest, declaration: Declaration) -> str | None:
 
 
 def _other_pool(cluster: Cluster, guest: Guest, declaration: Declaration) -> str | None:
-    """A guest that is in no pool is no stranger: it is yet to be put into the declared one."""
+    """Return how the guest's pool contradicts the declaration, if it does. A guest in no pool may yet be added."""
     declared = declaration.pools
-    if not declared or guest.lock in CREATION_LOCKS:  # a clone joins its pool when it is finished
+    if not declared or guest.lock in CREATION_LOCKS:  # A clone joins its pool only when it is finished.
         return None
-    # The search by name has read this list.
+    # The search by name has already read this list, so it costs no request.
     listed = [row.pool for row in cluster.listings.live().with_vmid(guest.vmid)]
     if listed and (listed[0] or ABSENT) in declared:
         return None

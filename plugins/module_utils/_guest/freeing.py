@@ -1,4 +1,7 @@
-"""Operations that free volumes. Proxmox frees one under any guest that uses it, and keeps quiet when it cannot."""
+"""Checks the operations that free volumes, before and after they are sent.
+
+Proxmox frees a volume even while another guest uses it, and reports success when it could not free one.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,10 @@ LEFT = "(left on its storage)"
 
 
 def touches_volumes(before: Guest, effect: Effect) -> bool:
-    """A volume that leaves the config counts even without harm, as the harm depends on who owns it."""
+    """Return whether an effect frees, moves or drops a volume.
+
+    A volume that leaves the config counts even without harm, because the harm depends on who owns it.
+    """
     kept = {drive.volume for drive in effect.guest.all_drives()}
     forgets = any(drive.kind == DISK and drive.volume not in kept for drive in before.all_drives())
     return effect.gone or forgets or _migrates(before, effect) or any(harm.slot for harm in effect.harms)
@@ -34,7 +40,7 @@ def _migrates(before: Guest, effect: Effect) -> bool:
 
 
 def travelling(cluster: Cluster, before: Guest, effect: Effect) -> list[Drive]:
-    """The local disks that a migration copies, and then frees."""
+    """Return the local disks that a migration copies and then frees. Raises Refusal for a borrowed one."""
     if not _migrates(before, effect):
         return []
     storages = cluster.storages(before.node)
@@ -50,13 +56,13 @@ def travelling(cluster: Cluster, before: Guest, effect: Effect) -> list[Drive]:
 
 
 def freed(harms: Sequence[Harm], migrated: Sequence[Drive]) -> dict[str, str]:
-    """The work that frees each volume."""
+    """Return each volume that is freed, with a verb for the work, such as "moving"."""
     works = {drive.volume: "migrating" for drive in migrated}
     return {**works, **{harm.subject: _FREES[harm.damage] for harm in harms if harm.damage in _FREES}}
 
 
 def refuse_if_attached(attachments: Attachments, guest: Guest, volume: str, work: str) -> Iterator[str]:
-    """Yields what could not be known."""
+    """Raise Refusal if another guest uses the volume. Yield a warning if some nodes could not be checked."""
     users = attachments.users(volume, guest)
     if users:
         raise Refusal(
@@ -77,6 +83,7 @@ def refuse_if_attached(attachments: Attachments, guest: Guest, volume: str, work
 
 
 def doubt_about(guest: Guest, volume: str) -> Iterator[str]:
+    """Yield a warning if the login cannot tell who owns the volume."""
     if guest.owners.get(volume) == UNKNOWN:
         yield (
             f"{guest}: this login cannot tell whose {volume} is, as only its storage's listing says so, which needs "
@@ -85,16 +92,16 @@ def doubt_about(guest: Guest, volume: str) -> Iterator[str]:
 
 
 def left_behind(cluster: Cluster, step: Step, found: Guest | None, warnings: Sequence[str]) -> list[str]:
-    """The volumes that a step which has succeeded did not free. `found` is the guest now."""
+    """Return the volumes that a successful step should have freed, and did not. `found` is the guest now."""
     before = step.before
     named = {drive.volume: drive for drive in found.all_drives()} if found else {}
     meant = [harm for harm in step.effect.harms if harm.damage in _FREES and not harm.later]
     kept = set() if step.effect.gone else {drive.volume for drive in step.effect.guest.all_drives()}
-    # One that the guest still has is for the next plan to notice, but for the source of a container's move.
+    # The next plan notices a volume that the guest still has, except for the source of a container's move.
     stuck = [h.subject for h in meant if h.damage is Damage.MOVE_VOLUME and h.subject in named.keys() - kept]
     unnamed = list(dict.fromkeys(harm.subject for harm in meant if harm.subject not in named))
     left = _still_listed(cluster, before, unnamed)
-    if left and not found and not cluster.listings.is_free(before.vmid or 0):  # the id's next guest has made them
+    if left and not found and not cluster.listings.is_free(before.vmid or 0):  # They belong to the id's next guest.
         left = []
     reported = [volume for volume in unnamed if any(f"remove disk '{volume}'" in text for text in warnings)]
     left += _left_on_former_node(cluster, step, found)
@@ -102,7 +109,10 @@ def left_behind(cluster: Cluster, step: Step, found: Guest | None, warnings: Seq
 
 
 def _left_on_former_node(cluster: Cluster, step: Step, found: Guest | None) -> list[str]:
-    """The task of a migration fails over these, but that of a request to HA does not. Replicas are meant to stay."""
+    """Return the volumes that a migration left on the old node, unless they are replicas.
+
+    A migration's own task fails in that case, but a request to HA does not.
+    """
     before = step.before
     drives = travelling(cluster, before, step.effect) if found and found.node != before.node else []
     left = _still_listed(cluster, before, [drive.volume for drive in drives])
@@ -116,6 +126,7 @@ def _still_listed(cluster: Cluster, guest: Guest, volumes: Sequence[str]) -> lis
 
 
 def with_leftovers(changes: Sequence[Change], left: Sequence[str]) -> list[Change]:
+    """Return the changes, with each volume in `left` marked as left behind instead of destroyed."""
     return [
         replace(change, after=LEFT)
         if change.after == DESTROYED and (change.before or "").partition(",")[0] in left
@@ -125,6 +136,7 @@ def with_leftovers(changes: Sequence[Change], left: Sequence[str]) -> list[Chang
 
 
 def not_freed(step: Step, found: Guest | None, volume: str) -> str:
+    """Return the message for a volume that was not freed, with the way to remove it."""
     drives = found.drives() if found and found.node == step.before.node else []
     slot = next((drive.slot for drive in drives if drive.volume == volume), None)
     fate = (

@@ -1,4 +1,4 @@
-"""The `guest` result: four keys for people, and an opaque one for the next task."""
+"""Encodes and decodes the result `guest`: four readable keys, and an opaque one for the next task."""
 
 from __future__ import annotations
 
@@ -28,27 +28,30 @@ _BASE32 = string.ascii_uppercase + "234567"
 
 @dataclass(frozen=True)
 class Handle:
+    """What one task passes on to the next: which guest is meant, and how far its plan has come."""
+
     type: str | None = None
     vmid: int | None = None
     name: str | None = None
     node: str | None = None
-    cluster: str = ""
-    stale: tuple[str, ...] = ()
-    started: bool = False
+    cluster: str = ""  # its address
+    stale: tuple[str, ...] = ()  # cloud-init keys whose edit waits for a restart
+    started: bool = False  # an earlier task of this plan has started the guest
     intent: Intent = field(default_factory=Intent)
-    predicted: Guest | None = None  # check mode only
-    predicted_gone: bool = False
-    by_name: bool = False  # the chain began without a vmid
+    predicted: Guest | None = None  # in check mode, the guest as the earlier tasks would have left it
+    predicted_gone: bool = False  # in check mode, an earlier task would have destroyed it
+    by_name: bool = False  # the first task named no vmid
     planned_name: str | None = None
     fingerprint: str = ""
-    new_addresses: Mapping[str, str] = field(default_factory=dict)  # that the plan introduces, each with its key
+    new_addresses: Mapping[str, str] = field(default_factory=dict)  # the config key of each address that the plan adds
     reviewed: ReviewedPlan | None = None  # guest_plan's plan, for the tasks that carry it out
-    journal: tuple[Entry, ...] = ()  # what those have done so far
-    until: str | None = None  # the stage after which the next of them stops
+    journal: tuple[Entry, ...] = ()  # the writes of those tasks so far
+    until: str | None = None  # the stage after which the next task stops
 
 
 def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
-    if handle.predicted:  # a container's variables may be secrets, and the handle is encoded, not encrypted
+    """Return the handle as a module's result. Ansible's masking of `secrets` cannot damage the opaque key."""
+    if handle.predicted:  # A container's variables may be secrets, and the handle is not encrypted.
         views = {name: dict(getattr(handle.predicted, name)) for name in ("config", "pending")}
         for view in views.values():
             view.pop("env", None)
@@ -62,6 +65,7 @@ def publish(handle: Handle, secrets: Collection[str]) -> dict[str, Any]:
 
 
 def read_handle(given: Mapping[str, Any] | None) -> Handle:
+    """Return the handle in the option `guest`, or an empty one. Raises Refusal if it is malformed."""
     if not given:
         return Handle()
     try:

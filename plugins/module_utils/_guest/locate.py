@@ -1,4 +1,4 @@
-"""Which guest a task means."""
+"""Finds the guest that a task means, and refuses one that does not fit the declaration."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ from .shared.origin.recovery import Recovery
 
 @dataclass(frozen=True)
 class Target:
+    """The guest that a task names, by id, by name or by an earlier result."""
+
     type: GuestType | None
     vmid: int | None
     name: str | None
@@ -37,6 +39,7 @@ class Target:
 
 
 def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Target:
+    """Return the guest that the options name. Raises Refusal if they name none, or contradict each other."""
     handle = read_handle(options.get("guest"))
     vmid, name = int(optional(options, "vmid", VMID) or 0) or None, optional(options, "name", Text())
     if (vmid and handle.vmid and vmid != handle.vmid) or (name and handle.name and not same_name(name, handle.name)):
@@ -49,7 +52,11 @@ def read_target(guest_type: GuestType | None, options: Mapping[str, Any]) -> Tar
 
 
 def locate(cluster: Cluster, target: Target, declaration: Declaration, check_mode: bool, writes: bool) -> Guest | None:
-    """In check mode this can be a guest that an earlier task predicted, or one that is still being made."""
+    """Return the target's guest, or None if it does not exist. Raises Failure if it may be the wrong guest.
+
+    In check mode, this can be a guest that an earlier task predicted, or one that is still being created. A real run
+    waits for the creation to end.
+    """
     handle, guests = target.handle, cluster.guests
     if check_mode and (handle.predicted or handle.predicted_gone):
         guest = handle.predicted
@@ -98,7 +105,10 @@ def _ours_among_namesakes(cluster: Cluster, name: str, declaration: Declaration)
 
 
 def _waited_for_hidden_clones(cluster: Cluster) -> bool:
-    """A login limited to a pool sees a clone only once it is finished, and an interrupted run may have begun one."""
+    """Wait for running clones if the login could not see them, and return whether that was so.
+
+    A login limited to a pool sees a clone only once it is finished, and an interrupted run may have begun one.
+    """
     if cluster.sees_all_guests():
         return False
     await_running_clones(cluster.client)
@@ -127,7 +137,7 @@ def _refuse_wrong_guest(guest: Guest, target: Target, declaration: Declaration) 
             f"vmid {guest.vmid} is named {guest.name}, not {target.name}, so it was left alone. Correct vmid or name; "
             f"to rename it, keep its old name and set {guest.type.name_key} in config."
         )
-    # What we make has a name, so this is a mistyped vmid; but export calls a guest without one vm-120.
+    # Each guest that we create has a name, so a nameless one suggests a typo in vmid. Export names it like vm-120.
     nameless = target.name and not guest.name and guest.lock not in CREATION_LOCKS
     is_exported = (target.name or "").startswith(f"{guest.type.name}-{guest.vmid}")
     if nameless and not is_exported and ((declaration.may_create and not renames) or declaration.absent):

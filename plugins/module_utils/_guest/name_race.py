@@ -1,9 +1,9 @@
-"""Two runs that make one name at once end with one guest.
+"""Ensures that two runs which create the same name at once end with one guest.
 
-Each looks for a namesake once its own guest is made, so at least the later one sees the other. One that does renames
-its own guest, and looks again: it removes that guest only if the namesake still has the name, and otherwise takes the
-name back and starts over. So the last one to give the name up never removes its guest, and none keeps the name beside
-another, however the requests interleave.
+Each run looks for a namesake once its own guest is created, so at least the later one sees the other. A run that sees
+one renames its own guest, and looks again. It removes its guest only if the namesake still has the name; otherwise it
+takes the name back and starts over. So, however the requests interleave, the last run to give up the name never removes
+its guest, and no two guests keep the name.
 """
 
 from __future__ import annotations
@@ -22,16 +22,21 @@ from .._model.errors import Failure
 from .._model.guest import Guest
 from .cluster import Cluster
 
-_HEAD_START = 5  # seconds that the lower id leaves the higher one to go first, so that they seldom both start over
+_HEAD_START = 5  # seconds in which the higher id may give way first, so that both runs seldom start over
 
 
 class NameRace:
+    """One run's side of a race for a name."""
+
     def __init__(self, cluster: Cluster, namesakes: Namesakes, journal: Journal, warnings: list[str]) -> None:
         self._cluster, self._namesakes, self._journal, self._warnings = cluster, namesakes, journal, warnings
         self._waiter = cluster.client.waiter
 
     def survivor(self, created: Guest, other: Guest | None) -> Guest:
-        """The guest that keeps the name. `other` is the namesake that has been seen."""
+        """Return the guest that keeps the name, and remove `created` if that is another.
+
+        `other` is the namesake that has been seen. Raises Failure if the race does not end in time.
+        """
         own, wait = created, self._waiter.wait(RETRY)
         while other:
             if self._keeps_name(other, own):
@@ -43,13 +48,13 @@ class NameRace:
                     self._remove(aside, created, other)
                     return other
                 own = self._take_name_back(aside, created)
-            if not wait.pause("waiting for another run that makes the same name"):
+            if not wait.pause("waiting for another run that creates a guest of the same name"):
                 raise Failure(f"other guests kept being given the name of {created}. Run again.")
             other = self._namesakes.first_besides(own)
         return own
 
     def _keeps_name(self, other: Guest, own: Guest) -> bool:
-        """Whether it keeps its name, or is worked on, while it has its turn to give way."""
+        """Return whether `other` still has the name after its chance to give way."""
         if (other.vmid or 0) < (own.vmid or 0):
             return True
         wait = self._waiter.wait(seconds=min(_HEAD_START, self._waiter.seconds / 4))
@@ -59,7 +64,10 @@ class NameRace:
         return now is not None and now.name == other.name
 
     def _set_aside(self, own: Guest, other: Guest) -> Guest | None:
-        """None if someone has begun to use it. A clone inherits its source's protection, which would keep it."""
+        """Rename the run's own guest and return it, or return None if someone has begun to use it.
+
+        This also lifts the protection that a clone inherits from its source, which would block the removal.
+        """
         name = f"{SET_ASIDE}{own.vmid}"
         self._cluster.forget_power(own)
         if not self._cluster.power(own).running:
@@ -68,7 +76,7 @@ class NameRace:
             if found and found.name == name:
                 return found
         self._warnings.append(
-            f"{other} was made at the same time as {own}, which stays, as someone has begun to use it. "
+            f"{other} was created at the same time as {own}, which stays, as someone has begun to use it. "
             "If both are still there, destroy or rename one."
         )
         return None
@@ -88,13 +96,13 @@ class NameRace:
         return found
 
     def _remove(self, aside: Guest, created: Guest, other: Guest) -> None:
-        says = f"remove {created}, which it had just made, as {other} was made at the same time"
+        says = f"remove {created}, which it had just created, as {other} was created at the same time"
         self._send(aside, Request("DELETE", aside.path), says, lambda now: now is None or now.name != aside.name)
         self._journal.record(says, [Change("duplicate", f"{created} on {created.node}", DESTROYED)])
-        self._warnings.append(f"{other} was made at the same time as {created}, so this run removed that, its own.")
+        self._warnings.append(f"{other} was created at the same time as {created}, so this run removed that, its own.")
 
     def _send(self, guest: Guest, request: Request, says: str, is_over: Callable[[Guest | None], bool]) -> Guest | None:
-        """Until the guest has changed, by this request or by someone else. Returns it as it is then."""
+        """Send the request until `is_over` holds, whoever caused that. Return the guest as it is then."""
         wait, unanswered = self._waiter.wait(RETRY), None
         while True:
             try:
@@ -110,7 +118,7 @@ class NameRace:
                 return now
             if not wait.pause(f"waiting to {says}"):
                 raise Failure(f"Proxmox did not {says} in {wait.seconds:g} s. Destroy vmid {guest.vmid}.")
-            if is_over(now := self._read(guest)):  # its id may have gone to another guest during the pause
+            if is_over(now := self._read(guest)):  # Its id may have gone to another guest during the pause.
                 return now
 
     def _read(self, guest: Guest) -> Guest | None:

@@ -10,13 +10,15 @@ from .._model.address_claims import Taken
 
 @dataclass(frozen=True)
 class Neighbours:
-    place: Callable[[], int] = int  # returns that of the host among those of its task, which run in any order
-    addresses: Callable[[], Collection[str]] = tuple  # returns those that hosts declare, or that the run has planned
+    """Look-ups about the other hosts of a task, which are called only when an address is chosen."""
+
+    place: Callable[[], int] = int  # returns this host's position among the task's hosts, which run in any order
+    addresses: Callable[[], Collection[str]] = tuple  # returns the addresses that are declared or already planned
 
 
 @dataclass(frozen=True)
 class AddressBook:
-    """What a planner of many guests knows of the others."""
+    """The addresses that a playbook has given out while it plans many guests."""
 
     taken: Taken = field(default_factory=dict)
     kept: Mapping[str, str] = field(default_factory=dict)  # the choice of an earlier plan, by slot

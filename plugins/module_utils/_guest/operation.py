@@ -1,4 +1,4 @@
-"""The operations on a guest, which also know what must be seen afterwards."""
+"""Defines the base classes of the operations on a guest, which also know how to confirm their result."""
 
 from __future__ import annotations
 
@@ -19,60 +19,65 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Effect:
+    """The predicted result of an operation on a guest."""
+
     guest: Guest  # as the operation leaves it
     harms: tuple[Harm, ...] = ()
     announced: tuple[Change, ...] = ()  # the changes that comparing two states of the guest does not show
     waits: frozenset[str] = frozenset()  # the keys whose change needs a restart
-    gone: bool = False
+    gone: bool = False  # the guest is destroyed
     passing: tuple[Change, ...] = ()  # intermediate changes, which a resumed run may find
 
     @property
     def after(self) -> Guest:
+        """Return the guest as the operation leaves it."""
         return self.guest
 
 
 @dataclass(frozen=True)
 class Operation(engine.Operation[Guest]):
+    """A write to a guest, or to something that belongs to it."""
+
     guarded: ClassVar[bool] = False  # carries the digest of the read that it was planned on
-    renames_volumes: ClassVar[bool] = False  # what a slot holds keeps its data under another name
+    renames_volumes: ClassVar[bool] = False  # a slot's volume keeps its data, but gets another name
     concludes: ClassVar[bool] = False  # is sent only once the run has its results, for which it may have to wait
-    passes_locks: ClassVar[tuple[str, ...]] = ()
+    passes_locks: ClassVar[tuple[str, ...]] = ()  # the guest's locks under which Proxmox accepts it
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """The config keys that it is about."""
+        """Return the config keys that the operation changes."""
         return ()
 
     def sent_to(self, guest: Guest) -> Guest:
-        """The guest whose lock can hold the request up."""
+        """Return the guest whose lock can hold the request up."""
         return guest
 
     def predict(self, draft: Draft) -> Effect:
         raise NotImplementedError
 
     def root_only(self, guest: Guest) -> str | None:
-        """What in it Proxmox takes only from root@pam."""
+        """Return a phrase for the part that only root@pam may do, or None if there is none."""
         return None
 
     def confirm(self, tracker: Tracker) -> None:
-        """Leaves the guest freshly read. The plan that follows then finds whatever has not been applied."""
-        if not self.guarded:  # it changes something outside the config
+        """Read the guest again after the write. The next plan then finds whatever has not been applied."""
+        if not self.guarded:  # The operation changes something outside the config.
             tracker.cluster.forget()
         tracker.reread()
 
     def clean_up(self, tracker: Tracker, before: Guest, journal: Journal) -> None:
-        """After the server has refused it."""
+        """Take back what the request left behind, after the server has refused it."""
 
 
 @dataclass(frozen=True)
 class AwaitedOperation(Operation):
-    """One whose task proves little: HA has only taken a request, and some calls return before they act."""
+    """An operation whose result must be waited for, since HA and some API calls act after their task ends."""
 
     slow: ClassVar[bool] = False  # may rightly take long after its task, also without HA
     repeatable: ClassVar[bool] = False  # is sent again until it is reached, as a new plan might not know of it
 
     def is_reached(self, tracker: Tracker) -> bool:
-        """`tracker.guest` has just been read."""
+        """Return whether the operation has taken effect. `tracker.guest` has just been read."""
         raise NotImplementedError
 
     def confirm(self, tracker: Tracker) -> None:
@@ -81,7 +86,7 @@ class AwaitedOperation(Operation):
 
 @dataclass(frozen=True)
 class GuestCreation(Operation):
-    """Its request lacks the id, which is picked when it is sent."""
+    """An operation that creates a guest. The sender picks the id, and passes `request` a guest that has it."""
 
     renames_volumes = True
 

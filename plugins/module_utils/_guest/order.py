@@ -1,4 +1,4 @@
-"""The order of work. The role's tasks follow it, and an aspect is known by having a stage here."""
+"""Lists the stages in the order of work. The role's tasks follow it, and a stage here registers its aspect."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The cluster's objects as a playbook's run will leave them, which is what that run's guests are planned against.
+"""Predicts the cluster's objects as a playbook's run will leave them. That run's guests are planned against this.
 
 Proxmox keeps no backup job or HA rule without members. So one that is declared is listed here as if it existed, the
 first guest that joins it creates it, and the last one that leaves deletes it.
@@ -33,7 +33,7 @@ class Roster:
 
 @dataclass(frozen=True)
 class Outlook:
-    """Without arguments, the cluster is as it answers."""
+    """The predicted changes to the cluster's answers. An empty outlook leaves every answer as it is."""
 
     listings: Mapping[str, Any] = field(default_factory=dict)  # the predicted answers, by path
     rosters: Mapping[tuple[str, str], Roster] = field(default_factory=dict)  # by the path of its list, and its id

@@ -1,6 +1,7 @@
-"""Cloud-init edits that a running VM has yet to read. Proxmox does not list them as pending, so a note does.
+"""Tracks the cloud-init edits that a running VM has yet to read.
 
-The note names the VM's process. Once another one runs the VM, it has restarted, unless it was migrated or hibernated.
+Proxmox does not list them as pending, so a note in the description does. The note names the VM's process. Once another
+process runs the VM, it has restarted, unless it was migrated or hibernated.
 """
 
 from __future__ import annotations
@@ -59,7 +60,7 @@ def with_unread(cluster: Cluster, guest: Guest, description: str | None, keys: C
 
 
 def _is_same_process(cluster: Cluster, guest: Guest, edit: _Edit) -> bool:
-    """A node that has booted uses the same ids again, so the process must also be old enough."""
+    """Return whether the noted process still runs the VM. Its age counts too, as a rebooted node reuses pids."""
     pid, uptime = _process(cluster, guest)
     return (guest.node, pid) == (edit.node, edit.pid) and time.time() - uptime <= edit.time + CLOCK_SLACK
 
@@ -71,7 +72,7 @@ def _process(cluster: Cluster, guest: Guest) -> tuple[int, int]:
 
 
 def _noted_edit(guest: Guest) -> _Edit | None:
-    """Return None also for a note that came along from another guest, in a clone or a backup."""
+    """Return the guest's noted edit, or None. Ignore a note that was copied from another guest."""
     match = _NOTE.fullmatch(notes.note_starting(guest.values.get("description"), _START) or "")
     if not match or int(match[1]) != guest.vmid:
         return None

@@ -1,4 +1,4 @@
-"""A plan: operations, the guest that they will produce, and how that differs from now."""
+"""Defines a guest's plan: its operations, the guest that they will produce, and the resulting changes."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ from .._model.harm import Damage
 from .aspect import Aspect
 from .operation import Effect, Operation
 
-_OUTCOMES = ("power", "template")  # they read best at the end
+_OUTCOMES = ("power", "template")  # These keys read best at the end of a diff.
 
 
 @dataclass(frozen=True)
 class Step(engine.Step):
+    """An operation at its place in a guest's plan."""
+
     operation: Operation
     before: Guest
     effect: Effect
@@ -31,28 +33,33 @@ class Step(engine.Step):
 
     @cached_property
     def changes(self) -> list[Change]:
+        """Return the step's own lines of the diff."""
         return changes_of([self], self.before, self.aspects)
 
     def between(self, before: Guest, after: Guest) -> list[Change]:
+        """Return how two states of the guest differ."""
         return changes_of([Step(self.operation, before, Effect(after))], before, self.aspects)
 
 
 @dataclass(frozen=True)
 class Intent:
-    """What one part of a declaration has to know about the others."""
+    """The decisions that one stage or task passes on to the others.
+
+    Aspects do not read each other's specs when they run as separate modules, so the handle carries this instead.
+    """
 
     destroys: frozenset[str] = frozenset()  # slots whose volume the declaration gives up
     boot: tuple[str, ...] | None = None  # the devices that it will boot from, if the run changes that
     keeps: frozenset[tuple[str, bool]] = frozenset()  # pending removals to take back, and whether each destroys
-    whole: bool = False  # it began with the guest's entire declaration, which could name any volume
-    volumes_on: str | None = None  # the node on which it names volumes
-    node: str | None = None  # the one that was chosen among several
+    whole: bool = False  # the run began with the guest's entire declaration, which could name any volume
+    volumes_on: str | None = None  # the node on which the declared volume names are valid
+    node: str | None = None  # the node that was chosen among several
     restarts_early: bool = False  # a migration will restart the guest before its disks and settings have their turn
-    is_new: bool = False  # this very run has made the guest, so no other guest can have its volumes
+    is_new: bool = False  # this very run has created the guest, so no other guest can have its volumes
     storages: Mapping[str, str] = field(default_factory=dict)  # declared, by slot, for a migration to go straight to
-    formats: Mapping[str, str] = field(default_factory=dict)  # likewise
-    build: str | None = None  # the declared label, which a new guest is born with; empty for absent
-    born_with: Mapping[str, str] = field(default_factory=dict)  # what it asks of the call that creates the guest
+    formats: Mapping[str, str] = field(default_factory=dict)  # declared, by slot, for the same purpose
+    build: str | None = None  # the declared label, which a new guest gets at its creation; empty for absent
+    born_with: Mapping[str, str] = field(default_factory=dict)  # settings for the request that creates the guest
     addresses: Mapping[str, str] = field(default_factory=dict)  # chosen from ranges, by slot such as ipconfig0.ip
     inherited_addresses: Mapping[str, str] = field(default_factory=dict)  # of a clone that an earlier task has created
     source_state: Mapping[str, str] = field(default_factory=dict)  # digests of what it is cloned or rebuilt from
@@ -60,6 +67,8 @@ class Intent:
 
 @dataclass(frozen=True)
 class Plan(engine.Plan):
+    """A guest's plan. `before` is the guest as found, and `guest` as predicted, or None if it will not exist."""
+
     steps: tuple[Step, ...] = ()
     before: Guest | None = None
     guest: Guest | None = None
@@ -75,17 +84,21 @@ class Plan(engine.Plan):
 
 
 def destroyed_by(steps: Iterable[Step]) -> set[str]:
+    """Return the volumes that the steps destroy at once, leaving out those that wait for a restart."""
     harms = (harm for step in steps for harm in step.effect.harms)
     return {harm.subject for harm in harms if harm.damage is Damage.DESTROY_VOLUME and not harm.later}
 
 
 def changes_of(steps: Sequence[Step], baseline: Guest, aspects: Iterable[Aspect]) -> list[Change]:
-    """What the steps announce, and how the guest then differs from `baseline`: no side effect can be missed."""
+    """Return the changes that the steps announce, and how the guest then differs from `baseline`.
+
+    Comparing the two states ensures that no predicted side effect is missing from the diff.
+    """
     announced = merged(step.effect.announced for step in steps)
-    if not steps or steps[-1].effect.gone or not baseline.node:  # it has no node before it is made
+    if not steps or steps[-1].effect.gone or not baseline.node:  # A guest has no node before it is created.
         return announced
     after = steps[-1].effect.guest
-    if baseline.related:  # what an aspect has read only since the last step is unchanged
+    if baseline.related:  # What an aspect first read after the last step is unchanged.
         after = replace(after, related={**baseline.related, **after.related})
     waited = {key for step in steps for key in step.effect.waits}
     named = {change.key for change in announced}

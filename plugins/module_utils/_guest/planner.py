@@ -1,4 +1,4 @@
-"""Plans a declaration, by giving each stage its turn."""
+"""Plans a declaration by running each of its stages."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from .plan import Intent, Plan
 
 
 class DeadEnd(Exception):
-    """A stage has planned a guest of which this login can know nothing more, so the later stages have no turn."""
+    """Ends planning early, because this login can learn nothing more about the guest that a stage has planned."""
 
 
 def guest_to_create(guest_type: GuestType, vmid: int | None, name: str | None) -> Guest:
-    """A bare identity, which has no node until an operation makes it."""
+    """Return a guest that has only its type, id and name. It has no node until an operation creates it."""
     with about("name"):
         config = {guest_type.name_key: DNS_NAME.read(name)} if name else {}
     return Guest(guest_type, vmid, "", config, power=Power(), exists=False)
@@ -30,7 +30,10 @@ def guest_to_create(guest_type: GuestType, vmid: int | None, name: str | None) -
 def plan_guest(
     guest: Guest, declaration: Declaration, cluster: Cluster, intent: Intent, past: Past | None = None
 ) -> Plan:
-    """`intent` is what an earlier task in the same chain declared."""
+    """Return the plan that brings the guest to its declaration, without a write. Raises Refusal.
+
+    `intent` holds the decisions of earlier tasks for the same guest.
+    """
     draft = Draft(guest, declaration, cluster, intent, past)
     try:
         draft.run_stages([stage for stage in declaration.stages if _applies(stage, declaration)])

@@ -1,4 +1,4 @@
-"""One task's work on one guest: find, read, plan, (check mode stops here), apply, verify."""
+"""Does one task's work on one guest: find, read, plan, (check mode stops here), apply, verify."""
 
 from __future__ import annotations
 
@@ -32,30 +32,38 @@ from .shared.rebuild.label import BUILD
 from .shared.rebuild.spec import Build
 from .tracking import Tracker
 
-_LARGEST_BODY = 512 * 1024 - 64  # less the digest
+_LARGEST_BODY = 512 * 1024 - 64  # Proxmox's limit in bytes, less room for the digest
 
 
 @dataclass(frozen=True)
 class Mode:
-    check: bool = False
+    """How a task was called.
+
+    A run that writes applies its plan. Otherwise it predicts the result in check mode, and only plans outside it.
+    """
+
+    check: bool = False  # Ansible's check mode
     plans_only: bool = False  # guest_plan, which never writes, and whose plan later tasks carry out
-    follows_plan: bool = False  # carries out the plan in its handle, and is held to that
+    follows_plan: bool = False  # carries out the reviewed plan in its handle, and does no harm beyond it
 
     @property
     def writes(self) -> bool:
+        """Return whether the run may change anything."""
         return not (self.check or self.plans_only)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of a successful run."""
+
     plan: Plan
-    subject: str
+    subject: str  # the diff's heading, such as "vm web1"
     handle: Handle
     changed: bool
     changes: list[Change]
     pending: list[str]
     warnings: list[str]
-    results: Mapping[str, Any] = field(default_factory=dict)  # the aspects' own
+    results: Mapping[str, Any] = field(default_factory=dict)  # the keys that aspects add to the result
 
 
 class _Planned(NamedTuple):
@@ -67,6 +75,8 @@ class _Planned(NamedTuple):
 
 
 class Run:
+    """One task's work on one guest. After a failure, its attributes tell how far it came."""
+
     def __init__(self, target: Target, declaration: Declaration, mode: Mode) -> None:
         self.target, self.declaration = target, declaration
         self._mode = mode if target.handle.reviewed else replace(mode, follows_plan=False)
@@ -76,42 +86,46 @@ class Run:
         self._warnings: list[str] = []
         self._applier: Applier | None = None
         self._tracker: Tracker | None = None
-        self._early_results: dict[str, Any] | None = None
+        self._early_results: dict[str, Any] | None = None  # gathered before an operation that `concludes`
         self._absent = False
         # A task of the role stops after its stage. The last one goes to the end, and reports for all.
         self._until = target.handle.until if self._mode.follows_plan else None
         self.found: Guest | None = None  # as it was before any write, even if its plan is refused
-        self.waits_for_results = True  # for what a guest that is as declared has yet to report
+        self.waits_for_results = True  # wait for what the guest has yet to report, such as its addresses
         self.recovery = ""  # what the aspects did about a failure
 
     @property
     def is_missing(self) -> bool:
-        """Whether the guest was seen not to exist, and no work on it has begun."""
+        """Return whether the guest was seen not to exist, and no work on it has begun."""
         return self._absent and self._applier is None
 
     @property
     def journal(self) -> Journal:
-        """With what earlier tasks did for the same plan."""
+        """Return the writes so far, including those of earlier tasks for the same plan."""
         return Journal([*self._earlier_entries, *self._journal.entries])
 
     @property
     def warnings(self) -> list[str]:
+        """Return the warnings so far."""
         return [*self._warnings, *(self._applier.warnings if self._applier else ())]
 
     @property
     def changes_made(self) -> list[Change]:
+        """Return the net changes of the writes in `journal`."""
         return self.journal.changes(self._reviewed or ReviewedPlan())
 
     @property
     def has_written(self) -> bool:
+        """Return whether this task has sent a write that succeeded or got no answer."""
         return bool(self._journal.entries)
 
     @property
     def harms_to_come(self) -> tuple[Harm, ...]:
-        """Return the harm that was shown and has not been done."""
+        """Return the reviewed harm that has not been done."""
         return self._reviewed.harms if self._reviewed else ()
 
     def execute(self, cluster: Cluster) -> Outcome:
+        """Do the work, and return its outcome. Raises Failure, after the aspects have tried to recover."""
         try:
             return self._plan_and_finish(cluster)
         except Failure:
@@ -121,7 +135,7 @@ class Run:
 
     def _recover(self, cluster: Cluster, reviewed: ReviewedPlan) -> None:
         target, declaration = self.target, self.declaration
-        if self._tracker is None and target.type:  # a task of a chain, which failed before it had a plan
+        if self._tracker is None and target.type:  # A later task of a plan has failed before planning.
             named = Guest(target.type, target.vmid, target.node or "", {target.type.name_key: target.name or ""})
             self._tracker = Tracker(cluster, named, declaration.new_name)
         if self._tracker:
@@ -206,7 +220,7 @@ class Run:
         found = locate(cluster, target, declaration, self._mode.check, self._mode.writes)
         self.found, self._absent = found, found is None
         cluster.guests.expects_missing &= not self._mode.writes
-        # A later task of a plan that finds the guest gone must not make it anew.
+        # A later task of a plan that finds the guest gone must not create it again.
         may_create = declaration.may_create and not (self._reviewed and self._reviewed.exists)
         guest = found or (
             guest_to_create(target.type, target.vmid, target.name) if may_create and target.type else None
@@ -235,16 +249,17 @@ class Run:
         )
 
     def _plan_without_guest(self, unfinished: Guest | None) -> Plan:
+        """Return a plan of the requested values for a missing or unfinished guest, or raise Refusal."""
         declaration = self.declaration
         if unfinished:
-            warning = f"{unfinished} is still being made, so these are the requested values, not a plan."
+            warning = f"{unfinished} is still being created, so these are the requested values, not a plan."
         elif declaration.absent:
             return Plan()
         elif self._mode.follows_plan and self._mode.writes:
             raise Refusal("does not exist: someone has destroyed the guest since the plan was made. Run again.")
         elif declaration.whole:
             raise Refusal(
-                "does not exist. To have it made, declare clone or create. If it was lost, run the playbook "
+                "does not exist. To have it created, declare clone or create. If it was lost, run the playbook "
                 "steady.proxmox.restore."
             )
         elif not self._mode.check:
@@ -252,7 +267,7 @@ class Run:
         else:
             warning = (
                 f"{self.target} does not exist yet, so these are the requested values, not a plan. For the real plan, "
-                "register the task that makes it, and pass its result's guest to this task as guest."
+                "register the task that creates it, and pass its result's guest to this task as guest."
             )
         return Plan(changes=tuple(declaration.requested()), warnings=(warning,))
 

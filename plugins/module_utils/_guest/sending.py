@@ -1,4 +1,4 @@
-"""Gets a write to a guest through: past its lock, a namesake, and a move to another node."""
+"""Sends a write to a guest, and copes with its lock, a namesake, and a move to another node."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ NamesakeCheck = Callable[[Guest], None]  # refuses a namesake that the run must 
 
 
 class GuestSender(Sender):
+    """Sends the writes of one guest's run."""
+
     def __init__(self, tracker: Tracker, journal: Journal, warnings: list[str], check_namesake: NamesakeCheck) -> None:
         super().__init__(tracker.cluster, journal, warnings)
         self._tracker, self._check_namesake = tracker, check_namesake
@@ -56,7 +58,7 @@ class GuestSender(Sender):
             created = self._tracker.guest = create_guest(
                 cluster, operation, new, self._warnings, lambda: self._record_unanswered(step)
             )
-        except Missing as error:  # the source has left its node
+        except Missing as error:  # The source has left its node.
             if not self._may_try_again(operation, error, ""):
                 raise
             return Sent.NOT_DONE
@@ -64,7 +66,10 @@ class GuestSender(Sender):
         return self._yield_to(other, step, namesakes) if other and namesakes else Sent.DONE
 
     def _yield_to(self, other: Guest, step: Step, namesakes: Namesakes) -> Sent:
-        """The harm that was shown stays tied to the run's own volumes, so none of it passes to the other guest."""
+        """Settle a race with another run that created the same name, and go on with the guest that remains.
+
+        The reviewed harm stays tied to the run's own volumes, so none of it passes to the other guest.
+        """
         created, race_journal = self._tracker.guest, Journal()
         try:
             kept = NameRace(self._cluster, namesakes, race_journal, self._warnings).survivor(created, other)
@@ -88,7 +93,10 @@ class GuestSender(Sender):
         self._journal.record(step.operation.says, step.changes, step.operation.identity)
 
     def _is_current(self, step: Step) -> bool:
-        """Proxmox takes no digest with a shutdown, migration or destroy, so the last request before one is a read."""
+        """Return whether the guest is still as it was planned on.
+
+        Proxmox takes no digest with a shutdown, migration or destroy, so the guest is read right before one.
+        """
         if step.operation.guarded or not step.effect.harms:
             return True
         planned_on = self._tracker.guest
@@ -100,7 +108,7 @@ class GuestSender(Sender):
         return False
 
     def _write(self, step: Any, guest: Guest, request: Request) -> Sent:
-        """Send again where a new plan would not be safe.
+        """Send the request, and repeat it unchanged where a new plan would not be safe.
 
         After a lost reply the same digest goes out again, so that at most one of the two requests takes effect.
         """
@@ -126,7 +134,10 @@ class GuestSender(Sender):
                 return Sent.NOT_DONE
 
     def _has_changed_since(self, guest: Guest) -> bool:
-        """With several addresses, another node can tell at once whether a write that got no answer has landed."""
+        """Return whether the guest has changed since that read, if the connection has another address to ask.
+
+        Another node can tell at once whether a write that got no answer has taken effect.
+        """
         if not self._cluster.client.connection.fails_over:
             return False
         found = self._tracker.reread()

@@ -1,4 +1,4 @@
-"""Keeps sight of one guest while it is worked on: across nodes, and never mistaking the next owner of its id for it."""
+"""Follows one guest across nodes during a run, and never mistakes a later guest with its id for it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _SETTLE_SECONDS = 15  # for a state that the end of a task should have brought a
 
 
 class Tracker:
+    """Holds the latest read of the guest that a run works on."""
+
     def __init__(self, cluster: Cluster, guest: Guest, new_name: str | None = None) -> None:
         self.cluster = cluster
         self._new_names = set() if new_name is None else {new_name.lower()}
@@ -26,10 +28,14 @@ class Tracker:
         self.gone = False
 
     def expect_name(self, name: str | None) -> None:
-        """An operation is about to give the guest this one."""
+        """Accept a name that an operation is about to give the guest."""
         self._new_names.add((name or "").lower())
 
     def reread(self) -> Guest:
+        """Read the guest again, and return it. Set `gone` once a planned destruction has happened.
+
+        Raises Failure if the guest has vanished unexpectedly, or its id now belongs to another.
+        """
         old = self.guest
         if not old.exists or old.vmid is None:
             return old
@@ -50,17 +56,18 @@ class Tracker:
         return self.guest
 
     def _is_successor(self, new: Guest) -> bool:
-        """Whether its id has been used again, or it has merely been renamed."""
+        """Return whether `new` is another guest with the same id, and not the same one renamed."""
         old = self.guest
         if new.type is not old.type or new.lock in (*CREATION_LOCKS, "destroyed"):
             return True
         return bool(old.unique_ids) and not old.unique_ids & new.unique_ids
 
     def remember(self, predicted: Guest) -> None:
-        """What Proxmox cannot be asked is taken from the prediction."""
+        """Copy from a prediction the state that Proxmox cannot be asked for."""
         self.guest = replace(self.guest, stale=predicted.stale, started=predicted.started)
 
     def wait_for(self, operation: AwaitedOperation) -> None:
+        """Wait until the operation has taken effect. Raises Failure on a timeout."""
         waiter = self.cluster.client.waiter
         wait: Wait | None = None
         while not self.has_reached(operation):
@@ -79,11 +86,12 @@ class Tracker:
                 )
 
     def has_reached(self, operation: AwaitedOperation) -> bool:
+        """Read the guest again, and return whether the operation has taken effect."""
         self.cluster.forget()
         self.reread()
         try:
             return operation.is_reached(self)
-        except Missing:  # it has just left this node
+        except Missing:  # The guest has just left this node.
             return False
 
     def _is_ha(self) -> bool:

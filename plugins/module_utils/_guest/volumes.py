@@ -1,4 +1,4 @@
-"""What the storages tell of volumes. A listing hides the disks of guests that the login may not change."""
+"""Asks the storages about volumes. A listing hides the disks of guests that the login may not change."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from .cluster import Cluster
 
 
 def listing(cluster: Cluster, node: str, storage: str, vmid: int | None = None) -> Mapping[str, int] | None:
-    """Each volume's owner, read afresh. None if the login may not ask, or the storage does not answer."""
+    """Return each volume's owner, from a new read, or None if the login may not ask or the storage is silent."""
     rows = cluster.client.get_if_visible(f"nodes/{node}/storage/{storage}/content", **({"vmid": vmid} if vmid else {}))
     return None if rows is None else {without_base(row["volid"]): int(row.get("vmid") or NOBODY) for row in rows}
 
 
 def owners(cluster: Cluster, node: str, vmid: int | None, volumes: Iterable[str]) -> dict[str, int]:
-    """By the storage's type; for one that we don't know by its listing, and failing that by the name.
+    """Return the vmid that owns each volume.
 
-    Where all that is known is that the guest `vmid` is not the owner, it is NOBODY.
+    The storage's type decides. For an unknown type its listing does, and failing that the volume's name. A volume that
+    is only known not to belong to `vmid` gets NOBODY.
     """
     listed = cache(lambda storage: listing(cluster, node, storage))
 
@@ -39,7 +40,7 @@ def owners(cluster: Cluster, node: str, vmid: int | None, volumes: Iterable[str]
 
 
 def with_doubts_settled(cluster: Cluster, guest: Guest) -> Guest:
-    """For a reader: it asks only about the names that tell nothing."""
+    """Return the guest with the owners of those volumes whose names do not tell, which costs few requests."""
     unnamed = [drive for drive in guest.all_drives() if drive.kind == DISK and drive.owner is None]
     doubtful = [drive.volume for drive in unnamed if drive.requested_size is None]
     to_come = {drive.volume: guest.vmid or UNKNOWN for drive in unnamed if drive.requested_size is not None}
@@ -48,7 +49,7 @@ def with_doubts_settled(cluster: Cluster, guest: Guest) -> Guest:
 
 
 def exists(cluster: Cluster, node: str, volume: str) -> bool | None:
-    """None if the login could not see it even if it were there."""
+    """Return whether the volume exists, or None if the login could not see it even if it did."""
     if cluster.volume_size(node, volume):
         return True
     storage, owner = volume.partition(":")[0], owner_by_name(volume)
@@ -62,7 +63,7 @@ def exists(cluster: Cluster, node: str, volume: str) -> bool | None:
 
 
 def _lists_disks_of(cluster: Cluster, storage: str, vmid: int | None) -> bool:
-    """Storage.pm: check_volume_access."""
+    """Return whether a listing shows that guest's disks to the login, as check_volume_access in Storage.pm decides."""
     path = f"/storage/{storage}"
     if cluster.has_privilege(path, "Datastore.Allocate"):
         return True

@@ -128,7 +128,7 @@ def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
         return {"status": "refused" if is_refused else "unreadable", **declared, "reason": reason}
     found = {key: plan["guest"][key] for key in declared}
     if plan["changed"] and not any(plan["work"]["steps"].values()):
-        return {"status": "unreadable", **found, "reason": "It is still being made."}
+        return {"status": "unreadable", **found, "reason": "It is still being created."}
     planned = {each["key"] for each in plan["changes"]}
     extra = [each for each in plan.get("undeclared", ()) if each["key"] not in planned]
     changes = [*plan["changes"], *(each for each in extra if not _is_ignored(each["key"], host.ignored))]
