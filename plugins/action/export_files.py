@@ -20,7 +20,7 @@ from ..plugin_utils.export.existing_inventory import vmids_by_host, without_secr
 from ..plugin_utils.export.hosts_file import HostsFile
 from ..plugin_utils.export.inventory_files import inventory_files, masked_parts, unclaimed_volumes
 from ..plugin_utils.fleet.engine import Engine
-from ..plugin_utils.fleet.hosts import read_host
+from ..plugin_utils.fleet.inputs.hosts import read_host
 from ..plugin_utils.module_action import in_environment
 
 _NAMED_AT_MOST = 5

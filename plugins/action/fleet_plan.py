@@ -15,20 +15,20 @@ from ..module_utils._model.errors import Refusal, about, some
 from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.export.inventory_files import GROUP
-from ..plugin_utils.fleet.action import new_engine, with_artifacts
-from ..plugin_utils.fleet.addresses import declared_addresses
-from ..plugin_utils.fleet.coverage import PRUNE, read_coverage, read_empty_groups
-from ..plugin_utils.fleet.doctor import doctor
 from ..plugin_utils.fleet.engine import failure
-from ..plugin_utils.fleet.hosts import Host, read_host, read_identity, with_objects
-from ..plugin_utils.fleet.planner import Fleet
-from ..plugin_utils.fleet.playbook_folders import UnreadVariables, playbook_folders
-from ..plugin_utils.fleet.playbooks import HOOKS, PLAYBOOKS
-from ..plugin_utils.fleet.run import Store
-from ..plugin_utils.fleet.scope import Scope
-from ..plugin_utils.fleet.selection import NAMING, STRAYS, pattern_of, select, stray_name
-from ..plugin_utils.fleet.settings import NEVER_BLANK, Given, given_settings, readable_settings
-from ..plugin_utils.fleet.verdicts import unreachable
+from ..plugin_utils.fleet.inputs.coverage import PRUNE, read_coverage, read_empty_groups
+from ..plugin_utils.fleet.inputs.hosts import Host, read_host, read_identity, with_objects
+from ..plugin_utils.fleet.inputs.playbook_folders import UnreadVariables, playbook_folders
+from ..plugin_utils.fleet.inputs.selection import NAMING, STRAYS, pattern_of, select, stray_name
+from ..plugin_utils.fleet.inputs.settings import NEVER_BLANK, Given, given_settings, readable_settings
+from ..plugin_utils.fleet.planning.addresses import declared_addresses
+from ..plugin_utils.fleet.planning.planner import Fleet
+from ..plugin_utils.fleet.planning.scope import Scope
+from ..plugin_utils.fleet.playbooks.doctor import doctor
+from ..plugin_utils.fleet.playbooks.table import HOOKS, PLAYBOOKS
+from ..plugin_utils.fleet.running.action import new_engine, with_artifacts
+from ..plugin_utils.fleet.running.run import Store
+from ..plugin_utils.fleet.running.verdicts import unreachable
 from ..plugin_utils.module_action import in_environment
 from ..plugin_utils.reports.doctor import NOTE, PROBLEM
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.fleet.action import RunAction, new_engine, with_artifacts
-from ..plugin_utils.fleet.evacuation import survey
-from ..plugin_utils.fleet.run import Store
-from ..plugin_utils.fleet.verdicts import summary, verdict
+from ..plugin_utils.fleet.playbooks.evacuate import survey
+from ..plugin_utils.fleet.running.action import RunAction, new_engine, with_artifacts
+from ..plugin_utils.fleet.running.run import Store
+from ..plugin_utils.fleet.running.verdicts import summary, verdict
 
 
 class ActionModule(RunAction):

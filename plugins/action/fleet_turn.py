@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.fleet.action import RunAction, new_engine
-from ..plugin_utils.fleet.object_turns import take_object_turns
-from ..plugin_utils.fleet.run import Store
-from ..plugin_utils.fleet.turns import TurnTaker
+from ..plugin_utils.fleet.objects.object_turns import take_object_turns
+from ..plugin_utils.fleet.running.action import RunAction, new_engine
+from ..plugin_utils.fleet.running.run import Store
+from ..plugin_utils.fleet.running.turns import TurnTaker
 
 
 class ActionModule(RunAction):

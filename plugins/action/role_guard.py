@@ -16,9 +16,9 @@ from ..module_utils._guest.handle import read_handle
 from ..module_utils._guest.shared.named import is_absent
 from ..module_utils._model.errors import some
 from ..plugin_utils.ansible_internals import PlaybookAction
-from ..plugin_utils.fleet.claims import Claim, address_clashes, hosts_sharing_a_guest
-from ..plugin_utils.fleet.hosts import read_identity
-from ..plugin_utils.fleet.planner import NAMED_AT_MOST, same_guest_message
+from ..plugin_utils.fleet.inputs.claims import Claim, address_clashes, hosts_sharing_a_guest
+from ..plugin_utils.fleet.inputs.hosts import read_identity
+from ..plugin_utils.fleet.planning.planner import NAMED_AT_MOST, same_guest_message
 from ..plugin_utils.role.ordering import Progress, order_refusals
 
 

@@ -35,10 +35,10 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.ansible_internals import Lookup, Variables
-from ..plugin_utils.fleet import verdicts
-from ..plugin_utils.fleet.playbook_folders import has_other_plays
-from ..plugin_utils.fleet.run import Store
-from ..plugin_utils.fleet.selection import ANY_HOST, NAMING, NO_HOST, limit_pattern, select, stray_name
+from ..plugin_utils.fleet.inputs.playbook_folders import has_other_plays
+from ..plugin_utils.fleet.inputs.selection import ANY_HOST, NAMING, NO_HOST, limit_pattern, select, stray_name
+from ..plugin_utils.fleet.running import verdicts
+from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.inventory.observed_hosts import discovered_hosts
 
 

@@ -32,8 +32,8 @@ _raw:
 from typing import Any
 
 from ..plugin_utils.ansible_internals import Lookup, Variables
-from ..plugin_utils.fleet.run import Store
-from ..plugin_utils.fleet.selection import NO_HOST
+from ..plugin_utils.fleet.inputs.selection import NO_HOST
+from ..plugin_utils.fleet.running.run import Store
 
 
 class LookupModule(Lookup):

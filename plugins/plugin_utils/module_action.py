@@ -26,12 +26,12 @@ from ..module_utils._api.shared import Shared
 from ..module_utils._guest.neighbours import Neighbours
 from ..module_utils._model.errors import Refusal
 from .ansible_internals import Action
-from .fleet.addresses import declared_addresses
+from .fleet.approval.saved_plan import read_approved
 from .fleet.engine import Engine, failure, in_role_words
-from .fleet.hosts import read_host
-from .fleet.planner import Fleet
-from .fleet.saved_plan import read_approved
-from .fleet.settings import APPROVAL, NEVER_BLANK, given_settings, read_settings
+from .fleet.inputs.hosts import read_host
+from .fleet.inputs.settings import APPROVAL, NEVER_BLANK, given_settings, read_settings
+from .fleet.planning.addresses import declared_addresses
+from .fleet.planning.planner import Fleet
 from .role import steps
 from .role.variables import CLUSTER, read_variables
 

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.predecessors import predecessors
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.predecessors import predecessors
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.ordering import Progress, order_refusals
 from tests.docs.pages import example
 from tests.support.evacuation import evacuate

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.coverage import is_unsliced
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.coverage import is_unsliced
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running import verdicts
 from tests.behaviour.test_owner import copy_by_hand
 from tests.pvesim import Simulator
 from tests.support.doors import Doors

@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context, execute
 from ansible_collections.steady.proxmox.plugins.module_utils._api.connection import read_connection
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.claims import Claim, hosts_sharing_a_guest
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.claims import Claim, hosts_sharing_a_guest
 from tests.pvesim import Simulator
 from tests.resilience.scenarios import destroyed_vm, jobs_of_a_vm, new_vm, running_vm
 from tests.resilience.support import end_state

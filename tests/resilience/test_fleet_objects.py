@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.turns import TurnTaker
 from tests.support.fleet_objects import APART, JOB, NEW, Site
 from tests.support.ha import QUICK, add_guest, places
 from tests.support.saved_plans import new_engine, prepare

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.turns import TurnTaker
 from tests.resilience.support import end_state
 from tests.support.guests import add_vm
 from tests.support.restores import CLONE, DAY, Restores, ago, lose, named, restored

@@ -2,8 +2,8 @@
 
 from types import SimpleNamespace
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.evacuation import survey
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.verdicts import failures
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.evacuate import survey
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.verdicts import failures
 from tests.support.saved_plans import new_engine, prepare, take_turns
 
 IN_STEP = {"ha_seconds": 0.1}  # long enough for HA to take up both partners before the first has arrived

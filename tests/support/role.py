@@ -2,8 +2,8 @@
 
 import yaml
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.hosts import Host
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner import Fleet
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.hosts import Host
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.planner import Fleet
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role import steps
 from tests.support.ansible import ROOT
 from tests.support.saved_plans import new_engine

@@ -7,17 +7,17 @@ from types import SimpleNamespace
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.arguments import plain
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.execute import Context
 from ansible_collections.steady.proxmox.plugins.module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet import verdicts
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.engine import Engine
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.hosts import Host
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.object_turns import take_object_turns
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planner import Fleet
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks import PLAYBOOKS
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.predecessors import read_after
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.run import Store
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.scope import Scope
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import readable_settings
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.turns import TurnTaker
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.hosts import Host
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.predecessors import read_after
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.settings import readable_settings
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.objects.object_turns import take_object_turns
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.planner import Fleet
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.scope import Scope
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.table import PLAYBOOKS
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running import verdicts
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.run import Store
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.turns import TurnTaker
 from tests.support.logins import login
 
 

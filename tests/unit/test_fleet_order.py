@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.order import batches, depths
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.order import batches, depths
 
 HOSTS = list("abcde")
 

@@ -8,9 +8,9 @@ from datetime import datetime, timezone
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.harm import Damage, Harm
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.publishing import publish_plan
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.run import Run
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.settings import Settings
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.settings import Settings
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.publishing import publish_plan
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.run import Run
 from ansible_collections.steady.proxmox.plugins.plugin_utils.reports import drift, drift_views, plan_views
 from ansible_collections.steady.proxmox.plugins.plugin_utils.reports.names import as_ranges
 from ansible_collections.steady.proxmox.plugins.plugin_utils.reports.plan import Entry, Report

@@ -41,7 +41,7 @@ from ...module_utils._model.harm import Damage
 from ...module_utils._model.network_identity import Address, addresses_of
 from ...module_utils._model.power import HIBERNATION_LOCK
 from ..role.wording import in_role_terms
-from .memberships import Memberships, memberships_of
+from .objects.memberships import Memberships, memberships_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...module_utils._api.connection import Address, Connection
 from ...module_utils._guest.advice import ROOT_LOGIN
 from ...module_utils._guest.privilege_check import MissingPrivilege
 from ...module_utils._model.errors import listed, some, suggestion
-from ..fleet.hosts import Host
+from ..fleet.inputs.hosts import Host
 from ..masking import is_masked
 from . import grants
 

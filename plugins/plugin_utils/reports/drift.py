@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ...module_utils._guest.shared.rebuild.label import BUILD
-from ..fleet.objects import ClusterObjects
+from ..fleet.objects.cluster_objects import ClusterObjects
 from ..masking import could_be, is_masked
 
 # In the order of the report: what needs attention comes first.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from ..fleet.evacuation_source import Resident, Source
+from ..fleet.playbooks.evacuation_source import Resident, Source
 from .pages import one_line
 
 

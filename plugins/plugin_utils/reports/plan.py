@@ -14,9 +14,9 @@ from ...module_utils._model.changes import Change
 from ...module_utils._model.guest_types import family
 from ...module_utils._model.harm import INTERRUPTIONS, Damage, Harm
 from ...module_utils._model.sizes import GIB, show_size
-from ..fleet.hosts import Host
-from ..fleet.objects import ClusterObjects
-from ..fleet.planner import Fleet
+from ..fleet.inputs.hosts import Host
+from ..fleet.objects.cluster_objects import ClusterObjects
+from ..fleet.planning.planner import Fleet
 
 # In the order of the summary line.
 TITLES = {

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._model.errors import some
-from ..fleet.object_planner import ObjectPlanner
-from ..fleet.planner import Fleet
+from ..fleet.objects.object_planner import ObjectPlanner
+from ..fleet.planning.planner import Fleet
 from .variables import CLUSTER
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ...module_utils._model.errors import Refusal, some
-from ..fleet.predecessors import AFTER, Groups, not_tried, oriented, predecessors
+from ..fleet.inputs.predecessors import AFTER, Groups, not_tried, oriented, predecessors
 
 
 class Progress(NamedTuple):

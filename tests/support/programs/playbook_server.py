@@ -12,7 +12,7 @@ import sys
 import tempfile
 
 LONGEST_RUN = 600
-PRELOADED = ("ansible.builtin", "steady.proxmox.plugins.plugin_utils.fleet.playbooks")
+PRELOADED = ("ansible.builtin", "steady.proxmox.plugins.plugin_utils.fleet.playbooks.table")
 
 
 def run(arguments, environment, folder, output):

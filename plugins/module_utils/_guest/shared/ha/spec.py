@@ -12,7 +12,7 @@ from ...._model.errors import Refusal, Refusals, about
 from ...._model.mappings import known_entries, unknown_key
 from ...._model.records import Field
 from ...._model.values import ABSENT, CONFIG_ID, FLAG, NODE, Text, Whole, excerpt, is_blank, truth
-from ...shared.named import by_name, is_absent, is_wanted, warn_about_bare_names
+from ..named import by_name, is_absent, is_wanted, warn_about_bare_names
 from .layout import OWN
 
 

@@ -18,9 +18,9 @@ from ...aftermath import Aftermath
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.noting import WriteNotes, add_note, description_write
-from ...shared.writing import add_write
 from ...tracking import Tracker
+from ..noting import WriteNotes, add_note, description_write
+from ..writing import add_write
 from .lists import IGNORED, RESOURCES, STARTED, HaLists, listed_state, sid_of
 from .view import RESOURCE, SUSPENDED, HaView, is_suspended, state_matching_power
 from .watching import await_rest, is_known_to_manager, is_released_by_manager

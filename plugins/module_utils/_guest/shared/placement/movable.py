@@ -11,8 +11,8 @@ from ...._model.guest import Guest
 from ...._model.guest_types import VM
 from ...._model.values import truth
 from ...draft import Draft
-from ...shared.cluster_checks import require_node, require_storage, volume_content
-from ...shared.node_offers import require_node_offers
+from ..cluster_checks import require_node, require_storage, volume_content
+from ..node_offers import require_node_offers
 from .obstacles import require_no_obstacle
 
 

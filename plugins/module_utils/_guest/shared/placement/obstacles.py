@@ -15,8 +15,8 @@ from ...._model.guest_types import VM, family
 from ...._model.root_only import passes_host_device
 from ...._model.values import truth
 from ...draft import Draft
-from ...shared.machines import keeps_volume_chains, pinned_version
-from ...shared.node_offers import MAPPED, require_mapping
+from ..machines import keeps_volume_chains, pinned_version
+from ..node_offers import MAPPED, require_mapping
 from ..replication.jobs import jobs_of
 
 _NEVER_LIVE = ("usb", "virtiofs", "amd-sev", "intel-tdx")

@@ -17,8 +17,8 @@ from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster, real_path
 from ...draft import Draft, Past
 from ...pending_cloudinit import with_unread
-from ...shared.noting import WriteNotes, description_write, plans_notes
-from ...shared.writing import add_write, may_note
+from ..noting import WriteNotes, description_write, plans_notes
+from ..writing import add_write, may_note
 from .operations import ShutDown
 
 RESTARTING = "restarting"

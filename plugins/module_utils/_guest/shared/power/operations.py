@@ -12,8 +12,8 @@ from ...._model.harm import Damage, Harm
 from ...._model.power import BACKUP_LOCK, HIBERNATED, HIBERNATION_LOCK, PAUSED, RUNNING, STOPPED, Power
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect
-from ...shared.writing import effect_of_applying_pending
 from ...tracking import Tracker
+from ..writing import effect_of_applying_pending
 
 _KILL_TIME = 60  # after its time-out, a forced shutdown still has to end the guest
 

@@ -11,7 +11,7 @@ from ...._model.guest import Guest
 from ...._model.prediction import Write
 from ...draft import Draft
 from ...operation import Effect
-from ...shared.writing import WriteConfig, add_write
+from ..writing import WriteConfig, add_write
 
 REBUILD_KEYS = BUILD, REBUILD = "build", "rebuild"  # their keys in a diff
 

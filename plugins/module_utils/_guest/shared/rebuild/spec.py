@@ -8,7 +8,7 @@ from ...._engine.options import FREE, OFF, TEXT, ArgumentSpec, Options, optional
 from ...._model.builds import known_build, label_in
 from ...._model.guest import Guest
 from ...._model.values import ABSENT, Text
-from ...shared.named import read_slots
+from ..named import read_slots
 
 OPTIONS: ArgumentSpec = {
     "build": TEXT,

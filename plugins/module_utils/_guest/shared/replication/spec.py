@@ -9,7 +9,7 @@ from typing import Optional
 from ...._model.errors import Refusal, Refusals, about
 from ...._model.mappings import known_entries
 from ...._model.values import ABSENT, NODE, excerpt, is_blank
-from ...shared.named import by_name, is_absent, is_wanted
+from ..named import by_name, is_absent, is_wanted
 from .jobs import SETTINGS
 
 Patch = Mapping[str, Optional[str]]  # None removes a setting

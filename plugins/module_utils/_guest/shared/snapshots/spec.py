@@ -10,7 +10,7 @@ from ...._model.errors import Refusal, Refusals, about
 from ...._model.mappings import known_entries
 from ...._model.special_values import DESCRIPTION
 from ...._model.values import ABSENT, FLAG, Text, excerpt, is_blank, truth
-from ...shared.named import by_name, is_absent
+from ..named import by_name, is_absent
 from .listing import SAFEGUARD
 
 SNAPSHOT_OPTIONS: ArgumentSpec = {"snapshots": FREE}

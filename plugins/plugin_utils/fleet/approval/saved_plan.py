@@ -1,0 +1,374 @@
+"""A plan as it is stored in `guest_plan_file` and `guest_approved`, and how a later run is held to it."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import ipaddress
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from ....module_utils._ansible.arguments import masked, plain
+from ....module_utils._ansible.definitions import CONNECTION
+from ....module_utils._guest.comparing import ReviewedPlan
+from ....module_utils._guest.shared.snapshots.listing import SAFEGUARD
+from ....module_utils._model.approval import Approval, harm_id, last_use
+from ....module_utils._model.changes import Change
+from ....module_utils._model.errors import Refusal, listed, some
+from ....module_utils._model.harm import INTERRUPTIONS, Harm
+from ....module_utils._model.values import NEW
+from ...reports.pages import one_line
+from ...reports.plan import TITLES
+from ..inputs.hosts import Host
+from ..inputs.settings import Settings
+from ..objects.partners import found_partners
+from ..planning.planner import Fleet
+from . import saved_objects
+
+FORMAT = 2  # adds work on the cluster's objects. A plan without any is saved as format 1, which release 1.0.0 reads
+Data = Mapping[str, Any]
+
+_NAMED_AT_MOST = 20
+_KEPT = "inherited"  # the root of what a clone takes over from its source
+_RESTORE = "restore"
+_AGAIN = "Nothing was changed. Run the playbook plan again."
+
+
+class Stale(Refusal):
+    """The fleet's plan is not the approved one."""
+
+    def __init__(self, differences: Mapping[str, Sequence[str]]) -> None:
+        self.by_host = {name: _stale({name: texts}) for name, texts in differences.items()}
+        super().__init__(_stale(differences))
+
+
+def _stale(differences: Mapping[str, Sequence[str]]) -> str:
+    found = [one_line(f"{name}: {text}") for name, texts in differences.items() for text in texts]
+    more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
+    return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}"
+
+
+def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
+    """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
+    hosts = [
+        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _reviewed(host).unknown
+    ]
+    planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
+    objects = [
+        saved_objects.saved_entry(each, _cluster_name(each.lead)) for each in fleet.objects if each.lead.is_planned
+    ]
+    return {
+        "format": FORMAT if any(each.has_changes for each in fleet.objects) else 1,
+        **({"objects": objects} if objects else {}),
+        **({"playbook": _RESTORE} if restores else {}),
+        "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
+        "guests": {host.name: _entry(fleet, host) for host in hosts},
+    }
+
+
+def as_json(plan: Data, indent: int | None = None) -> str:
+    return json.dumps(plan, indent=indent, sort_keys=True) + ("\n" if indent else "")
+
+
+def read_approved(settings: Settings) -> Data | None:
+    """Return the plan that the run is held to, if any. Refuse one that is missing, damaged or cannot be applied."""
+    file = settings.plan_file
+    if file:  # it is named on purpose, while a workflow passes its artifacts to every later job
+        try:
+            parts = [_checked(f"guest_plan_file: {file}", file.read_bytes())]
+        except OSError as error:
+            raise Refusal(f"guest_plan_file: cannot read {file}: {error.strerror}. {_AGAIN}") from None
+    else:
+        parts = [_checked(name, plain(value)) for name, value in settings.approved]
+    if settings.approved_only and not parts:
+        raise Refusal(
+            "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
+            "changed. In a workflow, an earlier job must run the playbook plan."
+        )
+    if any((part.get("playbook") == _RESTORE) != settings.restores for part in parts):
+        raise Refusal(
+            "The approved plan is not a plan of the playbook restore. Nothing was changed. Save one with --check."
+            if settings.restores
+            else f"The approved plan is a plan of the playbook restore, and only that can apply it. {_AGAIN}"
+        )
+    merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
+    if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
+        raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {_AGAIN}")
+    return {**merged, "objects": [entry for part in parts for entry in part.get("objects", ())]} if parts else None
+
+
+def new_hosts(approved: Data | None) -> set[str]:
+    """Return the hosts whose guests the plan creates."""
+    return {name for name, entry in (approved["guests"] if approved else {}).items() if entry["action"] == "create"}
+
+
+def approved_backups(approved: Data | None) -> dict[str, str]:
+    """Return the backup that the plan restores, by host."""
+    entries = approved["guests"] if approved else {}
+    return {name: str(entry["backup"]) for name, entry in entries.items() if entry.get("backup")}
+
+
+def chosen_nodes(approved: Data | None) -> dict[str, str]:
+    """By host. The nodes' free memory will have changed since, which is no reason to choose again."""
+    entries = approved["guests"] if approved else {}
+    return {name: str(entry["chosen_node"]) for name, entry in entries.items() if entry.get("chosen_node")}
+
+
+def chosen_addresses(approved: Data | None) -> dict[str, dict[str, str]]:
+    """Return the addresses that the plan has chosen from ranges, by host and slot."""
+    entries = approved["guests"] if approved else {}
+    return {name: entry["chosen_addresses"] for name, entry in entries.items() if "chosen_addresses" in entry}
+
+
+def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
+    """Refuse the whole run unless each plan is the saved one, less what is done; and bind each host to it."""
+    for host in {_cluster_name(host): host for host in fleet.hosts if host.is_planned}.values():
+        if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
+            raise Refusal(
+                f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
+                f"{_cluster_name(host)} has other nodes. {_AGAIN}"
+            )
+    found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.with_pruned}
+    due = {name for name, saved in approved["guests"].items() if saved["action"] != "none"}
+    pruned = {name for name in due if "pruned" in approved["guests"][name]}
+    spared = sorted(name for name in pruned - set(found) if _is_still_there(approved["guests"][name], fleet))
+    found.update({name: ["was to be pruned, and no longer is"] for name in spared})
+    gone = [] if inventory is None else sorted(due - pruned - set(inventory))
+    found.update({name: ["has approved work, but has left the inventory"] for name in gone})
+    if any(found.values()):
+        raise Stale({name: texts for name, texts in found.items() if texts})
+    for host in (host for host in fleet.with_pruned if host.is_planned):
+        host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed))
+
+
+def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
+    """Refuse the whole run unless each cluster's objects have the saved plan, less what is done; and bind them to it.
+
+    `is_whole` says that the run has the inventory that the plan was saved for, and not just a slice of it.
+    """
+
+    def entries_of(host: Host) -> list[Data]:
+        saved = ((entry, entry["cluster"]) for entry in approved["objects"])
+        return [entry for entry, name in saved if _is_cluster(fleet, host, name, approved["clusters"].get(name, []))]
+
+    found = {each.label: list(saved_objects.differences(each, entries_of(each.lead))) for each in fleet.objects}
+    declaring = {host.address for host in fleet.others if host.cluster}
+    declaring.update(host.address for each in fleet.objects for host in each.hosts)
+    for host in {host.address: host for host in fleet.hosts if is_whole and host.address not in declaring}.values():
+        if any(entry["changes"] for entry in entries_of(host)):
+            found[host.name] = ["the objects of its cluster have approved work, but no host declares them any more"]
+    if any(found.values()):
+        raise Stale({name: texts for name, texts in found.items() if texts})
+    for objects in fleet.objects:
+        saved_objects.bind(objects)
+
+
+def _is_still_there(saved: Data, fleet: Fleet) -> bool:
+    """Tell whether a guest that the plan prunes exists, in a run for all of its owner's hosts."""
+    return saved["pruned"]["vmid"] in fleet.surveyed.get((saved["pruned"]["owner"], saved["cluster"]), ())
+
+
+def _approval(saved: Data, now: ReviewedPlan) -> Approval:
+    """Return what a host's run has to note on its guest. A guest that the plan creates has nothing to lose."""
+    entry = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()[:12]
+    approval = Approval(entry, creates=saved["action"] == "create")
+    used = approval.used_in(last_use(now.notes)) or ()
+    harms = () if approval.creates else tuple(harm_id(harm) for harm in now.harms if _is_to_data(harm))
+    return replace(approval, harms=harms, used=used)
+
+
+def _is_to_data(harm: Harm) -> bool:
+    """The safeguard's snapshot is the run's own."""
+    return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
+
+
+def _risks_data(reviewed: ReviewedPlan) -> bool:
+    return reviewed.exists and any(map(_is_to_data, reviewed.harms))
+
+
+def _misuses(saved: Data, host: Host) -> Iterator[str]:
+    """Yield how the host's work would use an approval twice, or on a guest that was not meant."""
+    now = host.plan.reviewed
+    approval, last = _approval(saved, now), last_use(now.notes)
+    if approval.creates and now.exists and host.plan.has_changes and approval.creation_note not in now.notes:
+        yield "was to be created, but exists, and is not the unfinished work of this plan"
+    if last != saved.get("last_use", "") and saved.get("harms"):
+        used = approval.used_in(last)
+        for harm in (harm for harm in now.harms if harm_id(harm) in (approval.harms if used is None else used)):
+            yield f"it would {masked(str(harm), host.secrets)}, but this plan or a later one has been applied to it"
+    node, pid = saved.get("process") or (None, None)
+    if now.process and now.process[0] == node and now.process[1] != pid:
+        for harm in (harm for harm in now.harms if harm.damage in INTERRUPTIONS):
+            yield f"it would {harm}, but it has been started again since the plan was made"
+
+
+def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
+    saved = approved["guests"].get(host.name, {"action": "none"})
+    if host.plan.is_refused:
+        yield "is now refused"
+        return
+    then, now = found_partners(_read_shown(saved), fleet.hosts), _reviewed(host)
+    if "cluster" in saved and not _is_cluster(
+        fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
+    ):
+        yield f"was planned on another cluster, {saved['cluster']}"
+        return
+    if saved.get("source") and _source(host) not in (None, saved["source"]):
+        yield "the source of its clone is another guest now, or on another node"
+    elif parts := then.source_changes(now.source_state):
+        yield f"its source has changed ({parts})"
+    if "source_state" not in saved:  # release 1.0.0 listed only the firewall among what a clone inherits
+        now = replace(now, changes=tuple(each for each in now.changes if not _is_inherited_setting(each)))
+    digests = _digests(fleet, host, saved.get("keyed_by"))
+    wanted = {change.key for change in now.changes}
+    missing = [change for change in then.changes if change.key not in wanted]
+    if saved.get("secrets") and host.secrets and saved.get("keyed_by") != digests["keyed_by"]:
+        yield "its secrets cannot be compared, as a node's certificate has been renewed or the node has left"
+    elif saved.get("secrets") != digests["secrets"]:
+        yield "a secret has changed"
+    elif saved.get("declaration") not in (None, digests["declaration"]):
+        yield from (f"{change} is no longer planned" for change in missing)
+        if not all(map(then.could_compare, now.changes)):
+            yield "its declaration has changed, and the plan could not show all that follows from it"
+    elif now.is_new:  # else what is missing under the same declaration is done
+        yield from (f"{change} is no longer planned" for change in missing if change.root == _KEPT)
+    if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
+        yield "was as declared, and now has work"
+    yield from then.differences(now)
+    yield from _misuses(saved, host)
+    if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
+        yield "has been restored from a backup since the plan was made"
+
+
+def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
+    action = host.plan.action
+    if action == "refused":
+        return {"action": action}
+    reviewed = _reviewed(host)
+    is_pruned = any(host is each for each in fleet.pruned)
+    backup = host.plan.recovery.backup if host.plan.recovery else None
+    restores = fleet.restores.of(host) if _risks_data(reviewed) else None
+    return {
+        "action": action,
+        "cluster": _cluster_name(host),
+        **reviewed.as_data(),
+        "marks": list(reviewed.marks),
+        "source": _source(host),
+        "source_state": dict(reviewed.source_state),
+        "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
+        **({"chosen_addresses": dict(addresses)} if (addresses := host.plan.handle.intent.addresses) else {}),
+        "unknown": list(reviewed.unknown),
+        **({"backup": backup.volume} if backup else {}),
+        **({"process": reviewed.process} if any(harm.damage in INTERRUPTIONS for harm in reviewed.harms) else {}),
+        **({"last_use": last_use(reviewed.notes)} if reviewed.harms and last_use(reviewed.notes) else {}),
+        **({"restores": restores.digests} if restores and restores.is_all else {}),
+        **({"pruned": {"owner": host.text("owner"), "vmid": host.plan.handle.vmid}} if is_pruned else {}),
+        **_digests(fleet, host),
+    }
+
+
+def _read_shown(entry: Data) -> ReviewedPlan:
+    return replace(
+        ReviewedPlan.from_data(entry),
+        marks=tuple(entry.get("marks", ())),
+        is_new=entry["action"] == "create",
+        unknown=tuple(entry.get("unknown", ())),
+        source_state=dict(entry.get("source_state", {})),
+    )
+
+
+def _is_inherited_setting(change: Change) -> bool:
+    return change.root == _KEPT and not change.key.startswith(f"{_KEPT}.firewall.")
+
+
+def _reviewed(host: Host) -> ReviewedPlan:
+    """With the declaration's secrets masked, wherever its text happens to hold one."""
+    reviewed = host.plan.reviewed
+    if not host.secrets:
+        return reviewed
+
+    def mask(changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        return tuple(
+            replace(each, before=masked(each.before, host.secrets), after=masked(each.after, host.secrets))
+            for each in changes
+        )
+
+    harms = tuple(replace(harm, subject=masked(harm.subject, host.secrets)) for harm in reviewed.harms)
+    return replace(
+        reviewed,
+        changes=mask(reviewed.changes),
+        effects=mask(reviewed.effects),
+        passing=mask(reviewed.passing),
+        harms=harms,
+    )
+
+
+def _checked(name: str, given: Any) -> Data:
+    try:
+        plan = json.loads(given) if isinstance(given, (str, bytes)) else given
+        if int(plan["format"]) > FORMAT:
+            raise Refusal(
+                f"{name} has the format {plan['format']}, and this release reads up to {FORMAT}. Upgrade the "
+                f"collection, or plan with this release. Nothing was changed."
+            )
+        if int(plan["format"]) < 1 or not all(isinstance(nodes, list) for nodes in plan["clusters"].values()):
+            raise ValueError
+        for entry in plan.get("objects", ()):
+            saved_objects.check_entry(entry)
+        for entry in plan["guests"].values():
+            reviewed = _read_shown(entry)
+            reviewed.differences(reviewed)  # touches every value
+            set(entry.get("restores", ()))
+            set(map(ipaddress.ip_address, map(str, entry.get("chosen_addresses", {}).values())))
+            if "pruned" in entry:
+                hash((entry["pruned"]["owner"], entry["pruned"]["vmid"], entry["cluster"]))
+            if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
+                raise ValueError
+    except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        raise Refusal(f"{name} is cut short, damaged or no saved plan. {_AGAIN}") from None
+    return dict(plan)
+
+
+def _source(host: Host) -> str | None:
+    """None unless the guest is to be cloned from one that exists."""
+    handle = host.plan.handle
+    is_known = handle.reviewed and handle.reviewed.is_new and handle.fingerprint and NEW not in handle.fingerprint
+    return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
+
+
+def _cluster_name(host: Host) -> str:
+    return host.plan.handle.cluster
+
+
+def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str]) -> bool:
+    found = fleet.certificates_of(host)
+    return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
+
+
+def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
+    """With secrets, they are keyed by a node's certificate, which the plan lacks, and slow to compute even with it."""
+    nodes = list(zip(fleet.certificates_of(host), fleet.census_of(host).get("certificates", ())))
+    if host.secrets and not nodes:
+        why = fleet.census_of(host).get("msg") or "Proxmox lists none."
+        raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} {_AGAIN}")
+    node, certificate = next((each for each in nodes if each[0] == keyed_by), nodes[0]) if host.secrets else (None, "")
+    key = _stretched(json.dumps(sorted(host.secrets)), certificate)
+    declared = {name: value for name, value in host.options.items() if name not in CONNECTION}
+    texts = {"secrets": host.name if host.secrets else None, "declaration": _canonical(declared)}
+    digests = {name: text and hmac.new(key, text.encode(), "sha256").hexdigest()[:32] for name, text in texts.items()}
+    return {**digests, "keyed_by": node}
+
+
+def _canonical(value: Any) -> str:
+    """YAML also gives keys that are numbers, and dates."""
+    if isinstance(value, Mapping):
+        return json.dumps({str(key): _canonical(each) for key, each in value.items()}, sort_keys=True)
+    return json.dumps([_canonical(each) for each in value]) if isinstance(value, (list, tuple)) else str(value)
+
+
+@cache
+def _stretched(secrets: str, salt: str) -> bytes:
+    return hashlib.pbkdf2_hmac("sha256", secrets.encode(), salt.encode(), 20_000)

@@ -1,0 +1,169 @@
+"""The hosts of an inventory, each with its declaration as the role would read it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ansible.errors import AnsibleError
+
+from ....module_utils._ansible.arguments import plain, secrets_in
+from ....module_utils._ansible.definitions import CONNECTION, MODULES
+from ....module_utils._api.connection import entries
+from ....module_utils._guest.outlook import Outlook
+from ....module_utils._model.errors import Refusal
+from ....module_utils._model.values import is_blank
+from ...ansible_internals import Action, Variables
+from ...masking import without_template
+from ...role.unknown_variables import refuse_unknown
+from ...role.variables import CLUSTER, read_cluster, read_variables
+from ..engine import GuestPlan
+from .claims import Claim
+from .predecessors import AFTER, read_after
+
+
+class Undeclared(NamedTuple):
+    """An owner's guest that no host declares, and that the run leaves alone."""
+
+    label: str  # such as `web3 (103)`
+    owner: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.label}, of the owner {self.owner}: {self.reason}"
+
+
+@dataclass
+class Host:
+    name: str
+    options: dict[str, Any]  # those of guest_plan
+    error: str | None = None  # what is wrong with its variables
+    is_readable: bool = True  # else `options` has only what could be read of its identity
+    unread: tuple[str, ...] = ()  # the options of its identity that are set, and could not be read
+    settings: dict[str, Any] = field(default_factory=dict)  # the playbook's variables that each host has on its own
+    after: tuple[str, ...] = ()  # the hosts and groups in its guest_after
+    pre_tasks: tuple[str, ...] = ()
+    post_tasks: tuple[str, ...] = ()
+    has_result: bool = False  # a guest_result that a task has set, which only another task can replace
+    plan: GuestPlan = field(default_factory=lambda: GuestPlan({"changed": False}))
+    twins: list[str] = field(default_factory=list)  # the other hosts that mean its guest
+    cluster: dict[str, Any] = field(default_factory=dict)  # its guest_cluster
+    cluster_error: str = ""  # why that cannot be read, which only matters to a playbook that plans objects
+    outlook: Outlook = field(default_factory=Outlook)  # what its guest is planned against
+    follows: set[str] = field(default_factory=set)  # the hosts that must join a job or rule before its turn
+    partners: dict[str, str] = field(default_factory=dict)  # those of them that HA may move, by their id in its plan
+
+    def text(self, option: str) -> str:
+        return str(self.options.get(option) or "").strip()
+
+    @property
+    def type(self) -> str:
+        return self.text("type").lower() or "vm"
+
+    @property
+    def address(self) -> str:
+        """Return the address of its cluster, as far as its variables say."""
+        hosts = entries(self.options.get("api_host")) or [""]
+        return ", ".join(":".join(filter(None, (host, self.text("api_port")))) for host in hosts)
+
+    @property
+    def connection(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options.items() if name in CONNECTION}
+
+    @cached_property
+    def secrets(self) -> set[str]:
+        """Return the secrets of its declaration, without the login's."""
+        declared = {name: value for name, value in self.options.items() if name not in CONNECTION}
+        configs = [declared.get(name) for name in ("config", "extra_config")]
+        variables = [
+            json.dumps(each["env"], sort_keys=True) for each in configs if isinstance(each, dict) and "env" in each
+        ]
+        return secrets_in(declared, MODULES["guest_plan"].spec) | set(variables)
+
+    @property
+    def declared_claim(self) -> Claim:
+        return Claim.declared(self.name, self.text("vmid"), self.text("name"), self.address)
+
+    @property
+    def is_planned(self) -> bool:
+        return "guest" in self.plan.result
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Tell whether an earlier run has left its guest stopped, or has not seen it come up or pass its checks."""
+        plan = self.plan
+        return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
+
+    @property
+    def needs_turn(self) -> bool:
+        return self.plan.has_changes or (self.is_in_doubt and not self.plan.is_refused)
+
+    @property
+    def source(self) -> str:
+        clone = self.options.get("clone")
+        return str(clone.get("source") or "").strip().lower() if isinstance(clone, Mapping) else ""
+
+
+def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = ()) -> Host:
+    """Return the host that has these variables. Whatever is wrong with them is in its `error`."""
+    host = Host(
+        plain(variables["inventory_hostname"]), {}, has_result=isinstance(variables.get("guest_result"), Mapping)
+    )
+    template, errors = action.templater(variables), []
+    try:
+        refuse_unknown(variables)
+    except Refusal as refusal:
+        errors.append(str(refusal))
+    try:
+        host.options = {
+            **action.defaults_for("guest_plan", variables),
+            **read_variables(variables, template),
+        }
+        host.settings = {each: plain(template(variables[each], None)) for each in settings if each in variables}
+    except (AnsibleError, Refusal) as error:
+        identity = read_identity(action, variables)
+        host.options, host.unread, host.is_readable = identity.options, identity.unread, False
+        errors.append(without_template(error) if isinstance(error, AnsibleError) else str(error))
+    try:
+        host.after = _after(action, variables)
+    except (AnsibleError, Refusal) as error:
+        errors.append(str(error).strip())
+    host.error = "\n".join(errors) or None
+    return with_objects(host, action, variables)
+
+
+def with_objects(host: Host, action: Action, variables: Variables) -> Host:
+    """Read the host's guest_cluster into it, and return it."""
+    try:
+        if any(name.startswith(CLUSTER) for name in variables):
+            host.cluster = read_cluster(variables, action.templater(variables))
+    except AnsibleError as error:
+        host.cluster_error = f"{CLUSTER} of {host.name}: {without_template(error)}"
+    except Refusal as refusal:
+        host.cluster_error = "\n".join(f"{host.name}: {reason}" for reason in refusal.reasons)
+    return host
+
+
+def read_identity(action: Action, variables: Variables) -> Host:
+    """Return a host that says only which guest it means, and which hosts it comes after."""
+    options, unread = {}, []
+    for option in (each for each in ("name", "vmid", "type", "owner", *CONNECTION) if f"guest_{each}" in variables):
+        try:
+            value = plain(action.template(variables[f"guest_{option}"], variables))
+        except AnsibleError:  # the host's own plan reports what is wrong
+            unread.append(option)
+        else:
+            options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
+    host = Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))
+    with suppress(AnsibleError, Refusal):
+        host.after = _after(action, variables)
+    return host
+
+
+def _after(action: Action, variables: Variables) -> tuple[str, ...]:
+    given = plain(action.template(variables[AFTER], variables)) if AFTER in variables else None
+    return () if given == variables.get("omit") else read_after(given)

@@ -1,0 +1,59 @@
+"""Which hosts of a run wait for which, and what a refusal means for those that wait."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from ....module_utils._model.errors import Refusal
+from ..engine import GuestPlan, failure
+from ..inputs.predecessors import Graph, in_order, not_tried
+from ..running.turns import source_failure
+from .planner import Fleet
+
+
+def with_leaders(waits: Graph, leaders: Mapping[str, str]) -> dict[str, set[str]]:
+    """Return the graph in which each host also waits for its entry in `leaders`."""
+    return {host: {*earlier, *filter(None, [leaders.get(host)])} for host, earlier in waits.items()}
+
+
+def with_followers(fleet: Fleet, waits: Graph) -> dict[str, set[str]]:
+    """Return the graph in which each host also waits for those that it follows into a job or rule.
+
+    Where that would form a cycle, guest_after and the order of clones prevail.
+    """
+    graph = {name: set(earlier) for name, earlier in waits.items()}
+    sources = {name: source.name for name, source in fleet.sources.items()}
+    for host in (host for host in fleet.hosts if host.follows):
+        wider = {**graph, host.name: graph[host.name] | host.follows}
+        with suppress(Refusal):
+            in_order(with_leaders(wider, sources))
+            graph = wider
+    return graph
+
+
+def refuse_followers(fleet: Fleet, waits: Graph) -> None:
+    """Refuse each host that has work, and waits for a refused host or is cloned from one.
+
+    A clone of a source that is not as declared would get the old disks under the new build, and no run could tell.
+    """
+    hosts = {host.name: host for host in fleet.hosts}
+    sources = {name: each.name for name, each in fleet.sources.items() if hosts[name].plan.uses_source}
+    causes: dict[str, list[str]] = {}  # for each refused host, those to blame
+    for name in in_order(with_leaders(waits, sources)):
+        host = hosts[name]
+        blamed = sorted({cause for each in waits[name] for cause in causes.get(each, ())})
+        if sources.get(name) in causes:
+            host.plan = GuestPlan.refused(source_failure(name, sources[name]))
+        elif blamed and host.needs_turn:
+            host.plan, causes[name] = host.plan.ended_by(failure(not_tried(name, blamed))), blamed
+        if host.plan.is_refused:
+            causes.setdefault(name, [name])
+
+
+def among_movers(waits: Graph, movers: Collection[str], leaders: Mapping[str, str]) -> dict[str, set[str]]:
+    """Return what each host of an evacuation waits for. `leaders` has the host whose move takes each partner along."""
+    graph = {host: {each for each in waits[host] if each in movers} for host in movers}
+    for partner, leader in (pair for pair in leaders.items() if graph.keys() >= set(pair)):
+        graph[leader] = {each for each in graph[leader] | graph[partner] if leaders.get(each, each) != leader}
+    return with_leaders(graph, leaders)

@@ -1,0 +1,153 @@
+"""One run of a playbook: what its planning task decided, and what became of each host.
+
+The plays that follow read it from Ansible's temporary folder. As a variable it would be copied for every host and task.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from cryptography.fernet import Fernet
+
+from ....module_utils._ansible.execute import Result
+from ....module_utils._engine.options import Options
+from ....module_utils._guest.aspects.placement.evacuation import Evacuation
+from ....module_utils._guest.handle import Handle
+from ....module_utils._guest.outlook import Outlook
+from ....module_utils._guest.shared.origin.recovery import Recovery
+
+# A turn holds the host's secrets. The key is made before Ansible forks its workers, and is never written down.
+_CIPHER = Fernet(Fernet.generate_key())
+
+
+@dataclass
+class Run:
+    hosts: list[str]  # the selected ones, without those that an import's `when` skips
+    batches: list[list[str]] = field(default_factory=list)  # the hosts that have a turn
+    actions: dict[str, str] = field(default_factory=dict)  # create, change or destroy, for those that have changes
+    pruned: list[str] = field(default_factory=list)  # the labels of the guests that have a turn, and no host
+    not_pruned: dict[str, str] = field(default_factory=dict)  # by label, why such a guest is refused
+    object_turns: dict[str, list[str]] = field(default_factory=dict)  # by stage, the labels of clusters' objects
+    object_actions: Counter[str] = field(default_factory=Counter)  # how many it creates, changes and deletes
+    has_hooks: bool = False  # some host has task files
+    complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
+    unreachable: set[str] = field(default_factory=set)  # hosts whose complaint is that the run could not look
+    noted: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
+    registered: list[str] = field(default_factory=list)  # hosts whose guest_result a task has set
+    would_prune: bool = False  # it is a check run, and has guests to prune
+    would_change: set[str] = field(default_factory=set)  # in a check run, the hosts that stand for changing objects
+    applies: bool = False  # it is to write, and ends with a summary of that
+    ends_on_failure: bool = False  # no later play may run, on any host
+    passed_over: list[str] = field(default_factory=list)  # selected hosts that are skipped, or declare no guest
+
+    def complain(self, host: str, message: str) -> None:
+        self.complaints[host] = " ".join(filter(None, [self.complaints.get(host), message]))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One host's work."""
+
+    options: Options = field(repr=False)
+    handle: Handle
+    batch: int
+    after: tuple[str, ...] = ()  # the hosts that must have succeeded first
+    source: str | None = None  # the host whose guest the run creates or changes, and this one is then cloned from
+    restarts: bool = False
+    pre_tasks: tuple[str, ...] = ()
+    post_tasks: tuple[str, ...] = ()
+    evacuation: Evacuation | None = None
+    recovery: Recovery | None = None
+    outlook: Outlook | None = None  # the jobs and rules that its guest may create or delete
+    partners: Mapping[str, str] = field(default_factory=dict)  # see Host.partners
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a turn. It is recorded as unfinished before each part, so a host that is lost has failed."""
+
+    result: Result
+    unfinished: str = ""  # the message, should the part that is under way never end
+    stopped_by: tuple[str, ...] = ()  # the hosts whose failure has kept it from being tried
+
+    @property
+    def final(self) -> Result:
+        return {**self.result, "failed": True, "msg": self.unfinished} if self.unfinished else self.result
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.final.get("failed"))
+
+
+class Store:
+    """The home of one run. Its id counts the runs of this ansible-playbook."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+
+    @classmethod
+    def create(cls) -> Store:
+        folder = _home() / f"{len(list(cls.newest_first())):06}"
+        folder.mkdir(mode=0o700, parents=True)
+        return cls(folder)
+
+    @classmethod
+    def newest_first(cls) -> Iterator[Store]:
+        return map(cls, sorted(_home().glob("*"), reverse=True))
+
+    @classmethod
+    def current(cls) -> Store | None:
+        """Return the run that has been planned and not closed. An import that plans no host has none."""
+        latest = next(cls.newest_first(), None)
+        return latest if latest and latest.has("run") and not latest.has("closed") else None
+
+    @cached_property
+    def run(self) -> Run:
+        return self.read("run")
+
+    def plan_of(self, host: str) -> Result | None:
+        return self.read("plan", host)
+
+    def turn_of(self, host: str) -> Turn:
+        return self.read("turn", host)
+
+    def outcome_of(self, host: str) -> Outcome | None:
+        return self.read("outcome", host)
+
+    def write(self, kind: str, value: Any = None, host: str = "") -> None:
+        """Store a value. A reader never meets half of it."""
+        path = self._path(kind, host)
+        path.parent.mkdir(exist_ok=True)
+        partial = path.with_suffix(".partial")
+        partial.write_bytes(_CIPHER.encrypt(pickle.dumps(value)))
+        partial.replace(path)
+
+    def read(self, kind: str, host: str = "") -> Any:
+        """Return a stored value, or None."""
+        return _load(self._path(kind, host)) if self.has(kind, host) else None
+
+    def read_all(self, kind: str) -> list[Any]:
+        """Return the value of that kind for each host that has one."""
+        return [_load(path) for path in sorted((self.folder / kind).glob("*.value"))]
+
+    def has(self, kind: str, host: str = "") -> bool:
+        return self._path(kind, host).exists()
+
+    def _path(self, kind: str, host: str) -> Path:
+        return self.folder.joinpath(kind, f"{hashlib.sha256(host.encode()).hexdigest()}.value")
+
+
+def _load(path: Path) -> Any:
+    return pickle.loads(_CIPHER.decrypt(path.read_bytes()))  # only this process and its workers can have written it
+
+
+def _home() -> Path:
+    return Path(constants.DEFAULT_LOCAL_TMP, "steady-proxmox-runs")

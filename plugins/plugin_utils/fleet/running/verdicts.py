@@ -1,0 +1,100 @@
+"""How a run ends: which hosts fail, each host's guest_result, and the summary.
+
+A host fails only in the run's last play. Ansible ends a whole run once every host of a batch has failed, and the
+remaining hosts would then have neither their turn nor a failure of their own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ....module_utils._ansible.execute import Result
+from ..engine import failure
+from ..objects.object_turns import object_failures, objects_summary
+from .run import Store
+
+_NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
+
+
+def result_of(store: Store, host: str) -> Result | None:
+    """Return what the run did to the host's guest, or its plan if it had no turn. None if it was not planned."""
+    result = _result_of_turn(store, host) if store.has("turn", host) else store.plan_of(host)
+    return None if result is None else {"failed": False, "changes": [], **result}
+
+
+def _result_of_turn(store: Store, host: str) -> Result:
+    outcome = store.outcome_of(host)
+    return outcome.final if outcome else failure(f"{host}: its turn never came, so its plan was not applied.")
+
+
+def latest_result(host: str) -> Result:
+    """Return the host's result of the last run that planned it and has ended."""
+    results = (result_of(store, host) for store in Store.newest_first() if store.has("closed"))
+    return next(filter(None, results), _NOT_PLANNED)
+
+
+def failures(store: Store) -> dict[str, str]:
+    """Return the message of each host that fails. One of them also fails for objects and for unpruned guests."""
+    failed, hostless = _own_failures(store), [*object_failures(store), *_prune_failures(store).values()]
+    if hostless:
+        host = next((host for host in failed if not is_lost(store, host)), store.run.hosts[0])
+        failed[host] = "\n".join(filter(None, [failed.get(host), *hostless]))
+    return failed
+
+
+def _prune_failures(store: Store) -> dict[str, str]:
+    results = {label: _result_of_turn(store, label) for label in store.run.pruned}
+    return {**store.run.not_pruned, **{label: each["msg"] for label, each in results.items() if each.get("failed")}}
+
+
+def _own_failures(store: Store) -> dict[str, str]:
+    results = {host: _result_of_turn(store, host) for batch in store.run.batches for host in batch}
+    return {**{host: each["msg"] for host, each in results.items() if each.get("failed")}, **store.run.complaints}
+
+
+def hosts_to_tell(store: Store) -> list[str]:
+    """Return the hosts of the last play: those that fail or are noted, and one more if the run needs a survivor."""
+    run, failed = store.run, failures(store)
+    told = [host for host in run.hosts if host in failed]
+    survivors = [host for host in run.hosts if host not in failed]
+    if told and run.ends_on_failure:
+        return [host for host in told if not is_lost(store, host)] or told  # only a play that fails whole ends the run
+    noted = [host for host in run.noted if host not in failed]
+    return [*(noted or survivors[:1]), *told]
+
+
+def is_lost(store: Store, host: str) -> bool:
+    """Tell whether the host has never come out of a task file. Ansible has dropped it, if it became unreachable."""
+    outcome = store.outcome_of(host)
+    return bool(outcome and outcome.unfinished)
+
+
+def verdict(store: Store, host: str) -> Result:
+    """Return the result of the host's task in the last play."""
+    result = result_of(store, host) or {}
+    message = store.run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
+    if store.run.pruned or store.run.not_pruned or store.run.object_turns:
+        message = failures(store).get(host)
+    if message is None:
+        stands_in = host in store.run.would_change or (store.run.would_prune and host == store.run.hosts[0])
+        return {"changed": stands_in or (bool(result.get("changed")) and not store.has("turn", host))}
+    store.write("told", host=host)
+    return unreachable(message) if host in store.run.unreachable else failure(message)
+
+
+def unreachable(message: str) -> Result:
+    """Return a result that makes ansible-playbook exit with 4, whatever else has failed."""
+    return {"unreachable": True, "changed": False, "msg": message}
+
+
+def untold(store: Store) -> list[str]:
+    """Return the hosts that should have failed, and have not."""
+    return [host for host in failures(store) if not (store.has("told", host) or is_lost(store, host))]
+
+
+def summary(store: Store) -> str:
+    failed = {**_own_failures(store), **_prune_failures(store)}
+    actions = {**store.run.actions, **dict.fromkeys(store.run.pruned, "destroy")}
+    done = Counter(action for host, action in actions.items() if host not in failed)
+    counts = f"{done['create']} created, {done['change']} changed, {done['destroy']} destroyed"
+    return f"Applied: {counts}, {len(failed)} failed.{objects_summary(store)}"
