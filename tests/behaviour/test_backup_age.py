@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.pvesim import TaskFailed
+from tests.pvesim import SECRET, TaskFailed
 from tests.pvesim.api import node_time
 from tests.resilience.support import sent
 from tests.support.backups import add_login
+from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm
 from tests.support.saved_plans import Playbooks
 
@@ -105,7 +106,7 @@ def test_a_login_that_sees_no_backups_is_told_nothing(sim, problems, stale):
     assert len(problems(who=add_login(sim, "Sys.Audit", "Datastore.Allocate", name="wide"))) == 1
 
 
-def test_a_guest_without_a_backup_counts_only_once_two_have_failed(sim, problems):
+def test_a_new_guest_without_a_backup_counts_once_two_have_failed(sim, problems):
     add_vm(sim)
     sim.add_backup_job("nightly", 101)
     for _ in range(2):
@@ -115,6 +116,50 @@ def test_a_guest_without_a_backup_counts_only_once_two_have_failed(sim, problems
             sim.call("root", "POST", "/nodes/pve1/vzdump", vmid=101)
         sim.edit_config(101, lock=None)
     assert "it has no backup on local" in problems()[0]
+
+
+def age_tasks(sim, days):
+    for task in sim.tasks():
+        task.starttime -= days * DAY
+
+
+@pytest.mark.parametrize(("add", "kind"), [(add_vm, "vm"), (add_ct, "ct")])
+@pytest.mark.parametrize("proof", ["uptime", "tasks"])
+@pytest.mark.parametrize(("days", "is_overdue"), [(1, False), (4, True)])
+def test_a_guest_without_a_backup_counts_once_it_is_two_intervals_old(
+    sim, problems, add, kind, proof, days, is_overdue
+):
+    add(sim, 101, running=True)
+    sim.add_backup_job("nightly", 101)
+    if proof == "uptime":
+        sim.guest(101).started_at -= days * DAY
+    else:
+        sim.call("root", "POST", f"{sim.path(101)}/status/stop")
+        age_tasks(sim, days)
+    assert ["no sound backup on local" in text for text in problems(type=kind)] == [True] * is_overdue
+
+
+def test_a_new_clone_has_neither_the_age_of_its_template_nor_that_of_a_former_guest(sim, problems):
+    add_vm(sim, 9000, "tpl", template=True)
+    sim.edit_config(9000, meta=f"creation-qemu=9.2.0,ctime={days_ago(400)}")
+    add_vm(sim, running=True)
+    sim.call("root", "POST", f"{sim.path(101)}/status/stop")
+    sim.call("root", "DELETE", sim.path(101))
+    age_tasks(sim, 9)
+    sim.call("root", "POST", f"{sim.path(9000)}/clone", newid=101, name="web")
+    sim.add_backup_job("nightly", 101)
+    assert problems() == []
+
+
+def test_the_doctor_names_the_privileges_that_show_the_age(sim, run):
+    add_vm(sim)
+    sim.add_backup_job("nightly", 101)
+    for more, is_named in (((), True), (("VM.Backup",), False)):
+        token = add_login(sim, "Sys.Audit", *more, name=f"token{len(more)}")
+        login = {"api_token_id": f"ansible@pve!{token}", "api_token_secret": SECRET}
+        advice = Advice(run, {"web": {"backup_jobs": ["nightly"]}}, **login)
+        assert ("drift counts a backup that is overdue" in advice.text) is is_named
+        assert ("VM.Backup", "/vms") not in advice.lacks
 
 
 def test_the_backup_of_a_former_guest_with_the_id_does_not_count(sim, problems, stale):

@@ -7,9 +7,14 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.errors import Refusal
 from tests.docs.pages import as_options, example
+from tests.pvesim import SECRET
+from tests.resilience.support import sent
 from tests.resilience.test_permissions import privileges
+from tests.support.backups import add_login
+from tests.support.doctor import Advice
 from tests.support.guests import add_ct, add_vm, edit
 from tests.support.ha import QUICK
+from tests.support.rebuilds import cloned_vm
 from tests.support.restores import CLONE, DAY, HOUR, Restores, ago, lose, named, restored
 
 both_releases = pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
@@ -411,3 +416,46 @@ def test_settings_for_the_playbook_stand_beside_a_clone_and_are_checked_early(si
     assert "restore.concurrency: " in run.error("guest", **WEB, name="web", restore={"concurrency": 0})
     run("guest", **WEB, name="web", restore={"backup_storage": "pbs"})
     assert sim.guest(101).name == "web"
+
+
+@pytest.mark.parametrize("more", [(), ("VM.Backup",)])
+def test_the_doctor_checks_the_privileges_of_such_settings(sim, run, more):
+    add_vm(sim)
+    login = {"api_token_id": f"ansible@pve!{add_login(sim, *more)}", "api_token_secret": SECRET}
+    assert Advice(run, {"web": {}}, **login).lacks == set()
+    lacks = Advice(run, {"web": {"restore": {"backup_storage": "local"}}}, **login).lacks
+    assert lacks == (set() if more else {("VM.Backup", "/vms")})
+
+
+def test_a_guest_on_a_dead_node_is_not_restored_and_the_way_on_is_named(sim, books):
+    add_vm(sim, node="pve2")
+    sim.add_backup(101, "pbs")
+    sim.set_offline("pve2")
+    assert "out of /etc/pve/nodes/NODE" in books.refused("web", WEB)
+
+
+@pytest.mark.parametrize(("final_backup", "who"), [("pbs", "root"), (None, "admin")])
+def test_a_guest_that_was_destroyed_on_purpose_is_created_again_under_a_new_vmid(sim, books, run, final_backup, who):
+    add_vm(sim, 9000, "tpl", template=True)
+    sim.add_backup_job("nightly", all=1, storage="pbs")
+    add_vm(sim, 100)
+    sim.add_backup(100, "pbs", ctime=ago(DAY))
+    run("guest", who=who, name="web", state="absent", final_backup=final_backup)
+    assert run("guest", who="admin", name="web", **CLONE)["guest"]["vmid"] == 101
+
+
+def test_a_guest_that_someone_else_has_destroyed_after_its_rebuild_counts_as_lost(sim, books, run):
+    sim.add_backup_job("nightly", all=1, storage="pbs")
+    declaration = {**cloned_vm(sim), "final_backup": "pbs", "state": "stopped"}
+    run("guest", who="admin", **declaration)
+    sim.call("root", "DELETE", sim.path(101))
+    assert "backups of it do" in run.error("guest", who="admin", name="web", clone=declaration["clone"])
+
+
+def test_a_creation_reads_no_backup_whose_notes_name_another_guest(sim, books, run):
+    add_vm(sim, 9000, "tpl", template=True)
+    sim.add_backup_job("nightly", all=1, storage="pbs")
+    lose(sim, 150, "old", notes="old")
+    run("guest", name="web", **CLONE)
+    assert sent(sim, "GET", "*/extractconfig") == []
+    assert "backups of it do" in run.error("guest", name="old", **CLONE)

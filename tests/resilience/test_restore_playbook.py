@@ -57,7 +57,32 @@ def test_a_saved_plan_that_no_longer_fits_restores_nothing(sim, books, change):
         sim.lose(102)
     message = books.refusal(named(hosts), playbook="restore")
     assert "The approved plan is stale" in message
-    assert "restore with --check" in books.output
+    assert f"restore with --check, after you have deleted {books.file}" in message
+    assert "playbook plan" not in message
+    approved = books.file.read_text()
+    assert "The approved plan is stale" in "".join(books.check(hosts, guest_plan_file=books.file).values())
+    assert books.file.read_text() == approved
+
+
+def test_check_mode_compares_with_a_saved_plan_and_names_a_newer_backup(sim, books):
+    volume, comment = lose(sim, age=DAY), books.file.with_suffix(".md")
+    books.save(WEB)
+    approved, newer = books.file.read_text(), back_up_again(sim, volume)
+    assert books.check(WEB, guest_plan_file=books.file, guest_plan_markdown=comment) == {}
+    assert books.file.read_text() == approved
+    assert volume in comment.read_text()
+    assert "saved nothing" in books.fleet.warnings[0]
+    assert f"{newer} is newer than {volume}" in books.fleet.hosts[0].plan.result["warnings"][0]
+
+
+def test_check_mode_replaces_only_a_file_that_nobody_could_have_approved(sim, books):
+    volume = lose(sim)
+    books.file.write_text("")
+    assert list(books.check({**WEB, "db": {}}, guest_plan_file=books.file)) == ["db"]
+    assert books.save(WEB)["guests"]["web"]["backup"] == volume
+    books.file.write_text("notes")
+    assert "no saved plan" in books.check(WEB, guest_plan_file=books.file)["web"]
+    assert books.file.read_text() == "notes"
 
 
 def test_the_plans_of_apply_and_restore_are_not_taken_for_each_other(sim, books):
@@ -65,6 +90,7 @@ def test_the_plans_of_apply_and_restore_are_not_taken_for_each_other(sim, books)
     hosts = named({"web": {"vmid": 101, "restore": {"backup": "latest"}}})
     books.plan(hosts, who="operator")
     assert "is not a plan of the playbook restore" in books.refusal(hosts, playbook="restore")
+    books.file.unlink()
     books.save(hosts)
     for playbook in ("apply", "destroy"):
         assert "is a plan of the playbook restore" in books.refusal(hosts, playbook=playbook)
@@ -80,6 +106,7 @@ def test_the_next_run_finishes_a_restore_that_was_interrupted_at_any_write(sim, 
         sim.reset()
         sim.add_backup_server()
         lose(sim, type=kind)
+        books.file.unlink(missing_ok=True)
         books.save(hosts)
 
     def mark():

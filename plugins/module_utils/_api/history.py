@@ -19,6 +19,8 @@ _LEAVE_DISKS_ALONE = (
 )
 _DESTROYS = ("qmdestroy", "vzdestroy")
 _RESTORES = {"qemu": "qmrestore", "lxc": "vzrestore"}
+_CREATIONS = ("qmcreate", "vzcreate", *_RESTORES.values())
+_DEPARTURES = (*_DESTROYS, "qmigrate", "vzmigrate")
 _MOST_TASKS = 1000
 _LONGEST_SHUTDOWN = 3600
 _TIMEFRAMES = {"hour": 3600, "day": 86400, "week": 7 * 86400, "month": 30 * 86400}
@@ -76,6 +78,23 @@ def was_brought_back(client: Client, nodes: Iterable[str], node: str, vmid: int)
         return False
     others = (task for each in nodes if each != node for task in tasks_since(client, each, vmid, 0))
     return any(task.type in _DESTROYS and not task.failed for task in chain(own, others))
+
+
+def was_there_before(client: Client, node: str, vmid: int | None, time: int) -> bool:
+    """Return whether the node remembers a task of the present guest, and not of a former one, from before that time."""
+    for task in (task for task in tasks_since(client, node, vmid, 0) if not task.failed):
+        if task.type in _DEPARTURES:
+            return False
+        if task.time < time or task.type in _CREATIONS:
+            return task.time < time
+    return False
+
+
+def was_destroyed_by_own_login(client: Client, nodes: Iterable[str], vmid: int, since: int) -> bool:
+    """Return whether this very login has destroyed the guest since then on one of `nodes`."""
+    tasks = (task for node in nodes for task in tasks_since(client, node, vmid, since))
+    destroyers = (task.login for task in tasks if task.type in _DESTROYS and not task.failed and task.time >= since)
+    return client.connection.identity in destroyers
 
 
 def has_run_since(client: Client, path: str, time: int, now: int) -> bool:

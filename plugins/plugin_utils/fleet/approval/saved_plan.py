@@ -9,6 +9,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ....module_utils._ansible.arguments import masked, plain
@@ -34,21 +35,22 @@ Data = Mapping[str, Any]
 _NAMED_AT_MOST = 20
 _KEPT = "inherited"  # the root of what a clone takes over from its source
 _RESTORE = "restore"
-_AGAIN = "Nothing was changed. Run the playbook plan again."
+_PLAN_AGAIN = "Nothing was changed. Run the playbook plan again."
+_CHECK_AGAIN = "Nothing was changed. For a new plan, run the playbook restore with --check"
 
 
 class Stale(Refusal):
     """The fleet's plan is not the approved one."""
 
-    def __init__(self, differences: Mapping[str, Sequence[str]]) -> None:
-        self.by_host = {name: _stale({name: texts}) for name, texts in differences.items()}
-        super().__init__(_stale(differences))
+    def __init__(self, differences: Mapping[str, Sequence[str]], advice: str) -> None:
+        self.by_host = {name: _stale({name: texts}, advice) for name, texts in differences.items()}
+        super().__init__(_stale(differences, advice))
 
 
-def _stale(differences: Mapping[str, Sequence[str]]) -> str:
+def _stale(differences: Mapping[str, Sequence[str]], advice: str) -> str:
     found = [one_line(f"{name}: {text}") for name, texts in differences.items() for text in texts]
     more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
-    return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {_AGAIN}"
+    return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {advice}"
 
 
 def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
@@ -75,29 +77,50 @@ def as_json(plan: Data, indent: int | None = None) -> str:
 
 def read_approved(settings: Settings) -> Data | None:
     """Return the plan that the run is held to, if any. Refuse one that is missing, damaged or cannot be applied."""
-    file = settings.plan_file
+    file, advice = settings.plan_file, _advice(settings)
     if file:  # it is named on purpose, while a workflow passes its artifacts to every later job
         try:
-            parts = [_checked(f"guest_plan_file: {file}", file.read_bytes())]
+            parts = [_checked(f"guest_plan_file: {file}", file.read_bytes(), advice)]
         except OSError as error:
-            raise Refusal(f"guest_plan_file: cannot read {file}: {error.strerror}. {_AGAIN}") from None
+            raise Refusal(f"guest_plan_file: cannot read {file}: {error.strerror}. {advice}") from None
     else:
-        parts = [_checked(name, plain(value)) for name, value in settings.approved]
+        parts = [_checked(name, plain(value), advice) for name, value in settings.approved]
     if settings.approved_only and not parts:
         raise Refusal(
             "guest_approved_only is set, but neither guest_approved nor guest_plan_file holds a plan. Nothing was "
-            "changed. In a workflow, an earlier job must run the playbook plan."
+            "changed. In a workflow, an earlier job must run the playbook "
+            + ("restore in check mode." if settings.restores else "plan.")
         )
     if any((part.get("playbook") == _RESTORE) != settings.restores for part in parts):
         raise Refusal(
-            "The approved plan is not a plan of the playbook restore. Nothing was changed. Save one with --check."
+            f"The approved plan is not a plan of the playbook restore. {advice}"
             if settings.restores
-            else f"The approved plan is a plan of the playbook restore, and only that can apply it. {_AGAIN}"
+            else f"The approved plan is a plan of the playbook restore, and only that can apply it. {advice}"
         )
     merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
     if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
-        raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {_AGAIN}")
-    return {**merged, "objects": [entry for part in parts for entry in part.get("objects", ())]} if parts else None
+        raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {advice}")
+    objects = [entry for part in parts for entry in part.get("objects", ())]
+    return {**merged, "objects": objects, "advice": advice} if parts else None
+
+
+def _advice(settings: Settings) -> str:
+    """Return how a refusal of the approved plan ends: with the way to a new one."""
+    if not settings.restores:
+        return _PLAN_AGAIN
+    return f"{_CHECK_AGAIN}, after you have deleted {settings.plan_file}." if settings.plan_file else f"{_CHECK_AGAIN}."
+
+
+def may_replace(file: Path) -> bool:
+    """Return whether the file holds nothing to approve: it is missing, empty, or a restore's plan with a refusal."""
+    try:
+        text = file.read_bytes()
+        if not text.strip():
+            return True
+        saved = _checked(str(file), text, "")
+    except (OSError, Refusal) as error:
+        return isinstance(error, FileNotFoundError)
+    return saved.get("playbook") == _RESTORE and any(each["action"] == "refused" for each in saved["guests"].values())
 
 
 def new_hosts(approved: Data | None) -> set[str]:
@@ -129,7 +152,7 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
         if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
             raise Refusal(
                 f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
-                f"{_cluster_name(host)} has other nodes. {_AGAIN}"
+                f"{_cluster_name(host)} has other nodes. {approved['advice']}"
             )
     found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.with_pruned}
     due = {name for name, saved in approved["guests"].items() if saved["action"] != "none"}
@@ -139,7 +162,7 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
     gone = [] if inventory is None else sorted(due - pruned - set(inventory))
     found.update({name: ["has approved work, but has left the inventory"] for name in gone})
     if any(found.values()):
-        raise Stale({name: texts for name, texts in found.items() if texts})
+        raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
     for host in (host for host in fleet.with_pruned if host.is_planned):
         host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed))
 
@@ -161,7 +184,7 @@ def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
         if any(entry["changes"] for entry in entries_of(host)):
             found[host.name] = ["the objects of its cluster have approved work, but no host declares them any more"]
     if any(found.values()):
-        raise Stale({name: texts for name, texts in found.items() if texts})
+        raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
     for objects in fleet.objects:
         saved_objects.bind(objects)
 
@@ -306,7 +329,7 @@ def _reviewed(host: Host) -> ReviewedPlan:
     )
 
 
-def _checked(name: str, given: Any) -> Data:
+def _checked(name: str, given: Any, advice: str) -> Data:
     try:
         plan = json.loads(given) if isinstance(given, (str, bytes)) else given
         if int(plan["format"]) > FORMAT:
@@ -328,7 +351,7 @@ def _checked(name: str, given: Any) -> Data:
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
                 raise ValueError
     except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
-        raise Refusal(f"{name} is cut short, damaged or no saved plan. {_AGAIN}") from None
+        raise Refusal(f"{name} is cut short, damaged or no saved plan. {advice}") from None
     return dict(plan)
 
 
@@ -353,7 +376,7 @@ def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str
     nodes = list(zip(fleet.certificates_of(host), fleet.census_of(host).get("certificates", ())))
     if host.secrets and not nodes:
         why = fleet.census_of(host).get("msg") or "Proxmox lists none."
-        raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} {_AGAIN}")
+        raise Refusal(f"A plan with secrets needs the nodes' certificates: {why} Nothing was changed.")
     node, certificate = next((each for each in nodes if each[0] == keyed_by), nodes[0]) if host.secrets else (None, "")
     key = _stretched(json.dumps(sorted(host.secrets)), certificate)
     declared = {name: value for name, value in host.options.items() if name not in CONNECTION}

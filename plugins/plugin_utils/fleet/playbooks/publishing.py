@@ -131,6 +131,11 @@ PLAN_FILES = Files(
     _withdraw_plan,
     _publish_failed_plan,
 )
+PLAN_REPORTS = Files(  # as PLAN_FILES, but a saved plan stays, as it may be an approved one
+    PLAN_FILES.settings,
+    lambda settings: _withdraw_plan(replace(settings, plan_file=None)),
+    lambda settings, reason: _publish_failed_plan(replace(settings, plan_file=None), reason),
+)
 DRIFT_FILES = Files(
     ("guest_drift_html", "guest_drift_markdown", "guest_drift_metrics"), _withdraw_drift, _publish_failed_drift
 )

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....module_utils._ansible.execute import Result
 from ....module_utils._ansible.results import result_of
+from ....module_utils._api.client import Offline
 from ....module_utils._engine.options import Options
 from ....module_utils._guest.aspect import Stage
 from ....module_utils._guest.aspects.backup.listing import Survey
@@ -24,30 +25,37 @@ from ....module_utils._guest.shared.origin.spec import LATEST, Origin, Restore
 from ....module_utils._model.backups import show_time
 from ....module_utils._model.errors import Refusal, listed
 from ....module_utils._model.values import is_blank
-from ...reports.plan import counted
-from ..approval.saved_plan import approved_backups, read_approved
+from ...reports.plan import counted, plan_report
+from ..approval.saved_plan import approved_backups, may_replace, read_approved
 from ..engine import Engine, GuestPlan, in_role_words
 from ..inputs.hosts import Host
 from ..planning.scope import Scope
 from ..running.run import Run
 from .changing import apply, plan
+from .publishing import publish_plan
 
 _LONGEST_RESTORE = 7 * 86400  # for a host that sets no guest_wait_timeout
+_IF_NODE_IS_LOST = (
+    "If the node is lost for good, its guests count as existing until you move their config files out of "
+    "/etc/pve/nodes/NODE. Do that only when it cannot start again, and not for a guest whose disks have survived."
+)
 
 
 def restore(scope: Scope) -> Run:
-    """Give each missing guest its turn. In check mode, print and save that plan as the playbook plan does."""
-    scope.settings = replace(scope.settings, restores=True)
-    if scope.check_mode:
+    """Give each missing guest its turn. In check mode, print that plan, and save it or compare it with a saved one."""
+    scope.settings = settings = replace(scope.settings, restores=True)
+    if scope.check_mode and (settings.plan_file is None or may_replace(settings.plan_file)):
         _take_over(scope, approved={})
         return plan(scope)
-    try:
-        _take_over(scope, approved_backups(read_approved(scope.settings)))
-        return apply(scope)
-    except Refusal:
-        if scope.settings.plan_file:
-            scope.say("For a new plan, run the playbook restore with --check and guest_plan_file.")
-        raise
+    _take_over(scope, approved_backups(read_approved(settings)))
+    run = apply(scope)
+    if not scope.check_mode:
+        return run
+    scope.fleet.warnings.append(
+        f"{settings.plan_file} holds a plan already, so this run was compared with it and saved nothing. "
+        "For a new plan, delete that file first."
+    )
+    return publish_plan(settings, plan_report(scope.fleet), run)
 
 
 def _take_over(scope: Scope, approved: Mapping[str, str]) -> None:
@@ -74,16 +82,16 @@ class RestorePlanner:
     def __init__(self, engine: Engine, approved: Mapping[str, str]) -> None:
         """`approved` has the backup of each host, as a saved plan names it."""
         self._engine, self._approved = engine, approved
-        self._births: dict[str, Options] = {}  # by host, its guest_clone or guest_create
+        self._creations: dict[str, Options] = {}  # by host, its guest_clone or guest_create
         self._findings: dict[str, Finding] = {}
         self._surveys: dict[tuple[str, str, str | None], Survey] = {}
 
     def take_over(self, host: Host) -> None:
-        """Have the host's guest come from a backup, into the pool that it was created in, and with that system."""
+        """Rewrite the host's options, so that its guest comes from a backup. Its pool and vmid range carry over."""
         options = host.options
-        births = [each for way in ("clone", "create") if isinstance(each := options.pop(way, None), Mapping)]
-        birth = self._births[host.name] = _given(births[0]) if births else {}
-        kept = {name: birth[name] for name in ("pool", "vmid_range") if name in birth}
+        creations = [each for way in ("clone", "create") if isinstance(each := options.pop(way, None), Mapping)]
+        creation = self._creations[host.name] = _given(creations[0]) if creations else {}
+        kept = {name: creation[name] for name in ("pool", "vmid_range") if name in creation}
         options["restore"] = {"backup": LATEST, **kept, **_given(options.get("restore") or {})}
         options.update(rebuild="never", safeguard=False, allow_template=True)
 
@@ -91,10 +99,10 @@ class RestorePlanner:
         """Return the plan that restores the host's guest, finishes its restore, or leaves it alone."""
         if host.name not in self._findings:
             self._findings[host.name] = self._find(host, options)
-        finding, birth = self._findings[host.name], self._births[host.name]
+        finding, creation = self._findings[host.name], self._creations[host.name]
         recovery = Recovery(
             finding.choice.entry if finding.choice else None,
-            storage=str(birth["storage"]).strip() if "storage" in birth else None,
+            storage=str(creation["storage"]).strip() if "storage" in creation else None,
             former_ids=finding.former_ids,
             grace=0 if "wait_timeout" in options else _LONGEST_RESTORE,
             awaits_checks=bool(host.post_tasks),
@@ -105,7 +113,7 @@ class RestorePlanner:
             return replace(finding.as_it_is)
         # Without a declared node, it goes where it was created, or else where there is room, or else anywhere.
         is_placed = not is_blank(options.get("node")) or "node" in options["restore"]
-        for node in [None] if is_placed else [*filter(None, [birth.get("node")]), "auto", None]:
+        for node in [None] if is_placed else [*filter(None, [creation.get("node")]), "auto", None]:
             placed = {**options, "vmid": finding.vmid, "restore": {"node": node, **options["restore"]}}
             planned = self._engine.plan(placed, fleet_load, recovery=recovery)
             if not planned.is_refused:
@@ -130,7 +138,10 @@ class RestorePlanner:
         def work(run: GuestRun, cluster: Cluster) -> Result:
             run.declaration.stages, run.declaration.specs[Recovery] = (Stage("search", None, look),), Recovery()
             run.waits_for_results = False
-            outcome = run.execute(cluster)
+            try:
+                outcome = run.execute(cluster)
+            except Offline as error:
+                raise Refusal(f"{error} {_IF_NODE_IS_LOST}") from None
             finding.as_it_is = GuestPlan({}, outcome.handle, call_options, is_left_alone=run.found is not None)
             unshown = replace(outcome, handle=replace(outcome.handle, reviewed=None))
             return result_of(unshown, run.declaration, call.secrets)

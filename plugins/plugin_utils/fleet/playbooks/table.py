@@ -14,7 +14,7 @@ from .changing import apply, destroy, plan
 from .doctor import doctor
 from .drift import HOST_SETTINGS, audit
 from .evacuate import evacuate
-from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, Files
+from .publishing import DRIFT_FILES, NO_FILES, PLAN_FILES, PLAN_REPORTS, Files
 from .restore import restore
 
 HOOKS = ("guest_pre_tasks", "guest_post_tasks")
@@ -55,7 +55,7 @@ PLAYBOOKS = {
     "restore": Playbook(
         restore,
         ("guest_serial", *APPROVAL),
-        in_check_mode=Playbook(restore, ("guest_serial", *PLAN_FILES.settings), writes=False, files=PLAN_FILES),
+        in_check_mode=Playbook(restore, ("guest_serial", *PLAN_FILES.settings), writes=False, files=PLAN_REPORTS),
     ),
     "plan": Playbook(
         plan, ("guest_serial", "guest_from", *PLAN_FILES.settings), (*HOOKS, PRUNE), writes=False, files=PLAN_FILES

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ...._api.errors import ApiError
-from ...._api.history import BACKUP_TASK
+from ...._api.history import BACKUP_TASK, was_there_before
 from ...._model.backups import Entry, show_time, type_and_id
 from ...._model.guest import Guest
 from ...cluster import Cluster
@@ -57,10 +57,21 @@ def _finding(cluster: Cluster, guest: Guest, job: Job, storage: str) -> str | No
         return None
     if newest and _is_own(cluster, guest, newest):
         return f"its newest backup on {storage}, of {show_time(newest.time)}, is older than two intervals"
-    # Proxmox does not tell since when a job or its member exists, so only failures show that a backup is missing.
+    if _is_older_than(cluster, guest, due):
+        return f"it has no sound backup on {storage}, although it is older than two intervals"
     if _failures(cluster, guest.node, due).count(guest.vmid or 0) >= 2:
         return f"it has no backup on {storage}, and its backups have failed in the last two intervals"
     return None
+
+
+def _is_older_than(cluster: Cluster, guest: Guest, time: int) -> bool:
+    """Return whether the guest's uptime or its past tasks prove that it existed at that time.
+
+    Proxmox records no time of creation: a container has none, and a VM's `meta` is copied from its template.
+    """
+    now = cluster.read_lasting(f"nodes/{guest.node}/time")["time"]
+    uptime = int(cluster.read(f"{guest.path}/status/current").get("uptime") or 0)
+    return now - uptime < time or was_there_before(cluster.client, guest.node, guest.vmid, time)
 
 
 def _due(cluster: Cluster, node: str, job: Job) -> int | None:
@@ -105,7 +116,7 @@ def _backups_by_place(cluster: Cluster, guest: Guest, storage: str) -> Iterator[
 
 
 def _newest_by_guest(cluster: Cluster, node: str, storage: str, is_shared: bool) -> dict[str, Any] | None:
-    """Return the volume and time of the newest sound backup by type and vmid. All hosts share the one listing."""
+    """Return the volume and time of the newest sound backup by type and vmid. All hosts share the listing."""
 
     def load() -> dict[str, Any] | None:
         rows = cluster.client.get_if_visible(f"nodes/{node}/storage/{storage}/content", content="backup")
@@ -120,16 +131,14 @@ def _newest_by_guest(cluster: Cluster, node: str, storage: str, is_shared: bool)
 
 
 def _is_own(cluster: Cluster, guest: Guest, entry: Entry) -> bool:
-    """Return whether the backup is of this very guest, and not of a former one with its id."""
+    """Return whether the backup is of this very guest and not of a former one with its id. In doubt, it is."""
     try:
         backup = read_backup(cluster, guest.type, entry)
-    except (Hidden, ApiError):  # the notes usually are the guest's name
-        return not entry.notes or (guest.name or "") in entry.notes
-    return (
-        bool(guest.unique_ids & backup.guest.unique_ids)
-        if guest.unique_ids and backup.guest.unique_ids
-        else backup.is_of(guest)
-    )
+    except (Hidden, ApiError):  # it is encrypted with another key, for example
+        return True
+    if guest.unique_ids and backup.guest.unique_ids:
+        return not guest.unique_ids.isdisjoint(backup.guest.unique_ids)
+    return backup.is_of(guest)
 
 
 def _failures(cluster: Cluster, node: str, since: int) -> list[int]:

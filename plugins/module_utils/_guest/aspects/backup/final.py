@@ -41,6 +41,8 @@ from .vzdump import (
 FINAL_BACKUP = "final_backup"
 
 _MARK = "final backup by steady.proxmox"  # ends its notes
+_END_MARK = f"to be destroyed, {_MARK}"
+_DESTROYED = "it is destroyed"
 _MOST_PROTECTED = 5  # backups of one guest, for a login without Datastore.Allocate
 _WAY_OUT = "To do without the backup, set final_backup: false."
 
@@ -81,6 +83,11 @@ def read_final_backup(options: Options) -> FinalBackup | None:
     return FinalBackup(storage) if storage and storage != ABSENT else None
 
 
+def was_taken_to_destroy(notes: str) -> bool:
+    """Return whether a backup with these notes was taken because its guest was to be destroyed."""
+    return notes.endswith(_END_MARK)
+
+
 def need_final_backup(check: PrivilegeCheck, spec: FinalBackup) -> None:
     """Name the privileges for a final backup."""
     with check.of(FINAL_BACKUP):
@@ -94,7 +101,7 @@ def plan_before_destroy(draft: Draft) -> None:
         return
     if draft.running or draft.power.ha_transition:
         shut_down(draft, ShutDownToDestroy)
-    plan_final_backup(draft, draft.guest.all_drives(), "it is destroyed")
+    plan_final_backup(draft, draft.guest.all_drives(), _DESTROYED)
 
 
 def plan_final_backup(draft: Draft, going: Sequence[Drive], occasion: str) -> None:
@@ -111,7 +118,8 @@ def plan_final_backup(draft: Draft, going: Sequence[Drive], occasion: str) -> No
         require_backup_storage(cluster, guest, storage)
         if gaps := list(_gaps(draft, drives)):
             raise Refusal(*gaps)
-        params: dict[str, object] = {"notes-template": f"{{{{guestname}}}}, {_MARK}"}
+        mark = _END_MARK if occasion == _DESTROYED else _MARK
+        params: dict[str, object] = {"notes-template": "{{guestname}}, " + mark}
         params.update({"stdexcludes": 0} if guest.type is CT else {})  # which would leave out /tmp and /var/tmp
         operation = TakeFinalBackup(storage, params, occasion, drives)
         if may_back_up(cluster, guest, storage):  # else it plans for another login

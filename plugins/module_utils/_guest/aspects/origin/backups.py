@@ -27,11 +27,14 @@ class Choice:
     entry: Entry
     backup: Backup
     passed_over: tuple[Entry, ...] = ()  # newer ones that have a flaw
+    newer: Entry | None = None  # a sound one that an approved plan does not name
 
     @property
     def warnings(self) -> Iterator[str]:
         """Yield what the reader of a plan should know about the choice."""
         yield from (f"{each.volume} {each.flaw}, and was passed over." for each in self.passed_over)
+        if self.newer:
+            yield f"{self.newer.volume} is newer than {self.entry.volume}, which the approved plan restores."
         if self.entry.flaw:
             yield f"{self.entry.volume} {self.entry.flaw}, so its restore may fail."
 

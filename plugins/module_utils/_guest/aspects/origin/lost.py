@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from ...._api.history import was_destroyed_by_own_login
 from ...._model.backups import type_and_id
 from ...._model.errors import Refusal
+from ...cluster import Cluster
 from ...draft import Draft
 from ...shared.origin.recovery import Recovery
 from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
 from ..backup.contents import Backup, read_backup
+from ..backup.final import was_taken_to_destroy
 from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
 from ..backup.listing import Hidden, Survey, require_visible, survey_backups
 from ..backup.planner import declared_jobs
-from .tenants import ids_in, tenants
+from .tenants import Tenant, ids_in, mentions, tenants
 
 _WAYS_OUT = (
     "To bring it back, run the playbook steady.proxmox.restore, or declare restore in place of clone or create. "
@@ -47,7 +50,10 @@ def refuse_empty_start(draft: Draft) -> None:
 
 
 def refuse_lost_namesake(draft: Draft) -> None:
-    """Refuse to create a guest without a declared vmid, if one of its name is gone and has left backups."""
+    """Refuse to create a guest without a declared vmid, if one of its name is lost and has left backups.
+
+    A backup is read only if it may be of that name: its notes are empty or have the name, or a job lists its vmid.
+    """
     guest, cluster, storages = draft.guest, draft.cluster, _storages_of_jobs(draft)
     jobs = (jobs_if_allowed(cluster) or {}).values()
 
@@ -59,9 +65,25 @@ def refuse_lost_namesake(draft: Draft) -> None:
     if storages == set():
         return
     survey = survey_backups(cluster, None, storages)
-    for tenant in tenants(cluster, survey, guest.type, list(filter(is_gone, ids_in(survey, guest.type)))):
-        if tenant.has_name(guest.name or "") and not tenant.is_template:
-            raise Refusal(f"does not exist, but backups of it do, the newest being {tenant.volume}. {_WAYS_OUT}")
+    name, in_jobs = guest.name or "", {int(vmid) for job in jobs for vmid in job.ids}
+
+    def may_have_name(vmid: int) -> bool:
+        notes = {entry.notes for entry in survey.groups[guest.type, vmid]}
+        return vmid in in_jobs or any(not text or mentions(text, name) for text in notes)
+
+    vmids = [vmid for vmid in ids_in(survey, guest.type) if is_gone(vmid) and may_have_name(vmid)]
+    named = [each for vmid in vmids for each in tenants(cluster, survey, guest.type, [vmid]) if each.has_name(name)]
+    last = max(named, key=lambda each: each.time, default=None)
+    if last and not (last.is_template or _was_destroyed_on_purpose(cluster, last)):
+        raise Refusal(f"does not exist, but backups of it do, the newest being {last.volume}. {_WAYS_OUT}")
+
+
+def _was_destroyed_on_purpose(cluster: Cluster, tenant: Tenant) -> bool:
+    """Return whether its final backup or the nodes' tasks show that a run like this one has destroyed the guest."""
+    online = [node for node, is_online in cluster.nodes().items() if is_online]
+    return was_taken_to_destroy(tenant.notes) or was_destroyed_by_own_login(
+        cluster.client, online, tenant.vmid, tenant.time
+    )
 
 
 def ids_with_backups(draft: Draft) -> set[int]:

@@ -48,7 +48,9 @@ def _newest(draft: Draft, guest: Guest, restore: Restore, survey: Survey, approv
     renamed = replace(guest, config={guest.type.name_key: draft.declaration.new_name or guest.name or ""})
     for entry in (entry for entry in entries if entry.volume == approved and not entry.flaw):
         if restore.before is None or entry.time < restore.before:
-            return choose_backup(cluster, guest, replace(restore, backup=entry.volume), survey)
+            newest = next(each for each in entries if not each.flaw)
+            choice = choose_backup(cluster, guest, replace(restore, backup=entry.volume), survey)
+            return replace(choice, newer=newest if newest.time > entry.time and restore.before is None else None)
     try:
         choice = choose_backup(cluster, renamed, restore, survey)
     except Refusal:

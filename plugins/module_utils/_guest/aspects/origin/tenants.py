@@ -29,7 +29,7 @@ class Tenant(NamedTuple):
 
     def has_name(self, name: str) -> bool:
         """Tell whether it has that name. Of a backup that cannot be read, only the notes tell."""
-        return _mentions(self.notes, name) if self.name is None else self.name == name.lower()
+        return mentions(self.notes, name) if self.name is None else self.name == name.lower()
 
 
 def tenants(cluster: Cluster, survey: Survey, guest_type: GuestType, vmids: Sequence[int]) -> list[Tenant]:
@@ -58,12 +58,12 @@ def _tenants(cluster: Cluster, guest_type: GuestType, vmid: int, entries: list[E
         alike.setdefault((entry.storage, entry.notes), []).append(entry)
     present = next((row.name.lower() for row in cluster.listings.resources().with_vmid(vmid)), "")
     for (_, notes), series in alike.items():
-        if _mentions(notes, present):
+        if mentions(notes, present):
             yield Tenant(vmid, present, series[0].volume, series[0].time, notes)
             continue
         at = _reader(cluster, guest_type, vmid, series)
         yield at(0)
-        yield from () if _mentions(notes, at(0).name) else _changes(at, 0, len(series) - 1)
+        yield from () if mentions(notes, at(0).name) else _changes(at, 0, len(series) - 1)
 
 
 def _reader(cluster: Cluster, guest_type: GuestType, vmid: int, series: list[Entry]) -> Callable[[int], Tenant]:
@@ -96,5 +96,6 @@ def _changes(at: Callable[[int], Tenant], first: int, last: int) -> list[Tenant]
     return [*_changes(at, first, middle), *_changes(at, middle, last)]
 
 
-def _mentions(notes: str, name: str | None) -> bool:
+def mentions(notes: str, name: str | None) -> bool:
+    """Return whether a backup's notes have the name as a word of its own."""
     return bool(name) and str(name).lower() in re.findall(r"[\w.-]+", notes.lower())
