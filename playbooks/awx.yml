@@ -18,4 +18,4 @@
     # Not imported: without awx.awx, the playbook would not even start, to say so.
     - name: Configure AWX
       ansible.builtin.include_tasks: tasks/awx.yml
-      when: awx_plan.goes_on
+      when: awx_plan.can_continue

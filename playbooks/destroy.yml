@@ -1,13 +1,13 @@
 ---
 - name: Find a guest that has left the inventory
-  hosts: "{{ 'localhost:all' if lookup('steady.proxmox.fleet', 'stray') else '!all' }}"
+  hosts: "{{ 'localhost:all' if lookup('steady.proxmox.fleet', 'guest_without_host') else '!all' }}"
   gather_facts: false
   strategy: linear
   tasks:
     # In proxmox_guests, so that it gets that group's connection. It stays there, so it must never mean another guest.
     - name: Give it a host for this run
       ansible.builtin.add_host:
-        name: "{{ lookup('steady.proxmox.fleet', 'stray') }}"
+        name: "{{ lookup('steady.proxmox.fleet', 'guest_without_host') }}"
         groups: [proxmox_guests, proxmox_strays]
         guest_vmid: "{{ guest_vmid }}"
         guest_state: absent

@@ -18,7 +18,7 @@
   ansible.builtin.import_playbook: plays/change.yml
 
 - name: See what is still on the node
-  hosts: "{{ lookup('steady.proxmox.fleet', 'surveyor') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'surveying_host') }}"
   gather_facts: false
   tasks:
     - name: List the node's guests

@@ -1,6 +1,6 @@
 ---
 - name: Create and change the cluster's objects
-  hosts: "{{ lookup('steady.proxmox.objects', 'before guests') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'objects_host', 'before guests') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -13,7 +13,7 @@
 
 # One of the next two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
 - name: Change the guests that differ
-  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'without') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_without_task_files') }}"
   gather_facts: false
   serial: "{{ lookup('steady.proxmox.fleet', 'batch_sizes') }}"
   strategy: linear
@@ -33,7 +33,7 @@
 # Not with `serial`: if a whole batch were unreachable, Ansible would end the run and never name the hosts after it.
 # Each batch includes the file for itself, and the strategy linear finishes one include before it begins the next.
 - name: Change the guests that differ, between their task files
-  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'with_task_files') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_with_task_files') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -52,7 +52,7 @@
 # No rescue holds a host whose include cannot be loaded, or the others after a run_once task has failed.
 # In a play of its own: within the last one, a host that was unreachable would go on with its turn.
 - name: Take back the hosts that a task file has dropped
-  hosts: "{{ lookup('steady.proxmox.fleet', 'due', 'with_task_files') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_with_task_files') }}"
   gather_facts: false
   strategy: linear
   tasks:
@@ -63,7 +63,7 @@
   ansible.builtin.import_playbook: prune.yml
 
 - name: Delete the cluster's objects
-  hosts: "{{ lookup('steady.proxmox.objects', 'after guests') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'objects_host', 'after guests') }}"
   gather_facts: false
   strategy: linear
   tasks:

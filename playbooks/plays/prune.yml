@@ -1,6 +1,6 @@
 ---
 - name: Prune the guests that no host declares
-  hosts: "{{ lookup('steady.proxmox.fleet', 'pruner') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'pruning_host') }}"
   gather_facts: false
   strategy: linear
   tasks:

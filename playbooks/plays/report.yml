@@ -1,6 +1,6 @@
 ---
 - name: Report
-  hosts: "{{ lookup('steady.proxmox.fleet', 'to_tell') }}"
+  hosts: "{{ lookup('steady.proxmox.fleet', 'reporting_hosts') }}"
   gather_facts: false
   strategy: linear  # no other knows run_once
   tasks:

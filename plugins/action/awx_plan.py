@@ -41,8 +41,8 @@ class ActionModule(PlaybookAction):
         # In check mode the modules fail on what is not there yet.
         if self.check_mode and (setup.missing or values["sync_project"]):
             self.say(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")
-            return {"changed": True, "goes_on": False}
-        return {"goes_on": True, **values}
+            return {"changed": True, "can_continue": False}
+        return {"can_continue": True, **values}
 
     def _value(self, name: str, variables: Mapping[str, Any]) -> Any:
         try:

@@ -71,7 +71,7 @@ class ActionModule(PlaybookAction):
                     return {"changed": False}
                 run = self._playbook.prepare(scope, self._settings_by_host)
         run.passed_over = sorted(set(plain(variables["ansible_play_hosts"])) - set(run.hosts))
-        scope.store.write("origin", self.import_mark)
+        scope.store.write("origin", self.import_id)
         scope.store.write("run", run)
         warnings = [text for host in scope.fleet.hosts for text in host.plan.result.get("warnings", ())]
         return with_artifacts(scope.artifacts, [*warnings, *scope.fleet.warnings])

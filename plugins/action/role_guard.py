@@ -25,7 +25,7 @@ from ..plugin_utils.role.ordering import Progress, order_refusals
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         if "refusal" in self.arguments:  # the module fail would print it twice
-            return self.failing_once({"failed": True, "changed": False, "msg": self.arguments["refusal"]})
+            return self.raise_if_failed({"failed": True, "changed": False, "msg": self.arguments["refusal"]})
         host, plan = variables["inventory_hostname"], variables["guest_result"]
         if plan.get("failed"):  # under ignore_errors
             return {"changed": False, "tasks": ""}

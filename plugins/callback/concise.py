@@ -24,7 +24,7 @@ from ansible import constants
 from ansible.plugins.callback.default import CallbackModule as Default
 from ansible.utils.display import Display
 
-from ..plugin_utils.ansible_internals import parts_of
+from ..plugin_utils.ansible_internals import unpack_result
 
 _WIRING = {
     f"{prefix}{name}"
@@ -64,13 +64,13 @@ class CallbackModule(Default):
         pass
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        _, task, values = parts_of(result)
+        _, task, values = unpack_result(result)
         if task.action not in _WIRING or values.get("changed") or values.get("warnings"):
             self.announce_play()
             super().v2_runner_on_ok(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        host, task, values = parts_of(result)
+        host, task, values = unpack_result(result)
         self.announce_play()
         if Display().verbosity or "msg" not in values or not task.action.startswith(_PLAIN_SPOKEN):
             super().v2_runner_on_failed(result, ignore_errors)
@@ -81,7 +81,7 @@ class CallbackModule(Default):
             Display().display("...ignoring", color=constants.COLOR_SKIP)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        host, task, values = parts_of(result)
+        host, task, values = unpack_result(result)
         self.announce_play()
         if Display().verbosity or not task.action.startswith("steady.proxmox."):
             super().v2_runner_on_unreachable(result)

@@ -64,15 +64,22 @@ class LookupModule(Lookup):
         needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not has_other_plays(self.read_yaml))
         return ANY_HOST if needs_hosts and self._is_outside_limit(pattern) else pattern
 
-    def stray(self) -> str:
+    def guest_without_host(self) -> str:
         """Return the name of a guest that is to be destroyed and has no host, or nothing."""
         groups = self._variables["groups"]
         return stray_name(self.given(NAMING, self._variables), groups, discovered_hosts(groups)) or ""
 
-    def due(self, kind: str) -> list[str] | str:
-        """Return the hosts that have a turn, for the play `with_task_files` or for the one `without`."""
-        is_this_play = self._store and self._store.run.has_hooks == (kind == "with_task_files")
-        return [host for batch in self._batches() if is_this_play for host in batch] or NO_HOST
+    def hosts_with_task_files(self) -> list[str] | str:
+        """Return the hosts that have work, if the run has pre or post tasks."""
+        return self._hosts_with_work() if self._store and self._store.run.has_hooks else NO_HOST
+
+    def hosts_without_task_files(self) -> list[str] | str:
+        """Return the hosts that have work, if the run has no pre or post tasks."""
+        return self._hosts_with_work() if self._store and not self._store.run.has_hooks else NO_HOST
+
+    def objects_host(self, stage: str) -> list[str] | str:
+        """Return the host whose task writes the cluster's objects `before guests` or `after guests`, if any must be."""
+        return self._store.run.hosts[:1] if self._store and stage in self._store.run.object_turns else NO_HOST
 
     def batch_sizes(self) -> list[int]:
         return [len(batch) for batch in self._batches()] or [0]
@@ -80,7 +87,7 @@ class LookupModule(Lookup):
     def batch(self, host: str) -> int:
         return self._store.turn_of(host).batch if self._store else 0
 
-    def pruner(self) -> list[str] | str:
+    def pruning_host(self) -> list[str] | str:
         """Return the host whose task destroys the guests that have none, if there are any."""
         return self._store.run.hosts[:1] if self._store and self.pruned() else NO_HOST
 
@@ -88,13 +95,13 @@ class LookupModule(Lookup):
         """Return the labels of the guests to destroy that have no host."""
         return self._store.run.pruned if self._store else []
 
-    def surveyor(self) -> list[str] | str:
+    def surveying_host(self) -> list[str] | str:
         """Return one host that can look at the evacuated node, if the run has moved guests or could have."""
         store = self._store
         hosts = store.run.hosts if store and store.has("evacuation") else []
         return [host for host in hosts if store and not verdicts.is_lost(store, host)][:1] or NO_HOST
 
-    def to_tell(self) -> list[str] | str:
+    def reporting_hosts(self) -> list[str] | str:
         return (verdicts.hosts_to_tell(self._store) if self._store else []) or NO_HOST
 
     def planned(self) -> list[str] | str:
@@ -126,6 +133,9 @@ class LookupModule(Lookup):
         if not limit:
             return False
         return set(self.hosts_in(pattern, self._variables)).isdisjoint(self.hosts_in(limit, self._variables))
+
+    def _hosts_with_work(self) -> list[str] | str:
+        return [host for batch in self._batches() for host in batch] or NO_HOST
 
     def _batches(self) -> list[list[str]]:
         return [batch for batch in self._store.run.batches if batch] if self._store else []

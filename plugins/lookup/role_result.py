@@ -26,7 +26,7 @@ _raw:
 from typing import Any
 
 from ..plugin_utils.ansible_internals import Lookup, Variables
-from ..plugin_utils.role.steps import role_result
+from ..plugin_utils.role.tasks import role_result
 
 
 class LookupModule(Lookup):

@@ -1,4 +1,4 @@
-"""The one file that touches Ansible's underscored attributes, which is how Ansible gives a plugin its task."""
+"""The base classes of the plugins. Only this file uses Ansible's private attributes, which hold a plugin's task."""
 
 from __future__ import annotations
 
@@ -40,30 +40,32 @@ from .inventory.observed_hosts import (
 )
 
 Variables = Mapping[str, Any]
-_OF_THE_PLAY = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
-# A failure's message would then stand in a line of its own, and again in the task's result.
-_PRINTS_ERRORS_APART = tuple(map(int, release.__version__.split(".")[:2])) >= (2, 19)
+_PLAY_HOST_LISTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
+# From 2.19 on, Ansible prints a failed task's message on a line of its own, and again in the task's result.
+_PRINTS_ERRORS_TWICE = tuple(map(int, release.__version__.split(".")[:2])) >= (2, 19)
 _SKIPPED_INVENTORY = re.compile(
     r"Unable to parse |Skipping (unexpected )?key \(|is not a valid group definition|duplicate (dict|mapping) key"
 )
 _LONGEST_LINE = 900
-_SAYING = threading.Lock()  # sys.stdout is shared by the threads that plan
+_OUTPUT_LOCK = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
-def parts_of(result: Any) -> tuple[Any, Any, dict[str, Any]]:
-    """The host, the task and the values of what a callback is given. They have public names since ansible-core 2.19."""
+def unpack_result(result: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """Return the host, task and values of a callback's result. Their names are public since ansible-core 2.19."""
     if hasattr(result, "task"):
         return result.host, result.task, result.result
     return result._host, result._task, result._result
 
 
 def _answers_from_awx() -> dict[str, Any]:
-    """Return the extra vars of an AWX job with each text as it was given, and marked as no template."""
+    """Return an AWX job's extra vars, with each text as it was typed and marked so that it is never templated."""
     return dict(wrap_var(as_given(context.CLIARGS.get("extra_vars") or ())))
 
 
 class Templating:
+    """A mixin that gives lookups and actions Ansible's templating and its file loader."""
+
     _templar: Any
     _loader: Any
 
@@ -72,40 +74,46 @@ class Templating:
         return self._loader.load_from_file(str(path.absolute()))
 
     def template(self, value: Any, variables: Variables | None = None) -> Any:
-        """With the task's variables, or with these."""
+        """Return the value templated with `variables`, or with the task's own if none are given."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
         return templar.template(value)
 
     def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
-        """Return those of the variables that are set, as plain values."""
+        """Return the named variables that are set, templated and as plain data."""
         return {name: plain(self.template(variables[name], variables)) for name in names if name in variables}
 
     def templater(self, variables: Variables) -> Callable[[Any, Variables | None], Any]:
-        """`template`, with these in place of the task's variables."""
+        """Return a function like `template` that falls back on `variables` instead of the task's own."""
         return lambda value, others: self.template(value, others or variables)
 
 
 class Lookup(Templating, LookupBase):
+    """The base class of the collection's lookups."""
+
     def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
+        """Return the named variables that are set. An AWX job's extra vars win, as they were typed."""
         answers = {name: plain(value) for name, value in _answers_from_awx().items() if name in names}
         return {**super().given(names, variables), **answers}
 
     def hosts_in(self, pattern: str, variables: Variables) -> list[str]:
-        """Before the first play there is no inventory to ask, only its groups."""
+        """Return the hosts that match. It uses `groups`, as a play's `hosts` is templated without an inventory."""
         plugin = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
         return list(variables["groups"].get(pattern) or plugin.run([pattern], variables))
 
 
 class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
+    """The base class of the inventory plugin."""
+
     def read_file(self, path: str) -> Variables:
-        """As written. This also sets the plugin's options."""
+        """Return the plugin's file without templating it, and set the plugin's options from it."""
         return self._read_config_data(path)
 
     def set_untemplated(self, host: str, name: str, value: Any) -> None:
+        """Set a host variable whose value Ansible will never template."""
         self.inventory.set_variable(host, name, wrap_var(value))
 
     def variables_of(self, name: str, sources: list[str]) -> dict[str, Any]:
-        """What the inventory has for that host so far, with the group_vars and host_vars beside the sources."""
+        """Return the host's variables so far, including the group_vars and host_vars beside the sources."""
         host = self.inventory.get_host(name)
         groups = sorted({self.inventory.groups["all"], *host.get_groups()}, key=lambda each: (each.depth, each.name))
         return {
@@ -120,7 +128,7 @@ class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
         return bool(self._compose(condition, {name: wrap_var(value) for name, value in variables.items()}))
 
     def construct(self, name: str) -> None:
-        """Applies the options compose, groups and keyed_groups."""
+        """Apply the options compose, groups and keyed_groups to the host."""
         variables, strict = self.inventory.get_host(name).get_vars(), self.get_option("strict")
         self._set_composite_vars(self.get_option("compose"), variables, name, strict)
         self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict)
@@ -128,12 +136,13 @@ class Inventory(BaseInventoryPlugin, Constructable, Cacheable):
 
 
 class _DeclaredInventory:
-    """Stands in for the inventory behind `hostvars`, so that a declaration sees other hosts as they are declared."""
+    """A wrapper for the inventory behind `hostvars`, which hides the variables that the inventory plugin has set."""
 
     def __init__(self, inventory: Any) -> None:
         self._real = inventory
 
     def get_host(self, name: str) -> Any:
+        """Return the host without the inventory plugin's variables."""
         return declared_host(self._real.get_host(name))
 
     def __getattr__(self, name: str) -> Any:
@@ -141,77 +150,87 @@ class _DeclaredInventory:
 
 
 def _is_ignored(name: str) -> bool:
+    """Tell whether Ansible skips this name in an inventory folder. Its pattern is text or bytes, by version."""
     return bool(IGNORED.search(name if isinstance(IGNORED.pattern, str) else name.encode()))
 
 
 class Action(Templating, ActionBase):
-    """Subclasses write `act`."""
+    """The base class of the collection's actions. A subclass implements `act`."""
 
     supports_async = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Call `act`, after restoring an AWX job's extra vars to what was typed."""
         self._supports_async = self.supports_async  # not on the class, where ansible-core 2.15 would override it
         variables, answers = task_vars or {}, _answers_from_awx()
         variables.update(answers)
         self.extra_vars.update(answers)
         return {**super().run(tmp, task_vars), **self.act(variables)}
 
-    def failing_once(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Return the result, or fail with it so that its message is printed once. That bypasses `failed_when`."""
-        if result.get("failed") and _PRINTS_ERRORS_APART:
+    def raise_if_failed(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Return the result, but raise a failed one where Ansible would otherwise print its message twice.
+
+        Raising bypasses `failed_when`.
+        """
+        if result.get("failed") and _PRINTS_ERRORS_TWICE:
             for warning in result.pop("warnings", ()):
                 Display().warning(warning)
             raise AnsibleAction("see the message below", result=result)
         return result
 
     def say(self, text: str) -> None:
-        """Print each line on its own, in pieces if it is long: AWX shows the first 1,024 characters of each."""
+        """Print the text, unless the task has no_log. Long lines are split, as AWX cuts each at 1,024 characters."""
         for line in () if self.no_log else text.split("\n"):
             for start in range(0, len(line) or 1, _LONGEST_LINE):
                 # The line goes to the main process. ansible-runner 2.4.0 also writes its own marks to this worker's
                 # stdout, which ansible-core 2.19 and later warn of.
-                with _SAYING, redirect_stdout(io.StringIO()):
+                with _OUTPUT_LOCK, redirect_stdout(io.StringIO()):
                     Display().display(line[start : start + _LONGEST_LINE])
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Do the task's work with its variables, and return the task's result."""
         raise NotImplementedError
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """With the `module_defaults` that apply."""
+        """Return the task's arguments, including the `module_defaults` that apply."""
         return dict(plain(self._task.args))
 
     @property
     def own_variables(self) -> Variables:
-        """Those of the task's own `vars`, as written."""
+        """Return the task's `vars`, not templated."""
         return self._task.vars
 
     @property
     def check_mode(self) -> bool:
+        """Tell whether the task runs in check mode."""
         return bool(self._task.check_mode)
 
     @property
     def shows_diff(self) -> bool:
+        """Tell whether the task runs in diff mode."""
         return bool(self._task.diff)
 
     @property
     def no_log(self) -> bool:
+        """Tell whether the task's output must be hidden."""
         return bool(self._task.no_log)
 
     @property
     def environment(self) -> dict[str, Any]:
+        """Return the task's `environment`, templated and merged with that of its play and blocks."""
         environment: dict[str, Any] = {}
         self._compute_environment_string(environment)
         return dict(plain(environment))
 
     @property
     def extra_vars(self) -> dict[str, Any]:
-        """This worker's own copy, which all its variables are made from."""
+        """Return this worker's copy of the extra vars. Changing it affects all variables that are read later."""
         return self._task.get_variable_manager().extra_vars
 
     @cached_property
     def play_variables(self) -> Variables:
-        """Those that belong to no host: the play's own, and the extra vars."""
+        """Return the variables that belong to no host: the play's own and the extra vars."""
         return self._task.get_variable_manager().get_vars(play=self._task.get_play(), _hosts=[], _hosts_all=[])
 
     def hosts_in(self, pattern: str) -> list[str]:
@@ -220,7 +239,7 @@ class Action(Templating, ActionBase):
 
     @cached_property
     def only_observed(self) -> set[str]:
-        """The hosts that nothing but the inventory plugin knows of."""
+        """Return the hosts that only the inventory plugin has added."""
         return {name for name, host in self._inventory.hosts.items() if is_only_observed(host)}
 
     def declared(self, variables: dict[str, Any]) -> dict[str, Any]:
@@ -231,7 +250,10 @@ class Action(Templating, ActionBase):
         return self._with_declared_inventory(as_declared(variables, observed, uncovered))
 
     def variables_of(self, name: str, like: Variables) -> dict[str, Any]:
-        """Return what this task would have for that host, without what the inventory plugin has set."""
+        """Return the variables that this task would have for another host, without the inventory plugin's.
+
+        `like` is this task's own variables.
+        """
         host = declared_host(self._inventory.get_host(name))
         return self._with_declared_inventory({"ansible_host": name, **self._variables(host, like)})
 
@@ -246,14 +268,17 @@ class Action(Templating, ActionBase):
         return not task.evaluate_conditional(self._templar.copy_with_new_env(available_variables=variables), variables)
 
     def _variables(self, host: Any, like: Variables) -> dict[str, Any]:
-        """The lists of the play's hosts are taken from `like`, as Ansible would copy them for each host."""
+        """Return a host's variables. Reuse the host lists in `like`, which Ansible would copy for each host."""
         task, alone = self._task, [host.name]
         variables = task.get_variable_manager().get_vars(task.get_play(), host, task, _hosts=alone, _hosts_all=alone)
-        variables.update({each: like[each] for each in _OF_THE_PLAY if each in like})
+        variables.update({each: like[each] for each in _PLAY_HOST_LISTS if each in like})
         return variables
 
     def _with_declared_inventory(self, variables: dict[str, Any]) -> dict[str, Any]:
-        """The plugin's own groups stay in `groups`, as only a declaration that means them names them."""
+        """Return the variables with the inventory plugin hidden from `hostvars`, `groups.all` and `group_names`.
+
+        The plugin's own groups stay in `groups`, since a declaration that names one does so on purpose.
+        """
         if not ADDITIONS:
             return variables
         hostvars = copy(variables["hostvars"])
@@ -267,11 +292,12 @@ class Action(Templating, ActionBase):
 
     @cached_property
     def declared_hosts(self) -> list[str]:
+        """Return all hosts of the inventory, except those that only the inventory plugin has added."""
         return [name for name in self._inventory.get_groups_dict()["all"] if name not in self.only_observed]
 
     @property
     def unparsed_sources(self) -> list[str]:
-        """Return the inventory's files that Ansible has passed over with a warning, as it could not read them."""
+        """Return the inventory files that Ansible could not parse, and has skipped with a warning."""
         files = []
         for source in (each for each in self._inventory._sources if "," not in each):
             path = Path(os.path.abspath(os.path.expanduser(source)))
@@ -285,7 +311,7 @@ class Action(Templating, ActionBase):
 
     @property
     def inventory_warnings(self) -> list[str]:
-        """Return Ansible's warnings of a source, group or key that it has skipped. It keeps no other record of them."""
+        """Return Ansible's warnings about a skipped source, group or key. It keeps no other record of them."""
         warnings = (" ".join(text.removeprefix("[WARNING]:").split()) for text in Display()._warns)
         return sorted(filter(_SKIPPED_INVENTORY.search, warnings))
 
@@ -306,10 +332,11 @@ class Action(Templating, ActionBase):
 
     @property
     def has_inventory(self) -> bool:
+        """Tell whether the run was given an inventory, readable or not."""
         return bool(self._inventory._inventory.processed_sources or self.unparsed_sources)
 
     @property
-    def import_mark(self) -> str:
+    def import_id(self) -> str:
         """Return a text that is the same for all plays of one import_playbook, and differs for another's."""
         play = self._task.get_play()
         return hashlib.sha256(str([sorted(play.vars.items()), self._task.when, sorted(play.tags)]).encode()).hexdigest()
@@ -320,7 +347,7 @@ class Action(Templating, ActionBase):
 
     @contextmanager
     def without_variables_of_the_run(self, names: Collection[str]) -> Iterator[None]:
-        """The extra vars, and those of the play or of its import_playbook."""
+        """Hide the named variables from the extra vars and the vars of the play or import, inside the block."""
         levels = (self.extra_vars, self._task.get_play().vars)
         hidden = [{name: level.pop(name) for name in names if name in level} for level in levels]
         try:
@@ -330,7 +357,10 @@ class Action(Templating, ActionBase):
                 level.update(variables)
 
     def without_blank_extra_vars(self, variables: dict[str, Any], keep: Collection[str] = ()) -> dict[str, Any]:
-        """A blank answer means not given, so it must not hide the inventory's value, as an extra var would."""
+        """Drop the blank `guest_` extra vars, except those in `keep`, and return the variables without them.
+
+        A blank survey answer means "not given", so it must not hide the inventory's value.
+        """
         ours = [name for name in self.extra_vars if name.startswith("guest_") and name not in keep]
         blank = [name for name in ours if self._is_blank(name, variables)]
         if not blank:
@@ -347,19 +377,19 @@ class Action(Templating, ActionBase):
             return is_blank(
                 plain(self.template(value, variables)) if isinstance(value, str) and "{" in value else value
             )
-        except AnsibleError:  # whoever reads it reports that
+        except AnsibleError:  # the code that reads the variable reports the error
             return False
 
     def defaults_for(self, module: str, variables: Variables) -> dict[str, Any]:
-        """The `module_defaults` that a task of that module would get in this task's place."""
-        # Not the task's own, which are already templated for one host.
+        """Return the `module_defaults` that a task of the given module would get in this task's place."""
+        # Skip the task's own module_defaults, which are already templated for one host.
         levels = [*(self._task.get_play().module_defaults or []), *(self._task._parent.module_defaults or [])]
         merged = {key: value for level in levels for key, value in level.items()}
         parts = [merged.get(key) for key in ("group/steady.proxmox.all", f"steady.proxmox.{module}")]
         return {name: value for part in parts if part for name, value in plain(self.template(part, variables)).items()}
 
     def is_local(self, variables: Variables) -> bool:
-        """Whether the module would run here, as this user and in this Python, and be waited for."""
+        """Tell whether the module would run on the controller, as this user, in this Python and without async."""
         if self._task.async_val or self._connection.become or self._connection.transport != "local":
             return False
         variables = variables.get("ansible_delegated_vars", {}).get(self._task.delegate_to) or variables
@@ -370,6 +400,7 @@ class Action(Templating, ActionBase):
         return interpreter in (*_ANY_INTERPRETER, sys.executable)
 
     def run_as_module(self, module: str, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        """Run the module the ordinary way, as a program on the task's connection, and return its result."""
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         result = self._execute_module(f"steady.proxmox.{module}", arguments, task_vars=variables, wrap_async=wrap_async)
         if not wrap_async:
@@ -377,7 +408,10 @@ class Action(Templating, ActionBase):
         return dict(result)
 
     def shared_folder(self, variables: Variables) -> str:
-        """Each task and each batch of `serial` starts afresh, as what came before may have made or renamed guests."""
+        """Return a folder that the hosts of this task share, and create it if necessary.
+
+        Each task and each batch of `serial` gets a new one, as earlier ones may have created or renamed guests.
+        """
         last = (variables.get("ansible_play_batch") or [""])[-1]  # hosts that fail leave the batch as the task runs
         name = hashlib.sha256(f"{self._task._uuid} {last}".encode()).hexdigest()
         folder = os.path.join(constants.DEFAULT_LOCAL_TMP, f"steady-proxmox-{name}")
@@ -386,10 +420,11 @@ class Action(Templating, ActionBase):
 
 
 class PlaybookAction(Action):
-    """A helper of the collection's playbooks, which works in the controller alone."""
+    """The base class of the private actions of the playbooks and the role, which run only on the controller."""
 
     _supports_check_mode = True
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        return self.failing_once(super().run(tmp, task_vars))
+        """Call `act`, and print a failure's message only once."""
+        return self.raise_if_failed(super().run(tmp, task_vars))

@@ -1,4 +1,4 @@
-"""Recognises what Ansible has put in place of a secret, and keeps the secrets out of its errors."""
+"""Helpers that recognise values that Ansible has masked, and keep secrets out of its error messages."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ _QUOTES_TEMPLATE = re.compile(r"while templating|error occurred on \(|in templat
 
 
 def is_masked(value: object) -> bool:
+    """Tell whether Ansible has masked a secret anywhere in the value."""
     if isinstance(value, Mapping):
         return any(map(is_masked, value.values()))
     if isinstance(value, list):
@@ -20,12 +21,12 @@ def is_masked(value: object) -> bool:
     return isinstance(value, str) and bool(_MASK.search(value))
 
 
-def could_be(masked: str, text: str) -> bool:
-    """Whether `text` can be what was masked, apart from case."""
+def matches_masked(masked: str, text: str) -> bool:
+    """Tell whether masking a secret in `text` could have given `masked`, ignoring case."""
     return bool(re.fullmatch(".+".join(map(re.escape, _MASK.split(masked))), text, re.IGNORECASE))
 
 
-def without_template(error: BaseException) -> str:
+def template_error_text(error: BaseException) -> str:
     """Return why a template has failed. Before 2.19, Ansible quotes the whole value, with any secret in it."""
     cause: BaseException | None = error
     while cause:

@@ -32,7 +32,7 @@ from .fleet.inputs.hosts import read_host
 from .fleet.inputs.settings import APPROVAL, NEVER_BLANK, given_settings, read_settings
 from .fleet.planning.addresses import declared_addresses
 from .fleet.planning.planner import Fleet
-from .role import steps
+from .role import tasks
 from .role.variables import CLUSTER, read_variables
 
 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # OpenSSL sets itself up with the first, so each worker need not
@@ -44,20 +44,20 @@ class ModuleAction(Action):
     _written_at = -math.inf  # on the class, as each item of a loop has its own action in the one process
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        step = self.own_variables.get(steps.STEP_VARIABLE)
+        step = self.own_variables.get(tasks.STAGE_VARIABLE)
         if step:
-            result = self._as_step(str(step), self.declared(self.without_blank_extra_vars(variables, NEVER_BLANK)))
+            result = self._as_role_task(str(step), self.declared(self.without_blank_extra_vars(variables, NEVER_BLANK)))
         else:
             result = self._call(variables, self.module, self.arguments)
         if variables.get("ansible_diff_mode") and not self.shows_diff:
             result.pop("diff", None)  # Ansible would print it despite `diff: false`
-        return self.failing_once(result) if step else result
+        return self.raise_if_failed(result) if step else result
 
-    def _as_step(self, name: str, variables: dict[str, Any]) -> dict[str, Any]:
+    def _as_role_task(self, name: str, variables: dict[str, Any]) -> dict[str, Any]:
         """A task of the role takes its options from the role's variables, and the rest from `module_defaults`."""
         run = partial(self._call, variables)
         try:
-            if name == steps.PLAN:
+            if name == tasks.PLAN:
                 return self._plan(variables)
             given = read_variables(variables, self.templater(variables))
         except Refusal as refusal:
@@ -65,7 +65,7 @@ class ModuleAction(Action):
         if self.module == "guest_info":  # of the playbook export
             return run(self.module, {**self.arguments, **{key: given[key] for key in given.keys() & CONNECTION}})
         options = {**self.defaults_for("guest_plan", variables), **given}
-        return steps.step(name, variables, options, None if self.check_mode else run)
+        return tasks.run_stage(name, variables, options, None if self.check_mode else run)
 
     def _plan(self, variables: dict[str, Any]) -> dict[str, Any]:
         host = read_host(self, variables)
@@ -78,7 +78,7 @@ class ModuleAction(Action):
         fleet = Fleet([host], [], Engine(self._context(variables)))
         inventory = self.declared_hosts if settings.plan_file else None
         with in_environment(self.environment):
-            return steps.plan(fleet, partial(self._call, variables), approved, inventory)
+            return tasks.plan(fleet, partial(self._call, variables), approved, inventory)
 
     def _call(self, variables: dict[str, Any], module: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Run the module in this process if the task allows it, and else as a program."""

@@ -179,7 +179,7 @@ def assert_stops_early(awx, set_up, site):
     for error, message in zip(errors, refusals):
         assert (error.startswith("Nothing was changed."), message in error) == (True, True), error
     assert "the inventory Proxmox guests, the inventory source" in run.output
-    assert (run.result("Check")["changed"], run.result("Check")["goes_on"]) == (True, False)
+    assert (run.result("Check")["changed"], run.result("Check")["can_continue"]) == (True, False)
     assert "lacks playbooks/doctor.yml. Copy" in run.errors["localhost"]
     assert ([path for _, path in awx.writes], stranger.writes) == (["execution_environments/", "projects/"], [])
 

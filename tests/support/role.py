@@ -4,7 +4,7 @@ import yaml
 
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.hosts import Host
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.planner import Fleet
-from ansible_collections.steady.proxmox.plugins.plugin_utils.role import steps
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role import tasks
 from tests.support.ansible import ROOT
 from tests.support.saved_plans import new_engine
 
@@ -19,7 +19,7 @@ def play_role(run, options, before=lambda step: None):
     fleet = Fleet(
         [Host("host", options, cluster=options.pop("cluster", {}))], [], new_engine(run, run.who, check=False)
     )
-    variables, writes = {"guest_result": steps.plan(fleet, run_module, None, None)}, {}
+    variables, writes = {"guest_result": tasks.plan(fleet, run_module, None, None)}, {}
     if not variables["guest_result"]["changed"]:
         return variables["guest_result"], writes
     due = variables["guest_result"]["work"]["steps"]
@@ -29,8 +29,8 @@ def play_role(run, options, before=lambda step: None):
         if "when" not in task or due[step]:
             before(step)
             run.sim.clear_requests()
-            result = variables[task["register"]] = steps.step(step, variables, options, run_module)
+            result = variables[task["register"]] = tasks.run_stage(step, variables, options, run_module)
             writes[step] = [write.path.rpartition("/")[2] for write in run.sim.writes]
             if result.get("failed"):
                 break
-    return steps.role_result(variables), writes
+    return tasks.role_result(variables), writes

@@ -97,7 +97,7 @@ def test_harm_that_cannot_fit_fails_the_run(tmp_path):
 @pytest.mark.parametrize("length", [20, 200])
 def test_a_large_drift_report_fits(length):
     plans = [{"missing": True}, {"msg": "no answer " * 500}]
-    hosts = [drift.Host(noise(vmid, length), "", plan=plans[vmid % 2]) for vmid in VMIDS]
+    hosts = [drift.AuditedHost(noise(vmid, length), "", plan=plans[vmid % 2]) for vmid in VMIDS]
     text, _ = drift_views.as_markdown(drift.drift_report(hosts), [], NOW)
     assert len(text.encode()) <= GITHUB_LIMIT - 500
     assert "500 missing, 0 refused, 500 unreadable" in Comment(text).unfolded

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._guest.shared.rebuild.label import BUILD
 from ..fleet.objects.cluster_objects import ClusterObjects
-from ..masking import could_be, is_masked
+from ..masking import is_masked, matches_masked
 
 # In the order of the report: what needs attention comes first.
 TITLES = {
@@ -27,7 +27,7 @@ _NEEDS_REBUILD = f"No restart applies {BUILD}: it waits for guest_rebuild."
 Data = Mapping[str, Any]
 
 
-class Host(NamedTuple):
+class AuditedHost(NamedTuple):
     """An inventory host that declares a guest."""
 
     host: str
@@ -55,7 +55,7 @@ class Cluster:
     uncovered: list[int]  # by any backup job
 
 
-def drift_report(hosts: Sequence[Host], with_undeclared: bool = True) -> dict[str, Any]:
+def drift_report(hosts: Sequence[AuditedHost], with_undeclared: bool = True) -> dict[str, Any]:
     censuses = {host.address: host.census for host in hosts if host.census}
     clusters = _clusters(censuses)
     readable = {
@@ -94,7 +94,7 @@ def read_ignored(given: object) -> tuple[str, ...]:
     return tuple(word for entry in entries if entry for word in re.split(r"[\s,;]+", str(entry)) if word)
 
 
-def failing_hosts(report: Data, hosts: Iterable[Host]) -> list[str]:
+def failing_hosts(report: Data, hosts: Iterable[AuditedHost]) -> list[str]:
     passing = {host.host: ("in_sync", "waiting") if host.may_wait else ("in_sync",) for host in hosts}
     return [host for host, entry in report["guests"].items() if entry["status"] not in passing[host]]
 
@@ -116,7 +116,7 @@ def by_status(report: Data) -> dict[str, dict[str, Data]]:
     return {status: group for status, group in groups.items() if group}
 
 
-def _entry(host: Host, plan: Data, is_readable: bool) -> dict[str, Any]:
+def _entry(host: AuditedHost, plan: Data, is_readable: bool) -> dict[str, Any]:
     declared = {"type": host.type, "vmid": int(host.vmid) if host.vmid.isdecimal() else None, "node": None}
     if host.twins:
         return {"status": "refused", **declared, "reason": f"It names the same guest as {', '.join(host.twins)}."}
@@ -176,7 +176,7 @@ def _not_backed_up(clusters: Sequence[Cluster]) -> Iterator[str]:
                 yield _label(guest, cluster, clusters)
 
 
-def _undeclared(hosts: Sequence[Host], clusters: Sequence[Cluster]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _undeclared(hosts: Sequence[AuditedHost], clusters: Sequence[Cluster]) -> Iterator[tuple[str, dict[str, Any]]]:
     listed = {address for cluster in clusters for address in cluster.addresses}
     for cluster in clusters:
         # An address that nobody asked may be another node of this cluster.
@@ -194,4 +194,6 @@ def _keys(guest: Data) -> tuple[int, str]:
 def _is_claimed(guest: Data, claims: set[str | int]) -> bool:
     if not claims.isdisjoint(_keys(guest)):
         return True
-    return is_masked(guest["name"]) and any(could_be(guest["name"], each) for each in claims if isinstance(each, str))
+    return is_masked(guest["name"]) and any(
+        matches_masked(guest["name"], each) for each in claims if isinstance(each, str)
+    )

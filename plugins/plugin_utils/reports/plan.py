@@ -107,7 +107,7 @@ class Report:
     def guests(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.objects is None]
 
-    def having(self, action: str) -> list[Entry]:
+    def with_action(self, action: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.action == action]
 
     @property

@@ -22,7 +22,7 @@ def as_text(report: Report) -> str:
     for entry in (entry for entry in report.entries if entry.changes):
         alike.setdefault(entry.diff, []).append(entry)
     lines = [line for diff, entries in alike.items() for line in _diff(entries, diff)]
-    if refused := [entry.host for entry in report.having("refused")]:
+    if refused := [entry.host for entry in report.with_action("refused")]:
         lines += [f"Refused ({len(refused)}), each with its reason below", *wrapped(refused), ""]
     for title, items in report.lists.items():
         lines += [f"{title} ({len(items)})", *(f"  {one_line(item)}" for item in items), ""] if items else []
@@ -59,7 +59,7 @@ def _diff(entries: Sequence[Entry], lines: Sequence[str]) -> Iterator[str]:
 def as_html(report: Report, moment: datetime) -> str:
     """Return the plan as a page that needs no other file."""
     order = ("refused", "destroy", "change", "create", "none")  # what needs attention comes first
-    groups = {action: report.having(action) for action in order}
+    groups = {action: report.with_action(action) for action in order}
     harmed = {
         anchor: [(entry, lines) for entry in report.entries if (lines := entry.harm_of(kind))]
         for kind, anchor in _ANCHORS.items()
@@ -69,7 +69,7 @@ def as_html(report: Report, moment: datetime) -> str:
 
 def as_markdown(report: Report, moment: datetime) -> tuple[str, bool]:
     """Return the plan as a comment, and whether it has all the harm. If it has not, it has none, and says so."""
-    refused = {entry.host: signed(entry.reason) for entry in report.having("refused")}
+    refused = {entry.host: signed(entry.reason) for entry in report.with_action("refused")}
     notices = [report.verdict, "A host is refused, so this plan cannot be applied." if refused else ""]
     head = f"## {report.summary}\n\n" + "".join(f"**{text}**\n\n" for text in notices if text)
     harmed = {kind.value: [entry for entry in report.entries if entry.worst_harm is kind] for kind in HarmKind}
@@ -77,7 +77,7 @@ def as_markdown(report: Report, moment: datetime) -> tuple[str, bool]:
     sections = [
         Section("Refused", refused, is_folded=False),
         *(
-            Section(TITLES[action].capitalize(), {entry.host: entry.diff for entry in report.having(action)})
+            Section(TITLES[action].capitalize(), {entry.host: entry.diff for entry in report.with_action(action)})
             for action in ("destroy", "change", "create")
         ),
         *(messages(title, items) for title, items in report.lists.items()),

@@ -8,7 +8,7 @@ from ..fleet.planning.planner import Fleet
 from .variables import CLUSTER
 
 
-def why_objects_are_due(fleet: Fleet) -> str:
+def objects_refusal(fleet: Fleet) -> str:
     """Return why the objects of the fleet's one planned host keep the role from its guest, or empty text."""
     (host,), planner = fleet.hosts, ObjectPlanner(fleet)
     planner.before_guests()

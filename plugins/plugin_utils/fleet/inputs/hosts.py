@@ -18,7 +18,7 @@ from ....module_utils._guest.outlook import Outlook
 from ....module_utils._model.errors import Refusal
 from ....module_utils._model.values import is_blank
 from ...ansible_internals import Action, Variables
-from ...masking import without_template
+from ...masking import template_error_text
 from ...role.unknown_variables import refuse_unknown
 from ...role.variables import CLUSTER, read_cluster, read_variables
 from ..engine import GuestPlan
@@ -127,7 +127,7 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
     except (AnsibleError, Refusal) as error:
         identity = read_identity(action, variables)
         host.options, host.unread, host.is_readable = identity.options, identity.unread, False
-        errors.append(without_template(error) if isinstance(error, AnsibleError) else str(error))
+        errors.append(template_error_text(error) if isinstance(error, AnsibleError) else str(error))
     try:
         host.after = _after(action, variables)
     except (AnsibleError, Refusal) as error:
@@ -142,7 +142,7 @@ def with_objects(host: Host, action: Action, variables: Variables) -> Host:
         if any(name.startswith(CLUSTER) for name in variables):
             host.cluster = read_cluster(variables, action.templater(variables))
     except AnsibleError as error:
-        host.cluster_error = f"{CLUSTER} of {host.name}: {without_template(error)}"
+        host.cluster_error = f"{CLUSTER} of {host.name}: {template_error_text(error)}"
     except Refusal as refusal:
         host.cluster_error = "\n".join(f"{host.name}: {reason}" for reason in refusal.reasons)
     return host

@@ -14,7 +14,7 @@ from ansible.errors import AnsibleError
 from ....module_utils._ansible.arguments import plain
 from ....module_utils._model.errors import Refusal, about, suggestion
 from ....module_utils._model.values import FLAG, NODE, excerpt, is_blank
-from ...masking import without_template
+from ...masking import template_error_text
 
 APPROVAL = ("guest_plan_file", "guest_approved", "guest_approved_only")
 NEVER_BLANK = ("guest_hosts", "guest_plan_file", "guest_approved")  # a blank one would widen the run, or unbind it
@@ -52,7 +52,7 @@ def given_settings(names: Collection[str], variables: Mapping[str, Any], templat
             try:
                 given[name] = plain(template(value))
             except AnsibleError as error:
-                raise Refusal(f"{name}: {without_template(error)}") from None
+                raise Refusal(f"{name}: {template_error_text(error)}") from None
     return given
 
 

@@ -91,11 +91,11 @@ def _is_on(host: Host, variable: str) -> bool:
         return is_on(host.settings.get(variable))
 
 
-def _declared(host: Host) -> drift.Host:
-    return drift.Host(host.name, host.text("name") or host.name, host.text("vmid"), host.type, host.address)
+def _declared(host: Host) -> drift.AuditedHost:
+    return drift.AuditedHost(host.name, host.text("name") or host.name, host.text("vmid"), host.type, host.address)
 
 
-def _audited(fleet: Fleet, host: Host) -> drift.Host:
+def _audited(fleet: Fleet, host: Host) -> drift.AuditedHost:
     return _declared(host)._replace(
         plan=host.plan.result,
         census=fleet.census_of(host, with_guests=True),

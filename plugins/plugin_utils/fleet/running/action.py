@@ -34,7 +34,7 @@ class RunAction(PlaybookAction):
 
     def act(self, variables: dict[str, Any]) -> Result:
         store = Store.current()
-        if store is None or store.read("origin") != self.import_mark:
+        if store is None or store.read("origin") != self.import_id:
             return {"changed": False, "skipped": True, "skip_reason": "This playbook has planned no host."}
         with in_environment(self.environment):
             return self.work(store, str(variables["inventory_hostname"]), variables)

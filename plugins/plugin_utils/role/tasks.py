@@ -19,9 +19,9 @@ from ..fleet.approval.saved_plan import Data, chosen_addresses, chosen_nodes, ho
 from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planning.planner import Fleet, plan_or_refusal
 from ..reports.pages import colored
-from .objects import why_objects_are_due
+from .objects import objects_refusal
 
-STEP_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
+STAGE_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
 PLAN = "plan"
 
 RunModule = Callable[[str, Mapping[str, Any]], Result]
@@ -38,7 +38,7 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
     chosen = {"guest": publish(Handle(intent=kept), ())} if kept != Intent() else {}
     found = in_role_words(run("guest_plan", {**host.options, **added, **chosen})) if host.is_readable else None
     host.plan = plan_or_refusal(host, GuestPlan(found, read_handle(found.get("guest"))) if found else None)
-    if reason := why_objects_are_due(fleet):
+    if reason := objects_refusal(fleet):
         host.plan = GuestPlan.refused(reason)
     result = host.plan.result
     if host.plan.is_refused:
@@ -58,10 +58,10 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
     return result
 
 
-def step(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
+def run_stage(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
     """Carry out the plan up to the end of the stage `name`. Without `run`, as in check mode, say that it is due."""
     planned = plain(variables["guest_result"])
-    earlier = _latest_step(variables) or {"number": 0, "whole": {**planned, "changed": False}}
+    earlier = _latest_task_result(variables) or {"number": 0, "whole": {**planned, "changed": False}}
     whole = earlier["whole"]
     if whole.get("failed"):  # the role gets past one of its own tasks only under ignore_errors
         return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
@@ -78,16 +78,18 @@ def step(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], ru
 
 def role_result(variables: Mapping[str, Any]) -> Result:
     """Return what the role's steps have done, as its guest_result."""
-    latest = _latest_step(variables) or {"whole": {**plain(variables["guest_result"]), "changed": False, "changes": []}}
+    latest = _latest_task_result(variables)
+    if latest is None:
+        latest = {"whole": {**plain(variables["guest_result"]), "changed": False, "changes": []}}
     whole, guest = latest["whole"], latest["whole"]["guest"]
     diff = diff_of(f"{guest['type']} {guest['name']}", [Change(**each) for each in whole["changes"]])
     return {**whole, "failed": bool(whole.get("failed") or not latest.get("is_last")), "diff": diff}
 
 
-def _latest_step(variables: Mapping[str, Any]) -> Result | None:
+def _latest_task_result(variables: Mapping[str, Any]) -> Result | None:
     """Return the last result that a step has registered for the plan in guest_result, and not for an earlier one."""
     planned_at = variables["guest_result"]["work"]["planned_at"]
-    results = [variables[name] for name in variables if name.startswith(f"{STEP_VARIABLE}_")]
+    results = [variables[name] for name in variables if name.startswith(f"{STAGE_VARIABLE}_")]
     steps = [each for each in results if isinstance(each, Mapping) and "whole" in each]
     own = [each for each in steps if each["whole"]["work"]["planned_at"] == planned_at]
     return plain(max(own, key=lambda each: each["number"])) if own else None
