@@ -8,8 +8,8 @@ class ModuleDocFragment:
 options:
   final_backup:
     description:
-      - A storage. Before the guest is destroyed or rebuilt, it is shut down and backed up there. A warning names the
-        backup. V(false) takes none.
+      - A storage. Before the guest is destroyed or rebuilt, it is shut down and backed up there. The result names the
+        backup in C(final_backup), and so does a warning. V(false) takes none.
       - If the backup fails, nothing is destroyed or replaced. A guest that was to be rebuilt is started again, and one
         that was to be destroyed stays stopped.
       - The plan is refused if a backup would leave out a volume that is about to go. That is a disk with C(backup) off,

@@ -77,6 +77,12 @@ changes:
   type: list
   elements: dict
   sample: [{key: build, before: 2026-11, after: 2026-12, effect: now}]
+final_backup:
+  description: The volume id of the backup that O(final_backup) has taken, or has found from an interrupted run.
+  returned: when the guest has its final backup, even if the task then fails
+  type: str
+  sample: local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst
+  version_added: 2.0.0
 pending:
   description: The keys that wait for a restart, and C(build) if the guest stays outdated.
   returned: success

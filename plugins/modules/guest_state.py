@@ -73,6 +73,12 @@ changes:
   type: list
   elements: dict
   sample: [{key: power, before: stopped, after: running, effect: now}]
+final_backup:
+  description: The volume id of the backup that O(final_backup) has taken, or has found from an interrupted run.
+  returned: when the guest has its final backup, even if the task then fails
+  type: str
+  sample: local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst
+  version_added: 2.0.0
 pending:
   description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
   returned: success

@@ -33,6 +33,7 @@ def test_a_guest_is_shut_down_backed_up_and_then_destroyed(sim, run, add, slot):
     assert changes(result)["final_backup"] == (None, "back it up to local before it is destroyed")
     assert saved(sim, backup) == {slot: content}
     assert backup in result["warnings"][0]
+    assert result["final_backup"] == backup
     assert 101 not in sim.guests()
 
 
@@ -219,10 +220,9 @@ def test_a_final_backup_on_a_backup_server_restores(sim, run, add, slot):
 
 def test_the_role_takes_it_once_for_a_rebuild_and_once_for_the_end(sim, run):
     declaration = {**cloned_vm(sim), "final_backup": "local", "rebuild_discard": True}
-    assert not play_role(run, declaration)[0]["failed"]
-    assert len(sim.backups(101)) == 1
-    assert not play_role(run, {**declaration, "state": "absent"})[0]["failed"]
-    assert len(sim.backups(101)) == 2
+    results = [play_role(run, each)[0] for each in (declaration, {**declaration, "state": "absent"})]
+    assert not any(result["failed"] for result in results)
+    assert [result["final_backup"] for result in results] == sim.backups(101)
 
 
 def test_a_saved_plan_shows_it_and_is_not_carried_out_without_it(sim, run, tmp_path):
@@ -238,6 +238,7 @@ def test_a_saved_plan_shows_it_and_is_not_carried_out_without_it(sim, run, tmp_p
 def test_the_playbook_destroy_takes_it(sim, run, tmp_path):
     add_vm(sim)
     hosts = {"web": {"vmid": 101, "final_backup": "local"}}
-    assert Playbooks(run, None).apply(hosts, playbook="destroy", guest_hosts="web") == {}
+    playbooks = Playbooks(run, None)
+    assert playbooks.apply(hosts, playbook="destroy", guest_hosts="web") == {}
     assert 101 not in sim.guests()
-    assert len(sim.backups(101)) == 1
+    assert [playbooks.results["web"]["final_backup"]] == sim.backups(101)

@@ -199,3 +199,23 @@ def test_many_guests_at_once_each_get_theirs(sim, run):
     at_once(*(lambda vmid=vmid: run("guest_state", **{**END, "vmid": vmid}) for vmid in vmids))
     assert sim.guests() == {}
     assert [len(sim.backups(vmid)) for vmid in vmids] == [1] * 8
+
+
+def test_the_result_names_the_backup_of_a_failed_run_and_so_does_the_next(sim, run):
+    declaration = ending_vm(sim)
+    sim.fail_task("qmdestroy", "storage is busy")
+    failed = run.attempt("guest", **declaration)
+    assert failed["failed"]
+    assert [failed["final_backup"]] == sim.backups(101)
+    assert run("guest", **declaration)["final_backup"] == failed["final_backup"]
+
+
+def test_after_a_failed_backup_the_guest_stays_stopped_and_its_approved_plan_still_holds(sim, run, tmp_path):
+    hosts, playbooks = {"web": ending_vm(sim)}, Playbooks(run, tmp_path / "plan.json")
+    playbooks.plan(hosts)
+    sim.fail_task("vzdump", "No space left on device")
+    assert "was not destroyed, and this run does not start it" in playbooks.apply(hosts)["web"]
+    assert "final_backup" not in playbooks.results["web"]
+    assert not sim.guest(101).running
+    assert playbooks.apply(hosts) == {}
+    assert 101 not in sim.guests()

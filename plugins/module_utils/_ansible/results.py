@@ -24,6 +24,7 @@ def result_of(outcome: Outcome, declaration: Declaration, secrets: Collection[st
         "warnings": outcome.warnings,
         **({"work": _work(outcome.plan, declaration)} if declaration.whole else {}),
         **outcome.results,
+        **_receipts(declaration),
     }
 
 
@@ -37,7 +38,12 @@ def failure_of(run: Run, text: str) -> dict[str, Any]:
         "warnings": run.warnings,
         **({"changes": [asdict(change) for change in changes]} if changes else {}),
         **({"missing": True} if run.is_missing else {}),
+        **_receipts(run.declaration),
     }
+
+
+def _receipts(declaration: Declaration) -> dict[str, Any]:
+    return {key: value for aspect in declaration.aspects for key, value in aspect.receipts(declaration).items()}
 
 
 def _work(plan: Plan, declaration: Declaration) -> dict[str, Any]:

@@ -154,7 +154,7 @@ class Loop(ABC):
         if beyond:
             raise Failure(
                 f"stopped, because the {self.noun} has changed since the plan was approved. The run would now also "
-                f"change {'; '.join(map(str, beyond))}. Run the playbook plan again."
+                f"change {'; '.join(map(str, beyond))}. Save a new plan."
             )
 
     @contextmanager

@@ -67,6 +67,10 @@ class Aspect:
         """
         return {}
 
+    def receipts(self, declaration: Declaration) -> Mapping[str, Any]:
+        """Return keys for the result that name what the run has stored, even if it has failed or the guest is gone."""
+        return {}
+
     def recover(self, aftermath: Aftermath) -> str:
         """Limit the damage after a run has failed midway. Return text to add to the failure's message."""
         return ""

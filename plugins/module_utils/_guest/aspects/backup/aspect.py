@@ -10,6 +10,7 @@ from ...._model.changes import REMOVED, Change
 from ...._model.errors import about
 from ...._model.guest import Guest
 from ...._model.values import ABSENT
+from ...aftermath import Aftermath
 from ...aspect import Aspect, Module, Stage
 from ...cluster import Cluster
 from ...declaration import Declaration
@@ -17,7 +18,14 @@ from ...draft import Draft
 from ...privilege_check import PrivilegeCheck
 from ...shared.named import read_slots
 from .age import overdue_backups
-from .final import FINAL_BACKUP, FinalBackup, need_final_backup, plan_before_destroy, read_final_backup
+from .final import (
+    FINAL_BACKUP,
+    FinalBackup,
+    explain_failed_final_backup,
+    need_final_backup,
+    plan_before_destroy,
+    read_final_backup,
+)
 from .gaps import no_job_runs, skipped_volumes
 from .jobs import EXCLUDED, read_jobs, visible_jobs
 from .on_demand import BACKUP, OPTIONS, OnDemand, plan_on_demand, read_on_demand
@@ -27,7 +35,7 @@ from .privileges import need_jobs
 from .spec import Memberships, read_memberships
 
 
-class BackupAspect(Aspect):
+class BackupJobsAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> Memberships | None:
         skipped = read_slots(options, "skipped")
         with about(MEMBERSHIPS):
@@ -69,7 +77,7 @@ class BackupAspect(Aspect):
         return {MEMBERSHIPS: {**covering, **others}}
 
 
-class TakingAspect(Aspect):
+class BackupTakingAspect(Aspect):
     def read(self, declaration: Declaration, options: Options) -> OnDemand | FinalBackup | None:
         if BACKUP not in options:
             return read_final_backup(options)
@@ -80,21 +88,29 @@ class TakingAspect(Aspect):
         spec = declaration.given(OnDemand)
         return {BACKUP: f"back it up to {spec.storage}"} if spec else {}
 
-    def results(self, declaration: Declaration, cluster: Cluster, guest: Guest, settled: bool) -> Mapping[str, Any]:
+    def receipts(self, declaration: Declaration) -> Mapping[str, Any]:
+        if final := declaration.given(FinalBackup):
+            return {FINAL_BACKUP: final.volumes[-1]} if final.volumes else {}
         spec = declaration.given(OnDemand)
         if not (spec and spec.receipts):
             return {}
         return {BACKUP: spec.receipts[-1].backup.volume, "pruned": spec.receipts[-1].pruned}
+
+    def recover(self, aftermath: Aftermath) -> str:
+        return explain_failed_final_backup(aftermath)
 
     def check_privileges(self, check: PrivilegeCheck) -> None:
         if spec := check.declaration.given(FinalBackup):
             need_final_backup(check, spec)
 
 
-_TAKING = TakingAspect({FINAL_BACKUP: FREE}, {"guest_backup": Module(OPTIONS, nested_under=BACKUP)})
+_TAKING = BackupTakingAspect({FINAL_BACKUP: FREE}, {"guest_backup": Module(OPTIONS, nested_under=BACKUP)})
 BACK_UP = Stage(BACKUP, None, plan_on_demand)
 BACKUP_BEFORE_DESTROY = Stage("destroy", _TAKING, plan_before_destroy, work="state", for_absent=True)
 _MODULE = Module({"jobs": FREE, "skipped": FREE}, whole_names={"jobs": MEMBERSHIPS})
 BACKUP_JOBS = Stage(
-    MEMBERSHIPS, BackupAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}), plan_backup_jobs, independent=True
+    MEMBERSHIPS,
+    BackupJobsAspect({MEMBERSHIPS: FREE}, {"guest_backup_jobs": _MODULE}),
+    plan_backup_jobs,
+    independent=True,
 )

@@ -18,6 +18,7 @@ from ...._model.harm import Damage
 from ...._model.prediction import Prediction
 from ...._model.seeds import mark_of
 from ...._model.values import ABSENT, STORAGE_ID, truth
+from ...aftermath import Aftermath
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect
@@ -50,6 +51,7 @@ _WAY_OUT = "To do without the backup, set final_backup: false."
 @dataclass(frozen=True)
 class FinalBackup:
     storage: str
+    volumes: list[str] = field(default_factory=list, compare=False)  # filled in as a backup is taken or found
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,11 @@ class TakeFinalBackup(BackUp):
 
     occasion: str  # completes "before ..."
     drives: Sequence[Drive] = field(compare=False)  # that it must hold
+    spec: FinalBackup = field(compare=False)
 
     def predict(self, draft: Draft) -> Effect:
-        shown = Change(FINAL_BACKUP, None, f"back it up to {self.storage} before {self.occasion}")
-        return Effect(draft.guest, announced=(shown,))
+        change = Change(FINAL_BACKUP, None, f"back it up to {self.storage} before {self.occasion}")
+        return Effect(draft.guest, announced=(change,))
 
     def accept(self, cluster: Cluster, guest: Guest, receipt: Receipt) -> list[str]:
         volume = receipt.backup.volume
@@ -69,6 +72,7 @@ class TakeFinalBackup(BackUp):
             raise Failure(f"{volume} does not hold {listed(lacking)}. Look at the guest, and run again.")
         if not is_untouched_since_backup(cluster.client, guest.node, guest.vmid, receipt.task_began):
             raise Failure(f"someone has used the guest meanwhile, so {volume} may lack its last writes. Run again.")
+        self.spec.volumes.append(volume)
         protected = f" It is protected, as the retention of {self.storage} allows no other."
         return [f"{guest}: its final backup is {volume}.{protected if self.params.get('protected') else ''}"]
 
@@ -121,12 +125,25 @@ def plan_final_backup(draft: Draft, going: Sequence[Drive], occasion: str) -> No
         mark = _END_MARK if occasion == _DESTROYED else _MARK
         params: dict[str, object] = {"notes-template": "{{guestname}}, " + mark}
         params.update({"stdexcludes": 0} if guest.type is CT else {})  # which would leave out /tmp and /var/tmp
-        operation = TakeFinalBackup(storage, params, occasion, drives)
+        operation = TakeFinalBackup(storage, params, occasion, drives, spec)
         if may_back_up(cluster, guest, storage):  # else it plans for another login
             if _is_done(draft, operation):
                 return
             operation = replace(operation, params={**params, **_pruning_none(cluster, guest, storage)})
     draft.add(operation)
+
+
+def explain_failed_final_backup(aftermath: Aftermath) -> str:
+    """Return the state of a guest that was to be destroyed, if the run has failed at its final backup.
+
+    The guest is not started again. It is declared absent, and a start would make an approved plan stale.
+    """
+    has_failed = aftermath.failed and isinstance(aftermath.failed.operation, TakeFinalBackup)
+    if not (has_failed and aftermath.declaration.absent):
+        return ""
+    return (
+        "The guest was not destroyed, and this run does not start it. Run again, or keep it with state: started."
+    )
 
 
 def _shuts_down(draft: Draft) -> bool:
@@ -192,6 +209,7 @@ def _is_done(draft: Draft, operation: TakeFinalBackup) -> bool:
     is_current = not entry.flaw and is_untouched_since_backup(cluster.client, guest.node, guest.vmid, entry.time)
     if not is_current or _lacking(cluster, guest, entry, operation.drives):
         return False
+    operation.spec.volumes.append(entry.volume)
     if not is_own:
         draft.warnings.append(f"{guest}: its final backup is {entry.volume}, of an earlier run.")
     return True

@@ -90,9 +90,7 @@ def _next_claim(draft: Draft, vacancy: Vacancy, noted: AddressClaim | None) -> A
         raise Refusal("an address of a range is claimed in the guest's description. Give this login VM.Config.Options.")
     if noted and is_applying:
         if draft.past.reviewed.is_approved:
-            raise Refusal(
-                f"another guest has taken {noted.address} since the plan was approved. Run the playbook plan again."
-            )
+            raise Refusal(f"another guest has taken {noted.address} since the plan was approved. Save a new plan.")
         address = next_choice(draft, vacancy, noted.address)
     elif is_applying and planned and planned in vacancy.span:
         address = planned
