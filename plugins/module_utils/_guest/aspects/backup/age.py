@@ -30,20 +30,22 @@ def overdue_backups(cluster: Cluster, guest: Guest) -> Iterator[str]:
     for job in (read_jobs(cluster) or {}).values():
         if job.runs_on(guest.node) and not job.has_dumpdir and job.covers(guest.vmid, _pool(cluster, guest, job)):
             storage = job.storage if job.names_storage else node_defaults(cluster, guest.node).get("storage")
-            if storage and (finding := _finding(cluster, guest, job, storage)):
-                yield f"{finding} of the backup job {job.id} ({job.schedule}). Look at that job's tasks, or run it now."
+            if storage and (reason := _why_overdue(cluster, guest, job, storage)):
+                yield f"{reason} of the backup job {job.id} ({job.schedule}). Look at that job's tasks, or run it now."
 
 
 def _pool(cluster: Cluster, guest: Guest, job: Job) -> str | None:
     return cluster.pool(guest, job.pool) if job.selects_by == POOL else None
 
 
-def _finding(cluster: Cluster, guest: Guest, job: Job, storage: str) -> str | None:
-    """Return the words before "of the backup job", or None if the job is not overdue or that cannot be told."""
+def _why_overdue(cluster: Cluster, guest: Guest, job: Job, storage: str) -> str | None:
+    """Return why the job is overdue, as the words before "of the backup job", or None if it is not known to be."""
     privileges = ("Datastore.AllocateSpace", "Datastore.Allocate")
     if not any(cluster.has_privilege(f"/storage/{storage}", privilege) for privilege in privileges):
         return None
-    due = cluster.shared.get(f"due {guest.node} {job.schedule}", lambda: _due(cluster, guest.node, job), _WHOLE_RUN)
+    due = cluster.shared.get(
+        f"due {guest.node} {job.schedule}", lambda: _deadline(cluster, guest.node, job), _WHOLE_RUN
+    )
     if due is None:
         return None
     newest = None
@@ -74,7 +76,7 @@ def _is_older_than(cluster: Cluster, guest: Guest, time: int) -> bool:
     return now - uptime < time or was_there_before(cluster.client, guest.node, guest.vmid, time)
 
 
-def _due(cluster: Cluster, node: str, job: Job) -> int | None:
+def _deadline(cluster: Cluster, node: str, job: Job) -> int | None:
     """Return the time before which a backup is older than the job's last two intervals, and than its last two runs.
 
     The node's clock and time zone count, since that node runs the job for its guests.

@@ -36,6 +36,8 @@ from .spec import Memberships, read_memberships
 
 
 class BackupJobsAspect(Aspect):
+    """The aspect behind the option `backup_jobs` and the module guest_backup_jobs."""
+
     def read(self, declaration: Declaration, options: Options) -> Memberships | None:
         skipped = read_slots(options, "skipped")
         with about(MEMBERSHIPS):
@@ -78,6 +80,8 @@ class BackupJobsAspect(Aspect):
 
 
 class BackupTakingAspect(Aspect):
+    """The aspect behind the option `final_backup` and the module guest_backup."""
+
     def read(self, declaration: Declaration, options: Options) -> OnDemand | FinalBackup | None:
         if BACKUP not in options:
             return read_final_backup(options)

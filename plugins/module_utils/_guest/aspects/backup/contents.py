@@ -18,7 +18,7 @@ from .listing import Hidden, needed_to_see
 
 @dataclass(frozen=True)
 class Backup:
-    """What a backup holds."""
+    """The config and the disks that a backup holds."""
 
     volume: str
     node: str  # one that reaches it
@@ -26,7 +26,7 @@ class Backup:
     saved: Mapping[str, tuple[str, str]]  # the storage and format of each of a VM's disks that it holds
 
     def is_of(self, guest: Guest) -> bool:
-        """Return whether it has the guest's name. A guest that is declared without one is known by its id alone."""
+        """Return whether the backup has the guest's name. A guest declared without a name matches any."""
         exported_as = f"{self.guest.type.name}-{self.guest.vmid}"
         return not guest.name or same_name(self.guest.name or exported_as, guest.name)
 
@@ -44,6 +44,7 @@ def read_backup(cluster: Cluster, guest_type: GuestType, entry: Entry) -> Backup
 
 
 def _config(text: str) -> dict[str, str]:
+    """Return the current section of a config file, with its comments as the description."""
     own = re.split(r"^\[", text, maxsplit=1, flags=re.MULTILINE)[0]
     config = dict(re.findall(r"^([a-z][\w-]*): *(.*?)\s*$", own, re.MULTILINE))
     comments = re.findall(r"^#(?!qmdump#|vzdump#)(.*)$", own, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Plans the final backup: that of a stopped guest, right before it is destroyed or its system disks are replaced."""
+"""The final backup, which is taken right before a guest is destroyed or its system disks are replaced."""
 
 from __future__ import annotations
 
@@ -41,25 +41,29 @@ from .vzdump import (
 
 FINAL_BACKUP = "final_backup"
 
-_MARK = "final backup by steady.proxmox"  # ends its notes
+_MARK = "final backup by steady.proxmox"  # the end of a final backup's notes
 _END_MARK = f"to be destroyed, {_MARK}"
 _DESTROYED = "it is destroyed"
-_MOST_PROTECTED = 5  # backups of one guest, for a login without Datastore.Allocate
+_MOST_PROTECTED = 5  # Proxmox's default limit for one guest, if the login lacks Datastore.Allocate
 _WAY_OUT = "To do without the backup, set final_backup: false."
 
 
 @dataclass(frozen=True)
 class FinalBackup:
+    """The spec of the option `final_backup`."""
+
     storage: str
     volumes: list[str] = field(default_factory=list, compare=False)  # filled in as a backup is taken or found
 
 
 @dataclass(frozen=True)
 class TakeFinalBackup(BackUp):
+    """The backup of a stopped guest that is about to lose `drives`."""
+
     says = "take its final backup"
 
     occasion: str  # completes "before ..."
-    drives: Sequence[Drive] = field(compare=False)  # that it must hold
+    drives: Sequence[Drive] = field(compare=False)  # the backup must hold these
     spec: FinalBackup = field(compare=False)
 
     def predict(self, draft: Draft) -> Effect:
@@ -67,6 +71,7 @@ class TakeFinalBackup(BackUp):
         return Effect(draft.guest, announced=(change,))
 
     def accept(self, cluster: Cluster, guest: Guest, receipt: Receipt) -> list[str]:
+        """Raise Failure if the backup lacks a drive or the guest has run meanwhile. Else keep and name its volume."""
         volume = receipt.backup.volume
         if lacking := _lacking(cluster, guest, receipt.backup, self.drives):
             raise Failure(f"{volume} does not hold {listed(lacking)}. Look at the guest, and run again.")
@@ -101,7 +106,7 @@ def need_final_backup(check: PrivilegeCheck, spec: FinalBackup) -> None:
 
 def plan_before_destroy(draft: Draft) -> None:
     """Plan to shut the guest down and back it up, ahead of all else that destroying it takes."""
-    if draft.declaration.given(FinalBackup) is None or draft.guest.protected:  # the next stages refuse the latter
+    if draft.declaration.given(FinalBackup) is None or draft.guest.protected:  # a later stage refuses a protected one
         return
     if draft.running or draft.power.ha_transition:
         shut_down(draft, ShutDownToDestroy)
@@ -124,12 +129,12 @@ def plan_final_backup(draft: Draft, going: Sequence[Drive], occasion: str) -> No
             raise Refusal(*gaps)
         mark = _END_MARK if occasion == _DESTROYED else _MARK
         params: dict[str, object] = {"notes-template": "{{guestname}}, " + mark}
-        params.update({"stdexcludes": 0} if guest.type is CT else {})  # which would leave out /tmp and /var/tmp
+        params.update({"stdexcludes": 0} if guest.type is CT else {})  # the default omits /tmp and /var/tmp
         operation = TakeFinalBackup(storage, params, occasion, drives, spec)
-        if may_back_up(cluster, guest, storage):  # else it plans for another login
-            if _is_done(draft, operation):
+        if may_back_up(cluster, guest, storage):  # a read-only login plans for another one
+            if _has_current_backup(draft, operation):
                 return
-            operation = replace(operation, params={**params, **_pruning_none(cluster, guest, storage)})
+            operation = replace(operation, params={**params, **_params_without_pruning(cluster, guest, storage)})
     draft.add(operation)
 
 
@@ -141,12 +146,11 @@ def explain_failed_final_backup(aftermath: Aftermath) -> str:
     has_failed = aftermath.failed and isinstance(aftermath.failed.operation, TakeFinalBackup)
     if not (has_failed and aftermath.declaration.absent):
         return ""
-    return (
-        "The guest was not destroyed, and this run does not start it. Run again, or keep it with state: started."
-    )
+    return "The guest was not destroyed, and this run does not start it. Run again, or keep it with state: started."
 
 
 def _shuts_down(draft: Draft) -> bool:
+    """Return whether the plan so far takes the guest down, so that no existing backup has its last writes."""
     return any(harm.damage in (Damage.STOP, Damage.RESTART) for step in draft.steps for harm in step.effect.harms)
 
 
@@ -173,6 +177,7 @@ def _gaps(draft: Draft, drives: Sequence[Drive]) -> Iterator[str]:
 
 
 def _excluded_paths(draft: Draft, drives: Sequence[Drive]) -> Iterator[str]:
+    """Yield a sentence for each mount point that the node's vzdump.conf excludes as a whole."""
     node, storage = draft.guest.node, draft.declaration.specs[FinalBackup].storage
     for pattern in filter(None, node_defaults(draft.cluster, node, storage).get("exclude-path", "").split(",")):
         for drive in (drive for drive in drives if "mp" in drive.parts):
@@ -194,10 +199,10 @@ def _lacking(cluster: Cluster, guest: Guest, entry: Entry, drives: Sequence[Driv
     return [drive.slot for drive in drives if drive.volume not in held]
 
 
-def _is_done(draft: Draft, operation: TakeFinalBackup) -> bool:
+def _has_current_backup(draft: Draft, operation: TakeFinalBackup) -> bool:
     """Return whether the guest has a final backup with those drives, and has not run since.
 
-    That of an earlier run counts only for a login that sees everybody's tasks on the node.
+    An earlier run's backup counts only for a login that sees everybody's tasks on the node.
     """
     guest, cluster, is_own = draft.guest, draft.cluster, draft.past.has(operation)
     if _shuts_down(draft) or not (is_own or cluster.has_privilege(f"/nodes/{guest.node}", "Sys.Audit")):
@@ -215,7 +220,7 @@ def _is_done(draft: Draft, operation: TakeFinalBackup) -> bool:
     return True
 
 
-def _pruning_none(cluster: Cluster, guest: Guest, storage: str) -> Params:
+def _params_without_pruning(cluster: Cluster, guest: Guest, storage: str) -> Params:
     """Return the parameters that keep all older backups. If the login has no other way, they protect the new one."""
     params = keeping_all(cluster, guest, storage)
     if params is not None:

@@ -47,10 +47,12 @@ def skipped_volumes(declaration: Declaration, guest: Guest, spec: Memberships) -
 
 
 def why_idle(job: Job, guest: Guest) -> str:
+    """Return the reason why a job does not back the guest up: it is disabled, or runs on another node."""
     why = f"runs only on {job.node}, not on {guest.node}" if job.enabled else "is disabled"
     return f"the backup job {job.id} {why}"
 
 
 def no_job_runs(jobs: Sequence[Job], guest: Guest) -> str:
+    """Return the message for a guest none of whose declared jobs runs for it."""
     reasons = " and ".join(why_idle(job, guest) for job in jobs)
     return f"{reasons}, so no declared job backs the guest up. Change that in Proxmox, or declare another job."

@@ -18,22 +18,25 @@ LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
 
 @dataclass(frozen=True)
 class Job:
+    """One of the cluster's scheduled backup jobs."""
+
     id: str
-    selects_by: str  # the one key that may be written: any other turns it into another kind of job
-    ids: tuple[str, ...]  # those that it lists or excludes, as they are stored
+    selects_by: str  # LISTED, EXCLUDED or POOL. Writing another of these keys would change the kind of job
+    ids: tuple[str, ...]  # the vmids that the job lists or excludes, as they are stored
     pool: str
     comment: str
     node: str
     enabled: bool
     has_dumpdir: bool
     storage: str
-    retention: object = None  # as Proxmox lists it, if the job has its own
-    roster: Roster | None = None  # if the run declares it
-    is_awaited: bool = False  # its first member creates it
+    retention: object = None  # the job's own prune-backups, if it has any
+    roster: Roster | None = None  # set if guest_cluster declares the job
+    is_awaited: bool = False  # the job does not exist yet, and its first member creates it
     schedule: str = ""
-    names_storage: bool = True  # else it takes that of the node's vzdump.conf, which is usually `storage`
+    names_storage: bool = True  # if false, the node's vzdump.conf decides, and `storage` is a guess
 
     def covers(self, vmid: int | None, pool: str | None = None) -> bool:
+        """Return whether the job selects the guest with this vmid and pool."""
         if self.selects_by == POOL:
             return pool == self.pool
         return (str(vmid) in self.ids) == (self.selects_by == LISTED)
@@ -43,12 +46,15 @@ class Job:
         return self.covers(vmid, self.pool)
 
     def runs_on(self, node: str) -> bool:
+        """Return whether the job is enabled and applies to the node's guests."""
         return self.enabled and self.node in ("", node)
 
     def ids_without(self, vmid: int | None) -> list[str]:
+        """Return the job's listed or excluded ids, except for this one."""
         return [each for each in self.ids if each != str(vmid)]
 
     def lists_only(self, vmid: int | None) -> bool:
+        """Return whether this guest is the only member in the job's list."""
         return self.selects_by == LISTED and set(self.ids) == {str(vmid)}
 
     def require_other_members(self, vmid: int | None) -> None:
@@ -64,7 +70,7 @@ class Job:
 
 
 def read_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job] | None:
-    """None if the login may not see them."""
+    """Return the jobs by id, or None if the login may not see them."""
     rows = cluster.listing(JOBS, fresh)
     if rows is None:
         return None
@@ -83,6 +89,7 @@ def own_privileges(cluster: Cluster) -> Mapping[str, Mapping[str, int]]:
 
 
 def visible_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job]:
+    """Return the jobs by id, or refuse a login that may not see them."""
     jobs = read_jobs(cluster, fresh)
     if jobs is None:
         raise Refusal("this login cannot read the backup jobs. Grant Sys.Audit on / to this login.")
@@ -90,9 +97,9 @@ def visible_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job]:
 
 
 def uncovered(cluster: Cluster) -> list[int] | None:
-    """The guests that no job backs up, templates included. None if the login cannot know.
+    """Return the vmids that no job backs up, templates included, or None if the login cannot know.
 
-    Proxmox's own list counts a job that is disabled, or that is limited to another node than the guest's.
+    Proxmox's own list is not used: it counts a job that is disabled, or limited to another node than the guest's.
     """
     jobs = read_jobs(cluster)
     if jobs is None or (any(job.enabled and job.selects_by == POOL for job in jobs.values()) and not cluster.pools()):

@@ -15,7 +15,7 @@ from ...cluster import Cluster
 
 
 class Hidden(Exception):
-    """This login may not see the backup. The text is the privileges that would show it."""
+    """The error that this login may not see a backup. Its text names the privileges that would show it."""
 
 
 @dataclass

@@ -38,14 +38,16 @@ OPTIONS: ArgumentSpec = {
 }
 
 _NOTES = Text("one line of text", ".*", 1024, numeric=True)
-_VARIABLES = ("cluster", "guestname", "node", "vmid")  # that Proxmox fills in
+_VARIABLES = ("cluster", "guestname", "node", "vmid")  # Proxmox fills these into the notes
 
 
 @dataclass(frozen=True)
 class OnDemand:
+    """The spec of the module guest_backup."""
+
     storage: str
     mode: str
-    notes: str  # as Proxmox's template
+    notes: str  # in the syntax of Proxmox's notes-template
     protected: bool
     prune: bool
     receipts: list[Receipt] = field(default_factory=list, compare=False)  # filled in once the backup is taken
@@ -53,6 +55,8 @@ class OnDemand:
 
 @dataclass(frozen=True)
 class TakeBackup(BackUp):
+    """The backup that the module guest_backup takes."""
+
     says = "back it up"
 
     spec: OnDemand
@@ -71,6 +75,7 @@ class TakeBackup(BackUp):
         return replace(applied, harms=(Harm(Damage.RESTART), *applied.harms), announced=(*announced, RESTARTED))
 
     def accept(self, cluster: Cluster, guest: Guest, receipt: Receipt) -> list[str]:
+        """Keep the receipt for the module's result."""
         self.spec.receipts.append(receipt)
         return []
 

@@ -22,12 +22,14 @@ from .jobs import LISTED, Job, visible_jobs
 
 MEMBERSHIPS = "backup_jobs"  # in Guest.related: the ids of the jobs that select it by id or by `all`
 WATCH_SECONDS = 0.3  # for the write of another controller that read the job just before ours
-_LOOKS_FOR_A_LOST_WRITE = 10  # about seven seconds
+_CHECKS_FOR_A_LOST_WRITE = 10  # about seven seconds
 _MOST_WRITES = 8
 
 
 @dataclass(frozen=True)
 class SetMembership(Operation):
+    """The edit of a job that makes it select the guest, or no longer select it."""
+
     passes_locks = (HIBERNATION_LOCK, "backup")
 
     name: str
@@ -57,7 +59,7 @@ class SetMembership(Operation):
         return f"the members of the backup job {self.name}, which has a dumpdir" if self.job.has_dumpdir else None
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
-        """The planned request is too old to send: other hosts have joined since."""
+        """Edit the job as it is now, and verify the edit. The planned request lacks hosts that have joined since."""
         written: list[Request] = []
         try:
             self._write_until_it_stays(cluster, guest, written)
@@ -70,6 +72,7 @@ class SetMembership(Operation):
         return []
 
     def _write_until_it_stays(self, cluster: Cluster, guest: Guest, written: list[Request]) -> None:
+        """Write, wait for a competing write, and read back, until the edit survives. Record requests in `written`."""
         backing_off = cluster.client.waiter.wait(RETRY)
         while len(written) < _MOST_WRITES:
             with turn(cluster.client, f"the backup job {self.name}"):
@@ -81,7 +84,7 @@ class SetMembership(Operation):
                     raise Stale("someone else has done it")
                 self._write(cluster, guest, job, written)
                 landed = self._holds(self._job_now(cluster), guest)
-            # Their read and write lie about as far apart as ours did.
+            # Another writer's read and write lie about as far apart as ours did.
             watch = cluster.client.waiter.wait(seconds=WATCH_SECONDS + min(time.monotonic() - began, RETRY))
             while landed and watch.pause(f"watching the backup job {self.name}"):
                 pass
@@ -108,9 +111,12 @@ class SetMembership(Operation):
             written.append(request)
 
     def _lands_late(self, cluster: Cluster, guest: Guest) -> bool:
-        """The turn is kept meanwhile, since a write that lands after the next host's would erase that one."""
+        """Return whether a write without a reply arrives after all.
+
+        The caller keeps the job's lock meanwhile, since a write that lands after the next host's would erase that one.
+        """
         wait = cluster.client.waiter.wait(RETRY)
-        for _ in range(_LOOKS_FOR_A_LOST_WRITE):
+        for _ in range(_CHECKS_FOR_A_LOST_WRITE):
             if self._holds(self._job_now(cluster), guest):
                 return True
             if not wait.pause(f"waiting to see whether the request to {self.says} has arrived"):
@@ -131,7 +137,10 @@ class SetMembership(Operation):
 
 @dataclass(frozen=True)
 class ClearFormerPlace(SetMembership):
-    """Is sent before the guest is created, as no later run could tell whose place it is."""
+    """The removal of a former guest's vmid from a job.
+
+    It is sent before the new guest is created, as no later run could tell which guest the entry meant.
+    """
 
     @property
     def says(self) -> str:

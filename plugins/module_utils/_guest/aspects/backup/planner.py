@@ -21,6 +21,7 @@ MEMBER = "true"
 
 
 def plan_backup_jobs(draft: Draft) -> None:
+    """Plan to join and leave the declared jobs. Refuse if they would not back up the guest or one of its volumes."""
     spec = draft.declaration.given(Memberships)
     if spec is None:
         return
@@ -31,7 +32,7 @@ def plan_backup_jobs(draft: Draft) -> None:
     def memberships(guest: Guest) -> list[str]:
         return [job.id for job in jobs.values() if job.covers(guest.vmid)]
 
-    # It joins before it leaves, so that a run that is cut does not leave it without a backup.
+    # Joining comes before leaving, so that an interrupted run does not leave the guest without a job.
     for name in sorted(wanted, key=lambda name: (not wanted[name], name)):
         job, member = jobs[name], wanted[name]
         with draft.apart(f"{MEMBERSHIPS}: {name}"):
@@ -92,7 +93,10 @@ def _joins(step: Step, jobs: list[Job]) -> bool:
 
 
 def fate_of_jobs(draft: Draft, purge: bool) -> Iterator[Change]:
-    """Proxmox edits them on a purge even for a login that may not see them; that one cannot be told."""
+    """Yield what destroying the guest does to the jobs that name its vmid.
+
+    A purge edits them even for a login that may not see them. The plan of such a login cannot show that.
+    """
     guest = draft.guest
     for job in (read_jobs(draft.cluster) or {}).values():
         if str(guest.vmid) not in job.ids:
@@ -131,7 +135,7 @@ def by_id(spec: Memberships, cluster: Cluster) -> dict[str, bool]:
 
 
 def _find(name: str, jobs: Mapping[str, Job]) -> Job:
-    """Jobs that were made in the web interface have generated ids, so people know them by their comments."""
+    """Return the job with this id or comment. The web interface generates ids, so people know jobs by comment."""
     found = [jobs[name]] if name in jobs else [job for job in jobs.values() if job.comment == " ".join(name.split())]
     if len(found) > 1:
         raise Refusal(f"{excerpt(name)} is the comment of the jobs {listed(job.id for job in found)}. Give one id.")
@@ -144,7 +148,10 @@ def _find(name: str, jobs: Mapping[str, Job]) -> Job:
 
 
 def _require_pool(draft: Draft, job: Job, member: bool) -> None:
-    """A pool also grants rights, so it is never changed for the sake of a backup."""
+    """Refuse unless the guest's pool gives it the declared membership of a pool's job.
+
+    A pool also grants privileges, so it is never changed for the sake of a backup.
+    """
     guest = draft.guest
     pool = draft.cluster.pool(guest, job.pool if member else ABSENT) if guest.pool is None else guest.pool
     if member and pool != job.pool:

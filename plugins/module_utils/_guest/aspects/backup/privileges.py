@@ -8,6 +8,7 @@ from .spec import Memberships
 
 
 def need_jobs(check: PrivilegeCheck, spec: Memberships) -> None:
+    """Name the privileges for the declared memberships, and those that let drift see the age of backups."""
     check.on("/", "Sys.Audit")
     jobs = read_jobs(check.cluster)
     if jobs is None:

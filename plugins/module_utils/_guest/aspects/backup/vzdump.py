@@ -26,13 +26,13 @@ Params = Mapping[str, Any]
 
 RETENTION = "prune-backups"
 
-_LATE_SECONDS = 5  # that a request without an answer gets to arrive
+_LATE_SECONDS = 5  # how long to wait for the task of a request that got no reply
 _FAILURE = "ERROR: Backup of VM"  # the task itself ends with no more than "job errors"
 
 
 @dataclass(frozen=True)
 class BackUp(Operation):
-    """Backs the guest up, and reads the new backup back from its storage."""
+    """The call that backs the guest up. The new backup is then read back from its storage."""
 
     storage: str
     params: Params = field(compare=False)
@@ -45,7 +45,7 @@ class BackUp(Operation):
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         client = cluster.client
         known_tasks = _tasks(client, guest)
-        if any(known_tasks.values()):  # perhaps of an interrupted run, which the next plan then finds
+        if any(known_tasks.values()):  # an interrupted run may have begun it, and the next plan finds its backup
             raise Busy("an earlier backup of the guest is still under way")
         earlier = stored_backups(cluster, guest, self.storage)
         upid = _begin(client, guest, request, set(known_tasks))
@@ -53,10 +53,10 @@ class BackUp(Operation):
         warnings = follow_task(client, upid, request, self.says)
         now = stored_backups(cluster, guest, self.storage)
         were_there, are_there = ({entry.volume for entry in entries} for entries in (earlier, now))
-        made = next((entry for entry in now if entry.volume not in were_there), None)
-        if made is None:
+        new = next((entry for entry in now if entry.volume not in were_there), None)
+        if new is None:
             raise Failure(f"its task has ended well, but {self.storage} lists no new backup. Look at that storage.")
-        receipt = Receipt(made, int(upid.split(":")[4], 16), sorted(were_there - are_there))
+        receipt = Receipt(new, int(upid.split(":")[4], 16), sorted(were_there - are_there))
         return [*warnings, *self.accept(cluster, guest, receipt)]
 
     def accept(self, cluster: Cluster, guest: Guest, receipt: Receipt) -> list[str]:

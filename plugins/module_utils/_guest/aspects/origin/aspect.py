@@ -1,4 +1,4 @@
-"""The aspect origin: how a missing guest is made."""
+"""The origin aspect: how a missing guest is created."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ _WAYS = {"clone": VM_CLONE, "create": CT_CREATE, "restore": RESTORE}
 
 
 class OriginAspect(Aspect):
+    """The aspect behind the options `clone`, `create` and `restore`, and the modules that create a guest."""
+
     def read(self, declaration: Declaration, options: Options) -> Origin | None:
         way = next(iter(ways_in(options)), "")
         with _own_keys(declaration, way):
@@ -70,11 +72,12 @@ def _own_keys(declaration: Declaration, way: str) -> AbstractContextManager[None
 
 
 @contextmanager
-def _making(draft: Draft, origin: Origin) -> Iterator[None]:
-    cluster, shunned = draft.cluster, draft.guest.related.get(EXCLUDED_IDS, ())
+def _creating(draft: Draft, origin: Origin) -> Iterator[None]:
+    """Check the free ids and the pool, let the caller plan the creation, and continue from the predicted guest."""
+    cluster, excluded = draft.cluster, draft.guest.related.get(EXCLUDED_IDS, ())
     if not draft.guest.vmid:
         with draft.apart():
-            Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, shunned).require_one()
+            Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, excluded).require_one()
     if origin.pool:
         with draft.apart():
             require_pool(cluster, origin.pool)
@@ -89,14 +92,14 @@ def _plan_clone(draft: Draft) -> None:
     if draft.guest.node:  # it exists, or an earlier task has predicted it
         finish_clone(draft, origin, origin.way)
         return
-    with _making(draft, origin):
+    with _creating(draft, origin):
         plan_clone(draft, origin, origin.way)
 
 
 def _plan_create(draft: Draft) -> None:
     origin = draft.declaration.given(Origin)
     if origin and isinstance(origin.way, Create) and not draft.guest.node:
-        with _making(draft, origin):
+        with _creating(draft, origin):
             plan_create(draft, origin, origin.way)
 
 
@@ -107,7 +110,7 @@ def _plan_restore(draft: Draft) -> None:
     if draft.guest.node:
         require_restored(draft)
         return
-    with _making(draft, origin):
+    with _creating(draft, origin):
         plan_restore(draft, origin, origin.way)
 
 

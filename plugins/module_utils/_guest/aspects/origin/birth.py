@@ -17,7 +17,10 @@ _BUSES = ("ide", "scsi", "virtio", "sata")  # in the order in which Proxmox look
 
 
 def born_with(draft: Draft) -> Mapping[str, str]:
-    """Return those parameters. A module that only creates has them from the guest of an earlier guest_plan."""
+    """Return the parameters of the creating call that follow from the declared config and disks.
+
+    A module that only creates gets them through the `guest` of an earlier guest_plan.
+    """
     if draft.declaration.whole:
         config, disks = draft.spec(Config), draft.spec(Disks)
         if draft.guest.type is VM:
@@ -29,7 +32,10 @@ def born_with(draft: Draft) -> Mapping[str, str]:
 
 
 def _windows(config: Config) -> dict[str, str]:
-    """Creation pins the machine's version. A later write does not if it names the machine, or before release 8.4."""
+    """Return `ostype` and `machine` for a Windows VM, so that its creation pins the machine's version.
+
+    A later write pins none if it names the machine, or before release 8.4.
+    """
     texts = {}
     for setting in filter(None, map(config.setting, ("ostype", "machine"))):
         with about(setting.key):
@@ -45,7 +51,10 @@ def _warn_without_tpm(draft: Draft, disks: Disks) -> None:
 
 
 def _boot(config: Config, disks: Disks) -> dict[str, str]:
-    """Only creation takes devices that are yet to come. Every CD-ROM is in it, as Proxmox would append each."""
+    """Return a boot order, unless one is declared.
+
+    Only creation accepts devices that do not exist yet. Every CD-ROM is listed, as Proxmox would append each.
+    """
     if config.setting("boot") or config.setting("bootdisk"):
         return {}
     entries = [entry for entry in disks.entries if entry.state == PRESENT and family(entry.slot) in _BUSES]
@@ -64,12 +73,12 @@ def _adds_device(patch: Mapping[str, str | None] | None) -> bool:
 
 
 def _container(config: Config, disks: Disks) -> dict[str, str]:
+    """Return the declared settings that a container needs at its creation."""
     root = next((entry for entry in disks.entries if entry.slot == "rootfs"), None)
     unprivileged, ostype = config.setting("unprivileged"), config.setting("ostype")
     wanted = {
-        "ostype": ostype.text
-        if ostype
-        else None,  # else Proxmox detects one, and fails on a system that it does not know
+        # Without an ostype, Proxmox detects one, and fails on a system that it does not know.
+        "ostype": ostype.text if ostype else None,
         "storage": root.storage if root else None,
         "size": (0 if root.unlimited else root.size) if root else None,
         "unprivileged": (unprivileged.text or "0") if unprivileged else None,

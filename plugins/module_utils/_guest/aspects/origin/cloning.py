@@ -1,4 +1,4 @@
-"""Plans a clone, and predicts the guest that it makes."""
+"""Plans a clone, and predicts the guest that it creates."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _NOT_INHERITED = ("template", "parent", "lock", "snaptime", "snapstate", "vmstat
 
 
 def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
-    """`draft.guest` is the bare identity of the guest to make."""
+    """Plan the clone and its move to its node. `draft.guest` has only the new guest's type, vmid and name."""
     cluster, new = draft.cluster, draft.guest
     source = source_of(draft, origin, clone)
     if draft.past.reviewed.is_approved and (parts := draft.past.reviewed.source_changes(draft.intent.source_state)):
@@ -74,8 +74,8 @@ def plan_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
     announced += [Change("build", None, draft.intent.build)] if draft.intent.build else []
     announced += inherited_changes(source, draft.spec(Config))
     given = {name: value for name, value in params.items() if value is not None}
-    made_on = node if direct else source.node
-    draft.add(CloneGuest(made_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
+    created_on = node if direct else source.node
+    draft.add(CloneGuest(created_on, origin.pool, origin.vmid_range, config, given, tuple(announced), source))
     draft.fingerprint = source.fingerprint
     if seeds_of(source) and not (draft.spec(Config).user_data or clone.keep_seed):
         way_out = (
@@ -113,7 +113,7 @@ def _with_usable_storage(draft: Draft, clone: Clone, node: str) -> Clone:
 
 
 def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
-    """Bring a clone that had to be made beside its source to its own node, also in a later run."""
+    """Bring a clone that had to be created beside its source to its own node, also in a later run."""
     description = draft.guest.values.get("description")
     if not notes.has_note(description, notes.UNFINISHED_CLONE):
         return
@@ -129,7 +129,7 @@ def finish_clone(draft: Draft, origin: Origin, clone: Clone) -> None:
 
 
 def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: str | None) -> str | None:
-    """None keeps each volume on its storage, from where a move on the new node can convert it."""
+    """Return the migration's target storage, or None to keep each volume's storage and move it on the new node."""
     if not storage or all(drive.storage == storage for drive in volumes):
         return None
     stuck = [drive for drive in volumes if not can_copy_offline(draft, drive, node, storage)]
@@ -142,6 +142,7 @@ def _storage_on_arrival(draft: Draft, volumes: list[Drive], node: str, storage: 
 
 
 def source_of(draft: Draft, origin: Origin, clone: Clone) -> Guest:
+    """Return the source, as of its snapshot if one is named. Refuse a source that Proxmox cannot clone."""
     with about("source"):
         source = draft.cluster.source(draft.guest.type, clone.source, origin.node)
         found = notes.notes_in(source.values.get("description"))
@@ -159,14 +160,15 @@ def source_of(draft: Draft, origin: Origin, clone: Clone) -> Guest:
                     f"{source} has the host path {drive.volume} in {drive.slot}, and Proxmox cannot clone that. "
                     "Remove it there, and declare it in the clone's disks."
                 )
-        needs_rest = source.type is CT or "tpmstate0" in source.config
-        if needs_rest and not (source.template or clone.snapshot) and draft.cluster.power(source).running:
+        must_be_stopped = source.type is CT or "tpmstate0" in source.config
+        if must_be_stopped and not (source.template or clone.snapshot) and draft.cluster.power(source).running:
             raise Refusal(f"{source} cannot be cloned while it is running. Stop it, or name a snapshot.")
     draft.intend(source_state=source_state(source, is_predicted=draft.cluster.expected_source is not None))
     return source
 
 
 def _is_full(draft: Draft, source: Guest, clone: Clone, node: str) -> bool:
+    """Return whether the clone is a full one. Refuse a declared linked clone that is not possible."""
     placed = "storage" if clone.storage else "format" if clone.format else None
     if clone.full or (clone.full is None and (placed or not source.template)):
         return True
@@ -208,7 +210,7 @@ def _volumes(source: Guest) -> list[Drive]:
 
 
 def _lands_on_shared_storage(draft: Draft, source: Guest, storage: str | None) -> bool:
-    """Whether Proxmox can put the clone on another node by itself."""
+    """Return whether Proxmox can put the clone on another node by itself."""
     own = [drive.storage for drive in _volumes(source)]
     names = own if not storage else [storage] if source.type is CT else [storage, *own]
     storages = draft.cluster.storages(source.node)
@@ -226,6 +228,7 @@ def _require_storages(draft: Draft, source: Guest, node: str, storage: str | Non
 def _inherited(
     draft: Draft, source: Guest, full: bool, storage: str | None, image_format: str | None
 ) -> dict[str, str]:
+    """Return the config that the clone will have."""
     guest_type = source.type
     config = {key: text for key, text in source.config.items() if key not in _NOT_INHERITED and family(key) != "unused"}
     for key in config:
@@ -243,6 +246,7 @@ def _inherited(
 
 
 def _copied(draft: Draft, source: Guest, drive: Drive, full: bool, storage: str | None, wanted: str | None) -> str:
+    """Return the value that the drive's slot will have in the clone."""
     home = storage or drive.storage or ""
     known = draft.cluster.storages(source.node).get(home)
     if wanted and known and drive.size:

@@ -1,4 +1,4 @@
-"""Plans a guest that is made without a source."""
+"""Plans a guest that is created without a source."""
 
 from __future__ import annotations
 
@@ -31,15 +31,15 @@ _PROXMOX_ROOT_SIZE = 4 * GIB
 
 
 def plan_create(draft: Draft, origin: Origin, create: Create) -> None:
-    """`draft.guest` is the bare identity of the guest to make."""
+    """Plan an empty VM, or a container from an OS template. `draft.guest` has only a type, vmid and name."""
     nodes = sorted(draft.cluster.nodes())
     if origin.node is None and len(nodes) > 1:
         raise Refusal(f"node: a new guest needs one. Choose from {listed(nodes)}.")
     node = origin.node or nodes[0]
     require_node(draft.cluster, node)
     guest, create = draft.guest, replace(create, ostemplate=template_for(draft, node, create))
-    made_from = f" from {create.ostemplate}" if create.ostemplate else ""
-    announced = [Change("guest", None, f"new {guest.type.noun}{made_from}")]
+    from_template = f" from {create.ostemplate}" if create.ostemplate else ""
+    announced = [Change("guest", None, f"new {guest.type.noun}{from_template}")]
     if guest.type is VM:
         params = dict(born_with(draft))
         settings = _stored(guest, params)
@@ -74,7 +74,10 @@ def _stored(guest: Guest, settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def _completed(create: Create, declared: Mapping[str, str]) -> Create:
-    """What lasts goes before `create`, or the root volume would be made only to be moved, or refused as too large."""
+    """Return `create` with the storage, size and `unprivileged` that the config and disks declare.
+
+    Those take precedence, or the root volume would be created only to be moved, or refused as too large.
+    """
     unprivileged = declared["unprivileged"] == "1" if "unprivileged" in declared else create.unprivileged is not False
     if create.unprivileged not in (None, unprivileged):
         raise Refusal("unprivileged: create and config disagree, and it cannot be changed later. Keep one.")
@@ -83,7 +86,7 @@ def _completed(create: Create, declared: Mapping[str, str]) -> Create:
 
 
 def _container(draft: Draft, node: str, create: Create) -> tuple[dict[str, str], dict[str, str]]:
-    """The parameters of the call, and the config that it leaves."""
+    """Return the parameters that create the container, and the config that it will have."""
     if not create.ostemplate or not create.storage:
         raise Refusal("a new container needs ostemplate or reference, and storage for its root volume.")
     path = "create." if draft.declaration.whole else ""

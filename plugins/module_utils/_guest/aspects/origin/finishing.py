@@ -18,7 +18,7 @@ from ...shared.writing import add_write
 
 @dataclass(frozen=True)
 class EndRestore(WriteNotes):
-    """Removes the note, once the guest has come up as far as the declaration waits for that."""
+    """The write that removes the note of an unfinished restore. It waits for the run's results, such as an address."""
 
     concludes = True
 
@@ -41,7 +41,7 @@ def require_restored(draft: Draft) -> None:
 
 
 def end_restore(draft: Draft) -> None:
-    """Plan to remove the note of an unfinished restore. That of its approved plan goes in the same request."""
+    """Plan to remove the note of an unfinished restore, together with the note of its approved plan."""
     guest, declaration, recovery = draft.guest, draft.declaration, draft.declaration.given(Recovery)
     is_due = is_being_restored(guest) and declaration.whole and not (recovery and recovery.awaits_checks)
     if is_due and not declaration.audit and guest.lock != HIBERNATION_LOCK and plans_notes(draft):

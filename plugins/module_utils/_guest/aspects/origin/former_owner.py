@@ -28,13 +28,14 @@ from .lost import ids_with_backups, refuse_empty_start, refuse_lost_namesake
 
 
 def plan_vmid(draft: Draft) -> None:
+    """Refuse to replace a lost guest by an empty one, and keep the new guest clear of its vmid's past."""
     origin = draft.declaration.given(Origin)
     if origin is None or draft.guest.node:  # it exists, or an earlier task has predicted it
         return
     if not (origin.starts_empty or isinstance(origin.way, Restore)):
         (refuse_empty_start if draft.guest.vmid else refuse_lost_namesake)(draft)
     if not draft.guest.vmid:
-        _shun_ids(draft, origin)
+        _exclude_used_ids(draft, origin)
         return
     for reason in _obstacles(draft, origin):
         with draft.apart():
@@ -49,9 +50,10 @@ def _comes_back(guest: Guest, origin: Origin) -> bool:
     return isinstance(way, Restore) and (way.backup == LATEST or type_and_id(way.backup)[1] == guest.vmid)
 
 
-def _shun_ids(draft: Draft, origin: Origin) -> None:
+def _exclude_used_ids(draft: Draft, origin: Origin) -> None:
+    """Record the free ids that a former guest has left something under, so that none of them is picked."""
     cluster = draft.cluster
-    shunned = {
+    excluded = {
         *(int(vmid) for job in (jobs_if_allowed(cluster) or {}).values() for vmid in job.ids),
         *_ha_resources(cluster),
         *_replication_jobs(cluster),
@@ -59,15 +61,15 @@ def _shun_ids(draft: Draft, origin: Origin) -> None:
         *ids_with_backups(draft),
         *ids_with_copies(draft),
     }
-    if shunned:
-        shunned -= {row.vmid for row in cluster.listings.resources()}
+    if excluded:
+        excluded -= {row.vmid for row in cluster.listings.resources()}
     while not isinstance(origin.way, Clone):  # Proxmox replaces a firewall that was left only for a clone
-        vmid = Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, shunned).pick()
+        vmid = Vmids(cluster.client, cluster.shared, cluster.listings, origin.vmid_range, excluded).pick()
         if not _firewall_left(cluster, replace(draft.guest, vmid=vmid)):
             break
-        shunned.add(vmid)
-    if shunned:
-        draft.related(EXCLUDED_IDS, lambda _: sorted(shunned))
+        excluded.add(vmid)
+    if excluded:
+        draft.related(EXCLUDED_IDS, lambda _: sorted(excluded))
 
 
 def _obstacles(draft: Draft, origin: Origin) -> Iterator[str]:

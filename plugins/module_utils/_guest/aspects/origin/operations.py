@@ -1,4 +1,4 @@
-"""The calls that make a guest."""
+"""The calls that create a guest."""
 
 from __future__ import annotations
 
@@ -18,8 +18,10 @@ from ...shared.writing import WriteConfig
 
 @dataclass(frozen=True)
 class NewGuest(GuestCreation):
+    """The base of the calls that create, clone or restore a guest."""
+
     params: Mapping[str, str | int] = field(repr=False)
-    announced: tuple[Change, ...]  # what it is made from
+    announced: tuple[Change, ...]  # what it is created from
 
     def predict(self, draft: Draft) -> Effect:
         guest = replace(draft.guest, node=self.node, config=self.born, pool=self.pool or "")
@@ -31,6 +33,8 @@ class NewGuest(GuestCreation):
 
 @dataclass(frozen=True)
 class CreateGuest(NewGuest):
+    """The call that creates an empty VM, or a container from an OS template."""
+
     says = "create it"
 
     def request(self, guest: Guest) -> Request:
@@ -39,6 +43,8 @@ class CreateGuest(NewGuest):
 
 @dataclass(frozen=True)
 class CloneGuest(NewGuest):
+    """The call that clones `source`."""
+
     source: Guest = field(compare=False)
 
     @property
@@ -49,11 +55,12 @@ class CloneGuest(NewGuest):
         return Request("POST", f"{self.source.path}/clone", {**self.params, "newid": guest.vmid or 0})
 
     def sent_to(self, guest: Guest) -> Guest:
+        """Return the source, since its lock is the one that can hold a clone up."""
         return self.source
 
     def predict(self, draft: Draft) -> Effect:
         effect = super().predict(draft)
-        source = self.source  # one that another host's plan has yet to make can only be asked about at its own source
+        source = self.source  # one that another host's plan has yet to create can only be asked about at its own source
         asked = (source.node, source.vmid or 0) if source.exists and not source.source else source.source
         return replace(effect, guest=replace(effect.guest, source=asked))
 
@@ -65,4 +72,6 @@ class CloneGuest(NewGuest):
 
 @dataclass(frozen=True)
 class MarkCloneFinished(WriteConfig):
+    """The write that removes the note of an unfinished clone."""
+
     says = "mark the clone as finished"

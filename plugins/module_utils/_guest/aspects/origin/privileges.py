@@ -1,4 +1,4 @@
-"""The privileges for making a guest."""
+"""The privileges for creating a guest."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ _SPACE = "Datastore.AllocateSpace"
 
 
 def need_origin(check: PrivilegeCheck, origin: Origin) -> None:
+    """Name the privileges for cloning, creating or restoring the guest."""
     way = origin.way
     with check.of(type(way).__name__.lower()):
         check.on_guest("VM.Allocate")
@@ -41,6 +42,7 @@ def need_origin(check: PrivilegeCheck, origin: Origin) -> None:
 
 
 def need_clone(check: PrivilegeCheck, origin: Origin, clone: Clone) -> None:
+    """Name the privileges on the source, and those for what the clone inherits from it."""
     source = None
     try:
         source = None if check.expected_source else check.cluster.source(check.guest.type, clone.source, origin.node)
@@ -51,7 +53,9 @@ def need_clone(check: PrivilegeCheck, origin: Origin, clone: Clone) -> None:
     pool = check.pool_of(source) if source else (check.expected_source or {}).get("pool")
     check.on_other_guest(vmid, pool, "VM.Audit", "VM.Clone")
     _inherit(check, source, f"a clone of {source}", clone.storage)
-    if origin.nodes and (source is None or origin.node != source.node):  # it may be made beside its source, and moved
+    if origin.nodes and (
+        source is None or origin.node != source.node
+    ):  # it may be created beside its source, and moved
         check.on_guest("VM.Migrate", "VM.Config.Options", *(["VM.Config.Disk"] if clone.storage else ()))
         check.on_own_storages(_SPACE)
 
@@ -96,7 +100,7 @@ def _need_create(check: PrivilegeCheck, create: Create) -> None:
 
 
 def _inherit(check: PrivilegeCheck, model: Guest | None, what: str, storage: str | None) -> None:
-    """From here on, the guest has the settings of `model`, and its volumes on `storage`."""
+    """Give the checked guest the settings of `model` and volumes on `storage`, and name the privileges for them."""
     check.is_known &= model is not None
     check.guest = guest = replace(check.guest, config=model.config if model else {})
     check.on_own_storages(*(() if storage else [_SPACE]))

@@ -1,4 +1,4 @@
-"""Plans the restore of a missing guest, and predicts the guest that it makes."""
+"""Plans the restore of a missing guest, and predicts the guest that it creates."""
 
 from __future__ import annotations
 
@@ -42,11 +42,11 @@ _NOT_RESTORED = ("lock", "parent", "unused")
 
 @dataclass(frozen=True)
 class RestoreGuest(NewGuest):
-    """Restores a backup. Proxmox itself refuses to overwrite a guest that has appeared meanwhile."""
+    """The call that restores a backup. Proxmox refuses to overwrite a guest that has appeared meanwhile."""
 
     backup: str
-    of_the_host: tuple[str, ...] = field(default=(), compare=False)
-    storages: tuple[str, ...] = field(default=(), compare=False)  # that it reads or writes
+    host_devices: tuple[str, ...] = field(default=(), compare=False)
+    storages: tuple[str, ...] = field(default=(), compare=False)  # those that the restore reads or writes
     concurrency: int = field(default=Restore.concurrency, compare=False)
     grace: int = field(default=0, compare=False)
     replaces_remains: bool = field(default=False, compare=False)
@@ -73,13 +73,13 @@ class RestoreGuest(NewGuest):
             )
 
     def root_only(self, guest: Guest) -> str | None:
-        keys = listed(self.of_the_host)
-        return f"a restore of {self.backup}, which has the host's path or device {keys}" if self.of_the_host else None
+        keys = listed(self.host_devices)
+        return f"a restore of {self.backup}, which has the host's path or device {keys}" if self.host_devices else None
 
 
 @dataclass(frozen=True)
 class UnseenRestore(RestoreGuest):
-    """Only for check mode to show."""
+    """The restore of a backup that this login cannot see. Check mode shows it, and a real run refuses it."""
 
     why: str = ""
 
@@ -88,7 +88,7 @@ class UnseenRestore(RestoreGuest):
 
 
 def plan_restore(draft: Draft, origin: Origin, restore: Restore) -> None:
-    """`draft.guest` is the bare identity of the guest to make."""
+    """Choose the backup and plan its restore. `draft.guest` has only the new guest's type, vmid and name."""
     new = draft.guest
     if origin.node:
         require_node(draft.cluster, origin.node)
@@ -116,6 +116,7 @@ def plan_restore(draft: Draft, origin: Origin, restore: Restore) -> None:
 
 
 def _plan_unseen(draft: Draft, origin: Origin, restore: Restore, needed: str) -> NoReturn:
+    """Plan a restore by the requested values alone, and end the planning. `needed` names the lacking privileges."""
     node = origin.node or min(name for name, online in draft.cluster.nodes().items() if online)
     if restore.storage and origin.node:
         with about("storage"):
@@ -140,10 +141,11 @@ def _announced(volume: str, storage: str | None) -> list[Change]:
 
 
 def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> RestoreGuest:
+    """Return the operation that restores this backup, with the config that the guest will have."""
     new, old = draft.guest, backup.guest
     recovery, storage = draft.declaration.given(Recovery), restore.storage or _storage(draft, backup)
     remains = _remains(draft, backup.node) if recovery else None
-    # Two guests with one MAC address would cut each other off.
+    # Two guests with one MAC address would take each other off the network.
     unique = old.vmid != new.vmid and _may_still_exist(draft.cluster, old) if restore.unique is None else restore.unique
     lacking = lacking_disks(draft, backup)
     draft.warnings += [f"{backup.volume} lacks {slot}: {fate}." for slot, fate in lacking.items()]
@@ -160,8 +162,8 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
     noted = with_creation_note(draft, _as_unfinished(old, born) if recovery else born.get("description"))
     if noted and noted != born.get("description"):
         params["description"] = born["description"] = noted
-    of_the_host = [key for key, text in old.config.items() if passes_host_device(key, text, old)]
-    of_the_host += [drive.slot for drive in old.drives() if old.type is CT and drive.kind == DEVICE]
+    host_devices = [key for key, text in old.config.items() if passes_host_device(key, text, old)]
+    host_devices += [drive.slot for drive in old.drives() if old.type is CT and drive.kind == DEVICE]
     return RestoreGuest(
         backup.node,
         origin.pool,
@@ -170,7 +172,7 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         {name: value for name, value in params.items() if value is not None},
         announced,
         backup.volume,
-        tuple(of_the_host),
+        tuple(host_devices),
         _places(draft, backup, [backup.volume, *volumes.values()]),
         restore.concurrency,
         recovery.grace if recovery else 0,
@@ -232,6 +234,7 @@ def _places(draft: Draft, backup: Backup, volumes: list[str]) -> tuple[str, ...]
 
 
 def _settings(old: Guest, unique: bool) -> dict[str, str]:
+    """Return the config that a restore leaves, before its volumes get new names."""
     config = {key: text for key, text in old.config.items() if family(key) not in _NOT_RESTORED}
     for key in config:
         renewed = {"net": old.type.mac_option, "smbios": "uuid"}.get(family(key)) if unique else None
@@ -248,10 +251,11 @@ def _settings(old: Guest, unique: bool) -> dict[str, str]:
 
 
 def _volumes(draft: Draft, backup: Backup, storage: str | None) -> dict[str, str]:
+    """Return the predicted value of each slot for which the restore creates a volume."""
     old, volumes = backup.guest, {}
     for drive in old.drives():
-        is_made = drive.slot in backup.saved or drive.kind == (CLOUDINIT if old.type is VM else DISK)
-        if not is_made or drive.unused or drive.kind == CDROM or is_dropped(old, drive):
+        is_created = drive.slot in backup.saved or drive.kind == (CLOUDINIT if old.type is VM else DISK)
+        if not is_created or drive.unused or drive.kind == CDROM or is_dropped(old, drive):
             continue
         was_on, was_format = backup.saved.get(drive.slot, (drive.storage, drive.format))
         home = storage or was_on or "local"

@@ -42,6 +42,7 @@ def search(draft: Draft, restore: Restore, survey: Survey, approved: str | None)
 
 
 def _newest(draft: Draft, guest: Guest, restore: Restore, survey: Survey, approved: str | None) -> Choice:
+    """Return the approved backup if it is still usable, or else the newest one under the new or the former name."""
     cluster, entries = draft.cluster, survey.of(guest)
     if not entries:
         raise Refusal(_none_under_id(cluster, guest, survey))
@@ -77,8 +78,8 @@ def _refuse_namesake(cluster: Cluster, guest: Guest, restore: Restore, survey: S
     newest = {each.storage: each for each in reversed(survey.of(guest)) if not each.flaw}
     for entry in (entry for storage, entry in newest.items() if storage != choice.entry.storage):
         other = choose_backup(cluster, guest, replace(restore, backup=entry.volume, before=None), survey).backup
-        marks = other.guest.unique_ids, choice.backup.guest.unique_ids
-        if other.is_of(guest) and all(marks) and marks[0].isdisjoint(marks[1]):
+        unique_ids = other.guest.unique_ids, choice.backup.guest.unique_ids
+        if other.is_of(guest) and all(unique_ids) and unique_ids[0].isdisjoint(unique_ids[1]):
             raise Refusal(
                 f"{choice.entry.volume} and {entry.volume} are of two different guests with this vmid and name. "
                 f"Say where to search with backup_storage: {choice.entry.storage} or backup_storage: {entry.storage}"
@@ -111,6 +112,7 @@ def _former_id(draft: Draft, survey: Survey) -> int:
 
 
 def _require_last_tenant(draft: Draft, own: Tenant, everyone: list[Tenant]) -> None:
+    """Refuse if another guest has the vmid now, or has had it after this one."""
     under_new_id = f"To restore it under a new vmid, set backup: {own.volume}"
     if holder := _holder(draft.cluster, own.vmid):
         raise Refusal(f"it had the vmid {own.vmid}, which is now that of {holder}. {under_new_id}")
@@ -144,6 +146,7 @@ def _holder(cluster: Cluster, vmid: int) -> Guest | None:
 
 
 def _none_under_id(cluster: Cluster, guest: Guest, survey: Survey) -> str:
+    """Return the message for a vmid without backups, with a hint if the type or the vmid looks wrong."""
     for other in (each for each in TYPES.values() if (each, guest.vmid) in survey.groups):
         return f"the backups of vmid {guest.vmid} are of a {other.noun}. If that is the guest, set type: {other.name}."
     lead = f"there is no backup of {guest.type.noun} {guest.vmid}{_places(survey)}"
@@ -154,6 +157,7 @@ def _none_under_id(cluster: Cluster, guest: Guest, survey: Survey) -> str:
 
 
 def _none_of_name(cluster: Cluster, guest: Guest, survey: Survey) -> str:
+    """Return the message for a name without backups, with a hint if the type looks wrong."""
     for other in (each for each in TYPES.values() if each.name != guest.type.name):
         if any(each.has_name(guest.name or "") for each in tenants(cluster, survey, other, ids_in(survey, other))):
             return f"the backups of {guest.name} are of a {other.noun}. If that is the guest, set type: {other.name}."

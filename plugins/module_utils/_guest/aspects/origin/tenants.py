@@ -25,7 +25,7 @@ class Tenant(NamedTuple):
     time: int
     notes: str
     is_template: bool = False
-    unique_ids: str = ""  # tell it from an earlier guest of its name
+    unique_ids: str = ""  # these distinguish it from an earlier guest of its name
 
     def has_name(self, name: str) -> bool:
         """Tell whether it has that name. Of a backup that cannot be read, only the notes tell."""
@@ -51,7 +51,10 @@ def ids_in(survey: Survey, guest_type: GuestType) -> list[int]:
 
 
 def _tenants(cluster: Cluster, guest_type: GuestType, vmid: int, entries: list[Entry]) -> Iterator[Tenant]:
-    """Read as few backups as the notes allow. They are free text, so they count only if they name a known guest."""
+    """Yield the guests that have had the vmid, reading as few backups as their notes allow.
+
+    Notes are free text, so they count only if they name a known guest.
+    """
     finished = [entry for entry in entries if not entry.is_unfinished]
     alike: dict[tuple[str, str], list[Entry]] = {}
     for entry in [entry for entry in finished if not entry.is_damaged] or finished:
@@ -61,9 +64,9 @@ def _tenants(cluster: Cluster, guest_type: GuestType, vmid: int, entries: list[E
         if mentions(notes, present):
             yield Tenant(vmid, present, series[0].volume, series[0].time, notes)
             continue
-        at = _reader(cluster, guest_type, vmid, series)
-        yield at(0)
-        yield from () if mentions(notes, at(0).name) else _changes(at, 0, len(series) - 1)
+        tenant_at = _reader(cluster, guest_type, vmid, series)
+        yield tenant_at(0)
+        yield from () if mentions(notes, tenant_at(0).name) else _changes(tenant_at, 0, len(series) - 1)
 
 
 def _reader(cluster: Cluster, guest_type: GuestType, vmid: int, series: list[Entry]) -> Callable[[int], Tenant]:

@@ -9,9 +9,10 @@ from ...._model.backups import Entry
 
 @dataclass(frozen=True)
 class Recovery:
-    """The guest is restored for the playbook restore, and carries a note until all its work is done.
+    """The spec that marks a guest as one that the playbook restore brings back.
 
-    What a failed restore has left under its vmid counts as no guest, and is replaced.
+    The guest carries a note until all its work is done. What a failed restore has left under its vmid counts as no
+    guest, and is replaced.
     """
 
     backup: Entry | None = None  # as the playbook has chosen it, so that nothing is listed again

@@ -1,4 +1,4 @@
-"""How a guest is to be made when it does not exist."""
+"""How a guest is to be created when it does not exist."""
 
 from __future__ import annotations
 
@@ -65,6 +65,8 @@ _OS_TEMPLATE = Text(
 
 @dataclass(frozen=True)
 class Clone:
+    """The spec of the option `clone`."""
+
     source: str
     full: bool | None = None
     storage: str | None = None
@@ -75,7 +77,7 @@ class Clone:
 
 @dataclass(frozen=True)
 class Create:
-    """All of these are a container's; a VM is created empty."""
+    """The spec of the option `create`. All fields are for containers, as a VM is created empty."""
 
     ostemplate: str | None = None
     download: Download | None = None
@@ -88,12 +90,14 @@ class Create:
 
 @dataclass(frozen=True)
 class Restore:
+    """The spec of the option `restore`. `backup` is a volume id or LATEST."""
+
     backup: str
     storage: str | None = None
     unique: bool | None = None
     backup_storage: str | None = None
     before: float | None = None  # the backup must be older than this
-    concurrency: int = 2  # of the restores that read or write one storage
+    concurrency: int = 2  # how many restores may read or write one storage at a time
 
     @property
     def searched(self) -> str | None:
@@ -103,12 +107,14 @@ class Restore:
 
 @dataclass(frozen=True)
 class Origin:
+    """The way in which a missing guest is created, and where."""
+
     way: Clone | Create | Restore
     node: str | None = None
     pool: str | None = None
     vmid_range: tuple[int, int] | None = None
-    nodes: Nodes | None = None  # among which `node` is chosen
-    starts_empty: bool = False  # although its vmid has a past
+    nodes: Nodes | None = None  # the candidates for `node`
+    starts_empty: bool = False  # create it although backups of it, or remains of a former guest, exist
 
 
 def ways_in(options: Mapping[str, Any]) -> list[str]:
@@ -118,6 +124,7 @@ def ways_in(options: Mapping[str, Any]) -> list[str]:
 
 
 def read_origin(guest_type: GuestType, options: Mapping[str, Any]) -> Origin | None:
+    """Return the spec, or None if the declaration has no clone, create or restore. Refuse two of them."""
     readers: dict[str, Callable[..., Clone | Create | Restore]] = {
         "clone": _read_clone,
         "create": _read_create,
