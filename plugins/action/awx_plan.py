@@ -20,6 +20,7 @@ from ..plugin_utils.awx.site import PREFIX, read_site
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return the values for the later tasks, or a failure that names what is wrong with the site's values."""
         try:
             return self._plan(variables, **self.arguments)
         except Refusal as refusal:
@@ -40,7 +41,7 @@ class ActionModule(PlaybookAction):
         values = setup.values(credential_type, templates, workflows)
         # In check mode the modules fail on what is not there yet.
         if self.check_mode and (setup.missing or values["sync_project"]):
-            self.say(f"A real run would sync the project if need be, and make: {listed(setup.missing)}.")
+            self.say(f"A real run would sync the project if necessary, and create: {listed(setup.missing)}.")
             return {"changed": True, "can_continue": False}
         return {"can_continue": True, **values}
 

@@ -16,6 +16,7 @@ _SYNCED = {"project": "projects", "inventory": "inventory_sources"}
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Fail with the cause if the sync has failed, or if the project lacks one of the playbooks."""
         try:
             _check(**self.arguments)
         except Refusal as refusal:

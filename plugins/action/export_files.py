@@ -28,6 +28,7 @@ _NAMED_AT_MOST = 5
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Write the inventory's files, or return a failure that says why they cannot be written."""
         try:
             return self._export(variables, **self.arguments)
         except (Refusal, OSError) as error:
@@ -54,24 +55,24 @@ class ActionModule(PlaybookAction):
             Display().warning(f"Not exported: {part}")
         folder = Path(str(dest).strip()).expanduser().absolute()
         seen = {guest["vmid"] for guest in (*guests, *unreadable)} if is_blank(filters) else None
-        files = {_place(folder, name): text.encode() for name, text in _merged_files(folder, guests, seen).items()}
+        files = {_file_path(folder, name): text.encode() for name, text in _merged_files(folder, guests, seen).items()}
         count = len(files) - 1
         if not count:
             raise Refusal("There is no guest to export. Check the filters, and that the login has VM.Audit.")
         if is_blank(filters):
             files.update(self._objects(variables, folder, left_out))
-        due = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
-        _refuse_obstacles(folder, list(due), boolean(overwrite))
-        diff = {"diff": [_diff(path, data) for path, data in due.items()]} if self.shows_diff else {}
+        changed = {path: data for path, data in files.items() if not (path.is_file() and path.read_bytes() == data)}
+        _refuse_obstacles(folder, list(changed), boolean(overwrite))
+        diff = {"diff": [_diff(path, data) for path, data in changed.items()]} if self.shows_diff else {}
         if not self.check_mode:
-            for parent in {path.parent for path in due}:
+            for parent in {path.parent for path in changed}:
                 parent.mkdir(parents=True, exist_ok=True)
             # hosts.yml last: after an interruption, no host is listed without its variables.
-            for path in reversed(due):
-                _write(path, due[path])
+            for path in reversed(changed):
+                _write(path, changed[path])
         verb = "would be written to" if self.check_mode else "are in"
-        self.say(f"{count} guest(s) {verb} {folder}: {len(due)} new or changed file(s).")
-        return {"changed": bool(due), "files": [str(path) for path in due], "left_out": left_out, **diff}
+        self.say(f"{count} guest(s) {verb} {folder}: {len(changed)} new or changed file(s).")
+        return {"changed": bool(changed), "files": [str(path) for path in changed], "left_out": left_out, **diff}
 
     def _objects(self, variables: dict[str, Any], folder: Path, left_out: list[str]) -> dict[Path, bytes]:
         """Return the file of the cluster's objects. Warn of what it lacks, and add that to `left_out`."""
@@ -89,7 +90,10 @@ class ActionModule(PlaybookAction):
 
 
 def _merged_files(folder: Path, guests: list[dict[str, Any]], seen: set[int] | None) -> dict[str, str]:
-    """`seen` has the vmids of all guests, unless a filter has left some out."""
+    """Return the text of each file, with the new hosts added to an existing hosts.yml.
+
+    `seen` has the vmids of all guests, or is None if a filter has left some out.
+    """
     path = folder / "hosts.yml"
     if not path.is_file():
         return inventory_files(guests)
@@ -100,7 +104,7 @@ def _merged_files(folder: Path, guests: list[dict[str, Any]], seen: set[int] | N
             raise Refusal("is not UTF-8. Save it as that.") from None
         vmids = vmids_by_host(folder, earlier)
         gone = [host for host, vmid in vmids.items() if seen is not None and vmid not in seen]
-        # A guest that was made anew under its name takes its host back.
+        # A guest that was created again under the same name gets its old host back.
         files = inventory_files(guests, earlier, {host: vmid for host, vmid in vmids.items() if host not in gone})
     stale = [host for host in gone if f"host_vars/{host}.yml" not in files]
     if stale:
@@ -113,8 +117,11 @@ def _diff(path: Path, data: bytes) -> dict[str, str]:
     return {"before_header": str(path), "after_header": str(path), "before": before, "after": without_secrets(data)}
 
 
-def _place(folder: Path, name: str) -> Path:
-    """Of NAME, NAME.yml, NAME.yaml and NAME.json in host_vars, Ansible reads only the first that exists."""
+def _file_path(folder: Path, name: str) -> Path:
+    """Return where to write a file so that Ansible reads it, or refuse if it would conflict with another.
+
+    Of NAME, NAME.yml, NAME.yaml and NAME.json in host_vars, Ansible reads only the first that exists.
+    """
     path = folder / name
     if path.parent == folder:
         return path
@@ -130,6 +137,7 @@ def _place(folder: Path, name: str) -> Path:
 
 
 def _refuse_obstacles(folder: Path, paths: list[Path], overwrite: bool) -> None:
+    """Raise a Refusal if a path cannot be written, or if it exists and `overwrite` is off."""
     for parent in (folder / "host_vars", folder, *folder.parents):
         if os.path.lexists(parent) and not parent.is_dir():
             raise Refusal(f"Nothing was written: {parent} is not a folder. Choose another guest_export_dir.")
@@ -146,7 +154,8 @@ def _refuse_obstacles(folder: Path, paths: list[Path], overwrite: bool) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    path = path.resolve()  # a link stays one
+    """Replace a file atomically, and keep its permissions."""
+    path = path.resolve()  # write through a symbolic link, and keep the link
     partial = path.with_name(f".{path.name}.partial")
     partial.write_bytes(data)
     if path.exists():

@@ -32,12 +32,13 @@ from ..plugin_utils.fleet.running.verdicts import unreachable
 from ..plugin_utils.module_action import in_environment
 from ..plugin_utils.reports.doctor import NOTE, PROBLEM
 
-_API_WORKERS = 3  # as many as a node has; more would only queue there
+_API_WORKERS = 3  # as many as a node's API server has; more would only queue there
 _SEE_OUTPUT = "Ansible could not read the inventory. See the job's output."
 
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Plan the selected hosts, and store the run for the playbook's later plays."""
         self._name = self.arguments["playbook"]
         self._playbook = PLAYBOOKS[self._name].in_mode(self.check_mode)
         self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
@@ -77,6 +78,7 @@ class ActionModule(PlaybookAction):
         return with_artifacts(scope.artifacts, [*warnings, *scope.fleet.warnings])
 
     def _read_scope(self) -> Scope:
+        """Return the selected hosts with their declarations, and the identities of the other declared hosts."""
         if self.unparsed_sources:
             raise Refusal(f"Ansible could not read the inventory {some(self.unparsed_sources)}. See its warning above.")
         naming, groups = self.given(NAMING, self.play_variables), self._own["groups"]
@@ -151,7 +153,7 @@ class ActionModule(PlaybookAction):
         return self._given
 
     def _refuse_selection_in_inventory(self, selected: list[str]) -> None:
-        """The play's hosts were chosen before any host's variables were read."""
+        """Refuse a guest_hosts in the inventory, which is read only after the play's hosts are chosen."""
         for pattern in {pattern_of(each["guest_hosts"]) for each in self._given.values() if "guest_hosts" in each}:
             if not set(self.hosts_in(pattern)).issuperset(selected):
                 raise Refusal(
@@ -159,8 +161,9 @@ class ActionModule(PlaybookAction):
                 )
 
     def _task_files(self, variable: str, host: Host, variables: Variables) -> tuple[str, ...]:
-        """Return the full paths of the variable's files. A relative one is looked for beside the user's playbook, in
-        the working directory, and beside the inventory.
+        """Return the full paths of the variable's task files. Refuse one that is missing or is not a list of tasks.
+
+        A relative path is looked for beside the user's playbook, in the working directory, and beside the inventory.
         """
         given, found = host.settings.get(variable), []
         playbooks = playbook_folders() if given else []

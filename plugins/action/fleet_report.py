@@ -13,6 +13,7 @@ from ..plugin_utils.fleet.running.verdicts import summary, verdict
 
 class ActionModule(RunAction):
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
+        """Run the `part` that the task names: a host's verdict, the survey of an evacuated node, or the summary."""
         part = self.arguments["part"]
         if part == "verdict":
             return verdict(store, host)

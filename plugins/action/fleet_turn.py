@@ -13,6 +13,7 @@ from ..plugin_utils.fleet.running.turns import TurnTaker
 
 class ActionModule(RunAction):
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
+        """Run the `part` that the task names: the cluster's objects, or one phase of the host's work."""
         part = self.arguments["part"]
         if part == "objects":
             stage = self.arguments["stage"]

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the playbook new_guest: declares a host from a survey's answers, and holds its plan to them."""
+"""Private to the playbook new_guest: declares a host from a survey's answers, and checks its plan against them."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from ..plugin_utils.awx import new_guest
 
 
 class ActionModule(PlaybookAction):
-    """Return the host's name and declaration. With the argument `planned`, check that host and its plan instead."""
+    """The action of two of the playbook's tasks: the one that declares the host, and the one that checks it."""
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return the host's name and declaration. With the argument `planned`, check the host and its plan instead."""
         asked = [name for name in variables if name.startswith(new_guest.PREFIX)]
         answers = new_guest.read_answers(self.given(asked, variables))
         declaration = new_guest.declaration(answers)

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Private to the role: compares a host's plan with those of the play's other hosts, and names the file of its steps."""
+"""Private to the role: compares a host's plan with those of the play's other hosts, and picks its file of tasks."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from ..plugin_utils.role.ordering import Progress, order_refusals
 
 class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return as `tasks` the file that carries out the host's plan, or refuse.yml with a `msg`, or empty text."""
         if "refusal" in self.arguments:  # the module fail would print it twice
             return self.raise_if_failed({"failed": True, "changed": False, "msg": self.arguments["refusal"]})
         host, plan = variables["inventory_hostname"], variables["guest_result"]
@@ -52,7 +53,10 @@ class ActionModule(PlaybookAction):
         return {"changed": False, "tasks": tasks}
 
     def _compare(self, variables: dict[str, Any]) -> dict[str, Any]:
-        """A host that has been planned counts with the guest that was found, a later one with the one it declares."""
+        """Return the conflicts between the play's hosts: shared guests and addresses, order and approvals.
+
+        A host that has been planned counts with the guest that was found, and a later host with the one it declares.
+        """
         batch, claims, stale, approved = set(variables["ansible_play_batch"]), [], [], []
         is_ordered = False
         for name in plain(variables["ansible_play_hosts_all"]):
@@ -67,7 +71,7 @@ class ActionModule(PlaybookAction):
             elif name not in batch and not result.get("skipped"):
                 claims.append(identity.declared_claim)
         twins = {name: others[:NAMED_AT_MOST] for name, others in hosts_sharing_a_guest(claims).items()}
-        early = self._early(variables) if is_ordered else {}
+        early = self._order_refusals(variables) if is_ordered else {}
         return {
             "twins": twins,
             "clashes": address_clashes(claims),
@@ -76,7 +80,7 @@ class ActionModule(PlaybookAction):
             "approved": approved,
         }
 
-    def _early(self, variables: dict[str, Any]) -> dict[str, str]:
+    def _order_refusals(self, variables: dict[str, Any]) -> dict[str, str]:
         """Return the refusal of each host of the batch whose guest_after forbids its work now."""
         in_play, batch = plain(variables["ansible_play_hosts_all"]), set(plain(variables["ansible_play_batch"]))
         later = set(in_play[max(index for index, name in enumerate(in_play) if name in batch) + 1 :])

@@ -9,8 +9,8 @@ author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Reads a file whose name ends in C(.steady.yml) or C(.steady.yaml). It sends only reads.
   - Each guest that the login can see becomes a host. Templates, and guests that are still being created, are left out.
-  - The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In a NAME, whatever
-    is no letter or digit becomes an underscore.
+  - The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In a NAME, each
+    character other than a letter or digit becomes an underscore.
   - Each host has C(guest_facts), with C(vmid), C(name), C(type), C(node), C(pool), C(tags), C(running) (null if its
     node does not answer), C(addresses) and the first of them as C(address). C(guest_facts.groups) are the groups that
     this plugin gave it, and C(guest_facts.discovered) says that no earlier inventory source has the host.
@@ -18,7 +18,7 @@ description:
     config. C(ansible_host) is the first, unless the inventory gives the host one.
   - A host of an earlier source stands for the guest of its C(guest_name), or else of its own name, provided that its
     C(guest_vmid), C(guest_api_host) and C(guest_api_port) fit, if it has them.
-  - Any other host is called as its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
+  - Any other host is named after its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
     added, as in C(web-101) or C(vm-120).
 notes:
   - The login needs C(VM.Audit), C(Pool.Audit) for the pools, and C(VM.GuestAgent.Audit) for the addresses of VMs
@@ -48,7 +48,7 @@ options:
       - Jinja conditions on C(guest_facts) and C(inventory_hostname), written without braces. A guest is added only if
         all of them are true. They change no host's name.
       - A guest for which one cannot be evaluated makes this source fail, whatever O(strict) says, as a run would
-        pass over that guest. C(pool) and C(address) can be null, so write C((guest_facts.pool or '')) for text.
+        silently skip that guest. C(pool) and C(address) can be null, so write C((guest_facts.pool or '')) for text.
     type: list
     elements: str
     default: []
@@ -89,19 +89,25 @@ from ..plugin_utils.export.inventory_files import by_host_name
 from ..plugin_utils.inventory.observed import Facts, Observation, Observer
 from ..plugin_utils.inventory.observed_hosts import FACTS, observing
 
-_DECLARING = ("guest_vmid", "guest_name", "guest_api_host", "guest_api_port")
+_IDENTIFYING = ("guest_vmid", "guest_name", "guest_api_host", "guest_api_port")
 _FLAGS = ("read_addresses", "cache", "strict", "leading_separator", "use_extra_vars")
-_TAKEN = 0  # as the vmid of a name that no guest may have
+_TAKEN = 0  # stands in for the vmid of a name that no guest may take
 
 
 class InventoryModule(Inventory):
+    """The inventory plugin, which adds a cluster's guests as hosts."""
+
     NAME = "steady.proxmox.guests"
 
     def verify_file(self, path: str) -> bool:
+        """Tell whether the file's name marks it as this plugin's."""
         return bool(super().verify_file(path)) and path.endswith((".steady.yml", ".steady.yaml"))
 
     def set_options(self, task_keys: Any = None, var_options: Any = None, direct: Any = None) -> None:
-        """Ansible would refuse Jinja for a port, and take a mistyped boolean for false."""
+        """Set the options, except those of the connection, and refuse a flag or filter that is not valid.
+
+        Ansible alone would refuse Jinja for a port, and take a mistyped boolean for false.
+        """
         given = {name: value for name, value in (direct or {}).items() if not (name in CONNECTION or is_blank(value))}
         for name in (name for name in _FLAGS if name in given):
             with about(name):
@@ -111,6 +117,7 @@ class InventoryModule(Inventory):
         super().set_options(task_keys, var_options, given)
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        """Add the guests to the inventory. Raise an AnsibleParserError if the file or cluster cannot be read."""
         super().parse(inventory, loader, path, cache)
         self._sources = [*inventory.processed_sources, path]
         try:
@@ -123,7 +130,8 @@ class InventoryModule(Inventory):
         guests = observation.guests
         groups = {name for facts in guests for name in _groups(facts)}
         self._warn_of_own_groups(groups, path)
-        taken = {**dict.fromkeys([*inventory.groups, *groups], _TAKEN), **self._declared(guests, connection)}
+        taken = dict.fromkeys([*inventory.groups, *groups], _TAKEN)
+        taken.update(self._vmids_of_existing_hosts(guests, connection))
         for host, facts in self._filtered(by_host_name(guests, taken)).items():
             self._add(host, facts)
 
@@ -142,7 +150,8 @@ class InventoryModule(Inventory):
                     break
             else:
                 kept[host] = facts
-        for condition, errors in failures.items():
+        if failures:
+            condition, errors = next(iter(failures.items()))
             raise AnsibleParserError(
                 f"filters: the filter '{condition}' cannot be evaluated for {some(host for host, _ in errors)}: "
                 f"{errors[0][1]}. Make it true or false for every guest, as with (guest_facts.pool or '')."
@@ -150,6 +159,7 @@ class InventoryModule(Inventory):
         return kept
 
     def _warn_of_own_groups(self, groups: set[str], path: str) -> None:
+        """Warn if the user's inventory already has a group with the name of one of the plugin's."""
         known = self.inventory.groups
         own = [
             name for name in sorted(groups & set(known)) if any(FACTS not in host.vars for host in known[name].hosts)
@@ -162,8 +172,9 @@ class InventoryModule(Inventory):
 
     def _read_connection(self, given: Mapping[str, Any], folder: str) -> Connection:
         known = list(self.option_definitions)
-        for name in (name for name in map(str, given) if name not in known):
-            raise Refusal(f"{name} is not an option of this plugin.{suggestion(name, known)}")
+        for name in map(str, given):
+            if name not in known:
+                raise Refusal(f"{name} is not an option of this plugin.{suggestion(name, known)}")
         if MISSING:
             raise Refusal(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
         options = plain(self.templar.template({name: given[name] for name in CONNECTION if name in given}))
@@ -172,8 +183,9 @@ class InventoryModule(Inventory):
         return read_connection(options, os.environ)
 
     def _observation(self, connection: Connection, key: str, may_be_cached: bool) -> Observation:
+        """Return the cluster's guests, from the cache if it has a complete answer for the same cluster and login."""
         uses_cache, with_addresses = self.get_option("cache"), self.get_option("read_addresses")
-        question = f"{connection.url} {connection.identity} {with_addresses}"  # the environment may name another
+        question = f"{connection.url} {connection.identity} {with_addresses}"  # the environment can change these
         cached = plain(self.cache.get(key)) if uses_cache and may_be_cached else None
         if cached and cached["question"] == question:
             return Observation(*cached["answer"])
@@ -186,8 +198,8 @@ class InventoryModule(Inventory):
             self.cache[key] = {"question": question if observation.is_whole else None, "answer": list(observation)}
         return observation
 
-    def _declared(self, guests: list[Facts], connection: Connection) -> dict[str, int]:
-        """For each host that the inventory already has, the vmid of its guest."""
+    def _vmids_of_existing_hosts(self, guests: list[Facts], connection: Connection) -> dict[str, int]:
+        """Return the vmid of each host that the inventory already has, or _TAKEN if no guest matches it."""
         by_key: dict[str, list[Facts]] = {}
         for facts in guests:
             for key in (f"#{facts['vmid']}", (facts["name"] or "").lower()):
@@ -197,15 +209,16 @@ class InventoryModule(Inventory):
             variables = self.variables_of(host, self._sources)
             self.templar.available_variables = variables
             with suppress(AnsibleError, Refusal):  # such as a value that only a play can work out
-                vmid, name, *where = (plain(self.templar.template(variables.get(each))) for each in _DECLARING)
+                vmid, name, *where = (plain(self.templar.template(variables.get(each))) for each in _IDENTIFYING)
                 name, vmid = str(name or host).strip().lower(), str(vmid or "").strip()
                 found = by_key.get(f"#{vmid}" if vmid else name, [])
                 fits = len(found) == 1 and (found[0]["name"] or name).lower() == name
-                if fits and FACTS not in variables and _is_at(connection, *where):
+                if fits and FACTS not in variables and _may_be_on_cluster(connection, *where):
                     vmids[host] = found[0]["vmid"]
         return vmids
 
     def _add(self, name: str, facts: Mapping[str, Any]) -> None:
+        """Add a guest's facts, groups and address to its host, and add the host if it is new."""
         discovered = name not in self.inventory.hosts
         self.inventory.add_host(name)
         host = self.inventory.get_host(name)
@@ -221,7 +234,7 @@ class InventoryModule(Inventory):
 
 
 def _read_filters(given: Any) -> list[str]:
-    """Return the conditions. Ansible would cut a lone one at its commas."""
+    """Return the conditions as a list. Ansible would split a single one at its commas."""
     conditions = [each for each in (given if isinstance(given, list) else [given]) if not is_blank(each)]
     for each in conditions:
         if not isinstance(each, str) or each.lstrip().startswith("{{"):
@@ -235,11 +248,15 @@ def _read_filters(given: Any) -> list[str]:
 def _groups(facts: Mapping[str, Any]) -> Iterator[str]:
     members = [*((kind, facts[kind]) for kind in ("type", "node", "pool")), *(("tag", tag) for tag in facts["tags"])]
     yield from (f"{kind}_{re.sub('[^A-Za-z0-9]', '_', name)}" for kind, name in members if name)
-    yield from ["running"] if facts["running"] else []
+    if facts["running"]:
+        yield "running"
 
 
-def _is_at(connection: Connection, hosts: object, port: object) -> bool:
-    """A host that names no cluster may be on any. Two clusters can differ in the port alone, as behind a tunnel."""
+def _may_be_on_cluster(connection: Connection, hosts: object, port: object) -> bool:
+    """Tell whether a host's guest_api_host and guest_api_port fit the connection. Blank ones fit any.
+
+    Two clusters can differ in the port alone, as behind a tunnel.
+    """
     declared = [read_host(entry)[:2] for entry in entries(hosts)] or [("", None)]
     return any(
         host in ("", address.host) and str(own_port or port or "").strip() in ("", str(address.port))

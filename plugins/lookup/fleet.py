@@ -43,13 +43,19 @@ from ..plugin_utils.inventory.observed_hosts import discovered_hosts
 
 
 class LookupModule(Lookup):
+    """The questions that the playbooks ask about a run. Each public method answers one.
+
+    A method that selects a play's hosts returns NO_HOST if there are none.
+    """
+
     def run(self, terms: list[str], variables: Variables, **kwargs: Any) -> list[Any]:
+        """Call the method that the first term names, with the other terms as its arguments."""
         self._variables, self._store = variables, Store.current()
         question, *arguments = terms
         return [getattr(self, question)(*arguments)]
 
     def selected(self, playbook: str) -> str:
-        """Return the hosts of the play that plans. If the selection is refused, any host will do to say so."""
+        """Return the pattern for the play that plans. If it is refused, return any host, whose task reports that."""
         variables = self._variables
         if "ansible_limit" in variables and not variables["groups"]["all"]:
             raise AnsibleError("The inventory has no host, so --limit selects none. Check the inventory.")
@@ -60,12 +66,12 @@ class LookupModule(Lookup):
             )
         except Refusal:
             return ANY_HOST
-        # Among the user's plays, --limit may be meant for the others. Not so for evacuate: a reboot may follow.
+        # If the user has other plays, --limit may be meant for them. But evacuate must fail, as a reboot may follow.
         needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not has_other_plays(self.read_yaml))
         return ANY_HOST if needs_hosts and self._is_outside_limit(pattern) else pattern
 
     def guest_without_host(self) -> str:
-        """Return the name of a guest that is to be destroyed and has no host, or nothing."""
+        """Return the name of a guest that is to be destroyed and has no host, or empty text."""
         groups = self._variables["groups"]
         return stray_name(self.given(NAMING, self._variables), groups, discovered_hosts(groups)) or ""
 
@@ -82,13 +88,15 @@ class LookupModule(Lookup):
         return self._store.run.hosts[:1] if self._store and stage in self._store.run.object_turns else NO_HOST
 
     def batch_sizes(self) -> list[int]:
+        """Return the size of each batch, for a play's `serial`."""
         return [len(batch) for batch in self._batches()] or [0]
 
     def batch(self, host: str) -> int:
+        """Return the number of the host's batch."""
         return self._store.turn_of(host).batch if self._store else 0
 
     def pruning_host(self) -> list[str] | str:
-        """Return the host whose task destroys the guests that have none, if there are any."""
+        """Return the host whose task destroys the guests to prune, if there are any."""
         return self._store.run.hosts[:1] if self._store and self.pruned() else NO_HOST
 
     def pruned(self) -> list[str]:
@@ -102,10 +110,14 @@ class LookupModule(Lookup):
         return [host for host in hosts if store and not verdicts.is_lost(store, host)][:1] or NO_HOST
 
     def reporting_hosts(self) -> list[str] | str:
+        """Return the hosts of the play that reports the failures and the summary."""
         return (verdicts.hosts_to_tell(self._store) if self._store else []) or NO_HOST
 
     def planned(self) -> list[str] | str:
-        """Return the hosts of the latest run, with one that has not failed first. Fail if a failure has gone untold."""
+        """Return the hosts of the latest run, those that have not failed first.
+
+        Raise an AnsibleError if a failure was never reported, or if it must stop the later plays.
+        """
         store = next(Store.newest_first(), None)
         if not (store and store.has("run")):
             return NO_HOST
@@ -120,10 +132,11 @@ class LookupModule(Lookup):
         return [*sorted(hosts, key=failed.__contains__), *(store.run.passed_over if hosts else ())] or NO_HOST
 
     def result(self, host: str) -> dict[str, Any]:
+        """Return the host's guest_result, from the last finished run that planned it."""
         return verdicts.latest_result(host)
 
     def result_so_far(self, host: str) -> dict[str, Any]:
-        """Return the plan of a host whose turn is under way, or once its guest is changed, what was done."""
+        """Return guest_result for a task file: the host's plan before its guest is changed, and the outcome after."""
         outcome = self._store and self._store.outcome_of(host)
         result = outcome.result if outcome and "guest" in outcome.result else self._store and self._store.plan_of(host)
         return {"failed": False, **(result or {})}

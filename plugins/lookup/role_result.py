@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 name: role_result
-short_description: What the steps of the role have done
+short_description: What the tasks of the role have done
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
   - Private to the role C(steady.proxmox.guest). It may change in any release. It only reads.
@@ -30,5 +30,8 @@ from ..plugin_utils.role.tasks import role_result
 
 
 class LookupModule(Lookup):
+    """The lookup behind the role's guest_result."""
+
     def run(self, terms: list[str], variables: Variables, **kwargs: Any) -> list[Any]:
+        """Return what the role's tasks have done for this host."""
         return [role_result(variables)]

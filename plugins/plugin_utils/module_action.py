@@ -1,7 +1,7 @@
-"""Runs a module's code inside the controller when the task allows it, which saves a Python start for each call.
+"""The action behind every module. It runs the module inside the controller if it can, which saves starting Python.
 
-Each module has an action of its own name on top of this. Redirecting them all to one action would make Ansible
-apply one module's `module_defaults` to the others too.
+Each module has its own subclass. If all were redirected to one action, Ansible would apply one module's
+`module_defaults` to the others too.
 """
 
 from __future__ import annotations
@@ -35,39 +35,44 @@ from .fleet.planning.planner import Fleet
 from .role import tasks
 from .role.variables import CLUSTER, read_variables
 
-ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # OpenSSL sets itself up with the first, so each worker need not
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # initialise OpenSSL once, not in each worker
 
 
 class ModuleAction(Action):
+    """An action that runs `module`, either for a user's task or for a task of the role."""
+
     supports_async = True
     module: str
     _written_at = -math.inf  # on the class, as each item of a loop has its own action in the one process
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
-        step = self.own_variables.get(tasks.STAGE_VARIABLE)
-        if step:
-            result = self._as_role_task(str(step), self.declared(self.without_blank_extra_vars(variables, NEVER_BLANK)))
+        """Run the module, and return its result."""
+        stage = self.own_variables.get(tasks.STAGE_VARIABLE)
+        if stage:
+            declared = self.declared(self.without_blank_extra_vars(variables, NEVER_BLANK))
+            result = self._as_role_task(str(stage), declared)
         else:
             result = self._call(variables, self.module, self.arguments)
         if variables.get("ansible_diff_mode") and not self.shows_diff:
             result.pop("diff", None)  # Ansible would print it despite `diff: false`
-        return self.raise_if_failed(result) if step else result
+        return self.raise_if_failed(result) if stage else result
 
-    def _as_role_task(self, name: str, variables: dict[str, Any]) -> dict[str, Any]:
-        """A task of the role takes its options from the role's variables, and the rest from `module_defaults`."""
+    def _as_role_task(self, stage: str, variables: dict[str, Any]) -> dict[str, Any]:
+        """Run a task of the role. Its options come from the role's variables, and then from `module_defaults`."""
         run = partial(self._call, variables)
         try:
-            if name == tasks.PLAN:
+            if stage == tasks.PLAN:
                 return self._plan(variables)
             given = read_variables(variables, self.templater(variables))
         except Refusal as refusal:
             return in_role_words(failure(str(refusal)))
-        if self.module == "guest_info":  # of the playbook export
+        if self.module == "guest_info":  # the task of the playbook export
             return run(self.module, {**self.arguments, **{key: given[key] for key in given.keys() & CONNECTION}})
         options = {**self.defaults_for("guest_plan", variables), **given}
-        return tasks.run_stage(name, variables, options, None if self.check_mode else run)
+        return tasks.run_stage(stage, variables, options, None if self.check_mode else run)
 
     def _plan(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Return the plan of the role's host. Raise a Refusal if its settings cannot be used."""
         host = read_host(self, variables)
         given = given_settings(APPROVAL, variables, lambda value: self.template(value, variables))
         settings = read_settings({host.name: given})
@@ -108,7 +113,7 @@ class ModuleAction(Action):
         )
 
     def _neighbours(self, variables: dict[str, Any]) -> Neighbours:
-        """Return what a guest with a range must know of the other hosts. The first that asks reads them for all."""
+        """Return what a guest with a range needs to know of the other hosts. They are read once for all hosts."""
 
         def place() -> int:
             return list(variables["ansible_play_batch"]).index(variables["inventory_hostname"])
@@ -122,7 +127,10 @@ class ModuleAction(Action):
 
 @contextmanager
 def in_environment(variables: Mapping[str, Any]) -> Iterator[None]:
-    """In the real environment, because requests reads its proxies there. The items of a loop share this process."""
+    """Set environment variables inside the block, and restore them afterwards.
+
+    The real environment is changed because requests reads its proxies there. The items of a loop share this process.
+    """
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update({name: "" if value is None else str(value) for name, value in variables.items()})
     try:

@@ -1,4 +1,4 @@
-"""Reads from AWX's API, through the lookup of the collection awx.awx."""
+"""Read access to AWX's API, through the lookup of the collection awx.awx."""
 
 from __future__ import annotations
 

@@ -15,11 +15,11 @@ import yaml
 from ansible.module_utils.common.yaml import SafeLoader
 
 _TAG = "!unsafe"
-_OURS = ("guest_", "new_guest_")
+_OUR_PREFIXES = ("guest_", "new_guest_")
 
 
 class _Loader(SafeLoader):
-    pass
+    """A YAML loader that reads a value tagged !unsafe as text."""
 
 
 _Loader.add_constructor(_TAG, SafeLoader.construct_yaml_str)
@@ -39,5 +39,5 @@ def _marked_variables(path: str) -> dict[str, Any]:
     loader = _Loader(Path(path).read_text(encoding="utf-8"))
     document = loader.get_single_node()
     pairs = document.value if isinstance(document, yaml.MappingNode) else []
-    ours = [(key.value, value) for key, value in pairs if key.tag == _TAG and key.value.startswith(_OURS)]
+    ours = [(key.value, value) for key, value in pairs if key.tag == _TAG and key.value.startswith(_OUR_PREFIXES)]
     return {name: loader.construct_object(value, deep=True) for name, value in ours}

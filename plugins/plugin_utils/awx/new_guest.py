@@ -1,4 +1,4 @@
-"""A survey's answers as the variables of a host."""
+"""Turns the answers to the survey of new_guest into the variables of a host."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The site's values of the playbook awx, checked before AWX is asked anything."""
+"""Reads and checks the site's values for the playbook awx, before any request goes to AWX."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ LOGINS = ("read", "write")
 Site = dict[str, str]  # without the prefix, and without blanks
 
 
-def _unquoted(pattern: str, advice: str) -> Callable[[Any], str]:
-    """For a value that is a secret, or may be one by mistake."""
+def _secret_reader(pattern: str, advice: str) -> Callable[[Any], str]:
+    """Return a reader whose refusal never quotes the value, which is a secret or may be one by mistake."""
 
     def read(given: Any) -> str:
         if not (isinstance(given, str) and re.fullmatch(pattern, given.strip(), re.ASCII)):
@@ -54,12 +54,12 @@ def _certificate(given: Any) -> str:
 
 
 _NAME = Text("a name", numeric=True).read
-_TOKEN_ID = _unquoted(r"[^\s:/!]+@[\w.-]+![\w.-]+", "is not a token's id, such as steady@pve!ansible.")
-_SECRET = _unquoted(
+_TOKEN_ID = _secret_reader(r"[^\s:/!]+@[\w.-]+![\w.-]+", "is not a token's id, such as steady@pve!ansible.")
+_SECRET = _secret_reader(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "is not a token's secret: the UUID that Proxmox showed, alone."
 )
 _REQUIRED: dict[str, Callable[[Any], str]] = {
-    "awx_host": _unquoted(
+    "awx_host": _secret_reader(
         r"(https?://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?",
         "is not a name, name:port or URL without a login, such as https://awx.example.com.",
     ),
@@ -68,7 +68,7 @@ _REQUIRED: dict[str, Callable[[Any], str]] = {
         "an image such as registry.example.com/steady-proxmox-ee:2.0.0",
         r"([a-zA-Z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@\w+:[0-9a-fA-F]{32,})?",
     ).read,
-    "repository": _unquoted(
+    "repository": _secret_reader(
         r"(https?|ssh|git)://([^\s:/@]+@)?[^\s/@]+/\S+|([^\s:/@]+@)?[\w.-]+:(?!//)[^\s:@]+|file:///\S+",
         "is not a git URL without a password, such as https://git.example.com/ops/guests.git. "
         "A login belongs in the credential that steady_repository_credential names.",
@@ -91,7 +91,7 @@ _READERS: dict[str, Callable[[Any], str]] = {
 
 
 def read_site(variables: Mapping[str, Any], environ: Mapping[str, str]) -> Site:
-    """`variables` are those with the prefix. One refusal names everything that is wrong."""
+    """Return the site's values, given the variables that start with PREFIX. Raise one Refusal for all problems."""
     if not variables:
         raise Refusal("No site values are given. Copy the collection's awx/site.yml, fill it in, and add -e @site.yml.")
     known = [PREFIX + name for name in _READERS]
@@ -112,14 +112,14 @@ def read_site(variables: Mapping[str, Any], environ: Mapping[str, str]) -> Site:
     problems = problems or _connection_problems(site)
     # With a password, each lookup of awx.awx would leave a token behind in AWX.
     if not re.fullmatch(r"[!-~]+", environ.get(TOKEN, "")):
-        problems.append(f"{TOKEN} must hold a token of AWX, alone. Make one with the scope Write under Users, Tokens.")
+        problems.append(f"{TOKEN} must hold a token of AWX, alone. Add one with the scope Write under Users, Tokens.")
     if problems:
         raise Refusal("\n".join(problems))
     return site
 
 
 def _connection_problems(site: Site) -> list[str]:
-    """Of what the jobs would make of the credentials."""
+    """Return why the jobs could not connect to Proxmox with these values, in the names of the site's variables."""
     pins = site.get("proxmox_fingerprint")
     options = {"api_host": site["proxmox_host"], "api_fingerprint": None if pins == ABSENT else pins}
     try:
@@ -130,5 +130,8 @@ def _connection_problems(site: Site) -> list[str]:
 
 
 def checksum(secret: str) -> str:
-    """AWX never shows a secret again, so this tells when to send it. A random UUID cannot be guessed from it."""
+    """Return a short digest that shows whether a secret has changed, since AWX never returns the secret itself.
+
+    The secret is a random UUID, so it cannot be guessed from the digest.
+    """
     return hashlib.sha256(secret.encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""What an export finds in its folder: which guest each host stands for, and what a diff may show of a file."""
+"""Reads the inventory that is already in an export's folder: each host's vmid, and each file without its secrets."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _SECRET = re.compile(r"pass|secret|token|key$|(^|_)(env|url|user_data)$", re.IGN
 
 
 def vmids_by_host(folder: Path, listing: HostsFile) -> dict[str, int]:
+    """Return the guest_vmid of each host that has one, in hosts.yml or in its host_vars."""
     vmids = {}
     for host, beside in listing.hosts().items():
         own = folder / "host_vars" / host
@@ -35,7 +36,7 @@ def _variables(path: Path) -> dict[str, Any]:
 
 
 def without_secrets(data: bytes) -> str:
-    """People add passwords to an exported file, and a diff would print them."""
+    """Return a YAML file's text with its secrets hidden, for a diff. A file that is not valid is hidden whole."""
     text = data.decode(errors="replace")
     try:
         spans = set(_secret_spans(yaml.compose(text, yaml.BaseLoader)))
@@ -47,9 +48,10 @@ def without_secrets(data: bytes) -> str:
 
 
 def _secret_spans(node: Any, secret: bool = False) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each value whose key, or a key above it, looks like that of a secret."""
     if isinstance(node, yaml.MappingNode):
         for key, value in node.value:
-            name = re.sub(r"^(guest_user_data)__.*", r"\1", str(key.value))  # its label hides what it is
+            name = re.sub(r"^(guest_user_data)__.*", r"\1", str(key.value))  # drop the label, so that _SECRET matches
             is_section = isinstance(value, yaml.MappingNode) and not name.endswith(("env", "user_data"))
             yield from _secret_spans(value, secret or (not is_section and bool(_SECRET.search(name))))
     elif isinstance(node, yaml.SequenceNode):

@@ -1,4 +1,4 @@
-"""The guests that guest_info returns, as the files of an inventory."""
+"""Turns the guests that guest_info returns into the files of an inventory."""
 
 from __future__ import annotations
 
@@ -33,25 +33,28 @@ Info = Mapping[str, Any]
 def inventory_files(
     guests: list[dict[str, Any]], earlier: HostsFile | None = None, vmids: Mapping[str, int] | None = None
 ) -> dict[str, str]:
-    """The text of each file, by its path in the inventory's folder. `vmids` are those of the `earlier` hosts."""
-    hosts = by_host_name([guest for guest in guests if not _is_unknown(guest)], vmids or {})
+    """Return the text of each file, by its path in the inventory's folder.
+
+    `earlier` is the hosts.yml that is already there, and `vmids` has the vmid of each of its hosts.
+    """
+    hosts = by_host_name([guest for guest in guests if not _has_masked_identity(guest)], vmids or {})
     listing = f"---\n{HEADER}{dump({GROUP: {'hosts': dict.fromkeys(sorted(hosts, key=str.lower))}})}"
     files = {f"host_vars/{host}.yml": _host_vars(host, guest) for host, guest in hosts.items()}
     return {"hosts.yml": earlier.with_members(GROUP, hosts) if earlier else listing, **files}
 
 
 def masked_parts(guests: list[dict[str, Any]]) -> Iterator[str]:
-    """What `inventory_files` leaves out because Ansible has masked it."""
+    """Yield the guests and values that `inventory_files` leaves out because Ansible has masked them."""
     for guest in guests:
         subject = f"{guest['type']} {guest['vmid']}"
-        if _is_unknown(guest):
+        if _has_masked_identity(guest):
             yield subject
         else:
             yield from (f"{name} of {subject}" for name in _variables(guest)[1])
 
 
 def unclaimed_volumes(guest: Info) -> Iterator[str]:
-    """What is not declared, so that `apply` can neither make a blank disk in its place nor attach it again."""
+    """Yield a phrase for each volume that is left undeclared, so that `apply` neither replaces nor attaches it."""
     for slot, volume in guest.get("borrowed", {}).items():
         if slot not in guest["disks"] and not slot.startswith("unused"):
             yield f"{slot} ({volume}), because Kubernetes plugs it in and out"
@@ -60,14 +63,14 @@ def unclaimed_volumes(guest: Info) -> Iterator[str]:
             yield f"the size of {slot} ({volume}), because this login cannot tell whether it is the guest's own"
 
 
-def _is_unknown(guest: Info) -> bool:
+def _has_masked_identity(guest: Info) -> bool:
     return is_masked([guest[key] for key in ("vmid", "name", "type", "state")])
 
 
 def by_host_name(guests: list[dict[str, Any]], vmids: Mapping[str, int]) -> dict[str, Info]:
-    """A guest keeps its host, and never takes another guest's.
+    """Return the guests by host name. A guest keeps the host that `vmids` gives it, and never takes another's.
 
-    Names are compared without case, as two files may not differ by it alone on some file systems.
+    A name that is shared, taken or unfit gets the vmid appended. Case is ignored, as some file systems ignore it.
     """
     known = {vmid: host for host, vmid in vmids.items()}
     hosts: dict[str, Info] = {known[guest["vmid"]]: guest for guest in guests if guest["vmid"] in known}
@@ -86,6 +89,7 @@ def by_host_name(guests: list[dict[str, Any]], vmids: Mapping[str, int]) -> dict
 
 
 def _host_vars(host: str, guest: Info) -> str:
+    """Return the text of a guest's file in host_vars."""
     variables, masked = _variables(guest)
     if guest["name"] in (None, host):
         variables.pop("guest_name", None)
@@ -93,7 +97,7 @@ def _host_vars(host: str, guest: Info) -> str:
     notes += [f"Left out: {part}" for part in unclaimed_volumes(guest)]
     if guest["pending"]:
         notes.append(f"Written as they will be after the next restart: {', '.join(guest['pending'])}")
-    # Power is a matter of the moment, and the next apply would enforce it.
+    # The power state is only a comment: it may be temporary, and the next apply would enforce it.
     power = "" if guest["state"] == "template" else f"# guest_state: {guest['state']}\n"
     remarks = "".join(f"# {note}\n" for note in notes)
     short = {name: value for name, value in variables.items() if not isinstance(value, dict)}
@@ -102,7 +106,7 @@ def _host_vars(host: str, guest: Info) -> str:
 
 
 def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
-    """The role's variables, and the names of what was masked."""
+    """Return the role's variables for a guest, and the names of those left out because they are masked."""
     found = {key: guest[key] for key in _SCALARS if guest.get(key)}
     if guest["pool"] == ABSENT:  # a pool of that name cannot be declared
         del found["pool"]
@@ -110,19 +114,23 @@ def _variables(guest: Info) -> tuple[dict[str, Any], list[str]]:
         found["state"] = "template"
     masked = [key for key, value in found.items() if is_masked(value)]
     found = {key: value for key, value in found.items() if key not in masked}
-    for section in sorted((key for key in guest if key in _OPTIONS and isinstance(guest[key], Mapping)), key=_place):
+    sections = [key for key in guest if key in _OPTIONS and isinstance(guest[key], Mapping)]
+    for section in sorted(sections, key=_section_order):
         entries = _without_identity(guest[section])
         masked += [key for key, value in entries.items() if is_masked(value)]
         found[section] = {key: value for key, value in entries.items() if not is_masked(value)}
     return {f"guest_{key}": value for key, value in found.items() if value}, masked
 
 
-def _place(section: str) -> int:
+def _section_order(section: str) -> int:
     return _FIRST.index(section) if section in _FIRST else len(_FIRST)
 
 
 def _without_identity(entries: Info) -> dict[str, Any]:
-    """Proxmox renews these on a restore or rollback, and a copied file must not give them to a second guest."""
+    """Return the settings without vmgenid and the SMBIOS uuid.
+
+    Proxmox renews these on a restore or rollback, and a copied file must not give them to a second guest.
+    """
     kept = {key: value for key, value in entries.items() if key not in ("vmgenid", "smbios1")}
     smbios = entries.get("smbios1")
     if isinstance(smbios, Mapping) and set(smbios) - {"uuid"}:
@@ -131,14 +139,19 @@ def _without_identity(entries: Info) -> dict[str, Any]:
 
 
 class _Dumper(yaml.SafeDumper):
+    """A YAML dumper whose output is easy to edit by hand."""
+
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)  # lists are indented, as yamllint wants them
+        """Indent lists too, as yamllint expects."""
+        super().increase_indent(flow, False)
 
     def ignore_aliases(self, data: object) -> bool:
+        """Write repeated values in full, not as aliases."""
         return True
 
 
-def _text(dumper: _Dumper, text: str) -> yaml.Node:
+def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
+    """Return a node that every parser reads back as this text. Text that looks like Jinja is tagged !unsafe."""
     if not text.replace("\n", "").isprintable() or text.endswith("\n"):
         style: str | None = '"'
     elif "\n" in text:
@@ -148,13 +161,13 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("!unsafe" if _JINJA.search(text) else "tag:yaml.org,2002:str", text, style)
 
 
-def _list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
+def _represent_list(dumper: _Dumper, items: list[Any]) -> yaml.Node:
     is_short = len(str(items)) < 80
     return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_short)
 
 
-_Dumper.add_representer(str, _text)
-_Dumper.add_representer(list, _list)
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(list, _represent_list)
 _Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
 
 

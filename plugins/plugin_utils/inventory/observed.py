@@ -1,4 +1,4 @@
-"""What the inventory plugin observes of a cluster's guests. It holds no description or setting, so no secret."""
+"""Reads a cluster's guests for the inventory plugin. It keeps no description or setting, and so no secret."""
 
 from __future__ import annotations
 
@@ -27,23 +27,31 @@ from ...module_utils._model.values import truth
 
 Facts = dict[str, Any]
 _WORKERS = 8  # most of the time goes into waiting for agents, on several nodes
-_PATIENCE = 10  # seconds, for the list of guests; what else does not answer is asked once
+_LISTING_TIMEOUT = 10  # seconds to retry the list of guests; other requests are sent only once
 _NO_PRIVILEGE = "grant this login VM.GuestAgent.Audit (on Proxmox VE 8, VM.Monitor), or set read_addresses: false."
 
 
 class Observation(NamedTuple):
+    """The facts of a cluster's guests, with warnings about what could not be read."""
+
     guests: list[Facts]
     warnings: list[str]
     is_whole: bool  # no node was out of reach
 
 
 class Observer:
+    """A reader of one cluster's guests, which sends its requests from several threads."""
+
     def __init__(self, connection: Connection, run_folder: str | None = None, adapter: Any = None) -> None:
         self._new_client = partial(Client, connection, adapter=adapter, run_folder=run_folder)
         self._clusters: dict[int, Cluster] = {}  # by thread
         self._unread: dict[str, list[Row]] = {}  # by reason
 
     def observe(self, with_addresses: bool) -> Observation:
+        """Return the facts of each guest, except templates and guests that are still being created.
+
+        Raise a Failure if the guests cannot be listed. A node or agent that does not answer only adds a warning.
+        """
         try:
             with ThreadPoolExecutor(_WORKERS) as pool:
                 rows = [row for row in self._rows(pool) if not row.template and row.lock not in CREATION_LOCKS]
@@ -60,17 +68,17 @@ class Observer:
         ]
         return Observation(guests, list(dict.fromkeys(warnings)), not lost)
 
-    def _cluster(self, patience: float = 0) -> Cluster:
-        """A connection serves one thread."""
-        thread, waiter = threading.get_ident(), Waiter(patience, "", lambda _: None)
+    def _cluster(self, timeout: float = 0) -> Cluster:
+        """Return this thread's own connection to the cluster."""
+        thread, waiter = threading.get_ident(), Waiter(timeout, "", lambda _: None)
         if thread not in self._clusters:
             self._clusters[thread] = Cluster(self._new_client(waiter), None)
         self._clusters[thread].begin(waiter)
         return self._clusters[thread]
 
     def _rows(self, pool: ThreadPoolExecutor) -> list[Row]:
-        """The cluster's own list lags behind in names and power, so each node is asked too."""
-        cluster = self._cluster(_PATIENCE)
+        """Return all guests. Ask each node too, since the cluster's list lags behind in names and power states."""
+        cluster = self._cluster(_LISTING_TIMEOUT)
         rows, online = {row.vmid: row for row in cluster.listings.resources()}, cluster.nodes()
         if not rows:
             require_vm_audit(cluster.client)
@@ -86,6 +94,7 @@ class Observer:
             return []
 
     def _with_addresses(self, row: Row) -> Facts:
+        """Return a guest's facts with the addresses that it reports, or else with its static ones."""
         static, reported = [], []
         try:
             if row.live:

@@ -1,4 +1,4 @@
-"""Tells what the inventory plugin has added to a host from what is declared, so that the plugin changes no plan."""
+"""Separates what the inventory plugin has added to a host from what is declared, so that it changes no plan."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ FACTS = "guest_facts"
 
 @dataclass(frozen=True)
 class Additions:
-    """What the plugin has given one host. It is no variable, as the values may be secrets."""
+    """What the plugin has given one host. This is not kept in a variable, as the values may be secrets."""
 
     variables: Mapping[str, Any] = field(default_factory=dict)
-    covered: Mapping[str, Any] = field(default_factory=dict)  # the host's own variables before
+    covered: Mapping[str, Any] = field(default_factory=dict)  # the host's variables before the plugin ran
     groups: frozenset[str] = frozenset()
     is_discovered: bool = False  # the plugin has added the host itself
 
@@ -28,7 +28,10 @@ ADDITIONS: dict[str, Additions] = {}
 
 @contextmanager
 def observing(host: Any, new_groups: Iterable[str]) -> Iterator[None]:
-    """Note the connection variables that the host gets meanwhile. Whoever composes another one means it to be read."""
+    """Record in ADDITIONS the `ansible_` variables that the host gets inside the block.
+
+    Other variables count as declared, since a user who composes one wants it to be read.
+    """
     before = dict(host.vars)
     yield
     changed = {name: value for name, value in host.vars.items() if name not in before or before[name] is not value}
@@ -37,7 +40,7 @@ def observing(host: Any, new_groups: Iterable[str]) -> Iterator[None]:
 
 
 def observed_names(host: Any) -> list[str]:
-    """Return the variables that still hold the plugin's very objects. A later source's equal value is declared."""
+    """Return the variables that the plugin has set. One that a later source set again counts as declared."""
     added = ADDITIONS.get(host.name, Additions()).variables
     return [name for name, value in added.items() if name in host.vars and host.vars[name] is value]
 
@@ -59,17 +62,20 @@ def as_declared(variables: Mapping[str, Any], observed: list[str], declared: Map
 
 
 def is_only_observed(host: Any) -> bool:
-    """No other group declares a guest: a later source or group_by can put any host into one."""
+    """Tell whether the plugin added the host, and proxmox_guests lacks it.
+
+    Other groups declare no guest, since a later source or group_by can put any host into one.
+    """
     return bool(_facts(host).get("discovered")) and all(group.name != GROUP for group in host.get_groups())
 
 
 def discovered_hosts(groups: Mapping[str, Iterable[str]]) -> set[str]:
-    """Return the hosts that only the plugin knows of, for a caller that has no more than the groups."""
+    """Return the hosts that only the plugin has added, for a caller that has only `groups`."""
     return {name for name, added in ADDITIONS.items() if added.is_discovered} - set(groups.get(GROUP, ()))
 
 
 def is_misnamed(variables: Mapping[str, Any]) -> bool:
-    """Whether the host's name, which the plugin has made up, is all that says which guest it means."""
+    """Tell whether the plugin invented the host's name, and no variable says which guest the host means."""
     facts = variables.get(FACTS)
     if not (isinstance(facts, Mapping) and facts.get("discovered")) or {"guest_name", "guest_vmid"} & set(variables):
         return False
@@ -77,6 +83,7 @@ def is_misnamed(variables: Mapping[str, Any]) -> bool:
 
 
 def declared_group_names(host: str, group_names: Iterable[str]) -> list[str]:
+    """Return the host's groups without those that the plugin has put it in."""
     return [name for name in group_names if name not in ADDITIONS.get(host, Additions()).groups]
 
 

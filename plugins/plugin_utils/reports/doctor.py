@@ -20,18 +20,23 @@ _RELEASES = (8, 9)
 
 @dataclass
 class Checkup:
+    """The doctor's findings for one login, and the commands that grant what it lacks."""
+
     title: str
     findings: list[tuple[str, str]] = field(default_factory=list)  # a verdict and its text
     commands: list[str] = field(default_factory=list)
 
     def add(self, verdict: str, text: str) -> None:
+        """Add a finding, unless it is there already."""
         if (verdict, text) not in self.findings:
             self.findings.append((verdict, text))
 
     def count(self, verdict: str) -> int:
+        """Return how many findings have that verdict."""
         return sum(each == verdict for each, _ in self.findings)
 
     def lines(self) -> Iterator[str]:
+        """Yield the lines to print."""
         yield self.title
         yield from (f"  {verdict:<8} {text}" for verdict, text in self.findings)
         if self.commands:
@@ -39,13 +44,13 @@ class Checkup:
 
 
 def check_addresses(checkup: Checkup, connection: Connection, ask: Callable[..., Mapping[str, Any]]) -> list[str]:
-    """Ask each address on its own, then all together. Return the cluster's nodes, if a run could begin."""
+    """Check each address alone, then all together. Return the cluster's nodes, or none if a run could not start."""
     answers = {each: ask(api_host=each.url, api_fingerprint=each.fingerprint) for each in connection.addresses}
     for address, answer in answers.items():
         if answer.get("failed"):
             checkup.add(PROBLEM, answer["msg"])
         else:
-            _judge_address(checkup, connection, address, answer)
+            _check_answer(checkup, connection, address, answer)
     nodes = sorted({node for answer in answers.values() for node in answer.get("nodes", ())})
     if nodes and connection.fails_over and (together := ask()).get("failed"):
         checkup.add(PROBLEM, together["msg"])
@@ -53,7 +58,7 @@ def check_addresses(checkup: Checkup, connection: Connection, ask: Callable[...,
     return nodes
 
 
-def _judge_address(checkup: Checkup, connection: Connection, address: Address, answer: Mapping[str, Any]) -> None:
+def _check_answer(checkup: Checkup, connection: Connection, address: Address, answer: Mapping[str, Any]) -> None:
     checkup.add(OK, f"{address} answers, and accepts the login.")
     if address.fingerprint:
         checkup.add(OK, f"The certificate of {address} matches api_fingerprint.")
@@ -72,14 +77,17 @@ def _judge_address(checkup: Checkup, connection: Connection, address: Address, a
 
 
 def check_node(checkup: Checkup, evacuated: str, nodes: Sequence[str]) -> None:
-    """No problem, as another cluster of the inventory may have it."""
+    """Add a note if the cluster lacks the node to evacuate. It is no problem, as another cluster may have it."""
     if evacuated and nodes and evacuated not in nodes:
         unknown = f"guest_from: this cluster has no node {evacuated!r}, only {listed(nodes)}"
         checkup.add(NOTE, f"{unknown}, so no evacuation was checked.{suggestion(evacuated, nodes)}")
 
 
 def check_privileges(checkup: Checkup, identity: str, hosts: Sequence[Host]) -> None:
-    """Each host has the result of its examination."""
+    """Add a finding for each privilege that the login lacks, and the commands that grant them.
+
+    Each host's `plan.result` must hold the result of its privilege check.
+    """
     examined = [host for host in hosts if not host.plan.result.get("failed")]
     for host in hosts:
         if host.plan.result.get("failed"):
@@ -109,7 +117,7 @@ def check_privileges(checkup: Checkup, identity: str, hosts: Sequence[Host]) -> 
     if lacking and (unseen := [host.name for host in examined if not host.plan.result["is_known"]]):
         checkup.add(
             NOTE,
-            f"The login cannot see {some(unseen)}, or what they are made from, so any storage and bridge counts, "
+            f"The login cannot see {some(unseen)}, or what they are created from, so any storage and bridge counts, "
             "and no mapped device. Run this again after the grant.",
         )
     checkup.commands = grants.commands(identity, lacking, granted)

@@ -1,4 +1,4 @@
-"""A fleet's drift, from each host's plan and each cluster's list of guests."""
+"""Builds the drift report from each host's plan and each cluster's list of guests."""
 
 from __future__ import annotations
 
@@ -40,22 +40,25 @@ class AuditedHost(NamedTuple):
     found_vmid: int | None = None  # not masked, unlike the one in `plan`
     twins: tuple[str, ...] = ()  # the other hosts that mean its guest
     may_wait: bool = False  # for a restart, without failing the audit
-    ignored: tuple[str, ...] = ()  # patterns of keys that a strict audit passes over
+    ignored: tuple[str, ...] = ()  # patterns of the keys that a strict audit ignores
 
     @property
     def claim(self) -> str | int:
-        """The vmid of its guest, or else the name."""
+        """Return what identifies the host's guest: its vmid, or else its name."""
         return self.found_vmid or (int(self.vmid) if self.vmid.isdecimal() else self.name.lower())
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """One cluster's guests, and the addresses at which it was reached."""
+
     addresses: list[str]
     guests: list[Data]
     uncovered: list[int]  # by any backup job
 
 
 def drift_report(hosts: Sequence[AuditedHost], with_undeclared: bool = True) -> dict[str, Any]:
+    """Return the report that users get as guest_drift: the status of each guest, and the counts by status."""
     censuses = {host.address: host.census for host in hosts if host.census}
     clusters = _clusters(censuses)
     readable = {
@@ -90,11 +93,13 @@ def objects_entry(objects: ClusterObjects) -> dict[str, Any]:
 
 
 def read_ignored(given: object) -> tuple[str, ...]:
+    """Return the patterns in guest_drift_ignore, which may be a list or text with separators."""
     entries = given if isinstance(given, list) else [given]
     return tuple(word for entry in entries if entry for word in re.split(r"[\s,;]+", str(entry)) if word)
 
 
 def failing_hosts(report: Data, hosts: Iterable[AuditedHost]) -> list[str]:
+    """Return the hosts whose status fails the run."""
     passing = {host.host: ("in_sync", "waiting") if host.may_wait else ("in_sync",) for host in hosts}
     return [host for host, entry in report["guests"].items() if entry["status"] not in passing[host]]
 
@@ -110,13 +115,14 @@ def problems_of(report: Data) -> dict[str, list[str]]:
 
 
 def by_status(report: Data) -> dict[str, dict[str, Data]]:
-    """The report's entries under each status that occurs."""
+    """Return the report's entries by status and then by name. A status without entries is left out."""
     entries = [*report.get("objects", {}).items(), *report["guests"].items(), *report["undeclared"].items()]
     groups = {status: {name: entry for name, entry in entries if entry["status"] == status} for status in TITLES}
     return {status: group for status, group in groups.items() if group}
 
 
 def _entry(host: AuditedHost, plan: Data, is_readable: bool) -> dict[str, Any]:
+    """Return a host's entry in the report. `is_readable` says whether the login may read its guest."""
     declared = {"type": host.type, "vmid": int(host.vmid) if host.vmid.isdecimal() else None, "node": None}
     if host.twins:
         return {"status": "refused", **declared, "reason": f"It names the same guest as {', '.join(host.twins)}."}
@@ -151,7 +157,7 @@ def _is_ignored(key: str, patterns: Iterable[str]) -> bool:
 
 
 def _clusters(censuses: Mapping[str, Data]) -> list[Cluster]:
-    """Each node of a cluster answers for all of it, so addresses with the same nodes and guests are one cluster."""
+    """Return the distinct clusters. Addresses that show the same certificates, or else guests, are one cluster."""
     clusters: dict[object, Cluster] = {}
     for address, census in censuses.items():
         if "guests" in census:
@@ -177,6 +183,7 @@ def _not_backed_up(clusters: Sequence[Cluster]) -> Iterator[str]:
 
 
 def _undeclared(hosts: Sequence[AuditedHost], clusters: Sequence[Cluster]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the label and entry of each guest that no host declares."""
     listed = {address for cluster in clusters for address in cluster.addresses}
     for cluster in clusters:
         # An address that nobody asked may be another node of this cluster.

@@ -19,6 +19,7 @@ _NAMED_AT_MOST = 30  # more would push what matters off the screen
 
 
 def as_text(report: Data) -> str:
+    """Return the report for the job's output, with the totals last."""
     lines = []
     for status, entries in by_status(report).items():
         lines.append(f"{TITLES[status]} ({len(entries)})")
@@ -48,7 +49,7 @@ def _owned(report: Data) -> list[str]:
 
 def _totals(report: Data) -> str:
     guests = ", ".join(f"{count} {TITLES[status].lower()}" for status, count in report["counts"].items())
-    # Without a cluster's label: it may hold an address, and this line is a comment's heading.
+    # Leave out the cluster's label: it may hold an address, and this line is a comment's heading.
     statuses = dict.fromkeys(TITLES[entry["status"]].lower() for entry in report.get("objects", {}).values())
     owner = "cluster's" if len(report.get("objects", ())) == 1 else "clusters'"
     return f"{guests}; the {owner} objects: {', '.join(statuses)}" if statuses else guests
@@ -65,6 +66,7 @@ def _details(entry: Data) -> Iterator[str]:
 
 
 def as_html(report: Data, moment: datetime) -> str:
+    """Return the report as a page that needs no other file."""
     keys = Counter(row["key"] for entry in report["guests"].values() for row in entry.get("differences", ()))
     commonest = [(key, count) for key, count in keys.most_common(_COMMONEST) if count > 1]
     values = {"groups": by_status(report), "titles": TITLES, "commonest": commonest, "warnings": _warnings(report)}

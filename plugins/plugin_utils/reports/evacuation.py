@@ -1,4 +1,4 @@
-"""What stays on a node that is being emptied, and why."""
+"""Reports which guests stay on a node that is being evacuated, and why."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from .pages import one_line
 
 
 def as_text(source: Source, residents: Collection[Resident], is_plan: bool, with_reasons: bool = True) -> str:
+    """Return the list of the guests that stay on the node, or a sentence that says that it is empty."""
     unseen = "" if source.sees_all else ", as far as this login sees; VM.Audit on /vms shows all guests"
     if not residents:
         return f"{source.node} {'will be' if is_plan else 'is'} empty{unseen}."
@@ -24,6 +25,7 @@ def with_reason(resident: Resident) -> str:
 
 
 def as_data(residents: Collection[Resident]) -> list[dict[str, Any]]:
+    """Return the guests that stay, each with its reason, for the run's artifacts."""
     return [
         {**{key: each.row[key] for key in ("vmid", "name", "type", "state")}, "reason": _reason(each)}
         for each in residents

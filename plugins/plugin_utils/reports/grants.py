@@ -13,7 +13,10 @@ _ROOT_PATH = "/"  # what is needed there counts nowhere else, so it is granted w
 
 
 def without_inherited(lacking: Privileges, granted: Granted) -> dict[str, set[str]]:
-    """Leaves out what a path will inherit. It inherits nothing if the login has an entry of its own there."""
+    """Return the lacking privileges, except those that a path will inherit once a path above it has them.
+
+    A path inherits nothing if the login has an entry of its own there.
+    """
     left = {
         path: names.difference(*(lacking[above] for above in _above(path, lacking) if granted[above] == granted[path]))
         for path, names in lacking.items()
@@ -22,7 +25,10 @@ def without_inherited(lacking: Privileges, granted: Granted) -> dict[str, set[st
 
 
 def commands(identity: str, lacking: Privileges, granted: Granted) -> list[str]:
-    """An entry replaces what its path inherits, so each role also holds what the login has or gets there."""
+    """Return the shell lines that create a role for each path and give it to the login.
+
+    An entry replaces what its path inherits, so each role also holds what the login already has or will get there.
+    """
     user, is_token = identity.partition("!")[0], "!" in identity
     lines, roles = [], {}
     for path, names in lacking.items():
@@ -52,6 +58,6 @@ def _entry(path: str, option: str, who: str, role: str) -> str:
 
 
 def _role_name(identity: str, path: str, privileges: str) -> str:
-    """Never that of a role with other privileges, which other logins may rely on."""
+    """Return a role name that depends on the privileges, so that no role that other logins use is changed."""
     digest = hashlib.sha256(f"{identity} {path} {privileges}".encode()).hexdigest()[:6]
     return "-".join(["Steady", *re.findall(r"[A-Za-z0-9._-]+", path)[-2:], digest])

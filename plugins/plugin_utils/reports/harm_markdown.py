@@ -1,4 +1,4 @@
-"""The harm of a plan as Markdown. It is written more briefly until it fits, and no guest or damage is left out."""
+"""Writes a plan's harm as Markdown, in ever shorter forms until it fits. No guest or kind of damage is left out."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ def harm_within(entries_by_title: Mapping[str, Sequence[Entry]], room: int) -> s
 
 
 def _part(title: str, entries: Sequence[Entry], naming: Naming, wording: Wording) -> str:
+    """Return one titled block of harm, in which guests with the same lines are listed together."""
     by_host = {entry.host: entry for entry in entries}
     groups = grouped({entry.host: wording(entry) for entry in entries})
     blocks = ([*name_lines(naming([by_host[host] for host in hosts])), *lines] for lines, hosts in groups.items())
@@ -44,11 +45,14 @@ def _in_full(entry: Entry) -> list[str]:
 
 
 def _without_vmid(entry: Entry) -> list[str]:
+    """Return the harm with VMID in place of the vmid in volume names, so that similar guests share their lines."""
     vmid = entry.guest.get("vmid")
     return [line.replace(f"-{vmid}-", "-VMID-").replace(f":{vmid}/", ":VMID/") for line in _in_full(entry)]
 
 
 def _by_slot(entry: Entry) -> list[str]:
+    """Return the harm with each volume given only by its slot and size."""
+
     def of_volume(harm: Harm) -> str:
         volume = f"{harm.slot} ({show_size(harm.size)})" if harm.size else harm.slot
         return f"{_sign(harm)} {harm_line(replace(harm, subject=volume, slot=''))}"
@@ -57,6 +61,8 @@ def _by_slot(entry: Entry) -> list[str]:
 
 
 def _by_damage(entry: Entry) -> list[str]:
+    """Return one line for each kind of damage, with how often it occurs."""
+
     def unnamed(harm: Harm) -> str:
         return f"{_sign(harm)} {harm_line(replace(harm, subject=harm.subject and '...', slot=''))}"
 

@@ -34,7 +34,7 @@ class Section:
         """Return the section with every name and line."""
         return self._framed(fenced(line for block in self._blocks() for line in block))
 
-    def roster(self, room: int) -> list[str]:
+    def name_list(self, room: int) -> list[str]:
         """Return the lines that name as many of the section's subjects as fit into `room` bytes."""
         names = list(filter(None, self.lines))
         if size(fenced(lines := name_lines(names))) <= room:
@@ -43,17 +43,19 @@ class Section:
             return lines
         return [*_fitting(([line] for line in lines), room), _MORE]
 
-    def shortened(self, roster: Sequence[str], room: int) -> str:
-        """Return the section with its roster, and as many details as fit into `room` more bytes."""
+    def shortened(self, name_list: Sequence[str], room: int) -> str:
+        """Return the section with its list of names, and as many details as fit into `room` more bytes."""
         details = _fitting((block for block in self._blocks() if block[-1][0] != "#"), room - 1)
-        return self._framed(f"{_SHORTENED}\n\n{fenced([*roster, *([''] if details else ()), *details])}")
+        return self._framed(f"{_SHORTENED}\n\n{fenced([*name_list, *([''] if details else ()), *details])}")
 
     def _blocks(self) -> list[list[str]]:
+        """Return the groups of lines that are kept or dropped together: some names, then the lines they share."""
         unnamed = [[_clipped(line)] for line in self.lines.get("", ())]
         groups = grouped({name: lines for name, lines in self.lines.items() if name})
         return [*unnamed, *([*name_lines(names), *map(_clipped, lines)] for lines, names in groups.items())]
 
     def _framed(self, body: str) -> str:
+        """Return the body under the section's title and count, folded if the section is."""
         title = f"{self.title} ({len(self.lines.get('', self.lines))})"
         if self.is_folded:
             return f"<details><summary>{title}</summary>\n\n{body}</details>\n\n"
@@ -68,16 +70,16 @@ def comment(head: str, sections: Iterable[Section], moment: datetime) -> str:
     sections = [section for section in sections if section.lines]
     foot = f"<sub>steady.proxmox, {moment:%Y-%m-%d %H:%M %Z}</sub>\n"
     room = LIMIT - size(head + foot + "".join(section.shortened([_MORE], 0) for section in sections))
-    rosters = []
+    name_lists = []
     for section in sections:
-        rosters.append(section.roster(room))
-        room -= size(section.shortened(rosters[-1], 0)) - size(section.shortened([_MORE], 0))
+        name_lists.append(section.name_list(room))
+        room -= size(section.shortened(name_lists[-1], 0)) - size(section.shortened([_MORE], 0))
     texts = [section.whole() for section in sections]
     # The smallest come first, and leave what they do not need of their share to the others.
     for done, at in enumerate(sorted(range(len(texts)), key=lambda at: size(texts[at]))):
-        share, reserved = room // (len(texts) - done), size(sections[at].shortened(rosters[at], 0))
+        share, reserved = room // (len(texts) - done), size(sections[at].shortened(name_lists[at], 0))
         if size(texts[at]) > reserved + share:
-            texts[at] = sections[at].shortened(rosters[at], share)
+            texts[at] = sections[at].shortened(name_lists[at], share)
         room -= size(texts[at]) - reserved
     return "".join([head, *texts, foot])
 
@@ -89,7 +91,7 @@ def messages(title: str, texts: Iterable[str], is_folded: bool = True) -> Sectio
 
 
 def signed(text: str) -> list[str]:
-    """Return the lines of a message, each behind a sign."""
+    """Return the lines of a message, each prefixed with the sign `!`."""
     return [f"! {line}" for line in text.splitlines()]
 
 
@@ -99,7 +101,7 @@ def fenced(lines: Iterable[str]) -> str:
 
 
 def name_lines(names: Iterable[str]) -> list[str]:
-    """Return names as lines behind a sign. No name is split."""
+    """Return the names as comma-separated lines that start with the sign `#`. No name is split."""
     lines: list[str] = []
     for name in names:
         if lines and len(lines[-1]) + len(name) < _NAMES_WIDTH:
@@ -110,7 +112,7 @@ def name_lines(names: Iterable[str]) -> list[str]:
 
 
 def size(text: str) -> int:
-    """Return the length in bytes, which no way of counting characters exceeds."""
+    """Return the length in bytes, which is never less than the length in characters."""
     return len(text.encode())
 
 

@@ -1,4 +1,4 @@
-"""What the reports of plan and drift share."""
+"""Helpers that the plan and drift reports share, for HTML pages and for the job's output."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ NOT_SET = "(not set)"
 
 
 def render(page: str, **values: Any) -> str:
+    """Return the HTML of templates/PAGE.html.j2, with all values escaped."""
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_visible
@@ -25,7 +26,7 @@ def render(page: str, **values: Any) -> str:
 
 
 def one_line(text: str) -> str:
-    """A description must not pass for another line of a report."""
+    """Return the text with line breaks and other unprintable characters escaped, so that it cannot fake a line."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
@@ -42,16 +43,16 @@ def colored(line: str) -> str:
 
 
 def _visible(value: Any) -> Any:
-    """A browser hides control characters, and lets some of them reverse the text that follows."""
+    """Return the value with control characters escaped. A browser would hide them, or reverse the text after them."""
     if not isinstance(value, str) or hasattr(value, "__html__") or value.isprintable():
         return value
     return "\n".join(map(one_line, value.split("\n")))
 
 
 def _compared(before: str | None, after: str | None) -> list[list[tuple[str, bool]]]:
-    """The lines of each side, each with whether the other side has it too, in that order."""
+    """Return the lines of `before` and of `after`, each paired with whether the other side has it too."""
     old, new = (text.rstrip("\n").split("\n") if text else [] for text in (before, after))
-    # Sides that read alike are secrets, which differ all the same.
+    # Two equal sides are masked secrets that differ, so no line counts as kept.
     blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks() if old != new else []
     kept = [{block[side] + offset for block in blocks for offset in range(block.size)} for side in (0, 1)]
     return [[(line, at in same) for at, line in enumerate(lines)] for lines, same in zip((old, new), kept)]

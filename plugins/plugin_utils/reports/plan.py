@@ -1,4 +1,4 @@
-"""A fleet's plans, sorted for the person who approves them. Every view of a plan, and its gate, is built on this."""
+"""The report of a fleet's plans, from which the text, the page, the comment and the gate are all built."""
 
 from __future__ import annotations
 
@@ -51,6 +51,8 @@ def harm_line(harm: Harm) -> str:
 
 @dataclass(frozen=True)
 class Entry:
+    """The plan for one guest, or for one cluster's objects."""
+
     host: str
     action: str
     guest: dict[str, Any] = field(default_factory=dict)  # type, vmid and node
@@ -65,6 +67,7 @@ class Entry:
 
     @property
     def diff(self) -> tuple[str, ...]:
+        """Return the changes as lines that start with - or +."""
         return tuple(signed_lines([Change(**each) for each in self.changes]))
 
     def harm_of(self, kind: HarmKind) -> list[str]:
@@ -73,11 +76,14 @@ class Entry:
 
     @property
     def worst_harm(self) -> HarmKind | None:
+        """Return the worst kind of harm in the entry, or None if it has none."""
         return next((kind for kind in HarmKind if self.harm_of(kind)), None)
 
 
 @dataclass(frozen=True)
 class Report:
+    """The entries of a plan, with its warnings and its gate."""
+
     entries: list[Entry]
     warnings: list[str]  # about the fleet as a whole
     lists: dict[str, list[str]] = field(default_factory=dict)  # by title, guests that the plan names and leaves alone
@@ -85,6 +91,7 @@ class Report:
 
     @property
     def all_warnings(self) -> list[str]:
+        """Return the warnings about the fleet, and then those about each guest."""
         return [*self.warnings, *(text for entry in self.entries for text in entry.warnings)]
 
     @property
@@ -105,13 +112,16 @@ class Report:
 
     @property
     def guests(self) -> list[Entry]:
+        """Return the entries for guests, without those for a cluster's objects."""
         return [entry for entry in self.entries if entry.objects is None]
 
     def with_action(self, action: str) -> list[Entry]:
+        """Return the entries with that action, which is a key of TITLES."""
         return [entry for entry in self.entries if entry.action == action]
 
     @property
     def summary(self) -> str:
+        """Return the line that counts the plan's actions, restarts and destroyed volumes."""
         harms = [harm for entry in self.entries for harm in entry.harms if not harm.if_failed]
         restarts = sum(harm.damage is Damage.RESTART for harm in harms)
         destroyed = [harm for harm in harms if harm.damage is Damage.DESTROY_VOLUME]
@@ -119,8 +129,8 @@ class Report:
         actions = Counter(entry.action for entry in self.guests)
         counts = ", ".join(f"{actions[action]} {title}" for action, title in TITLES.items())
         # The config has no size for an unused volume.
-        is_whole = all(harm.size or family(harm.slot or "") != "unused" for harm in destroyed)
-        total = f" ({'' if is_whole else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
+        knows_all_sizes = all(harm.size or family(harm.slot or "") != "unused" for harm in destroyed)
+        total = f" ({'' if knows_all_sizes else 'at least '}{_rounded(sum(sizes))})" if any(sizes) else ""
         losses = f"{counted(restarts, 'restart')}; {counted(len(sizes), 'volume')}{total} destroyed"
         return f"Plan: {counts}. {losses}.{self._objects_summary}"
 
@@ -132,6 +142,7 @@ class Report:
 
 
 def plan_report(fleet: Fleet) -> Report:
+    """Return the report of a planned fleet: the cluster's objects, the hosts by name, then the guests to prune."""
     entries = [_objects_entry(each) for each in fleet.objects if each.has_changes and not each.refusal]
     entries += [_entry(host) for host in sorted(fleet.hosts, key=lambda host: host.name)]
     entries += [replace(_entry(guest), is_pruned=True) for guest in fleet.pruned]
@@ -155,14 +166,14 @@ def _entry(host: Host) -> Entry:
         return Entry(host.name, action, warnings=warnings, reason=str(result.get("msg")))
     guest = {key: result["guest"][key] for key in ("type", "vmid", "node")}
     harms = () if action == "none" else host.plan.reviewed.harms
-    if action == "create":  # a guest that is yet to be made has nothing to lose, but others have
+    if action == "create":  # a guest that does not exist yet has nothing to lose, but its HA partners may move
         harms = tuple(harm for harm in harms if harm.damage is Damage.MIGRATE_PARTNER)
     lines = tuple(masked(list(map(harm_line, harms)), host.secrets))
     return Entry(host.name, action, guest, result["changes"], result["diff"]["after_header"], harms, lines, warnings)
 
 
 def _rounded(size: int) -> str:
-    """An EFI disk among them must not turn gibibytes into a long number of kibibytes."""
+    """Return a size rounded to a tenth of a gibibyte, so that a small EFI disk does not turn it into kibibytes."""
     return show_size(size) if size < GIB or size % GIB == 0 else f"{size / GIB:.1f}".removesuffix(".0") + "G"
 
 

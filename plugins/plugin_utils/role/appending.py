@@ -21,7 +21,7 @@ from ...module_utils._model.values import Joined, Kind, is_blank, spellings
 Path = tuple[str, ...]
 
 _SETTINGS = ("config", "extra_config")
-# The lists that may also be written as text, besides those among the settings, each with what parts its items.
+# The lists that may also be written as text, besides those among the settings, each with its separator.
 _AS_TEXT = {
     r"disks\.\w+\.(mountoptions|idmap)|ha\.(nodes|rules)": r"[\s,;]+",
     r"(cluster\.)?firewall\.ipsets\.[^.]+(\.entries)?": ",",
@@ -39,7 +39,7 @@ _MEMBERS = r"(extra_)?config\.(tags|env)|ha\.(nodes|rules)|cluster\.ha_rules\..+
 
 
 class Appender:
-    """No refusal quotes a value, which may be a secret."""
+    """A resolver of `KEY+` for one type of guest. Its refusals never quote a value, which may be a secret."""
 
     def __init__(self, guest_type: GuestType) -> None:
         self._type = guest_type
@@ -84,6 +84,7 @@ class Appender:
         return [*self._start(path, lower), *items]
 
     def _start(self, path: Path, lower: Any) -> list[Any]:
+        """Return the items that the layers below have at `path`. Refuse a value that is not a list."""
         items = [] if is_blank(lower) or is_absent(lower) else self._items(path, lower)
         if items is None:
             raise Refusal(f"cannot append to the {path[-1]} below it, which is no list. Write that as a list.")
@@ -148,4 +149,5 @@ def _matches(pattern: str, path: Path) -> bool:
 
 
 def _entry_for(table: Mapping[str, str], path: Path) -> str | None:
+    """Return the entry of the first pattern in the table that matches the path."""
     return next((entry for pattern, entry in table.items() if _matches(pattern, path)), None)

@@ -9,12 +9,12 @@ from .variables import CLUSTER
 
 
 def objects_refusal(fleet: Fleet) -> str:
-    """Return why the objects of the fleet's one planned host keep the role from its guest, or empty text."""
+    """Return why guest_cluster keeps the role from changing the fleet's only host, or empty text."""
     (host,), planner = fleet.hosts, ObjectPlanner(fleet)
     planner.before_guests()
     planner.with_guests()
     for objects in fleet.objects:
-        # A job or rule that waits for members is due only if this guest wants it, which its own plan then refuses.
+        # A job or rule that waits for members matters only if this guest joins it. Its plan is then refused.
         keys = [
             *(change.key for change in objects.reviewed.changes),
             *(objects.pending if host.plan.is_refused else ()),

@@ -1,4 +1,4 @@
-"""Holds the role to guest_after. It cannot order the hosts of a user's play, so it refuses one that would be early."""
+"""Enforces guest_after in the role, which cannot order a user's play and so refuses a host that comes too early."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..fleet.inputs.predecessors import AFTER, Groups, not_tried, oriented, pred
 
 
 class Progress(NamedTuple):
-    """How far a host has come."""
+    """How far a host has come in the play, and which hosts it waits for."""
 
     after: tuple[str, ...] = ()
     is_removed: bool = False  # its state is absent
@@ -19,7 +19,7 @@ class Progress(NamedTuple):
 
 
 def order_refusals(hosts: Mapping[str, Progress], groups: Groups, batch: Collection[str]) -> dict[str, str]:
-    """Return why each host of the batch that must not be changed now is refused."""
+    """Return, by host, the refusal for each host of the batch that must not be changed yet."""
     named = {name: host.after for name, host in hosts.items()}
     try:
         before = predecessors(named, groups, [name for name in hosts if name in batch or hosts[name].is_unfinished])

@@ -26,12 +26,12 @@ PLAN = "plan"
 
 RunModule = Callable[[str, Mapping[str, Any]], Result]
 
-_LAST = ("finish", "destroy")  # these go to the end of the plan
-_OF_ONE_TASK = ("invocation", "warnings", "exception", "diff")
+_LAST_STAGES = ("finish", "destroy")  # these go to the end of the plan
+_TASK_ONLY_KEYS = ("invocation", "warnings", "exception", "diff")
 
 
 def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[str] | None) -> Result:
-    """Return the plan of the fleet's one host. With an approved plan, refuse any other, and bind the steps to it."""
+    """Return the plan of the fleet's only host. With an approved plan, refuse a plan that differs from it."""
     (host,) = fleet.hosts
     added = {"safeguard": False} if host.name in new_hosts(approved) else {}
     kept = Intent(node=chosen_nodes(approved).get(host.name), addresses=chosen_addresses(approved).get(host.name, {}))
@@ -58,26 +58,29 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
     return result
 
 
-def run_stage(name: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
-    """Carry out the plan up to the end of the stage `name`. Without `run`, as in check mode, say that it is due."""
+def run_stage(stage: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
+    """Carry out the plan up to the end of the stage, and return the task's result.
+
+    Its key `whole` sums up all of the role's tasks so far. In check mode `run` is None, and nothing is carried out.
+    """
     planned = plain(variables["guest_result"])
     earlier = _latest_task_result(variables) or {"number": 0, "whole": {**planned, "changed": False}}
     whole = earlier["whole"]
     if whole.get("failed"):  # the role gets past one of its own tasks only under ignore_errors
         return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
     if run is None:
-        result, whole = {"changed": name != "finish"}, planned
+        result, whole = {"changed": stage != "finish"}, planned
     else:
         options = {**options, **planned["work"]["options"], "vmid": None, "name": None}
-        handle = replace(read_handle(whole["guest"]), until=None if name in _LAST else name)
+        handle = replace(read_handle(whole["guest"]), until=None if stage in _LAST_STAGES else stage)
         result = in_role_words(run("guest", {**options, "guest": _published(handle, options)}))
         whole = {**whole, "changes": [], **result, "changed": whole["changed"] or result.get("changed", False)}
-    whole = {key: value for key, value in {**whole, "work": planned["work"]}.items() if key not in _OF_ONE_TASK}
-    return {**result, "number": earlier["number"] + 1, "is_last": name in _LAST, "whole": whole}
+    whole = {key: value for key, value in {**whole, "work": planned["work"]}.items() if key not in _TASK_ONLY_KEYS}
+    return {**result, "number": earlier["number"] + 1, "is_last": stage in _LAST_STAGES, "whole": whole}
 
 
 def role_result(variables: Mapping[str, Any]) -> Result:
-    """Return what the role's steps have done, as its guest_result."""
+    """Return what the role's tasks have done, as the value of guest_result."""
     latest = _latest_task_result(variables)
     if latest is None:
         latest = {"whole": {**plain(variables["guest_result"]), "changed": False, "changes": []}}
@@ -87,11 +90,11 @@ def role_result(variables: Mapping[str, Any]) -> Result:
 
 
 def _latest_task_result(variables: Mapping[str, Any]) -> Result | None:
-    """Return the last result that a step has registered for the plan in guest_result, and not for an earlier one."""
+    """Return the last result that a task has registered for the plan in guest_result, not for an earlier plan."""
     planned_at = variables["guest_result"]["work"]["planned_at"]
     results = [variables[name] for name in variables if name.startswith(f"{STAGE_VARIABLE}_")]
-    steps = [each for each in results if isinstance(each, Mapping) and "whole" in each]
-    own = [each for each in steps if each["whole"]["work"]["planned_at"] == planned_at]
+    of_the_role = [each for each in results if isinstance(each, Mapping) and "whole" in each]
+    own = [each for each in of_the_role if each["whole"]["work"]["planned_at"] == planned_at]
     return plain(max(own, key=lambda each: each["number"])) if own else None
 
 

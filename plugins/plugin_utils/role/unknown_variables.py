@@ -20,24 +20,24 @@ from .variables import MERGED
 OWN = "guest_own_variables"
 
 _PREFIX = "guest_"
-_OF_PLAYBOOKS = """
+_PLAYBOOK_INPUTS = """
     hosts after serial pre_tasks post_tasks plan_file plan_html plan_markdown plan_fail_on approved approved_only
     drift_html drift_markdown drift_metrics drift_undeclared drift_allow_pending drift_strict drift_ignore
     export_dir export_overwrite export_node export_pool export_tags export_type
     cluster prune inventory_source
     from evacuate_strict
 """
-# What our own tasks leave behind, and the artifacts that a workflow passes on as extra vars.
-_LEFT_BY_US = """
+# The variables that our own tasks set, and the artifacts that a workflow passes on as extra vars.
+_OUTPUTS = """
     result facts fleet step turn
     drift doctor evacuation new applied
 """
-_INPUTS = {_PREFIX + name for name in (*MODULES["guest"].spec, *_OF_PLAYBOOKS.split()) if name != "guest"} | {OWN}
-_KNOWN = _INPUTS | {_PREFIX + name for name in _LEFT_BY_US.split()}
+_INPUTS = {_PREFIX + name for name in (*MODULES["guest"].spec, *_PLAYBOOK_INPUTS.split()) if name != "guest"} | {OWN}
+_KNOWN = _INPUTS | {_PREFIX + name for name in _OUTPUTS.split()}
 _LABELLED = (*(f"{_PREFIX}{name}__" for name in (*MERGED, "cluster")), f"{OWN}__")
 _KNOWN_STARTS = (*_LABELLED, "guest_approved__", "guest_step_")
 # These are as large as the inventory, and hold no template of this host's.
-_OF_ANSIBLE = re.compile(r"hostvars|vars|groups|play_hosts|ansible_play_\w+|ansible_facts")
+_LARGE_MAGIC_VARIABLES = re.compile(r"hostvars|vars|groups|play_hosts|ansible_play_\w+|ansible_facts")
 _SYNONYMS = {"guest_status": "guest_state", "guest_id": "guest_vmid", "guest_template": "guest_clone"}
 _JINJA = Environment(autoescape=True)
 
@@ -53,7 +53,7 @@ def refuse_unknown(variables: Mapping[str, Any]) -> None:
     while unknown and (name := next(users, None)):
         unknown.discard(name)
     if unknown:
-        raise Refusal("\n".join(map(_complaint, sorted(unknown))))
+        raise Refusal("\n".join(map(_unknown_message, sorted(unknown))))
 
 
 def is_input(name: str) -> bool:
@@ -80,15 +80,16 @@ def _users_names(variables: Mapping[str, Any]) -> Iterator[str]:
         yield variables["ansible_loop_var"]
     seen = set(inputs)
     folders = (*map(variables.get, ("playbook_dir", "inventory_dir")), *variables.get("ansible_parent_role_paths", ()))
-    for name in inputs:  # grows on the way
+    for name in inputs:  # the loop appends to this list
         for used in (word for text in _texts(variables[name]) if "{" in text for word in _words_in(text, folders)):
             yield used
-            if used not in seen and used in variables and not _OF_ANSIBLE.fullmatch(used):
+            if used not in seen and used in variables and not _LARGE_MAGIC_VARIABLES.fullmatch(used):
                 seen.add(used)
                 inputs.append(used)
 
 
 def _texts(value: object) -> Iterator[str]:
+    """Yield each string in a value, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, (Mapping, list, tuple)):
@@ -104,7 +105,7 @@ def _words_in(text: str, folders: tuple[str | None, ...]) -> list[str]:
     """
     words, texts = [], [text]
     seen: set[Path] = set()
-    for each in texts:  # grows on the way
+    for each in texts:  # the loop appends to this list
         tokens = _tokens(each)
         words += [word for token in tokens for word in re.findall(r"\w+", token)]
         if {"template", "ansible.builtin.template", "include"}.intersection(tokens):
@@ -117,7 +118,7 @@ def _words_in(text: str, folders: tuple[str | None, ...]) -> list[str]:
 def _tokens(text: str) -> list[str]:
     try:
         return [token.strip("'\"") for _line, kind, token in _JINJA.lex(text) if kind in ("name", "string")]
-    except TemplateSyntaxError:  # reading the variable reports that
+    except TemplateSyntaxError:  # the code that reads the variable reports the error
         return []
 
 
@@ -128,12 +129,12 @@ def _files_named(path: str, folders: Iterable[str | None]) -> list[Path]:
 
 
 @lru_cache(maxsize=1024)
-def _complaint(name: str) -> str:
+def _unknown_message(name: str) -> str:
     return f"{name}: nothing reads this variable.{_advice(name)} If it is your own, list it in {OWN}."
 
 
 def _advice(name: str) -> str:
-    """Return a sentence on what was probably meant, or nothing."""
+    """Return a sentence that suggests what was meant, or empty text."""
     stem, _, label = name.partition("__")
     word = stem[len(_PREFIX) :].lower()
     if name == "guest_host":

@@ -1,4 +1,4 @@
-"""The role's variables, as the options of a module."""
+"""Reads the role's variables, and merges them into the options of the module guest."""
 
 from __future__ import annotations
 
@@ -26,18 +26,18 @@ Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
 CLUSTER = "guest_cluster"
 
 _PREFIX = "guest_"
-_WHOLE = MODULES["guest"].spec
+_OPTIONS = MODULES["guest"].spec
 _SETTINGS = ("config", "extra_config")
 _BY_NAME = ("backup_jobs", "replication", "snapshots")
 _SCALARS = ("guest", "node", "vmid_range", "wait_for_ip", "api_host", "api_fingerprint")
 MERGED = [
     name
-    for name, option in _WHOLE.items()
+    for name, option in _OPTIONS.items()
     if option["type"] in ("raw", "dict") and "options" not in option and name not in _SCALARS
 ]
-_VARIABLES = sorted(_PREFIX + name for name in _WHOLE if name != "guest")
+_VARIABLES = sorted(_PREFIX + name for name in _OPTIONS if name != "guest")
 _LABELLED = tuple(f"{_PREFIX}{name}__" for name in MERGED)
-_NESTED = [name for name, option in _WHOLE.items() if "options" in option]
+_NESTED = [name for name, option in _OPTIONS.items() if "options" in option]
 
 
 def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str, Any]:
@@ -82,17 +82,17 @@ def _templated(variables: Mapping[str, Any], names: list[str], template: Templat
     templated = {name: variables[name] for name in names if name not in literal}
     values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
     # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
-    return dict(_without(values, variables.get("omit")))
+    return dict(_without_omitted(values, variables.get("omit")))
 
 
 def _refuse_the_rest(given: Mapping[str, Any]) -> None:
-    """Raise what is wrong with the variables that could be merged, so that one run names that too."""
-    arguments = without_blanks(given, _WHOLE)
+    """Raise a Refusal for any error in the variables that did merge, so that one run reports all errors."""
+    arguments = without_blanks(given, _OPTIONS)
     try:
         validated("guest", MODULES["guest"], arguments)
         refuse_unreadable(MODULES["guest"], arguments)
     except Refusal as refusal:
-        raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _WHOLE))) from None
+        raise Refusal(*masked(refusal.reasons, secrets_in(arguments, _OPTIONS))) from None
 
 
 def _resolved(guest_type: GuestType, name: str, lower: Any, upper: Any) -> Any:
@@ -107,7 +107,7 @@ def _resolved(guest_type: GuestType, name: str, lower: Any, upper: Any) -> Any:
 def _layered(guest_type: GuestType, name: str, given: Mapping[str, Any], value: Any) -> Any:
     """Return an option's value with one more of its variables on top."""
     if name in MERGED:  # check before merging, which could hide a typo and loses the name of its variable
-        refuse_yaml_typos(value, secret=_WHOLE[name].get("no_log", False))
+        refuse_yaml_typos(value, secret=_OPTIONS[name].get("no_log", False))
         value = _resolved(guest_type, name, given.get(name), value)
     if name == "disks":
         return _merged_disks(given.get(name, {}), value)
@@ -130,7 +130,10 @@ def _is_literal(value: Any) -> bool:
 
 
 def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """A host without an ansible_host is lent that of localhost while its task is delegated."""
+    """Return the variables with the host's own ansible_host, or None if they need no correction.
+
+    While a task is delegated, a host without an ansible_host gets that of localhost.
+    """
     if variables.get("ansible_host") not in ("localhost", "127.0.0.1"):
         return None
     host = variables["inventory_hostname"]
@@ -138,7 +141,7 @@ def _with_own_address(variables: Mapping[str, Any]) -> Mapping[str, Any] | None:
 
 
 def _mapping(value: Any, advice: str = "") -> dict[str, Any]:
-    """Takes JSON text too, as a module's option does: a survey or `-e key=value` can only give text."""
+    """Return the value as a mapping, or refuse it. JSON text counts, as a survey or `-e key=value` gives only text."""
     try:
         return dict(check_type_dict(value))
     except TypeError:
@@ -146,17 +149,18 @@ def _mapping(value: Any, advice: str = "") -> dict[str, Any]:
 
 
 def _merged(under: Any, over: Any) -> Any:
+    """Return `over` merged into `under`, at any depth. A blank value keeps the one below it."""
     if is_blank(over):
         return under
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
-    # In the order of `over`, which tells what a comma has cut off from what.
+    # Keep the order of `over`: it shows which value an unquoted comma has split into two keys.
     rest = {key: value for key, value in under.items() if key not in over}
     return {**rest, **{key: _merged(under.get(key), value) for key, value in over.items()}}
 
 
 def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[str, Any]) -> Any:
-    """Below a mapping, a short form such as `cpu: host` counts as the sub-options that it stands for."""
+    """Merge two layers of settings. Below a mapping, a short form such as `cpu: host` is spelled out first."""
     spelled_out: dict[str, Any] = {}
     for key, lower in under.items():
         record = guest_type.field(key).kind
@@ -171,7 +175,7 @@ def _merged_settings(guest_type: GuestType, under: dict[str, Any], over: dict[st
 
 
 def _merged_members(name: str, under: Any, over: Any) -> Any:
-    """A list of names, JSON text and `true` are short for mappings, so they merge as those."""
+    """Merge two layers of an option. A list of names, JSON text and `true` count as the mappings they stand for."""
 
     def spelled_out(value: Any) -> Any:
         if name in _BY_NAME and not is_absent(value):
@@ -186,7 +190,10 @@ def _merged_members(name: str, under: Any, over: Any) -> Any:
 
 
 def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
-    """An entry that describes a disk replaces one that removes it, or the disk would inherit `state: absent`."""
+    """Merge two layers of disks.
+
+    An entry that describes a disk replaces one that removes it, or the disk would inherit `state: absent`.
+    """
 
     def is_overruled(slot: str) -> bool:
         lower, upper = under[slot], over.get(slot)
@@ -196,7 +203,7 @@ def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
     return _merged({slot: entry for slot, entry in under.items() if not is_overruled(slot)}, over)
 
 
-def _without(value: Any, omit: object) -> Any:
+def _without_omitted(value: Any, omit: object) -> Any:
     if isinstance(value, dict) and isinstance(omit, str):
-        return {key: _without(item, omit) for key, item in value.items() if item != omit}
-    return [_without(item, omit) for item in value] if isinstance(value, list) else value
+        return {key: _without_omitted(item, omit) for key, item in value.items() if item != omit}
+    return [_without_omitted(item, omit) for item in value] if isinstance(value, list) else value

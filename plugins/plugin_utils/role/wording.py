@@ -67,10 +67,10 @@ _MENTION = re.compile(
 
 def in_role_terms(message: str) -> str:
     """Return the message with the role's variables in place of the modules' options. A second call changes nothing."""
-    return "\n".join(map(_reworded, message.split("\n")))
+    return "\n".join(map(_reworded_line, message.split("\n")))
 
 
-def _reworded(line: str) -> str:
+def _reworded_line(line: str) -> str:
     lead = _LEAD.match(line)
     assert lead  # the pattern matches the empty text too
     rest = line[lead.end() :]
@@ -81,6 +81,7 @@ def _reworded(line: str) -> str:
 
 
 def _replacement(mention: re.Match[str]) -> str:
+    """Return the text that replaces one match of _MENTION."""
     if mention["foreign"]:
         return mention[0]
     if mention["state"]:
