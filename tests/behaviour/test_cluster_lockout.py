@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._cluster.firewall import routes
 from tests.support.api_access import AccessWatch, admits
+from tests.support.guests import add_vm
 from tests.support.modules import Modules
 from tests.support.outcomes import converges, refusal
 
@@ -212,6 +213,24 @@ def test_a_login_that_cannot_see_the_nodes_is_told_what_to_grant(sim, run, conne
 def test_nodes_that_lose_each_other_are_reported(run):
     result = run("cluster", firewall={"enable": True, "rules": [{**API, "source": ME}, DROP]})
     assert "pve1 will not reach port 8006 of pve2" in " ".join(result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("firewall", "port"),
+    [
+        ({"rules": [{**API, "source": ME}, DROP]}, "port 8006"),
+        (BY_ALIAS, "port 8006"),
+        ({"rules": [API, DROP]}, "Corosync's UDP port 5405"),
+        ({"rules": [API, ADMIN], "groups": {"admin": [{**DROP, "proto": "udp"}]}}, "Corosync's UDP port 5405"),
+    ],
+)
+def test_a_node_with_guests_is_not_isolated_from_the_others(sim, run, firewall, port):
+    add_vm(sim, node="pve2")
+    message = refusal(run, "cluster", firewall={**firewall, "enable": True})
+    assert f"pve1 will not reach {port} of pve2" in message
+    assert "{type: in, action: ACCEPT, source: '192.0.2.0/24'}" in message
+    rules = [{"type": "in", "action": "ACCEPT", "source": "192.0.2.0/24"}, *firewall.get("rules", ())]
+    assert not converges(run, "cluster", firewall={**firewall, "rules": rules, "enable": True}).get("warnings")
 
 
 def test_the_address_of_a_real_connection_is_found(server):

@@ -171,6 +171,24 @@ def test_a_mapping_that_a_vm_uses_is_not_deleted(sim, run, sort, device, running
     assert "used by vm web (101)" in refusal(run, "cluster", mappings={sort: {"thing": "absent"}})
 
 
+def test_a_mapping_that_only_a_snapshot_has_is_not_deleted(sim, run):
+    sim.add_mapping("usb", "key")
+    vmid = add_vm(sim, usb0="mapping=key")
+    sim.call("root", "POST", f"{sim.path(vmid)}/snapshot", snapname="before")
+    sim.settle()
+    edit(sim, vmid, delete="usb0")
+    assert "the snapshot before of vm web (101)" in refusal(run, "cluster", mappings={"usb": {"key": "absent"}})
+
+
+def test_an_export_says_that_it_may_lack_what_the_login_cannot_see(sim):
+    sim.add_token("narrow", {"/pool/team": ["Pool.Audit"], "/mapping/usb": ["Mapping.Use"]})
+    exported, warnings = on_cluster(sim, export_objects, "narrow")
+    assert list(exported["pools"]) == ["team"]
+    assert "pools may be incomplete: this login cannot see every pool. Grant it Pool.Audit on /pool." in warnings
+    assert "mappings.pci may be incomplete" in " ".join(warnings)
+    assert "mappings.usb" not in " ".join(warnings)
+
+
 def test_a_mapping_keeps_the_node_of_a_vm_that_uses_it(sim, run):
     sim.add_mapping("dir", "share")
     add_vm(sim, node="pve2", virtiofs0="share")

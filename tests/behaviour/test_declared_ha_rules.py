@@ -118,3 +118,9 @@ def test_an_edit_that_would_spoil_another_rule_is_refused(sim, run):
 def test_a_mistake_is_refused_before_any_write(sim, run, declared, expected):
     add_left(sim)
     assert expected in refusal(run, "cluster", ha_rules=declared)
+
+
+def test_a_disabled_rule_keeps_its_members(sim, run):
+    add_pair(sim)
+    sim.add_ha_rule("left", 111, 112, nodes="pve1,pve2", disable=1)
+    assert "used by the guest 111" in refusal(run, "cluster", ha_rules={"left": "absent"})

@@ -147,3 +147,56 @@ def test_a_job_is_not_deleted_while_it_backs_up_a_listed_guest_even_an_unseen_on
     run("cluster", **nightly(enabled=False))
     converges(run, "cluster", backup_jobs={"nightly": "absent"})
     assert sim.backup_jobs() == {}
+
+
+def test_a_disabled_job_keeps_its_members(sim, run):
+    sim.add_backup_job("nightly", add_vm(sim), add_vm(sim, 102, "db"), enabled=0)
+    assert "used by the guest 101" in refusal(run, "cluster", backup_jobs={"nightly": "absent"})
+
+
+@pytest.mark.parametrize("job", ["absent", {"pool": "team"}, {"enabled": False}])
+def test_the_guests_that_lose_their_only_job_are_named(sim, run, job):
+    sim.add_backup_job("nightly", all=1)
+    sim.add_backup_job("other", add_vm(sim))
+    add_vm(sim, 102, "db")
+    result = run("cluster", backup_jobs={"nightly": job})
+    assert result["warnings"] == ["backup_jobs.nightly: after this change, no job backs up the guest 102."]
+
+
+PRUNING = {"schedule": "02:00", "prune-backups": "keep-last=1"}
+TAKES_OVER = ["shorten the retention of existing backups on local, by the backup job nightly"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "other_job", "harms"),
+    [
+        ({"all": True}, None, TAKES_OVER),
+        ({"pool": "team"}, None, TAKES_OVER),
+        ({"pool": "other"}, None, []),
+        ({"all": True, "remove": False}, None, []),
+        ({"all": True, "prune-backups": "keep-all=1"}, None, []),
+        ({"all": True}, "keep-last=1", []),
+        ({"all": True}, "keep-last=9", TAKES_OVER),
+    ],
+)
+def test_a_new_job_that_prunes_existing_backups_is_harm(sim, run, declared, other_job, harms):
+    sim.add_backup(add_vm(sim, pool="team"))
+    add_vm(sim, 102, "db", pool="other")
+    if other_job:
+        sim.add_backup_job("older", 101, **{"prune-backups": other_job})
+    assert run("cluster", **nightly(**{**PRUNING, **declared}))["harms"] == harms
+
+
+@pytest.mark.parametrize(
+    ("found", "declared"), [({"vmid": "102"}, {"all": True}), ({"all": 1, "storage": "shared"}, {"storage": "local"})]
+)
+def test_a_job_that_turns_to_other_guests_or_another_storage_prunes_their_backups(sim, run, found, declared):
+    sim.add_backup(add_vm(sim))
+    sim.add_backup_job("nightly", **found, **{"prune-backups": "keep-last=1"})
+    assert run("cluster", **nightly(**declared))["harms"] == TAKES_OVER
+
+
+def test_a_login_that_cannot_list_backups_is_told_that_its_plan_may_lack_that_harm(sim, run):
+    add_vm(sim)
+    result = run("cluster", check=True, who="auditor", **nightly(**PRUNING, all=True))
+    assert "cannot see whether the job would prune backups that are on local" in result["warnings"][0]

@@ -119,6 +119,45 @@ def test_what_only_root_may_set_is_refused_before_the_first_member_is_created(si
     assert sim.writes == []
 
 
+def test_a_new_job_that_would_prune_its_first_member_s_backups_is_data_loss(sim, site):
+    jobs = {"backup_jobs": {"nightly": {**JOB, "prune-backups": {"keep-last": 1}}}}
+    hosts = with_options(existing(sim, 101), backup_jobs=["nightly"], cluster=jobs)
+    sim.add_backup(101)
+    site.plan(hosts)  # with a token that cannot list backups
+    assert "it would shorten the retention of existing backups on local" in site.refusal(hosts)
+    assert site.apply(hosts, guest_plan_file=None) == {}
+    assert "shorten the retention of existing backups on local" in site.output
+    assert members(sim) == ["guest101"]
+
+
+@pytest.mark.parametrize("job", [{"all": 1}, {"pool": "team"}, {"vmid": "101", "enabled": 0}])
+def test_no_job_is_deleted_that_a_host_still_names(sim, site, job):
+    hosts = existing(sim, 101, pool="team")
+    sim.add_backup_job("nightly", **job)
+    hosts = with_options(hosts, backup_jobs=["nightly"], cluster={"backup_jobs": {"nightly": "absent"}})
+    assert "is still named by guest101" in site.apply(hosts, guest_plan_file=None)["guest101"]
+    assert sim.writes == []
+
+
+def test_a_job_turns_to_a_pool_only_together_with_its_members(sim, site):
+    hosts = existing(sim, 101)
+    sim.add_backup_job("nightly", 101)
+    hosts = with_options(hosts, backup_jobs=["nightly"], cluster={"backup_jobs": {"nightly": {"pool": "other"}}})
+    assert "would back up only the pool other" in site.apply(hosts, guest_plan_file=None)["guest101"]
+    assert sim.writes == []
+    site.converges(with_options(hosts, pool="other"))
+    assert "no job backs up" not in site.plan_warnings
+    assert sim.backup_jobs()["nightly"]["pool"] == "other"
+
+
+def test_no_disabled_rule_is_deleted_that_a_host_still_names(sim, site):
+    hosts = existing(sim, 101, ha=True)
+    sim.add_ha_rule("left", 101, nodes="pve1", disable=1)
+    hosts = with_options(hosts, ha={"rules": ["left"]}, cluster={"ha_rules": {"left": "absent"}})
+    assert "is still named by guest101" in site.apply(hosts, guest_plan_file=None)["guest101"]
+    assert sim.writes == []
+
+
 def test_a_job_without_members_waits_for_one(sim, site):
     hosts = with_options(existing(sim, 101), cluster={"backup_jobs": {"nightly": JOB}})
     assert site.apply(hosts, guest_plan_file=None) == {}

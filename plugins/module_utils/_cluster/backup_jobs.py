@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,17 +10,18 @@ from .._guest.outlook import JOBS
 from .._guest.shared.cluster_checks import require_known_node
 from .._guest.shared.replication.schedule import Schedule
 from .._model.changes import Change
-from .._model.errors import Refusal, Refusals
+from .._model.errors import Refusal, Refusals, some
 from .._model.harm import Damage, Harm
 from .._model.records import Field, Parts
 from .._model.values import CONFIG_ID, FLAG, NODE, PATH, POOL, STORAGE_ID, Choice, Joined, Kind, Text, Whole, truth
+from .coverage import is_enabled, left_without_job, prunes_existing_backups, storage_of, vmids_in
 from .draft import ClusterDraft
+from .kind import Specs
 from .pools import POOLS
-from .retention import KEY, RETENTION, is_shortened, storage_row
+from .retention import DEFAULT_STORAGE, KEY, RETENTION, is_shortened, storage_row
 from .table import AUDIT, Access, Table, Values
 from .values import Array, Options
 
-_DEFAULT_STORAGE = "local"
 _NOTES = Text(
     r"one line with no variable but {{cluster}}, {{guestname}}, {{node}} and {{vmid}}, and no escape but \n and \\",
     r"(\{\{(cluster|guestname|node|vmid)\}\}|\\[n\\]|(?!\{\{[^\s{}]+\}\})[^\\])*",
@@ -77,7 +77,10 @@ _NEED_STORAGE = ("notes-template", "protected")  # Proxmox takes them only toget
 
 
 class BackupJobs(Table):
-    way_out = "Take them out of it in guest_backup_jobs, or first set enabled: false in a run of its own."
+    way_out = (
+        "Take them out of it in guest_backup_jobs. The playbook apply does that and deletes the job in one run. "
+        "With modules, leave the last guest in it, and set enabled: false first."
+    )
 
     def read_one(self, given: object) -> dict[str, Any] | None:
         spec = super().read_one(given)
@@ -95,7 +98,7 @@ class BackupJobs(Table):
                 values.pop(key, None)
         found = self.objects(draft).get(name, {})
         if any(key in values and values[key] != found.get(key) for key in _NEED_STORAGE):
-            values.setdefault("storage", _DEFAULT_STORAGE)
+            values.setdefault("storage", DEFAULT_STORAGE)
 
     def takes_members(self, values: Values) -> bool:
         return not (truth(values.get("all")) or values.get("pool"))
@@ -118,29 +121,48 @@ class BackupJobs(Table):
                     require_known_node(draft.cluster, node)
             with refusals.apart("storage"):
                 if (found is None or "storage" in edits) and "dumpdir" not in values:
-                    _require_backup_storage(draft.cluster, values.get("storage", _DEFAULT_STORAGE))
+                    _require_backup_storage(draft.cluster, storage_of(values))
 
     def update_parameters(self, edits: Mapping[str, str | None], values: Values) -> dict[str, Any]:
         repeated = {"storage": values["storage"]} if any(map(edits.get, _NEED_STORAGE)) else {}
         return {**super().update_parameters(edits, values), **repeated}
 
-    def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
-        is_harm = is_shortened(draft.cluster, self.objects(draft)[name], values)
-        return [Harm(Damage.SHORTEN_RETENTION, self.named(name))] if is_harm else [], []
+    def harms_of_creating(self, draft: ClusterDraft, name: str, values: Values) -> list[Harm]:
+        """Return the harm of pruning backups that the job has not created."""
+        if not prunes_existing_backups(draft, self.objects(draft), name, values):
+            return []
+        return [Harm(Damage.SHORTEN_RETENTION, f"existing backups on {storage_of(values)}, by {self.named(name)}")]
 
-    def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
-        """Yield the guests that it lists and backs up, whether or not this login sees them."""
+    def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
+        """Return the harm of a shorter retention, or of applying it to other guests or another storage."""
+        if is_shortened(draft.cluster, self.objects(draft)[name], values):
+            return [Harm(Damage.SHORTEN_RETENTION, self.named(name))], []
+        return self.harms_of_creating(draft, name, values), []
+
+    def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan the deletions, and name the guests that the whole plan leaves without a job."""
+        super().plan_after_guests(draft, specs)
+        before, after = (state.related.get(self.path, {}) for state in (draft.found, draft.objects))
+        for name in sorted(specs.keys() & before.keys()):
+            if guests := [f"the guest {vmid}" for vmid in left_without_job(draft, name, before[name], after)]:
+                draft.warnings.append(f"{self.key}.{name}: after this change, no job backs up {some(guests)}.")
+
+    def users(self, draft: ClusterDraft, name: str) -> list[str]:
+        """Return the guests that the job lists, whether or not this login sees them.
+
+        Proxmox lets no last member leave, so that one does not count once the job is disabled.
+        """
         job, listings = self.objects(draft)[name], draft.cluster.listings
-        for vmid in map(int, re.findall(r"\d+", job.get("vmid", ""))) if truth(job.get("enabled", 1)) else ():
-            if not (draft.guests.has_left(f"{self.key}.{name}", vmid) or listings.is_free(vmid)):
-                yield f"the guest {vmid}"
+        staying = (vmid for vmid in vmids_in(job, "vmid") if not draft.guests.has_left(f"{self.key}.{name}", vmid))
+        members = [f"the guest {vmid}" for vmid in sorted(staying) if not listings.is_free(vmid)]
+        return members if is_enabled(job) or len(members) > 1 else []
 
     def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
         if spec is None:
             return
         found = self.listed(cluster).get(name) if self.may_see(cluster, name) else None
-        former = found.get("storage", _DEFAULT_STORAGE) if found else None
-        for storage in filter(None, (former, spec.get("storage", former) or _DEFAULT_STORAGE)):
+        former = storage_of(found) if found else None
+        for storage in filter(None, (former, spec.get("storage", former) or DEFAULT_STORAGE)):
             yield f"/storage/{storage}", "Datastore.Allocate"
         if spec.get("pool"):
             yield f"/pool/{spec['pool']}", "VM.Backup"

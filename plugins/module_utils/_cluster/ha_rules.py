@@ -94,22 +94,27 @@ class _HaTable(Table):
         finally:
             cluster.outlook = outlook
 
-    def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
-        """Yield the members that HA manages, unless the rule is disabled."""
+    def users(self, draft: ClusterDraft, name: str) -> list[str]:
+        """Return the members that HA manages. The fewest that a rule can have do not count once it is disabled."""
         values, resources = self.objects(draft)[name], HaLists(draft.cluster).resources
-        listed = () if truth(values.get("disable")) else values.get("resources", "").split(",")
+        listed, members = values.get("resources", "").split(","), []
         for sid, settings in resources.items():
             vmid = sid.partition(":")[2]
             is_member = sid in listed or settings.get("group") == name
             if is_member and not draft.guests.has_left(f"{KEY}.{name}", int(vmid)):
-                yield f"the guest {vmid}"
+                members.append(f"the guest {vmid}")
+        fewest = 2 if values.get("type") == _PAIRS else 1
+        return [] if truth(values.get("disable")) and len(members) <= fewest else members
 
     def export(self, cluster: Cluster) -> dict[str, Any]:
         return {name: settings for name, settings in super().export(cluster).items() if not OWN.fullmatch(name)}
 
 
 class _Rules(_HaTable):
-    way_out = "Take them out of it in guest_ha, or first set disable: true in a run of its own."
+    way_out = (
+        "Take them out of it in guest_ha. The playbook apply does that and deletes the rule in one run. "
+        "With modules, leave its last guest or pair in it, and set disable: true first."
+    )
 
     def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
         found = self.objects(draft).get(name, {})

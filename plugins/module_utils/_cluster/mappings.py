@@ -48,7 +48,7 @@ _DIR = {"path": Field(Text("an absolute path without any of ;,=()", r"/[^;,=()]*
 
 
 class Mappings(Table):
-    way_out = "Remove the device from them first, or keep it."
+    way_out = "Remove the device from each VM and delete each such snapshot first, or keep it."
 
     def listed(self, cluster: Cluster) -> dict[str, Values]:
         is_too_old = self.key == "mappings.dir" and cluster.version() < _FOLDERS_SINCE
@@ -68,15 +68,19 @@ class Mappings(Table):
                 raise Refusal(f"{some(vms)} could no longer start. Move it or remove its device first.")
 
     def users(self, draft: ClusterDraft, name: str) -> list[str]:
-        return list(map(str, self._vms(draft, name)))
-
-    def _vms(self, draft: ClusterDraft, name: str) -> Iterator[Guest]:
-        """Yield the VMs that will have the mapping, in force or pending."""
-        path, guests = self.to_see.path.format(name), draft.guests
-        planned = {*guests.destroyed, *(guest.vmid for guest in guests.predicted)}
-        for vm in (*guests.predicted, *_all_vms(draft.cluster, planned)):
+        """Return the VMs that have the mapping, and the snapshots that could not start without it."""
+        path, users = self.to_see.path.format(name), []
+        for vm in _vms_after_run(draft):
             if path in _mapped(vm):
-                yield vm
+                users.append(str(vm))
+            else:
+                snapshots = draft.cluster.snapshots(vm).items()
+                users += [f"the snapshot {each} of {vm}" for each, state in snapshots if path in _mapped(state)]
+        return users
+
+    def _vms(self, draft: ClusterDraft, name: str) -> list[Guest]:
+        """Return the VMs that will have the mapping, in force or pending."""
+        return [vm for vm in _vms_after_run(draft) if self.to_see.path.format(name) in _mapped(vm)]
 
     def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> list[tuple[str, str]]:
         return [("/vms", "VM.Audit")] if spec is None else []
@@ -90,6 +94,13 @@ def _nodes(values: Values) -> Counter[str]:
 def _mapped(guest: Guest) -> set[str | None]:
     keys = [key for key in {*guest.config, *guest.pending} if key.startswith(("hostpci", "usb", "virtiofs"))]
     return {mapping_path(key, guest.parts(key, in_force)) for key in keys for in_force in (True, False)}
+
+
+def _vms_after_run(draft: ClusterDraft) -> list[Guest]:
+    """Return all VMs as the run's plans leave them."""
+    guests = draft.guests
+    planned = {*guests.destroyed, *(guest.vmid for guest in guests.predicted)}
+    return [*(guest for guest in guests.predicted if guest.type is VM), *_all_vms(draft.cluster, planned)]
 
 
 def _all_vms(cluster: Cluster, but: set[int | None]) -> Iterator[Guest]:

@@ -16,6 +16,7 @@ class GuestChanges:
     predicted: Sequence[Guest] = ()  # those that change, as their plans leave them
     joining: frozenset[str] = frozenset()  # the jobs and rules that some guest declares itself a member of
     leaving: Mapping[str, frozenset[int]] = field(default_factory=dict)  # by key of a job or rule
+    joiners: Mapping[str, frozenset[int]] = field(default_factory=dict)  # likewise; only guests whose vmid is known
 
     def has_left(self, key: str, vmid: int) -> bool:
         """Return whether the guest will be out of that job or rule."""

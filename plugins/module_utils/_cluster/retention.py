@@ -11,6 +11,7 @@ from .._model.records import Field
 from .._model.values import FLAG, Whole, truth
 from .values import Options, listed_text
 
+DEFAULT_STORAGE = "local"
 KEY, _ALL = "prune-backups", "keep-all"
 _COUNTS = ("keep-last", "keep-hourly", "keep-daily", "keep-weekly", "keep-monthly", "keep-yearly")
 
@@ -58,13 +59,18 @@ def is_shortened(cluster: Cluster, before: Mapping[str, str], after: Mapping[str
     return not old or new is None or any(new.get(key, 0) < count for key, count in old.items())
 
 
+def may_prune(cluster: Cluster, job: Mapping[str, str]) -> bool:
+    """Return whether the job may delete any backup. In doubt, it may."""
+    return _kept(cluster, job) != {}
+
+
 def _kept(cluster: Cluster, job: Mapping[str, str]) -> dict[str, int] | None:
     """Return the counts in force, or None if they are those of a storage that this login cannot see."""
     if truth(job.get("remove")) is False:
         return {}
     if (own := _counts_of(job)) is not None:
         return own
-    storage = storage_row(cluster, job.get("storage", "local"))
+    storage = storage_row(cluster, job.get("storage", DEFAULT_STORAGE))
     return None if storage is None else _counts_of(storage) or {}
 
 

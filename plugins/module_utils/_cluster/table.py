@@ -185,7 +185,11 @@ class Table(ObjectKind):
         return [{**self.parameters(values), self.id_key: name} for name, values in sorted(objects.items())]
 
     def export(self, cluster: Cluster) -> dict[str, Any]:
-        return {name: self._exported(name, values) for name, values in sorted(self.listed(cluster).items())}
+        found = self.listed(cluster)
+        parent, is_per_object, _ = self.to_see.path.partition("/{}")
+        if is_per_object and not any(cluster.has_privilege(parent, each) for each in self.to_see.privileges):
+            warn_about_input(f"{self.key} may be incomplete: {self._unseen(f'cannot see every {self.noun}', '')}")
+        return {name: self._exported(name, values) for name, values in sorted(found.items())}
 
     def _exported(self, name: str, values: Values) -> dict[str, Any]:
         settings = {}
@@ -261,6 +265,10 @@ class Table(ObjectKind):
     def takes_members(self, values: Values) -> bool:
         """Return whether such an object exists only while guests are listed in it."""
         return False
+
+    def harms_of_creating(self, draft: ClusterDraft, name: str, values: Values) -> Iterable[Harm]:
+        """Return the harm that a new object with these values does."""
+        return ()
 
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[Iterable[Harm], Iterable[Change]]:
         """Return the harm and the side effects of giving an existing object these values."""

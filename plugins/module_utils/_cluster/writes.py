@@ -51,7 +51,8 @@ class Create(ObjectWrite):
         return Request("POST", self.table.path, {self.table.id_key: self.name, **self.table.parameters(params)})
 
     def predict(self, draft: ClusterDraft) -> Effect:
-        return Effect(self._holding(draft.objects, self.values))
+        harms = self.table.harms_of_creating(draft, self.name, self.values)
+        return Effect(self._holding(draft.objects, self.values), tuple(harms))
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class CreateWithMembers(Create):
     """Stands in a plan for the request that the first guest to join will send."""
 
     def predict(self, draft: ClusterDraft) -> Effect:
-        return Effect(draft.objects, announced=tuple(self.table.changes(draft.objects, super().predict(draft).after)))
+        created = super().predict(draft)
+        return Effect(draft.objects, created.harms, tuple(self.table.changes(draft.objects, created.after)))
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,18 @@ from .nodes import Node
 from .parts import BLACKLIST, LOCAL_NETWORK, MANAGEMENT, ClusterParts
 
 PORT = 8006
-_TCP = ("tcp", "6", "ip", "0")  # the last two stand for any protocol
-_MACRO = "pmg"  # the only one with that port
+
+
+class Service(NamedTuple):
+    """A port, with the values of a rule's `proto` and `macro` that match it."""
+
+    port: int
+    protocols: tuple[str, ...]  # ip and 0 stand for any
+    macros: tuple[str, ...] = ()
+
+
+_API = Service(PORT, ("tcp", "6", "ip", "0"), ("pmg",))
+COROSYNC = Service(5405, ("udp", "17", "ip", "0"))
 
 
 class Addresses(NamedTuple):
@@ -99,6 +109,17 @@ class Gates:
                 return None if gate.accepts else gate
         return None
 
+    def blanket_drop(self, service: Service) -> Gate | None:
+        """Return the rule that drops a service from everywhere, unless an earlier one accepts it from anywhere."""
+        if not (self._parts.is_enabled and self._node.filters):
+            return None
+        for gate in self._rule_gates(service):
+            if gate.accepts:
+                break
+            if gate.source == gate.dest == ANYWHERE and not (gate.interface or gate.source_ports):
+                return gate
+        return None
+
     def admit_all_of(self, earlier: Gates) -> bool:
         """Return whether whoever got in before is certain to get in still, whatever their address.
 
@@ -124,19 +145,23 @@ class Gates:
         blacklist = self._set(BLACKLIST)
         if blacklist:
             yield Gate(False, blacklist, origin=Origin.BLACKLIST)
-        yield from self._of_rules(self._node.rules, Origin.NODE)
-        yield from self._of_rules(self._rules_in(RULES), Origin.CLUSTER)
+        yield from self._rule_gates(_API)
         yield self._fitted(Gate(True, self._with_local_network(self._set(MANAGEMENT) or Addresses())))
         yield Gate(self._parts.options.get("policy_in") == "ACCEPT")
+
+    def _rule_gates(self, service: Service) -> Iterator[Gate]:
+        yield from self._of_rules(self._node.rules, Origin.NODE, service)
+        yield from self._of_rules(self._rules_in(RULES), Origin.CLUSTER, service)
 
     def _rules_in(self, part: str) -> Sequence[Rule]:
         self.depends_on.add(part)
         return self._parts.rules_in(part)
 
-    def _of_rules(self, rules: Iterable[Rule], origin: Origin) -> Iterator[Gate]:
+    def _of_rules(self, rules: Iterable[Rule], origin: Origin, service: Service) -> Iterator[Gate]:
         for outer in filter(is_live, rules):
             is_group = outer["type"] == "group"
-            for rule in filter(_concerns_api, self._rules_in(GROUP + outer["action"]) if is_group else [outer]):
+            inner = self._rules_in(GROUP + outer["action"]) if is_group else [outer]
+            for rule in (rule for rule in inner if _concerns(rule, service)):
                 source, dest = self._addresses(rule.get("source")), self._addresses(rule.get("dest"))
                 text = f"'{show_rule(rule)}'" + (f" of the group {outer['action']}" if is_group else "")
                 if source and dest:  # Proxmox skips a rule whose set or alias is gone
@@ -190,12 +215,13 @@ class Gates:
         return found._replace(included=found.included | {local})
 
 
-def _concerns_api(rule: Rule) -> bool:
-    if not is_live(rule) or rule["type"] != "in" or rule.get("macro", _MACRO).lower() != _MACRO:
+def _concerns(rule: Rule, service: Service) -> bool:
+    has_other_macro = "macro" in rule and rule["macro"].lower() not in service.macros
+    if not is_live(rule) or rule["type"] != "in" or has_other_macro:
         return False
-    ranges = [item.split(":") for item in rule.get("dport", str(PORT)).split(",")]
-    has_port = any(ends[0].isdecimal() and int(ends[0]) <= PORT <= int(ends[-1]) for ends in ranges)
-    return has_port and rule.get("proto", "tcp").lower() in _TCP
+    ranges = [item.split(":") for item in rule.get("dport", str(service.port)).split(",")]
+    has_port = any(ends[0].isdecimal() and int(ends[0]) <= service.port <= int(ends[-1]) for ends in ranges)
+    return has_port and rule.get("proto", "ip").lower() in service.protocols
 
 
 def _listed(text: str) -> Addresses:

@@ -15,7 +15,7 @@ from ..._guest.shared.firewall.addresses import network, show_network
 from ..._guest.shared.firewall.lists import AliasWrites, WriteAlias
 from ..._guest.shared.firewall.operations import RenameSet
 from ..._guest.shared.firewall.parts import ALIASES, set_part
-from .gates import PORT, Gate, Gates, Origin
+from .gates import COROSYNC, PORT, Gate, Gates, Origin
 from .nodes import online_nodes
 from .operations import Deletions
 from .parts import LOCAL_NETWORK, MANAGEMENT, ClusterParts, Trial
@@ -49,18 +49,25 @@ class Access:
                     return Lockout(write, message, lasts=False)
         return None
 
-    def warnings(self) -> Iterator[str]:
-        """Yield one if a node can no longer pass requests on to another."""
+    def isolated_nodes(self) -> Iterator[tuple[str, str]]:
+        """Yield each node that the others could reach before the trial and cannot after it, with a message."""
         for sender, node in permutations((node for node in self._nodes if node.address), 2):
+            before, after = self._first[node.name], self._last[node.name]
             packet = packet_to(node, network(str(sender.address)), node.address)
-            gate = self._last[node.name].obstacle(packet)
+            gate = after.obstacle(packet)
             is_certain = gate and gate.matches(packet) and (node.local_network or gate.origin is not Origin.DEFAULT)
-            if is_certain and not self._first[node.name].obstacle(packet):
-                yield (
-                    f"firewall: {sender.name} will not reach port {PORT} of {node.name}, and so cannot pass requests "
-                    "on to it. Accept the nodes' network in the first rule, unless that is meant."
-                )
-                return
+            if is_certain and not before.obstacle(packet):
+                port, effect = f"port {PORT}", "cannot pass requests on to it"
+            elif after.blanket_drop(COROSYNC) and not before.blanket_drop(COROSYNC):
+                port, effect = f"Corosync's UDP port {COROSYNC.port}", "the cluster would lose its quorum"
+            else:
+                continue
+            source = node.local_network or "NETWORK"
+            yield (
+                node.name,
+                f"firewall: {sender.name} will not reach {port} of {node.name}, and so {effect}. Accept each network "
+                f"of the nodes first in rules, as in {{type: in, action: ACCEPT, source: '{source}'}}.",
+            )
 
     def _may_matter(self, write: Any) -> bool:
         """Return False for a write to an alias that holds neither end of a connection, before or afterwards."""

@@ -121,8 +121,23 @@ def _lockout(draft: ClusterDraft, trial: Trial, specs: Specs) -> Lockout | None:
     if not (trial.steps and ClusterParts(trial).is_enabled):
         return None
     access = Access(trial, specs.get(CONTROLLER, ()))
-    draft.warnings += access.warnings()
-    return access.lockout()
+    lockout = access.lockout()
+    if not lockout:
+        _require_reachable_nodes(draft, dict(access.isolated_nodes()))
+    return lockout
+
+
+def _require_reachable_nodes(draft: ClusterDraft, isolated: dict[str, str]) -> None:
+    """Refuse to isolate a node that has guests, or may have unseen ones. Only warn about an empty one."""
+    if not isolated:
+        return
+    cluster = draft.cluster
+    guests = (*cluster.listings.resources(), *draft.guests.predicted)
+    occupied = {guest.node for guest in guests if not guest.template}
+    for node, message in isolated.items():
+        if node in occupied or not cluster.sees_all_guests():
+            raise Refusal(message)
+    draft.warnings.append(next(iter(isolated.values())))
 
 
 def _name_of(write: Any) -> str:

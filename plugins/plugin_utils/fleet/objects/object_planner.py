@@ -24,7 +24,7 @@ from ..inputs.hosts import Host
 from ..planning.planner import Fleet
 from .cluster_objects import ClusterObjects, is_setting, with_variable
 from .partners import show_partners
-from .rosters import fate_of, guest_changes, rosters_of, show_last_members
+from .rosters import dropped_members, fate_of, guest_changes, rosters_of, show_last_members
 
 ALL_WORK = (BEFORE_GUESTS, AFTER_GUESTS)
 
@@ -65,6 +65,9 @@ class ObjectPlanner:
                 objects.reviewed, objects.stages = ReviewedPlan.of(plan), {step.stage for step in plan.steps}
                 objects.joining, objects.pending = changes.joining, plan.pending
                 objects.warnings += plan.warnings
+                if BEFORE_GUESTS in self._stages:  # `destroy` leaves its guests' declarations as they were
+                    hosts = [*objects.hosts, *objects.among(self._fleet.others)]
+                    objects.refusal = with_variable("\n".join(dropped_members(objects, plan, hosts)))
             if not objects.refusal:
                 show_last_members(objects, guests)
                 show_partners(objects)

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ....module_utils._api.tasks import Request
+from ....module_utils._cluster.draft import ClusterPlan
 from ....module_utils._cluster.kind import Declared
 from ....module_utils._cluster.members import GuestChanges
 from ....module_utils._cluster.table import PRESENT
+from ....module_utils._guest.aspects.backup.spec import read_memberships
 from ....module_utils._guest.outlook import JOBS, RULES, Outlook, Roster
+from ....module_utils._guest.shared.ha.spec import read_ha
+from ....module_utils._guest.shared.named import is_absent
 from ....module_utils._model.changes import Change
+from ....module_utils._model.errors import Refusal, collecting_input_warnings, some
 from ....module_utils._model.harm import Damage, Harm
 from ....module_utils._model.values import truth
 from ..inputs.hosts import Host
@@ -41,15 +47,64 @@ def guest_changes(guests: Sequence[Host]) -> GuestChanges:
     """Return what the guests' plans mean for the cluster's objects."""
     plans = [guest.plan for guest in guests if guest.plan.has_changes]
     leaving: dict[str, set[int]] = {}
+    joiners: dict[str, set[int]] = {}
     for plan in plans:
+        for roster in plan.memberships.joins:
+            joiners.setdefault(key_of(roster), set()).update(filter(None, [plan.handle.vmid]))
         for roster in plan.memberships.leaves:
             leaving.setdefault(key_of(roster), set()).add(plan.handle.vmid or 0)
     return GuestChanges(
         frozenset(plan.handle.vmid or 0 for plan in plans if plan.memberships.is_destroyed),
         [plan.predicted for plan in plans if plan.predicted],
-        frozenset(key_of(roster) for plan in plans for roster in plan.memberships.joins),
+        frozenset(joiners),
         {key: frozenset(vmids) for key, vmids in leaving.items()},
+        {key: frozenset(vmids) for key, vmids in joiners.items()},
     )
+
+
+def dropped_members(objects: ClusterObjects, plan: ClusterPlan, hosts: Sequence[Host]) -> Iterator[str]:
+    """Yield a reason for each job or rule that the plan takes away from a host which declares itself a member.
+
+    The object's own members do not show that: a job for a pool or for all lists none.
+    """
+    changed = {change.key: change.after for change in plan.changes}
+    for roster in objects.outlook.rosters:
+        key, (path, name) = key_of(roster), roster
+        is_deleted, pool = changed.get(key, PRESENT) is None, changed.get(f"{key}.pool")
+        is_created = changed.get(key) == PRESENT
+        if is_created or not (is_deleted or pool):
+            continue
+        comment = plan.found.related[JOBS][name].get("comment", name) if path == JOBS else name
+        members = [host for host in hosts if _named_by(host) & {roster, (path, comment)}]
+        if is_deleted and members:
+            variable = "guest_backup_jobs" if path == JOBS else "guest_ha.rules"
+            yield (
+                f"{key}: is declared absent, and is still named by {some(host.name for host in members)}. "
+                f"Keep it, or write {name}: absent in their {variable}."
+            )
+        elif outside := [host.name for host in members if not _is_in_pool(host, pool)]:
+            yield (
+                f"{key}: would back up only the pool {pool}, and is still named by {some(outside)}. "
+                f"Give them guest_pool: {pool}, or write {name}: absent in their guest_backup_jobs."
+            )
+
+
+def _is_in_pool(host: Host, pool: str | None) -> bool:
+    """Return whether a member of that pool's job is in it: it says so, or its plan has accepted the membership."""
+    return host.text("pool") == pool or (host.is_planned and not host.plan.is_refused)
+
+
+def _named_by(host: Host) -> set[RosterId]:
+    """Return the jobs and rules that a host is declared to be in. The host's own plan reports invalid input."""
+    named: set[RosterId] = set()
+    if is_absent(host.options.get("state")):
+        return named
+    with suppress(Refusal), collecting_input_warnings([]):
+        if memberships := read_memberships(host.options.get("backup_jobs"), ()):
+            named.update((JOBS, name) for name, is_member in memberships.jobs.items() if is_member)
+        if ha := read_ha(host.options.get("ha")):
+            named.update((RULES, name) for name, is_member in ha.rules.items() if is_member)
+    return named
 
 
 def plan_successions(objects: ClusterObjects, plan_again: Callable[[Host], None]) -> None:

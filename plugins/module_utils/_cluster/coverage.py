@@ -1,0 +1,86 @@
+"""Which guests a backup job covers, and what it means for their backups when that changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from .._guest.aspects.backup.listing import Hidden, require_visible, survey_backups
+from .._model.values import truth
+from .draft import ClusterDraft
+from .retention import DEFAULT_STORAGE, is_shortened, may_prune
+
+Job = Mapping[str, str]
+_SELECTION = ("all", "pool", "vmid", "exclude")
+
+
+def vmids_in(job: Job, key: str) -> set[int]:
+    """Return the ids in a job's `vmid` or `exclude`."""
+    return set(map(int, re.findall(r"\d+", job.get(key, ""))))
+
+
+def is_enabled(job: Job) -> bool:
+    """Return whether Proxmox runs the job."""
+    return bool(truth(job.get("enabled", 1)))
+
+
+def storage_of(job: Job) -> str:
+    """Return the storage that the job writes to."""
+    return job.get("storage", DEFAULT_STORAGE)
+
+
+def covered_by(draft: ClusterDraft, job: Job) -> set[int]:
+    """Return the ids of the guests that a job selects. For a pool or all, only those that the login sees are known."""
+    pool = job.get("pool")
+    if not (pool or truth(job.get("all"))):
+        return vmids_in(job, "vmid") - draft.guests.destroyed
+    pools = {row.vmid: row.pool for row in draft.cluster.listings.resources()}
+    pools.update({guest.vmid: guest.pool for guest in draft.guests.predicted if guest.vmid and guest.pool is not None})
+    selected = {vmid for vmid, own in pools.items() if not pool or own == pool}
+    return selected - vmids_in(job, "exclude") - draft.guests.destroyed
+
+
+def left_without_job(draft: ClusterDraft, name: str, before: Job, jobs: Mapping[str, Job]) -> list[int]:
+    """Return the ids of the guests that a job has backed up, and none of the planned `jobs` does.
+
+    Guests that the run takes out of that job, or puts into another, are not among them.
+    """
+    after, guests = jobs.get(name), draft.guests
+    if after is not None and all(before.get(key) == after.get(key) for key in (*_SELECTION, "enabled")):
+        return []
+    kept = [covered_by(draft, job) for job in jobs.values() if is_enabled(job)]
+    joining = [vmids for key, vmids in guests.joiners.items() if key.startswith("backup_jobs.")]
+    lost = covered_by(draft, before).difference(*kept, *joining) if is_enabled(before) else set()
+    existing = (vmid for vmid in lost if draft.cluster.listings.resources().with_vmid(vmid))
+    return sorted(vmid for vmid in existing if not guests.has_left(f"backup_jobs.{name}", vmid))
+
+
+def prunes_existing_backups(draft: ClusterDraft, jobs: Mapping[str, Job], name: str, job: Job) -> bool:
+    """Return whether a new or edited job applies its retention to backups that no job has pruned as far yet.
+
+    Proxmox prunes all backups of a guest on the job's storage, whatever created them. `jobs` are those before the
+    write. A login that cannot list the backups gets a warning. The login that writes the job can always list them.
+    """
+    cluster, storage, former = draft.cluster, storage_of(job), jobs.get(name)
+    has_same_coverage = former is not None and all(former.get(key) == job.get(key) for key in (*_SELECTION, "storage"))
+    if has_same_coverage or not may_prune(cluster, job):
+        return False
+    vmids = covered_by(draft, job) | draft.guests.joiners.get(f"backup_jobs.{name}", frozenset())
+    for other in jobs.values():
+        if storage_of(other) == storage and is_enabled(other) and not is_shortened(cluster, other, job):
+            vmids -= covered_by(draft, other)
+    if not vmids:
+        return False
+    try:
+        require_visible(cluster, [storage], None)
+    except Hidden as privileges:
+        draft.warnings.append(
+            f"backup_jobs.{name}: this login cannot see whether the job would prune backups that are on {storage} "
+            f"already. If it would, a saved plan is refused. To see that in the plan, grant it {privileges}."
+        )
+        return False
+    survey = survey_backups(cluster, None, [storage])
+    prunable = {
+        vmid for (_, vmid), entries in survey.groups.items() if not all(entry.is_protected for entry in entries)
+    }
+    return storage in survey.unread or not vmids.isdisjoint(prunable)
