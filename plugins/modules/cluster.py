@@ -44,7 +44,8 @@ options:
         Proxmox. Two schedules are the same if they name the same moments.
       - A job covers a C(pool), or C(all) guests, or else the guests that name it. A new job of the last sort is listed
         in RV(pending), as only the playbook C(apply) can create it, with its first member.
-      - A shorter retention is listed in RV(harms), since the job's next run deletes backups.
+      - A shorter retention is listed in RV(harms), since the job's next run deletes backups. So is a job that
+        starts to prune backups that exist already.
       - Takes C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Datastore.Allocate) on the job's storage.
     type: raw
   ha_rules:
