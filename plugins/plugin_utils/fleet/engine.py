@@ -1,10 +1,12 @@
-"""What the playbooks ask of the engine. Each call runs in this process, and returns masked text."""
+"""The calls that the playbooks make into the engine. Each runs in this process, and returns results with secrets
+masked.
+"""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils._ansible.arguments import masked, secrets_in, validated, without_blanks
@@ -34,7 +36,7 @@ from ...module_utils._guest.shared.power.interrupted import is_left_stopped
 from ...module_utils._guest.shared.power.spec import State
 from ...module_utils._guest.tracking import Tracker
 from ...module_utils._model import notes
-from ...module_utils._model.errors import Failure, Refusal
+from ...module_utils._model.errors import Refusal
 from ...module_utils._model.guest import Guest
 from ...module_utils._model.guest_types import TYPES
 from ...module_utils._model.harm import Damage
@@ -43,9 +45,13 @@ from ...module_utils._model.power import HIBERNATION_LOCK
 from ..role.wording import in_role_terms
 from .objects.memberships import Memberships, memberships_of
 
+Describe = Callable[[Outcome], Result]  # returns an outcome as the result of the module guest_plan
+
 
 @dataclass(frozen=True)
 class Arrival:
+    """A guest that a plan brings to a node, and the memory that it takes there."""
+
     node: str
     memory: int
     chosen: str | None  # the node, if it was picked among several
@@ -57,61 +63,75 @@ class GuestPlan:
 
     result: Result  # as guest_plan returns it
     handle: Handle = field(default_factory=Handle)
-    options: Options = field(default_factory=dict, repr=False)  # validated, to carry it out with
-    addresses: list[Address] = field(default_factory=list)  # that it will have
+    options: Options = field(default_factory=dict, repr=False)  # validated, for carrying the plan out
+    addresses: list[Address] = field(default_factory=list)  # of the guest after the run
     leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
     memberships: Memberships = field(default_factory=Memberships)
-    arrival: Arrival | None = None  # if it comes to another node
-    predicted: Guest | None = None  # if it changes, for its clones to be planned from
-    is_awaited: bool = False  # it is as declared, but has yet to report an address or the end of cloud-init
+    arrival: Arrival | None = None  # if the guest comes to another node
+    predicted: Guest | None = None  # the guest after its changes, from which its clones are planned
+    is_awaited: bool = False  # the guest is as declared, but has yet to report an address or the end of cloud-init
     is_left_stopped: bool = False  # by a restart that did not finish
-    is_unchecked: bool = False  # it was changed, and guest_post_tasks have not passed since
+    is_unchecked: bool = False  # the guest was changed, and guest_post_tasks have not passed since
     recovery: Recovery | None = None  # if the playbook restore brings it back, or finishes that
-    is_left_alone: bool = False  # by the playbook restore, as it exists
+    is_left_alone: bool = False  # by the playbook restore, because the guest exists
 
     @classmethod
     def refused(cls, message: str) -> GuestPlan:
+        """Return a plan that is refused with this message."""
         return cls(failure(message))
 
     def ended_by(self, refusal: Result) -> GuestPlan:
-        """Return that refusal, with what this plan knows of an earlier run's unfinished work."""
+        """Return a plan with that refusal as its result. It keeps what is known of an earlier run's unfinished work."""
         return GuestPlan(refusal, is_left_stopped=self.is_left_stopped, is_unchecked=self.is_unchecked)
 
     @property
     def is_refused(self) -> bool:
+        """Return whether the plan cannot be carried out. The reason is the result's `msg`."""
         return bool(self.result.get("failed"))
 
     @property
     def has_changes(self) -> bool:
+        """Return whether carrying the plan out would write anything."""
         return bool(self.result["changed"])
 
     @property
     def reviewed(self) -> ReviewedPlan:
+        """Return the changes and harm that the user is shown, which the guest's turn may not exceed."""
         return self.handle.reviewed or ReviewedPlan()
 
     @property
     def restarts(self) -> bool:
+        """Return whether the plan restarts the guest."""
         return any(harm.damage is Damage.RESTART for harm in self.reviewed.harms)
 
     @property
     def uses_source(self) -> bool:
+        """Return whether the plan creates or rebuilds the guest, and so would read a clone source."""
         return any(map(self.result.get("work", {}).get, ("make", "rebuild")))
 
     @property
+    def ha_id(self) -> str:
+        """Return the guest's id in HA, such as vm:100."""
+        return f"{self.handle.type}:{self.handle.vmid}"
+
+    @property
     def action(self) -> str:
-        """Return refused, none, destroy, create or change."""
-        if self.is_refused or not self.has_changes:
-            return "refused" if self.is_refused else "none"
+        """Return what the plan does to the guest: refused, none, destroy, create or change."""
+        if self.is_refused:
+            return "refused"
+        if not self.has_changes:
+            return "none"
         if any(harm.damage is Damage.DESTROY_GUEST for harm in self.reviewed.harms):
             return "destroy"
         return "create" if self.reviewed.is_new else "change"
 
     def show(self, **fields: Any) -> None:
-        """Replace fields of the plan that the guest's change will be held to."""
+        """Replace fields of `reviewed`."""
         self.handle = replace(self.handle, reviewed=replace(self.reviewed, **fields))
 
 
 def failure(message: str) -> Result:
+    """Return the result of a task that has failed and changed nothing."""
     return {"failed": True, "changed": False, "msg": message}
 
 
@@ -123,13 +143,14 @@ def in_role_words(result: Result) -> Result:
 
 
 class Engine:
-    """Each thread keeps its own connections open from one call to the next."""
+    """Plans and changes guests without running a module. Each thread keeps its own connections open between calls."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._thread = context, threading.local()
 
     @property
     def check_mode(self) -> bool:
+        """Return whether the run is in check mode."""
         return self._context.check_mode
 
     def plan(
@@ -140,10 +161,13 @@ class Engine:
         evacuation: Evacuation | None = None,
         recovery: Recovery | None = None,
     ) -> GuestPlan:
-        """Plan a declaration, or only its guest's move off a node. `source` is as another host's plan leaves it."""
+        """Plan a declaration, or with `evacuation` only its guest's move off a node. A refusal is returned as a plan.
+
+        `source` is the clone source as another host's plan will leave it.
+        """
         planned = GuestPlan({})
 
-        def work(run: Run, cluster: Cluster) -> Result:
+        def work(run: Run, cluster: Cluster, describe: Describe) -> Result:
             nonlocal planned
             cluster.expected_source, run.waits_for_results = source, False
             run.declaration.specs[FleetLoad] = load = fleet_load or FleetLoad()
@@ -158,53 +182,33 @@ class Engine:
                     planned.is_unchecked = _is_unchecked(guest)
                 raise
             planned = _guest_plan(outcome, run)
-            return result_of(
-                replace(outcome, handle=replace(outcome.handle, reviewed=None)), run.declaration, call.secrets
-            )
+            return describe(outcome)
 
+        result, options = self.examine(given, work)
+        return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
+
+    def examine(
+        self, given: Options, work: Callable[[Run, Cluster, Describe], Result], audit: bool = False
+    ) -> tuple[Result, Options]:
+        """Validate the options of guest_plan and call `work` on their guest. Return its result and the valid options.
+
+        Any failure is returned as the result. `audit` is passed on to `Call.on_guest`.
+        """
         try:
             options = self.validated("guest_plan", given)
         except Refusal as refusal:
-            return GuestPlan.refused(str(refusal))
+            return failure(str(refusal)), {}
         call = self.call("guest_plan", options)
-        result = in_role_words(call.on_guest(work))
-        return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
 
-    def audit(self, given: Options, strict: bool, outlook: Outlook) -> GuestPlan:
-        """Compare a guest with its declaration. The result also has `problems`, and with `strict`, `undeclared`.
+        def on_guest(run: Run, cluster: Cluster) -> Result:
+            def describe(outcome: Outcome) -> Result:
+                # The reviewed plan goes to the guest's turn in a Handle, so the result need not encode it.
+                slim = replace(outcome, handle=replace(outcome.handle, reviewed=None))
+                return result_of(slim, run.declaration, call.secrets)
 
-        A failure has `unreadable` unless it is a refusal of the declaration.
-        """
-        planned, unreadable = GuestPlan({}), False
+            return work(run, cluster, describe)
 
-        def work(run: Run, cluster: Cluster) -> Result:
-            nonlocal unreadable
-            try:
-                return compare(run, cluster)
-            except Failure as error:
-                unreadable = not isinstance(error, Refusal)
-                raise
-
-        def compare(run: Run, cluster: Cluster) -> Result:
-            nonlocal planned
-            cluster.outlook = outlook
-            outcome, declaration = run.execute(cluster), run.declaration
-            plan, handle, guest = outcome.plan, outcome.handle, outcome.plan.before
-            planned = GuestPlan({}, handle, memberships=memberships_of(plan), predicted=plan.guest)
-            result = result_of(replace(outcome, handle=replace(handle, reviewed=None)), declaration, call.secrets)
-            if guest and guest.exists and not declaration.absent:
-                aspects, question = declaration.aspects, (declaration, cluster, guest)
-                result["problems"] = [text for aspect in aspects for text in aspect.problems(*question)]
-                result["undeclared"] = [asdict(c) for each in aspects if strict for c in each.undeclared(*question)]
-            return result
-
-        try:
-            call = self.call("guest_plan", self.validated("guest_plan", given))
-        except Refusal as refusal:
-            return GuestPlan.refused(str(refusal))
-        result = in_role_words(call.on_guest(work, audit=True))
-        result.update({"unreadable": True} if unreadable else {})
-        return replace(planned, result={**result, "problems": list(map(in_role_terms, result.get("problems", ())))})
+        return in_role_words(call.on_guest(on_guest, audit=audit)), options
 
     def apply(
         self,
@@ -228,38 +232,52 @@ class Engine:
 
         call = self.call("guest", options)
         result = in_role_words(call.on_guest(work, handle))
-        planned, left = handle.reviewed.harms if handle.reviewed else (), runs[0].harms_to_come if runs else None
-        return result, left is not None and any(harm.damage is Damage.RESTART for harm in set(planned) - set(left))
+        to_come = runs[0].harms_to_come if runs else None
+        if to_come is None or handle.reviewed is None:
+            return result, False
+        return result, any(harm.damage is Damage.RESTART for harm in set(handle.reviewed.harms) - set(to_come))
 
-    def note_unchecked(self, options: Options, handle: Handle, is_unchecked: bool) -> Result:
-        """Add or remove the note that the guest's guest_post_tasks have not passed.
+    def note_unchecked(self, options: Options, handle: Handle) -> Result:
+        """Note on the guest that its guest_post_tasks are due, so that a later run knows if they never pass."""
+        return self._write_notes(
+            options, handle, lambda draft: add_note(draft, notes.UNCHECKED, "note that guest_post_tasks are due")
+        )
 
-        A write can apply pending changes, so it is held to the harm of the handle's plan, or to none. A hibernated VM
-        takes no note, nor does a guest that is to be destroyed.
+    def note_checked(self, options: Options, handle: Handle) -> Result:
+        """Remove the guest's notes that its guest_post_tasks are due, and that its restore is unfinished."""
+
+        def remove(draft: Draft) -> None:
+            remove_note(draft, notes.UNFINISHED_RESTORE, "note that the restore is finished")
+            remove_note(draft, notes.UNCHECKED, "note that guest_post_tasks have passed")
+
+        return self._write_notes(options, handle, remove)
+
+    def _write_notes(self, options: Options, handle: Handle, edit: Callable[[Draft], object]) -> Result:
+        """Apply an edit of the guest's notes, unless the guest is missing, hibernated or to be destroyed.
+
+        A write can apply pending changes, so it may do only the harm of the handle's plan, or none.
         """
 
         def plan(draft: Draft) -> None:
             if draft.guest.exists and draft.guest.lock != HIBERNATION_LOCK:
-                if is_unchecked:
-                    add_note(draft, notes.UNCHECKED, "note that guest_post_tasks are due")
-                else:
-                    remove_note(draft, notes.UNFINISHED_RESTORE, "note that the restore is finished")
-                    remove_note(draft, notes.UNCHECKED, "note that guest_post_tasks have passed")
+                edit(draft)
 
         def work(run: Run, cluster: Cluster) -> Result:
             if run.declaration.absent:
                 return {"changed": False}
             run.declaration.stages = (Stage("note", None, plan),)
-            run.declaration.may_create = True  # so that a guest which is missing is no failure
-            run.declaration.specs[Recovery] = Recovery()  # nor is what a failed restore has left
+            run.declaration.may_create = True  # so that a missing guest is no failure
+            run.declaration.specs[Recovery] = Recovery()  # so that the remains of a failed restore are none either
             return {"changed": run.execute(cluster).changed}
 
-        return in_role_words(
-            self.call("guest", options).on_guest(work, replace(handle, reviewed=handle.reviewed or ReviewedPlan()))
-        )
+        held = replace(handle, reviewed=handle.reviewed or ReviewedPlan())
+        return in_role_words(self.call("guest", options).on_guest(work, held))
 
     def census(self, connection: Options, with_guests: bool) -> Result:
-        """Return the `certificates` of a cluster's nodes, and what one list of its guests tells."""
+        """Return the `certificates` of a cluster's nodes.
+
+        `with_guests` adds its `guests`, and those that no backup job covers as `uncovered`.
+        """
 
         def work(cluster: Cluster) -> Result:
             listed = {"guests": _guests(cluster), "uncovered": uncovered(cluster)} if with_guests else {}
@@ -277,25 +295,26 @@ class Engine:
         return self.ask(connection, work)
 
     def ask(self, connection: Options, work: Callable[[Cluster], Result]) -> Result:
-        """Return the masked result of a function of the cluster, or a failure."""
+        """Return the masked result of calling `work` on the cluster. A failure is returned as a result too."""
         try:
             return in_role_words(self.call("guest_info", self.validated("guest_info", connection)).on_cluster(work))
         except Refusal as refusal:
             return failure(str(refusal))
 
     def login(self, connection: Options) -> Connection | str:
-        """Return the connection that these options mean, or what is wrong with them."""
+        """Return the connection that these options describe, or a message that says what is wrong with them."""
         try:
             return read_connection(self.validated("guest_info", connection), self._context.environ)
         except Refusal as refusal:
             return in_role_terms(masked(str(refusal), secrets_in(connection, MODULES["guest_info"].spec)))
 
     def call(self, module: str, options: Options) -> Call:
+        """Return a call of that module with valid options, which reuses this thread's connections."""
         return Call(module, options, replace(self._context, kept=vars(self._thread).setdefault("clusters", {})))
 
     @staticmethod
     def validated(module: str, given: Options) -> Options:
-        """Return the options of that module, or raise a masked Refusal."""
+        """Return the validated options of that module. Raise a Refusal, with secrets masked, for invalid ones."""
         spec = MODULES[module].spec
         arguments = without_blanks(given, spec)
         try:
@@ -305,6 +324,7 @@ class Engine:
 
 
 def _only_evacuating(run: Run, evacuation: Evacuation | None) -> None:
+    """Limit the run to the guest's move, if it is part of an evacuation."""
     if evacuation:
         run.declaration.stages, run.declaration.specs[Evacuation] = EVACUATION, evacuation
 

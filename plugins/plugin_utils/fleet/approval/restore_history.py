@@ -1,4 +1,4 @@
-"""The restores that a guest has been through.
+"""Finds out whether a guest has been restored from a backup.
 
 A restored guest has the marks and volume names of the former one, and lacks the notes that were written after the
 backup. Only the nodes' lists of tasks tell it from the guest that an approver saw.
@@ -18,31 +18,35 @@ from ..engine import Engine
 from ..inputs.hosts import Host
 
 
-class Seen(NamedTuple):
+class KnownRestores(NamedTuple):
+    """The restores to one vmid that the login can see."""
+
     digests: list[str]  # one for each restore
     is_all: bool  # else the login sees only its own tasks
 
 
 class Restores:
-    """Asks the nodes of a cluster once for each type of guest."""
+    """The restores in the nodes' lists of tasks. A cluster is asked once for each type of guest."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._answers: dict[tuple[str, str], Result] = {}
 
-    def of(self, host: Host) -> Seen:
-        """Return the restores to the vmid of a planned host. Refuse if the nodes cannot be asked."""
+    def of(self, host: Host) -> KnownRestores:
+        """Return the restores to the vmid of a planned host. Raise a Refusal if the nodes cannot be asked."""
         api = TYPES[host.plan.handle.type or host.type].api
         if (host.address, api) not in self._answers:
-            self._answers[host.address, api] = self._engine.ask(host.connection, lambda cluster: _look(cluster, api))
+            self._answers[host.address, api] = self._engine.ask(
+                host.connection, lambda cluster: _list_restores(cluster, api)
+            )
         answer = self._answers[host.address, api]
         if answer.get("failed"):
             raise Refusal(f"Could not find out whether {host.name} has been restored: {answer['msg']}")
         digests = [digest for vmid, digest in answer["restores"] if vmid == host.plan.handle.vmid]
-        return Seen(sorted(digests), answer["is_all"])
+        return KnownRestores(sorted(digests), answer["is_all"])
 
 
-def _look(cluster: Cluster, api: str) -> Result:
+def _list_restores(cluster: Cluster, api: str) -> Result:
     nodes = [node for node, online in cluster.nodes().items() if online]
     tasks = [task for node in nodes for task in restores_on(cluster.client, node, api)]
     return {

@@ -1,4 +1,4 @@
-"""The cluster's objects in a saved plan, and how a later run is held to them."""
+"""Stores the plan of the cluster's objects in a saved plan, and compares a later run with it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def check_entry(entry: Entry) -> None:
 
 
 def differences(objects: ClusterObjects, entries: Sequence[Entry]) -> Iterator[str]:
-    """Yield how the objects' plan is more than the saved one, or is less for another reason than that work is done."""
+    """Yield each way in which the objects' plan exceeds the saved one, or lacks work that has not been done."""
     saved = _united(entries)
     yield from saved.differences(objects.reviewed)
     if not any(objects.digests == set(entry["declarations"]) for entry in entries):
@@ -35,10 +35,11 @@ def differences(objects: ClusterObjects, entries: Sequence[Entry]) -> Iterator[s
 
 
 def bind(objects: ClusterObjects) -> None:
-    """Have even harmless work beyond the objects' plan stop the run."""
+    """Mark the objects' plan as approved, so that even harmless work beyond it stops the run."""
     objects.reviewed = replace(objects.reviewed, approval=Approval(objects.label))
 
 
 def _united(entries: Sequence[Entry]) -> ReviewedPlan:
+    """Return one plan with the work of all entries."""
     parts = ("changes", "on_the_way", "harms")
     return ReviewedPlan.from_data({part: [each for entry in entries for each in entry[part]] for part in parts})

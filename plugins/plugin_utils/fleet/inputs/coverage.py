@@ -1,4 +1,4 @@
-"""Whether a run sees every host of its inventory. Only then is a guest without a host undeclared."""
+"""Finds out whether a run sees every host of its inventory. Only then is a guest without a host undeclared."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ PRUNE = "guest_prune"
 _SOURCE = "guest_inventory_source"
 _USUAL_SOURCE = "inventory/hosts.yml"
 _HELD_BY_AWX = "awx"
-_OF_THE_LAUNCH = ("awx_job_launch_type", "awx_workflow_job_name", "awx_job_template_name")
+_LAUNCH_VARIABLES = ("awx_job_launch_type", "awx_workflow_job_name", "awx_job_template_name")
 _NAMING = ("guest_name", "guest_vmid")
 
 
@@ -33,22 +33,25 @@ class Coverage:
 
 def read_coverage(action: Action, variables: Variables, known: set[str]) -> Coverage:
     """Return what the run knows of the inventory beyond the `known` hosts. This reads each other host's variables."""
-    of_the_run = action.play_variables
+    run_variables = action.play_variables
     with action.without_variables_of_the_run(_NAMING):
         outside = (name for name in action.declared_hosts if name not in known)
         outsiders = [read_identity(action, action.variables_of(name, variables)) for name in outside]
-    if naming := [name for name in _NAMING if name in of_the_run]:
+    if naming := [name for name in _NAMING if name in run_variables]:
         gap = f"this run sets {some(naming)} in place of the inventory's"
     else:
-        gap = _gap_in_job(action, variables, known) if "awx_job_id" in of_the_run else ""
+        gap = _gap_in_awx_job(action, variables, known) if "awx_job_id" in run_variables else ""
     return Coverage(outsiders, next(iter(action.inventory_warnings), ""), gap)
 
 
-def _gap_in_job(action: Action, variables: Variables, known: set[str]) -> str:
-    """Compare an AWX job's hosts with the repository's. AWX tells a job neither of slices nor of disabled hosts."""
+def _gap_in_awx_job(action: Action, variables: Variables, known: set[str]) -> str:
+    """Return why an AWX job may lack some hosts, or empty text if it has them all.
+
+    AWX tells a job neither of slices nor of disabled hosts, so its hosts are compared with the repository's.
+    """
     source = str(action.given([_SOURCE], variables).get(_SOURCE) or _USUAL_SOURCE).strip()
     if source.lower() == _HELD_BY_AWX:
-        is_whole = is_unsliced(action.given(_OF_THE_LAUNCH, variables))
+        is_whole = is_unsliced(action.given(_LAUNCH_VARIABLES, variables))
         return "" if is_whole else "this job may be a slice. Launch a template without slices, and do not relaunch it"
     if not Path(source).exists():
         return (
@@ -66,11 +69,11 @@ def _gap_in_job(action: Action, variables: Variables, known: set[str]) -> str:
 
 
 def is_unsliced(launch: Variables) -> bool:
-    """Tell whether the variables that AWX has given a job prove that it is no slice.
+    """Return whether the variables that AWX has given a job prove that it is no slice.
 
     AWX runs slices in a workflow that has their template's name. A relaunched slice looks like any relaunched job.
     """
-    launch_type, workflow, template = map(launch.get, _OF_THE_LAUNCH)
+    launch_type, workflow, template = map(launch.get, _LAUNCH_VARIABLES)
     if launch_type == "workflow":
         return bool(workflow and template) and workflow != template
     return launch_type in ("manual", "scheduled", "webhook")

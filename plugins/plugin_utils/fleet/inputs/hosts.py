@@ -39,8 +39,10 @@ class Undeclared(NamedTuple):
 
 @dataclass
 class Host:
+    """An inventory host: its declaration, its own settings, and the plan that the run gives it."""
+
     name: str
-    options: dict[str, Any]  # those of guest_plan
+    options: dict[str, Any]  # of the module guest_plan
     error: str | None = None  # what is wrong with its variables
     is_readable: bool = True  # else `options` has only what could be read of its identity
     unread: tuple[str, ...] = ()  # the options of its identity that are set, and could not be read
@@ -50,33 +52,41 @@ class Host:
     post_tasks: tuple[str, ...] = ()
     has_result: bool = False  # a guest_result that a task has set, which only another task can replace
     plan: GuestPlan = field(default_factory=lambda: GuestPlan({"changed": False}))
-    twins: list[str] = field(default_factory=list)  # the other hosts that mean its guest
+    twins: list[str] = field(default_factory=list)  # the other hosts that declare the same guest
     cluster: dict[str, Any] = field(default_factory=dict)  # its guest_cluster
-    cluster_error: str = ""  # why that cannot be read, which only matters to a playbook that plans objects
-    outlook: Outlook = field(default_factory=Outlook)  # what its guest is planned against
+    cluster_error: str = ""  # why guest_cluster cannot be read; only a playbook that plans objects reports it
+    outlook: Outlook = field(default_factory=Outlook)  # the cluster's objects as the run will leave them
     follows: set[str] = field(default_factory=set)  # the hosts that must join a job or rule before its turn
-    partners: dict[str, str] = field(default_factory=dict)  # those of them that HA may move, by their id in its plan
+    partners: dict[str, str] = field(default_factory=dict)  # those of `follows` that HA may move, by id in HA
 
     def text(self, option: str) -> str:
+        """Return an option as stripped text, which is empty if the option is not set."""
         return str(self.options.get(option) or "").strip()
 
     @property
     def type(self) -> str:
+        """Return the declared type of guest: vm or ct."""
         return self.text("type").lower() or "vm"
 
     @property
+    def is_absent(self) -> bool:
+        """Return whether the host declares that its guest is to be destroyed."""
+        return self.text("state").lower() == "absent"
+
+    @property
     def address(self) -> str:
-        """Return the address of its cluster, as far as its variables say."""
+        """Return the address of the host's cluster, or empty text if only the environment gives it."""
         hosts = entries(self.options.get("api_host")) or [""]
         return ", ".join(":".join(filter(None, (host, self.text("api_port")))) for host in hosts)
 
     @property
     def connection(self) -> dict[str, Any]:
+        """Return the options that say how to reach and log in to the cluster."""
         return {name: value for name, value in self.options.items() if name in CONNECTION}
 
     @cached_property
     def secrets(self) -> set[str]:
-        """Return the secrets of its declaration, without the login's."""
+        """Return the secrets in the host's declaration, without those of the login."""
         declared = {name: value for name, value in self.options.items() if name not in CONNECTION}
         configs = [declared.get(name) for name in ("config", "extra_config")]
         variables = [
@@ -86,30 +96,37 @@ class Host:
 
     @property
     def declared_claim(self) -> Claim:
+        """Return which guest the host's variables name, without asking the cluster."""
         return Claim.declared(self.name, self.text("vmid"), self.text("name"), self.address)
 
     @property
     def is_planned(self) -> bool:
+        """Return whether the host has a plan that was not refused."""
         return "guest" in self.plan.result
 
     @property
     def is_in_doubt(self) -> bool:
-        """Tell whether an earlier run has left its guest stopped, or has not seen it come up or pass its checks."""
+        """Return whether an earlier run left the guest stopped, or did not see it come up or pass its checks."""
         plan = self.plan
         return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
 
     @property
     def needs_turn(self) -> bool:
+        """Return whether the run has work for the host: changes, or a guest that must be checked again."""
         return self.plan.has_changes or (self.is_in_doubt and not self.plan.is_refused)
 
     @property
     def source(self) -> str:
+        """Return the name or vmid of the guest to clone from, in lower case, or empty text."""
         clone = self.options.get("clone")
         return str(clone.get("source") or "").strip().lower() if isinstance(clone, Mapping) else ""
 
 
 def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = ()) -> Host:
-    """Return the host that has these variables. Whatever is wrong with them is in its `error`."""
+    """Return the host that has these variables. Problems with them go into its `error`, and are not raised.
+
+    `settings` names the playbook's variables that are read into `Host.settings`.
+    """
     host = Host(
         plain(variables["inventory_hostname"]), {}, has_result=isinstance(variables.get("guest_result"), Mapping)
     )
@@ -129,7 +146,7 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
         host.options, host.unread, host.is_readable = identity.options, identity.unread, False
         errors.append(template_error_text(error) if isinstance(error, AnsibleError) else str(error))
     try:
-        host.after = _after(action, variables)
+        host.after = _read_after(action, variables)
     except (AnsibleError, Refusal) as error:
         errors.append(str(error).strip())
     host.error = "\n".join(errors) or None
@@ -149,7 +166,7 @@ def with_objects(host: Host, action: Action, variables: Variables) -> Host:
 
 
 def read_identity(action: Action, variables: Variables) -> Host:
-    """Return a host that says only which guest it means, and which hosts it comes after."""
+    """Return a host with only the options that identify its guest, its connection and its guest_after."""
     options, unread = {}, []
     for option in (each for each in ("name", "vmid", "type", "owner", *CONNECTION) if f"guest_{each}" in variables):
         try:
@@ -160,10 +177,10 @@ def read_identity(action: Action, variables: Variables) -> Host:
             options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
     host = Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))
     with suppress(AnsibleError, Refusal):
-        host.after = _after(action, variables)
+        host.after = _read_after(action, variables)
     return host
 
 
-def _after(action: Action, variables: Variables) -> tuple[str, ...]:
+def _read_after(action: Action, variables: Variables) -> tuple[str, ...]:
     given = plain(action.template(variables[AFTER], variables)) if AFTER in variables else None
     return () if given == variables.get("omit") else read_after(given)

@@ -1,4 +1,4 @@
-"""What lies beside the user's own playbook. Ansible does not look there for a playbook that this one imports."""
+"""Finds the files beside the user's own playbook, where Ansible does not look on behalf of an imported playbook."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def playbook_folders() -> list[Path]:
 
 
 def has_other_plays(read: Callable[[Path], Any]) -> bool:
-    """Tell whether the command line's playbooks hold more than one import of ours. Those of AWX's project do not."""
+    """Return whether the playbook files on the command line hold anything but a single import of one of ours."""
     entries = [entry for file in _playbook_files() for entry in read(file)]
     imported = (each.get("import_playbook") or each.get("ansible.builtin.import_playbook") for each in entries)
     return len(entries) > 1 or not all(str(name).startswith("steady.proxmox.") for name in imported)
@@ -31,12 +31,15 @@ def _playbook_files() -> list[Path]:
 
 
 class UnreadVariables:
-    """Our variables in the group_vars and host_vars beside the user's playbook, unless the inventory is there too."""
+    """Our variables in the group_vars and host_vars beside the user's playbook, which Ansible will not read for us.
+
+    A folder that also holds the inventory is left out, as Ansible does read that.
+    """
 
     def __init__(self, inventory_sources: Collection[str], read: Callable[[Path], Any]) -> None:
         sources = [Path(each) for each in inventory_sources if "," not in each]
         inventories = {(each if each.is_dir() else each.parent).resolve() for each in sources}
-        self._found: dict[tuple[str, str], dict[Path, list[str]]] = {}  # by kind and owner, then by file
+        self._found: dict[tuple[str, str], dict[Path, list[str]]] = {}  # by folder and group or host, then by file
         for folder in {each.resolve() for each in playbook_folders()} - inventories:
             for kind in ("group_vars", "host_vars"):
                 for owner, file in _files(folder / kind):
@@ -46,7 +49,7 @@ class UnreadVariables:
                         self._found.setdefault((kind, owner), {})[file] = names
 
     def refuse(self, variables: Mapping[str, Any]) -> None:
-        """Raise a Refusal if one is meant for the host that has these variables, and is not among them."""
+        """Raise a Refusal if such a file sets a variable for this host that the host's `variables` lack."""
         groups = ("all", *variables["group_names"]) if self._found else ()
         for key in (("host_vars", variables["inventory_hostname"]), *(("group_vars", group) for group in groups)):
             for file, names in self._found.get(key, {}).items():

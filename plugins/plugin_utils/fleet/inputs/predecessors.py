@@ -26,9 +26,9 @@ def read_after(given: object) -> tuple[str, ...]:
 
 
 def predecessors(named: Mapping[str, Sequence[str]], groups: Groups, selected: Iterable[str]) -> dict[str, set[str]]:
-    """Return all hosts that come before each selected one, directly or through others.
+    """Return, for each selected host, all hosts that come before it, directly or through others.
 
-    `named` has the guest_after of each host, selected or not. Refuse an unknown name and a cycle.
+    `named` has the guest_after of each host, selected or not. Raise a Refusal for an unknown name or a cycle.
     """
     direct: dict[str, set[str]] = {}
     waiting = [host for host in selected if named.get(host)]
@@ -39,7 +39,7 @@ def predecessors(named: Mapping[str, Sequence[str]], groups: Groups, selected: I
                 direct[host] = set()
                 for name in named.get(host, ()):
                     with refusals.apart():
-                        direct[host] |= _meant(host, name, named, groups, known)
+                        direct[host] |= _hosts_named(host, name, named, groups, known)
                 waiting += direct[host]
     before: dict[str, set[str]] = {}
     for host in in_order(direct):
@@ -47,10 +47,11 @@ def predecessors(named: Mapping[str, Sequence[str]], groups: Groups, selected: I
     return before
 
 
-def _meant(host: str, name: str, named: Mapping[str, Sequence[str]], groups: Groups, known: set[str]) -> set[str]:
-    """Return the hosts that one name stands for.
+def _hosts_named(host: str, name: str, named: Mapping[str, Sequence[str]], groups: Groups, known: set[str]) -> set[str]:
+    """Return the hosts that one name in a host's guest_after stands for.
 
-    A group's variables reach the very hosts that they name. Those do not wait for themselves or for each other.
+    A guest_after in group_vars also reaches the hosts that it names. Those wait neither for themselves nor for each
+    other.
     """
     if name not in known and name not in groups:
         sharing = some(each for each, names in named.items() if name in names)
@@ -64,7 +65,10 @@ def _meant(host: str, name: str, named: Mapping[str, Sequence[str]], groups: Gro
 
 
 def oriented(before: Graph, hosts: Collection[str], removed: Collection[str]) -> dict[str, set[str]]:
-    """Return the hosts that each of `hosts` waits for among them. One that is `removed` waits for its successors."""
+    """Return which of `hosts` each of them waits for.
+
+    The order is reversed for a `removed` host: its guest is destroyed after the guests that depend on it.
+    """
     waits: dict[str, set[str]] = {host: set() for host in hosts}
     for host in waits:
         for earlier in waits.keys() & before.get(host, ()):
@@ -74,7 +78,7 @@ def oriented(before: Graph, hosts: Collection[str], removed: Collection[str]) ->
 
 
 def in_order(graph: Graph) -> list[str]:
-    """Return the hosts, each after those that it waits for. Refuse a cycle, and name its hosts."""
+    """Return the hosts, each after those that it waits for. Raise a Refusal that names the hosts of a cycle."""
     try:
         return list(TopologicalSorter({host: sorted(graph[host]) for host in sorted(graph)}).static_order())
     except CycleError as error:
@@ -83,11 +87,19 @@ def in_order(graph: Graph) -> list[str]:
 
 
 def levels(graph: Graph) -> dict[str, int]:
-    """Return, for each host of the graph, the length of the longest chain of them that it waits for."""
+    """Return, for each host of the graph, the length of the longest chain of hosts that it waits for."""
     found: dict[str, int] = {}
     for host in (host for host in in_order(graph) if host in graph):
         found[host] = max((found[each] + 1 for each in graph[host] if each in graph), default=0)
     return found
+
+
+def source_failure(host: str, source: str) -> str:
+    """Return the message of a host that is left alone because the host of its clone's source has failed."""
+    return (
+        f"{host}: its source is the guest of {source}, which has failed, so this host changed nothing. "
+        f"Fix {source} first, or leave it out with --limit."
+    )
 
 
 def not_tried(host: str, causes: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Which hosts a playbook is for. Whatever leaves that in doubt is refused."""
+"""Decides which hosts a playbook is for, and refuses a selection that is ambiguous."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _NO_DEFAULT = (
 
 
 def select(given: Given, groups: Groups, matches: Callable[[str], Collection[str]], destroys: bool) -> str:
-    """Return the pattern of the run's hosts. It matches some host, unless guest_hosts is an empty list."""
+    """Return the pattern of the run's hosts. Refuse one that matches none, unless guest_hosts is an empty list."""
     if given.get("guest_hosts") == []:
         return NO_HOST
     pattern = _to_destroy(given, groups) if destroys else pattern_of(given.get("guest_hosts", GROUP))
@@ -44,7 +44,7 @@ def select(given: Given, groups: Groups, matches: Callable[[str], Collection[str
 
 
 def pattern_of(guest_hosts: object) -> str:
-    """Return guest_hosts as one pattern. One that only narrows, such as !db, starts from the group of all guests."""
+    """Return guest_hosts as one pattern. A value that only narrows, such as !db, starts from all guests."""
     terms = _terms(guest_hosts)
     if not terms:
         raise Refusal(f"guest_hosts is blank. Leave it out for all of {GROUP}, or give an empty list for no host.")
@@ -52,9 +52,9 @@ def pattern_of(guest_hosts: object) -> str:
 
 
 def stray_name(given: Given, groups: Groups, undeclared: Collection[str] = ()) -> str | None:
-    """Return the name of a guest that the run gives by name and vmid, if no host or group has that name.
+    """Return the name of a guest that the run gives by name and vmid, or None if a host or group has that name.
 
-    `undeclared` are the hosts that do not count.
+    The hosts in `undeclared` do not count as having a name.
     """
     hosts, name, vmid = (str(given.get(each) or "").strip() for each in NAMING)
     name = name or hosts
@@ -65,6 +65,7 @@ def stray_name(given: Given, groups: Groups, undeclared: Collection[str] = ()) -
 
 
 def _to_destroy(given: Given, groups: Groups) -> str:
+    """Return the pattern for the playbook destroy, which has no default."""
     stray, terms = stray_name(given, groups), _terms(given.get("guest_hosts"))
     if stray and stray in groups.get(STRAYS, ()):
         return stray
@@ -86,11 +87,12 @@ def _terms(guest_hosts: object) -> list[str]:
 
 
 def _names_hosts(terms: list[str]) -> bool:
-    """Tell whether a term adds hosts. Without one, Ansible would start from all."""
+    """Return whether any term adds hosts. If all terms only narrow, Ansible starts from the group all."""
     return any(not term.startswith(("!", "&")) for term in terms)
 
 
 def _plain_names(pattern: str) -> list[str]:
+    """Return the terms of a pattern that are names of hosts or groups, and not wildcards or regular expressions."""
     names = (re.sub(r"\[[-\d:]+\]$", "", term.lstrip("!&")) for term in split_host_pattern(pattern))
     return [name for name in names if not re.search(r"^~|[*?\[]", name)]
 

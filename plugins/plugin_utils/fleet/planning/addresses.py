@@ -24,23 +24,23 @@ _SETTINGS = ("guest_config", "guest_extra_config")
 
 
 class Addresses:
-    """What the plans of a fleet's hosts know of each other's addresses."""
+    """Tracks the addresses that a fleet's hosts declare or choose, so that no two plans choose the same."""
 
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.kept: Mapping[str, Mapping[str, str]] = {}  # by host and slot, as an approved plan has chosen them
-        self.of_inventory: Callable[[], Iterable[str]] = tuple  # returns the fixed ones, also of hosts outside the run
-        self.spoken_for: set[str] = set()  # declared or planned; empty unless a host has chosen one
+        self.of_inventory: Callable[[], Iterable[str]] = tuple  # returns the fixed addresses, also of unselected hosts
+        self.reserved: set[str] = set()  # declared or planned; filled only if a host chooses from a range
         self._hosts = hosts
         self._taken: dict[str, Taken] = {}  # by host
 
     def book_of(self, host: Host) -> AddressBook:
-        """Return what the host's plan is to choose by."""
+        """Return the addresses that the host's plan must avoid, and those that it must keep."""
         return AddressBook(self._taken.get(host.name, {}), self.kept.get(host.name, {}))
 
     def distribute(
         self, planned: Sequence[Host], cluster_of: Callable[[Host], object], plan_again: Callable[[Host], None]
     ) -> None:
-        """Plan again each of these hosts that has chosen an address, knowing of all others and of those before it."""
+        """Plan each host that has chosen from a range again, avoiding the fixed addresses and the earlier choices."""
         choosing = {host.name: host for host in planned if host.plan.handle.intent.addresses}
         if not choosing:
             return
@@ -55,7 +55,7 @@ class Addresses:
             for each in (each for each in host.plan.addresses if not each.is_mac):
                 networks[each.value] = network_of({"bridge": each.bridge, "tag": str(each.vlan)})
             taken.update({address: (*taken.get(address, ()), network) for address, network in networks.items()})
-        self.spoken_for.update(*by_cluster.values())
+        self.reserved.update(*by_cluster.values())
 
     @cached_property
     def _declared(self) -> dict[str, tuple[str, ...]]:
@@ -64,7 +64,7 @@ class Addresses:
 
 
 def fixed_addresses(options: Mapping[str, Any]) -> set[str]:
-    """Return the addresses and gateways in a declaration, even in one that is refused."""
+    """Return the fixed addresses and gateways in a declaration, even if the declaration is invalid."""
     configs = [options[name] for name in ("config", "extra_config") if isinstance(options.get(name), Mapping)]
     nics = [value for config in configs for key, value in config.items() if family(key) in ("ipconfig", "net")]
     words = (word for nic in nics for word in re.findall(r"[\w.:/-]+", re.sub(r"\s*-\s*", "-", str(nic))))
@@ -72,7 +72,7 @@ def fixed_addresses(options: Mapping[str, Any]) -> set[str]:
 
 
 def declared_addresses(action: Action, variables: Variables) -> list[str]:
-    """Return the fixed addresses of all hosts of the inventory. Each variable that can be read counts."""
+    """Return the fixed addresses of all hosts of the inventory, skipping variables that cannot be templated."""
     found: set[str] = set()
     for name in action.declared_hosts:
         theirs = action.variables_of(name, variables)

@@ -1,4 +1,4 @@
-"""What a run takes too many members from, such as a backup job. No guest's own plan can see that."""
+"""Handles a backup job or HA rule that several guests leave in one run. A single guest's plan cannot see that."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from .planner import Fleet
 
 
 def refuse_emptying(fleet: Fleet) -> None:
-    """Refuse all hosts that leave something which must keep members, as the run would fail at a random one."""
+    """Refuse all hosts that together would leave a job or rule with too few members.
+
+    Otherwise the run would fail at whichever of them came last.
+    """
     for key, hosts, staying in list(_departures(fleet)):
         for host in (host for host in hosts if not host.plan.is_refused):
             fewest = host.plan.leaves[key]["fewest"]
@@ -27,7 +30,7 @@ def refuse_emptying(fleet: Fleet) -> None:
 
 
 def show_emptied(fleet: Fleet) -> None:
-    """Show what goes with its last member in the diff of the last host, and allow it to each of them."""
+    """Show the deletion of an emptied job or rule in the last member's diff, and allow any member to carry it out."""
     for key, hosts, staying in _departures(fleet):
         if staying:
             continue
@@ -42,7 +45,7 @@ def show_emptied(fleet: Fleet) -> None:
 
 
 def _departures(fleet: Fleet) -> Iterator[tuple[str, list[Host], set[int]]]:
-    """Yield each thing that several hosts leave, with those hosts and the members that stay."""
+    """Yield the key of each job or rule that several hosts leave, with those hosts and the vmids that stay."""
     leaving: dict[tuple[object, str], list[Host]] = {}
     for host in fleet.with_pruned:
         for key in host.plan.leaves:

@@ -17,7 +17,7 @@ def spread(
     cluster_of: Callable[[Host], object],
     plan_again: Callable[[Host, FleetLoad], None],
 ) -> None:
-    """Plan each of `choosing` again, knowing of the other `planned` hosts and of those before it."""
+    """Plan each of `choosing` again, counting the memory of the guests that the run places before it."""
     arriving: dict[object, Counter[str]] = {}
     taken_along: dict[tuple[object, str], str] = {}
     names = {host.name for host in choosing}
@@ -25,8 +25,7 @@ def spread(
         cluster = cluster_of(host)
         memory = arriving.setdefault(cluster, Counter())
         if host.name in names:
-            handle = host.plan.handle
-            plan_again(host, FleetLoad(dict(memory), taken_along.get((cluster, f"{handle.type}:{handle.vmid}"))))
+            plan_again(host, FleetLoad(dict(memory), taken_along.get((cluster, host.plan.ha_id))))
         if arrival := host.plan.arrival:
             memory[arrival.node] += arrival.memory
             taken_along.update({(cluster, sid): node for sid, node in partners_moved(host.plan).items()})

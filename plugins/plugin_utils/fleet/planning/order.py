@@ -7,7 +7,7 @@ from itertools import groupby
 
 
 def depths(sources: Mapping[str, str]) -> dict[str, int]:
-    """Return how many sources lie before each host; in a cycle, none. `sources` has each host's direct source."""
+    """Return the length of each host's chain of clone sources, or 0 in a cycle. `sources` has the direct ones."""
     found: dict[str, int] = {}
     for host in sources:
         chain = [host]

@@ -1,4 +1,4 @@
-"""Plans every host of a fleet in one process, and looks at the plans together."""
+"""Plans every host of a fleet in one process, and checks the plans against each other."""
 
 from __future__ import annotations
 
@@ -24,25 +24,28 @@ from ..objects.cluster_objects import ClusterObjects
 from ..objects.partners import plan_partners
 from ..objects.rosters import plan_successions
 from .addresses import Addresses
+from .clone_sources import clone_sources
 from .nodes import spread
 from .order import depths
 
-PlanOne = Callable[[Host, FleetLoad, Optional[Guest]], GuestPlan]  # the last is its source, if the run changes that
+PlanOne = Callable[[Host, FleetLoad, Optional[Guest]], GuestPlan]  # the Guest is a clone source that the run changes
 
 _PROGRESS_EVERY = 2.0
 NAMED_AT_MOST = 5
 
 
 class Fleet:
+    """The selected hosts of a run, with what has been planned for them and learned of their clusters."""
+
     def __init__(self, hosts: Sequence[Host], others: Sequence[Host], engine: Engine, workers: int = 1) -> None:
-        """`others` are declared too, but are not to be worked on."""
+        """Take the `hosts` to work on, and the `others` that the inventory declares but the run does not select."""
         self.hosts, self.others, self.engine = hosts, others, engine
         self.warnings: list[str] = []
-        self.sources: dict[str, Host] = {}  # by host, the one that it is cloned from; sources come before their clones
+        self.sources: dict[str, Host] = {}  # by host, the host of the guest that it is cloned from
         self.kept_nodes: Mapping[str, str] = {}  # by host, as an approved plan has chosen them
         self.pruned: list[Host] = []  # each stands for a guest that has no host, and is to be destroyed
         self.undeclared: list[Undeclared] = []
-        self.surveyed: dict[tuple[str, str], set[int]] = {}  # all vmids, by each owner and cluster that is seen whole
+        self.surveyed: dict[tuple[str, str], set[int]] = {}  # a cluster's vmids, by owner and cluster, if known
         self.objects: list[ClusterObjects] = []  # of each cluster for which a host has guest_cluster
         self.addresses = Addresses(hosts)
         self.restores = Restores(engine)
@@ -51,15 +54,17 @@ class Fleet:
 
     @property
     def with_pruned(self) -> list[Host]:
-        """Return all that has a plan: the hosts, and the guests that are pruned."""
+        """Return the hosts, and the stand-in hosts of the guests that are pruned."""
         return [*self.hosts, *self.pruned]
 
     def plan(self, plan_one: PlanOne, progress: Callable[[str], None]) -> None:
-        """Give each host its plan: sources first, and their clones from what is predicted of them."""
-        sources = self._sources()
+        """Give each host its plan: clone sources first, then their clones from the predicted source.
+
+        Hosts are planned in parallel. Those whose choices depend on each other are then planned again, one by one.
+        """
+        sources = clone_sources(self.hosts, self.engine, self._on_same_cluster)
         depth = depths({name: source.name for name, source in sources.items()})
         self.sources = {name: sources[name] for name in sorted(sources, key=depth.__getitem__) if depth[name]}
-
         loads: dict[str, FleetLoad] = {}
 
         def plan_host(host: Host, fleet_load: FleetLoad | None = None) -> None:
@@ -71,34 +76,33 @@ class Fleet:
         def plan_again(host: Host) -> None:
             plan_host(host, loads[host.name])
 
-        done, last = 0, time.monotonic()
+        done, last_report = 0, time.monotonic()
         with ThreadPoolExecutor(self._workers) as pool:
             for level in range(max(depth.values(), default=0) + 1):
                 hosts = [host for host in self.hosts if depth.get(host.name, 0) == level]
                 for _ in pool.map(plan_host, hosts):
                     done += 1
-                    if time.monotonic() - last >= _PROGRESS_EVERY:
-                        last = time.monotonic()
+                    if time.monotonic() - last_report >= _PROGRESS_EVERY:
+                        last_report = time.monotonic()
                         progress(f"Planned {done} of {len(self.hosts)} guests")
-                if choosing := [host for host in hosts if self._is_choosing(host)]:
+                if choosing := [host for host in hosts if self._chooses_node(host)]:
                     spread(self.hosts, choosing, self.cluster_key, plan_host)
                 for objects in self.objects:
-                    plan_partners(
-                        objects, [each for each in objects.hosts if depth.get(each.name, 0) == level], plan_again
-                    )
+                    members = [host for host in objects.hosts if depth.get(host.name, 0) == level]
+                    plan_partners(objects, members, plan_again)
                     plan_successions(objects, plan_again)
                 self.addresses.distribute(hosts, self.cluster_key, plan_again)
         self.refuse_twins()
-        self.warnings += self._duplicates()
+        self.warnings += self._shared_addresses()
 
     def narrowed(self, hosts: Sequence[Host]) -> Fleet:
-        """Return a fleet of some of these hosts, which shares what this one has learned, and its warnings."""
+        """Return a fleet of only these hosts. It shares this fleet's cached answers and its warnings."""
         part = copy(self)
         part.hosts = hosts
         return part
 
     def census_of(self, host: Host, with_guests: bool = False) -> Result:
-        """Return the census of the host's cluster. It is taken once, with a login that has worked if any has."""
+        """Return `Engine.census` of the host's cluster. It is asked once, with a login that has worked if any has."""
         known = self._censuses.get((host.address, True)) or self._censuses.get((host.address, with_guests))
         if known is None:
             asker = next((each for each in self.hosts if each.is_planned and each.address == host.address), host)
@@ -106,7 +110,10 @@ class Fleet:
         return known
 
     def certificates_of(self, host: Host) -> tuple[str, ...]:
-        """Return what tells one cluster from another. Hashed, as the real ones key the digests of a saved plan."""
+        """Return hashes of the nodes' certificates, which tell the host's cluster from any other.
+
+        They are hashed because a saved plan lists them, and the real fingerprints key that plan's digests.
+        """
         found = self.census_of(host).get("certificates", ())
         return tuple(hashlib.sha256(f"node {each}".encode()).hexdigest()[:16] for each in found)
 
@@ -115,7 +122,7 @@ class Fleet:
         return self.certificates_of(host) or host.address
 
     def refuse_twins(self) -> None:
-        """Refuse each host that means the same guest as another, selected or not, or plans the same new address."""
+        """Refuse each host that declares the same guest as another, selected or not, or plans the same new address."""
         claims = {
             host.name: Claim.planned(host.name, host.plan.handle, host.address)
             for host in self.hosts
@@ -139,37 +146,14 @@ class Fleet:
             host.twins = sharing[host.name][:NAMED_AT_MOST]
             host.plan = GuestPlan.refused(same_guest_message(host.name, host.twins))
 
-    def _is_choosing(self, host: Host) -> bool:
+    def _chooses_node(self, host: Host) -> bool:
         return bool(host.plan.arrival and host.plan.arrival.chosen not in (None, self.kept_nodes.get(host.name)))
 
-    def _sources(self) -> dict[str, Host]:
-        """Return, for each host that is cloned from another host's guest, that host."""
-        declaring: dict[str, list[Host]] = {}
-        for host in self.hosts:
-            for key in {host.text("vmid"), (host.text("name") or host.name).lower()} - {""}:
-                declaring.setdefault(key, []).append(host)
-        sources, by_name = {}, any(not host.text("vmid") for host in self.hosts)
-        names: dict[str, dict[str, str]] = {}  # by address and vmid
-        for host in self.hosts:
-            found = declaring.get(host.source, [])
-            if not found and by_name and host.source.isdecimal():
-                if host.address not in names:
-                    guests = self.engine.census(host.connection, with_guests=True).get("guests", ())
-                    names[host.address] = {str(guest["vmid"]): str(guest["name"]).lower() for guest in guests}
-                namesakes = declaring.get(names[host.address].get(host.source, ""), ())
-                found = [each for each in namesakes if not each.text("vmid")]
-            found = [
-                each for each in found if each is not host and each.type == host.type and self._is_near(each, host)
-            ]
-            if found:  # as a source is looked for: a template, and on the clone's node
-                sources[host.name] = min(found, key=lambda each: _preference(each, host))
-        return sources
-
-    def _is_near(self, one: Host, other: Host) -> bool:
+    def _on_same_cluster(self, one: Host, other: Host) -> bool:
         return one.address == other.address or bool({*self.certificates_of(one)} & {*self.certificates_of(other)})
 
-    def _duplicates(self) -> Iterator[str]:
-        """Yield a warning for each address that guests share already. This run is not the cause, so it goes on."""
+    def _shared_addresses(self) -> Iterator[str]:
+        """Yield a warning for each address that guests already share. This run is not the cause, so it goes on."""
         holders: dict[Address, list[Host]] = {}
         for host in self.hosts:
             for address in host.plan.addresses:
@@ -183,6 +167,7 @@ class Fleet:
 
 
 def same_guest_message(host: str, twins: Collection[str]) -> str:
+    """Return the refusal of a host whose guest the `twins` declare too."""
     return (
         f"{host} and {listed(twins)} name the same guest, so this host changed nothing. Give each host its own "
         "guest_name and guest_vmid. An extra var or a group var sets them for every host; with one, use --limit."
@@ -190,12 +175,8 @@ def same_guest_message(host: str, twins: Collection[str]) -> str:
 
 
 def plan_or_refusal(host: Host, plan: GuestPlan | None) -> GuestPlan:
-    """Return the plan, unless the host's variables are wrong: then one refusal names that and what the plan has."""
+    """Return the plan, or if the host's variables are wrong, one refusal with that error and the plan's own."""
     if plan and not host.error:
         return plan
     reasons = [in_role_terms(host.error or ""), plan.result.get("msg") if plan else None]
     return (plan or GuestPlan({})).ended_by(failure("\n".join(filter(None, reasons))))
-
-
-def _preference(source: Host, clone: Host) -> tuple[bool, ...]:
-    return source.text("state").lower() != "template", source.text("node") != clone.text("node")

@@ -12,19 +12,19 @@ from ..inputs.hosts import Host
 
 NOTE_PRIVILEGE = "VM.Config.Options"
 
-_CHANGING = ("VM.Allocate", "VM.Config.", "VM.Migrate", "VM.PowerMgmt", "VM.Replicate", "VM.Snapshot")
+_WRITE_PRIVILEGES = ("VM.Allocate", "VM.Config.", "VM.Migrate", "VM.PowerMgmt", "VM.Replicate", "VM.Snapshot")
 
 
 def need_note(check: PrivilegeCheck) -> None:
-    """Tell the doctor what guest_post_tasks need."""
+    """Check, for the doctor, the privilege that guest_post_tasks require."""
     with check.of("guest_post_tasks"):
         check.on_guest(NOTE_PRIVILEGE)
 
 
-def refused_unless_notable(engine: Engine, host: Host, plan: GuestPlan) -> GuestPlan:
+def require_note_privilege(engine: Engine, host: Host, plan: GuestPlan) -> GuestPlan:
     """Return the plan, or a refusal if the host's guest_post_tasks are due and the login could not note that.
 
-    In check mode a login that only reads passes, as it plans for another.
+    In check mode a read-only login passes, as another login will apply the plan.
     """
     if not host.post_tasks or plan.action in ("refused", "destroy") or not (plan.has_changes or plan.is_unchecked):
         return plan
@@ -36,7 +36,7 @@ def refused_unless_notable(engine: Engine, host: Host, plan: GuestPlan) -> Guest
         if None in answers.values():
             return {}
         held = {name for path, answer in answers.items() for name in answer.get(path, ())}
-        may_change = any(name.startswith(_CHANGING) for name in held)
+        may_change = any(name.startswith(_WRITE_PRIVILEGES) for name in held)
         # A new guest may get an id on which the login has more than on /vms.
         if NOTE_PRIVILEGE not in held and (may_change or (vmid and not engine.check_mode)):
             raise Refusal(

@@ -1,4 +1,4 @@
-"""Decides which of an owner's undeclared guests are destroyed, and plans that. In doubt, a guest stays."""
+"""Decides which of an owner's undeclared guests are destroyed, and plans that. In sign, a guest stays."""
 
 from __future__ import annotations
 
@@ -18,36 +18,47 @@ from ..inputs.coverage import PRUNE, Coverage
 from ..inputs.hosts import Host, Undeclared
 from ..inputs.settings import is_on
 from .planner import Fleet
-from .undeclared import Estate, Orphan, ask, declared_owner, estates, hosts_outside, is_apart, survey
+from .undeclared import (
+    Orphan,
+    Ownership,
+    ask_cluster,
+    declared_owner,
+    hosts_outside,
+    is_on_other_cluster,
+    ownerships,
+    survey,
+)
 
 # A guest without a host gets these options only if all of its owner's hosts have them alike.
 _SHARED = ("purge", "force_stop", "allow_template", "shutdown_timeout")
 
 
 def plan_pruning(fleet: Fleet, coverage: Callable[[], Coverage], empty_groups: Sequence[Host]) -> None:
-    """Fill in the fleet's `pruned` and `undeclared`. Raise a Refusal if the inventory is not fit to prune by."""
+    """Fill in the fleet's `pruned` and `undeclared`. Raise a Refusal if the inventory is not safe to prune by."""
     _refuse_without_owner(fleet)
-    for estate in estates(fleet, empty_groups):
-        if estate.empty_group:
-            _list_without_hosts(fleet, estate, estate.empty_group.name, coverage)
+    for ownership in ownerships(fleet, empty_groups):
+        if ownership.empty_group:
+            _list_without_hosts(fleet, ownership, ownership.empty_group.name, coverage)
             continue
-        delay = _delay(fleet, estate) if estate.is_pruned else f"set {PRUNE}: true to destroy it"
-        found = survey(fleet, estate, coverage)
-        if found.everyone and not _left_out(fleet, estate):
-            fleet.surveyed[estate.owner, estate.hosts[0].plan.handle.cluster] = {row.vmid for row in found.everyone}
-        if found.orphans and not (delay or found.has_declared):
+        spared = _reason_to_spare(fleet, ownership) if ownership.is_pruned else f"set {PRUNE}: true to destroy it"
+        found = survey(fleet, ownership, coverage)
+        if found.everyone and not _left_out(fleet, ownership):
+            fleet.surveyed[ownership.owner, ownership.hosts[0].plan.handle.cluster] = {
+                row.vmid for row in found.everyone
+            }
+        if found.orphans and not (spared or found.has_declared):
             raise Refusal(
-                f"{PRUNE}: no host declares any guest that the owner {estate.owner} has, so this may be another "
-                f"inventory, and would destroy {some(estate.label(each.row) for each in found.orphans)}. Give each "
+                f"{PRUNE}: no host declares any guest that the owner {ownership.owner} has, so this may be another "
+                f"inventory, and would destroy {some(ownership.label(each.row) for each in found.orphans)}. Give each "
                 f"inventory its own guest_owner. If it is the right one, apply it once with -e {PRUNE}=false."
             )
         for orphan in found.orphans:
-            outside = hosts_outside(fleet, estate, orphan.row, coverage())
-            reason = f"the inventory still has {some(outside)}, outside this playbook's hosts" if outside else delay
+            outside = hosts_outside(fleet, ownership, orphan.row, coverage())
+            reason = f"the inventory still has {some(outside)}, outside this playbook's hosts" if outside else spared
             if reason := reason or _linked_clones_first(orphan, found.orphans):
-                fleet.undeclared.append(Undeclared(estate.label(orphan.row), estate.owner, reason))
+                fleet.undeclared.append(Undeclared(ownership.label(orphan.row), ownership.owner, reason))
             else:
-                fleet.pruned.append(_pruned(fleet, estate, orphan, coverage().outsiders))
+                fleet.pruned.append(_plan_destruction(fleet, ownership, orphan, coverage().outsiders))
 
 
 def _refuse_without_owner(fleet: Fleet) -> None:
@@ -58,36 +69,36 @@ def _refuse_without_owner(fleet: Fleet) -> None:
         raise Refusal(f"{PRUNE}: no host of the inventory has an owner. Set guest_owner, or leave {PRUNE} out.")
 
 
-def _list_without_hosts(fleet: Fleet, estate: Estate, group: str, coverage: Callable[[], Coverage]) -> None:
-    """List the guests of an owner that has no host left. Raise a Refusal if a run for all hosts is to prune them."""
-    rows = (orphan.row for orphan in survey(fleet, estate, coverage).orphans)
-    labels = [estate.label(row) for row in rows if not hosts_outside(fleet, estate, row, coverage())]
-    if labels and estate.is_pruned and not fleet.others:
+def _list_without_hosts(fleet: Fleet, ownership: Ownership, group: str, coverage: Callable[[], Coverage]) -> None:
+    """List the guests of an owner that has no host left. Refuse a run for all hosts that is to prune them."""
+    rows = (orphan.row for orphan in survey(fleet, ownership, coverage).orphans)
+    labels = [ownership.label(row) for row in rows if not hosts_outside(fleet, ownership, row, coverage())]
+    if labels and ownership.is_pruned and not fleet.others:
         raise Refusal(
-            f"{PRUNE}: the inventory has no host of the owner {estate.owner}, as the group {group} is empty. It may be "
-            f"incomplete, so {some(labels)} will not be pruned. Declare the hosts again, and remove their guests "
+            f"{PRUNE}: the inventory has no host of the owner {ownership.owner}, as the group {group} is empty. It may "
+            f"be incomplete, so {some(labels)} will not be pruned. Declare the hosts again, and remove their guests "
             f"with the playbook destroy. To keep the guests, take guest_owner out of the variables of {group}."
         )
     reason = "an owner without any host is never pruned; use the playbook destroy"
-    fleet.undeclared += [Undeclared(label, estate.owner, reason) for label in labels]
+    fleet.undeclared += [Undeclared(label, ownership.owner, reason) for label in labels]
 
 
-def _left_out(fleet: Fleet, estate: Estate) -> list[str]:
-    """Return the hosts that the run leaves out, although they are the estate's or may be."""
-    others = (host for host in fleet.others if "owner" in host.unread or declared_owner(host) == estate.owner)
-    return [host.name for host in others if not is_apart(fleet, estate, host)]
+def _left_out(fleet: Fleet, ownership: Ownership) -> list[str]:
+    """Return the hosts that the run leaves out, although they have this owner or may have it."""
+    others = (host for host in fleet.others if "owner" in host.unread or declared_owner(host) == ownership.owner)
+    return [host.name for host in others if not is_on_other_cluster(fleet, ownership, host)]
 
 
-def _delay(fleet: Fleet, estate: Estate) -> str:
-    """Return why this run prunes none of the estate's guests, if there is a reason."""
-    if left_out := _left_out(fleet, estate):
+def _reason_to_spare(fleet: Fleet, ownership: Ownership) -> str:
+    """Return why this run prunes none of the owner's guests, or empty text if it may prune."""
+    if left_out := _left_out(fleet, ownership):
         return f"only a run for all of the owner's hosts prunes, and this one leaves out {some(left_out)}"
     refused = [host.name for host in fleet.hosts if host.plan.is_refused]
     return f"nothing is pruned while a host is refused; fix {some(refused)} first" if refused else ""
 
 
 def _linked_clones_first(orphan: Orphan, orphans: Sequence[Orphan]) -> str:
-    """Return a reason if the guest is a template that other undeclared guests are linked to."""
+    """Return why a template must stay for now, if other undeclared guests are linked to it."""
     if not (orphan.guest and orphan.guest.template):
         return ""
     bases = tuple(f"{drive.volume}/" for drive in orphan.guest.drives())
@@ -96,15 +107,15 @@ def _linked_clones_first(orphan: Orphan, orphans: Sequence[Orphan]) -> str:
     return f"a later run prunes it, once its linked clone {some(clones)} is gone" if clones else ""
 
 
-def _pruned(fleet: Fleet, estate: Estate, orphan: Orphan, outsiders: Sequence[Host]) -> Host:
+def _plan_destruction(fleet: Fleet, ownership: Ownership, orphan: Orphan, outsiders: Sequence[Host]) -> Host:
     """Return a host that stands for the guest, with the plan that destroys it or with a refusal."""
-    host = Host(estate.label(orphan.row), dict(estate.hosts[0].connection), outlook=estate.hosts[0].outlook)
+    host = Host(ownership.label(orphan.row), dict(ownership.hosts[0].connection), outlook=ownership.hosts[0].outlook)
     try:
         if orphan.guest is None:
             raise Refusal(f"{orphan.error}. Run again once it can be read.")
-        if doubt := next(_doubts(fleet, estate, orphan.guest, outsiders), None):
-            raise Refusal(doubt)
-        host.options.update(_options(estate, orphan.guest))
+        if sign := next(_signs_of_use(fleet, ownership, orphan.guest, outsiders), None):
+            raise Refusal(sign)
+        host.options.update(_options(ownership, orphan.guest))
         host.plan = fleet.engine.plan(host.options, FleetLoad(outlook=host.outlook))
         if host.plan.is_refused:
             raise Refusal(f"{host.plan.result['msg']} To keep it, declare it again or remove its owner's tag.")
@@ -115,23 +126,25 @@ def _pruned(fleet: Fleet, estate: Estate, orphan: Orphan, outsiders: Sequence[Ho
     return host
 
 
-def _doubts(fleet: Fleet, estate: Estate, guest: Guest, outsiders: Sequence[Host]) -> Iterator[str]:
+def _signs_of_use(fleet: Fleet, ownership: Ownership, guest: Guest, outsiders: Sequence[Host]) -> Iterator[str]:
     """Yield each sign that the guest is still wanted."""
     name, destroy = (guest.name or "").lower(), "If it is to go, use the playbook destroy with"
     for host in (*fleet.hosts, *fleet.others, *outsiders):
         vmid = host.text("vmid")
         if not {"name", "vmid"}.isdisjoint(host.unread) or (vmid and not vmid.isdecimal()):
             yield f"it may be the guest of {host.name}, whose guest_name or guest_vmid cannot be read. Fix that first."
-        if name == host.name.lower() or (name in host.declared_claim.names and not is_apart(fleet, estate, host)):
+        if name == host.name.lower() or (
+            name in host.declared_claim.names and not is_on_other_cluster(fleet, ownership, host)
+        ):
             yield (
                 f"the host {host.name} has its name, but means another guest. If this one is meant, set guest_vmid: "
                 f"{guest.vmid} for it. {destroy} -e guest_hosts={host.name} -e guest_vmid={guest.vmid} "
                 f"-e guest_name={guest.name}."
             )
-        is_cloning = host.source in (str(guest.vmid), name) and host.text("state").lower() != "absent"
-        if host.source and is_cloning and not is_apart(fleet, estate, host):
+        is_cloning = host.source in (str(guest.vmid), name) and not host.is_absent
+        if host.source and is_cloning and not is_on_other_cluster(fleet, ownership, host):
             yield f"it is the source in the guest_clone of {host.name}. Declare it again, or change that source."
-    if ask(fleet, estate, partial(_was_brought_back, guest)):
+    if ask_cluster(fleet, ownership, partial(_was_brought_back, guest)):
         yield (
             "it has been destroyed before, and someone has restored it. To keep it, declare it again or remove its "
             f"owner's tag. {destroy} -e guest_vmid={guest.vmid} -e guest_name={guest.name}."
@@ -143,19 +156,22 @@ def _was_brought_back(guest: Guest, cluster: Cluster) -> bool:
     return was_brought_back(cluster.client, online, guest.node, guest.vmid or 0)
 
 
-def _options(estate: Estate, guest: Guest) -> dict[str, Any]:
+def _options(ownership: Ownership, guest: Guest) -> dict[str, Any]:
     """Return the declaration that destroys the guest."""
-    first, *others = (host.options for host in estate.hosts)
+    first, *others = (host.options for host in ownership.hosts)
     alike = (name for name in _SHARED if all(str(each.get(name)) == str(first.get(name)) for each in others))
     shared = {name: first[name] for name in alike if name in first}
     identity = {"type": guest.type.name, "vmid": guest.vmid, "name": guest.name, "node": guest.node}
-    backup = {"final_backup": storage} if (storage := _final_backup(estate, guest)) else {}
-    return {**shared, **identity, **backup, "owner": estate.owner, "state": "absent"}
+    backup = {"final_backup": storage} if (storage := _final_backup(ownership, guest)) else {}
+    return {**shared, **identity, **backup, "owner": ownership.owner, "state": "absent"}
 
 
-def _final_backup(estate: Estate, guest: Guest) -> str | None:
-    """Return what all hosts declare; else the storage that the guest's own host had; else that of any host."""
-    declared = {owner.final_backup for host in estate.hosts if (owner := read_owner(host.options))}
+def _final_backup(ownership: Ownership, guest: Guest) -> str | None:
+    """Return the storage for the guest's final backup, if any.
+
+    That is the one that all hosts declare; else the one that the guest's own host had; else that of any host.
+    """
+    declared = {owner.final_backup for host in ownership.hosts if (owner := read_owner(host.options))}
     if len(declared) == 1 and None not in declared:
         return declared.pop()
     mark = own_mark(guest)

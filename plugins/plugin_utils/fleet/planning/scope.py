@@ -1,4 +1,4 @@
-"""What the planning task of a playbook has read, and what it leaves for the plays that follow."""
+"""The input of a playbook's planning task, and the functions that store its outcome for the later plays."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..inputs.coverage import Coverage
 from ..inputs.hosts import Host
 from ..inputs.predecessors import oriented, predecessors
 from ..inputs.settings import Settings
-from ..running.run import Run, Store, Turn
+from ..running.run import Run, Store, Turn, without_warnings
 from .planner import Fleet
 
 PlanGuest = Callable[[Host, Options, FleetLoad], GuestPlan]
@@ -24,6 +24,8 @@ PlanGuest = Callable[[Host, Options, FleetLoad], GuestPlan]
 
 @dataclass
 class Scope:
+    """All that the planning task has read, as each playbook's planning function receives it."""
+
     fleet: Fleet
     settings: Settings
     store: Store
@@ -40,71 +42,74 @@ class Scope:
     plan_guest: PlanGuest | None = None  # in place of the engine, for the playbook restore
     groups: Mapping[str, Collection[str]] = field(default_factory=dict)  # the inventory's, each with its hosts
     artifacts: dict[str, Any] = field(default_factory=dict)  # for the later jobs of a workflow
-    _in_doubt: dict[str, int] = field(default_factory=dict, init=False)  # the batch of each such host
 
     @cached_property
     def waits(self) -> dict[str, set[str]]:
-        """Return the selected hosts that each one waits for by guest_after. Refuse a cycle and an unknown name."""
+        """Return the selected hosts that each host waits for by guest_after. Refuse a cycle or an unknown name."""
         hosts = {host.name: host for host in self.fleet.hosts}
         named = {host.name: host.after for host in (*hosts.values(), *self.fleet.others)}
-        removed = {name for name, host in hosts.items() if host.text("state").lower() == "absent"}
+        removed = {name for name, host in hosts.items() if host.is_absent}
         return oriented(predecessors(named, self.groups, hosts), hosts, removed)
 
     def new_run(self) -> Run:
-        """Store each host's plan, and return a run in which the refused hosts fail."""
-        hosts = self.fleet.hosts
-        # These get no turn, so they never prove to be well.
-        self._in_doubt = {host.name: -1 for host in hosts if host.plan.is_refused and host.is_in_doubt}
+        """Store each host's plan, and return a run without turns, in which the refused hosts fail."""
+        hosts, pruned = self.fleet.hosts, self.fleet.pruned
         for host in hosts:
-            plan = {key: value for key, value in host.plan.result.items() if key != "warnings"}
-            self.store.write("plan", plan, host.name)
-        pruned = self.fleet.pruned
-        # The first host stands in for the pruned guests in the recap.
-        changing = [host for host in hosts if host.plan.has_changes or (host is hosts[0] and pruned)]
-        return Run(
+            self.store.write("plan", without_warnings(host.plan.result), host.name)
+        run = Run(
             [host.name for host in hosts],
             complaints={host.name: host.plan.result["msg"] for host in hosts if host.plan.is_refused},
-            noted=[host.name for host in changing if self.check_mode],
             not_pruned={each.name: each.plan.result["msg"] for each in pruned if each.plan.is_refused},
-            would_prune=self.check_mode and any(each.plan.has_changes for each in pruned),
             registered=[host.name for host in hosts if host.has_result],
         )
+        if self.check_mode:  # pruned guests have no line in the recap, so the first host stands in for them
+            run.in_recap = [host.name for host in hosts if host.plan.has_changes or (host is hosts[0] and pruned)]
+            run.would_change.update(hosts[0].name for each in pruned if each.plan.has_changes)
+        return run
 
-    def add_turn(self, run: Run, host: Host, turn: Turn) -> None:
-        """Store a host's turn, with its task files, and put the host into its batch. Batches come in their order.
+    def add_turns(self, run: Run, batches: Sequence[Sequence[str]], turn_of: Callable[[Host], Turn]) -> None:
+        """Store a turn for each host of the batches, and add the batches to the run.
 
-        A guest is restarted only once those in doubt have proved to be well.
+        `turn_of` returns the part of a turn that depends on the playbook. In a rolling run, each turn also waits for
+        the batch before it. A restart also waits until the guests in doubt have passed their checks.
         """
-        plan = host.plan
-        in_doubt = [name for name, batch in self._in_doubt.items() if batch < turn.batch] if plan.restarts else []
-        if host.is_in_doubt:
-            self._in_doubt[host.name] = turn.batch
-        turn = replace(
-            turn,
-            restarts=plan.restarts,
-            recovery=plan.recovery,
-            after=tuple(dict.fromkeys((*turn.after, *in_doubt))),
-            pre_tasks=host.pre_tasks if plan.has_changes else (),
-            post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
-        )
-        self.store.write("turn", turn, host.name)
-        run.batches += [[] for _ in range(turn.batch + 1 - len(run.batches))]
-        run.batches[turn.batch].append(host.name)
-        run.has_hooks |= bool(turn.pre_tasks or turn.post_tasks)
-        if plan.has_changes:
-            run.actions[host.name] = plan.action
+        # A refused host has no turn, so a restart that waits for it is never tried.
+        in_doubt = [host.name for host in self.fleet.hosts if host.plan.is_refused and host.is_in_doubt]
+        hosts = {host.name: host for host in self.fleet.hosts}
+        previous: Sequence[str] = ()
+        for number, batch in enumerate(batches):
+            due = [hosts[name] for name in batch if hosts[name].needs_turn]
+            for host in due:
+                turn, plan = turn_of(host), host.plan
+                after = (*turn.after, *previous, *(in_doubt if plan.restarts else ()))
+                turn = replace(
+                    turn,
+                    batch=number,
+                    restarts=plan.restarts,
+                    recovery=plan.recovery,
+                    after=tuple(dict.fromkeys(after)),
+                    pre_tasks=host.pre_tasks if plan.has_changes else (),
+                    post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
+                )
+                self.store.write("turn", turn, host.name)
+                run.has_hooks |= bool(turn.pre_tasks or turn.post_tasks)
+                if plan.has_changes:
+                    run.actions[host.name] = plan.action
+            run.batches.append([host.name for host in due])
+            in_doubt += [host.name for host in due if host.is_in_doubt]
+            previous = batch if self.settings.serial else ()
 
     def add_prune_turns(self, run: Run) -> None:
-        """Store the turn of each pruned guest. It comes last, and only if no host is refused or has failed."""
+        """Store the turn of each pruned guest. Those turns come last, and only if no host is refused or has failed."""
         after = (*(host for batch in run.batches for host in batch), *run.complaints)
         for guest in (each for each in self.fleet.pruned if each.plan.has_changes):
             self.store.write("turn", Turn(guest.plan.options, guest.plan.handle, len(run.batches), after), guest.name)
             run.pruned.append(guest.name)
 
     def refused_run(self, refusal: Refusal) -> Run:
-        """Return a run that changes nothing, and in which each host fails that has work, or may have some.
+        """Return a run that changes nothing, and in which each host fails that has work or might have some.
 
-        The reason is given once: under the host that it concerns, or else under the first.
+        The reason is given once: under the host that it concerns, or else under the first failing host.
         """
         hosts, reasons = self.fleet.hosts, dict(refusal.by_host if isinstance(refusal, Stale) else {"": str(refusal)})
         own = {host.name: [reasons.pop(host.name)] for host in hosts if host.name in reasons}

@@ -24,17 +24,17 @@ T = TypeVar("T")
 
 
 @dataclass
-class Estate:
-    """One owner's part of one cluster."""
+class Ownership:
+    """One owner on one cluster, with the selected hosts that have this owner there."""
 
     owner: str
-    hosts: list[Host]  # the selected ones; the first has a login that works, if any has
-    suffix: str = ""  # tells its guests from those of the run's other clusters
+    hosts: list[Host]  # the first has a login that works, if any has
+    suffix: str = ""  # for labels, if the run has several clusters
     empty_group: Host | None = None  # set if only this group has the owner; `hosts` then just lend their login
 
     @cached_property
     def is_pruned(self) -> bool:
-        """Return guest_prune. Refuse a value on which the hosts disagree."""
+        """Return whether guest_prune is on. Raise a Refusal if the hosts disagree."""
         hosts = [self.empty_group] if self.empty_group else self.hosts
         with about(PRUNE):
             by_value = {is_on(host.settings.get(PRUNE)): host.name for host in hosts if host.is_readable}
@@ -46,7 +46,7 @@ class Estate:
         return True in by_value
 
     def label(self, row: Row) -> str:
-        """Return what stands for a guest without a host in plans and reports."""
+        """Return the name that plans and reports use for a guest without a host, such as `web3 (103)`."""
         return f"{row.name or TYPES[row.type].name} ({row.vmid}){self.suffix}"
 
 
@@ -61,7 +61,7 @@ class Orphan:
 
 @dataclass
 class Survey:
-    """What a run has found of an estate."""
+    """The guests that a run has found for one owner on one cluster."""
 
     everyone: list[Row] = field(default_factory=list)  # the cluster's guests; empty if hosts may be missing
     has_declared: bool = False  # some host declares one of the owner's guests
@@ -77,8 +77,8 @@ def declared_owner(host: Host) -> str | None:
     return owner.word if owner else None
 
 
-def estates(fleet: Fleet, empty_groups: Sequence[Host]) -> list[Estate]:
-    """Return one estate for each owner and cluster of the selected hosts. Without an owner this sends no request."""
+def ownerships(fleet: Fleet, empty_groups: Sequence[Host]) -> list[Ownership]:
+    """Return one entry for each owner and cluster of the selected hosts. Without an owner this sends no request."""
     owned = [(word, host) for host in fleet.hosts if "owner" in host.options and (word := declared_owner(host))]
     hostless = _owners_without_hosts(fleet, empty_groups)
     owned += [(word, host) for word in hostless for host in fleet.hosts if host.is_planned]
@@ -91,7 +91,7 @@ def estates(fleet: Fleet, empty_groups: Sequence[Host]) -> list[Estate]:
     def suffix(hosts: list[Host]) -> str:
         return "" if has_one_cluster else f" at {min(host.address for host in hosts) or 'PROXMOX_HOST'}"
 
-    return [Estate(word, hosts, suffix(hosts), hostless.get(word)) for (word, _), hosts in groups.items()]
+    return [Ownership(word, hosts, suffix(hosts), hostless.get(word)) for (word, _), hosts in groups.items()]
 
 
 def _owners_without_hosts(fleet: Fleet, empty_groups: Sequence[Host]) -> dict[str, Host]:
@@ -103,53 +103,58 @@ def _owners_without_hosts(fleet: Fleet, empty_groups: Sequence[Host]) -> dict[st
     return {word: group for group in empty_groups if (word := declared_owner(group)) and word not in with_hosts}
 
 
-def survey(fleet: Fleet, estate: Estate, coverage: Callable[[], Coverage]) -> Survey:
-    """Return the estate's undeclared guests, without copies. If the plans have found all, this takes one listing.
+def survey(fleet: Fleet, ownership: Ownership, coverage: Callable[[], Coverage]) -> Survey:
+    """Return the owner's undeclared guests, without copies. If the plans have found all, this takes one listing.
 
-    Raise a Refusal if the cluster cannot be asked, or if the estate is pruned and the inventory is damaged.
+    Raise a Refusal if the cluster cannot be asked, or if guest_prune is on and Ansible skipped a part of the inventory.
     """
-    if not estate.hosts[0].is_planned:
+    if not ownership.hosts[0].is_planned:
         return Survey()  # every host is refused, so nothing is pruned, and the cluster may be out of reach
-    planned = {host.plan.handle.vmid for host in fleet.hosts if host.is_planned and not is_apart(fleet, estate, host)}
+    planned = {
+        host.plan.handle.vmid
+        for host in fleet.hosts
+        if host.is_planned and not is_on_other_cluster(fleet, ownership, host)
+    }
 
     def listing(cluster: Cluster) -> list[Row]:
         rows = cluster.listings.resources()  # it has the present tags, but its names lag
-        return rows if all(row.vmid in planned for row in _of_owner(rows, estate.owner)) else cluster.listings.live()
+        return rows if all(row.vmid in planned for row in _of_owner(rows, ownership.owner)) else cluster.listings.live()
 
-    everyone = ask(fleet, estate, listing)
-    owned = _of_owner(everyone, estate.owner)
-    unclaimed = _unclaimed(fleet, estate, [row for row in owned if row.vmid not in planned])
-    if unclaimed and not _sees_all_hosts(fleet, estate, len(unclaimed), coverage()):
+    everyone = ask_cluster(fleet, ownership, listing)
+    owned = _of_owner(everyone, ownership.owner)
+    unclaimed = _unclaimed(fleet, ownership, [row for row in owned if row.vmid not in planned])
+    if unclaimed and not _sees_all_hosts(fleet, ownership, len(unclaimed), coverage()):
         return Survey()
-    orphans = ask(fleet, estate, lambda cluster: list(_read(cluster, unclaimed))) if unclaimed else []
-    copies = {each.row.vmid: each.row for each in orphans if each.guest and owner_of(each.guest) != estate.owner}
+    orphans = ask_cluster(fleet, ownership, lambda cluster: list(_read(cluster, unclaimed))) if unclaimed else []
+    copies = {each.row.vmid: each.row for each in orphans if each.guest and owner_of(each.guest) != ownership.owner}
     if copies:
+        labels = some(map(ownership.label, copies.values()))
         fleet.warnings.append(
-            f"Never pruned, although tagged {TAG_PREFIX}{estate.owner}: {some(map(estate.label, copies.values()))}. "
+            f"Never pruned, although tagged {TAG_PREFIX}{ownership.owner}: {labels}. "
             "Such a guest is a copy, or was renamed or tagged by hand. Declare it, or remove the tag."
         )
     return Survey(everyone, len(unclaimed) < len(owned), [each for each in orphans if each.row.vmid not in copies])
 
 
-def _unclaimed(fleet: Fleet, estate: Estate, rows: Sequence[Row]) -> list[Row]:
-    """Return the guests that no host means which is outside the selection, or whose plan was refused."""
+def _unclaimed(fleet: Fleet, ownership: Ownership, rows: Sequence[Row]) -> list[Row]:
+    """Return those of the guests that no unselected or refused host declares."""
     by_claim: dict[str, list[Host]] = {}
     for host in (*fleet.others, *(host for host in fleet.hosts if not host.is_planned)) if rows else ():
         by_claim.setdefault(claim_of(host), []).append(host)
 
     def is_claimed(row: Row) -> bool:
         hosts = (host for key in (str(row.vmid), row.name.lower()) for host in by_claim.get(key, ()))
-        return any(not is_apart(fleet, estate, host) for host in hosts)
+        return any(not is_on_other_cluster(fleet, ownership, host) for host in hosts)
 
     return [row for row in rows if not is_claimed(row)]
 
 
-def _sees_all_hosts(fleet: Fleet, estate: Estate, count: int, coverage: Coverage) -> bool:
-    """Tell whether the run has the whole inventory, and warn if not."""
-    lead = f"{count} guest(s) of the owner {estate.owner} have no host in this run"
+def _sees_all_hosts(fleet: Fleet, ownership: Ownership, count: int, coverage: Coverage) -> bool:
+    """Return whether the run has the whole inventory, and warn if it has not."""
+    lead = f"{count} guest(s) of the owner {ownership.owner} have no host in this run"
     if coverage.damage:
         finding = f"{lead}, but Ansible has skipped a part of the inventory. Fix what it warns of: {coverage.damage}"
-        if estate.is_pruned:
+        if ownership.is_pruned:
             raise Refusal(f"{PRUNE}: {finding}")
         fleet.warnings.append(finding)
     elif coverage.gap:
@@ -157,11 +162,11 @@ def _sees_all_hosts(fleet: Fleet, estate: Estate, count: int, coverage: Coverage
     return not (coverage.damage or coverage.gap)
 
 
-def hosts_outside(fleet: Fleet, estate: Estate, row: Row, coverage: Coverage) -> list[str]:
-    """Return the hosts that may mean the guest, and that the playbook is not for. The role may manage it."""
+def hosts_outside(fleet: Fleet, ownership: Ownership, row: Row, coverage: Coverage) -> list[str]:
+    """Return the hosts outside this playbook's that may declare the guest, for the role to manage."""
     keys = (str(row.vmid), row.name.lower())
     meaning = (host for host in coverage.outsiders if claim_of(host) in keys or host.name.lower() in keys)
-    return [host.name for host in meaning if not is_apart(fleet, estate, host)]
+    return [host.name for host in meaning if not is_on_other_cluster(fleet, ownership, host)]
 
 
 def claim_of(host: Host) -> str:
@@ -169,24 +174,24 @@ def claim_of(host: Host) -> str:
     return host.text("vmid").lstrip("0") or host.declared_claim.names[0]
 
 
-def is_apart(fleet: Fleet, estate: Estate, host: Host) -> bool:
-    """Tell whether the host is certain to be on another cluster than the estate."""
-    if host.address == estate.hosts[0].address or host.unread:
+def is_on_other_cluster(fleet: Fleet, ownership: Ownership, host: Host) -> bool:
+    """Return whether the host is certain to be on another cluster than the owner's hosts."""
+    if host.address == ownership.hosts[0].address or host.unread:
         return False
-    ours, theirs = fleet.certificates_of(estate.hosts[0]), fleet.certificates_of(host)
+    ours, theirs = fleet.certificates_of(ownership.hosts[0]), fleet.certificates_of(host)
     return bool(ours and theirs) and set(ours).isdisjoint(theirs)
 
 
-def ask(fleet: Fleet, estate: Estate, question: Callable[[Cluster], T]) -> T:
-    """Return the answer of the estate's cluster, unmasked. Refuse if it gives none."""
+def ask_cluster(fleet: Fleet, ownership: Ownership, question: Callable[[Cluster], T]) -> T:
+    """Return what `question` answers for the owner's cluster, unmasked. Raise a Refusal if that fails."""
     answers: list[T] = []
 
     def work(cluster: Cluster) -> Result:
         answers.append(question(cluster))
         return {}
 
-    if reason := fleet.engine.ask(estate.hosts[0].connection, work).get("msg"):
-        raise Refusal(f"Could not look for the guests of the owner {estate.owner}: {reason}")
+    if reason := fleet.engine.ask(ownership.hosts[0].connection, work).get("msg"):
+        raise Refusal(f"Could not look for the guests of the owner {ownership.owner}: {reason}")
     return answers[0]
 
 
@@ -195,6 +200,7 @@ def _of_owner(rows: Sequence[Row], owner: str) -> list[Row]:
 
 
 def _read(cluster: Cluster, rows: Sequence[Row]) -> Iterator[Orphan]:
+    """Yield an Orphan for each of the guests that still exists, with its config or why that cannot be read."""
     for row in rows:
         if not cluster.nodes().get(row.node):
             yield Orphan(row, None, f"its node {row.node} is offline")

@@ -31,10 +31,10 @@ from ..objects.object_turns import add_object_turns
 from ..planning.emptying import refuse_emptying, show_emptied
 from ..planning.order import batches
 from ..planning.planner import Fleet
-from ..planning.post_tasks import refused_unless_notable
+from ..planning.post_tasks import require_note_privilege
 from ..planning.pruning import plan_pruning
 from ..planning.scope import Scope
-from ..planning.waiting import refuse_followers, with_followers, with_leaders
+from ..planning.waiting import refuse_waiting_hosts, with_leaders, with_membership_order
 from ..running.run import Run, Turn
 from .evacuate import plan_moves
 from .publishing import publish_plan, write_report
@@ -136,24 +136,24 @@ def _plan_hosts(scope: Scope, stages: Sequence[str], approved_as_new: Collection
         plain = planned(options)
         return waiting if plain.restarts else plain
 
-    fleet.plan(lambda host, *more: refused_unless_notable(fleet.engine, host, plan_one(host, *more)), scope.say)
+    fleet.plan(lambda host, *more: require_note_privilege(fleet.engine, host, plan_one(host, *more)), scope.say)
     if scope.may_prune:
         plan_pruning(fleet, scope.coverage, scope.empty_groups)
     refuse_emptying(fleet)
-    scope.waits = with_followers(fleet, scope.waits)
-    refuse_followers(fleet, scope.waits)
+    scope.waits = with_membership_order(fleet, scope.waits)
+    refuse_waiting_hosts(fleet, scope.waits)
     objects.with_guests()
     if any(each.refusal for each in fleet.objects):
         objects.refuse_dependents()
-        refuse_followers(fleet, scope.waits)
+        refuse_waiting_hosts(fleet, scope.waits)
     show_emptied(fleet)
 
 
 def _check_run(scope: Scope) -> Run:
     """Return a run without turns. In its recap, the first host that declares objects stands in for them."""
     run = scope.new_run()
-    run.would_change = {objects.lead.name for objects in scope.fleet.objects if objects.has_changes}
-    run.noted += sorted(run.would_change.difference(run.noted))
+    run.would_change.update(objects.lead.name for objects in scope.fleet.objects if objects.has_changes)
+    run.in_recap += sorted(run.would_change.difference(run.in_recap))
     return run
 
 
@@ -173,12 +173,13 @@ def _with_turns(scope: Scope) -> Run:
     depth = levels(with_leaders({name: scope.waits[name] for name in placed}, sources))
     formed = batches(names, placed, serial or bound, _ranks(list(due.values()), depth, serial))
     run = scope.new_run()
-    scope.store.write("addresses", fleet.addresses.spoken_for)
-    for number, batch in enumerate(formed):
-        rolling = formed[number - 1] if serial and number else ()
-        for host in (due[name] for name in batch if name in due):
-            after = (*sorted(scope.waits[host.name] & placed), *rolling)
-            scope.add_turn(run, host, Turn(host.plan.options, host.plan.handle, number, after, sources.get(host.name)))
+    scope.store.write("addresses", fleet.addresses.reserved)
+
+    def turn_of(host: Host) -> Turn:
+        after = tuple(sorted(scope.waits[host.name] & placed))
+        return Turn(host.plan.options, host.plan.handle, after=after, source=sources.get(host.name))
+
+    scope.add_turns(run, formed, turn_of)
     scope.add_prune_turns(run)
     for objects in (each for each in fleet.objects if not each.refusal):
         add_object_turns(scope.store, run, objects, [guest.name for guest in objects.among(fleet.pruned)])

@@ -53,6 +53,7 @@ def doctor(scope: Scope, finding: tuple[str, str] | None = None) -> Run:
 
 
 def _checkup(scope: Scope, login: Connection | str, hosts: Sequence[Host], has_guests: bool) -> Checkup:
+    """Return the findings for the hosts that share one login. A `login` that is text says why it is invalid."""
     if isinstance(login, str):
         errors = [(PROBLEM, f"{host.name} was not checked: {host.error}") for host in hosts if host.error]
         return Checkup(f"The connection of {some(host.name for host in hosts)}", [(PROBLEM, login), *errors])
@@ -95,13 +96,13 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
         return GuestPlan.refused(str(refusal))
     rolling = bool(scope.settings.serial) and "wait_for_ip" not in host.options
     node = scope.settings.source_node
-    of_the_run = [
+    run_checks = [
         *([lambda check: need_evacuation(check, node)] if node else ()),
-        *([need_rolling] if rolling and host.text("state").lower() != "absent" else ()),
-        *([need_note] if host.post_tasks and host.text("state").lower() != "absent" else ()),
+        *([need_rolling] if rolling and not host.is_absent else ()),
+        *([need_note] if host.post_tasks and not host.is_absent else ()),
         *([need_pruning] if prunes and declared_owner(host) else ()),
     ]
-    found = in_role_words(call.on_guest(partial(_needs, new_source, of_the_run)))
+    found = in_role_words(call.on_guest(partial(_check_privileges, new_source, run_checks)))
     # A plan would tell nothing of a guest or a source that the login cannot see, or that cannot be planned itself.
     if found.get("failed") or found["notes"] or not found["is_known"] or (new_source and not source):
         return GuestPlan(found)
@@ -124,15 +125,16 @@ def _examine_objects(fleet: Fleet, objects: ClusterObjects) -> Host:
     return Host(objects.label, {}, plan=GuestPlan({**result, **found}))
 
 
-def _needs(
-    source: Any, of_the_run: Sequence[Callable[[PrivilegeCheck], None]], run: engine_run.Run, cluster: Cluster
+def _check_privileges(
+    source: Any, run_checks: Sequence[Callable[[PrivilegeCheck], None]], run: engine_run.Run, cluster: Cluster
 ) -> Result:
+    """Return what the login lacks for one guest's declaration, and for the features of the run in `run_checks`."""
     check = PrivilegeCheck(cluster, run.target, run.declaration)
     check.expected_source = source
     for aspect in run.declaration.aspects:
         aspect.check_privileges(check)
-    for need in of_the_run:
-        need(check)
+    for run_check in run_checks:
+        run_check(check)
     lacks = list(dict.fromkeys(check.lacks))
     return {
         "changed": False,

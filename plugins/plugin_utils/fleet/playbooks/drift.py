@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict, replace
 from typing import Any
 
-from ....module_utils._model.errors import Refusal, about, some
+from ....module_utils._ansible.execute import Result
+from ....module_utils._guest.cluster import Cluster
+from ....module_utils._guest.run import Run as GuestRun
+from ....module_utils._model.errors import Failure, Refusal, about, some
 from ...reports import drift
 from ...reports.drift_views import as_text
 from ...reports.plan import plan_report
 from ...role.variables import CLUSTER
-from ..engine import GuestPlan
+from ...role.wording import in_role_terms
+from ..engine import Describe, Engine, GuestPlan
 from ..inputs.coverage import PRUNE
 from ..inputs.hosts import Host
 from ..inputs.settings import is_on
+from ..objects.memberships import memberships_of
 from ..objects.object_planner import ObjectPlanner
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
-from ..planning.undeclared import estates, hosts_outside, survey
+from ..planning.undeclared import hosts_outside, ownerships, survey
 from ..running.run import Run
 from .publishing import publish_drift
 
@@ -24,11 +30,11 @@ HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift
 
 
 def audit(scope: Scope) -> Run:
-    """Print the fleet's drift, and have each host fail that is not as declared, or be unreachable if unknown."""
+    """Print the fleet's drift. A host fails if its guest is not as declared, and is unreachable if that is unknown."""
     fleet, settings = scope.fleet, scope.settings
-    # A template that is missing is no source to plan from: its clones are missing too.
     objects = ObjectPlanner(fleet)
     objects.before_guests()
+    # Clones are compared with the real source, not a predicted one: if it is missing, they are missing too.
     fleet.plan(lambda host, *_: _audit(fleet, host), scope.say)
     objects.with_guests()
     hosts = [*(_audited(fleet, host) for host in fleet.hosts), *map(_declared, fleet.others)]
@@ -59,20 +65,20 @@ def audit(scope: Scope) -> Run:
         run.complain(run.hosts[0], error)
         run.unreachable.add(run.hosts[0])
     # AWX keeps a host marked as failed until a later job has an event for it.
-    run.noted = list(run.hosts) if scope.awx_job else []
+    run.in_recap = list(run.hosts) if scope.awx_job else []
     return run
 
 
 def _add_owned(scope: Scope, report: dict[str, Any]) -> list[str]:
     """Add each owner's undeclared guests to the report, as `owned`. Return those of them that are to be pruned."""
     fleet, to_prune = scope.fleet, []
-    for estate in estates(fleet, scope.empty_groups):
+    for ownership in ownerships(fleet, scope.empty_groups):
         owned = report.setdefault("owned", {})
         try:
-            for row in (orphan.row for orphan in survey(fleet, estate, scope.coverage).orphans):
-                owned[estate.label(row)] = estate.owner
-                if estate.is_pruned and not hosts_outside(fleet, estate, row, scope.coverage()):
-                    to_prune.append(estate.label(row))
+            for row in (orphan.row for orphan in survey(fleet, ownership, scope.coverage).orphans):
+                owned[ownership.label(row)] = ownership.owner
+                if ownership.is_pruned and not hosts_outside(fleet, ownership, row, scope.coverage()):
+                    to_prune.append(ownership.label(row))
         except Refusal as refusal:
             report["errors"].append(str(refusal))
     return to_prune
@@ -80,10 +86,42 @@ def _add_owned(scope: Scope, report: dict[str, Any]) -> list[str]:
 
 def _audit(fleet: Fleet, host: Host) -> GuestPlan:
     try:
-        _is_on(host, "guest_drift_allow_pending")
-        return fleet.engine.audit(host.options, _is_on(host, "guest_drift_strict"), host.outlook)
+        _is_on(host, "guest_drift_allow_pending")  # only to refuse an invalid value
+        return _compare(fleet.engine, host, _is_on(host, "guest_drift_strict"))
     except Refusal as refusal:
         return GuestPlan.refused(str(refusal))
+
+
+def _compare(engine: Engine, host: Host, is_strict: bool) -> GuestPlan:
+    """Compare a guest with its declaration. The result also has `problems`, and `undeclared` if `is_strict`.
+
+    A failure has `unreadable`, unless it is a refusal of the declaration.
+    """
+    planned, unreadable = GuestPlan({}), {}
+
+    def compare(run: GuestRun, cluster: Cluster, describe: Describe) -> Result:
+        nonlocal planned
+        cluster.outlook = host.outlook
+        outcome, declaration = run.execute(cluster), run.declaration
+        plan, guest, result = outcome.plan, outcome.plan.before, describe(outcome)
+        planned = GuestPlan({}, outcome.handle, memberships=memberships_of(plan), predicted=plan.guest)
+        if guest and guest.exists and not declaration.absent:
+            aspects, question = declaration.aspects, (declaration, cluster, guest)
+            result["problems"] = [text for aspect in aspects for text in aspect.problems(*question)]
+            result["undeclared"] = [asdict(c) for each in aspects if is_strict for c in each.undeclared(*question)]
+        return result
+
+    def work(run: GuestRun, cluster: Cluster, describe: Describe) -> Result:
+        try:
+            return compare(run, cluster, describe)
+        except Failure as error:
+            if not isinstance(error, Refusal):
+                unreadable["unreadable"] = True
+            raise
+
+    result, _ = engine.examine(host.options, work, audit=True)
+    problems = list(map(in_role_terms, result.get("problems", ())))
+    return replace(planned, result={**result, **unreadable, "problems": problems})
 
 
 def _is_on(host: Host, variable: str) -> bool:

@@ -18,7 +18,7 @@ from ..inputs.predecessors import levels
 from ..planning.order import batches
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
-from ..planning.waiting import among_movers, refuse_followers
+from ..planning.waiting import among_movers, refuse_waiting_hosts
 from ..running.run import Run, Store, Turn
 from ..running.verdicts import failures, is_lost
 from .evacuation_planner import Moves
@@ -28,18 +28,20 @@ _AT_ONCE = ("2",)
 
 
 def plan_moves(scope: Scope) -> Moves:
-    """Plan and print the moves, and the guests that will stay. A real run gives the reasons for that at its end."""
+    """Plan and print the moves, and the guests that will stay. A real run says why they stay only at its end."""
     if not scope.settings.source_node:
         raise Refusal("Name the node to empty, as an extra var: -e guest_from=pve1. Nothing was changed.")
     moves = Moves(scope.fleet, find_source(scope.fleet, scope.settings.source_node), bool(scope.settings.serial))
-    refuse_followers(moves.fleet, among_movers(scope.waits, {host.name for host in moves.fleet.hosts}, moves.leaders))
+    refuse_waiting_hosts(
+        moves.fleet, among_movers(scope.waits, {host.name for host in moves.fleet.hosts}, moves.leaders)
+    )
     scope.say(as_text(plan_report(moves.fleet)))
     scope.say(report.as_text(moves.source, moves.staying, is_plan=True, with_reasons=scope.check_mode))
     return moves
 
 
 def evacuate(scope: Scope) -> Run:
-    """Give each host whose guest can leave the node its turn."""
+    """Plan the evacuation, and give a turn to each host whose guest can leave the node."""
     settings, approved = scope.settings, read_approved(scope.settings)
     scope.fleet.kept_nodes = chosen_nodes(approved)
     moves = plan_moves(scope)
@@ -48,23 +50,22 @@ def evacuate(scope: Scope) -> Run:
         hold_to(approved, moves.fleet, scope.inventory if settings.plan_file else None)
     run = replace(scope.new_run(), ends_on_failure=True)  # a reboot may follow
     if scope.check_mode:
-        scope.artifacts.update(_judge(run, node, moves.staying, settings.evacuate_strict, scope.fleet.warnings))
+        scope.artifacts.update(
+            _fail_for_leftovers(run, node, moves.staying, settings.evacuate_strict, scope.fleet.warnings)
+        )
         return run
 
     movers = {host.name: host for host in moves.fleet.hosts if host.needs_turn}
-    # A partner has been taken along by then, so its turn only sees it arrive.
+    # HA takes a partner along with its leader, so the partner's own turn only waits for it to arrive.
     waits = among_movers(scope.waits, movers, moves.leaders)
     ranks = {name: 2 * level - movers[name].is_in_doubt for name, level in levels(waits).items()}
-    formed = batches(list(movers), movers, settings.serial or _AT_ONCE, ranks)
-    for number, batch in enumerate(formed):
-        for host in map(movers.__getitem__, batch):
-            after = [*sorted(waits[host.name]), *(formed[number - 1] if settings.serial and number else ())]
-            is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited
-            awaits_address = is_started and moves.waits_for(host)
-            options = {**host.plan.options, "wait_for_ip": awaits_address}
-            scope.add_turn(
-                run, host, Turn(options, host.plan.handle, number, tuple(after), evacuation=Evacuation(node))
-            )
+
+    def turn_of(host: Host) -> Turn:
+        is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited
+        options = {**host.plan.options, "wait_for_ip": is_started and moves.waits_for(host)}
+        return Turn(options, host.plan.handle, after=tuple(sorted(waits[host.name])), evacuation=Evacuation(node))
+
+    scope.add_turns(run, batches(list(movers), movers, settings.serial or _AT_ONCE, ranks), turn_of)
     hosts, others = (
         [replace(host, plan=GuestPlan({})) for host in each] for each in (scope.fleet.hosts, scope.fleet.others)
     )
@@ -73,7 +74,7 @@ def evacuate(scope: Scope) -> Run:
 
 
 def survey(store: Store, engine: Engine, say: Callable[[str], None], warnings: list[str]) -> dict[str, Any]:
-    """Print what is still on the node, and have the hosts fail for it. Return the run's artifacts."""
+    """Print what is still on the node, and have the hosts of those guests fail. Return the run's artifacts."""
     node, strict, hosts, others = store.read("evacuation")
     run, failed = store.run, failures(store)
     for host in hosts:
@@ -81,34 +82,37 @@ def survey(store: Store, engine: Engine, say: Callable[[str], None], warnings: l
     try:
         source = find_source(Fleet(hosts, others, engine), node)
     except Refusal as refusal:
-        _complain(run, hosts, f"Could not see what is still on {node}. {refusal}")
+        _fail_run(run, hosts, f"Could not see what is still on {node}. {refusal}")
         artifacts = {}
     else:
         say(report.as_text(source, source.residents, is_plan=False))
-        artifacts = _judge(run, node, source.residents, strict, warnings, hosts)
+        artifacts = _fail_for_leftovers(run, node, source.residents, strict, warnings, hosts)
     if failed and all(is_lost(store, host) for host in failures(store)):  # Ansible would go on without them
-        _complain(run, hosts, f"The evacuation has failed, as the task files of {some(failed)} did not end.")
+        _fail_run(run, hosts, f"The evacuation has failed, as the task files of {some(failed)} did not end.")
     store.write("run", run)
     return artifacts
 
 
-def _judge(
+def _fail_for_leftovers(
     run: Run, node: str, left: Sequence[Resident], strict: bool | None, warnings: list[str], hosts: Sequence[Host] = ()
 ) -> dict[str, Any]:
-    """Have the hosts fail whose guests are `left` on the node, and one host for the guests that have none."""
+    """Have the hosts fail whose guests are `left` on the node, and one host for guests without one.
+
+    Return the run's artifacts.
+    """
     for host in (host for resident in left for host in resident.hosts if not host.plan.is_refused):
         run.complaints[host.name] = f"{host.name} is on {node}. Run again."
     others = [resident.row for resident in left if not resident.hosts]
     names = some(row["name"] or row["vmid"] for row in others)
     message = f"{node} keeps {len(others)} guest(s) that no host of this run declares: {names}."
     if any(row["state"] == "started" if strict is None else strict for row in others):
-        _complain(run, hosts, f"{message} Move them by hand, or set guest_evacuate_strict: false.")
+        _fail_run(run, hosts, f"{message} Move them by hand, or set guest_evacuate_strict: false.")
     elif others:
         warnings.append(message)
     return {"guest_evacuation": {"node": node, "left": report.as_data(left)}}
 
 
-def _complain(run: Run, hosts: Sequence[Host], message: str) -> None:
-    """Fail a host for the run as a whole. One whose turn has failed is passed over, as it may be unreachable."""
+def _fail_run(run: Run, hosts: Sequence[Host], message: str) -> None:
+    """Fail one host for the whole run. Avoid a host whose turn has failed, as it may be unreachable."""
     failed = {host.name for host in hosts if host.plan.is_refused} - set(run.complaints)
     run.complain(next((name for name in run.hosts if name not in failed), run.hosts[0]), message)

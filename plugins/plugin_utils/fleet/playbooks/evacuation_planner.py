@@ -19,10 +19,10 @@ from ..engine import GuestPlan
 from ..inputs.hosts import Host
 from ..planning.nodes import partners_moved
 from ..planning.planner import Fleet
-from ..planning.post_tasks import refused_unless_notable
+from ..planning.post_tasks import require_note_privilege
 from .evacuation_source import Resident, Source, sid_of
 
-# What says which guest is meant (a config may rename it), and how it may move.
+# The options that identify the guest (a config may rename it), and say how it may move.
 _OPTIONS = (
     *("vmid", "name", "type", "config", "extra_config", "state", "allow_template"),
     *("node", "disks", "restart", "shutdown_timeout"),
@@ -31,7 +31,10 @@ _MOST_TASKS = 1000
 
 
 class Moves:
-    """Gives each host that has a guest on the source its plan. Those hosts, and any in doubt, are the `fleet`."""
+    """The plans that move the guests off one node.
+
+    `fleet` has the hosts whose guests are on that node, and those whose earlier move must be checked again.
+    """
 
     def __init__(self, fleet: Fleet, source: Source, is_rolling: bool) -> None:
         if not source.online:
@@ -55,7 +58,7 @@ class Moves:
     def staying(self) -> list[Resident]:
         """Return the guests that no plan takes off the node."""
         plans = [host.plan for host in self.fleet.hosts if host.plan.has_changes]
-        leaving = {sid for plan in plans for sid in (_sid(plan), *_taken_along(plan))}
+        leaving = {sid for plan in plans for sid in (plan.ha_id, *_taken_along(plan))}
         return [resident for resident in self.source.residents if sid_of(resident.row) not in leaving]
 
     def waits_for(self, host: Host) -> Any:
@@ -63,7 +66,7 @@ class Moves:
         return host.options.get("wait_for_ip", self._is_rolling)
 
     def _in_doubt(self, residents: Collection[str]) -> Iterator[Host]:
-        """Yield the hosts whose guests have moved, and are stopped, unchecked or have yet to report an address."""
+        """Yield the hosts whose guests have already moved, but are stopped, unchecked or yet to report an address."""
         for guest in self.source.elsewhere:
             state = guest.row["state"] if guest.row["type"] == "ct" else None  # only containers restart
             for host in (host for host in guest.hosts if host.name not in residents):
@@ -76,7 +79,7 @@ class Moves:
                         yield host
 
     def _may_have_moved(self, host: Host, guest: Resident) -> bool:
-        """Tell whether the source remembers the container's migration, or the login cannot rule one out."""
+        """Return whether the source node lists a migration of the container, or the login cannot rule one out."""
 
         def look(cluster: Cluster) -> Result:
             path = f"nodes/{self.source.node}"
@@ -92,7 +95,7 @@ class Moves:
         return not self.fleet.engine.ask(host.connection, look).get("stayed")
 
     def _place(self, host: Host) -> None:
-        """HA takes a guest's partners along, so its node must do for each of them."""
+        """Plan the host's move to a node that also suits each partner that HA takes along, and plan those partners."""
         barred: dict[str, str] = {}
         while (plan := self._plan(host, self.fleet.kept_nodes.get(host.name), barred)).has_changes and plan.arrival:
             try:
@@ -108,6 +111,7 @@ class Moves:
         host.plan = GuestPlan.refused(" ".join([plan.result["msg"], *causes])) if plan.is_refused else plan
 
     def _plan_partners(self, host: Host, sids: Sequence[str], node: str) -> list[tuple[Host, GuestPlan]]:
+        """Return the partners that move along to the node, with their plans. Raise a Refusal if one cannot."""
         planned = []
         for sid in sids:
             partner = self._hosts.get(sid)
@@ -127,35 +131,34 @@ class Moves:
         return sid.startswith("ct:") and self.source.guests.get(sid, {}).get("state") != "stopped"
 
     def _plan(self, host: Host, to: str | None, barred: Collection[str], **more: Any) -> GuestPlan:
-        if host.error or host.text("state").lower() == "absent":
+        """Plan the host's move to the node `to`, or else to any node that is not `barred`."""
+        if host.error or host.is_absent:
             reason = host.error or "is declared absent, so it is not moved. Run apply, which destroys it."
             return GuestPlan.refused(f"{host.name}: {reason}")
         spec = Evacuation(self.source.node, to, list(barred), dict(self._placed))
         options, engine = {**_move_options(host), **more}, self.fleet.engine
         plan = engine.plan(options, FleetLoad(dict(self._arriving)), evacuation=spec)
-        return refused_unless_notable(engine, host, plan)
+        return require_note_privilege(engine, host, plan)
 
     def _settle(self, host: Host, plan: GuestPlan) -> None:
+        """Give the host its plan, and count its guest on the new node."""
         host.plan = plan
         if plan.arrival:
             self._arriving[plan.arrival.node] += plan.arrival.memory
-            self._placed[_sid(plan)] = plan.arrival.node
+            self._placed[plan.ha_id] = plan.arrival.node
 
 
 def _move_options(host: Host) -> dict[str, Any]:
     return {**host.connection, **{name: host.options[name] for name in _OPTIONS if name in host.options}}
 
 
-def _sid(plan: GuestPlan) -> str:
-    return f"{plan.handle.type}:{plan.handle.vmid}"
-
-
 def _taken_along(plan: GuestPlan) -> list[str]:
+    """Return the ids in HA of the guests that follow this plan's guest to its new node."""
     return [sid for sid, node in partners_moved(plan).items() if plan.arrival and node == plan.arrival.node]
 
 
 def _has_choice(host: Host, node: str) -> bool:
-    """Those without one are placed first, so that the others count them."""
+    """Return whether the guest may go to several nodes. Guests with no choice are placed first, for others to count."""
     with suppress(Refusal):  # its plan reports that
         nodes = read_nodes(host.options.get("node"))
         return nodes is None or len(set(nodes.names) - {node}) != 1

@@ -1,4 +1,4 @@
-"""The node that is to be emptied: which cluster has it, what is on it, and which hosts declare those guests."""
+"""Finds the node that is to be emptied: which cluster has it, what is on it, and which hosts declare those guests."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _ONE_CLUSTER = "Select the hosts of one cluster, with --limit or guest_hosts."
 
 @dataclass(frozen=True)
 class Resident:
+    """A guest on a node, with the hosts that declare it."""
+
     row: Row
     hosts: Sequence[Host]  # the selected ones that declare it
     is_declared: bool
@@ -28,6 +30,8 @@ class Resident:
 
 @dataclass(frozen=True)
 class Source:
+    """The node that is to be emptied, and the guests of its cluster."""
+
     node: str
     online: bool
     sees_all: bool  # else guests may be there that no login of the run can see
@@ -37,6 +41,7 @@ class Source:
 
 
 def find_source(fleet: Fleet, node: str) -> Source:
+    """Return the node with its guests. Raise a Refusal unless exactly one cluster of the selected hosts has it."""
     answers = _censuses(fleet)
     addresses = _addresses_with(node, answers)
     censuses = [census for address in addresses for census in answers[address]]
@@ -64,11 +69,12 @@ def find_source(fleet: Fleet, node: str) -> Source:
 
 
 def sid_of(guest: Row) -> str:
+    """Return the guest's id in HA, such as vm:100."""
     return f"{guest['type']}:{guest['vmid']}"
 
 
 def _censuses(fleet: Fleet) -> dict[str, list[dict[str, Any]]]:
-    """By address, one for each login: a token may see only its own pool."""
+    """Return, by address, a census from each login, as a token may see only its own pool."""
     readable = [host for host in fleet.hosts if host.is_readable]
     if not readable:
         raise Refusal(f"{fleet.hosts[0].name}: {fleet.hosts[0].error}")
@@ -85,7 +91,7 @@ def _censuses(fleet: Fleet) -> dict[str, list[dict[str, Any]]]:
 
 
 def _addresses_with(node: str, answers: Mapping[str, Sequence[Row]]) -> list[str]:
-    """Those of the one cluster that has the node. Most clusters have a pve1, and only one is meant."""
+    """Return the addresses of the cluster that has the node. Refuse if several have it, as most have a pve1."""
     having = {address: censuses[0] for address, censuses in answers.items() if node in censuses[0]["nodes"]}
     if not having:
         known = sorted({name for censuses in answers.values() for name in censuses[0]["nodes"]})
@@ -98,7 +104,7 @@ def _addresses_with(node: str, answers: Mapping[str, Sequence[Row]]) -> list[str
 
 
 def _by_guest(hosts: Iterable[Host]) -> dict[object, list[Host]]:
-    """By vmid, or else by name."""
+    """Return the hosts by their declared vmid, or else by their guest's name."""
     found: dict[object, list[Host]] = {}
     for host in hosts:
         claim = host.declared_claim

@@ -1,4 +1,4 @@
-"""What the playbooks' actions share."""
+"""The base class and helpers that the playbooks' action plugins share."""
 
 from __future__ import annotations
 
@@ -25,12 +25,13 @@ def new_engine(action: PlaybookAction, store: Store, stage: str) -> Engine:
 
 
 def with_artifacts(artifacts: dict[str, Any], warnings: list[str]) -> Result:
+    """Return the result of a task that shows warnings, and passes artifacts on to the later jobs of an AWX workflow."""
     stats = {"ansible_stats": {"data": artifacts, "per_host": False, "aggregate": False}} if artifacts else {}
     return {"changed": False, "warnings": warnings, **stats}
 
 
 class RunAction(PlaybookAction):
-    """A task of a play that follows the planning. Subclasses write `work`."""
+    """A task in a play after the planning. It is skipped unless its own import of the playbook has planned a run."""
 
     def act(self, variables: dict[str, Any]) -> Result:
         store = Store.current()
@@ -40,4 +41,5 @@ class RunAction(PlaybookAction):
             return self.work(store, str(variables["inventory_hostname"]), variables)
 
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> Result:
+        """Carry out the task for one host of the run, and return the task's result."""
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """One run of a playbook: what its planning task decided, and what became of each host.
 
-The plays that follow read it from Ansible's temporary folder. As a variable it would be copied for every host and task.
+The later plays read it from Ansible's temporary folder, because a variable would be copied for every host and task.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import hashlib
 import pickle
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,12 +24,14 @@ from ....module_utils._guest.handle import Handle
 from ....module_utils._guest.outlook import Outlook
 from ....module_utils._guest.shared.origin.recovery import Recovery
 
-# A turn holds the host's secrets. The key is made before Ansible forks its workers, and is never written down.
+# A turn holds the host's secrets. The key is generated before Ansible forks its workers, and is never written down.
 _CIPHER = Fernet(Fernet.generate_key())
 
 
 @dataclass
 class Run:
+    """What the planning task has decided for the run as a whole."""
+
     hosts: list[str]  # the selected ones, without those that an import's `when` skips
     batches: list[list[str]] = field(default_factory=list)  # the hosts that have a turn
     actions: dict[str, str] = field(default_factory=dict)  # create, change or destroy, for those that have changes
@@ -39,26 +41,27 @@ class Run:
     object_actions: Counter[str] = field(default_factory=Counter)  # how many it creates, changes and deletes
     has_hooks: bool = False  # some host has task files
     complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
-    unreachable: set[str] = field(default_factory=set)  # hosts whose complaint is that the run could not look
-    noted: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
+    unreachable: set[str] = field(default_factory=set)  # hosts that fail as their guests could not be read
+    in_recap: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same
     registered: list[str] = field(default_factory=list)  # hosts whose guest_result a task has set
-    would_prune: bool = False  # it is a check run, and has guests to prune
-    would_change: set[str] = field(default_factory=set)  # in a check run, the hosts that stand for changing objects
-    applies: bool = False  # it is to write, and ends with a summary of that
+
+    would_change: set[str] = field(default_factory=set)  # in a check run, stand-ins for objects and pruned guests
+    applies: bool = False  # the run writes, and ends with a summary of its work
     ends_on_failure: bool = False  # no later play may run, on any host
     passed_over: list[str] = field(default_factory=list)  # selected hosts that are skipped, or declare no guest
 
     def complain(self, host: str, message: str) -> None:
+        """Have the host fail with this message, after any that it already has."""
         self.complaints[host] = " ".join(filter(None, [self.complaints.get(host), message]))
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One host's work."""
+    """The work of one host: the plan to carry out, and what must have succeeded before."""
 
     options: Options = field(repr=False)
     handle: Handle
-    batch: int
+    batch: int = 0
     after: tuple[str, ...] = ()  # the hosts that must have succeeded first
     source: str | None = None  # the host whose guest the run creates or changes, and this one is then cloned from
     restarts: bool = False
@@ -72,35 +75,39 @@ class Turn:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of a turn. It is recorded as unfinished before each part, so a host that is lost has failed."""
+    """What became of a turn. It is recorded as unfinished before each task file, in case the host drops out."""
 
     result: Result
-    unfinished: str = ""  # the message, should the part that is under way never end
+    unfinished: str = ""  # the failure to report if the present part of the turn never ends
     stopped_by: tuple[str, ...] = ()  # the hosts whose failure has kept it from being tried
 
     @property
     def final(self) -> Result:
+        """Return the result, which is a failure if the turn has not ended."""
         return {**self.result, "failed": True, "msg": self.unfinished} if self.unfinished else self.result
 
     @property
     def has_failed(self) -> bool:
+        """Return whether the turn has failed, was not tried, or has not ended."""
         return bool(self.final.get("failed"))
 
 
 class Store:
-    """The home of one run. Its id counts the runs of this ansible-playbook."""
+    """The folder of encrypted values through which one run's tasks share data. Runs are numbered in their order."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
 
     @classmethod
     def create(cls) -> Store:
+        """Return the empty store of a new run."""
         folder = _home() / f"{len(list(cls.newest_first())):06}"
         folder.mkdir(mode=0o700, parents=True)
         return cls(folder)
 
     @classmethod
     def newest_first(cls) -> Iterator[Store]:
+        """Return the stores of all runs of this ansible-playbook, the latest first."""
         return map(cls, sorted(_home().glob("*"), reverse=True))
 
     @classmethod
@@ -111,19 +118,27 @@ class Store:
 
     @cached_property
     def run(self) -> Run:
+        """Return what the planning task has decided."""
         return self.read("run")
 
     def plan_of(self, host: str) -> Result | None:
+        """Return the result of the host's plan, or None if the host was not planned."""
         return self.read("plan", host)
 
     def turn_of(self, host: str) -> Turn:
+        """Return the turn of a host that has one."""
         return self.read("turn", host)
 
     def outcome_of(self, host: str) -> Outcome | None:
+        """Return the outcome of the host's turn, or None if the turn has not begun."""
         return self.read("outcome", host)
 
+    def record(self, host: str, outcome: Outcome) -> None:
+        """Store the outcome of the host's turn."""
+        self.write("outcome", replace(outcome, result=without_warnings(outcome.result)), host)
+
     def write(self, kind: str, value: Any = None, host: str = "") -> None:
-        """Store a value. A reader never meets half of it."""
+        """Store a value of that kind, for one host or for the whole run. The write is atomic."""
         path = self._path(kind, host)
         path.parent.mkdir(exist_ok=True)
         partial = path.with_suffix(".partial")
@@ -139,10 +154,16 @@ class Store:
         return [_load(path) for path in sorted((self.folder / kind).glob("*.value"))]
 
     def has(self, kind: str, host: str = "") -> bool:
+        """Return whether such a value is stored."""
         return self._path(kind, host).exists()
 
     def _path(self, kind: str, host: str) -> Path:
         return self.folder.joinpath(kind, f"{hashlib.sha256(host.encode()).hexdigest()}.value")
+
+
+def without_warnings(result: Result) -> Result:
+    """Return a result as it is stored. Ansible would print its warnings again whenever a task returned it."""
+    return {key: value for key, value in result.items() if key != "warnings"}
 
 
 def _load(path: Path) -> Any:

@@ -1,4 +1,4 @@
-"""How a run ends: which hosts fail, each host's guest_result, and the summary.
+"""Decides how a run ends: which hosts fail, each host's guest_result, and the summary.
 
 A host fails only in the run's last play. Ansible ends a whole run once every host of a batch has failed, and the
 remaining hosts would then have neither their turn nor a failure of their own.
@@ -17,7 +17,7 @@ _NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason
 
 
 def result_of(store: Store, host: str) -> Result | None:
-    """Return what the run did to the host's guest, or its plan if it had no turn. None if it was not planned."""
+    """Return what the run did to the host's guest, or its plan if it had no turn, or None if it was not planned."""
     result = _result_of_turn(store, host) if store.has("turn", host) else store.plan_of(host)
     return None if result is None else {"failed": False, "changes": [], **result}
 
@@ -34,7 +34,7 @@ def latest_result(host: str) -> Result:
 
 
 def failures(store: Store) -> dict[str, str]:
-    """Return the message of each host that fails. One of them also fails for objects and for unpruned guests."""
+    """Return the message of each host that fails. One host also carries the failures of objects and pruned guests."""
     failed, hostless = _own_failures(store), [*object_failures(store), *_prune_failures(store).values()]
     if hostless:
         host = next((host for host in failed if not is_lost(store, host)), store.run.hosts[0])
@@ -53,33 +53,39 @@ def _own_failures(store: Store) -> dict[str, str]:
 
 
 def hosts_to_tell(store: Store) -> list[str]:
-    """Return the hosts of the last play: those that fail or are noted, and one more if the run needs a survivor."""
+    """Return the hosts of the last play: those that fail or get a line in the recap.
+
+    One host that does not fail is included, so that later plays run, unless a failure is meant to end the run.
+    """
     run, failed = store.run, failures(store)
-    told = [host for host in run.hosts if host in failed]
+    failing = [host for host in run.hosts if host in failed]
     survivors = [host for host in run.hosts if host not in failed]
-    if told and run.ends_on_failure:
-        return [host for host in told if not is_lost(store, host)] or told  # only a play that fails whole ends the run
-    noted = [host for host in run.noted if host not in failed]
-    return [*(noted or survivors[:1]), *told]
+    if failing and run.ends_on_failure:
+        return [
+            host for host in failing if not is_lost(store, host)
+        ] or failing  # only a play that fails whole ends the run
+    in_recap = [host for host in run.in_recap if host not in failed]
+    return [*(in_recap or survivors[:1]), *failing]
 
 
 def is_lost(store: Store, host: str) -> bool:
-    """Tell whether the host has never come out of a task file. Ansible has dropped it, if it became unreachable."""
+    """Return whether the host never came out of a task file, as when it became unreachable and Ansible dropped it."""
     outcome = store.outcome_of(host)
     return bool(outcome and outcome.unfinished)
 
 
 def verdict(store: Store, host: str) -> Result:
-    """Return the result of the host's task in the last play."""
-    result = result_of(store, host) or {}
-    message = store.run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
-    if store.run.pruned or store.run.not_pruned or store.run.object_turns:
+    """Return the result of the host's task in the last play, and record that a failure has been reported."""
+    run, result = store.run, result_of(store, host) or {}
+    if run.pruned or run.not_pruned or run.object_turns:
         message = failures(store).get(host)
+    else:  # the host can only fail for itself, which spares reading every other host's outcome
+        message = run.complaints.get(host) or (result["msg"] if result.get("failed") else None)
     if message is None:
-        stands_in = host in store.run.would_change or (store.run.would_prune and host == store.run.hosts[0])
-        return {"changed": stands_in or (bool(result.get("changed")) and not store.has("turn", host))}
-    store.write("told", host=host)
-    return unreachable(message) if host in store.run.unreachable else failure(message)
+        is_only_planned = bool(result.get("changed")) and not store.has("turn", host)
+        return {"changed": is_only_planned or host in run.would_change}
+    store.write("reported", host=host)
+    return unreachable(message) if host in run.unreachable else failure(message)
 
 
 def unreachable(message: str) -> Result:
@@ -88,11 +94,12 @@ def unreachable(message: str) -> Result:
 
 
 def untold(store: Store) -> list[str]:
-    """Return the hosts that should have failed, and have not."""
-    return [host for host in failures(store) if not (store.has("told", host) or is_lost(store, host))]
+    """Return the hosts that should have failed in the last play, but whose task never ran."""
+    return [host for host in failures(store) if not (store.has("reported", host) or is_lost(store, host))]
 
 
 def summary(store: Store) -> str:
+    """Return the line that ends a run which writes, such as `Applied: 1 created, 0 changed, ...`."""
     failed = {**_own_failures(store), **_prune_failures(store)}
     actions = {**store.run.actions, **dict.fromkeys(store.run.pruned, "destroy")}
     done = Counter(action for host, action in actions.items() if host not in failed)
