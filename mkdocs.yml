@@ -9,6 +9,7 @@ theme:
 nav:
   - Overview: README.md
   - Get started:
+      - docs/start/installing.md
       - docs/start/tutorial.md
       - docs/start/declaring.md
       - docs/start/sharing-values.md

@@ -38,9 +38,32 @@ def parts(value):
 
 def test_the_readmes_diff_is_what_its_declaration_gives(sim, run, tmp_path):
     add_templates(sim)
+    variables = yaml.safe_load(example("README.md", "guest_clone"))["proxmox_guests"]["hosts"]["files1"]
     playbooks = Playbooks(run, tmp_path / "plan.json")
-    playbooks.plan({"files1": {"name": "files1", **declared("README.md", "guest_clone")}})
+    playbooks.plan({"files1": {"name": "files1", **as_options(variables)}})
     assert shows(f"vm files1 (host files1):\n{example('README.md', '+power')}\n...", playbooks.output)
+
+
+def test_numbered_hosts_get_their_ids_and_addresses_from_their_names(ansible, server, tmp_path):
+    add_templates(server)
+    (tmp_path / "hosts.yml").write_text(example("docs/start/sharing-values.md", "web[1:3]"))
+    ansible.apply(hosts=tmp_path / "hosts.yml")
+    for number in (1, 2, 3):
+        assert server.guest(200 + number).name == f"web{number}"
+        assert f"ip=192.0.2.10{number}/24" in parts(server.config(200 + number)["ipconfig0"])
+
+
+def test_a_guest_that_is_declared_absent_is_destroyed(sim, run, tmp_path):
+    add_vm(sim, 101, "web1", running=True)
+    volume = sim.volume(101, "scsi0").volid
+    hosts = {"web1": {"name": "web1", **declared("docs/change/destroying.md", "guest_state: absent")}}
+    playbooks = Playbooks(run, tmp_path / "plan.json")
+    playbooks.plan(hosts)
+    assert f"web1: destroy the volume {volume}" in playbooks.output
+    assert 101 in sim.guests()
+    playbooks.apply(hosts)
+    assert 101 not in sim.guests()
+    assert is_settled(run, "guest", **hosts["web1"])
 
 
 def test_the_declaration(sim, make):
