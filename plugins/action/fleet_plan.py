@@ -14,7 +14,6 @@ from ..module_utils._api.libraries import MISSING
 from ..module_utils._model.errors import Refusal, about, some
 from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
-from ..plugin_utils.export.inventory_files import GROUP
 from ..plugin_utils.fleet.engine import failure
 from ..plugin_utils.fleet.inputs.coverage import PRUNE, read_coverage, read_empty_groups
 from ..plugin_utils.fleet.inputs.hosts import Host, read_host, read_identity, with_objects
@@ -29,6 +28,7 @@ from ..plugin_utils.fleet.playbooks.table import HOOKS, PLAYBOOKS
 from ..plugin_utils.fleet.running.action import new_engine, with_artifacts
 from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.fleet.running.verdicts import unreachable
+from ..plugin_utils.inventory.observed_hosts import GROUP
 from ..plugin_utils.module_action import in_environment
 from ..plugin_utils.reports.doctor import NOTE, PROBLEM
 

@@ -13,9 +13,10 @@ from ...module_utils._engine.options import Options
 from ...module_utils._guest.cluster import Cluster
 from ...module_utils._model.errors import Refusal
 from ..fleet.engine import Engine
+from ..inventory.observed_hosts import GROUP
 from ..masking import is_masked
 from ..role.variables import CLUSTER
-from .inventory_files import GROUP, HEADER, dump
+from .inventory_files import HEADER, dump
 
 
 def read_cluster_objects(engine: Engine, connection: Options) -> tuple[dict[str, Any], list[str]]:

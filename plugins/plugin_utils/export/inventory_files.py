@@ -11,10 +11,9 @@ import yaml
 
 from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._model.values import ABSENT
+from ..inventory.observed_hosts import GROUP
 from ..masking import is_masked
 from .hosts_file import HostsFile
-
-GROUP = "proxmox_guests"
 
 HEADER = "# Exported by steady.proxmox, format version 1.\n"
 _RESERVED = ("all", "ungrouped", GROUP, "localhost", "127.0.0.1")

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..export.inventory_files import GROUP
-
+GROUP = "proxmox_guests"  # the group whose hosts declare guests
 FACTS = "guest_facts"
 
 

@@ -9,9 +9,10 @@ from datetime import datetime
 from .drift import TITLES, Data, by_status, is_complete, problems_of
 from .harm_markdown import harm_within
 from .markdown import HEAD_LIMIT, Section, comment, messages, size
-from .pages import NOT_SET, one_line, render, wrapped
+from .pages import NOT_SET, render
 from .plan import Entry, HarmKind
 from .plan_views import TOO_MUCH_HARM
+from .text import one_line, wrapped
 
 _OWNED = "Owned, and declared by no host"
 _COMMONEST = 8

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..fleet.playbooks.evacuation_source import Resident, Source
-from .pages import one_line
+from .text import one_line
 
 
 def as_text(source: Source, residents: Collection[Resident], is_plan: bool, with_reasons: bool = True) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from .names import as_ranges, grouped
-from .pages import one_line
+from .text import one_line
 
 LIMIT = 65_000  # bytes. GitHub takes 65,536 characters, which leaves a pipeline room for a line of its own
 HEAD_LIMIT = LIMIT - 3_000  # the rest is for the title and count of each section

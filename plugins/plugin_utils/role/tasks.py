@@ -18,7 +18,7 @@ from ...module_utils._model.errors import Refusal
 from ..fleet.approval.saved_plan import Data, chosen_addresses, chosen_nodes, hold_to, new_hosts
 from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planning.planner import Fleet, plan_or_refusal
-from ..reports.pages import colored
+from ..reports.text import colored
 from .objects import objects_refusal
 
 STAGE_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out

@@ -21,8 +21,8 @@ from ....module_utils._model.changes import Change
 from ....module_utils._model.errors import Refusal, listed, some
 from ....module_utils._model.harm import INTERRUPTIONS, Harm
 from ....module_utils._model.values import NEW
-from ...reports.pages import one_line
 from ...reports.plan import TITLES
+from ...reports.text import one_line
 from ..inputs.hosts import Host
 from ..inputs.settings import Settings
 from ..objects.partners import found_partners

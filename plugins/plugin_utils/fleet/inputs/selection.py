@@ -11,7 +11,7 @@ from ansible.inventory.manager import split_host_pattern
 
 from ....module_utils._model.errors import Refusal, suggestion
 from ....module_utils._model.values import excerpt, is_blank
-from ...export.inventory_files import GROUP
+from ...inventory.observed_hosts import GROUP
 
 ANY_HOST, NO_HOST = "all:localhost", "!all"
 STRAYS = "proxmox_strays"  # the group of a host that the playbook destroy adds for a guest without one

@@ -12,7 +12,7 @@ from ....module_utils._model.errors import Refusal, some
 from ....module_utils._model.guest import Guest
 from ...reports import evacuation
 from ...reports.plan import plan_report
-from ...reports.plan_views import as_text
+from ...reports.plan_text import as_text
 from ..approval.saved_plan import (
     as_json,
     chosen_addresses,

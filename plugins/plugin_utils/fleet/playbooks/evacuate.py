@@ -10,7 +10,7 @@ from ....module_utils._guest.aspects.placement.evacuation import Evacuation
 from ....module_utils._model.errors import Refusal, some
 from ...reports import evacuation as report
 from ...reports.plan import plan_report
-from ...reports.plan_views import as_text
+from ...reports.plan_text import as_text
 from ..approval.saved_plan import chosen_nodes, hold_to, read_approved
 from ..engine import Engine, GuestPlan
 from ..inputs.hosts import Host
