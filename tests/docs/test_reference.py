@@ -1,18 +1,23 @@
 """The documentation says what the code takes, and docs/reference says what the documentation does."""
 
 import json
+import re
 import subprocess
 
 import pytest
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.module_utils._ansible.definitions import MODULES
+from ansible_collections.steady.proxmox.plugins.plugin_utils.awx import site
+from ansible_collections.steady.proxmox.plugins.plugin_utils.role import unknown_variables
 from tests.support.ansible import BIN, ROOT, environment
 from tools.reference import FOLDER, pages
-from tools.reference.sources import module_doc, module_names, module_source, role_doc
+from tools.reference.markdown import described_table, sections
+from tools.reference.sources import module_doc, module_names, module_source, playbooks_doc, role_doc
 
 MERGED = ("config", "extra_config", "disks", "firewall", "ha", "backup_jobs", "replication", "snapshots")
 LABELLED = {f"guest_{name}__LABEL" for name in (*MERGED, "user_data")}
+LONGEST_CELL = 300  # characters that a reader sees
 RUNNING = {"state": "started", "wait_for_ip": True, "wait_for_cloud_init": True}
 
 
@@ -87,3 +92,53 @@ def test_results_have_the_documented_keys(run):
 
 def test_the_reference_is_current():
     assert {path.name: path.read_text() for path in FOLDER.glob("*.md")} == pages(), "Run make docs."
+
+
+def playbook_variables(prefix):
+    return {name for topic in playbooks_doc()["topics"] for name in topic["variables"] if name.startswith(prefix)}
+
+
+def test_every_playbook_is_documented():
+    assert set(playbooks_doc()["playbooks"]) == {path.stem for path in (ROOT / "playbooks").glob("*.yml")}
+
+
+def test_the_reference_has_exactly_the_guest_variables_that_the_code_knows():
+    documented = playbook_variables("guest_") | {name for name in role_doc()["options"] if "__" not in name}
+    assert unknown_variables._INPUTS - documented == set()
+    assert documented - unknown_variables._KNOWN == set()
+
+
+def test_the_reference_has_the_variables_of_the_awx_playbooks():
+    surveys = (ROOT / "playbooks/vars/awx.yml").read_text()
+    assert playbook_variables("new_guest_") == set(re.findall(r"variable: (new_guest_\w+)", surveys))
+    assert playbook_variables("steady_") == {site.PREFIX + name for name in site._READERS}
+
+
+def test_a_long_description_moves_under_a_heading():
+    rest = "More words. " * 20
+    table, *details = described_table(("Option", "Meaning"), [("clone.full", ["Copy C(scsi0).", rest]), ("a", "Short.")])
+    assert "| `clone.full` | Copy `scsi0`. [Details](#clonefull) |" in table
+    assert "| `a` | Short. |" in table
+    assert details == ["### `clone.full`", "Copy `scsi0`.", rest]
+
+
+def test_bold_opening_words_become_a_heading():
+    introduction, topics = sections(["First.", "B(Sizes.) Use V(4G).", "Last."])
+    assert introduction == ["First."]
+    assert topics == ["### Sizes\n\nUse `4G`.", "Last."]
+
+
+@pytest.mark.parametrize("name", module_names())
+def test_a_modules_notes_are_grouped_under_headings(name):
+    introduction, topics = sections(module_doc(name).get("notes", []))
+    groups = ["\n\n".join(introduction), *"\n\n".join(topics).split("### ")]
+    assert [group for group in groups if len(group) > 1200] == []
+
+
+def test_no_table_cell_in_the_docs_is_long():
+    long_cells = []
+    for page in (ROOT / "CHANGELOG.md", ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        visible = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", page.read_text()).replace("`", "")
+        cells = [cell.strip() for row in re.findall(r"(?m)^ *\|.*", visible) for cell in re.split(r"(?<!\\)\|", row)]
+        long_cells += [f"{page.relative_to(ROOT)}: {cell[:60]}" for cell in cells if len(cell) > LONGEST_CELL]
+    assert long_cells == [], "Move the text under a heading."

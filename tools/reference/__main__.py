@@ -4,6 +4,7 @@ from tools.reference import FOLDER, pages
 
 
 def main() -> None:
+    """Write every page of the reference, and delete the pages that no longer have a source."""
     written = pages()
     FOLDER.mkdir(exist_ok=True)
     for path in FOLDER.glob("*.md"):

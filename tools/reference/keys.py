@@ -10,12 +10,12 @@ from ansible_collections.steady.proxmox.plugins.module_utils._model.records impo
 from tools.reference.markdown import code, codes, table
 
 _LEGEND = """\
-- **Default** is what holds while a key is unset. Declaring it there changes nothing.
-- **root only** means the password login of `root@pam`; no token will do.
-- **fixed** values are set when the guest or volume is made.
-- **generated** values are chosen by the server, and kept when a whole value leaves them out."""
+- **Default** is the value that applies while the key is not set. Declaring it for such a key changes nothing.
+- **root only** keys can be changed only by `root@pam`, logged in with a password. An API token is not enough.
+- **fixed** values are set when the guest or volume is created, and cannot be changed later.
+- **generated** values are chosen by Proxmox. They are kept if you declare the key as text and leave them out."""
 
-# These depend on the value, so no row of a table has them.
+# These cases depend on a key's value, so the key tables cannot mark them.
 _ALSO_ROOT_ONLY = {
     "vm": "a `usbN` or `hostpciN` with a `host` device or a `romfile`, a `serialN` other than `socket`, "
     "and a disk with `path` or an `import_from` that is a path",
@@ -24,13 +24,15 @@ _ALSO_ROOT_ONLY = {
 
 
 def keys_page(guest_type: GuestType) -> list[str]:
+    """Return the Markdown blocks of the page that lists a guest type's keys."""
     settings = dict(sorted(guest_type.settings.items()))
     return [
         f"# The keys of a {guest_type.noun}",
-        "What `config` and `disks` take. Their rules are in [the declaration](../start/declaring.md) and "
+        "These are the keys of `config` and `disks`. For how to write them, see [declaring a guest](../start/declaring.md) "
+        "and "
         "[disks](../change/disks.md).",
         _LEGEND,
-        f"Also root only: {_ALSO_ROOT_ONLY[guest_type.name]}.",
+        f"These values are root only as well: {_ALSO_ROOT_ONLY[guest_type.name]}.",
         "## Settings",
         table(
             ("Key", "Value", "Default", "Notes"),
@@ -44,7 +46,7 @@ def keys_page(guest_type: GuestType) -> list[str]:
         "## Disk options",
         *_disk_options(guest_type),
         "## Refused keys",
-        "`config` does not take these, nor a disk slot.",
+        "`config` refuses disk slots, which belong in `disks`, and the following keys.",
         _refused(),
     ]
 
@@ -72,13 +74,13 @@ def _default(field: Field) -> str:
 def _notes(field: Field, record: Record | None = None, name: str = "") -> str:
     aliases = [alias for alias, meant in record.aliases.items() if meant == name] if record else []
     notes = {
-        "may be given alone": record and record.bare == name,
+        "its name may be left out": record and record.bare == name,
         ("required" if record else "cannot be removed"): field.required and not (record and field.default),
         "generated": field.generated,
         "fixed": field.fixed,
         "root only": field.root_only,
-        f"release {field.since} and later": field.since,
-        f"up to release {field.until}": field.until,
+        f"Proxmox VE {field.since} and later": field.since,
+        f"up to Proxmox VE {field.until}": field.until,
         f"also spelled {codes(aliases)}": aliases,
     }
     return "; ".join(note for note, applies in notes.items() if applies)
@@ -119,4 +121,4 @@ def _refused() -> str:
     keys = defaultdict(list)
     for key, reason in REFUSED.items():
         keys[reason].append(key)
-    return table(("Key", "Why"), [(codes(names), reason.replace("*", "\\*")) for reason, names in keys.items()])
+    return table(("Key", "Error message"), [(codes(names), reason.replace("*", "\\*")) for reason, names in keys.items()])

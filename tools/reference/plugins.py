@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import yaml
 
 from ansible_collections.steady.proxmox.plugins.inventory import guests
-from tools.reference.markdown import code, codes, paragraphs, prose, table
+from tools.reference.markdown import code, codes, described_table, paragraphs, prose, sections, table
 from tools.reference.sources import Doc, fragment, inventory_doc, module_doc, module_names, module_source, role_doc
 
 _CONNECTION = "steady.proxmox.connection"
 
 
 def index_page() -> list[str]:
+    """Return the list of all pages."""
     rows = [
+        ("[The playbooks](playbooks.md)", "Each playbook, and the variables that control a run"),
         ("[The role `guest`](role-guest.md)", role_doc()["short_description"]),
         ("[The inventory plugin `guests`](inventory-guests.md)", inventory_doc()["short_description"]),
         ("[VM keys](vm-keys.md)", "Every setting and disk option of a VM"),
@@ -26,73 +29,86 @@ def index_page() -> list[str]:
 
 
 def connection_page() -> list[str]:
+    """Return the page of the options that all modules share."""
     doc = fragment(_CONNECTION)
     return [
         "# Connection",
         "Every module takes these options. Give them once in `module_defaults`, under `group/steady.proxmox.all`.",
-        _options(doc["options"]),
         f"Requirements: {', '.join(doc['requirements'])}.",
+        "## Options",
+        *_options(doc["options"]),
         *_notes(doc),
     ]
 
 
 def role_page() -> list[str]:
+    """Return the page of the role's variables."""
     doc = role_doc()
-    rows = [(code(name), prose(option["description"])) for name, option in doc["options"].items()]
-    return ["# The role `steady.proxmox.guest`", *paragraphs(doc["description"]), table(("Variable", "Meaning"), rows)]
+    rows = [(name, option["description"]) for name, option in doc["options"].items()]
+    introduction, topics = sections(doc["description"])
+    return [
+        "# The role `steady.proxmox.guest`",
+        *introduction,
+        "The [playbooks](playbooks.md) read these variables too, and have more of their own.",
+        "## Variables",
+        *described_table(("Variable", "Meaning"), rows),
+        "## Notes",
+        *topics,
+    ]
 
 
 def inventory_page() -> list[str]:
+    """Return the page of the inventory plugin."""
     doc = inventory_doc()
+    introduction, topics = sections(doc["description"])
     return [
         "# The inventory plugin `steady.proxmox.guests`",
-        *paragraphs(doc["description"]),
+        *introduction,
         "## Options",
-        "Besides those of the [connection](connection.md), it takes Ansible's usual options for constructed groups "
+        "The plugin also takes the [connection options](connection.md), and Ansible's options for constructed groups "
         "(`compose`, `groups`, `keyed_groups`, `strict`) and for the cache (`cache`, `cache_plugin`, "
         "`cache_connection`, `cache_timeout`). `ansible-doc -t inventory steady.proxmox.guests` describes those.",
-        _options(doc["options"]),
+        *_options(doc["options"]),
         "## Examples",
         f"```yaml{guests.EXAMPLES}```",
         "## Notes",
-        "\n".join(f"- {note}" for note in paragraphs(doc["notes"])),
+        *topics,
+        *chain(*sections(doc["notes"])),
     ]
 
 
 def module_page(name: str) -> list[str]:
+    """Return the page of one module."""
     doc, source = module_doc(name), module_source(name)
     shared = fragment(_CONNECTION)["options"]
-    support = ", ".join(f"{code(key)} {value['support']}" for key, value in sorted(doc["attributes"].items()))
+    support = ", ".join(f"{code(key)} ({value['support']})" for key, value in sorted(doc["attributes"].items()))
     results = [
-        (code(key), _type(value), prose(value.get("returned", "")), prose(value["description"]))
+        (key, _type(value), prose(value.get("returned", "")), value["description"])
         for key, value in _flat(yaml.safe_load(source.RETURN), "contains")
     ]
     return [
         f"# `steady.proxmox.{name}`",
         f"{doc['short_description']}.",
         *paragraphs(doc["description"]),
-        f"Support: {support}.",
+        f"Ansible features: {support}.",
         "## Options",
-        "Besides those of the [connection](connection.md):",
-        _options({key: doc["options"][key] for key in sorted(doc["options"]) if key not in shared}),
+        "The module also takes the [connection options](connection.md).",
+        *_options({key: doc["options"][key] for key in sorted(doc["options"]) if key not in shared}),
         "## Examples",
         f"```yaml{source.EXAMPLES}```",
         *_notes(doc),
         "## Results",
-        table(("Key", "Type", "Returned", "Meaning"), results),
+        *described_table(("Key", "Type", "Returned", "Meaning"), results),
     ]
 
 
 def _notes(doc: Doc) -> list[str]:
-    return ["## Notes", "\n".join(f"- {note}" for note in paragraphs(doc["notes"]))] if "notes" in doc else []
+    return ["## Notes", *chain(*sections(doc["notes"]))] if "notes" in doc else []
 
 
-def _options(options: Doc) -> str:
-    rows = [
-        (code(name), _type(option), _default(option), prose(option["description"]))
-        for name, option in _flat(options, "suboptions")
-    ]
-    return table(("Option", "Type", "Default", "Meaning"), rows)
+def _options(options: Doc) -> list[str]:
+    rows = [(name, _type(each), _default(each), each["description"]) for name, each in _flat(options, "suboptions")]
+    return described_table(("Option", "Type", "Default", "Meaning"), rows)
 
 
 def _flat(entries: Doc, nested: str, prefix: str = "") -> Iterator[tuple[str, Doc]]:
