@@ -9,37 +9,39 @@ class ModuleDocFragment:
 options:
   api_host:
     description:
-      - A node of the cluster, as a name, C(name:port), an IPv6 address or an C(https://) URL.
-      - Or several nodes of one cluster, as a list or joined by commas. When the one in use is lost, or loses its
-        quorum, the task goes on with the next.
-      - Needed, here or in E(PROXMOX_HOST).
-      - Several addresses are compared at the start, or when they first answer, and must lead to one cluster. One whose
-        certificate fails the check gets no credential. One that hangs costs one O(api_timeout), and one that takes no
-        connection 5 s.
-      - Each task then spends two reads on the quorum, every 15 s. Without C(Sys.Audit) on C(/), the node that sees most
-        others online is preferred. If none has quorum, the task waits for it, and then fails. A task that runs as a
-        separate program, as with C(async), begins with the first address again.
+      - The address of a cluster node, or of several for failover. Write a name, C(name:port), an IPv6 address or an
+        C(https://) URL.
+      - Required, either here or in E(PROXMOX_HOST).
+      - Give several nodes as a list or separated by commas. If the node in use becomes unreachable or loses quorum, the
+        task continues with the next one.
+      - All addresses must belong to one cluster. This is checked at the start, or when an address first answers. No
+        credentials are sent to an address whose certificate fails validation. An address that hangs delays the task by
+        one O(api_timeout), and one that accepts no connection by 5 seconds.
+      - With several addresses, each task checks the quorum with two reads every 15 seconds. If the login lacks
+        C(Sys.Audit) on C(/), the task prefers the node that sees the most other nodes online. If no node has quorum,
+        the task waits for it and then fails. A task that runs as a separate process, as with C(async), starts again
+        from the first address.
     type: raw
   api_port:
-    description: The port, unless the option O(api_host) has one. Falls back to E(PROXMOX_PORT), then to 8006.
+    description: The API's port, unless O(api_host) includes one. Falls back to E(PROXMOX_PORT), then to 8006.
     type: int
   api_user:
     description:
       - The user with its realm, such as V(ansible@pve). Falls back to E(PROXMOX_USER).
-      - Not needed when O(api_token_id) holds the user.
+      - Not needed if O(api_token_id) includes the user.
     type: str
   api_password:
     description:
       - The user's password. Falls back to E(PROXMOX_PASSWORD).
-      - Proxmox takes a few changes, such as host devices, only from C(root@pam) with its password.
+      - Proxmox accepts some changes, such as host devices, only from C(root@pam) logged in with a password.
     type: str
   api_totp_secret:
     description:
-      - The seed of the user's TOTP factor, in Base32 or as an C(otpauth://) address. Falls back to
-        E(PROXMOX_TOTP_SECRET). A token needs none.
-      - Proxmox takes each code once. So the tasks and runs of one user on one machine share a ticket for up to an
-        hour, in a file in the temporary folder that is encrypted with the password and the seed.
-      - Needs the library C(cryptography), which comes with Ansible.
+      - The user's TOTP secret, in Base32 or as an C(otpauth://) URL. Falls back to E(PROXMOX_TOTP_SECRET). An API token
+        does not need one.
+      - Proxmox accepts each code only once, so all tasks and runs by one user on one machine share a login ticket for
+        up to an hour. The ticket is kept in the temporary directory, encrypted with the password and the TOTP secret.
+      - Requires the Python package C(cryptography), which Ansible installs.
     type: str
   api_token_id:
     description: The name of an API token, alone or as C(user@realm!name). Falls back to E(PROXMOX_TOKEN_ID).
@@ -48,45 +50,49 @@ options:
     description: The token's secret. Falls back to E(PROXMOX_TOKEN_SECRET).
     type: str
   validate_certs:
-    description: Whether the server's certificate is checked. Falls back to E(PROXMOX_VALIDATE_CERTS), then to V(true).
+    description: Whether to validate the server's certificate. Falls back to E(PROXMOX_VALIDATE_CERTS), then to V(true).
     type: bool
   ca_path:
     description:
-      - The CA to trust, such as a copy of a node's C(/etc/pve/pve-root-ca.pem). Falls back to E(PROXMOX_CA_PATH).
+      - The file of the CA certificate to trust, such as a copy of C(/etc/pve/pve-root-ca.pem). Falls back to
+        E(PROXMOX_CA_PATH).
       - Give an absolute path, as the working directory depends on where the task runs.
     type: path
   api_fingerprint:
     description:
       - The SHA-256 fingerprint of the server's certificate, as C(pvenode cert info) prints it.
         Falls back to E(PROXMOX_FINGERPRINT).
-      - That certificate alone is then trusted, whatever O(validate_certs) and O(ca_path) say.
-      - With several addresses in O(api_host), one for each in the same order, as a list or joined by commas. A single
-        one holds for all.
+      - Only that certificate is then trusted, regardless of O(validate_certs) and O(ca_path).
+      - If O(api_host) has several addresses, give their fingerprints in the same order, as a list or separated by
+        commas. A single fingerprint applies to all of them.
     type: raw
   api_headers:
     description:
-      - HTTP headers for a proxy in front of the API, as a mapping of names to values. Each value is a secret.
-      - Falls back to E(PROXMOX_HEADERS). As text, it is JSON, or a line for each header with a colon after the name.
-      - An API token takes the header C(Authorization) for itself.
+      - HTTP headers for a proxy in front of the API, as a mapping of names to values. Every value is treated as a
+        secret.
+      - >-
+        Falls back to E(PROXMOX_HEADERS). As text, write either JSON or one C(Name: value) on each line.
+      - You cannot set C(Authorization) together with an API token, which uses that header.
     type: raw
   api_timeout:
     description:
-      - Seconds to wait for one answer. Falls back to E(PROXMOX_API_TIMEOUT), then to 60. An address from which Proxmox
-        has not yet answered is tried for 10 s only.
-      - After a dropped connection, a 595, a 596, or a proxy's error such as 429, 502 or 524, a read is repeated. A
-        write is repeated with the same digest or id, so it takes effect once. An expired ticket is renewed, and a
-        rejected password or token is never retried.
+      - The time to wait for one response, in seconds. Falls back to E(PROXMOX_API_TIMEOUT), then to 60. An address from
+        which Proxmox has not answered yet gets only 10 seconds.
+      - A request is retried after a dropped connection, the status 595 or 596, or a proxy's error such as 429, 502 or
+        524. A write is retried with the same digest or id, so it takes effect only once. An expired ticket is renewed.
+        A rejected password or token is never retried.
     type: int
   wait_timeout:
     description:
-      - The longest wait for a task, a lock or an address, in seconds.
-      - A step that meets a lock, or no quorum, is tried again for this long. A guest that was edited or migrated
-        meanwhile is planned again. A task that ends with warnings has succeeded, and they become Ansible's.
+      - The longest time to wait for a Proxmox task, a lock or an IP address, in seconds.
+      - An operation that fails because of a lock or a lost quorum is retried for this long. If the guest was edited or
+        migrated in the meantime, it is planned again. A Proxmox task that ends with warnings counts as successful, and
+        Ansible shows the warnings.
     type: int
     default: 1800
 attributes:
   check_mode:
-    description: Can tell what a real run would do, sending only reads.
+    description: Reports what a real run would do, and sends only read requests.
     support: full
   action_group:
     description: Takes its connection from C(module_defaults) under C(group/steady.proxmox.all).
@@ -100,12 +106,14 @@ requirements:
   - proxmoxer
   - requests
 notes:
-  - Null and empty text mean that an option is not given.
-  - A login in options beats one in the environment. On the same level, a token beats a password.
-  - The module talks only to the API. Run it on the controller, with C(delegate_to) set to C(localhost) in a play whose
-    hosts are guests.
+  - An option that is null or empty counts as not given.
+  - Credentials in options take precedence over those in the environment. If one place has both, the token takes
+    precedence over the password.
+  - >-
+    The modules use only the API. Run them on the controller, with C(delegate_to: localhost) in a play whose hosts are
+    guests.
   - Secrets are masked in all output. Ansible masks any text that equals one, so with the password C(ubuntu), the name
     C(ubuntu-1) is shown as C(********-1).
-  - Do not pass a secret by the keyword C(environment). Ansible prints that at C(-vvv) for a task that runs as a
-    separate program.
+  - Do not pass a secret with the keyword C(environment). Ansible prints it at C(-vvv) for a task that runs as a
+    separate process.
 """

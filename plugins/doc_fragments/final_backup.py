@@ -8,18 +8,19 @@ class ModuleDocFragment:
 options:
   final_backup:
     description:
-      - A storage. Before the guest is destroyed or rebuilt, it is shut down and backed up there. The result names the
-        backup in C(final_backup), and so does a warning. V(false) takes none.
+      - The storage to back the guest up to before it is destroyed or rebuilt. The guest is shut down first. The result
+        C(final_backup) and a warning name the backup. V(false) takes no backup.
       - If the backup fails, nothing is destroyed or replaced. A guest that was to be rebuilt is started again, and one
         that was to be destroyed stays stopped.
-      - The plan is refused if a backup would leave out a volume that is about to go. That is a disk with C(backup) off,
-        a container's mount point without it, an unused volume, and an EFI disk without C(ovmf). No backup holds
-        snapshots.
-      - No older backup is pruned. If the guest has as many as the storage's retention keeps, and the login lacks
-        C(Datastore.Allocate) there, the new backup is protected, as Proxmox would otherwise refuse it.
-      - After an interruption, the backup is used again if the node's tasks show that the guest has not run since.
-        Seeing those takes C(Sys.Audit) on the node; without it, the backup is taken again.
-      - The backup may take C(wait_timeout) seconds, not counting its wait for the node's other backups.
+      - >-
+        The plan is refused if the backup would omit a volume that is about to be removed. Backups omit a disk with
+        C(backup: false), a container's mount point without C(backup: true), an unused volume, and an EFI disk without
+        C(ovmf). They never include snapshots.
+      - Older backups are not pruned. If the guest has reached the storage's retention limit and the login lacks
+        C(Datastore.Allocate) there, the new backup is marked as protected, because Proxmox would otherwise refuse it.
+      - After an interrupted run, the backup is reused if the node's task log shows that the guest has not run since.
+        Reading that log needs C(Sys.Audit) on the node. Without it, another backup is taken.
+      - The backup may take up to C(wait_timeout) seconds, not counting the wait for other backups on the node.
     type: raw
     version_added: 2.0.0
 """

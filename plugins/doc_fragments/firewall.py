@@ -8,20 +8,23 @@ class ModuleDocFragment:
 options:
   firewall:
     description:
-      - The guest's own firewall. What is not named is untouched, and V(absent) removes an option, a set or an alias.
-      - Its options are C(enable), C(policy_in), C(policy_out), C(dhcp), C(ipfilter), C(macfilter), C(ndp), C(radv),
+      - The guest's firewall. Anything that you do not name is left alone. V(absent) removes an option, an IP set or an
+        alias.
+      - The options are C(enable), C(policy_in), C(policy_out), C(dhcp), C(ipfilter), C(macfilter), C(ndp), C(radv),
         C(log_level_in) and C(log_level_out).
       - C(rules) is the whole list, in order. A rule has C(type) and C(action), and may have C(macro), C(source),
         C(dest), C(proto), C(sport), C(dport), C(icmp-type), C(iface), C(log), C(comment) and C(enable), which is true
         by default.
-      - C(ipsets) gives all entries of each named set. An entry is an address, a network, an alias, or a mapping of
-        C(cidr), C(nomatch) and C(comment). A set with a comment of its own is a mapping of C(entries) and C(comment).
-      - C(aliases) gives each named alias an address, a network, or a mapping of C(cidr) and C(comment).
+      - C(ipsets) maps a set's name to all of its entries. An entry is an address, a network, an alias, or a mapping
+        with C(cidr), C(nomatch) and C(comment). To give the set itself a comment, write it as a mapping with C(entries)
+        and C(comment).
+      - C(aliases) maps an alias's name to an address, a network, or a mapping with C(cidr) and C(comment).
     type: dict
   allow_inactive_firewall:
     description:
-      - Accept a firewall that the guest's, a NIC's or the cluster's switch leaves without effect, as before a roll-out.
-      - Without it, such a firewall is not written unless that switch is declared off, and C(drift) counts it.
+      - Whether to accept a firewall that has no effect because it is switched off for the guest, a NIC or the cluster.
+        Use this to prepare rules before you enable them.
+      - By default, such a firewall is refused and C(drift) reports it, unless you declare the switch as off.
     type: bool
     version_added: 2.0.0
 """

@@ -9,22 +9,22 @@ class ModuleDocFragment:
 options:
   vmid:
     description:
-      - The id of the managed guest, never that of a clone's source. Give this, O(name) or both, or else O(guest).
-      - If the guest with this id has another name than O(name), the task fails.
+      - The id of the guest to manage, not of a clone's source. Give O(vmid), O(name) or both, or else O(guest).
+      - The task fails if the guest with this id has a different name from O(name).
     type: int
   name:
     description:
-      - The name of the managed guest, which for a container is its hostname.
-      - Without O(vmid), it is looked for among the guests that the login can see. Two matches are an error.
+      - The name of the guest to manage. For a container, this is its hostname.
+      - Without O(vmid), the name is looked up among the guests that the login can see. More than one match is an error.
     type: str
   guest:
     description:
-      - The C(guest) of an earlier task's result, passed whole, in place of O(vmid) and O(name).
-      - It saves the look-up. In check mode it carries the predicted guest, so that this task can plan for one that
-        does not exist yet.
+      - The C(guest) value from an earlier task's result, in place of O(vmid) and O(name).
+      - This saves a lookup. In check mode it carries the predicted guest, so the task can plan for a guest that does
+        not exist yet.
     type: dict
   allow_template:
-    description: Whether the guest may be a template. Otherwise a change to a template is refused.
+    description: Whether to allow changes to a template. By default they are refused.
     type: bool
     default: false
 attributes:
@@ -36,7 +36,9 @@ attributes:
     FOUND = r"""
 options:
   node:
-    description: Where to look first. The right node with O(vmid) saves a cluster listing. The guest is not moved.
+    description:
+      - The node on which to look for the guest first. With O(vmid), the right node saves listing the cluster. The guest
+        is not moved.
     type: raw
 """
 
@@ -44,14 +46,17 @@ options:
 options:
   pool:
     description:
-      - The pool that a new guest is put in. M(steady.proxmox.guest_placement) changes it later.
-      - Without O(vmid), a guest of that name in another pool is refused, as it may be someone else's.
+      - The pool for a new guest. Use M(steady.proxmox.guest_placement) to change it later.
+      - Without O(vmid), an existing guest with this name in another pool is refused, because it may belong to someone
+        else.
     type: str
   vmid_range:
     description:
-      - The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the first and last.
-      - By default it gets the cluster's next free id.
-      - Without O(vmid), a guest of that name with an id outside them is refused, as it may be someone else's.
+      - The range from which a new guest without O(vmid) gets a free id. Write V(200-299), or a list of the first and
+        last id.
+      - By default, a new guest gets the cluster's next free id.
+      - Without O(vmid), an existing guest with this name outside the range is refused, because it may belong to someone
+        else.
     type: raw
 """
 
@@ -60,25 +65,25 @@ options:
   source:
     description:
       - The name or id of the template or guest to clone.
-      - Of several with that name, a template comes before a guest, and then the one on O(node).
+      - If several have that name, a template is preferred to a guest, and then the one on O(node).
     type: str
     required: true
   node:
     description:
-      - The node for the clone; by default that of the source.
-      - Where Proxmox cannot clone across nodes, the clone is made beside its source and then migrated.
-      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+      - The node for the clone. The default is the source's node.
+      - If Proxmox cannot clone across nodes, the clone is created on the source's node and then migrated.
+      - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
     type: raw
   full:
     description:
-      - V(true) copies the volumes. V(false) makes a linked clone, or fails where that is not possible.
-      - By default a template gets a linked clone where possible, unless a storage or a format is given.
+      - V(true) copies the volumes. V(false) creates a linked clone, and fails if that is not possible.
+      - By default, a clone of a template is linked if possible, unless you give a storage or a format.
     type: bool
   storage:
-    description: The storage for a full clone's volumes. By default each stays on that of the source.
+    description: The storage for a full clone's volumes. By default, each is on the same storage as in the source.
     type: str
   snapshot:
-    description: The snapshot of the source to clone, in place of its present state.
+    description: The snapshot of the source to clone, instead of its current state.
     type: str
 """
 
@@ -86,8 +91,8 @@ options:
 options:
   node:
     description:
-      - The node for a new guest. Needed unless the cluster has only one.
-      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+      - The node for a new guest. Required unless the cluster has only one node.
+      - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
     type: raw
 """
 
@@ -95,15 +100,16 @@ options:
 options:
   config:
     description:
-      - Settings by Proxmox's own keys, as C(qm config) and C(pct config) print them. A key that is not named is left
-        alone, and V(absent) removes one.
-      - A mapping changes only the sub-options in it. Text such as V(virtio,bridge=vmbr1) is the whole value, but for
-        a generated MAC address or UUID, which is kept.
-      - Values compare by meaning. Lists stand for joined values such as C(tags), and C(memory) takes MiB or a unit.
+      - The guest's settings, with the keys that C(qm config) and C(pct config) print. A key that you do not name is
+        left alone. V(absent) removes a key.
+      - A mapping changes only the sub-options in it. Text such as V(virtio,bridge=vmbr1) replaces the whole value,
+        except that a generated MAC address or UUID is kept.
+      - Values are compared by meaning, not by spelling. You can write a list for a value such as C(tags), and C(memory)
+        takes MiB or a size with a unit.
       - An unknown key is an error. Renaming a guest needs O(vmid).
     type: dict
   extra_config:
-    description: As O(config), for keys and values that are newer than this collection. Those are compared as text.
+    description: Like O(config), for keys and values that this collection does not know yet. They are compared as text.
     type: dict
 """
 
@@ -112,24 +118,27 @@ options:
   cipassword:
     description:
       - The password of a VM's cloud-init user, plain or as a crypt hash such as C($6$...).
-      - It is sent only when it differs, as a new one makes the VM a new cloud-init instance. Comparing a plain password
-        needs the Python package passlib.
-      - Where Proxmox hides its hash from the login, a password that is set is left alone, with a warning.
+      - The password is sent only if it differs, because a new one makes cloud-init treat the VM as a new instance.
+        Comparing a plain password requires the Python package passlib.
+      - If Proxmox hides the hash from the login, an existing password is left alone, with a warning.
     type: str
   user_data:
     description:
-      - A VM's user-data, which is never shown. A mapping, or text with the first line C(#cloud-config), is merged with
-        the VM's settings. Other text, and a mapping for Ignition or Talos, arrives as written.
-      - It becomes a seed on a small disk, which replaces Proxmox's cloud-init drive. The VM's name, user,
-        password, keys and addresses still apply. V(absent) removes the seed, and brings that drive back.
-      - The seed is sent again only when one of those changes, which makes the VM a new cloud-init instance.
-      - Building it needs the Python package pycdlib.
+      - The VM's cloud-init user-data, which never appears in output. A mapping, or text that begins with
+        C(#cloud-config), is merged with the VM's settings. Other text, and a mapping for Ignition or Talos, is
+        delivered unchanged.
+      - The data is written to a small disk, called the seed, which replaces Proxmox's cloud-init drive. The VM's name,
+        user, password, keys and addresses still apply. V(absent) removes the seed and restores the cloud-init drive.
+      - The seed is replaced only when the data or one of those settings changes. Cloud-init then treats the VM as a new
+        instance.
+      - Building the seed requires the Python package pycdlib.
     type: raw
     version_added: 1.0.0
   user_data_storage:
     description:
-      - The storage that the seed is uploaded to, and deleted from once it is imported. It needs the content C(import).
-      - By default V(local), or else the first that has that content.
+      - The storage to upload the seed to, which must allow the content type C(import). The upload is deleted after the
+        import.
+      - The default is V(local), or else the first storage that allows that content type.
     type: str
     version_added: 1.0.0
 """
@@ -138,22 +147,24 @@ options:
 options:
   disks:
     description:
-      - Volumes, as a mapping by slot or a list of entries with C(slot). A slot that is not named is left alone.
-      - C(size) and C(storage) allocate an empty slot, and grow or move a full one. A bare size is GiB. Nothing is
-        shrunk. For a container, V(0) means no limit.
-      - Proxmox's own options, such as C(backup), C(discard) or C(mp), are merged into those that the slot has.
+      - The guest's volumes, as a mapping by slot or a list of entries with C(slot). A slot that you do not name is left
+        alone.
+      - C(size) and C(storage) create a volume in an empty slot, or grow and move an existing one. A size without a unit
+        is GiB. Volumes are never shrunk. For a container, V(0) means no limit.
+      - Proxmox's own options, such as C(backup), C(discard) and C(mp), are merged into the slot's current options.
       - C(volume) attaches a volume that the guest owns. C(path) is a host device, or a container's bind mount.
       - C(borrow) attaches a volume that the guest does not own, such as a LUN. It is never grown, moved or destroyed.
       - C(state) is V(present), V(detached), which keeps the volume as C(unusedN), or V(absent), which destroys it.
       - For a VM, C(format) chooses or converts the image format, C(import_from) fills an empty slot from an image, and
-        C(iso) makes it a CD-ROM. With C(url) and C(checksum), Proxmox downloads a file that is missing.
-      - A VM's entry C(cloudinit) stands for its cloud-init drive wherever that is, and takes C(storage), C(slot) and
+        C(iso) makes the slot a CD-ROM. With C(url) and C(checksum), Proxmox downloads the file if it is missing.
+      - The entry C(cloudinit) means a VM's cloud-init drive, whichever slot it is in. It takes C(storage), C(slot) and
         C(state).
     type: raw
   exclusive:
     description:
-      - Whether disks that O(disks) does not name are detached. None is destroyed.
-      - Boot devices, C(rootfs), the cloud-init drive, EFI and TPM state, CD-ROMs, host devices and bind mounts stay.
+      - Whether to detach the disks that O(disks) does not name. They are not destroyed.
+      - Boot devices, C(rootfs), the cloud-init drive, EFI and TPM state, CD-ROMs, host devices and bind mounts stay
+        attached.
     type: bool
     default: false
 """
@@ -162,17 +173,16 @@ options:
 options:
   restart:
     description:
-      - V(if_pending) allows a running guest to be shut down and started where a change needs that, which is for
-        pending changes and for a container's migration.
-      - V(always) also restarts a running guest that has nothing pending, on every run. A guest that the run has started
-        is not restarted.
+      - When a running guest may be shut down and started again.
+      - V(if_pending) restarts it to apply pending changes, or to migrate a container.
+      - V(always) restarts it on every run, even if nothing is pending, unless the same run started it.
     type: str
     choices: [never, if_pending, always]
     default: never
   shutdown_timeout:
     description:
-      - Seconds that the guest gets to shut down.
-      - By default 180, or C(down) of its C(startup) setting if that is more, but no more than O(wait_timeout).
+      - The time that the guest has to shut down, in seconds.
+      - The default is 180, or C(down) in its C(startup) setting if that is longer, up to O(wait_timeout).
     type: int
 """
 
@@ -180,40 +190,42 @@ options:
 options:
   state:
     description:
-      - V(present) leaves the power alone. V(started) also resumes a VM that is paused, hibernated, asleep or halted
-        by its storage.
-      - V(paused) halts a VM's CPUs, and V(hibernated) saves its memory to disk and ends it. A stopped VM is started
-        for either.
-      - V(stopped) shuts the guest down. A hibernated VM is woken for that.
-      - V(template) shuts the guest down and makes it a template, which cannot be undone.
-      - V(absent) shuts it down and destroys it with its volumes. A protected guest is refused before it is stopped.
+      - Whether the guest exists, and its power state.
+      - V(present) leaves the power state alone. V(started) starts the guest, and also resumes a VM that is paused,
+        hibernated, asleep or halted by a storage error.
+      - V(paused) halts a VM's CPUs. V(hibernated) saves its memory to disk and stops it. For either, a stopped VM is
+        started first.
+      - V(stopped) shuts the guest down. A hibernated VM is resumed first.
+      - V(template) shuts the guest down and converts it to a template. This cannot be undone.
+      - V(absent) shuts the guest down and destroys it with its volumes. A protected guest is refused before it is
+        stopped.
     type: str
     choices: [present, started, stopped, paused, hibernated, template, absent]
     default: present
   force_stop:
     description:
-      - Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
-      - This holds under HA too; see M(steady.proxmox.guest_ha).
+      - Whether to power off a guest that does not shut down in time. Otherwise the task fails.
+      - This also applies under HA. See M(steady.proxmox.guest_ha).
     type: bool
     default: false
   purge:
     description:
-      - With O(state=absent), whether the guest is also taken out of HA, replication and backup jobs.
-      - Without it, a guest that is in HA or is replicated is refused.
+      - With O(state=absent), whether to also remove the guest from HA, replication and backup jobs.
+      - Otherwise, destroying a guest that is under HA or replicated is refused.
     type: bool
     default: false
   wait_for_ip:
     description:
       - Whether to wait until the running guest reports an address, and return RV(addresses).
-      - V(true) waits for each family that the guest is set to get. Once it has one, it waits another 60 seconds for
-        IPv4 or 10 for IPv6, and then warns.
-      - V(ipv4) or V(ipv6) waits for an address of that family, which is then listed first, and fails without one.
+      - V(true) waits for each address family that the guest is configured for. After the first address, it waits up to
+        60 more seconds for IPv4 or 10 for IPv6, and then warns.
+      - V(ipv4) or V(ipv6) waits for an address of that family and lists it first. The task fails if none appears.
       - A VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
     type: raw
     default: false
   wait_for_cloud_init:
     description:
-      - Whether to wait until cloud-init has finished in the running VM, and to fail with its error if it has one.
+      - Whether to wait until cloud-init has finished in the running VM. If cloud-init reports an error, the task fails.
       - The VM needs C(agent) in its settings and the QEMU guest agent inside. Check mode does not wait.
     type: bool
     default: false
@@ -229,33 +241,37 @@ options:
     default: vm
   node:
     description:
-      - The node for a new guest, and where to look first. An existing guest moves only with O(migrate).
-      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+      - The node for a new guest, and the first place to look for an existing one. An existing guest is moved only with
+        O(migrate).
+      - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
     type: raw
   migrate:
-    description: Whether a guest that is not on O(node) is migrated there.
+    description: Whether to migrate the guest to O(node) if it is on another node.
     type: bool
     default: false
   pool:
     description:
-      - The pool that the guest must be in. V(absent) takes it out of its pool.
-      - Without O(vmid), a guest of that name in another pool is refused, as it may be someone else's.
+      - The pool that the guest must be in. V(absent) removes the guest from its pool.
+      - Without O(vmid), an existing guest with this name in another pool is refused, because it may belong to someone
+        else.
     type: str
   vmid_range:
     description:
-      - The ids that a new guest without O(vmid) takes a free one from, as V(200-299) or a list of the two.
-      - Without O(vmid), a guest of that name with an id outside them is refused, as it may be someone else's.
+      - The range from which a new guest without O(vmid) gets a free id. Write V(200-299), or a list of the first and
+        last id.
+      - Without O(vmid), an existing guest with this name outside the range is refused, because it may belong to someone
+        else.
     type: raw
   backup_jobs:
-    description: The backup jobs that the guest is in or not, as C(jobs) of M(steady.proxmox.guest_backup_jobs).
+    description: The backup jobs to join or leave. See C(jobs) of M(steady.proxmox.guest_backup_jobs).
     type: raw
     version_added: 1.0.0
   replication:
-    description: The nodes that hold a copy of the guest, as C(nodes) of M(steady.proxmox.guest_replication).
+    description: The nodes that hold a replica of the guest. See C(nodes) of M(steady.proxmox.guest_replication).
     type: raw
     version_added: 1.0.0
   ha:
-    description: The guest's high availability, as C(ha) of M(steady.proxmox.guest_ha).
+    description: The guest's high availability settings. See C(ha) of M(steady.proxmox.guest_ha).
     type: raw
     version_added: 1.0.0
 """
@@ -264,8 +280,8 @@ options:
 options:
   clone:
     description:
-      - How the guest is cloned while it does not exist, as by M(steady.proxmox.vm_clone) or M(steady.proxmox.ct_clone).
-      - Excludes O(create).
+      - How to clone the guest if it does not exist. See M(steady.proxmox.vm_clone) and M(steady.proxmox.ct_clone).
+      - Mutually exclusive with O(create).
     type: dict
     suboptions:
       source:
@@ -273,7 +289,7 @@ options:
         type: str
         required: true
       full:
-        description: Whether the volumes are copied. By default a template gets a linked clone where possible.
+        description: Whether to copy the volumes. By default, a clone of a template is linked if possible.
         type: bool
       storage:
         description: The storage for a full clone's volumes.
@@ -287,20 +303,20 @@ options:
         type: str
       node:
         description:
-          - The node for the clone, in place of O(node).
-          - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+          - The node for the clone. It overrides O(node).
+          - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
         type: raw
       pool:
-        description: The pool that the clone starts in, in place of C(pool).
+        description: The pool to create the clone in. It overrides C(pool) for that step.
         type: str
       vmid_range:
-        description: In place of O(vmid_range).
+        description: The range of ids for the new guest. It overrides O(vmid_range).
         type: raw
   create:
     description:
-      - How the guest is created while it does not exist, as by M(steady.proxmox.vm_create) or
-        M(steady.proxmox.ct_create).
-      - A VM takes only C(node), C(pool) and C(vmid_range), so an empty mapping will do. Excludes O(clone).
+      - How to create the guest if it does not exist. See M(steady.proxmox.vm_create) and M(steady.proxmox.ct_create).
+      - A VM takes only C(node), C(pool) and C(vmid_range), so an empty mapping is enough. Mutually exclusive with
+        O(clone).
     type: dict
     suboptions:
       ostemplate:
@@ -311,35 +327,35 @@ options:
         type: str
         version_added: 2.0.0
       url:
-        description: Where Proxmox downloads the OS template from if the storage lacks it.
+        description: The URL from which Proxmox downloads the OS template if the storage does not have it.
         type: str
       checksum:
-        description: The checksum of that download, as C(sha256:HEX), or V(none) to do without.
+        description: The checksum of the download, as C(sha256:HEX), or V(none) to skip the check.
         type: str
       storage:
         description: The storage for a container's root volume, unless C(rootfs) in O(disks) has one.
         type: str
       size:
-        description: The size of that volume, unless C(rootfs) in O(disks) has one; by default 4G.
+        description: The size of a container's root volume, unless C(rootfs) in O(disks) has one. The default is 4G.
         type: str
       unprivileged:
-        description: Whether the container is unprivileged, which it is unless this or C(config) says otherwise.
+        description: Whether the container is unprivileged. It is by default, unless C(config) says otherwise.
         type: bool
       password:
-        description: The password of the container's root.
+        description: The container's root password.
         type: str
       ssh_public_keys:
-        description: Public keys for the container's root, as text or a list.
+        description: SSH public keys for the container's root user, as text or a list.
         type: raw
       node:
         description:
-          - The node for the new guest, in place of O(node).
-          - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+          - The node for the new guest. It overrides O(node).
+          - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
         type: raw
       pool:
-        description: The pool that the new guest starts in, in place of C(pool).
+        description: The pool to create the guest in. It overrides C(pool) for that step.
         type: str
       vmid_range:
-        description: In place of O(vmid_range).
+        description: The range of ids for the new guest. It overrides O(vmid_range).
         type: raw
 """

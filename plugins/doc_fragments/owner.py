@@ -8,11 +8,12 @@ class ModuleDocFragment:
 options:
   owner:
     description:
-      - A word for the inventory that the guest belongs to. The guest gets the tag C(owner.WORD), and a line in its
-        description with its vmid and name. The playbooks list and prune an owner's guests that no host declares.
-      - A guest with another owner's tag is refused. One with this owner's tag is known by its name alone, whatever
-        its pool and vmid are. An exact list of C(tags) leaves the owner's tag alone.
-      - V(absent) removes the tag and the line, so that another owner can take the guest.
+      - A name, in one word, for the inventory that owns the guest. The guest gets the tag C(owner.NAME), and a line in
+        its description that records its vmid and name. The playbooks can then list and prune the owner's guests that no
+        host declares.
+      - A guest with another owner's tag is refused. A guest with this owner's tag is identified by its name alone,
+        whatever its pool and vmid. Declaring C(tags) as a list does not remove the owner's tag.
+      - V(absent) removes the tag and the line, so that another owner can adopt the guest.
     type: raw
     version_added: 2.0.0
 """

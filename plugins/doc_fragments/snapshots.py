@@ -8,10 +8,10 @@ class ModuleDocFragment:
 options:
   snapshots:
     description:
-      - Snapshots by name. Each is V(true), V(absent), or a mapping with C(description) and, for a VM, C(vmstate).
-        A list of names means that all of them are wanted. Those that are not named are left alone.
-      - A missing snapshot is taken last, once the guest is as declared. One that exists is never taken again, and
-        only its C(description) is compared.
+      - The guest's snapshots, by name. Each is V(true), V(absent), or a mapping with C(description) and, for a VM,
+        C(vmstate). A list of names means V(true) for each. Snapshots that you do not name are left alone.
+      - A missing snapshot is taken last, after all other changes. An existing one is never retaken, and only its
+        C(description) is compared.
       - C(vmstate) saves a running VM's memory too.
     type: raw
     version_added: 1.0.0
@@ -21,11 +21,13 @@ options:
 options:
   safeguard:
     description:
-      - V(true) takes the snapshot C(steady-safeguard) of an existing guest before a run that has work, and deletes it
-        after success. After a failure it is kept, and the next run finishes with it.
-      - V(rollback) goes back to it at once after a failure, which loses what the guest wrote meanwhile.
-      - Work that a snapshot blocks or cannot undo is refused. That is destroying or moving a volume, deleting a
-        snapshot, migrating, hibernating, making a template and destroying the guest.
+      - Whether to protect the run's changes with a temporary snapshot.
+      - V(true) takes the snapshot C(steady-safeguard) before it changes an existing guest, and deletes it after
+        success. After a failure the snapshot is kept, and the next run uses it.
+      - V(rollback) also rolls back immediately after a failure. Anything that the guest wrote since the snapshot is
+        lost.
+      - Changes that a snapshot blocks or cannot undo are refused. These are destroying or moving a volume, deleting a
+        snapshot, migrating, hibernating, converting to a template and destroying the guest.
     type: raw
     version_added: 1.0.0
 """

@@ -10,10 +10,11 @@ version_added: 2.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Each option maps an object's name to its settings, or to V(absent). The settings have Proxmox's own names, and are a
-    patch, in which V(absent) unsets a key. An object or a key that is not named is left alone.
-  - Members are declared by the guests. An object is not deleted while something uses it, nor if the login cannot see
-    whether something does.
+  - Manages pools, the cluster's firewall, backup jobs, HA rules and resource mappings.
+  - Each option maps an object's name to its settings, or to V(absent) to delete it. Settings use Proxmox's own keys,
+    and V(absent) unsets a key. Objects and keys that you do not name are left alone.
+  - Membership is declared on each guest, not here. An object is not deleted while it is in use, or if the login cannot
+    see whether it is.
   - The playbooks take the same keys in C(guest_cluster), and plan them together with the guests.
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -24,8 +25,8 @@ attributes:
 options:
   pools:
     description:
-      - Pools, each with a C(comment). A nested one is named C(parent/child).
-      - Takes C(Pool.Audit) and C(Pool.Allocate) on C(/pool/NAME). Deleting also takes C(Sys.Audit) on C(/).
+      - The pools, each with a C(comment). Name a nested pool C(parent/child).
+      - Needs C(Pool.Audit) and C(Pool.Allocate) on C(/pool/NAME). Deleting also needs C(Sys.Audit) on C(/).
     type: raw
   firewall:
     description:
@@ -33,43 +34,45 @@ options:
         and C(log_ratelimit).
       - C(rules), C(ipsets) and C(aliases) are written as for M(steady.proxmox.guest_firewall), and a rule's C(type) may
         also be V(forward). C(groups) maps a security group's name to its C(rules) and C(comment).
-      - Switching it on or off is listed in RV(harms). A change that could lock this controller out of the API is
-        refused. Behind NAT or a proxy, C(controller_address) names the address or addresses that the nodes see.
-      - Takes C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Sys.Audit) on C(/nodes). Deleting also takes C(VM.Audit) on
+      - Enabling or disabling the firewall is listed in RV(harms). A change that could lock the controller out of the
+        API is refused. If the controller is behind NAT or a proxy, set C(controller_address) to the address or
+        addresses that the nodes see.
+      - Needs C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Sys.Audit) on C(/nodes). Deleting also needs C(VM.Audit) on
         C(/vms).
     type: raw
   backup_jobs:
     description:
-      - Backup jobs by id, with C(schedule), C(storage), C(prune-backups), C(enabled), C(mode) and the other options of
-        Proxmox. Two schedules are the same if they name the same moments.
-      - A job covers a C(pool), or C(all) guests, or else the guests that name it. A new job of the last sort is listed
-        in RV(pending), as only the playbook C(apply) can create it, with its first member.
-      - A shorter retention is listed in RV(harms), since the job's next run deletes backups. So is a job that
-        starts to prune backups that exist already.
-      - Takes C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Datastore.Allocate) on the job's storage.
+      - The backup jobs, by id. Each takes C(schedule), C(storage), C(prune-backups), C(enabled), C(mode) and Proxmox's
+        other job options. Two schedules are equal if they run at the same times.
+      - A job covers a C(pool), C(all) guests, or else the guests that declare it. Proxmox cannot create a job without
+        members, so this module only lists a new job of the last kind in RV(pending). The playbook C(apply) creates it
+        together with its first member.
+      - A shorter retention is listed in RV(harms), because the job's next run deletes backups. So is any change that
+        makes a job start pruning existing backups.
+      - Needs C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Datastore.Allocate) on the job's storage.
     type: raw
   ha_rules:
     description:
-      - HA rules, with C(type), C(affinity), C(nodes), C(strict), C(disable) and C(comment). A new one is listed in
-        RV(pending), as only the playbook C(apply) can create it, with its first member.
-      - On Proxmox VE 8 these are groups, with C(nodes), C(strict) or C(restricted), C(nofailback) and C(comment). A
-        group is created at once.
-      - The migrations that an edit makes HA start are listed in RV(harms).
-      - Takes C(Sys.Audit) and C(Sys.Console) on C(/).
+      - The HA rules, by name. Each takes C(type), C(affinity), C(nodes), C(strict), C(disable) and C(comment). This
+        module only lists a new rule in RV(pending). The playbook C(apply) creates it together with its first member.
+      - On Proxmox VE 8, these are HA groups, which take C(nodes), C(strict) or C(restricted), C(nofailback) and
+        C(comment). A group is created immediately.
+      - If a change causes HA to migrate guests, those migrations are listed in RV(harms).
+      - Needs C(Sys.Audit) and C(Sys.Console) on C(/).
     type: raw
   mappings:
     description:
-      - Resource mappings under C(pci), C(usb) and C(dir), each with a C(description) and a C(map). That is a list of
-        entries with C(node), C(path) and, for a device, C(id). It is replaced as a whole.
+      - The resource mappings, under the keys C(pci), C(usb) and C(dir). Each has a C(description) and a C(map), which
+        is a list of entries with C(node), C(path) and, for a device, C(id). The list is replaced as a whole.
       - A PCI mapping also takes C(mdev) and C(live-migration-capable), and its entries C(subsystem-id) and
         C(iommugroup).
-      - Takes C(Mapping.Modify) on C(/mapping/KIND). Deleting also takes C(VM.Audit) on C(/vms).
+      - Needs C(Mapping.Modify) on C(/mapping/KIND). Deleting also needs C(VM.Audit) on C(/vms).
     type: raw
 """
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Have a pool, and back it up every night
+- name: Create a pool, and back it up every night
   steady.proxmox.cluster:
     pools:
       shop: {comment: The web shop}
@@ -77,7 +80,7 @@ EXAMPLES = r"""
       shop: {pool: shop, schedule: "02:00", storage: local, prune-backups: {keep-daily: 7}}
       old: absent
 
-- name: Have a security group for web servers
+- name: Create a security group for web servers
   steady.proxmox.cluster:
     firewall:
       ipsets:
@@ -97,19 +100,19 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now).
+  description: The changes. Each has C(key), C(before), C(after) and C(effect), which is always V(now).
   returned: success
   type: list
   elements: dict
   sample: [{key: pools.shop, before: null, after: present, effect: now}]
 harms:
-  description: The harm that was done, or in check mode would be done.
+  description: The harmful changes that were made, or in check mode would be made.
   returned: success
   type: list
   elements: str
   sample: [delete the backup job old]
 pending:
-  description: The jobs and rules that wait for members. They are listed on every run until then, with a warning.
+  description: The jobs and rules that cannot be created until they have a member. Every run lists them, with a warning.
   returned: success
   type: list
   elements: str

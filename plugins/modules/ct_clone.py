@@ -10,11 +10,10 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes sure that a container exists, by cloning a template, a stopped container or a snapshot. The clone is not
-    started.
-  - A container that exists is left as it is, whatever it was made from. Only a clone that an interrupted run left on
-    the way to its node is finished.
-  - It takes no settings. Pass RV(guest) on to M(steady.proxmox.ct_disks) and M(steady.proxmox.ct_config).
+  - Clones a template, a stopped container or a snapshot, unless the container already exists. The clone is not started.
+  - An existing container is left alone, whatever it was cloned from. If an interrupted run left a clone on the wrong
+    node, the module finishes moving it.
+  - To configure the clone, pass RV(guest) to M(steady.proxmox.ct_disks) and M(steady.proxmox.ct_config).
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -30,7 +29,7 @@ seealso:
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Make a full clone
+- name: Create a full clone
   steady.proxmox.ct_clone:
     source: debian-12-ct
     name: dns2
@@ -47,18 +46,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: node, before: null, after: pve1, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,19 +10,21 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Sends the named settings that differ, then reads the container again and fails unless each is applied or pending.
-  - It never restarts the container. What a running one cannot take is listed in RV(pending), and declaring the value
-    in force takes a pending change back.
-  - Volumes are the job of M(steady.proxmox.ct_disks). The keys are listed in C(docs/reference/ct-keys.md).
+  - Changes the declared settings that differ. It then reads the container back, and fails unless each change is applied
+    or pending.
+  - The container is never restarted. Changes that need a restart are listed in RV(pending). To cancel a pending change,
+    declare the current value.
+  - Use M(steady.proxmox.ct_disks) for volumes. The keys are listed in C(docs/reference/ct-keys.md).
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.guest.config
 notes:
-  - Values compare as for M(steady.proxmox.vm_config). A new C(netN) is named C(ethN) unless it says otherwise.
-  - In a container with an C(entrypoint) of its own, a new C(netN) is C(host-managed) unless it says otherwise.
-  - C(env) as a mapping leaves the other variables, and V(absent) removes one. A list of C(NAME=value) replaces all.
+  - Values are compared as in M(steady.proxmox.vm_config). A new C(netN) is named C(ethN) by default.
+  - In a container with a custom C(entrypoint), a new C(netN) is C(host-managed) by default.
+  - If C(env) is a mapping, only the variables in it are changed, and V(absent) removes one. A list of C(NAME=value)
+    replaces all variables.
 seealso:
   - module: steady.proxmox.guest_state
   - module: steady.proxmox.vm_config
@@ -48,25 +50,29 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: memory, before: "512", after: "1024", effect: now}]
 assigned_addresses:
-  description: The addresses that the guest has from the ranges in O(config), in the order of its NICs and IPv4 first.
+  description: The addresses that were assigned from the ranges in O(config), in NIC order with IPv4 first.
   returned: with a range, when the guest exists
   version_added: 2.0.0
   type: list
   elements: str
   sample: [192.0.2.100]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,9 +10,8 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes sure that a container exists, by unpacking an OS template onto a new root volume. It has no NIC and is not
-    started.
-  - A container that exists is left as it is, including its password and keys.
+  - Creates a container by unpacking an OS template onto a new root volume. The container has no NIC and is not started.
+  - An existing container is left alone, including its password and keys.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -21,37 +20,39 @@ extends_documentation_fragment:
   - steady.proxmox.guest.create
 options:
   ostemplate:
-    description: The OS template, such as V(local:vztmpl/debian-12.tar.zst).
-      A new container needs it or O(reference).
+    description:
+      - The OS template, such as V(local:vztmpl/debian-12.tar.zst). A new container needs either this or O(reference).
     type: str
   reference:
     description:
-      - An OCI image with its tag, such as V(docker.io/library/nginx:1.29), which Proxmox pulls as O(ostemplate) if the
-        storage lacks that. It needs Proxmox VE 9.1.
-      - O(ostemplate) must end in C(.tar), and is by default named after the image, on the storage V(local).
+      - An OCI image with its tag, such as V(docker.io/library/nginx:1.29). Proxmox pulls it as O(ostemplate) if the
+        storage does not have that file. Requires Proxmox VE 9.1.
+      - O(ostemplate) must then end in C(.tar). By default, it is named after the image and stored on V(local).
     type: str
     version_added: 2.0.0
   url:
-    description: Where Proxmox downloads O(ostemplate) from if the storage lacks it. Needs O(checksum).
+    description:
+      - The URL from which Proxmox downloads O(ostemplate) if the storage does not have it. Requires O(checksum).
     type: str
   checksum:
-    description: The checksum of O(url), as C(sha256:HEX). MD5, SHA-1, SHA-224, SHA-384 and SHA-512 work too,
-      and V(none) does without.
+    description:
+      - The checksum of the download, as C(sha256:HEX). MD5, SHA-1, SHA-224, SHA-384 and SHA-512 work too. V(none) skips
+        the check.
     type: str
   storage:
     description: The storage for the root volume. Needed for a new container.
     type: str
   size:
-    description: The size of the root volume; by default 4G. A bare number is GiB.
+    description: The size of the root volume. The default is 4G. A size without a unit is GiB.
     type: str
   unprivileged:
-    description: Whether the container is unprivileged, which it is by default. It cannot be changed later.
+    description: Whether the container is unprivileged. The default is V(true). This cannot be changed later.
     type: bool
   password:
-    description: The password of the container's root, of at least 5 characters.
+    description: The container's root password, of at least 5 characters.
     type: str
   ssh_public_keys:
-    description: Public keys for the container's root, as text or a list.
+    description: SSH public keys for the container's root user, as text or a list.
     type: raw
 seealso:
   - module: steady.proxmox.ct_clone
@@ -79,18 +80,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: node, before: null, after: pve1, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,9 +10,8 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Brings C(rootfs) and the named mount points of a container to their declared state, then reads the container again
-    to verify that.
-  - A volume is destroyed only when its entry says so, or as the source of a finished move. A new mount point needs
+  - Changes C(rootfs) and the declared mount points of a container, and then reads the container back to verify them.
+  - A volume is destroyed only if you declare it absent, or after it has been copied by a move. A new mount point needs
     C(mp), its path inside the container.
   - The options of each slot are listed in C(docs/reference/ct-keys.md).
 extends_documentation_fragment:
@@ -21,17 +20,19 @@ extends_documentation_fragment:
   - steady.proxmox.guest.found
   - steady.proxmox.guest.disks
 notes:
-  - Sizes, owners and freeing are as for M(steady.proxmox.vm_disks).
+  - The notes of M(steady.proxmox.vm_disks) on sizes, ownership and destroying volumes apply here too.
   - >-
-    C(size: 0) needs ZFS or a directory. A volume neither gains nor loses its limit later.
-  - Proxmox stores the size of C(rootfs) without checking it, so it is compared with the volume even when it matches. In
-    a container that is in its declared power state, that happens only if it runs and its file system is a tenth
-    smaller.
-  - A running container must be stopped to move or destroy a volume, or to change its slot. A protected one takes no
-    change to a volume.
+    B(Sizes.) C(size: 0) needs ZFS or a directory storage. A size limit cannot be added to or removed from an existing
+    volume.
+  - Proxmox does not verify the size of C(rootfs) in the config, so the module checks the real volume even if that size
+    matches. If the container is already in its declared power state, it checks only if the container is running and its
+    file system is a tenth smaller than declared.
+  - B(Moving and destroying volumes.) A container must be stopped to move or destroy a volume, or to change its slot.
+    The volumes of a protected container cannot be changed.
   - >-
-    Destroying a volume takes two requests. Between them the description has a line C([steady.proxmox: destroying ...]),
-    so that a later run can finish an interrupted one. This needs C(VM.Config.Options).
+    Destroying a volume takes two requests. Between them, the description has the line
+    C([steady.proxmox: destroying ...]), so that the next run can finish after an interruption. This needs
+    C(VM.Config.Options).
 seealso:
   - module: steady.proxmox.ct_config
   - module: steady.proxmox.vm_disks
@@ -56,18 +57,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 201, name: dns1, type: ct, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: rootfs.size, before: 4G, after: 10G, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -5,15 +5,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: guest
-short_description: Bring a VM or container to its whole declaration, in one task
+short_description: Apply the whole declaration of a VM or container in one task
 version_added: 1.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes the guest if it is missing, and applies all that is declared, in the same order as the role.
-  - It takes the options of M(steady.proxmox.guest_plan), and its check mode gives that module's plan.
-  - It plans again after each write. If someone edits the guest meanwhile, it stops before any harm that its first plan
-    did not hold. With the C(guest) of M(steady.proxmox.guest_plan)'s result, it is held to that plan instead.
+  - Creates the guest if it does not exist, and applies everything that is declared, in the same order as the role.
+  - The options are those of M(steady.proxmox.guest_plan), and check mode gives the same plan as that module.
+  - The module plans again after each write. If someone edits the guest during the run, it stops before any harm that
+    was not in its first plan. If you pass the C(guest) that M(steady.proxmox.guest_plan) returned, that plan is the
+    limit instead.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -33,29 +34,32 @@ extends_documentation_fragment:
   - steady.proxmox.snapshots
   - steady.proxmox.snapshots.safeguard
 notes:
-  - Work is done in this order. Make the guest, stop it, lift the protection, pool and node, disks, firewall, settings
-    with C(boot) last, backup jobs, replication, power, HA, snapshots. O(state=absent) runs alone.
-  - Names match in any case. A guest without a name is never taken for one that is to be made or destroyed under a name,
-    except for the name C(vm-VMID).
-  - A guest that cannot be read is unknown, never absent. So an offline node blocks work on its own guests, and making
-    or destroying a guest by a name that may be on it.
-  - If someone edits the guest during a run, harmless extra work is done, with a warning. A volume is known by its name
-    and size, so one that is made anew with both the same counts as the one that the plan showed.
-  - Of two runs that make one guest with a O(vmid), Proxmox lets one win. By name alone each makes a guest, and the one
-    that then sees the other's renames its own to C(duplicate-VMID), removes it, and lists the change C(duplicate). It
-    goes on with the other guest, but does no harm to that one's volumes. A guest that someone has started or edited
-    meanwhile is never removed, and a run that is cut at that point can leave its own behind.
-  - Without a O(vmid), a run that loses an id to another picks one of the lowest 64 free ones at random, so ids can have
-    gaps. They stay in O(vmid_range), or else in the datacenter's range. A login without C(Sys.Audit) cannot read that
-    one, so it takes only the id that Proxmox offers, which is slower when many runs race.
+  - B(Order of changes.) The module creates the guest, stops it and lifts its protection, as far as each is needed. It
+    then changes the pool and node, disks, firewall, settings (C(boot) last), backup jobs, replication, power state, HA
+    and snapshots. With O(state=absent), it only destroys the guest.
+  - B(Finding the guest.) Names are not case-sensitive. When a guest is to be created or destroyed by name, a guest
+    without a name matches only the name C(vm-VMID).
+  - A guest that cannot be read is never assumed to be absent. An offline node therefore blocks changes to its own
+    guests. It also blocks creating or destroying a guest by a name that could be on that node.
+  - B(Concurrent changes.) If someone edits the guest during a run, the module makes any harmless extra changes, with a
+    warning. Volumes are identified by name and size, so a volume that is recreated with the same name and size counts
+    as the one in the plan.
+  - If two runs create the same O(vmid), Proxmox lets only one succeed. Without a vmid, each run creates a guest. The
+    run that then sees the other guest renames its own to C(duplicate-VMID), destroys it, and reports the change
+    C(duplicate). It continues with the other guest, but does not harm that guest's volumes. A duplicate that someone
+    has started or edited is never destroyed, and an interrupted run can leave its duplicate behind.
+  - B(Choosing a vmid.) If another run takes the vmid that this run chose, it picks one of the lowest 64 free ids at
+    random, so ids can have gaps. They stay within O(vmid_range), or else the datacenter's range. A login without
+    C(Sys.Audit) cannot read the datacenter's range and uses only the id that Proxmox offers, which is slower when many
+    runs compete.
   - >-
-    An unknown key is an error at every level, even with a blank value. That catches slips such as C({cores:4}) and
-    C({tags: web,prod}).
-  - Text that YAML has made a boolean or a fraction, such as C(no) or C(1.10), is an error. A whole number in place of
-    text gets a warning, since YAML reads C(012345) as 5349 and C(10:20) as 620. Put such text in quotes.
-  - Unless C(boot) is declared, a created VM boots from its first disk, an imported one before a blank one, then its
-    CD-ROMs and its first NIC. A created Windows 11 without a TPM gets a warning.
-  - The rules for each part are in the notes of its own module, such as M(steady.proxmox.vm_config),
+    B(Typos and YAML.) An unknown key is an error at every level, even if its value is blank. This catches typos such as
+    C({cores:4}) and C({tags: web,prod}).
+  - Where text is expected, a value that YAML has read as a boolean or a decimal, such as C(no) or C(1.10), is an error.
+    A whole number causes a warning, because YAML reads C(012345) as 5349 and C(10:20) as 620. Put such text in quotes.
+  - B(New VMs.) Unless you declare C(boot), a created VM boots from its first disk, then its CD-ROMs, then its first
+    NIC. An imported disk is preferred to a blank one. Creating a Windows 11 VM without a TPM causes a warning.
+  - B(More rules.) The notes of the other modules apply here too, such as those of M(steady.proxmox.vm_config),
     M(steady.proxmox.vm_disks) and M(steady.proxmox.guest_state).
 seealso:
   - module: steady.proxmox.guest_plan
@@ -75,7 +79,7 @@ EXAMPLES = r"""
       onboot: true
     state: started
 
-- name: Keep a list of web servers
+- name: Create several web servers in a loop
   steady.proxmox.guest:
     name: "{{ item.name }}"
     vmid: "{{ item.vmid }}"
@@ -93,53 +97,57 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change that was made, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes that were made. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if
+      the change takes effect at the next restart.
   returned: success, and on a failure after a write
   type: list
   elements: dict
   sample: [{key: cores, before: null, after: "2", effect: now}]
 final_backup:
-  description: The volume id of the backup that O(final_backup) has taken, or has found from an interrupted run.
+  description: The volume id of the backup that O(final_backup) took, or reused from an interrupted run.
   returned: when the guest has its final backup, even if the task then fails
   type: str
   sample: local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst
   version_added: 2.0.0
 pending:
-  description: The keys that wait for a restart.
+  description: The keys whose changes are waiting for a restart.
   returned: success
   type: list
   elements: str
 work:
   description:
-    - For each stage, in the order in which the role runs them, whether the plan had work for it.
-    - Any other key is private to the role.
+    - Whether the plan has changes for each stage, in the order in which the role runs the stages.
+    - Any other key is internal to the role.
   returned: success
   type: dict
   sample: {make: true, stop: false, unprotect: false, placement: false, disks: true, config: true, state: true}
 missing:
-  description: Set when the task fails for a guest that does not exist, as without O(clone) or O(create).
+  description: True if the task failed because the guest does not exist, for example without O(clone) or O(create).
   returned: on that failure
   type: bool
 addresses:
-  description: The guest's addresses. Those of its own NICs come first, and IPv4 before IPv6.
+  description: The guest's IP addresses. Addresses on its Proxmox NICs come first, and IPv4 comes before IPv6.
   returned: with O(wait_for_ip), when the guest exists
   type: list
   elements: str
   sample: [198.51.100.50]
 assigned_addresses:
-  description: The addresses that the guest has from the ranges in O(config), in the order of its NICs and IPv4 first.
+  description: The addresses that were assigned from the ranges in O(config), in NIC order with IPv4 first.
   returned: with a range, when the guest exists
   version_added: 2.0.0
   type: list
   elements: str
   sample: [192.0.2.100]
 cloud_init:
-  description: V(done). A plan does not wait or fail, so it may also say V(error) or V(unknown).
+  description:
+    - The status of cloud-init, which is V(done). A plan neither waits nor fails, so it can also be V(error) or
+      V(unknown).
   returned: with O(wait_for_cloud_init), when the guest exists
   type: str
   version_added: 1.0.0

@@ -5,13 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: guest_backup
-short_description: Back a VM or container up now
+short_description: Back up a VM or container now
 version_added: 2.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Takes a backup, waits for it, and finds it on the storage. It deletes no older backup unless O(prune) is set.
-  - This is an action, so each run takes another backup and reports a change.
+  - Takes a backup, waits for it to finish, and checks that it is on the storage. Older backups are deleted only with
+    O(prune).
+  - The module is not idempotent. Every run takes another backup and reports a change.
 options:
   storage:
     description: The storage for the backup.
@@ -19,14 +20,14 @@ options:
     required: true
   mode:
     description:
-      - How a running guest is backed up. V(snapshot) leaves it running, V(suspend) pauses it, and V(stop) restarts it,
+      - How to back up a running guest. V(snapshot) leaves it running, and V(suspend) pauses it. V(stop) restarts it,
         which applies its pending changes and is refused under HA.
-      - Proxmox pauses a container for a moment even with V(snapshot), if its storage takes no snapshots.
+      - Even with V(snapshot), Proxmox pauses a container briefly if its storage does not support snapshots.
     type: str
     choices: [snapshot, suspend, stop]
     default: snapshot
   notes:
-    description: The backup's notes, on one line; by default the guest's name.
+    description: The backup's notes, on one line. The default is the guest's name.
     type: str
   protected:
     description: Whether the backup is protected against pruning and deletion.
@@ -34,10 +35,10 @@ options:
     default: false
   prune:
     description:
-      - Whether the storage's retention, or else that of the node's C(vzdump.conf), then deletes older backups of the
-        guest. Check mode shows that retention.
-      - Without it, Proxmox refuses a backup beyond the retention, unless it is O(protected) or the login has
-        C(Datastore.Allocate) on the storage.
+      - Whether to prune the guest's older backups afterwards. The storage's retention settings apply, or else those in
+        the node's C(vzdump.conf). Check mode shows them.
+      - Without pruning, Proxmox refuses a backup that exceeds the retention limit, unless the backup is O(protected) or
+        the login has C(Datastore.Allocate) on the storage.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -47,7 +48,7 @@ extends_documentation_fragment:
 notes:
   - The login needs C(VM.Backup) on the guest and C(Datastore.AllocateSpace) on the storage.
   - A warning names the disks that the backup leaves out.
-  - The backup may take O(wait_timeout) seconds, not counting its wait for the node's other backups.
+  - The backup may take up to O(wait_timeout) seconds, not counting the wait for other backups on the node.
 seealso:
   - module: steady.proxmox.guest_restore
   - module: steady.proxmox.guest_backup_jobs
@@ -63,35 +64,37 @@ EXAMPLES = r"""
     protected: true
   register: saved
 
-- name: Show what guest_restore would take
+- name: Show the volume id to give to guest_restore
   ansible.builtin.debug:
     var: saved.backup
 """
 
 RETURN = r"""
 backup:
-  description: The new backup's volume id, as M(steady.proxmox.guest_restore) takes it.
+  description: The new backup's volume id, which you can pass to M(steady.proxmox.guest_restore).
   returned: success, except in check mode
   type: str
   sample: local:backup/vzdump-qemu-120-2026_12_01-02_00_00.vma.zst
 pruned:
-  description: The volume ids of the older backups that are gone.
+  description: The volume ids of the backups that were pruned.
   returned: success, except in check mode
   type: list
   elements: str
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: db1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: backup, before: null, after: back it up to local, effect: now}]
 pending:
-  description: The keys that wait for a restart.
+  description: The keys whose changes are waiting for a restart.
   returned: success
   type: list
   elements: str

@@ -5,15 +5,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: guest_backup_jobs
-short_description: Put a VM or container into backup jobs, or take it out
+short_description: Add a VM or container to backup jobs, or remove it
 version_added: 1.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Adds a guest to backup jobs that the cluster has, or takes it out. A job's other members and settings stay.
-  - In a job for all guests, this edits the exclusions. A job for a pool is only checked against the guest's pool.
-  - A job's last member cannot leave it.
-  - Reading the jobs takes C(Sys.Audit) on C(/). Changing one takes C(Sys.Modify) on C(/), and C(Datastore.Allocate) on
+  - Adds a guest to existing backup jobs, or removes it from them. A job's other members and settings are left alone.
+  - For a job that covers all guests, the module edits the exclusion list. For a job that covers a pool, it only checks
+    the guest's pool.
+  - A job's last member cannot be removed.
+  - Reading the jobs needs C(Sys.Audit) on C(/). Changing one needs C(Sys.Modify) on C(/), and C(Datastore.Allocate) on
     the job's storage.
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -23,22 +24,25 @@ options:
   jobs:
     description:
       - A mapping from a job's id, or its comment, to V(true) or V(absent). A list of jobs means V(true) for each.
-      - A job that is not named is left alone. One that the cluster lacks is an error.
+      - Jobs that you do not name are left alone. Naming a job that does not exist is an error.
     type: raw
   skipped:
-    description: The slots that a backup is meant to leave out, as a list. A whole declaration says that in its disks.
+    description:
+      - >-
+        The slots that you intend backups to omit, as a list. With the role or M(steady.proxmox.guest), declare
+        C(backup: false) on those disks instead.
     type: raw
     version_added: 2.0.0
 notes:
-  - Joining is refused if the job would leave out a volume that is not in O(skipped), or if each named job is disabled
-    or limited to another node. Host paths are never backed up.
-  - A job with a C(dumpdir) takes C(root@pam) with its password.
-  - Proxmox replaces a job's whole list with each write. So all tasks of one user on one machine take turns, also across
-    playbook runs, by a lock file in E(TMPDIR). In its turn a task reads the job, writes it and reads it back. A moment
-    later it looks once more, and writes again if the change was undone.
-  - Another controller, another AWX job and the web interface do not take part in those turns. If one of them read the
-    job before your write and saves it after your last look, your change is lost. Your write can likewise undo theirs,
-    and so can a request that Proxmox carries out long after its reply was lost.
+  - Joining is refused if the job would omit a volume that is not in O(skipped), or if all of the named jobs are
+    disabled or limited to another node. Host paths are never backed up.
+  - Only C(root@pam) with a password can change a job that has a C(dumpdir).
+  - B(Concurrent edits.) Every write replaces a job's whole member list. All tasks by one user on one machine therefore
+    take turns, even across playbook runs, using a lock file in E(TMPDIR). A task reads the job, writes it and reads it
+    back. It checks again a moment later, and repeats the write if its change was undone.
+  - Other controllers, other AWX jobs and the web interface do not use that lock. If one of them reads the job before
+    your write and saves it after your last check, your change is lost. Your write can undo their change in the same
+    way, as can a request that Proxmox carries out long after its reply was lost.
 """
 
 EXAMPLES = r"""
@@ -58,18 +62,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: backup_jobs.nightly, before: null, after: "true", effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,11 +10,11 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Returns VMs and containers in the form that the other modules take as C(config) and C(disks). Applying that
+  - Returns VMs and containers in the form that the other modules accept as C(config) and C(disks). Applying the result
     changes nothing.
-  - With O(vmid), O(name) or O(guest) it reads that guest, and otherwise all that the login can see and that match
-    every filter.
-  - Values that wait for a restart are returned as if in force. C(cipassword) and a container's C(env) are left out.
+  - With O(vmid), O(name) or O(guest), the module reads that one guest. Otherwise it reads every guest that the login
+    can see and that matches all filters.
+  - Pending values are returned as if they were already in effect. C(cipassword) and a container's C(env) are omitted.
 extends_documentation_fragment:
   - steady.proxmox.connection
 options:
@@ -25,10 +25,10 @@ options:
     description: The name of the one guest to read. Two matches are an error.
     type: str
   guest:
-    description: The C(guest) of an earlier task's result, passed whole, in place of O(vmid) and O(name).
+    description: The C(guest) value from an earlier task's result, in place of O(vmid) and O(name).
     type: dict
   node:
-    description: Only the guests on this node. For one guest, it only says where to look first.
+    description: Only the guests on this node. When you read one guest, this is just the first place to look.
     type: str
   type:
     description: Only VMs, or only containers.
@@ -38,7 +38,7 @@ options:
     description: Only the guests in this pool.
     type: str
   tags:
-    description: Only the guests that have all of these tags, in any case.
+    description: Only the guests that have all of these tags. Case is ignored.
     type: list
     elements: str
 attributes:
@@ -47,21 +47,22 @@ attributes:
     support: N/A
     details: It changes nothing.
 notes:
-  - The playbook C(export) writes these results as an inventory, in which C(guest_vmid) ties each host to its guest. Its
-    files are marked C(format version 1), which later releases will keep reading.
-  - There, guests that share a name, or whose name cannot be a host's, become C(NAME-VMID), and one without a name
-    C(vm-VMID) or C(ct-VMID). Text that looks like Jinja is tagged C(!unsafe).
-  - An export declares a guest's snapshots. When you delete one by hand, remove its line too, or the next run takes a
-    new one of that name.
-  - It leaves out C(vmgenid), the UUID in C(smbios1), unused volumes, the safeguard's snapshot and raw C(lxc.*) lines.
-    With a warning, it leaves out a guest that cannot be read, a Kubernetes claim, and the size of a volume whose owner
-    the login cannot tell.
-  - Ansible masks any value that contains the login's secret, so that is left out too, with a warning. With the password
-    C(proxmox), that is a storage C(proxmox-data), and the whole of a guest named C(proxmox-backup). A token avoids
-    this. A value with eight asterisks in a row looks masked, and counts as such.
-  - An export never deletes a file, and fails if no guest matches. Without C(guest_export_overwrite), a file with other
-    content stops it before it writes anything. Where C(host_vars/NAME) is a folder, the guest goes into it as
-    C(guest.yml). A file C(NAME), C(NAME.yaml) or C(NAME.json) stops it, as Ansible would read only one of the two.
+  - B(Exported inventories.) The playbook C(export) writes these results as an inventory, in which C(guest_vmid) ties
+    each host to its guest. The files are marked C(format version 1), and later releases will be able to read them.
+  - If guests share a name, or a name is not a valid host name, the host is named C(NAME-VMID). A guest without a name
+    becomes C(vm-VMID) or C(ct-VMID). Text that looks like Jinja is tagged C(!unsafe).
+  - An export declares a guest's snapshots. If you delete a snapshot by hand, remove its line too, or the next run takes
+    a new one with that name.
+  - B(What an export omits.) An export omits C(vmgenid), the UUID in C(smbios1), unused volumes, the safeguard's
+    snapshot and raw C(lxc.*) lines. With a warning, it also omits unreadable guests, Kubernetes claims, and the size of
+    a volume whose owner the login cannot determine.
+  - Ansible masks any value that contains the login's secret, so such values are omitted with a warning. With the
+    password C(proxmox), that would affect a storage named C(proxmox-data), and all of a guest named C(proxmox-backup).
+    Use a token to avoid this. A value with eight asterisks in a row is also treated as masked.
+  - B(Existing files.) An export never deletes a file, and fails if no guest matches. Without C(guest_export_overwrite),
+    it writes nothing if an existing file has different content.
+  - If C(host_vars/NAME) is a directory, the guest is written to C(guest.yml) in it. An existing file C(NAME),
+    C(NAME.yaml) or C(NAME.json) stops the export, because Ansible would read only one of the two files.
 seealso:
   - module: steady.proxmox.guest_plan
 """
@@ -86,7 +87,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guests:
-  description: The guests that match. It is empty when there is none.
+  description: The guests that match, which may be an empty list.
   returned: success
   type: list
   elements: dict
@@ -107,7 +108,7 @@ guests:
       description: Its pool, or null.
       type: str
     owner:
-      description: The word of its owner, or null. That owner's tag is left out of its C(config).
+      description: The name of its owner, or null. The owner's tag is omitted from C(config).
       type: str
       version_added: 2.0.0
     state:
@@ -116,7 +117,8 @@ guests:
     power:
       description:
         - V(running), V(stopped), V(paused) or V(hibernated).
-        - For a VM that QEMU has halted, V(io-error), V(internal-error) or V(guest-panicked). Its state is V(paused).
+        - For a VM that QEMU has halted, V(io-error), V(internal-error) or V(guest-panicked). C(state) is then
+          V(paused).
       type: str
     config:
       description: Its settings.
@@ -128,20 +130,22 @@ guests:
       description: Its disks by slot, without the unused ones.
       type: dict
     volumes:
-      description: The id of each volume that it owns, by slot, with the unused ones.
+      description: The ids of the volumes that it owns, by slot, including unused ones.
       type: dict
     borrowed:
-      description: The same for the volumes that it does not own. A Kubernetes claim is only here, not among the disks.
+      description:
+        - The ids of the volumes that it uses but does not own, by slot. A Kubernetes claim appears only here, not in
+          C(disks).
       returned: if it has any
       type: dict
       version_added: 1.0.0
     owner_unknown:
-      description: The same for the volumes whose owner only a listing tells, which this login cannot see.
+      description: The ids of the volumes whose owner is unknown because the login cannot list their storage, by slot.
       returned: if it has any
       type: dict
       version_added: 1.0.0
     firewall:
-      description: Its firewall, as M(steady.proxmox.guest_firewall) takes it.
+      description: Its firewall, in the form that M(steady.proxmox.guest_firewall) accepts.
       returned: if it has one, and the login may read it
       type: dict
       version_added: 1.0.0
@@ -152,15 +156,15 @@ guests:
       type: dict
       version_added: 1.0.0
     replication:
-      description: The nodes that hold a copy of it, with their jobs' settings. Empty if it is not replicated.
+      description: The nodes that hold a replica, each with its job's settings. Empty if the guest is not replicated.
       type: dict
       version_added: 1.0.0
     snapshots:
-      description: Its snapshots by name, each with its C(description). That of the safeguard is left out.
+      description: Its snapshots by name, each with its C(description). The safeguard's snapshot is omitted.
       type: dict
       version_added: 1.0.0
     pending:
-      description: The keys that wait for a restart.
+      description: The keys whose changes are waiting for a restart.
       type: list
       elements: str
     lock:
@@ -174,7 +178,7 @@ unreadable:
   type: list
   elements: dict
 guest:
-  description: The guest, to pass whole as C(guest) to another module.
+  description: The guest. Pass this value unchanged as C(guest) to another module.
   returned: when one guest is asked for and found
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}

@@ -11,10 +11,10 @@ author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
   - Puts a guest in a pool, and migrates it to a node.
-  - A running VM migrates live, with its local disks. A running container has to be restarted for it, so it needs
-    O(restart=if_pending).
-  - A guest that is tied to its node, by a host device, a local ISO image or a linked clone on local storage, is
-    refused.
+  - A running VM is migrated live, including its local disks. A running container must be restarted to migrate, so it
+    needs O(restart=if_pending).
+  - The migration is refused if a host device, a local ISO image or a linked clone on local storage ties the guest to
+    its node.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -23,25 +23,30 @@ options:
   node:
     description:
       - The node that the guest must be on. Without it, the guest stays where it is.
-      - With a list, or V(auto) for all nodes, it is the one that can take the guest and has the most free memory.
+      - Give a list of nodes, or V(auto) for all, to choose the suitable node with the most free memory.
     type: raw
   pool:
-    description: The pool that the guest must be in. V(absent) takes it out of its pool.
+    description: The pool that the guest must be in. V(absent) removes the guest from its pool.
     type: str
 notes:
-  - A node's free memory is its memory less what its guests are configured with, running or not, or less what is in use
-    if that is more. The run's other new guests count too. Without C(Sys.Audit) on C(/nodes), all nodes count as equally
-    large. Nodes that are offline or in HA maintenance are passed over.
-  - The playbooks choose nodes in the order of the inventory. In a play of your own the hosts choose as they come, so a
-    check run may pair hosts and nodes otherwise than the real run.
-  - A migration to a declared storage maps whole storages, so the guest's other volumes on the old one come along, and
-    the diff shows them. If the new node has the old storage too, they stay on it, and the named ones are moved
-    afterwards. HA takes no storage map, and a stopped guest's disks are not converted, so both are refused.
-  - A snapshot on local storage blocks a migration, unless it is on ZFS, btrfs or in a qcow2 file. A running VM takes
-    one along only on a disk that is replicated to that very node, and a running replicated VM goes to no other node.
-  - From release 9, a live migration takes the state of the VM's connections along, so that its firewall keeps them.
-  - A running VM does not migrate with mapped USB, virtiofs, C(amd-sev) or C(intel-tdx), or a PCI mapping that is not
-    marked as capable.
+  - B(Choosing a node.) A node's free memory is its total minus the memory configured for its guests, running or not. If
+    more than that is in use, the memory in use is subtracted instead. Other new guests of the same run count too.
+    Without C(Sys.Audit) on C(/nodes), all nodes are assumed to be the same size. Nodes that are offline or in HA
+    maintenance are skipped.
+  - The playbooks choose nodes in inventory order. In your own play, hosts choose in whatever order they run, so check
+    mode and the real run may assign different nodes.
+  - B(Changing storage during a migration.) Proxmox maps whole storages, so migrating a disk to a declared storage also
+    moves the guest's other volumes from the old storage. The diff shows them. If the new node also has the old storage,
+    those volumes stay on it, and the declared disks are moved afterwards.
+  - Changing storage during a migration is refused under HA, and for a stopped guest whose disks would have to be
+    converted.
+  - B(What blocks a migration.) A snapshot on local storage blocks a migration, unless it is on ZFS, on btrfs or in a
+    qcow2 file. A running VM can migrate with such a snapshot only if the disk is replicated to the target node. A
+    running, replicated VM can migrate only to a node that has its replica.
+  - A running VM cannot migrate with a mapped USB device, virtiofs, C(amd-sev), C(intel-tdx), or a PCI mapping that is
+    not marked as capable of live migration.
+  - B(Network connections.) From Proxmox VE 9, a live migration transfers the VM's connection tracking state, so its
+    firewall does not drop open connections.
 """
 
 EXAMPLES = r"""
@@ -61,18 +66,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: node, before: pve2, after: pve1, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

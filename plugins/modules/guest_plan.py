@@ -10,11 +10,11 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Compares a guest with its declaration, and reports what the other modules would change, as one plan. It never
-    writes, in check mode or out of it.
-  - It reports C(changed) when there is work to do, and fails on every error that can be known beforehand. The role
-    C(steady.proxmox.guest) starts with it.
-  - A change that only C(root@pam) may make is an error for another login, and in check mode a warning.
+  - Compares a guest with its declaration, and reports everything that the other modules would change. It never writes,
+    even outside check mode.
+  - The module reports C(changed) if there is work to do, and fails on every error that can be detected in advance. The
+    role C(steady.proxmox.guest) runs it first.
+  - If a change needs C(root@pam) and the login is another user, the module fails. In check mode it only warns.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -34,13 +34,16 @@ extends_documentation_fragment:
   - steady.proxmox.snapshots
   - steady.proxmox.snapshots.safeguard
 notes:
-  - A plan cannot know privileges, locks, free space, or whether a running guest gives up a device.
-  - Nor can it know what only the node sees, such as whether a host path or hook script exists, a bridge's MTU, or a
+  - B(What a plan cannot know.) A plan does not check privileges, locks or free space, and cannot tell whether a running
+    guest will release a device.
+  - It cannot see what only the node knows, such as whether a host path or hook script exists, a bridge's MTU, or a
     template's linked clones.
-  - Proxmox hides the hash of O(cipassword), a container's C(env) and a volume's real size from a read-only token. The
-    first two then count as unchanged, with a warning, and the size in the guest's config is used.
-    C(VM.Config.Cloudinit), C(VM.Config.Options) and C(VM.Config.Disk) show them, but also allow writing.
-  - It does not know what an earlier task would make first, such as the template of a clone. The playbook C(plan) does.
+  - This module also does not know what an earlier task would create, such as a clone's template. The playbook C(plan)
+    does.
+  - B(Planning with a read-only token.) Proxmox hides the hash of O(cipassword), a container's C(env) and a volume's
+    real size from a read-only token. The first two then count as unchanged, with a warning, and the size is taken from
+    the guest's config. C(VM.Config.Cloudinit), C(VM.Config.Options) and C(VM.Config.Disk) reveal these values, but also
+    allow writing.
 seealso:
   - module: steady.proxmox.guest
   - module: steady.proxmox.guest_info
@@ -75,47 +78,51 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: cores, before: null, after: "2", effect: now}]
 pending:
-  description: The keys that would wait for a restart once the plan is carried out.
+  description: The keys whose changes would be waiting for a restart after the plan is applied.
   returned: success
   type: list
   elements: str
 work:
   description:
-    - For each stage, in the order in which the role runs them, whether it has work.
-    - Any other key is private to the role.
+    - Whether the plan has changes for each stage, in the order in which the role runs the stages.
+    - Any other key is internal to the role.
   returned: success
   type: dict
   sample: {make: true, stop: false, unprotect: false, placement: false, disks: true, config: true, state: true}
 missing:
-  description: Set when the task fails for a guest that does not exist, as without O(clone) or O(create).
+  description: True if the task failed because the guest does not exist, for example without O(clone) or O(create).
   returned: on that failure
   type: bool
 addresses:
-  description: The guest's addresses. Those of its own NICs come first, and IPv4 before IPv6.
+  description: The guest's IP addresses. Addresses on its Proxmox NICs come first, and IPv4 comes before IPv6.
   returned: with O(wait_for_ip), when the guest exists
   type: list
   elements: str
   sample: [198.51.100.50]
 assigned_addresses:
-  description: The addresses that the guest has from the ranges in O(config), in the order of its NICs and IPv4 first.
+  description: The addresses that were assigned from the ranges in O(config), in NIC order with IPv4 first.
   returned: with a range, when the guest exists
   version_added: 2.0.0
   type: list
   elements: str
   sample: [192.0.2.100]
 cloud_init:
-  description: V(done). A plan does not wait or fail, so it may also say V(error) or V(unknown).
+  description:
+    - The status of cloud-init, which is V(done). A plan neither waits nor fails, so it can also be V(error) or
+      V(unknown).
   returned: with O(wait_for_cloud_init), when the guest exists
   type: str
   version_added: 1.0.0

@@ -10,9 +10,9 @@ version_added: 1.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Compares the guest's build with O(build), and can replace the disks that its source supplies. The guest itself is
-    never destroyed, so it keeps its id, MAC addresses, settings, firewall, HA, jobs and other volumes.
-  - A guest that does not exist is made from that source, with that build.
+  - Compares the guest's build label with O(build), and can replace its system disks with new ones from its source. The
+    guest itself is never destroyed, so it keeps its id, MAC addresses, settings, firewall, HA, jobs and other volumes.
+  - If the guest does not exist, it is created from that source and labelled with O(build).
 options:
   type:
     description: Whether the guest is a VM or a container.
@@ -21,18 +21,21 @@ options:
     default: vm
   disks:
     description:
-      - As for M(steady.proxmox.vm_disks) and M(steady.proxmox.ct_disks), and applied likewise.
-      - It gives the new disks their C(size), C(storage) and C(import_from).
+      - The guest's volumes. They are written and applied as in M(steady.proxmox.vm_disks) and
+        M(steady.proxmox.ct_disks).
+      - The new system disks take their C(size), C(storage) and C(import_from) from here.
     type: raw
   vmid_range:
-    description: The ids that a new or spare guest takes a free one from, as V(200-299) or a list of the two.
+    description:
+      - The range from which a new guest, or a rebuild's temporary guest, gets a free id. Write V(200-299), or a list of
+        the first and last id.
     type: raw
   force_stop:
-    description: Whether a guest that has not shut down in time is powered off. Otherwise the task fails.
+    description: Whether to power off a guest that does not shut down in time. Otherwise the task fails.
     type: bool
     default: false
   shutdown_timeout:
-    description: Seconds that the guest gets to shut down; by default 180.
+    description: The time that the guest has to shut down, in seconds. The default is 180.
     type: int
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -48,14 +51,14 @@ seealso:
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Bring a VM onto this month's template
+- name: Rebuild a VM from this month's template
   steady.proxmox.guest_rebuild:
     name: web1
     clone: {source: debian-12}
     build: "2026-12"
     rebuild: if_outdated
 
-- name: Give a container a new root, and destroy the former one
+- name: Give a container a new root volume, and destroy the old one
   steady.proxmox.guest_rebuild:
     type: ct
     name: dns1
@@ -67,24 +70,26 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: build, before: 2026-11, after: 2026-12, effect: now}]
 final_backup:
-  description: The volume id of the backup that O(final_backup) has taken, or has found from an interrupted run.
+  description: The volume id of the backup that O(final_backup) took, or reused from an interrupted run.
   returned: when the guest has its final backup, even if the task then fails
   type: str
   sample: local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst
   version_added: 2.0.0
 pending:
-  description: The keys that wait for a restart, and C(build) if the guest stays outdated.
+  description: The keys whose changes are waiting for a restart, and C(build) if the guest is still outdated.
   returned: success
   type: list
   elements: str

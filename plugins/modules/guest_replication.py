@@ -10,12 +10,12 @@ version_added: 1.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Gives a guest one replication job for each named node but the one that it is on. A job that a migration has turned
-    around is therefore no change.
-  - The guest's volumes must be on local ZFS storage that the other nodes have too, on shared storage, or have
+  - Creates a replication job for each declared node other than the one that the guest is on. When a migration reverses
+    a job's direction, the guest still matches its declaration.
+  - Each volume must be on local ZFS storage that the other nodes also have, be on shared storage, or have
     C(replicate=false).
-  - The task does not wait for Proxmox's scheduler, which makes the first copy and destroys a removed one.
-  - Writing takes C(VM.Replicate) on Proxmox VE 9, and C(Datastore.Allocate) on C(/storage) on 8.
+  - The task does not wait for Proxmox's scheduler, which creates the first replica and destroys removed ones.
+  - Changes need C(VM.Replicate) on Proxmox VE 9, or C(Datastore.Allocate) on C(/storage) on Proxmox VE 8.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -23,19 +23,23 @@ extends_documentation_fragment:
 options:
   nodes:
     description:
-      - The nodes that hold a copy, the guest's own included, as a list or as a mapping to their jobs' settings.
-      - The settings are C(schedule), C(rate) in MB/s, C(comment) and C(disable). V(absent) returns one to its default.
-      - V(absent) for a node destroys its copy, and for the whole option every copy. The guest's own volumes never go.
-      - A node or setting that is not named is left alone.
+      - The nodes that hold a copy of the guest, including the one that it is on. Write a list, or a mapping from each
+        node to its job's settings.
+      - The settings are C(schedule), C(rate) in MB/s, C(comment) and C(disable). V(absent) resets a setting to its
+        default.
+      - V(absent) for a node destroys the replica there. V(absent) for the whole option destroys every replica. The
+        guest's own volumes are never destroyed.
+      - Nodes and settings that you do not name are left alone.
     type: raw
 notes:
-  - A C(schedule) is C([weekdays] [[year-]month-day] [[hour:]minute]), in quotes, such as C(2:30),
-    C(mon..fri 8..17:0/30) or C(hourly). By default it is C(*/15). A C(rate) is at least 1.
-  - A node's settings are those of the job that copies to it, so give all nodes the same ones unless they are to change
-    with the direction.
-  - The task does wait if it adds a node whose former job is still being removed.
-  - A new job is refused while its node has a former copy under the same name, as a purge leaves it. That may be the
-    last copy of a guest, so it is never replaced.
+  - B(Schedules and settings.) Write a C(schedule) in quotes, in the form
+    C([weekdays] [[year-]month-day] [[hour:]minute]). Examples are C(2:30), C(mon..fri 8..17:0/30) and C(hourly). The
+    default is C(*/15). C(rate) must be at least 1.
+  - A node's settings apply to the job that replicates to that node. Give all nodes the same settings, unless you want
+    them to depend on the direction.
+  - B(Adding a node again.) If the node's previous job is still being removed, the task waits for that.
+  - A new job is refused if its node still has an old replica with the same name, such as one left by a purge. That
+    replica may be the last copy of a guest, so it is never overwritten.
 """
 
 EXAMPLES = r"""
@@ -56,18 +60,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: replication.pve2, before: null, after: replica, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,27 +10,31 @@ version_added: 1.0.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes sure that the named snapshots exist or are gone, and leaves all others alone.
-  - A snapshot that exists is never taken again. A guest with a disk that cannot have snapshots is refused.
+  - Takes or deletes the declared snapshots, and leaves all others alone.
+  - An existing snapshot is never retaken. A guest is refused if one of its disks does not support snapshots.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
   - steady.proxmox.guest.found
   - steady.proxmox.snapshots
 notes:
-  - A raw file, thick LVM, a LUN, a host disk and a bind mount cannot have snapshots.
-  - In a whole declaration a snapshot is deleted last, unless it blocks other work of the run, such as destroying or
-    moving a disk that it holds, a migration, or making a template. It also goes before a new replication job is made.
-  - The C(safeguard) of M(steady.proxmox.guest) is deleted only once C(wait_for_ip) has its address. The playbook
-    C(destroy) passes over one that the inventory sets. A new replication job is made only after that.
+  - Raw files, thick LVM, LUNs, host disks and bind mounts do not support snapshots.
+  - The role and M(steady.proxmox.guest) delete a snapshot last, unless it blocks another change. Examples are
+    destroying or moving one of its disks, migrating, and converting to a template. It is also deleted before a
+    replication job is created.
+  - B(The safeguard.) With C(wait_for_ip), the C(safeguard) snapshot of M(steady.proxmox.guest) is deleted only after
+    the guest has reported its address. A new replication job is created after that. The playbook C(destroy) ignores a
+    safeguard that is set in the inventory.
   - >-
-    With C(safeguard: rollback), the guest also gets its former power back, and its description if the failed run
-    changed it. The message lists what could not be put back. That is what no snapshot holds, such as the pool or the
-    firewall, changes that were pending before, and new volumes, which stay as C(unusedN).
-  - A running guest that the run had not yet changed is not rolled back, and neither is one whose only failure was to
-    delete the snapshot. V(rollback) is refused for a guest that stays protected or has another guest's volume attached.
-  - A run that finds a kept safeguard takes no other. As that one may be days old, a failure then keeps it and does not
-    go back, also with V(rollback).
+    B(Rolling back after a failure.) C(safeguard: rollback) also restores the guest's power state, and its description
+    if the failed run changed that. The error lists what could not be restored. This includes anything that snapshots do
+    not cover (such as the pool or the firewall), changes that were already pending, and new volumes, which stay as
+    C(unusedN).
+  - A running guest is not rolled back if the run had not changed it yet. Nor is a guest rolled back if only the
+    deletion of the snapshot failed. V(rollback) is refused for a guest that stays protected, or that has another
+    guest's volume attached.
+  - If a run finds the safeguard snapshot of an earlier run, it does not take another. That snapshot may be days old, so
+    after a failure the run keeps it but does not roll back, even with V(rollback).
 seealso:
   - module: steady.proxmox.guest_rollback
 """
@@ -47,18 +51,20 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: snapshots.golden, before: null, after: present, effect: now}]
 pending:
-  description: The keys that wait for a restart.
+  description: The keys whose changes are waiting for a restart.
   returned: success
   type: list
   elements: str

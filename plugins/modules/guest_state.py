@@ -10,8 +10,8 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Brings a guest to a power state, makes it a template or destroys it, and waits until that has really happened,
-    also under HA.
+  - Changes a guest's power state, converts it to a template or destroys it. The task waits until the change is
+    complete, even under HA.
   - A guest that does not exist is an error, except with O(state=absent).
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -21,21 +21,23 @@ extends_documentation_fragment:
   - steady.proxmox.guest.state
   - steady.proxmox.final_backup
 notes:
-  - A guest that a run has left stopped in the middle of a restart is started, also with O(state=present). If the start
-    of a restart fails, the settings that the task declares or has changed are put back, and the guest is started.
-  - A start, a shutdown and a write to a stopped VM also apply older pending changes, which stand in the diff. If one
-    would destroy a volume that the declaration does not name, that is an error. A shutdown or restart by this module on
-    its own cannot name volumes, so there it only stands in the diff.
-  - O(wait_for_cloud_init) reads C(/run/cloud-init/result.json) through the guest agent, for up to O(wait_timeout)
-    seconds. The playbook C(drift) does not wait.
-  - O(purge) removes a backup job with its last member, which the plan shows if the login may read the jobs. It removes
-    replication jobs too, but their copies stay on the other nodes.
-  - For a guest under HA, see M(steady.proxmox.guest_ha).
+  - B(Interrupted and failed restarts.) If an interrupted restart left the guest stopped, the next run starts it, even
+    with O(state=present). If the guest does not start again during a restart, the task reverts the settings that it
+    declares or has changed, and then starts the guest.
+  - B(Pending changes.) Starting, shutting down, or changing a stopped VM also applies changes that were already
+    pending, and the diff shows them. It is an error if one of them would destroy a volume that the declaration does not
+    name. This module has no way to name volumes, so when it shuts down or restarts a guest on its own, it only shows
+    such a change in the diff.
+  - B(Waiting for cloud-init.) O(wait_for_cloud_init) reads C(/run/cloud-init/result.json) through the guest agent, for
+    up to O(wait_timeout) seconds. The playbook C(drift) does not wait.
+  - B(Purging.) O(purge) deletes a backup job if the guest was its last member. The plan shows this if the login may
+    read the jobs. Replication jobs are deleted too, but their replicas stay on the other nodes.
+  - B(High availability.) For a guest under HA, see M(steady.proxmox.guest_ha).
 """
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Have a VM running with nothing pending, and get its address
+- name: Start a VM, restart it if changes are pending, and get its address
   steady.proxmox.guest_state:
     name: web1
     state: started
@@ -63,35 +65,41 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: power, before: stopped, after: running, effect: now}]
 final_backup:
-  description: The volume id of the backup that O(final_backup) has taken, or has found from an interrupted run.
+  description: The volume id of the backup that O(final_backup) took, or reused from an interrupted run.
   returned: when the guest has its final backup, even if the task then fails
   type: str
   sample: local:backup/vzdump-qemu-120-2026_01_31-02_00_00.vma.zst
   version_added: 2.0.0
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str
 addresses:
-  description: The guest's addresses. Those of its own NICs come first, and IPv4 before IPv6.
+  description: The guest's IP addresses. Addresses on its Proxmox NICs come first, and IPv4 comes before IPv6.
   returned: with O(wait_for_ip), when the guest exists
   type: list
   elements: str
   sample: [198.51.100.50]
 cloud_init:
-  description: V(done). A plan does not wait or fail, so it may also say V(error) or V(unknown).
+  description:
+    - The status of cloud-init, which is V(done). A plan neither waits nor fails, so it can also be V(error) or
+      V(unknown).
   returned: with O(wait_for_cloud_init), when the guest exists
   type: str
   version_added: 1.0.0

@@ -10,10 +10,10 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes sure that a VM exists, by cloning a template, another VM or a snapshot. The clone is not started.
-  - A VM that exists is left as it is, whatever it was made from. Only a clone that an interrupted run left on the way
-    to its node is finished.
-  - It takes no settings. Pass RV(guest) on to M(steady.proxmox.vm_disks) and M(steady.proxmox.vm_config).
+  - Clones a template, another VM or a snapshot, unless the VM already exists. The clone is not started.
+  - An existing VM is left alone, whatever it was cloned from. If an interrupted run left a clone on the wrong node, the
+    module finishes moving it.
+  - To configure the clone, pass RV(guest) to M(steady.proxmox.vm_disks) and M(steady.proxmox.vm_config).
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -22,23 +22,23 @@ extends_documentation_fragment:
   - steady.proxmox.guest.clone
 options:
   format:
-    description: The image format of a full clone's disks, on a storage that holds files.
+    description: The image format of a full clone's disks. It applies only to file-based storages.
     type: str
     choices: [raw, qcow2, vmdk]
   keep_seed:
     description:
-      - Whether a source that has a seed of custom user-data may be cloned. The seed holds that VM's name and addresses,
-        and the clone would boot with them.
-      - Set it only if a later task gives the clone its own O(steady.proxmox.vm_config#module:user_data), or V(absent),
+      - Whether to allow cloning a source that has a seed disk with custom user-data. The seed holds the source's name
+        and addresses, and the clone would boot with them.
+      - Set this only if a later task replaces or removes the clone's O(steady.proxmox.vm_config#module:user_data)
         before its first start.
     type: bool
     default: false
     version_added: 2.0.0
 notes:
-  - A clone from local storage to another node needs room on both nodes for a while.
-  - Its migration cannot convert. It goes from ZFS only to ZFS, and a qcow2 disk only to a storage that holds qcow2.
-    Otherwise the clone goes to the source's storage on the new node and is moved from there. If the new node lacks that
-    storage too, the task is refused before the clone.
+  - Cloning from local storage to another node temporarily needs space on both nodes.
+  - The migration to that node cannot convert disks. It can move ZFS volumes only to ZFS, and qcow2 disks only to a
+    storage that supports qcow2. In other cases, the clone is migrated to the source's storage on the new node and then
+    moved. If the new node lacks that storage, the task is refused before anything is cloned.
 seealso:
   - module: steady.proxmox.vm_create
   - module: steady.proxmox.ct_clone
@@ -46,12 +46,12 @@ seealso:
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Make a linked clone with the next free id
+- name: Create a linked clone with the next free id
   steady.proxmox.vm_clone:
     source: debian-12
     name: test1
 
-- name: Make a full clone on another node
+- name: Create a full clone on another node
   steady.proxmox.vm_clone:
     source: debian-12
     name: db1
@@ -72,18 +72,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: node, before: null, after: pve1, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -10,9 +10,8 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Makes sure that a VM exists, by creating one without disks, NICs or a boot order. A VM that exists is left as it
-    is.
-  - Pass RV(guest) on to M(steady.proxmox.vm_disks) and M(steady.proxmox.vm_config) to equip it.
+  - Creates a VM without disks, NICs or a boot order. An existing VM is left alone.
+  - To add those, pass RV(guest) to M(steady.proxmox.vm_disks) and M(steady.proxmox.vm_config).
 extends_documentation_fragment:
   - steady.proxmox.connection
   - steady.proxmox.guest
@@ -50,7 +49,7 @@ EXAMPLES = r"""
       boot: [scsi0]
   register: step
 
-- name: Make it a template
+- name: Convert it to a template
   steady.proxmox.guest_state:
     guest: "{{ step.guest }}"
     state: template
@@ -58,18 +57,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: guest, before: null, after: new VM, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

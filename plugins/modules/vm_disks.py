@@ -10,9 +10,9 @@ version_added: 0.1.0
 author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Brings the named slots of a VM to their declared state, then reads the VM again to verify that.
-  - A volume is destroyed only when its entry says so, or as the source of a finished move. A slot that holds one kind
-    (disk, CD-ROM, cloud-init drive, host device) is never overwritten by another.
+  - Changes the declared disk slots of a VM, and then reads the VM back to verify them.
+  - A volume is destroyed only if you declare it absent, or after it has been copied by a move. One kind of device
+    (disk, CD-ROM, cloud-init drive or host device) is never overwritten by another kind.
   - The options of each slot are listed in C(docs/reference/vm-keys.md).
 extends_documentation_fragment:
   - steady.proxmox.connection
@@ -20,50 +20,58 @@ extends_documentation_fragment:
   - steady.proxmox.guest.found
   - steady.proxmox.guest.disks
 notes:
-  - A smaller size is an error, unless it is within a storage's rounding of up to 4 MiB. The C(size) in a guest's config
-    is only a label, which is believed if it equals the declared size. Otherwise the real size decides, where the login
-    can read it.
-  - A move removes its source once copied. Proxmox keeps no trace of C(import_from), so a full slot is left as it is.
+  - B(Sizes and moves.) Declaring a smaller size is an error, unless the difference is the storage's rounding of up to 4
+    MiB. The C(size) in a guest's config is only a label. It is trusted if it equals the declared size. Otherwise the
+    volume's real size is used, if the login can read it.
+  - A move deletes the original after copying it. Proxmox does not record C(import_from), so a slot that already has a
+    disk is not imported again.
+  - B(Attaching a volume by name.) C(volume) can also attach a volume that is in no config. A volume that changes slots
+    keeps its place in C(boot), and the options that the new bus supports.
   - >-
-    C(volume) also takes one that no config names. It keeps its place in C(boot), and the options that the new bus has.
-    With C(state: absent) only that volume is destroyed, also when it is unused. Once it is gone, runs warn until you
-    remove the entry, and refuse a new volume on that storage, because Proxmox uses names again.
-  - C(volume) is refused together with a move, with a migration of local storage, and for a C(-disk-N) of a guest that
-    does not exist yet, since the name would not hold. Use two runs.
+    With C(state: absent), only the named volume is destroyed, even if it is unused. Remove the entry afterwards. Until
+    you do, runs warn about it and refuse to create a volume on that storage, because Proxmox reuses volume names.
+  - C(volume) is refused if the volume's name could change during the run. That applies to a move, a migration of local
+    storage, and a C(-disk-N) of a guest that does not exist yet. Use two runs.
   - >-
-    A new cloud-init drive gets a free IDE slot and the boot disk's storage. It is removed by C(cloudinit: absent), not
-    by its slot. Moving that of a running VM regenerates it, which needs C(VM.Config.Cloudinit).
+    B(Cloud-init, EFI and TPM disks.) A new cloud-init drive gets a free IDE slot, on the boot disk's storage. Remove it
+    with C(cloudinit: absent), not by its slot. Moving it on a running VM regenerates it, which needs
+    C(VM.Config.Cloudinit).
   - C(efidisk0) and C(tpmstate0) are never replaced to change an option, and their size is ignored.
   - >-
-    Also refused are destroying or moving a volume that a snapshot, a second slot or another guest uses, removing a
-    drive of a protected VM, and C(state: absent) with C(iso) or C(path) where the slot holds a disk.
-  - A running VM must be stopped to unplug a disk that is in its boot order, to move its TPM state, to take the
-    cloud-init drive out of an IDE or SATA slot and into another, to move a disk that has a pending change, and to grow
-    one that is attached only at the next start. The role does that in the same run if the state is V(stopped).
-  - Proxmox appends every CD-ROM that is written to C(boot), which is put back in the next request. It drops a removed
-    device from C(boot), which stands in the diff.
+    B(Changes that are refused.) A volume cannot be destroyed or moved while a snapshot, a second slot or another guest
+    uses it. A drive cannot be removed from a protected VM. C(state: absent) with C(iso) or C(path) is refused if the
+    slot holds a disk.
+  - A VM must be stopped to unplug a disk that is in its boot order, to move its TPM state, or to move the cloud-init
+    drive from an IDE or SATA slot to another slot. It must also be stopped to move a disk with a pending change, or to
+    grow a disk that is only attached at the next start. If the declared state is V(stopped), the role stops the VM
+    first in the same run.
+  - B(Boot order.) Proxmox appends a CD-ROM to C(boot) whenever it is written, so the module restores C(boot) in the
+    next request. Proxmox also drops a removed device from C(boot), and the diff shows that.
   - >-
-    C(import_from: local:import/app.ova) takes the one disk of an OVA, and C(local:import/app.ova/disk1.vmdk) one of
-    several. Its other settings are not read. Proxmox unpacks it on a directory, NFS or SMB storage that allows
-    C(images), which is the OVA's own, else the disk's, else another on that node.
-  - A C(checksum) is C(sha256:HEX), or likewise with C(md5), C(sha1), C(sha224), C(sha384) or C(sha512), or V(none). A
-    file that the storage has already is compared with it before each use, unless Proxmox has unpacked it.
-  - An ISO or image whose C(url) ends in C(.gz), C(.lzo), C(.zst) or C(.bz2) is unpacked, and its checksum is that of
-    the packed file. An C(.xz) is refused. An image is unpacked as C(iso/NAME.img), and Proxmox imports from there only
-    for C(root@pam) with its password.
-  - A volume's owner is its folder on file storages, and the number in its name on LVM, ZFS, RBD and LINSTOR. An iSCSI
-    LUN has none. On any other storage it is whom the listing names. That hides disks from a read-only token, whose
-    check run takes a volume for present and for the guest's own, with a warning. A real run never moves or grows on
-    that assumption.
-  - An ISO that a VM has as a disk counts as borrowed. It can be kept or removed, but Proxmox's API refuses to attach or
-    change one.
-  - Before a volume is freed, each guest on the node, or in the cluster for shared storage, is read to see whether it
-    has the volume attached. The hosts of a task share that for 30 seconds. Guests that the login cannot see are missed,
-    and so are those on an offline node, with a warning.
-  - Proxmox can report success although it could not free a volume. So the storage is listed afterwards, and a leftover
-    fails the task with the way to free it. That needs C(Datastore.Audit) and C(VM.Config.Disk). A token that has the
-    latter only through a pool loses it with the guest, and then learns of a leftover only where Proxmox VE 9 warns of
-    it.
+    B(Imports and downloads.) C(import_from: local:import/app.ova) imports an OVA's only disk, and
+    C(local:import/app.ova/disk1.vmdk) imports one of several. The OVA's other settings are ignored. Proxmox unpacks it
+    on a directory, NFS or SMB storage that allows C(images). The OVA's storage is preferred, then the disk's, then any
+    other on that node.
+  - Write a C(checksum) as C(sha256:HEX), or V(none) to skip the check. C(md5), C(sha1), C(sha224), C(sha384) and
+    C(sha512) work too. A file that is already on the storage is verified before each use, unless Proxmox has
+    decompressed it.
+  - An ISO or image whose C(url) ends in C(.gz), C(.lzo), C(.zst) or C(.bz2) is decompressed. Give the checksum of the
+    compressed file. C(.xz) is refused. An image is decompressed to C(iso/NAME.img), from where only C(root@pam) with a
+    password can import it.
+  - B(Who owns a volume.) On file-based storages, a volume's directory names its owner. On LVM, ZFS, RBD and LINSTOR,
+    the number in its name does. An iSCSI LUN has no owner.
+  - On other storages, the owner comes from the storage's listing, which hides disks from a read-only token. Check mode
+    with such a token warns, and assumes that the volume exists and belongs to the guest. A real run never moves or
+    grows a volume on that assumption.
+  - An ISO that is attached as a disk counts as borrowed. You can keep or remove it, but Proxmox's API refuses to attach
+    or change one.
+  - B(Destroying a volume.) Before it destroys a volume, the module checks that no other guest has it attached. It reads
+    every guest on the node, or in the cluster for shared storage. The hosts of one task share these reads for 30
+    seconds. The check misses guests that the login cannot see and, with a warning, guests on an offline node.
+  - Proxmox can report success even though it could not delete a volume. The module therefore lists the storage
+    afterwards. If the volume is still there, the task fails and says how to delete it. This needs C(Datastore.Audit)
+    and C(VM.Config.Disk). A token that has C(VM.Config.Disk) only through a pool loses it when the guest is destroyed,
+    and then notices a leftover volume only if Proxmox VE 9 warns about it.
 seealso:
   - module: steady.proxmox.vm_config
   - module: steady.proxmox.ct_disks
@@ -71,7 +79,7 @@ seealso:
 
 EXAMPLES = r"""
 # The connection comes from the PROXMOX_* variables, or from module_defaults.
-- name: Grow the system disk, add a data disk, and make sure of a cloud-init drive
+- name: Grow the system disk, and add a data disk and a cloud-init drive
   steady.proxmox.vm_disks:
     name: web1
     disks:
@@ -96,18 +104,22 @@ EXAMPLES = r"""
 
 RETURN = r"""
 guest:
-  description: The guest. Pass it whole as O(guest) to the next task.
+  description: The guest. Pass this value unchanged as O(guest) to the next task.
   returned: success
   type: dict
   sample: {vmid: 120, name: web1, type: vm, node: pve1, handle: "..."}
 changes:
-  description: Each change, with C(key), C(before), C(after) and C(effect), which is V(now) or V(restart).
+  description:
+    - The changes. Each has C(key), C(before), C(after) and C(effect), which is V(now), or V(restart) if the change
+      takes effect at the next restart.
   returned: success
   type: list
   elements: dict
   sample: [{key: scsi0.size, before: 8G, after: 32G, effect: now}]
 pending:
-  description: The keys that wait for a restart. They are listed on every run until then, and do not count as changed.
+  description:
+    - The keys whose changes are waiting for a restart. Every run lists them until the guest restarts, but they do not
+      count as changed.
   returned: success
   type: list
   elements: str

@@ -116,7 +116,9 @@ def test_the_reference_has_the_variables_of_the_awx_playbooks():
 
 def test_a_long_description_moves_under_a_heading():
     rest = "More words. " * 20
-    table, *details = described_table(("Option", "Meaning"), [("clone.full", ["Copy C(scsi0).", rest]), ("a", "Short.")])
+    table, *details = described_table(
+        ("Option", "Meaning"), [("clone.full", ["Copy C(scsi0).", rest]), ("a", "Short.")]
+    )
     assert "| `clone.full` | Copy `scsi0`. [Details](#clonefull) |" in table
     assert "| `a` | Short. |" in table
     assert details == ["### `clone.full`", "Copy `scsi0`.", rest]

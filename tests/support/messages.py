@@ -4,9 +4,10 @@ import ast
 import re
 from functools import cache
 
+from ansible_collections.steady.proxmox.plugins.module_utils._api.errors import NO_QUORUM
 from tests.support.ansible import ROOT
 
-_VALUE = "\0"  # stands for an f-string's placeholder
+_CONSTANTS = {"NO_QUORUM": NO_QUORUM}  # words that a message takes from a constant
 
 
 @cache
@@ -18,12 +19,18 @@ def _texts():
 
 def _literals(node):
     if isinstance(node, ast.JoinedStr):
-        yield "".join(part.value if isinstance(part, ast.Constant) else _VALUE for part in node.values)
+        yield "".join(map(_part_of_f_string, node.values))
     elif isinstance(node, ast.Constant) and isinstance(node.value, str):
         yield node.value
     for child in ast.iter_child_nodes(node):
         if not (isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant)):
             yield from _literals(child)
+
+
+def _part_of_f_string(part):
+    if isinstance(part, ast.Constant):
+        return part.value
+    return _CONSTANTS.get(ast.unparse(part.value), "{}")
 
 
 def is_message(quotation):

@@ -28,9 +28,9 @@ def keys_page(guest_type: GuestType) -> list[str]:
     settings = dict(sorted(guest_type.settings.items()))
     return [
         f"# The keys of a {guest_type.noun}",
-        "These are the keys of `config` and `disks`. For how to write them, see [declaring a guest](../start/declaring.md) "
+        "These are the keys of `config` and `disks`. See [declaring a guest](../start/declaring.md) "
         "and "
-        "[disks](../change/disks.md).",
+        "[disks](../change/disks.md) for how to write them.",
         _LEGEND,
         f"These values are root only as well: {_ALSO_ROOT_ONLY[guest_type.name]}.",
         "## Settings",
@@ -121,4 +121,6 @@ def _refused() -> str:
     keys = defaultdict(list)
     for key, reason in REFUSED.items():
         keys[reason].append(key)
-    return table(("Key", "Error message"), [(codes(names), reason.replace("*", "\\*")) for reason, names in keys.items()])
+    return table(
+        ("Key", "Error message"), [(codes(names), reason.replace("*", "\\*")) for reason, names in keys.items()]
+    )

@@ -45,7 +45,8 @@ topics:
     variables:
       guest_plan_file: >-
         The file in which `plan` and `restore --check` save the plan. Given that file, `apply`, `destroy`, `evacuate`, `restore`
-        and the role refuse any work that is not in it.
+        and the role refuse any work that is not in it. If the file already holds a plan, `restore --check` compares with that
+        plan and does not replace it.
       guest_approved: A saved plan as a variable, which an AWX workflow passes from one job to the next. `guest_plan_file` takes precedence.
       guest_approved_only: If `true`, a run that changes guests is refused unless it is given a saved plan. The default is `false`.
       guest_plan_html: A file in which `plan` and `restore --check` write the plan as a web page.
