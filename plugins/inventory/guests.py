@@ -4,51 +4,57 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: guests
-short_description: The VMs and containers of a Proxmox VE cluster, as hosts
+short_description: Use the VMs and containers of a Proxmox VE cluster as hosts
 author: steady.proxmox maintainers (!UNKNOWN)
 description:
-  - Reads a file whose name ends in C(.steady.yml) or C(.steady.yaml). It sends only reads.
-  - Each guest that the login can see becomes a host. Templates, and guests that are still being created, are left out.
-  - The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In a NAME, each
-    character other than a letter or digit becomes an underscore.
-  - Each host has C(guest_facts), with C(vmid), C(name), C(type), C(node), C(pool), C(tags), C(running) (null if its
-    node does not answer), C(addresses) and the first of them as C(address). C(guest_facts.groups) are the groups that
-    this plugin gave it, and C(guest_facts.discovered) says that no earlier inventory source has the host.
+  - Adds a host for each guest that the login can see, except templates and guests that are still being created. It
+    sends only read requests.
+  - The name of the configuration file must end in C(.steady.yml) or C(.steady.yaml).
+  - B(Groups.) The groups are C(type_vm), C(type_ct), C(node_NAME), C(pool_NAME), C(tag_NAME) and C(running). In NAME,
+    every character other than a letter or digit becomes an underscore.
+  - B(Host variables.) Each host has C(guest_facts), with C(vmid), C(name), C(type), C(node), C(pool), C(tags),
+    C(running), C(addresses) and C(address), which is the first address. C(running) is null if the guest's node does not
+    answer.
+  - C(guest_facts.groups) lists the groups that this plugin put the host in. C(guest_facts.discovered) is true if no
+    earlier inventory source has the host.
   - The addresses are those that a running container or a VM's guest agent reports, or else the static ones in the
-    config. C(ansible_host) is the first, unless the inventory gives the host one.
-  - A host of an earlier source stands for the guest of its C(guest_name), or else of its own name, provided that its
-    C(guest_vmid), C(guest_api_host) and C(guest_api_port) fit, if it has them.
+    config. C(ansible_host) is set to the first, unless your inventory already sets it.
+  - B(Host names.) A host from an earlier inventory source is matched to a guest by its C(guest_name), or else by its
+    own name. If it sets C(guest_vmid), C(guest_api_host) or C(guest_api_port), those must match too.
   - Any other host is named after its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
     added, as in C(web-101) or C(vm-120).
 notes:
-  - The login needs C(VM.Audit), C(Pool.Audit) for the pools, and C(VM.GuestAgent.Audit) for the addresses of VMs
-    (C(VM.Monitor) on Proxmox VE 8).
-  - The options of the connection may be Jinja or vaulted text. A relative O(ca_path) starts at the file's folder.
+  - B(Privileges.) The login needs C(VM.Audit), C(Pool.Audit) for the pools, and C(VM.GuestAgent.Audit) for the
+    addresses of VMs (C(VM.Monitor) on Proxmox VE 8).
+  - B(Templates.) The connection options can be Jinja templates or vault-encrypted text. A relative O(ca_path) is
+    relative to the file's directory.
   - Text from the cluster is never templated.
-  - What the plugin adds is hidden from the variables of the role and the playbooks, but not from a play's
-    C(module_defaults), the host names in C(hostvars) or another host's C(group_names). In a copy made by
-    C(ansible-inventory), as AWX imports it, its variables and groups count as declared.
-  - A result that lacks a node's answer is not cached.
+  - B(Use with declared guests.) Declarations do not see the hosts, groups and variables that this plugin adds. They are
+    still visible to a play's C(module_defaults), as host names in C(hostvars), and in another host's C(group_names).
+  - In a copy made by C(ansible-inventory), which is how AWX imports an inventory, the plugin's variables and groups
+    count as declared.
+  - B(Caching.) The result is not cached if a node did not answer.
 extends_documentation_fragment:
   - steady.proxmox.connection
   - ansible.builtin.constructed
   - ansible.builtin.inventory_cache
 options:
   plugin:
-    description: Marks the file as this plugin's.
+    description: The name of this plugin, which identifies the file as its configuration.
     type: str
     required: true
     choices: [steady.proxmox.guests]
   read_addresses:
-    description: Whether addresses are read, which takes up to two requests for each guest.
+    description: Whether to read IP addresses. This takes up to two requests for each guest.
     type: bool
     default: true
   filters:
     description:
       - Jinja conditions on C(guest_facts) and C(inventory_hostname), written without braces. A guest is added only if
-        all of them are true. They change no host's name.
-      - A guest for which one cannot be evaluated makes this source fail, whatever O(strict) says, as a run would
-        silently skip that guest. C(pool) and C(address) can be null, so write C((guest_facts.pool or '')) for text.
+        all of them are true. Filters do not affect how hosts are named.
+      - If a condition cannot be evaluated for some guest, the inventory source fails regardless of O(strict), so that
+        no guest is skipped silently. C(pool) and C(address) can be null, so write C(guest_facts.pool or '') where you
+        need text.
     type: list
     elements: str
     default: []

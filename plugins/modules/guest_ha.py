@@ -22,7 +22,7 @@ extends_documentation_fragment:
 options:
   ha:
     description:
-      - V(true) adds the guest to HA, V(absent) removes it, and a mapping adds it with the following keys. Keys that you
+      - V(true) adds the guest to HA, V(absent) removes it, and a mapping adds it with settings. Keys that you
         do not name are left alone, and V(absent) removes a key.
       - The resource's options are C(max_restart), C(max_relocate) and C(comment) (Latin-1 only). Proxmox VE 9 also has
         C(failback), and from 9.2 C(auto-rebalance). On Proxmox VE 8, C(group) names an existing HA group.

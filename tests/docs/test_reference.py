@@ -81,8 +81,14 @@ def test_results_have_the_documented_keys(run):
     from_plan = run("guest_plan", name="new", config={"ipconfig0": {"ip": "192.0.2.1-192.0.2.9/24"}}, **RUNNING)
     info = run("guest_info", name="new")
     missing = run.attempt("guest_plan", name="other")
+    destroyed = run("guest_state", name="new", state="absent", final_backup="local")
 
-    results = {"guest_plan": {**from_plan, **missing}, "vm_create": made, "guest_state": started, "guest_info": info}
+    results = {
+        "guest_plan": {**from_plan, **missing},
+        "vm_create": made,
+        "guest_state": {**started, **destroyed},
+        "guest_info": info,
+    }
     documented = {name: yaml.safe_load(module_source(name).RETURN) for name in results}
     for name, result in results.items():
         assert set(result) - {"changed", "diff", "warnings", "failed", "msg"} == set(documented[name]), name

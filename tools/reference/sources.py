@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ def module_source(name: str) -> ModuleType:
     return import_module(f"ansible_collections.steady.proxmox.plugins.modules.{name}")
 
 
+@cache
 def fragment(name: str) -> Doc:
     """Return the documentation fragment `steady.proxmox.FILE` or `steady.proxmox.FILE.PART`."""
     file, _, part = name.removeprefix("steady.proxmox.").partition(".")
@@ -31,6 +33,7 @@ def fragment(name: str) -> Doc:
     return yaml.safe_load(getattr(source.ModuleDocFragment, part.upper() or "DOCUMENTATION"))
 
 
+@cache
 def module_doc(name: str) -> Doc:
     """Return a module's documentation, including the options and attributes of its fragments."""
     doc = yaml.safe_load(module_source(name).DOCUMENTATION)
