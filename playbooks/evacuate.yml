@@ -22,8 +22,7 @@
   gather_facts: false
   tasks:
     - name: List the node's guests
-      steady.proxmox.fleet_report:
-        part: survey
+      steady.proxmox.fleet_survey:
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 

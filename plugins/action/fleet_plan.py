@@ -23,14 +23,12 @@ from ..plugin_utils.fleet.inputs.settings import NEVER_BLANK, Given, given_setti
 from ..plugin_utils.fleet.planning.addresses import declared_addresses
 from ..plugin_utils.fleet.planning.planner import Fleet
 from ..plugin_utils.fleet.planning.scope import Scope
-from ..plugin_utils.fleet.playbooks.doctor import doctor
-from ..plugin_utils.fleet.playbooks.table import HOOKS, PLAYBOOKS
+from ..plugin_utils.fleet.playbooks.playbook import TASK_FILES, load_playbook
 from ..plugin_utils.fleet.running.action import new_engine, with_artifacts
 from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.fleet.running.verdicts import unreachable
 from ..plugin_utils.inventory.observed_hosts import GROUP
 from ..plugin_utils.module_action import in_environment
-from ..plugin_utils.reports.doctor import NOTE, PROBLEM
 
 _API_WORKERS = 3  # as many as a node's API server has; more would only queue there
 _SEE_OUTPUT = "Ansible could not read the inventory. See the job's output."
@@ -40,7 +38,7 @@ class ActionModule(PlaybookAction):
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         """Plan the selected hosts, and store the run for the playbook's later plays."""
         self._name = self.arguments["playbook"]
-        self._playbook = PLAYBOOKS[self._name].in_mode(self.check_mode)
+        self._playbook = load_playbook(self._name).in_mode(self.check_mode)
         self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
         files = self._playbook.files
         self._settings = readable_settings(files.settings, self._own, lambda value: self.template(value, self._own))
@@ -62,11 +60,11 @@ class ActionModule(PlaybookAction):
             try:
                 scope = self._read_scope()
             except Refusal as refusal:
-                if self._name != "doctor":
+                if self._playbook.without_hosts is None:
                     raise Refusal(f"{refusal} Nothing was changed.") from None
-                # The connection can be checked before the first guest is declared.
+                # The doctor can check the connection before the first guest is declared.
                 scope = self._new_scope([read_identity(self, self.declared(self._own))], [])
-                run = doctor(scope, (PROBLEM if self.has_inventory else NOTE, f"No privilege was checked. {refusal}"))
+                run = self._playbook.without_hosts(scope, refusal, self.has_inventory)
             else:
                 if not scope.fleet.hosts:
                     return {"changed": False}
@@ -141,7 +139,7 @@ class ActionModule(PlaybookAction):
         except Refusal as refusal:
             self._unreadable.append(refusal)
         try:
-            host.pre_tasks, host.post_tasks = (self._task_files(each, host, variables) for each in HOOKS)
+            host.pre_tasks, host.post_tasks = (self._task_files(each, host, variables) for each in TASK_FILES)
         except Refusal as refusal:
             errors.append(str(refusal))
         host.error = "\n".join(filter(None, [host.error, *errors])) or None

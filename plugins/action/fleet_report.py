@@ -5,21 +5,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.fleet.playbooks.evacuate import survey
-from ..plugin_utils.fleet.running.action import RunAction, new_engine, with_artifacts
+from ..plugin_utils.fleet.running.action import RunAction
 from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.fleet.running.verdicts import summary, verdict
 
 
 class ActionModule(RunAction):
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> dict[str, Any]:
-        """Run the `part` that the task names: a host's verdict, the survey of an evacuated node, or the summary."""
-        part = self.arguments["part"]
-        if part == "verdict":
+        """Run the `part` that the task names: a host's verdict, or the summary."""
+        if self.arguments["part"] == "verdict":
             return verdict(store, host)
-        if part == "survey":
-            warnings: list[str] = []
-            return with_artifacts(survey(store, new_engine(self, store, "the end"), self.say, warnings), warnings)
         if store.run.applies:
             self.say(summary(store))
         store.write("closed")

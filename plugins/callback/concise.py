@@ -30,7 +30,7 @@ _WIRING = {
     f"{prefix}{name}"
     for prefix in ("", "ansible.builtin.")
     for name in ("include_role", "include_tasks", "include_vars", "set_fact", "meta")
-} | {"steady.proxmox.role_guard", "steady.proxmox.fleet_report"}
+} | {"steady.proxmox.role_guard", "steady.proxmox.fleet_report", "steady.proxmox.fleet_survey"}
 _PLAIN_SPOKEN = ("steady.proxmox.", "ansible.builtin.fail")
 
 

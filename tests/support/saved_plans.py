@@ -14,7 +14,7 @@ from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.settin
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.objects.object_turns import take_object_turns
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.planner import Fleet
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.scope import Scope
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.table import PLAYBOOKS
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.playbook import load_playbook
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running import verdicts
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.run import Store
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.turns import TurnTaker
@@ -38,13 +38,13 @@ def prepare(playbook, modules, hosts, who, check, variables):
         host.post_tasks = tuple(settings.get("guest_post_tasks", ()))
     inventory = variables.get("groups", {}).get("all", list(hosts))
     fleet = Fleet(declared, [], new_engine(modules, who, check))
-    files = readable_settings(PLAYBOOKS[playbook].files.settings, settings, lambda value: value)
+    files = readable_settings(load_playbook(playbook).files.settings, settings, lambda value: value)
     scope = Scope(fleet, files, Store.create(), check, said.append, inventory, awx_job=variables.get("awx_job_id"))
     scope.groups = variables.get("groups", {})
     for host in declared:
         host.after, host.cluster = read_after(host.options.pop("after", None)), host.options.pop("cluster", {})
     given = {name: value for name, value in settings.items() if name.startswith("guest_")}
-    run = PLAYBOOKS[playbook].prepare(scope, lambda: dict.fromkeys(hosts, given))
+    run = load_playbook(playbook).prepare(scope, lambda: dict.fromkeys(hosts, given))
     scope.store.write("run", run)
     assert modules.sim.writes == []
     return SimpleNamespace(run=run, scope=scope, store=scope.store, output="\n".join(said))

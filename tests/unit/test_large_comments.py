@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._model.harm import Damage, Harm
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.inputs.settings import Settings
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.publishing import publish_plan
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.playbooks.plan import publish_plan
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.run import Run
 from ansible_collections.steady.proxmox.plugins.plugin_utils.reports import drift, drift_views, plan_views
 from ansible_collections.steady.proxmox.plugins.plugin_utils.reports.names import as_ranges

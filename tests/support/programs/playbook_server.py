@@ -12,7 +12,8 @@ import sys
 import tempfile
 
 LONGEST_RUN = 600
-PRELOADED = ("ansible.builtin", "steady.proxmox.plugins.plugin_utils.fleet.playbooks.table")
+PLAYBOOKS = ("apply", "destroy", "doctor", "drift", "evacuate", "plan", "restore")
+PRELOADED = ("ansible.builtin", *(f"steady.proxmox.plugins.plugin_utils.fleet.playbooks.{name}" for name in PLAYBOOKS))
 
 
 def run(arguments, environment, folder, output):

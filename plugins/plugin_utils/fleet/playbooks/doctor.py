@@ -28,20 +28,32 @@ from ..planning.post_tasks import need_note
 from ..planning.scope import Scope
 from ..planning.undeclared import declared_owner
 from ..running.run import Run
+from .playbook import TASK_FILES, Playbook
 
 
-def doctor(scope: Scope, finding: tuple[str, str] | None = None) -> Run:
-    """Print what is wrong with the set-up, and have the first host fail if anything is.
-
-    With a `finding` about the inventory, the hosts declare no guest, and only their connection is checked.
-    """
+def doctor(scope: Scope) -> Run:
+    """Print what is wrong with the set-up, and have the first host fail if anything is."""
     logins: dict[Connection | str, list[Host]] = {}
     for host in scope.fleet.hosts:
         logins.setdefault(scope.fleet.engine.login(host.connection), []).append(host)
-    checkups = [_checkup(scope, login, hosts, has_guests=not finding) for login, hosts in logins.items()]
-    if finding:
-        checkups[0].add(*finding)
+    checkups = []
+    for login, hosts in logins.items():
+        checkup, is_reachable = _check_login(scope, login, hosts)
+        if is_reachable and isinstance(login, Connection):
+            _check_declarations(scope, checkup, login, hosts)
+        checkups.append(checkup)
+    return _report(scope, checkups)
 
+
+def check_connection(scope: Scope, reason: Refusal, has_inventory: bool) -> Run:
+    """Check only the connection, as no host could be selected. That is no problem before there is an inventory."""
+    (host,) = scope.fleet.hosts
+    checkup, _ = _check_login(scope, scope.fleet.engine.login(host.connection), [host])
+    checkup.add(PROBLEM if has_inventory else NOTE, f"No privilege was checked. {reason}")
+    return _report(scope, [checkup])
+
+
+def _report(scope: Scope, checkups: Sequence[Checkup]) -> Run:
     problems = [text for checkup in checkups for verdict, text in checkup.findings if verdict == PROBLEM]
     summary = f"Doctor: {len(problems)} problem(s), {sum(checkup.count(NOTE) for checkup in checkups)} note(s)."
     scope.say("\n\n".join([*("\n".join(checkup.lines()) for checkup in checkups), summary]))
@@ -52,11 +64,11 @@ def doctor(scope: Scope, finding: tuple[str, str] | None = None) -> Run:
     return Run([first], complaints=complaints, ends_on_failure=True)
 
 
-def _checkup(scope: Scope, login: Connection | str, hosts: Sequence[Host], has_guests: bool) -> Checkup:
-    """Return the findings for the hosts that share one login. A `login` that is text says why it is invalid."""
+def _check_login(scope: Scope, login: Connection | str, hosts: Sequence[Host]) -> tuple[Checkup, bool]:
+    """Return the findings about a login's addresses, and whether one works. A `login` that is text is an error."""
     if isinstance(login, str):
         errors = [(PROBLEM, f"{host.name} was not checked: {host.error}") for host in hosts if host.error]
-        return Checkup(f"The connection of {some(host.name for host in hosts)}", [(PROBLEM, login), *errors])
+        return Checkup(f"The connection of {some(host.name for host in hosts)}", [(PROBLEM, login), *errors]), False
 
     def ask(**which: Any) -> Result:
         return scope.fleet.engine.ask({**hosts[0].connection, **which, "wait_timeout": 1}, _examine_cluster)
@@ -64,14 +76,17 @@ def _checkup(scope: Scope, login: Connection | str, hosts: Sequence[Host], has_g
     checkup = Checkup(f"{login.identity} at {login.address}")
     nodes = check_addresses(checkup, login, ask)
     check_node(checkup, scope.settings.source_node or "", nodes)
-    if nodes and has_guests:
-        fleet = scope.fleet.narrowed(hosts)
-        objects = ObjectPlanner(fleet)
-        objects.before_guests()
-        fleet.plan(lambda host, _, source: _examine(scope, host, fleet.sources.get(host.name), source), scope.say)
-        objects.with_guests()
-        check_privileges(checkup, login.identity, [*(_examine_objects(fleet, each) for each in fleet.objects), *hosts])
-    return checkup
+    return checkup, bool(nodes)
+
+
+def _check_declarations(scope: Scope, checkup: Checkup, login: Connection, hosts: Sequence[Host]) -> None:
+    """Add to the checkup what the login lacks for the guests and objects that these hosts declare."""
+    fleet = scope.fleet.narrowed(hosts)
+    objects = ObjectPlanner(fleet)
+    objects.before_guests()
+    fleet.plan(lambda host, _, source: _examine(scope, host, fleet.sources.get(host.name), source), scope.say)
+    objects.with_guests()
+    check_privileges(checkup, login.identity, [*(_examine_objects(fleet, each) for each in fleet.objects), *hosts])
 
 
 def _examine_cluster(cluster: Cluster) -> Result:
@@ -145,3 +160,8 @@ def _check_privileges(
         "is_known": check.is_known,
         "as_source": {"pool": check.pool} if check.may_be_new else None,
     }
+
+
+PLAYBOOK = Playbook(
+    doctor, ("guest_serial", "guest_from"), (*TASK_FILES, PRUNE), writes=False, without_hosts=check_connection
+)

@@ -1,32 +1,38 @@
-"""The planning task of the playbook drift."""
+"""The playbook drift: compares guests and the cluster's objects with their declarations, and writes the reports."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from ....module_utils._ansible.execute import Result
 from ....module_utils._guest.cluster import Cluster
 from ....module_utils._guest.run import Run as GuestRun
-from ....module_utils._model.errors import Failure, Refusal, about, some
-from ...reports import drift
-from ...reports.drift_views import as_text
-from ...reports.plan import plan_report
+from ....module_utils._model.errors import Failure, Refusal, Refusals, about, some
+from ...reports import drift, drift_views, plan_views
+from ...reports.metrics import as_metrics
+from ...reports.plan import Entry, plan_report
 from ...role.variables import CLUSTER
 from ...role.wording import in_role_terms
 from ..engine import Describe, Engine, GuestPlan
 from ..inputs.coverage import PRUNE
 from ..inputs.hosts import Host
-from ..inputs.settings import is_on
+from ..inputs.settings import Settings, is_on
 from ..objects.memberships import memberships_of
 from ..objects.object_planner import ObjectPlanner
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
 from ..planning.undeclared import hosts_outside, ownerships, survey
 from ..running.run import Run
-from .publishing import publish_drift
+from .playbook import Files, Playbook
+from .report_files import now, remove_files, write_report
 
-HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
+_FILE_SETTINGS = ("guest_drift_html", "guest_drift_markdown", "guest_drift_metrics")
+_HOST_SETTINGS = ("guest_drift_allow_pending", "guest_drift_strict", "guest_drift_ignore")
 
 
 def audit(scope: Scope) -> Run:
@@ -42,7 +48,7 @@ def audit(scope: Scope) -> Run:
     if fleet.objects:
         report["objects"] = {each.label: drift.objects_entry(each) for each in fleet.objects}
     to_prune = _add_owned(scope, report)
-    scope.say(as_text(report))
+    scope.say(drift_views.as_text(report))
 
     run = scope.new_run()
     for name in drift.failing_hosts(report, hosts):
@@ -142,3 +148,50 @@ def _audited(fleet: Fleet, host: Host) -> drift.AuditedHost:
         may_wait=host.is_planned and _is_on(host, "guest_drift_allow_pending"),
         ignored=drift.read_ignored(host.settings.get("guest_drift_ignore")),
     )
+
+
+def publish_drift(settings: Settings, report: drift.Data, drifted: Sequence[Entry] = ()) -> None:
+    """Write each of the report's files. Raise one Refusal for those that cannot be written."""
+    moment = now()
+    with Refusals() as refusals:
+        with refusals.apart():
+            if settings.drift_html:
+                write_report("guest_drift_html", settings.drift_html, drift_views.as_html(report, moment))
+        with refusals.apart():
+            if settings.drift_metrics:
+                _write_metrics(settings.drift_metrics, as_metrics(report, moment))
+        if settings.drift_markdown:
+            text, is_whole = drift_views.as_markdown(report, drifted, moment)
+            write_report("guest_drift_markdown", settings.drift_markdown, text)
+            if not is_whole:
+                raise Refusal(f"guest_drift_markdown: {plan_views.TOO_MUCH_HARM}")
+
+
+def _withdraw_drift(settings: Settings) -> None:
+    """Remove an earlier run's comment. The metrics stay, as a gap would reset alerts, and they tell their own age."""
+    remove_files(settings.drift_markdown)
+
+
+def _publish_failed_drift(settings: Settings, reason: str) -> None:
+    """Say in each report that the run could not look. The run is failing already."""
+    with suppress(Refusal):
+        publish_drift(settings, {**drift.drift_report([]), "errors": [reason]})
+
+
+def _write_metrics(path: Path, text: str) -> None:
+    """Let every user read the file, and any folder that is created for it, as node_exporter has a user of its own."""
+    umask = os.umask(0o022)
+    try:
+        write_report("guest_drift_metrics", path, text)
+    finally:
+        os.umask(umask)
+
+
+PLAYBOOK = Playbook(
+    audit,
+    ("guest_drift_undeclared", *_FILE_SETTINGS),
+    (*_HOST_SETTINGS, PRUNE),
+    writes=False,
+    files=Files(_FILE_SETTINGS, _withdraw_drift, _publish_failed_drift),
+    refusal_is_unreachable=True,
+)

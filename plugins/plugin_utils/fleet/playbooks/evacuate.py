@@ -1,4 +1,4 @@
-"""The playbook evacuate: the plan of the moves off a node, and the look at what is left there afterwards."""
+"""The playbook evacuate: plans the moves off a node, and afterwards lists what is left there."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ..approval.saved_plan import chosen_nodes, hold_to, read_approved
 from ..engine import Engine, GuestPlan
 from ..inputs.hosts import Host
 from ..inputs.predecessors import levels
+from ..inputs.settings import APPROVAL
 from ..planning.order import batches
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
@@ -23,6 +24,7 @@ from ..running.run import Run, Store, Turn
 from ..running.verdicts import failures, is_lost
 from .evacuation_planner import Moves
 from .evacuation_source import Resident, find_source
+from .playbook import Playbook
 
 _AT_ONCE = ("2",)
 
@@ -116,3 +118,6 @@ def _fail_run(run: Run, hosts: Sequence[Host], message: str) -> None:
     """Fail one host for the whole run. Avoid a host whose turn has failed, as it may be unreachable."""
     failed = {host.name for host in hosts if host.plan.is_refused} - set(run.complaints)
     run.complain(next((name for name in run.hosts if name not in failed), run.hosts[0]), message)
+
+
+PLAYBOOK = Playbook(evacuate, ("guest_serial", "guest_from", "guest_evacuate_strict", *APPROVAL))

@@ -1,4 +1,4 @@
-"""The planning task of the playbook restore: `apply` for the guests that are missing, each from its backup."""
+"""The playbook restore: `apply` for the guests that are missing, each from its backup."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ....module_utils._ansible.execute import Result
-from ....module_utils._ansible.results import result_of
 from ....module_utils._api.client import Offline
 from ....module_utils._engine.options import Options
 from ....module_utils._guest.aspect import Stage
@@ -27,12 +26,14 @@ from ....module_utils._model.errors import Refusal, listed
 from ....module_utils._model.values import is_blank
 from ...reports.plan import counted, plan_report
 from ..approval.saved_plan import approved_backups, may_replace, read_approved
-from ..engine import Engine, GuestPlan, in_role_words
+from ..engine import Describe, Engine, GuestPlan
 from ..inputs.hosts import Host
+from ..inputs.settings import APPROVAL
 from ..planning.scope import Scope
 from ..running.run import Run
-from .changing import apply, plan
-from .publishing import publish_plan
+from .apply import apply
+from .plan import PLAN_REPORTS, plan, publish_plan
+from .playbook import Playbook
 
 _LONGEST_RESTORE = 7 * 86400  # for a host that sets no guest_wait_timeout
 _IF_NODE_IS_LOST = (
@@ -67,13 +68,13 @@ def _take_over(scope: Scope, approved: Mapping[str, str]) -> None:
 
 @dataclass
 class Finding:
-    """What has become of a host's guest."""
+    """What the search for a host's guest has found: the guest, or else the backup to restore."""
 
     as_it_is: GuestPlan  # the plan that leaves the guest alone, or the refusal of the search
-    is_unfinished: bool = False  # an earlier run has restored it
+    is_unfinished: bool = False  # an earlier run has restored the guest, and not finished it
     vmid: int | None = None
-    choice: Choice | None = None  # if it is missing
-    former_ids: frozenset[int] = frozenset()  # all that have backups, if it needs a new one
+    choice: Choice | None = None  # the backup, if the guest is missing
+    former_ids: frozenset[int] = frozenset()  # the vmids that have backups, if the guest needs a new vmid
 
 
 class RestorePlanner:
@@ -111,7 +112,7 @@ class RestorePlanner:
             return self._engine.plan(options, fleet_load, recovery=recovery)
         if finding.choice is None:
             return replace(finding.as_it_is)
-        # Without a declared node, it goes where it was created, or else where there is room, or else anywhere.
+        # Without a declared node, the guest goes where it was created, or else where there is room, or else anywhere.
         is_placed = not is_blank(options.get("node")) or "node" in options["restore"]
         for node in [None] if is_placed else [*filter(None, [creation.get("node")]), "auto", None]:
             placed = {**options, "vmid": finding.vmid, "restore": {"node": node, **options["restore"]}}
@@ -135,26 +136,20 @@ class RestorePlanner:
                 if finding.vmid is None:
                     finding.former_ids = frozenset(vmid for _, vmid in survey.groups if vmid)
 
-        def work(run: GuestRun, cluster: Cluster) -> Result:
+        def work(run: GuestRun, cluster: Cluster, describe: Describe) -> Result:
             run.declaration.stages, run.declaration.specs[Recovery] = (Stage("search", None, look),), Recovery()
             run.waits_for_results = False
             try:
                 outcome = run.execute(cluster)
             except Offline as error:
                 raise Refusal(f"{error} {_IF_NODE_IS_LOST}") from None
-            finding.as_it_is = GuestPlan({}, outcome.handle, call_options, is_left_alone=run.found is not None)
-            unshown = replace(outcome, handle=replace(outcome.handle, reviewed=None))
-            return result_of(unshown, run.declaration, call.secrets)
+            finding.as_it_is = GuestPlan({}, outcome.handle, is_left_alone=run.found is not None)
+            return describe(outcome)
 
-        try:
-            call_options = self._engine.validated("guest_plan", given)
-        except Refusal as refusal:
-            return Finding(GuestPlan.refused(str(refusal)))
-        call = self._engine.call("guest_plan", call_options)
-        result = in_role_words(call.on_guest(work))
+        result, options = self._engine.examine(given, work)
         if result.get("failed"):
             return Finding(GuestPlan(result))
-        return replace(finding, as_it_is=replace(finding.as_it_is, result=result))
+        return replace(finding, as_it_is=replace(finding.as_it_is, result=result, options=options))
 
     def _survey(self, cluster: Cluster, way: Restore) -> Survey:
         connection = cluster.client.connection
@@ -169,7 +164,7 @@ def _given(mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _require_nodes(cluster: Cluster, origin: Origin) -> None:
-    """Refuse the node names of a former cluster."""
+    """Raise a Refusal if the declaration names nodes that the cluster lacks, such as those of a former cluster."""
     if gone := [name for name in (origin.nodes.names if origin.nodes else ()) if name not in cluster.nodes()]:
         raise Refusal(
             f"node: the cluster has no node {listed(gone)}, only {listed(sorted(cluster.nodes()))}. Declare one of "
@@ -192,6 +187,13 @@ def _with_backup_shown(planned: GuestPlan, choice: Choice) -> GuestPlan:
 
 
 def show_age(seconds: float) -> str:
-    """Return a span in the largest unit of which it has two, such as "26 hours"."""
+    """Return a time span in the largest unit that it has at least two of, such as "26 hours"."""
     unit, length = next((each for each in (("day", 86400), ("hour", 3600)) if seconds >= 2 * each[1]), ("minute", 60))
     return counted(max(int(seconds // length), 0), unit)
+
+
+PLAYBOOK = Playbook(
+    restore,
+    ("guest_serial", *APPROVAL),
+    in_check_mode=Playbook(restore, ("guest_serial", *PLAN_REPORTS.settings), writes=False, files=PLAN_REPORTS),
+)

@@ -16,6 +16,11 @@ _UNCHANGED: Result = {"changed": False}
 _SKIPPED: Result = {"changed": False, "skipped": True, "skip_reason": "An earlier host has failed.", "files": []}
 
 
+def _for_task(result: Result) -> Result:
+    """Return the result without `work`. Ansible copies a task's result several times, and guest_result has it all."""
+    return {key: value for key, value in result.items() if key != "work"}
+
+
 class TurnTaker:
     """Runs one host's turn. Each public method is one task; `begin` and `end` are only for a run with task files."""
 
@@ -52,7 +57,9 @@ class TurnTaker:
             self._block_restarts(from_batch=turn.batch + 1)
         # A guest that is new, or was hibernated, can take the note only now.
         noted = engine.note_unchecked(turn.options, read_handle(result["guest"]))
-        return self._finish({**result, **noted}) if noted.get("failed") else {**result, "files": turn.post_tasks}
+        if noted.get("failed"):
+            return self._finish({**result, **noted})
+        return {**_for_task(result), "files": turn.post_tasks}
 
     def end(self, engine: Engine) -> Result:
         """Record that the host's guest_post_tasks have passed, in the run and on the guest."""
@@ -106,9 +113,9 @@ class TurnTaker:
         self._store.write("down", (self._host, from_batch), self._host)
 
     def _finish(self, result: Result) -> Result:
-        """Record the result as the end of the turn, and return it."""
+        """Record the result as the end of the turn, and return it as the task's result."""
         self._record(Outcome(result))
-        return result
+        return _for_task(result)
 
     def _record(self, outcome: Outcome) -> None:
         self._store.record(self._host, outcome)
