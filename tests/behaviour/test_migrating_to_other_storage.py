@@ -94,3 +94,20 @@ def test_ha_takes_no_map(sim, run):
     sim.call("root", "POST", "/cluster/ha/resources", sid="vm:101", state="stopped")
     sim.settle()
     assert "ha: absent" in refusal(run, "guest", vmid=101, **MOVE, disks={"scsi0": {"storage": "fast2"}})
+
+
+def test_a_clones_volume_that_is_moved_and_destroyed_is_shown_as_destroyed(sim, run):
+    add_ct(sim, 9001, "tpl", template=True, mp1="local-lvm:1,mp=/old")
+    clone, disks = {"source": "tpl", "storage": "fast2"}, {"mp1": {"state": "absent"}}
+    declared = {"type": "ct", "name": "box", "node": "pve2", "clone": clone, "disks": disks}
+    assert "mp1: (destroyed)" in run("guest", check=True, **declared)["diff"]["after"]
+    result = run("guest", **declared)
+    assert "mp1: (destroyed)" in result["diff"]["after"]
+    assert "unused0" not in result["diff"]["after"]
+    assert not result.get("warnings")
+
+
+def test_a_volume_that_is_destroyed_after_a_migration_is_no_unplanned_change(sim, run):
+    add_ct(sim, 201, "box", rootfs="fast1:1", mp1="fast1:1,mp=/old")
+    disks = {"rootfs": {"storage": "fast2"}, "mp1": {"state": "absent"}}
+    assert not converges(run, "guest", type="ct", vmid=201, **MOVE, disks=disks).get("warnings")

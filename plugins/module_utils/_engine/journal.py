@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from .._model.changes import Change, merged
+from .._model.changes import DESTROYED, Change, merged
 from .comparing import ReviewedPlan
 from .operation import Identity
 
@@ -63,8 +63,12 @@ class Journal:
         starts = set() if reviewed.is_new else {(change.key, change.before) for change in reviewed.changes}
         entries = [entry for entry in self.entries if entry.answered]
         done = [change for entry in entries for change in entry.changes]
+        # What is destroyed in the end may have been moved first, and in other steps than planned.
+        destroyed = {change.key for change in reviewed.changes if change.after == DESTROYED}
+        destroyed &= {change.key for change in done}
+        effects, done = (_without_parts_of(destroyed, each) for each in (reviewed.effects, done))
         for root in dict.fromkeys(change.root for change in (*reviewed.changes, *done)):
-            if _went_as_planned(reviewed, _with_root(root, reviewed.effects), _with_root(root, done), starts):
+            if _went_as_planned(reviewed, _with_root(root, effects), _with_root(root, done), starts):
                 changes += _with_root(root, reviewed.changes)
             else:
                 net = merged(_with_root(root, entry.changes) for entry in entries)
@@ -75,6 +79,10 @@ class Journal:
 
 def _with_root(root: str, changes: Iterable[Change]) -> list[Change]:
     return [change for change in changes if change.root == root]
+
+
+def _without_parts_of(keys: Collection[str], changes: Iterable[Change]) -> list[Change]:
+    return [change for change in changes if change.key == change.root or change.root not in keys]
 
 
 def _went_as_planned(

@@ -84,9 +84,14 @@ class Plan(engine.Plan):
 
 
 def destroyed_by(steps: Iterable[Step]) -> set[str]:
-    """Return the volumes that the steps destroy at once, leaving out those that wait for a restart."""
-    harms = (harm for step in steps for harm in step.effect.harms)
-    return {harm.subject for harm in harms if harm.damage is Damage.DESTROY_VOLUME and not harm.later}
+    """Return the volumes that the steps destroy at once. One that the plan has moved before counts by both names."""
+    volumes = set()
+    for step in steps:
+        for harm in step.effect.harms:
+            if harm.damage is Damage.DESTROY_VOLUME and not harm.later:
+                held = {drive.volume for drive in step.before.all_drives() if drive.slot == harm.slot}
+                volumes |= {harm.subject} | (held - {drive.volume for drive in step.effect.guest.all_drives()})
+    return volumes
 
 
 def changes_of(steps: Sequence[Step], baseline: Guest, aspects: Iterable[Aspect]) -> list[Change]:
