@@ -202,7 +202,7 @@ def test_a_sets_own_comment_is_set_kept_and_removed(sim, run, web):
         ({**TCP, "dport": "90:80"}, "'90:80' is not a port"),
         ({**TCP, "dport": "htps"}, "'htps' is not a port"),
         ({**TCP, "dport": list(range(1, 17))}, "has 16 numbers"),
-        ({"type": "group", "action": "wbe"}, "no security group 'wbe', only web"),
+        ({"type": "group", "action": "wbe"}, "no security group 'wbe'. It has web"),
         ({"type": "group", "action": "web", "source": "192.0.2.1"}, "source: Proxmox would drop it"),
     ],
 )

@@ -30,6 +30,8 @@ _NOTES = Text(
 
 
 class _Compression(Choice):
+    """A job's `compress`, where YAML's true and false stand for 1 and 0."""
+
     def read(self, given: object) -> str:
         return super().read(int(given) if isinstance(given, bool) else given)
 
@@ -77,22 +79,27 @@ _NEED_STORAGE = ("notes-template", "protected")  # Proxmox takes them only toget
 
 
 class BackupJobs(Table):
-    way_out = (
+    """The backup jobs. One that lists its guests exists only while it has any."""
+
+    advice_if_used = (
         "Take them out of it in guest_backup_jobs. The playbook apply does that and deletes the job in one run. "
         "With modules, leave the last guest in it, and set enabled: false first."
     )
 
     def read_one(self, given: object) -> dict[str, Any] | None:
+        """Return the job's declared values. Refuse `all` together with `pool`."""
         spec = super().read_one(given)
         if spec and spec.get("pool") and truth(spec.get("all")):
             raise Refusal("all and pool both say which guests it covers. Keep one.")
         return spec
 
-    def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+    def adjust(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
         """Drop the selection that Proxmox replaces with the declared one."""
-        replaced = (
-            ("all", "vmid", "exclude") if spec.get("pool") else ("pool", "vmid") if truth(spec.get("all")) else ()
-        )
+        replaced: tuple[str, ...] = ()
+        if spec.get("pool"):
+            replaced = ("all", "vmid", "exclude")
+        elif truth(spec.get("all")):
+            replaced = ("pool", "vmid")
         for key in replaced:
             if key != "all" or truth(values.get(key)):
                 values.pop(key, None)
@@ -101,9 +108,11 @@ class BackupJobs(Table):
             values.setdefault("storage", DEFAULT_STORAGE)
 
     def takes_members(self, values: Values) -> bool:
+        """Return whether the job lists its guests, instead of covering a pool or all."""
         return not (truth(values.get("all")) or values.get("pool"))
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        """Refuse a job that would cover no guest, or names a pool, node or storage that cannot serve it."""
         found = self.objects(draft).get(name)
         if found and found.get("dumpdir"):
             draft.root_only.append(f"anything of {self.named(name)}, which has a dumpdir")
@@ -124,6 +133,7 @@ class BackupJobs(Table):
                     _require_backup_storage(draft.cluster, storage_of(values))
 
     def update_parameters(self, edits: Mapping[str, str | None], values: Values) -> dict[str, Any]:
+        """Return the edits, and repeat `storage` for the keys that Proxmox takes only with it."""
         repeated = {"storage": values["storage"]} if any(map(edits.get, _NEED_STORAGE)) else {}
         return {**super().update_parameters(edits, values), **repeated}
 
@@ -158,6 +168,7 @@ class BackupJobs(Table):
         return members if is_enabled(job) or len(members) > 1 else []
 
     def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
+        """Yield the privileges on the job's old and new storage, its pool and its fleecing storage."""
         if spec is None:
             return
         found = self.listed(cluster).get(name) if self.may_see(cluster, name) else None

@@ -37,6 +37,8 @@ class Objects:
 
 @dataclass(frozen=True)
 class Effect:
+    """What an operation is predicted to do to the objects."""
+
     after: Objects
     harms: tuple[Harm, ...] = ()
     announced: tuple[Change, ...] = ()  # the changes that comparing two states does not show
@@ -45,6 +47,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class ClusterStep(Step):
+    """An operation in a plan, with the objects before it and its predicted effect."""
+
     effect: Effect
     kinds: Sequence[ObjectKind] = ()
 
@@ -53,11 +57,14 @@ class ClusterStep(Step):
         return [*self.between(self.before, self.effect.after), *self.effect.announced]
 
     def between(self, before: Objects, after: Objects) -> list[Change]:
+        """Return how two states of the objects differ."""
         return [change for kind in self.kinds for change in kind.changes(before, after)]
 
 
 @dataclass(frozen=True)
 class ClusterPlan(Plan):
+    """The steps that bring the objects to their declaration, and what the guests' plans must know of them."""
+
     found: Objects = field(default_factory=Objects)
     pending: tuple[str, ...] = ()  # the keys of objects that are not as declared until guests join them
     awaiting: Mapping[str, Request] = field(default_factory=dict)  # see ClusterDraft
@@ -70,7 +77,7 @@ class ClusterPlan(Plan):
 
 
 class ClusterDraft:
-    """Each kind reads the objects as the earlier operations leave them."""
+    """A plan in progress. Each kind reads the objects as the earlier operations leave them."""
 
     def __init__(
         self, cluster: Cluster, kinds: Sequence[ObjectKind], declared: Declared, guests: GuestChanges, known: Objects
@@ -112,7 +119,7 @@ class ClusterDraft:
         self.objects = effect.after
 
     def leave_pending(self, key: str, why: str) -> None:
-        """Report an object that only its members can bring about, unless a guest of this run joins it."""
+        """Report an object as pending until it has members, unless a guest of this run joins it."""
         if key not in self.guests.joining:
             self._pending.append(key)
             self.warnings.append(f"{key} is pending: {why}")

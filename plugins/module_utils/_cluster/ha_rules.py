@@ -23,30 +23,35 @@ from .table import AUDIT, Access, Table, Values
 from .values import Composite
 
 KEY = "ha_rules"
-_PAIRS = "resource-affinity"
+_RESOURCE_AFFINITY = "resource-affinity"
 _OFF = Field(FLAG, "0")
 
 
 class _Priorities(Composite):
+    """The `nodes` of a rule or group, each with an optional priority."""
+
     description = "nodes, as a list or as a mapping to their priorities"
 
     def read_parts(self, given: object) -> Any:
+        """Return the declared nodes with their priorities."""
         return read_priorities(given)
 
     def over(self, wanted: Any, found: str | None) -> str:
-        return nodes_text(wanted.over(_ranks(found)))
+        """Return the nodes that result from applying the declared ones to the present text."""
+        return nodes_text(wanted.over(_priorities_in(found)))
 
     def meaning(self, text: str) -> Hashable:
-        return frozenset(_ranks(text).items())
+        return frozenset(_priorities_in(text).items())
 
     def show(self, text: str) -> str:
-        return nodes_text(_ranks(text))
+        return nodes_text(_priorities_in(text))
 
     def plain(self, text: str) -> object:
         return self.show(text).split(",")
 
 
-def _ranks(text: str | None) -> dict[str, int]:
+def _priorities_in(text: str | None) -> dict[str, int]:
+    """Return the priority of each node in a text such as `pve1:2,pve2`."""
     entries = (entry.strip().partition(":") for entry in (text or "").split(","))
     return {node: int(rank or 0) for node, _, rank in entries if node}
 
@@ -56,7 +61,7 @@ _SHARED = {
     "comment": Field(Text("plain ASCII, as Proxmox garbles other letters here", "[ -~]*", 4096)),
 }
 _OF_RULES = {
-    "type": Field(Choice(f"{NODES} {_PAIRS}"), fixed=True),
+    "type": Field(Choice(f"{NODES} {_RESOURCE_AFFINITY}"), fixed=True),
     "affinity": Field(Choice("positive negative")),
     "strict": _OFF,
     "disable": _OFF,
@@ -65,16 +70,22 @@ _OF_GROUPS = {"restricted": _OFF, "nofailback": _OFF}
 
 
 class _HaTable(Table):
-    way_out = "Take them out of it in guest_ha first, or keep it."
+    """What HA rules and HA groups have in common. An instance of this class itself serves the groups."""
+
+    advice_if_used = "Take them out of it in guest_ha first, or keep it."
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
-        if values.get("type") != _PAIRS and "nodes" not in values:
+        """Refuse a node rule without nodes, or with a new node that the cluster lacks."""
+        if values.get("type") != _RESOURCE_AFFINITY and "nodes" not in values:
             raise Refusal("needs nodes: at least one.")
-        for node in _ranks(edits.get("nodes")).keys() - _ranks(self.objects(draft).get(name, {}).get("nodes")).keys():
+        for node in (
+            _priorities_in(edits.get("nodes")).keys()
+            - _priorities_in(self.objects(draft).get(name, {}).get("nodes")).keys()
+        ):
             require_known_node(draft.cluster, node)
 
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
-        """Return the migrations that HA will start. Refuse an edit after which it would pass over a rule."""
+        """Return the migrations that HA will start. Refuse an edit after which HA would ignore a rule."""
         found = self.objects(draft)
         old, new = self._layout(draft, found), self._layout(draft, {**found, name: values})
         for rule in new.rules:
@@ -87,6 +98,7 @@ class _HaTable(Table):
         return harms, [Change(f"{KEY}.{name}.{sid}.node", *place) for sid, place in places.items()]
 
     def _layout(self, draft: ClusterDraft, objects: Mapping[str, Values]) -> Layout:
+        """Return HA's view of the cluster if it had these rules or groups."""
         cluster, outlook = draft.cluster, draft.cluster.outlook
         cluster.outlook = replace(outlook, listings={self.path: self.rows(objects)})
         try:
@@ -103,42 +115,48 @@ class _HaTable(Table):
             is_member = sid in listed or settings.get("group") == name
             if is_member and not draft.guests.has_left(f"{KEY}.{name}", int(vmid)):
                 members.append(f"the guest {vmid}")
-        fewest = 2 if values.get("type") == _PAIRS else 1
+        fewest = 2 if values.get("type") == _RESOURCE_AFFINITY else 1
         return [] if truth(values.get("disable")) and len(members) <= fewest else members
 
     def export(self, cluster: Cluster) -> dict[str, Any]:
+        """Return the shared rules or groups. A guest's own one is exported with that guest."""
         return {name: settings for name, settings in super().export(cluster).items() if not OWN.fullmatch(name)}
 
 
 class _Rules(_HaTable):
-    way_out = (
+    """The HA rules of Proxmox VE 9."""
+
+    advice_if_used = (
         "Take them out of it in guest_ha. The playbook apply does that and deletes the rule in one run. "
         "With modules, leave its last guest or pair in it, and set disable: true first."
     )
 
-    def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+    def adjust(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+        """Fill in the rule's type, and keep a resource-affinity rule disabled while it has one member."""
         found = self.objects(draft).get(name, {})
         values.setdefault(
-            "type", found.get("type") or (_PAIRS if "affinity" in spec and "nodes" not in spec else NODES)
+            "type", found.get("type") or (_RESOURCE_AFFINITY if "affinity" in spec and "nodes" not in spec else NODES)
         )
         if values["type"] == NODES and "affinity" not in found and values.get("affinity") == "positive":
             del values["affinity"]  # the default, which releases before 9.2 do not take
-        is_alone = found.get("type") == _PAIRS and "," not in found.get("resources", "")
+        is_alone = found.get("type") == _RESOURCE_AFFINITY and "," not in found.get("resources", "")
         if is_alone and truth(found.get("disable")) and not truth(spec.get("disable")):
             values["disable"] = found["disable"]
             draft.leave_pending(f"{KEY}.{name}", "it stays disabled until a second guest names it in guest_ha.rules.")
         elif "errors" in found and values == found and not truth(found.get("disable")):
-            draft.warnings.append(f"{KEY}.{name}: Proxmox calls it invalid, and HA passes over it: {found['errors']}")
+            draft.warnings.append(f"{KEY}.{name}: Proxmox calls it invalid, and HA ignores it: {found['errors']}")
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        """Refuse settings that do not go with the rule's type."""
         super().check(draft, name, edits, values)
-        if values["type"] == _PAIRS:
+        if values["type"] == _RESOURCE_AFFINITY:
             if "affinity" not in values:
-                raise Refusal(f"a {_PAIRS} rule needs affinity: positive or negative.")
+                raise Refusal(f"a {_RESOURCE_AFFINITY} rule needs affinity: positive or negative.")
             if foreign := [key for key in ("nodes", "strict") if key in values]:
-                raise Refusal(f"a {_PAIRS} rule takes no {foreign[0]}. Declare a {NODES} rule for that.")
+                raise Refusal(f"a {_RESOURCE_AFFINITY} rule takes no {foreign[0]}. Declare a {NODES} rule for that.")
 
     def takes_members(self, values: Values) -> bool:
+        """Return True, as Proxmox keeps no rule without members."""
         return True
 
 
@@ -156,16 +174,18 @@ _RULES = _Rules(
     members=_MEMBERS,
 )
 _GROUPS = _HaTable(KEY, "HA group", GROUPS, "group", {**_SHARED, **_OF_GROUPS}, AUDIT, _TO_WRITE)
-_EITHER = replace(_RULES, fields={**_RULES.fields, **_OF_GROUPS})  # reads a declaration before the release is known
+_RULE_OR_GROUP = replace(
+    _RULES, fields={**_RULES.fields, **_OF_GROUPS}
+)  # reads a declaration before the release is known
 
 
 class HaRules(ObjectKind):
-    """One declaration of a node rule serves both releases: `strict` is a group's `restricted`."""
+    """The option `ha_rules`, which means rules on release 9 and groups on 8. `strict` is a group's `restricted`."""
 
     key = KEY
 
     def read(self, given: object) -> dict[str, Any]:
-        specs = _EITHER.read(given)
+        specs = _RULE_OR_GROUP.read(given)
         for name, spec in specs.items():
             with about(name):
                 if OWN.fullmatch(name):
@@ -177,9 +197,10 @@ class HaRules(ObjectKind):
         return specs
 
     def same(self, one: Any, other: Any) -> bool:
-        return _EITHER.same(one, other)
+        return _RULE_OR_GROUP.same(one, other)
 
     def plan(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Translate the specs for the cluster's release, and plan them as rules or as groups."""
         table, own = _table(draft.cluster), {}
         for name, spec in specs.items():
             with draft.apart(f"{KEY}.{name}"):
@@ -207,14 +228,18 @@ def _table(cluster: Cluster) -> Table:
 
 
 def _as_rule(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a spec as release 9 takes it. Refuse what only a group has."""
     if truth(spec.get("nofailback")):
         raise Refusal("nofailback ended with Proxmox VE 8. Set failback: false in each member's guest_ha.")
     return {key: wanted for key, wanted in spec.items() if key != "nofailback"}
 
 
 def _as_group(spec: Mapping[str, Any]) -> dict[str, Any]:
-    is_of_pairs = spec.get("type") == _PAIRS or (spec.get("affinity") and not spec.get("type") and "nodes" not in spec)
-    if is_of_pairs or spec.get("affinity") == "negative" or truth(spec.get("disable")):
+    """Return a spec as release 8 takes it. Refuse what only a rule has."""
+    is_between_guests = spec.get("type") == _RESOURCE_AFFINITY or (
+        spec.get("affinity") and not spec.get("type") and "nodes" not in spec
+    )
+    if is_between_guests or spec.get("affinity") == "negative" or truth(spec.get("disable")):
         raise Refusal("affinity and disable need Proxmox VE 9. A group of release 8 only lists its nodes.")
     renamed = {"restricted" if key == "strict" else key: wanted for key, wanted in spec.items()}
     return {key: wanted for key, wanted in renamed.items() if key in _GROUPS.fields}

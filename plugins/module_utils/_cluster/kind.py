@@ -16,6 +16,8 @@ Declared = Mapping[str, Specs]  # by the kind's key
 
 
 class ObjectKind:
+    """One kind of object: how it is read from a declaration, planned, compared and exported."""
+
     key: str  # where it stands in the declaration, such as `pools` or `mappings.pci`
 
     def read(self, given: object) -> dict[str, Any]:
@@ -47,5 +49,5 @@ class ObjectKind:
         raise NotImplementedError
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterable[tuple[str, str]]:
-        """Return each path and privilege that it takes to bring these objects about."""
+        """Return each path and privilege that applying these specs requires."""
         raise NotImplementedError

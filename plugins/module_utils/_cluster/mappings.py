@@ -23,7 +23,7 @@ _FOLDERS_SINCE = (8, 4)
 
 
 class _Hex(Text):
-    """Proxmox compares it with the hardware's as text, in lower case."""
+    """A hexadecimal value, read in lower case, since Proxmox compares it with the hardware's as text."""
 
     def read(self, given: object) -> str:
         return super().read(given.lower() if isinstance(given, str) else given)
@@ -48,13 +48,17 @@ _DIR = {"path": Field(Text("an absolute path without any of ;,=()", r"/[^;,=()]*
 
 
 class Mappings(Table):
-    way_out = "Remove the device from each VM and delete each such snapshot first, or keep it."
+    """The resource mappings of one sort: PCI, USB or directory."""
+
+    advice_if_used = "Remove the device from each VM and delete each such snapshot first, or keep it."
 
     def listed(self, cluster: Cluster) -> dict[str, Values]:
+        """Return the mappings by name. A release before 8.4 has no directory mappings."""
         is_too_old = self.key == "mappings.dir" and cluster.version() < _FOLDERS_SINCE
         return {} if is_too_old else super().listed(cluster)
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        """Refuse an unknown node, a second entry that Proxmox ignores, or dropping the node of a VM that uses it."""
         if self.key == "mappings.dir" and draft.cluster.version() < _FOLDERS_SINCE:
             raise Refusal("a directory mapping needs Proxmox VE 8.4.")
         old, new = (_nodes(each) for each in (self.objects(draft).get(name, {}), values))
@@ -83,15 +87,18 @@ class Mappings(Table):
         return [vm for vm in _vms_after_run(draft) if self.to_see.path.format(name) in _mapped(vm)]
 
     def more_privileges(self, cluster: Cluster, name: str, spec: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+        """Return the privilege that a deletion requires, to see the VMs that may use the mapping."""
         return [("/vms", "VM.Audit")] if spec is None else []
 
 
 def _nodes(values: Values) -> Counter[str]:
+    """Count the entries of a mapping for each node."""
     parts = (part.partition("=") for line in values.get("map", "").split("\n") for part in line.split(","))
     return Counter(value for name, _, value in parts if name == "node")
 
 
 def _mapped(guest: Guest) -> set[str | None]:
+    """Return the permission paths of the mappings that a VM's config names, in force or pending."""
     keys = [key for key in {*guest.config, *guest.pending} if key.startswith(("hostpci", "usb", "virtiofs"))]
     return {mapping_path(key, guest.parts(key, in_force)) for key in keys for in_force in (True, False)}
 
@@ -103,12 +110,12 @@ def _vms_after_run(draft: ClusterDraft) -> list[Guest]:
     return [*(guest for guest in guests.predicted if guest.type is VM), *_all_vms(draft.cluster, planned)]
 
 
-def _all_vms(cluster: Cluster, but: set[int | None]) -> Iterator[Guest]:
+def _all_vms(cluster: Cluster, skipped: set[int | None]) -> Iterator[Guest]:
     """Read each VM, as Proxmox has no index of a mapping's users. Raises Refusal if one cannot be read."""
     if not cluster.sees_all_guests():
         raise Refusal("this login cannot see every VM that may use it. Grant it VM.Audit on /vms.")
     for row in cluster.listings.resources(time.monotonic() if cluster.has_written else None):
-        if row.type == VM.api and row.vmid not in but:
+        if row.type == VM.api and row.vmid not in skipped:
             if not cluster.nodes().get(row.node):
                 raise Refusal(f"the VM {row.vmid} may use it, and its node {row.node} is offline. Bring that back.")
             if vm := cluster.guests.if_there(VM, row.vmid, row.node) or cluster.guests.by_vmid(row.vmid):

@@ -10,7 +10,7 @@ from .._model.guest import Guest
 
 @dataclass(frozen=True)
 class GuestChanges:
-    """Without arguments, the guests stay as they are. A key is an object's, such as `backup_jobs.nightly`."""
+    """How a run's guests change; by default not at all. Keys name objects, as in `backup_jobs.nightly`."""
 
     destroyed: frozenset[int] = frozenset()
     predicted: Sequence[Guest] = ()  # those that change, as their plans leave them

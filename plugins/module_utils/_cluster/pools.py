@@ -18,15 +18,20 @@ _LETTER_FIRST_SINCE = (9, 2)
 
 
 class Pools(Table):
-    way_out = "Move them to another pool, or keep it."
+    """The pools. Their only setting is a comment."""
+
+    advice_if_used = "Move them to another pool, or keep it."
 
     def addressed(self, method: str, name: str) -> Request:
+        """Return a request that names the pool in a parameter."""
         return Request(method, self.path, {self.id_key: name})  # no path can name a nested pool
 
     def update_parameters(self, edits: Mapping[str, str | None], values: Values) -> dict[str, Any]:
+        """Return the edits, with empty text for a comment that is removed."""
         return {key: text or "" for key, text in edits.items()}  # `delete` means its members
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
+        """Refuse a new pool whose name Proxmox rejects, or whose parent will not exist."""
         if name in self.objects(draft):
             return
         parent, _, leaf = name.rpartition("/")
@@ -36,12 +41,13 @@ class Pools(Table):
             self.require(draft, parent)
 
     def require(self, draft: ClusterDraft, name: str) -> None:
-        """Refuse the name of a pool that is known not to exist by then."""
+        """Refuse the name of a pool that will not exist at this point of the plan, if the login can tell."""
         pools = self.objects(draft)
         if name not in pools and self.may_see(draft.cluster, name):
             raise Refusal(f"there is no pool {name}.{suggestion(name, pools) or ' Declare it under pools.'}")
 
     def users(self, draft: ClusterDraft, name: str) -> Iterator[str]:
+        """Yield the guests, storages, nested pools and backup jobs that will still use the pool."""
         guests = draft.guests
         placed = [guest for guest in guests.predicted if guest.pool is not None]
         gone = {*guests.destroyed, *(guest.vmid for guest in placed)}
@@ -60,7 +66,7 @@ class Pools(Table):
 
 
 def _jobs(draft: ClusterDraft) -> Mapping[str, Mapping[str, Any]]:
-    """Return the backup jobs as planned so far. Proxmox deletes a job's pool without a word, and the job then fails."""
+    """Return the backup jobs as planned so far. Proxmox lets a job's pool be deleted, and the job then fails."""
     if JOBS in draft.objects.related:
         return dict(draft.objects.related[JOBS])
     rows = draft.cluster.listing(JOBS)

@@ -17,7 +17,7 @@ _COUNTS = ("keep-last", "keep-hourly", "keep-daily", "keep-weekly", "keep-monthl
 
 
 class Retention(Options):
-    """Without a count above zero, all backups are kept. That differs from no value, which means the storage's."""
+    """A job's `prune-backups`. With no count above zero it keeps all; if it is unset, the storage's applies."""
 
     def __init__(self) -> None:
         super().__init__({_ALL: Field(FLAG, "0"), **dict.fromkeys(_COUNTS, Field(Whole(0), "0"))})
@@ -28,12 +28,14 @@ class Retention(Options):
         return {key: int(parts[key]) for key in _COUNTS if int(parts.get(key, 0))}
 
     def read_parts(self, given: object) -> Any:
+        """Return the declared counts. Refuse `keep-all` together with a count."""
         patch = super().read_parts(given)
         if truth(patch.get(_ALL)) and any(int(patch.get(key) or 0) for key in _COUNTS):
             raise Refusal(f"{_ALL} excludes every count. Keep one or the other.")
         return patch
 
     def over(self, wanted: Any, found: str | None) -> str:
+        """Return the retention that results from the declared counts and the present text."""
         if truth(wanted.get(_ALL)):
             return f"{_ALL}=1"
         parts = self.patched(self.parse(found), wanted)
@@ -75,6 +77,7 @@ def _kept(cluster: Cluster, job: Mapping[str, str]) -> dict[str, int] | None:
 
 
 def _counts_of(row: Mapping[str, Any]) -> dict[str, int] | None:
+    """Return the counts of a job or storage, or None if it sets no retention."""
     if row.get(KEY):
         return RETENTION.counts(listed_text(row[KEY]))
     return RETENTION.counts(f"keep-last={row['maxfiles']}") if "maxfiles" in row else None  # of release 8

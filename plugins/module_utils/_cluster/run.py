@@ -54,10 +54,12 @@ class ClusterRun:
 
     @property
     def changes(self) -> list[Change]:
+        """Return the changes that the run has made so far."""
         return self.journal.changes(self.reviewed or ReviewedPlan())
 
     @property
     def has_written(self) -> bool:
+        """Return whether the run has sent a write."""
         return bool(self.journal.entries)
 
     def apply(self, cluster: Cluster, until: str = AFTER_GUESTS) -> None:
@@ -85,6 +87,8 @@ class ClusterRun:
 
 
 class _ClusterLoop(Loop):
+    """The engine's loop for the objects. After a write it reads only the parts that the write has changed."""
+
     noun = "cluster"
 
     def __init__(

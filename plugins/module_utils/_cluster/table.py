@@ -26,7 +26,7 @@ PRESENT = "present"
 
 
 class Access(NamedTuple):
-    """Any one of some privileges on a path. A `{}` in the path stands for the object's name."""
+    """A path and some privileges on it, any one of which is enough. A `{}` in the path stands for the object's name."""
 
     path: str
     privileges: tuple[str, ...]
@@ -37,7 +37,7 @@ AUDIT = Access("/", ("Sys.Audit",))
 
 @dataclass(frozen=True, eq=False)
 class Table(ObjectKind):
-    """A simple kind is an instance. One that needs code overrides the methods under "What a kind may add"."""
+    """A kind of object in one list. A simple kind is an instance; others override "What a kind may add" below."""
 
     key: str
     noun: str
@@ -51,7 +51,9 @@ class Table(ObjectKind):
     members: Mapping[str, str] = field(default_factory=dict)  # the keys that guests write, each with their variable
 
     def read(self, given: object) -> dict[str, Any]:
-        entries = dict.fromkeys(given) if isinstance(given, list) and all(isinstance(n, str) for n in given) else given
+        entries = given
+        if isinstance(given, list) and all(isinstance(name, str) for name in given):
+            entries = dict.fromkeys(given)
         if not isinstance(entries, Mapping):
             raise Refusal(f"takes a mapping from the name of a {self.noun} to its settings or to absent.")
         specs: dict[str, Any] = {}
@@ -64,16 +66,14 @@ class Table(ObjectKind):
     def same(self, one: Any, other: Any) -> bool:
         if one is None or other is None or one.keys() != other.keys():
             return bool(one == other)
-        plain = (key for key in one if not isinstance(self.fields[key].kind, Composite))
-        return {key for key in one if one[key] != other[key]} <= {
-            key for key in plain if self.fields[key].same(one[key], other[key])
-        }
+        differing = [(self.fields[key], one[key], other[key]) for key in one if one[key] != other[key]]
+        return all(not isinstance(row.kind, Composite) and row.same(mine, theirs) for row, mine, theirs in differing)
 
     def listed(self, cluster: Cluster) -> dict[str, Values]:
         """Return the objects that this login sees, by name. Raises Refusal if it may not ask."""
         rows = cluster.listing(self.path)
         if rows is None:
-            raise self._unseen(f"cannot read the {self.noun}s", "")
+            raise self._cannot_see(f"cannot read the {self.noun}s", "")
         return {str(row[self.id_key]): {key: listed_text(value) for key, value in row.items()} for row in rows}
 
     def objects(self, draft: ClusterDraft) -> Mapping[str, Values]:
@@ -86,11 +86,12 @@ class Table(ObjectKind):
         path, privileges = self.to_see
         return any(cluster.has_privilege(path.format(name), privilege) for privilege in privileges)
 
-    def _unseen(self, complaint: str, name: str) -> Refusal:
+    def _cannot_see(self, complaint: str, name: str) -> Refusal:
         path = self.to_see.path.format(name).rstrip("/") or "/"
         return Refusal(f"this login {complaint}. Grant it {self.to_see.privileges[0]} on {path}.")
 
     def plan(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan to create or update each declared object. Refuse one that the login cannot see."""
         with about(self.key):
             self.objects(draft)
         for name, spec in sorted(specs.items()):
@@ -100,14 +101,15 @@ class Table(ObjectKind):
                 # A deletion can take the login's privileges on the object with it.
                 may_be_hidden = found is None and "{}" in self.to_see.path and key not in draft.seen
                 if may_be_hidden and not self.may_see(draft.cluster, name):
-                    raise self._unseen("cannot see whether it exists", name)
+                    raise self._cannot_see("cannot see whether it exists", name)
                 if spec is not None:
                     self._plan_one(draft, name, spec, found)
 
     def _plan_one(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], found: Values | None) -> None:
+        """Plan one object's creation or update, or leave it pending if it has no members yet."""
         before, key = found or {}, f"{self.key}.{name}"
         values = self._patched(before, spec)
-        self.settle(draft, name, spec, values)
+        self.adjust(draft, name, spec, values)
         edits = {each: values.get(each) for each in self.fields if values.get(each) != before.get(each)}
         if found is None or edits:
             self._require_possible(draft, name, found, edits, values)
@@ -138,6 +140,7 @@ class Table(ObjectKind):
     def _require_possible(
         self, draft: ClusterDraft, name: str, found: Values | None, edits: Mapping[str, str | None], values: Values
     ) -> None:
+        """Refuse a missing required key, an edit of a fixed key, and a key that the release lacks."""
         with Refusals() as refusals:
             for key, row in self.fields.items():
                 with refusals.apart():
@@ -150,6 +153,7 @@ class Table(ObjectKind):
         draft.root_only += [f"{key} of {self.named(name)}" for key in edits if self.fields[key].root_only]
 
     def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan to delete the objects that are declared absent. Refuse one that is still in use."""
         found = draft.objects.related.get(self.path, {})
         for name in sorted((name for name, spec in specs.items() if spec is None and name in found), reverse=True):
             key = f"{self.key}.{name}"
@@ -157,7 +161,7 @@ class Table(ObjectKind):
                 if key in draft.guests.joining:
                     raise Refusal("is declared absent, and a guest declares itself a member. Keep one of the two.")
                 if users := list(self.users(draft, name)):
-                    raise Refusal(f"cannot be deleted while it is used by {some(users)}. {self.way_out}")
+                    raise Refusal(f"cannot be deleted while it is used by {some(users)}. {self.advice_if_used}")
                 draft.add(Delete(self, name))
 
     def changes(self, before: Objects, after: Objects) -> Iterator[Change]:
@@ -185,10 +189,11 @@ class Table(ObjectKind):
         return [{**self.parameters(values), self.id_key: name} for name, values in sorted(objects.items())]
 
     def export(self, cluster: Cluster) -> dict[str, Any]:
+        """Return the objects as a declaration, and warn if the login may not see them all."""
         found = self.listed(cluster)
         parent, is_per_object, _ = self.to_see.path.partition("/{}")
         if is_per_object and not any(cluster.has_privilege(parent, each) for each in self.to_see.privileges):
-            warn_about_input(f"{self.key} may be incomplete: {self._unseen(f'cannot see every {self.noun}', '')}")
+            warn_about_input(f"{self.key} may be incomplete: {self._cannot_see(f'cannot see every {self.noun}', '')}")
         return {name: self._exported(name, values) for name, values in sorted(found.items())}
 
     def _exported(self, name: str, values: Values) -> dict[str, Any]:
@@ -196,7 +201,7 @@ class Table(ObjectKind):
         for key, row in self.fields.items():
             if row.meaning(values.get(key)) is not None:
                 plain = row.kind.plain(values[key])
-                if _declares(row, plain, values[key]):
+                if _can_be_declared(row, plain, values[key]):
                     settings[key] = plain
                 else:
                     warn_about_input(
@@ -205,6 +210,7 @@ class Table(ObjectKind):
         return settings
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:
+        """Yield the privileges to see and write each object. One that is absent already needs no write."""
         for name, spec in specs.items():
             if not self.may_see(cluster, name):
                 yield self.to_see.path.format(name), self.to_see.privileges[0]
@@ -224,7 +230,7 @@ class Table(ObjectKind):
     # What a kind may add
 
     @property
-    def way_out(self) -> str:
+    def advice_if_used(self) -> str:
         """Return the advice for an object that cannot be deleted, as it has users."""
         return "Take them out first, or keep it."
 
@@ -256,7 +262,7 @@ class Table(ObjectKind):
         unset = ",".join(key for key, text in edits.items() if text is None)
         return {**self.parameters(sent), **({"delete": unset} if unset else {})}
 
-    def settle(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
+    def adjust(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
         """Adjust the patched `values` in place, where one key bears on another."""
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
@@ -283,7 +289,7 @@ class Table(ObjectKind):
         return ()
 
 
-def _declares(row: Field, plain: object, text: str) -> bool:
+def _can_be_declared(row: Field, plain: object, text: str) -> bool:
     """Return whether a declaration that holds `plain` leaves that text as it is."""
     try:
         return value_after(row, read_value(row, plain), text) == text

@@ -26,10 +26,12 @@ class Options(Record, Composite):
     """A property string that Proxmox lists as a mapping, and replaces as a whole."""
 
     def read_parts(self, given: object) -> Any:
+        """Return the declared parts. Text is the whole value, so it unsets the parts that it omits."""
         patch = self.read_patch(given)
         return patch if isinstance(given, Mapping) else {**dict.fromkeys(self.fields), **patch}
 
     def over(self, wanted: Any, found: str | None) -> str:
+        """Return the property string with the declared parts applied."""
         return self.print(self.completed(self.patched(self.parse(found), wanted)))
 
     def show(self, text: str) -> str:
@@ -47,7 +49,10 @@ class Entry(Record):
 
 
 class Array(Kind):
-    """A list that Proxmox takes as a repeated parameter. Its text has a line for each item, in no order that counts."""
+    """A list that Proxmox takes as a repeated parameter.
+
+    Its text has a line for each item, and their order is ignored.
+    """
 
     def __init__(self, item: Kind) -> None:
         self.item = item
@@ -74,7 +79,8 @@ class Array(Kind):
 def read_value(field: Field, given: object) -> Any:
     """Return the declared text, the declared parts of a composite, or None for a value that is to be unset."""
     kind = field.kind
-    wanted = None if given == ABSENT else kind.read_parts(given) if isinstance(kind, Composite) else kind.read(given)
+    read = kind.read_parts if isinstance(kind, Composite) else kind.read
+    wanted = None if given == ABSENT else read(given)
     if wanted is not None and wanted != "":
         return wanted
     if field.required and field.default is None:
@@ -87,7 +93,9 @@ def value_after(field: Field, wanted: Any, found: str | None) -> str | None:
     text = field.kind.over(wanted, found) if isinstance(field.kind, Composite) and wanted is not None else wanted
     if field.same(text, found):
         return found
-    return text if field.meaning(text) is not None else field.default if field.required else None
+    if field.meaning(text) is not None:
+        return text
+    return field.default if field.required else None
 
 
 def listed_text(value: Any) -> str:

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ObjectWrite(Operation[Objects]):
+    """A write to one object of a table."""
+
     table: Table = field(repr=False)
     name: str
 
     def send(self, cluster: Cluster, state: Objects, request: Request) -> list[str]:
-        """Take a refusal for a reason to plan again if someone has just created or deleted the object."""
+        """Send the request. Raise Stale if it fails because someone has just created or deleted the object."""
         try:
             return super().send(cluster, state, request)
         except ApiError as error:
@@ -33,13 +35,16 @@ class ObjectWrite(Operation[Objects]):
                 raise Stale(str(error)) from None
             raise
 
-    def _holding(self, state: Objects, values: Values | None) -> Objects:
+    def _with_object(self, state: Objects, values: Values | None) -> Objects:
+        """Return the state with this object set to `values`, or without it for None."""
         others = {name: each for name, each in state.related[self.table.path].items() if name != self.name}
         return state.with_related(self.table.path, others if values is None else {**others, self.name: values})
 
 
 @dataclass(frozen=True)
 class Create(ObjectWrite):
+    """The creation of an object."""
+
     values: Mapping[str, str]
 
     @property
@@ -52,12 +57,12 @@ class Create(ObjectWrite):
 
     def predict(self, draft: ClusterDraft) -> Effect:
         harms = self.table.harms_of_creating(draft, self.name, self.values)
-        return Effect(self._holding(draft.objects, self.values), tuple(harms))
+        return Effect(self._with_object(draft.objects, self.values), tuple(harms))
 
 
 @dataclass(frozen=True)
 class CreateWithMembers(Create):
-    """Stands in a plan for the request that the first guest to join will send."""
+    """The creation of a job or rule, which the plan shows and the first guest to join it carries out."""
 
     def predict(self, draft: ClusterDraft) -> Effect:
         created = super().predict(draft)
@@ -66,6 +71,8 @@ class CreateWithMembers(Create):
 
 @dataclass(frozen=True)
 class Update(ObjectWrite):
+    """A change to some keys of an object."""
+
     edits: Mapping[str, str | None]  # None unsets a key
     values: Mapping[str, str] = field(compare=False)  # all that the object then has
 
@@ -79,11 +86,13 @@ class Update(ObjectWrite):
 
     def predict(self, draft: ClusterDraft) -> Effect:
         harms, announced = self.table.consequences(draft, self.name, self.values)
-        return Effect(self._holding(draft.objects, self.values), tuple(harms), tuple(announced))
+        return Effect(self._with_object(draft.objects, self.values), tuple(harms), tuple(announced))
 
 
 @dataclass(frozen=True)
 class Delete(ObjectWrite):
+    """The deletion of an object, which is harm."""
+
     @property
     def says(self) -> str:
         return f"delete {self.table.named(self.name)}"
@@ -92,4 +101,6 @@ class Delete(ObjectWrite):
         return self.table.addressed("DELETE", self.name)
 
     def predict(self, draft: ClusterDraft) -> Effect:
-        return Effect(self._holding(draft.objects, None), (Harm(Damage.DELETE_OBJECT, self.table.named(self.name)),))
+        return Effect(
+            self._with_object(draft.objects, None), (Harm(Damage.DELETE_OBJECT, self.table.named(self.name)),)
+        )

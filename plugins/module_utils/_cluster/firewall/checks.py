@@ -26,6 +26,8 @@ def checked_lists(parts: ClusterParts, specs: Specs) -> dict[str, Sequence[Rule]
 
 
 class _ClusterChecks(Checks):
+    """The checks of names that the cluster's own rules and sets use."""
+
     _parts: ClusterParts
 
     def __init__(self, parts: ClusterParts, specs: Specs, refusals: Refusals) -> None:
@@ -48,6 +50,7 @@ class _ClusterChecks(Checks):
             )
 
     def _check_stays(self, key: str) -> None:
+        """Refuse to name a group, set or alias that is declared absent."""
         if key in self._specs and self._specs[key] is None:
             raise Refusal(f"firewall.{key} is declared absent. Keep it, or take it out here too.")
 

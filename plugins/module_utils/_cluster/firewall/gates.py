@@ -35,14 +35,14 @@ COROSYNC = Service(5405, ("udp", "17", "ip", "0"))
 
 
 class Addresses(NamedTuple):
-    """Networks, of which the narrowest that holds an address decides."""
+    """A set of addresses, as included and excluded networks. The narrowest network that holds an address decides."""
 
     included: frozenset[Any] = frozenset()
     excluded: frozenset[Any] = frozenset()
-    unseen: str = ""  # names further ones, which cannot be read
+    unseen: str = ""  # the name of further addresses that cannot be read, if any
 
     def holds(self, net: Any) -> bool | None:
-        """Return whether all addresses of a network are among them, or none is."""
+        """Return True if the set holds all of a network, False if none of it, and None if some or unknown."""
         members = [(each, True) for each in self.included] + [(each, False) for each in self.excluded]
         near = [(each, is_in) for each, is_in in members if each.version == net.version and each.overlaps(net)]
         wider = [(each.prefixlen, is_in) for each, is_in in near if each.prefixlen <= net.prefixlen]
@@ -55,6 +55,8 @@ ANYWHERE = Addresses(frozenset([network("0.0.0.0/0"), network("::/0")]))
 
 
 class Origin(Enum):
+    """Where a gate comes from, which decides the advice in a refusal."""
+
     BLACKLIST = "blacklist"
     NODE = "node"
     CLUSTER = "cluster"
@@ -62,14 +64,16 @@ class Origin(Enum):
 
 
 class Packet(NamedTuple):
-    """The first one of a connection. An address that is not known exactly is a network."""
+    """The first packet of a connection. An address that is not known exactly is a network."""
 
     source: Any
     dest: Any
-    interface: frozenset[str] | None  # the names of the one on which it arrives
+    interface: frozenset[str] | None  # the names of the interface on which it arrives, if known
 
 
 class Gate(NamedTuple):
+    """A rule, set or policy that accepts or drops the packets which match it."""
+
     accepts: bool
     source: Addresses = ANYWHERE
     dest: Addresses = ANYWHERE
@@ -79,12 +83,15 @@ class Gate(NamedTuple):
     text: str = ""  # of its rule
 
     def matches(self, packet: Packet) -> bool | None:
+        """Return whether the gate applies to the packet, or None if that cannot be known."""
         arrives = not self.interface or (None if packet.interface is None else self.interface in packet.interface)
         answers = [self.source.holds(packet.source), self.dest.holds(packet.dest), arrives]
-        return False if False in answers else None if None in answers or self.source_ports else True
+        if False in answers:
+            return False
+        return None if None in answers or self.source_ports else True
 
     def pieces(self) -> Iterator[Hashable]:
-        """Yield what it does to each of its source's networks."""
+        """Yield a comparable value for each network of the gate's source, with what the gate does to it."""
         for net in (*self.source.included, *filter(None, [self.source.unseen])):
             yield self.accepts, net, self.source.excluded, self.dest, self.interface, self.source_ports
 
@@ -142,11 +149,12 @@ class Gates:
         return not waiting
 
     def _all(self) -> Iterator[Gate]:
+        """Yield the gates for the API's port in the order in which the node applies them."""
         blacklist = self._set(BLACKLIST)
         if blacklist:
             yield Gate(False, blacklist, origin=Origin.BLACKLIST)
         yield from self._rule_gates(_API)
-        yield self._fitted(Gate(True, self._with_local_network(self._set(MANAGEMENT) or Addresses())))
+        yield self._for_backend(Gate(True, self._with_local_network(self._set(MANAGEMENT) or Addresses())))
         yield Gate(self._parts.options.get("policy_in") == "ACCEPT")
 
     def _rule_gates(self, service: Service) -> Iterator[Gate]:
@@ -166,10 +174,10 @@ class Gates:
                 text = f"'{show_rule(rule)}'" + (f" of the group {outer['action']}" if is_group else "")
                 if source and dest:  # Proxmox skips a rule whose set or alias is gone
                     accepts, interface = rule["action"] == "ACCEPT", outer.get("iface", "")
-                    yield self._fitted(Gate(accepts, source, dest, interface, rule.get("sport", ""), origin, text))
+                    yield self._for_backend(Gate(accepts, source, dest, interface, rule.get("sport", ""), origin, text))
 
-    def _fitted(self, gate: Gate) -> Gate:
-        """Return the gate without what only iptables lets in, as under nftables `nomatch` wins however wide it is."""
+    def _for_backend(self, gate: Gate) -> Gate:
+        """Return the gate as the node's backend applies it. Under nftables `nomatch` wins however wide it is."""
         if not (gate.accepts and self._node.uses_nftables):
             return gate
         return gate._replace(source=_without_excluded(gate.source), dest=_without_excluded(gate.dest))
@@ -209,6 +217,7 @@ class Gates:
         return self._sets[name]
 
     def _with_local_network(self, found: Addresses) -> Addresses:
+        """Return the addresses plus the nodes' own network, which Proxmox adds to the set management."""
         local = self._alias(LOCAL_NETWORK) or self._node.local_network
         if local is None:
             return found._replace(unseen=LOCAL_NETWORK)
@@ -216,6 +225,7 @@ class Gates:
 
 
 def _concerns(rule: Rule, service: Service) -> bool:
+    """Return whether a rule can match incoming packets of the service."""
     has_other_macro = "macro" in rule and rule["macro"].lower() not in service.macros
     if not is_live(rule) or rule["type"] != "in" or has_other_macro:
         return False

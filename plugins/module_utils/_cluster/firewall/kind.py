@@ -28,6 +28,8 @@ from .spec import CONTROLLER, read_firewall, spec_meaning
 
 
 class FirewallKind(ObjectKind):
+    """The option `firewall`. Its specs are named like `enable`, `rules` and `groups.web`."""
+
     key = "firewall"
 
     def read(self, given: object) -> dict[str, Any]:
@@ -64,6 +66,7 @@ class FirewallKind(ObjectKind):
         return as_declared({**found, **{part: read_part(cluster, part)["items"] for part in named}})
 
     def privileges(self, cluster: Cluster, specs: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        """Yield the privileges to read and write the firewall, and for a deletion, to see every guest's rules."""
         if set(specs) - {CONTROLLER}:
             yield from (("/", "Sys.Audit"), ("/", "Sys.Modify"), ("/nodes", "Sys.Audit"))
         if any(spec is None and "." in name for name, spec in specs.items()):

@@ -24,13 +24,18 @@ from .spec import CONTROLLER
 
 
 class Lockout(NamedTuple):
+    """A state in which the controller cannot reach the API."""
+
     write: Any  # after which it begins
     message: str
     lasts: bool  # to the end of the trial
 
 
-class Access:
-    """Judges a trial. A change that shuts nobody out passes even if the controller's address is not known."""
+class LockoutCheck:
+    """The check of a trial for lockouts.
+
+    A change that shuts nobody out passes even without the controller's address.
+    """
 
     def __init__(self, trial: Trial, declared: Sequence[str]) -> None:
         self._trial, self._declared = trial, declared
@@ -39,13 +44,13 @@ class Access:
 
     def lockout(self) -> Lockout | None:
         """Return the lockout at the end, or else the first one on the way, or None."""
-        if message := self._complaint(self._last, self._trial):
+        if message := self._message_if_locked_out(self._last, self._trial):
             return Lockout(self._trial.steps[-1][0], message, lasts=True)
         gates = self._first
         for write, subject, state in self._writes():
             if any(subject in each.depends_on for each in gates.values()) and self._may_matter(write):
                 gates = self._gates(state())
-                if message := self._complaint(gates, state()):
+                if message := self._message_if_locked_out(gates, state()):
                     return Lockout(write, message, lasts=False)
         return None
 
@@ -86,7 +91,7 @@ class Access:
         for (operation, before), after in zip(steps, [*(trial for _, trial in steps[1:]), self._trial]):
             if isinstance(operation, (AliasWrites, Deletions)):
                 for count, write in enumerate(operation.writes, 1):
-                    yield write, subject_of(write), partial(_within, operation, before, count)
+                    yield write, subject_of(write), partial(_partway, operation, before, count)
             else:
                 yield operation, subject_of(operation), partial(after.at, after.state)
 
@@ -95,12 +100,13 @@ class Access:
         addresses = self._trial.cluster.client.connection.addresses
         return [route for address in addresses for route in routes_to(address, self._nodes, self._declared)]
 
-    def _complaint(self, gates: dict[str, Gates], state: Trial) -> str | None:
+    def _message_if_locked_out(self, gates: dict[str, Gates], state: Trial) -> str | None:
+        """Return the message for a state that locks the controller out, or None if it does not."""
         narrower = {name for name, each in gates.items() if not each.admit_all_of(self._first[name])}
         for route in self._routes if narrower else ():
             gate = gates[route.node.name].obstacle(route.packet) if route.node.name in narrower else None
             if gate:
-                return _worded(route, gate, ClusterParts(state))
+                return _lockout_message(route, gate, ClusterParts(state))
         return None
 
 
@@ -111,19 +117,21 @@ def subject_of(write: Any) -> str:
     return f"{ALIASES}/{write.name}" if isinstance(write, WriteAlias) else str(write.part)
 
 
-def _within(series: AliasWrites | Deletions, before: Trial, count: int) -> Trial:
+def _partway(series: AliasWrites | Deletions, before: Trial, count: int) -> Trial:
+    """Return the trial after the first `count` writes of a series."""
     return before.at(series.after(before.state, count))
 
 
-def _worded(route: Route, gate: Gate, parts: ClusterParts) -> str:
+def _lockout_message(route: Route, gate: Gate, parts: ClusterParts) -> str:
+    """Return the message that names what stops the controller, and the line that lets it in."""
     node, source = route.node, show_network(route.packet.source)
     alias = parts.aliases.get(LOCAL_NETWORK)
-    sight = "" if node.local_network else " To see the nodes' networks, the login needs SDN.Audit on /sdn."
+    grant_hint = "" if node.local_network else " To see the nodes' networks, the login needs SDN.Audit on /sdn."
     if route.doubt:
         return (
             f"could lock this controller out of the API. The address from which the nodes see it is not known: "
             f"{route.doubt}. Name that address in firewall, as {CONTROLLER}: ADDRESS. "
-            f"A node's /var/log/pveproxy/access.log shows it.{sight}"
+            f"A node's /var/log/pveproxy/access.log shows it.{grant_hint}"
         )
     verb = "drops" if gate.matches(route.packet) else "may drop"
     rule = f"{{type: in, action: ACCEPT, proto: tcp, dport: {PORT}, source: '{source}'}}"
@@ -134,9 +142,9 @@ def _worded(route: Route, gate: Gate, parts: ClusterParts) -> str:
         Origin.CLUSTER: f"The rule {gate.text} {verb} it. Put this one first in rules: {rule}.",
         Origin.DEFAULT: (
             f"Neither the nodes' own network ({own}), the set {MANAGEMENT} nor a rule is sure to let it reach port "
-            f"{PORT}. Add it to that set, as in ipsets: {{{MANAGEMENT}: ['{source}']}}.{'' if alias else sight}"
+            f"{PORT}. Add it to that set, as in ipsets: {{{MANAGEMENT}: ['{source}']}}.{'' if alias else grant_hint}"
         ),
     }[gate.origin]
     is_local = route.packet.source.is_loopback
-    tunnel = f" If this is a tunnel, name the address that the nodes see as {CONTROLLER}: ADDRESS." * is_local
-    return f"would lock this controller ({source}) out of the API on {node.name}. {cause}{tunnel}"
+    tunnel = f" If this is a tunnel, name the address that the nodes see as {CONTROLLER}: ADDRESS."
+    return f"would lock this controller ({source}) out of the API on {node.name}. {cause}{tunnel if is_local else ''}"

@@ -16,6 +16,8 @@ from ..._model.values import truth
 
 
 class Interface(NamedTuple):
+    """One address of a node's network interface."""
+
     names: frozenset[str]  # with its alternative ones
     address: Any  # an IPv4Interface or IPv6Interface
     has_gateway: bool
@@ -23,6 +25,8 @@ class Interface(NamedTuple):
 
 @dataclass(frozen=True)
 class Node:
+    """A node, with all that decides which packets its firewall lets in."""
+
     name: str
     address: Any  # by which the cluster knows it, or None
     interfaces: Sequence[Interface]  # without the bridges that the login may not see
@@ -36,6 +40,7 @@ class Node:
         return next((each.address.network for each in self.interfaces if each.address.ip == self.address), None)
 
     def has_address(self, address: Any) -> bool:
+        """Return whether the address is one of the node's own."""
         return address == self.address or any(each.address.ip == address for each in self.interfaces)
 
 

@@ -19,10 +19,11 @@ from ..._model.harm import Damage, Harm
 
 @dataclass(frozen=True)
 class Switch(SetOptions):
-    """Sets `enable` to the opposite of what is in force."""
+    """The write that turns the cluster's firewall on or off, which is harm."""
 
     @property
     def position(self) -> str:
+        """Return `on` or `off`, as the firewall will be."""
         return "on" if self.values["enable"] == "1" else "off"
 
     @property
@@ -35,6 +36,8 @@ class Switch(SetOptions):
 
 @dataclass(frozen=True)
 class GroupWrite(FirewallWrite):
+    """A write that creates, describes or deletes a security group."""
+
     name: str
 
     @property
@@ -44,6 +47,8 @@ class GroupWrite(FirewallWrite):
 
 @dataclass(frozen=True)
 class CreateGroup(GroupWrite):
+    """The creation of an empty security group."""
+
     @property
     def says(self) -> str:
         return f"create the security group {self.name}"
@@ -57,7 +62,7 @@ class CreateGroup(GroupWrite):
 
 @dataclass(frozen=True)
 class DescribeGroup(GroupWrite):
-    """Renames the group to itself, which is how Proxmox sets a comment."""
+    """The write that sets a group's comment. Proxmox does that when a group is renamed to itself."""
 
     comment: str
 
@@ -74,7 +79,7 @@ class DescribeGroup(GroupWrite):
 
 @dataclass(frozen=True)
 class DeleteGroup(GroupWrite):
-    """Proxmox takes it only for a group without rules."""
+    """The deletion of a security group. Proxmox accepts it only for a group without rules."""
 
     @property
     def says(self) -> str:
@@ -86,16 +91,18 @@ class DeleteGroup(GroupWrite):
 
 @dataclass(frozen=True)
 class Deletions(Series):
-    """Deletes groups, sets and aliases, each as a harm. As one step, they share one search for their users."""
+    """The deletions of groups, sets and aliases, each a harm. They are one step, so their users are searched once."""
 
     writes: Sequence[Any]  # DeleteGroup, DeleteSet and WriteAlias
 
     def prepared(self, cluster: Cluster, owner: Owner, index: int) -> FirewallWrite | None:
+        """Return one deletion with a current digest, or None if its alias has changed since the plan."""
         write = self.writes[index]
         digest = write.current_digest(cluster, owner) if index and isinstance(write, WriteAlias) else write.digest
         return None if digest is None else replace(write, digest=digest)
 
     def after(self, owner: Owner, count: int) -> Owner:
+        """Return the objects after the first `count` deletions."""
         aliases = {write.name for write in self.writes[:count] if isinstance(write, WriteAlias)}
         if aliases:
             rest = {name: alias for name, alias in items_in(owner, ALIASES).items() if name not in aliases}
@@ -110,9 +117,11 @@ class Deletions(Series):
         return Effect(self.after(draft.state, len(self.writes)), tuple(harms))
 
     def step_of_member(self, step: Step, index: int, cluster: Any, state: Owner) -> Step | None:
+        """Return the step of one deletion, with only its own harm."""
         return super().step_of_member(_with_harms(step, slice(index, index + 1)), index, cluster, state)
 
     def step_so_far(self, step: Step, count: int) -> Step:
+        """Return the step of the first `count` deletions, with only their harm."""
         return super().step_so_far(_with_harms(step, slice(count)), count)
 
 

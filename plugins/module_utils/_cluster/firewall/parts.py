@@ -26,7 +26,7 @@ LISTS = {SET: COMMENTS, GROUP: GROUPS}  # the part that lists those of each kind
 
 
 def read_part(cluster: Cluster, part: str) -> dict[str, Any]:
-    """Return its `items`, which are None for a set or group that is not there, and its `digest`."""
+    """Return a part's `items` and `digest`. The items of a missing set or group are None. Raises Refusal."""
     answer = cluster.listing(f"{PATH}/{part}")
     kind, slash, name = part.partition("/")
     if answer is None and (not slash or name in read_part(cluster, kind)["items"]):
@@ -44,6 +44,8 @@ def names_in(state: Owner, start: str) -> list[str]:
 
 
 class ClusterParts(Parts):
+    """The parts of the cluster's firewall, as the plan has left them so far."""
+
     scope = DATACENTER
 
     def _read(self, owner: Owner, part: str) -> dict[str, Any]:
@@ -59,11 +61,12 @@ class ClusterParts(Parts):
         return names_in(self.draft.state, start)
 
     def has_group(self, name: str) -> bool:
+        """Return whether the security group exists."""
         return self.held(GROUP + name)["items"] is not None
 
 
 class Trial:
-    """A draft of the firewall's writes that can be dropped. What it reads stays with the real draft."""
+    """A draft of the firewall's writes that can be discarded. The parts that it reads are kept in the real draft."""
 
     def __init__(self, draft: ClusterDraft, written: Mapping[str, Any] | None = None) -> None:
         self.cluster = draft.cluster
@@ -72,12 +75,15 @@ class Trial:
 
     @property
     def state(self) -> Objects:
+        """Return the objects as the trial's operations leave them."""
         return Objects({**self._draft.objects.related, **self._written})
 
     def related(self, name: str, read: Callable[[Objects], Any]) -> Any:
+        """Return a part as the trial has written it, or else as the real draft has it."""
         return self._written[name] if name in self._written else self._draft.related(name, read)
 
     def add(self, operation: Any) -> None:
+        """Add an operation to the trial, and predict its effect."""
         self.steps.append((operation, Trial(self._draft, self._written)))
         self._written = self.at(operation.predict(self).after)._written
 
@@ -87,6 +93,6 @@ class Trial:
         return Trial(self._draft, {name: held for name, held in state.related.items() if found.get(name) is not held})
 
     def commit(self) -> None:
-        """Plan its operations."""
+        """Add the trial's operations to the real draft."""
         for operation, _ in self.steps:
             self._draft.add(operation)

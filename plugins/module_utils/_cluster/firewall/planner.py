@@ -15,7 +15,7 @@ from ..._guest.shared.firewall.transition import Transition
 from ..._model.errors import Refusal, listed
 from ..draft import ClusterDraft
 from .checks import checked_lists
-from .lockout import Access, Lockout, subject_of
+from .lockout import Lockout, LockoutCheck, subject_of
 from .operations import CreateGroup, DeleteGroup, Deletions, DescribeGroup, Switch
 from .parts import BLACKLIST, LOCAL_NETWORK, ClusterParts, Trial
 from .spec import CONTROLLER, Specs, contents, under, without_scope
@@ -25,15 +25,15 @@ _MAY_SHUT_OUT = (f"ipsets.{BLACKLIST}", f"aliases.{LOCAL_NETWORK}")  # although 
 
 
 def plan_changes(draft: ClusterDraft, specs: Specs) -> None:
-    """Plan all but the deletions. What would lock the controller out on the way is put off until the rest is done."""
-    trial = _tried(draft, specs)
+    """Plan all but the deletions. Postpone a write that would lock the controller out until the rest is done."""
+    trial = _trial_of(draft, specs)
     lockout = first = _lockout(draft, trial, specs)
     earlier = dict(specs)
-    while lockout and not lockout.lasts and (name := _name_of(lockout.write)) in earlier:
+    while lockout and not lockout.lasts and (name := _spec_name_of(lockout.write)) in earlier:
         del earlier[name]
         try:
-            trial = _tried(draft, earlier, specs)
-        except Refusal:  # the rest names what is put off
+            trial = _trial_of(draft, earlier, specs)
+        except Refusal:  # the rest names what is postponed
             break
         lockout = _lockout(draft, trial, specs)
     if first and lockout:
@@ -70,7 +70,7 @@ def _deletion(parts: ClusterParts, leaving: Reference) -> FirewallWrite:
     return (DeleteSet if leaving.kind == IPSET else DeleteGroup)("", leaving.name)
 
 
-def _tried(draft: ClusterDraft, *rounds: Specs) -> Trial:
+def _trial_of(draft: ClusterDraft, *rounds: Specs) -> Trial:
     """Return the writes to each of the specs in turn. The firewall is switched off first, or on last."""
     trial, specs = Trial(draft), rounds[-1]
     parts = ClusterParts(trial)
@@ -90,6 +90,7 @@ def _set_enable(parts: ClusterParts, wanted: str | None) -> None:
 
 
 def _write(parts: ClusterParts, specs: Specs) -> None:
+    """Add the writes that create and change the groups, sets, aliases, rules and options of the specs."""
     lists = checked_lists(parts, specs)
     for name, group in under(specs, "groups").items():
         if group and not parts.has_group(name):
@@ -99,11 +100,11 @@ def _write(parts: ClusterParts, specs: Specs) -> None:
     for start, key in ((SET, "ipsets"), (GROUP, "groups")):
         if under(specs, key):
             parts.names(start)  # the guests are planned against these lists
-    Transition(parts, _staying(parts, contents(specs)), lists).plan()
+    Transition(parts, _contents_to_write(parts, contents(specs)), lists).plan()
 
 
-def _staying(parts: ClusterParts, declared: Contents) -> Contents:
-    """Return it without `enable` and the deletions, and spelled as the server has it where that means the same."""
+def _contents_to_write(parts: ClusterParts, declared: Contents) -> Contents:
+    """Return the contents without `enable` and the deletions, in the server's spelling where that means the same."""
     options = {key: text for key, text in declared.options.items() if key != "enable"}
     if patch := options.get("log_ratelimit"):
         options["log_ratelimit"] = RateLimit().patched(parts.options.get("log_ratelimit"), patch)
@@ -118,12 +119,13 @@ def _staying(parts: ClusterParts, declared: Contents) -> Contents:
 
 
 def _lockout(draft: ClusterDraft, trial: Trial, specs: Specs) -> Lockout | None:
+    """Return the trial's lockout, if any. Raise Refusal if it isolates a node with guests from the others."""
     if not (trial.steps and ClusterParts(trial).is_enabled):
         return None
-    access = Access(trial, specs.get(CONTROLLER, ()))
-    lockout = access.lockout()
+    check = LockoutCheck(trial, specs.get(CONTROLLER, ()))
+    lockout = check.lockout()
     if not lockout:
-        _require_reachable_nodes(draft, dict(access.isolated_nodes()))
+        _require_reachable_nodes(draft, dict(check.isolated_nodes()))
     return lockout
 
 
@@ -140,10 +142,11 @@ def _require_reachable_nodes(draft: ClusterDraft, isolated: dict[str, str]) -> N
     draft.warnings.append(next(iter(isolated.values())))
 
 
-def _name_of(write: Any) -> str:
+def _spec_name_of(write: Any) -> str:
     """Return the name of the spec that a write comes from. Of the options, only one can lock anybody out."""
     part, slash, name = subject_of(write).partition("/")
-    return {SWITCHES: "policy_in", COMMENTS: "ipsets"}.get(part, part) + "." * len(slash) + name
+    key = {SWITCHES: "policy_in", COMMENTS: "ipsets"}.get(part, part)
+    return f"{key}.{name}" if slash else key
 
 
 def _refusal(lockout: Lockout) -> Refusal:

@@ -18,12 +18,16 @@ _EVERYONE = {4: network("0.0.0.0/0"), 6: network("::/0")}
 
 
 class Route(NamedTuple):
+    """One way in which the controller's connection may arrive at a node."""
+
     node: Node
     packet: Packet
     doubt: str = ""  # why the source is not known, and so stands for any address
 
 
 class Ends(NamedTuple):
+    """The two addresses of a connection, as the controller sees them."""
+
     local: Any
     peer: Any
 

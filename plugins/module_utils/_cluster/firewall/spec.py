@@ -34,6 +34,8 @@ _LONGEST_GROUP_NAME = 18
 
 
 class Group(NamedTuple):
+    """A declared security group. None stands for a key that is not named."""
+
     rules: DeclaredRules | None  # None if they are not named
     comment: str | None
 

@@ -23,7 +23,7 @@ _Use = tuple[Reference, str]  # of one of the cluster's, and by what
 
 
 def refuse_used(draft: ClusterDraft, specs: Specs, leaving: Collection[Reference]) -> None:
-    """Raise one Refusal for those that the cluster, a node, a vnet or a guest uses once the plan is carried out."""
+    """Raise one Refusal for the groups, sets and aliases in `leaving` that will still be used after the plan."""
     with_sets = any(each.kind == ALIAS for each in leaving)
     outside = draft.related(
         "users of the firewall",
@@ -34,8 +34,8 @@ def refuse_used(draft: ClusterDraft, specs: Specs, leaving: Collection[Reference
         users.get(used, []).append(user)
     with Refusals() as refusals:
         refusals.reasons += [
-            f"firewall.{KEYS[each.kind]}.{each.name}: is still used by {some(found)}, which Proxmox would then skip "
-            "without a word. Keep it, or take it out there first."
+            f"firewall.{KEYS[each.kind]}.{each.name}: is still used by {some(found)}, which Proxmox would then "
+            "silently skip. Keep it, or take it out there first."
             for each, found in users.items()
             if found
         ]
@@ -58,7 +58,7 @@ def _unscoped(uses: Iterable[_Use]) -> Iterator[_Use]:
 
 
 def _of_cluster(parts: ClusterParts, specs: Specs, leaving: Collection[Reference]) -> Iterator[_Use]:
-    """Yield the uses in the cluster's own firewall. Where a list is declared, that counts."""
+    """Yield the uses in the cluster's own firewall. A declared list counts in place of the present one."""
     kinds = {each.kind for each in leaving}
     yield from _unscoped(_in_rules(specs["rules"].rules if "rules" in specs else parts.rules, "the cluster"))
     for name in parts.names(GROUP) if kinds != {SECURITY_GROUP} else ():
@@ -73,6 +73,7 @@ def _of_cluster(parts: ClusterParts, specs: Specs, leaving: Collection[Reference
 
 
 def _of_nodes(cluster: Cluster) -> Iterator[_Use]:
+    """Yield the uses in the rules of nodes and vnets. Raise Refusal if a node is offline."""
     for node, is_online in sorted(cluster.nodes().items()):
         if not is_online:
             raise Refusal(
@@ -117,7 +118,7 @@ def _reader(cluster: Cluster, path: str | None, predicted: Mapping[str, Any]) ->
 
 
 def _of_guest(items: Callable[[str], Any], predicted: Iterable[str], owner: str, with_sets: bool) -> Iterator[_Use]:
-    """Yield its uses of the cluster's. A name without a scope means its own set or alias, if it has one."""
+    """Yield a guest's uses of the cluster's objects. A name without a scope means its own, if it has one."""
 
     def sets() -> set[str]:
         written = {name.removeprefix(PREFIX + SET) for name in predicted if name.startswith(PREFIX + SET)}

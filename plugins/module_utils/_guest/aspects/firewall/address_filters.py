@@ -1,4 +1,4 @@
-"""Finds the address filters that would cut a VM off. Proxmox fills them in for a container, but never for a VM."""
+"""Finds IP filters that would drop all of a VM's traffic. Proxmox fills them in for a container, never for a VM."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def outages(draft: Draft, spec: Firewall) -> Iterator[str]:
 
 
 def _lacks(entries: Sequence[Entry] | None, address: str) -> bool:
-    """Return False also for a set that does not exist, or holds an alias."""
+    """Return whether a set certainly lacks the address. That is False for a missing set, or one with an alias."""
     nets, host = [network(entry["cidr"]) for entry in entries or () if "nomatch" not in entry], network(address)
     return entries is not None and all(
         net and not (net.version == host.version and host.subnet_of(net)) for net in nets

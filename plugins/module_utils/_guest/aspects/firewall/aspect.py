@@ -23,6 +23,8 @@ _OPTIONS: ArgumentSpec = {"firewall": MAPPING, ALLOW_INACTIVE: SWITCH}
 
 
 class FirewallAspect(Aspect):
+    """The option `firewall` of a guest."""
+
     def read(self, declaration: Declaration, options: Options) -> Firewall | None:
         if declaration.absent:
             return None
@@ -42,14 +44,17 @@ class FirewallAspect(Aspect):
         return dict(sorted(line for part, items in parts.items() for line in lines(part, items)))
 
     def undeclared(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[Change]:
+        """Return the parts of the guest's firewall that its declaration does not name."""
         spec = declaration.given(Firewall)
         named = {*self.requested(declaration), *([PREFIX + RULES] if spec and spec.rules is not None else [])}
         return [Change(key, text, None) for key, text in set_lines(cluster, guest).items() if key not in named]
 
     def problems(self, declaration: Declaration, cluster: Cluster, guest: Guest) -> Iterable[str]:
+        """Return the reasons why the declared firewall has no effect."""
         return firewall_problems(declaration, cluster, guest)
 
     def check_privileges(self, check: PrivilegeCheck) -> None:
+        """Require the privileges to write the firewall, and to see whether the cluster's is on."""
         spec = check.declaration.given(Firewall)
         if spec:
             with check.of("firewall"):

@@ -27,12 +27,13 @@ def checked_lists(parts: GuestParts, spec: Firewall) -> dict[str, Sequence[Rule]
             if user:
                 refusals.reasons.append(
                     f"firewall.{'aliases' if own.kind == ALIAS else 'ipsets'}.{own.name}: {user} uses it, and Proxmox "
-                    "would skip that without a word. Keep it, or take it out there too."
+                    "would silently skip that. Keep it, or take it out there too."
                 )
     return {} if rules is None else {RULES: rules}
 
 
 def _users(parts: GuestParts, spec: Firewall, own: Reference) -> Iterator[str]:
+    """Yield the rules and sets of the guest that will still name one of its sets or aliases."""
     for rule in parts.rules if spec.rules is None else spec.rules:
         if any(parts.own(rule.get(side)) == own for side in SIDES):
             yield f"the rule '{show_rule(rule)}'"
@@ -42,6 +43,8 @@ def _users(parts: GuestParts, spec: Firewall, own: Reference) -> Iterator[str]:
 
 
 class _GuestChecks(Checks):
+    """The checks of names that a guest's rules and sets use."""
+
     def _check_interface(self, name: str) -> None:
         if not re.fullmatch(r"net[0-9]+", name):
             raise Refusal(f"{name!r} is not the name of a NIC in the guest's config, such as net0.")
@@ -50,7 +53,7 @@ class _GuestChecks(Checks):
         rows = of_cluster(self._cluster, "groups")
         names = {row["group"].lower() for row in rows or ()}
         if rows is not None and name not in names:
-            raise Refusal(f"the cluster has no security group {name!r}, only {listed(sorted(names))}.")
+            raise Refusal(f"the cluster has no security group {name!r}. It has {listed(sorted(names))}.")
 
     def _foreign(self, named: Reference, text: str) -> str:
         guest, written = self._parts.draft.state, name_in(text)

@@ -37,7 +37,7 @@ def export_firewall(cluster: Cluster, guest: Guest) -> dict[str, Any]:
 
 
 def set_lines(cluster: Cluster, guest: Guest) -> dict[str, str]:
-    """All of it, as a diff shows it."""
+    """Return everything that is set in the guest's firewall, by the key under which a diff shows it."""
     parts = all_parts(cluster, guest)
     parts.remove(COMMENTS)  # as with a guest's description, one that is not declared is no drift
     return {key: text for part in parts for key, text in lines(part, read_part(cluster, guest, part)["items"])}

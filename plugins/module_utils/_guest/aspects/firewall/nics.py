@@ -25,11 +25,13 @@ _NOTE = "new guest, whose NICs are yet to be filtered"  # so that an interrupted
 
 @dataclass(frozen=True)
 class FilterNics(WriteConfig):
+    """The config write that turns on the firewall switch of a new guest's NICs."""
+
     says = "turn on the firewall of its NICs"
 
 
 def unfiltered(declaration: Declaration, guest: Guest) -> list[str]:
-    """Return the NICs whose switch is off, although it is not declared so."""
+    """Return the NICs whose switch is off and not named in the declaration."""
     nics = sorted((key for key in guest.values if family(key) == "net"), key=natural)
     return [nic for nic in nics if not truth(guest.parts(nic).get(_SWITCH)) and not _is_named(declaration, nic)]
 
@@ -40,12 +42,14 @@ def is_new(draft: Draft) -> bool:
     return is_created or notes.has_note(draft.found.values.get("description"), _NOTE)
 
 
-def noted_for_filtering(draft: Draft, born: Guest, description: str | None) -> str | None:
-    """Return the description that a guest is created with: with a note, if some NIC's switch will be left to do."""
+def noted_for_filtering(draft: Draft, created: Guest, description: str | None) -> str | None:
+    """Return the description to create a guest with. It has a note if a NIC's switch must be set later."""
     declaration, spec = draft.declaration, draft.declaration.given(Firewall)
     settings = declaration.spec(Config).settings
-    added = [each.key for each in settings if family(each.key) == "net" and each.patch and each.key not in born.values]
-    is_due = spec and spec.protects and _left_to_us(declaration, [*unfiltered(declaration, born), *added])
+    added = [
+        each.key for each in settings if family(each.key) == "net" and each.patch and each.key not in created.values
+    ]
+    is_due = spec and spec.protects and _switchable(declaration, [*unfiltered(declaration, created), *added])
     return notes.with_note(description, _NOTE) if is_due and declaration.whole else description
 
 
@@ -59,7 +63,7 @@ def filter_new_nics(draft: Draft) -> None:
     if not (declaration.whole and notes.has_note(description, _NOTE)):
         return
     is_enabled = spec and spec.protects and GuestParts(draft).is_enabled
-    nics = _left_to_us(declaration, unfiltered(declaration, guest)) if is_enabled else []
+    nics = _switchable(declaration, unfiltered(declaration, guest)) if is_enabled else []
     sets = {nic: guest.type.record(nic).print({**guest.parts(nic), _SWITCH: "1"}) for nic in nics}
     unnoted = description_write(notes.without_note(description, _NOTE))
     add_write(draft, FilterNics(Write({**sets, **unnoted.sets}, unnoted.deletes)))
@@ -70,7 +74,10 @@ def _is_named(declaration: Declaration, nic: str) -> bool:
     return bool(setting and _SWITCH in (setting.patch or ()))
 
 
-def _left_to_us(declaration: Declaration, nics: Iterable[str]) -> list[str]:
-    """A NIC that is declared as one text is declared whole, so the next run would turn its switch off again."""
+def _switchable(declaration: Declaration, nics: Iterable[str]) -> list[str]:
+    """Return the NICs whose switch may be turned on unasked.
+
+    A NIC that is declared as one text is declared whole, so the next run would turn its switch off again.
+    """
     settings = {nic: declaration.spec(Config).setting(nic) for nic in nics if not _is_named(declaration, nic)}
     return [nic for nic, setting in settings.items() if setting is None or (setting.patch and not setting.whole)]

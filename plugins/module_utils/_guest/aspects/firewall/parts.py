@@ -12,25 +12,29 @@ from ...shared.firewall.parts import ALIASES, COMMENTS, PREFIX, RULES, SET, SWIT
 
 
 def read_part(cluster: Cluster, guest: Guest, part: str) -> dict[str, Any]:
-    """Return its `items`, which are None for a set that is not there, and its `digest`."""
+    """Return a part's `items` and `digest`. The items of a missing set are None."""
     expected = _expected(cluster, guest)
-    return dict(expected[part]) if part in expected else as_part(part, _ask(cluster, guest, part))
+    return dict(expected[part]) if part in expected else as_part(part, _read_from_server(cluster, guest, part))
 
 
 def all_parts(cluster: Cluster, guest: Guest) -> list[str]:
-    sets = {set_part(row["name"]) for row in _ask(cluster, guest, COMMENTS) or ()}
+    """Return the names of all parts of the guest's firewall, including one for each IP set."""
+    sets = {set_part(row["name"]) for row in _read_from_server(cluster, guest, COMMENTS) or ()}
     sets |= {part for part in _expected(cluster, guest) if part.startswith(SET)}
     return [SWITCHES, RULES, ALIASES, COMMENTS, *sorted(sets)]
 
 
 def _expected(cluster: Cluster, guest: Guest) -> dict[str, Any]:
-    """The parts that a clone gets from a source which another host's plan changes first."""
-    around = cluster.expected_source.related if cluster.expected_source and not guest.exists else {}
-    return {name.removeprefix(PREFIX): held for name, held in around.items() if name.startswith(PREFIX)}
+    """Return the parts that a clone gets from a source which another host's plan changes first."""
+    related = cluster.expected_source.related if cluster.expected_source and not guest.exists else {}
+    return {name.removeprefix(PREFIX): held for name, held in related.items() if name.startswith(PREFIX)}
 
 
-def _ask(cluster: Cluster, guest: Guest, tail: str) -> Any:
-    """A clone gets its source's firewall, and any other new guest one that was left behind under its id."""
+def _read_from_server(cluster: Cluster, guest: Guest, tail: str) -> Any:
+    """Read a part from the server, or return None if there is none.
+
+    A clone gets its source's firewall, and any other new guest one that was left behind under its id.
+    """
     if not (guest.vmid or guest.source):
         return None
     try:
@@ -42,12 +46,15 @@ def _ask(cluster: Cluster, guest: Guest, tail: str) -> Any:
 
 
 class GuestParts(Parts):
+    """The parts of a guest's firewall, as the plan has left them so far."""
+
     scope = GUEST
 
     def _read(self, owner: Guest, part: str) -> dict[str, Any]:
         return read_part(self.draft.cluster, owner, part)
 
     def set_names(self) -> list[str]:
+        """Return the names of the guest's IP sets."""
         guest = self.draft.state
         predicted = [name.removeprefix(PREFIX) for name in guest.related if name.startswith(PREFIX)]
         parts = {*predicted, *all_parts(self.draft.cluster, guest)}

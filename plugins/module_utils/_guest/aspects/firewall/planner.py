@@ -14,6 +14,7 @@ INHERITED = "inherited"  # the lines of its source's firewall that a clone keeps
 
 
 def plan_firewall(draft: Draft) -> None:
+    """Add the writes to the guest's firewall, and record which lines a clone inherits from its source."""
     spec = draft.declaration.given(Firewall)
     if spec is None:
         return

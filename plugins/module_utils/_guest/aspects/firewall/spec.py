@@ -26,12 +26,14 @@ ALLOW_INACTIVE = "allow_inactive_firewall"
 
 @dataclass(frozen=True)
 class Firewall(Contents):
+    """A guest's declared firewall."""
+
     declared_rules: DeclaredRules | None
     may_be_inactive: bool
 
     @property
     def rules(self) -> Sequence[Rule] | None:
-        """Return None if they are not named."""
+        """Return the declared rules, or None if the declaration does not name them."""
         return self.declared_rules.rules if self.declared_rules else None
 
     @property

@@ -21,20 +21,23 @@ _WORDS = Text()
 
 
 class Reference(NamedTuple):
+    """The name of an IP set or alias, as a rule or a set's entry uses it."""
+
     kind: str
     name: str  # in lower case, except in the scope sdn, where a vnet's id keeps its case
     scope: str = ""  # guest, dc or sdn; without one, the guest's own hides the cluster's
 
     def within(self, scope: str) -> Reference | None:
-        """Return the set or alias that it may mean among those of a guest, or of the cluster."""
+        """Return the reference without its scope if it can mean something in that scope, and else None."""
         return Reference(self.kind, self.name) if self.scope in ("", scope) else None
 
     def spelled(self, name: str) -> str:
-        """Return it as a rule has it, with this spelling of its name."""
+        """Return the reference as a rule has it, with this spelling of its name."""
         return f"{'+' * (self.kind == IPSET)}{self.scope and self.scope + '/'}{name}"
 
 
 def reference(text: str | None) -> Reference | None:
+    """Parse a text such as `+dc/admins` or `monitor`. Return None if it is not the name of a set or alias."""
     found = _REFERENCE.fullmatch(text or "")
     if not found:
         return None
@@ -49,7 +52,7 @@ def name_in(text: str) -> str:
 
 @lru_cache(maxsize=65536)
 def network(text: str) -> Any:
-    """None for anything else, such as a name or a range."""
+    """Return the network of an address or CIDR, or None for any other text, such as a name or a range."""
     try:
         return ipaddress.ip_network(text, strict=False)
     except ValueError:
@@ -57,16 +60,17 @@ def network(text: str) -> Any:
 
 
 def show_network(net: Any) -> str:
+    """Return a network as text, and a single address without its prefix length."""
     return str(net.network_address if net.num_addresses == 1 else net)
 
 
 def read_word(given: object) -> str:
-    """A whole number is as good as its digits."""
+    """Return a declared word as text. A whole number is read as its digits."""
     return _WORDS.read(str(given) if type(given) is int else given)
 
 
 def read_network(given: object) -> str:
-    """With its host bits, which an alias keeps."""
+    """Return a declared address or network as text, with its host bits, which an alias keeps. Raises Refusal."""
     text = read_word(given)
     if not (re.fullmatch(r"[0-9A-Fa-f.:]+(/[0-9]+)?", text) and network(text)):
         raise Refusal(f"{excerpt(given)} is not an address or a network, such as 192.0.2.1 or 192.0.2.0/24.")
@@ -75,13 +79,13 @@ def read_network(given: object) -> str:
 
 
 def items_of(given: object) -> list[Any]:
-    """A list, or text with commas."""
+    """Return the items of a list or of comma-separated text, without blank ones."""
     items = given.split(",") if isinstance(given, str) else given if isinstance(given, list) else [given]
     return [item for item in items if not is_blank(item)]
 
 
 def read_addresses(given: object) -> str:
-    """A rule's source or destination. What only Proxmox would object to is left to `check_addresses`."""
+    """Return a rule's declared source or destination as text. `check_addresses` validates it later."""
     items = [re.sub(r"\s*-\s*", "-", read_word(item)) for item in items_of(given)]
     return ",".join(map(with_plain_scope, items))
 
@@ -93,7 +97,7 @@ def with_plain_scope(text: str) -> str:
 
 
 def check_addresses(text: str) -> int:
-    """Returns their IP version."""
+    """Return the IP version of a list or range of addresses. Refuse one that Proxmox would not take."""
     items = text.split(",")
     if len(text) > LONGEST_LIST:
         raise Refusal(f"is longer than {LONGEST_LIST} characters. Put the addresses into a set.")
@@ -114,6 +118,7 @@ def check_addresses(text: str) -> int:
 
 
 def addresses_meaning(text: str) -> Hashable:
+    """Return a value that is equal for two spellings of the same source or destination."""
     return reference(text) or frozenset(tuple(map(_meaning, item.split("-"))) for item in text.split(","))
 
 

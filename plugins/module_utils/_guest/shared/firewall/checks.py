@@ -20,7 +20,7 @@ _MOST_PORTS = 15
 
 
 class Checks(ABC):
-    """Adds its findings to `refusals`. A subclass knows what differs between a guest and the cluster."""
+    """The checks of declared rules and sets, which add to `refusals`. Subclasses serve a guest and the cluster."""
 
     def __init__(self, parts: Parts, spec: Contents, refusals: Refusals) -> None:
         self._parts, self._sets, self._refusals = parts, Sets(parts, spec), refusals
@@ -36,13 +36,14 @@ class Checks(ABC):
 
     @abstractmethod
     def _foreign(self, named: Reference, text: str) -> str:
-        """Return the name of a set or alias that this firewall will not have, as Proxmox takes it, or refuse it."""
+        """Resolve the name of a set or alias that is not this firewall's own, or refuse it."""
 
     def _identity(self, rule: Rule) -> Hashable:
+        """Return a value that is equal for two rules that mean the same."""
         return meaning(rule)
 
     def rules(self, part: str, declared: DeclaredRules) -> list[Rule]:
-        """Return the declared rules, as Proxmox will store them. One that it holds already is taken as it is."""
+        """Return the declared rules as Proxmox will store them. A rule that exists already is not checked again."""
         held = {self._identity(rule): rule for rule in self._parts.rules_in(part)}
         rules = []
         for index, rule in enumerate(declared.rules):
@@ -61,6 +62,7 @@ class Checks(ABC):
                         self._resolved(entry["cidr"])
 
     def _checked(self, rule: Rule, blank_limit: str | None) -> Rule:
+        """Return a new rule as Proxmox will store it. Raises Refusal."""
         if blank_limit:
             raise Refusal(
                 f"{blank_limit} is blank, so the rule would match any. Give it a value. "
@@ -111,7 +113,7 @@ class Checks(ABC):
         return self._foreign(named, text)
 
     def _check_generated(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Proxmox lists only the sets of the vnets and guests that the login may audit, and takes the others too."""
+        """Refuse an unknown SDN set, if the login sees all of them. Proxmox lists only those that it may audit."""
         names = [row["name"] for row in rows]
         sees_some = any(row.get("scope") == SDN for row in rows)
         if name in names:
@@ -134,7 +136,7 @@ def no_such(named: Reference, text: str, names: Iterable[str]) -> Refusal:
 
 
 def _check_protocol(rule: Rule) -> int | None:
-    """Returns the IP version that it implies."""
+    """Refuse a protocol and ports that do not go together. Return the IP version that they imply, if any."""
     given = [key for key in ("proto", "sport", "dport", "icmp-type") if key in rule]
     if not given:
         return None
@@ -160,7 +162,7 @@ def _check_protocol(rule: Rule) -> int | None:
 
 
 def _check_icmp(key: str, text: str, proto: str, types: Sequence[str]) -> None:
-    """Older rules give the type as dport, where Proxmox also takes its number."""
+    """Refuse an unknown ICMP type. Older rules give the type as dport, where Proxmox also takes its number."""
     if text not in types and not (key == "dport" and text.isdecimal() and 0 < int(text) < 256):
         raise Refusal(f"{text!r} is not a type of {proto}, such as echo-request.{suggestion(text, types)}")
 

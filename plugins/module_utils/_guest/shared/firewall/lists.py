@@ -48,6 +48,8 @@ class ItemWrite(FirewallWrite):
 
 @dataclass(frozen=True)
 class ListWrites(Series):
+    """A series of writes to one list, which a plan shows as one step."""
+
     passes_locks = FirewallWrite.passes_locks
 
     writes: Sequence[Any]  # of one list
@@ -55,14 +57,17 @@ class ListWrites(Series):
 
     @property
     def part(self) -> str:
+        """Return the name of the list."""
         return str(self.writes[0].part)
 
     def prepared(self, cluster: Cluster, owner: Owner, index: int) -> ItemWrite | None:
+        """Return one write with the list's current digest, or None if its item has changed since the plan."""
         write: ItemWrite = self.writes[index]
         digest = write.current_digest(cluster, owner) if index else self.digest
         return None if digest is None else replace(write, digest=digest)
 
     def after(self, owner: Owner, count: int) -> Owner:
+        """Return the owner after the first `count` writes."""
         return holding(owner, self.part, self._applied(items_in(owner, self.part), self.writes[:count]))
 
     def predict(self, draft: FirewallDraft) -> Effect:
@@ -71,6 +76,7 @@ class ListWrites(Series):
         )
 
     def _applied(self, items: Any, writes: Sequence[Any]) -> Any:
+        """Return the list's items after these writes."""
         raise NotImplementedError
 
     def _passing(self, items: Any) -> tuple[Change, ...]:
@@ -80,9 +86,11 @@ class ListWrites(Series):
 
 @dataclass(frozen=True)
 class RuleWrite(ItemWrite):
+    """A write to one rule of a firewall or a security group."""
+
     within: str  # the part that is its list
     rule: Rule
-    twins: int  # rules of the same effect in the list, which tells one write of a kind from the next
+    duplicates: int  # rules of the same effect in the list, which tells one write of a kind from the next
 
     @property
     def part(self) -> str:
@@ -90,7 +98,7 @@ class RuleWrite(ItemWrite):
 
     @property
     def splices(self) -> Sequence[tuple[int, int, Sequence[Rule]]]:
-        """Return its effect on the list, as a position, a number of rules that go there, and the rules that come."""
+        """Return its edits of the list: each a position, how many rules are removed there, and those inserted."""
         raise NotImplementedError
 
     @property
@@ -105,7 +113,7 @@ class RuleWrite(ItemWrite):
         return gone, [rule for _, _, added in self.splices for rule in added]
 
     def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
-        """Each rule's own answer has the digest of the list, so the whole list is not read again."""
+        """Read the rules that the write relies on. Each answer has the digest of the whole list."""
         digests = []
         for position, rule in self.expected.items():
             row = self._read(cluster, owner, f"/{position}")
@@ -121,7 +129,7 @@ class RuleWrite(ItemWrite):
 
 @dataclass(frozen=True)
 class AddRule(RuleWrite):
-    """Proxmox puts it on top and ignores any digest, so a request that is repeated makes a twin for the next plan."""
+    """The addition of a rule. Proxmox puts it on top and ignores any digest, so a repeated request adds a duplicate."""
 
     @property
     def says(self) -> str:
@@ -137,6 +145,8 @@ class AddRule(RuleWrite):
 
 @dataclass(frozen=True)
 class MoveRule(RuleWrite):
+    """The move of a rule to another position."""
+
     position: int
     before: int  # counted before the move
     above: Rule | None  # the rule that it is to follow
@@ -159,6 +169,8 @@ class MoveRule(RuleWrite):
 
 @dataclass(frozen=True)
 class EditRule(RuleWrite):
+    """The replacement of the rule at a position."""
+
     position: int
     former: Rule
 
@@ -180,6 +192,8 @@ class EditRule(RuleWrite):
 
 @dataclass(frozen=True)
 class DeleteRule(RuleWrite):
+    """The deletion of the rule at a position."""
+
     position: int
 
     @property
@@ -200,6 +214,8 @@ class DeleteRule(RuleWrite):
 
 @dataclass(frozen=True)
 class RuleWrites(ListWrites):
+    """A series of writes to one list of rules."""
+
     def _applied(self, items: Sequence[Rule], writes: Sequence[RuleWrite]) -> list[Rule]:
         rules = list(items)
         for position, removed, added in (splice for write in writes for splice in write.splices):
@@ -217,6 +233,8 @@ class RuleWrites(ListWrites):
 
 @dataclass(frozen=True)
 class WriteAlias(ItemWrite):
+    """The creation, change or deletion of an alias."""
+
     part = ALIASES
 
     name: str
@@ -228,7 +246,7 @@ class WriteAlias(ItemWrite):
         return f"{'set' if self.alias else 'delete'} the firewall alias {self.name}"
 
     def current_digest(self, cluster: Cluster, owner: Owner) -> str | None:
-        """Only the whole list has it."""
+        """Read all aliases, since only the whole list has a digest."""
         if self.former is None:
             return ""
         rows = (row for row in self._read(cluster, owner, "") or () if row["name"] == self.former["name"])
@@ -243,6 +261,8 @@ class WriteAlias(ItemWrite):
 
 @dataclass(frozen=True)
 class AliasWrites(ListWrites):
+    """A series of writes to a firewall's aliases."""
+
     def _applied(self, items: Mapping[str, Entry], writes: Sequence[WriteAlias]) -> dict[str, Entry]:
         written = {write.name: write.alias for write in writes}
         return {name: alias for name, alias in {**items, **written}.items() if alias}
@@ -250,6 +270,8 @@ class AliasWrites(ListWrites):
 
 @dataclass(frozen=True)
 class WriteEntry(ItemWrite):
+    """The creation, change or deletion of an entry of an IP set."""
+
     name: str  # of the set
     entry: Entry | None  # None deletes it
     former: Entry | None
@@ -286,6 +308,8 @@ class WriteEntry(ItemWrite):
 
 @dataclass(frozen=True)
 class EntryWrites(ListWrites):
+    """A series of writes to the entries of one IP set."""
+
     def _applied(self, items: Sequence[Entry], writes: Sequence[WriteEntry]) -> list[Entry]:
         entries = {**{entry["cidr"]: entry for entry in items}, **{write.cidr: write.entry for write in writes}}
         return [entry for entry in entries.values() if entry]

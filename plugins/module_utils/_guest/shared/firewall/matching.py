@@ -11,9 +11,10 @@ _Pair = tuple[int, int, int]  # a position among the found rules, one among the 
 
 
 def roles(found: Sequence[Rule], wanted: Sequence[Rule]) -> dict[int, int]:
-    """Return for each found rule that stays the position of the wanted one that it stays as.
+    """Return, by the position of each found rule that stays, the position of the wanted rule that it becomes.
 
-    They are the heaviest common subsequence, which no write of ours lessens. So an interrupted run loses no work.
+    The pairs are the heaviest common subsequence. No planned write makes that lighter, so an interrupted run loses
+    no work.
     """
     same = 0
     while same < min(len(found), len(wanted)) and meaning(found[same]) == meaning(wanted[same]):

@@ -14,12 +14,15 @@ from .parts import COMMENTS, SWITCHES, FirewallDraft, Owner, holding, items_in, 
 
 @dataclass(frozen=True)
 class FirewallWrite(Operation):
+    """A write to one part of a guest's or the cluster's firewall."""
+
     passes_locks = (HIBERNATION_LOCK, "backup", "snapshot", "snapshot-delete")  # it is a file beside the config
 
     digest: str = field(compare=False, repr=False)  # of its part; empty for none
 
     @property
     def part(self) -> str:
+        """Return the name of the part that it changes."""
         raise NotImplementedError
 
     def _post(self, owner: Owner, tail: str, params: Mapping[str, str]) -> Request:
@@ -38,6 +41,8 @@ def patch(values: Mapping[str, str | None]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class SetOptions(FirewallWrite):
+    """The write that sets or removes some of the firewall's options."""
+
     part = SWITCHES
 
     values: Mapping[str, str | None]
@@ -67,6 +72,8 @@ class SetWrite(FirewallWrite):
 
 @dataclass(frozen=True)
 class CreateSet(SetWrite):
+    """The creation of an empty IP set."""
+
     @property
     def says(self) -> str:
         return f"create the IP set {self.name}"
@@ -80,6 +87,8 @@ class CreateSet(SetWrite):
 
 @dataclass(frozen=True)
 class RenameSet(SetWrite):
+    """The renaming of an IP set. Proxmox rewrites no rule that names it."""
+
     to: str
 
     @property
@@ -96,6 +105,8 @@ class RenameSet(SetWrite):
 
 @dataclass(frozen=True)
 class DescribeSet(SetWrite):
+    """The write that sets an IP set's comment. Proxmox does that when a set is renamed to itself."""
+
     comment: str
 
     @property
@@ -111,6 +122,8 @@ class DescribeSet(SetWrite):
 
 @dataclass(frozen=True)
 class DeleteSet(SetWrite):
+    """The deletion of an IP set with its entries."""
+
     @property
     def says(self) -> str:
         return f"delete the IP set {self.name}"

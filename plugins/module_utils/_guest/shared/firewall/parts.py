@@ -25,7 +25,7 @@ _ENTRY = ("cidr", "nomatch", "comment")
 
 
 class FirewallDraft(Protocol):
-    """A plan in the making, of a guest or of the cluster's objects."""
+    """A plan in progress, of a guest or of the cluster's objects."""
 
     cluster: Cluster
 
@@ -41,6 +41,7 @@ class FirewallDraft(Protocol):
 
 
 def set_part(name: str) -> str:
+    """Return the name of the part that holds an IP set's entries."""
     return SET + name
 
 
@@ -89,10 +90,12 @@ def holding(owner: Owner, part: str, items: Any) -> Owner:
 
 
 def rule_in(row: Mapping[str, Any]) -> Rule:
+    """Return the rule in a row of the API's answer."""
     return {"enable": "0", **_texts(row, KEYS)}
 
 
 def entry_in(row: Mapping[str, Any]) -> Entry:
+    """Return the set's entry or the alias in a row of the API's answer."""
     return _texts(row, tuple(key for key in _ENTRY if row.get(key)))
 
 
@@ -116,43 +119,51 @@ class Parts(ABC):
 
     @abstractmethod
     def _read(self, owner: Owner, part: str) -> dict[str, Any]:
-        """Return what `as_part` makes of the server's answer."""
+        """Read a part from the server, and return it in the form of `as_part`."""
 
     def held(self, part: str) -> Any:
         """Return a part's `items` and `digest`. They are shared with the plan's states, and must not be edited."""
         return self.draft.related(PREFIX + part, lambda owner: self._read(owner, part))
 
     def digest(self, part: str) -> str:
+        """Return a part's digest, or empty text if the plan has changed the part."""
         return str(self.held(part)["digest"])
 
     @property
     def options(self) -> Mapping[str, str]:
+        """Return the options that are set."""
         return dict(self.held(SWITCHES)["items"])
 
     @property
     def is_enabled(self) -> bool:
+        """Return whether the firewall's own switch is on."""
         return self.options.get("enable", "0") != "0"
 
     @property
     def rules(self) -> Sequence[Rule]:
+        """Return the firewall's own rules, in order."""
         return self.held(RULES)["items"]
 
     def rules_in(self, part: str) -> Sequence[Rule]:
-        """Return the firewall's own rules, or a group's. One that is not there has none."""
+        """Return the firewall's own rules, or a group's. A missing group has none."""
         return self.held(part)["items"] or ()
 
     @property
     def aliases(self) -> Mapping[str, Entry]:
+        """Return the aliases by their names in lower case."""
         return self.held(ALIASES)["items"]
 
     @property
     def set_comments(self) -> Mapping[str, str]:
+        """Return the comment of each IP set, by its name."""
         return self.held(COMMENTS)["items"]
 
     def ipset(self, name: str) -> Sequence[Entry] | None:
+        """Return the entries of an IP set, or None if it does not exist."""
         return self.held(set_part(name))["items"]
 
     def has(self, own: Reference) -> bool:
+        """Return whether the firewall has that set or alias."""
         return own.name in self.aliases if own.kind == ALIAS else self.ipset(own.name) is not None
 
     def own(self, text: str | None) -> Reference | None:
@@ -166,7 +177,7 @@ class Parts(ABC):
 
 
 def lines(part: str, items: Any) -> Iterator[tuple[str, str]]:
-    """A part as a diff shows it, by key."""
+    """Yield each key and text with which a diff shows a part."""
     if part == SWITCHES:
         yield from ((PREFIX + key, OPTIONS[key].show(text)) for key, text in items.items() if text)
     elif part == ALIASES:
@@ -187,6 +198,7 @@ def lines(part: str, items: Any) -> Iterator[tuple[str, str]]:
 
 
 def show_entry(entry: Entry) -> str:
+    """Return a set's entry as a diff shows it, with `!` for nomatch."""
     return with_comment("!" * ("nomatch" in entry) + member(entry["cidr"]), entry)
 
 

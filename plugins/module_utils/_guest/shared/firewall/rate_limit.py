@@ -25,7 +25,7 @@ def _joined(parts: Mapping[str, str]) -> str:
 
 
 class RateLimit(Kind):
-    """Is read from a mapping or from Proxmox's text. Either is a patch."""
+    """The value of log_ratelimit. It is read from a mapping or from Proxmox's text, and either is a patch."""
 
     def read(self, given: object) -> str:
         parts = {}

@@ -1,7 +1,7 @@
 """Turns one list of rules into another, so that between any two writes a packet fares as under one of the two.
 
 The first rule that matches decides. While the list holds all old rules and the first few new ones, each kind in its
-order, that is the packet's first match among the old or among the new. So new rules come alive from the top down.
+order, that is the packet's first match among the old or among the new. So new rules take effect from the top down.
 Once all are there the policies change, and then, by the same reasoning, old rules go from the bottom up.
 A rule that changes its place is a new and an old one. A disabled rule can be added and moved freely.
 """
@@ -20,26 +20,28 @@ from .rules import Rule, effect, is_live, meaning
 
 @dataclass(eq=False)
 class _Line:
+    """A rule in the working copy of the list."""
+
     rule: Rule
     role: int | None  # the position of the wanted rule that it stays as
 
 
 class RuleList:
-    """Works out the writes on a copy of the list. Ask for the additions first."""
+    """A working copy of a list of rules, which yields the writes. Call `additions` before `removals`."""
 
     def __init__(self, part: str, found: Sequence[Rule], wanted: Sequence[Rule]) -> None:
         kept = roles(found, wanted)
         self._part, self._wanted = part, wanted
         self._lines = [_Line(rule, kept.get(position)) for position, rule in enumerate(found)]
         self._placed = {line.role: line for line in self._lines if line.role is not None}
-        self._twins = Counter(map(effect, found))
-        self._dormant: dict[Hashable, list[_Line]] = defaultdict(list)  # disabled and not placed, so free to move
+        self._duplicates = Counter(map(effect, found))
+        self._spare: dict[Hashable, list[_Line]] = defaultdict(list)  # disabled and not placed, so free to move
         for line in self._lines:
             if line.role is None and not is_live(line.rule):
-                self._dormant[effect(line.rule)].append(line)
+                self._spare[effect(line.rule)].append(line)
 
     def additions(self, may_replace: bool, is_enabled: bool) -> Iterator[RuleWrite]:
-        """Yield the writes that bring every wanted rule to life.
+        """Yield the writes that add and enable every wanted rule.
 
         `may_replace` lets one write add the last new rule and drop the last old one, if the policies are right.
         """
@@ -54,8 +56,8 @@ class RuleList:
                 last = self._replaceable(start) if may_replace and lacking == 1 else None
                 if index in self._placed:
                     yield self._edit(self._lines.index(self._placed[index], start), index)
-                elif self._dormant[effect(rule)]:
-                    yield self._move(self._dormant[effect(rule)].pop(0), start, index)
+                elif self._spare[effect(rule)]:
+                    yield self._move(self._spare[effect(rule)].pop(0), start, index)
                     start = self._lines.index(self._placed[index], max(start - 1, 0))
                 elif last is not None:
                     yield self._edit(last, index)
@@ -75,15 +77,17 @@ class RuleList:
             line = self._lines[position]
             if line.role is None:
                 yield self._write(DeleteRule, line.rule, position)
-                self._twins[effect(line.rule)] -= 1
+                self._duplicates[effect(line.rule)] -= 1
             elif not self._is_settled(line):
                 yield self._edit(position, line.role)
 
     def _lacks(self, index: int) -> bool:
+        """Return whether the wanted rule at that position is still missing, or still disabled."""
         line = self._placed.get(index)
         return line is None or (is_live(self._wanted[index]) and not is_live(line.rule))
 
     def _is_settled(self, line: _Line) -> bool:
+        """Return whether a rule stays and needs no further edit."""
         return line.role is not None and meaning(line.rule) == meaning(self._wanted[line.role])
 
     def _replaceable(self, start: int) -> int | None:
@@ -95,9 +99,9 @@ class RuleList:
     def _add(self, rule: Rule, role: int | None) -> RuleWrite:
         write, line = self._write(AddRule, rule), _Line(rule, role)
         self._lines.insert(0, line)
-        self._twins[effect(rule)] += 1
+        self._duplicates[effect(rule)] += 1
         if role is None:
-            self._dormant[effect(rule)].append(line)
+            self._spare[effect(rule)].append(line)
         else:
             self._placed[role] = line
         return write
@@ -112,13 +116,13 @@ class RuleList:
     def _edit(self, position: int, role: int) -> RuleWrite:
         line, rule = self._lines[position], self._wanted[role]
         write = self._write(EditRule, rule, position, line.rule)
-        self._twins[effect(line.rule)] -= 1
-        self._twins[effect(rule)] += 1
+        self._duplicates[effect(line.rule)] -= 1
+        self._duplicates[effect(rule)] += 1
         line.rule, line.role, self._placed[role] = rule, role, line
         return write
 
     def _write(self, kind: type[RuleWrite], rule: Rule, *where: Any) -> RuleWrite:
-        return kind("", self._part, rule, self._twins[effect(rule)], *where)
+        return kind("", self._part, rule, self._duplicates[effect(rule)], *where)
 
 
 def _agreeing(rules: Sequence[Rule]) -> list[bool]:

@@ -25,6 +25,7 @@ _ICMP_SPELLING = {name.lower(): name for names in ICMP_TYPES.values() for name i
 
 
 def read_comment(given: object) -> str:
+    """Return a declared comment. Refuse the texts that Proxmox takes for no comment."""
     text = WORDS.read(given)
     if text in ("0", "-"):
         raise Refusal(f"Proxmox takes {text!r} for no comment. Write another, or leave it out.")
@@ -79,7 +80,7 @@ def read_rule(given: object, readers: Readers) -> Rule:
             with refusals.apart(key):
                 if value != ABSENT:
                     rule[key] = readers[key](value)
-                    if not rule[key]:  # to pass over it would make the rule match everything
+                    if not rule[key]:  # ignoring it would make the rule match everything
                         raise Refusal("names nothing. Leave it out to match everything, or leave the rule out.")
     if not {"type", "action"} <= set(rule):
         raise Refusal("needs type (in, out or group) and action (ACCEPT, DROP, REJECT, or the group's name).")
@@ -100,11 +101,12 @@ def blank_limit(given: Mapping[str, object], rule: Rule) -> str | None:
 
 
 def is_live(rule: Rule) -> bool:
+    """Return whether the rule is enabled."""
     return rule["enable"] != "0"
 
 
 def effect(rule: Rule) -> Hashable:
-    """Equal for two rules that, if enabled, do the same to the same packets."""
+    """Return a value that is equal for two rules that, if enabled, do the same to the same packets."""
     return _effect(tuple(rule.items()))
 
 
@@ -120,14 +122,17 @@ def _effect(items: tuple[tuple[str, str], ...]) -> Hashable:
 
 
 def meaning(rule: Rule) -> Hashable:
+    """Return a value that is equal for two rules with the same effect, switch, log level and comment."""
     return effect(rule), is_live(rule), rule.get("log", "nolog"), rule.get("comment")
 
 
 def with_comment(text: str, owner: Mapping[str, str]) -> str:
+    """Return the text followed by the comment of a rule, alias or entry, if that has one."""
     return f"{text}  # {owner['comment']}" if owner.get("comment") else text
 
 
 def show_rule(rule: Rule) -> str:
+    """Return a rule as one line of a diff or message."""
     words = [f"{key}={rule[key]}" for key in KEYS[2:-2] if key in rule]
     return with_comment(
         " ".join([rule["type"], rule["action"], *words, *([] if is_live(rule) else ["(disabled)"])]), rule

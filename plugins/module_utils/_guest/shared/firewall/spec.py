@@ -53,12 +53,16 @@ class Contents:
 
 
 class DeclaredRules(NamedTuple):
+    """A declared list of rules, with what a later refusal needs to name a rule."""
+
     subject: str  # where they stand in the declaration, such as firewall.rules
     rules: Sequence[Rule]
     blank_limits: Sequence[str | None]  # for each rule, a key that would narrow it and is blank
 
 
 class IpSet(NamedTuple):
+    """A declared IP set."""
+
     entries: Sequence[Entry]
     comment: str | None  # None if it is not named
 
@@ -77,7 +81,7 @@ def read_options(
 def contents_of(
     options: Mapping[str, str | None], sets: Mapping[str, IpSet | None], aliases: Mapping[str, Entry | None]
 ) -> Contents:
-    """Return them as one, with the sets' comments apart from their entries."""
+    """Return options, sets and aliases as Contents, with the sets' comments apart from their entries."""
     ipsets = {name: each.entries if each else None for name, each in sets.items()}
     comments = {name: each.comment for name, each in sets.items() if each and each.comment is not None}
     return Contents(options, ipsets, aliases, comments)
@@ -124,7 +128,7 @@ def _nameless(wanted: object) -> object:
 
 
 def _long_form(given: object, keys: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The keys of an entry, and its comment if it names one."""
+    """Return the keys of an alias or entry in either of its forms, and its comment if it names one."""
     named = known_entries(given, keys) if isinstance(given, Mapping) else {"cidr": given}
     if "cidr" not in named:
         raise Refusal(f"{excerpt(given)} lacks cidr, the address or network.")
@@ -180,6 +184,6 @@ def _read_entry(given: object) -> Entry:
 
 
 def member(cidr: str) -> str:
-    """One spelling for an entry of a set, which loses its host bits."""
+    """Return the canonical spelling of a set's entry: without host bits, or an alias in lower case."""
     net = network(cidr)
     return show_network(net) if net else cidr.lower()

@@ -25,7 +25,7 @@ class _Unknown(Exception):
 
 
 def spelled_out(wanted: Sequence[Rule], changing: Collection[Reference], sets: Sets) -> list[Rule] | None:
-    """A list that acts as `wanted` will, but depends on none of `changing`. None if there is no such list."""
+    """Return rules that act as `wanted` will but name none of `changing`, or None if an address is not known."""
     lists, changing = cache(partial(_lists, sets)), set(changing)
     try:
         return [each for rule in wanted for each in _stand_ins(rule, changing, sets, lists)]
@@ -36,7 +36,8 @@ def spelled_out(wanted: Sequence[Rule], changing: Collection[Reference], sets: S
 def _stand_ins(
     rule: Rule, changing: Collection[Reference], sets: Sets, lists: Callable[[str, int], list[str]]
 ) -> Iterator[Rule]:
-    sides = [side for side in SIDES if not sets.behind(rule.get(side)).isdisjoint(changing)]
+    """Yield the rules that do one rule's work with plain addresses, or the rule itself if it needs none."""
+    sides = [side for side in SIDES if not sets.dependencies(rule.get(side)).isdisjoint(changing)]
     if not sides:
         yield rule
         return
@@ -63,6 +64,7 @@ def _version(text: str, sets: Sets) -> int | None:
 
 
 def _lists(sets: Sets, text: str, version: int) -> list[str]:
+    """Return the final networks of a set or alias in one IP version, as lists that each fit into a rule."""
     named = reference(text)
     entries = [{"cidr": text}] if named is None or named.kind == ALIAS else sets.final_members(named.name)
     if entries is None:

@@ -22,7 +22,7 @@ _POLICIES = ("policy_in", "policy_out", "policy_forward")
 
 
 class Transition:
-    """Takes a firewall to `spec` and to the checked `lists` of rules, which are written in their order, by part."""
+    """The planner that takes a firewall to `spec` and to the checked `lists` of rules, written in the given order."""
 
     def __init__(self, parts: Parts, spec: Contents, lists: Mapping[str, Sequence[Rule]]) -> None:
         self._parts, self._spec, self._lists = parts, spec, lists
@@ -45,59 +45,63 @@ class Transition:
         self._set_options(options)
 
     def _advance(self) -> bool:
-        """Plan the next work on the sets and aliases, or on rules that stand in. Return False if there is none."""
+        """Plan the next writes to sets, aliases or stand-in rules. Return False if none are left."""
         sets = self._sets
         changing = sets.changing()
         if not changing:
             return False
         found = [rule for part in {RULES, *self._lists} for rule in self._live(part)]
-        used = {side: {own for rule in found for own in sets.behind(rule.get(side))} for side in SIDES}
-        busy = [own for own in changing if any(own in each for each in used.values())]
-        idle = [own for own in changing if own not in busy and not self._waits(own, busy)]
+        used = {side: {own for rule in found for own in sets.dependencies(rule.get(side))} for side in SIDES}
+        used_now = [own for own in changing if any(own in each for each in used.values())]
+        unused = [own for own in changing if own not in used_now and not self._waits_for_alias(own, used_now)]
         # One set can change under rules that stay: a packet then depends on it for one address only.
-        is_simple = len(busy) == 1 and (busy[0].kind == ALIAS or not all(busy[0] in each for each in used.values()))
-        if not idle and not (is_simple and all(self._stays(part, busy[0]) for part in self._lists)):
+        is_simple = len(used_now) == 1 and (
+            used_now[0].kind == ALIAS or not all(used_now[0] in each for each in used.values())
+        )
+        if not unused and not (is_simple and all(self._stays(part, used_now[0]) for part in self._lists)):
             for part, rules in self._lists.items():
                 stand_ins = spelled_out(rules, changing, sets)
                 if stand_ins is not None and self._write_towards(
-                    part, stand_ins, partial(self._until_news, part, busy)
+                    part, stand_ins, partial(self._until_next_decision, part, used_now)
                 ):
                     return True
-        sets.write(idle or changing, in_use=not idle)
+        sets.write(unused or changing, in_use=not unused)
         return True
 
-    def _until_news(self, part: str, busy: Collection[Reference], writes: Iterable[RuleWrite]) -> Iterator[RuleWrite]:
+    def _until_next_decision(
+        self, part: str, used_now: Collection[Reference], writes: Iterable[RuleWrite]
+    ) -> Iterator[RuleWrite]:
         """Yield the writes up to one after which `_advance` may decide otherwise, as a resumed run then would.
 
         That is one which leaves a set unused, or as many live rules as are declared.
         """
         found = self._live(part)
-        users = Counter(own for rule in found for own in self._behind(rule))
-        used = [own for own in busy if users[own]]
+        users = Counter(own for rule in found for own in self._dependencies(rule))
+        used = [own for own in used_now if users[own]]
         surplus = len(found) - sum(map(is_live, self._lists[part]))
         for write in writes:
             yield write
-            gone, come = ([rule for rule in each if is_live(rule)] for each in write.exchange)
-            users.subtract(own for rule in gone for own in self._behind(rule))
-            surplus += len(come) - len(gone)
-            if (surplus == 0 and len(come) != len(gone)) or not all(users[own] for own in used):
+            removed, added = ([rule for rule in each if is_live(rule)] for each in write.exchange)
+            users.subtract(own for rule in removed for own in self._dependencies(rule))
+            surplus += len(added) - len(removed)
+            if (surplus == 0 and len(added) != len(removed)) or not all(users[own] for own in used):
                 return
 
     def _live(self, part: str) -> list[Rule]:
         return [rule for rule in self._parts.rules_in(part) if is_live(rule)]
 
-    def _behind(self, rule: Rule) -> set[Reference]:
-        return {own for side in SIDES for own in self._sets.behind(rule.get(side))}
+    def _dependencies(self, rule: Rule) -> set[Reference]:
+        return {own for side in SIDES for own in self._sets.dependencies(rule.get(side))}
 
-    def _waits(self, own: Reference, busy: Collection[Reference]) -> bool:
-        """A set cannot take an alias that is yet to be made."""
-        needed = self._sets.behind(f"+{own.name}") if own.kind != ALIAS else set()
-        return any(alias in busy and not self._parts.has(alias) for alias in needed)
+    def _waits_for_alias(self, own: Reference, used_now: Collection[Reference]) -> bool:
+        """Return whether a set must wait for an alias that is yet to be created."""
+        needed = self._sets.dependencies(f"+{own.name}") if own.kind != ALIAS else set()
+        return any(alias in used_now and not self._parts.has(alias) for alias in needed)
 
     def _stays(self, part: str, own: Reference) -> bool:
         """Return whether a list acts as declared already, or has nothing to do with a set or alias."""
         now, then = self._live(part), [rule for rule in self._lists[part] if is_live(rule)]
-        if not any(own in self._behind(rule) for rule in (*now, *then)):
+        if not any(own in self._dependencies(rule) for rule in (*now, *then)):
             return True
         return list(map(effect, now)) == list(map(effect, then)) and not self._due(_POLICIES)
 
@@ -118,6 +122,7 @@ class Transition:
         return True
 
     def _due(self, keys: Collection[str]) -> dict[str, str | None]:
+        """Return the declared options among `keys` that differ from the present ones."""
         wanted = self._spec.options
         return {key: text for key, text in wanted.items() if key in keys and self._parts.options.get(key) != text}
 
