@@ -56,6 +56,7 @@ nav:
       - docs/help/limits.md
   - Reference:
       - Modules: docs/reference/README.md
+      - Playbook variables: docs/reference/playbooks.md
       - Role variables: docs/reference/role-guest.md
       - docs/reference/vm-keys.md
       - docs/reference/ct-keys.md

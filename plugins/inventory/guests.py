@@ -21,8 +21,8 @@ description:
     config. C(ansible_host) is set to the first, unless your inventory already sets it.
   - B(Host names.) A host from an earlier inventory source is matched to a guest by its C(guest_name), or else by its
     own name. If it sets C(guest_vmid), C(guest_api_host) or C(guest_api_port), those must match too.
-  - Any other host is named after its guest. Where that name is shared, taken, missing or unfit for a host, the vmid is
-    added, as in C(web-101) or C(vm-120).
+  - Any other host is named after its guest. Where that name is shared, taken, missing or not a valid host name, the
+    vmid is added, as in C(web-101) or C(vm-120).
 notes:
   - B(Privileges.) The login needs C(VM.Audit), C(Pool.Audit) for the pools, and C(VM.GuestAgent.Audit) for the
     addresses of VMs (C(VM.Monitor) on Proxmox VE 8).
@@ -53,8 +53,8 @@ options:
       - Jinja conditions on C(guest_facts) and C(inventory_hostname), written without braces. A guest is added only if
         all of them are true. Filters do not affect how hosts are named.
       - If a condition cannot be evaluated for some guest, the inventory source fails regardless of O(strict), so that
-        no guest is skipped silently. C(pool) and C(address) can be null, so write C(guest_facts.pool or '') where you
-        need text.
+        no guest is skipped silently. C(pool) and C(address) can be null, so write C(guest_facts.pool or '')
+        in parentheses where you need text.
     type: list
     elements: str
     default: []
