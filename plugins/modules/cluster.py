@@ -37,6 +37,7 @@ options:
       - Enabling or disabling the firewall is listed in RV(harms). A change that could lock the controller out of the
         API is refused. If the controller is behind NAT or a proxy, set C(controller_address) to the address or
         addresses that the nodes see.
+      - A change is also refused if it would block API or Corosync traffic from the other nodes to a node with guests.
       - Needs C(Sys.Audit) and C(Sys.Modify) on C(/), and C(Sys.Audit) on C(/nodes). Deleting also needs C(VM.Audit) on
         C(/vms).
     type: raw
