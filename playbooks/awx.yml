@@ -15,7 +15,7 @@
         workflows: "{{ awx_workflows }}"
       register: awx_plan
 
-    # Not imported: without awx.awx, the playbook would not even start, to say so.
+    # The tasks are included, not imported, so that the task above can report that awx.awx is missing.
     - name: Configure AWX
       ansible.builtin.include_tasks: tasks/awx.yml
       when: awx_plan.can_continue

@@ -4,8 +4,9 @@
   gather_facts: false
   strategy: linear
   tasks:
-    # In proxmox_guests, so that it gets that group's connection. It stays there, so it must never mean another guest.
-    - name: Give it a host for this run
+    # The host joins proxmox_guests for that group's connection. It stays in the inventory for later plays,
+    # so its vmid and state are pinned.
+    - name: Add a host for that guest
       ansible.builtin.add_host:
         name: "{{ lookup('steady.proxmox.fleet', 'guest_without_host') }}"
         groups: [proxmox_guests, proxmox_strays]
@@ -13,10 +14,10 @@
         guest_state: absent
       changed_when: false
 
-- name: Plan the end of guests
+- name: Plan the destruction of guests
   hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'destroy') }}"
   gather_facts: false
-  serial: 1  # the first host that an import's `when` lets through plans for all
+  serial: 1  # the first host that an import's `when` does not skip plans for all hosts
   strategy: linear
   tasks:
     - name: Plan the inventory
@@ -25,7 +26,7 @@
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 
-    - name: End the planning
+    - name: End the play, as one host has planned for all
       ansible.builtin.meta: end_play
 
 - name: Change the guests

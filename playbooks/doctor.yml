@@ -2,7 +2,7 @@
 - name: Check the set-up
   hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'doctor') }}"
   gather_facts: false
-  serial: 1  # the first host that an import's `when` lets through plans for all
+  serial: 1  # the first host that an import's `when` does not skip plans for all hosts
   strategy: linear
   check_mode: true
   tasks:
@@ -12,7 +12,7 @@
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 
-    - name: End the planning
+    - name: End the play, as one host has planned for all
       ansible.builtin.meta: end_play
 
 - name: Report

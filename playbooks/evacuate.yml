@@ -2,7 +2,7 @@
 - name: Plan the moves off a node
   hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'evacuate') }}"
   gather_facts: false
-  serial: 1  # the first host that an import's `when` lets through plans for all
+  serial: 1  # the first host that an import's `when` does not skip plans for all hosts
   strategy: linear
   tasks:
     - name: Plan the inventory
@@ -11,13 +11,13 @@
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 
-    - name: End the planning
+    - name: End the play, as one host has planned for all
       ansible.builtin.meta: end_play
 
 - name: Change the guests
   ansible.builtin.import_playbook: plays/change.yml
 
-- name: See what is still on the node
+- name: Check what is still on the node
   hosts: "{{ lookup('steady.proxmox.fleet', 'surveying_host') }}"
   gather_facts: false
   tasks:

@@ -1,5 +1,5 @@
 ---
-# The answers are extra vars, which nothing overrides. So they have names of their own, not the role's.
+# A survey's answers are extra vars, which nothing can override. So they do not use the role's variable names.
 - name: Declare a guest from a survey's answers
   hosts: "{{ 'all:localhost' if ansible_limit is defined else 'localhost' }}"
   connection: local
@@ -10,7 +10,7 @@
       run_once: true
       register: guest_asked
 
-    # In proxmox_guests, so that it gets that group's connection and defaults.
+    # The host joins proxmox_guests for that group's connection and defaults.
     - name: Add the host
       ansible.builtin.add_host:
         name: "{{ guest_asked.name }}"

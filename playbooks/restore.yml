@@ -2,7 +2,7 @@
 - name: Find the missing guests and their backups
   hosts: "{{ lookup('steady.proxmox.fleet', 'selected', 'restore') }}"
   gather_facts: false
-  serial: 1  # the first host that an import's `when` lets through plans for all
+  serial: 1  # the first host that an import's `when` does not skip plans for all hosts
   strategy: linear
   tasks:
     - name: Plan the inventory
@@ -11,7 +11,7 @@
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 
-    - name: End the planning
+    - name: End the play, as one host has planned for all
       ansible.builtin.meta: end_play
 
 - name: Change the guests

@@ -11,7 +11,8 @@
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 
-# One of the next two plays has the hosts with work. A host that fails is rescued here, and fails in report.yml.
+# Only one of the next two plays has hosts: the second if any host has guest_pre_tasks or guest_post_tasks.
+# A host that fails is rescued here, and fails in report.yml.
 - name: Change the guests that differ
   hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_without_task_files') }}"
   gather_facts: false
@@ -26,11 +27,11 @@
           steady.proxmox.fleet_turn:
             part: change
       rescue:
-        - name: Note the failure
+        - name: Record the failure
           steady.proxmox.fleet_turn:
             part: rescue
 
-# Not with `serial`: if a whole batch were unreachable, Ansible would end the run and never name the hosts after it.
+# This play avoids `serial`: if a whole batch were unreachable, Ansible would end the run without reporting later hosts.
 # Each batch includes the file for itself, and the strategy linear finishes one include before it begins the next.
 - name: Change the guests that differ, between their task files
   hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_with_task_files') }}"
@@ -40,7 +41,7 @@
     - name: Keep the includes in the order of the hosts
       throttle: 1
       block:
-        - name: Take each batch in turn
+        - name: Run the batches one after another
           ansible.builtin.include_tasks:
             file: ../tasks/turn.yml
             apply: {throttle: 0}
@@ -49,14 +50,14 @@
           vars:
             guest_result: "{{ lookup('steady.proxmox.fleet', 'result_so_far', inventory_hostname) }}"
 
-# No rescue holds a host whose include cannot be loaded, or the others after a run_once task has failed.
-# In a play of its own: within the last one, a host that was unreachable would go on with its turn.
-- name: Take back the hosts that a task file has dropped
+# A rescue does not catch an include that cannot be loaded, nor the other hosts after a run_once task has failed.
+# Clearing those errors takes a play of its own: in the play above, an unreachable host would resume its turn.
+- name: Bring back the hosts that failed in a task file
   hosts: "{{ lookup('steady.proxmox.fleet', 'hosts_with_task_files') }}"
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Leave their failure to the report
+    - name: Clear their errors until the report
       ansible.builtin.meta: clear_host_errors
 
 - name: Prune

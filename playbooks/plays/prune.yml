@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Take each guest in turn
+    - name: Prune the guests one after another
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
       block:

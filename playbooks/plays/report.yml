@@ -2,17 +2,17 @@
 - name: Report
   hosts: "{{ lookup('steady.proxmox.fleet', 'reporting_hosts') }}"
   gather_facts: false
-  strategy: linear  # no other knows run_once
+  strategy: linear  # no other strategy supports run_once
   tasks:
     - name: End the run
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
       block:
-        - name: Give the guest's outcome
+        - name: Report the guest's outcome
           steady.proxmox.fleet_report:
             part: verdict
       always:
-        - name: Sum up  # noqa: run-once[task]
+        - name: Print the summary  # noqa: run-once[task]
           steady.proxmox.fleet_report:
             part: close
           run_once: true

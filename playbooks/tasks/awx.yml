@@ -12,7 +12,7 @@
         pull: "{{ awx_plan.pull }}"
         credential: "{{ awx_plan.registry_credential | default(omit) }}"
 
-    - name: Make the project
+    - name: Create the project
       awx.awx.project:
         name: "{{ awx_names.project }}"
         organization: "{{ awx_plan.organization }}"
@@ -24,7 +24,7 @@
         scm_update_on_launch: false  # a commit that arrives while a plan waits for approval is for the next plan
         update_project: "{{ awx_plan.sync_project }}"
       register: awx_project
-      failed_when: false  # the next task says why
+      failed_when: false  # the next task reports a failure, with its cause
 
     - name: Require a synced project with the playbooks
       steady.proxmox.awx_synced:
@@ -36,15 +36,15 @@
         result: "{{ awx_project }}"
         playbooks: "{{ awx_templates | map(attribute='playbook') | list }}"
 
-    - name: Make the credential type
+    - name: Create the credential type
       awx.awx.credential_type:
         name: "{{ awx_credential_type.name }}"
         description: "{{ awx_credential_type.description }}"
         kind: cloud
-        inputs: "{{ omit if awx_plan.type_in_use else awx_credential_type.inputs }}"  # AWX refuses any change then
+        inputs: "{{ omit if awx_plan.type_in_use else awx_credential_type.inputs }}"  # AWX refuses to change a type in use
         injectors: "{{ awx_credential_type.injectors }}"
 
-    - name: Make the credentials
+    - name: Create the credentials
       awx.awx.credential:
         name: "{{ item.name }}"
         description: "{{ item.description }}"
@@ -57,15 +57,15 @@
         label: "{{ item.name }}"
       register: awx_credentials
 
-    - name: Make the inventory
+    - name: Create the inventory
       awx.awx.inventory:
         name: "{{ awx_names.inventory }}"
         organization: "{{ awx_plan.organization }}"
-        kind: ""  # left out, it is written on every run
+        kind: ""  # without this, the module reports a change in every run
       register: awx_inventory
 
-    # With the image and a login, for the inventory plugin.
-    - name: Make the inventory's source
+    # The source gets the image and a login, which the inventory plugin requires.
+    - name: Create the inventory's source
       awx.awx.inventory_source:
         name: "{{ awx_names.source }}"
         organization: "{{ awx_plan.organization }}"
@@ -80,7 +80,7 @@
         update_on_launch: false
       register: awx_source
 
-    - name: Make the job templates
+    - name: Create the job templates
       awx.awx.job_template:
         name: "{{ item.name }}"
         description: "{{ item.description }}"
@@ -101,7 +101,7 @@
       loop_control:
         label: "{{ item.name }}"
 
-    - name: Make the workflows
+    - name: Create the workflows
       awx.awx.workflow_job_template:
         name: "{{ item.name }}"
         description: "{{ item.description }}"
@@ -115,7 +115,7 @@
       loop_control:
         label: "{{ item.name }}"
 
-    - name: Make the workflows' steps
+    - name: Create the workflows' steps
       awx.awx.workflow_job_template_node:
         identifier: "{{ item.1.identifier }}"
         workflow_job_template: "{{ item.0.name }}"
@@ -127,7 +127,7 @@
       loop_control:
         label: "{{ item.1.identifier }}"
 
-    # Apart, as the module cannot link an approval while it makes it.
+    # Linking is a task of its own, as the module cannot link an approval while it creates it.
     - name: Link the workflows' steps
       awx.awx.workflow_job_template_node:
         identifier: "{{ item.1.identifier }}"
@@ -159,7 +159,7 @@
         wait: true
       when: awx_plan.sync_inventory or awx_project is changed or awx_source is changed
       register: awx_sync
-      failed_when: false  # the next task says why
+      failed_when: false  # the next task reports a failure, with its cause
 
     - name: Require a synced inventory
       steady.proxmox.awx_synced:

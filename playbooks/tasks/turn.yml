@@ -1,11 +1,11 @@
 ---
 - name: Take the guest's turn
   block:
-    - name: See that no earlier host has failed
+    - name: Check that no earlier host has failed
       steady.proxmox.fleet_turn:
         part: begin
       delegate_to: localhost
-      vars: &here {ansible_connection: local, ansible_become: false}
+      vars: &on_controller {ansible_connection: local, ansible_become: false}
       register: guest_turn
 
     - name: Run guest_pre_tasks
@@ -17,7 +17,7 @@
       steady.proxmox.fleet_turn:
         part: change
       delegate_to: localhost
-      vars: *here
+      vars: *on_controller
       register: guest_turn
 
     - name: Run guest_post_tasks
@@ -25,14 +25,14 @@
       loop: "{{ guest_turn.files | default([]) }}"
       loop_control: {loop_var: guest_step_file}
 
-    - name: Note that the guest has passed
+    - name: Record that guest_post_tasks have passed
       steady.proxmox.fleet_turn:
         part: end
       delegate_to: localhost
-      vars: *here
+      vars: *on_controller
   rescue:
-    - name: Note the failure
+    - name: Record the failure
       steady.proxmox.fleet_turn:
         part: rescue
       delegate_to: localhost
-      vars: *here
+      vars: *on_controller

@@ -1,5 +1,5 @@
 ---
-# What the playbook awx makes, whatever the site. The names are those of 0.1.0, so that its objects are taken over.
+# The objects that the playbook awx creates at every site. Keep their names, by which a later run finds them.
 awx_names:
   environment: steady.proxmox
   project: Proxmox guests
@@ -52,7 +52,7 @@ awx_credential_type:
         label: Certificate fingerprint
         type: string
         help_text: SHA-256, instead of a CA certificate. One for each host, joined by commas.
-      # Worded so that a box nobody has touched is the safe choice.
+      # The label is worded so that an unticked box is the safe choice.
       - id: insecure
         label: Do not check the certificate
         type: boolean
@@ -66,14 +66,14 @@ awx_credential_type:
       PROXMOX_TOKEN_SECRET: !unsafe "{{ token_secret }}"
       PROXMOX_USER: !unsafe "{{ user }}"
       PROXMOX_PASSWORD: !unsafe "{{ password }}"
-      # With defaults, as a type that was in use before it had these two inputs cannot get them.
+      # These two have defaults, because AWX cannot add inputs to a credential type that is already in use.
       PROXMOX_TOTP_SECRET: !unsafe "{{ totp_secret | default('') }}"
       PROXMOX_HEADERS: !unsafe "{{ headers | default('') }}"
       PROXMOX_CA_PATH: !unsafe "{{ tower.filename if ca_certificate else '' }}"
       PROXMOX_FINGERPRINT: !unsafe "{{ fingerprint }}"
       PROXMOX_VALIDATE_CERTS: !unsafe "{{ not insecure }}"
 
-# The answers with which a refusal can be settled for one job. Each question shows the variable that the refusal names.
+# These survey questions settle a refusal for one job. Each question shows the variable that the refusal names.
 # No template prompts for variables: whoever may launch it could then send the token to another guest_api_host.
 awx_switch: &switch
   type: multiplechoice
@@ -212,7 +212,7 @@ awx_templates:
     sliced: true
     survey_spec: *change_survey
 
-  # With the credential that writes, as Proxmox shows a backup only to a login that could restore it.
+  # This job has the credential that writes, as Proxmox shows a backup only to a login that could restore it.
   - name: Proxmox restore plan
     description: Shows the backup of each missing guest, and passes that plan on to a workflow
     playbook: playbooks/restore.yml

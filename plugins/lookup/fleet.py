@@ -77,11 +77,11 @@ class LookupModule(Lookup):
 
     def hosts_with_task_files(self) -> list[str] | str:
         """Return the hosts that have work, if the run has pre or post tasks."""
-        return self._hosts_with_work() if self._store and self._store.run.has_hooks else NO_HOST
+        return self._hosts_with_work() if self._store and self._store.run.has_task_files else NO_HOST
 
     def hosts_without_task_files(self) -> list[str] | str:
         """Return the hosts that have work, if the run has no pre or post tasks."""
-        return self._hosts_with_work() if self._store and not self._store.run.has_hooks else NO_HOST
+        return self._hosts_with_work() if self._store and not self._store.run.has_task_files else NO_HOST
 
     def objects_host(self, stage: str) -> list[str] | str:
         """Return the host whose task writes the cluster's objects `before guests` or `after guests`, if any must be."""
@@ -111,7 +111,7 @@ class LookupModule(Lookup):
 
     def reporting_hosts(self) -> list[str] | str:
         """Return the hosts of the play that reports the failures and the summary."""
-        return (verdicts.hosts_to_tell(self._store) if self._store else []) or NO_HOST
+        return (verdicts.hosts_to_report(self._store) if self._store else []) or NO_HOST
 
     def planned(self) -> list[str] | str:
         """Return the hosts of the latest run, those that have not failed first.
@@ -121,9 +121,9 @@ class LookupModule(Lookup):
         store = next(Store.newest_first(), None)
         if not (store and store.has("run")):
             return NO_HOST
-        if untold := verdicts.untold(store):
+        if unreported := verdicts.unreported_failures(store):
             raise AnsibleError(
-                f"The work for {some(untold)} was not done. The import's condition changed during the run."
+                f"The work for {some(unreported)} was not done. The import's condition changed during the run."
             )
         failed = verdicts.failures(store)
         if failed and store.run.ends_on_failure:

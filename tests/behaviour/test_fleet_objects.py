@@ -342,7 +342,7 @@ class TestSavedPlans:
     def test_damaged_objects_are_refused(self, site, hosts):
         saved = site.plan(hosts)
         site.file.write_text(json.dumps({**saved, "objects": [{"cluster": 1}]}))
-        assert "is cut short, damaged or no saved plan" in site.refusal(hosts)
+        assert "is truncated, damaged or no saved plan" in site.refusal(hosts)
 
     def test_the_slices_of_a_job_each_keep_to_the_plan(self, sim, site):
         slices = [{name: {**own, **MEMBER}} for name, own in existing(sim, 101, 102).items()]

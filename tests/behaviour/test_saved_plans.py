@@ -170,7 +170,7 @@ def test_a_file_that_cannot_be_used(playbooks, hosts):
     cut = [text[:length] for length in range(0, len(text) - 1, 97)]
     for content in [*cut, b"\xff\x00\xfe", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)]:
         playbooks.file.write_bytes(content)
-        assert f"{playbooks.file} is cut short, damaged or no saved plan" in playbooks.refusal(hosts), content
+        assert f"{playbooks.file} is truncated, damaged or no saved plan" in playbooks.refusal(hosts), content
     playbooks.file.write_text('{"format": 3, "hosts": []}')
     assert "has the format 3, and this release reads up to 2" in playbooks.refusal(hosts)
     playbooks.file.unlink()
@@ -183,7 +183,7 @@ def test_guest_approved_binds_as_the_file_does(sim, playbooks, hosts, given):
     edit(sim, 104, cores=3)
     assert "dns: cores" in playbooks.refusal(hosts, guest_approved=approved)
     for empty in ({}, True):
-        assert "guest_approved is cut short" in playbooks.refusal(hosts, guest_approved=empty)
+        assert "guest_approved is truncated" in playbooks.refusal(hosts, guest_approved=empty)
     edit(sim, 104, cores=1)
     assert (playbooks.apply(hosts, guest_approved=approved), is_carried_out(sim)) == ({}, True)
 

@@ -136,7 +136,7 @@ def test_one_command_sets_awx_up_upgrades_it_and_then_changes_nothing(awx, set_u
 
     # The read token's secret is the old one again, and nothing else differs.
     run = set_up(required, check=True)
-    results = run.result("Make the credentials")["results"]
+    results = run.result("Create the credentials")["results"]
     assert (run.changed, [each["changed"] for each in results], awx.writes) == (1, [True, False], [])
     assert json.dumps(namesakes) == before
 

@@ -80,7 +80,7 @@ class GuestPlan:
         """Return a plan that is refused with this message."""
         return cls(failure(message))
 
-    def ended_by(self, refusal: Result) -> GuestPlan:
+    def refused_with(self, refusal: Result) -> GuestPlan:
         """Return a plan with that refusal as its result. It keeps what is known of an earlier run's unfinished work."""
         return GuestPlan(refusal, is_left_stopped=self.is_left_stopped, is_unchecked=self.is_unchecked)
 
@@ -125,8 +125,8 @@ class GuestPlan:
             return "destroy"
         return "create" if self.reviewed.is_new else "change"
 
-    def show(self, **fields: Any) -> None:
-        """Replace fields of `reviewed`."""
+    def amend_reviewed(self, **fields: Any) -> None:
+        """Replace fields of the plan that the guest's turn may not exceed."""
         self.handle = replace(self.handle, reviewed=replace(self.reviewed, **fields))
 
 
@@ -185,7 +185,9 @@ class Engine:
             return describe(outcome)
 
         result, options = self.examine(given, work)
-        return planned.ended_by(result) if result.get("failed") else replace(planned, result=result, options=options)
+        return (
+            planned.refused_with(result) if result.get("failed") else replace(planned, result=result, options=options)
+        )
 
     def examine(
         self, given: Options, work: Callable[[Run, Cluster, Describe], Result], audit: bool = False

@@ -1,5 +1,5 @@
 ---
-- name: Bring the container to its declaration
+- name: Apply the container's declaration
   block:
     - name: Clone the container
       steady.proxmox.ct_clone:
@@ -25,7 +25,7 @@
       register: guest_step_safeguard
       when: guest_result.work.steps.safeguard
 
-    - name: Leave HA, or ready it for the container's stop, move or start
+    - name: Leave HA, or prepare HA for the container's stop, move or start
       steady.proxmox.guest_ha:
       vars: {guest_step: ha_first}
       register: guest_step_ha_first
@@ -79,7 +79,7 @@
       register: guest_step_replication
       when: guest_result.work.steps.replication
 
-    - name: Bring the container to its state
+    - name: Bring the container to its declared state
       steady.proxmox.guest_state:
       vars: {guest_step: state}
       register: guest_step_state
@@ -102,6 +102,6 @@
       vars: {guest_step: finish}
       register: guest_step_finish
   always:
-    - name: Leave what was done in guest_result
+    - name: Store the outcome in guest_result
       ansible.builtin.set_fact:
         guest_result: "{{ lookup('steady.proxmox.role_result') }}"

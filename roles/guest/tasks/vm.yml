@@ -1,5 +1,5 @@
 ---
-- name: Bring the VM to its declaration
+- name: Apply the VM's declaration
   block:
     - name: Clone the VM
       steady.proxmox.vm_clone:
@@ -31,7 +31,7 @@
       register: guest_step_safeguard
       when: guest_result.work.steps.safeguard
 
-    - name: Leave HA, or ready it for the VM's stop, move or start
+    - name: Leave HA, or prepare HA for the VM's stop, move or start
       steady.proxmox.guest_ha:
       vars: {guest_step: ha_first}
       register: guest_step_ha_first
@@ -85,7 +85,7 @@
       register: guest_step_replication
       when: guest_result.work.steps.replication
 
-    - name: Bring the VM to its state
+    - name: Bring the VM to its declared state
       steady.proxmox.guest_state:
       vars: {guest_step: state}
       register: guest_step_state
@@ -108,6 +108,6 @@
       vars: {guest_step: finish}
       register: guest_step_finish
   always:
-    - name: Leave what was done in guest_result
+    - name: Store the outcome in guest_result
       ansible.builtin.set_fact:
         guest_result: "{{ lookup('steady.proxmox.role_result') }}"

@@ -1,4 +1,4 @@
-"""A plan as it is stored in `guest_plan_file` and `guest_approved`, and how a later run is held to it."""
+"""Stores a plan in `guest_plan_file` and `guest_approved`, and checks that a later run does no more than that plan."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ FORMAT = 2  # adds work on the cluster's objects. A plan without any is saved as
 Data = Mapping[str, Any]
 
 _NAMED_AT_MOST = 20
-_KEPT = "inherited"  # the root of what a clone takes over from its source
+_INHERITED = "inherited"  # the root of what a clone takes over from its source
 _RESTORE = "restore"
 _PLAN_AGAIN = "Nothing was changed. Run the playbook plan again."
 _CHECK_AGAIN = "Nothing was changed. For a new plan, run the playbook restore with --check"
 
 
 class Stale(Refusal):
-    """The fleet's plan is not the approved one."""
+    """The refusal of a run whose plan is not the approved one. `by_host` has each host's part of the message."""
 
     def __init__(self, differences: Mapping[str, Sequence[str]], advice: str) -> None:
         self.by_host = {name: _stale({name: texts}, advice) for name, texts in differences.items()}
@@ -56,7 +56,7 @@ def _stale(differences: Mapping[str, Sequence[str]], advice: str) -> str:
 def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
     hosts = [
-        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _reviewed(host).unknown
+        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _masked_plan(host).unknown
     ]
     planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
     objects = [
@@ -72,6 +72,7 @@ def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
 
 
 def as_json(plan: Data, indent: int | None = None) -> str:
+    """Return a saved plan as text, with sorted keys."""
     return json.dumps(plan, indent=indent, sort_keys=True) + ("\n" if indent else "")
 
 
@@ -125,29 +126,34 @@ def may_replace(file: Path) -> bool:
 
 def new_hosts(approved: Data | None) -> set[str]:
     """Return the hosts whose guests the plan creates."""
-    return {name for name, entry in (approved["guests"] if approved else {}).items() if entry["action"] == "create"}
+    return {name for name, action in _by_host(approved, "action").items() if action == "create"}
 
 
 def approved_backups(approved: Data | None) -> dict[str, str]:
     """Return the backup that the plan restores, by host."""
-    entries = approved["guests"] if approved else {}
-    return {name: str(entry["backup"]) for name, entry in entries.items() if entry.get("backup")}
+    return {name: str(volume) for name, volume in _by_host(approved, "backup").items()}
 
 
 def chosen_nodes(approved: Data | None) -> dict[str, str]:
-    """By host. The nodes' free memory will have changed since, which is no reason to choose again."""
-    entries = approved["guests"] if approved else {}
-    return {name: str(entry["chosen_node"]) for name, entry in entries.items() if entry.get("chosen_node")}
+    """Return the node that the plan has chosen, by host. A later run keeps it, although free memory has changed."""
+    return {name: str(node) for name, node in _by_host(approved, "chosen_node").items()}
 
 
 def chosen_addresses(approved: Data | None) -> dict[str, dict[str, str]]:
     """Return the addresses that the plan has chosen from ranges, by host and slot."""
-    entries = approved["guests"] if approved else {}
-    return {name: entry["chosen_addresses"] for name, entry in entries.items() if "chosen_addresses" in entry}
+    return _by_host(approved, "chosen_addresses")
+
+
+def _by_host(approved: Data | None, key: str) -> dict[str, Any]:
+    """Return one value of each host's entry that has it."""
+    return {name: entry[key] for name, entry in approved["guests"].items() if entry.get(key)} if approved else {}
 
 
 def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
-    """Refuse the whole run unless each plan is the saved one, less what is done; and bind each host to it."""
+    """Refuse the whole run unless each host's plan is the saved one, less what is done. Then mark each as approved.
+
+    With `inventory`, the names of all its hosts, also refuse if a host with approved work has left it.
+    """
     for host in {_cluster_name(host): host for host in fleet.hosts if host.is_planned}.values():
         if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
             raise Refusal(
@@ -164,11 +170,13 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
     if any(found.values()):
         raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
     for host in (host for host in fleet.with_pruned if host.is_planned):
-        host.plan.show(approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed))
+        host.plan.amend_reviewed(
+            approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed)
+        )
 
 
 def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
-    """Refuse the whole run unless each cluster's objects have the saved plan, less what is done; and bind them to it.
+    """Refuse the whole run unless the objects' plans are the saved ones, less what is done. Then mark them approved.
 
     `is_whole` says that the run has the inventory that the plan was saved for, and not just a slice of it.
     """
@@ -190,26 +198,26 @@ def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
 
 
 def _is_still_there(saved: Data, fleet: Fleet) -> bool:
-    """Tell whether a guest that the plan prunes exists, in a run for all of its owner's hosts."""
+    """Return whether a guest that the plan prunes exists. Only a run for all of its owner's hosts can tell."""
     return saved["pruned"]["vmid"] in fleet.surveyed.get((saved["pruned"]["owner"], saved["cluster"]), ())
 
 
 def _approval(saved: Data, now: ReviewedPlan) -> Approval:
-    """Return what a host's run has to note on its guest. A guest that the plan creates has nothing to lose."""
+    """Return the approval that the host's turn notes on its guest. A new guest has no data at risk."""
     entry = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()[:12]
     approval = Approval(entry, creates=saved["action"] == "create")
     used = approval.used_in(last_use(now.notes)) or ()
-    harms = () if approval.creates else tuple(harm_id(harm) for harm in now.harms if _is_to_data(harm))
+    harms = () if approval.creates else tuple(harm_id(harm) for harm in now.harms if _harms_data(harm))
     return replace(approval, harms=harms, used=used)
 
 
-def _is_to_data(harm: Harm) -> bool:
-    """The safeguard's snapshot is the run's own."""
+def _harms_data(harm: Harm) -> bool:
+    """Return whether the harm is to the user's data. The safeguard's snapshot is the run's own."""
     return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
 
 
 def _risks_data(reviewed: ReviewedPlan) -> bool:
-    return reviewed.exists and any(map(_is_to_data, reviewed.harms))
+    return reviewed.exists and any(map(_harms_data, reviewed.harms))
 
 
 def _misuses(saved: Data, host: Host) -> Iterator[str]:
@@ -229,22 +237,35 @@ def _misuses(saved: Data, host: Host) -> Iterator[str]:
 
 
 def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
+    """Yield each way in which the host's plan is not the approved one."""
     saved = approved["guests"].get(host.name, {"action": "none"})
     if host.plan.is_refused:
         yield "is now refused"
         return
-    then, now = found_partners(_read_shown(saved), fleet.hosts), _reviewed(host)
-    if "cluster" in saved and not _is_cluster(
-        fleet, host, saved["cluster"], approved["clusters"].get(saved["cluster"], [])
-    ):
-        yield f"was planned on another cluster, {saved['cluster']}"
+    cluster = saved.get("cluster")
+    if cluster is not None and not _is_cluster(fleet, host, cluster, approved["clusters"].get(cluster, [])):
+        yield f"was planned on another cluster, {cluster}"
         return
+    then, now = found_partners(_read_reviewed(saved), fleet.hosts), _masked_plan(host)
     if saved.get("source") and _source(host) not in (None, saved["source"]):
         yield "the source of its clone is another guest now, or on another node"
     elif parts := then.source_changes(now.source_state):
         yield f"its source has changed ({parts})"
     if "source_state" not in saved:  # release 1.0.0 listed only the firewall among what a clone inherits
         now = replace(now, changes=tuple(each for each in now.changes if not _is_inherited_setting(each)))
+    yield from _declaration_differences(saved, fleet, host, then, now)
+    if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
+        yield "was as declared, and now has work"
+    yield from then.differences(now)
+    yield from _misuses(saved, host)
+    if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
+        yield "has been restored from a backup since the plan was made"
+
+
+def _declaration_differences(
+    saved: Data, fleet: Fleet, host: Host, then: ReviewedPlan, now: ReviewedPlan
+) -> Iterator[str]:
+    """Yield what has changed in the host's secrets and declaration, and the approved changes that are dropped."""
     digests = _digests(fleet, host, saved.get("keyed_by"))
     wanted = {change.key for change in now.changes}
     missing = [change for change in then.changes if change.key not in wanted]
@@ -256,21 +277,16 @@ def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
         yield from (f"{change} is no longer planned" for change in missing)
         if not all(map(then.could_compare, now.changes)):
             yield "its declaration has changed, and the plan could not show all that follows from it"
-    elif now.is_new:  # else what is missing under the same declaration is done
-        yield from (f"{change} is no longer planned" for change in missing if change.root == _KEPT)
-    if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
-        yield "was as declared, and now has work"
-    yield from then.differences(now)
-    yield from _misuses(saved, host)
-    if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
-        yield "has been restored from a backup since the plan was made"
+    elif now.is_new:  # for a guest that exists, a change that is missing under the same declaration is done
+        yield from (f"{change} is no longer planned" for change in missing if change.root == _INHERITED)
 
 
 def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
+    """Return the host's entry in a saved plan."""
     action = host.plan.action
     if action == "refused":
         return {"action": action}
-    reviewed = _reviewed(host)
+    reviewed = _masked_plan(host)
     is_pruned = any(host is each for each in fleet.pruned)
     backup = host.plan.recovery.backup if host.plan.recovery else None
     restores = fleet.restores.of(host) if _risks_data(reviewed) else None
@@ -293,7 +309,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     }
 
 
-def _read_shown(entry: Data) -> ReviewedPlan:
+def _read_reviewed(entry: Data) -> ReviewedPlan:
     return replace(
         ReviewedPlan.from_data(entry),
         marks=tuple(entry.get("marks", ())),
@@ -304,11 +320,11 @@ def _read_shown(entry: Data) -> ReviewedPlan:
 
 
 def _is_inherited_setting(change: Change) -> bool:
-    return change.root == _KEPT and not change.key.startswith(f"{_KEPT}.firewall.")
+    return change.root == _INHERITED and not change.key.startswith(f"{_INHERITED}.firewall.")
 
 
-def _reviewed(host: Host) -> ReviewedPlan:
-    """With the declaration's secrets masked, wherever its text happens to hold one."""
+def _masked_plan(host: Host) -> ReviewedPlan:
+    """Return the host's plan with the declaration's secrets masked, wherever its text happens to hold one."""
     reviewed = host.plan.reviewed
     if not host.secrets:
         return reviewed
@@ -330,6 +346,7 @@ def _reviewed(host: Host) -> ReviewedPlan:
 
 
 def _checked(name: str, given: Any, advice: str) -> Data:
+    """Return the saved plan in `given`, which is JSON or a mapping. Raise a Refusal if it is damaged or too new."""
     try:
         plan = json.loads(given) if isinstance(given, (str, bytes)) else given
         if int(plan["format"]) > FORMAT:
@@ -342,7 +359,7 @@ def _checked(name: str, given: Any, advice: str) -> Data:
         for entry in plan.get("objects", ()):
             saved_objects.check_entry(entry)
         for entry in plan["guests"].values():
-            reviewed = _read_shown(entry)
+            reviewed = _read_reviewed(entry)
             reviewed.differences(reviewed)  # touches every value
             set(entry.get("restores", ()))
             set(map(ipaddress.ip_address, map(str, entry.get("chosen_addresses", {}).values())))
@@ -351,12 +368,12 @@ def _checked(name: str, given: Any, advice: str) -> Data:
             if entry["action"] not in TITLES or not isinstance(entry.get("cluster", ""), str):
                 raise ValueError
     except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
-        raise Refusal(f"{name} is cut short, damaged or no saved plan. {advice}") from None
+        raise Refusal(f"{name} is truncated, damaged or no saved plan. {advice}") from None
     return dict(plan)
 
 
 def _source(host: Host) -> str | None:
-    """None unless the guest is to be cloned from one that exists."""
+    """Return a digest of the guest to clone from, or None unless the host's guest is new and that source exists."""
     handle = host.plan.handle
     is_known = handle.reviewed and handle.reviewed.is_new and handle.fingerprint and NEW not in handle.fingerprint
     return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
@@ -367,12 +384,17 @@ def _cluster_name(host: Host) -> str:
 
 
 def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str]) -> bool:
+    """Return whether the host is on a saved cluster: by the nodes' certificates if both have any, else by address."""
     found = fleet.certificates_of(host)
     return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
 
 
 def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
-    """With secrets, they are keyed by a node's certificate, which the plan lacks, and slow to compute even with it."""
+    """Return digests of the host's secrets and declaration, and the node whose certificate is their key.
+
+    With secrets, the digests are keyed by a node's certificate, which the saved plan lacks, and are slow to compute
+    even with it. So a saved plan does not help to guess a secret.
+    """
     nodes = list(zip(fleet.certificates_of(host), fleet.census_of(host).get("certificates", ())))
     if host.secrets and not nodes:
         why = fleet.census_of(host).get("msg") or "Proxmox lists none."
@@ -386,7 +408,7 @@ def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str
 
 
 def _canonical(value: Any) -> str:
-    """YAML also gives keys that are numbers, and dates."""
+    """Return text that is the same for equal values. Plain JSON would fail on YAML's dates and numeric keys."""
     if isinstance(value, Mapping):
         return json.dumps({str(key): _canonical(each) for key, each in value.items()}, sort_keys=True)
     return json.dumps([_canonical(each) for each in value]) if isinstance(value, (list, tuple)) else str(value)

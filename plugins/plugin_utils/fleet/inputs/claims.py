@@ -11,7 +11,7 @@ from ....module_utils._api.connection import entries
 from ....module_utils._guest.handle import Handle
 from ....module_utils._model.errors import listed
 
-_RIVALS_NAMED = 3
+_NAMED_AT_MOST = 3
 
 
 class Claim(NamedTuple):
@@ -65,8 +65,8 @@ def address_clashes(claims: Iterable[Claim]) -> dict[str, str]:
     reasons: dict[str, list[str]] = {}
     for address, group in by_address.items():
         for one in group:
-            rivals = (other.host for other in group if other is not one and _same_cluster(one, other))
-            if named := list(islice(rivals, _RIVALS_NAMED)):
+            others = (other.host for other in group if other is not one and _same_cluster(one, other))
+            if named := list(islice(others, _NAMED_AT_MOST)):
                 reasons.setdefault(one.host, []).append(
                     f"guest_config.{one.new_addresses[address]}: {listed(named)} would get the {address} too, whether "
                     "it is declared or comes from a source. Give each guest its own."

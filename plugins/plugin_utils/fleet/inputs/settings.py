@@ -1,4 +1,4 @@
-"""The settings of a whole run. Each may be set anywhere, as long as all hosts of the run see the same value."""
+"""Reads the settings of a whole run. Each may be set anywhere, as long as all hosts of the run see the same value."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ....module_utils._model.values import FLAG, NODE, excerpt, is_blank
 from ...masking import template_error_text
 
 APPROVAL = ("guest_plan_file", "guest_approved", "guest_approved_only")
-NEVER_BLANK = ("guest_hosts", "guest_plan_file", "guest_approved")  # a blank one would widen the run, or unbind it
+NEVER_BLANK = ("guest_hosts", "guest_plan_file", "guest_approved")  # blank would widen the run, or skip its approval
 
 Given = dict[str, Any]
 
@@ -26,6 +26,8 @@ _SLICE = "guest_approved__"  # the start of the name of each job slice's part of
 
 @dataclass(frozen=True)
 class Settings:
+    """The validated settings of a run. `_READERS` maps the variables to these fields."""
+
     serial: tuple[str, ...] = ()  # the sizes of the batches of a rolling run
     plan_file: Path | None = None
     plan_html: Path | None = None
@@ -33,9 +35,9 @@ class Settings:
     plan_fail_on: str | None = None
     approved: tuple[tuple[str, Any], ...] = ()  # each variable that holds a part of the plan, with its value
     approved_only: bool = False
-    restores: bool = False  # the run is one of the playbook restore, whose plans are of no use to any other
+    restores: bool = False  # the playbook is restore, whose saved plans no other playbook may apply
     source_node: str | None = None
-    evacuate_strict: bool | None = None  # unless it is given, only an undeclared guest that runs fails the run
+    evacuate_strict: bool | None = None  # if None, only an undeclared guest that is running fails the run
     drift_undeclared: str = "report"
     drift_html: Path | None = None
     drift_markdown: Path | None = None
@@ -43,7 +45,10 @@ class Settings:
 
 
 def given_settings(names: Collection[str], variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Given:
-    """Return those of the variables that one host has. A plan is not templated, as it may quote a template."""
+    """Return those of the named variables that one host has, templated.
+
+    An approved plan is not templated, as its text may quote a template.
+    """
     slices = [name for name in variables if name.startswith(_SLICE)] if "guest_approved" in names else []
     given = {name: variables[name] for name in (*names, *slices) if name in variables}
     for name, value in given.items():
@@ -57,7 +62,7 @@ def given_settings(names: Collection[str], variables: Mapping[str, Any], templat
 
 
 def read_settings(by_host: Mapping[str, Given]) -> Settings:
-    """Return the settings that all hosts agree on. Refuse one that is not valid, or that two hosts see differently."""
+    """Return the settings that all hosts agree on. Refuse an invalid one, or one that differs between hosts."""
     (first, given), *others = by_host.items()
     values = _values(given)
     for host, own in ((host, _values(each)) for host, each in others if each != given):
@@ -81,7 +86,7 @@ def _with_distinct_files(settings: Settings) -> Settings:
 
 
 def readable_settings(names: Collection[str], variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Settings:
-    """Return those of one host's settings that are valid, so that a run which is refused still knows its files."""
+    """Return those of one host's settings that are valid, so that even a refused run knows its files."""
     values = {}
     for name in names:
         with suppress(Refusal):
@@ -105,6 +110,7 @@ def _values(given: Given) -> dict[str, Any]:
 
 
 def is_on(given: object) -> bool:
+    """Return whether a yes-or-no variable is on. A blank one is off, and any other value raises a Refusal."""
     return not is_blank(given) and FLAG.read(given) == "1"
 
 

@@ -15,30 +15,33 @@ from ...role.variables import CLUSTER
 from ..inputs.hosts import Host
 from .memberships import RosterId
 
-_NAMING = ("pool", "backup_jobs", "ha", "firewall")  # the options in which a guest names objects
-_BIRTHS = ("clone", "create", "restore")
+_OPTIONS_NAMING_OBJECTS = ("pool", "backup_jobs", "ha", "firewall")
+_CREATION_OPTIONS = ("clone", "create", "restore")
 
 
 @dataclass
 class ClusterObjects:
-    label: str  # stands for them in reports, and among a run's outcomes
-    hosts: list[Host]  # all selected ones of the cluster
-    lead: Host  # the first that declares objects; it lends its login, and fails for them
+    """One cluster's declared objects: the hosts that declare them, and the plan for them."""
+
+    label: str  # their name in reports, and among a run's outcomes
+    hosts: list[Host]  # all selected hosts of the cluster
+    lead: Host  # the first host that declares objects; its login is used, and it fails for them
     declared: Declared = field(default_factory=dict)
     digests: set[str] = field(default_factory=set)  # of each guest_cluster that a host of the cluster has
     outlook: Outlook = field(default_factory=Outlook)  # what the guests are planned against
     reviewed: ReviewedPlan = field(default_factory=ReviewedPlan)
     stages: set[str] = field(default_factory=set)  # in which the plan has work
     joining: frozenset[str] = frozenset()  # the keys of the jobs and rules that gain members
-    pending: tuple[str, ...] = ()  # the keys of those that wait for members
-    partners: dict[RosterId, list[Host]] = field(default_factory=dict)  # that join each resource-affinity rule
-    root_only: tuple[str, ...] = ()  # what the plan sets that Proxmox takes only from root@pam, which the login is not
+    pending: tuple[str, ...] = ()  # the keys of the jobs and rules that wait for members
+    partners: dict[RosterId, list[Host]] = field(default_factory=dict)  # who joins each resource-affinity rule
+    root_only: tuple[str, ...] = ()  # what the plan sets that only root@pam may, if the login is another
     warnings: list[str] = field(default_factory=list)
     refusal: str = ""
     is_unreadable: bool = False  # the refusal is that the cluster did not answer
 
     @property
     def has_changes(self) -> bool:
+        """Return whether the run changes any object, be it in the objects' own turns or in a guest's."""
         return bool(self.reviewed.changes or self.stages)
 
     @property
@@ -71,16 +74,20 @@ def with_variable(message: str) -> str:
 
 
 def is_setting(kind: str, name: str) -> bool:
-    """Tell whether an entry of a declaration is one of the firewall's options or its rules, which always exist."""
+    """Return whether a declared entry is the firewall's rules or one of its options, which always exist."""
     return kind == "firewall" and "." not in name
 
 
 def _keys(declared: Declared) -> Iterator[tuple[str, bool]]:
+    """Yield the key of each declared entry, and whether it is a setting."""
     return ((f"{kind}.{name}", is_setting(kind, name)) for kind, specs in declared.items() for name in specs)
 
 
 def _may_name_objects(host: Host) -> bool:
-    births, config = ([host.options.get(name) for name in names] for names in (_BIRTHS, ("config", "extra_config")))
-    has_pool = any(isinstance(each, dict) and each.get("pool") for each in births)
+    """Return whether the host's declaration has an option that can refer to an object of the cluster."""
+    creations, config = (
+        [host.options.get(name) for name in names] for names in (_CREATION_OPTIONS, ("config", "extra_config"))
+    )
+    has_pool = any(isinstance(each, dict) and each.get("pool") for each in creations)
     has_device = any(family(str(key)) in MAPPED for each in config if isinstance(each, dict) for key in each)
-    return has_pool or has_device or any(name in host.options for name in _NAMING)
+    return has_pool or has_device or any(name in host.options for name in _OPTIONS_NAMING_OBJECTS)

@@ -1,4 +1,4 @@
-"""Which of the cluster's backup jobs and HA rules a guest's plan joins and leaves."""
+"""Works out which of the cluster's backup jobs and HA rules a guest's plan joins and leaves."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from ....module_utils._guest.shared.ha.lists import service
 from ....module_utils._guest.shared.ha.view import RESOURCE
 from ....module_utils._model.guest import Guest
 
-RosterId = tuple[str, str]  # the path of a job's or rule's list, and its name
+RosterId = tuple[str, str]  # a backup job or HA rule: the API path of its list, and its name
 
 _PATHS = {"backup_jobs": JOBS, "ha_rule": RULES}  # by the root of a key in Plan.leaves
 
 
 @dataclass
 class Memberships:
-    """An HA group of release 8 counts as a rule."""
+    """The backup jobs and HA rules that one guest joins and leaves. An HA group of Proxmox 8 counts as a rule."""
 
     is_destroyed: bool = False
     joins: set[RosterId] = field(default_factory=set)
-    leaves: dict[RosterId, set[int] | None] = field(default_factory=dict)  # with all its members, if it needs any
+    leaves: dict[RosterId, set[int] | None] = field(default_factory=dict)  # with all members, if it cannot be empty
     pairs: dict[RosterId, Service] = field(default_factory=dict)  # the resource-affinity rules that it joins, and how
 
 

@@ -1,4 +1,4 @@
-"""Plans the objects in guest_cluster once for each cluster: before the guests for their sake, and again with them."""
+"""Plans the objects in guest_cluster for each cluster: first to plan the guests against, then again with the guests."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from ..inputs.hosts import Host
 from ..planning.planner import Fleet
 from .cluster_objects import ClusterObjects, is_setting, with_variable
 from .partners import show_partners
-from .rosters import dropped_members, fate_of, guest_changes, rosters_of, show_last_members
+from .rosters import dropped_members, guest_changes, planned_state, rosters_of, show_last_members
 
 ALL_WORK = (BEFORE_GUESTS, AFTER_GUESTS)
 
@@ -35,16 +35,16 @@ class ObjectPlanner:
     """Fills in the fleet's `objects`. Without guest_cluster, it sends no request."""
 
     def __init__(self, fleet: Fleet, stages: Sequence[str] = ALL_WORK) -> None:
-        """`stages` are those that the playbook carries out: creating and changing objects, deleting them, or both."""
+        """Take the `stages` that the playbook carries out: creating and changing objects, deleting them, or both."""
         self._fleet, self._stages = fleet, stages
         self._read: dict[str, Declared] = {}  # by the digest of a guest_cluster, which most hosts share
 
     def before_guests(self) -> None:
-        """Unite each cluster's declarations, and give its hosts the outlook that they are planned against."""
+        """Merge each cluster's declarations, and give its hosts the outlook that they are planned against."""
         self._fleet.objects = self._grouped()
         for objects in self._fleet.objects:
             try:
-                objects.declared = self._united(objects)
+                objects.declared = self._merge_declarations(objects)
             except Refusal as refusal:
                 self._refuse(objects, str(refusal))
                 continue
@@ -57,7 +57,7 @@ class ObjectPlanner:
                 host.outlook = objects.outlook
 
     def with_guests(self) -> None:
-        """Plan the objects knowing which guests join and leave them."""
+        """Plan the objects again, now that it is known which guests join and leave them."""
         for objects in (each for each in self._fleet.objects if not each.refusal):
             guests = [*objects.hosts, *objects.among(self._fleet.pruned)]
             changes = guest_changes(guests)
@@ -71,21 +71,22 @@ class ObjectPlanner:
             if not objects.refusal:
                 show_last_members(objects, guests)
                 show_partners(objects)
-                self._require_way_back(objects)
+                self._require_recreatable(objects)
             self._fleet.warnings += objects.warnings
 
     def refuse_dependents(self) -> None:
-        """Refuse each guest with work whose objects are refused. One host gives the reason."""
+        """Refuse each guest that has work and may depend on refused objects. Only one host gives the reason."""
         for objects in (each for each in self._fleet.objects if each.refusal):
             lead = objects.lead
             for host in (*objects.dependents, *objects.among(self._fleet.pruned)):
                 pointer = f"{host.name}: not tried, as {CLUSTER} is refused. See {lead.name}."
                 if host is lead or host.needs_turn or host.plan.is_refused:
-                    # Its own plan was made without the objects, so that plan's refusal may only follow from theirs.
+                    # The host was planned without the objects, so its own refusal may be a mere result of theirs.
                     reasons = [objects.refusal if host is lead else pointer, host.error]
-                    host.plan = host.plan.ended_by(failure("\n".join(filter(None, reasons))))
+                    host.plan = host.plan.refused_with(failure("\n".join(filter(None, reasons))))
 
     def _grouped(self) -> list[ClusterObjects]:
+        """Return one entry for each cluster on which a selected host has guest_cluster."""
         fleet = self._fleet
         declaring = [host for host in fleet.hosts if host.cluster or host.cluster_error]
         addresses = {host.address: host for host in fleet.hosts if declaring}
@@ -103,8 +104,8 @@ class ObjectPlanner:
             for cluster, lead in leads.items()
         ]
 
-    def _united(self, objects: ClusterObjects) -> Declared:
-        """Return what the selected hosts declare. Refuse what any host of the cluster declares differently."""
+    def _merge_declarations(self, objects: ClusterObjects) -> Declared:
+        """Return what the selected hosts declare. Refuse it if any host of the cluster contradicts it."""
         by_digest: dict[str, Host] = {}
         for host in objects.hosts:
             if host.cluster_error:
@@ -112,7 +113,7 @@ class ObjectPlanner:
             if host.cluster:
                 by_digest.setdefault(_digest(host.cluster), host)
         own = {host.name: self._declared(digest, host, objects.warnings) for digest, host in by_digest.items()}
-        united = _merged(own)
+        merged = _merged(own)
         objects.digests, addresses = set(by_digest), {host.address for host in objects.hosts}
         others = {(_digest(host.cluster), host.address): host for host in self._fleet.others if host.cluster}
         for (digest, address), host in others.items():
@@ -126,9 +127,10 @@ class ObjectPlanner:
             except Refusal:
                 if address in addresses or self._fleet.cluster_key(host) == self._fleet.cluster_key(objects.lead):
                     raise
-        return united
+        return merged
 
-    def _declared(self, digest: str, host: Host, doubts: list[str]) -> Declared:
+    def _declared(self, digest: str, host: Host, warnings: list[str]) -> Declared:
+        """Return the host's parsed guest_cluster. Each distinct value is parsed, and warned of, only once."""
         if digest not in self._read:
             noted: list[str] = []
             try:
@@ -136,11 +138,11 @@ class ObjectPlanner:
                     self._read[digest] = read_objects(host.cluster)
             except Refusal as refusal:
                 raise Refusal(*(f"{CLUSTER} of {host.name}: {reason}" for reason in refusal.reasons)) from None
-            doubts += [f"{CLUSTER}: {text}" for text in noted]
+            warnings += [f"{CLUSTER}: {text}" for text in noted]
         return self._read[digest]
 
     def _plan(self, objects: ClusterObjects, guests: GuestChanges, until: str) -> ClusterPlan | None:
-        """Return the plan, or None after noting its refusal."""
+        """Return the objects' plan up to the stage `until`, or None after recording its refusal."""
         plans: list[ClusterPlan] = []
 
         def work(cluster: Cluster) -> Result:
@@ -160,10 +162,10 @@ class ObjectPlanner:
             self._refuse(objects, with_variable(reason))
         return plans[0] if plans else None
 
-    def _require_way_back(self, objects: ClusterObjects) -> None:
-        """Refuse to let a job or rule go with its last member, if its declaration could not create it again."""
+    def _require_recreatable(self, objects: ClusterObjects) -> None:
+        """Refuse to delete a job or rule with its last member, if its declaration could not create it again."""
         rosters = objects.outlook.rosters
-        going = [key for key, each in rosters.items() if not each.is_absent and fate_of(objects, key) is None]
+        going = [key for key, each in rosters.items() if not each.is_absent and planned_state(objects, key) is None]
 
         def work(cluster: Cluster) -> Result:
             cluster.outlook = Outlook(
@@ -183,7 +185,7 @@ class ObjectPlanner:
             self._refuse(objects, with_variable(f"{reason} {advice}"))
 
     def _refuse(self, objects: ClusterObjects, reason: str) -> None:
-        """Note a refusal. A playbook that only destroys goes on without the objects, which its guests do not need."""
+        """Record a refusal. A playbook that only destroys guests warns instead, and leaves the objects alone."""
         if BEFORE_GUESTS in self._stages:
             objects.refusal = reason
         else:
@@ -199,11 +201,14 @@ def _merged(by_host: dict[str, Declared]) -> Declared:
 
 
 def _only_absent(declared: Declared) -> Declared:
+    """Return the part of a declaration that deletes objects, which is all that the playbook destroy applies."""
     absent = {
         kind: {
             name: spec
             for name, spec in specs.items()
-            if (name == CONTROLLER if is_setting(kind, name) else spec is None)  # a deletion can lock it out
+            if (
+                name == CONTROLLER if is_setting(kind, name) else spec is None
+            )  # a deletion can lock the controller out
         }
         for kind, specs in declared.items()
     }

@@ -25,18 +25,21 @@ from .rosters import outlook_of_turns
 
 @dataclass(frozen=True)
 class ObjectsTurn:
+    """The work on one cluster's objects, as both of their turns read it."""
+
     connection: Options = field(repr=False)
     declared: Declared
     reviewed: ReviewedPlan
-    guests: tuple[str, ...]  # of the cluster, with turns or refused; nothing is deleted unless all have succeeded
+    guests: tuple[str, ...]  # the cluster's hosts that have a turn or are refused; all must succeed before a deletion
     deletes: bool
-    warnings: tuple[str, ...]  # those that the plan has given
+    warnings: tuple[str, ...]  # those that the planning task has already shown
 
 
 def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: list[str]) -> None:
-    """Store the objects' turns, and tie the turns of the cluster's guests to them."""
-    guests = [name for name in (*(host.name for host in objects.hosts), *pruned) if store.has("turn", name)]
-    refused = [name for name in (*(host.name for host in objects.hosts), *pruned) if _is_refused(run, name)]
+    """Store the objects' turns, and have the cluster's guests wait for them. `pruned` has labels of guests."""
+    names = [*(host.name for host in objects.hosts), *pruned]
+    guests = [name for name in names if store.has("turn", name)]
+    refused = [name for name in names if name in run.complaints or name in run.not_pruned]
     comes_first = BEFORE_GUESTS in objects.stages
     dependents, outlook = {*(host.name for host in objects.dependents), *pruned}, outlook_of_turns(objects)
     partners = {host.name: host.partners for host in objects.hosts}
@@ -57,14 +60,10 @@ def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: li
     )
     store.write("objects", own, objects.label)
     run.object_actions.update(objects.actions)
-    for stage in (BEFORE_GUESTS, AFTER_GUESTS):
-        # The second turn also reads back what the guests have created or deleted.
-        if stage == AFTER_GUESTS or comes_first:
-            run.object_turns.setdefault(stage, []).append(objects.label)
-
-
-def _is_refused(run: Run, name: str) -> bool:
-    return name in run.complaints or name in run.not_pruned
+    if comes_first:
+        run.object_turns.setdefault(BEFORE_GUESTS, []).append(objects.label)
+    # The second turn always comes, as it also reads back what the guests have created or deleted.
+    run.object_turns.setdefault(AFTER_GUESTS, []).append(objects.label)
 
 
 def with_partners_found(store: Store, turn: Turn) -> Turn:
@@ -72,12 +71,9 @@ def with_partners_found(store: Store, turn: Turn) -> Turn:
     outcomes = {stand_in: store.outcome_of(host) for stand_in, host in turn.partners.items()}
     guests = {stand_in: each.result["guest"] for stand_in, each in outcomes.items() if each and "guest" in each.result}
     sids = {stand_in: f"{guest['type']}:{guest['vmid']}" for stand_in, guest in guests.items()}
-    reviewed = turn.handle.reviewed
-    return (
-        replace(turn, handle=replace(turn.handle, reviewed=with_partner_ids(reviewed, sids)))
-        if sids and reviewed
-        else turn
-    )
+    if not (sids and turn.handle.reviewed):
+        return turn
+    return replace(turn, handle=replace(turn.handle, reviewed=with_partner_ids(turn.handle.reviewed, sids)))
 
 
 def take_object_turns(store: Store, engine: Engine, stage: str) -> Result:
@@ -92,22 +88,26 @@ def take_object_turns(store: Store, engine: Engine, stage: str) -> Result:
 
 def _take_turn(store: Store, engine: Engine, stage: str, label: str) -> Result:
     turn: ObjectsTurn = store.read("objects", label)
-    failed = [name for name in turn.guests if not _has_succeeded(store, name)] if stage == AFTER_GUESTS else []
-    if stage == AFTER_GUESTS and label in store.run.object_turns.get(BEFORE_GUESTS, ()):
-        failed = failed if _has_succeeded(store, label) else [label]
-    if failed:
-        # Such as the old backup job, while a guest has not joined the new one.
-        reason = f"No object is deleted, as {some(failed)} failed. Fix that, and run again."
-        result = failure(with_variable(reason)) if turn.deletes else {"changed": False, "skipped": True}
+    failed = _failed_earlier(store, turn, label) if stage == AFTER_GUESTS else []
+    if not failed:
+        result = _apply(store, engine, turn, stage, label)
+    elif turn.deletes:  # the old backup job, say, must stay while a guest has not joined the new one
+        result = failure(with_variable(f"No object is deleted, as {some(failed)} failed. Fix that, and run again."))
     else:
-        result = _applied(store, engine, stage, label)
-    kept = {key: value for key, value in result.items() if key != "warnings"}
-    store.write("outcome", Outcome(kept), _outcome_name(stage, label))
+        result = {"changed": False, "skipped": True}
+    store.record(_outcome_name(stage, label), Outcome(result))
     return result
 
 
-def _applied(store: Store, engine: Engine, stage: str, label: str) -> Result:
-    turn: ObjectsTurn = store.read("objects", label)
+def _failed_earlier(store: Store, turn: ObjectsTurn, label: str) -> list[str]:
+    """Return what has failed before the objects' second turn: their own first turn, or else guests."""
+    if label in store.run.object_turns.get(BEFORE_GUESTS, ()) and not _has_succeeded(store, label):
+        return [label]
+    return [name for name in turn.guests if not _has_succeeded(store, name)]
+
+
+def _apply(store: Store, engine: Engine, turn: ObjectsTurn, stage: str, label: str) -> Result:
+    """Write the objects of that stage, and store what is left of their plan for the next turn."""
     run = ClusterRun(turn.declared, GuestChanges(), turn.reviewed)
 
     def work(cluster: Cluster) -> Result:
@@ -120,7 +120,7 @@ def _applied(store: Store, engine: Engine, stage: str, label: str) -> Result:
         return described()
 
     def described() -> Result:
-        # Before the guests, all that waits for them would be called pending.
+        # The first turn gives no warnings, as it would report each object that waits for guests as pending.
         fresh = [text for text in run.warnings if text not in turn.warnings and stage == AFTER_GUESTS]
         return {"changed": run.has_written, "changes": list(map(asdict, run.changes)), "warnings": fresh}
 
@@ -135,7 +135,7 @@ def _has_succeeded(store: Store, name: str) -> bool:
 
 
 def _outcome_name(stage: str, label: str) -> str:
-    """Return the name under which a turn's outcome is stored. The guests wait for the first, and blame it by name."""
+    """Return the name of a turn's outcome. The first turn's is the plain label, which guests wait for and blame."""
     return label if stage == BEFORE_GUESTS else f"{label}, {stage}"
 
 

@@ -1,4 +1,4 @@
-"""Guests that join one resource-affinity rule in one run. Where each may run depends on the others."""
+"""Plans the guests that join one resource-affinity rule in the same run, as each one's node depends on the others."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from ....module_utils._model.changes import Change
 from ....module_utils._model.harm import Damage, Harm
 from ..inputs.hosts import Host
 from .cluster_objects import ClusterObjects
-from .rosters import fate_of, key_of
+from .rosters import key_of, planned_state
 
 
 def plan_partners(objects: ClusterObjects, hosts: Sequence[Host], plan_again: Callable[[Host], None]) -> None:
-    """Plan each of `hosts` that joins a resource-affinity rule again, with those in the rule that join before it.
+    """Plan each host that joins a resource-affinity rule again, knowing the partners that join before it.
 
-    It can then choose a node that suits the rule. If HA will have to move a guest, the host waits for those partners,
-    so that the move happens in the turn whose plan shows it.
+    The host can then choose a node that suits the rule. If HA will have to move a guest, the host waits for those
+    partners, so that the move happens in the turn whose plan shows it.
     """
     for host in hosts:
         rules = [rule for rule in host.plan.memberships.pairs if rule in objects.outlook.rosters]
@@ -56,14 +56,20 @@ def with_partner_ids(reviewed: ReviewedPlan, sids: Mapping[str, str]) -> Reviewe
 
 
 def show_partners(objects: ClusterObjects) -> None:
-    """Warn of a new rule with one member, and hold a plan in which HA parts guests to its harm, not to its nodes."""
+    """Warn of a new rule with only one member. Where HA moves partners, leave their nodes open in the plan."""
     for rule, partners in objects.partners.items():
-        if len(partners) == 1 and fate_of(objects, rule) == PRESENT and not objects.outlook.rosters[rule].is_disabled:
+        if (
+            len(partners) == 1
+            and planned_state(objects, rule) == PRESENT
+            and not objects.outlook.rosters[rule].is_disabled
+        ):
             objects.warnings.append(
                 f"{key_of(rule)}: only {partners[0].name} joins it, so it is disabled until a second guest does."
             )
     for host in (host for host in objects.hosts if host.partners and host.is_planned):
-        host.plan.show(unknown=(*host.plan.reviewed.unknown, "node", "partner"))  # HA chooses as each one joins
+        host.plan.amend_reviewed(
+            unknown=(*host.plan.reviewed.unknown, "node", "partner")
+        )  # HA chooses as each one joins
 
 
 def found_partners(reviewed: ReviewedPlan, hosts: Sequence[Host]) -> ReviewedPlan:

@@ -1,4 +1,4 @@
-"""The declared backup jobs and HA rules, as all guests of a run join and leave them. No guest's own plan sees that."""
+"""Follows the declared backup jobs and HA rules (the "rosters") as all guests of a run join and leave them."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ def _named_by(host: Host) -> set[RosterId]:
 
 
 def plan_successions(objects: ClusterObjects, plan_again: Callable[[Host], None]) -> None:
-    """Keep a job or rule that all its members leave while others join it: these then come first."""
+    """Keep a job or rule that all its members leave while others join it, by having the new members go first."""
     joining: dict[RosterId, list[str]] = {}
     for host in objects.hosts:
         for roster in host.plan.memberships.joins & objects.outlook.rosters.keys():
@@ -134,27 +134,27 @@ def show_last_members(objects: ClusterObjects, guests: Sequence[Host]) -> None:
 
 
 def outlook_of_turns(objects: ClusterObjects) -> Outlook:
-    """Return what the guests' turns know: they create and delete only the jobs and rules that the plan shows so."""
-    fates = {roster: fate_of(objects, roster) for roster in objects.outlook.rosters}
+    """Return the outlook for the guests' turns, which lets them create and delete only what the plan shows."""
+    states = {roster: planned_state(objects, roster) for roster in objects.outlook.rosters}
     return Outlook(
         rosters={
             key: replace(
                 roster,
-                first_write=roster.first_write if fates[key] == PRESENT else None,
-                may_be_deleted=fates[key] is None,
+                first_write=roster.first_write if states[key] == PRESENT else None,
+                may_be_deleted=states[key] is None,
             )
             for key, roster in objects.outlook.rosters.items()
         }
     )
 
 
-def fate_of(objects: ClusterObjects, roster: RosterId) -> str | None:
+def planned_state(objects: ClusterObjects, roster: RosterId) -> str | None:
     """Return PRESENT if the plan creates the job or rule, None if it deletes it, and else empty text."""
     return next((change.after for change in objects.reviewed.changes if change.key == key_of(roster)), "")
 
 
 def _emptied(guests: Sequence[Host]) -> Iterator[tuple[RosterId, list[Host]]]:
-    """Yield each job or rule that all of its members leave, with those."""
+    """Yield each job or rule that all of its members leave, with the hosts of those members."""
     leaving: dict[RosterId, list[Host]] = {}
     for guest in guests:
         for roster in guest.plan.memberships.leaves:

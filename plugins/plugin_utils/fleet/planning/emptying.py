@@ -36,8 +36,8 @@ def show_emptied(fleet: Fleet) -> None:
             continue
         change, last = Change(key, "present, until the last of its members goes", DESTROYED), hosts[-1].plan
         for host in hosts:
-            host.plan.show(passing=(*host.plan.reviewed.passing, change))
-        last.show(changes=(*(each for each in last.reviewed.changes if each.key != key), change))
+            host.plan.amend_reviewed(passing=(*host.plan.reviewed.passing, change))
+        last.amend_reviewed(changes=(*(each for each in last.reviewed.changes if each.key != key), change))
         last.result["changes"] = [*(each for each in last.result["changes"] if each["key"] != key), asdict(change)]
         fleet.warnings.append(
             f"{listed(host.name for host in hosts)} are all members that {key} has, so it is deleted."

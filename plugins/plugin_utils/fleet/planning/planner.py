@@ -179,4 +179,4 @@ def plan_or_refusal(host: Host, plan: GuestPlan | None) -> GuestPlan:
     if plan and not host.error:
         return plan
     reasons = [in_role_terms(host.error or ""), plan.result.get("msg") if plan else None]
-    return (plan or GuestPlan({})).ended_by(failure("\n".join(filter(None, reasons))))
+    return (plan or GuestPlan({})).refused_with(failure("\n".join(filter(None, reasons))))

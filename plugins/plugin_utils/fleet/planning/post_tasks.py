@@ -15,7 +15,7 @@ NOTE_PRIVILEGE = "VM.Config.Options"
 _WRITE_PRIVILEGES = ("VM.Allocate", "VM.Config.", "VM.Migrate", "VM.PowerMgmt", "VM.Replicate", "VM.Snapshot")
 
 
-def need_note(check: PrivilegeCheck) -> None:
+def check_note_privilege(check: PrivilegeCheck) -> None:
     """Check, for the doctor, the privilege that guest_post_tasks require."""
     with check.of("guest_post_tasks"):
         check.on_guest(NOTE_PRIVILEGE)
@@ -46,4 +46,4 @@ def require_note_privilege(engine: Engine, host: Host, plan: GuestPlan) -> Guest
         return {}
 
     result = in_role_words(engine.call("guest_plan", plan.options).on_guest(work))
-    return plan.ended_by(result) if result.get("failed") else plan
+    return plan.refused_with(result) if result.get("failed") else plan

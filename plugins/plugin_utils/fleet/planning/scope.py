@@ -92,7 +92,7 @@ class Scope:
                     post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
                 )
                 self.store.write("turn", turn, host.name)
-                run.has_hooks |= bool(turn.pre_tasks or turn.post_tasks)
+                run.has_task_files |= bool(turn.pre_tasks or turn.post_tasks)
                 if plan.has_changes:
                     run.actions[host.name] = plan.action
             run.batches.append([host.name for host in due])

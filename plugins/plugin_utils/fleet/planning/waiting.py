@@ -46,7 +46,7 @@ def refuse_waiting_hosts(fleet: Fleet, waits: Graph) -> None:
         if sources.get(name) in causes:
             host.plan = GuestPlan.refused(source_failure(name, sources[name]))
         elif blamed and host.needs_turn:
-            host.plan, causes[name] = host.plan.ended_by(failure(not_tried(name, blamed))), blamed
+            host.plan, causes[name] = host.plan.refused_with(failure(not_tried(name, blamed))), blamed
         if host.plan.is_refused:
             causes.setdefault(name, [name])
 

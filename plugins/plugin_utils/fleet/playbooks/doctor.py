@@ -24,7 +24,7 @@ from ..inputs.settings import is_on
 from ..objects.cluster_objects import ClusterObjects
 from ..objects.object_planner import ObjectPlanner
 from ..planning.planner import Fleet
-from ..planning.post_tasks import need_note
+from ..planning.post_tasks import check_note_privilege
 from ..planning.scope import Scope
 from ..planning.undeclared import declared_owner
 from ..running.run import Run
@@ -114,7 +114,7 @@ def _examine(scope: Scope, host: Host, source_host: Host | None, source: Any) ->
     run_checks = [
         *([lambda check: need_evacuation(check, node)] if node else ()),
         *([need_rolling] if rolling and not host.is_absent else ()),
-        *([need_note] if host.post_tasks and not host.is_absent else ()),
+        *([check_note_privilege] if host.post_tasks and not host.is_absent else ()),
         *([need_pruning] if prunes and declared_owner(host) else ()),
     ]
     found = in_role_words(call.on_guest(partial(_check_privileges, new_source, run_checks)))

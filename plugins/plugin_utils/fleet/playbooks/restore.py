@@ -81,7 +81,7 @@ class RestorePlanner:
     """Plans hosts in place of the engine. The backups of a cluster are listed once for all of them."""
 
     def __init__(self, engine: Engine, approved: Mapping[str, str]) -> None:
-        """`approved` has the backup of each host, as a saved plan names it."""
+        """Take the backup that an approved plan names for each host."""
         self._engine, self._approved = engine, approved
         self._creations: dict[str, Options] = {}  # by host, its guest_clone or guest_create
         self._findings: dict[str, Finding] = {}

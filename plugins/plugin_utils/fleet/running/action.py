@@ -34,6 +34,7 @@ class RunAction(PlaybookAction):
     """A task in a play after the planning. It is skipped unless its own import of the playbook has planned a run."""
 
     def act(self, variables: dict[str, Any]) -> Result:
+        """Call `work` with the store of the present run, or skip the task if there is none."""
         store = Store.current()
         if store is None or store.read("origin") != self.import_id:
             return {"changed": False, "skipped": True, "skip_reason": "This playbook has planned no host."}

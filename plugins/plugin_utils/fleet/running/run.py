@@ -39,7 +39,7 @@ class Run:
     not_pruned: dict[str, str] = field(default_factory=dict)  # by label, why such a guest is refused
     object_turns: dict[str, list[str]] = field(default_factory=dict)  # by stage, the labels of clusters' objects
     object_actions: Counter[str] = field(default_factory=Counter)  # how many it creates, changes and deletes
-    has_hooks: bool = False  # some host has task files
+    has_task_files: bool = False  # some host has task files
     complaints: dict[str, str] = field(default_factory=dict)  # why a host fails, whatever its turn brings
     unreachable: set[str] = field(default_factory=set)  # hosts that fail as their guests could not be read
     in_recap: list[str] = field(default_factory=list)  # hosts without a turn that get a line in the recap all the same

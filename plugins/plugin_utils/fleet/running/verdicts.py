@@ -52,7 +52,7 @@ def _own_failures(store: Store) -> dict[str, str]:
     return {**{host: each["msg"] for host, each in results.items() if each.get("failed")}, **store.run.complaints}
 
 
-def hosts_to_tell(store: Store) -> list[str]:
+def hosts_to_report(store: Store) -> list[str]:
     """Return the hosts of the last play: those that fail or get a line in the recap.
 
     One host that does not fail is included, so that later plays run, unless a failure is meant to end the run.
@@ -93,7 +93,7 @@ def unreachable(message: str) -> Result:
     return {"unreachable": True, "changed": False, "msg": message}
 
 
-def untold(store: Store) -> list[str]:
+def unreported_failures(store: Store) -> list[str]:
     """Return the hosts that should have failed in the last play, but whose task never ran."""
     return [host for host in failures(store) if not (store.has("reported", host) or is_lost(store, host))]
 
