@@ -3,6 +3,7 @@
 default:
   image: python:3.12
   before_script:
+    - chmod o-w .  # Ansible ignores an ansible.cfg in a folder that everyone can write to, as the runner leaves it
     - apt-get update -qq && apt-get install -qq -y jq
     - pip install "ansible-core~=2.19.0" proxmoxer requests passlib pycdlib
     - ansible-galaxy collection install --force -r collections/requirements.yml
