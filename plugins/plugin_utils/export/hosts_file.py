@@ -117,7 +117,8 @@ def _mapping_at(data: dict[str, Any], path: KeyPath) -> dict[str, Any]:
 def _edits(text: str, path: KeyPath, hosts: list[str]) -> Iterator[_Edit]:
     """Yield the edits that add the hosts at `path`, in the order of the text."""
     # Follow the path as far as the file has it. What remains of it is written along with the hosts.
-    key, node, is_in_braces = None, yaml.compose(text, yaml.BaseLoader), False
+    node: Any = yaml.compose(text, yaml.BaseLoader)
+    key, is_in_braces = None, False
     while path and (entry := _entry(node, path[0])):
         is_in_braces, path = bool(node.flow_style), path[1:]
         key, node = entry
