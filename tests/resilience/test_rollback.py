@@ -1,5 +1,7 @@
 """A rollback is interrupted at each of its writes, and the next run finishes it."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from tests.support.guests import add_ct, add_vm, edit
@@ -36,14 +38,16 @@ def test_one_more_run_finishes_an_interrupted_rollback(sim, run, clock, add, sna
     assert expected["onboot"] == 0
     for nth, write in enumerate(writes, 1):
         furnish(sim, add, under_ha, **snapshot)
-        interruption = sim.intercept(
-            where=lambda request: request.is_write,
-            nth=nth,
-            before=lambda _: sim.intercept(times=None, drop="before"),
-            drop="after",
-        )
-        with clock.hurried():
-            assert run.attempt("guest_rollback", **ROLLBACK, wait_timeout=1)["failed"]
+        with ExitStack() as stack:
+
+            def lose_connection(_request):
+                sim.intercept(times=None, drop="before")
+                stack.enter_context(clock.hurried())  # no sooner, or a wait for HA could run out before this write
+
+            interruption = sim.intercept(
+                where=lambda each: each.is_write, nth=nth, before=lose_connection, drop="after"
+            )
+            assert run.attempt("guest_rollback", **ROLLBACK, wait_timeout=20)["failed"]
         assert interruption.hits == 1
         sim.heal()
         sim.settle()
