@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON_OLDEST ?= python3.9
 PYTHON_IMAGE ?= python3.12
 PYTHON_NEWEST ?= python3.13
-MATRIX_TESTS ?= -n 2 tests/integration tests/behaviour
+MATRIX_TESTS ?= -n 2 $(filter-out %_resilience.py %_properties.py $(foreach each,docs pages properties simulator,tests/$(each)/%),$(wildcard tests/*/test_*.py))
 
 # Ansible finds a collection only under this path, so the checkout is linked there.
 LINK := .cache/collections/ansible_collections/steady/proxmox
@@ -77,7 +77,7 @@ molecule: venv  ## Run the role's molecule scenario
 	@trap '$(ANSIBLE) molecule destroy' INT TERM; $(ANSIBLE) molecule test </dev/null
 
 properties: venv  ## Run the property tests with 20,000 examples, and every interruption
-	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/resilience/test_interruption.py tests/resilience/test_address_races.py
+	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/*/*_properties.py tests/engine/test_interruption_resilience.py tests/addresses/test_address_ranges_resilience.py
 
 bench: venv  ## Measure against community.proxmox
 	.venv/bin/python -m tests.benchmark
@@ -85,7 +85,7 @@ bench: venv  ## Measure against community.proxmox
 docs: venv  ## Write docs/reference again from the source
 	.venv/bin/python -m tools.reference
 
-screenshot: venv  ## Make docs/images/plan.png anew; needs Chromium
+screenshot: venv  ## Regenerate docs/images/plan.png; needs Chromium
 	.venv/bin/python -m tests.pages.screenshot
 
 # The importer only logs what it dislikes short of a refusal, so its log decides. One warning is untrue: with the
@@ -97,7 +97,7 @@ release: venv $(IMPORTER)/.installed  ## Build the tarball into dist, and check 
 		python -m galaxy_importer.main "$(CURDIR)"/dist/*.tar.gz </dev/null | tee log
 	@grep -q 'completed successfully' $(IMPORTER)/log
 	@! grep -E '^(WARNING|ERROR)' $(IMPORTER)/log | grep -vE 'Failed to find steady\.proxmox\.\w+ playbook'
-	.venv/bin/pytest -q tests/integration/test_install.py
+	.venv/bin/pytest -q tests/tools/test_install_in_ansible.py
 
 $(IMPORTER)/.installed: | venv
 	.venv/bin/python -m venv $(IMPORTER)

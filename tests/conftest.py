@@ -42,9 +42,16 @@ def clock(monkeypatch):
     return clock
 
 
+@pytest.fixture(autouse=True)
+def short_pauses(request):
+    """Tests of resilience wait and retry a lot, so their pauses are shortened."""
+    if _is_of_resilience(request):
+        request.getfixturevalue("clock")
+
+
 @pytest.fixture
-def run(sim):
-    return Modules(sim)
+def run(sim, request):
+    return Modules(sim, wait_timeout=60) if _is_of_resilience(request) else Modules(sim)
 
 
 @pytest.fixture
@@ -58,6 +65,10 @@ def server(request):
 @pytest.fixture
 def ansible(server, tmp_path):
     return Ansible(server, tmp_path)
+
+
+def _is_of_resilience(request):
+    return request.path.stem.endswith("_resilience")
 
 
 def _finish(simulator):

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.docs.pages import as_options, blocks, command, declared, example, shows
-from tests.resilience.test_permissions import both_releases, granted_by, privileges
+from tests.permissions.test_permissions_resilience import both_releases, granted_by, privileges
 from tests.support.cloud_init import files_in
 from tests.support.guests import SSH_KEY, add_vm, edit
 from tests.support.ha import QUICK, add_guest, places

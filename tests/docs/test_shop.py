@@ -4,7 +4,7 @@ import shlex
 import subprocess
 
 from tests.docs.pages import every_block, example, shows
-from tests.resilience.test_permissions import granted_by
+from tests.permissions.test_permissions_resilience import granted_by
 from tests.support.ansible import ROOT
 from tools.lab import furnish
 

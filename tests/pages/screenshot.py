@@ -1,4 +1,4 @@
-"""Makes docs/images/plan.png anew, from a run of the playbook plan on the simulator."""
+"""Makes docs/images/plan.png again, from a run of the playbook plan on the simulator."""
 
 import tempfile
 from pathlib import Path

@@ -121,7 +121,7 @@ def unnamed_is_untouched(trial):
         if "state" in entry or (key in named and key not in before):
             continue
         old, new = (_without_defaults(key, parts_of(key, side[key])) if key in side else {} for side in (before, after))
-        free = {*entry, *_LABELS, *_chosen_anew(key, entry, bool(reborn))}
+        free = {*entry, *_LABELS, *_chosen_again(key, entry, bool(reborn))}
         if re.search(r":[\d.]+$", old.get("volume", "")):  # a container's pending volume has no name yet
             free.add("volume")
         assert {n: v for n, v in old.items() if n not in free} == {n: v for n, v in new.items() if n not in free}, key
@@ -149,7 +149,7 @@ def _without_defaults(key, parts):
     return {name: text for name, text in parts.items() if defaults.get(name) != text}
 
 
-def _chosen_anew(key, entry, cloned):
+def _chosen_again(key, entry, cloned):
     moved = VOLUME_KEY.fullmatch(key) and (cloned or {"storage", "format", "iso", "path"} & set(entry))
     required = {"agent": "enabled", "cpu": "cputype", "smbios1": "base64"}.get(key) if entry else None
     return ["volume" if moved else None, required, *(("macaddr", "hwaddr", "uuid") if cloned else ())]

@@ -28,7 +28,7 @@ class FaultControls(Controls):
             self._planted.append(rule)
         return rule
 
-    def cut(self, nth: int, drop: str = "before", optional: bool = False) -> Interception:
+    def interrupt(self, nth: int, drop: str = "before", optional: bool = False) -> Interception:
         """Drop the nth request from now, before or after acting on it. Later ones never arrive."""
         self.intercept(nth=nth + 1, times=None, drop="before", optional=True)
         return self.intercept(nth=nth, drop=drop, optional=optional)

@@ -122,9 +122,9 @@ def test_interception_answers_or_runs_first(sim: Simulator, client: Client) -> N
 
 
 @pytest.mark.parametrize(("drop", "cores"), [("before", 1), ("after", 2)])
-def test_cut_lasts_until_healed(sim: Simulator, client: Client, drop: str, cores: int) -> None:
+def test_an_interruption_lasts_until_healed(sim: Simulator, client: Client, drop: str, cores: int) -> None:
     path = f"{make_vm(sim)}/config"
-    sim.cut(2, drop)
+    sim.interrupt(2, drop)
     client.data("PUT", path, cores=1)
     for lost in (2, 3):
         with pytest.raises(requests.ConnectionError):
@@ -139,8 +139,8 @@ def test_faults_that_never_fired_are_remembered(sim, client):
     sim.slow_task("qmstop", 1, optional=True)
     assert client.outcome("POST", f"{vm}/status/start") == "no"
     sim.heal()
-    cut = sim.cut(5)
+    interruption = sim.interrupt(5)
     sim.reset()
     assert fired.hits == 1
-    assert sim.unfired_faults(forget=True) == [missed, cut]
+    assert sim.unfired_faults(forget=True) == [missed, interruption]
     assert sim.unfired_faults() == []

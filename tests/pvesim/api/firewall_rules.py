@@ -93,7 +93,7 @@ def _check(call: Call, rule: Row) -> RuleCheck:
 
 
 def _rows(call: Call) -> list[Row]:
-    """Each read checks anew, so a rule whose alias is gone carries `errors`."""
+    """Each read checks again, so a rule whose alias is gone carries `errors`."""
     return [_check(call, rule).row() for rule in _rules(call)]
 
 

@@ -94,7 +94,7 @@ def move(call: Call) -> str:
             volume = vm_drives.copy(call, slot, drive, guest.vmid, storage, wanted)
         except ApiError as error:
             raise ApiError(f"storage migration failed: {error}") from error
-        if not vm_drives.is_cloudinit(drive):  # which is made anew and empty (QemuServer.pm: clone_disk)
+        if not vm_drives.is_cloudinit(drive):  # which is made again and empty (QemuServer.pm: clone_disk)
             volume.content, volume.origin = source.content, source.origin
         if guest.is_template and not vm_drives.is_cloudinit(drive):
             call.storages.make_base(volume)
