@@ -41,7 +41,7 @@
         name: "{{ awx_credential_type.name }}"
         description: "{{ awx_credential_type.description }}"
         kind: cloud
-        inputs: "{{ omit if awx_plan.type_in_use else awx_credential_type.inputs }}"  # AWX refuses to change a type in use
+        inputs: "{{ omit if awx_plan.type_in_use else awx_credential_type.inputs }}"  # AWX refuses any change then
         injectors: "{{ awx_credential_type.injectors }}"
 
     - name: Create the credentials
