@@ -231,3 +231,18 @@ def test_the_privileges_that_are_named_suffice(sim, run):
     sim.add_token("granted", {path: [p for up in acl if path.startswith(up) for p in acl[up]] for path in acl})
     assert run("cluster", who="granted", **declared)["changed"]
     assert on_cluster(sim, lambda cluster: lacking_privileges(cluster, read_objects(declared)), "granted") == []
+
+
+@pytest.mark.parametrize(
+    ("status", "times", "advice"),
+    [
+        (403, None, "this login cannot read the pools. Grant it Pool.Audit on /pool."),
+        (500, None, "could not read the pools. Proxmox said: the reason."),
+        (501, None, "could not read the pools. Proxmox said: the reason."),
+        (500, 1, "could not read the pools. Run again."),
+    ],
+)
+def test_only_a_forbidden_list_is_blamed_on_privileges(sim, run, status, times, advice):
+    sim.intercept("GET", "/pools", status=status, reason="the reason", times=times)
+    assert run.error("cluster", pools=["shop"]) == f"pools: {advice}"
+    assert sim.writes == []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from .._api.errors import ApiError, Forbidden
 from .._api.tasks import Request
 from .._guest.cluster import Cluster
 from .._guest.shared.cluster_checks import require_release
@@ -70,10 +71,10 @@ class Table(ObjectKind):
         return all(not isinstance(row.kind, Composite) and row.same(mine, theirs) for row, mine, theirs in differing)
 
     def listed(self, cluster: Cluster) -> dict[str, Values]:
-        """Return the objects that this login sees, by name. Raises Refusal if it may not ask."""
+        """Return the objects that this login sees, by name. Raises Refusal if Proxmox does not list them."""
         rows = cluster.listing(self.path)
         if rows is None:
-            raise self._cannot_see(f"cannot read the {self.noun}s", "")
+            raise self._cannot_list(cluster)
         return {str(row[self.id_key]): {key: listed_text(value) for key, value in row.items()} for row in rows}
 
     def objects(self, draft: ClusterDraft) -> Mapping[str, Values]:
@@ -85,6 +86,16 @@ class Table(ObjectKind):
         """Return whether the list would show an object of that name. Many silently omit what a login may not see."""
         path, privileges = self.to_see
         return any(cluster.has_privilege(path.format(name), privilege) for privilege in privileges)
+
+    def _cannot_list(self, cluster: Cluster) -> Refusal:
+        """Return the refusal for a list that could not be read. Ask again, as a shared listing keeps no error."""
+        try:
+            cluster.client.get(self.path)
+        except Forbidden:
+            return self._cannot_see(f"cannot read the {self.noun}s", "")
+        except ApiError as error:
+            return Refusal(f"could not read the {self.noun}s. Proxmox said: {str(error).rstrip('.')}.")
+        return Refusal(f"could not read the {self.noun}s. Run again.")
 
     def _cannot_see(self, complaint: str, name: str) -> Refusal:
         path = self.to_see.path.format(name).rstrip("/") or "/"
