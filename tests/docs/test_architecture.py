@@ -8,9 +8,11 @@ from ansible_collections.steady.proxmox.plugins.module_utils._ansible import def
 from ansible_collections.steady.proxmox.plugins.module_utils._cluster import kinds
 from tests.docs.pages import blocks
 from tests.support.ansible import ROOT
+from tests.support.doctor import Advice
 from tests.support.guests import add_vm
 from tests.support.modules import changes
 from tests.support.outcomes import converges, refusal
+from tests.support.pveum import Account
 
 
 def test_the_folders_that_it_lists_exist():
@@ -30,12 +32,16 @@ def test_the_worked_aspect_needs_only_its_line_in_the_list(run, sim, monkeypatch
     monkeypatch.setitem(sys.modules, "example", example)
     exec(source, vars(example))
     monkeypatch.setattr(execute, "STAGES", (*execute.STAGES, example.MACFILTER))
-    monkeypatch.setitem(definitions.MODULES["guest"].spec, "macfilter", example.OPTIONS["macfilter"])
+    for module in ("guest", "guest_plan"):
+        monkeypatch.setitem(definitions.MODULES[module].spec, "macfilter", example.OPTIONS["macfilter"])
 
     add_vm(sim, 9000, "tpl", template=True)
     result = converges(run, "guest", name="web", clone={"source": "tpl"}, macfilter=False)
     assert changes(result)["macfilter"] == ("true", "false")
     assert str(sim.firewall(100)["options"]["macfilter"]) == "0"
+
+    advice = Advice(run, {"web": {"macfilter": True}}, **Account(sim, "token").options)
+    assert "VM.Config.Network" in {privilege for privilege, _ in advice.lacks}
 
 
 def test_the_worked_kind_needs_only_its_place_in_the_list(run, sim, monkeypatch, request):

@@ -30,7 +30,8 @@ def has(sim, vmid, **values):
 
 
 def test_every_module_has_its_test_here():
-    assert [name for name in module_names() if f"test_{name}" not in globals()] == []
+    missing = [f"test_{name}" for name in module_names() if f"test_{name}" not in globals()]
+    assert missing == [], "Add these tests to this file. Each runs its module's EXAMPLES with the fixture example."
 
 
 def test_guest(example, server):

@@ -42,11 +42,11 @@ def ansible_doc(folder, *args):
 
 
 def test_ansible_documents_the_options_that_each_module_takes(tmp_path):
-    assert module_names() == sorted(MODULES)
+    assert set(module_names()) == set(MODULES), "Each module needs its file in plugins/modules."
     docs = json.loads(ansible_doc(tmp_path, "--json", *(f"steady.proxmox.{name}" for name in MODULES)))
     for name, definition in MODULES.items():
         doc = docs[f"steady.proxmox.{name}"]["doc"]
-        assert shape(doc["options"]) == shape(definition.spec), name
+        assert shape(doc["options"]) == shape(definition.spec), f"Update the DOCUMENTATION of {name}, or its fragments."
         assert {"check_mode", "diff_mode"} <= set(doc["attributes"]), name
         assert shape(module_doc(name)["options"]) == shape(definition.spec), name
 
@@ -70,7 +70,7 @@ def test_ansible_doc_renders(kind, names, tmp_path):
 def test_the_role_documents_the_options_of_guest_plan():
     variables = {f"guest_{name}" for name in MODULES["guest_plan"].spec if name != "guest"}
     beyond = {"guest_own_variables", "guest_own_variables__LABEL", "guest_after", "guest_cluster"}
-    assert set(role_doc()["options"]) == variables | LABELLED | beyond
+    assert set(role_doc()["options"]) == variables | LABELLED | beyond, "Update roles/guest/meta/argument_specs.yml."
 
 
 def test_results_have_the_documented_keys(run):
@@ -93,7 +93,8 @@ def test_results_have_the_documented_keys(run):
     for name, result in results.items():
         assert set(result) - {"changed", "diff", "warnings", "failed", "msg"} == set(documented[name]), name
     described = documented["guest_info"]["guests"]["contains"]
-    assert set(info["guests"][0]) == {key for key, entry in described.items() if "returned" not in entry}
+    always_returned = {key for key, entry in described.items() if "returned" not in entry}
+    assert set(info["guests"][0]) == always_returned, "Update RETURN in plugins/modules/guest_info.py."
 
 
 def test_the_reference_is_current():

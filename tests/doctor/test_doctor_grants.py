@@ -177,7 +177,7 @@ def test_the_declaration_applies_after_the_commands_and_not_before(sim, run, kin
 
 def test_every_aspect_with_an_option_names_its_privileges():
     assert [
-        aspect
+        type(aspect).__name__
         for aspect in aspects_of(STAGES)
         if aspect.options and type(aspect).check_privileges is Aspect.check_privileges
-    ] == []
+    ] == [], "Give these aspects a check_privileges method, as in docs/architecture.md."

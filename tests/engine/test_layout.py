@@ -140,5 +140,9 @@ def test_the_roles_tasks_follow_the_order_of_work_and_call_modules_by_name(file)
 
 def test_every_module_has_its_action_and_its_place_in_the_group():
     runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
-    assert set(runtime["action_groups"]["all"]) == set(runtime["plugin_routing"]["modules"]) == set(MODULES)
-    assert [name for name in MODULES if f'module = "{name}"' not in (PLUGINS / f"action/{name}.py").read_text()] == []
+    assert set(runtime["action_groups"]["all"]) == set(MODULES), "Update action_groups in meta/runtime.yml."
+    assert set(runtime["plugin_routing"]["modules"]) == set(MODULES), "Update plugin_routing in meta/runtime.yml."
+    for name in MODULES:
+        action, line = PLUGINS / f"action/{name}.py", f'module = "{name}"'
+        assert action.is_file(), f"Write plugins/action/{name}.py."
+        assert line in action.read_text()
