@@ -190,6 +190,16 @@ def test_a_backup_on_the_guests_former_node_counts_and_may_be_out_of_reach(sim, 
     assert problems() == []
 
 
+def test_a_backup_storage_that_is_down_is_no_protection(sim, problems):
+    add_vm(sim)
+    sim.add_backup(101)
+    sim.add_backup_job("nightly", 101)
+    assert problems() == []
+    sim.intercept("GET", "*/storage/local/content", status=500, reason="storage local is not online", times=None)
+    (problem,) = problems()
+    assert problem.startswith("pve1 cannot read local, the storage of the backup job nightly")
+
+
 def test_a_storage_is_listed_once_for_all_guests(sim, run):
     sim.add_backup_server()
     for vmid in range(101, 107):

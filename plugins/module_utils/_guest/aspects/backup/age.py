@@ -49,7 +49,9 @@ def _why_overdue(cluster: Cluster, guest: Guest, job: Job, storage: str) -> str 
     if due is None:
         return None
     newest = None
-    for entries in _backups_by_place(cluster, guest, storage):
+    for place, entries in enumerate(_backups_by_place(cluster, guest, storage)):
+        if entries is None and place == 0:  # the guest's own node, where the job needs that storage too
+            return f"{guest.node} cannot read {storage}, the storage"
         if entries is None or any(entry.time >= due for entry in entries):
             return None
         newest = max(filter(None, [newest, *entries]), key=lambda entry: entry.time, default=None)
