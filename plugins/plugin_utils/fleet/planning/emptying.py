@@ -40,7 +40,7 @@ def show_emptied(fleet: Fleet) -> None:
         last.amend_reviewed(changes=(*(each for each in last.reviewed.changes if each.key != key), change))
         last.result["changes"] = [*(each for each in last.result["changes"] if each["key"] != key), asdict(change)]
         fleet.warnings.append(
-            f"{listed(host.name for host in hosts)} are all members that {key} has, so it is deleted."
+            f"{key} is deleted, because it loses all of its members: {listed(host.name for host in hosts)}."
         )
 
 
