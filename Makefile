@@ -33,6 +33,7 @@ venv: .venv/.installed $(LINK)/galaxy.yml  ## Install the pinned development too
 	@test -x .venv/bin/python || $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
 		"The development tools need Python 3.11 or later. Name one, as in: make PYTHON=python3.11 $(MAKECMDGOALS)")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	@echo 'Installing Ansible and the development tools into .venv. This can take a few minutes.'
 	.venv/bin/python $(PIP_INSTALL) -r requirements-dev.txt
 	@touch $@
 

@@ -23,17 +23,20 @@ def state_of(sim):
 
 
 def follow(ansible, server, home):
-    """Run the page's commands. Return the cluster's state and the requests after each playbook."""
-    output, steps = "", []
+    """Run the page's commands. Return the cluster's state, the requests and the output after each playbook."""
+    output, steps, exported = "", [], {}
     for language, text in every_block(PAGE):
         if language == "text":
             assert shows(text, output), output
         for line in text.splitlines() if language == "sh" and text != GRANT else ():
-            program, playbook, *args = shlex.split(line)
+            program, first, *args = shlex.split(line)
             if program == "ansible-playbook":
                 server.clear_requests()
-                output = ansible.play(playbook, args=args, who="manage", diff=False).output
-                steps.append({**state_of(server), "requests": list(server.requests)})
+                output = ansible.play(first, args=args, who="manage", diff=False, env=exported).output
+                steps.append({**state_of(server), "requests": list(server.requests), "output": output})
+            elif program == "export":
+                name, value = first.split("=")
+                exported[name] = value
             else:
                 folder = home if (home / "shop").exists() else ROOT
                 subprocess.run(["bash", "-ec", line], cwd=folder, env={"HOME": str(home)}, check=True)
@@ -43,7 +46,7 @@ def follow(ansible, server, home):
 def test_the_shop_is_built_scaled_in_and_removed(ansible, server, tmp_path):
     furnish(server)
     lab = state_of(server)
-    planned, built, audited, scaled, removed = follow(ansible, server, tmp_path)
+    planned, built, audited, reviewed, scaled, removed = follow(ansible, server, tmp_path)
 
     assert [each for each in planned["requests"] if each.is_write] == []
 
@@ -63,11 +66,16 @@ def test_the_shop_is_built_scaled_in_and_removed(ansible, server, tmp_path):
     reads = [each.path for each in audited["requests"] if not each.params]
     assert {path: reads.count(path) for path in LISTS} == dict.fromkeys(LISTS, 1)
 
+    assert reviewed["guests"] == built["guests"]
     assert scaled["addresses"] == {name: each for name, each in built["addresses"].items() if name not in web[8:]}
     assert len(scaled["objects"][1]["shop-nightly"]["vmid"].split(",")) == 11
 
     assert removed["guests"] == lab["guests"]
     assert removed["objects"] == lab["objects"]
+    assert "shop-db-apart is deleted, because it loses all of its members: db1, db2." in " ".join(
+        removed["output"].split()
+    )
+    assert "no hosts matched" not in removed["output"]
 
 
 def test_the_documented_role_has_what_the_shop_takes(ansible, server):
