@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON_OLDEST ?= python3.9
 PYTHON_IMAGE ?= python3.12
 PYTHON_NEWEST ?= python3.13
-MATRIX_TESTS ?= -n 2 $(filter-out %_resilience.py %_properties.py $(foreach each,docs pages properties simulator,tests/$(each)/%),$(wildcard tests/*/test_*.py))
+MATRIX_TESTS ?= -n 3 $(filter-out %_resilience.py %_properties.py $(foreach each,docs pages properties simulator,tests/$(each)/%),$(wildcard tests/*/test_*.py))
 
 # Ansible finds a collection only under this path, so the checkout is linked there.
 LINK := .cache/collections/ansible_collections/steady/proxmox

@@ -74,9 +74,13 @@ class Templating:
         return self._loader.load_from_file(str(path.absolute()))
 
     def template(self, value: Any, variables: Variables | None = None) -> Any:
-        """Return the value templated with `variables`, or with the task's own if none are given."""
+        """Return the value templated with these variables, or else the task's. An omitted value is None."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
-        return templar.template(value)
+        if not isinstance(value, str):
+            return templar.template(value)
+        # ansible-core 2.19 drops an omitted entry from a mapping. Older releases leave the text of `omit` in it.
+        result = templar.template({"value": value}).get("value")
+        return None if isinstance(result, str) and result.startswith("__omit_place_holder__") else result
 
     def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
         """Return the named variables that are set, templated and as plain data."""

@@ -264,7 +264,8 @@ def test_each_report_says_that_drift_could_not_look(run, sim, clock, tmp_path, c
     drift(run, hosts)
     assert metrics_in(tmp_path / "a/b.prom")["in_sync"] == 1
     cause(sim)
-    assert drift(run, hosts, who, **variables).run.unreachable == {"web"}
+    with clock.hurried():
+        assert drift(run, hosts, who, **variables).run.unreachable == {"web"}
     assert metrics_in(tmp_path / "a/b.prom")["success"] == 0
     assert metrics_in(tmp_path / "a/b.prom")["in_sync"] == 0
     assert comment("drift.md").text.startswith("## Drift: could not look")

@@ -17,6 +17,8 @@ def test_every_variable_may_be_blank(ansible, server):
         add_vm(server, vmid, name)
     server.refresh_listing()
     hosts = {name: dict.fromkeys(role_doc()["options"], blank) for name, blank in blanks.items()}
+    for name, blank in blanks.items():
+        hosts[name].update(dict.fromkeys(("guest_prune", "guest_pre_tasks", "guest_serial"), blank))
     role = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
     run = ansible.play([{"import_playbook": "steady.proxmox.apply"}, role], hosts)
 

@@ -23,7 +23,10 @@ _IDLE_SERVERS = []
 _LINKS = tempfile.TemporaryDirectory(prefix="steady-")
 Path(_LINKS.name, "venv").symlink_to(sys.prefix)
 PYTHON = str(Path(_LINKS.name, "venv", "bin", Path(sys.executable).name))
-_PACKED, _HOME = (tempfile.TemporaryDirectory(prefix="steady-") for _ in range(2))
+_HOME = tempfile.TemporaryDirectory(prefix="steady-")
+# Packing a module takes seconds. The workers of pytest-xdist inherit the variable, and so share what one has packed.
+_PACKED = tempfile.TemporaryDirectory(prefix="steady-")
+os.environ.setdefault("PACKED_MODULES", _PACKED.name)
 
 
 def environment(folder, **extra):
@@ -36,7 +39,6 @@ def environment(folder, **extra):
         "ANSIBLE_HOME": str(folder / "ansible-home"),
         "ANSIBLE_REMOTE_TMP": str(folder / "remote"),
         "ANSIBLE_NOCOLOR": "1",
-        "PACKED_MODULES": _PACKED.name,
         **extra,
     }
 

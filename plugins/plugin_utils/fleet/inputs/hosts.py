@@ -174,7 +174,7 @@ def read_identity(action: Action, variables: Variables) -> Host:
         except AnsibleError:  # the host's own plan reports what is wrong
             unread.append(option)
         else:
-            options.update({} if is_blank(value) or value == variables.get("omit") else {option: value})
+            options.update({} if is_blank(value) else {option: value})
     host = Host(plain(variables["inventory_hostname"]), options, unread=tuple(unread))
     with suppress(AnsibleError, Refusal):
         host.after = _read_after(action, variables)
@@ -182,5 +182,4 @@ def read_identity(action: Action, variables: Variables) -> Host:
 
 
 def _read_after(action: Action, variables: Variables) -> tuple[str, ...]:
-    given = plain(action.template(variables[AFTER], variables)) if AFTER in variables else None
-    return () if given == variables.get("omit") else read_after(given)
+    return read_after(plain(action.template(variables[AFTER], variables))) if AFTER in variables else ()
