@@ -237,9 +237,8 @@ def test_the_privileges_that_are_named_suffice(sim, run):
     ("status", "times", "advice"),
     [
         (403, None, "this login cannot read the pools. Grant it Pool.Audit on /pool."),
-        (500, None, "could not read the pools. Proxmox said: the reason."),
         (501, None, "could not read the pools. Proxmox said: the reason."),
-        (500, 1, "could not read the pools. Run again."),
+        (501, 1, "could not read the pools. Run again."),
     ],
 )
 def test_only_a_forbidden_list_is_blamed_on_privileges(sim, run, status, times, advice):

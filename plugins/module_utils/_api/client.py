@@ -8,7 +8,7 @@ from typing import Any
 from .._model.errors import Failure
 from .connection import Connection
 from .endpoint import Endpoint
-from .errors import ApiError, Busy, Missing, NodeDown, ReplyLost, Unreached
+from .errors import ApiError, Busy, NodeDown, ReplyLost, Unreached, is_unavailable
 from .failover import Failover, OtherCluster
 from .waiting import RETRY, Waiter
 
@@ -75,14 +75,14 @@ class Client:
     def get_if_visible(self, path: str, /, **params: str | int) -> Any:
         """Return the data of a GET, or None if the login may not read it or the server lacks it.
 
-        Missing is still raised, since it means that the guest itself has gone.
+        Raise ApiError if the guest itself has gone, or if the server fails to give a list that checks rely on.
         """
         try:
             return self.get(path, **params)
-        except Missing:
+        except ApiError as error:
+            if is_unavailable(error, path):
+                return None
             raise
-        except ApiError:
-            return None
 
     def nodes(self) -> dict[str, bool]:
         """Return whether each node is online, by its name."""

@@ -75,6 +75,23 @@ _BY_TEXT = (
 GATEWAY_ERRORS = (408, 429, 502, 503, 504, *range(520, 528), 530)  # of a reverse proxy; from 520 on, Cloudflare's
 _LIST_OF_GUESTS = re.compile(r"nodes/[^/]+/(qemu|lxc)")
 _NO_ANSWER = (*GATEWAY_ERRORS, 596, 597, 598, 599)
+_NOT_THERE = re.compile(
+    r"no such (?!file)|does not exist|no rule at position|have been migrated to rules|hostname lookup", re.IGNORECASE
+)
+# Proxmox answers these with 500 as a matter of course: for a storage that is down, or a guest without statistics.
+_DETAILS_OF_A_NODE = re.compile(r"nodes/[^/]+/(?!(storage|tasks)$).+")
+
+
+def is_unavailable(error: ApiError, path: str) -> bool:
+    """Tell whether the error of a GET means that there is no answer for this login, and not that the server failed.
+
+    That is so if the login may not read the path, the release lacks it, or what it names does not exist. An error
+    about a guest that has gone does not count.
+    """
+    if isinstance(error, Missing):
+        return False
+    is_declined = isinstance(error, Forbidden) or error.status != 500 or _NOT_THERE.search(str(error))
+    return bool(is_declined or _DETAILS_OF_A_NODE.fullmatch(path))
 
 
 def classified(text: str, status: int = 0, log: str = "") -> ApiError:

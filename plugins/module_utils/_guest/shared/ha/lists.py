@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from ...._api.errors import ApiError
+from ...._api.errors import ApiError, is_unavailable
 from ...._model.guest import Guest
 from ...._model.values import truth
 from ...cluster import Cluster
@@ -48,7 +48,7 @@ class HaLists:
         self._cluster = cluster
 
     def _read(self, path: str) -> Any:
-        """Return a listing, or None if it cannot be read.
+        """Return a listing, or None if the login may not read it or the release lacks it.
 
         All hosts share one answer until this host writes. From then on it is read once after each write.
         """
@@ -56,8 +56,10 @@ class HaLists:
             return self._cluster.listing(path)
         try:
             return self._cluster.read(path)
-        except ApiError:
-            return None
+        except ApiError as error:
+            if is_unavailable(error, path):
+                return None
+            raise
 
     @cached_property
     def _resource_rows(self) -> list[dict[str, Any]] | None:
