@@ -16,7 +16,7 @@ from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.fleet.engine import failure
 from ..plugin_utils.fleet.inputs.coverage import PRUNE, read_coverage, read_empty_groups
-from ..plugin_utils.fleet.inputs.hosts import Host, read_host, read_identity, with_objects
+from ..plugin_utils.fleet.inputs.hosts import Host, add_memberships, read_host, read_identity, with_objects
 from ..plugin_utils.fleet.inputs.playbook_folders import UnreadVariables, playbook_folders
 from ..plugin_utils.fleet.inputs.selection import NAMING, STRAYS, pattern_of, select, stray_name
 from ..plugin_utils.fleet.inputs.settings import NEVER_BLANK, Given, given_settings, readable_settings
@@ -101,8 +101,11 @@ class ActionModule(PlaybookAction):
         # These are declared too, whatever --limit says. A run's variable that names one guest is not meant for them.
         others = set(plain([*groups.get(GROUP, ()), *matches])) - {host.name for host in hosts} - undeclared
         with self.without_variables_of_the_run(("guest_vmid", "guest_name")):
-            theirs = (self.variables_of(name, self._own) for name in sorted(others))
-            unselected = [with_objects(read_identity(self, each), self, each) for each in theirs]
+            unselected, has_objects = [], any(host.cluster for host in hosts)
+            for theirs in (self.variables_of(name, self._own) for name in sorted(others)):
+                unselected.append(with_objects(read_identity(self, theirs), self, theirs))
+                if has_objects:
+                    add_memberships(unselected[-1], self, theirs)
         scope = self._new_scope(hosts, unselected)
         scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays

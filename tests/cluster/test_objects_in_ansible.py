@@ -28,6 +28,18 @@ def test_a_host_outside_the_limit_may_not_declare_an_object_differently(ansible,
     assert server.writes == []
 
 
+def test_a_job_stays_while_a_host_outside_the_limit_names_it(ansible, server):
+    add_vm(server)
+    add_vm(server, 102, "db")
+    server.add_backup_job("nightly", all=1)
+    hosts = {
+        "web": {"guest_cluster": {"backup_jobs": {"nightly": "absent"}}},
+        "db": {"guest_backup_jobs__10": ["{{ 'nightly' }}"]},
+    }
+    assert "is still named by db" in ansible.apply(hosts, args=["--limit", "web"], ok=False).errors["web"]
+    assert server.writes == []
+
+
 def test_exported_objects_apply_as_they_are_and_spare_a_users_file(ansible, server, tmp_path):
     add_vm(server)
     server.add_backup_job("nightly", 101, **{"notes-template": "{{guestname}}"})

@@ -25,6 +25,8 @@ from ..engine import GuestPlan
 from .claims import Claim
 from .predecessors import AFTER, read_after
 
+_MEMBERSHIPS = ("backup_jobs", "ha", "pool")
+
 
 class Undeclared(NamedTuple):
     """An owner's guest that no host declares, and that the run leaves alone."""
@@ -163,6 +165,16 @@ def with_objects(host: Host, action: Action, variables: Variables) -> Host:
     except Refusal as refusal:
         host.cluster_error = "\n".join(f"{host.name}: {reason}" for reason in refusal.reasons)
     return host
+
+
+def add_memberships(host: Host, action: Action, variables: Variables) -> None:
+    """Add the options that say which backup jobs and HA rules a host is in, to one that has only its identity."""
+    names = ("inventory_hostname", "omit", "guest_state", *(f"guest_{option}" for option in _MEMBERSHIPS))
+    own = {name: variables[name] for name in variables if name.partition("__")[0] in names}
+    with suppress(AnsibleError, Refusal):  # the host's own plan reports what is wrong
+        declared = Host(host.name, read_variables(own, action.templater(variables)))
+        if not declared.is_absent:
+            host.options.update({name: value for name, value in declared.options.items() if name in _MEMBERSHIPS})
 
 
 def read_identity(action: Action, variables: Variables) -> Host:
