@@ -287,7 +287,15 @@ class TestHaRules:
         sim.add_ha_rule("apart", 101, 102, affinity="negative")
         site.converges(with_options(hosts, **leaving, cluster=rules))
         assert "the cluster's objects: delete the HA rule apart" in site.plan_output
+        assert "ha_rules.apart is deleted" in site.plan_warnings
         assert sim.ha_rules() == {}
+
+    def test_a_rule_that_is_declared_absent_is_not_said_to_keep_one_member(self, sim, site):
+        hosts = existing(sim, 101, 102, ha=True, running=False)
+        sim.add_ha_rule("apart", 101, 102, affinity="negative")
+        hosts = with_options(hosts, **PURGED, cluster={"ha_rules": {"apart": "absent"}})
+        assert site.apply(hosts, guest_plan_file=None) == {}
+        assert "one member" not in str(site.results)
 
     @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
     def test_a_rule_for_nodes_comes_and_goes(self, sim, site):

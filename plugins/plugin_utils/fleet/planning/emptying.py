@@ -10,6 +10,7 @@ from ....module_utils._model.errors import listed, some
 from ..engine import GuestPlan
 from ..inputs.hosts import Host
 from ..objects.memberships import roster_id
+from ..objects.rosters import key_of
 from .planner import Fleet
 
 
@@ -23,9 +24,9 @@ def refuse_emptying(fleet: Fleet) -> None:
             fewest = host.plan.leaves[key]["fewest"]
             if len(staying) < fewest:
                 host.plan = GuestPlan.refused(
-                    f"{host.name}: {some(each.name for each in hosts)} all leave {key}, which must keep "
-                    f"{'a member' if fewest == 1 else f'{fewest} members'}, so this host changed nothing. "
-                    "Add other guests first, or delete it in Proxmox and take it out of the declaration."
+                    f"{host.name}: {some(each.name for each in hosts)} all leave {key_of(roster_id(key))}, "
+                    f"which must keep {'a member' if fewest == 1 else f'{fewest} members'}, so this host changed "
+                    "nothing. Add other guests first, or delete it in Proxmox and take it out of the declaration."
                 )
 
 
@@ -39,9 +40,8 @@ def show_emptied(fleet: Fleet) -> None:
             host.plan.amend_reviewed(passing=(*host.plan.reviewed.passing, change))
         last.amend_reviewed(changes=(*(each for each in last.reviewed.changes if each.key != key), change))
         last.result["changes"] = [*(each for each in last.result["changes"] if each["key"] != key), asdict(change)]
-        fleet.warnings.append(
-            f"{key} is deleted, because it loses all of its members: {listed(host.name for host in hosts)}."
-        )
+        members = listed(host.name for host in hosts)
+        fleet.warnings.append(f"{key_of(roster_id(key))} is deleted, because it loses all of its members: {members}.")
 
 
 def _departures(fleet: Fleet) -> Iterator[tuple[str, list[Host], set[int]]]:

@@ -46,7 +46,7 @@ def _emptied_rules(view: HaView) -> tuple[Change, ...]:
             continue
         if len(rule.members) == 1:
             changes.append(Change(f"ha_rule.{name}", "present", DESTROYED))
-        elif len(rule.members) == 2 and rule.kind != NODES:
+        elif len(rule.members) == 2 and rule.kind != NODES and not (rule.roster and rule.roster.is_absent):
             draft.warnings.append(f"{draft.guest}: without it, the HA rule {name} has one member and no effect.")
     return tuple(changes)
 
