@@ -9,10 +9,10 @@ from typing import Any
 
 from .._guest.cluster import Cluster
 from .._guest.shared.cluster_checks import require_known_node
-from .._guest.shared.privileges import mapping_path
 from .._model.errors import Refusal, about, some
 from .._model.guest import Guest
 from .._model.guest_types import VM
+from .._model.mapped_devices import mapping_path
 from .._model.records import Field
 from .._model.values import FLAG, NODE, Joined, Text, Whole
 from .draft import ClusterDraft

@@ -13,13 +13,12 @@ from ..._model.drives import CDROM, CLOUDINIT, Drive
 from ..._model.errors import Refusal, about, listed, suggestion
 from ..._model.guest import Guest
 from ..._model.guest_types import CT, VM, family, natural
+from ..._model.mapped_devices import MAPPED
 from ..._model.values import truth
 from ..cluster import Cluster
 from ..draft import Draft
 from .cluster_checks import require_bridge
 from .files import DownloadFile
-
-MAPPED = {"hostpci": ("pci", "mapping"), "usb": ("usb", "mapping"), "virtiofs": ("dir", "dirid")}
 
 
 def require_node_offers(draft: Draft, guest: Guest, keys: Iterable[str]) -> None:

@@ -6,16 +6,9 @@ from collections.abc import Mapping
 
 from ..._model.downloads import Download
 from ..._model.guest_types import family
+from ..._model.mapped_devices import mapping_path
 from ..._model.ownership import NOBODY, owner_by_name
 from ..privilege_check import NODES, PrivilegeCheck
-
-_MAPPINGS = {"hostpci": ("pci", "mapping"), "usb": ("usb", "mapping"), "virtiofs": ("dir", "dirid")}
-
-
-def mapping_path(key: str, parts: Mapping[str, str]) -> str | None:
-    """Return the ACL path of the resource mapping that a device uses, or None if it uses none."""
-    kind, option = _MAPPINGS.get(family(key), ("", ""))
-    return f"/mapping/{kind}/{parts[option]}" if option in parts else None
 
 
 def need_device(check: PrivilegeCheck, key: str, parts: Mapping[str, str]) -> None:

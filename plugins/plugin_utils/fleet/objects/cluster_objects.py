@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from ....module_utils._cluster.kind import Declared
 from ....module_utils._engine.comparing import ReviewedPlan
 from ....module_utils._guest.outlook import Outlook
-from ....module_utils._guest.shared.node_offers import MAPPED
 from ....module_utils._model.guest_types import family
+from ....module_utils._model.mapped_devices import MAPPED
 from ...role.variables import CLUSTER
 from ..inputs.hosts import Host
 from .memberships import RosterId

@@ -8,8 +8,9 @@ from dataclasses import replace
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, family
+from ...._model.mapped_devices import MAPPED
 from ...draft import Draft
-from ...shared.node_offers import MAPPED, require_cpu_model, require_node_offers, require_vlans
+from ...shared.node_offers import require_cpu_model, require_node_offers, require_vlans
 
 _USUAL_MTU = 1500
 

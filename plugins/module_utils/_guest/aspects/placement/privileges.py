@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...._model.errors import Refusal
+from ...._model.mapped_devices import mapping_path
 from ...._model.values import ABSENT
 from ...privilege_check import NODES, POOLS, PrivilegeCheck
 from ...shared.cluster_checks import require_known_node
 from ...shared.placement.spec import Place
-from ...shared.privileges import mapping_path
 
 
 def need_place(check: PrivilegeCheck, place: Place) -> None:

@@ -14,7 +14,7 @@ from ...outlook import AWAITED, RULES
 from .layout import APART, NODES, Layout, Rule, Service
 
 RESOURCES, GROUPS = "cluster/ha/resources", "cluster/ha/groups"
-STARTED, STOPPED, DISABLED, IGNORED, ERROR = "started", "stopped", "disabled", "ignored", "error"
+STARTED, STOPPED, IGNORED, ERROR = "started", "stopped", "ignored", "error"
 FROZEN = "freeze"  # the manager's state of a resource that it leaves as it is
 _NOT_SETTINGS = ("sid", "type", "digest", "errors")
 

@@ -12,11 +12,12 @@ from ...._model.drives import CDROM, DISK
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...._model.guest_types import VM, family
+from ...._model.mapped_devices import MAPPED
 from ...._model.root_only import passes_host_device
 from ...._model.values import truth
 from ...draft import Draft
 from ..machines import keeps_volume_chains, pinned_version
-from ..node_offers import MAPPED, require_mapping
+from ..node_offers import require_mapping
 from ..replication.jobs import jobs_of
 
 _NEVER_LIVE = ("usb", "virtiofs", "amd-sev", "intel-tdx")
