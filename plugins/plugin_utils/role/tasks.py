@@ -15,7 +15,8 @@ from ...module_utils._guest.handle import Handle, publish, read_handle
 from ...module_utils._guest.plan import Intent
 from ...module_utils._model.changes import Change
 from ...module_utils._model.errors import Refusal
-from ..fleet.approval.saved_plan import Data, chosen_addresses, chosen_nodes, hold_to, new_hosts
+from ..fleet.approval.enforcing import hold_to
+from ..fleet.approval.saved_plan import Data, chosen_addresses, chosen_nodes, new_hosts
 from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planning.planner import Fleet, plan_or_refusal
 from ..reports.text import colored

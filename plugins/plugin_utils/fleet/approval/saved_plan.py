@@ -1,4 +1,4 @@
-"""Stores a plan in `guest_plan_file` and `guest_approved`, and checks that a later run does no more than that plan."""
+"""Writes and reads the plan that `guest_plan_file` and `guest_approved` store."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import ipaddress
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,51 +16,34 @@ from ....module_utils._ansible.arguments import masked, plain
 from ....module_utils._ansible.definitions import CONNECTION
 from ....module_utils._guest.comparing import ReviewedPlan
 from ....module_utils._guest.shared.snapshots.listing import SAFEGUARD
-from ....module_utils._model.approval import Approval, harm_id, last_use
+from ....module_utils._model.approval import last_use
 from ....module_utils._model.changes import Change
-from ....module_utils._model.errors import Refusal, listed, some
+from ....module_utils._model.errors import Refusal, some
 from ....module_utils._model.harm import INTERRUPTIONS, Harm
 from ....module_utils._model.values import NEW
 from ...reports.plan import TITLES
 from ...reports.text import one_line
 from ..inputs.hosts import Host
 from ..inputs.settings import Settings
-from ..objects.partners import found_partners
 from ..planning.planner import Fleet
 from . import saved_objects
 
 FORMAT = 2  # adds work on the cluster's objects. A plan without any is saved as format 1, which release 1.0.0 reads
 Data = Mapping[str, Any]
 
-_NAMED_AT_MOST = 20
-_INHERITED = "inherited"  # the root of what a clone takes over from its source
 _RESTORE = "restore"
 _PLAN_AGAIN = "Nothing was changed. Run the playbook plan again."
 _CHECK_AGAIN = "Nothing was changed. For a new plan, run the playbook restore with --check"
 
 
-class Stale(Refusal):
-    """The refusal of a run whose plan is not the approved one. `by_host` has each host's part of the message."""
-
-    def __init__(self, differences: Mapping[str, Sequence[str]], advice: str) -> None:
-        self.by_host = {name: _stale({name: texts}, advice) for name, texts in differences.items()}
-        super().__init__(_stale(differences, advice))
-
-
-def _stale(differences: Mapping[str, Sequence[str]], advice: str) -> str:
-    found = [one_line(f"{name}: {text}") for name, texts in differences.items() for text in texts]
-    more = f"; and {len(found) - _NAMED_AT_MOST} more" if len(found) > _NAMED_AT_MOST else ""
-    return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {advice}"
-
-
 def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
     hosts = [
-        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or _masked_plan(host).unknown
+        host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or masked_plan(host).unknown
     ]
-    planned = {_cluster_name(host): host for host in fleet.hosts if host.is_planned}
+    planned = {cluster_name(host): host for host in fleet.hosts if host.is_planned}
     objects = [
-        saved_objects.saved_entry(each, _cluster_name(each.lead)) for each in fleet.objects if each.lead.is_planned
+        saved_objects.saved_entry(each, cluster_name(each.lead)) for each in fleet.objects if each.lead.is_planned
     ]
     return {
         "format": FORMAT if any(each.has_changes for each in fleet.objects) else 1,
@@ -149,136 +132,14 @@ def _by_host(approved: Data | None, key: str) -> dict[str, Any]:
     return {name: entry[key] for name, entry in approved["guests"].items() if entry.get(key)} if approved else {}
 
 
-def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
-    """Refuse the whole run unless each host's plan is the saved one, less what is done. Then mark each as approved.
-
-    With `inventory`, the names of all its hosts, also refuse if a host with approved work has left it.
-    """
-    for host in {_cluster_name(host): host for host in fleet.hosts if host.is_planned}.values():
-        if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
-            raise Refusal(
-                f"The approved plan is from another cluster: it was made for {listed(approved['clusters'])}, and "
-                f"{_cluster_name(host)} has other nodes. {approved['advice']}"
-            )
-    found = {host.name: list(_differences(approved, fleet, host)) for host in fleet.with_pruned}
-    due = {name for name, saved in approved["guests"].items() if saved["action"] != "none"}
-    pruned = {name for name in due if "pruned" in approved["guests"][name]}
-    spared = sorted(name for name in pruned - set(found) if _is_still_there(approved["guests"][name], fleet))
-    found.update({name: ["was to be pruned, and no longer is"] for name in spared})
-    gone = [] if inventory is None else sorted(due - pruned - set(inventory))
-    found.update({name: ["has approved work, but has left the inventory"] for name in gone})
-    if any(found.values()):
-        raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
-    for host in (host for host in fleet.with_pruned if host.is_planned):
-        host.plan.amend_reviewed(
-            approval=_approval(approved["guests"].get(host.name, {"action": "none"}), host.plan.reviewed)
-        )
-
-
-def hold_objects_to(approved: Data, fleet: Fleet, is_whole: bool) -> None:
-    """Refuse the whole run unless the objects' plans are the saved ones, less what is done. Then mark them approved.
-
-    `is_whole` says that the run has the inventory that the plan was saved for, and not just a slice of it.
-    """
-
-    def entries_of(host: Host) -> list[Data]:
-        saved = ((entry, entry["cluster"]) for entry in approved["objects"])
-        return [entry for entry, name in saved if _is_cluster(fleet, host, name, approved["clusters"].get(name, []))]
-
-    found = {each.label: list(saved_objects.differences(each, entries_of(each.lead))) for each in fleet.objects}
-    declaring = {host.address for host in fleet.others if host.cluster}
-    declaring.update(host.address for each in fleet.objects for host in each.hosts)
-    for host in {host.address: host for host in fleet.hosts if is_whole and host.address not in declaring}.values():
-        if any(entry["changes"] for entry in entries_of(host)):
-            found[host.name] = ["the objects of its cluster have approved work, but no host declares them any more"]
-    if any(found.values()):
-        raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
-    for objects in fleet.objects:
-        saved_objects.bind(objects)
-
-
-def _is_still_there(saved: Data, fleet: Fleet) -> bool:
-    """Return whether a guest that the plan prunes exists. Only a run for all of its owner's hosts can tell."""
-    return saved["pruned"]["vmid"] in fleet.surveyed.get((saved["pruned"]["owner"], saved["cluster"]), ())
-
-
-def _approval(saved: Data, now: ReviewedPlan) -> Approval:
-    """Return the approval that the host's turn notes on its guest. A new guest has no data at risk."""
-    entry = hashlib.sha256(json.dumps(saved, sort_keys=True).encode()).hexdigest()[:12]
-    approval = Approval(entry, creates=saved["action"] == "create")
-    used = approval.used_in(last_use(now.notes)) or ()
-    harms = () if approval.creates else tuple(harm_id(harm) for harm in now.harms if _harms_data(harm))
-    return replace(approval, harms=harms, used=used)
-
-
-def _harms_data(harm: Harm) -> bool:
+def harms_data(harm: Harm) -> bool:
     """Return whether the harm is to the user's data. The safeguard's snapshot is the run's own."""
     return harm.damage not in INTERRUPTIONS and harm.subject != SAFEGUARD
 
 
-def _risks_data(reviewed: ReviewedPlan) -> bool:
-    return reviewed.exists and any(map(_harms_data, reviewed.harms))
-
-
-def _misuses(saved: Data, host: Host) -> Iterator[str]:
-    """Yield how the host's work would use an approval twice, or on a guest that was not meant."""
-    now = host.plan.reviewed
-    approval, last = _approval(saved, now), last_use(now.notes)
-    if approval.creates and now.exists and host.plan.has_changes and approval.creation_note not in now.notes:
-        yield "was to be created, but exists, and is not the unfinished work of this plan"
-    if last != saved.get("last_use", "") and saved.get("harms"):
-        used = approval.used_in(last)
-        for harm in (harm for harm in now.harms if harm_id(harm) in (approval.harms if used is None else used)):
-            yield f"it would {masked(str(harm), host.secrets)}, but this plan or a later one has been applied to it"
-    node, pid = saved.get("process") or (None, None)
-    if now.process and now.process[0] == node and now.process[1] != pid:
-        for harm in (harm for harm in now.harms if harm.damage in INTERRUPTIONS):
-            yield f"it would {harm}, but it has been started again since the plan was made"
-
-
-def _differences(approved: Data, fleet: Fleet, host: Host) -> Iterator[str]:
-    """Yield each way in which the host's plan is not the approved one."""
-    saved = approved["guests"].get(host.name, {"action": "none"})
-    if host.plan.is_refused:
-        yield "is now refused"
-        return
-    cluster = saved.get("cluster")
-    if cluster is not None and not _is_cluster(fleet, host, cluster, approved["clusters"].get(cluster, [])):
-        yield f"was planned on another cluster, {cluster}"
-        return
-    then, now = found_partners(_read_reviewed(saved), fleet.hosts), _masked_plan(host)
-    if saved.get("source") and _source(host) not in (None, saved["source"]):
-        yield "the source of its clone is another guest now, or on another node"
-    elif parts := then.source_changes(now.source_state):
-        yield f"its source has changed ({parts})"
-    if "source_state" not in saved:  # release 1.0.0 listed only the firewall among what a clone inherits
-        now = replace(now, changes=tuple(each for each in now.changes if not _is_inherited_setting(each)))
-    yield from _declaration_differences(saved, fleet, host, then, now)
-    if saved["action"] == "none" and host.plan.has_changes and not (now.changes or now.harms):
-        yield "was as declared, and now has work"
-    yield from then.differences(now)
-    yield from _misuses(saved, host)
-    if "restores" in saved and _risks_data(now) and set(fleet.restores.of(host).digests) - set(saved["restores"]):
-        yield "has been restored from a backup since the plan was made"
-
-
-def _declaration_differences(
-    saved: Data, fleet: Fleet, host: Host, then: ReviewedPlan, now: ReviewedPlan
-) -> Iterator[str]:
-    """Yield what has changed in the host's secrets and declaration, and the approved changes that are dropped."""
-    digests = _digests(fleet, host, saved.get("keyed_by"))
-    wanted = {change.key for change in now.changes}
-    missing = [change for change in then.changes if change.key not in wanted]
-    if saved.get("secrets") and host.secrets and saved.get("keyed_by") != digests["keyed_by"]:
-        yield "its secrets cannot be compared, as a node's certificate has been renewed or the node has left"
-    elif saved.get("secrets") != digests["secrets"]:
-        yield "a secret has changed"
-    elif saved.get("declaration") not in (None, digests["declaration"]):
-        yield from (f"{change} is no longer planned" for change in missing)
-        if not all(map(then.could_compare, now.changes)):
-            yield "its declaration has changed, and the plan could not show all that follows from it"
-    elif now.is_new:  # for a guest that exists, a change that is missing under the same declaration is done
-        yield from (f"{change} is no longer planned" for change in missing if change.root == _INHERITED)
+def risks_data(reviewed: ReviewedPlan) -> bool:
+    """Return whether the plan harms the data of a guest that exists."""
+    return reviewed.exists and any(map(harms_data, reviewed.harms))
 
 
 def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
@@ -286,16 +147,16 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
     action = host.plan.action
     if action == "refused":
         return {"action": action}
-    reviewed = _masked_plan(host)
+    reviewed = masked_plan(host)
     is_pruned = any(host is each for each in fleet.pruned)
     backup = host.plan.recovery.backup if host.plan.recovery else None
-    restores = fleet.restores.of(host) if _risks_data(reviewed) else None
+    restores = fleet.restores.of(host) if risks_data(reviewed) else None
     return {
         "action": action,
-        "cluster": _cluster_name(host),
+        "cluster": cluster_name(host),
         **reviewed.as_data(),
         "marks": list(reviewed.marks),
-        "source": _source(host),
+        "source": source_digest(host),
         "source_state": dict(reviewed.source_state),
         "chosen_node": host.plan.arrival and host.plan.arrival.chosen,
         **({"chosen_addresses": dict(addresses)} if (addresses := host.plan.handle.intent.addresses) else {}),
@@ -305,11 +166,12 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         **({"last_use": last_use(reviewed.notes)} if reviewed.harms and last_use(reviewed.notes) else {}),
         **({"restores": restores.digests} if restores and restores.is_all else {}),
         **({"pruned": {"owner": host.text("owner"), "vmid": host.plan.handle.vmid}} if is_pruned else {}),
-        **_digests(fleet, host),
+        **declaration_digests(fleet, host),
     }
 
 
-def _read_reviewed(entry: Data) -> ReviewedPlan:
+def read_reviewed(entry: Data) -> ReviewedPlan:
+    """Return the plan that a host's saved entry holds."""
     return replace(
         ReviewedPlan.from_data(entry),
         marks=tuple(entry.get("marks", ())),
@@ -319,11 +181,7 @@ def _read_reviewed(entry: Data) -> ReviewedPlan:
     )
 
 
-def _is_inherited_setting(change: Change) -> bool:
-    return change.root == _INHERITED and not change.key.startswith(f"{_INHERITED}.firewall.")
-
-
-def _masked_plan(host: Host) -> ReviewedPlan:
+def masked_plan(host: Host) -> ReviewedPlan:
     """Return the host's plan with the declaration's secrets masked, wherever its text happens to hold one."""
     reviewed = host.plan.reviewed
     if not host.secrets:
@@ -359,7 +217,7 @@ def _checked(name: str, given: Any, advice: str) -> Data:
         for entry in plan.get("objects", ()):
             saved_objects.check_entry(entry)
         for entry in plan["guests"].values():
-            reviewed = _read_reviewed(entry)
+            reviewed = read_reviewed(entry)
             reviewed.differences(reviewed)  # touches every value
             set(entry.get("restores", ()))
             set(map(ipaddress.ip_address, map(str, entry.get("chosen_addresses", {}).values())))
@@ -372,24 +230,19 @@ def _checked(name: str, given: Any, advice: str) -> Data:
     return dict(plan)
 
 
-def _source(host: Host) -> str | None:
+def source_digest(host: Host) -> str | None:
     """Return a digest of the guest to clone from, or None unless the host's guest is new and that source exists."""
     handle = host.plan.handle
     is_known = handle.reviewed and handle.reviewed.is_new and handle.fingerprint and NEW not in handle.fingerprint
     return hashlib.sha256(handle.fingerprint.encode()).hexdigest()[:16] if is_known else None
 
 
-def _cluster_name(host: Host) -> str:
+def cluster_name(host: Host) -> str:
+    """Return the address under which a saved plan lists the host's cluster."""
     return host.plan.handle.cluster
 
 
-def _is_cluster(fleet: Fleet, host: Host, address: str, certificates: list[str]) -> bool:
-    """Return whether the host is on a saved cluster: by the nodes' certificates if both have any, else by address."""
-    found = fleet.certificates_of(host)
-    return not set(found).isdisjoint(certificates) if found and certificates else address == _cluster_name(host)
-
-
-def _digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
+def declaration_digests(fleet: Fleet, host: Host, keyed_by: object = None) -> dict[str, str | None]:
     """Return digests of the host's secrets and declaration, and the node whose certificate is their key.
 
     With secrets, the digests are keyed by a node's certificate, which the saved plan lacks, and are slow to compute

@@ -10,7 +10,7 @@ from typing import Any
 from ....module_utils._engine.options import Options
 from ....module_utils._guest.aspects.placement.choice import FleetLoad
 from ....module_utils._model.errors import Refusal, some
-from ..approval.saved_plan import Stale
+from ..approval.enforcing import Stale
 from ..engine import GuestPlan
 from ..inputs.coverage import Coverage
 from ..inputs.hosts import Host

@@ -10,14 +10,8 @@ from ....module_utils._guest.aspects.placement.choice import FleetLoad
 from ....module_utils._model.guest import Guest
 from ...reports.plan import plan_report
 from ...reports.plan_text import as_text
-from ..approval.saved_plan import (
-    chosen_addresses,
-    chosen_nodes,
-    hold_objects_to,
-    hold_to,
-    new_hosts,
-    read_approved,
-)
+from ..approval.enforcing import hold_objects_to, hold_to
+from ..approval.saved_plan import chosen_addresses, chosen_nodes, new_hosts, read_approved
 from ..engine import GuestPlan
 from ..inputs.coverage import PRUNE
 from ..inputs.hosts import Host

@@ -11,7 +11,8 @@ from ....module_utils._model.errors import Refusal, some
 from ...reports import evacuation as report
 from ...reports.plan import plan_report
 from ...reports.plan_text import as_text
-from ..approval.saved_plan import chosen_nodes, hold_to, read_approved
+from ..approval.enforcing import hold_to
+from ..approval.saved_plan import chosen_nodes, read_approved
 from ..engine import Engine, GuestPlan
 from ..inputs.hosts import Host
 from ..inputs.predecessors import levels

@@ -9,10 +9,7 @@ from ....module_utils._model.errors import some
 from ...reports import evacuation, plan_views
 from ...reports.plan import Report, plan_report
 from ...reports.plan_text import as_text
-from ..approval.saved_plan import (
-    as_json,
-    saved_plan,
-)
+from ..approval.saved_plan import as_json, saved_plan
 from ..inputs.coverage import PRUNE
 from ..inputs.settings import Settings
 from ..objects.object_planner import ALL_WORK
