@@ -1,5 +1,5 @@
 ---
-- name: Make a container from an OS template
+- name: Create a container from an OS template
   hosts: localhost
   gather_facts: false
   roles:

@@ -27,7 +27,7 @@ The simulator is gone again. To run the same playbooks on your cluster, from thi
     ansible-playbook steady.proxmox.plan -i ~/guests -e guest_plan_file=plan.json
     ansible-playbook steady.proxmox.apply -i ~/guests -e guest_plan_file=plan.json
 
-docs/start/permissions.md shows how to make the token."""
+docs/start/permissions.md shows how to create the token."""
 _HOSTS_FAILED = 2  # Ansible's exit status
 
 

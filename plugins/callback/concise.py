@@ -26,53 +26,56 @@ from ansible.utils.display import Display
 
 from ..plugin_utils.ansible_internals import unpack_result
 
-_WIRING = {
+_HIDDEN_ACTIONS = {
     f"{prefix}{name}"
     for prefix in ("", "ansible.builtin.")
     for name in ("include_role", "include_tasks", "include_vars", "set_fact", "meta")
 } | {"steady.proxmox.role_guard", "steady.proxmox.fleet_report", "steady.proxmox.fleet_survey"}
-_PLAIN_SPOKEN = ("steady.proxmox.", "ansible.builtin.fail")
+_MESSAGE_ONLY_ACTIONS = ("steady.proxmox.", "ansible.builtin.fail")
 
 
 class CallbackModule(Default):
+    """Ansible's default output, without skipped tasks, empty plays and the collection's internal tasks."""
+
     CALLBACK_NAME = "steady.proxmox.concise"
 
     def __init__(self) -> None:
         super().__init__()
-        self.waiting_play: Any = None  # whether it has hosts is told only after its start
+        self.waiting_play: Any = None  # Ansible reports that a play has no hosts only after its start
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.waiting_play = play
 
     def announce_play(self) -> None:
+        """Print the banner of the current play, unless it has been printed."""
         if self.waiting_play:
             super().v2_playbook_on_play_start(self.waiting_play)
             self.waiting_play = None
 
     def v2_playbook_on_no_hosts_matched(self) -> None:
-        """Ansible has warned already if a pattern was misspelled."""
+        """Print nothing. Ansible has already warned about a misspelled pattern."""
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        if task.action not in _WIRING:
+        if task.action not in _HIDDEN_ACTIONS:
             self.announce_play()
         # With skipped hosts hidden, the banner waits for the task's first result.
-        self.set_option("display_skipped_hosts", not task.when and task.action not in _WIRING)
+        self.set_option("display_skipped_hosts", not task.when and task.action not in _HIDDEN_ACTIONS)
         super().v2_playbook_on_task_start(task, is_conditional)
         self.set_option("display_skipped_hosts", False)
 
     def v2_playbook_on_include(self, included_file: Any) -> None:
-        pass
+        """Print nothing for an included file."""
 
     def v2_runner_on_ok(self, result: Any) -> None:
         _, task, values = unpack_result(result)
-        if task.action not in _WIRING or values.get("changed") or values.get("warnings"):
+        if task.action not in _HIDDEN_ACTIONS or values.get("changed") or values.get("warnings"):
             self.announce_play()
             super().v2_runner_on_ok(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         host, task, values = unpack_result(result)
         self.announce_play()
-        if Display().verbosity or "msg" not in values or not task.action.startswith(_PLAIN_SPOKEN):
+        if Display().verbosity or "msg" not in values or not task.action.startswith(_MESSAGE_ONLY_ACTIONS):
             super().v2_runner_on_failed(result, ignore_errors)
             return
         self._handle_warnings(values)

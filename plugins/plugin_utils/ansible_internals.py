@@ -183,7 +183,7 @@ class Action(Templating, ActionBase):
         return result
 
     def say(self, text: str) -> None:
-        """Print the text, unless the task has no_log. Long lines are split, as AWX cuts each at 1,024 characters."""
+        """Print the text, unless the task has no_log. Split long lines, which AWX truncates at 1,024 characters."""
         for line in () if self.no_log else text.split("\n"):
             for start in range(0, len(line) or 1, _LONGEST_LINE):
                 # The line goes to the main process. ansible-runner 2.4.0 also writes its own marks to this worker's

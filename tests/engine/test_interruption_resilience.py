@@ -48,7 +48,7 @@ def test_one_more_run_finishes_a_run_that_was_interrupted_anywhere(sim, run, clo
         assert end_state(sim) == expected, f"interrupted {drop} request {nth}: {request}"
 
 
-def cut_with_a_task_at_work(sim, run, clock, scenario, nth_write):
+def interrupt_with_a_task_at_work(sim, run, clock, scenario, nth_write):
     sim.reset()
     declaration = scenario(sim)
 
@@ -70,7 +70,7 @@ def test_the_last_write_of_an_interrupted_run_may_end_before_any_request_of_the_
     requests, expected = undisturbed(sim, run, scenario)
     for nth_write, write in enumerate(filter(is_write, requests), 1):
         for nth in count(1 + nth_write % STRIDE, STRIDE):
-            declaration = cut_with_a_task_at_work(sim, run, clock, scenario, nth_write)
+            declaration = interrupt_with_a_task_at_work(sim, run, clock, scenario, nth_write)
             if all(task.exitstatus for task in sim.tasks()):
                 break
             clock.pauses.clear()

@@ -84,16 +84,16 @@ def test_a_run_is_interrupted_or_loses_a_reply_at_each_request(sim, run, clock, 
     # The others poll the manager a varying number of times, and an interruption at such a read adds no case.
     counts = (lambda request: True) if scenario is joining else (lambda request: request.is_write)
     for nth, request in enumerate(filter(counts, requests), 1):
-        for drop, cuts in (("before", True), ("after", True), ("after", False)):
+        for drop, interrupts in (("before", True), ("after", True), ("after", False)):
             declaration = furnished(sim, scenario)
-            silence = (lambda request: sim.intercept(times=None, drop="before", optional=True)) if cuts else None
+            silence = (lambda request: sim.intercept(times=None, drop="before", optional=True)) if interrupts else None
             fault = sim.intercept(where=counts, nth=nth, drop=drop, before=silence)
-            if cuts:
+            if interrupts:
                 with clock.hurried():
                     assert run.attempt("guest", **declaration, wait_timeout=1)["failed"]
                 sim.heal()
             run("guest", **declaration)
-            assert (fault.hits, (end_state(sim), ha_state(sim))) == (1, expected), f"{drop}, {cuts}: {request}"
+            assert (fault.hits, (end_state(sim), ha_state(sim))) == (1, expected), f"{drop}, {interrupts}: {request}"
 
 
 @both_releases

@@ -167,8 +167,8 @@ def test_a_file_that_cannot_be_used(playbooks, hosts):
     entries = [[], {}, {**web, "action": "x"}, {**web, "cluster": []}, {**web, "harms": [{"damage": "x"}]}]
     odd = [{**saved, "guests": {"web": entry}} for entry in entries]
     odd += [[], None, {"format": 1}, {**saved, "format": 0}, {**saved, "format": float("inf")}]
-    cut = [text[:length] for length in range(0, len(text) - 1, 97)]
-    for content in [*cut, b"\xff\x00\xfe", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)]:
+    truncated = [text[:length] for length in range(0, len(text) - 1, 97)]
+    for content in [*truncated, b"\xff\x00\xfe", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)]:
         playbooks.file.write_bytes(content)
         assert f"{playbooks.file} is truncated, damaged or no saved plan" in playbooks.refusal(hosts), content
     playbooks.file.write_text('{"format": 3, "hosts": []}')

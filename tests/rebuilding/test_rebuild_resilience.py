@@ -88,7 +88,7 @@ def test_a_run_carries_on_after_any_write_whose_outcome_is_unknown(sim, run, ori
     disturb_each(sim, run, origin, lose, is_write, rebuild_discard=True)
 
 
-def cut_at(sim, run, clock, declaration, path):
+def interrupt_at(sim, run, clock, declaration, path):
     sim.intercept("POST", path, drop="after", before=lambda _: sim.intercept(times=None, drop="before"))
     with clock.hurried():
         run.error("guest", **declaration, wait_timeout=1)
@@ -101,7 +101,7 @@ def test_an_interrupted_rebuild_that_is_no_longer_declared_is_given_up(sim, run,
     declaration = cloned_vm(sim)
     edit(sim, 9000, protection=1)
     before = end_state(sim)
-    cut_at(sim, run, clock, declaration, path)
+    interrupt_at(sim, run, clock, declaration, path)
     assert changes(run("guest", vmid=101)) == ({"power": ("stopped", "running")} if path == "*/shutdown" else {})
     assert is_settled(run, "guest", vmid=101)
     result = converges(run, "guest", **{**declaration, "build": "old"})
@@ -113,7 +113,7 @@ def test_an_interrupted_rebuild_is_overtaken_by_a_newer_build(sim, run, clock, p
     declaration = cloned_vm(sim)
     add_vm(sim, 9001, "newer", template=True)
     before = contents(sim)
-    cut_at(sim, run, clock, declaration, path)
+    interrupt_at(sim, run, clock, declaration, path)
     converges(run, "guest", **{**declaration, "build": "newer", "clone": {"source": "newer"}})
     assert sim.volume(101, "scsi0").origin == sim.volume(9001, "scsi0").content
     assert (contents(sim)["unused0"], contents(sim)["scsi1"]) == (before["scsi0"], before["scsi1"])
@@ -121,7 +121,7 @@ def test_an_interrupted_rebuild_is_overtaken_by_a_newer_build(sim, run, clock, p
 
 
 def test_destroying_a_guest_takes_its_spare_along(sim, run, clock):
-    cut_at(sim, run, clock, cloned_vm(sim), "*/clone")
+    interrupt_at(sim, run, clock, cloned_vm(sim), "*/clone")
     assert leftovers(sim) == ["steady-rebuild-101"]
     converges(run, "guest", vmid=101, state="absent")
     assert (list(sim.guests()), leftovers(sim)) == ([9000], [])
@@ -213,7 +213,7 @@ def test_a_start_in_the_instant_before_the_swap_is_not_taken_for_a_rebuild(sim, 
 def test_a_rollback_by_hand_in_the_middle_of_a_rebuild_is_noticed(sim, run, clock):
     declaration = cloned_vm(sim)
     sim.call("root", "POST", f"{sim.path(101)}/snapshot", snapname="before")
-    cut_at(sim, run, clock, declaration, "*/start")
+    interrupt_at(sim, run, clock, declaration, "*/start")
     sim.call("root", "POST", f"{sim.path(101)}/snapshot/before/rollback")
     run("guest", **declaration)
     assert sim.volume(101, "scsi0").origin == sim.volume(9000, "scsi0").content

@@ -1,5 +1,5 @@
 ---
-guest_node: pve1  # where a new guest is made
+guest_node: pve1  # where a new guest is created
 guest_state: started
 guest_backup_jobs: [nightly]  # a job that the cluster has; its other members stay
 

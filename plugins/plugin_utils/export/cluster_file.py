@@ -1,4 +1,4 @@
-"""The cluster's objects as a file of an exported inventory."""
+"""Exports the cluster's objects to a file in the inventory's group_vars."""
 
 from __future__ import annotations
 
@@ -20,13 +20,16 @@ from .inventory_files import HEADER, dump
 
 
 def read_cluster_objects(engine: Engine, connection: Options) -> tuple[dict[str, Any], list[str]]:
-    """Return the guest_cluster that declares what exists, and a sentence for each part that it leaves out."""
+    """Return the guest_cluster that declares what exists, and a sentence for each part that it leaves out.
 
-    def work(cluster: Cluster) -> Result:
+    Raise a Refusal if the cluster cannot be read.
+    """
+
+    def read(cluster: Cluster) -> Result:
         objects, gaps = export_objects(cluster)
         return {"objects": objects, "gaps": gaps}
 
-    answer = engine.ask(connection, work)
+    answer = engine.ask(connection, read)
     if answer.get("failed"):
         raise Refusal(f"Nothing was written: could not read the cluster's objects. {answer['msg']}")
     masked = [kind for kind, found in answer["objects"].items() if is_masked(str(found))]
@@ -35,12 +38,13 @@ def read_cluster_objects(engine: Engine, connection: Options) -> tuple[dict[str,
 
 
 def cluster_file(folder: Path, objects: dict[str, Any]) -> dict[Path, bytes]:
-    """Return the file that gives the objects to all guests, if there are or were any.
+    """Return the content of the file that declares the objects for all guests, by its path.
 
-    Ansible reads only one of a group's folder and files. Raise a Refusal if that is a file with a user's variables.
+    The result is empty if there are no objects and no earlier export to overwrite. Ansible reads only one file or
+    folder for each group, so raise a Refusal if the group already has a file with the user's own variables.
     """
     group = folder / "group_vars" / GROUP
-    if group.is_dir():  # whose other files may have a guest_cluster, which then lies on top of this one
+    if group.is_dir():  # export the lowest layer, so that a guest_cluster in the folder's other files overrides it
         path, variable = group / "exported_cluster.yml", f"{CLUSTER}__00_exported"
     else:
         path, variable = group.with_suffix(".yml"), CLUSTER
@@ -49,12 +53,12 @@ def cluster_file(folder: Path, objects: dict[str, Any]) -> dict[Path, bytes]:
                 raise Refusal(
                     f"{other} has variables of yours. Move it into a folder {GROUP} beside it, and run again."
                 )
-    is_due = objects or (path.is_file() and _is_exported(path))
-    return {path: f"---\n{HEADER}{dump({variable: objects})}".encode()} if is_due else {}
+    must_write = objects or (path.is_file() and _is_exported(path))
+    return {path: f"---\n{HEADER}{dump({variable: objects})}".encode()} if must_write else {}
 
 
 def _is_exported(path: Path) -> bool:
-    """Tell whether an export has written the file, and nobody has added a variable."""
+    """Return whether an export wrote the file, and nobody has added a variable since."""
     try:
         text = path.read_text(encoding="utf-8")
         root = yaml.compose(text)

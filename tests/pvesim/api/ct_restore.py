@@ -1,4 +1,4 @@
-"""Making a container from a backup (restore.txt; LXC/Create.pm: sanitize_and_merge_config)."""
+"""Restoring a container from a backup (restore.txt; LXC/Create.pm: sanitize_and_merge_config)."""
 
 from __future__ import annotations
 

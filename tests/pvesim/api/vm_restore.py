@@ -1,4 +1,4 @@
-"""Making a VM from a backup (restore.txt; QemuServer.pm: restore_vma_archive, restore_proxmox_backup_archive)."""
+"""Restoring a VM from a backup (restore.txt; QemuServer.pm: restore_vma_archive, restore_proxmox_backup_archive)."""
 
 from __future__ import annotations
 
