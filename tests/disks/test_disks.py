@@ -245,3 +245,13 @@ def test_an_unused_volume_is_attached_with_the_same_plan_for_a_read_only_login(r
     assert "occupied slots are: sata0" in refusal(run, "vm_disks", vmid=101, disks={**disks, "scsi2": {"size": 1}})
     converges(run, "vm_disks", vmid=101, disks=disks)
     assert sim.volume(101, "sata0").size == size * GIB
+
+
+def test_a_refused_boot_disk_is_not_also_blamed_on_the_cloudinit_drive(run, sim):
+    new = {"name": "base", "node": "pve1", "create": {}}
+    message = refusal(run, "guest", **new, disks={"scsi0": {"size": "8G", "storage": "LOCAL-LVM"}, "cloudinit": {}})
+    assert "no storage 'LOCAL-LVM'" in message
+    assert "cloudinit" not in message
+
+    message = refusal(run, "guest", **new, disks={"ide0": {"iso": "none"}, "cloudinit": {}})
+    assert "no disk whose storage it could share" in message

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...._model.drives import DISK, FIRMWARE_SLOTS, Drive, predicted_volume
-from ...._model.errors import Refusal
+from ...._model.errors import Refusal, listed
 from ...._model.hotplug import plugs_drive
 from ...._model.prediction import Write
 from ...draft import Draft
@@ -58,7 +58,9 @@ def plan_missing_cloudinit(draft: Draft, entry: CloudinitEntry, declared: set[st
     boot_disk = next((disks[each] for each in by_boot_order if each in disks and each not in FIRMWARE_SLOTS), None)
     storage = entry.storage or (boot_disk.storage if boot_disk else None)
     if storage is None:
-        raise Refusal("the VM has no disk whose storage it could share. Give storage.")
+        # Naming the declared slots hides this reason if one of them was refused itself (see `with_independent`).
+        searched = f", not even in {listed(sorted(declared))}" if declared else ""
+        raise Refusal(f"the VM has no disk whose storage it could share{searched}. Give storage.")
     _add(draft, slot, storage)
 
 
