@@ -28,6 +28,7 @@ from ..plugin_utils.fleet.running.action import new_engine, with_artifacts
 from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.fleet.running.verdicts import unreachable
 from ..plugin_utils.inventory.observed_hosts import GROUP
+from ..plugin_utils.masking import located_error_text
 from ..plugin_utils.module_action import in_environment
 
 _API_WORKERS = 3  # as many as a node's API server has; more would only queue there
@@ -48,7 +49,7 @@ class ActionModule(PlaybookAction):
         except (AnsibleError, Refusal) as error:
             # Ansible's own message may quote a file of the inventory, secrets and all.
             files.publish_failure(self._settings, str(error) if isinstance(error, Refusal) else _SEE_OUTPUT)
-            return (unreachable if self._playbook.refusal_is_unreachable else failure)(str(error))
+            return (unreachable if self._playbook.refusal_is_unreachable else failure)(located_error_text(error))
 
     def _plan(self, variables: dict[str, Any]) -> dict[str, Any]:
         if MISSING:

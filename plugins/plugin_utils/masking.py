@@ -1,4 +1,4 @@
-"""Helpers that recognise values that Ansible has masked, and keep secrets out of its error messages."""
+"""Recognises values that Ansible has masked, and turns its errors into text without secrets."""
 
 from __future__ import annotations
 
@@ -36,3 +36,12 @@ def template_error_text(error: BaseException) -> str:
             return str(cause).strip()
         cause = cause.__cause__ or cause.__context__
     return "A template cannot be evaluated. It may refer to itself."
+
+
+def located_error_text(error: BaseException) -> str:
+    """Return an error's message with its file and line, which since 2.19 Ansible keeps apart from the message."""
+    for each in (error, error.__context__):  # the plugin for host_vars and group_vars wraps the parser's error
+        origin = getattr(each, "obj", None)
+        if getattr(origin, "path", None):
+            return f"{origin}: {error}"
+    return str(error)

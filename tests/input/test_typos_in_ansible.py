@@ -49,3 +49,13 @@ def test_the_roles_merging_loses_no_typo(ansible, server, tmp_path):
     assert "volume is blank" in errors["guard"]
     assert "Did you mean full?" in errors["clone"]
     assert server.writes == []
+
+
+def test_a_syntax_error_in_the_variables_of_a_later_host_names_its_file(ansible, server, tmp_path):
+    inventory = tmp_path / "inventory"
+    (inventory / "host_vars").mkdir(parents=True)
+    (inventory / "hosts.yml").write_text("proxmox_guests: {hosts: {db: , web: }}\n")
+    (inventory / "host_vars/web.yml").write_text("guest_config:\n  cores: 2\n\tmemory: 1G\n")
+    run = ansible.apply(inventory, ok=False)
+    assert "host_vars/web.yml" in run.errors["db"]
+    assert server.writes == []
