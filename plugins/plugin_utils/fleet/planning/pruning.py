@@ -1,4 +1,4 @@
-"""Decides which of an owner's undeclared guests are destroyed, and plans that. In sign, a guest stays."""
+"""Decides which of an owner's undeclared guests are destroyed, and plans that. In doubt, a guest stays."""
 
 from __future__ import annotations
 
