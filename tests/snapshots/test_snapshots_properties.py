@@ -6,7 +6,7 @@ from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.handle import read_handle
-from tests.properties.scenarios import scenarios
+from tests.properties.scenarios import Scenario, scenarios
 from tests.properties.test_promises import EXAMPLES, SEEDED
 from tests.properties.trial import VMID, State, Trial
 from tests.pvesim import ApiError, Simulator
@@ -137,3 +137,12 @@ def test_the_safeguard_puts_back_or_tells():
 
     holds()
     assert len(failed) > EXAMPLES // 500
+
+
+def test_a_rollback_leaves_no_note_about_the_boot_order():
+    declaration = {"config": {"cores": 4}, "disks": {"scsi1": {"iso": "none"}}}
+    edits = [{"boot": "order=net0"}]
+    scenario = Scenario("9.2", "vm", {"net0": "virtio"}, None, False, edits, False, False, declaration, declaration)
+    with closing(Failing(scenario, 3)) as trial:
+        assert trial.fault.hits == 1
+        assert settings_of(trial.after.in_force) == settings_of(trial.before.in_force)

@@ -18,7 +18,7 @@ from ...shared.power.operations import Pause, Start
 from ...shared.rebuild.label import REBUILD_KEYS
 from ...shared.snapshots.announcements import MAY_ROLL_BACK, ON_FAILURE, REMOVED, TAKEN
 from ...shared.snapshots.listing import SAFEGUARD, Mark, listing, read_listing
-from ...shared.writing import WriteConfig, add_write
+from ...shared.writing import WriteConfig, add_write, finish_boot_order
 from ..backup.final import FINAL_BACKUP
 from .operations import DeleteSnapshot
 from .rollback import RollBack, add_rollback, restored
@@ -102,6 +102,7 @@ class _Restoration:
                 if draft.guest.protected and not any(change.key == "protection" for change in self._applied):
                     raise Refusal("the guest is protected.")
                 add_rollback(draft, SAFEGUARD, restarts=self._mark.power != STOPPED)
+            finish_boot_order(draft)  # the rollback leaves a note of the failed run in the description
             self._plan_description(draft)
             if self._mark.power != STOPPED and not draft.running:
                 draft.add(prepare_power_call(draft, Start()))
