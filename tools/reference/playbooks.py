@@ -1,4 +1,4 @@
-"""The page of the playbooks and their variables, from playbooks.yml."""
+"""The page of the playbooks and their variables, from run_variables.yml."""
 
 from __future__ import annotations
 

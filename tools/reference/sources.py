@@ -50,7 +50,7 @@ def inventory_doc() -> Doc:
 
 def playbooks_doc() -> Doc:
     """Return the descriptions of the playbooks and their variables, for which Ansible has no format of its own."""
-    return yaml.safe_load((ROOT / "tools" / "reference" / "playbooks.yml").read_text(encoding="utf-8"))
+    return yaml.safe_load((ROOT / "tools" / "reference" / "run_variables.yml").read_text(encoding="utf-8"))
 
 
 def role_doc() -> Doc:
