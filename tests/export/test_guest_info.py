@@ -61,3 +61,11 @@ def test_a_mount_point_that_is_allocated_at_the_next_restart_is_described_by_its
     assert info["disks"]["mp0"] == {"size": "2G", "storage": "local-lvm", "backup": False, "mp": "/data"}
     assert "borrowed" not in info
     assert not run("guest", type="ct", vmid=201, disks=info["disks"])["changed"]
+
+
+@pytest.mark.parametrize(("order", "exported"), [("sata0;scsi0", ["scsi0"]), ("sata0", "absent")])
+def test_a_boot_order_is_returned_without_a_device_that_is_being_removed(run, sim, order, exported):
+    add_vm(sim, running=True, scsi0="local:1", sata0="local:1")
+    edit(sim, 101, delete="sata0")
+    edit(sim, 101, boot=f"order={order}")
+    assert run("guest_info")["guests"][0]["config"]["boot"] == exported

@@ -6,6 +6,7 @@ from ...._model.descriptions import own_text
 from ...._model.errors import Refusal
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, natural, row
+from ...._model.values import ABSENT
 from ...shared.config.settings import REFUSED, read_settings
 
 # Prefixes of keys: env may hold secrets, and the others are Proxmox's own bookkeeping.
@@ -14,7 +15,10 @@ _KEPT = ("vmstatestorage",)
 
 
 def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]:
-    """Return values for `config` and `extra_config` that, when applied to this guest, change nothing."""
+    """Return values for `config` and `extra_config` that describe this guest, and can create it again.
+
+    Applied to the guest, they change nothing but a boot order that names a missing device.
+    """
     config: dict[str, object] = {}
     extra: dict[str, object] = {}
     for key in sorted(guest.values, key=natural):
@@ -29,6 +33,8 @@ def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]
             config[key] = plain
         elif _reads_back(guest, key, None, {key: text}):
             extra[key] = text
+    if not guest.values.keys() >= set(guest.listed_boot()):  # Proxmox keeps such an order, but refuses to set it
+        config["boot"] = [device for device in guest.listed_boot() if device in guest.values] or ABSENT
     if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged by default
         config.setdefault("unprivileged", False)
     return config, extra
