@@ -1,29 +1,18 @@
 """guest_cluster in the playbooks: objects come before the guests that name them, and go after the last has left."""
 
-import json
-
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.plugin_utils.role.variables import read_cluster
 from tests.pvesim import Simulator
 from tests.support.doctor import Advice
 from tests.support.doors import Doors
-from tests.support.fleet_objects import APART, JOB, NEW, Site, paths
-from tests.support.ha import QUICK, add_guest, places
+from tests.support.fleet_objects import JOB, MEMBER, NEW, OBJECTS, PURGED, Site, existing, members, paths, with_options
+from tests.support.ha import QUICK, add_guest
 from tests.support.modules import Modules
 from tests.support.pveum import Account
 from tests.support.role import play_role
 from tests.support.saved_plans import prepare, take_turns
 from tools.lab import add_templates
-
-OBJECTS = {
-    "pools": {"shop": {"comment": "The shop"}},
-    "backup_jobs": {"nightly": JOB},
-    "mappings": {"usb": {"key": {"map": [{"node": "pve1", "id": "1234:5678"}]}}},
-}
-MEMBER = {"pool": "shop", "backup_jobs": ["nightly"], "cluster": OBJECTS}
-DB = {**NEW, "state": "started", "ha": {"rules": ["apart"]}, "cluster": APART}
-PURGED = {"state": "absent", "purge": True}
 
 
 @pytest.fixture
@@ -31,20 +20,6 @@ def site(sim, run, tmp_path):
     sim.set(**QUICK)
     add_templates(sim)
     return Site(run, tmp_path / "plan.json")
-
-
-def members(sim, job="nightly"):
-    return sorted(sim.guest(int(vmid)).name for vmid in sim.backup_jobs()[job]["vmid"].split(","))
-
-
-def existing(sim, *vmids, **options):
-    for vmid in vmids:
-        add_guest(sim, vmid=vmid, **options)
-    return {f"guest{vmid}": {"vmid": vmid} for vmid in vmids}
-
-
-def with_options(hosts, **options):
-    return {name: {**own, **options} for name, own in hosts.items()}
 
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
@@ -237,215 +212,6 @@ def test_nothing_is_deleted_after_a_guest_has_failed(sim, site):
     failed = site.apply(hosts, guest_plan_file=None, meanwhile=lambda: sim.lose(101))
     assert "No object is deleted, as guest101 failed" in failed["guest101"]
     assert "other" in sim.pools()
-
-
-class TestHaRules:
-    def test_new_guests_choose_nodes_that_suit_their_new_rule(self, sim, site):
-        site.converges({name: {**DB, "node": ["pve1", "pve2"], "config": {"memory": 16}} for name in ("db1", "db2")})
-        assert "migrate" not in site.plan_output
-        assert sorted(node for node, _ in places(sim).values()) == ["pve1", "pve2"]
-        assert sim.ha_rules()["apart"] == {
-            "type": "resource-affinity",
-            "affinity": "negative",
-            "resources": "vm:100,vm:101",
-        }
-
-    @pytest.mark.parametrize("count", [2, 3])
-    def test_new_guests_on_one_node_are_parted_as_the_plan_shows(self, sim, site, count):
-        sim.add_node("pve3")
-        site.converges({f"db{number}": DB for number in range(count)})
-        assert site.batches == [[f"db{number}"] for number in range(count)]
-        assert len({node for node, _ in places(sim).values()}) == count
-
-    def test_the_plan_shows_the_migration_of_guests_that_exist(self, sim, site):
-        site.converges(with_options(existing(sim, 101, 102), ha={"rules": ["apart"]}, cluster=APART))
-        assert "guest102: migrate the partner vm:101 to pve2" in site.plan_output
-        assert sorted(node for node, _ in places(sim).values()) == ["pve1", "pve2"]
-
-    def test_more_guests_than_nodes_are_refused_in_the_plan(self, site):
-        site.plan({f"db{number}": DB for number in range(3)})
-        assert "would keep 3 guests apart on 2 nodes" in site.complaints["db2"]
-
-    def test_members_may_come_in_runs_of_their_own(self, sim, site):
-        site.converges({"db1": DB})
-        assert "only db1 joins it, so it is disabled until a second guest does" in site.plan_warnings
-        assert sim.ha_rules()["apart"]["disable"]
-        site.converges({"db2": {**DB, "node": "pve2"}})
-        assert "disable" not in sim.ha_rules()["apart"]
-
-    def test_a_rule_that_is_declared_disabled_stays_so(self, sim, site):
-        rules = {"ha_rules": {"apart": {"affinity": "negative", "disable": True}}}
-        site.converges({name: {**DB, "cluster": rules} for name in ("db1", "db2")})
-        assert sim.ha_rules()["apart"]["disable"]
-        assert "migrate" not in site.plan_output
-
-    @pytest.mark.parametrize("sim", ["9.0", "9.2"], indirect=True)
-    @pytest.mark.parametrize("leaving", [PURGED, {"ha": {"rules": {"apart": "absent"}}}, {"ha": "absent"}])
-    @pytest.mark.parametrize("rules", [APART, {"ha_rules": {"apart": "absent"}}], ids=["declared", "absent"])
-    def test_a_rule_goes_with_its_members(self, sim, site, leaving, rules):
-        hosts = existing(sim, 101, 102, ha=True, running=False)
-        sim.add_ha_rule("apart", 101, 102, affinity="negative")
-        site.converges(with_options(hosts, **leaving, cluster=rules))
-        assert "the cluster's objects: delete the HA rule apart" in site.plan_output
-        assert "ha_rules.apart is deleted" in site.plan_warnings
-        assert sim.ha_rules() == {}
-
-    def test_a_rule_that_is_declared_absent_is_not_said_to_keep_one_member(self, sim, site):
-        hosts = existing(sim, 101, 102, ha=True, running=False)
-        sim.add_ha_rule("apart", 101, 102, affinity="negative")
-        hosts = with_options(hosts, **PURGED, cluster={"ha_rules": {"apart": "absent"}})
-        assert site.apply(hosts, guest_plan_file=None) == {}
-        assert "one member" not in str(site.results)
-
-    @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
-    def test_a_rule_for_nodes_comes_and_goes(self, sim, site):
-        is_group = sim.release.startswith("8")
-        joins, leaves = (
-            ({"group": "east"}, {"group": "absent"})
-            if is_group
-            else ({"rules": ["east"]}, {"rules": {"east": "absent"}})
-        )
-        hosts = existing(sim, 101, 102)
-        site.converges(with_options(hosts, ha=joins, cluster={"ha_rules": {"east": {"nodes": ["pve2"]}}}))
-        assert "guest101: migrate the guest to pve2" in site.plan_output
-        assert places(sim) == {101: ("pve2", True), 102: ("pve2", True)}
-        site.converges(with_options(hosts, ha=leaves, cluster={"ha_rules": {"east": "absent"}}))
-        assert {**sim.ha_rules(), **sim.ha_groups()} == {}
-
-
-class TestSavedPlans:
-    @pytest.fixture
-    def hosts(self, sim):
-        return with_options(existing(sim, 101), cluster={"pools": {"shop": {"comment": "a"}}})
-
-    def test_only_a_plan_with_work_on_objects_is_closed_to_older_releases(self, site, hosts):
-        assert site.plan(hosts)["format"] == 2
-        assert site.apply(hosts) == {}
-        assert site.plan(hosts)["format"] == 1
-
-    @pytest.mark.parametrize(
-        ("now", "reason"),
-        [
-            ({"pools": {"shop": {"comment": "b"}}}, "pools.shop.comment"),
-            ({"pools": {"shop": {"comment": "a"}, "team": "absent"}}, "it would delete the pool team"),
-            ({"pools": {"shop": {}}}, "is no longer planned"),
-            ({}, "no host declares them any more"),
-        ],
-    )
-    def test_another_declaration_is_stale(self, site, hosts, now, reason):
-        site.plan(hosts)
-        assert reason in site.refusal(with_options(hosts, cluster=now))
-
-    def test_a_plan_without_objects_approves_none(self, site, hosts):
-        site.plan(with_options(hosts, cluster={}))
-        assert "was not planned" in site.refusal(hosts)
-
-    def test_a_change_after_the_approval_was_checked_stops_the_run(self, sim, site, hosts):
-        hosts["guest101"]["cluster"]["pools"]["team"] = {"comment": "absent"}
-        site.plan(hosts)
-        failed = site.apply(hosts, meanwhile=lambda: sim.call("root", "PUT", "/pools", poolid="team", comment="theirs"))
-        assert "since the plan was approved" in failed["guest101"]
-        assert sim.pools()["team"] == "theirs"
-
-    def test_damaged_objects_are_refused(self, site, hosts):
-        saved = site.plan(hosts)
-        site.file.write_text(json.dumps({**saved, "objects": [{"cluster": 1}]}))
-        assert "is truncated, damaged or no saved plan" in site.refusal(hosts)
-
-    def test_the_slices_of_a_job_each_keep_to_the_plan(self, sim, site):
-        slices = [{name: {**own, **MEMBER}} for name, own in existing(sim, 101, 102).items()]
-        artifacts = {}
-        for job, hosts in enumerate(slices, 1):
-            artifacts.update(site.artifacts(hosts, awx_job_id=job))
-        assert [site.apply(hosts, **artifacts) for hosts in slices] == [{}, {}]
-        assert members(sim) == ["guest101", "guest102"]
-
-
-class TestOtherPlaybooks:
-    def test_destroy_creates_and_changes_no_object(self, sim, site):
-        hosts = with_options(existing(sim, 101), cluster={"pools": {"shop": {}, "team": {"comment": "x"}}})
-        assert site.apply(hosts, playbook="destroy", guest_plan_file=None) == {}
-        assert paths(sim.writes) == ["POST /nodes/pve1/qemu/101/status/shutdown", "DELETE /nodes/pve1/qemu/101"]
-
-    def test_destroy_deletes_an_absent_object_after_its_last_guest(self, sim, site):
-        hosts = with_options(existing(sim, 101, 102), cluster={"pools": {"team": "absent"}})
-        sim.call("root", "PUT", "/pools", poolid="team", vms="101,102")
-        assert site.apply({"guest101": hosts["guest101"]}, playbook="destroy", guest_plan_file=None) == {}
-        assert "No object of the cluster is deleted" in site.fleet.warnings[0]
-        assert site.apply({"guest102": hosts["guest102"]}, playbook="destroy", guest_plan_file=None) == {}
-        assert "team" not in sim.pools()
-
-    def test_restore_creates_the_objects_first_and_deletes_none(self, sim, site):
-        hosts = existing(sim, 101)
-        sim.add_backup(101)
-        sim.lose(101)
-        objects = {**OBJECTS, "pools": {"shop": {}, "team": "absent"}}
-        hosts = with_options(hosts, **{**MEMBER, "cluster": objects})
-        assert site.apply(hosts, playbook="restore", guest_plan_file=None) == {}
-        assert paths(sim.writes)[0] == "POST /pools"
-        assert sim.guest(101).pool == "shop"
-        assert members(sim) == ["guest101"]
-        assert "team" in sim.pools()
-
-    def test_pruned_guests_count_as_having_left(self, sim, site):
-        owned = {**NEW, **MEMBER, "owner": "shop", "purge": True}
-        site.converges({"web1": owned, "spare": {**NEW, "owner": "shop"}})
-        for hosts in ({"web2": owned}, {}):
-            objects = OBJECTS if hosts else {"pools": {"shop": "absent"}, "backup_jobs": {"nightly": "absent"}}
-            hosts["spare"] = {"owner": "shop", "purge": True, "cluster": objects}
-            site.plan(hosts, guest_prune=True)
-            assert ("delete the backup job" in site.output) == ("web2" not in hosts)
-            assert site.apply(hosts, guest_plan_file=site.file, guest_prune=True) == {}
-        assert sim.backup_jobs() == {}
-        assert "shop" not in sim.pools()
-
-    def test_evacuate_leaves_objects_alone(self, sim, site):
-        hosts = with_options(existing(sim, 101), cluster={"pools": {"shop": {}}})
-        assert site.apply(hosts, playbook="evacuate", guest_from="pve1") == {}
-        assert sim.guest(101).node == "pve2"
-        assert [each for each in sim.requests if each.path == "/pools"] == []
-
-    def test_drift_reports_the_objects(self, sim, site, tmp_path):
-        hosts = with_options(existing(sim, 101), **MEMBER)
-        files = {f"guest_drift_{kind}": str(tmp_path / kind) for kind in ("html", "markdown", "metrics")}
-        report = site.drift(hosts, **files)
-        assert report["guests"]["guest101"]["status"] == "drifted"
-        assert {"key": "backup_jobs.nightly", "declared": "present", "found": None} in report["objects"][
-            "the cluster's objects"
-        ]["differences"]
-        assert "pools.shop.comment" in (tmp_path / "html").read_text()
-        assert "pools.shop.comment" in (tmp_path / "markdown").read_text()
-        assert "steady_proxmox_drift_clusters 1\n" in (tmp_path / "metrics").read_text()
-
-        site.converges(hosts)
-        assert site.drift(hosts)["objects"] == {"the cluster's objects": {"status": "in_sync"}}
-        assert site.complaints == {}
-
-        sim.call("root", "PUT", "/cluster/backup/nightly", schedule="03:00")
-        site.drift(hosts)
-        assert "the cluster's objects: backup_jobs.nightly.schedule: declared 02:00, found 03:00" in site.output
-        assert site.complaints == {"guest101": "guest_cluster: not as declared; see the summary."}
-
-    @pytest.mark.parametrize(
-        ("objects", "gates"),
-        [
-            ({"pools": {"shop": {}}}, ["changes"]),
-            ({"pools": {"team": "absent"}}, ["changes", "harm"]),
-            ({"backup_jobs": {"nightly": {"prune-backups": {"keep-last": 1}}}}, ["changes", "harm", "data_loss"]),
-        ],
-    )
-    def test_the_reports_and_the_gate_have_the_objects(self, sim, site, tmp_path, objects, gates):
-        hosts = with_options(existing(sim, 101), cluster=objects)
-        sim.add_backup_job("nightly", 101)
-        files = {f"guest_plan_{kind}": str(tmp_path / kind) for kind in ("html", "markdown")}
-        shut = []
-        for gate in ("changes", "harm", "data_loss"):
-            site.plan(hosts, guest_plan_fail_on=gate, **files)
-            shut += [gate] if site.complaints else []
-        assert shut == gates
-        (kind,) = objects
-        assert f"{kind}.{next(iter(objects[kind]))}" in (tmp_path / "html").read_text()
-        assert f"{kind}.{next(iter(objects[kind]))}" in (tmp_path / "markdown").read_text()
 
 
 class TestFirewall:

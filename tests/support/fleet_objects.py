@@ -1,10 +1,32 @@
 """Inventories with guest_cluster, which a host has here as the option `cluster`."""
 
+from tests.support.ha import add_guest
 from tests.support.saved_plans import Playbooks
 
 JOB = {"schedule": "02:00", "storage": "local"}
 APART = {"ha_rules": {"apart": {"type": "resource-affinity", "affinity": "negative"}}}
 NEW = {"clone": {"source": "debian-12", "full": True, "storage": "shared"}}
+OBJECTS = {
+    "pools": {"shop": {"comment": "The shop"}},
+    "backup_jobs": {"nightly": JOB},
+    "mappings": {"usb": {"key": {"map": [{"node": "pve1", "id": "1234:5678"}]}}},
+}
+MEMBER = {"pool": "shop", "backup_jobs": ["nightly"], "cluster": OBJECTS}
+PURGED = {"state": "absent", "purge": True}
+
+
+def members(sim, job="nightly"):
+    return sorted(sim.guest(int(vmid)).name for vmid in sim.backup_jobs()[job]["vmid"].split(","))
+
+
+def existing(sim, *vmids, **options):
+    for vmid in vmids:
+        add_guest(sim, vmid=vmid, **options)
+    return {f"guest{vmid}": {"vmid": vmid} for vmid in vmids}
+
+
+def with_options(hosts, **options):
+    return {name: {**own, **options} for name, own in hosts.items()}
 
 
 def paths(requests):

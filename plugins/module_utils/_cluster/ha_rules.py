@@ -9,9 +9,10 @@ from typing import Any
 from .._guest.cluster import Cluster
 from .._guest.outlook import RULES
 from .._guest.shared.cluster_checks import require_known_node
-from .._guest.shared.ha.layout import NODES, OWN, Layout, nodes_text
-from .._guest.shared.ha.lists import GROUPS, HaLists
+from .._guest.shared.ha.layout import NODES, OWN, Layout, Rule, is_own, nodes_text
+from .._guest.shared.ha.lists import GROUPS, HaLists, sid_of
 from .._guest.shared.ha.spec import read_priorities
+from .._guest.shared.ha.view import OWN_RULE
 from .._model.changes import Change
 from .._model.errors import Refusal, about
 from .._model.harm import Damage, Harm
@@ -19,6 +20,7 @@ from .._model.records import Field
 from .._model.values import FLAG, Choice, Text, truth
 from .draft import ClusterDraft, Objects
 from .kind import ObjectKind, Specs
+from .members import GuestChanges
 from .table import AUDIT, Access, Table, Values
 from .values import Composite
 
@@ -143,8 +145,26 @@ class _Rules(_HaTable):
         if is_alone and truth(found.get("disable")) and not truth(spec.get("disable")):
             values["disable"] = found["disable"]
             draft.leave_pending(f"{KEY}.{name}", "it stays disabled until a second guest names it in guest_ha.rules.")
-        elif "errors" in found and values == found and not truth(found.get("disable")):
-            draft.warnings.append(f"{KEY}.{name}: Proxmox calls it invalid, and HA ignores it: {found['errors']}")
+
+    def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan the deletions. Refuse a declared rule that HA ignores as invalid, unless the run repairs it."""
+        super().plan_after_guests(draft, specs)
+        rules = draft.objects.related.get(self.path, {})
+        for name in sorted(name for name in specs.keys() & rules.keys() if "errors" in rules[name]):
+            with draft.apart(f"{KEY}.{name}"):
+                if flaw := self._lasting_flaw(draft, name):
+                    raise Refusal(f"HA ignores it as invalid: {flaw}. Change the rules or their members.")
+
+    def _lasting_flaw(self, draft: ClusterDraft, name: str) -> str | None:
+        """Return why a rule that Proxmox lists with errors will still be invalid after the run, or None."""
+        found, rules, guests = draft.found.related[self.path], self.objects(draft), draft.guests
+        if truth(rules[name].get("disable")) or f"{KEY}.{name}" in guests.joining:  # a guest that joins checks it
+            return None
+        if not self._layout(draft, found).flaw(name):  # a cause that the model does not know
+            return rules[name]["errors"] if rules == found else None
+        layout = self._layout(draft, rules)
+        planned = {key: _after_guests(rule, guests) for key, rule in layout.rules.items()}
+        return replace(layout, rules=planned).flaw(name)
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
         """Refuse settings that do not go with the rule's type."""
@@ -221,6 +241,17 @@ class HaRules(ObjectKind):
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:
         return _table(cluster).privileges(cluster, specs)
+
+
+def _after_guests(rule: Rule, guests: GuestChanges) -> Rule:
+    """Return the rule as the guests' plans leave it: without those that leave, and with a guest's new own nodes."""
+    for guest in guests.predicted:
+        if OWN_RULE in guest.related and is_own(rule.name, sid_of(guest)):
+            own = guest.related[OWN_RULE]
+            return replace(rule, nodes=own["nodes"], disabled=own["dormant"]) if own else replace(rule, disabled=True)
+    leaving = {str(vmid) for vmid in rule.vmids if guests.has_left(f"{KEY}.{rule.name}", vmid)}
+    members = frozenset(sid for sid in rule.members if sid.partition(":")[2] not in leaving)
+    return replace(rule, members=members, disabled=rule.disabled or not members)
 
 
 def _table(cluster: Cluster) -> Table:
