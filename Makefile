@@ -78,7 +78,7 @@ molecule: venv  ## Run the role's molecule scenario
 	@trap '$(ANSIBLE) molecule destroy' INT TERM; $(ANSIBLE) molecule test </dev/null
 
 properties: venv  ## Run the property tests with 20,000 examples, and every interruption
-	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 tests/properties tests/*/*_properties.py tests/engine/test_interruption_resilience.py tests/addresses/test_address_ranges_resilience.py
+	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 --dist worksteal tests/properties tests/*/*_properties.py tests/engine/test_interruption_resilience.py tests/addresses/test_address_ranges_resilience.py
 
 bench: venv  ## Measure against community.proxmox
 	.venv/bin/python -m tests.benchmark
