@@ -63,6 +63,17 @@ def _answers_from_awx() -> dict[str, Any]:
     return dict(wrap_var(as_given(context.CLIARGS.get("extra_vars") or ())))
 
 
+def _without_omitted(value: Any) -> Any:
+    """Return the value without the entries of mappings that are `omit`, which is a text before ansible-core 2.19."""
+    if isinstance(value, dict):
+        return {
+            key: _without_omitted(item)
+            for key, item in value.items()
+            if not (isinstance(item, str) and item.startswith("__omit_place_holder__"))
+        }
+    return [_without_omitted(item) for item in value] if isinstance(value, list) else value
+
+
 class Templating:
     """A mixin that gives lookups and actions Ansible's templating and its file loader."""
 
@@ -76,11 +87,7 @@ class Templating:
     def template(self, value: Any, variables: Variables | None = None) -> Any:
         """Return the value templated with these variables, or else the task's. An omitted value is None."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
-        if not isinstance(value, str):
-            return templar.template(value)
-        # ansible-core 2.19 drops an omitted entry from a mapping. Older releases leave the text of `omit` in it.
-        result = templar.template({"value": value}).get("value")
-        return None if isinstance(result, str) and result.startswith("__omit_place_holder__") else result
+        return _without_omitted(templar.template({"value": value})).get("value")
 
     def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
         """Return the named variables that are set, templated and as plain data."""

@@ -80,9 +80,7 @@ def _templated(variables: Mapping[str, Any], names: list[str], template: Templat
     """Return the values of those variables as plain data, without what is omitted."""
     literal = {name: variables[name] for name in names if _is_literal(variables[name])}
     templated = {name: variables[name] for name in names if name not in literal}
-    values = plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})})
-    # Before ansible-core 2.19, `omit` is a text that only a task's own arguments are cleared of.
-    return dict(_without_omitted(values, variables.get("omit")))
+    return dict(plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})}))
 
 
 def _refuse_the_rest(given: Mapping[str, Any]) -> None:
@@ -201,9 +199,3 @@ def _merged_disks(under: dict[str, Any], over: dict[str, Any]) -> Any:
         return removes and isinstance(upper, dict) and not is_blank(list(upper.values()))
 
     return _merged({slot: entry for slot, entry in under.items() if not is_overruled(slot)}, over)
-
-
-def _without_omitted(value: Any, omit: object) -> Any:
-    if isinstance(value, dict) and isinstance(omit, str):
-        return {key: _without_omitted(item, omit) for key, item in value.items() if item != omit}
-    return [_without_omitted(item, omit) for item in value] if isinstance(value, list) else value
