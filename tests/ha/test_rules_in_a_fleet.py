@@ -95,6 +95,10 @@ def test_a_rule_for_nodes_comes_and_goes(sim, site):
     assert {**sim.ha_rules(), **sim.ha_groups()} == {}
 
 
+def invalid_rules(sim):
+    return [row["rule"] for row in sim.call("root", "GET", "/cluster/ha/rules") if "errors" in row]
+
+
 def pin_both_to_pve1(sim, *names):
     """Make the rule `apart` invalid, as an edit of rules.cfg can. Proxmox's API would refuse these rules."""
     for vmid, name in zip((101, 102), names):
@@ -129,4 +133,22 @@ def test_a_declared_rule_that_ha_ignores_is_refused_and_fails_drift(sim, site, p
 def test_a_run_may_repair_a_rule_that_ha_ignores(sim, site, pair, names, repair):
     pin_both_to_pve1(sim, *names)
     site.converges({**pair, "guest102": {**pair["guest102"], **repair}})
-    assert [row["rule"] for row in sim.call("root", "GET", "/cluster/ha/rules") if "errors" in row] == []
+    assert invalid_rules(sim) == []
+
+
+@pytest.mark.parametrize("leaving", [PURGED, {"ha": "absent"}])
+def test_a_rule_that_has_lost_all_but_one_member_is_pending_until_another_joins(sim, site, pair, leaving):
+    hosts = {**pair, "guest102": {**pair["guest102"], **leaving}}
+    site.converges(hosts)
+    assert sim.ha_rules()["apart"]["resources"] == "vm:101"
+    site.converges({**hosts, "guest101": {**pair["guest101"], "config": {"cores": 3}}})
+    assert "ha_rules.apart is pending" in site.plan_warnings
+    site.converges({**hosts, "db": DB})
+    assert "pending" not in site.plan_warnings
+    assert invalid_rules(sim) == []
+
+
+def test_a_run_may_destroy_a_member_of_a_pair_that_ha_ignores(sim, site, pair):
+    pin_both_to_pve1(sim, "steady-vm-101", "steady-vm-102")
+    site.converges({**pair, "guest102": {**pair["guest102"], **PURGED}})
+    assert 102 not in sim.guests()

@@ -134,7 +134,7 @@ class _Rules(_HaTable):
     )
 
     def adjust(self, draft: ClusterDraft, name: str, spec: Mapping[str, Any], values: dict[str, str]) -> None:
-        """Fill in the rule's type, and keep a resource-affinity rule disabled while it has one member."""
+        """Fill in the rule's type, and leave a resource-affinity rule pending while it has one member."""
         found = self.objects(draft).get(name, {})
         values.setdefault(
             "type", found.get("type") or (_RESOURCE_AFFINITY if "affinity" in spec and "nodes" not in spec else NODES)
@@ -142,9 +142,11 @@ class _Rules(_HaTable):
         if values["type"] == NODES and "affinity" not in found and values.get("affinity") == "positive":
             del values["affinity"]  # the default, which releases before 9.2 do not take
         is_alone = found.get("type") == _RESOURCE_AFFINITY and "," not in found.get("resources", "")
-        if is_alone and truth(found.get("disable")) and not truth(spec.get("disable")):
-            values["disable"] = found["disable"]
-            draft.leave_pending(f"{KEY}.{name}", "it stays disabled until a second guest names it in guest_ha.rules.")
+        if is_alone and not truth(spec.get("disable")):
+            if truth(found.get("disable")) or values != found:  # Proxmox takes an edit only if it is disabled
+                values["disable"] = found.get("disable") or "1"
+            state = "it stays disabled" if truth(values.get("disable")) else "it has no effect"
+            draft.leave_pending(f"{KEY}.{name}", f"{state} until a second guest names it in guest_ha.rules.")
 
     def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
         """Plan the deletions. Refuse a declared rule that HA ignores as invalid, unless the run repairs it."""
@@ -153,7 +155,8 @@ class _Rules(_HaTable):
         for name in sorted(name for name in specs.keys() & rules.keys() if "errors" in rules[name]):
             with draft.apart(f"{KEY}.{name}"):
                 if flaw := self._lasting_flaw(draft, name):
-                    raise Refusal(f"HA ignores it as invalid: {flaw}. Change the rules or their members.")
+                    advice = "Change the rules or their members, or set disable: true."
+                    raise Refusal(f"HA ignores it as invalid: {flaw}. {advice}")
 
     def _lasting_flaw(self, draft: ClusterDraft, name: str) -> str | None:
         """Return why a rule that Proxmox lists with errors will still be invalid after the run, or None."""
@@ -164,7 +167,8 @@ class _Rules(_HaTable):
             return rules[name]["errors"] if rules == found else None
         layout = self._layout(draft, rules)
         planned = {key: _after_guests(rule, guests) for key, rule in layout.rules.items()}
-        return replace(layout, rules=planned).flaw(name)
+        is_pending = planned[name].kind != NODES and len(planned[name].members) < 2
+        return None if is_pending else replace(layout, rules=planned).flaw(name)
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
         """Refuse settings that do not go with the rule's type."""
