@@ -1,5 +1,7 @@
 """The HA rules of guest_cluster in the playbooks, where they come and go with their members."""
 
+import re
+
 import pytest
 
 from tests.support.fleet_objects import APART, NEW, PURGED, Site, existing, with_options
@@ -152,3 +154,35 @@ def test_a_run_may_destroy_a_member_of_a_pair_that_ha_ignores(sim, site, pair):
     pin_both_to_pve1(sim, "steady-vm-101", "steady-vm-102")
     site.converges({**pair, "guest102": {**pair["guest102"], **PURGED}})
     assert 102 not in sim.guests()
+
+
+def crowd(sim, *vmids):
+    """Return running guests on pve1 that the rule `apart` names, as an edit of rules.cfg can leave them."""
+    hosts = with_options(existing(sim, *vmids, ha=True), cluster=APART)
+    sim.settle()
+    sim.cluster.ha_rules["apart"] = {**APART["ha_rules"]["apart"], "resources": ",".join(f"vm:{v}" for v in vmids)}
+    return hosts
+
+
+@pytest.mark.parametrize(
+    ("names", "repair"),
+    [
+        (["one", "two"], {"cluster": {"ha_rules": {"two": {"nodes": ["pve2"]}}}}),
+        (["one", "two"], {"cluster": {"ha_rules": {"two": {"disable": True}}}}),
+        (["steady-vm-101", "steady-vm-102"], {"ha": {"nodes": ["pve2"]}}),
+    ],
+)
+def test_the_plan_shows_the_migration_that_a_repaired_rule_causes(sim, site, names, repair):
+    hosts = crowd(sim, 101, 102)
+    pin_both_to_pve1(sim, *names)
+    site.converges({**hosts, "guest102": {**hosts["guest102"], **repair}})
+    assert places(sim) == {101: ("pve1", True), 102: ("pve2", True)}
+    assert re.search("migrate.*(vm:102|the guest) to pve2", site.plan_output)
+
+
+@pytest.mark.parametrize("leaving", [PURGED, {"ha": {"rules": {"apart": "absent"}}}, {"ha": "absent"}])
+def test_the_plan_shows_the_migration_after_one_member_too_many_has_left(sim, site, leaving):
+    hosts = crowd(sim, 101, 102, 103)
+    site.converges({**hosts, "guest103": {**hosts["guest103"], **leaving}})
+    assert invalid_rules(sim) == []
+    assert "migrate the partner vm:102 to pve2" in site.plan_output

@@ -88,8 +88,8 @@ class _HaTable(Table):
 
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
         """Return the migrations that HA will start. Refuse an edit after which HA would ignore a rule."""
-        found = self.objects(draft)
-        old, new = self._layout(draft, found), self._layout(draft, {**found, name: values})
+        before, found = self.objects(draft), self._layout(draft, draft.found.related[self.path])
+        old, new = (self._layout(draft, each).revalidated(found) for each in (before, {**before, name: values}))
         for rule in new.rules:
             if (flaw := new.flaw(rule)) and (rule == name or not old.flaw(rule)):
                 raise Refusal(f"{flaw}. Change the rule, or its members.")

@@ -7,7 +7,7 @@ from ...._model.errors import Refusal
 from ...draft import Draft
 from ...shared.ha.layout import NODES, is_own
 from ...shared.ha.lists import ERROR, listed_state, sid_of
-from ...shared.ha.view import RESOURCE, HaView, diff_lines, is_suspended
+from ...shared.ha.view import OWN_RULE, RESOURCE, HaView, diff_lines, is_suspended
 from ...shared.power.operations import ShutDownToDestroy
 from ..power.planner import shut_down
 from .operations import DropOwnRule, HaWrite, LeaveHa
@@ -72,7 +72,7 @@ def plan_destroying(draft: Draft, purge: bool) -> None:
     view = HaView(draft)
     if not view.lists.visible:
         _warn_of_own_group(draft)
-    elif (view.own and view.own["is_group"]) or _would_stay_in_rules(view):
+    elif (view.own and view.own["is_group"]) or _would_stay_in_rules(view) or _leaving_repairs_a_rule(view):
         if draft.power.ha_state == ERROR and not draft.running:
             plan_leaving(view)
             return
@@ -86,6 +86,16 @@ def _would_stay_in_rules(view: HaView) -> bool:
     """Return whether Proxmox would leave the removed guest in its rules, and then refuse to edit them."""
     has_rules = not view.lists.has_groups and (view.own or view.memberships)
     return bool(has_rules) and view.draft.cluster.version() < (9, 1)
+
+
+def _leaving_repairs_a_rule(view: HaView) -> bool:
+    """Return whether an invalid rule takes effect without the guest. Leaving first shows the moves that follow."""
+    broken = [name for name, rule in view.lists.rules.items() if rule.broken]
+    if not broken:
+        return False
+    view.read_all()
+    rules = view.layout(LeaveHa(()).applied_to(view.draft.guest).with_related(OWN_RULE, None)).rules
+    return any(name in rules and rules[name].members and not rules[name].broken for name in broken)
 
 
 def _warn_of_own_group(draft: Draft) -> None:

@@ -93,6 +93,12 @@ class Layout:
         moved = {sid: replace(self.services[sid], node=node) for sid in sids}
         return replace(self, services={**self.services, **moved})
 
+    def revalidated(self, found: Layout) -> Layout:
+        """Return this edit of `found`, in which each rule that had a known flaw is broken only if it still has one."""
+        flawed = [name for name, rule in found.rules.items() if rule.broken and name in self.rules and found.flaw(name)]
+        judged = {name: replace(self.rules[name], broken=bool(self.flaw(name))) for name in flawed}
+        return replace(self, rules={**self.rules, **judged})
+
     @cached_property
     def _in_force(self) -> list[Rule]:
         return [rule for rule in self.rules.values() if not (rule.disabled or rule.broken)]

@@ -63,7 +63,9 @@ def moves_between(view: HaView, before: Guest, after: Guest, is_rebalanced: bool
     """
     sid = view.sid
     old, new = view.layout(before), view.layout(after)
-    concerned = old.related(sid) | new.related(sid)
+    repaired = [rule for name, rule in new.rules.items() if not rule.broken and old.rules.get(name, rule).broken]
+    affected = {sid}.union(*(rule.members for rule in repaired))
+    concerned = old.related(sid).union(*map(new.related, affected))
     due = old.moves(concerned)
     moves = {each: nodes for each, nodes in new.moves(concerned).items() if due.get(each) != nodes}
     sure = {each for each in moves if _is_sure(new, each, moves)}

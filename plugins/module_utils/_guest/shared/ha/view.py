@@ -94,7 +94,7 @@ class HaView:
             services.update(roster.partners)
         if settings and settings["state"] != IGNORED:
             services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
-        return Layout(self.rules(guest), services, found.nodes, found.in_maintenance)
+        return Layout(self.rules(guest), services, found.nodes, found.in_maintenance).revalidated(found)
 
     def fallbacks(self, guest: Guest) -> list[str]:
         """Return the nodes on which HA may restart the guest if its node, and no other, fails."""
