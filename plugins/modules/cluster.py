@@ -113,7 +113,7 @@ harms:
   elements: str
   sample: [delete the backup job old]
 pending:
-  description: The jobs and rules that cannot be created until they have a member. Every run lists them, with a warning.
+  description: The jobs and rules that have no effect until more guests join them. Every run lists them, with a warning.
   returned: success
   type: list
   elements: str
