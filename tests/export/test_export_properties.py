@@ -146,7 +146,7 @@ def exported(run):
 
 def boots_from_a_missing_device(sim):
     values = State(sim, VMID).values
-    order = parts_of("boot", values.get("boot", "")).get("order", "")
+    order = values.get("boot", "").partition("order=")[2]
     return any(device not in values for device in order.split(";") if device)
 
 

@@ -69,3 +69,8 @@ def test_a_boot_order_is_returned_without_a_device_that_is_being_removed(run, si
     edit(sim, 101, delete="sata0")
     edit(sim, 101, boot=f"order={order}")
     assert run("guest_info")["guests"][0]["config"]["boot"] == exported
+
+
+def test_a_vm_without_a_boot_order_is_returned_as_such(run, sim):
+    edit(sim, add_vm(sim, scsi0="local:1"), delete="boot")
+    assert run("guest_info")["guests"][0]["config"]["boot"] == "absent"

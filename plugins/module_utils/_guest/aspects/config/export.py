@@ -33,10 +33,11 @@ def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]
             config[key] = plain
         elif _reads_back(guest, key, None, {key: text}):
             extra[key] = text
-    if not guest.values.keys() >= set(guest.listed_boot()):  # Proxmox keeps such an order, but refuses to set it
-        config["boot"] = [device for device in guest.listed_boot() if device in guest.values] or ABSENT
     if guest.type is CT:  # Proxmox leaves false out, and a new container is unprivileged by default
         config.setdefault("unprivileged", False)
+    elif "boot" not in guest.values or any(device not in guest.values for device in guest.listed_boot()):
+        # A new VM gets an order unless one is declared, and Proxmox refuses to set one with a missing device.
+        config["boot"] = [device for device in guest.listed_boot() if device in guest.values] or ABSENT
     return config, extra
 
 
