@@ -45,7 +45,7 @@ OF_PROXMOX = ("meta", "vmgenid", "parent")  # made for each guest, as is the UUI
 DEFAULTS = {
     "both": "onboot=0 cpulimit=0 cpuunits=100 protection=0 firewall=0 link_down=0 replicate=1 memory=512",
     "vm": """backup=1 ssd=0 iothread=0 discard=ignore cache=none bios=seabios scsihw=lsi cores=1 sockets=1
-        tablet=1 numa=0 ciupgrade=1 boot=cdn current=512 cputype=kvm64 usb3=0 type=pc type=std
+        numa=0 ciupgrade=1 boot=cdn current=512 cputype=kvm64 usb3=0 type=pc type=std
         ostype=other hotplug=1 enabled=0 fstrim_cloned_disks=0 freeze-fs-on-backup=1 model=i6300esb""",
     "ct": "backup=0 ro=0 tty=2 console=1 cmode=tty swap=512 nesting=0 keyctl=0 unprivileged=0",
 }
@@ -107,7 +107,8 @@ def settings_of(sim, kind):
     """Return each sub-option that is not at its default, as after a restart, in one spelling."""
     state, found = State(sim, VMID), {}
     citype = "configdrive2" if state.values.get("ostype") == "win11" else "nocloud"
-    defaults = f"{DEFAULTS['both']} {DEFAULTS[kind]} citype={citype}".split()
+    tablet = int(not re.search("qxl|serial", state.values.get("vga", "")))
+    defaults = f"{DEFAULTS['both']} {DEFAULTS[kind]} citype={citype} tablet={tablet}".split()
     for key, text in state.values.items():
         if key in OF_PROXMOX or key.startswith("unused"):
             continue

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.guests import add_ct, add_vm, edit
+from tests.support.outcomes import is_settled
 
 
 @pytest.fixture
@@ -74,3 +75,12 @@ def test_a_boot_order_is_returned_without_a_device_that_is_being_removed(run, si
 def test_a_vm_without_a_boot_order_is_returned_as_such(run, sim):
     edit(sim, add_vm(sim, scsi0="local:1"), delete="boot")
     assert run("guest_info")["guests"][0]["config"]["boot"] == "absent"
+
+
+def test_a_disk_keeps_its_size_if_a_pending_change_has_the_storage_s_rounded_one(run, sim):
+    add_vm(sim, running=True, sata0="local-lvm:1.001953125")
+    edit(sim, 101, sata0="local-lvm:vm-101-disk-0,aio=threads")
+    assert "size=1028M" in sim.pending(101)["sata0"]
+    disks = run("guest_info")["guests"][0]["disks"]
+    assert disks["sata0"]["size"] == "1026M"
+    assert is_settled(run, "vm_disks", vmid=101, disks=disks)

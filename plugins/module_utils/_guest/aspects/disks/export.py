@@ -55,7 +55,7 @@ def _entry_for(guest: Guest, drive: Drive) -> dict[str, object]:
     else:
         size = guest.size_label(drive)
         # Leave the size out if a pending value has a stale one: declaring it would fix that, which is a change.
-        if size and size == drive.size:
+        if size and size <= (drive.size or size):
             entry["size"] = show_size(size)
         elif size == 0 and guest.type is CT:
             entry["size"] = 0
