@@ -186,3 +186,12 @@ def test_the_plan_shows_the_migration_after_one_member_too_many_has_left(sim, si
     site.converges({**hosts, "guest103": {**hosts["guest103"], **leaving}})
     assert invalid_rules(sim) == []
     assert "migrate the partner vm:102 to pve2" in site.plan_output
+
+
+def test_the_plan_shows_the_migration_after_a_conflicting_rule_has_gone_with_its_member(sim, site):
+    hosts = crowd(sim, 101, 102)
+    pin_both_to_pve1(sim, "one", "two")
+    repair = {"ha": {"rules": {"two": "absent"}}, "cluster": {"ha_rules": {"two": "absent"}}}
+    site.converges({**hosts, "guest102": {**hosts["guest102"], **repair}})
+    assert places(sim) == {101: ("pve1", True), 102: ("pve2", True)}
+    assert "migrate the guest to pve2" in site.plan_output

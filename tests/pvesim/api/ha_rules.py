@@ -118,6 +118,7 @@ def update_rule(call: Call) -> None:
 @route("DELETE", RULES + "/{rule}", RULE_ID, MAY_WRITE, only=9)
 def delete_rule(call: Call) -> None:
     call.cluster.ha_rules.pop(call.where["rule"], None)
+    ha_manager.notify(call.cluster)
 
 
 def _groups(call: Call, action: str) -> dict[str, dict[str, Any]]:
