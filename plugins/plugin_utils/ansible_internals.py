@@ -27,7 +27,7 @@ from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
-from ..module_utils._ansible.arguments import plain
+from ..module_utils._ansible.arguments import plain, without_omitted
 from ..module_utils._model.values import is_blank
 from .awx.extra_vars import as_given
 from .inventory.observed_hosts import (
@@ -63,17 +63,6 @@ def _answers_from_awx() -> dict[str, Any]:
     return dict(wrap_var(as_given(context.CLIARGS.get("extra_vars") or ())))
 
 
-def _without_omitted(value: Any) -> Any:
-    """Return the value without the entries of mappings that are `omit`, which is a text before ansible-core 2.19."""
-    if isinstance(value, dict):
-        return {
-            key: _without_omitted(item)
-            for key, item in value.items()
-            if not (isinstance(item, str) and item.startswith("__omit_place_holder__"))
-        }
-    return [_without_omitted(item) for item in value] if isinstance(value, list) else value
-
-
 class Templating:
     """A mixin that gives lookups and actions Ansible's templating and its file loader."""
 
@@ -87,7 +76,7 @@ class Templating:
     def template(self, value: Any, variables: Variables | None = None) -> Any:
         """Return the value templated with these variables, or else the task's. An omitted value is None."""
         templar = self._templar if variables is None else self._templar.copy_with_new_env(available_variables=variables)
-        return _without_omitted(templar.template({"value": value})).get("value")
+        return without_omitted(templar.template({"value": value})).get("value")
 
     def given(self, names: Collection[str], variables: Variables) -> dict[str, Any]:
         """Return the named variables that are set, templated and as plain data."""

@@ -48,3 +48,16 @@ def test_the_example_of_the_readme(ansible, server):
     guest = server.guest(100)
     assert (guest.name, guest.running, guest.started_with["boot"]) == ("files1", True, "order=scsi0")
     assert server.volume(100, "scsi0").size == 32 * 2**30
+
+
+def test_a_loop_s_item_may_omit_a_key(ansible, server):
+    add_vm(server, 101, "web", description="kept")
+    task = {
+        "ansible.builtin.include_role": {"name": "steady.proxmox.guest"},
+        "loop": [{"cores": 3, "description": "{{ omit }}"}],
+        "loop_control": {"loop_var": "guest_config"},
+    }
+    ansible.play([{"hosts": "all", "gather_facts": False, "tasks": [task]}], {"web": {"guest_vmid": 101}})
+
+    assert server.config(101)["cores"] == 3
+    assert server.config(101)["description"].strip() == "kept"

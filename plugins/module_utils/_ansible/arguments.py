@@ -37,6 +37,17 @@ def plain(value: Any) -> Any:
     return "".join(str(value))  # str() of Ansible's unsafe text is that text again
 
 
+def without_omitted(value: Any) -> Any:
+    """Return the value without the entries of mappings that are `omit`, which is a text before ansible-core 2.19."""
+    if isinstance(value, dict):
+        return {
+            key: without_omitted(item)
+            for key, item in value.items()
+            if not (isinstance(item, str) and item.startswith("__omit_place_holder__"))
+        }
+    return [without_omitted(item) for item in value] if isinstance(value, list) else value
+
+
 def without_blanks(arguments: Mapping[str, Any], spec: ArgumentSpec) -> dict[str, Any]:
     """Return the arguments without blank options, and with each choice trimmed and in lower case.
 

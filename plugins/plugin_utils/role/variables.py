@@ -7,7 +7,15 @@ from typing import Any, Callable, Optional
 
 from ansible.module_utils.common.validation import check_type_dict
 
-from ...module_utils._ansible.arguments import masked, plain, refuse_unreadable, secrets_in, validated, without_blanks
+from ...module_utils._ansible.arguments import (
+    masked,
+    plain,
+    refuse_unreadable,
+    secrets_in,
+    validated,
+    without_blanks,
+    without_omitted,
+)
 from ...module_utils._ansible.definitions import MODULES
 from ...module_utils._guest.shared.disks.spec import by_slot
 from ...module_utils._guest.shared.named import by_name, is_absent
@@ -80,7 +88,8 @@ def _templated(variables: Mapping[str, Any], names: list[str], template: Templat
     """Return the values of those variables as plain data, without what is omitted."""
     literal = {name: variables[name] for name in names if _is_literal(variables[name])}
     templated = {name: variables[name] for name in names if name not in literal}
-    return dict(plain({**literal, **(template(templated, _with_own_address(variables)) if templated else {})}))
+    values = template(templated, _with_own_address(variables)) if templated else {}
+    return dict(plain({**without_omitted(literal), **values}))  # a loop's item is literal, and can hold omit
 
 
 def _refuse_the_rest(given: Mapping[str, Any]) -> None:
