@@ -145,12 +145,6 @@ def exported(run):
     return {"name": "web", **{name.removeprefix("guest_"): value for name, value in variables.items()}}
 
 
-def boots_from_a_missing_device(sim):
-    values = State(sim, VMID).values
-    order = values.get("boot", "").partition("order=")[2]
-    return any(device not in values for device in order.split(";") if device)
-
-
 def holds_for(sim, scenario, chance):
     run, cluster_filters = Modules(sim, who="root", wait_timeout=2), chance.random() < 0.8
     stage(sim, replace(scenario, cloned=None))
@@ -158,7 +152,7 @@ def holds_for(sim, scenario, chance):
     if chance.random() < 0.8:
         plant_firewall(sim, chance)
     declaration = exported(run)
-    if boots_from_a_missing_device(sim):
+    if State(sim, VMID).boots_from_a_missing_device:
         assert [change["key"] for change in run("guest", **declaration)["changes"]] == ["boot"]
     settings_before, firewall_before = settings_of(sim, scenario.kind), firewall_of(sim)
     assert is_settled(run, "guest", **declaration)
