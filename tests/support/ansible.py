@@ -80,7 +80,7 @@ class Ansible:
         """`playbook` is a name, a path or a list of plays; `hosts` an inventory's path, or variables by host name."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         if isinstance(playbook, list):
-            playbook = _dump(folder / "playbook.yml", playbook)
+            playbook = _dump(folder / "playbook.yml", [_with_quoted_path(play) for play in playbook])
         if isinstance(hosts, dict):
             hosts = _dump(folder / "hosts.yml", {"proxmox_guests": {"hosts": hosts}})
         arguments = [playbook, *(["--diff"] if diff else []), *args]
@@ -125,6 +125,12 @@ def _fork(arguments, variables, folder, output):
     code = int(server.stdout.readline())
     _IDLE_SERVERS.append(server)
     return code
+
+
+def _with_quoted_path(play):
+    """Return the play with its import's path as an expression, as ansible-core 2.15 splits a plain one at spaces."""
+    path = play.get("import_playbook", "")
+    return {**play, "import_playbook": f"{{{{ {path!r} }}}}"} if path.startswith("/") and " " in path else play
 
 
 def _dump(path, data):
