@@ -156,8 +156,10 @@ class Draft:
     @property
     def power(self) -> Power:
         """Return the power state after the steps so far. The first use may cost a request."""
-        power = self.guest.power or self.cluster.power(self.guest)
-        self.learn(power=power)
+        power = self.guest.power
+        if power is None:
+            power = self.cluster.power(self.guest)
+            self.learn(power=power)
         return power
 
     @property

@@ -150,7 +150,7 @@ class Guest:
 
     @cached_property
     def _drives_after_restart(self) -> list[Drive]:
-        return self._drives_of(in_force=False)
+        return self._drives_of(in_force=False) if self.pending or self.deletes else self._drives_in_force
 
     def _drives_of(self, in_force: bool) -> list[Drive]:
         slots = sorted(filter(self.type.is_slot, self.config if in_force else self.values), key=natural)

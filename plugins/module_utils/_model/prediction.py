@@ -17,6 +17,8 @@ from .sizes import GIB, read_size, show_size
 from .special_values import BOOT
 from .values import NEW
 
+_ALLOCATION = re.compile(r"([^:]+):([\d.]+)")
+
 
 @dataclass(frozen=True)
 class Write:
@@ -77,10 +79,12 @@ class Prediction:
     @property
     def guest(self) -> Guest:
         """Return the guest as the writes so far leave it."""
-        drives = [self._drive(key, text) for key, text in (*self._config.items(), *self._pending.items())]
-        attached = {drive.volume for drive in drives if drive and not drive.unused}
-        config = {key: text for key, text in self._config.items() if family(key) != "unused" or text not in attached}
+        config = {key: text for key, text in self._config.items() if family(key) != "unused" or self._is_detached(text)}
         return replace(self._start, config=config, pending=dict(self._pending), deletes=dict(self._deletes))
+
+    def _is_detached(self, volume: str) -> bool:
+        drives = (self._drive(key, text) for key, text in (*self._config.items(), *self._pending.items()))
+        return not any(drive and not drive.unused and drive.volume == volume for drive in drives)
 
     @property
     def harms(self) -> list[Harm]:
@@ -203,7 +207,7 @@ class Prediction:
     def _allocated(self, key: str, text: str) -> str:
         """Return the value with a placeholder volume for a container's `STORAGE:SIZE`, which is allocated now."""
         drive = self._drive(key, text)
-        request = re.fullmatch(r"([^:]+):([\d.]+)", drive.volume) if drive and drive.kind == DISK else None
+        request = _ALLOCATION.fullmatch(drive.volume) if drive and drive.kind == DISK else None
         if not drive or not request:
             return text
         allocated = {VOLUME: predicted_volume(request[1], key, None), "size": show_size(read_size(request[2], GIB))}

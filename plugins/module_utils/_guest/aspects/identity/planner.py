@@ -14,9 +14,9 @@ from .holders import Holder, Holders
 
 def plan_identity(draft: Draft) -> None:
     """Refuse each address that the plan introduces and another guest has. Without a new one, read no other guest."""
-    new = introduced(draft.found, draft.guest) if draft.steps else []
+    new = introduced(draft.found, draft.guest) if draft.steps and not _was_checked(draft) else []
     new = [each for each in new if each.value not in draft.intent.addresses.values()]  # those were chosen as free
-    if not new or _was_checked(draft):
+    if not new:
         return
     holders = Holders(draft.cluster)
     if holders.unread:

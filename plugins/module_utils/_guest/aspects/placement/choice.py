@@ -156,8 +156,8 @@ def _trial(draft: Draft, node: str) -> Plan:
 
 def _note_arrival(draft: Draft) -> None:
     """Record a new guest's memory in the ledger, even if its node was declared and not chosen."""
-    guest = draft.guest
-    if guest.node and not guest.exists and draft.declaration.given(FleetLoad) is None:
+    guest, is_planned = draft.guest, draft.past.reviewed.is_new
+    if guest.node and not (guest.exists or is_planned) and draft.declaration.given(FleetLoad) is None:
         with draft.cluster.shared.ledger(_ARRIVALS) as ledger:
             ledger[_ledger_key(guest)] = [guest.node, memory_of(guest)]
 
