@@ -80,7 +80,7 @@ molecule: venv  ## Run the role's molecule scenario
 # The longest tests come first, so that both workers end at about the same time.
 properties: venv  ## Run the property tests with 20,000 examples, and every interruption
 	PROPERTY_EXAMPLES=20000 INTERRUPTION_STRIDE=1 .venv/bin/pytest -n 2 --dist worksteal \
-		$(addprefix tests/properties/test_,promises.py no_unshown_harm.py sabotage.py) tests/*/*_properties.py \
+		tests/properties/test_*.py tests/*/*_properties.py \
 		tests/engine/test_interruption_resilience.py tests/addresses/test_address_ranges_resilience.py
 
 bench: venv  ## Measure against community.proxmox

@@ -10,7 +10,10 @@ from ansible_collections.steady.proxmox.plugins.module_utils._guest.aspects.back
 from tests.pvesim import Simulator
 from tests.support.ansible import Ansible
 from tests.support.clock import Clock
+from tests.support.fleet_objects import Site
+from tests.support.ha import QUICK
 from tests.support.modules import Modules
+from tools.lab import add_templates
 
 
 def pytest_collection_finish():
@@ -52,6 +55,14 @@ def short_pauses(request):
 @pytest.fixture
 def run(sim, request):
     return Modules(sim, wait_timeout=60) if _is_of_resilience(request) else Modules(sim)
+
+
+@pytest.fixture
+def site(sim, run, tmp_path):
+    """The playbooks in process, on a cluster that has the templates and a quick HA manager."""
+    sim.set(**QUICK)
+    add_templates(sim)
+    return Site(run, tmp_path / "plan.json")
 
 
 @pytest.fixture

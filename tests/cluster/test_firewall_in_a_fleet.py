@@ -1,10 +1,7 @@
 """The cluster's firewall in the playbooks, together with the guests whose rules name its groups, sets and aliases."""
 
-import pytest
-
-from tests.support.fleet_objects import NEW, Site
-from tests.support.ha import QUICK, add_guest
-from tools.lab import add_templates
+from tests.support.fleet_objects import NEW
+from tests.support.ha import add_guest
 
 SSH = {"type": "in", "action": "ACCEPT", "macro": "SSH"}
 FIREWALL = {
@@ -21,13 +18,6 @@ BOX = {"type": "ct", "clone": {"source": "debian-12-ct", "full": True}}
 def hosts(firewall, rules=RULES, **options):
     own = {"firewall": {"enable": True, "rules": rules}, "cluster": {"firewall": firewall}, **options}
     return {"vm": {**NEW, **own}, "box": {**BOX, **own}}
-
-
-@pytest.fixture
-def site(sim, run, tmp_path):
-    sim.set(**QUICK)
-    add_templates(sim)
-    return Site(run, tmp_path / "plan.json")
 
 
 def test_it_comes_before_the_guests_and_goes_after_their_rules(sim, site):

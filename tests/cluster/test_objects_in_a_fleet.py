@@ -7,19 +7,12 @@ from tests.pvesim import Simulator
 from tests.support.doctor import Advice
 from tests.support.doors import Doors
 from tests.support.fleet_objects import JOB, MEMBER, NEW, OBJECTS, PURGED, Site, existing, members, paths, with_options
-from tests.support.ha import QUICK, add_guest
+from tests.support.ha import add_guest
 from tests.support.modules import Modules
 from tests.support.pveum import Account
 from tests.support.role import play_role
 from tests.support.saved_plans import prepare, take_turns
 from tools.lab import add_templates
-
-
-@pytest.fixture
-def site(sim, run, tmp_path):
-    sim.set(**QUICK)
-    add_templates(sim)
-    return Site(run, tmp_path / "plan.json")
 
 
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)

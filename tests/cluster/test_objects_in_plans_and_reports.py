@@ -8,21 +8,11 @@ from tests.support.fleet_objects import (
     MEMBER,
     NEW,
     OBJECTS,
-    Site,
     existing,
     members,
     paths,
     with_options,
 )
-from tests.support.ha import QUICK
-from tools.lab import add_templates
-
-
-@pytest.fixture
-def site(sim, run, tmp_path):
-    sim.set(**QUICK)
-    add_templates(sim)
-    return Site(run, tmp_path / "plan.json")
 
 
 class TestSavedPlans:

@@ -4,18 +4,10 @@ import re
 
 import pytest
 
-from tests.support.fleet_objects import APART, NEW, PURGED, Site, existing, with_options
-from tests.support.ha import QUICK, places
-from tools.lab import add_templates
+from tests.support.fleet_objects import APART, NEW, PURGED, existing, with_options
+from tests.support.ha import places
 
 DB = {**NEW, "state": "started", "ha": {"rules": ["apart"]}, "cluster": APART}
-
-
-@pytest.fixture
-def site(sim, run, tmp_path):
-    sim.set(**QUICK)
-    add_templates(sim)
-    return Site(run, tmp_path / "plan.json")
 
 
 def test_new_guests_choose_nodes_that_suit_their_new_rule(sim, site):

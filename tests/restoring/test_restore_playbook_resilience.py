@@ -9,17 +9,11 @@ import pytest
 from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.running.turns import TurnTaker
 from tests.support.disturbances import end_state
 from tests.support.guests import add_vm
-from tests.support.restores import CLONE, DAY, Restores, ago, lose, named, restored
+from tests.support.restores import CLONE, DAY, ago, lose, named, restored
 from tests.support.saved_plans import new_engine, prepare
 
 WEB = {"web": {**CLONE, "config": {"cores": 4}, "state": "started"}}
 each_type = pytest.mark.parametrize("kind", ["vm", "ct"])
-
-
-@pytest.fixture
-def books(sim, run, tmp_path):
-    sim.add_backup_server()
-    return Restores(run, tmp_path / "plan.json")
 
 
 def back_up_again(sim, volume, **more):
@@ -30,161 +24,163 @@ def back_up_again(sim, volume, **more):
     return newer
 
 
-def test_a_saved_plan_restores_the_very_backup_although_it_has_aged_and_a_newer_one_has_come(sim, books, monkeypatch):
+def test_a_saved_plan_restores_the_very_backup_although_it_has_aged_and_a_newer_one_has_come(
+    sim, restores, monkeypatch
+):
     volume = lose(sim, age=DAY)
-    assert books.save(WEB)["guests"]["web"]["backup"] == volume
+    assert restores.save(WEB)["guests"]["web"]["backup"] == volume
     back_up_again(sim, volume)
     later = ago(-3 * DAY)
     monkeypatch.setattr("time.time", lambda: later)
     for expected in ({101: volume}, {}):
-        assert books.restore(WEB, guest_plan_file=books.file) == {}
+        assert restores.restore(WEB, guest_plan_file=restores.file) == {}
         assert restored(sim) == expected
     assert "description" not in sim.config(101)
 
 
 @pytest.mark.parametrize("change", ["pruned", "earlier date", "another loss"])
-def test_a_saved_plan_that_no_longer_fits_restores_nothing(sim, books, change):
+def test_a_saved_plan_that_no_longer_fits_restores_nothing(sim, restores, change):
     newest = back_up_again(sim, lose(sim, age=3 * DAY))
     add_vm(sim, 102, "db")
     sim.add_backup(102, "pbs")
     hosts = {**WEB, "db": {}}
-    books.save(hosts)
+    restores.save(hosts)
     if change == "pruned":
         sim.cluster.storages.free("pve1", newest)
     elif change == "earlier date":
         hosts["web"] = {**WEB["web"], "restore_before": newest.rpartition("/")[2]}
     else:
         sim.lose(102)
-    message = books.refusal(named(hosts), playbook="restore")
+    message = restores.refusal(named(hosts), playbook="restore")
     assert "The approved plan is stale" in message
-    assert f"restore with --check, after you have deleted {books.file}" in message
+    assert f"restore with --check, after you have deleted {restores.file}" in message
     assert "playbook plan" not in message
-    approved = books.file.read_text()
-    assert "The approved plan is stale" in "".join(books.check(hosts, guest_plan_file=books.file).values())
-    assert books.file.read_text() == approved
+    approved = restores.file.read_text()
+    assert "The approved plan is stale" in "".join(restores.check(hosts, guest_plan_file=restores.file).values())
+    assert restores.file.read_text() == approved
 
 
-def test_check_mode_compares_with_a_saved_plan_and_names_a_newer_backup(sim, books):
-    volume, comment = lose(sim, age=DAY), books.file.with_suffix(".md")
-    books.save(WEB)
-    approved, newer = books.file.read_text(), back_up_again(sim, volume)
-    assert books.check(WEB, guest_plan_file=books.file, guest_plan_markdown=comment) == {}
-    assert books.file.read_text() == approved
+def test_check_mode_compares_with_a_saved_plan_and_names_a_newer_backup(sim, restores):
+    volume, comment = lose(sim, age=DAY), restores.file.with_suffix(".md")
+    restores.save(WEB)
+    approved, newer = restores.file.read_text(), back_up_again(sim, volume)
+    assert restores.check(WEB, guest_plan_file=restores.file, guest_plan_markdown=comment) == {}
+    assert restores.file.read_text() == approved
     assert volume in comment.read_text()
-    assert "saved nothing" in books.fleet.warnings[0]
-    assert f"{newer} is newer than {volume}" in books.fleet.hosts[0].plan.result["warnings"][0]
+    assert "saved nothing" in restores.fleet.warnings[0]
+    assert f"{newer} is newer than {volume}" in restores.fleet.hosts[0].plan.result["warnings"][0]
 
 
-def test_check_mode_replaces_only_a_file_that_nobody_could_have_approved(sim, books):
+def test_check_mode_replaces_only_a_file_that_nobody_could_have_approved(sim, restores):
     volume = lose(sim)
-    books.file.write_text("")
-    assert list(books.check({**WEB, "db": {}}, guest_plan_file=books.file)) == ["db"]
-    assert books.save(WEB)["guests"]["web"]["backup"] == volume
-    books.file.write_text("notes")
-    assert "no saved plan" in books.check(WEB, guest_plan_file=books.file)["web"]
-    assert books.file.read_text() == "notes"
+    restores.file.write_text("")
+    assert list(restores.check({**WEB, "db": {}}, guest_plan_file=restores.file)) == ["db"]
+    assert restores.save(WEB)["guests"]["web"]["backup"] == volume
+    restores.file.write_text("notes")
+    assert "no saved plan" in restores.check(WEB, guest_plan_file=restores.file)["web"]
+    assert restores.file.read_text() == "notes"
 
 
-def test_the_plans_of_apply_and_restore_are_not_taken_for_each_other(sim, books):
+def test_the_plans_of_apply_and_restore_are_not_taken_for_each_other(sim, restores):
     lose(sim)
     hosts = named({"web": {"vmid": 101, "restore": {"backup": "latest"}}})
-    books.plan(hosts, who="operator")
-    assert "is not a plan of the playbook restore" in books.refusal(hosts, playbook="restore")
-    books.file.unlink()
-    books.save(hosts)
+    restores.plan(hosts, who="operator")
+    assert "is not a plan of the playbook restore" in restores.refusal(hosts, playbook="restore")
+    restores.file.unlink()
+    restores.save(hosts)
     for playbook in ("apply", "destroy"):
-        assert "is a plan of the playbook restore" in books.refusal(hosts, playbook=playbook)
+        assert "is a plan of the playbook restore" in restores.refusal(hosts, playbook=playbook)
 
 
 @each_type
 @pytest.mark.parametrize("is_saved", [False, True])
-def test_the_next_run_finishes_a_restore_that_was_interrupted_at_any_write(sim, books, clock, kind, is_saved):
+def test_the_next_run_finishes_a_restore_that_was_interrupted_at_any_write(sim, restores, clock, kind, is_saved):
     hosts = {"web": {**WEB["web"], "type": kind, "wait_timeout": 1}}
-    approval = {"guest_plan_file": books.file} if is_saved else {}
+    approval = {"guest_plan_file": restores.file} if is_saved else {}
 
     def begin():
         sim.reset()
         sim.add_backup_server()
         lose(sim, type=kind)
-        books.file.unlink(missing_ok=True)
-        books.save(hosts)
+        restores.file.unlink(missing_ok=True)
+        restores.save(hosts)
 
     def mark():
         planning.append(len(sim.requests))
 
     begin()
     planning = []
-    assert books.restore(hosts, meanwhile=mark, **approval) == {}
+    assert restores.restore(hosts, meanwhile=mark, **approval) == {}
     writes, expected = [nth for nth, each in enumerate(sim.requests[planning[0] :], 1) if each.is_write], end_state(sim)
     assert len(writes) == 4
     for nth, drop in ((nth, drop) for nth in writes for drop in ("before", "after")):
         begin()
         with clock.hurried():
-            assert books.restore(hosts, meanwhile=lambda: sim.interrupt(nth, drop), **approval)  # noqa: B023
+            assert restores.restore(hosts, meanwhile=lambda: sim.interrupt(nth, drop), **approval)  # noqa: B023
         sim.heal()
         sim.settle()
-        assert books.restore(hosts, **approval) == {}, (nth, drop)
+        assert restores.restore(hosts, **approval) == {}, (nth, drop)
         assert end_state(sim) == expected, (nth, drop)
 
 
 @each_type
-def test_the_next_run_waits_for_a_restore_that_is_still_at_work(sim, books, clock, kind):
+def test_the_next_run_waits_for_a_restore_that_is_still_at_work(sim, restores, clock, kind):
     lose(sim, type=kind)
     hosts = {"web": {**WEB["web"], "type": kind, "wait_timeout": 1}}
     sim.set(task_seconds=math.inf)
     for _ in range(2):
         with clock.hurried():
-            assert "wait_timeout" in books.restore(hosts)["web"]
-    assert books.check(hosts) == {}
+            assert "wait_timeout" in restores.restore(hosts)["web"]
+    assert restores.check(hosts) == {}
     sim.set(task_seconds=0)
     sim.finish_tasks()
-    assert books.restore(hosts) == {}
+    assert restores.restore(hosts) == {}
     assert restored(sim) == {}
     assert sim.guest(101).running
 
 
 @pytest.mark.parametrize("storage", ["pbs", "local"])
 @pytest.mark.parametrize("which", [{"vmid": 101}, {}])
-def test_the_next_run_replaces_the_empty_vm_that_a_failed_restore_has_left(sim, books, storage, which):
+def test_the_next_run_replaces_the_empty_vm_that_a_failed_restore_has_left(sim, restores, storage, which):
     volume, hosts = lose(sim, storage=storage), {"web": {**WEB["web"], **which}}
-    books.save(hosts)
+    restores.save(hosts)
     sim.fail_task("qmrestore", "out of space")
-    assert "out of space" in books.restore(hosts, guest_plan_file=books.file)["web"]
+    assert "out of space" in restores.restore(hosts, guest_plan_file=restores.file)["web"]
     assert "scsi0" not in sim.config(101)
-    assert books.restore(hosts, guest_plan_file=books.file) == {}
+    assert restores.restore(hosts, guest_plan_file=restores.file) == {}
     assert restored(sim) == {101: volume}
     assert sim.guest(101).running
 
 
 @each_type
-def test_a_restore_whose_worker_was_killed_is_repeated_once_the_lock_is_cleared(sim, books, clock, kind):
+def test_a_restore_whose_worker_was_killed_is_repeated_once_the_lock_is_cleared(sim, restores, clock, kind):
     volume, hosts = lose(sim, type=kind), {"web": {**WEB["web"], "type": kind, "wait_timeout": 1}}
     sim.kill_task({"vm": "qmrestore", "ct": "vzrestore"}[kind])
-    assert books.restore(hosts)
+    assert restores.restore(hosts)
     with clock.hurried():
-        assert "unlock 101" in books.restore(hosts)["web"]
+        assert "unlock 101" in restores.restore(hosts)["web"]
     sim.edit_config(101, lock=None)
-    assert books.restore(hosts) == {}
+    assert restores.restore(hosts) == {}
     assert restored(sim) == {101: volume}
     assert sim.guest(101).running
 
 
-def test_a_vm_that_takes_the_place_of_such_remains_is_not_overwritten(sim, books):
+def test_a_vm_that_takes_the_place_of_such_remains_is_not_overwritten(sim, restores):
     lose(sim)
     sim.fail_task("qmrestore", "out of space")
-    books.restore(WEB)
+    restores.restore(WEB)
 
     def take_over(_):
         sim.lose(101)
         add_vm(sim, 101, "other")
 
-    failures = books.restore(WEB, meanwhile=lambda: sim.intercept("GET", "*/extractconfig", before=take_over))
+    failures = restores.restore(WEB, meanwhile=lambda: sim.intercept("GET", "*/extractconfig", before=take_over))
     assert "other" in failures["web"]
     assert [write for write in sim.writes if "force" in write.params] == []
     assert sim.guest(101).name == "other"
 
 
-def test_a_guest_is_unfinished_until_its_post_tasks_have_passed(sim, books, run):
+def test_a_guest_is_unfinished_until_its_post_tasks_have_passed(sim, restores, run):
     lose(sim)
 
     def turn():
@@ -200,12 +196,12 @@ def test_a_guest_is_unfinished_until_its_post_tasks_have_passed(sim, books, run)
     assert turn() is None
 
 
-def test_apply_finishes_an_interrupted_restore_too(sim, books):
+def test_apply_finishes_an_interrupted_restore_too(sim, restores):
     lose(sim)
     sim.fail_task("qmstart", "no memory")
-    assert books.restore(WEB)
+    assert restores.restore(WEB)
     assert "unfinished restore" in sim.config(101)["description"]
-    assert books.apply(named(WEB), guest_serial=None) == {}
+    assert restores.apply(named(WEB), guest_serial=None) == {}
     assert "description" not in sim.config(101)
 
 
