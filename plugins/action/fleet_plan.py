@@ -15,11 +15,12 @@ from ..module_utils._model.errors import Refusal, about, some
 from ..module_utils._model.values import is_blank
 from ..plugin_utils.ansible_internals import PlaybookAction, Variables
 from ..plugin_utils.fleet.engine import failure
+from ..plugin_utils.fleet.inputs.blank_answers import drop_blank_answers
 from ..plugin_utils.fleet.inputs.coverage import PRUNE, read_coverage, read_empty_groups
 from ..plugin_utils.fleet.inputs.hosts import Host, add_memberships, read_host, read_identity, with_objects
 from ..plugin_utils.fleet.inputs.playbook_folders import UnreadVariables, playbook_folders
 from ..plugin_utils.fleet.inputs.selection import NAMING, STRAYS, pattern_of, select, stray_name
-from ..plugin_utils.fleet.inputs.settings import NEVER_BLANK, Given, given_settings, readable_settings
+from ..plugin_utils.fleet.inputs.settings import Given, given_settings, readable_settings
 from ..plugin_utils.fleet.planning.addresses import declared_addresses
 from ..plugin_utils.fleet.planning.planner import Fleet
 from ..plugin_utils.fleet.planning.scope import Scope
@@ -40,7 +41,7 @@ class ActionModule(PlaybookAction):
         """Plan the selected hosts, and store the run for the playbook's later plays."""
         self._name = self.arguments["playbook"]
         self._playbook = load_playbook(self._name).in_mode(self.check_mode)
-        self._own = self.without_blank_extra_vars(variables, keep=NEVER_BLANK)
+        self._own = drop_blank_answers(self, variables)
         files = self._playbook.files
         self._settings = readable_settings(files.settings, self._own, lambda value: self.template(value, self._own))
         files.withdraw(self._settings)

@@ -28,7 +28,6 @@ from ansible.utils.unsafe_proxy import wrap_var
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain, without_omitted
-from ..module_utils._model.values import is_blank
 from .awx.extra_vars import as_given
 from .inventory.observed_hosts import (
     ADDITIONS,
@@ -355,30 +354,6 @@ class Action(Templating, ActionBase):
         finally:
             for level, variables in zip(levels, hidden):
                 level.update(variables)
-
-    def without_blank_extra_vars(self, variables: dict[str, Any], keep: Collection[str] = ()) -> dict[str, Any]:
-        """Drop the blank `guest_` extra vars, except those in `keep`, and return the variables without them.
-
-        A blank survey answer means "not given", so it must not hide the inventory's value.
-        """
-        ours = [name for name in self.extra_vars if name.startswith("guest_") and name not in keep]
-        blank = [name for name in ours if self._is_blank(name, variables)]
-        if not blank:
-            return variables
-        for name in blank:
-            del self.extra_vars[name]
-        uncovered = self.variables_of(variables["inventory_hostname"], variables)
-        kept = {name: value for name, value in variables.items() if name not in blank}
-        return {**kept, **{name: uncovered[name] for name in blank if name in uncovered}}
-
-    def _is_blank(self, name: str, variables: Variables) -> bool:
-        value = self.extra_vars[name]
-        try:
-            return is_blank(
-                plain(self.template(value, variables)) if isinstance(value, str) and "{" in value else value
-            )
-        except AnsibleError:  # the code that reads the variable reports the error
-            return False
 
     def defaults_for(self, module: str, variables: Variables) -> dict[str, Any]:
         """Return the `module_defaults` that a task of the given module would get in this task's place."""

@@ -28,8 +28,9 @@ from ..module_utils._model.errors import Refusal
 from .ansible_internals import Action
 from .fleet.approval.saved_plan import read_approved
 from .fleet.engine import Engine, failure, in_role_words
+from .fleet.inputs.blank_answers import drop_blank_answers
 from .fleet.inputs.hosts import read_host
-from .fleet.inputs.settings import APPROVAL, NEVER_BLANK, given_settings, read_settings
+from .fleet.inputs.settings import APPROVAL, given_settings, read_settings
 from .fleet.planning.addresses import declared_addresses
 from .fleet.planning.planner import Fleet
 from .role import tasks
@@ -49,7 +50,7 @@ class ModuleAction(Action):
         """Run the module, and return its result."""
         stage = self.own_variables.get(tasks.STAGE_VARIABLE)
         if stage:
-            declared = self.declared(self.without_blank_extra_vars(variables, NEVER_BLANK))
+            declared = self.declared(drop_blank_answers(self, variables))
             result = self._as_role_task(str(stage), declared)
         else:
             result = self._call(variables, self.module, self.arguments)
