@@ -76,6 +76,29 @@ def test_no_guest_is_restarted_while_one_still_has_no_address(sim, playbooks, cl
     assert "not tried, as web103 failed" in failed["web101"]
 
 
+@pytest.mark.parametrize("serial", [1, None])
+def test_a_guest_without_an_address_comes_first_even_if_it_has_other_work(sim, playbooks, clock, hosts, serial):
+    hosts = {name: {**own, "wait_for_ip": True} for name, own in hosts.items()}
+    sim.set_addresses(103)
+    with clock.hurried():
+        playbooks.apply({"web103": hosts["web103"]}, guest_serial=serial)
+        hosts["web103"]["config"] = {"cores": 2, "onboot": True}
+        failed = playbooks.apply(hosts, guest_serial=serial)
+    assert sim.config(103)["onboot"] == 1
+    assert shut_down(sim) == []
+    assert "not tried, as web103 failed" in failed["web101"]
+
+
+@pytest.mark.parametrize("serial", [1, None])
+def test_only_its_predecessors_come_before_the_guest_that_was_left_stopped(sim, playbooks, hosts, serial):
+    sim.fail_task("qmstart", "no boot", vmid=103, times=None)
+    playbooks.apply({"web103": hosts["web103"]}, guest_serial=serial)
+    hosts["web103"]["after"] = "web104"
+    failed = playbooks.apply(hosts, guest_serial=serial)
+    assert shut_down(sim) == [104]
+    assert "not tried, as web103 failed" in failed["web101"]
+
+
 def test_a_later_restart_that_fails_spares_those_after_it(sim, playbooks, hosts):
     sim.fail_task("qmstart", "no boot", vmid=102, times=None)
     assert list(playbooks.apply(hosts)) == ["web102", "web103", "web104"]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.docs.pages import command
 from tests.support.guests import add_vm
+from tests.support.plays import SHOW, imported
 from tests.support.rebuilds import OLD_LABEL
 
 VMIDS = (101, 102, 103)
@@ -87,6 +88,29 @@ def test_any_errors_fatal_hides_no_host_and_fails_no_other_for_it(ansible, serve
     run = ansible.apply(hosts, args=[*ROLLING, "-e", "guest_serial=2"], env={"ANSIBLE_ANY_ERRORS_FATAL": "1"}, ok=False)
     assert sorted(run.errors) == ["web101", "web103"]
     assert "Applied: 0 created, 1 changed, 0 destroyed, 2 failed." in run.output
+
+
+def test_if_the_first_guest_fails_before_its_restart_the_next_goes_alone(ansible, server):
+    hosts = fleet(server)
+    server.intercept("POST", "*/101/config", status=500, reason="no space left")
+    server.slow_task("qmshutdown", 0.3)
+    server.fail_task("qmstart", "no boot", times=None)
+    run = ansible.apply(hosts, args=["-e", "guest_restart=if_pending"], ok=False)
+    assert sorted(run.errors) == sorted(hosts)
+    assert sum(server.guest(vmid).running for vmid in VMIDS) == 2
+
+
+def test_a_restart_that_ansible_times_out_stops_the_others_and_lists_what_was_done(ansible, server):
+    hosts = {**fleet(server), "gone": {"guest_state": "absent"}}
+    server.slow_task("qmshutdown", 600)
+    show = {**SHOW, "tasks": [{"name": "Show", "debug": {"msg": "{{ hostvars.web101.guest_result }}"}}]}
+    plays = [imported("apply", guest_restart="if_pending"), show]
+    run = ansible.play(plays, hosts, env={"ANSIBLE_TASK_TIMEOUT": "4"}, ok=False)
+    assert "task_timeout" in run.errors["web101"]
+    assert "not tried, as web101 failed" in run.errors["web102"]
+    assert {write.path.split("/")[4] for write in server.writes} == {"101"}
+    assert run.result("Show")["msg"]["changed"] is True
+    assert "cores" in [change["key"] for change in run.result("Show")["msg"]["changes"]]
 
 
 def test_no_more_guests_are_down_than_there_are_forks(ansible, server):

@@ -108,6 +108,28 @@ def test_without_serial_no_more_guests_are_drained_than_there_are_forks(ansible,
     assert starts(server) == [2, 2, 1]
 
 
+@pytest.mark.parametrize("failing", ["drain", "change", "check"])
+def test_without_serial_a_failure_drains_no_other_guest_even_if_none_is_restarted(
+    ansible, server, hosts, tmp_path, failing
+):
+    if failing == "change":
+        server.intercept("PUT", "*/101/resize", status=500, reason="no space left")
+    else:
+        (tmp_path / f"{failing}.yml").write_text(f"- {{name: {failing.title()}, fail: }}")
+    run = ansible.apply({name: {"guest_disks": {"scsi0": {"size": 9}}} for name in hosts}, args=HOOKS, ok=False)
+    assert [step for step in steps(run) if step.startswith("Drain")] == ["Drain 1"]
+    assert "not tried, as web101 failed" in run.errors["web103"]
+
+
+def test_a_guest_that_was_left_stopped_is_started_without_another_drain(ansible, server, hosts):
+    server.fail_task("qmstart", "no boot", times=None)
+    hosts = {"web101": hosts["web101"]}
+    assert steps(ansible.apply(hosts, args=ROLLING, ok=False))[0] == "Drain 1"
+    server.heal()
+    assert steps(ansible.apply(hosts, args=ROLLING)) == ["Apply 1", "Check 1"]
+    assert server.guest(101).running
+
+
 def test_the_next_evacuation_checks_the_guest_that_has_moved_first(ansible, server, hosts):
     hosts["web101"]["healthy"] = False
     for expected in (["Drain 1", "Apply 1", "Check 1"], ["Check 1"]):

@@ -114,6 +114,14 @@ class Call:
 
         return self._reported(attempt)
 
+    def failed(self, reason: str) -> Result:
+        """Return the masked result of a failure for that reason, with the writes that this call has made."""
+
+        def attempt() -> Result:
+            raise Failure(reason)
+
+        return self._reported(attempt)
+
     def _read_run(self, options: Options, mode: Mode, handle: Handle | None, audit: bool) -> Run:
         definition = self._definition
         with collecting_input_warnings(self._input_warnings):

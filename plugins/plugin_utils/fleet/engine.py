@@ -47,6 +47,8 @@ from .objects.memberships import Memberships, memberships_of
 
 Describe = Callable[[Outcome], Result]  # returns an outcome as the result of the module guest_plan
 
+_ABORTED = "its task was ended early, as by Ansible's task_timeout. A request may still take effect. Run again."
+
 
 @dataclass(frozen=True)
 class Arrival:
@@ -69,7 +71,7 @@ class GuestPlan:
     memberships: Memberships = field(default_factory=Memberships)
     arrival: Arrival | None = None  # if the guest comes to another node
     predicted: Guest | None = None  # the guest after its changes, from which its clones are planned
-    is_awaited: bool = False  # the guest is as declared, but has yet to report an address or the end of cloud-init
+    is_awaited: bool = False  # the guest has yet to report an address or the end of cloud-init
     is_left_stopped: bool = False  # by a restart that did not finish
     is_unchecked: bool = False  # the guest was changed, and guest_post_tasks have not passed since
     recovery: Recovery | None = None  # if the playbook restore brings it back, or finishes that
@@ -219,8 +221,12 @@ class Engine:
         evacuation: Evacuation | None = None,
         recovery: Recovery | None = None,
         outlook: Outlook | None = None,
+        on_abort: Callable[[Result], object] = lambda _result: None,
     ) -> tuple[Result, bool]:
-        """Carry out the plan in the handle. Return the result, and whether a restart of the guest was begun."""
+        """Carry out the plan in the handle. Return the result, and whether a restart of the guest was begun.
+
+        If an exception ends the work, as Ansible's task time-out does, `on_abort` first gets the result so far.
+        """
         runs = []
 
         def work(run: Run, cluster: Cluster) -> Result:
@@ -233,7 +239,11 @@ class Engine:
             return result_of(run.execute(cluster), run.declaration, call.secrets)
 
         call = self.call("guest", options)
-        result = in_role_words(call.on_guest(work, handle))
+        try:
+            result = in_role_words(call.on_guest(work, handle))
+        except BaseException:
+            on_abort(in_role_words(call.failed(_ABORTED)))
+            raise
         to_come = runs[0].harms_to_come if runs else None
         if to_come is None or handle.reviewed is None:
             return result, False
@@ -337,9 +347,9 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
     planned.recovery = declaration.given(Recovery)
     planned.addresses, planned.memberships = addresses_of(after), memberships_of(plan)
-    if after and not plan.steps:
-        planned.is_awaited = is_awaited(declaration.spec(State), outcome.results)
     if before and after:
+        # A guest that is to be restarted may lack its address for the very reason that it is restarted.
+        planned.is_awaited = not planned.restarts and is_awaited(declaration.spec(State), outcome.results)
         planned.is_left_stopped = bool(plan.steps) and is_left_stopped(before)
         planned.is_unchecked = _is_unchecked(before)
         if plan.intent.node or after.node != before.node:

@@ -113,6 +113,13 @@ class Host:
         return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
 
     @property
+    def is_interrupted(self) -> bool:
+        """Return whether the host's turn may take its guest out of service: by a restart, or between task files."""
+        plan = self.plan
+        is_in_service = plan.action in ("change", "destroy") and not plan.is_left_stopped
+        return plan.restarts or (is_in_service and bool(self.pre_tasks or self.post_tasks))
+
+    @property
     def needs_turn(self) -> bool:
         """Return whether the run has work for the host: changes, or a guest that must be checked again."""
         return self.plan.has_changes or (self.is_in_doubt and not self.plan.is_refused)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
+from ..inputs.predecessors import Graph, in_order, levels
+
 
 def depths(sources: Mapping[str, str]) -> dict[str, int]:
     """Return the length of each host's chain of clone sources, or 0 in a cycle. `sources` has the direct ones."""
@@ -15,6 +17,19 @@ def depths(sources: Mapping[str, str]) -> dict[str, int]:
             chain.append(sources[chain[-1]])
         found[host] = 0 if chain[-1] in sources else len(chain) - 1
     return found
+
+
+def stage_numbers(graph: Graph, in_doubt: Collection[str]) -> dict[str, int]:
+    """Return a number for each host of the graph that is higher than the numbers of the hosts that it waits for.
+
+    The hosts `in_doubt`, and those that they wait for, come before all others. Their numbers are negative.
+    """
+    urgent = set(in_doubt)
+    for host in reversed(in_order(graph)):
+        urgent.update(graph.get(host, ()) if host in urgent else ())
+    return {
+        host: 2 * (level - len(graph) * (host in urgent)) - (host in in_doubt) for host, level in levels(graph).items()
+    }
 
 
 def batches(

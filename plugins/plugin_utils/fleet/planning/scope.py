@@ -71,9 +71,9 @@ class Scope:
         """Store a turn for each host of the batches, and add the batches to the run.
 
         `turn_of` returns the part of a turn that depends on the playbook. In a rolling run, each turn also waits for
-        the batch before it. A restart also waits until the guests in doubt have passed their checks.
+        the batch before it. An interruption also waits until the guests in doubt have passed their checks.
         """
-        # A refused host has no turn, so a restart that waits for it is never tried.
+        # A refused host has no turn, so an interruption that waits for it is never tried.
         in_doubt = [host.name for host in self.fleet.hosts if host.plan.is_refused and host.is_in_doubt]
         hosts = {host.name: host for host in self.fleet.hosts}
         previous: Sequence[str] = ()
@@ -81,14 +81,16 @@ class Scope:
             due = [hosts[name] for name in batch if hosts[name].needs_turn]
             for host in due:
                 turn, plan = turn_of(host), host.plan
-                after = (*turn.after, *previous, *(in_doubt if plan.restarts else ()))
+                after = (*turn.after, *previous, *(in_doubt if host.is_interrupted else ()))
                 turn = replace(
                     turn,
                     batch=number,
                     restarts=plan.restarts,
+                    interrupts=host.is_interrupted,
                     recovery=plan.recovery,
                     after=tuple(dict.fromkeys(after)),
-                    pre_tasks=host.pre_tasks if plan.has_changes else (),
+                    # A guest that was left stopped has nothing to drain, and a task that connects to it would fail.
+                    pre_tasks=host.pre_tasks if plan.has_changes and not plan.is_left_stopped else (),
                     post_tasks=host.post_tasks if plan.has_changes or plan.is_unchecked else (),
                 )
                 self.store.write("turn", turn, host.name)

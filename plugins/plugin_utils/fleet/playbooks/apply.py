@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 from ....module_utils._cluster.draft import BEFORE_GUESTS
 from ....module_utils._engine.options import Options
@@ -15,12 +16,11 @@ from ..approval.saved_plan import chosen_addresses, chosen_nodes, new_hosts, rea
 from ..engine import GuestPlan
 from ..inputs.coverage import PRUNE
 from ..inputs.hosts import Host
-from ..inputs.predecessors import levels
 from ..inputs.settings import APPROVAL
 from ..objects.object_planner import ALL_WORK, ObjectPlanner
 from ..objects.object_turns import add_object_turns
 from ..planning.emptying import refuse_emptying, show_emptied
-from ..planning.order import batches
+from ..planning.order import batches, stage_numbers
 from ..planning.post_tasks import require_note_privilege
 from ..planning.pruning import plan_pruning
 from ..planning.scope import Scope
@@ -112,14 +112,16 @@ def _with_turns(scope: Scope) -> Run:
     # A batch runs its guest_pre_tasks all at once, so an unbounded batch would drain the whole fleet.
     bound = (str(scope.forks),) if any(host.pre_tasks or host.post_tasks for host in due.values()) else ()
     names = [host.name for host in fleet.hosts if serial or host.name in due]
-    depth = levels(with_leaders({name: scope.waits[name] for name in placed}, sources))
-    formed = batches(names, placed, serial or bound, _ranks(list(due.values()), depth, serial))
+    graph = with_leaders({name: scope.waits[name] for name in placed}, sources)
+    stage = stage_numbers(graph, {name for name, host in due.items() if host.is_in_doubt})
+    formed = batches(names, placed, serial or bound, stage if serial else _with_one_first(due.values(), stage))
     run = scope.new_run()
     scope.store.write("addresses", fleet.addresses.reserved)
 
     def turn_of(host: Host) -> Turn:
         after = tuple(sorted(scope.waits[host.name] & placed))
-        return Turn(host.plan.options, host.plan.handle, after=after, source=sources.get(host.name))
+        turn = Turn(host.plan.options, host.plan.handle, after=after, source=sources.get(host.name))
+        return replace(turn, may_be_first_restart=host.plan.restarts and not serial)
 
     scope.add_turns(run, formed, turn_of)
     scope.add_prune_turns(run)
@@ -128,21 +130,17 @@ def _with_turns(scope: Scope) -> Run:
     return run
 
 
-def _ranks(due: Sequence[Host], depth: dict[str, int], serial: Sequence[str]) -> dict[str, int]:
-    """Return each host's rank in the order of work: by `depth`, and within a depth, the guests in doubt first.
+def _with_one_first(due: Collection[Host], stage: Mapping[str, int]) -> dict[str, int]:
+    """Return each host's rank in a run without guest_serial: by `stage`, and with one guest interrupted first.
 
-    Without guest_serial, one guest is restarted before the others, so that a change which keeps guests from starting
-    takes down no more than one.
+    A change that breaks guests then takes down no more than one. The guests in doubt have such a first one too, which
+    follows those of them that need no interruption.
     """
-    if serial:
-        in_doubt = {host.name for host in due if host.is_in_doubt}
-        return {name: 2 * level - (name in in_doubt) for name, level in depth.items()}
-    restarted = [host for host in due if host.plan.restarts]
-    position = {host.name: 1 if host.is_in_doubt else 2 for host in restarted}
-    if restarted and 1 not in position.values():
-        first = min(restarted, key=lambda host: depth.get(host.name, 0))
-        position[first.name] = int(any(host.is_in_doubt for host in due))
-    return {host.name: 3 * depth.get(host.name, 0) + position.get(host.name, 0) for host in due}
+    position: dict[str, int] = {}
+    for is_in_doubt in (True, False):
+        if names := [host.name for host in due if host.is_interrupted and host.is_in_doubt == is_in_doubt]:
+            position.update({**dict.fromkeys(names, 2), min(names, key=stage.__getitem__): int(is_in_doubt)})
+    return {host.name: 3 * stage[host.name] + position.get(host.name, 0) for host in due}
 
 
 PLAYBOOK = Playbook(apply, ("guest_serial", *APPROVAL), (*TASK_FILES, PRUNE))

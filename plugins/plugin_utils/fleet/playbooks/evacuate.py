@@ -15,9 +15,8 @@ from ..approval.enforcing import hold_to
 from ..approval.saved_plan import chosen_nodes, read_approved
 from ..engine import Engine, GuestPlan
 from ..inputs.hosts import Host
-from ..inputs.predecessors import levels
 from ..inputs.settings import APPROVAL
-from ..planning.order import batches
+from ..planning.order import batches, stage_numbers
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
 from ..planning.waiting import among_movers, refuse_waiting_hosts
@@ -61,7 +60,7 @@ def evacuate(scope: Scope) -> Run:
     movers = {host.name: host for host in moves.fleet.hosts if host.needs_turn}
     # HA takes a partner along with its leader, so the partner's own turn only waits for it to arrive.
     waits = among_movers(scope.waits, movers, moves.leaders)
-    ranks = {name: 2 * level - movers[name].is_in_doubt for name, level in levels(waits).items()}
+    ranks = stage_numbers(waits, {name for name, host in movers.items() if host.is_in_doubt})
 
     def turn_of(host: Host) -> Turn:
         is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited

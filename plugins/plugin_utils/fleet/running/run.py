@@ -65,6 +65,8 @@ class Turn:
     after: tuple[str, ...] = ()  # the hosts that must have succeeded first
     source: str | None = None  # the host whose guest the run creates or changes, and this one is then cloned from
     restarts: bool = False
+    interrupts: bool = False  # see Host.is_interrupted
+    may_be_first_restart: bool = False  # it must go alone unless another guest has come through its restart
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     evacuation: Evacuation | None = None
@@ -156,6 +158,10 @@ class Store:
     def has(self, kind: str, host: str = "") -> bool:
         """Return whether such a value is stored."""
         return self._path(kind, host).exists()
+
+    def has_any(self, kind: str) -> bool:
+        """Return whether a value of that kind is stored for any host."""
+        return any((self.folder / kind).glob("*.value"))
 
     def _path(self, kind: str, host: str) -> Path:
         return self.folder.joinpath(kind, f"{hashlib.sha256(host.encode()).hexdigest()}.value")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import fcntl
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ....module_utils._ansible.execute import Result
 from ....module_utils._guest.handle import read_handle
@@ -33,33 +36,14 @@ class TurnTaker:
         if self._is_stopped():
             return dict(_SKIPPED)
         self._record(Outcome(_UNCHANGED, "Its guest_pre_tasks did not pass, so the guest was not changed."))
+        if self._is_out_of_service:
+            self._block_interruptions(from_batch=self.turn.batch + 1)
         return {"changed": False, "files": list(self.turn.pre_tasks)}
 
     def change(self, engine: Engine) -> Result:
         """Carry out the host's plan. The result's `files` are the task files to run after it."""
-        turn = with_partners_found(self._store, self.turn)
-        if self._is_stopped():
-            return dict(_SKIPPED)
-        if turn.post_tasks and (noted := engine.note_unchecked(turn.options, turn.handle)).get("failed"):
-            return self._finish(noted)
-        result, has_restarted = engine.apply(turn.options, turn.handle, turn.evacuation, turn.recovery, turn.outlook)
-        result.pop("diff", None)  # the plan has shown it
-        if result.get("failed"):
-            # A container's migration stops it and starts it in one task, which can fail in between.
-            is_stopped = any((each["key"], each["after"]) == ("power", STOPPED) for each in result.get("changes", ()))
-            if has_restarted or (turn.restarts and is_stopped):
-                self._block_restarts(from_batch=0)
-            return self._finish(result)
-        if not turn.post_tasks:
-            return {**self._finish(result), "files": []}
-        self._record(Outcome(result, "Its guest_post_tasks did not pass. The next run checks this guest first."))
-        if has_restarted:
-            self._block_restarts(from_batch=turn.batch + 1)
-        # A guest that is new, or was hibernated, can take the note only now.
-        noted = engine.note_unchecked(turn.options, read_handle(result["guest"]))
-        if noted.get("failed"):
-            return self._finish({**result, **noted})
-        return {**_for_task(result), "files": turn.post_tasks}
+        with self._alone_if_first_restart():
+            return dict(_SKIPPED) if self._is_stopped() else self._change(engine)
 
     def end(self, engine: Engine) -> Result:
         """Record that the host's guest_post_tasks have passed, in the run and on the guest."""
@@ -70,7 +54,7 @@ class TurnTaker:
         if noted.get("failed"):
             return self._finish({**outcome.result, **noted, "changed": outcome.result["changed"]})
         self._record(Outcome(outcome.result))
-        self._block_restarts(from_batch=math.inf)
+        self._block_interruptions(from_batch=math.inf)
         return _UNCHANGED
 
     def rescue(self, task: str | None, message: str) -> Result:
@@ -80,6 +64,56 @@ class TurnTaker:
             outcome = Outcome({**outcome.final, "msg": f"{outcome.unfinished} The task '{task}' failed."})
         self._record(outcome)
         return _UNCHANGED
+
+    def _change(self, engine: Engine) -> Result:
+        turn = with_partners_found(self._store, self.turn)
+        if turn.post_tasks and (noted := engine.note_unchecked(turn.options, turn.handle)).get("failed"):
+            return self._finish(noted)
+        result, has_restarted = engine.apply(
+            turn.options, turn.handle, turn.evacuation, turn.recovery, turn.outlook, self._record_abort
+        )
+        result.pop("diff", None)  # the plan has shown it
+        if result.get("failed"):
+            # A container's migration stops it and starts it in one task, which can fail in between.
+            is_stopped = any((each["key"], each["after"]) == ("power", STOPPED) for each in result.get("changes", ()))
+            if has_restarted or (turn.restarts and is_stopped):
+                self._block_interruptions(from_batch=0)
+            return self._finish(result)
+        if has_restarted:
+            self._store.write("restarted", host=self._host)
+        if not turn.post_tasks:
+            if self._is_out_of_service:
+                self._block_interruptions(from_batch=math.inf)
+            return {**self._finish(result), "files": []}
+        self._record(Outcome(result, "Its guest_post_tasks did not pass. The next run checks this guest first."))
+        # A guest that is new, or was hibernated, can take the note only now.
+        noted = engine.note_unchecked(turn.options, read_handle(result["guest"]))
+        if noted.get("failed"):
+            return self._finish({**result, **noted})
+        return {**_for_task(result), "files": turn.post_tasks}
+
+    def _record_abort(self, result: Result) -> None:
+        """Record a change that did not come to its end. Its guest may be shutting down."""
+        self._record(Outcome(result))
+        if self.turn.restarts:
+            self._block_interruptions(from_batch=0)
+
+    @property
+    def _is_out_of_service(self) -> bool:
+        """Return whether the guest counts as down from the start of its turn until its task files have passed."""
+        return self.turn.interrupts and bool(self.turn.pre_tasks or self.turn.post_tasks)
+
+    @contextmanager
+    def _alone_if_first_restart(self) -> Iterator[None]:
+        """Keep other restarts waiting until one has succeeded, as the guest that was to go first may not have."""
+        if not self.turn.may_be_first_restart:
+            yield
+            return
+        with (self._store.folder / "first restart").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if self._store.has_any("restarted"):
+                fcntl.flock(lock, fcntl.LOCK_UN)
+            yield
 
     def _is_stopped(self) -> bool:
         """Return whether another host's failure keeps this host from being tried, and record that."""
@@ -104,12 +138,12 @@ class TurnTaker:
         return (outcome.stopped_by or (host,)) if outcome.has_failed else ()
 
     def _guests_down(self) -> list[str]:
-        """Return the hosts whose restart has failed, if this host's guest would be restarted too."""
-        marks = self._store.read_all("down") if self.turn.restarts else []
+        """Return the hosts whose guests may be out of service, if this host's would be interrupted too."""
+        marks = self._store.read_all("down") if self.turn.interrupts else []
         return [host for host, from_batch in marks if self.turn.batch >= from_batch]
 
-    def _block_restarts(self, from_batch: float) -> None:
-        """Keep other guests from being restarted, from that batch on, because this guest may be down."""
+    def _block_interruptions(self, from_batch: float) -> None:
+        """Keep other guests from being interrupted, from that batch on, because this guest may be down."""
         self._store.write("down", (self._host, from_batch), self._host)
 
     def _finish(self, result: Result) -> Result:
