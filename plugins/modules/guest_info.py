@@ -11,7 +11,7 @@ author:
   - steady.proxmox maintainers (!UNKNOWN)
 description:
   - Returns VMs and containers in the form that the other modules accept as C(config) and C(disks). Applying the result
-    changes nothing, except for a boot order that names a device which the VM lacks.
+    changes nothing.
   - With O(vmid), O(name) or O(guest), the module reads that one guest. Otherwise it reads every guest that the login
     can see and that matches all filters.
   - Pending values are returned as if they were already in effect. C(cipassword) and a container's C(env) are omitted.

@@ -28,8 +28,9 @@ notes:
     C(32 GiB) are the same.
   - The order of tags and SSH keys does not matter, and an empty list removes them. Tags are case-sensitive only if the
     datacenter's C(tag-style) says so. MAC addresses never are.
-  - Legacy C(boot) letters such as C(cdn) equal the devices that they stand for. For Windows, Proxmox pins C(q35) to a
-    version, which still equals C(q35).
+  - Legacy C(boot) letters such as C(cdn) equal the devices that they stand for. A stored order equals the same one
+    without the devices that the VM lacks.
+  - For Windows, Proxmox pins C(q35) to a version, which still equals C(q35).
   - >-
     C(cpu: kvm64) and C(vga: std) equal an unset key even where Proxmox has another default (without KVM, on ARM, or for
     Windows before Vista). A C(cpuunits) above 10000 equals 10000, and 0 equals 1.

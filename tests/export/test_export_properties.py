@@ -112,6 +112,10 @@ def settings_of(sim, kind):
     for key, text in state.values.items():
         if key in OF_PROXMOX or key.startswith("unused"):
             continue
+        if key == "boot" and text.startswith("order="):  # a start skips the devices that the VM lacks
+            devices = [device for device in text.removeprefix("order=").split(";") if device in state.values]
+            found.update({"boot.order": devices} if devices else {})
+            continue
         parts = {name: spelled(value) for name, value in parts_of(key, text).items() if name != "uuid"}
         if parts.pop("base64", None) == "1" and "serial" in parts:
             parts["serial"] = b64decode(parts["serial"]).decode()
@@ -152,8 +156,6 @@ def holds_for(sim, scenario, chance):
     if chance.random() < 0.8:
         plant_firewall(sim, chance)
     declaration = exported(run)
-    if State(sim, VMID).boots_from_a_missing_device:
-        assert [change["key"] for change in run("guest", **declaration)["changes"]] == ["boot"]
     settings_before, firewall_before = settings_of(sim, scenario.kind), firewall_of(sim)
     assert is_settled(run, "guest", **declaration)
 

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.guests import add_ct, add_vm, edit
-from tests.support.outcomes import is_settled
+from tests.support.outcomes import converges, is_settled
+from tests.support.role import play_role
 
 
 @pytest.fixture
@@ -70,6 +71,25 @@ def test_a_boot_order_is_returned_without_a_device_that_is_being_removed(run, si
     edit(sim, 101, delete="sata0")
     edit(sim, 101, boot=f"order={order}")
     assert run("guest_info")["guests"][0]["config"]["boot"] == exported
+    assert is_settled(run, "vm_config", vmid=101, config={"boot": exported})
+
+
+@pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+@pytest.mark.parametrize(("order", "exported"), [("sata0;scsi0;net0", ["scsi0", "net0"]), ("sata0", "absent")])
+def test_a_device_that_a_boot_order_has_outlived_counts_only_once_it_is_back(run, sim, order, exported):
+    add_vm(sim, boot=f"order={order}")
+    config = run("guest_info")["guests"][0]["config"]
+    assert config["boot"] == exported
+    assert is_settled(run, "guest", vmid=101, config=config)
+    converges(run, "guest", vmid=101, config=config, disks={"sata0": {"size": 1, "storage": "local-lvm"}})
+    assert "sata0" not in sim.config(101).get("boot", "")
+
+
+def test_a_pending_boot_order_is_replaced_if_the_one_in_force_has_a_missing_device(run, sim):
+    add_vm(sim, running=True, boot="order=sata0;scsi0")
+    edit(sim, 101, boot="order=net0")
+    converges(run, "vm_config", vmid=101, config={"boot": ["scsi0"]})
+    assert sim.pending(101) == {"boot": "order=scsi0"}
 
 
 def test_a_vm_without_a_boot_order_is_returned_as_such(run, sim):
@@ -84,3 +104,42 @@ def test_a_disk_keeps_its_size_if_a_pending_change_has_the_storage_s_rounded_one
     disks = run("guest_info")["guests"][0]["disks"]
     assert disks["sata0"]["size"] == "1026M"
     assert is_settled(run, "vm_disks", vmid=101, disks=disks)
+
+
+def grow_behind_a_pending_change(sim, kind):
+    """Return the vmid and slot of a volume of 20G, whose pending value still has a smaller size."""
+    if kind == "vm":
+        vmid, slot, option = add_vm(sim, running=True), "scsi0", "discard=on"
+    else:
+        vmid, slot, option = add_ct(sim, running=True, mp0="local-lvm:1,mp=/data"), "mp0", "mountoptions=noatime"
+    edit(sim, vmid, **{slot: f"{sim.config(vmid)[slot]},{option}"})
+    sim.call("root", "PUT", f"{sim.path(vmid)}/resize", disk=slot, size="20G")
+    sim.settle()
+    assert "size=20G" not in sim.pending(vmid)[slot]
+    return vmid, slot
+
+
+@pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+@pytest.mark.parametrize("kind", ["vm", "ct"])
+def test_a_disk_that_was_grown_behind_a_pending_change_is_returned_with_its_size(run, sim, kind):
+    vmid, slot = grow_behind_a_pending_change(sim, kind)
+    disks = run("guest_info")["guests"][0]["disks"]
+    assert is_settled(run, "guest", type=kind, vmid=vmid, disks=disks)
+    assert is_settled(run, f"{kind}_disks", vmid=vmid, disks=disks)
+    create = {"ostemplate": "local:vztmpl/debian-12.tar.gz"} if kind == "ct" else {}
+    run("guest", type=kind, vmid=300, name="copy", node="pve1", create=create, disks=disks)
+    assert sim.volume(300, slot).size == 20 * 1024**3
+
+
+@pytest.mark.parametrize("kind", ["vm", "ct"])
+def test_a_restart_does_not_bring_back_the_size_that_a_pending_change_has_kept(run, sim, kind):
+    vmid, slot = grow_behind_a_pending_change(sim, kind)
+    converges(run, "guest", type=kind, vmid=vmid, disks={slot: {"size": 20}}, restart="if_pending")
+    assert sim.pending(vmid) == {}
+    assert "size=20G" in sim.config(vmid)[slot]
+
+
+def test_the_role_leaves_no_old_size_in_the_pending_change_of_a_disk_that_it_grows(run, sim):
+    vmid, slot = grow_behind_a_pending_change(sim, "vm")
+    play_role(run, {"vmid": vmid, "disks": {slot: {"size": 30}}})
+    assert sim.pending(vmid) == {slot: "local-lvm:vm-101-disk-0,discard=on,size=30G"}

@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.steady.proxmox.plugins.module_utils._guest.handle import read_handle
 from ansible_collections.steady.proxmox.plugins.module_utils._model.sizes import GIB, MIB, read_size
 from ansible_collections.steady.proxmox.plugins.plugin_utils.export.inventory_files import inventory_files
-from tests.properties.trial import VMID, VOLUME_KEY, State, others_volumes, parts_of, without_waiting_note
+from tests.properties.trial import VMID, VOLUME_KEY, others_volumes, parts_of, without_waiting_note
 
 _LABELS = ("size", "format")  # re-read or dropped by the server whenever it touches a drive
 _OFF = dict.fromkeys(("iothread", "quota", "ro", "shared", "ssd"), "0")
@@ -242,10 +242,6 @@ def export_changes_nothing(trial):
     files = inventory_files(trial.run("guest_info", vmid=VMID, node="pve1")["guests"])
     variables = yaml.load(files["host_vars/web.yml"], InventoryLoader)
     exported = {name[len("guest_") :]: value for name, value in variables.items()}
-    state = State(trial.sim, VMID)
-    if state.boots_from_a_missing_device:  # the export leaves that device out, which is a change
-        order = state.values["boot"].partition("order=")[2].split(";")
-        assert exported["config"].pop("boot") == ([device for device in order if device in state.values] or "absent")
     result, writes = trial.play({"name": "web", **exported})
     assert (result.get("msg"), result["changed"], writes) == (None, False, [])
 

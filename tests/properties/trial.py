@@ -53,11 +53,6 @@ class State:
         self.values = {key: str(value) for key, value in merged.items() if value is not None and str(value).strip()}
         self.volumes = {volume.volid: (volume.content, volume.size) for volume in sim.volumes(vmid)}
 
-    @property
-    def boots_from_a_missing_device(self):
-        order = self.values.get("boot", "").partition("order=")[2]
-        return any(device not in self.values for device in order.split(";") if device)
-
     def volume(self, slot, in_force=False):
         text = (self.in_force if in_force else self.values).get(slot)
         return parts_of(slot, text)["volume"] if text else None

@@ -15,10 +15,7 @@ _KEPT = ("vmstatestorage",)
 
 
 def export_settings(guest: Guest) -> tuple[dict[str, object], dict[str, object]]:
-    """Return values for `config` and `extra_config` that describe this guest, and can create it again.
-
-    Applied to the guest, they change nothing but a boot order that names a missing device.
-    """
+    """Return values for `config` and `extra_config` that change nothing on this guest, and can create it again."""
     config: dict[str, object] = {}
     extra: dict[str, object] = {}
     for key in sorted(guest.values, key=natural):

@@ -298,8 +298,14 @@ def _plan_boot(draft: Draft, setting: Setting, bootdisk_named: bool) -> None:
 
 
 def _boots_as(guest: Guest, wanted: str | None, in_force: bool) -> bool:
-    """Return whether the guest has the wanted boot order, even if it is stored in the old form with letters."""
+    """Return whether the guest has the wanted boot order, even if it is stored in the old form with letters.
+
+    An order can outlive a device. A start skips that one, so the wanted order need not have it. That does not hold
+    for the order in force, as Proxmox refuses to revert to one with a missing device.
+    """
     found = (guest.config if in_force else guest.values).get("boot")
     if found and wanted and BOOT.letters(found) and not BOOT.letters(wanted):
         return guest.boot_devices(in_force) == BOOT.split(wanted)
-    return VM.field("boot").same(wanted, found)
+    order = [] if in_force else guest.listed_boot()
+    tried = BOOT.order([device for device in order if device in guest.values]) if order else found
+    return any(VM.field("boot").same(wanted, each) for each in (found, tried))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...._model.disk_keys import VOLUME
 from ...._model.drives import CLOUDINIT, DEVICE, DISK, Drive
 from ...._model.errors import Refusal
+from ...._model.guest import Guest
 from ...._model.guest_types import CT, VM, family
 from ...._model.prediction import Write
 from ...._model.records import Parts, Record
@@ -49,7 +51,30 @@ def change_drive(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
             raise Refusal("a move renames the volume. Attach it first; then replace volume with storage or format.")
         move(draft, current(), entry.storage, entry.format)
     grow(draft, entry, current())
-    _change_options(draft, entry, current())
+    record = draft.guest.type.record(slot)
+    if not _same(record, _wanted(record, entry, current()), current()):
+        _write_options(draft, entry, current())
+
+
+def correct_pending_sizes(draft: Draft, entries: Iterable[DiskEntry]) -> None:
+    """Plan to put the size of each grown volume into its pending value, if the run has any other work on the guest.
+
+    Growing leaves the old size in a pending value, and a restart would bring that label back. The volume itself is as
+    declared, so this alone is no change.
+    """
+    stale = [entry for entry in entries if _missed_size(draft.guest, entry)]
+    if stale and (draft.steps or draft.past.reviewed.operations or draft.look_ahead()):
+        for entry in stale:
+            with draft.apart(entry.slot):
+                if (drive := draft.guest.drive(entry.slot)) and _missed_size(draft.guest, entry):
+                    _write_options(draft, entry, drive)
+
+
+def _missed_size(guest: Guest, entry: DiskEntry) -> int | None:
+    """Return the size in force of a disk that declares one, if its pending value has a smaller one."""
+    drive = guest.drive(entry.slot) if entry.size and entry.slot in guest.pending else None
+    grown = guest.size_label(drive) if drive else None
+    return grown if drive and grown and drive.size is not None and grown > drive.size else None
 
 
 def needs_move(drive: Drive, storage: str | None, image_format: str | None) -> bool:
@@ -117,19 +142,15 @@ def _take_back_pending(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
         add_write(draft, RevertPendingDrive(Write(reverts=(slot,)), slot))
 
 
-def _change_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
+def _write_options(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     guest, slot = draft.guest, entry.slot
     record = guest.type.record(slot)
     wanted = _wanted(record, entry, drive)
-    # Growing leaves the old size in a pending value, and the restart would bring that size back.
-    grown = guest.size_label(drive) if entry.size else None
-    has_stale_size = grown is not None and drive.size is not None and grown > drive.size
-    if _same(record, wanted, drive) and not has_stale_size:
-        return
     _refuse_fixed_options(record, drive.parts, wanted.parts)
     refuse_iso_as_disk(drive)
     refuse_protected_container(draft)
-    parts = {**wanted.parts, **({"size": show_size(grown)} if grown and has_stale_size else {})}
+    grown = _missed_size(guest, entry)
+    parts = {**wanted.parts, **({"size": show_size(grown)} if grown else {})}
     if wanted.volume != drive.volume:
         parts = {**wanted.options, **medium(draft, entry)}
     in_force = guest.drive(slot, in_force=True)

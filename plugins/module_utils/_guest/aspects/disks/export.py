@@ -54,8 +54,7 @@ def _entry_for(guest: Guest, drive: Drive) -> dict[str, object]:
         entry["storage"] = drive.storage
     else:
         size = guest.size_label(drive)
-        # Leave the size out if a pending value has a stale one: declaring it would fix that, which is a change.
-        if size and size <= (drive.size or size):
+        if size:
             entry["size"] = show_size(size)
         elif size == 0 and guest.type is CT:
             entry["size"] = 0

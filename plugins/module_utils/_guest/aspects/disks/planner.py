@@ -13,7 +13,7 @@ from ...draft import Draft
 from ...shared.disks.spec import PRESENT, DiskEntry, Disks
 from ...shared.placement.ties import ties
 from .attach import attach_volumes
-from .change import change_drive
+from .change import change_drive, correct_pending_sizes
 from .cloudinit_drive import plan_existing_cloudinit, plan_missing_cloudinit
 from .existing import refuse_borrowing_own
 from .fill import fill_slot
@@ -44,6 +44,7 @@ def plan_disks_before_restart(draft: Draft) -> None:
 def plan_disks(draft: Draft) -> None:
     """Plan the operations that bring the guest's slots in line with `disks`."""
     _plan(draft, draft.spec(Disks))
+    correct_pending_sizes(draft, draft.spec(Disks).entries)
 
 
 def _plan(draft: Draft, disks: Disks) -> None:
