@@ -36,6 +36,7 @@ options:
 notes:
   - Joining is refused if the job would omit a volume that is not in O(skipped), or if all of the named jobs are
     disabled or limited to another node. Host paths are never backed up.
+  - A job prunes all of a member's unprotected backups on its storage. The playbook C(plan) lists that as harm to data.
   - Only C(root@pam) with a password can change a job that has a C(dumpdir).
   - B(Concurrent edits.) Every write replaces a job's whole member list. All tasks by one user on one machine therefore
     take turns, even across playbook runs, using a lock file in E(TMPDIR). A task reads the job, writes it and reads it

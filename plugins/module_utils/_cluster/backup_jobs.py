@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._guest.aspects.backup.retention import DEFAULT_STORAGE, KEY, harm_of_pruning, is_shortened, storage_row
 from .._guest.cluster import Cluster
 from .._guest.outlook import JOBS
 from .._guest.shared.cluster_checks import require_known_node
@@ -18,7 +19,7 @@ from .coverage import is_enabled, left_without_job, prunes_existing_backups, sto
 from .draft import ClusterDraft
 from .kind import Specs
 from .pools import POOLS
-from .retention import DEFAULT_STORAGE, KEY, RETENTION, is_shortened, storage_row
+from .retention import RETENTION
 from .table import AUDIT, Access, Table, Values
 from .values import Array, Options
 
@@ -141,7 +142,7 @@ class BackupJobs(Table):
         """Return the harm of pruning backups that the job has not created."""
         if not prunes_existing_backups(draft, self.objects(draft), name, values):
             return []
-        return [Harm(Damage.SHORTEN_RETENTION, f"existing backups on {storage_of(values)}, by {self.named(name)}")]
+        return [harm_of_pruning(name, storage_of(values))]
 
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
         """Return the harm of a shorter retention, or of applying it to other guests or another storage."""

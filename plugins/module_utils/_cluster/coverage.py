@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 
 from .._guest.aspects.backup.listing import Hidden, require_visible, survey_backups
+from .._guest.aspects.backup.retention import DEFAULT_STORAGE, doubt_about_pruning, is_shortened, may_prune
 from .._model.values import truth
 from .draft import ClusterDraft
-from .retention import DEFAULT_STORAGE, is_shortened, may_prune
 
 Job = Mapping[str, str]
 _SELECTION = ("all", "pool", "vmid", "exclude")
@@ -74,13 +74,8 @@ def prunes_existing_backups(draft: ClusterDraft, jobs: Mapping[str, Job], name: 
     try:
         require_visible(cluster, [storage], None)
     except Hidden as privileges:
-        draft.warnings.append(
-            f"backup_jobs.{name}: this login cannot see whether the job would prune backups that are on {storage} "
-            f"already. If it would, a saved plan is refused. To see that in the plan, grant it {privileges}."
-        )
+        draft.warnings.append(f"backup_jobs.{name}: {doubt_about_pruning(storage, str(privileges))}")
         return False
     survey = survey_backups(cluster, None, [storage])
-    prunable = {
-        vmid for (_, vmid), entries in survey.groups.items() if not all(entry.is_protected for entry in entries)
-    }
+    prunable = {vmid for (_, vmid), entries in survey.groups.items() if any(entry.is_prunable for entry in entries)}
     return storage in survey.unread or not vmids.isdisjoint(prunable)

@@ -10,6 +10,8 @@ from .guest import Guest
 from .guest_types import CT, VM, GuestType
 
 _NAME = re.compile(r":backup/(?:.*/)?(?:vzdump-)?(qemu|lxc|vm|ct)[-/]([0-9]+)[-/]")  # a file, or a Backup Server's
+# A file counts for a retention only under the name that Proxmox gave it. A Backup Server's snapshots all count.
+_STANDARD_FILE = re.compile(r"/vzdump-\w+-[0-9]+-[0-9]{4}(_[0-9]{2}){2}-[0-9]{2}(_[0-9]{2}){2}\.(vma|tar|tgz)(\.\w+)?$")
 _PLACEHOLDER = ("memory", "128")  # all that a VM's config holds while its disks are restored
 
 
@@ -29,6 +31,12 @@ class Entry:
     def storage(self) -> str:
         """Return the name of the storage that holds it."""
         return self.volume.partition(":")[0]
+
+    @property
+    def is_prunable(self) -> bool:
+        """Return whether a retention can delete it, which it cannot if it is protected or a renamed file."""
+        is_renamed = "/vzdump-" in self.volume and not _STANDARD_FILE.search(self.volume)
+        return not (self.is_protected or is_renamed)
 
     @property
     def flaw(self) -> str:

@@ -11,8 +11,8 @@ from ...._model.errors import Refusal
 from ...._model.values import truth
 from ...cluster import Cluster
 from ...outlook import AWAITED, JOBS, Roster
+from .retention import DEFAULT_STORAGE, Settings
 
-_RETENTION = "prune-backups"
 LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
 
 
@@ -29,7 +29,7 @@ class Job:
     enabled: bool
     has_dumpdir: bool
     storage: str
-    retention: object = None  # the job's own prune-backups, if it has any
+    settings: Settings  # all of them, as they are listed
     roster: Roster | None = None  # set if guest_cluster declares the job
     is_awaited: bool = False  # the job does not exist yet, and its first member creates it
     schedule: str = ""
@@ -111,16 +111,6 @@ def uncovered(cluster: Cluster) -> list[int] | None:
     )
 
 
-def prunes(cluster: Cluster, job: Job) -> bool:
-    """Return whether the job removes old backups, by its own retention or else by that of its storage."""
-    retention = job.retention
-    if not retention:
-        storages = {row["storage"]: row for row in cluster.read_lasting("storage") or ()}
-        retention = storages.get(job.storage, {}).get(_RETENTION) or ""
-    counts = retention if isinstance(retention, Mapping) else dict(re.findall(r"([\w-]+)=(\w+)", str(retention)))
-    return any(str(count) != "0" for key, count in counts.items() if key != "keep-all")
-
-
 def _job(row: Mapping[str, Any], roster: Roster | None) -> Job:
     takes_all = not row.get(LISTED) and (truth(row.get("all")) or row.get(EXCLUDED))
     selects_by = POOL if row.get(POOL) else EXCLUDED if takes_all else LISTED
@@ -133,8 +123,8 @@ def _job(row: Mapping[str, Any], roster: Roster | None) -> Job:
         str(row.get("node") or ""),
         truth(row.get("enabled")) is not False,
         bool(row.get("dumpdir")),
-        str(row.get("storage") or "local"),
-        row.get(_RETENTION),
+        str(row.get("storage") or DEFAULT_STORAGE),
+        row,
         roster,
         AWAITED in row,
         str(row.get("schedule") or ""),

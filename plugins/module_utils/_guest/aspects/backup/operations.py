@@ -13,6 +13,7 @@ from ...._api.waiting import RETRY
 from ...._model.changes import Change
 from ...._model.errors import Failure
 from ...._model.guest import Guest
+from ...._model.harm import Harm
 from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster
 from ...draft import Draft
@@ -35,6 +36,7 @@ class SetMembership(Operation):
     name: str
     member: bool
     job: Job = field(compare=False)
+    harms: tuple[Harm, ...] = field(default=(), compare=False)
 
     @property
     def says(self) -> str:
@@ -53,7 +55,8 @@ class SetMembership(Operation):
 
     def predict(self, draft: Draft) -> Effect:
         others = [name for name in draft.guest.related[MEMBERSHIPS] if name != self.name]
-        return Effect(draft.guest.with_related(MEMBERSHIPS, [*others, self.name] if self.member else others))
+        names = [*others, self.name] if self.member else others
+        return Effect(draft.guest.with_related(MEMBERSHIPS, names), self.harms)
 
     def root_only(self, guest: Guest) -> str | None:
         return f"the members of the backup job {self.name}, which has a dumpdir" if self.job.has_dumpdir else None

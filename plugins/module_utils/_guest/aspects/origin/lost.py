@@ -12,9 +12,10 @@ from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
 from ..backup.contents import Backup, read_backup
 from ..backup.final import was_taken_to_destroy
-from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges, prunes
+from ..backup.jobs import LISTED, jobs_if_allowed, own_privileges
 from ..backup.listing import Hidden, Survey, require_visible, survey_backups
 from ..backup.planner import declared_jobs
+from ..backup.retention import may_prune
 from .tenants import Tenant, ids_in, mentions, tenants
 
 _WAYS_OUT = (
@@ -40,7 +41,7 @@ def refuse_empty_start(draft: Draft) -> None:
                 f"takes {hidden}. {_WAYS_OUT}"
             ) from None
         if not backup.is_of(guest):
-            others += [] if entry.is_protected else [backup]
+            others += [backup] if entry.is_prunable else []
         elif backup.guest.template:  # which holds no data of its own
             return
         else:
@@ -112,7 +113,7 @@ def _refuse_pruning(draft: Draft, others: list[Backup]) -> None:
     joined = [job for job in jobs if declared.get(job.id, job.selects_by != LISTED and job.covers(None, pool))]
     for job in joined:
         lost = next((backup for backup in others if backup.volume.startswith(f"{job.storage}:")), None)
-        if lost and prunes(draft.cluster, job):
+        if lost and may_prune(draft.cluster, job.settings):
             raise Refusal(
                 f"vmid: {guest.vmid} was that of {lost.guest.name}, and the backup job {job.id} would prune that "
                 f"guest's backups, such as {lost.volume}. Choose another vmid, or protect those backups. "

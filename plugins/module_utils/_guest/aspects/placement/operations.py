@@ -31,6 +31,7 @@ class ChangePool(Operation):
 
     found: str  # "" stands for no pool, here and in `wanted`
     wanted: str
+    harms: tuple[Harm, ...] = field(default=(), compare=False)  # by the backup jobs of the new pool
 
     @property
     def says(self) -> str:
@@ -42,7 +43,7 @@ class ChangePool(Operation):
 
     def predict(self, draft: Draft) -> Effect:
         change = Change("pool", self.found or None, self.wanted or None)
-        return Effect(replace(draft.guest, pool=self.wanted), announced=(change,))
+        return Effect(replace(draft.guest, pool=self.wanted), self.harms, (change,))
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,9 @@ def _refuse_irreversible(steps: Sequence[Step]) -> None:
         after = step.effect.guest
         if (after.template and not step.before.template) or after.lock == HIBERNATION_LOCK:
             raise Refusal(f"its snapshot is in the way if the run is to {step.operation.says}. {_ADVICE}")
-    lasting = dict.fromkeys(str(harm) for step in steps for harm in step.effect.harms if not _is_reversible(step, harm))
+    # A backup job prunes only after the run, so until then there is nothing to undo.
+    harms = [(step, harm) for step in steps for harm in step.effect.harms if harm.damage != Damage.SHORTEN_RETENTION]
+    lasting = dict.fromkeys(str(harm) for step, harm in harms if not _is_reversible(step, harm))
     if lasting:
         raise Refusal(f"the run would {listed(lasting)}, which a snapshot blocks or cannot undo. {_ADVICE}")
 
