@@ -20,9 +20,11 @@
 - name: Check what is still on the node
   hosts: "{{ lookup('steady.proxmox.fleet', 'surveying_host') }}"
   gather_facts: false
+  strategy: linear
   tasks:
-    - name: List the node's guests
+    - name: List the node's guests  # noqa: run-once[task]
       steady.proxmox.fleet_survey:
+      run_once: true
       delegate_to: localhost
       vars: {ansible_connection: local, ansible_become: false}
 

@@ -45,7 +45,7 @@
           ansible.builtin.include_tasks:
             file: ../tasks/turn.yml
             apply: {throttle: 0}
-          loop: "{{ query('steady.proxmox.fleet', 'batch', inventory_hostname) }}"
+          loop: "{{ query('steady.proxmox.fleet', 'batch', inventory_hostname) | flatten }}"
           loop_control: {loop_var: guest_step_batch}
           vars:
             guest_result: "{{ lookup('steady.proxmox.fleet', 'result_so_far', inventory_hostname) }}"

@@ -27,7 +27,7 @@ from ..plugin_utils.fleet.planning.scope import Scope
 from ..plugin_utils.fleet.playbooks.playbook import TASK_FILES, load_playbook
 from ..plugin_utils.fleet.running.action import new_engine, with_artifacts
 from ..plugin_utils.fleet.running.run import Store
-from ..plugin_utils.fleet.running.verdicts import unreachable
+from ..plugin_utils.fleet.running.verdicts import failed_in_earlier_runs, unreachable
 from ..plugin_utils.inventory.observed_hosts import GROUP
 from ..plugin_utils.masking import located_error_text
 from ..plugin_utils.module_action import in_environment
@@ -108,13 +108,20 @@ class ActionModule(PlaybookAction):
                 unselected.append(with_objects(read_identity(self, theirs), self, theirs))
                 if has_objects:
                     add_memberships(unselected[-1], self, theirs)
+            failed = [read_identity(self, self.variables_of(name, self._own)) for name in self._failed_earlier()]
         scope = self._new_scope(hosts, unselected)
+        scope.fleet.failed = failed
         scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays
         scope.coverage = cache(lambda: read_coverage(self, self._own, known))
         if PRUNE in self._playbook.host_settings:
             scope.empty_groups = read_empty_groups(self, groups)
         return scope
+
+    def _failed_earlier(self) -> list[str]:
+        """Return the hosts that Ansible has dropped from this play, or that an earlier import has failed."""
+        failed = {*plain(self._own["ansible_play_hosts_all"]), *failed_in_earlier_runs()}
+        return sorted(failed.intersection(self.declared_hosts).difference(plain(self._own["ansible_play_hosts"])))
 
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:
         store, of_the_run = Store.create(), self.play_variables

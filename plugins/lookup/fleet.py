@@ -29,6 +29,7 @@ _raw:
   elements: raw
 """
 
+from itertools import islice
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -76,8 +77,15 @@ class LookupModule(Lookup):
         return stray_name(self.given(NAMING, self._variables), groups, discovered_hosts(groups)) or ""
 
     def hosts_with_task_files(self) -> list[str] | str:
-        """Return the hosts that have work, if the run has pre or post tasks."""
-        return self._hosts_with_work() if self._store and self._store.run.has_task_files else NO_HOST
+        """Return the hosts that have work, if the run has pre or post tasks, and one that has none.
+
+        That one keeps Ansible from ending the run before its report, should all the others be unreachable.
+        """
+        store = self._store
+        if not (store and store.run.has_task_files):
+            return NO_HOST
+        idle = (host for host in (*store.run.hosts, *store.run.passed_over) if not store.has("turn", host))
+        return [*self._hosts_with_work(), *islice(idle, 1)]
 
     def hosts_without_task_files(self) -> list[str] | str:
         """Return the hosts that have work, if the run has no pre or post tasks."""
@@ -91,9 +99,9 @@ class LookupModule(Lookup):
         """Return the size of each batch, for a play's `serial`."""
         return [len(batch) for batch in self._batches()] or [0]
 
-    def batch(self, host: str) -> int:
-        """Return the number of the host's batch."""
-        return self._store.turn_of(host).batch if self._store else 0
+    def batch(self, host: str) -> list[int]:
+        """Return a list with the number of the host's batch, which is empty if the host has no turn."""
+        return [self._store.turn_of(host).batch] if self._store and self._store.has("turn", host) else []
 
     def pruning_host(self) -> list[str] | str:
         """Return the host whose task destroys the guests to prune, if there are any."""
@@ -104,10 +112,15 @@ class LookupModule(Lookup):
         return self._store.run.pruned if self._store else []
 
     def surveying_host(self) -> list[str] | str:
-        """Return one host that can look at the evacuated node, if the run has moved guests or could have."""
+        """Return one host that can look at the evacuated node, if the run has moved guests or could have.
+
+        If no host has planned the evacuation, return any host, whose task reports that.
+        """
         store = self._store
-        hosts = store.run.hosts if store and store.has("evacuation") else []
-        return [host for host in hosts if store and not verdicts.is_lost(store, host)][:1] or NO_HOST
+        if store is None:
+            return NO_HOST if self.selected("evacuate") == NO_HOST else ANY_HOST
+        hosts = store.run.hosts if store.has("evacuation") else []
+        return [host for host in hosts if not verdicts.is_lost(store, host)][:1] or NO_HOST
 
     def reporting_hosts(self) -> list[str] | str:
         """Return the hosts of the play that reports the failures and the summary."""

@@ -184,6 +184,22 @@ def test_no_play_follows_an_evacuation_that_has_failed(ansible, server, hosts):
     assert ran(ansible.play(plays, hosts, args=["-e", "guest_from=pve1"])) == ["localhost"]
 
 
+@pytest.mark.parametrize(("failing", "summary"), [(NAMES, "Nothing was evacuated"), (["web"], "2 changed")])
+def test_no_play_follows_an_evacuation_whose_hosts_have_failed_before(ansible, server, hosts, failing, summary):
+    failure = {"fail": {}, "when": f"inventory_hostname in {list(failing)}"}
+    first = {"hosts": "all:localhost", "gather_facts": False, "tasks": [failure]}
+    evacuate = imported("evacuate", guest_from="pve1", guest_evacuate_strict=True)
+    run = ansible.play([first, evacuate, {**SHOW, "hosts": "localhost"}], hosts, ok=False)
+    assert summary in run.output
+    assert ran(run) == []
+
+
+def test_an_evacuation_can_be_switched_off(ansible, server, hosts):
+    plays = [{**imported("evacuate"), "when": "false"}, imported("evacuate", guest_hosts=[]), SHOW]
+    assert ran(ansible.play(plays, hosts, args=["-e", "guest_from=pve1"])) == sorted(NAMES)
+    assert server.requests == []
+
+
 def test_guests_with_the_same_changes_are_shown_once_and_the_run_is_summed_up(ansible, server, hosts):
     config = {"guest_config": {"ostype": "other", "scsihw": "lsi"}}
     run = ansible.apply({**hosts, "web": config, "db": config}, diff=False)

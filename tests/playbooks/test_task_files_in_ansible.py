@@ -82,6 +82,16 @@ def test_a_guest_that_cannot_be_reached_stops_the_roll_and_the_others_fail_by_na
     assert starts(server) == [2, 1, 1]
 
 
+def test_the_run_is_reported_even_if_the_only_guest_with_work_cannot_be_reached(ansible, hosts, tmp_path):
+    (tmp_path / "drain.yml").write_text("- {name: Drain, ping: }")
+    make_unreachable(hosts["web101"], tmp_path)
+    hosts.update(web102={"guest_config": {"cores": 0}}, web103={})
+    run = ansible.play([imported("apply"), SHOW], hosts, args=HOOKS, ok=False)
+    assert "guest_config.cores" in run.errors["web102"]
+    assert "Applied: 0 created, 0 changed, 0 destroyed, 2 failed." in run.output
+    assert ran(run) == ["web103"]
+
+
 def test_no_play_follows_an_evacuation_that_could_not_reach_a_guest(ansible, server, hosts, tmp_path):
     (tmp_path / "drain.yml").write_text("- {name: Drain, ping: , when: ansible_ssh_executable is defined}")
     make_unreachable(hosts["web103"], tmp_path)

@@ -40,6 +40,7 @@ class Fleet:
     def __init__(self, hosts: Sequence[Host], others: Sequence[Host], engine: Engine, workers: int = 1) -> None:
         """Take the `hosts` to work on, and the `others` that the inventory declares but the run does not select."""
         self.hosts, self.others, self.engine = hosts, others, engine
+        self.failed: Sequence[Host] = ()  # the hosts that an earlier play has failed, which no later play can select
         self.warnings: list[str] = []
         self.sources: dict[str, Host] = {}  # by host, the host of the guest that it is cloned from
         self.kept_nodes: Mapping[str, str] = {}  # by host, as an approved plan has chosen them
@@ -62,7 +63,7 @@ class Fleet:
 
         Hosts are planned in parallel. Those whose choices depend on each other are then planned again, one by one.
         """
-        sources = clone_sources(self.hosts, self.engine, self._on_same_cluster)
+        sources = clone_sources([*self.hosts, *self.failed], self.engine, self._on_same_cluster)
         depth = depths({name: source.name for name, source in sources.items()})
         self.sources = {name: sources[name] for name in sorted(sources, key=depth.__getitem__) if depth[name]}
         loads: dict[str, FleetLoad] = {}

@@ -45,8 +45,8 @@ class Scope:
 
     @cached_property
     def waits(self) -> dict[str, set[str]]:
-        """Return the selected hosts that each host waits for by guest_after. Refuse a cycle or an unknown name."""
-        hosts = {host.name: host for host in self.fleet.hosts}
+        """Return the selected or failed hosts that each waits for by guest_after. Refuse a cycle or unknown name."""
+        hosts = {host.name: host for host in (*self.fleet.hosts, *self.fleet.failed)}
         named = {host.name: host.after for host in (*hosts.values(), *self.fleet.others)}
         removed = {name for name, host in hosts.items() if host.is_absent}
         return oriented(predecessors(named, self.groups, hosts), hosts, removed)

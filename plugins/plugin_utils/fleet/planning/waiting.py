@@ -32,15 +32,15 @@ def with_membership_order(fleet: Fleet, waits: Graph) -> dict[str, set[str]]:
 
 
 def refuse_waiting_hosts(fleet: Fleet, waits: Graph) -> None:
-    """Refuse each host that has work, and waits for a refused host or is cloned from one.
+    """Refuse each host that has work, and waits for a refused or failed host, or is cloned from one.
 
     A clone of a source that is not as declared would get the old disks under the new build label, and no later run
     could tell.
     """
     hosts = {host.name: host for host in fleet.hosts}
     sources = {name: each.name for name, each in fleet.sources.items() if hosts[name].plan.uses_source}
-    causes: dict[str, list[str]] = {}  # for each refused host, those to blame
-    for name in in_order(with_leaders(waits, sources)):
+    causes = {host.name: [host.name] for host in fleet.failed}  # for each failed or refused host, those to blame
+    for name in filter(hosts.__contains__, in_order(with_leaders(waits, sources))):
         host = hosts[name]
         blamed = sorted({cause for each in waits[name] for cause in causes.get(each, ())})
         if sources.get(name) in causes:

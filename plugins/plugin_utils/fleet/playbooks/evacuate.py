@@ -34,9 +34,8 @@ def plan_moves(scope: Scope) -> Moves:
     if not scope.settings.source_node:
         raise Refusal("Name the node to empty, as an extra var: -e guest_from=pve1. Nothing was changed.")
     moves = Moves(scope.fleet, find_source(scope.fleet, scope.settings.source_node), bool(scope.settings.serial))
-    refuse_waiting_hosts(
-        moves.fleet, among_movers(scope.waits, {host.name for host in moves.fleet.hosts}, moves.leaders)
-    )
+    awaited = {host.name for host in (*moves.fleet.hosts, *moves.fleet.failed)}
+    refuse_waiting_hosts(moves.fleet, among_movers(scope.waits, awaited, moves.leaders))
     scope.say(as_text(plan_report(moves.fleet)))
     scope.say(report.as_text(moves.source, moves.staying, is_plan=True, with_reasons=scope.check_mode))
     return moves

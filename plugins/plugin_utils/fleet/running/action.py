@@ -34,12 +34,16 @@ class RunAction(PlaybookAction):
     """A task in a play after the planning. It is skipped unless its own import of the playbook has planned a run."""
 
     def act(self, variables: dict[str, Any]) -> Result:
-        """Call `work` with the store of the present run, or skip the task if there is none."""
+        """Call `work` with the store of the present run, or `without_run` if there is none."""
         store = Store.current()
         if store is None or store.read("origin") != self.import_id:
-            return {"changed": False, "skipped": True, "skip_reason": "This playbook has planned no host."}
+            return self.without_run()
         with in_environment(self.environment):
             return self.work(store, str(variables["inventory_hostname"]), variables)
+
+    def without_run(self) -> Result:
+        """Return the result of the task if its playbook has planned no host."""
+        return {"changed": False, "skipped": True, "skip_reason": "This playbook has planned no host."}
 
     def work(self, store: Store, host: str, variables: dict[str, Any]) -> Result:
         """Carry out the task for one host of the run, and return the task's result."""

@@ -13,6 +13,10 @@ from ..engine import failure
 from ..objects.object_turns import object_failures, objects_summary
 from .run import Store
 
+_NO_TURN = (
+    "its turn never came, so its plan was not applied. A task file may have ended the play. Or the import's `when` "
+    "became false, as it can if it reads guest_result, which holds this run's plan once task files are in use."
+)
 _NOT_PLANNED = {"changed": False, "failed": False, "skipped": True, "skip_reason": "This host was not planned."}
 
 
@@ -24,13 +28,21 @@ def result_of(store: Store, host: str) -> Result | None:
 
 def _result_of_turn(store: Store, host: str) -> Result:
     outcome = store.outcome_of(host)
-    return outcome.final if outcome else failure(f"{host}: its turn never came, so its plan was not applied.")
+    return outcome.final if outcome else failure(f"{host}: {_NO_TURN}")
 
 
 def latest_result(host: str) -> Result:
     """Return the host's result of the last run that planned it and has ended."""
     results = (result_of(store, host) for store in Store.newest_first() if store.has("closed"))
     return next(filter(None, results), _NOT_PLANNED)
+
+
+def failed_in_earlier_runs() -> set[str]:
+    """Return the hosts that have failed in the last run that planned them."""
+    failed: set[str] = set()
+    for store in reversed([store for store in Store.newest_first() if store.has("run")]):
+        failed = failed.difference(store.run.hosts).union(failures(store))
+    return failed
 
 
 def failures(store: Store) -> dict[str, str]:
@@ -102,6 +114,6 @@ def summary(store: Store) -> str:
     """Return the line that ends a run which writes, such as `Applied: 1 created, 0 changed, ...`."""
     failed = {**_own_failures(store), **_prune_failures(store)}
     actions = {**store.run.actions, **dict.fromkeys(store.run.pruned, "destroy")}
-    done = Counter(action for host, action in actions.items() if host not in failed)
+    done = Counter(action for host, action in actions.items() if not _result_of_turn(store, host).get("failed"))
     counts = f"{done['create']} created, {done['change']} changed, {done['destroy']} destroyed"
     return f"Applied: {counts}, {len(failed)} failed.{objects_summary(store)}"
