@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.fleet_objects import APART, NEW, PURGED, existing, with_options
-from tests.support.ha import places
+from tests.support.ha import invalid_rules, places, store_rule
 
 DB = {**NEW, "state": "started", "ha": {"rules": ["apart"]}, "cluster": APART}
 
@@ -89,14 +89,10 @@ def test_a_rule_for_nodes_comes_and_goes(sim, site):
     assert {**sim.ha_rules(), **sim.ha_groups()} == {}
 
 
-def invalid_rules(sim):
-    return [row["rule"] for row in sim.call("root", "GET", "/cluster/ha/rules") if "errors" in row]
-
-
 def pin_both_to_pve1(sim, *names):
     """Make the rule `apart` invalid, as an edit of rules.cfg can. Proxmox's API would refuse these rules."""
     for vmid, name in zip((101, 102), names):
-        sim.cluster.ha_rules[name] = {"type": "node-affinity", "resources": f"vm:{vmid}", "nodes": "pve1"}
+        store_rule(sim, name, vmid, nodes="pve1")
 
 
 @pytest.fixture
@@ -152,7 +148,7 @@ def crowd(sim, *vmids):
     """Return running guests on pve1 that the rule `apart` names, as an edit of rules.cfg can leave them."""
     hosts = with_options(existing(sim, *vmids, ha=True), cluster=APART)
     sim.settle()
-    sim.cluster.ha_rules["apart"] = {**APART["ha_rules"]["apart"], "resources": ",".join(f"vm:{v}" for v in vmids)}
+    store_rule(sim, "apart", *vmids, affinity="negative")
     return hosts
 
 

@@ -187,5 +187,6 @@ class Service:
         if self.guest.node != node:
             self.resource.unreached.add(node)
         elif self.guest.ha:  # its place bears on theirs
-            for partner in Placement(self.cluster, self.guest).together:
+            placement = Placement(self.cluster, self.guest)
+            for partner in (*placement.together, *placement.apart):
                 notify(self.cluster, partner)

@@ -39,3 +39,14 @@ def places(sim):
 def ha_state(sim):
     sim.settle()
     return {vmid: sim.ha(vmid) for vmid in sim.guests()}, sim.ha_rules(), sim.ha_groups()
+
+
+def store_rule(sim, name, *vmids, **settings):
+    """Write a rule as an edit of rules.cfg does, without the check of Proxmox's API."""
+    kind = "node-affinity" if "nodes" in settings else "resource-affinity"
+    sim.cluster.ha_rules[name] = {"type": kind, "resources": ",".join(sim.guest(v).ha.sid for v in vmids), **settings}
+
+
+def invalid_rules(sim):
+    """Return the names of the rules that Proxmox lists with errors."""
+    return [row["rule"] for row in sim.call("root", "GET", "/cluster/ha/rules") if "errors" in row]

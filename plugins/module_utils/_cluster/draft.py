@@ -70,6 +70,7 @@ class ClusterPlan(Plan):
     awaiting: Mapping[str, Request] = field(default_factory=dict)  # see ClusterDraft
     listings: Mapping[str, Any] = field(default_factory=dict)  # the predicted answers that the guests will get, by path
     root_only: tuple[str, ...] = ()
+    postponed: Mapping[str, str] = field(default_factory=dict)  # see ClusterDraft
 
     def has_work(self, stage: str) -> bool:
         """Return whether it has a step in that stage."""
@@ -91,9 +92,12 @@ class ClusterDraft:
         self.root_only: list[str] = []  # what Proxmox takes only from root@pam
         # By key, for each job and rule that takes members: the request that creates it once they are added.
         self.awaiting: dict[str, Request] = {}
+        # By key, why an edit is not possible before the guests. A plan that goes on after them adds or refuses it.
+        self.postponed: dict[str, str] = {}
+        self.held_back: dict[str, Any] = {}  # by key, the operations that a kind has yet to add in their right order
+        self.stage = BEFORE_GUESTS
         self._kinds = [kind for kind in kinds if kind.key in declared]
         self._pending: list[str] = []
-        self._stage = BEFORE_GUESTS
         self._refusals = Refusals()
 
     @property
@@ -115,7 +119,7 @@ class ClusterDraft:
     def add(self, operation: Operation[Any], stage: str = "") -> None:
         """Add an operation, by default to the stage whose turn it is."""
         effect: Any = operation.predict(self)
-        self.steps.append(ClusterStep(operation, self.objects, effect, stage or self._stage, self._kinds))
+        self.steps.append(ClusterStep(operation, self.objects, effect, stage or self.stage, self._kinds))
         self.objects = effect.after
 
     def leave_pending(self, key: str, why: str) -> None:
@@ -133,7 +137,7 @@ class ClusterDraft:
             listings = {
                 path: rows for kind in self._kinds for path, rows in kind.listings(self.found, self.objects).items()
             }
-            self._stage = AFTER_GUESTS
+            self.stage = AFTER_GUESTS
             for kind in reversed(self._kinds) if until == AFTER_GUESTS else ():
                 with self.apart():
                     kind.plan_after_guests(self, self.declared[kind.key])
@@ -148,4 +152,5 @@ class ClusterDraft:
             self.awaiting,
             listings,
             tuple(self.root_only),
+            self.postponed,
         )

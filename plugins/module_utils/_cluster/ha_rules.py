@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from .._guest.cluster import Cluster
 from .._guest.outlook import RULES
 from .._guest.shared.cluster_checks import require_known_node
-from .._guest.shared.ha.layout import NODES, OWN, Layout, Rule, is_own, nodes_text
-from .._guest.shared.ha.lists import GROUPS, HaLists, sid_of
+from .._guest.shared.ha.layout import NODES, OWN, Layout, nodes_text
+from .._guest.shared.ha.lists import GROUPS, HaLists
 from .._guest.shared.ha.spec import read_priorities
-from .._guest.shared.ha.view import OWN_RULE
+from .._guest.shared.ha.view import layout_with
 from .._model.changes import Change
 from .._model.errors import Refusal, about
 from .._model.harm import Damage, Harm
 from .._model.records import Field
 from .._model.values import FLAG, Choice, Text, truth
-from .draft import ClusterDraft, Objects
+from .draft import AFTER_GUESTS, ClusterDraft, Objects
+from .ha_edits import added_moves, connected_edits, order_of_edits, require_managed_members
 from .kind import ObjectKind, Specs
-from .members import GuestChanges
 from .table import AUDIT, Access, Table, Values
 from .values import Composite
+from .writes import Update
 
 KEY = "ha_rules"
 _RESOURCE_AFFINITY = "resource-affinity"
@@ -87,17 +89,19 @@ class _HaTable(Table):
             require_known_node(draft.cluster, node)
 
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
-        """Return the migrations that HA will start. Refuse an edit after which HA would ignore a rule."""
-        before, found = self.objects(draft), self._layout(draft, draft.found.related[self.path])
-        old, new = (self._layout(draft, each).revalidated(found) for each in (before, {**before, name: values}))
-        for rule in new.rules:
-            if (flaw := new.flaw(rule)) and (rule == name or not old.flaw(rule)):
-                raise Refusal(f"{flaw}. Change the rule, or its members.")
-        due = old.moves(old.services)
-        moves = {sid: nodes for sid, nodes in sorted(new.moves(new.services).items()) if nodes != due.get(sid)}
-        harms = [Harm(Damage.MIGRATE_MEMBER, f"{sid} to {node}") for sid, nodes in moves.items() for node in nodes]
-        places = {sid: (new.services[sid].node, " or ".join(nodes)) for sid, nodes in moves.items()}
+        """Return the migrations that HA may start because of the edit."""
+        before = self.objects(draft)
+        moves = added_moves(*(self._planned(draft, each) for each in (before, {**before, name: values})))
+        harms = [Harm(Damage.MIGRATE_MEMBER, f"{sid} to {node}") for sid, (_, nodes) in moves.items() for node in nodes]
+        places = {sid: (origin, " or ".join(nodes)) for sid, (origin, nodes) in moves.items()}
         return harms, [Change(f"{KEY}.{name}.{sid}.node", *place) for sid, place in places.items()]
+
+    def _planned(self, draft: ClusterDraft, objects: Mapping[str, Values]) -> Layout:
+        """Return HA's view of the cluster with these rules or groups, and the guests as of the draft's stage."""
+        layout = self._layout(draft, objects)
+        if draft.stage == AFTER_GUESTS:
+            layout = reduce(layout_with, draft.guests.predicted, layout).without(draft.guests.destroyed)
+        return layout.revalidated(self._layout(draft, draft.found.related[self.path]))
 
     def _layout(self, draft: ClusterDraft, objects: Mapping[str, Values]) -> Layout:
         """Return HA's view of the cluster if it had these rules or groups."""
@@ -148,27 +152,68 @@ class _Rules(_HaTable):
             state = "it stays disabled" if truth(values.get("disable")) else "it has no effect"
             draft.leave_pending(f"{KEY}.{name}", f"{state} until a second guest names it in guest_ha.rules.")
 
-    def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
-        """Plan the deletions. Refuse a declared rule that HA ignores as invalid, unless the run repairs it."""
-        super().plan_after_guests(draft, specs)
-        rules = draft.objects.related.get(self.path, {})
-        for name in sorted(name for name in specs.keys() & rules.keys() if "errors" in rules[name]):
-            with draft.apart(f"{KEY}.{name}"):
-                if flaw := self._lasting_flaw(draft, name):
-                    advice = "Change the rules or their members, or set disable: true."
-                    raise Refusal(f"HA ignores it as invalid: {flaw}. {advice}")
+    def plan(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan the rules. Those that the edits repair lose their errors, as the guests are planned against them."""
+        super().plan(draft, specs)
+        self._add_possible_edits(draft)
+        rules = self.objects(draft)
+        if rules is not draft.found.related[self.path]:
+            valid = [name for name, rule in self._planned(draft, rules).rules.items() if not rule.broken]
+            repaired = {name: {key: text for key, text in rules[name].items() if key != "errors"} for name in valid}
+            draft.objects = draft.objects.with_related(self.path, {**rules, **repaired})
 
-    def _lasting_flaw(self, draft: ClusterDraft, name: str) -> str | None:
-        """Return why a rule that Proxmox lists with errors will still be invalid after the run, or None."""
-        found, rules, guests = draft.found.related[self.path], self.objects(draft), draft.guests
-        if truth(rules[name].get("disable")) or f"{KEY}.{name}" in guests.joining:  # a guest that joins checks it
-            return None
-        if not self._layout(draft, found).flaw(name):  # a cause that the model does not know
-            return rules[name]["errors"] if rules == found else None
-        layout = self._layout(draft, rules)
-        planned = {key: _after_guests(rule, guests) for key, rule in layout.rules.items()}
-        is_pending = planned[name].kind != NODES and len(planned[name].members) < 2
-        return None if is_pending else replace(layout, rules=planned).flaw(name)
+    def add_update(self, draft: ClusterDraft, update: Update) -> None:
+        """Hold the edit back until all are known, as their order matters."""
+        draft.held_back[f"{KEY}.{update.name}"] = update
+
+    def _add_possible_edits(self, draft: ClusterDraft) -> dict[str, Refusal]:
+        """Add the edits that were held back, in an order that Proxmox accepts, and postpone those that have none.
+
+        Return why not, once for each group of postponed edits, by the key of its first.
+        """
+        updates = {each.name: each for each in draft.held_back.values() if each.table is self}
+        if not updates:
+            return {}
+        rules, refusals = self.objects(draft), {}
+        start = self._planned(draft, rules)
+        edited = self._planned(draft, {**rules, **{name: each.values for name, each in updates.items()}})
+        for names in connected_edits(start, updates):
+            try:
+                require_managed_members(start, names, HaLists(draft.cluster).resources)
+                order = order_of_edits(start, edited, names)
+            except Refusal as refusal:
+                refusals[f"{KEY}.{names[0]}"] = refusal
+                draft.postponed.update({f"{KEY}.{name}": str(refusal) for name in names})
+                continue
+            for key in (f"{KEY}.{name}" for name in order):
+                draft.postponed.pop(key, None)
+                draft.add(draft.held_back.pop(key))
+        return refusals
+
+    def plan_after_guests(self, draft: ClusterDraft, specs: Specs) -> None:
+        """Plan the deletions, and then the postponed edits. Refuse what is still impossible, or stays invalid."""
+        super().plan_after_guests(draft, specs)
+        for key, refusal in (self._add_possible_edits(draft) or self._lasting_flaws(draft, specs)).items():
+            with draft.apart(key):
+                raise refusal
+
+    def _lasting_flaws(self, draft: ClusterDraft, specs: Specs) -> dict[str, Refusal]:
+        """Return, by key, a refusal for each declared rule that HA ignores as invalid even after the run."""
+        rules = draft.objects.related.get(self.path, {})
+        names = sorted(name for name, spec in specs.items() if spec is not None and "errors" in rules.get(name, ()))
+        if not names:
+            return {}
+        found, planned = self._layout(draft, draft.found.related[self.path]), self._planned(draft, rules)
+        refusals = {}
+        for name in names:
+            rule = planned.rules[name]
+            is_pending = rule.kind != NODES and len(rule.members) < 2
+            # Where the model knows no cause, any change to the rules may be the repair.
+            flaw = planned.flaw(name) or (rules[name]["errors"] if planned.rules == found.rules else None)
+            if flaw and not (is_pending or rule.disabled):
+                advice = "Change the rules or their members, or set disable: true."
+                refusals[f"{KEY}.{name}"] = Refusal(f"HA ignores it as invalid: {flaw}. {advice}")
+        return refusals
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
         """Refuse settings that do not go with the rule's type."""
@@ -245,17 +290,6 @@ class HaRules(ObjectKind):
 
     def privileges(self, cluster: Cluster, specs: Specs) -> Iterator[tuple[str, str]]:
         return _table(cluster).privileges(cluster, specs)
-
-
-def _after_guests(rule: Rule, guests: GuestChanges) -> Rule:
-    """Return the rule as the guests' plans leave it: without those that leave, and with a guest's new own nodes."""
-    for guest in guests.predicted:
-        if OWN_RULE in guest.related and is_own(rule.name, sid_of(guest)):
-            own = guest.related[OWN_RULE]
-            return replace(rule, nodes=own["nodes"], disabled=own["dormant"]) if own else replace(rule, disabled=True)
-    leaving = {str(vmid) for vmid in rule.vmids if guests.has_left(f"{KEY}.{rule.name}", vmid)}
-    members = frozenset(sid for sid in rule.members if sid.partition(":")[2] not in leaving)
-    return replace(rule, members=members, disabled=rule.disabled or not members)
 
 
 def _table(cluster: Cluster) -> Table:

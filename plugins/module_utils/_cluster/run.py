@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Callable
 
 from .._api.errors import ApiError
-from .._engine.comparing import ReviewedPlan
+from .._engine.comparing import Excess, ReviewedPlan
 from .._engine.journal import Journal
 from .._engine.loop import Loop
 from .._engine.plan import Step
@@ -15,7 +16,7 @@ from .._guest.advice import ROOT_LOGIN, explained
 from .._guest.cluster import Cluster
 from .._model.changes import Change
 from .._model.errors import Refusal, listed
-from .._model.harm import Harm
+from .._model.harm import Damage, Harm
 from .draft import AFTER_GUESTS, WITH_GUESTS, ClusterDraft, ClusterPlan, Objects
 from .kind import Declared
 from .kinds import KINDS
@@ -31,6 +32,7 @@ def plan_objects(
     plan = ClusterDraft(cluster, KINDS, declared, guests, Objects()).plan(until)
     lacks_root = plan.root_only and not cluster.client.is_root
     warnings = [f"A real run needs another login. {only_root(plan)}"] if lacks_root else []
+    warnings += [f"{key} is not changed: {reason}" for key, reason in plan.postponed.items()]
     return replace(plan, warnings=(*plan.warnings, *warnings))
 
 
@@ -50,6 +52,7 @@ class ClusterRun:
         self.warnings: list[str] = []
         self.harms_done: list[Harm] = []
         self.pending: tuple[str, ...] = ()
+        self.postponed: Mapping[str, str] = {}  # see ClusterDraft
         self._declared, self._guests = declared, guests
 
     @property
@@ -83,7 +86,7 @@ class ClusterRun:
                 self.reviewed = loop.reviewed
                 self.harms_done += [harm for harm in reviewed.harms if harm not in loop.reviewed.harms]
         self.warnings += dict.fromkeys((*first.warnings, *last.warnings))
-        self.pending = last.pending
+        self.pending, self.postponed = last.pending, last.postponed
 
 
 class _ClusterLoop(Loop):
@@ -103,6 +106,7 @@ class _ClusterLoop(Loop):
         self._cluster, self._planner = cluster, planner
         self._known = Objects()
         self._latest = ClusterPlan()
+        self._migrations = [harm for harm in reviewed.harms if harm.damage is Damage.MIGRATE_MEMBER]
 
     def run(self) -> ClusterPlan:
         """Converge from a fresh read, as a shared list may be half a minute old. Return the last, empty plan."""
@@ -122,6 +126,10 @@ class _ClusterLoop(Loop):
             plan = self._planner(self._known)
         self._known, self._latest = plan.found, plan
         return plan
+
+    def _stop_for(self, harms: Sequence[Harm], beyond: Excess) -> None:
+        """Stop, except for a migration that the plan showed. HA may put it off until a later edit of its rules."""
+        super()._stop_for([harm for harm in harms if harm not in self._migrations], beyond)
 
     def _read_back(self, write: Step) -> None:
         """Forget the parts that the write has changed, which the next plan then reads."""

@@ -129,7 +129,7 @@ class Table(ObjectKind):
             draft.awaiting[key] = Create(self, name, values).request(draft.objects)
         if found is not None:
             if edits:
-                draft.add(Update(self, name, edits, values))
+                self.add_update(draft, Update(self, name, edits, values))
         elif not self.takes_members(values):
             draft.add(Create(self, name, values))
         elif key in draft.guests.joining:
@@ -278,6 +278,10 @@ class Table(ObjectKind):
 
     def check(self, draft: ClusterDraft, name: str, edits: Mapping[str, str | None], values: Values) -> None:
         """Refuse a creation or an edit that Proxmox would refuse, or take without effect."""
+
+    def add_update(self, draft: ClusterDraft, update: Update) -> None:
+        """Add an edit to the plan. A kind whose edits depend on each other holds it back instead."""
+        draft.add(update)
 
     def takes_members(self, values: Values) -> bool:
         """Return whether such an object exists only while guests are listed in it."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...module_utils._model.errors import some
 from ..fleet.objects.object_planner import ObjectPlanner
 from ..fleet.planning.planner import Fleet
@@ -10,9 +12,13 @@ from .variables import CLUSTER
 
 def objects_refusal(fleet: Fleet) -> str:
     """Return why guest_cluster keeps the role from changing the fleet's only host, or empty text."""
-    (host,), planner = fleet.hosts, ObjectPlanner(fleet)
-    planner.before_guests()
-    planner.with_guests()
+    (host,) = fleet.hosts
+    _plan_objects(fleet)
+    if host.plan.has_changes and any(objects.refusal for objects in fleet.objects):
+        # The guest may repair an HA rule. A module's result does not tell that, unlike a plan that is made here.
+        detailed = replace(host, plan=fleet.engine.plan(host.options))
+        fleet = fleet.narrowed([detailed])
+        _plan_objects(fleet)
     for objects in fleet.objects:
         # A job or rule that waits for members matters only if this guest joins it. Its plan is then refused.
         keys = [
@@ -26,3 +32,9 @@ def objects_refusal(fleet: Fleet) -> str:
         if objects.refusal or keys:
             return "\n".join(filter(None, [objects.refusal or due, host.plan.result.get("msg")]))
     return ""
+
+
+def _plan_objects(fleet: Fleet) -> None:
+    planner = ObjectPlanner(fleet)
+    planner.before_guests()
+    planner.with_guests()

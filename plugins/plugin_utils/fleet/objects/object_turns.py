@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from ....module_utils._ansible.execute import Result
@@ -31,7 +32,7 @@ class ObjectsTurn:
     declared: Declared
     reviewed: ReviewedPlan
     guests: tuple[str, ...]  # the cluster's hosts that have a turn or are refused; all must succeed before a deletion
-    deletes: bool
+    deletes: bool  # or has other work after the guests
     warnings: tuple[str, ...]  # those that the planning task has already shown
 
 
@@ -113,6 +114,8 @@ def _apply(store: Store, engine: Engine, turn: ObjectsTurn, stage: str, label: s
     def work(cluster: Cluster) -> Result:
         try:
             run.apply(cluster, stage if turn.deletes else BEFORE_GUESTS)
+            if not turn.deletes:
+                _require_planned_edits(turn.reviewed, run.postponed)
         except Failure as error:
             waited = cluster.client.waiter.seconds
             text = f"could not read them. {explained(error, waited)}" if isinstance(error, ApiError) else error
@@ -127,6 +130,13 @@ def _apply(store: Store, engine: Engine, turn: ObjectsTurn, stage: str, label: s
     result = engine.ask(turn.connection, work)
     store.write("objects", replace(turn, reviewed=run.reviewed or turn.reviewed), label)
     return {**result, "failed": True, "msg": result.pop("reason")} if "reason" in result else result
+
+
+def _require_planned_edits(reviewed: ReviewedPlan, postponed: Mapping[str, str]) -> None:
+    """Raise Failure if an edit that the plan has before the guests is no longer possible there."""
+    for key, reason in postponed.items():
+        if any(change.key.startswith(f"{key}.") for change in reviewed.changes):
+            raise Failure(f"{key}: {reason}")
 
 
 def _has_succeeded(store: Store, name: str) -> bool:

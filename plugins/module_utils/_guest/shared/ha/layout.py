@@ -93,6 +93,13 @@ class Layout:
         moved = {sid: replace(self.services[sid], node=node) for sid in sids}
         return replace(self, services={**self.services, **moved})
 
+    def without(self, vmids: Collection[int]) -> Layout:
+        """Return a copy of the layout in which these guests are neither managed nor in any rule."""
+        gone = {f"{kind}:{vmid}" for kind in ("vm", "ct") for vmid in vmids}
+        rules = {name: replace(rule, members=rule.members - gone) for name, rule in self.rules.items()}
+        services = {sid: each for sid, each in self.services.items() if sid not in gone}
+        return replace(self, rules=rules, services=services)
+
     def revalidated(self, found: Layout) -> Layout:
         """Return this edit of `found`, in which each rule that had a known flaw is broken only if it still has one."""
         flawed = [name for name, rule in found.rules.items() if rule.broken and name in self.rules and found.flaw(name)]
@@ -170,13 +177,20 @@ class Layout:
         return [] if here in choices else choices
 
     def moves(self, sids: Iterable[str]) -> dict[str, list[str]]:
-        """Return the possible new nodes of each of these guests that HA will move."""
-        moves = {}
-        for sid in sorted(each for each in sids if each in self.services and self.services[each].started):
-            goals = self.goals(sid) - {self.services[sid].node}
-            if goals:
-                moves[sid] = sorted(goals)
-        return moves
+        """Return the possible new nodes of each of these guests that HA will move, now or once another has left."""
+        asked = set(sids)
+        linked = self._linked([TOGETHER, APART], asked) & self.services.keys()
+        started = [sid for sid in linked if self.services[sid].started]
+        moves: dict[str, set[str]] = {}
+        while more := {sid: nodes for sid in started if (nodes := self._new_nodes(sid, moves) - moves.get(sid, set()))}:
+            moves.update({sid: nodes.union(moves.get(sid, ())) for sid, nodes in more.items()})
+        return {sid: sorted(nodes) for sid, nodes in sorted(moves.items()) if sid in asked}
+
+    def _new_nodes(self, sid: str, leaving: Collection[str]) -> set[str]:
+        """Return the nodes to which HA may move the guest once these others no longer bar it from theirs."""
+        gone = {each: replace(self.services[each], started=False) for each in self.apart(sid) if each in leaving}
+        vacated = replace(self, services={**self.services, **gone}) if gone else self
+        return vacated.goals(sid) - {self.services[sid].node}
 
     def goals(self, sid: str) -> set[str]:
         """Return the destinations of the guest and of those kept together with it, since all follow the first."""

@@ -17,7 +17,7 @@ from ...operation import Effect
 from .layout import NODES
 from .lists import ERROR, FROZEN, STARTED, maintenance_nodes, scheduler_options
 from .moves import Moves, maintenance_refusal, moves_between, partner_move, with_partners
-from .view import RESOURCE, HaView
+from .view import RESOURCE, HaView, rules_with
 from .watching import error_advice
 
 DISARMED, ARM_IT = "HA is disarmed", "Arm it first, on a node: ha-manager crm-command arm-ha"
@@ -95,7 +95,7 @@ def _moves_by_rules(view: HaView, node: str) -> Moves:
     """Return the partners' moves that follow if the guest goes to `node`. Refuse if a rule is against that."""
     view.read_all()
     sid, guest = view.sid, view.draft.guest
-    if not view.is_managed or not any(sid in rule.members for rule in view.rules(guest).values()):
+    if not view.is_managed or not any(sid in rule.members for rule in rules_with(view.lists.rules, guest).values()):
         return Moves()
     layout = view.layout(guest)
     _refuse_blocked(node, [each for each in layout.apart(sid) if layout.services[each].node == node])

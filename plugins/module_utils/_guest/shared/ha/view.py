@@ -59,7 +59,7 @@ class HaView:
     @property
     def own_name(self) -> str:
         """Return the name that the guest's own rule has, or would get."""
-        return next((name for name in self.lists.rules if is_own(name, self.sid)), own_name(self.sid))
+        return _own_name_among(self.lists.rules, self.sid)
 
     @property
     def memberships(self) -> list[str]:
@@ -70,40 +70,55 @@ class HaView:
         """Load all three parts into the draft's guest, and return them."""
         return self.resource, self.own, self.memberships
 
-    def rules(self, guest: Guest) -> dict[str, Rule]:
-        """Return the cluster's rules as they are with this state of the guest. Call `read_all` first."""
-        sid, name, own = self.sid, self.own_name, guest.related[OWN_RULE]
-        joined = {*guest.related[MEMBERSHIPS], (guest.related[RESOURCE] or {}).get("group")}
-        rules = {key: rule for key, rule in self.lists.rules.items() if key != name}
-        if own:
-            found = self.lists.rules.get(name) or Rule(name, NODES, frozenset())
-            fields = {key: own[key] for key in ("nodes", "strict", "nofailback")}
-            rules[name] = replace(found, **fields, disabled=own["dormant"])
-            joined.add(None if own["is_group"] else name)
-        for key, rule in rules.items():
-            if (key in joined) != (sid in rule.members):
-                partners = rule.roster.partners if rule.roster and key in joined else ()
-                rules[key] = rule.with_members((rule.members ^ {sid}).union(partners))
-        return rules
-
     def layout(self, guest: Guest) -> Layout:
         """Return the manager's view of the cluster with this state of the guest. Call `read_all` first."""
-        found, settings = self.lists.layout, guest.related[RESOURCE]
-        services = {sid: each for sid, each in found.services.items() if sid != self.sid}
+        found = self.lists.layout
+        services = dict(found.services)
         for roster in self.draft.cluster.outlook.rosters.values():
             services.update(roster.partners)
-        if settings and settings["state"] != IGNORED:
-            services[self.sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
-        return Layout(self.rules(guest), services, found.nodes, found.in_maintenance).revalidated(found)
+        return layout_with(replace(found, services=services), guest).revalidated(found)
 
     def fallbacks(self, guest: Guest) -> list[str]:
         """Return the nodes on which HA may restart the guest if its node, and no other, fails."""
-        ranks = Layout(self.rules(guest), self._all_started(), self.draft.cluster.nodes()).ranks(self.sid)
+        rules = rules_with(self.lists.rules, guest)
+        ranks = Layout(rules, self._all_started(), self.draft.cluster.nodes()).ranks(self.sid)
         ranks.pop(guest.node, None)
         return sorted(node for node, rank in ranks.items() if rank == max(ranks.values()))
 
     def _all_started(self) -> dict[str, Service]:
         return dict.fromkeys({*self.lists.resources, self.sid}, Service("", started=True))
+
+
+def layout_with(layout: Layout, guest: Guest) -> Layout:
+    """Return the layout with this state of the guest, or unchanged if the guest's HA has not been read in full."""
+    if not guest.related.keys() >= {RESOURCE, OWN_RULE, MEMBERSHIPS}:
+        return layout
+    sid, settings = sid_of(guest), guest.related[RESOURCE]
+    services = {other: each for other, each in layout.services.items() if other != sid}
+    if settings and settings["state"] != IGNORED:
+        services[sid] = service(settings, guest.node, is_down=bool(guest.power and not guest.power.running))
+    return replace(layout, rules=rules_with(layout.rules, guest), services=services)
+
+
+def rules_with(found: Mapping[str, Rule], guest: Guest) -> dict[str, Rule]:
+    """Return the rules with the own rule and the memberships that this state of the guest has."""
+    sid, own = sid_of(guest), guest.related[OWN_RULE]
+    name = _own_name_among(found, sid)
+    joined = {*guest.related[MEMBERSHIPS], (guest.related[RESOURCE] or {}).get("group")}
+    rules = {key: rule for key, rule in found.items() if key != name}
+    if own:
+        fields = {key: own[key] for key in ("nodes", "strict", "nofailback")}
+        rules[name] = replace(found.get(name) or Rule(name, NODES, frozenset()), **fields, disabled=own["dormant"])
+        joined.add(None if own["is_group"] else name)
+    for key, rule in rules.items():
+        if (key in joined) != (sid in rule.members):
+            partners = rule.roster.partners if rule.roster and key in joined else ()
+            rules[key] = rule.with_members((rule.members ^ {sid}).union(partners))
+    return rules
+
+
+def _own_name_among(rules: Mapping[str, Rule], sid: str) -> str:
+    return next((name for name in rules if is_own(name, sid)), own_name(sid))
 
 
 def is_suspended(guest: Guest) -> bool:
