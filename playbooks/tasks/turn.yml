@@ -13,6 +13,10 @@
       loop: "{{ guest_turn.files | default([]) }}"
       loop_control: {loop_var: guest_step_file}
 
+    - name: Wait for the guest's partners
+      ansible.builtin.include_tasks: together.yml
+      when: guest_turn.has_partners | default(false)
+
     - name: Apply the guest's plan
       steady.proxmox.fleet_turn:
         part: change

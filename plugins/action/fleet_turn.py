@@ -25,4 +25,4 @@ class ActionModule(RunAction):
             task, result = variables.get("ansible_failed_task", {}), variables.get("ansible_failed_result", {})
             return taker.rescue(task.get("name") or task.get("action"), str(result.get("msg", "Its turn has failed.")))
         engine = new_engine(self, store, f"batch {taker.turn.batch}")
-        return taker.change(engine) if part == "change" else taker.end(engine)
+        return {"ready": taker.ready, "lead": taker.lead, "change": taker.change, "end": taker.end}[part](engine)

@@ -14,11 +14,13 @@ from ..module_utils._ansible.arguments import plain
 from ..module_utils._api.shared import Shared
 from ..module_utils._guest.handle import read_handle
 from ..module_utils._guest.shared.named import is_absent
-from ..module_utils._model.errors import some
+from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.ansible_internals import PlaybookAction
 from ..plugin_utils.fleet.inputs.claims import Claim, address_clashes, hosts_sharing_a_guest
 from ..plugin_utils.fleet.inputs.hosts import read_identity
+from ..plugin_utils.fleet.inputs.selection import pattern_of
 from ..plugin_utils.fleet.planning.planner import NAMED_AT_MOST, same_guest_message
+from ..plugin_utils.fleet.running.run import Store
 from ..plugin_utils.role.ordering import Progress, order_refusals
 
 
@@ -40,6 +42,11 @@ class ActionModule(PlaybookAction):
             return _refusal(found["clashes"][host])
         if not any(work["steps"].values()):
             return {"changed": False, "tasks": ""}
+        if self._is_left_out(host, variables):
+            return _refusal(
+                f"guest_hosts leaves out {host}, but the role works on all hosts of its play, so this host changed "
+                "nothing. Choose the hosts with --limit, and set guest_hosts only on the import of a playbook."
+            )
         if host in found["early"]:
             return _refusal(found["early"][host])
         if found["stale"]:
@@ -51,6 +58,14 @@ class ActionModule(PlaybookAction):
         is_container = read_handle(plain(plan["guest"])).type == "ct"
         tasks = "destroy.yml" if work["steps"]["destroy"] else "container.yml" if is_container else "vm.yml"
         return {"changed": False, "tasks": tasks}
+
+    def _is_left_out(self, host: str, variables: dict[str, Any]) -> bool:
+        """Return whether an extra var guest_hosts lacks the host, and no earlier playbook has made use of it."""
+        if "guest_hosts" not in self.extra_vars or any(Store.newest_first()):
+            return False
+        with suppress(Refusal):  # a blank value selects no host
+            return host not in self.hosts_in(pattern_of(self.given(["guest_hosts"], variables)["guest_hosts"]))
+        return True
 
     def _compare(self, variables: dict[str, Any]) -> dict[str, Any]:
         """Return the conflicts between the play's hosts: shared guests and addresses, order and approvals.

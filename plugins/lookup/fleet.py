@@ -93,7 +93,7 @@ class LookupModule(Lookup):
 
     def objects_host(self, stage: str) -> list[str] | str:
         """Return the host whose task writes the cluster's objects `before guests` or `after guests`, if any must be."""
-        return self._store.run.hosts[:1] if self._store and stage in self._store.run.object_turns else NO_HOST
+        return self._one_host() if self._store and stage in self._store.run.object_turns else NO_HOST
 
     def batch_sizes(self) -> list[int]:
         """Return the size of each batch, for a play's `serial`."""
@@ -105,7 +105,7 @@ class LookupModule(Lookup):
 
     def pruning_host(self) -> list[str] | str:
         """Return the host whose task destroys the guests to prune, if there are any."""
-        return self._store.run.hosts[:1] if self._store and self.pruned() else NO_HOST
+        return self._one_host() if self.pruned() else NO_HOST
 
     def pruned(self) -> list[str]:
         """Return the labels of the guests to destroy that have no host."""
@@ -116,11 +116,9 @@ class LookupModule(Lookup):
 
         If no host has planned the evacuation, return any host, whose task reports that.
         """
-        store = self._store
-        if store is None:
+        if self._store is None:
             return NO_HOST if self.selected("evacuate") == NO_HOST else ANY_HOST
-        hosts = store.run.hosts if store.has("evacuation") else []
-        return [host for host in hosts if not verdicts.is_lost(store, host)][:1] or NO_HOST
+        return self._one_host() if self._store.has("evacuation") else NO_HOST
 
     def reporting_hosts(self) -> list[str] | str:
         """Return the hosts of the play that reports the failures and the summary."""
@@ -159,6 +157,9 @@ class LookupModule(Lookup):
         if not limit:
             return False
         return set(self.hosts_in(pattern, self._variables)).isdisjoint(self.hosts_in(limit, self._variables))
+
+    def _one_host(self) -> list[str] | str:
+        return (verdicts.first_reachable(self._store) if self._store else []) or NO_HOST
 
     def _hosts_with_work(self) -> list[str] | str:
         return [host for batch in self._batches() for host in batch] or NO_HOST

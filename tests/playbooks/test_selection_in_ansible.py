@@ -143,6 +143,25 @@ def test_the_role_is_held_to_a_saved_plan(ansible, server, hosts):
     assert written(server) == ["db", "web"]
 
 
+def test_the_role_changes_no_guest_that_guest_hosts_leaves_out(ansible, server, hosts):
+    run = ansible.play([ROLE], hosts, args=["-e", "guest_hosts=web guest_state=absent"], ok=False)
+    assert "guest_hosts leaves out db" in run.errors["db"]
+    assert list(server.guests()) == [102, 103]
+
+
+def test_approved_work_of_a_host_that_has_left_the_group_is_not_passed_over(ansible, server, hosts, tmp_path):
+    saved, file = ["-e", "guest_plan_file=plan.json"], tmp_path / "hosts.yml"
+    groups = {"proxmox_guests": {"hosts": {"web": CORES, "db": CORES}}, "others": {"hosts": {"mail": CORES}}}
+    file.write_text(yaml.safe_dump(groups))
+    ansible.play("steady.proxmox.plan", file, args=[*saved, "-e", "guest_hosts=all"], who="auditor")
+    groups["others"]["hosts"]["db"] = groups["proxmox_guests"]["hosts"].pop("db")
+    file.write_text(yaml.safe_dump(groups))
+    error = ansible.apply(file, args=saved, ok=False).errors["web"]
+    assert "db: has approved work, but has left proxmox_guests" in error
+    assert "mail" not in error
+    assert server.writes == []
+
+
 def test_a_saved_plan_with_a_refused_host_cannot_be_applied(ansible, server, hosts):
     saved, hosts = ["-e", "guest_plan_file=plan.json"], {"web": CORES, "db": {"guest_config": {"cores": 0}}}
     ansible.play("steady.proxmox.plan", hosts, args=saved, who="auditor", ok=False)

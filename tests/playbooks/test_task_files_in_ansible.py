@@ -6,7 +6,9 @@ import pytest
 import yaml
 
 from tests.docs.pages import command, example
+from tests.support.evacuation import IN_STEP
 from tests.support.guests import add_vm
+from tests.support.ha import add_guest
 from tests.support.plays import SHOW, imported, ran
 
 PAGE = "docs/change/restarts.md"
@@ -148,10 +150,33 @@ def test_the_next_evacuation_checks_the_guest_that_has_moved_first(ansible, serv
     assert [server.guest(vmid).node for vmid in VMIDS] == ["pve2", "pve1", "pve1"]
 
 
+def test_guests_that_ha_keeps_together_move_only_once_all_are_drained(ansible, server, hosts, tmp_path):
+    pair = [add_guest(server, vmid=vmid, ha=True, node="pve2") for vmid in (104, 105)]
+    server.add_ha_rule("pair", *pair, affinity="positive")
+    server.settle()
+    server.set(**IN_STEP)
+    (tmp_path / "drain.yml").write_text("- {name: Drain, assert: {that: drains | default(true)}}")
+    hosts, args = {"guest104": {}, "guest105": {"drains": False}}, [*ROLLING, "-e", "guest_from=pve2"]
+    run = ansible.play("steady.proxmox.evacuate", hosts, args=args, ok=False)
+    assert "not tried, as guest105 failed" in run.errors["guest104"]
+    assert {server.guest(vmid).node for vmid in pair} == {"pve2"}
+
+    done = steps(ansible.play("steady.proxmox.evacuate", {**hosts, "guest105": {}}, args=args))
+    assert sorted(done[:2]) == ["Drain 4", "Drain 5"]
+    assert sorted(done[-2:]) == ["Check 4", "Check 5"]
+    assert "pve2" not in {server.guest(vmid).node for vmid in pair}
+    assert [server.config(vmid).get("description") for vmid in pair] == [None, None]
+
+
 def test_destroy_runs_them_and_writes_no_note(ansible, server, hosts):
     run = ansible.play("steady.proxmox.destroy", hosts, args=[*HOOKS, "-e", "guest_hosts=web101"])
     assert steps(run) == ["Drain 1", "Apply 1", "Check 1"]
     assert [write.path.rpartition("/")[2] for write in server.writes] == ["shutdown", "101"]
+
+
+def test_a_check_that_fails_after_a_destruction_promises_no_second_check(ansible, hosts):
+    run = ansible.apply({"web101": {"guest_state": "absent", "healthy": False}}, args=HOOKS, ok=False)
+    assert "The guest is destroyed, so no run repeats them." in run.errors["web101"]
 
 
 def test_a_failed_drain_leaves_the_guest_alone(ansible, server, hosts, tmp_path):

@@ -13,6 +13,7 @@ from ....module_utils._model.approval import Approval, harm_id, last_use
 from ....module_utils._model.changes import Change
 from ....module_utils._model.errors import Refusal, listed
 from ....module_utils._model.harm import INTERRUPTIONS
+from ...inventory.observed_hosts import GROUP
 from ...reports.text import one_line
 from ..inputs.hosts import Host
 from ..objects.partners import found_partners
@@ -47,10 +48,11 @@ def _stale(differences: Mapping[str, Sequence[str]], advice: str) -> str:
     return f"The approved plan is stale. {'; '.join(found[:_NAMED_AT_MOST])}{more}. {advice}"
 
 
-def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> None:
+def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None, ignored: Collection[str] = ()) -> None:
     """Refuse the whole run unless each host's plan is the saved one, less what is done. Then mark each as approved.
 
-    With `inventory`, the names of all its hosts, also refuse if a host with approved work has left it.
+    With `inventory`, the names of all its hosts, also refuse if a host with approved work has left it, or has left
+    proxmox_guests. `ignored` has the hosts that are neither in that group nor selected.
     """
     for host in {cluster_name(host): host for host in fleet.hosts if host.is_planned}.values():
         if approved["clusters"] and not any(_is_cluster(fleet, host, *saved) for saved in approved["clusters"].items()):
@@ -65,6 +67,8 @@ def hold_to(approved: Data, fleet: Fleet, inventory: Collection[str] | None) -> 
     found.update({name: ["was to be pruned, and no longer is"] for name in spared})
     gone = [] if inventory is None else sorted(due - pruned - set(inventory))
     found.update({name: ["has approved work, but has left the inventory"] for name in gone})
+    strayed = (name for name in sorted(due.intersection(ignored)) if not approved["guests"][name].get("outside_group"))
+    found.update({name: [f"has approved work, but has left {GROUP}"] for name in strayed if inventory is not None})
     if any(found.values()):
         raise Stale({name: texts for name, texts in found.items() if texts}, approved["advice"])
     for host in (host for host in fleet.with_pruned if host.is_planned):

@@ -166,6 +166,7 @@ def _entry(fleet: Fleet, host: Host) -> dict[str, Any]:
         **({"last_use": last_use(reviewed.notes)} if reviewed.harms and last_use(reviewed.notes) else {}),
         **({"restores": restores.digests} if restores and restores.is_all else {}),
         **({"pruned": {"owner": host.text("owner"), "vmid": host.plan.handle.vmid}} if is_pruned else {}),
+        **({"outside_group": True} if host.is_outside_group else {}),
         **declaration_digests(fleet, host),
     }
 

@@ -18,6 +18,7 @@ from ....module_utils._guest.outlook import Outlook
 from ....module_utils._model.errors import Refusal
 from ....module_utils._model.values import is_blank
 from ...ansible_internals import Action, Variables
+from ...inventory.observed_hosts import GROUP
 from ...masking import template_error_text
 from ...role.unknown_variables import refuse_unknown
 from ...role.variables import CLUSTER, read_cluster, read_variables
@@ -53,6 +54,7 @@ class Host:
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     has_result: bool = False  # a guest_result that a task has set, which only another task can replace
+    is_outside_group: bool = False  # proxmox_guests lacks it, and only guest_hosts has selected it
     plan: GuestPlan = field(default_factory=lambda: GuestPlan({"changed": False}))
     twins: list[str] = field(default_factory=list)  # the other hosts that declare the same guest
     cluster: dict[str, Any] = field(default_factory=dict)  # its guest_cluster
@@ -139,6 +141,7 @@ def read_host(action: Action, variables: Variables, settings: tuple[str, ...] = 
     host = Host(
         plain(variables["inventory_hostname"]), {}, has_result=isinstance(variables.get("guest_result"), Mapping)
     )
+    host.is_outside_group = GROUP not in variables.get("group_names", [GROUP])
     template, errors = action.templater(variables), []
     try:
         refuse_unknown(variables)

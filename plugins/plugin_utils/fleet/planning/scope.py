@@ -10,6 +10,7 @@ from typing import Any
 from ....module_utils._engine.options import Options
 from ....module_utils._guest.aspects.placement.choice import FleetLoad
 from ....module_utils._model.errors import Refusal, some
+from ...inventory.observed_hosts import GROUP
 from ..approval.enforcing import Stale
 from ..engine import GuestPlan
 from ..inputs.coverage import Coverage
@@ -50,6 +51,12 @@ class Scope:
         named = {host.name: host.after for host in (*hosts.values(), *self.fleet.others)}
         removed = {name for name, host in hosts.items() if host.is_absent}
         return oriented(predecessors(named, self.groups, hosts), hosts, removed)
+
+    @property
+    def ignored(self) -> set[str]:
+        """Return the declared hosts that are neither in proxmox_guests nor selected, if that group exists."""
+        known = {host.name for host in (*self.fleet.hosts, *self.fleet.others)}
+        return set(self.inventory).difference(known, self.groups.get(GROUP, self.inventory))
 
     def new_run(self) -> Run:
         """Store each host's plan, and return a run without turns, in which the refused hosts fail."""

@@ -39,7 +39,7 @@ def apply(scope: Scope, stages: Sequence[str] = ALL_WORK) -> Run:
     plan_hosts(scope, stages, new_hosts(approved))
     scope.say(as_text(plan_report(fleet)))
     if approved:
-        hold_to(approved, fleet, scope.inventory if scope.settings.plan_file else None)
+        hold_to(approved, fleet, scope.inventory if scope.settings.plan_file else None, scope.ignored)
         hold_objects_to(approved, fleet, is_whole=bool(scope.settings.plan_file))
     return check_run(scope) if scope.check_mode else _with_turns(scope)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +48,7 @@ def evacuate(scope: Scope) -> Run:
     moves = plan_moves(scope)
     node = moves.source.node
     if approved:
-        hold_to(approved, moves.fleet, scope.inventory if settings.plan_file else None)
+        hold_to(approved, moves.fleet, scope.inventory if settings.plan_file else None, scope.ignored)
     run = replace(scope.new_run(), ends_on_failure=True)  # a reboot may follow
     if scope.check_mode:
         scope.artifacts.update(
@@ -60,18 +60,32 @@ def evacuate(scope: Scope) -> Run:
     # HA takes a partner along with its leader, so the partner's own turn only waits for it to arrive.
     waits = among_movers(scope.waits, movers, moves.leaders)
     ranks = stage_numbers(waits, {name for name, host in movers.items() if host.is_in_doubt})
+    together = _drained_together(movers, moves.leaders)
 
     def turn_of(host: Host) -> Turn:
         is_started = host.plan.restarts or host.plan.is_left_stopped or host.plan.is_awaited
         options = {**host.plan.options, "wait_for_ip": is_started and moves.waits_for(host)}
-        return Turn(options, host.plan.handle, after=tuple(sorted(waits[host.name])), evacuation=Evacuation(node))
+        group = together.get(host.name, ())
+        after = tuple(sorted(waits[host.name].difference(group)))
+        return Turn(options, host.plan.handle, after=after, evacuation=Evacuation(node), together=group)
 
-    scope.add_turns(run, batches(list(movers), movers, settings.serial or _AT_ONCE, ranks), turn_of)
+    leading = [name for name in movers if name not in together or name not in moves.leaders]
+    formed = batches(leading, movers, settings.serial or _AT_ONCE, ranks)
+    scope.add_turns(run, [[each for name in batch for each in together.get(name, [name])] for batch in formed], turn_of)
     hosts, others = (
         [replace(host, plan=GuestPlan({})) for host in each] for each in (scope.fleet.hosts, scope.fleet.others)
     )
     scope.store.write("evacuation", (node, settings.evacuate_strict, hosts, others))
     return run
+
+
+def _drained_together(movers: Mapping[str, Host], leaders: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """Return, by host, its group of HA partners with the leader first, if any of them has task files."""
+    groups: dict[str, list[str]] = {}
+    for partner, leader in (pair for pair in leaders.items() if movers.keys() >= set(pair)):
+        groups.setdefault(leader, [leader]).append(partner)
+    with_files = {name for name, host in movers.items() if host.pre_tasks or host.post_tasks}
+    return {name: tuple(group) for group in groups.values() if with_files.intersection(group) for name in group}
 
 
 def survey(store: Store, engine: Engine, say: Callable[[str], None], warnings: list[str]) -> dict[str, Any]:

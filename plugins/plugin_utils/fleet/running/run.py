@@ -70,6 +70,7 @@ class Turn:
     pre_tasks: tuple[str, ...] = ()
     post_tasks: tuple[str, ...] = ()
     evacuation: Evacuation | None = None
+    together: tuple[str, ...] = ()  # the hosts that share its batch, as the first one's migration moves them all
     recovery: Recovery | None = None
     outlook: Outlook | None = None  # the jobs and rules that its guest may create or delete
     partners: Mapping[str, str] = field(default_factory=dict)  # see Host.partners

@@ -25,7 +25,7 @@ def _for_task(result: Result) -> Result:
 
 
 class TurnTaker:
-    """Runs one host's turn. Each public method is one task; `begin` and `end` are only for a run with task files."""
+    """Runs one host's turn. Each public method is one task; all but `change` and `rescue` serve task files."""
 
     def __init__(self, store: Store, host: str) -> None:
         self._store, self._host = store, host
@@ -38,10 +38,34 @@ class TurnTaker:
         self._record(Outcome(_UNCHANGED, "Its guest_pre_tasks did not pass, so the guest was not changed."))
         if self._is_out_of_service:
             self._block_interruptions(from_batch=self.turn.batch + 1)
-        return {"changed": False, "files": list(self.turn.pre_tasks)}
+        return {"changed": False, "files": list(self.turn.pre_tasks), "has_partners": bool(self.turn.together)}
+
+    def ready(self, engine: Engine) -> Result:
+        """Record that the guest may be moved with its partners."""
+        turn = self.turn
+        if turn.post_tasks and (noted := engine.note_unchecked(turn.options, turn.handle)).get("failed"):
+            return self._finish(noted)
+        self._store.write("ready", host=self._host)
+        return _UNCHANGED
+
+    def lead(self, engine: Engine) -> Result:
+        """Carry out the plan of the first of several partners, if all are ready. Do nothing for the others."""
+        if self._host != self.turn.together[0]:
+            return _UNCHANGED
+        if waiting := [host for host in self.turn.together if not self._store.has("ready", host)]:
+            self._stop(waiting, not_tried(self._host, waiting))
+        result = self.change(engine)
+        if not (result.get("failed") or result.get("skipped")):
+            self._store.write("led", host=self._host)
+        return result
 
     def change(self, engine: Engine) -> Result:
         """Carry out the host's plan. The result's `files` are the task files to run after it."""
+        if self._store.has("led", self._host):
+            return {"changed": False, "files": self.turn.post_tasks}
+        leaders = [host for host in self.turn.together[:1] if host != self._host]
+        if leaders and not (self._store.has("led", leaders[0]) or self._is_stopped()):
+            self._stop(leaders, not_tried(self._host, leaders))
         with self._alone_if_first_restart():
             return dict(_SKIPPED) if self._is_stopped() else self._change(engine)
 
@@ -85,7 +109,11 @@ class TurnTaker:
             if self._is_out_of_service:
                 self._block_interruptions(from_batch=math.inf)
             return {**self._finish(result), "files": []}
-        self._record(Outcome(result, "Its guest_post_tasks did not pass. The next run checks this guest first."))
+        is_gone = self._store.run.actions.get(self._host) == "destroy"
+        sequel = (
+            "The guest is destroyed, so no run repeats them." if is_gone else "The next run checks this guest first."
+        )
+        self._record(Outcome(result, f"Its guest_post_tasks did not pass. {sequel}"))
         # A guest that is new, or was hibernated, can take the note only now.
         noted = engine.note_unchecked(turn.options, read_handle(result["guest"]))
         if noted.get("failed"):
@@ -127,8 +155,12 @@ class TurnTaker:
             causes = [cause for host in turn.after for cause in self._causes(host)] or self._guests_down()
             message = not_tried(self._host, causes)
         if causes:
-            self._record(Outcome(failure(message), stopped_by=tuple(dict.fromkeys(causes))))
+            self._stop(causes, message)
         return bool(causes)
+
+    def _stop(self, causes: list[str], message: str) -> None:
+        """Record that the host is not tried because of those hosts."""
+        self._record(Outcome(failure(message), stopped_by=tuple(dict.fromkeys(causes))))
 
     def _causes(self, host: str) -> tuple[str, ...]:
         """Return the hosts to blame if that host's turn has not succeeded, and else none."""

@@ -7,6 +7,7 @@ remaining hosts would then have neither their turn nor a failure of their own.
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 
 from ....module_utils._ansible.execute import Result
 from ..engine import failure
@@ -84,6 +85,11 @@ def is_lost(store: Store, host: str) -> bool:
     """Return whether the host never came out of a task file, as when it became unreachable and Ansible dropped it."""
     outcome = store.outcome_of(host)
     return bool(outcome and outcome.unfinished)
+
+
+def first_reachable(store: Store) -> list[str]:
+    """Return a list of the first host that can still run a task, or an empty list."""
+    return list(islice((host for host in store.run.hosts if not is_lost(store, host)), 1))
 
 
 def verdict(store: Store, host: str) -> Result:
