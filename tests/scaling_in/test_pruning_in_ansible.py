@@ -132,5 +132,7 @@ def test_the_awx_workflow_prunes_what_its_plan_job_showed(server, tmp_path):
     inventory(jobs.project / "inventory", {"web1": {}, "web2": {}})
     plan = jobs.launch("Proxmox plan", in_workflow())
     assert "web3 (103): destroy the guest" in plan.page
+    on_failed_hosts = jobs.launch("Proxmox apply", in_workflow(plan), flags=["--limit", "web2"], ok=False)
+    assert "web3 (103) was approved for pruning, and is still there" in on_failed_hosts.errors["web2"]
     jobs.launch("Proxmox apply", in_workflow(plan))
     assert set(server.guests()) == {101, 102}

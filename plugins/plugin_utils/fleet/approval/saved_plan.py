@@ -112,6 +112,11 @@ def new_hosts(approved: Data | None) -> set[str]:
     return {name for name, action in _by_host(approved, "action").items() if action == "create"}
 
 
+def pruned_labels(approved: Data | None) -> set[str]:
+    """Return the labels of the guests that the plan prunes."""
+    return set(_by_host(approved, "pruned"))
+
+
 def approved_backups(approved: Data | None) -> dict[str, str]:
     """Return the backup that the plan restores, by host."""
     return {name: str(volume) for name, volume in _by_host(approved, "backup").items()}

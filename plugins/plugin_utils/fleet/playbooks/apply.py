@@ -12,7 +12,7 @@ from ....module_utils._model.guest import Guest
 from ...reports.plan import plan_report
 from ...reports.plan_text import as_text
 from ..approval.enforcing import hold_objects_to, hold_to
-from ..approval.saved_plan import chosen_addresses, chosen_nodes, new_hosts, read_approved
+from ..approval.saved_plan import chosen_addresses, chosen_nodes, new_hosts, pruned_labels, read_approved
 from ..engine import GuestPlan
 from ..inputs.coverage import PRUNE
 from ..inputs.hosts import Host
@@ -41,7 +41,13 @@ def apply(scope: Scope, stages: Sequence[str] = ALL_WORK) -> Run:
     if approved:
         hold_to(approved, fleet, scope.inventory if scope.settings.plan_file else None, scope.ignored)
         hold_objects_to(approved, fleet, is_whole=bool(scope.settings.plan_file))
-    return check_run(scope) if scope.check_mode else _with_turns(scope)
+    run = check_run(scope) if scope.check_mode else _with_turns(scope)
+    if scope.awx_job:  # a relaunch on the failed hosts must not end green while approved work is left
+        for guest in (each for each in fleet.undeclared if each.label in pruned_labels(approved)):
+            run.not_pruned[guest.label] = (
+                f"{guest.label} was approved for pruning, and is still there: {guest.reason}. Relaunch on all hosts."
+            )
+    return run
 
 
 def plan_hosts(scope: Scope, stages: Sequence[str], approved_as_new: Collection[str] = ()) -> None:
