@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 
+from ansible_collections.steady.proxmox.plugins.module_utils._cluster import ha_edits
 from tests.support.fleet_objects import PURGED, existing, paths, with_options
 from tests.support.ha import QUICK, add_guest, invalid_rules, node_rules, places, store_rule
 from tests.support.outcomes import converges, refusal
@@ -78,6 +79,13 @@ def test_edits_without_any_order_are_refused_with_advice_that_works(sim, run):
     for disable in (True, False):
         converges(run, "cluster", ha_rules={**swapped, "one": {**swapped["one"], "disable": disable}})
     assert node_rules(sim) == {"one": {"pve2"}, "two": {"pve1"}}
+
+
+def test_a_search_that_gives_up_does_not_claim_that_there_is_no_order(sim, run, monkeypatch):
+    monkeypatch.setattr(ha_edits, "_MAX_DEAD_ENDS", 0)
+    keep_apart(sim, {"one": "pve1,pve2", "six": "pve3", "two": "pve2"})
+    message = refusal(run, "cluster", ha_rules=with_nodes({"one": "pve1", "six": "pve2", "two": "pve3"}))
+    assert "have too many orders to find one that it accepts. Run once with disable: true" in message
 
 
 def test_each_conflict_is_refused_once_and_other_edits_are_not_blamed(sim, run):
@@ -212,3 +220,29 @@ def test_a_saved_plan_holds_although_an_earlier_migration_narrows_a_later_one(si
     let_ha_finish_after_each_write(sim)
     site.converges(with_options(hosts, cluster={"ha_rules": with_nodes({"one": "pve2", "two": "pve1,pve2"})}))
     assert places(sim) == {101: ("pve2", True), 102: ("pve1", True)}
+
+
+def interrupt_between_two_edits(sim, site):
+    """Return hosts whose saved plan has moved 101 to pve2, and has yet to move 102 to pve1 or pve2."""
+    hosts = {**existing(sim, 101, ha=True), **existing(sim, 102, ha=True, node="pve4")}
+    sim.add_ha_rule("apart", 101, 102, affinity="negative")
+    sim.add_ha_rule("one", 101, nodes="pve1")
+    sim.add_ha_rule("two", 102, nodes="pve4")
+    hosts = with_options(hosts, cluster={"ha_rules": with_nodes({"one": "pve2", "two": "pve1,pve2"})})
+    site.plan(hosts)
+    sim.intercept("PUT", "/cluster/ha/rules/two", status=403, body='{"data": null}')
+    assert "could not change nodes of the HA rule two" in site.apply(hosts)["guest101"]
+    assert places(sim) == {101: ("pve2", True), 102: ("pve4", True)}
+    return hosts
+
+
+def test_an_interrupted_saved_plan_holds_although_ha_has_narrowed_a_migration(sim, site):
+    assert site.apply(interrupt_between_two_edits(sim, site)) == {}
+    assert places(sim) == {101: ("pve2", True), 102: ("pve1", True)}
+
+
+def test_a_saved_plan_is_refused_if_an_edit_would_migrate_another_member(sim, site):
+    hosts = interrupt_between_two_edits(sim, site)
+    add_guest(sim, vmid=103, ha=True, node="pve4")
+    store_rule(sim, "two", 102, 103, nodes="pve4")
+    assert "it would migrate the member vm:103 to pve1, which was not planned" in site.refusal(hosts)

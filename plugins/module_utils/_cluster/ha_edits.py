@@ -40,7 +40,7 @@ def order_of_edits(start: Layout, edited: Layout, names: list[str]) -> list[str]
     """Return an order in which Proxmox accepts the named rules as `edited` has them, beginning at `start`.
 
     At each step, prefer the edit that starts the fewest needless migrations. Raise Refusal if the result would be
-    invalid, or if there is no such order.
+    invalid, or if no such order is found.
     """
 
     def after(done: Collection[str]) -> Layout:
@@ -70,8 +70,13 @@ def order_of_edits(start: Layout, edited: Layout, names: list[str]) -> list[str]
     if order := completed([]):
         return order
     in_force = [name for name in names if not goal.rules[name].disabled]
+    finding = (
+        f"the edits of {listed(names)} have too many orders to find one that it accepts"
+        if len(dead_ends) > _MAX_DEAD_ENDS
+        else f"refuses the edits of {listed(names)} in any order"
+    )
     raise Refusal(
-        f"Proxmox takes one rule at a time, and refuses the edits of {listed(names)} in any order. "
+        f"Proxmox takes one rule at a time, and {finding}. "
         f"Run once with disable: true in {listed(in_force[:-1] or names)}, and then with disable: false."
     )
 

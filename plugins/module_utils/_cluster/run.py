@@ -17,6 +17,7 @@ from .._guest.cluster import Cluster
 from .._model.changes import Change
 from .._model.errors import Refusal, listed
 from .._model.harm import Damage, Harm
+from .comparing import ReviewedObjects
 from .draft import AFTER_GUESTS, WITH_GUESTS, ClusterDraft, ClusterPlan, Objects
 from .kind import Declared
 from .kinds import KINDS
@@ -78,7 +79,7 @@ class ClusterRun:
 
         first = last = planner(Objects())
         if first.steps:
-            reviewed = self.reviewed = self.reviewed or ReviewedPlan.of(first)
+            reviewed = self.reviewed = self.reviewed or ReviewedObjects.of(first)
             loop = _ClusterLoop(cluster, planner, reviewed, self.journal, self.warnings)
             try:
                 last = loop.run()

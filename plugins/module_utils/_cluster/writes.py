@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from .._api.errors import PASSING, ApiError, Stale
 from .._api.tasks import Request
-from .._engine.comparing import ReviewedPlan
 from .._engine.operation import Operation
-from .._engine.plan import Plan
 from .._guest.cluster import Cluster
-from .._model.changes import Change
 from .._model.errors import listed
 from .._model.harm import Damage, Harm
 from .draft import ClusterDraft, Effect, Objects
@@ -90,11 +87,6 @@ class Update(ObjectWrite):
     def predict(self, draft: ClusterDraft) -> Effect:
         harms, announced = self.table.consequences(draft, self.name, self.values)
         return Effect(self._with_object(draft.objects, self.values), tuple(harms), tuple(announced))
-
-    def unapproved(self, reviewed: ReviewedPlan, plan: Plan, changes: Sequence[Change]) -> list[Change]:
-        """Return the unapproved edits. Side effects vary with timing, and are held to the plan as harm."""
-        side_effects = cast(Effect, plan.steps[0].effect).announced
-        return super().unapproved(reviewed, plan, [change for change in changes if change not in side_effects])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ....module_utils._engine.comparing import ReviewedPlan
+from ....module_utils._cluster.comparing import ReviewedObjects
 from ....module_utils._model.approval import Approval
 from ..objects.cluster_objects import ClusterObjects
 
@@ -20,7 +20,7 @@ def saved_entry(objects: ClusterObjects, cluster: str) -> dict[str, Any]:
 
 def check_entry(entry: Entry) -> None:
     """Raise KeyError, TypeError or the like if a stored entry is damaged."""
-    reviewed = ReviewedPlan.from_data(entry)
+    reviewed = ReviewedObjects.from_data(entry)
     reviewed.differences(reviewed)  # touches every value
     hash((entry["cluster"].lower(), *entry["declarations"]))
 
@@ -39,7 +39,7 @@ def bind(objects: ClusterObjects) -> None:
     objects.reviewed = replace(objects.reviewed, approval=Approval(objects.label))
 
 
-def _united(entries: Sequence[Entry]) -> ReviewedPlan:
+def _united(entries: Sequence[Entry]) -> ReviewedObjects:
     """Return one plan with the work of all entries."""
     parts = ("changes", "on_the_way", "harms")
-    return ReviewedPlan.from_data({part: [each for entry in entries for each in entry[part]] for part in parts})
+    return ReviewedObjects.from_data({part: [each for entry in entries for each in entry[part]] for part in parts})

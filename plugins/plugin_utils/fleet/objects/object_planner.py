@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ....module_utils._ansible.execute import Result
+from ....module_utils._cluster.comparing import ReviewedObjects
 from ....module_utils._cluster.declaration import merge_objects, read_objects
 from ....module_utils._cluster.draft import AFTER_GUESTS, BEFORE_GUESTS, ClusterPlan
 from ....module_utils._cluster.firewall.spec import CONTROLLER
 from ....module_utils._cluster.kind import Declared
 from ....module_utils._cluster.members import GuestChanges
 from ....module_utils._cluster.run import only_root, plan_objects
-from ....module_utils._engine.comparing import ReviewedPlan
 from ....module_utils._guest.cluster import Cluster
 from ....module_utils._guest.outlook import ID_COLUMNS, Outlook
 from ....module_utils._model.errors import Refusal, collecting_input_warnings
@@ -62,7 +62,7 @@ class ObjectPlanner:
             guests = [*objects.hosts, *objects.among(self._fleet.pruned)]
             changes = guest_changes(guests)
             if plan := self._plan(objects, changes, self._stages[-1]):
-                objects.reviewed, objects.stages = ReviewedPlan.of(plan), {step.stage for step in plan.steps}
+                objects.reviewed, objects.stages = ReviewedObjects.of(plan), {step.stage for step in plan.steps}
                 objects.joining, objects.pending = changes.joining, plan.pending
                 objects.warnings += plan.warnings
                 if BEFORE_GUESTS in self._stages:  # `destroy` leaves its guests' declarations as they were
