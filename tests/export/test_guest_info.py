@@ -139,6 +139,13 @@ def test_a_restart_does_not_bring_back_the_size_that_a_pending_change_has_kept(r
     assert "size=20G" in sim.config(vmid)[slot]
 
 
+def test_an_old_size_in_a_pending_change_does_not_hold_up_a_protected_container(run, sim):
+    vmid, slot = grow_behind_a_pending_change(sim, "ct")
+    edit(sim, vmid, protection=1)
+    result = converges(run, "guest", type="ct", vmid=vmid, disks={slot: {"size": 20}}, config={"cores": 3})
+    assert result["sent"] == [("config", {"cores": "3"})]
+
+
 def test_the_role_leaves_no_old_size_in_the_pending_change_of_a_disk_that_it_grows(run, sim):
     vmid, slot = grow_behind_a_pending_change(sim, "vm")
     play_role(run, {"vmid": vmid, "disks": {slot: {"size": 30}}})

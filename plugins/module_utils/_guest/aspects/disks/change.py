@@ -60,8 +60,10 @@ def correct_pending_sizes(draft: Draft, entries: Iterable[DiskEntry]) -> None:
     """Plan to put the size of each grown volume into its pending value, if the run has any other work on the guest.
 
     Growing leaves the old size in a pending value, and a restart would bring that label back. The volume itself is as
-    declared, so this alone is no change.
+    declared, so this alone is no change. Nor is it a reason to refuse a protected container, which takes no such write.
     """
+    if draft.guest.type is CT and draft.guest.protected:
+        return
     stale = [entry for entry in entries if _missed_size(draft.guest, entry)]
     if stale and (draft.steps or draft.past.reviewed.operations or draft.look_ahead()):
         for entry in stale:
