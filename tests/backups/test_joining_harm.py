@@ -7,6 +7,7 @@ import pytest
 from tests.support.fleet_objects import NEW, Site, paths
 from tests.support.guests import add_ct, add_vm
 from tests.support.outcomes import converges, is_settled
+from tests.support.restores import lose
 from tests.support.role import play_role
 from tools.lab import add_templates
 
@@ -182,3 +183,34 @@ def test_an_approved_creation_that_was_interrupted_is_finished(sim, site):
     sim.add_backup(101)
     assert site.apply(hosts) == {}
     assert sim.backup_jobs()["nightly"]["vmid"] == "300,101"
+
+
+RESTORED = {"vmid": 101, "restore": {"backup": "latest"}}
+
+
+@pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
+@pytest.mark.parametrize(("kind", "planner"), [("vm", "admin"), ("ct", "admin"), ("vm", "auditor")])
+def test_a_restored_guest_that_joins_a_job_shows_it_and_its_saved_plan_is_applied(sim, site, kind, planner):
+    lose(sim, type=kind, storage="local")
+    sim.add_backup_job("nightly", 300, **KEEP_TWO)
+    hosts = {"web": {**RESTORED, "type": kind, "backup_jobs": ["nightly"]}}
+    site.plan(hosts, who=planner)
+    assert HARM in site.output
+    assert site.apply(hosts) == {}
+    assert sim.backup_jobs()["nightly"]["vmid"] == "300,101"
+
+
+@pytest.mark.parametrize("selection", [{"vmid": "101"}, {"all": 1}, {"pool": "team"}])
+def test_a_restored_guest_that_returns_to_its_job_shows_none(sim, site, selection):
+    lose(sim, storage="local", pool="team")
+    sim.add_backup_job("nightly", **selection, **KEEP_TWO)
+    assert not is_harm(site, {"web": {**RESTORED, "pool": "team", "backup_jobs": ["nightly"]}})
+
+
+@pytest.mark.parametrize("selection", [{"all": 1}, {"pool": "team"}])
+@pytest.mark.parametrize(("vmid", "expected"), [(102, True), (103, False)])
+def test_a_restore_under_another_vmid_shows_it_for_that_id_s_backups(sim, site, selection, vmid, expected):
+    backup = lose(sim, storage="local")
+    lose(sim, 102, "db", storage="local")
+    sim.add_backup_job("nightly", **selection, **KEEP_TWO)
+    assert is_harm(site, {"web": {"vmid": vmid, "restore": {"backup": backup, "pool": "team"}}}) == expected

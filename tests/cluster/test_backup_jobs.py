@@ -173,6 +173,8 @@ TAKES_OVER = ["shorten the retention of existing backups on local, by the backup
         ({"all": True}, None, TAKES_OVER),
         ({"pool": "team"}, None, TAKES_OVER),
         ({"pool": "other"}, None, []),
+        ({"all": True, "enabled": False}, None, []),
+        ({"all": True, "node": "pve2"}, None, []),
         ({"all": True, "remove": False}, None, []),
         ({"all": True, "prune-backups": "keep-all=1"}, None, []),
         ({"all": True}, "keep-last=1", []),
@@ -188,12 +190,31 @@ def test_a_new_job_that_prunes_existing_backups_is_harm(sim, run, declared, othe
 
 
 @pytest.mark.parametrize(
-    ("found", "declared"), [({"vmid": "102"}, {"all": True}), ({"all": 1, "storage": "shared"}, {"storage": "local"})]
+    ("found", "declared"),
+    [
+        ({"vmid": "102"}, {"all": True}),
+        ({"all": 1, "storage": "shared"}, {"storage": "local"}),
+        ({"all": 1, "enabled": 0}, {"enabled": True}),
+        ({"all": 1, "node": "pve2"}, {"node": "absent"}),
+    ],
 )
 def test_a_job_that_turns_to_other_guests_or_another_storage_prunes_their_backups(sim, run, found, declared):
     sim.add_backup(add_vm(sim))
     sim.add_backup_job("nightly", **found, **{"prune-backups": "keep-last=1"})
     assert run("cluster", **nightly(**declared))["harms"] == TAKES_OVER
+
+
+@pytest.mark.parametrize("declared", [{"enabled": False}, {"enabled": True, "comment": "all"}, {"node": "pve1"}])
+def test_a_job_that_reaches_no_further_guest_does_no_harm(sim, run, declared):
+    sim.add_backup(add_vm(sim))
+    sim.add_backup_job("nightly", all=1, **{"prune-backups": "keep-last=1"})
+    assert run("cluster", **nightly(**declared))["harms"] == []
+
+
+def test_a_job_for_another_node_has_not_pruned_a_guest_s_backups(sim, run):
+    sim.add_backup(add_vm(sim))
+    sim.add_backup_job("older", all=1, node="pve2", **{"prune-backups": "keep-last=1"})
+    assert run("cluster", **nightly(**PRUNING, all=True))["harms"] == TAKES_OVER
 
 
 def test_a_login_that_cannot_list_backups_is_told_that_its_plan_may_lack_that_harm(sim, run):

@@ -12,6 +12,7 @@ from .draft import ClusterDraft
 
 Job = Mapping[str, str]
 _SELECTION = ("all", "pool", "vmid", "exclude")
+_REACH = (*_SELECTION, "storage", "enabled", "node")  # the keys that decide whose backups a job prunes
 
 
 def vmids_in(job: Job, key: str) -> set[int]:
@@ -40,6 +41,17 @@ def covered_by(draft: ClusterDraft, job: Job) -> set[int]:
     return selected - vmids_in(job, "exclude") - draft.guests.destroyed
 
 
+def _backed_up(draft: ClusterDraft, job: Job, vmids: set[int]) -> set[int]:
+    """Return those of a job's members for which it runs. A guest whose node is unknown may be on any."""
+    if not is_enabled(job):
+        return set()
+    if not job.get("node"):
+        return vmids
+    nodes = {row.vmid: row.node for row in draft.cluster.listings.resources()}
+    nodes.update({guest.vmid: guest.node for guest in draft.guests.predicted if guest.vmid})
+    return {vmid for vmid in vmids if nodes.get(vmid, job["node"]) == job["node"]}
+
+
 def left_without_job(draft: ClusterDraft, name: str, before: Job, jobs: Mapping[str, Job]) -> list[int]:
     """Return the ids of the guests that a job has backed up, and none of the planned `jobs` does.
 
@@ -62,13 +74,14 @@ def prunes_existing_backups(draft: ClusterDraft, jobs: Mapping[str, Job], name: 
     write. A login that cannot list the backups gets a warning. The login that writes the job can always list them.
     """
     cluster, storage, former = draft.cluster, storage_of(job), jobs.get(name)
-    has_same_coverage = former is not None and all(former.get(key) == job.get(key) for key in (*_SELECTION, "storage"))
-    if has_same_coverage or not may_prune(cluster, job):
+    has_same_reach = former is not None and all(former.get(key) == job.get(key) for key in _REACH)
+    if has_same_reach or not may_prune(cluster, job):
         return False
-    vmids = covered_by(draft, job) | draft.guests.joiners.get(f"backup_jobs.{name}", frozenset())
+    joiners = draft.guests.joiners.get(f"backup_jobs.{name}", frozenset())
+    vmids = _backed_up(draft, job, covered_by(draft, job) | joiners)
     for other in jobs.values():
-        if storage_of(other) == storage and is_enabled(other) and not is_shortened(cluster, other, job):
-            vmids -= covered_by(draft, other)
+        if storage_of(other) == storage and not is_shortened(cluster, other, job):
+            vmids -= _backed_up(draft, other, covered_by(draft, other))
     if not vmids:
         return False
     try:

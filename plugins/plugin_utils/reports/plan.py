@@ -166,8 +166,8 @@ def _entry(host: Host) -> Entry:
         return Entry(host.name, action, warnings=warnings, reason=str(result.get("msg")))
     guest = {key: result["guest"][key] for key in ("type", "vmid", "node")}
     harms = () if action == "none" else host.plan.reviewed.harms
-    if action == "create":  # a guest that does not exist yet has nothing to lose, but its HA partners may move
-        harms = tuple(harm for harm in harms if harm.damage is Damage.MIGRATE_PARTNER)
+    if action == "create":  # a missing guest has nothing to lose but backups, and its HA partners may move
+        harms = tuple(harm for harm in harms if harm.damage in (Damage.MIGRATE_PARTNER, Damage.SHORTEN_RETENTION))
     lines = tuple(masked(list(map(harm_line, harms)), host.secrets))
     return Entry(host.name, action, guest, result["changes"], result["diff"]["after_header"], harms, lines, warnings)
 

@@ -40,11 +40,11 @@ def plan_vmid(draft: Draft) -> None:
     for reason in _obstacles(draft, origin):
         with draft.apart():
             raise Refusal(f"vmid: a former guest has left {reason}")
-    if not _comes_back(draft.guest, origin):
+    if not comes_back(draft.guest, origin):
         plan_former_places(draft)
 
 
-def _comes_back(guest: Guest, origin: Origin) -> bool:
+def comes_back(guest: Guest, origin: Origin) -> bool:
     """Return whether the guest is the id's former owner itself."""
     way = origin.way
     return isinstance(way, Restore) and (way.backup == LATEST or type_and_id(way.backup)[1] == guest.vmid)
@@ -79,7 +79,7 @@ def _obstacles(draft: Draft, origin: Origin) -> Iterator[str]:
         yield f"the HA resource {sid}, which would take this one over. Remove it: ha-manager remove {sid}"
     if job := _replication_jobs(cluster).get(vmid):
         yield f"the replication job {job}, whose copy does not fit this one. Remove it: pvesr delete {job} --force"
-    if _comes_back(guest, origin):
+    if comes_back(guest, origin):
         return
     if not origin.starts_empty and vmid in _ids_with_access(cluster):
         yield from _access_left(draft, origin)

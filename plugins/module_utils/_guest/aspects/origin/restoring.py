@@ -20,10 +20,12 @@ from ...._model.drives import CDROM, CLOUDINIT, DEVICE, DISK, predicted_volume
 from ...._model.errors import Refusal, about, listed
 from ...._model.guest import Guest
 from ...._model.guest_types import CT, VM, family
+from ...._model.harm import Harm
 from ...._model.root_only import passes_host_device
 from ...._model.values import NEW
 from ...cluster import Cluster
 from ...draft import Draft
+from ...operation import Effect
 from ...planner import DeadEnd
 from ...shared.cluster_checks import require_node, require_storage, volume_content
 from ...shared.disks.spec import Disks
@@ -36,6 +38,7 @@ from ..firewall.spec import Firewall
 from .backups import find_backup, require_type
 from .lacking import is_dropped, lacking_disks
 from .operations import NewGuest
+from .retention import harms_of_restoring
 
 _NOT_RESTORED = ("lock", "parent", "unused")
 
@@ -50,6 +53,7 @@ class RestoreGuest(NewGuest):
     concurrency: int = field(default=Restore.concurrency, compare=False)
     grace: int = field(default=0, compare=False)
     replaces_remains: bool = field(default=False, compare=False)
+    harms: tuple[Harm, ...] = field(default=(), compare=False)  # by the backup jobs that the guest joins
 
     @property
     def says(self) -> str:
@@ -61,6 +65,9 @@ class RestoreGuest(NewGuest):
         )
         params = {**which, **self.params, "vmid": guest.vmid or 0}
         return Request("POST", f"nodes/{self.node}/{guest.type.api}", params, self.grace)
+
+    def predict(self, draft: Draft) -> Effect:
+        return replace(super().predict(draft), harms=self.harms)
 
     def send(self, cluster: Cluster, guest: Guest, request: Request) -> list[str]:
         """Wait for a place at each storage. All take them in one order, so no two wait for each other."""
@@ -130,7 +137,8 @@ def _plan_unseen(draft: Draft, origin: Origin, restore: Restore, needed: str) ->
         "this login cannot see the backup, so it cannot know whether that exists, on which node, what settings it "
         f"holds, or which disks it lacks. That takes {needed}."
     )
-    draft.add(UnseenRestore(node, origin.pool, origin.vmid_range, born, {}, announced, restore.backup, why=why))
+    unseen = UnseenRestore(node, origin.pool, origin.vmid_range, born, {}, announced, restore.backup, why=why)
+    draft.add(replace(unseen, harms=harms_of_restoring(draft, origin, node)))
     draft.cannot_know(EVERY_KEY, f"{draft.guest}: these are the requested values, not a plan, as {why}")
     raise DeadEnd
 
@@ -177,6 +185,7 @@ def _restore(draft: Draft, origin: Origin, restore: Restore, backup: Backup) -> 
         restore.concurrency,
         recovery.grace if recovery else 0,
         remains is not None,
+        harms_of_restoring(draft, origin, backup.node),
     )
 
 
