@@ -19,6 +19,8 @@
         guest_clone: "{{ guest_asked.declaration.guest_clone }}"
         guest_create:
         guest_owner:  # no host will declare it, so an owner would prune it
+        guest_pre_tasks: []  # these are for the declared guests
+        guest_post_tasks: []
         guest_vmid: "{{ guest_asked.declaration.guest_vmid | default(omit) }}"
         guest_pool: "{{ guest_asked.declaration.guest_pool | default(omit) }}"
         guest_disks: "{{ guest_asked.declaration.guest_disks }}"

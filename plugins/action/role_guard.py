@@ -15,13 +15,18 @@ from ..module_utils._api.shared import Shared
 from ..module_utils._guest.handle import read_handle
 from ..module_utils._guest.shared.named import is_absent
 from ..module_utils._model.errors import Refusal, some
+from ..module_utils._model.harm import Damage, Harm
 from ..plugin_utils.ansible_internals import PlaybookAction
+from ..plugin_utils.fleet.inputs.blank_answers import drop_blank_answers
 from ..plugin_utils.fleet.inputs.claims import Claim, address_clashes, hosts_sharing_a_guest
 from ..plugin_utils.fleet.inputs.hosts import read_identity
 from ..plugin_utils.fleet.inputs.selection import pattern_of
+from ..plugin_utils.fleet.inputs.settings import given_settings
 from ..plugin_utils.fleet.planning.planner import NAMED_AT_MOST, same_guest_message
-from ..plugin_utils.fleet.running.run import Store
+from ..plugin_utils.fleet.playbooks.playbook import TASK_FILES
 from ..plugin_utils.role.ordering import Progress, order_refusals
+from ..plugin_utils.role.rolling import SERIAL, interruptions, refuse_excess_restarts, refuse_skipped_task_files
+from ..plugin_utils.role.tasks import has_work_ahead
 
 
 class ActionModule(PlaybookAction):
@@ -55,25 +60,41 @@ class ActionModule(PlaybookAction):
             )
         if found["approved"] and not work["is_approved"]:
             return _refusal(f"{some(found['approved'])} is held to a plan, and {host} is not. Give it as an extra var.")
-        is_container = read_handle(plain(plan["guest"])).type == "ct"
-        tasks = "destroy.yml" if work["steps"]["destroy"] else "container.yml" if is_container else "vm.yml"
+        handle = read_handle(plain(plan["guest"]))
+        try:
+            self._refuse_interruption(host, interruptions(handle.reviewed), found["restarting"], variables)
+        except Refusal as refusal:
+            return _refusal(str(refusal))
+        tasks = "destroy.yml" if work["steps"]["destroy"] else "container.yml" if handle.type == "ct" else "vm.yml"
         return {"changed": False, "tasks": tasks}
 
     def _is_left_out(self, host: str, variables: dict[str, Any]) -> bool:
-        """Return whether an extra var guest_hosts lacks the host, and no earlier playbook has made use of it."""
-        if "guest_hosts" not in self.extra_vars or any(Store.newest_first()):
+        """Return whether an extra var guest_hosts lacks the host, and cannot be meant for one of the playbooks."""
+        if "guest_hosts" not in self.extra_vars or self.may_run_our_playbooks or host not in self.declared_hosts:
             return False
         with suppress(Refusal):  # a blank value selects no host
-            return host not in self.hosts_in(pattern_of(self.given(["guest_hosts"], variables)["guest_hosts"]))
+            return host not in self.hosts_in(pattern_of(self.given(["guest_hosts"], variables)["guest_hosts"], "all"))
         return True
 
+    def _refuse_interruption(
+        self, host: str, harms: list[Harm], restarting: list[str], variables: dict[str, Any]
+    ) -> None:
+        """Raise a Refusal if the harm would come without the draining, checks or batches that the host declares."""
+        if not harms:
+            return
+        own = drop_blank_answers(self, variables)
+        given = given_settings((*TASK_FILES, SERIAL), own, lambda value: self.template(value, own))
+        refuse_skipped_task_files(host, harms[-1], given)
+        if host in restarting:
+            refuse_excess_restarts(host, given.get(SERIAL), restarting, plain(own["ansible_play_hosts_all"]))
+
     def _compare(self, variables: dict[str, Any]) -> dict[str, Any]:
-        """Return the conflicts between the play's hosts: shared guests and addresses, order and approvals.
+        """Return the conflicts between the play's hosts: shared guests and addresses, order, restarts and approvals.
 
         A host that has been planned counts with the guest that was found, and a later host with the one it declares.
         """
         batch, claims, stale, approved = set(variables["ansible_play_batch"]), [], [], []
-        is_ordered = False
+        is_ordered, restarting = False, []
         for name in plain(variables["ansible_play_hosts_all"]):
             theirs = self.variables_of(name, variables)
             identity, result = read_identity(self, theirs), theirs.get("guest_result")
@@ -81,7 +102,10 @@ class ActionModule(PlaybookAction):
             is_ordered |= bool(identity.after)
             stale += [name] if result.get("stale") else []
             if "planned_at" in result.get("work", {}):
-                claims.append(Claim.planned(name, read_handle(plain(result["guest"])), identity.address))
+                handle = read_handle(plain(result["guest"]))
+                claims.append(Claim.planned(name, handle, identity.address))
+                restarts = any(harm.damage is Damage.RESTART for harm in interruptions(handle.reviewed))
+                restarting += [name] if restarts and name in batch and has_work_ahead(result) else []
                 approved += [name] if result["work"]["is_approved"] else []
             elif name not in batch and not result.get("skipped"):
                 claims.append(identity.declared_claim)
@@ -91,6 +115,7 @@ class ActionModule(PlaybookAction):
             "twins": twins,
             "clashes": address_clashes(claims),
             "early": early,
+            "restarting": restarting,
             "stale": stale,
             "approved": approved,
         }
@@ -104,7 +129,7 @@ class ActionModule(PlaybookAction):
         for name in self.declared_hosts:
             theirs = self.variables_of(name, variables)
             result = theirs["guest_result"] if isinstance(theirs.get("guest_result"), Mapping) else {}
-            has_work = name in batch and any(result.get("work", {}).get("steps", {}).values())
+            has_work = name in batch and has_work_ahead(result)
             state = None
             with suppress(AnsibleError):  # that host's own plan reports it
                 state = self.template(theirs.get("guest_state"), theirs)

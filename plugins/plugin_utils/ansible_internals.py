@@ -46,6 +46,8 @@ _SKIPPED_INVENTORY = re.compile(
     r"Unable to parse |Skipping (unexpected )?key \(|is not a valid group definition|duplicate (dict|mapping) key"
 )
 _LONGEST_LINE = 900
+_LONGEST_RESULT = 500  # Ansible prints up to as much again about the task, in the same event
+_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 _OUTPUT_LOCK = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
@@ -169,13 +171,21 @@ class Action(Templating, ActionBase):
     def raise_if_failed(self, result: dict[str, Any]) -> dict[str, Any]:
         """Return the result, but raise a failed one where Ansible would otherwise print its message twice.
 
-        Raising bypasses `failed_when`.
+        Raising bypasses `failed_when`. What AWX would truncate of the message or the diff is also printed by the line.
         """
+        if "awx_job_id" in self.extra_vars:
+            self._say_what_awx_truncates(result)
         if result.get("failed") and _PRINTS_ERRORS_TWICE:
             for warning in result.pop("warnings", ()):
                 Display().warning(warning)
             raise AnsibleAction("see the message below", result=result)
         return result
+
+    def _say_what_awx_truncates(self, result: dict[str, Any]) -> None:
+        if (result.get("failed") or result.get("unreachable")) and len(str(result)) > _LONGEST_RESULT:
+            self.say(str(result.get("msg", "")))
+        elif self.shows_diff and len(result.get("diff", {}).get("prepared", "")) > _LONGEST_LINE:
+            self.say(result.pop("diff")["prepared"])
 
     def say(self, text: str) -> None:
         """Print the text, unless the task has no_log. Split long lines, which AWX truncates at 1,024 characters."""
@@ -333,6 +343,15 @@ class Action(Templating, ActionBase):
     def has_inventory(self) -> bool:
         """Tell whether the run was given an inventory, readable or not."""
         return bool(self._inventory._inventory.processed_sources or self.unparsed_sources)
+
+    @property
+    def may_run_our_playbooks(self) -> bool:
+        """Tell whether this ansible-playbook runs or imports one of the collection's playbooks, now or at any time.
+
+        Ansible reads a playbook's imports before its first task, but a later playbook only when its turn comes.
+        """
+        is_read = any(_PLAYBOOKS in Path(each).resolve().parents for each in self._loader._FILE_CACHE)
+        return is_read or len(context.CLIARGS.get("args", ())) > 1
 
     @property
     def import_id(self) -> str:

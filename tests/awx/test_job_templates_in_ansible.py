@@ -82,6 +82,24 @@ def test_the_page_shows_all_of_a_long_plan_and_a_stale_one_fails_each_host_with_
     assert server.writes == []
 
 
+def test_the_page_shows_each_of_many_refusals(jobs, server):
+    add_vm(server)
+    typos = [f"memroy{number}" for number in range(14)]
+    jobs.declare({"web": {"guest_config": dict.fromkeys(typos, 1)}})
+    page = jobs.launch("Proxmox plan", in_workflow(), ok=False).page
+    assert [typo for typo in typos if f"guest_config.{typo}: is not a setting" not in page] == []
+
+
+def test_the_page_shows_the_long_diff_of_a_new_guest_and_why_it_failed(jobs, server):
+    add_vm(server, 9000, "tpl", template=True)
+    jobs.declare({})
+    jobs.inventory["proxmox_guests"]["vars"] = {"guest_config__notes": {"description": "A note.\n" * 80 + "The end."}}
+    server.fail_task("qmstart", "planted")
+    page = jobs.answer("Proxmox new guest", new_guest_name="web", new_guest_template="tpl", ok=False).page
+    assert page.count("+description: The end.") == 1
+    assert "Proxmox said: planted" in page
+
+
 def test_the_workflows_apply_job_needs_a_plan(jobs, server):
     add_vm(server)
     jobs.declare({"web": {"guest_config": {"cores": 2}}})

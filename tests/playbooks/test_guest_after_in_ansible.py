@@ -52,3 +52,12 @@ def test_a_predecessor_whose_task_file_fails_holds_the_others(ansible, server, t
     run = ansible.apply({**HOSTS, "db": {**HOSTS["db"], "guest_post_tasks": str(tmp_path / "check.yml")}}, ok=False)
     assert "not tried, as db failed" in run.errors["web"]
     assert {write.path.split("/")[-2] for write in server.writes} == {"103"}
+
+
+def test_the_role_does_not_wait_for_a_host_that_it_has_finished_in_the_same_play(ansible, server):
+    for name, vmid in IDS.items():
+        add_vm(server, vmid, name)
+    role = {"include_role": {"name": "steady.proxmox.guest"}}
+    tasks = [{**role, "when": f"inventory_hostname == '{name}'"} for name in ("db", "web")]
+    ansible.play([{"hosts": "all", "gather_facts": False, "tasks": tasks}], HOSTS)
+    assert [write.path.split("/")[4] for write in server.writes if "cores" in write.params] == ["103", "101"]

@@ -27,6 +27,8 @@ def test_edits_after_the_plan_stop_harm_and_are_otherwise_fixed_and_reported(ans
 
     assert list(run.errors) == ["late"]
     assert "destroy the volume local-lvm:vm-101-disk-1 (scsi1, 500G), which the plan did not show" in run.errors["late"]
+    assert run.output.count("(scsi1, 500G), which the plan did not show") == 1
+    assert "handle" not in next(line for line in run.output.splitlines() if line.startswith("fatal: [late"))
     assert server.volume(101, "scsi1").size == 500 * 2**30
     assert server.config(102)["cores"] == 2
     reported = [(each["key"], each["before"], each["after"]) for each in run.result("show", "edited")["msg"]["changes"]]

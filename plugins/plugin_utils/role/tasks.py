@@ -28,7 +28,7 @@ PLAN = "plan"
 RunModule = Callable[[str, Mapping[str, Any]], Result]
 
 _LAST_STAGES = ("finish", "destroy")  # these go to the end of the plan
-_TASK_ONLY_KEYS = ("invocation", "warnings", "exception", "diff")
+_TASK_ONLY_KEYS = ("invocation", "warnings", "exception", "diff", "step")
 
 
 def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[str] | None) -> Result:
@@ -62,41 +62,49 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
 def run_stage(stage: str, variables: Mapping[str, Any], options: Mapping[str, Any], run: RunModule | None) -> Result:
     """Carry out the plan up to the end of the stage, and return the task's result.
 
-    Its key `whole` sums up all of the role's tasks so far. In check mode `run` is None, and nothing is carried out.
+    Its key `step` says which plan and stage it is for. In check mode `run` is None, and nothing is carried out.
     """
-    planned = plain(variables["guest_result"])
-    earlier = _latest_task_result(variables) or {"number": 0, "whole": {**planned, "changed": False}}
-    whole = earlier["whole"]
-    if whole.get("failed"):  # the role gets past one of its own tasks only under ignore_errors
+    work, earlier = plain(variables["guest_result"]["work"]), _task_results(variables)
+    if any(each.get("failed") for each in earlier):  # the role gets past one of its own tasks only under ignore_errors
         return {"changed": False, "skipped": True, "skip_reason": "An earlier step has failed."}
-    if run is None:
-        result, whole = {"changed": stage != "finish"}, planned
-    else:
-        options = {**options, **planned["work"]["options"], "vmid": None, "name": None}
-        handle = replace(read_handle(whole["guest"]), until=None if stage in _LAST_STAGES else stage)
+    result: Result = {"changed": stage != "finish"}
+    if run:
+        options = {**options, **work["options"], "vmid": None, "name": None}
+        latest = read_handle(plain((earlier[-1] if earlier else variables["guest_result"])["guest"]))
+        handle = replace(latest, until=None if stage in _LAST_STAGES else stage)
         result = in_role_words(run("guest", {**options, "guest": _published(handle, options)}))
-        whole = {**whole, "changes": [], **result, "changed": whole["changed"] or result.get("changed", False)}
-    whole = {key: value for key, value in {**whole, "work": planned["work"]}.items() if key not in _TASK_ONLY_KEYS}
-    return {**result, "number": earlier["number"] + 1, "is_last": stage in _LAST_STAGES, "whole": whole}
+        result.pop("work", None)
+    return {**result, "step": {"plan": work["planned_at"], "number": len(earlier), "stage": stage, "ran": bool(run)}}
 
 
 def role_result(variables: Mapping[str, Any]) -> Result:
-    """Return what the role's tasks have done, as the value of guest_result."""
-    latest = _latest_task_result(variables)
-    if latest is None:
-        latest = {"whole": {**plain(variables["guest_result"]), "changed": False, "changes": []}}
-    whole, guest = latest["whole"], latest["whole"]["guest"]
-    diff = diff_of(f"{guest['type']} {guest['name']}", [Change(**each) for each in whole["changes"]])
-    return {**whole, "failed": bool(whole.get("failed") or not latest.get("is_last")), "diff": diff}
+    """Return what the role's tasks have done, or in check mode would do, as the value of guest_result."""
+    planned, results = plain(variables["guest_result"]), _task_results(variables)
+    whole = {**planned, "changed": False, "changes": []}
+    for each in results:
+        whole = {**whole, **each, "changed": whole["changed"] or each["changed"]} if each["step"]["ran"] else planned
+    has_ended = bool(results) and results[-1]["step"]["stage"] in _LAST_STAGES
+    guest = whole["guest"]
+    return {
+        **{key: value for key, value in whole.items() if key not in _TASK_ONLY_KEYS},
+        "failed": bool(whole.get("failed") or not has_ended),
+        "diff": diff_of(f"{guest['type']} {guest['name']}", [Change(**each) for each in whole["changes"]]),
+        "work": {**planned["work"], "is_over": True},
+    }
 
 
-def _latest_task_result(variables: Mapping[str, Any]) -> Result | None:
-    """Return the last result that a task has registered for the plan in guest_result, not for an earlier plan."""
+def has_work_ahead(result: Mapping[str, Any]) -> bool:
+    """Return whether a host's guest_result is a plan with work that the role has yet to carry out."""
+    work = result.get("work", {})
+    return any(work.get("steps", {}).values()) and not work.get("is_over")
+
+
+def _task_results(variables: Mapping[str, Any]) -> list[Result]:
+    """Return, in order, the tasks' registered results for the plan in guest_result, not for an earlier plan."""
     planned_at = variables["guest_result"]["work"]["planned_at"]
     results = [variables[name] for name in variables if name.startswith(f"{STAGE_VARIABLE}_")]
-    of_the_role = [each for each in results if isinstance(each, Mapping) and "whole" in each]
-    own = [each for each in of_the_role if each["whole"]["work"]["planned_at"] == planned_at]
-    return plain(max(own, key=lambda each: each["number"])) if own else None
+    own = [each for each in results if isinstance(each, Mapping) and each.get("step", {}).get("plan") == planned_at]
+    return plain(sorted(own, key=lambda each: each["step"]["number"]))
 
 
 def _published(handle: Handle, options: Mapping[str, Any]) -> Result:

@@ -45,6 +45,13 @@ def in_workflow(*earlier, **answers):
     return {**artifacts, **WORKFLOW["extra_vars"], **rules.answered(WORKFLOW, **answers)}
 
 
+def _is_failure_shown(event, page):
+    """Tell whether the event is a failure whose whole message is on the page as lines of their own."""
+    if event["event"] != "runner_on_failed":
+        return False
+    return event["event_data"]["res"]["msg"].replace("\n", "") in page.replace("\n", "")
+
+
 class Jobs:
     """`project` is the repository. `inventory` is what AWX has of it, as an inventory script prints it."""
 
@@ -97,7 +104,8 @@ class Jobs:
         assert (runner.rc == 0) == ok, page
         assert SECRET not in json.dumps(events)
         assert "directly to stdout" not in " ".join(page.split()), page
-        assert [event["stdout"] for event in events if rules.on_the_page(event) != event.get("stdout", "")] == []
+        truncated = (event for event in events if rules.on_the_page(event) != event.get("stdout", ""))
+        assert [event["stdout"] for event in truncated if not _is_failure_shown(event, page)] == []
         failures = [event["event_data"] for event in events if event["event"] == "runner_on_failed"]
         errors = {each["host"]: each["res"]["msg"] for each in failures}
         (stats,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")

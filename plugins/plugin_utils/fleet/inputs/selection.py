@@ -43,12 +43,12 @@ def select(given: Given, groups: Groups, matches: Callable[[str], Collection[str
     return pattern
 
 
-def pattern_of(guest_hosts: object) -> str:
-    """Return guest_hosts as one pattern. A value that only narrows, such as !db, starts from all guests."""
+def pattern_of(guest_hosts: object, group: str = GROUP) -> str:
+    """Return guest_hosts as one pattern. A value that only narrows, such as !db, starts from the group."""
     terms = _terms(guest_hosts)
     if not terms:
         raise Refusal(f"guest_hosts is blank. Leave it out for all of {GROUP}, or give an empty list for no host.")
-    return ",".join(terms if _names_hosts(terms) else [GROUP, *terms])
+    return ",".join(terms if _names_hosts(terms) else [group, *terms])
 
 
 def stray_name(given: Given, groups: Groups, undeclared: Collection[str] = ()) -> str | None:

@@ -1,0 +1,58 @@
+"""The role does not act on the playbooks' variables, and refuses a guest only where that would harm it."""
+
+from tests.support.guests import add_vm
+from tests.support.plays import imported
+
+ROLE = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+CORES = {"guest_config": {"cores": 2}}
+RESTART = {**CORES, "guest_restart": "if_pending"}
+
+
+def test_only_an_interruption_is_refused_for_its_task_files(ansible, server):
+    drained = {"guest_pre_tasks": "drain.yml"}
+    hosts = {
+        "restarted": {**RESTART, **drained},
+        "stopped": {"guest_state": "stopped", "guest_post_tasks": ["check.yml"]},
+        "destroyed": {"guest_state": "absent", **drained},
+        "pending": {**CORES, **drained},
+        "waived": {**RESTART, "guest_pre_tasks": [], "guest_post_tasks": ""},
+    }
+    for vmid, name in enumerate(hosts, 101):
+        add_vm(server, vmid, name, running=name != "destroyed")
+    server.clear_requests()
+    run = ansible.play([ROLE], hosts, ok=False)
+
+    assert sorted(run.errors) == ["destroyed", "restarted", "stopped"]
+    assert "would restart the guest without its guest_pre_tasks" in run.errors["restarted"]
+    assert "vars: {guest_post_tasks: []}" in run.errors["stopped"]
+    assert {write.path.split("/")[4] for write in server.writes} == {"104", "105"}
+    assert server.guest(105).starts == 2
+
+
+def test_no_more_guests_restart_together_than_guest_serial_allows(ansible, server):
+    hosts = {name: {**RESTART, "guest_serial": "50%"} for name in ("web1", "web2")}
+    for vmid, name in enumerate(hosts, 101):
+        add_vm(server, vmid, name, running=True)
+    run = ansible.play([ROLE], hosts, check=True, who="auditor", ok=False)
+    assert sorted(run.errors) == ["web1", "web2"]
+    assert "give your play serial: 50%" in run.errors["web1"]
+
+    ansible.play([{**ROLE, "serial": "50%"}], hosts)
+    assert [server.guest(vmid).starts for vmid in (101, 102)] == [2, 2]
+
+
+def test_guest_hosts_is_left_to_a_playbook_that_comes_after_the_role(ansible, server):
+    hosts = dict.fromkeys(("web", "db", "mail"), CORES)
+    for vmid, name in enumerate(hosts, 101):
+        add_vm(server, vmid, name)
+    ansible.play([{**ROLE, "hosts": "db"}, imported("apply")], hosts, args=["-e", "guest_hosts=web"])
+    assert [server.config(vmid).get("cores") for vmid in (101, 102, 103)] == [2, 2, None]
+
+
+def test_a_play_of_the_role_may_select_by_guest_hosts_itself(ansible, server):
+    for vmid, name in enumerate(("web", "db", "mail"), 101):
+        add_vm(server, vmid, name)
+    by_name = {**ROLE, "hosts": "localhost", "vars": {"guest_name": "mail", **CORES}}
+    plays = [{**ROLE, "hosts": "{{ guest_hosts }}", "vars": CORES}, by_name]
+    ansible.play(plays, "web,db,", args=["-e", "guest_hosts=!db"])
+    assert [server.config(vmid).get("cores") for vmid in (101, 102, 103)] == [2, None, 2]
