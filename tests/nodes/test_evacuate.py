@@ -234,6 +234,14 @@ def test_a_saved_plan_binds_the_moves(sim, run, tmp_path):
     assert sim.writes == []
 
 
+@pytest.mark.parametrize("playbook", ["apply", "destroy"])
+def test_no_other_playbook_takes_the_plan_of_an_evacuation(sim, run, tmp_path, playbook):
+    add_vm(sim)
+    hosts, file = {"web": {"name": "web"}}, tmp_path / "plan.json"
+    save_plan(run, hosts, file)
+    assert "is a plan of the playbook evacuate" in Playbooks(run, file).refusal(hosts, playbook=playbook)
+
+
 @pytest.mark.parametrize("sim", ["8.4", "9.2"], indirect=True)
 def test_ha_moves_its_guests_unless_it_would_bring_them_back(sim, run):
     hosts = {f"guest{add_guest(sim, vmid=vmid, ha=True)}": {} for vmid in (101, 102, 103)}

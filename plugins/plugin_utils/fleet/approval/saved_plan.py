@@ -31,12 +31,12 @@ from . import saved_objects
 FORMAT = 2  # adds work on the cluster's objects. A plan without any is saved as format 1, which release 1.0.0 reads
 Data = Mapping[str, Any]
 
-_RESTORE = "restore"
+_RESTORE, _EVACUATE = "restore", "evacuate"  # the playbooks whose plans no other may apply
 _PLAN_AGAIN = "Nothing was changed. Run the playbook plan again."
 _CHECK_AGAIN = "Nothing was changed. For a new plan, run the playbook restore with --check"
 
 
-def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
+def saved_plan(fleet: Fleet, settings: Settings) -> dict[str, Any]:
     """Return the fleet's plan as it is stored. A host that is as declared, and has no secret, needs no entry."""
     hosts = [
         host for host in fleet.with_pruned if host.plan.action != "none" or host.secrets or masked_plan(host).unknown
@@ -48,7 +48,7 @@ def saved_plan(fleet: Fleet, restores: bool = False) -> dict[str, Any]:
     return {
         "format": FORMAT if any(each.has_changes for each in fleet.objects) else 1,
         **({"objects": objects} if objects else {}),
-        **({"playbook": _RESTORE} if restores else {}),
+        **({"playbook": playbook} if (playbook := _playbook(settings)) else {}),
         "clusters": {name: sorted(fleet.certificates_of(host)) for name, host in planned.items()},
         "guests": {host.name: _entry(fleet, host) for host in hosts},
     }
@@ -75,17 +75,23 @@ def read_approved(settings: Settings) -> Data | None:
             "changed. In a workflow, an earlier job must run the playbook "
             + ("restore in check mode." if settings.restores else "plan.")
         )
-    if any((part.get("playbook") == _RESTORE) != settings.restores for part in parts):
-        raise Refusal(
-            f"The approved plan is not a plan of the playbook restore. {advice}"
-            if settings.restores
-            else f"The approved plan is a plan of the playbook restore, and only that can apply it. {advice}"
-        )
+    for playbook in (part.get("playbook") for part in parts):
+        if settings.restores and playbook != _RESTORE:
+            raise Refusal(f"The approved plan is not a plan of the playbook restore. {advice}")
+        if playbook not in (None, _playbook(settings)):
+            raise Refusal(
+                f"The approved plan is a plan of the playbook {playbook}, and only that can apply it. {advice}"
+            )
     merged = {key: {name: each for part in parts for name, each in part[key].items()} for key in ("clusters", "guests")}
     if refused := [one_line(name) for name, entry in merged["guests"].items() if entry["action"] == "refused"]:
         raise Refusal(f"The approved plan cannot be applied. It refuses {some(refused)}; fix that first. {advice}")
     objects = [entry for part in parts for entry in part.get("objects", ())]
     return {**merged, "objects": objects, "advice": advice} if parts else None
+
+
+def _playbook(settings: Settings) -> str | None:
+    """Return the only playbook that can apply a plan of a run with these settings, or None if it needs no such one."""
+    return _RESTORE if settings.restores else _EVACUATE if settings.source_node else None
 
 
 def _advice(settings: Settings) -> str:

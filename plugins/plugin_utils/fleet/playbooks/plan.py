@@ -32,7 +32,7 @@ def plan(scope: Scope) -> Run:
         plan_hosts(scope, ALL_WORK)
         report = plan_report(fleet)
         scope.say(as_text(report))
-    saved = saved_plan(fleet, settings.restores)
+    saved = saved_plan(fleet, settings)
     if settings.plan_file:
         write_report("guest_plan_file", settings.plan_file, as_json(saved, indent=1))
     run = publish_plan(settings, report, check_run(scope))
