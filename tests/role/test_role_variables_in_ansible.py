@@ -61,3 +61,17 @@ def test_a_loop_s_item_may_omit_a_key(ansible, server):
 
     assert server.config(101)["cores"] == 3
     assert server.config(101)["description"].strip() == "kept"
+
+
+def test_each_variable_whose_template_fails_is_named_with_the_other_errors(ansible, server):
+    declared = {
+        "guest_config__base": {"cores": "{{ cpus }}", "description": "kept secret"},
+        "guest_pool": "{{ team }}",
+        "guest_state": "startd",
+    }
+    run = ansible.apply({"web": declared}, ok=False)
+    assert "guest_config__base: 'cpus' is undefined" in run.errors["web"]
+    assert "guest_pool: 'team' is undefined" in run.errors["web"]
+    assert "startd" in run.errors["web"]
+    assert "kept secret" not in run.output
+    assert server.writes == []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Callable, Optional
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.common.validation import check_type_dict
 
 from ...module_utils._ansible.arguments import (
@@ -27,6 +28,7 @@ from ...module_utils._model.records import Record
 from ...module_utils._model.special_values import TAGS
 from ...module_utils._model.values import ABSENT, Text, is_blank, truth
 from ..inventory.observed_hosts import is_misnamed
+from ..masking import template_error_text
 from .appending import Appender, from_json
 
 Template = Callable[[Any, Optional[Mapping[str, Any]]], Any]
@@ -57,10 +59,10 @@ def read_variables(variables: Mapping[str, Any], template: Template) -> dict[str
         )
     labelled = sorted(name for name in variables if name.startswith(_LABELLED))
     wanted = [*labelled, *(name for name in _VARIABLES if name in variables)]
-    values = _templated(variables, wanted, template)
-    guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
     given: dict[str, Any] = {"name": plain(variables["inventory_hostname"])}
     with Refusals() as refusals:
+        values = _templated(variables, wanted, template, refusals)
+        guest_type = TYPES.get(str(values.get(f"{_PREFIX}type")).strip().lower(), VM)
         for variable in wanted:
             name, value = variable[len(_PREFIX) :].partition("__")[0], values.get(variable)
             if not is_blank(value):
@@ -75,8 +77,8 @@ def read_cluster(variables: Mapping[str, Any], template: Template) -> dict[str, 
     """Return guest_cluster on top of its labelled variables. It is empty if the host has none of them."""
     names = sorted((name for name in variables if name.partition("__")[0] == CLUSTER), key=lambda n: (n == CLUSTER, n))
     merged: dict[str, Any] = {}
-    values = _templated(variables, names, template) if names else {}
     with Refusals() as refusals:
+        values = _templated(variables, names, template, refusals) if names else {}
         for name in (name for name in names if not is_blank(values.get(name))):
             with refusals.apart(name):
                 refuse_yaml_typos(values[name])
@@ -84,11 +86,22 @@ def read_cluster(variables: Mapping[str, Any], template: Template) -> dict[str, 
     return merged
 
 
-def _templated(variables: Mapping[str, Any], names: list[str], template: Template) -> dict[str, Any]:
-    """Return the values of those variables as plain data, without what is omitted."""
+def _templated(
+    variables: Mapping[str, Any], names: list[str], template: Template, refusals: Refusals
+) -> dict[str, Any]:
+    """Return the values of those variables as plain data, without what is omitted. Refuse each whose template fails."""
     literal = {name: variables[name] for name in names if _is_literal(variables[name])}
     templated = {name: variables[name] for name in names if name not in literal}
-    values = template(templated, _with_own_address(variables)) if templated else {}
+    try:
+        values = template(templated, _with_own_address(variables)) if templated else {}
+    except AnsibleError:  # which does not say whose template it was
+        values = {}
+        for name, value in templated.items():
+            with refusals.apart(name):
+                try:
+                    values.update(template({name: value}, _with_own_address(variables)))
+                except AnsibleError as error:
+                    raise Refusal(template_error_text(error)) from None
     return dict(plain({**without_omitted(literal), **values}))  # a loop's item is literal, and can hold omit
 
 
