@@ -53,6 +53,8 @@ class ActionModule(PlaybookAction):
             return (unreachable if self._playbook.refusal_is_unreachable else failure)(located_error_text(error))
 
     def _plan(self, variables: dict[str, Any]) -> dict[str, Any]:
+        if self.given(NAMING, self.play_variables).get("guest_hosts") == []:
+            return {"changed": False}
         if MISSING:
             raise Refusal(f"Ansible's Python lacks the library {MISSING}. Install it: pip install proxmoxer requests")
         self._given: dict[str, Given] = {}

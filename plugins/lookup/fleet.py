@@ -38,9 +38,10 @@ from ..module_utils._model.errors import Refusal, some
 from ..plugin_utils.ansible_internals import Lookup, Variables
 from ..plugin_utils.fleet.inputs.playbook_folders import has_other_plays
 from ..plugin_utils.fleet.inputs.selection import ANY_HOST, NAMING, NO_HOST, limit_pattern, select, stray_name
+from ..plugin_utils.fleet.playbooks.playbook import load_playbook
 from ..plugin_utils.fleet.running import verdicts
 from ..plugin_utils.fleet.running.run import Store
-from ..plugin_utils.inventory.observed_hosts import discovered_hosts
+from ..plugin_utils.inventory.observed_hosts import GROUP, discovered_hosts
 
 
 class LookupModule(Lookup):
@@ -67,6 +68,8 @@ class LookupModule(Lookup):
             )
         except Refusal:
             return ANY_HOST
+        if pattern == NO_HOST and load_playbook(playbook).in_mode(check_mode=True).files.settings:
+            return GROUP if variables["groups"].get(GROUP) else ANY_HOST  # whose task removes an earlier run's files
         # If the user has other plays, --limit may be meant for them. But evacuate must fail, as a reboot may follow.
         needs_hosts = pattern != NO_HOST and (playbook == "evacuate" or not has_other_plays(self.read_yaml))
         return ANY_HOST if needs_hosts and self._is_outside_limit(pattern) else pattern
@@ -114,10 +117,12 @@ class LookupModule(Lookup):
     def surveying_host(self) -> list[str] | str:
         """Return one host that can look at the evacuated node, if the run has moved guests or could have.
 
-        If no host has planned the evacuation, return any host, whose task reports that.
+        If no host has planned the evacuation, return any host, whose task reports that. The selected hosts come first,
+        as the import's `when` may read a variable that only they have.
         """
         if self._store is None:
-            return NO_HOST if self.selected("evacuate") == NO_HOST else ANY_HOST
+            pattern = self.selected("evacuate")
+            return NO_HOST if pattern == NO_HOST else [*self.hosts_in(pattern, self._variables), ANY_HOST]
         return self._one_host() if self._store.has("evacuation") else NO_HOST
 
     def reporting_hosts(self) -> list[str] | str:

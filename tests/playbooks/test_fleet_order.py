@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.order import batches, depths
+from ansible_collections.steady.proxmox.plugins.plugin_utils.fleet.planning.order import Rank, batches, depths
 
 HOSTS = list("abcde")
 
@@ -17,7 +17,8 @@ HOSTS = list("abcde")
     ],
 )
 def test_batches(due, serial, depth, expected):
-    assert ["".join(batch) for batch in batches(HOSTS, due, serial, depth)] == expected
+    rank = {host: Rank(level=level) for host, level in depth.items()}
+    assert ["".join(batch) for batch in batches(HOSTS, due, serial, rank)] == expected
 
 
 def test_a_cycle_of_sources_has_no_order():

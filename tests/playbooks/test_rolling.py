@@ -119,3 +119,24 @@ def test_a_login_that_may_not_ask_the_agent_is_refused_before_any_restart(sim, p
     failed = playbooks.apply(hosts, who="mute", guest_serial=1)
     assert f"Grant it {privilege} on /vms/101" in failed["web101"]
     assert sim.writes == []
+
+
+@pytest.mark.parametrize("serial", [1, None])
+def test_a_guest_without_an_address_comes_first_even_if_it_is_restarted_again(sim, playbooks, clock, hosts, serial):
+    hosts = {name: {**own, "wait_for_ip": True} for name, own in hosts.items()}
+    sim.set_addresses(103)
+    with clock.hurried():
+        failed = playbooks.apply(hosts, guest_serial=serial)
+    assert shut_down(sim) == [103]
+    assert "not tried, as web103 failed" in failed["web101"]
+
+
+@pytest.mark.parametrize("serial", [2, None])
+def test_a_guest_that_was_left_stopped_is_started_before_another_in_doubt_is_restarted(sim, playbooks, hosts, serial):
+    playbooks.apply({"web101": hosts["web101"]}, guest_post_tasks=["never run.yml"])
+    sim.fail_task("qmstart", "no boot", vmid=103, times=None)
+    playbooks.apply({"web103": hosts["web103"]})
+    hosts["web101"]["config"] = {"cores": 3}
+    failed = playbooks.apply(hosts, guest_serial=serial, guest_post_tasks=["never run.yml"])
+    assert shut_down(sim) == []
+    assert "not tried, as web103 failed" in failed["web101"]

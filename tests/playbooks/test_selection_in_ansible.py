@@ -47,6 +47,16 @@ def test_an_empty_list_selects_no_host_and_is_no_failure(ansible, server, hosts)
     assert server.requests == []
 
 
+def test_an_empty_list_leaves_no_older_plan_or_report(ansible, server, hosts, tmp_path):
+    files = {"guest_plan_file": "plan.json", "guest_plan_markdown": "plan.md", "guest_drift_markdown": "drift.md"}
+    for name in files.values():
+        (tmp_path / name).write_text("older")
+    plays = [imported(name, guest_hosts=[]) for name in ("plan", "drift")]
+    assert ran(ansible.play([*plays, SHOW], dict.fromkeys(hosts, files))) == sorted(NAMES)
+    assert [name for name in files.values() if (tmp_path / name).exists()] == []
+    assert server.requests == []
+
+
 def test_a_pattern_that_only_narrows_starts_from_the_guests(ansible, server, hosts, tmp_path):
     inventory = {"proxmox_guests": {"hosts": {"web": CORES, "db": CORES}}, "others": {"hosts": {"mail": CORES}}}
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump(inventory))
@@ -216,6 +226,14 @@ def test_no_play_follows_an_evacuation_whose_hosts_have_failed_before(ansible, s
 def test_an_evacuation_can_be_switched_off(ansible, server, hosts):
     plays = [{**imported("evacuate"), "when": "false"}, imported("evacuate", guest_hosts=[]), SHOW]
     assert ran(ansible.play(plays, hosts, args=["-e", "guest_from=pve1"])) == sorted(NAMES)
+    assert server.requests == []
+
+
+def test_a_variable_that_only_the_guests_have_can_switch_an_evacuation_off(ansible, server, hosts, tmp_path):
+    inventory = {"nodes": {"hosts": {"pve1": {}}}, "proxmox_guests": {"hosts": hosts, "vars": {"moves": False}}}
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump(inventory))
+    plays = [{**imported("evacuate", guest_from="pve1"), "when": "moves"}, {**SHOW, "hosts": "nodes"}]
+    assert ran(ansible.play(plays, tmp_path / "hosts.yml")) == ["pve1"]
     assert server.requests == []
 
 

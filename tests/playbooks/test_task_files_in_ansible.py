@@ -133,6 +133,24 @@ def test_without_serial_a_failure_drains_no_other_guest_even_if_none_is_restarte
     assert "not tried, as web101 failed" in run.errors["web103"]
 
 
+def test_without_serial_no_guest_is_drained_unless_the_first_has_succeeded(ansible, server, hosts):
+    server.intercept("POST", "*/101/config", status=500, reason="no space left")
+    for name in ("web102", "web103"):
+        hosts[name]["guest_pre_tasks"] = "drain.yml"
+    run = ansible.apply(hosts, args=["-e", "guest_restart=if_pending"], ok=False)
+    assert steps(run) == []
+    assert "not tried, as web101 failed" in run.errors["web103"]
+
+
+def test_a_guest_that_was_drained_in_vain_is_checked_even_if_its_change_is_withdrawn(ansible, server, hosts):
+    server.fail_task("qmstart", "no boot", vmid=101, times=None)
+    run = ansible.apply(hosts, args=[*HOOKS, "-e", "guest_serial=2", "--forks", "1"], ok=False)
+    assert "Its guest_pre_tasks have run" in run.errors["web102"]
+    assert "guest_pre_tasks" not in run.errors["web103"]
+    assert starts(server)[1:] == [1, 1]
+    assert steps(ansible.apply({"web102": {}, "web103": {}}, args=HOOKS)) == ["Check 2"]
+
+
 def test_a_guest_that_was_left_stopped_is_started_without_another_drain(ansible, server, hosts):
     server.fail_task("qmstart", "no boot", times=None)
     hosts = {"web101": hosts["web101"]}

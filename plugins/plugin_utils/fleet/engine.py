@@ -348,8 +348,7 @@ def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     planned.recovery = declaration.given(Recovery)
     planned.addresses, planned.memberships = addresses_of(after), memberships_of(plan)
     if before and after:
-        # A guest that is to be restarted may lack its address for the very reason that it is restarted.
-        planned.is_awaited = not planned.restarts and is_awaited(declaration.spec(State), outcome.results)
+        planned.is_awaited = is_awaited(declaration.spec(State), outcome.results)
         planned.is_left_stopped = bool(plan.steps) and is_left_stopped(before)
         planned.is_unchecked = _is_unchecked(before)
         if plan.intent.node or after.node != before.node:

@@ -109,17 +109,23 @@ class Host:
         return "guest" in self.plan.result
 
     @property
+    def has_task_files(self) -> bool:
+        """Return whether the host has guest_pre_tasks or guest_post_tasks."""
+        return bool(self.pre_tasks or self.post_tasks)
+
+    @property
     def is_in_doubt(self) -> bool:
         """Return whether an earlier run left the guest stopped, or did not see it come up or pass its checks."""
         plan = self.plan
-        return plan.is_left_stopped or plan.is_awaited or (plan.is_unchecked and bool(self.post_tasks))
+        is_silent = plan.is_awaited and not plan.restarts  # the restart may be what gives it an address
+        return plan.is_left_stopped or is_silent or (plan.is_unchecked and bool(self.post_tasks))
 
     @property
     def is_interrupted(self) -> bool:
         """Return whether the host's turn may take its guest out of service: by a restart, or between task files."""
         plan = self.plan
         is_in_service = plan.action in ("change", "destroy") and not plan.is_left_stopped
-        return plan.restarts or (is_in_service and bool(self.pre_tasks or self.post_tasks))
+        return plan.restarts or (is_in_service and self.has_task_files)
 
     @property
     def needs_turn(self) -> bool:

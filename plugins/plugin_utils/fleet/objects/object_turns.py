@@ -32,7 +32,7 @@ class ObjectsTurn:
     declared: Declared
     reviewed: ReviewedPlan
     guests: tuple[str, ...]  # the cluster's hosts that have a turn or are refused; all must succeed before a deletion
-    deletes: bool  # or has other work after the guests
+    has_late_work: bool  # a deletion, or an edit that needs a guest to make room
     warnings: tuple[str, ...]  # those that the planning task has already shown
 
 
@@ -50,13 +50,12 @@ def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: li
         store.write("turn", replace(turn, after=after, outlook=outlook, partners=partners.get(name, {})), name)
     if not objects.has_changes:
         return
-    deletes = AFTER_GUESTS in objects.stages
     own = ObjectsTurn(
         objects.lead.connection,
         objects.declared,
         objects.reviewed,
         (*guests, *refused),
-        deletes,
+        AFTER_GUESTS in objects.stages,
         tuple(objects.warnings),
     )
     store.write("objects", own, objects.label)
@@ -92,8 +91,9 @@ def _take_turn(store: Store, engine: Engine, stage: str, label: str) -> Result:
     failed = _failed_earlier(store, turn, label) if stage == AFTER_GUESTS else []
     if not failed:
         result = _apply(store, engine, turn, stage, label)
-    elif turn.deletes:  # the old backup job, say, must stay while a guest has not joined the new one
-        result = failure(with_variable(f"No object is deleted, as {some(failed)} failed. Fix that, and run again."))
+    elif turn.has_late_work:  # the old backup job, say, must stay while a guest has not joined the new one
+        undone = f"No object is deleted, as {some(failed)} failed, and no edit is sent that waits for the guests."
+        result = failure(with_variable(f"{undone} Fix that, and run again."))
     else:
         result = {"changed": False, "skipped": True}
     store.record(_outcome_name(stage, label), Outcome(result))
@@ -113,8 +113,8 @@ def _apply(store: Store, engine: Engine, turn: ObjectsTurn, stage: str, label: s
 
     def work(cluster: Cluster) -> Result:
         try:
-            run.apply(cluster, stage if turn.deletes else BEFORE_GUESTS)
-            if not turn.deletes:
+            run.apply(cluster, stage if turn.has_late_work else BEFORE_GUESTS)
+            if not turn.has_late_work:
                 _require_planned_edits(turn.reviewed, run.postponed)
         except Failure as error:
             waited = cluster.client.waiter.seconds

@@ -4,8 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
+from ..inputs.hosts import Host
 from ..inputs.predecessors import Graph, in_order, levels
+
+
+class Rank(NamedTuple):
+    """A host's place in a run. Ranks are compared field by field, so False comes before True."""
+
+    can_wait: bool = True  # neither its guest nor one that waits for it is in doubt
+    level: int = 0  # the length of the longest chain of hosts that it waits for
+    is_sound: bool = True  # its guest is not in doubt
+    is_interrupted_again: bool = False  # its guest is in doubt, and needs more than a start or a check
+    follows_first: bool = False  # its guest is interrupted only after another has come through that
 
 
 def depths(sources: Mapping[str, str]) -> dict[str, int]:
@@ -19,29 +31,32 @@ def depths(sources: Mapping[str, str]) -> dict[str, int]:
     return found
 
 
-def stage_numbers(graph: Graph, in_doubt: Collection[str]) -> dict[str, int]:
-    """Return a number for each host of the graph that is higher than the numbers of the hosts that it waits for.
+def ranks(graph: Graph, due: Collection[Host]) -> dict[str, Rank]:
+    """Return a rank for each host of the graph that is higher than the ranks of the hosts that it waits for.
 
-    The hosts `in_doubt`, and those that they wait for, come before all others. Their numbers are negative.
+    The `due` hosts that are in doubt, and those that they wait for, come before all others.
     """
+    in_doubt = {host.name for host in due if host.is_in_doubt}
+    again = {host.name for host in due if host.is_in_doubt and host.is_interrupted}
     urgent = set(in_doubt)
-    for host in reversed(in_order(graph)):
-        urgent.update(graph.get(host, ()) if host in urgent else ())
+    for name in filter(urgent.__contains__, reversed(in_order(graph))):
+        urgent.update(graph.get(name, ()))
     return {
-        host: 2 * (level - len(graph) * (host in urgent)) - (host in in_doubt) for host, level in levels(graph).items()
+        name: Rank(name not in urgent, level, name not in in_doubt, name in again)
+        for name, level in levels(graph).items()
     }
 
 
 def batches(
-    hosts: Sequence[str], due: Collection[str], serial: Sequence[str], rank: Mapping[str, int]
+    hosts: Sequence[str], due: Collection[str], serial: Sequence[str], rank: Mapping[str, Rank]
 ) -> list[list[str]]:
     """Return the hosts that are `due`, in the batches that all `hosts` would form under Ansible's `serial`.
 
-    A host comes after those of a lower rank, and shares no batch with them. The default rank is 0.
+    A host comes after those of a lower rank, and shares no batch with them.
     """
 
-    def rank_of(host: str) -> int:
-        return rank.get(host, 0)
+    def rank_of(host: str) -> Rank:
+        return rank.get(host, Rank())
 
     waiting = sorted(hosts, key=rank_of)
     formed: list[list[str]] = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from ....module_utils._cluster.draft import BEFORE_GUESTS
@@ -20,7 +20,7 @@ from ..inputs.settings import APPROVAL
 from ..objects.object_planner import ALL_WORK, ObjectPlanner
 from ..objects.object_turns import add_object_turns
 from ..planning.emptying import refuse_emptying, show_emptied
-from ..planning.order import batches, stage_numbers
+from ..planning.order import batches, ranks
 from ..planning.post_tasks import require_note_privilege
 from ..planning.pruning import plan_pruning
 from ..planning.scope import Scope
@@ -107,7 +107,8 @@ def check_run(scope: Scope) -> Run:
 def _with_turns(scope: Scope) -> Run:
     """Return a run in which each host with work, each pruned guest and each cluster's objects have their turns."""
     fleet, serial = scope.fleet, scope.settings.serial
-    due = {host.name: host for host in fleet.hosts if host.needs_turn}
+    hosts = sorted(fleet.hosts, key=lambda host: not host.plan.is_awaited)  # a guest without an address leads its rank
+    due = {host.name: host for host in hosts if host.needs_turn}
     sources = {
         name: source.name
         for name, source in fleet.sources.items()
@@ -116,37 +117,27 @@ def _with_turns(scope: Scope) -> Run:
     # A refused host keeps its place in a rolling run, which stops there.
     placed = {*due, *(host.name for host in fleet.hosts if serial and host.plan.is_refused)}
     # A batch runs its guest_pre_tasks all at once, so an unbounded batch would drain the whole fleet.
-    bound = (str(scope.forks),) if any(host.pre_tasks or host.post_tasks for host in due.values()) else ()
-    names = [host.name for host in fleet.hosts if serial or host.name in due]
-    graph = with_leaders({name: scope.waits[name] for name in placed}, sources)
-    stage = stage_numbers(graph, {name for name, host in due.items() if host.is_in_doubt})
-    formed = batches(names, placed, serial or bound, stage if serial else _with_one_first(due.values(), stage))
+    bound = (str(scope.forks),) if any(host.has_task_files for host in due.values()) else ()
+    names = [host.name for host in hosts if serial or host.name in due]
+    rank = ranks(with_leaders({name: scope.waits[name] for name in placed}, sources), due.values())
+    # Without guest_serial one guest is interrupted first, so that a change that breaks guests takes down only one.
+    interrupted = sorted((name for name in due if due[name].is_interrupted and not serial), key=rank.__getitem__)
+    rank.update({name: rank[name]._replace(follows_first=True) for name in interrupted[1:]})
     run = scope.new_run()
     scope.store.write("addresses", fleet.addresses.reserved)
 
     def turn_of(host: Host) -> Turn:
-        after = tuple(sorted(scope.waits[host.name] & placed))
-        turn = Turn(host.plan.options, host.plan.handle, after=after, source=sources.get(host.name))
+        after = sorted(scope.waits[host.name] & placed)
+        # A batch is drained all at once, so none of its guests could go alone in place of the first.
+        after += interrupted[:1] if host.has_task_files and rank[host.name].follows_first else ()
+        turn = Turn(host.plan.options, host.plan.handle, after=tuple(after), source=sources.get(host.name))
         return replace(turn, may_be_first_restart=host.plan.restarts and not serial)
 
-    scope.add_turns(run, formed, turn_of)
+    scope.add_turns(run, batches(names, placed, serial or bound, rank), turn_of)
     scope.add_prune_turns(run)
     for objects in (each for each in fleet.objects if not each.refusal):
         add_object_turns(scope.store, run, objects, [guest.name for guest in objects.among(fleet.pruned)])
     return run
-
-
-def _with_one_first(due: Collection[Host], stage: Mapping[str, int]) -> dict[str, int]:
-    """Return each host's rank in a run without guest_serial: by `stage`, and with one guest interrupted first.
-
-    A change that breaks guests then takes down no more than one. The guests in doubt have such a first one too, which
-    follows those of them that need no interruption.
-    """
-    position: dict[str, int] = {}
-    for is_in_doubt in (True, False):
-        if names := [host.name for host in due if host.is_interrupted and host.is_in_doubt == is_in_doubt]:
-            position.update({**dict.fromkeys(names, 2), min(names, key=stage.__getitem__): int(is_in_doubt)})
-    return {host.name: 3 * stage[host.name] + position.get(host.name, 0) for host in due}
 
 
 PLAYBOOK = Playbook(apply, ("guest_serial", *APPROVAL), (*TASK_FILES, PRUNE))

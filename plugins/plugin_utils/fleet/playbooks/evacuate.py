@@ -16,7 +16,7 @@ from ..approval.saved_plan import chosen_nodes, read_approved
 from ..engine import Engine, GuestPlan
 from ..inputs.hosts import Host
 from ..inputs.settings import APPROVAL
-from ..planning.order import batches, stage_numbers
+from ..planning.order import batches, ranks
 from ..planning.planner import Fleet
 from ..planning.scope import Scope
 from ..planning.waiting import among_movers, refuse_waiting_hosts
@@ -59,7 +59,6 @@ def evacuate(scope: Scope) -> Run:
     movers = {host.name: host for host in moves.fleet.hosts if host.needs_turn}
     # HA takes a partner along with its leader, so the partner's own turn only waits for it to arrive.
     waits = among_movers(scope.waits, movers, moves.leaders)
-    ranks = stage_numbers(waits, {name for name, host in movers.items() if host.is_in_doubt})
     together = _drained_together(movers, moves.leaders)
 
     def turn_of(host: Host) -> Turn:
@@ -70,7 +69,7 @@ def evacuate(scope: Scope) -> Run:
         return Turn(options, host.plan.handle, after=after, evacuation=Evacuation(node), together=group)
 
     leading = [name for name in movers if name not in together or name not in moves.leaders]
-    formed = batches(leading, movers, settings.serial or _AT_ONCE, ranks)
+    formed = batches(leading, movers, settings.serial or _AT_ONCE, ranks(waits, movers.values()))
     scope.add_turns(run, [[each for name in batch for each in together.get(name, [name])] for batch in formed], turn_of)
     hosts, others = (
         [replace(host, plan=GuestPlan({})) for host in each] for each in (scope.fleet.hosts, scope.fleet.others)
@@ -84,7 +83,7 @@ def _drained_together(movers: Mapping[str, Host], leaders: Mapping[str, str]) ->
     groups: dict[str, list[str]] = {}
     for partner, leader in (pair for pair in leaders.items() if movers.keys() >= set(pair)):
         groups.setdefault(leader, [leader]).append(partner)
-    with_files = {name for name, host in movers.items() if host.pre_tasks or host.post_tasks}
+    with_files = {name for name, host in movers.items() if host.has_task_files}
     return {name: tuple(group) for group in groups.values() if with_files.intersection(group) for name in group}
 
 

@@ -6,6 +6,7 @@ import fcntl
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ....module_utils._ansible.execute import Result
 from ....module_utils._guest.handle import read_handle
@@ -66,8 +67,14 @@ class TurnTaker:
         leaders = [host for host in self.turn.together[:1] if host != self._host]
         if leaders and not (self._store.has("led", leaders[0]) or self._is_stopped()):
             self._stop(leaders, not_tried(self._host, leaders))
+        outcome = self._store.outcome_of(self._host)
+        is_drained = bool(self.turn.pre_tasks and outcome and outcome.unfinished)
         with self._alone_if_first_restart():
-            return dict(_SKIPPED) if self._is_stopped() else self._change(engine)
+            if not self._is_stopped():
+                return self._change(engine)
+        if is_drained:
+            self._note_drained(engine)
+        return dict(_SKIPPED)
 
     def end(self, engine: Engine) -> Result:
         """Record that the host's guest_post_tasks have passed, in the run and on the guest."""
@@ -78,7 +85,7 @@ class TurnTaker:
         if noted.get("failed"):
             return self._finish({**outcome.result, **noted, "changed": outcome.result["changed"]})
         self._record(Outcome(outcome.result))
-        self._block_interruptions(from_batch=math.inf)
+        self._allow_interruptions()
         return _UNCHANGED
 
     def rescue(self, task: str | None, message: str) -> Result:
@@ -107,7 +114,7 @@ class TurnTaker:
             self._store.write("restarted", host=self._host)
         if not turn.post_tasks:
             if self._is_out_of_service:
-                self._block_interruptions(from_batch=math.inf)
+                self._allow_interruptions()
             return {**self._finish(result), "files": []}
         is_gone = self._store.run.actions.get(self._host) == "destroy"
         sequel = (
@@ -119,6 +126,18 @@ class TurnTaker:
         if noted.get("failed"):
             return self._finish({**result, **noted})
         return {**_for_task(result), "files": turn.post_tasks}
+
+    def _note_drained(self, engine: Engine) -> None:
+        """Have the next run check a guest that is drained and then not tried, even if its change is withdrawn."""
+        turn, outcome = self.turn, self._store.outcome_of(self._host)
+        assert outcome is not None
+        noted = engine.note_unchecked(turn.options, turn.handle) if turn.post_tasks else _UNCHANGED
+        sentences = [
+            outcome.result["msg"],
+            "Its guest_pre_tasks have run, so it may be out of service.",
+            noted.get("msg"),
+        ]
+        self._record(replace(outcome, result=failure(" ".join(filter(None, sentences)))))
 
     def _record_abort(self, result: Result) -> None:
         """Record a change that did not come to its end. Its guest may be shutting down."""
@@ -177,6 +196,10 @@ class TurnTaker:
     def _block_interruptions(self, from_batch: float) -> None:
         """Keep other guests from being interrupted, from that batch on, because this guest may be down."""
         self._store.write("down", (self._host, from_batch), self._host)
+
+    def _allow_interruptions(self) -> None:
+        """Record that this guest is in service again. The mark is overwritten, as others may be reading it."""
+        self._block_interruptions(from_batch=math.inf)
 
     def _finish(self, result: Result) -> Result:
         """Record the result as the end of the turn, and return it as the task's result."""
