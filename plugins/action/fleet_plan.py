@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -110,9 +111,11 @@ class ActionModule(PlaybookAction):
                 unselected.append(with_objects(read_identity(self, theirs), self, theirs))
                 if has_objects:
                     add_memberships(unselected[-1], self, theirs)
-            failed = [read_identity(self, self.variables_of(name, self._own)) for name in self._failed_earlier()]
+            failed = {name: self.variables_of(name, self._own) for name in self._failed_earlier()}
+            failed_hosts = [read_identity(self, theirs) for theirs in failed.values()]
+            dropped = [self._read_dropped(failed[name]) for name in sorted(failed.keys() & self._selected_at_first)]
         scope = self._new_scope(hosts, unselected)
-        scope.fleet.failed = failed
+        scope.fleet.failed, scope.dropped = failed_hosts, dropped
         scope.strays, scope.groups = strays, groups
         known = {host.name for host in (*hosts, *unselected)} | strays
         scope.coverage = cache(lambda: read_coverage(self, self._own, known))
@@ -120,9 +123,21 @@ class ActionModule(PlaybookAction):
             scope.empty_groups = read_empty_groups(self, groups)
         return scope
 
+    @property
+    def _selected_at_first(self) -> list[str]:
+        """Return the hosts of this play, with those that Ansible has dropped."""
+        return plain(self._own["ansible_play_hosts_all"])
+
+    def _read_dropped(self, variables: Variables) -> Host:
+        """Return a host that Ansible has dropped from this play. Its errors refuse nothing, as it gets no turn."""
+        host = read_host(self, variables, self._playbook.host_settings)
+        with suppress(Refusal):
+            host.post_tasks = self._task_files("guest_post_tasks", host, variables)
+        return host
+
     def _failed_earlier(self) -> list[str]:
         """Return the hosts that Ansible has dropped from this play, or that an earlier import has failed."""
-        failed = {*plain(self._own["ansible_play_hosts_all"]), *failed_in_earlier_runs()}
+        failed = {*self._selected_at_first, *failed_in_earlier_runs()}
         return sorted(failed.intersection(self.declared_hosts).difference(plain(self._own["ansible_play_hosts"])))
 
     def _new_scope(self, hosts: list[Host], others: list[Host]) -> Scope:

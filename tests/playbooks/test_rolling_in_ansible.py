@@ -122,3 +122,18 @@ def test_no_more_guests_are_down_than_there_are_forks(ansible, server):
     power = [{"shutdown": 1, "start": -1}.get(write.path.rpartition("/")[2], 0) for write in server.writes]
     assert power.count(1) == 5
     assert max(accumulate(power)) <= 2
+
+
+@pytest.mark.parametrize(("state", "restarted"), [("left stopped", 0), ("no address", 0), ("healthy", 2)])
+def test_a_guest_in_doubt_stops_the_run_even_if_an_earlier_play_has_dropped_its_host(ansible, server, state, restarted):
+    hosts = fleet(server, agent=1)
+    if state == "left stopped":
+        server.fail_task("qmstart", "no boot", times=None)
+        ansible.apply(hosts, args=ROLLING, ok=False)
+        server.heal()
+    elif state == "no address":
+        server.set_addresses(101)
+    first = {**SHOW, "tasks": [{"fail": {}, "when": "inventory_hostname == 'web101'"}]}
+    run = ansible.play([first, imported("apply")], hosts, args=ROLLING, ok=False)
+    assert starts(server)[1:].count(2) == restarted
+    assert ("not tried, as web101 failed" in run.errors.get("web102", "")) == (not restarted)

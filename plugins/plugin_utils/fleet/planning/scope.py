@@ -34,6 +34,7 @@ class Scope:
     say: Callable[[str], None]
     inventory: Collection[str] = ()  # all declared hosts, selected or not
     strays: Collection[str] = ()  # hosts that destroy has added, for guests that the inventory no longer has
+    dropped: Sequence[Host] = ()  # selected hosts that Ansible leaves out, as they have failed in an earlier play
     overrides: Mapping[str, Any] = field(default_factory=dict)  # the run's own guest_state and guest_safeguard
     coverage: Callable[[], Coverage] = Coverage  # called only if an owner has a guest without a host
     empty_groups: Sequence[Host] = ()  # a stand-in for each group that has guest_owner and no hosts
@@ -80,8 +81,7 @@ class Scope:
         `turn_of` returns the part of a turn that depends on the playbook. In a rolling run, each turn also waits for
         the batch before it. An interruption also waits until the guests in doubt have passed their checks.
         """
-        # A refused host has no turn, so an interruption that waits for it is never tried.
-        in_doubt = [host.name for host in self.fleet.hosts if host.plan.is_refused and host.is_in_doubt]
+        in_doubt = self._in_doubt_without_turn()  # an interruption that waits for one of these is never tried
         hosts = {host.name: host for host in self.fleet.hosts}
         previous: Sequence[str] = ()
         for number, batch in enumerate(batches):
@@ -107,6 +107,18 @@ class Scope:
             run.batches.append([host.name for host in due])
             in_doubt += [host.name for host in due if host.is_in_doubt]
             previous = batch if self.settings.serial else ()
+
+    def _in_doubt_without_turn(self) -> list[str]:
+        """Return the refused and the dropped hosts whose guests are in doubt, if the run would interrupt a guest.
+
+        A guest that is down is a likely cause of its host's failure in an earlier play.
+        """
+        if not any(host.is_interrupted for host in self.fleet.hosts):
+            return []
+        for host in self.dropped:
+            host.plan = self.fleet.engine.plan({"wait_for_ip": bool(self.settings.serial), **host.options})
+        refused = (host for host in self.fleet.hosts if host.plan.is_refused)
+        return [host.name for host in (*refused, *self.dropped) if host.is_in_doubt or host.plan.is_awaited]
 
     def add_prune_turns(self, run: Run) -> None:
         """Store the turn of each pruned guest. Those turns come last, and only if no host is refused or has failed."""
