@@ -146,6 +146,15 @@ def test_an_edit_waits_for_the_guest_that_makes_it_possible(sim, site, makes_roo
     assert "is not changed" not in site.plan_warnings
 
 
+def test_an_edit_that_waits_for_a_guest_that_fails_is_reported_as_not_sent(sim, site):
+    hosts = keep_apart(sim, {"one": "pve1", "steady-vm-102": "pve2"})
+    hosts["guest102"].update(state="absent", purge=True)
+    sim.fail_task("qmdestroy", "storage is offline", times=None)
+    failed = site.apply(with_options(hosts, cluster={"ha_rules": with_nodes({"one": "pve2"})}), guest_plan_file=None)
+    assert "no edit is sent that waits for the guests" in failed["guest102"]
+    assert node_rules(sim)["one"] == {"pve1"}
+
+
 def test_an_edit_waits_for_the_deletion_of_a_rule_and_its_migration_is_shown(sim, site):
     hosts = existing(sim, 101, 102, ha=True)
     sim.add_ha_rule("together", 101, 102, affinity="positive")
