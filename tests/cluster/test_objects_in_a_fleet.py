@@ -67,6 +67,18 @@ def test_two_hosts_that_declare_one_object_differently_are_refused(sim, site):
     assert {write.path for write in sim.writes} == {f"{sim.path(104)}/config"}
 
 
+@pytest.mark.parametrize(
+    ("declared", "summary"),
+    [({"cluster": {"pools": {"shop": {}}}}, "1 created, 0 changed, 0 deleted."), (MEMBER, "not finished.")],
+)
+def test_a_failed_guest_leaves_only_those_objects_unfinished_that_wait_for_it(sim, site, declared, summary):
+    hosts = existing(sim, 101)
+    hosts["guest101"].update(declared, config={"cores": 3})
+    sim.intercept("POST", "*/101/config", status=500, reason="out of order")
+    assert list(site.apply(hosts, guest_plan_file=None)) == ["guest101"]
+    assert site.summary.endswith(f"Cluster objects: {summary}")
+
+
 def test_a_guest_whose_objects_have_failed_is_not_touched(sim, site):
     hosts = existing(sim, 101, 102)
     hosts["guest101"].update(MEMBER, config={"cores": 3})

@@ -34,6 +34,7 @@ class ObjectsTurn:
     guests: tuple[str, ...]  # the cluster's hosts that have a turn or are refused; all must succeed before a deletion
     has_late_work: bool  # a deletion, or an edit that needs a guest to make room
     warnings: tuple[str, ...]  # those that the planning task has already shown
+    needs_guests: bool  # their first turn does not complete the plan
 
 
 def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: list[str]) -> None:
@@ -57,6 +58,7 @@ def add_object_turns(store: Store, run: Run, objects: ClusterObjects, pruned: li
         (*guests, *refused),
         AFTER_GUESTS in objects.stages,
         tuple(objects.warnings),
+        objects.stages != {BEFORE_GUESTS} or bool(objects.actions["delete"]),
     )
     store.write("objects", own, objects.label)
     run.object_actions.update(objects.actions)
@@ -95,7 +97,7 @@ def _take_turn(store: Store, engine: Engine, stage: str, label: str) -> Result:
         undone = f"No object is deleted, as {some(failed)} failed, and no edit is sent that waits for the guests."
         result = failure(with_variable(f"{undone} Fix that, and run again."))
     else:
-        result = {"changed": False, "skipped": True}
+        result = {"changed": False, "skipped": turn.needs_guests}
     store.record(_outcome_name(stage, label), Outcome(result))
     return result
 
