@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,7 @@ class ActionModule(PlaybookAction):
                     add_memberships(unselected[-1], self, theirs)
             failed = {name: self.variables_of(name, self._own) for name in self._failed_earlier()}
             failed_hosts = [read_identity(self, theirs) for theirs in failed.values()]
-            dropped = [self._read_dropped(failed[name]) for name in sorted(failed.keys() & self._selected_at_first)]
+            dropped = [self._read_dropped(failed[name]) for name in failed if self._was_selected(name)]
         scope = self._new_scope(hosts, unselected)
         scope.fleet.failed, scope.dropped = failed_hosts, dropped
         scope.strays, scope.groups = strays, groups
@@ -123,10 +123,17 @@ class ActionModule(PlaybookAction):
             scope.empty_groups = read_empty_groups(self, groups)
         return scope
 
-    @property
-    def _selected_at_first(self) -> list[str]:
+    @cached_property
+    def _selected_at_first(self) -> set[str]:
         """Return the hosts of this play, with those that Ansible has dropped."""
-        return plain(self._own["ansible_play_hosts_all"])
+        return set(plain(self._own["ansible_play_hosts_all"]))
+
+    def _was_selected(self, name: str) -> bool:
+        """Return whether the run would be for that host, had it not failed. In doubt, it would."""
+        try:
+            return name in self._selected_at_first and not self.is_skipped_for(name, self._own)
+        except AnsibleError:  # the import's `when` may read what the host's failed task was to register
+            return True
 
     def _read_dropped(self, variables: Variables) -> Host:
         """Return a host that Ansible has dropped from this play. Its errors refuse nothing, as it gets no turn."""

@@ -137,3 +137,13 @@ def test_a_guest_in_doubt_stops_the_run_even_if_an_earlier_play_has_dropped_its_
     run = ansible.play([first, imported("apply")], hosts, args=ROLLING, ok=False)
     assert starts(server)[1:].count(2) == restarted
     assert ("not tried, as web101 failed" in run.errors.get("web102", "")) == (not restarted)
+
+
+def test_a_dropped_host_that_the_import_skips_does_not_stop_the_run(ansible, server):
+    hosts = fleet(server, agent=1)
+    server.set_addresses(101)
+    first = {**SHOW, "tasks": [{"fail": {}, "when": "inventory_hostname == 'web101'"}]}
+    others = {**imported("apply"), "when": "inventory_hostname != 'web101'"}
+    run = ansible.play([first, others], hosts, args=ROLLING, ok=False)
+    assert list(run.errors) == ["web101"]
+    assert starts(server) == [1, 2, 2]
