@@ -98,7 +98,10 @@ def plan_destroy(draft: Draft) -> None:
     """Plan to shut the guest down and destroy it. Refuse if it is protected, or replicated without `purge`."""
     guest, state = draft.guest, draft.spec(State)
     if guest.protected:
-        raise Refusal("is protected, so it is not destroyed. Apply protection: false in a run of its own first.")
+        raise Refusal(
+            "is protected, so it is not destroyed. Apply protection: false in a run of its own first, or turn its "
+            "protection off in Proxmox."
+        )
     if not state.purge and draft.cluster.replication_jobs(guest):
         raise Refusal("has a replication job. To remove that and destroy it, set purge: true.")
     if draft.running:
