@@ -1,6 +1,10 @@
 """The role's validation of its variables, and the example of its README."""
 
+import json
+
+import pytest
 import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.docs.pages import example
 from tests.pvesim import SECRET
@@ -74,4 +78,15 @@ def test_each_variable_whose_template_fails_is_named_with_the_other_errors(ansib
     assert "guest_pool: 'team' is undefined" in run.errors["web"]
     assert "startd" in run.errors["web"]
     assert "kept secret" not in run.output
+    assert server.writes == []
+
+
+@pytest.mark.parametrize("variable", ["guest_config", "guest_cluster"])
+def test_a_variable_that_cannot_be_decrypted_is_named(ansible, server, tmp_path, variable):
+    secret = VaultLib().encrypt("x", VaultSecret(b"unknown")).decode()
+    inventory = tmp_path / "hosts.yml"
+    inventory.write_text(f"proxmox_guests: {{hosts: {{web: {{{variable}: {{key: !vault {json.dumps(secret)}}}}}}}}}")
+    run = ansible.apply(inventory, ok=False)
+    assert f"{variable}: " in run.errors["web"]
+    assert "vault" in run.errors["web"].lower()
     assert server.writes == []

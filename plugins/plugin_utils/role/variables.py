@@ -93,16 +93,16 @@ def _templated(
     literal = {name: variables[name] for name in names if _is_literal(variables[name])}
     templated = {name: variables[name] for name in names if name not in literal}
     try:
-        values = template(templated, _with_own_address(variables)) if templated else {}
+        values = plain(template(templated, _with_own_address(variables))) if templated else {}
     except AnsibleError:  # which does not say whose template it was
         values = {}
         for name, value in templated.items():
             with refusals.apart(name):
                 try:
-                    values.update(template({name: value}, _with_own_address(variables)))
+                    values.update(plain(template({name: value}, _with_own_address(variables))))
                 except AnsibleError as error:
                     raise Refusal(template_error_text(error)) from None
-    return dict(plain({**without_omitted(literal), **values}))  # a loop's item is literal, and can hold omit
+    return {**plain(without_omitted(literal)), **values}  # a loop's item is literal, and can hold omit
 
 
 def _refuse_the_rest(given: Mapping[str, Any]) -> None:

@@ -176,8 +176,6 @@ def with_objects(host: Host, action: Action, variables: Variables) -> Host:
     try:
         if any(name.startswith(CLUSTER) for name in variables):
             host.cluster = read_cluster(variables, action.templater(variables))
-    except AnsibleError as error:
-        host.cluster_error = f"{CLUSTER} of {host.name}: {template_error_text(error)}"
     except Refusal as refusal:
         host.cluster_error = "\n".join(f"{host.name}: {reason}" for reason in refusal.reasons)
     return host
