@@ -24,7 +24,9 @@ from ..plugin_utils.fleet.inputs.selection import pattern_of
 from ..plugin_utils.fleet.inputs.settings import given_settings
 from ..plugin_utils.fleet.planning.planner import NAMED_AT_MOST, same_guest_message
 from ..plugin_utils.fleet.playbooks.playbook import TASK_FILES
+from ..plugin_utils.inventory.observed_hosts import GROUP
 from ..plugin_utils.role.ordering import Progress, order_refusals
+from ..plugin_utils.role.pruning import pruning_refusal
 from ..plugin_utils.role.rolling import SERIAL, interruptions, refuse_excess_restarts, refuse_skipped_task_files
 from ..plugin_utils.role.tasks import has_work_ahead
 
@@ -41,10 +43,14 @@ class ActionModule(PlaybookAction):
         # Reading every host's variables is slow, so the first host that asks after the plans does it for all.
         shared = Shared(constants.DEFAULT_LOCAL_TMP, "steady.proxmox")
         found = shared.get("plans of the role", lambda: self._compare(variables), since=work["planned_at"])
+        if found["planned_at"].get(host) != work["planned_at"]:  # under the strategy free, that host can be ahead
+            found = self._compare(variables)
         if host in found["twins"]:
             return _refusal(same_guest_message(host, found["twins"][host]))
         if host in found["clashes"]:
             return _refusal(found["clashes"][host])
+        if found["unpruned"]:
+            return _refusal(found["unpruned"])
         if not any(work["steps"].values()):
             return {"changed": False, "tasks": ""}
         if self._is_left_out(host, variables):
@@ -70,7 +76,7 @@ class ActionModule(PlaybookAction):
 
     def _is_left_out(self, host: str, variables: dict[str, Any]) -> bool:
         """Return whether an extra var guest_hosts lacks the host, and cannot be meant for one of the playbooks."""
-        if "guest_hosts" not in self.extra_vars or self.may_run_our_playbooks or host not in self.declared_hosts:
+        if "guest_hosts" not in self.extra_vars or self.playbooks_read or host not in variables["groups"]["all"]:
             return False
         with suppress(Refusal):  # a blank value selects no host
             return host not in self.hosts_in(pattern_of(self.given(["guest_hosts"], variables)["guest_hosts"], "all"))
@@ -84,7 +90,7 @@ class ActionModule(PlaybookAction):
             return
         own = drop_blank_answers(self, variables)
         given = given_settings((*TASK_FILES, SERIAL), own, lambda value: self.template(value, own))
-        refuse_skipped_task_files(host, harms[-1], given)
+        refuse_skipped_task_files(host, harms[-1], given, self.extra_vars)
         if host in restarting:
             refuse_excess_restarts(host, given.get(SERIAL), restarting, plain(own["ansible_play_hosts_all"]))
 
@@ -94,7 +100,7 @@ class ActionModule(PlaybookAction):
         A host that has been planned counts with the guest that was found, and a later host with the one it declares.
         """
         batch, claims, stale, approved = set(variables["ansible_play_batch"]), [], [], []
-        is_ordered, restarting = False, []
+        is_ordered, restarting, planned_at, to_prune = False, [], {}, {}
         for name in plain(variables["ansible_play_hosts_all"]):
             theirs = self.variables_of(name, variables)
             identity, result = read_identity(self, theirs), theirs.get("guest_result")
@@ -102,7 +108,8 @@ class ActionModule(PlaybookAction):
             is_ordered |= bool(identity.after)
             stale += [name] if result.get("stale") else []
             if "planned_at" in result.get("work", {}):
-                handle = read_handle(plain(result["guest"]))
+                handle, planned_at[name] = read_handle(plain(result["guest"])), plain(result["work"]["planned_at"])
+                to_prune.update(plain(result["work"]["to_prune"]) if name in batch else {})
                 claims.append(Claim.planned(name, handle, identity.address))
                 restarts = any(harm.damage is Damage.RESTART for harm in interruptions(handle.reviewed))
                 restarting += [name] if restarts and name in batch and has_work_ahead(result) else []
@@ -118,7 +125,16 @@ class ActionModule(PlaybookAction):
             "restarting": restarting,
             "stale": stale,
             "approved": approved,
+            "planned_at": planned_at,
+            "unpruned": self._pruning_refusal(to_prune, {claim.host for claim in claims}, variables),
         }
+
+    def _pruning_refusal(self, to_prune: dict[str, str], selected: set[str], variables: dict[str, Any]) -> str:
+        """Return why the run would leave approved pruning undone, or empty text."""
+        if not to_prune or "apply" in self.playbooks_read:
+            return ""
+        others = (name for name in variables["groups"].get(GROUP, ()) if name not in selected)
+        return pruning_refusal(to_prune, (read_identity(self, self.variables_of(name, variables)) for name in others))
 
     def _order_refusals(self, variables: dict[str, Any]) -> dict[str, str]:
         """Return the refusal of each host of the batch whose guest_after forbids its work now."""

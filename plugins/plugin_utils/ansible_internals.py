@@ -345,13 +345,13 @@ class Action(Templating, ActionBase):
         return bool(self._inventory._inventory.processed_sources or self.unparsed_sources)
 
     @property
-    def may_run_our_playbooks(self) -> bool:
-        """Tell whether this ansible-playbook runs or imports one of the collection's playbooks, now or at any time.
+    def playbooks_read(self) -> set[str]:
+        """Return the names of the collection's playbooks that Ansible has read in this run.
 
-        Ansible reads a playbook's imports before its first task, but a later playbook only when its turn comes.
+        It reads a playbook's imports before its first task, but a later playbook only when its turn comes.
         """
-        is_read = any(_PLAYBOOKS in Path(each).resolve().parents for each in self._loader._FILE_CACHE)
-        return is_read or len(context.CLIARGS.get("args", ())) > 1
+        files = (Path(each).resolve() for each in self._loader._FILE_CACHE)
+        return {file.stem for file in files if file.parent == _PLAYBOOKS}
 
     @property
     def import_id(self) -> str:

@@ -1,7 +1,9 @@
 """The role does not act on the playbooks' variables, and refuses a guest only where that would harm it."""
 
+import yaml
+
 from tests.support.guests import add_vm
-from tests.support.plays import imported
+from tests.support.plays import SHOW, imported
 
 ROLE = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
 CORES = {"guest_config": {"cores": 2}}
@@ -56,3 +58,49 @@ def test_a_play_of_the_role_may_select_by_guest_hosts_itself(ansible, server):
     plays = [{**ROLE, "hosts": "{{ guest_hosts }}", "vars": CORES}, by_name]
     ansible.play(plays, "web,db,", args=["-e", "guest_hosts=!db"])
     assert [server.config(vmid).get("cores") for vmid in (101, 102, 103)] == [2, None, 2]
+
+
+def test_guest_hosts_is_not_ignored_because_another_playbook_follows(ansible, server, tmp_path):
+    add_vm(server, 101, "web")
+    add_vm(server, 102, "db")
+    (tmp_path / "first.yml").write_text(yaml.safe_dump([ROLE]))
+    (tmp_path / "second.yml").write_text(yaml.safe_dump([SHOW]))
+    arguments = [tmp_path / "second.yml", "-e", "guest_hosts=web"]
+    run = ansible.play(tmp_path / "first.yml", {"web": CORES, "db": CORES}, args=arguments, diff=False, ok=False)
+    assert "guest_hosts leaves out db" in run.errors["db"]
+    assert [server.config(vmid).get("cores") for vmid in (101, 102)] == [2, None]
+
+
+def test_guest_hosts_holds_for_hosts_that_only_the_inventory_plugin_has_found(ansible, server, tmp_path):
+    add_vm(server, 101, "web")
+    add_vm(server, 102, "db")
+    inventory = tmp_path / "proxmox.steady.yml"
+    inventory.write_text("plugin: steady.proxmox.guests\n")
+    run = ansible.play([{**ROLE, "vars": CORES}], inventory, args=["-e", "guest_hosts=web"], ok=False)
+    assert "guest_hosts leaves out db" in run.errors["db"]
+    assert [server.config(vmid).get("cores") for vmid in (101, 102)] == [2, None]
+
+
+def test_the_advice_for_a_task_file_that_is_an_extra_var_can_be_followed(ansible, server):
+    add_vm(server, 101, "web", running=True)
+    run = ansible.play([ROLE], {"web": RESTART}, args=["-e", "guest_pre_tasks=drain.yml"], ok=False)
+    assert "set guest_pre_tasks in the inventory and not as an extra var, and give" in run.errors["web"]
+    assert server.guest(101).starts == 1
+
+
+def test_guest_serial_holds_for_a_host_that_lags_under_the_strategy_free(ansible, server):
+    """web1 compares the plans after web2 has made its own, but in a worker that was forked before."""
+    hosts = {name: {**RESTART, "guest_serial": 1} for name in ("web1", "web2")}
+    for vmid, name in enumerate(hosts, 101):
+        add_vm(server, vmid, name, running=True)
+    stage = "'plan' if guest_result is undefined else 'guard' if guest_step_guard is undefined else 'work'"
+    variables = {
+        "here": f"{{{{ inventory_hostname }}}}-{{{{ {stage} }}}}",
+        "waits_for": {"web2-plan": "web1-guard", "web1-guard": "web2-guard", "web2-guard": "web1-work"},
+        "gate": "touch {{ here }}; until test -e {{ waits_for.get(here, here) }}; do sleep 0.05; done",
+    }
+    role = {"name": "steady.proxmox.guest", "rolespec_validate": False}
+    tasks = [{"import_role": role, "when": "lookup('pipe', gate) == ''"}]
+    run = ansible.play([{**SHOW, "strategy": "free", "vars": variables, "tasks": tasks}], hosts, ok=False)
+    assert "would restart web1, web2 at once" in run.errors["web2"]
+    assert [server.guest(vmid).starts for vmid in (101, 102)] == [2, 1]

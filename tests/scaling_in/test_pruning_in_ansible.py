@@ -7,6 +7,7 @@ from tests.docs.pages import example
 from tests.support.awx.jobs import Jobs, in_workflow
 from tests.support.guests import add_vm, edit
 from tests.support.modules import Modules
+from tests.support.plays import imported
 
 SHOP = {"guest_owner": "shop", "guest_prune": True}
 
@@ -136,3 +137,19 @@ def test_the_awx_workflow_prunes_what_its_plan_job_showed(server, tmp_path):
     assert "web3 (103) was approved for pruning, and is still there" in on_failed_hosts.errors["web2"]
     jobs.launch("Proxmox apply", in_workflow(plan))
     assert set(server.guests()) == {101, 102}
+
+
+def test_the_role_does_not_end_well_while_approved_pruning_is_left(ansible, server, tmp_path):
+    hosts = {name: {**SHOP, "guest_config": {"cores": 3}} for name in ("web1", "web2")}
+    role = {"hosts": "all", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    saved = ["-e", f"guest_plan_file={tmp_path}/plan.json"]
+    run = ansible.play([imported("plan"), role], hosts, args=saved, ok=False)
+    assert "The approved plan prunes web3 (103), and the role never prunes" in run.errors["web1"]
+    assert server.writes == []
+
+    ansible.play([role], hosts, args=[*saved, "--limit", "web1"])  # `apply` would not prune either
+    assert [server.config(vmid).get("cores") for vmid in (101, 102, 103)] == [3, None, None]
+
+    ansible.play([role, imported("apply")], hosts, args=saved)
+    assert set(server.guests()) == {101, 102}
+    assert ansible.play([role], hosts, args=saved).changed == 0

@@ -23,14 +23,16 @@ def interruptions(plan: ReviewedPlan | None) -> list[Harm]:
     return [harm for harm in harms if harm.damage in kinds and not (harm.later or harm.if_failed)]
 
 
-def refuse_skipped_task_files(host: str, harm: Harm, given: Mapping[str, Any]) -> None:
+def refuse_skipped_task_files(host: str, harm: Harm, given: Mapping[str, Any], extra_vars: Collection[str]) -> None:
     """Raise a Refusal if `given`, the host's variables of TASK_FILES, names a file."""
     files = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
     if names := [name for name in TASK_FILES if not all(map(is_blank, files.get(name, ())))]:
         empty = ", ".join(f"{name}: []" for name in names)
+        forced = [name for name in names if name in extra_vars]  # these would win over the role's vars
+        first = f"set {listed(forced)} in the inventory and not as an extra var, and " if forced else ""
         raise Refusal(
             f"{host}: the role would {harm} without its {listed(names)}, which only the playbooks run. Use the "
-            f"playbook steady.proxmox.apply. To go without them, give the role vars: {{{empty}}}."
+            f"playbook steady.proxmox.apply. To go without them, {first}give the role vars: {{{empty}}}."
         )
 
 

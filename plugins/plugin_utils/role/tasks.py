@@ -21,6 +21,7 @@ from ..fleet.engine import GuestPlan, failure, in_role_words
 from ..fleet.planning.planner import Fleet, plan_or_refusal
 from ..reports.text import colored
 from .objects import objects_refusal
+from .pruning import guests_to_prune
 
 STAGE_VARIABLE = "guest_step"  # marks a task as the role's, and names the stage that it carries out
 PLAN = "plan"
@@ -50,7 +51,8 @@ def plan(fleet: Fleet, run: RunModule, approved: Data | None, inventory: list[st
         except Refusal as refusal:
             return {**failure(str(refusal)), "stale": True}
         result["guest"]["handle"] = _published(host.plan.handle, host.options)["handle"]
-    result["work"].update(planned_at=time.monotonic(), is_approved=bool(approved), options=added)
+    to_prune = guests_to_prune(approved, fleet) if approved else {}
+    result["work"].update(planned_at=time.monotonic(), is_approved=bool(approved), options=added, to_prune=to_prune)
     if result["changes"]:  # Ansible's own diff would list all old values, and then all new ones
         subject, lines = result["diff"]["after_header"], signed_lines([Change(**each) for each in result["changes"]])
         result["diff"] = {
