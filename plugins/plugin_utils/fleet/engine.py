@@ -5,7 +5,7 @@ masked.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -67,7 +67,6 @@ class GuestPlan:
     handle: Handle = field(default_factory=Handle)
     options: Options = field(default_factory=dict, repr=False)  # validated, for carrying the plan out
     addresses: list[Address] = field(default_factory=list)  # of the guest after the run
-    leaves: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see Draft.leaves
     memberships: Memberships = field(default_factory=Memberships)
     arrival: Arrival | None = None  # if the guest comes to another node
     predicted: Guest | None = None  # the guest after its changes, from which its clones are planned
@@ -344,7 +343,7 @@ def _only_evacuating(run: Run, evacuation: Evacuation | None) -> None:
 def _guest_plan(outcome: Outcome, run: Run) -> GuestPlan:
     plan, declaration = outcome.plan, run.declaration
     before, after = plan.before, plan.guest
-    planned = GuestPlan({}, outcome.handle, leaves=dict(plan.leaves), predicted=after if plan.steps else None)
+    planned = GuestPlan({}, outcome.handle, predicted=after if plan.steps else None)
     planned.recovery = declaration.given(Recovery)
     planned.addresses, planned.memberships = addresses_of(after), memberships_of(plan)
     if before and after:

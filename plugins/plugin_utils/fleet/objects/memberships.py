@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ....module_utils._guest.aspects.backup import operations as backup
 from ....module_utils._guest.aspects.ha import operations as ha
@@ -18,13 +19,21 @@ RosterId = tuple[str, str]  # a backup job or HA rule: the API path of its list,
 _PATHS = {"backup_jobs": JOBS, "ha_rule": RULES}  # by the root of a key in Plan.leaves
 
 
+class Departure(NamedTuple):
+    """A guest's departure from a job or rule, which may leave that with too few members."""
+
+    key: str = ""  # in the guest's diff
+    members: frozenset[int] = frozenset()  # all before the run; none for an HA group, which can be empty
+    fewest: int = 0  # how many must stay. If none must, the job or rule goes with its last member
+
+
 @dataclass
 class Memberships:
     """The backup jobs and HA rules that one guest joins and leaves. An HA group of Proxmox 8 counts as a rule."""
 
     is_destroyed: bool = False
     joins: set[RosterId] = field(default_factory=set)
-    leaves: dict[RosterId, set[int] | None] = field(default_factory=dict)  # with all members, if it cannot be empty
+    leaves: dict[RosterId, Departure] = field(default_factory=dict)
     pairs: dict[RosterId, Service] = field(default_factory=dict)  # the resource-affinity rules that it joins, and how
 
 
@@ -32,7 +41,8 @@ def memberships_of(plan: Plan) -> Memberships:
     """Return what the plan's operations do to the guest's memberships."""
     found = Memberships(is_destroyed=any(step.effect.gone for step in plan.steps))
     for key, entry in plan.leaves.items():
-        found.leaves[roster_id(key)] = set(entry["members"])
+        root, _, name = key.partition(".")
+        found.leaves[_PATHS[root], name] = Departure(key, frozenset(entry["members"]), entry["fewest"])
     for step in plan.steps:
         write = step.operation.write if isinstance(step.operation, ha.Moving) else step.operation
         if isinstance(write, backup.SetMembership) and write.member:
@@ -44,14 +54,8 @@ def memberships_of(plan: Plan) -> Memberships:
                 found.pairs[RULES, write.name] = service(guest.related[RESOURCE], guest.node, is_down)
         elif isinstance(write, ha.HaWrite) and (old := _group(step.before)) != (new := _group(step.effect.guest)):
             found.joins.update([(RULES, new)] if new else ())
-            found.leaves.update({(RULES, old): None} if old else {})
+            found.leaves.update({(RULES, old): Departure()} if old else {})
     return found
-
-
-def roster_id(key: str) -> RosterId:
-    """Return the job or rule that a key of Plan.leaves stands for."""
-    root, _, name = key.partition(".")
-    return _PATHS[root], name
 
 
 def _group(guest: Guest) -> str | None:

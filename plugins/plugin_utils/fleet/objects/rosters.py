@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -153,13 +153,17 @@ def planned_state(objects: ClusterObjects, roster: RosterId) -> str | None:
     return next((change.after for change in objects.reviewed.changes if change.key == key_of(roster)), "")
 
 
-def _emptied(guests: Sequence[Host]) -> Iterator[tuple[RosterId, list[Host]]]:
-    """Yield each job or rule that all of its members leave, with the hosts of those members."""
+def departures(guests: Iterable[Host]) -> Iterator[tuple[RosterId, list[Host], frozenset[int]]]:
+    """Yield each job or rule that guests of one cluster leave, with their hosts and the vmids that stay."""
     leaving: dict[RosterId, list[Host]] = {}
     for guest in guests:
         for roster in guest.plan.memberships.leaves:
             leaving.setdefault(roster, []).append(guest)
     for roster, leavers in leaving.items():
-        members = leavers[0].plan.memberships.leaves[roster]
-        if members and members <= {each.plan.handle.vmid for each in leavers}:
-            yield roster, leavers
+        if members := leavers[0].plan.memberships.leaves[roster].members:
+            yield roster, leavers, members.difference(each.plan.handle.vmid for each in leavers)
+
+
+def _emptied(guests: Sequence[Host]) -> list[tuple[RosterId, list[Host]]]:
+    """Return each job or rule that all of its members leave, with the hosts of those members."""
+    return [(roster, leavers) for roster, leavers, staying in departures(guests) if not staying]
