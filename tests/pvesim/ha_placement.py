@@ -8,6 +8,7 @@ from typing import Any
 
 from .cluster import Cluster
 from .guest import Guest
+from .ha_resource import Resource
 from .schema.fields import split_list
 
 Rules = dict[str, dict[str, Any]]
@@ -137,4 +138,14 @@ class Placement:
 def _occupied(guests: list[Guest]) -> Counter[str]:
     """A stopped guest occupies no node, and a moving one its target."""
     active = [(guest, guest.ha) for guest in guests if guest.ha and guest.ha.state not in (None, "stopped")]
-    return Counter(str(ha.argument) if ha.state in ("migrate", "relocate") else guest.node for guest, ha in active)
+    return Counter(_target(ha) or guest.node for guest, ha in active)
+
+
+def _target(resource: Resource) -> str | None:
+    """Return the node that a resource moves to, if any.
+
+    A waiting command counts, since the real manager obeys those of all partners in one round (HA/Manager.pm: manage).
+    """
+    waiting = resource.command if resource.state == "started" else None
+    verb, node = waiting or (resource.state, resource.argument)
+    return node if verb in ("migrate", "relocate") else None

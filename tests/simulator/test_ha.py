@@ -7,6 +7,7 @@ import math
 import pytest
 
 from tests.pvesim import ApiError, Simulator
+from tests.pvesim.ha_manager import Service
 
 from .support import make_ct, make_vm
 
@@ -101,6 +102,23 @@ def test_positive_partners_come_along_and_a_negative_one_blocks(sim):
     assert "in negative affinity" in sim.tasks()[-1].log[-2]
     sim.settle()
     assert [guest.node for guest in sim.guests().values()] == ["pve2", "pve2", "pve1"]
+
+
+def test_partners_move_once_although_the_job_of_one_lags(sim, monkeypatch):
+    running_vms(sim, 100, 101)
+    sim.add_ha_rule("together", 100, 101, affinity="positive")
+    sim.settle()
+    pause = Service._pause
+
+    def lagging(service):
+        if service.guest.vmid == 101 and service.resource.command:
+            sim.cluster.scheduler.pause(lambda: 0.1)
+        return pause(service)
+
+    monkeypatch.setattr(Service, "_pause", lagging)
+    ask(sim, 100, "migrate", target="pve2", online=1)
+    assert [task.type for task in sim.tasks()].count("qmigrate") == 2
+    assert [guest.node for guest in sim.guests().values()] == ["pve2", "pve2"]
 
 
 def test_ha_drops_the_target_storage_and_restarts_a_container(sim):
