@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.fleet_objects import NEW, Site, paths
+from tests.support.evacuation import evacuate
+from tests.support.fleet_objects import JOB, NEW, Site, paths
 from tests.support.guests import add_ct, add_vm
 from tests.support.outcomes import converges, is_settled
 from tests.support.restores import lose
@@ -183,6 +184,78 @@ def test_an_approved_creation_that_was_interrupted_is_finished(sim, site):
     sim.add_backup(101)
     assert site.apply(hosts) == {}
     assert sim.backup_jobs()["nightly"]["vmid"] == "300,101"
+
+
+MOVES = {"vmid": 101, "node": "pve2", "migrate": True}
+OF_PVE2 = {"node": "pve2", "storage": "pbs", **KEEP_TWO}
+ON_SERVER = HARM.replace("local", "pbs")
+
+
+def add_backed_up_vm(sim, **config):
+    sim.add_backup_server()
+    sim.add_backup(add_vm(sim, **config), "pbs")
+
+
+@pytest.mark.parametrize(
+    ("selection", "pool", "joining"),
+    [
+        ({"all": 1}, None, {}),
+        ({"vmid": "101"}, None, {}),
+        ({"pool": "team"}, "team", {}),
+        ({"pool": "team"}, None, {"pool": "team"}),
+        ({"vmid": "300"}, None, {"backup_jobs": ["nightly"]}),
+    ],
+)
+def test_a_migration_to_the_node_of_a_job_shows_it_and_its_saved_plan_is_applied(sim, site, selection, pool, joining):
+    add_backed_up_vm(sim, pool=pool)
+    sim.add_backup_job("nightly", **selection, **OF_PVE2)
+    hosts = {"web": {**MOVES, **joining}}
+    site.plan(hosts, who="admin")
+    assert ON_SERVER in site.output
+    assert site.apply(hosts) == {}
+    assert sim.guest(101).node == "pve2"
+
+
+def test_an_evacuation_to_the_node_of_a_job_shows_it(sim, run):
+    add_backed_up_vm(sim)
+    sim.add_backup_job("nightly", all=1, **OF_PVE2)
+    done = evacuate(run, {"web": {"node": "pve1", "migrate": True}})
+    assert ON_SERVER in done.plan
+    assert sim.guest(101).node == "pve2"
+
+
+@pytest.mark.parametrize(
+    "jobs",
+    [
+        [{"all": 1, "node": None}],
+        [{"all": 1, "exclude": "101"}],
+        [{"pool": "team"}],
+        [{"all": 1}, {"all": 1, "node": "pve1"}],
+    ],
+)
+def test_a_migration_that_brings_no_shorter_retention_shows_none_and_lists_no_backup(sim, site, jobs):
+    add_backed_up_vm(sim)
+    for index, job in enumerate(jobs):
+        sim.add_backup_job(f"job{index}", **{key: value for key, value in {**OF_PVE2, **job}.items() if value})
+    site.plan({"web": MOVES}, who="admin")
+    assert "retention" not in site.output
+    assert listings(sim) == []
+
+
+@pytest.mark.parametrize(
+    ("found", "declared", "options"),
+    [
+        ({"pool": "team"}, {"every": {**JOB, "all": True, "storage": "pbs", **KEEP_TWO}}, {"pool": "team"}),
+        ({"all": 1, "node": "pve2"}, {"nightly": {"node": "absent"}}, MOVES),
+    ],
+)
+def test_a_guest_s_change_and_a_job_s_do_not_excuse_each_other(sim, site, found, declared, options):
+    add_backed_up_vm(sim)
+    sim.add_backup_job("nightly", **found, storage="pbs", **KEEP_TWO)
+    hosts = {"web": {"vmid": 101, **options, "cluster": {"backup_jobs": declared}}}
+    site.plan(hosts, who="admin")
+    assert "shorten the retention of existing backups on pbs" in site.output
+    assert site.apply(hosts) == {}
 
 
 RESTORED = {"vmid": 101, "restore": {"backup": "latest"}}

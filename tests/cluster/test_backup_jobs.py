@@ -211,9 +211,10 @@ def test_a_job_that_reaches_no_further_guest_does_no_harm(sim, run, declared):
     assert run("cluster", **nightly(**declared))["harms"] == []
 
 
-def test_a_job_for_another_node_has_not_pruned_a_guest_s_backups(sim, run):
+@pytest.mark.parametrize("elsewhere", [{"node": "pve2"}, {"dumpdir": "/srv/dumps"}])
+def test_a_job_for_another_node_or_folder_has_not_pruned_a_guest_s_backups(sim, run, elsewhere):
     sim.add_backup(add_vm(sim))
-    sim.add_backup_job("older", all=1, node="pve2", **{"prune-backups": "keep-last=1"})
+    sim.add_backup_job("older", all=1, **elsewhere, **{"prune-backups": "keep-last=1"})
     assert run("cluster", **nightly(**PRUNING, all=True))["harms"] == TAKES_OVER
 
 

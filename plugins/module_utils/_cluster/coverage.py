@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 
 from .._guest.aspects.backup.listing import Hidden, require_visible, survey_backups
 from .._guest.aspects.backup.retention import DEFAULT_STORAGE, doubt_about_pruning, is_shortened, may_prune
+from .._model.guest import Guest
 from .._model.values import truth
 from .draft import ClusterDraft
 
@@ -30,25 +31,29 @@ def storage_of(job: Job) -> str:
     return job.get("storage", DEFAULT_STORAGE)
 
 
-def covered_by(draft: ClusterDraft, job: Job) -> set[int]:
-    """Return the ids of the guests that a job selects. For a pool or all, only those that the login sees are known."""
+def covered_by(draft: ClusterDraft, job: Job, guests: Sequence[Guest]) -> set[int]:
+    """Return the ids of the guests that a job selects, once the changes to `guests` are done.
+
+    For a pool or all, only those that the login sees are known.
+    """
     pool = job.get("pool")
     if not (pool or truth(job.get("all"))):
         return vmids_in(job, "vmid") - draft.guests.destroyed
     pools = {row.vmid: row.pool for row in draft.cluster.listings.resources()}
-    pools.update({guest.vmid: guest.pool for guest in draft.guests.predicted if guest.vmid and guest.pool is not None})
+    pools.update({guest.vmid: guest.pool for guest in guests if guest.vmid and guest.pool is not None})
     selected = {vmid for vmid, own in pools.items() if not pool or own == pool}
     return selected - vmids_in(job, "exclude") - draft.guests.destroyed
 
 
-def _backed_up(draft: ClusterDraft, job: Job, vmids: set[int]) -> set[int]:
-    """Return those of a job's members for which it runs. A guest whose node is unknown may be on any."""
-    if not is_enabled(job):
+def _backed_up(draft: ClusterDraft, job: Job, guests: Sequence[Guest], joiners: Set[int] = frozenset()) -> set[int]:
+    """Return the members and joiners that a job backs up to its storage. A guest of unknown node may be on any."""
+    if not is_enabled(job) or job.get("dumpdir"):
         return set()
+    vmids = covered_by(draft, job, guests) | joiners
     if not job.get("node"):
         return vmids
     nodes = {row.vmid: row.node for row in draft.cluster.listings.resources()}
-    nodes.update({guest.vmid: guest.node for guest in draft.guests.predicted if guest.vmid})
+    nodes.update({guest.vmid: guest.node for guest in guests if guest.vmid})
     return {vmid for vmid in vmids if nodes.get(vmid, job["node"]) == job["node"]}
 
 
@@ -60,9 +65,9 @@ def left_without_job(draft: ClusterDraft, name: str, before: Job, jobs: Mapping[
     after, guests = jobs.get(name), draft.guests
     if after is not None and all(before.get(key) == after.get(key) for key in (*_SELECTION, "enabled")):
         return []
-    kept = [covered_by(draft, job) for job in jobs.values() if is_enabled(job)]
+    kept = [covered_by(draft, job, guests.predicted) for job in jobs.values() if is_enabled(job)]
     joining = [vmids for key, vmids in guests.joiners.items() if key.startswith("backup_jobs.")]
-    lost = covered_by(draft, before).difference(*kept, *joining) if is_enabled(before) else set()
+    lost = covered_by(draft, before, guests.predicted).difference(*kept, *joining) if is_enabled(before) else set()
     existing = (vmid for vmid in lost if draft.cluster.listings.resources().with_vmid(vmid))
     return sorted(vmid for vmid in existing if not guests.has_left(f"backup_jobs.{name}", vmid))
 
@@ -78,10 +83,12 @@ def prunes_existing_backups(draft: ClusterDraft, jobs: Mapping[str, Job], name: 
     if has_same_reach or not may_prune(cluster, job):
         return False
     joiners = draft.guests.joiners.get(f"backup_jobs.{name}", frozenset())
-    vmids = _backed_up(draft, job, covered_by(draft, job) | joiners)
+    vmids = _backed_up(draft, job, draft.guests.predicted, joiners)
+    # An existing guest counts as it is now, since a job that it has yet to reach has pruned nothing.
+    new = [each for each in draft.guests.predicted if not cluster.listings.resources().with_vmid(each.vmid or 0)]
     for other in jobs.values():
         if storage_of(other) == storage and not is_shortened(cluster, other, job):
-            vmids -= _backed_up(draft, other, covered_by(draft, other))
+            vmids -= _backed_up(draft, other, new)
     if not vmids:
         return False
     try:

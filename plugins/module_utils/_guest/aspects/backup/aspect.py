@@ -27,9 +27,8 @@ from .final import (
     read_final_backup,
 )
 from .gaps import no_job_runs, skipped_volumes
-from .jobs import EXCLUDED, read_jobs, visible_jobs
+from .jobs import EXCLUDED, MEMBERSHIPS, read_jobs, visible_jobs
 from .on_demand import BACKUP, OPTIONS, OnDemand, plan_on_demand, read_on_demand
-from .operations import MEMBERSHIPS
 from .planner import MEMBER, by_id, fate_of_jobs, plan_backup_jobs
 from .privileges import need_jobs
 from .spec import Memberships, read_memberships

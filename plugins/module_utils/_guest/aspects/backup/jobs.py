@@ -14,6 +14,7 @@ from ...outlook import AWAITED, JOBS, Roster
 from .retention import DEFAULT_STORAGE, Settings
 
 LISTED, EXCLUDED, POOL = "vmid", "exclude", "pool"
+MEMBERSHIPS = "backup_jobs"  # in Guest.related: the ids of the jobs that select it by id or by `all`
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from ...._model.approval import CREATED_FOR
@@ -11,31 +10,44 @@ from ...._model.harm import Harm
 from ...._model.notes import note_starting
 from ...cluster import Cluster
 from ...draft import Draft
-from ...shared.placement.spec import Place
-from .jobs import POOL, Job, jobs_if_allowed, visible_jobs
+from .jobs import MEMBERSHIPS, POOL, Job, jobs_if_allowed, visible_jobs
 from .listing import Hidden, require_visible, survey_backups
 from .retention import doubt_about_pruning, harm_of_pruning, is_shortened, may_prune
 
 
-def harms_of_joining(draft: Draft, jobs: Iterable[Job]) -> tuple[Harm, ...]:
-    """Return a harm for each of the jobs that would prune backups of the guest which no job prunes as far yet.
+def harms_of_joining(draft: Draft, after: Guest, final_node: str | None = None) -> tuple[Harm, ...]:
+    """Return the harm of the jobs that begin to back the guest up once its memberships, pool or node are as in `after`.
 
-    A login that cannot list the backups gets a warning. A new guest costs no request: it has none of its own, or
-    its restore bears the harm.
+    That is each visible job that would prune backups which no job prunes as far yet. Pass `final_node` if a later step
+    migrates the guest. A new guest costs no request: it has no backups of its own, or its restore bears the harm.
     """
-    if _is_new(draft):
-        return ()
-    guest = replace(draft.guest, node=draft.spec(Place).required_node or draft.guest.node)
-    pruning = (
-        job for job in jobs if prunes_further(draft.cluster, job, guest) and sees_prunable_backups(draft, job, guest)
+    cluster, before = draft.cluster, draft.guest
+    jobs = None if _is_new(draft) else jobs_if_allowed(cluster)
+    settled = replace(after, node=final_node or after.node)
+    return tuple(
+        harm_of_pruning(job.id, job.storage)
+        for job in (jobs or {}).values()
+        if not _may_back_up(job, before)
+        and _backs_up(cluster, job, after)
+        and prunes(cluster, job, settled.node)
+        and not is_pruned_as_far(cluster, job, before)
+        and sees_prunable_backups(draft, job, settled)
     )
-    return tuple(harm_of_pruning(job.id, job.storage) for job in pruning)
 
 
-def harms_of_joining_pool(draft: Draft, pool: str) -> tuple[Harm, ...]:
-    """Return the harm of joining the pool's jobs, as far as the login sees them."""
-    jobs = None if _is_new(draft) else jobs_if_allowed(draft.cluster)
-    return harms_of_joining(draft, (job for job in (jobs or {}).values() if job.pool == pool))
+def _may_back_up(job: Job, guest: Guest) -> bool:
+    """Return whether the job runs for this state of the guest, whose pool may be any if it has not been read."""
+    if job.selects_by == POOL:
+        is_member = guest.pool in (None, job.pool)
+    else:
+        is_member = job.id in guest.related[MEMBERSHIPS] if MEMBERSHIPS in guest.related else job.covers(guest.vmid)
+    return is_member and job.runs_on(guest.node)
+
+
+def _backs_up(cluster: Cluster, job: Job, guest: Guest) -> bool:
+    """Return whether the job runs for this state of the guest. Read its pool if the answer depends on that."""
+    needs_pool = job.selects_by == POOL and guest.pool is None
+    return _may_back_up(job, guest) and (not needs_pool or cluster.pool(guest, likely="") == job.pool)
 
 
 def _is_new(draft: Draft) -> bool:
@@ -48,17 +60,12 @@ def prunes(cluster: Cluster, job: Job, node: str) -> bool:
     return not job.has_dumpdir and job.runs_on(node) and may_prune(cluster, {**job.settings, "node": node})
 
 
-def prunes_further(cluster: Cluster, job: Job, guest: Guest) -> bool:
-    """Return whether the job may delete a backup that the guest's present jobs on that storage keep."""
-    if not prunes(cluster, job, guest.node):
-        return False
-    for other in visible_jobs(cluster).values():
-        is_beside = other.id != job.id and other.storage == job.storage and not other.has_dumpdir
-        if is_beside and other.runs_on(guest.node) and not is_shortened(cluster, other.settings, job.settings):
-            pool = cluster.pool(guest, other.pool) if other.selects_by == POOL and guest.pool is None else guest.pool
-            if other.covers(guest.vmid, pool):
-                return False
-    return True
+def is_pruned_as_far(cluster: Cluster, job: Job, guest: Guest) -> bool:
+    """Return whether one of the guest's jobs on that job's storage deletes every backup that the job would."""
+    beside = (each for each in visible_jobs(cluster).values() if each.storage == job.storage and not each.has_dumpdir)
+    return any(
+        _backs_up(cluster, other, guest) and not is_shortened(cluster, other.settings, job.settings) for other in beside
+    )
 
 
 def has_prunable_backups(cluster: Cluster, job: Job, guest: Guest) -> bool:

@@ -13,15 +13,14 @@ from ...._api.waiting import RETRY
 from ...._model.changes import Change
 from ...._model.errors import Failure
 from ...._model.guest import Guest
-from ...._model.harm import Harm
 from ...._model.power import HIBERNATION_LOCK
 from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import Effect, Operation
 from ...outlook import JOBS
-from .jobs import LISTED, Job, visible_jobs
+from .jobs import LISTED, MEMBERSHIPS, Job, visible_jobs
+from .joining import harms_of_joining
 
-MEMBERSHIPS = "backup_jobs"  # in Guest.related: the ids of the jobs that select it by id or by `all`
 WATCH_SECONDS = 0.3  # for the write of another controller that read the job just before ours
 _CHECKS_FOR_A_LOST_WRITE = 10  # about seven seconds
 _MOST_WRITES = 8
@@ -36,7 +35,6 @@ class SetMembership(Operation):
     name: str
     member: bool
     job: Job = field(compare=False)
-    harms: tuple[Harm, ...] = field(default=(), compare=False)
 
     @property
     def says(self) -> str:
@@ -55,8 +53,8 @@ class SetMembership(Operation):
 
     def predict(self, draft: Draft) -> Effect:
         others = [name for name in draft.guest.related[MEMBERSHIPS] if name != self.name]
-        names = [*others, self.name] if self.member else others
-        return Effect(draft.guest.with_related(MEMBERSHIPS, names), self.harms)
+        after = draft.guest.with_related(MEMBERSHIPS, [*others, self.name] if self.member else others)
+        return Effect(after, harms_of_joining(draft, after) if self.member else ())
 
     def root_only(self, guest: Guest) -> str | None:
         return f"the members of the backup job {self.name}, which has a dumpdir" if self.job.has_dumpdir else None

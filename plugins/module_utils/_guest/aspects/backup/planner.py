@@ -13,9 +13,8 @@ from ...draft import Draft
 from ...outlook import JOBS
 from ...plan import Step
 from .gaps import no_job_runs, skipped_volumes, why_idle
-from .jobs import LISTED, POOL, Job, jobs_if_allowed, read_jobs, visible_jobs
-from .joining import harms_of_joining
-from .operations import MEMBERSHIPS, ClearFormerPlace, SetMembership
+from .jobs import LISTED, MEMBERSHIPS, POOL, Job, jobs_if_allowed, read_jobs, visible_jobs
+from .operations import ClearFormerPlace, SetMembership
 from .spec import Memberships
 
 MEMBER = "true"
@@ -44,7 +43,7 @@ def plan_backup_jobs(draft: Draft) -> None:
                     job.require_other_members(draft.guest.vmid)
                 if not member and job.selects_by == LISTED:
                     draft.leaves(f"{MEMBERSHIPS}.{name}", map(int, job.ids), fewest=0 if job.roster else 1)
-                draft.add(SetMembership(name, member, job, harms_of_joining(draft, [job]) if member else ()))
+                draft.add(SetMembership(name, member, job))
     _require_effect(draft, spec, [jobs[name] for name, member in wanted.items() if member])
 
 

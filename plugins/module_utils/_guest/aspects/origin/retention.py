@@ -11,7 +11,7 @@ from ...draft import Draft
 from ...shared.origin.spec import Origin
 from ...shared.placement.spec import Place
 from ..backup.jobs import LISTED, Job, jobs_if_allowed
-from ..backup.joining import has_prunable_backups, prunes, prunes_further, sees_prunable_backups
+from ..backup.joining import has_prunable_backups, is_pruned_as_far, prunes, sees_prunable_backups
 from ..backup.listing import Hidden
 from ..backup.planner import declared_jobs
 from ..backup.retention import harm_of_pruning
@@ -29,19 +29,16 @@ def harms_of_restoring(draft: Draft, origin: Origin, node: str) -> tuple[Harm, .
         return ()
     guest = replace(draft.guest, node=place.required_node or node, pool=place.pool or origin.pool or "")
     declared = declared_jobs(draft)
-    if comes_back(guest, origin):
-        joined = [job for job in jobs.values() if declared.get(job.id) and not job.may_cover(guest.vmid)]
-        pruning = [job for job in joined if prunes_further(cluster, job, guest) and _may_find(cluster, job, guest)]
-    else:
-        joined = [
-            job
-            for job in jobs.values()
-            if declared.get(job.id, job.selects_by != LISTED and job.covers(None, guest.pool))
-        ]
-        pruning = [
-            job for job in joined if prunes(cluster, job, guest.node) and sees_prunable_backups(draft, job, guest)
-        ]
-    return tuple(harm_of_pruning(job.id, job.storage) for job in pruning)
+
+    def is_harm(job: Job) -> bool:
+        if comes_back(guest, origin):
+            joins = declared.get(job.id, False) and not job.may_cover(guest.vmid)
+            prunes_further = joins and prunes(cluster, job, guest.node) and not is_pruned_as_far(cluster, job, guest)
+            return prunes_further and _may_find(cluster, job, guest)
+        joins = declared.get(job.id, job.selects_by != LISTED and job.covers(None, guest.pool))
+        return joins and prunes(cluster, job, guest.node) and sees_prunable_backups(draft, job, guest)
+
+    return tuple(harm_of_pruning(job.id, job.storage) for job in jobs.values() if is_harm(job))
 
 
 def _may_find(cluster: Cluster, job: Job, guest: Guest) -> bool:

@@ -19,9 +19,11 @@ from ...cluster import Cluster
 from ...draft import Draft
 from ...operation import AwaitedOperation, Effect, Operation
 from ...shared.ha import managed, watching
+from ...shared.placement.spec import Place
 from ...shared.power.operations import ShutDown
 from ...shared.writing import effect_of_applying_pending
 from ...tracking import Tracker
+from ..backup.joining import harms_of_joining
 from .storage_map import moves_again, remapped_drives
 
 
@@ -31,7 +33,6 @@ class ChangePool(Operation):
 
     found: str  # "" stands for no pool, here and in `wanted`
     wanted: str
-    harms: tuple[Harm, ...] = field(default=(), compare=False)  # by the backup jobs of the new pool
 
     @property
     def says(self) -> str:
@@ -43,7 +44,9 @@ class ChangePool(Operation):
 
     def predict(self, draft: Draft) -> Effect:
         change = Change("pool", self.found or None, self.wanted or None)
-        return Effect(replace(draft.guest, pool=self.wanted), self.harms, (change,))
+        after = replace(draft.guest, pool=self.wanted)
+        harms = harms_of_joining(draft, after, draft.spec(Place).required_node) if self.wanted else ()
+        return Effect(after, harms, (change,))
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Migrate(AwaitedOperation):
                 harms.append(Harm.to_volume(Damage.MOVE_VOLUME, drive, guest.node))
             guest = guest.with_drive(arrived)
         moved = replace(guest, node=self.node, source=guest.source or (guest.node, guest.vmid or 0))
+        harms += harms_of_joining(draft, moved)
         storage = self.storage or next(iter(self.mapped.values()), None)
         return managed.migrating(draft, Effect(moved, tuple(harms), tuple(announced)), self.node, storage)
 

@@ -15,7 +15,6 @@ from ...shared.placement.ties import ties
 from ...shared.power.interrupted import note_restart
 from ...shared.power.operations import ShutDownToRestart
 from ...shared.power.spec import State
-from ..backup.joining import harms_of_joining_pool
 from ..power.planner import shut_down, shutdown_seconds
 from .operations import ChangePool, Migrate
 from .storage_map import intend_storages, storage_map
@@ -51,7 +50,7 @@ def _plan_pool(draft: Draft, pool: str) -> None:
     if found != wanted:
         if wanted:
             require_pool(draft.cluster, wanted)
-        draft.add(ChangePool(found, wanted, harms_of_joining_pool(draft, wanted) if wanted else ()))
+        draft.add(ChangePool(found, wanted))
 
 
 def migrate(draft: Draft, node: str, storage: str | None = None, mapped: Mapping[str, str] | None = None) -> None:
