@@ -1,7 +1,8 @@
 import pytest
 
+from tests.support.fleet_objects import Site
 from tests.support.guests import add_ct, add_vm, edit
-from tests.support.outcomes import converges, is_settled
+from tests.support.outcomes import converges, is_settled, sent
 from tests.support.role import play_role
 
 
@@ -150,3 +151,46 @@ def test_the_role_leaves_no_old_size_in_the_pending_change_of_a_disk_that_it_gro
     vmid, slot = grow_behind_a_pending_change(sim, "vm")
     play_role(run, {"vmid": vmid, "disks": {slot: {"size": 30}}})
     assert sim.pending(vmid) == {slot: "local-lvm:vm-101-disk-0,discard=on,size=30G"}
+
+
+def test_an_old_size_in_a_pending_change_does_not_hold_up_a_hibernated_vm(run, sim):
+    vmid, slot = grow_behind_a_pending_change(sim, "vm")
+    run("guest", vmid=vmid, state="hibernated")
+    sim.add_backup_job("nightly", 300)
+    result = converges(run, "guest", vmid=vmid, disks={slot: {"size": 20}}, backup_jobs=["nightly"])
+    assert result["sent"] == [("nightly", {"vmid": "300,101"})]
+
+
+def test_an_old_size_in_a_pending_change_does_not_hold_up_a_login_that_may_not_edit_disks(run, sim):
+    vmid, slot = grow_behind_a_pending_change(sim, "vm")
+    sim.add_token("limited", {"/vms": ["VM.Audit", "VM.Config.Options"]})
+    run("guest", who="limited", vmid=vmid, disks={slot: {"size": 20}}, config={"onboot": True})
+    assert sent(sim)[-1] == ("config", {"onboot": "1"})
+
+
+@pytest.mark.parametrize("kind", ["vm", "ct"])
+def test_a_run_that_is_interrupted_after_growing_leaves_the_pending_size_to_the_next(run, sim, kind):
+    vmid, slot = grow_behind_a_pending_change(sim, kind)
+    declared = {"type": kind, "vmid": vmid, "disks": {slot: {"size": 30}}}
+
+    def fail_the_next_write(_):
+        sim.intercept("PUT" if kind == "ct" else "POST", f"{sim.path(vmid)}/config", status=403, body='{"data": null}')
+
+    sim.intercept("PUT", f"{sim.path(vmid)}/resize", before=fail_the_next_write)
+    assert run.attempt("guest", **declared)["failed"]
+    assert "size=30G" in sim.config(vmid)[slot]
+    converges(run, "guest", **declared)
+    assert "size=30G" in sim.pending(vmid)[slot]
+    assert "description" not in sim.config(vmid)
+
+
+@pytest.mark.parametrize("failing_write", [1, 2, 3])
+def test_a_saved_plan_that_grows_a_disk_with_a_pending_change_is_finished(run, sim, tmp_path, failing_write):
+    vmid, slot = grow_behind_a_pending_change(sim, "vm")
+    site, hosts = Site(run, tmp_path / "plan.json"), {"web": {"vmid": vmid, "disks": {slot: {"size": 30}}}}
+    site.plan(hosts)
+    sim.intercept("POST", f"{sim.path(vmid)}/config", nth=failing_write, status=403, body='{"data": null}')
+    assert "Forbidden" in site.apply(hosts)["web"]
+    assert site.apply(hosts) == {}
+    assert "size=30G" in sim.pending(vmid)[slot]
+    assert "description" not in sim.config(vmid)

@@ -17,6 +17,11 @@ def destroying(slot: str, volume: str) -> str:
     return f"{DESTROYING} {slot} {volume}"
 
 
+def growing(slot: str) -> str:
+    """Return the note that a run has begun to grow a volume whose pending value has the old size."""
+    return f"growing {slot}"
+
+
 def notes_in(description: str | None) -> list[str]:
     """Return the notes, oldest first."""
     return [value for name, value in marks_in(description) if name == NOTE]

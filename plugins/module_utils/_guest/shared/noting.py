@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from ..._model import notes
 from ..._model.owners import Owner, creation_note
 from ..._model.prediction import Write
 from ..draft import Draft
-from .writing import WriteConfig, add_write, may_note
+from .writing import WriteConfig, add_write
 
-_MANAGING = ("VM.PowerMgmt", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Disk", "VM.Config.Network")
+_MANAGING = ("VM.PowerMgmt", *(f"VM.Config.{part}" for part in ("Options", "CPU", "Memory", "Disk", "Network")))
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,18 @@ def description_write(text: str | None, deletes: tuple[str, ...] = ()) -> Write:
     return Write({"description": text}, deletes) if text else Write(deletes=(*deletes, "description"))
 
 
-def plans_notes(draft: Draft) -> bool:
-    """Return whether the plan should include note updates.
+def plans_optional_work(draft: Draft, privilege: str) -> bool:
+    """Return whether the plan should include work that is left out for a login without that privilege.
 
-    It does if the login may write them. It also does for a read-only login, which previews the run of one that may.
+    It does if the login has it. It also does for a read-only login, which previews the run of one that has.
     """
-    return may_note(draft) or not any(draft.cluster.may(draft.guest, each) for each in _MANAGING)
+    may = partial(draft.cluster.may, draft.guest)
+    return may(privilege) or not any(map(may, _MANAGING))
+
+
+def plans_notes(draft: Draft) -> bool:
+    """Return whether the plan should include note updates."""
+    return plans_optional_work(draft, "VM.Config.Options")
 
 
 def add_note(draft: Draft, note: str, words: str, kind: type[WriteNotes] = WriteNotes) -> None:

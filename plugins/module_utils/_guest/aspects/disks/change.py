@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
+from ...._model import notes
 from ...._model.disk_keys import VOLUME
 from ...._model.drives import CLOUDINIT, DEVICE, DISK, Drive
 from ...._model.errors import Refusal
@@ -18,6 +20,7 @@ from ...draft import Draft
 from ...shared.cluster_checks import require_storage, volume_content
 from ...shared.disks.spec import DiskEntry
 from ...shared.machines import is_always_raw, require_tpm_format
+from ...shared.noting import plans_notes, plans_optional_work, remove_note
 from ...shared.writing import add_write
 from .fill import medium
 from .guards import (
@@ -57,19 +60,24 @@ def change_drive(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
 
 
 def correct_pending_sizes(draft: Draft, entries: Iterable[DiskEntry]) -> None:
-    """Plan to put the size of each grown volume into its pending value, if the run has any other work on the guest.
+    """Plan to put the size of each grown volume into its pending value.
 
-    Growing leaves the old size in a pending value, and a restart would bring that label back. The volume itself is as
-    declared, so this alone is no change. Nor is it a reason to refuse a protected container, which takes no such write.
+    Growing leaves the old size there, and a restart would bring that label back. The volume itself is as declared, so
+    this is done only along with other work, or for an interrupted run that has left its note. It is left out where it
+    is not possible, as on a protected container.
     """
-    if draft.guest.type is CT and draft.guest.protected:
-        return
-    stale = [entry for entry in entries if _missed_size(draft.guest, entry)]
-    if stale and (draft.steps or draft.past.reviewed.operations or draft.look_ahead()):
-        for entry in stale:
-            with draft.apart(entry.slot):
-                if (drive := draft.guest.drive(entry.slot)) and _missed_size(draft.guest, entry):
-                    _write_options(draft, entry, drive)
+    for entry in entries:
+        note, drive = notes.growing(entry.slot), draft.guest.drive(entry.slot)
+        is_noted = bool(entry.size) and notes.has_note(draft.guest.values.get("description"), note)
+        if drive and _missed_size(draft.guest, entry):
+            has_work = is_noted or draft.steps or draft.past.reviewed.operations or draft.look_ahead()
+            if not (has_work and plans_optional_work(draft, "VM.Config.Disk")):
+                continue
+            with suppress(Refusal):
+                _write_options(draft, entry, drive)
+        if is_noted and plans_notes(draft):
+            with suppress(Refusal):
+                remove_note(draft, note, f"note that {entry.slot} has been grown")
 
 
 def _missed_size(guest: Guest, entry: DiskEntry) -> int | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from ...._model import notes
 from ...._model.drives import DISK, FIRMWARE_SLOTS, Drive
 from ...._model.errors import Refusal
 from ...._model.guest_types import CT, VM
@@ -10,6 +13,7 @@ from ...._model.sizes import round_up, show_size
 from ...._model.storages import COARSEST_ROUNDING
 from ...draft import Draft
 from ...shared.disks.spec import DiskEntry
+from ...shared.noting import add_note, plans_notes
 from ...shared.power.spec import State
 from ...shared.writing import add_write
 from .guards import require_own
@@ -55,6 +59,9 @@ def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> N
     require_own(draft, drive, "grown", "belongs to the guest {owner}. Grow it there.")
     if drive.format == "vmdk":
         raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
+    if drive.slot in draft.guest.pending and draft.guest.as_in_force(drive) and plans_notes(draft):
+        with suppress(Refusal):  # see correct_pending_sizes
+            add_note(draft, notes.growing(drive.slot), f"note that {drive.slot} is being grown")
     draft.add(GrowDisk(put_in_force(draft, drive, "grown"), drive.slot, wanted, real_size))
 
 
