@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 from ansible_collections.steady.proxmox.plugins.module_utils._cluster import ha_edits
+from ansible_collections.steady.proxmox.plugins.module_utils._guest.shared.ha.layout import Layout
 from tests.support.fleet_objects import PURGED, existing, paths, with_options
 from tests.support.ha import QUICK, add_guest, invalid_rules, node_rules, places, store_rule
 from tests.support.outcomes import converges, refusal
@@ -255,3 +256,13 @@ def test_a_saved_plan_is_refused_if_an_edit_would_migrate_another_member(sim, si
     add_guest(sim, vmid=103, ha=True, node="pve4")
     store_rule(sim, "two", 102, 103, nodes="pve4")
     assert "it would migrate the member vm:103 to pve1, which was not planned" in site.refusal(hosts)
+
+
+def test_the_cost_of_judging_an_edit_does_not_grow_with_unrelated_guests(sim, run, monkeypatch):
+    keep_apart(sim, {"one": "pve1", "two": "pve2"})
+    existing(sim, 111, ha=True)
+    store_rule(sim, "other", 111, nodes="pve1")
+    judged, destinations = set(), Layout.destinations
+    monkeypatch.setattr(Layout, "destinations", lambda layout, sid: judged.add(sid) or destinations(layout, sid))
+    converges(run, "cluster", ha_rules=with_nodes({"one": "pve3"}))
+    assert "vm:111" not in judged

@@ -15,16 +15,26 @@ from .._model.errors import Refusal, listed
 _MAX_DEAD_ENDS = 2000  # the search is exponential, and only a contrived set of rules comes near this
 
 
-def connected_edits(layout: Layout, names: Collection[str]) -> Iterator[list[str]]:
-    """Yield the rules' names in groups, such that no edit bears on a rule of another group."""
+def around(layout: Layout, name: str) -> Layout:
+    """Return the part of the layout on which an edit of that rule can bear: all that shared members connect with it."""
+    rules, sids = {name: layout.rules[name]}, set(layout.rules[name].members)
+    while more := {key: rule for key, rule in layout.rules.items() if key not in rules and rule.members & sids}:
+        rules.update(more)
+        sids.update(*(rule.members for rule in more.values()))
+    return replace(
+        layout,
+        rules={key: rule for key, rule in layout.rules.items() if key in rules},
+        services={sid: service for sid, service in layout.services.items() if sid in sids},
+    )
+
+
+def connected_edits(layout: Layout, names: Collection[str]) -> Iterator[tuple[list[str], Layout]]:
+    """Yield the rules' names in groups, each with its part of the layout. No edit bears on another group's part."""
     left = sorted(names)
     while left:
-        linked, sids = {left[0]}, set(layout.rules[left[0]].members)
-        while more := {name for name, rule in layout.rules.items() if rule.members & sids} - linked:
-            linked |= more
-            sids.update(*(layout.rules[name].members for name in more))
-        yield [name for name in left if name in linked]
-        left = [name for name in left if name not in linked]
+        part = around(layout, left[0])
+        yield [name for name in left if name in part.rules], part
+        left = [name for name in left if name not in part.rules]
 
 
 def require_managed_members(layout: Layout, names: list[str], resources: Collection[str]) -> None:

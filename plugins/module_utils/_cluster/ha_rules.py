@@ -20,7 +20,7 @@ from .._model.harm import Damage, Harm
 from .._model.records import Field
 from .._model.values import FLAG, Choice, Text, truth
 from .draft import AFTER_GUESTS, ClusterDraft, Objects
-from .ha_edits import added_moves, connected_edits, order_of_edits, require_managed_members
+from .ha_edits import added_moves, around, connected_edits, order_of_edits, require_managed_members
 from .kind import ObjectKind, Specs
 from .table import AUDIT, Access, Table, Values
 from .values import Composite
@@ -91,7 +91,7 @@ class _HaTable(Table):
     def consequences(self, draft: ClusterDraft, name: str, values: Values) -> tuple[list[Harm], list[Change]]:
         """Return the migrations that HA may start because of the edit."""
         before = self.objects(draft)
-        moves = added_moves(*(self._planned(draft, each) for each in (before, {**before, name: values})))
+        moves = added_moves(*(around(self._planned(draft, each), name) for each in (before, {**before, name: values})))
         harms = [Harm(Damage.MIGRATE_MEMBER, f"{sid} to {node}") for sid, (_, nodes) in moves.items() for node in nodes]
         places = {sid: (origin, " or ".join(nodes)) for sid, (origin, nodes) in moves.items()}
         return harms, [Change(f"{KEY}.{name}.{sid}.node", *place) for sid, place in places.items()]
@@ -177,10 +177,10 @@ class _Rules(_HaTable):
         rules, refusals = self.objects(draft), {}
         start = self._planned(draft, rules)
         edited = self._planned(draft, {**rules, **{name: each.values for name, each in updates.items()}})
-        for names in connected_edits(start, updates):
+        for names, part in connected_edits(start, updates):
             try:
-                require_managed_members(start, names, HaLists(draft.cluster).resources)
-                order = order_of_edits(start, edited, names)
+                require_managed_members(part, names, HaLists(draft.cluster).resources)
+                order = order_of_edits(part, edited, names)
             except Refusal as refusal:
                 refusals[f"{KEY}.{names[0]}"] = refusal
                 draft.postponed.update({f"{KEY}.{name}": str(refusal) for name in names})
