@@ -36,6 +36,7 @@ class Step:
     kind: str
     selected: set = field(default_factory=lambda: set(GUESTS))
     is_refused: bool = False  # as a whole
+    is_checked: bool = False  # by guest_post_tasks
     doomed: set = field(default_factory=set)  # the hosts with a planted failure
     plays: list = field(default_factory=list)
 
@@ -69,7 +70,8 @@ def draw_step(draw, number, server):
         step.plays = [{**play, "strategy": draw.choice(["linear", "free"]), "serial": serial or 0}]
         return step
     variables.update({"guest_serial": serial} if serial else {})
-    variables.update({"guest_post_tasks": "check.yml"} if draw.random() < 0.25 else {})
+    step.is_checked = draw.random() < 0.25
+    variables.update({"guest_post_tasks": "check.yml"} if step.is_checked else {})
     if step.kind == "approved":
         variables["guest_plan_file"] = f"plan-{number}.json"
         step.plays = [{**imported("plan", **variables), **keywords}]
@@ -143,6 +145,8 @@ def test_a_run_keeps_to_its_hosts_and_its_approval_and_tells_the_truth(ansible, 
                 assert [change["after"].strip() for change in results[host]["changes"]] == [step.text], story
         can_fail = step.is_refused or step.doomed & due or (step.kind == "drift" and due) or due & gone
         can_fail = can_fail or (step.kind == "destroy" and any(each.doomed & due for each in steps))
+        unchecked = {host for each in steps[: step.number] if each.is_checked for host in each.doomed & set(limit)}
+        can_fail = can_fail or (step.is_checked and step.selected & unchecked)  # such a guest holds up the others
         if not can_fail:
             assert set(results) == alive, story
         elif step.kind in ("apply", "destroy"):
