@@ -87,6 +87,10 @@ def test_the_advice_for_a_task_file_that_is_an_extra_var_can_be_followed(ansible
     assert "set guest_pre_tasks in the inventory and not as an extra var, and give" in run.errors["web"]
     assert server.guest(101).starts == 1
 
+    waived = {**ROLE, "roles": [{"role": "steady.proxmox.guest", "vars": {"guest_pre_tasks": []}}]}
+    ansible.play([waived], {"web": {**RESTART, "guest_pre_tasks": "drain.yml"}})
+    assert server.guest(101).starts == 2
+
 
 def test_guest_serial_holds_for_a_host_that_lags_under_the_strategy_free(ansible, server):
     """web1 compares the plans after web2 has made its own, but in a worker that was forked before."""
