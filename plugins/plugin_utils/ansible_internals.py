@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import os
 import re
 import sys
-import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +26,7 @@ from ansible.utils.unsafe_proxy import wrap_var
 from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._ansible.arguments import plain, without_omitted
+from .awx.events import print_lines, take_truncated
 from .awx.extra_vars import as_given
 from .inventory.observed_hosts import (
     ADDITIONS,
@@ -45,10 +44,7 @@ _PRINTS_ERRORS_TWICE = tuple(map(int, release.__version__.split(".")[:2])) >= (2
 _SKIPPED_INVENTORY = re.compile(
     r"Unable to parse |Skipping (unexpected )?key \(|is not a valid group definition|duplicate (dict|mapping) key"
 )
-_LONGEST_LINE = 900
-_LONGEST_RESULT = 500  # Ansible prints up to as much again about the task, in the same event
 _PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
-_OUTPUT_LOCK = threading.Lock()  # sys.stdout is shared by the threads that plan
 _ANY_INTERPRETER = (None, "auto", "auto_silent", "auto_legacy", "auto_legacy_silent")
 
 
@@ -173,28 +169,18 @@ class Action(Templating, ActionBase):
 
         Raising bypasses `failed_when`. What AWX would truncate of the message or the diff is also printed by the line.
         """
-        if "awx_job_id" in self.extra_vars:
-            self._say_what_awx_truncates(result)
+        if "awx_job_id" in self.extra_vars and (text := take_truncated(result, self.shows_diff)):
+            self.say(text)
         if result.get("failed") and _PRINTS_ERRORS_TWICE:
             for warning in result.pop("warnings", ()):
                 Display().warning(warning)
             raise AnsibleAction("see the message below", result=result)
         return result
 
-    def _say_what_awx_truncates(self, result: dict[str, Any]) -> None:
-        if (result.get("failed") or result.get("unreachable")) and len(str(result)) > _LONGEST_RESULT:
-            self.say(str(result.get("msg", "")))
-        elif self.shows_diff and len(result.get("diff", {}).get("prepared", "")) > _LONGEST_LINE:
-            self.say(result.pop("diff")["prepared"])
-
     def say(self, text: str) -> None:
-        """Print the text, unless the task has no_log. Split long lines, which AWX truncates at 1,024 characters."""
-        for line in () if self.no_log else text.split("\n"):
-            for start in range(0, len(line) or 1, _LONGEST_LINE):
-                # The line goes to the main process. ansible-runner 2.4.0 also writes its own marks to this worker's
-                # stdout, which ansible-core 2.19 and later warn of.
-                with _OUTPUT_LOCK, redirect_stdout(io.StringIO()):
-                    Display().display(line[start : start + _LONGEST_LINE])
+        """Print the text, unless the task has no_log."""
+        if not self.no_log:
+            print_lines(text)
 
     def act(self, variables: dict[str, Any]) -> dict[str, Any]:
         """Do the task's work with its variables, and return the task's result."""
