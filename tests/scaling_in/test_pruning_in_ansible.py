@@ -153,3 +153,15 @@ def test_the_role_does_not_end_well_while_approved_pruning_is_left(ansible, serv
     ansible.play([role, imported("apply")], hosts, args=saved)
     assert set(server.guests()) == {101, 102}
     assert ansible.play([role], hosts, args=saved).changed == 0
+
+
+def test_the_role_agrees_with_apply_about_a_left_out_host_whose_owner_cannot_be_read(ansible, server, tmp_path):
+    hosts = {name: {**SHOP, "guest_config": {"cores": 3}} for name in ("web1", "web2")}
+    saved = ["-e", f"guest_plan_file={tmp_path}/plan.json"]
+    assert "web3 (103): destroy the guest" in ansible.play([imported("plan")], hosts, args=saved).output
+
+    hosts["web2"]["guest_owner"] = "{{ undefined_name }}"
+    role = {"hosts": "web1", "gather_facts": False, "roles": ["steady.proxmox.guest"]}
+    ansible.play([role], hosts, args=saved)
+    ansible.apply(hosts, args=[*saved, "--limit", "web1"])
+    assert [server.config(vmid).get("cores") for vmid in (101, 102, 103)] == [3, None, None]

@@ -88,7 +88,7 @@ def _conflicts(claims: Collection[Claim]) -> dict[str, str]:
 
 def _pruning_refusal(action: Action, variables: Variables, to_prune: Mapping[str, str], selected: set[str]) -> str:
     left_out = (name for name in variables["groups"].get(GROUP, ()) if name not in selected)
-    return pruning_refusal(to_prune, (read_identity(action, action.variables_of(name, variables)) for name in left_out))
+    return pruning_refusal(to_prune, [read_identity(action, action.variables_of(name, variables)) for name in left_out])
 
 
 def _order_refusals(action: Action, variables: Variables) -> dict[str, str]:

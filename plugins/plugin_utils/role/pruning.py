@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from ...module_utils._model.errors import some
 from ..fleet.approval.saved_plan import Data, cluster_name
 from ..fleet.inputs.hosts import Host
 from ..fleet.planning.planner import Fleet
-from ..fleet.planning.undeclared import declared_owner
+from ..fleet.planning.undeclared import declared_owner, may_have_owner
 
 
 def guests_to_prune(approved: Data, fleet: Fleet) -> dict[str, str]:
@@ -27,9 +27,9 @@ def guests_to_prune(approved: Data, fleet: Fleet) -> dict[str, str]:
     return {label: owner for label, vmid in vmids.items() if vmid in present}
 
 
-def pruning_refusal(to_prune: Mapping[str, str], left_out: Iterable[Host]) -> str:
+def pruning_refusal(to_prune: Mapping[str, str], left_out: Collection[Host]) -> str:
     """Return why the role cannot complete the plan, or empty text. An owner with a host `left_out` is not pruned."""
-    spared = set(map(declared_owner, left_out))
+    spared = {owner for owner in set(to_prune.values()) if any(may_have_owner(host, owner) for host in left_out)}
     labels = sorted(label for label, owner in to_prune.items() if owner not in spared)
     if not labels:
         return ""

@@ -25,6 +25,7 @@ from .undeclared import (
     declared_owner,
     hosts_outside,
     is_on_other_cluster,
+    may_have_owner,
     ownerships,
     survey,
 )
@@ -85,7 +86,7 @@ def _list_without_hosts(fleet: Fleet, ownership: Ownership, group: str, coverage
 
 def _left_out(fleet: Fleet, ownership: Ownership) -> list[str]:
     """Return the hosts that the run leaves out, although they have this owner or may have it."""
-    others = (host for host in fleet.others if "owner" in host.unread or declared_owner(host) == ownership.owner)
+    others = (host for host in fleet.others if may_have_owner(host, ownership.owner))
     return [host.name for host in others if not is_on_other_cluster(fleet, ownership, host)]
 
 

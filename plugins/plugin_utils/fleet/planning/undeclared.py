@@ -77,6 +77,11 @@ def declared_owner(host: Host) -> str | None:
     return owner.word if owner else None
 
 
+def may_have_owner(host: Host, owner: str) -> bool:
+    """Return whether the host has this owner, or one that cannot be read."""
+    return "owner" in host.unread or declared_owner(host) == owner
+
+
 def ownerships(fleet: Fleet, empty_groups: Sequence[Host]) -> list[Ownership]:
     """Return one entry for each owner and cluster of the selected hosts. Without an owner this sends no request."""
     owned = [(word, host) for host in fleet.hosts if "owner" in host.options and (word := declared_owner(host))]
