@@ -34,7 +34,7 @@ from .guards import (
     require_own,
     require_unlimited_size_support,
 )
-from .operations import ChangeDrive, DestroyUnusedVolume, MoveVolume, RegenerateCloudInit, RevertPendingDrive
+from .operations import ChangeDrive, DestroyUnusedVolume, GrowDisk, MoveVolume, RegenerateCloudInit, RevertPendingDrive
 from .size import grow, put_in_force
 
 
@@ -71,7 +71,9 @@ def correct_pending_sizes(draft: Draft, entries: Iterable[DiskEntry]) -> None:
         is_noted = bool(entry.size) and notes.has_note(draft.guest.values.get("description"), note)
         if drive and _missed_size(draft.guest, entry):
             has_work = is_noted or draft.steps or draft.past.reviewed.operations or draft.look_ahead()
-            if not (has_work and plans_optional_work(draft, "VM.Config.Disk")):
+            # A login that carries out a growth has the privilege, whichever login has planned it.
+            grows = any(isinstance(step.operation, GrowDisk) for step in draft.steps)
+            if not (grows or (has_work and plans_optional_work(draft, "VM.Config.Disk"))):
                 continue
             with suppress(Refusal):
                 _write_options(draft, entry, drive)

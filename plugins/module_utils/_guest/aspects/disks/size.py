@@ -42,7 +42,7 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
         return
     is_measured = label and draft.guest.type is VM and draft.intent.is_new  # Proxmox has only just written the label
     reported = None if drive.predicted or is_measured else draft.cluster.volume_size(draft.guest.node, drive.volume)
-    size = reported or label
+    size = reported or _largest_label(draft, drive, label)
     if size and (fits(size, wanted) or (label_fits and size > wanted) or _rounded_up_to(draft, drive, size, wanted)):
         return
     if size and size > wanted:
@@ -55,12 +55,21 @@ def grow(draft: Draft, entry: DiskEntry, drive: Drive) -> None:
     _resize(draft, drive, wanted, size if mislabelled else None)
 
 
+def _largest_label(draft: Draft, drive: Drive, label: int | None) -> int | None:
+    """Return the label, or the volume's larger one from before a planned step applied a pending value."""
+    found = draft.found.drive(drive.slot)
+    earlier = draft.found.size_label(found) if found and found.volume == drive.volume else None
+    return max(label, earlier) if label and earlier else label
+
+
 def _resize(draft: Draft, drive: Drive, wanted: int, real_size: int | None) -> None:
     require_own(draft, drive, "grown", "belongs to the guest {owner}. Grow it there.")
     if drive.format == "vmdk":
         raise Refusal("Proxmox cannot grow a vmdk image. Convert it with format: qcow2.")
-    if drive.slot in draft.guest.pending and draft.guest.as_in_force(drive) and plans_notes(draft):
-        with suppress(Refusal):  # see correct_pending_sizes
+    # The note is for correct_pending_sizes. On a stopped VM, writing it would apply the pending value.
+    is_pending = drive.slot in draft.guest.pending and draft.guest.as_in_force(drive)
+    if is_pending and (draft.guest.type is CT or draft.running) and plans_notes(draft):
+        with suppress(Refusal):
             add_note(draft, notes.growing(drive.slot), f"note that {drive.slot} is being grown")
     draft.add(GrowDisk(put_in_force(draft, drive, "grown"), drive.slot, wanted, real_size))
 
