@@ -258,6 +258,63 @@ def test_a_guest_s_change_and_a_job_s_do_not_excuse_each_other(sim, site, found,
     assert site.apply(hosts) == {}
 
 
+def test_a_job_that_the_guest_only_passes_on_its_way_excuses_nothing(sim, site):
+    add_backed_up_vm(sim)
+    for node in ("pve1", "pve2"):
+        sim.add_backup_job(f"of-{node}", **{**OF_PVE2, "pool": "team", "node": node})
+    hosts = {"web": {**MOVES, "pool": "team"}}
+    site.plan(hosts, who="admin")
+    assert ON_SERVER.replace("nightly", "of-pve2") in site.output
+    assert site.apply(hosts) == {}
+    assert (sim.guest(101).node, sim.guest(101).pool) == ("pve2", "team")
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_job_that_the_run_creates_on_the_old_node_excuses_nothing(sim, site, is_new):
+    add_backed_up_vm(sim)
+    jobs = {"early": {**JOB, **OF_PVE2, "all": True, "node": "pve1"}}
+    if is_new:
+        jobs["nightly"] = {**JOB, **OF_PVE2, "all": True}
+    else:
+        sim.add_backup_job("nightly", all=1, **OF_PVE2)
+    hosts = {"web": {**MOVES, "cluster": {"backup_jobs": jobs}}}
+    site.plan(hosts, who="admin")
+    assert ON_SERVER in site.output
+    assert site.apply(hosts) == {}
+    assert sim.guest(101).node == "pve2"
+
+
+@pytest.mark.parametrize(
+    ("selection", "leaving"),
+    [
+        ({"all": True, "node": "pve1"}, MOVES),
+        ({"pool": "team"}, {"pool": "absent"}),
+        ({"all": True}, {"state": "absent"}),
+    ],
+)
+def test_a_new_job_shows_it_for_a_guest_that_leaves_in_the_same_run(sim, site, selection, leaving):
+    add_backed_up_vm(sim, pool="team")
+    job = {**JOB, "storage": "pbs", **KEEP_TWO, **selection}
+    hosts = {"web": {"vmid": 101, **leaving, "cluster": {"backup_jobs": {"nightly": job}}}}
+    site.plan(hosts, who="admin")
+    assert ON_SERVER in site.output
+    assert site.apply(hosts) == {}
+    assert "nightly" in sim.backup_jobs()
+
+
+def test_a_run_is_not_stopped_by_a_step_that_is_without_a_job(sim, site):
+    """The run plans again after leaving the pool, and then knows nothing of that pool's job."""
+    sim.call("root", "POST", "/pools", poolid="former")
+    add_backed_up_vm(sim, pool="former")
+    sim.add_backup_job("former", pool="former", storage="pbs", **KEEP_TWO)
+    sim.add_backup_job("nightly", pool="team", **OF_PVE2)
+    hosts = {"web": {**MOVES, "pool": "team"}}
+    site.plan(hosts, who="admin")
+    assert ON_SERVER in site.output
+    assert site.apply(hosts) == {}
+    assert (sim.guest(101).node, sim.guest(101).pool) == ("pve2", "team")
+
+
 RESTORED = {"vmid": 101, "restore": {"backup": "latest"}}
 
 

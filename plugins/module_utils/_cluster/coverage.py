@@ -34,15 +34,15 @@ def storage_of(job: Job) -> str:
 def covered_by(draft: ClusterDraft, job: Job, guests: Sequence[Guest]) -> set[int]:
     """Return the ids of the guests that a job selects, once the changes to `guests` are done.
 
-    For a pool or all, only those that the login sees are known.
+    For a pool or all, only those that the login sees are known. Guests that the run destroys are among them.
     """
     pool = job.get("pool")
     if not (pool or truth(job.get("all"))):
-        return vmids_in(job, "vmid") - draft.guests.destroyed
+        return vmids_in(job, "vmid")
     pools = {row.vmid: row.pool for row in draft.cluster.listings.resources()}
     pools.update({guest.vmid: guest.pool for guest in guests if guest.vmid and guest.pool is not None})
     selected = {vmid for vmid, own in pools.items() if not pool or own == pool}
-    return selected - vmids_in(job, "exclude") - draft.guests.destroyed
+    return selected - vmids_in(job, "exclude")
 
 
 def _backed_up(draft: ClusterDraft, job: Job, guests: Sequence[Guest], joiners: Set[int] = frozenset()) -> set[int]:
@@ -68,7 +68,7 @@ def left_without_job(draft: ClusterDraft, name: str, before: Job, jobs: Mapping[
     kept = [covered_by(draft, job, guests.predicted) for job in jobs.values() if is_enabled(job)]
     joining = [vmids for key, vmids in guests.joiners.items() if key.startswith("backup_jobs.")]
     lost = covered_by(draft, before, guests.predicted).difference(*kept, *joining) if is_enabled(before) else set()
-    existing = (vmid for vmid in lost if draft.cluster.listings.resources().with_vmid(vmid))
+    existing = (vmid for vmid in lost - guests.destroyed if draft.cluster.listings.resources().with_vmid(vmid))
     return sorted(vmid for vmid in existing if not guests.has_left(f"backup_jobs.{name}", vmid))
 
 
@@ -83,9 +83,10 @@ def prunes_existing_backups(draft: ClusterDraft, jobs: Mapping[str, Job], name: 
     if has_same_reach or not may_prune(cluster, job):
         return False
     joiners = draft.guests.joiners.get(f"backup_jobs.{name}", frozenset())
-    vmids = _backed_up(draft, job, draft.guests.predicted, joiners)
-    # An existing guest counts as it is now, since a job that it has yet to reach has pruned nothing.
+    # With only the new guests predicted, each existing one counts as it is now. The job is written before the guests
+    # change, so it reaches those that are about to leave. Another job that a guest has yet to reach has pruned nothing.
     new = [each for each in draft.guests.predicted if not cluster.listings.resources().with_vmid(each.vmid or 0)]
+    vmids = _backed_up(draft, job, draft.guests.predicted, joiners) | _backed_up(draft, job, new)
     for other in jobs.values():
         if storage_of(other) == storage and not is_shortened(cluster, other, job):
             vmids -= _backed_up(draft, other, new)

@@ -94,8 +94,12 @@ class Cluster:
 
         All hosts share one read of it, until this task has written or `fresh` is set.
         """
+        return self.outlook.over(path, self.present_listing(path, fresh))
+
+    def present_listing(self, path: str, fresh: bool = False) -> Any:
+        """Return what `listing` does, without the changes that the run has yet to make to the cluster's objects."""
         since = time.monotonic() if fresh or self.has_written else None
-        return self.outlook.over(path, self.shared.get(path, lambda: self.client.get_if_visible(path), since))
+        return self.shared.get(path, lambda: self.client.get_if_visible(path), since)
 
     def forget(self) -> None:
         """Forget the answers that an operation may have changed."""

@@ -79,6 +79,11 @@ def read_jobs(cluster: Cluster, fresh: bool = False) -> dict[str, Job] | None:
     return {job.id: job for job in sorted(jobs, key=lambda job: job.id)}
 
 
+def present_jobs(cluster: Cluster) -> list[Job]:
+    """Return the visible jobs as they are now, before the run has created or edited any."""
+    return [_job(row, None) for row in cluster.present_listing(JOBS) or ()]
+
+
 def jobs_if_allowed(cluster: Cluster) -> dict[str, Job] | None:
     """Return what `read_jobs` does, without a request that Proxmox would log as denied."""
     return read_jobs(cluster) if "Sys.Audit" in own_privileges(cluster).get("/", {}) else None
