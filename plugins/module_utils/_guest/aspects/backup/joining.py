@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ...._model.approval import CREATED_FOR
@@ -11,7 +11,7 @@ from ...._model.harm import Harm
 from ...._model.notes import note_starting
 from ...cluster import Cluster
 from ...draft import Draft
-from .jobs import MEMBERSHIPS, POOL, Job, jobs_if_allowed, present_jobs, visible_jobs
+from .jobs import MEMBERSHIPS, POOL, Job, jobs_if_allowed, present_jobs
 from .listing import Hidden, require_visible, survey_backups
 from .retention import doubt_about_pruning, harm_of_pruning, is_shortened, may_prune
 
@@ -23,15 +23,15 @@ def harms_of_joining(draft: Draft, after: Guest, final_node: str | None = None) 
     migrates the guest. A new guest costs no request: it has no backups of its own, or its restore bears the harm.
     """
     cluster, before = draft.cluster, draft.guest
-    jobs = None if _is_new(draft) else jobs_if_allowed(cluster)
+    jobs = () if _is_new(draft) else (jobs_if_allowed(cluster) or {}).values()
     settled = replace(after, node=final_node or after.node)
     return tuple(
         harm_of_pruning(job.id, job.storage)
-        for job in (jobs or {}).values()
+        for job in jobs
         if not _may_back_up(job, before)
         and _backs_up(cluster, job, after)
         and prunes(cluster, job, settled.node)
-        and not _stays_pruned_as_far(draft, job)
+        and not _stays_pruned_as_far(draft, jobs, job)
         and sees_prunable_backups(draft, job, settled)
     )
 
@@ -61,25 +61,21 @@ def prunes(cluster: Cluster, job: Job, node: str) -> bool:
     return not job.has_dumpdir and job.runs_on(node) and may_prune(cluster, {**job.settings, "node": node})
 
 
-def _stays_pruned_as_far(draft: Draft, job: Job) -> bool:
+def _stays_pruned_as_far(draft: Draft, jobs: Collection[Job], job: Job) -> bool:
     """Return whether other jobs prune as far, from before the run until the present step.
 
     A job that the guest has only met in this run has pruned nothing. The steps between count too, as the run plans
     again from each of them.
     """
     cluster, states = draft.cluster, (*(step.before for step in draft.steps), draft.guest)
-    return _any_prunes_as_far(cluster, present_jobs(cluster), job, draft.found) and all(
-        is_pruned_as_far(cluster, job, guest) for guest in states
+    return is_pruned_as_far(cluster, present_jobs(cluster), job, draft.found) and all(
+        is_pruned_as_far(cluster, jobs, job, guest) for guest in states
     )
 
 
-def is_pruned_as_far(cluster: Cluster, job: Job, guest: Guest) -> bool:
+def is_pruned_as_far(cluster: Cluster, jobs: Iterable[Job], job: Job, guest: Guest) -> bool:
     """Return whether one of the guest's jobs on that job's storage deletes every backup that the job would."""
-    return _any_prunes_as_far(cluster, visible_jobs(cluster).values(), job, guest)
-
-
-def _any_prunes_as_far(cluster: Cluster, others: Iterable[Job], job: Job, guest: Guest) -> bool:
-    beside = (each for each in others if each.storage == job.storage and not each.has_dumpdir)
+    beside = (each for each in jobs if each.storage == job.storage and not each.has_dumpdir)
     return any(
         _backs_up(cluster, other, guest) and not is_shortened(cluster, other.settings, job.settings) for other in beside
     )

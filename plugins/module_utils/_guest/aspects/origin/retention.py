@@ -33,8 +33,12 @@ def harms_of_restoring(draft: Draft, origin: Origin, node: str) -> tuple[Harm, .
     def is_harm(job: Job) -> bool:
         if comes_back(guest, origin):
             joins = declared.get(job.id, False) and not job.may_cover(guest.vmid)
-            prunes_further = joins and prunes(cluster, job, guest.node) and not is_pruned_as_far(cluster, job, guest)
-            return prunes_further and _may_find(cluster, job, guest)
+            return (
+                joins
+                and prunes(cluster, job, guest.node)
+                and not is_pruned_as_far(cluster, jobs.values(), job, guest)
+                and _may_find(cluster, job, guest)
+            )
         joins = declared.get(job.id, job.selects_by != LISTED and job.covers(None, guest.pool))
         return joins and prunes(cluster, job, guest.node) and sees_prunable_backups(draft, job, guest)
 
